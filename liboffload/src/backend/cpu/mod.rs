@@ -1,0 +1,85 @@
+//! The CPU device: the host's processors, with memory and image copies that are separate from the host program's.
+
+mod elf;
+mod execute;
+mod module;
+mod stream;
+
+use super::{Backend, Driver, Module, Progress, Stream};
+use crate::{DeviceId, DeviceInfo, DeviceKind, DevicePtr, ImageFormat, Import, MemoryKind, Result};
+use std::alloc::Layout;
+use std::sync::Arc;
+
+const HUGE_PAGE: usize = 2 << 20;
+
+pub(crate) fn discover(count: usize) -> impl Iterator<Item = (DeviceInfo, Arc<dyn Driver>)> {
+    // SAFETY: `sysconf` has no preconditions.
+    let limit = |name| u64::try_from(unsafe { libc::sysconf(name) }).unwrap_or(1);
+    let info = DeviceInfo {
+        kind: DeviceKind::Cpu,
+        name: processor_name(),
+        uid: String::new(),
+        architecture: std::env::consts::ARCH.to_owned(),
+        compute_units: limit(libc::_SC_NPROCESSORS_ONLN) as usize,
+        memory_bytes: limit(libc::_SC_PHYS_PAGES) * limit(libc::_SC_PAGESIZE),
+        reaches_host_memory: true,
+    };
+    (0..count).map(move |index| (DeviceInfo { uid: format!("CPU-{index}"), ..info.clone() }, Arc::new(CpuDriver) as _))
+}
+
+fn processor_name() -> String {
+    const BRAND_STRING_LEAVES: std::ops::RangeInclusive<u32> = 0x8000_0002..=0x8000_0004;
+    let words = BRAND_STRING_LEAVES.map(std::arch::x86_64::__cpuid).flat_map(|r| [r.eax, r.ebx, r.ecx, r.edx]);
+    let bytes: Vec<u8> = words.flat_map(u32::to_le_bytes).take_while(|&byte| byte != 0).collect();
+    String::from_utf8_lossy(&bytes).trim().to_owned()
+}
+
+struct CpuDriver;
+
+impl Driver for CpuDriver {
+    fn runs(&self, format: ImageFormat) -> bool {
+        format == ImageFormat::Elf(object::elf::EM_X86_64)
+    }
+
+    fn start(&self, id: DeviceId) -> Result<Arc<dyn Backend>> {
+        Ok(Arc::new(Cpu { id }))
+    }
+}
+
+struct Cpu {
+    id: DeviceId,
+}
+
+impl Backend for Cpu {
+    fn allocate(&self, layout: Layout, _: MemoryKind) -> Option<DevicePtr> {
+        let is_large = layout.size() >= 2 * HUGE_PAGE;
+        let alignment = if is_large { HUGE_PAGE } else { layout.align().max(size_of::<usize>()) };
+        let mut block = std::ptr::null_mut();
+        // SAFETY: the alignment is a power of two and a multiple of a pointer's size.
+        if unsafe { libc::posix_memalign(&mut block, alignment, layout.size()) } != 0 {
+            return None;
+        }
+        if is_large {
+            // SAFETY: the range is the block just taken, and the advice changes no contents.
+            unsafe { libc::madvise(block, layout.size(), libc::MADV_HUGEPAGE) };
+        }
+        Some(DevicePtr(block.expose_provenance()))
+    }
+
+    unsafe fn free(&self, address: DevicePtr, _: MemoryKind) {
+        // SAFETY: the caller promises that the block came from `allocate` and is unused.
+        unsafe { libc::free(std::ptr::with_exposed_provenance_mut(address.0)) }
+    }
+
+    fn create_stream(&self, progress: Progress) -> Result<Box<dyn Stream>> {
+        Ok(match progress {
+            Progress::WhenWaitedFor => Box::new(stream::Immediate),
+            Progress::Concurrent => Box::new(stream::Worker::spawn(self.id)?),
+        })
+    }
+
+    unsafe fn load(&self, image: &[u8], imports: &[Import<'_>]) -> Result<Arc<dyn Module>> {
+        // SAFETY: the caller vouches for the image and the imports.
+        Ok(Arc::new(unsafe { module::SharedObject::load(self.id, image, imports) }?))
+    }
+}

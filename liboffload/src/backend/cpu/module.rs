@@ -1,0 +1,118 @@
+//! Loads a CPU image. Each load goes through an anonymous file of its own, so it gets its own variables.
+
+use super::elf::{self, Symbols};
+use crate::backend::Module;
+use crate::{DeviceId, DevicePtr, Error, Global, Import, Result};
+use std::ffi::{CStr, CString, c_int, c_void};
+use std::fs::File;
+use std::io;
+use std::os::fd::{AsRawFd, FromRawFd};
+use std::os::unix::fs::FileExt;
+use std::ptr::NonNull;
+
+pub(super) struct SharedObject {
+    _library: Library,
+    base: DevicePtr,
+    symbols: Symbols,
+    /// Kept open for debuggers and profilers, which read the image through its path.
+    _file: File,
+}
+
+impl SharedObject {
+    /// # Safety
+    /// As for [`Lease::load_image`](crate::Lease::load_image).
+    pub(super) unsafe fn load(device: DeviceId, image: &[u8], imports: &[Import<'_>]) -> Result<Self> {
+        let symbols = elf::read(image, imports).map_err(|reason| Error::DamagedImage { device, reason })?;
+        let (file, path) = anonymous_copy(image, &symbols).and_then(unused_path).map_err(|error| Error::ImageLoad {
+            device,
+            reason: format!("an anonymous file under /proc is needed for it: {error}"),
+        })?;
+        // SAFETY: the caller vouches for the constructors that this runs.
+        let library = unsafe { Library::open(&path, libc::RTLD_NOW | libc::RTLD_LOCAL) };
+        let library = library.ok_or_else(|| Error::ImageLoad { device, reason: loader_error() })?;
+        Ok(Self { base: library.base(), _library: library, symbols, _file: file })
+    }
+}
+
+impl Module for SharedObject {
+    fn address(&self) -> DevicePtr {
+        self.base
+    }
+
+    // `dlsym` would also search the image's dependencies, and could find the host's copy of a symbol.
+    fn function(&self, name: &str) -> Option<usize> {
+        self.symbols.functions.get(name.as_bytes()).map(|found| self.base.offset(found.offset).0)
+    }
+
+    fn global(&self, name: &str) -> Option<Global> {
+        let found = self.symbols.variables.get(name.as_bytes())?;
+        Some(Global { address: self.base.offset(found.offset), bytes: found.bytes })
+    }
+}
+
+fn anonymous_copy(image: &[u8], symbols: &Symbols) -> io::Result<File> {
+    // SAFETY: the name is a C string.
+    let descriptor = unsafe { libc::memfd_create(c"offload-image".as_ptr(), libc::MFD_CLOEXEC) };
+    if descriptor < 0 {
+        return Err(io::Error::last_os_error());
+    }
+    // SAFETY: the descriptor is new, and nobody else owns it.
+    let file = unsafe { File::from_raw_fd(descriptor) };
+    file.write_all_at(image, 0)?;
+    for (position, symbol) in &symbols.edits {
+        file.write_all_at(object::bytes_of(symbol), *position)?;
+    }
+    Ok(file)
+}
+
+/// The loader knows libraries by path, and an image that refused to unload still has the path of its old descriptor.
+fn unused_path(mut file: File) -> io::Result<(File, CString)> {
+    // Not `self`, which to a debugger would mean the debugger.
+    let process = std::fs::read_link("/proc/self")?;
+    let mut taken = Vec::new();
+    loop {
+        let path = CString::new(format!("/proc/{}/fd/{}", process.display(), file.as_raw_fd()))?;
+        // SAFETY: with `RTLD_NOLOAD`, no code runs.
+        if unsafe { Library::open(&path, libc::RTLD_LAZY | libc::RTLD_NOLOAD) }.is_none() {
+            return Ok((file, path));
+        }
+        let renumbered = file.try_clone()?;
+        taken.push(std::mem::replace(&mut file, renumbered));
+    }
+}
+
+fn loader_error() -> String {
+    // SAFETY: `dlerror` gives null, or a C string that lasts until this thread's next call to the loader.
+    let message = unsafe { NonNull::new(libc::dlerror()).map(|message| CStr::from_ptr(message.as_ptr())) };
+    message.unwrap_or(c"the dynamic loader gave no reason").to_string_lossy().into_owned()
+}
+
+struct Library(NonNull<c_void>);
+
+// SAFETY: the loader's handles can be used and closed on any thread.
+unsafe impl Send for Library {}
+// SAFETY: as above.
+unsafe impl Sync for Library {}
+
+impl Library {
+    unsafe fn open(path: &CStr, flags: c_int) -> Option<Self> {
+        // SAFETY: the path is a C string, and the caller vouches for the code that runs.
+        NonNull::new(unsafe { libc::dlopen(path.as_ptr(), flags) }).map(Self)
+    }
+
+    fn base(&self) -> DevicePtr {
+        let mut link_map = std::ptr::null::<usize>();
+        // SAFETY: the handle is live, so the request succeeds; a `link_map` starts with the load address.
+        unsafe {
+            libc::dlinfo(self.0.as_ptr(), libc::RTLD_DI_LINKMAP, (&raw mut link_map).cast());
+            DevicePtr(*link_map)
+        }
+    }
+}
+
+impl Drop for Library {
+    fn drop(&mut self) {
+        // SAFETY: the handle is live, and every kernel that could still run holds this module.
+        unsafe { libc::dlclose(self.0.as_ptr()) };
+    }
+}

@@ -1,0 +1,106 @@
+//! Device memory that safe code can use.
+
+use crate::{DevicePtr, Error, Label, Listener, MemoryKind, Place, Queue, Result};
+
+/// Initialised device memory whose every use is ordered on one queue, its release included.
+///
+/// Dropping a buffer is [`Buffer::release`] with nobody listening.
+pub struct Buffer<'queue> {
+    queue: &'queue Queue,
+    address: DevicePtr,
+    len: usize,
+}
+
+impl<'queue> Buffer<'queue> {
+    /// Allocates `len` bytes and sets them to zero.
+    pub fn zeroed(queue: &'queue Queue, len: usize, listener: Listener) -> Result<Self> {
+        let mut buffer = Self { queue, address: queue.allocate(len, MemoryKind::Device, Label::NONE, listener)?, len };
+        buffer.fill(0, listener)?;
+        Ok(buffer)
+    }
+
+    /// The address to give to a kernel.
+    pub fn address(&self) -> DevicePtr {
+        self.address
+    }
+
+    /// The size in bytes.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether the buffer has no bytes.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// Sets every byte to `value`.
+    pub fn fill(&mut self, value: u8, listener: Listener) -> Result<()> {
+        // SAFETY: the range is this buffer, whose release is ordered after the fill.
+        unsafe { self.queue.fill(self.address, value, self.len, listener) }
+    }
+
+    /// Copies `data` into the buffer at `offset`, without waiting.
+    pub fn write(&mut self, offset: usize, data: &[u8], listener: Listener) -> Result<()> {
+        let to = self.checked(offset, data.len())?;
+        // SAFETY: the range was checked, and the release is ordered after the write.
+        unsafe { self.queue.write(to, data, Label::NONE, listener) }
+    }
+
+    /// Fills `out` from the buffer at `offset`, and waits for that.
+    pub fn read(&self, offset: usize, out: &mut [u8], listener: Listener) -> Result<()> {
+        let from = self.place(self.checked(offset, out.len())?);
+        // The copy goes to memory that is leaked if a listener unwinds while the copy is in flight.
+        let mut landing = std::mem::ManuallyDrop::new(vec![0; out.len()]);
+        let to = Place::Host(landing.as_mut_ptr().expose_provenance());
+        // SAFETY: the source was checked, and `landing` is freed only once the queue has passed the copy.
+        let submitted = unsafe { self.queue.copy(to, from, out.len(), Label::NONE, listener) };
+        self.queue.record().wait();
+        out.copy_from_slice(&std::mem::ManuallyDrop::into_inner(landing));
+        submitted.and(self.queue.synchronize(listener))
+    }
+
+    /// Copies all of `source`, which may be on another queue or device, into the buffer at `offset`.
+    pub fn copy_from(&mut self, offset: usize, source: &Buffer<'_>, listener: Listener) -> Result<()> {
+        /// Makes the source's later work wait for the copy, even if a listener unwinds.
+        struct Fence<'a>(&'a Queue, &'a Queue);
+        impl Drop for Fence<'_> {
+            fn drop(&mut self) {
+                self.0.wait_for(&self.1.record());
+            }
+        }
+
+        let to = self.place(self.checked(offset, source.len)?);
+        self.queue.wait_for(&source.queue.record());
+        let _fence = Fence(source.queue, self.queue);
+        // SAFETY: the destination was checked, and the two waits order the copy within the source's life.
+        unsafe { self.queue.copy(to, source.place(source.address), source.len, Label::NONE, listener) }
+    }
+
+    /// Gives the memory back once the work on its queue has finished.
+    pub fn release(self, listener: Listener) {
+        std::mem::ManuallyDrop::new(self).free(listener);
+    }
+
+    fn free(&mut self, listener: Listener) {
+        // SAFETY: the buffer owns the allocation and is going away; all its uses are ordered before this one.
+        _ = unsafe { self.queue.release(self.address, listener) };
+    }
+
+    fn place(&self, address: DevicePtr) -> Place {
+        Place::Device(self.queue.device(), address)
+    }
+
+    fn checked(&self, offset: usize, bytes: usize) -> Result<DevicePtr> {
+        match offset.checked_add(bytes) {
+            Some(end) if end <= self.len => Ok(self.address.offset(offset)),
+            _ => Err(Error::OutOfBounds { offset, bytes, len: self.len }),
+        }
+    }
+}
+
+impl Drop for Buffer<'_> {
+    fn drop(&mut self) {
+        self.free(Listener::NONE);
+    }
+}

@@ -1,0 +1,65 @@
+//! The language-neutral core of the offload runtime.
+//!
+//! A front end picks a [`Device`] from the [`Platform`], takes a [`Lease`] on it, and sends work to a [`Queue`].
+//! Every call that does something takes a [`Listener`], which hears about all that is done on the caller's behalf.
+//!
+//! ```
+//! use liboffload::{Buffer, Listener, Platform};
+//!
+//! let lease = Platform::global()?.devices()[0].lease()?;
+//! let queue = lease.create_queue()?;
+//! let mut buffer = Buffer::zeroed(&queue, 8, Listener::NONE)?;
+//! buffer.write(2, b"abc", Listener::NONE)?;
+//!
+//! let mut bytes = [1; 6];
+//! buffer.read(0, &mut bytes, Listener::NONE)?;
+//! assert_eq!(&bytes, b"\0\0abc\0");
+//! # Ok::<(), liboffload::Error>(())
+//! ```
+//!
+//! # Rules
+//!
+//! - The core knows no language and keeps no registry of listeners.
+//! - A device starts at its first lease and stops after its last. The core announces neither.
+//! - A device has one table of [mapped ranges](mapping), in which each lease has its own counters.
+//! - Listeners run under no lock, and may call back into the runtime.
+//! - When nobody listens, an operation builds no event and reads no clock.
+//!
+//! A function is `unsafe` only where it takes the caller's word about a raw address or about foreign code.
+//!
+//! # Lock order
+//!
+//! No lock of this crate is held while another is taken, with two exceptions: the table of mapped ranges asks
+//! events whether they are complete, and a device's start-up lock is held while its back end starts.
+
+#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
+compile_error!("offload supports only x86-64 Linux");
+
+mod address;
+mod backend;
+mod buffer;
+mod device;
+mod error;
+mod event;
+mod image;
+mod label;
+mod lease;
+mod listener;
+pub mod mapping;
+mod memory;
+mod platform;
+mod queue;
+mod sync;
+
+pub use address::{DevicePtr, HostRange, Place};
+pub use buffer::Buffer;
+pub use device::{Device, DeviceId, DeviceInfo, DeviceKind};
+pub use error::{Error, Overlap, Result};
+pub use event::Event;
+pub use image::{Geometry, Global, Image, ImageFormat, ImageId, Import, Kernel};
+pub use label::{Label, Variable};
+pub use lease::{BorrowedQueue, Lease};
+pub use listener::{EventMask, Listener, Operation, Sink, Timing, Token};
+pub use memory::MemoryKind;
+pub use platform::Platform;
+pub use queue::Queue;

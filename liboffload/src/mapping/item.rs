@@ -1,0 +1,140 @@
+//! What a front end asks for.
+
+use crate::{HostRange, Label};
+
+/// One of the two counters that a lease has on each range. A range goes when all leases' counters are zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Counter {
+    /// For holds that any later call may give up.
+    Dynamic,
+    /// For holds that last to the end of a block.
+    Structured,
+}
+
+/// What to do when no byte of an item is mapped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum IfAbsent {
+    /// Map it, on entry and if it is not empty. Otherwise the same as `Skip`.
+    Create,
+    /// Leave the item out.
+    Skip,
+    /// Refuse the batch with [`Error::NotPresent`](crate::Error::NotPresent).
+    Fail,
+}
+
+/// What to do when only some bytes of an item are mapped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum IfPartial {
+    /// Refuse the batch with [`Error::PartlyPresent`](crate::Error::PartlyPresent).
+    Fail,
+    /// Act on the mapped bytes if they lie in one mapped range, and fail otherwise.
+    Clip,
+    /// Leave the item out, and list it in [`Batch::skipped`](super::Batch::skipped).
+    Skip,
+}
+
+/// When to copy an item.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Transfer {
+    /// Do not.
+    Never,
+    /// When this batch creates the range (uploads) or removes it (downloads).
+    OnChange,
+    /// Whenever the item is present.
+    Always,
+}
+
+/// How far an exit lowers a counter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Release {
+    /// By one.
+    One,
+    /// To zero.
+    All,
+}
+
+/// One range of a construct, and the policy for it.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Item {
+    /// The bytes. An empty range stands for a pointer, and finds the range that it points into.
+    pub range: HostRange,
+    /// The start of the object that the range is a section of. The device copy keeps its alignment.
+    pub base: usize,
+    /// The name for messages and listeners.
+    pub label: Label,
+    /// The counter to move, if any. An item that creates a range needs one.
+    pub counter: Option<Counter>,
+    /// See [`IfAbsent`].
+    pub if_absent: IfAbsent,
+    /// See [`IfPartial`].
+    pub if_partial: IfPartial,
+    /// Used by entries and updates.
+    pub upload: Transfer,
+    /// Used by exits and updates.
+    pub download: Transfer,
+    /// Used by exits.
+    pub release: Release,
+}
+
+impl Item {
+    /// An item that moves the dynamic counter if it is present, and creates and copies nothing.
+    #[inline]
+    pub const fn new(range: HostRange) -> Self {
+        Self {
+            range,
+            base: range.start,
+            label: Label::NONE,
+            counter: Some(Counter::Dynamic),
+            if_absent: IfAbsent::Skip,
+            if_partial: IfPartial::Fail,
+            upload: Transfer::Never,
+            download: Transfer::Never,
+            release: Release::One,
+        }
+    }
+
+    /// The counter that holds the range, if this item makes one when it is absent.
+    #[inline]
+    pub(super) fn creates(&self) -> Option<Counter> {
+        self.counter.filter(|_| self.if_absent == IfAbsent::Create && !self.range.is_empty())
+    }
+}
+
+/// When to attach a pointer that is itself mapped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Attach {
+    /// When its target is present, and this batch creates the range of either.
+    OnChange,
+    /// When its target is present.
+    IfPresent,
+    /// Every time. If its target is absent, it gets the host's value.
+    Always,
+}
+
+/// Makes the device copy of a pointer point at the device copy of its target, after a batch's items have entered.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Attachment {
+    /// The host address of the pointer.
+    pub pointer: usize,
+    /// The pointer's value on the host.
+    pub value: usize,
+    /// A host address in the mapped section of its target.
+    pub target: usize,
+    /// See [`Attach`].
+    pub when: Attach,
+    /// The name for listeners.
+    pub label: Label,
+}
+
+impl Attachment {
+    /// Attaches the pointer at `pointer`, whose host value is `value`, to the range that this value points into.
+    #[inline]
+    pub const fn new(pointer: usize, value: usize, when: Attach) -> Self {
+        Self { pointer, value, target: value, when, label: Label::NONE }
+    }
+}

@@ -1,0 +1,190 @@
+//! A device's memory: a pool of idle blocks over the back end's allocator, and the list of explicit allocations.
+
+mod size_class;
+
+use crate::backend::Backend;
+use crate::sync::lock;
+use crate::{DevicePtr, HostRange, Label};
+use rustc_hash::FxHashMap;
+use size_class::{MAX_ALIGNMENT, MIN_ALIGNMENT, SizeClass};
+use std::sync::{Arc, Mutex};
+
+/// The pool keeps at most this share of the device's memory, and at most [`MAX_IDLE_BYTES`].
+const IDLE_SHARE: u64 = 16;
+const MAX_IDLE_BYTES: u64 = 1 << 30;
+
+/// Who can reach an allocation. On a CPU device, the three are the same.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum MemoryKind {
+    /// The device alone.
+    Device,
+    /// Host memory that the device can reach too.
+    Host,
+    /// Memory that moves between them on demand.
+    Shared,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Request {
+    pub(crate) bytes: usize,
+    /// The host address whose alignment the allocation shares.
+    pub(crate) host: Option<usize>,
+    alignment: usize,
+    kind: MemoryKind,
+}
+
+impl Request {
+    pub(crate) fn anonymous(bytes: usize, kind: MemoryKind) -> Self {
+        Self { bytes, host: None, alignment: alignment_for_size(bytes), kind }
+    }
+
+    /// Memory for `range` of the object at `base`. Compiled code relies on the object's alignment, which nobody
+    /// passes, so the copy gets what the original has.
+    #[inline]
+    pub(crate) fn mirroring(range: HostRange, base: usize) -> Self {
+        let largest = alignment_for_size(range.len()).max(64);
+        let alignment = (1 << (base | largest).trailing_zeros()).max(MIN_ALIGNMENT);
+        Self { bytes: range.len(), host: Some(range.start), alignment, kind: MemoryKind::Device }
+    }
+}
+
+/// A type is at least as large as its alignment.
+#[inline]
+fn alignment_for_size(bytes: usize) -> usize {
+    1 << bytes.clamp(MIN_ALIGNMENT, MAX_ALIGNMENT).ilog2()
+}
+
+/// Owns a block until it is passed to [`Memory::put`].
+#[must_use]
+pub(crate) struct Allocation {
+    address: DevicePtr,
+    bytes: usize,
+    /// From the block's start to `address`.
+    padding: u8,
+    class: SizeClass,
+    kind: MemoryKind,
+}
+
+impl Allocation {
+    #[inline]
+    pub(crate) fn address(&self) -> DevicePtr {
+        self.address
+    }
+
+    #[inline]
+    pub(crate) fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    fn block(&self) -> DevicePtr {
+        DevicePtr(self.address.0 - usize::from(self.padding))
+    }
+}
+
+pub(crate) struct Memory {
+    backend: Arc<dyn Backend>,
+    pool: Mutex<Pool>,
+    explicit: Mutex<FxHashMap<DevicePtr, (Allocation, Label)>>,
+}
+
+/// Blocks that no queue is using. The lists are on the host, which cannot write in every device's blocks.
+struct Pool {
+    idle: Box<[Vec<DevicePtr>; SizeClass::COUNT]>,
+    idle_bytes: usize,
+    max_idle_bytes: usize,
+    max_block_bytes: usize,
+}
+
+impl Memory {
+    pub(crate) fn new(backend: Arc<dyn Backend>, device_bytes: u64) -> Self {
+        let max_idle_bytes = (device_bytes / IDLE_SHARE).min(MAX_IDLE_BYTES) as usize;
+        let idle = Box::new([const { Vec::new() }; SizeClass::COUNT]);
+        let pool = Pool { idle, idle_bytes: 0, max_idle_bytes, max_block_bytes: max_idle_bytes };
+        Self { backend, pool: Mutex::new(pool), explicit: Mutex::default() }
+    }
+
+    pub(crate) fn set_pool_threshold(&self, bytes: usize) {
+        let mut pool = lock(&self.pool);
+        pool.max_block_bytes = bytes.min(pool.max_idle_bytes);
+        drop(pool);
+        self.trim();
+    }
+
+    #[inline]
+    pub(crate) fn take(&self, request: Request) -> Option<Allocation> {
+        let Request { bytes, host, alignment, kind } = request;
+        let padding = host.unwrap_or(0) & (alignment - 1);
+        let class = SizeClass::fitting(bytes.checked_add(padding)?, alignment)?;
+        let block = self.reuse(class, kind).or_else(|| self.allocate(class, kind))?;
+        Some(Allocation { address: block.offset(padding), bytes, padding: padding as u8, class, kind })
+    }
+
+    /// Takes back an allocation that no queue is using.
+    #[inline]
+    pub(crate) fn put(&self, allocation: Allocation) {
+        let bytes = allocation.class.bytes();
+        let mut pool = lock(&self.pool);
+        if allocation.kind != MemoryKind::Device || bytes > pool.max_block_bytes {
+            drop(pool);
+            // SAFETY: the allocation owned the block, and is consumed.
+            return unsafe { self.backend.free(allocation.block(), allocation.kind) };
+        }
+        pool.idle[allocation.class.index()].push(allocation.block());
+        pool.idle_bytes += bytes;
+        if pool.idle_bytes > pool.max_idle_bytes {
+            drop(pool);
+            self.trim();
+        }
+    }
+
+    /// Keeps an allocation whose user knows it by address alone.
+    pub(crate) fn register(&self, allocation: Allocation, label: Label) -> DevicePtr {
+        let address = allocation.address;
+        lock(&self.explicit).insert(address, (allocation, label));
+        address
+    }
+
+    pub(crate) fn unregister(&self, address: DevicePtr) -> Option<(Allocation, Label)> {
+        lock(&self.explicit).remove(&address)
+    }
+
+    #[inline]
+    fn reuse(&self, class: SizeClass, kind: MemoryKind) -> Option<DevicePtr> {
+        if kind != MemoryKind::Device {
+            return None;
+        }
+        let mut pool = lock(&self.pool);
+        let block = pool.idle[class.index()].pop()?;
+        pool.idle_bytes -= class.bytes();
+        Some(block)
+    }
+
+    fn allocate(&self, class: SizeClass, kind: MemoryKind) -> Option<DevicePtr> {
+        self.backend.allocate(class.layout(), kind).or_else(|| {
+            self.trim();
+            self.backend.allocate(class.layout(), kind)
+        })
+    }
+
+    /// Gives every idle block back to the back end.
+    #[cold]
+    fn trim(&self) {
+        let mut pool = lock(&self.pool);
+        pool.idle_bytes = 0;
+        let blocks: Vec<_> = SizeClass::all().flat_map(|class| std::mem::take(&mut pool.idle[class.index()])).collect();
+        drop(pool);
+        for block in blocks {
+            // SAFETY: the pool owned the block, and holds only idle device memory.
+            unsafe { self.backend.free(block, MemoryKind::Device) };
+        }
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        let explicit = std::mem::take(&mut *lock(&self.explicit));
+        explicit.into_values().for_each(|(allocation, _)| self.put(allocation));
+        self.trim();
+    }
+}

@@ -1,0 +1,188 @@
+//! In-order queues of device work.
+
+use crate::backend::{Command, Progress, Stream};
+use crate::device::Running;
+use crate::listener::Receipt;
+use crate::memory::{Allocation, Request};
+use crate::{
+    DeviceId, DevicePtr, Error, Event, EventMask, Geometry, Kernel, Label, Listener, MemoryKind, Operation, Place,
+    Result,
+};
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::Arc;
+
+/// Runs work on one device, in the order in which it was submitted. Dropping a queue waits for its work.
+///
+/// The methods here take raw addresses; [`Buffer`](crate::Buffer) offers the same work with checks.
+pub struct Queue {
+    // Declared first, so that the work drains before the device can stop.
+    stream: Box<dyn Stream>,
+    device: Arc<Running>,
+}
+
+impl Queue {
+    pub(crate) fn new(device: Arc<Running>, progress: Progress) -> Result<Self> {
+        Ok(Self { stream: device.backend.create_stream(progress)?, device })
+    }
+
+    #[inline]
+    pub(crate) fn running(&self) -> &Arc<Running> {
+        &self.device
+    }
+
+    /// Tells this queue from every other live one, but for those that never have work outstanding.
+    pub(crate) fn identity(&self) -> usize {
+        std::ptr::from_ref(&*self.stream).addr()
+    }
+
+    /// The device that runs the work.
+    #[inline]
+    pub fn device(&self) -> DeviceId {
+        self.device.id
+    }
+
+    /// Takes uninitialised memory without waiting for the queue. It is aligned as any object of its size can need,
+    /// up to 256 bytes, and lasts until [`Queue::release`] or until the device stops.
+    pub fn allocate(&self, bytes: usize, kind: MemoryKind, label: Label, listener: Listener) -> Result<DevicePtr> {
+        let allocation = self.take_memory(Request::anonymous(bytes, kind), label, &listener)?;
+        Ok(self.device.memory.register(allocation, label))
+    }
+
+    /// Gives back an allocation once the work that is on this queue has finished.
+    ///
+    /// # Safety
+    /// The caller must own the allocation, and no other queue or later work may use it.
+    pub unsafe fn release(&self, address: DevicePtr, listener: Listener) -> Result<()> {
+        let registered = self.device.memory.unregister(address);
+        let (allocation, label) = registered.ok_or(Error::NotAllocated { device: self.device(), address })?;
+        self.return_memory(allocation, None, label, &listener);
+        Ok(())
+    }
+
+    /// Copies between the host and a device, or between devices. The ranges may overlap.
+    ///
+    /// # Safety
+    /// Both places must be valid for `bytes`, and be left alone by others, until the copy has finished.
+    #[inline]
+    pub unsafe fn copy(&self, to: Place, from: Place, bytes: usize, label: Label, listener: Listener) -> Result<()> {
+        // SAFETY: the caller's promise is the one needed.
+        unsafe { self.copy_around(to, from, bytes, &[], label, &listener) }
+    }
+
+    /// Copies `data` to the device. Unlike with [`Queue::copy`], `data` can go away as soon as this returns.
+    ///
+    /// # Safety
+    /// `to` must be valid for the data's length until the copy has finished.
+    pub unsafe fn write(&self, to: DevicePtr, data: &[u8], label: Label, listener: Listener) -> Result<()> {
+        let device = self.device();
+        let from = Place::Host(data.as_ptr().expose_provenance());
+        let describe =
+            |_: Option<&()>| Operation::Copy { device, to: Place::Device(device, to), from, bytes: data.len(), label };
+        let command = Command::Write { to, data: data.into() };
+        // SAFETY: the caller vouches for `to`.
+        listener.observe(EventMask::COPY, describe, |receipt| unsafe { self.submit(command, receipt) })
+    }
+
+    /// Sets `bytes` bytes of device memory to `value`.
+    ///
+    /// # Safety
+    /// `to` must be valid for `bytes` until the fill has finished.
+    pub unsafe fn fill(&self, to: DevicePtr, value: u8, bytes: usize, listener: Listener) -> Result<()> {
+        let describe = |_: Option<&()>| Operation::Fill { device: self.device(), to, value, bytes };
+        let command = Command::Fill { to, value, bytes };
+        // SAFETY: the caller vouches for `to`.
+        listener.observe(EventMask::FILL, describe, |receipt| unsafe { self.submit(command, receipt) })
+    }
+
+    /// Runs `kernel` with one 8-byte word for each of its parameters.
+    ///
+    /// # Safety
+    /// The kernel must be sound to run with these arguments.
+    #[inline]
+    pub unsafe fn launch(
+        &self,
+        kernel: &Kernel,
+        geometry: Geometry,
+        arguments: &[usize],
+        listener: Listener,
+    ) -> Result<()> {
+        self.device.expect_same(kernel.running())?;
+        let describe = |_: Option<&()>| Operation::Launch { device: self.device(), kernel: kernel.name(), geometry };
+        let command = Command::Launch { function: Cow::Borrowed(kernel.function()), arguments: arguments.into() };
+        // SAFETY: the caller vouches for the kernel and its arguments.
+        listener.observe(EventMask::LAUNCH, describe, |receipt| unsafe { self.submit(command, receipt) })
+    }
+
+    /// Runs `step` on some host thread, in its turn. If it panics, the process aborts or the panic reaches the caller.
+    pub fn then(&self, step: impl FnOnce() + Send + 'static) {
+        self.stream.then(Box::new(step));
+    }
+
+    /// Marks the end of the work submitted so far.
+    #[inline]
+    pub fn record(&self) -> Event {
+        self.stream.record()
+    }
+
+    /// Holds back later work on this queue until `event`, which may be of any device, is complete.
+    pub fn wait_for(&self, event: &Event) {
+        if !event.is_complete() {
+            self.stream.wait_for(event.clone());
+        }
+    }
+
+    /// Blocks until the work submitted so far has finished, and reports the first failure in it.
+    #[inline]
+    pub fn synchronize(&self, listener: Listener) -> Result<()> {
+        listener.observe(EventMask::WAIT, |_| Operation::Wait { device: self.device() }, |_| self.stream.synchronize())
+    }
+
+    /// Like [`Queue::copy`], but leaves the destination's bytes at the sorted offsets `holes` as they are.
+    #[inline]
+    pub(crate) unsafe fn copy_around(
+        &self,
+        to: Place,
+        from: Place,
+        bytes: usize,
+        holes: &[Range<usize>],
+        label: Label,
+        listener: &Listener,
+    ) -> Result<()> {
+        let describe = |_: Option<&()>| Operation::Copy { device: self.device(), to, from, bytes, label };
+        let command = Command::Copy { to, from, bytes, holes: holes.into() };
+        // SAFETY: the caller vouches for both places.
+        listener.observe(EventMask::COPY, describe, |receipt| unsafe { self.submit(command, receipt) })
+    }
+
+    #[inline]
+    pub(crate) fn take_memory(&self, request: Request, label: Label, listener: &Listener) -> Result<Allocation> {
+        let (device, Request { bytes, host, .. }) = (self.device(), request);
+        let describe = |done: Option<&Allocation>| {
+            let address = done.map(Allocation::address);
+            Operation::Allocate { device, bytes, host, address, label }
+        };
+        let take = |_| self.device.memory.take(request).ok_or(Error::OutOfMemory { device, bytes, label });
+        listener.observe(EventMask::MEMORY, describe, take)
+    }
+
+    #[inline]
+    pub(crate) fn return_memory(&self, allocation: Allocation, host: Option<usize>, label: Label, listener: &Listener) {
+        let (bytes, address) = (allocation.bytes(), allocation.address());
+        let describe = || Operation::Release { device: self.device(), bytes, host, address, label };
+        listener.around(EventMask::MEMORY, describe, || {
+            if self.record().is_complete() {
+                self.device.memory.put(allocation);
+            } else {
+                let memory = Arc::clone(&self.device.memory);
+                self.then(move || memory.put(allocation));
+            }
+        });
+    }
+
+    #[inline]
+    unsafe fn submit(&self, command: Command<'_>, receipt: Option<Receipt>) -> Result<()> {
+        // SAFETY: each caller passes on its own caller's promise about the command.
+        unsafe { self.stream.submit(&command, receipt) }
+    }
+}
