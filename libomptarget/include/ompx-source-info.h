@@ -1,0 +1,28 @@
+/* An extension to OMPT: which variable, kernel and line the current event is about.
+ *
+ * Look the entry point up with the function that ompt_callback_device_initialize gets. Other runtimes give NULL.
+ *
+ *   ompx_get_source_info_t get = (ompx_get_source_info_t)lookup("ompx_get_source_info");
+ */
+#ifndef OMPX_SOURCE_INFO_H
+#define OMPX_SOURCE_INFO_H
+
+#include <stddef.h>
+
+/* What is not known is NULL or 0; all but the kernel need a program compiled with -g. The strings last as long as the
+ * process, and equal strings have the same address. Later releases only add members at the end. */
+typedef struct ompx_source_info_t {
+  const char *variable;    /* of a data operation: the list item, as written */
+  const char *declared_at; /* that variable's "file:line" */
+  const char *kernel;      /* of a kernel submission: its symbol */
+  const char *file;        /* the construct's place */
+  const char *function;
+  unsigned line;
+  unsigned column;
+} ompx_source_info_t;
+
+/* Call it inside a target, map, data operation or submit callback, with sizeof *info. Gives 1 after filling *info in,
+ * and 0 if the thread is in no construct or device routine. */
+typedef int (*ompx_get_source_info_t)(ompx_source_info_t *info, size_t size);
+
+#endif

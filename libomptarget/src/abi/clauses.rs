@@ -1,0 +1,239 @@
+//! How clang passes a construct's data clauses and launch parameters.
+
+use super::slice;
+use crate::error::{Error, Result};
+use crate::source;
+use liboffload::{Geometry, Label};
+use std::cell::Cell;
+use std::ffi::c_void;
+
+bitflags::bitflags! {
+    /// A clause's map type and modifiers.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    #[repr(transparent)]
+    pub(crate) struct MapType: u64 {
+        const TO = 0x1;
+        const FROM = 0x2;
+        const ALWAYS = 0x4;
+        const DELETE = 0x8;
+        /// The base is the address of a pointer, which is to be attached to the section.
+        const POINTER_AND_OBJECT = 0x10;
+        const KERNEL_PARAMETER = 0x20;
+        /// `use_device_ptr` and `use_device_addr`: the device address is written over the base.
+        const RETURNED = 0x40;
+        const PRIVATE = 0x80;
+        /// The base is a value, not an address.
+        const LITERAL = 0x100;
+        const IMPLICIT = 0x200;
+        const CLOSE = 0x400;
+        const PRESENT = 0x1000;
+        const HOLD = 0x2000;
+        /// Only attaches the pointer at the base. From clang 22.
+        const ATTACH = 0x4000;
+        /// The section is described by an array of [`Dimension`].
+        const STRIDED = 1 << 44;
+
+        const MOTION = Self::TO.bits() | Self::FROM.bits();
+        const LAMBDA_CAPTURE = Self::POINTER_AND_OBJECT.bits() | Self::LITERAL.bits() | Self::IMPLICIT.bits();
+    }
+}
+
+impl MapType {
+    /// The position of the clause for the struct that this is a member of.
+    #[inline]
+    pub(crate) fn parent(self) -> Option<usize> {
+        (self.bits() as usize >> 48).checked_sub(1)
+    }
+}
+
+/// A user-defined mapper. It calls `__tgt_push_mapper_component` with `handle` for each part of the section.
+pub(crate) type Mapper =
+    unsafe extern "C" fn(handle: *mut c_void, base: usize, begin: usize, size: i64, kind: MapType, name: usize);
+
+/// One list item. Its addresses are those of a running program, so they are valid as its map type says.
+#[derive(Clone, Copy)]
+pub(crate) struct Clause {
+    pub(crate) base: usize,
+    pub(crate) begin: usize,
+    pub(crate) size: i64,
+    pub(crate) kind: MapType,
+    pub(crate) name: usize,
+    pub(crate) mapper: Option<Mapper>,
+}
+
+impl Clause {
+    #[inline]
+    pub(crate) fn label(&self) -> Label {
+        source::label(self.name)
+    }
+
+    /// The host value of the pointer at the base.
+    #[inline]
+    fn pointer_value(&self) -> usize {
+        // SAFETY: callers have checked that the map type makes the base a pointer's address; it may be in a packed struct.
+        unsafe { std::ptr::with_exposed_provenance::<usize>(self.base).read_unaligned() }
+    }
+
+    /// The address from which the section is indexed. Not for the end of a `target data`, which may have new bases.
+    #[inline]
+    pub(crate) fn object(&self) -> usize {
+        let is_indirect = self.kind.intersects(MapType::POINTER_AND_OBJECT | MapType::ATTACH) && self.base != 0;
+        if is_indirect { self.pointer_value() } else { self.base }
+    }
+}
+
+/// One dimension of a strided section, outermost first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
+pub(crate) struct Dimension {
+    /// The first index.
+    pub(crate) offset: usize,
+    pub(crate) count: usize,
+    /// In bytes.
+    pub(crate) stride: usize,
+}
+
+/// The parallel arrays, as they arrive.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(super) struct Arrays {
+    pub(super) bases: *const Cell<usize>,
+    pub(super) begins: *const usize,
+    pub(super) sizes: *const i64,
+    pub(super) kinds: *const MapType,
+    pub(super) names: *const usize,
+    pub(super) mappers: *const Option<Mapper>,
+}
+
+/// A construct's list items.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Clauses<'a> {
+    bases: &'a [Cell<usize>],
+    begins: &'a [usize],
+    sizes: &'a [i64],
+    kinds: &'a [MapType],
+    /// Empty without debug information.
+    names: &'a [usize],
+    mappers: &'a [Option<Mapper>],
+}
+
+impl Clauses<'_> {
+    /// # Safety
+    /// The arrays must be as clang makes them, with `count` items.
+    #[inline]
+    pub(super) unsafe fn new(count: i32, arrays: Arrays) -> Result<Self> {
+        let Arrays { bases, begins, sizes, kinds, names, mappers } = arrays;
+        let is_whole = !(bases.is_null() || begins.is_null() || sizes.is_null() || kinds.is_null());
+        let len = usize::try_from(count).ok().filter(|&len| len == 0 || is_whole).ok_or(Error::BadClauseList(count))?;
+        // SAFETY: the caller vouches for the arrays.
+        unsafe {
+            let (bases, begins, sizes) = (slice(bases, len), slice(begins, len), slice(sizes, len));
+            Ok(Self {
+                bases,
+                begins,
+                sizes,
+                kinds: slice(kinds, len),
+                names: slice(names, len),
+                mappers: slice(mappers, len),
+            })
+        }
+    }
+
+    #[inline]
+    pub(crate) fn len(&self) -> usize {
+        self.kinds.len()
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, index: usize) -> Clause {
+        Clause {
+            base: self.bases[index].get(),
+            begin: self.begins[index],
+            size: self.sizes[index],
+            kind: self.kinds[index],
+            name: self.names.get(index).copied().unwrap_or(0),
+            mapper: self.mappers.get(index).copied().flatten(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn iter(&self) -> impl Iterator<Item = Clause> {
+        (0..self.len()).map(|index| self.get(index))
+    }
+
+    /// The clauses for the members of the struct at `index`.
+    pub(crate) fn members(&self, index: usize) -> impl Iterator<Item = Clause> {
+        self.iter().filter(move |clause| clause.kind.parent() == Some(index))
+    }
+
+    /// Hands a device address back to the program.
+    pub(crate) fn set_result(&self, index: usize, address: usize) {
+        self.bases[index].set(address);
+    }
+}
+
+/// `__tgt_target_kernel`'s last argument. Version 1 ends after `trip_count`.
+#[repr(C)]
+pub(super) struct KernelArguments {
+    version: u32,
+    count: i32,
+    arrays: Arrays,
+    trip_count: u64,
+    flags: u64,
+    teams: [u32; 3],
+    threads: [u32; 3],
+    shared_bytes: u32,
+}
+
+/// Whether a construct has `nowait`, or a routine is `_async`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Mode {
+    Blocking,
+    Deferred,
+}
+
+/// What a `target` construct asks for.
+pub(crate) struct Launch<'a> {
+    pub(crate) clauses: Clauses<'a>,
+    pub(crate) geometry: Geometry,
+    pub(crate) mode: Mode,
+    /// Whether the construct starts no team of its own.
+    pub(crate) is_serial: bool,
+    /// Whether the kernel takes a pointer to a launch environment before its other parameters.
+    pub(crate) takes_environment: bool,
+}
+
+impl<'a> Launch<'a> {
+    /// For compilers from before the argument structure. `teams` is -1 for a construct without teams.
+    #[inline]
+    pub(super) fn plain(clauses: Clauses<'a>, teams: i32, threads: i32, mode: Mode) -> Self {
+        let groups = [u32::try_from(teams).unwrap_or(1), 0, 0];
+        let geometry = Geometry { groups, threads: [u32::try_from(threads).unwrap_or(0), 0, 0], shared_bytes: 0 };
+        Self { clauses, geometry, mode, is_serial: teams < 0, takes_environment: false }
+    }
+
+    /// # Safety
+    /// `arguments` must be null, or start with a version and be laid out as that version says.
+    #[inline]
+    pub(super) unsafe fn decode(arguments: *const KernelArguments, teams: i32, threads: i32) -> Result<Self> {
+        const NOWAIT: u64 = 1;
+        // SAFETY: only fields that the version has are read.
+        unsafe {
+            let version = if arguments.is_null() { 0 } else { (*arguments).version };
+            if !(1..=3).contains(&version) {
+                return Err(Error::UnknownArgumentVersion(version));
+            }
+            let clauses = Clauses::new((*arguments).count, (*arguments).arrays)?;
+            let mut launch = Self::plain(clauses, teams, threads, Mode::Blocking);
+            if version >= 2 {
+                let arguments = &*arguments;
+                launch.mode = if arguments.flags & NOWAIT == 0 { Mode::Blocking } else { Mode::Deferred };
+                launch.geometry.groups[1..].copy_from_slice(&arguments.teams[1..]);
+                launch.geometry.threads[1..].copy_from_slice(&arguments.threads[1..]);
+                launch.geometry.shared_bytes = arguments.shared_bytes;
+                launch.takes_environment = version >= 3;
+            }
+            Ok(launch)
+        }
+    }
+}

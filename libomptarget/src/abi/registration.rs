@@ -1,0 +1,51 @@
+//! Entry points that set the runtime up, and ask it about itself.
+
+use super::descriptor::Descriptor;
+use super::entry_points;
+use crate::runtime::Runtime;
+use crate::{info, ompt, registry, routines};
+use std::ffi::c_int;
+
+entry_points! {
+    fn __tgt_register_lib(descriptor: Option<&Descriptor>) {
+        if let Some(descriptor) = descriptor {
+            // SAFETY: the ABI; the registry drops the contents when the descriptor is unregistered.
+            registry::register(std::ptr::from_ref(descriptor).addr(), unsafe { descriptor.read() });
+            ompt::notice_new_code();
+        }
+    }
+
+    fn __tgt_unregister_lib(descriptor: usize) {
+        if let Some(library) = registry::unregister(descriptor) {
+            Runtime::get().unload(&library);
+        }
+    }
+
+    fn __tgt_register_requires(flags: u64) {
+        registry::require(flags);
+    }
+
+    // The runtime starts at its first use and lasts as long as the process, so there is nothing to count.
+    fn __tgt_rtl_init() {}
+    fn __tgt_rtl_deinit() {}
+
+    fn __tgt_init_all_rtls[caller]() {
+        routines::start_all_devices(caller.routine());
+    }
+
+    fn __tgt_get_num_devices() -> c_int {
+        Runtime::get().host_number()
+    }
+
+    fn __tgt_set_info_flag(flags: u32) {
+        Runtime::get().set_info(info::Topics::from_bits_truncate(flags));
+    }
+
+    fn __tgt_print_device_info[caller](device: i64) -> c_int {
+        routines::print_device(caller.routine(), device).is_some().into()
+    }
+
+    fn ompx_dump_mapping_tables() {
+        Runtime::get().devices().iter().for_each(info::dump_table);
+    }
+}

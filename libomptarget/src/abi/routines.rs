@@ -1,0 +1,153 @@
+//! Entry points for the `omp_*` routines, and for LLVM's extensions to them.
+
+use super::clauses::Mode;
+use super::{entry_points, slice};
+use crate::libomp::DependObject;
+use crate::routines::{self, End, Fill, Rectangle, Side, Transfer};
+use crate::runtime::Runtime;
+use liboffload::MemoryKind;
+use std::ffi::{CStr, c_char, c_int};
+
+const FAILURE: c_int = -1;
+
+fn status(outcome: Option<()>) -> c_int {
+    outcome.map_or(FAILURE, |()| 0)
+}
+
+unsafe fn depend_objects<'a>(count: c_int, list: *const DependObject) -> &'a [DependObject] {
+    // SAFETY: the caller vouches for the list.
+    unsafe { slice(list, usize::try_from(count).unwrap_or(0)) }
+}
+
+macro_rules! allocator_entry_points {
+    ($($kind:ident: $allocate:ident, $free:ident;)*) => {$(entry_points! {
+        fn $allocate[caller](bytes: usize, device: c_int) -> usize {
+            routines::allocate(caller.routine(), stringify!($allocate), device, bytes, MemoryKind::$kind).unwrap_or(0)
+        }
+
+        fn $free[caller](address: usize, device: c_int) {
+            // SAFETY: the ABI.
+            unsafe { routines::free(caller.routine(), stringify!($free), device, address) };
+        }
+    })*};
+}
+
+allocator_entry_points! {
+    Device: omp_target_alloc, omp_target_free;
+    Device: llvm_omp_target_alloc_device, llvm_omp_target_free_device;
+    Host: llvm_omp_target_alloc_host, llvm_omp_target_free_host;
+    Shared: llvm_omp_target_alloc_shared, llvm_omp_target_free_shared;
+}
+
+/// Each pair is a routine and its `_async` form, which takes a list of depend objects as well.
+macro_rules! copy_entry_points {
+    ($($mode:ident, [$($count:ident, $list:ident)?]: $copy:ident, $rectangle:ident, $fill:ident;)*) => {$(entry_points! {
+        fn $copy[caller](
+            to: usize, from: usize, bytes: usize, to_offset: usize, from_offset: usize, to_device: c_int,
+            from_device: c_int, $($count: c_int, $list: *const DependObject)?
+        ) -> c_int {
+            let (to, from) = (End { address: to, device: to_device }, End { address: from, device: from_device });
+            let transfer = Transfer { to, from, shape: Rectangle::line(bytes, to_offset, from_offset) };
+            // SAFETY: the ABI.
+            status(unsafe {
+                let after = [$(depend_objects($count, $list),)? &[]][0];
+                routines::copy(caller.routine(), stringify!($copy), Mode::$mode, after, transfer)
+            })
+        }
+
+        fn $rectangle[caller](
+            to: usize, from: usize, element: usize, rank: c_int, volume: *const usize, to_offsets: *const usize,
+            from_offsets: *const usize, to_extents: *const usize, from_extents: *const usize, to_device: c_int,
+            from_device: c_int, $($count: c_int, $list: *const DependObject)?
+        ) -> c_int {
+            if to == 0 && from == 0 {
+                // This asks how many dimensions are supported.
+                return c_int::MAX;
+            }
+            let (to, from) = (End { address: to, device: to_device }, End { address: from, device: from_device });
+            // SAFETY: the ABI.
+            status(unsafe {
+                let array = |start| slice(start, usize::try_from(rank).unwrap_or(0));
+                let side = |offsets, extents| Side { offsets: array(offsets), extents: array(extents) };
+                let shape = Rectangle::new(element, array(volume), side(to_offsets, to_extents), side(from_offsets, from_extents));
+                let after = [$(depend_objects($count, $list),)? &[]][0];
+                routines::copy(caller.routine(), stringify!($rectangle), Mode::$mode, after, Transfer { to, from, shape })
+            })
+        }
+
+        fn $fill[caller](
+            address: usize, value: c_int, bytes: usize, device: c_int, $($count: c_int, $list: *const DependObject)?
+        ) -> usize {
+            let fill = Fill { to: End { address, device }, value: value as u8, bytes };
+            // SAFETY: the ABI.
+            unsafe {
+                let after = [$(depend_objects($count, $list),)? &[]][0];
+                routines::fill(caller.routine(), stringify!($fill), Mode::$mode, after, fill);
+            }
+            address
+        }
+    })*};
+}
+
+copy_entry_points! {
+    Blocking, []: omp_target_memcpy, omp_target_memcpy_rect, omp_target_memset;
+    Deferred, [count, list]: omp_target_memcpy_async, omp_target_memcpy_rect_async, omp_target_memset_async;
+}
+
+entry_points! {
+    fn omp_get_num_devices() -> c_int {
+        Runtime::get().host_number()
+    }
+
+    fn omp_get_initial_device() -> c_int {
+        Runtime::get().host_number()
+    }
+
+    // Device code calls its own version.
+    fn omp_get_device_num() -> c_int {
+        Runtime::get().host_number()
+    }
+
+    also "VERSION"
+    fn omp_get_uid_from_device[caller](device: c_int) -> *const c_char {
+        routines::uid(caller.routine(), device).map_or(std::ptr::null(), CStr::as_ptr)
+    }
+
+    also "VERSION"
+    fn omp_get_device_from_uid(uid: *const c_char) -> c_int {
+        // SAFETY: the ABI.
+        routines::device_with_uid((!uid.is_null()).then(|| unsafe { CStr::from_ptr(uid) }))
+    }
+
+    fn omp_target_is_present[caller](host: usize, device: c_int) -> c_int {
+        routines::mapped_address(caller.routine(), "omp_target_is_present", device, host).is_some().into()
+    }
+
+    fn omp_get_mapped_ptr[caller](host: usize, device: c_int) -> usize {
+        routines::mapped_address(caller.routine(), "omp_get_mapped_ptr", device, host).unwrap_or(0)
+    }
+
+    fn omp_target_is_accessible[caller](host: usize, _: usize, device: c_int) -> c_int {
+        (routines::reaches_host_memory(caller.routine(), "omp_target_is_accessible", device) && host != 0).into()
+    }
+
+    fn omp_target_associate_ptr[caller](host: usize, address: usize, bytes: usize, offset: usize, device: c_int) -> c_int {
+        // SAFETY: the ABI.
+        status(unsafe { routines::associate(caller.routine(), host, bytes, End { address, device }, offset) })
+    }
+
+    fn omp_target_disassociate_ptr[caller](host: usize, device: c_int) -> c_int {
+        status(routines::disassociate(caller.routine(), device, host))
+    }
+
+    // A CPU device reaches host memory as it is, so there is nothing to pin.
+    fn llvm_omp_target_lock_mem[caller](host: usize, _: usize, device: c_int) -> usize {
+        if routines::reaches_host_memory(caller.routine(), "llvm_omp_target_lock_mem", device) { host } else { 0 }
+    }
+    fn llvm_omp_target_unlock_mem() {}
+
+    // Only a GPU's teams have such memory.
+    fn llvm_omp_target_dynamic_shared_alloc() -> usize {
+        0
+    }
+}

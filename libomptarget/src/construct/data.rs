@@ -1,0 +1,73 @@
+//! `target data`, `target enter data`, `target exit data` and `target update`.
+
+use super::plan::Plan;
+use super::{Kind, strided};
+use crate::abi::clauses::{Clause, Clauses, MapType};
+use crate::call::Call;
+use crate::error::Result;
+use crate::{info, report};
+use liboffload::Queue;
+
+/// An update is submitted in pieces of about this many items, since a strided one can have millions.
+const UPDATE_PIECE: usize = 4096;
+
+// The host ranges of all items are the program's list items, which it keeps valid until the construct has ended.
+pub(super) fn run(call: &Call, kind: Kind, clauses: &Clauses<'_>) -> Result<()> {
+    Plan::with(|plan| {
+        call.on_queue(|queue| match kind {
+            Kind::Target | Kind::EnterData => enter(call, queue, plan, clauses),
+            Kind::ExitData => exit(call, queue, plan, clauses),
+            Kind::Update => update(call, queue, plan, clauses),
+        })
+    })
+}
+
+fn enter(call: &Call, queue: &Queue, plan: &mut Plan, clauses: &Clauses<'_>) -> Result<()> {
+    plan.add_all(Kind::EnterData, clauses)?;
+    // SAFETY: see `run`.
+    unsafe { call.lease().data().enter(&mut plan.batch, queue, call.listener()) }?;
+    plan.announce(call);
+    for (index, clause) in clauses.iter().enumerate().filter(|(_, clause)| clause.kind.contains(MapType::RETURNED)) {
+        let (Ok(address) | Err(address)) = plan.device_address(index, &clause);
+        clauses.set_result(index, address);
+    }
+    Ok(())
+}
+
+fn exit(call: &Call, queue: &Queue, plan: &mut Plan, clauses: &Clauses<'_>) -> Result<()> {
+    plan.add_all(Kind::ExitData, clauses)?;
+    // SAFETY: see `run`.
+    unsafe { call.lease().data().exit(&mut plan.batch, queue, call.listener()) }?;
+    plan.announce(call);
+    for (item, overlap) in plan.batch.skipped() {
+        // clang's item for a struct spans the members that are named, and may well span more than is mapped.
+        if plan.clause_of(*item).is_some_and(|index| clauses.members(index).next().is_none()) {
+            let error = liboffload::Error::PartlyPresent(Box::new(overlap.clone()));
+            report::warn(call.request.site, Kind::ExitData.name(), format_args!("{error}. It stays mapped"));
+        }
+    }
+    Ok(())
+}
+
+fn update(call: &Call, queue: &Queue, plan: &mut Plan, clauses: &Clauses<'_>) -> Result<()> {
+    let submit = |plan: &mut Plan| -> Result<()> {
+        // SAFETY: see `run`.
+        unsafe { call.lease().data().update(&mut plan.batch, queue, call.listener()) }?;
+        info::lookups(call, &plan.batch);
+        plan.clear();
+        Ok(())
+    };
+    for (index, clause) in clauses.iter().enumerate().filter(|(_, clause)| clause.kind.intersects(MapType::MOTION)) {
+        if !clause.kind.contains(MapType::STRIDED) {
+            plan.planner(Kind::Update).add(&clause)?;
+            continue;
+        }
+        for (begin, size) in strided::runs(call, clauses, index)? {
+            plan.planner(Kind::Update).add(&Clause { begin, size: size as i64, ..clause })?;
+            if plan.batch.items().len() >= UPDATE_PIECE {
+                submit(plan)?;
+            }
+        }
+    }
+    submit(plan)
+}

@@ -1,0 +1,129 @@
+//! The `target` construct: map, make the kernel's arguments, launch, unmap.
+
+use super::Kind;
+use super::plan::{self, Plan};
+use crate::abi::clauses::{Clause, Launch, MapType};
+use crate::call::Call;
+use crate::device_code::Catalogue;
+use crate::error::{Error, Result};
+use crate::libomp;
+use liboffload::{DevicePtr, HostRange, Kernel, MemoryKind, Place, Queue};
+use smallvec::SmallVec;
+
+/// A CPU kernel makes no use of its launch environment.
+const NO_ENVIRONMENT: usize = 0;
+
+#[inline]
+pub(super) fn run(call: &Call, catalogue: &Catalogue, kernel: &Kernel, launch: &Launch<'_>) -> Result<()> {
+    call.on_queue(|queue| {
+        if launch.clauses.len() == 0 {
+            return start(call, queue, kernel, launch, &[NO_ENVIRONMENT]);
+        }
+        Plan::with(|plan| {
+            let data = call.lease().data();
+            plan.add_all(Kind::Target, &launch.clauses)?;
+            let maps_anything = !plan.batch.is_empty();
+            if maps_anything {
+                // SAFETY: the host ranges are the program's list items, which it keeps valid until the construct ends.
+                unsafe { data.enter(&mut plan.batch, queue, call.listener()) }?;
+                plan.announce(call);
+            }
+            let mut arguments = Arguments { call, queue, words: SmallVec::new(), privates: SmallVec::new() };
+            arguments.collect(catalogue, plan, launch)?;
+            start(call, queue, kernel, launch, &arguments.words)?;
+            if maps_anything {
+                // SAFETY: as above.
+                unsafe { data.exit(&mut plan.batch, queue, call.listener()) }?;
+            }
+            arguments.release_privates()
+        })
+    })
+}
+
+#[inline(always)]
+fn start(call: &Call, queue: &Queue, kernel: &Kernel, launch: &Launch<'_>, arguments: &[usize]) -> Result<()> {
+    // SAFETY: clang made the kernel for this construct, and its parameters are the construct's, in order.
+    let submit = || unsafe { queue.launch(kernel, launch.geometry, arguments, call.listener()) };
+    Ok(if launch.is_serial { libomp::alone(submit) } else { submit() }?)
+}
+
+struct Arguments<'a> {
+    call: &'a Call<'a>,
+    queue: &'a Queue,
+    words: SmallVec<[usize; 32]>,
+    /// The `firstprivate` items that do not fit in a word, and their device copies.
+    privates: SmallVec<[(HostRange, DevicePtr); 4]>,
+}
+
+impl Arguments<'_> {
+    #[inline]
+    fn collect(&mut self, catalogue: &Catalogue, plan: &Plan, launch: &Launch<'_>) -> Result<()> {
+        if launch.takes_environment {
+            self.words.push(NO_ENVIRONMENT);
+        }
+        for (index, clause) in launch.clauses.iter().enumerate() {
+            if !clause.kind.contains(MapType::KERNEL_PARAMETER) {
+                if clause.kind.contains(MapType::LAMBDA_CAPTURE) {
+                    self.point_private_copy(&clause, clause.begin)?;
+                }
+                continue;
+            }
+            let word = if clause.kind.contains(MapType::LITERAL) {
+                clause.base
+            } else if clause.kind.contains(MapType::PRIVATE) {
+                self.make_private(&clause)?
+            } else {
+                // A CPU kernel calls through a function pointer as it is, so this is the last chance to translate one.
+                let unmapped = |host| catalogue.indirect_function(host).map_or(host, |function| function.0);
+                plan.device_address(index, &clause).unwrap_or_else(unmapped)
+            };
+            self.words.push(word);
+        }
+        Ok(())
+    }
+
+    fn make_private(&mut self, clause: &Clause) -> Result<usize> {
+        // With `ATTACH` the item is the pointer at the base, and the section only says what that points into.
+        let is_pointer = clause.kind.contains(MapType::ATTACH);
+        let range = plan::section(&Clause { begin: if is_pointer { clause.base } else { clause.begin }, ..*clause })?;
+        let (label, listener) = (clause.label(), self.call.listener());
+        if range.start() == 0 && !range.is_empty() {
+            return Err(Error::NullSection { label, size: clause.size });
+        }
+        let address = self.queue.allocate(range.len(), MemoryKind::Device, label, listener)?;
+        self.privates.push((range, address));
+        if clause.kind.intersects(MapType::TO | MapType::ATTACH) {
+            let (to, from) = (Place::Device(self.queue.device(), address), Place::Host(range.start()));
+            // SAFETY: the source is the program's list item, and the destination was just allocated for it.
+            unsafe { self.queue.copy(to, from, range.len(), label, listener) }?;
+        }
+        if is_pointer {
+            self.point_private_copy(clause, clause.object())?;
+        }
+        Ok(address.rebase(range.start(), clause.base).0)
+    }
+
+    /// If the pointer at the clause's base has a private copy, gives that the device address for `value`.
+    fn point_private_copy(&self, clause: &Clause, value: usize) -> Result<()> {
+        let holds_it = |(range, _): &&(HostRange, DevicePtr)| {
+            HostRange::new(clause.base, size_of::<usize>()).is_some_and(|pointer| range.contains(pointer))
+        };
+        if let Some((range, copy)) = self.privates.iter().rfind(holds_it)
+            && let Some(target) = self.call.lease().data().find(HostRange::at(clause.begin))
+        {
+            let (pointer, bytes) = (copy.rebase(range.start(), clause.base), target.translate(value).0.to_ne_bytes());
+            // SAFETY: the pointer lies inside the private copy.
+            unsafe { self.queue.write(pointer, &bytes, clause.label(), self.call.listener()) }?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn release_privates(&self) -> Result<()> {
+        for &(_, address) in &self.privates {
+            // SAFETY: only the kernel used the copy, and that is on this queue.
+            unsafe { self.queue.release(address, self.call.listener()) }?;
+        }
+        Ok(())
+    }
+}

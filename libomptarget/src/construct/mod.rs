@@ -1,0 +1,107 @@
+//! The device constructs: which device runs one, and what happens when it cannot.
+
+mod data;
+mod launch;
+mod mapper;
+mod plan;
+mod strided;
+
+pub(crate) use crate::call::Kind;
+pub(crate) use mapper::Expansion;
+
+use crate::abi::clauses::{Clauses, Launch, Mode};
+use crate::call::Request;
+use crate::device::{Device, ReadyDevice};
+use crate::error::{Error, Result};
+use crate::runtime::Runtime;
+use crate::settings::Policy;
+use crate::source::Site;
+use crate::{info, libomp, report};
+
+/// What clang passes for a construct without a `device` clause.
+const DEFAULT_DEVICE: i64 = -1;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Outcome {
+    Offloaded,
+    LeftToHost,
+}
+
+#[inline]
+pub(crate) fn target(site: Site, device: i64, region: usize, launch: Result<Launch<'_>>) -> Outcome {
+    on_device(site, Kind::Target, device, |on| {
+        let launch = launch.map_err(Failure::Unavailable)?;
+        let catalogue = on.device.catalogue();
+        let kernel = catalogue.kernel(region).map_err(Failure::Unavailable)?;
+        Request { site, on, construct: Some(Kind::Target), mode: launch.mode }.run(|call| {
+            info::construct_begins(call, Kind::Target, &launch.clauses);
+            launch::run(call, &catalogue, kernel, &launch).map_err(Failure::Refused)?;
+            info::construct_ends(call);
+            Ok(())
+        })
+    })
+}
+
+pub(crate) fn data(kind: Kind, mode: Mode, site: Site, device: i64, clauses: Result<Clauses<'_>>) {
+    on_device(site, kind, device, |on| {
+        on.device.catalogue().check_usable().map_err(Failure::Unavailable)?;
+        let clauses = clauses.map_err(Failure::Refused)?;
+        Request { site, on, construct: Some(kind), mode }.run(|call| {
+            info::construct_begins(call, kind, &clauses);
+            data::run(call, kind, &clauses).map_err(Failure::Refused)?;
+            info::construct_ends(call);
+            Ok(())
+        })
+    });
+}
+
+enum Failure {
+    /// The device cannot run this code, though the host can.
+    Unavailable(Error),
+    /// The construct itself is wrong, or was partly carried out.
+    Refused(Error),
+}
+
+#[inline(always)]
+fn on_device(site: Site, kind: Kind, number: i64, work: impl FnOnce(ReadyDevice) -> Result<(), Failure>) -> Outcome {
+    let Some(device) = choose_device(site, kind.name(), number) else { return Outcome::LeftToHost };
+    match device.ready(site).map_err(Failure::Unavailable).and_then(work) {
+        Ok(()) => return Outcome::Offloaded,
+        Err(Failure::Unavailable(error)) => fall_back(site, kind.name(), &error, Some(device)),
+        Err(Failure::Refused(error)) => report::stop(site, kind.name(), error),
+    }
+    Outcome::LeftToHost
+}
+
+/// `None` if the host is to do the work. `what` names the construct in messages.
+#[inline]
+pub(crate) fn choose_device(site: Site, what: &str, number: i64) -> Option<&'static Device> {
+    let runtime = Runtime::get();
+    if runtime.devices().is_empty() {
+        if runtime.policy() == Policy::Mandatory {
+            fall_back(site, what, &Error::NoDevices, None);
+        }
+        return None;
+    }
+    let number = if number == DEFAULT_DEVICE { libomp::default_device().into() } else { number };
+    runtime.device(number).inspect_err(|error| fall_back(site, what, error, None)).ok()?
+}
+
+/// Returns only if the host may take over, and will get the right result.
+#[cold]
+fn fall_back(site: Site, what: &str, error: &Error, device: Option<&Device>) {
+    if matches!(error, Error::InvalidDevice) {
+        report::stop(site, what, error);
+    }
+    if Runtime::get().policy() == Policy::Mandatory {
+        report::stop_as_mandatory(site, what, error);
+    }
+    if device.and_then(Device::lease).is_some_and(|lease| !lease.data().mappings().is_empty()) {
+        report::stop(
+            site,
+            what,
+            format_args!("{error}. Stopping, since the host would not see the data on the device"),
+        );
+    }
+    report::warn(site, what, format_args!("{error}. Using the host instead"));
+}

@@ -1,0 +1,207 @@
+//! OpenMP's mapping rules, as a translation from clauses to the core's items.
+//!
+//! Which struct a member belongs to does not matter here: the core moves a range's counter once for each construct,
+//! and copies by whether the range came or went.
+
+use super::{Kind, mapper};
+use crate::abi::clauses::{Clause, Clauses, MapType};
+use crate::call::Call;
+use crate::error::{Error, Result};
+use crate::{info, registry};
+use liboffload::HostRange;
+use liboffload::mapping::{Attach, Attachment, Batch, Counter, IfAbsent, IfPartial, Item, Release, Transfer};
+use std::cell::Cell;
+
+/// A thread keeps the memory of a plan with at most this many items for its next construct.
+const KEPT_ITEMS: usize = 1 << 16;
+
+/// A construct's items.
+#[derive(Default)]
+pub(super) struct Plan {
+    pub(super) batch: Batch,
+    /// For each item, the map type that it came from; `None` if it only looks an address up.
+    kinds: Vec<Option<MapType>>,
+    /// For each clause, the item that gives its device address.
+    items: Vec<Option<usize>>,
+}
+
+impl Plan {
+    /// Lends `work` an empty plan, which has memory from this thread's last one.
+    #[inline(always)]
+    pub(super) fn with<T>(work: impl FnOnce(&mut Self) -> T) -> T {
+        thread_local!(static SPARE: Cell<Option<Box<Plan>>> = const { Cell::new(None) });
+        let mut plan = SPARE.try_with(Cell::take).ok().flatten().unwrap_or_default();
+        let result = work(&mut plan);
+        if plan.kinds.len() <= KEPT_ITEMS {
+            plan.clear();
+            _ = SPARE.try_with(|spare| spare.set(Some(plan)));
+        }
+        result
+    }
+
+    #[inline]
+    pub(super) fn clear(&mut self) {
+        self.batch.clear();
+        self.kinds.clear();
+        self.items.clear();
+    }
+
+    #[inline]
+    pub(super) fn planner(&mut self, construct: Kind) -> Planner<'_> {
+        Planner { plan: self, construct, shares_memory: registry::shares_memory() }
+    }
+
+    #[inline]
+    pub(super) fn add_all(&mut self, construct: Kind, clauses: &Clauses<'_>) -> Result<()> {
+        let mut planner = self.planner(construct);
+        for clause in clauses.iter() {
+            let item = planner.add(&clause)?;
+            planner.plan.items.push(item);
+        }
+        Ok(())
+    }
+
+    /// The device address of the object that clause `index` is a section of. What is not mapped keeps its address.
+    #[inline]
+    pub(super) fn device_address(&self, index: usize, clause: &Clause) -> Result<usize, usize> {
+        let Some(item) = self.items[index] else { return Err(clause.base) };
+        let host = self.batch.items()[item].base;
+        self.batch.translate(item, host).map(|address| address.0).ok_or(host)
+    }
+
+    /// The clause that an item stands for, unless it came from a mapper.
+    pub(super) fn clause_of(&self, item: usize) -> Option<usize> {
+        self.items.iter().position(|&own| own == Some(item))
+    }
+
+    /// Tells those who listen what the items were mapped to.
+    #[inline]
+    pub(super) fn announce(&self, call: &Call) {
+        if let Some(audience) = call.audience {
+            info::lookups(call, &self.batch);
+            audience.mapped(&self.batch, &self.kinds);
+        }
+    }
+}
+
+pub(super) struct Planner<'plan> {
+    plan: &'plan mut Plan,
+    construct: Kind,
+    shares_memory: bool,
+}
+
+impl Planner<'_> {
+    #[inline]
+    fn is_entering(&self) -> bool {
+        matches!(self.construct, Kind::Target | Kind::EnterData)
+    }
+
+    /// Gives the item that stands for the clause, if it has one.
+    #[inline(always)]
+    pub(super) fn add(&mut self, clause: &Clause) -> Result<Option<usize>> {
+        if clause.kind.intersects(MapType::LITERAL | MapType::PRIVATE | MapType::ATTACH) {
+            self.add_pointer(clause)?;
+            return Ok(None);
+        }
+        let range = self.section(clause)?;
+        let base = if self.is_entering() { clause.object() } else { range.start() };
+        if let Some(expand) = clause.mapper.filter(|_| !range.is_empty()) {
+            mapper::expand(self, clause, range, expand)?;
+            let mut lookup = Item::new(HostRange::at(range.start()));
+            (lookup.base, lookup.counter, lookup.label) = (base, None, clause.label());
+            return Ok(self.is_entering().then(|| self.push(lookup, None)));
+        }
+        if clause.kind.contains(MapType::POINTER_AND_OBJECT) && self.is_entering() {
+            self.attach(clause, base, Attach::Always);
+        }
+        let item = self.item(clause, range, base);
+        Ok(Some(self.push(item, item.counter.map(|_| clause.kind))))
+    }
+
+    #[inline]
+    fn push(&mut self, item: Item, kind: Option<MapType>) -> usize {
+        self.plan.kinds.push(kind);
+        self.plan.batch.push(item)
+    }
+
+    /// For the clauses that map nothing, but may attach a pointer.
+    #[inline]
+    fn add_pointer(&mut self, clause: &Clause) -> Result<()> {
+        if clause.kind.contains(MapType::ATTACH) && clause.size != size_of::<usize>() as i64 {
+            return Err(Error::Descriptor { label: clause.label(), size: clause.size });
+        }
+        if !self.is_entering() || clause.kind.contains(MapType::PRIVATE) {
+            return Ok(());
+        }
+        if clause.kind.contains(MapType::LAMBDA_CAPTURE) {
+            self.attach(clause, clause.begin, Attach::Always);
+        } else if clause.kind.contains(MapType::ATTACH) {
+            let when = if clause.kind.contains(MapType::ALWAYS) { Attach::IfPresent } else { Attach::OnChange };
+            self.attach(clause, clause.object(), when);
+        }
+        Ok(())
+    }
+
+    fn attach(&mut self, clause: &Clause, value: usize, when: Attach) {
+        let mut attachment = Attachment::new(clause.base, value, when);
+        (attachment.target, attachment.label) = (clause.begin, clause.label());
+        self.plan.batch.attach(attachment);
+    }
+
+    #[inline]
+    fn section(&self, clause: &Clause) -> Result<HostRange> {
+        let range = section(clause)?;
+        if range.is_empty() || clause.begin != 0 && !(self.is_entering() && clause.object() == 0) {
+            return Ok(range);
+        }
+        if self.is_entering() && clause.kind.intersects(MapType::MOTION) && !self.shares_memory {
+            return Err(Error::NullSection { label: clause.label(), size: clause.size });
+        }
+        Ok(HostRange::at(0))
+    }
+
+    #[inline]
+    fn item(&self, clause: &Clause, range: HostRange, base: usize) -> Item {
+        let has = |flags| clause.kind.intersects(flags);
+        let when = if has(MapType::ALWAYS) { Transfer::Always } else { Transfer::OnChange };
+        let mut item = Item::new(range);
+        (item.base, item.label) = (base, clause.label());
+        item.upload = if has(MapType::TO) { when } else { Transfer::Never };
+        item.download = if has(MapType::FROM) { when } else { Transfer::Never };
+        item.release = if has(MapType::DELETE) { Release::All } else { Release::One };
+        item.counter = if has(MapType::RETURNED) && range.is_empty() {
+            None
+        } else if has(MapType::HOLD) {
+            Some(Counter::Structured)
+        } else {
+            Some(Counter::Dynamic)
+        };
+        item.if_absent = if self.shares_memory && !wants_own_copy(clause.kind) {
+            IfAbsent::Skip
+        } else if has(MapType::PRESENT) && !self.shares_memory {
+            IfAbsent::Fail
+        } else {
+            IfAbsent::Create
+        };
+        // OpenMP 5.2, 5.8.3: of an implicitly mapped item, only the part that is present is mapped.
+        item.if_partial = if has(MapType::IMPLICIT) {
+            IfPartial::Clip
+        } else if self.is_entering() || has(MapType::MOTION) {
+            IfPartial::Fail
+        } else {
+            IfPartial::Skip
+        };
+        item
+    }
+}
+
+/// Under shared memory, `close` gets a copy only where no pointer in the host's own data would have to lead to it.
+fn wants_own_copy(kind: MapType) -> bool {
+    kind.contains(MapType::CLOSE) && !kind.contains(MapType::POINTER_AND_OBJECT) && kind.parent().is_none()
+}
+
+#[inline]
+pub(super) fn section(clause: &Clause) -> Result<HostRange> {
+    let range = usize::try_from(clause.size).ok().and_then(|size| HostRange::new(clause.begin, size));
+    range.ok_or_else(|| Error::BadSize { label: clause.label(), begin: clause.begin, size: clause.size })
+}

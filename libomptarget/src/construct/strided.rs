@@ -1,0 +1,114 @@
+//! Strided array sections in `target update`.
+//!
+//! clang passes each dimension's first index, length and stride in bytes, and ends with one for the element. It
+//! leaves out several things that are needed, which are worked out here where they can be, and reported where not.
+
+use super::Kind;
+use crate::abi::clauses::{Clause, Clauses, Dimension};
+use crate::call::Call;
+use crate::error::{Error, Result};
+use crate::lattice::{Axis, Lattice};
+use crate::report;
+use liboffload::Label;
+
+/// Far more than programs use; it only bounds the search for the last one.
+const MAX_DIMENSIONS: usize = 64;
+
+/// The start and size of each contiguous piece of the section at `index`.
+pub(super) fn runs(call: &Call, clauses: &Clauses<'_>, index: usize) -> Result<impl Iterator<Item = (usize, usize)>> {
+    let clause = clauses.get(index);
+    let label = clause.label();
+    let warn = |problem| report::warn(call.request.site, Kind::Update.name(), problem);
+    let parent = clause.kind.parent().filter(|&parent| parent < clauses.len());
+    if parent.is_some_and(|parent| clause.size == 0 || clauses.members(parent).count() > 1) {
+        return Err(Error::StridedMember(label));
+    }
+    let (dimensions, element) = read_dimensions(&clause).ok_or(Error::BadStrides(label))?;
+    let start = match parent {
+        // The base is the struct's, but the item for the struct starts at this section's first element.
+        Some(parent) => clauses.get(parent).begin,
+        None => {
+            let offset = first_offset(&dimensions, element, label, warn).ok_or(Error::BadStrides(label))?;
+            clause.object().wrapping_add(offset)
+        }
+    };
+    let axes = dimensions.iter().map(|dimension| Axis { count: dimension.count, strides: [dimension.stride] });
+    let lattice = Lattice::new([start], element, axes.collect());
+    let bytes = lattice.run_bytes();
+    Ok(lattice.map(move |[begin]| (begin, bytes)))
+}
+
+/// Gives the element's size too. The clause's size is the number of dimensions if the last length is a constant, and
+/// that length in bytes if not.
+fn read_dimensions(clause: &Clause) -> Option<(Vec<Dimension>, usize)> {
+    let size = usize::try_from(clause.size).ok().filter(|_| clause.begin != 0)?;
+    let mut dimensions: Vec<Dimension> = Vec::new();
+    while dimensions.len() < MAX_DIMENSIONS {
+        // SAFETY: a strided clause points at its dimensions, and the last has not been read yet.
+        let next = unsafe { std::ptr::with_exposed_provenance::<Dimension>(clause.begin).add(dimensions.len()).read() };
+        let fits_size =
+            |last: &Dimension| size == dimensions.len() + 1 || last.count.checked_mul(next.stride) == Some(size);
+        if (next.offset, next.count) == (0, 1) && next.stride != 0 && dimensions.last().is_some_and(fits_size) {
+            return Some((dimensions, next.stride));
+        }
+        dimensions.push(next);
+    }
+    None
+}
+
+/// How far the first element is from the base.
+///
+/// An index counts rows, but the stride is the row size times the step. So the step is needed, unless it is plain
+/// from the sizes, and comes from the section's text.
+fn first_offset(dimensions: &[Dimension], element: usize, label: Label, warn: impl Fn(Error)) -> Option<usize> {
+    let name = label.variable().map(|variable| variable.name).unwrap_or_default();
+    let subscripts = last_subscripts(&name);
+    if subscripts.len() > dimensions.len() {
+        warn(Error::DroppedSubscript(label));
+    }
+    // `row` is the least that a row of the dimension at hand can be.
+    let (mut offset, mut row) = (0usize, element);
+    for (depth, dimension) in dimensions.iter().rev().enumerate() {
+        let could_step = |step| dimension.stride % (step * element) == 0;
+        let unit = match subscripts.get(depth).and_then(|subscript| literal_step(subscript)) {
+            _ if depth == 0 => element,
+            Some(step) => dimension.stride / step,
+            None => {
+                if dimension.offset != 0 && (2..=dimension.stride / row).any(could_step) {
+                    warn(Error::AmbiguousStride(label));
+                }
+                dimension.stride
+            }
+        };
+        let first = dimension.offset.checked_mul(unit)?;
+        offset = offset.checked_add(first)?;
+        let last = dimension.count.saturating_sub(1).checked_mul(dimension.stride)?;
+        row = first.checked_add(last)?.checked_add(unit.max(element))?;
+    }
+    Some(offset)
+}
+
+/// The text of the subscripts that `name` ends with, last first.
+fn last_subscripts(mut name: &str) -> Vec<&str> {
+    let mut subscripts = Vec::new();
+    while let Some(inside) = name.strip_suffix(']') {
+        let mut depth = 1;
+        let opens = |character| {
+            depth += i32::from(character == ']') - i32::from(character == '[');
+            depth == 0
+        };
+        let Some(open) = inside.rfind(opens) else { break };
+        subscripts.push(&inside[open + 1..]);
+        name = &inside[..open];
+    }
+    subscripts
+}
+
+/// `None` if the step is not a plain number.
+fn literal_step(subscript: &str) -> Option<usize> {
+    match subscript.split(':').collect::<Vec<_>>()[..] {
+        [_] | [_, _] | [_, _, ""] => Some(1),
+        [_, _, step] if !subscript.contains(['?', '[']) => step.trim().parse().ok().filter(|&step| step > 0),
+        _ => None,
+    }
+}

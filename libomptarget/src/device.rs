@@ -1,0 +1,125 @@
+//! A device as OpenMP sees it: this front end's lease, and the libraries that are loaded on it.
+
+use crate::call::Call;
+use crate::device_code::{Catalogue, LoadedLibrary};
+use crate::error::Result;
+use crate::gate::Gate;
+use crate::registry::{self, Library};
+use crate::source::{Location, Site};
+use crate::{loader, lock, ompt};
+use arc_swap::{ArcSwap, Guard};
+use liboffload::{DeviceId, DeviceInfo, Lease};
+use std::ffi::{CStr, CString, c_int};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, OnceLock};
+
+pub(crate) struct Device {
+    core: &'static liboffload::Device,
+    uid: CString,
+    pool_threshold: Option<usize>,
+    /// Never given back, since other threads may offload until the process is gone.
+    lease: OnceLock<Lease>,
+    gate: Gate,
+    /// The registry's generation up to which libraries are loaded; 0 until tools have heard of the device.
+    generation: AtomicU64,
+    libraries: Mutex<Vec<LoadedLibrary>>,
+    catalogue: ArcSwap<Catalogue>,
+}
+
+/// A device that tools have heard of, with every registered library loaded.
+#[derive(Clone, Copy)]
+pub(crate) struct ReadyDevice {
+    pub(crate) device: &'static Device,
+    pub(crate) lease: &'static Lease,
+}
+
+impl Device {
+    pub(crate) fn new(core: &'static liboffload::Device, pool_threshold: Option<usize>) -> Self {
+        let (lease, gate, generation, libraries, catalogue) = Default::default();
+        let uid = CString::new(core.info().uid.as_str()).unwrap_or_default();
+        Self { core, uid, pool_threshold, lease, gate, generation, libraries, catalogue }
+    }
+
+    #[inline]
+    pub(crate) fn id(&self) -> DeviceId {
+        self.core.id()
+    }
+
+    #[inline]
+    pub(crate) fn number(&self) -> c_int {
+        self.id().0 as c_int
+    }
+
+    pub(crate) fn info(&self) -> &'static DeviceInfo {
+        self.core.info()
+    }
+
+    pub(crate) fn uid(&self) -> &CStr {
+        &self.uid
+    }
+
+    /// `None` if OpenMP has not used the device.
+    pub(crate) fn lease(&self) -> Option<&Lease> {
+        self.lease.get()
+    }
+
+    #[inline]
+    pub(crate) fn catalogue(&self) -> Guard<Arc<Catalogue>> {
+        self.catalogue.load()
+    }
+
+    #[inline]
+    pub(crate) fn ready(&'static self, site: Site) -> Result<ReadyDevice> {
+        if self.generation.load(Ordering::Acquire) != registry::generation() {
+            self.prepare(site)?;
+        }
+        Ok(ReadyDevice { device: self, lease: self.lease.get().expect("a prepared device has its lease") })
+    }
+
+    /// A callback or constructor that comes back here goes on with what is loaded so far.
+    #[cold]
+    fn prepare(&'static self, site: Site) -> Result<()> {
+        ompt::start();
+        self.gate.pass(|| self.catch_up(site)).unwrap_or(Ok(()))
+    }
+
+    fn catch_up(&'static self, site: Site) -> Result<()> {
+        if self.lease.get().is_none() {
+            let lease = self.core.lease()?;
+            self.pool_threshold.inspect(|&bytes| lease.set_pool_threshold(bytes));
+            _ = self.lease.set(lease);
+            ompt::open_device(self);
+        }
+        let ready = ReadyDevice { device: self, lease: self.lease.get().expect("the lease was just taken") };
+        let (mut done, current) = (self.generation.load(Ordering::Acquire), registry::generation());
+        while let Some(library) = registry::first_after(done) {
+            let loaded = Call::routine(site, ready).run(|call| LoadedLibrary::load(call, self.core, &library));
+            self.change_libraries(|libraries| libraries.push(loaded));
+            done = library.generation;
+        }
+        self.generation.store(done.max(current), Ordering::Release);
+        Ok(())
+    }
+
+    /// Runs under the dynamic loader's lock, so it must not wait at the gate, whose occupant may need that lock.
+    pub(crate) fn unload(&'static self, library: &Library) {
+        let Some(lease) = self.lease.get() else { return };
+        let is_it = |loaded: &mut LoadedLibrary| loaded.generation() == library.generation;
+        if let Some(loaded) = self.change_libraries(|libraries| libraries.extract_if(.., is_it).next()) {
+            let site = Site { location: Location::UNKNOWN, return_address: 0 };
+            Call::routine(site, ReadyDevice { device: self, lease }).run(|call| loaded.unload(call));
+        }
+        if let Some(object) = loader::object_at(library.address) {
+            lease.data().forget_labels(object.extent());
+        }
+    }
+
+    fn change_libraries<T>(&self, change: impl FnOnce(&mut Vec<LoadedLibrary>) -> T) -> T {
+        let mut libraries = lock(&self.libraries);
+        let result = change(&mut libraries);
+        // Dropped after the lock, as it may be the last to hold an image.
+        let _previous = self.catalogue.swap(Arc::new(Catalogue::of(&libraries)));
+        drop(libraries);
+        result
+    }
+}

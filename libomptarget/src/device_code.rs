@@ -1,0 +1,179 @@
+//! Loads a library's image on a device, and pairs its kernels and variables with the host's.
+
+use crate::abi::descriptor::{Contents, Entry};
+use crate::call::Call;
+use crate::error::{Error, Result};
+use crate::registry::{self, Library};
+use crate::source;
+use liboffload::mapping::Lender;
+use liboffload::{DevicePtr, HostRange, Image, Import, Kernel, Label, Listener, Place, Platform};
+use rustc_hash::FxHashMap;
+use std::ffi::{CStr, c_int};
+
+const POINTER_BYTES: usize = size_of::<usize>();
+
+/// What the loaded libraries offer together.
+#[derive(Default)]
+pub(crate) struct Catalogue {
+    kernels: FxHashMap<usize, Result<Kernel>>,
+    indirect_functions: FxHashMap<usize, DevicePtr>,
+    /// Why a library could not be loaded, if any could not.
+    failure: Option<Error>,
+    has_code: bool,
+}
+
+impl Catalogue {
+    /// Where several libraries define the same thing, the first one's is used, as on the host.
+    pub(crate) fn of(libraries: &[LoadedLibrary]) -> Self {
+        let last_first = || libraries.iter().rev();
+        Self {
+            kernels: last_first().flat_map(|library| library.kernels.iter().cloned()).collect(),
+            indirect_functions: last_first().flat_map(|library| library.indirect_functions.iter().copied()).collect(),
+            failure: libraries.iter().find_map(|library| library.image.as_ref().err().cloned()),
+            has_code: libraries.iter().any(|library| library.image.is_ok()),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn kernel(&self, region: usize) -> Result<&Kernel> {
+        match self.kernels.get(&region) {
+            Some(kernel) => kernel.as_ref().map_err(Error::clone),
+            None => Err(self.failure.clone().unwrap_or(Error::UnknownRegion)),
+        }
+    }
+
+    /// The device's version of a host function that is declared `indirect`.
+    #[inline]
+    pub(crate) fn indirect_function(&self, host: usize) -> Option<DevicePtr> {
+        self.indirect_functions.get(&host).copied()
+    }
+
+    /// Fails if every region will be left to the host, in which case data must stay there too.
+    #[inline]
+    pub(crate) fn check_usable(&self) -> Result<()> {
+        self.failure.as_ref().filter(|_| !self.has_code).map_or(Ok(()), |failure| Err(failure.clone()))
+    }
+}
+
+pub(crate) struct LoadedLibrary {
+    generation: u64,
+    image: Result<Image>,
+    kernels: Vec<(usize, Result<Kernel>)>,
+    indirect_functions: Vec<(usize, DevicePtr)>,
+    /// The host addresses of the variables that this library put in the table.
+    variables: Vec<usize>,
+}
+
+impl LoadedLibrary {
+    /// A failure is kept, and reported by the constructs that need the library.
+    pub(crate) fn load(call: &Call, device: &liboffload::Device, library: &Library) -> Self {
+        let contents = library.contents.as_ref();
+        let image = contents.map_err(Error::clone).and_then(|contents| load_image(call, device, contents));
+        let (kernels, indirect_functions, variables) = Default::default();
+        let mut loaded = Self { generation: library.generation, image, kernels, indirect_functions, variables };
+        let entries = contents.map_or(&[][..], |contents| &contents.entries);
+        if let Err(error) = entries.iter().try_for_each(|entry| loaded.pair(call, entry)) {
+            loaded.take_out(call, error);
+        }
+        for entry in entries {
+            if let Entry::Kernel { id, name } = *entry {
+                let image = loaded.image.as_ref().map_err(Error::clone);
+                loaded.kernels.push((id, image.and_then(|image| Ok(image.kernel(name)?))));
+            }
+        }
+        loaded
+    }
+
+    pub(crate) fn generation(&self) -> u64 {
+        self.generation
+    }
+
+    pub(crate) fn unload(mut self, call: &Call) {
+        self.take_out(call, Error::UnknownRegion);
+    }
+
+    fn take_out(&mut self, call: &Call, reason: Error) {
+        for host in self.variables.drain(..) {
+            _ = call.lease().data().disassociate(host, Lender::Image, Listener::NONE);
+        }
+        self.kernels.clear();
+        self.indirect_functions.clear();
+        if let Ok(image) = std::mem::replace(&mut self.image, Err(reason)) {
+            image.unload(call.listener());
+        }
+    }
+
+    /// This is part of loading, so no listener hears of it as an operation of its own.
+    fn pair(&mut self, call: &Call, entry: &Entry) -> Result<()> {
+        let Ok(image) = &self.image else { return Ok(()) };
+        match *entry {
+            Entry::Variable { host, bytes, name } => _ = self.pair_variable(call, host, bytes, name)?,
+            Entry::Reference { host, name } => {
+                let address = self.pair_variable(call, host, POINTER_BYTES, name)?;
+                if registry::shares_memory() {
+                    // SAFETY: both are pointer variables.
+                    unsafe { copy_pointer(call, Place::Device(call.device().id(), address), Place::Host(host)) }?;
+                }
+            }
+            Entry::IndirectFunction { host, name } => {
+                let (holder, mut function) = (Place::Device(call.device().id(), image.global(name)?.address), 0usize);
+                // SAFETY: both are pointer variables.
+                unsafe { copy_pointer(call, Place::Host((&raw mut function).expose_provenance()), holder) }?;
+                self.indirect_functions.push((host, DevicePtr(function)));
+            }
+            Entry::Kernel { .. } | Entry::Requires(_) => {}
+        }
+        Ok(())
+    }
+
+    fn pair_variable(&mut self, call: &Call, host: usize, bytes: usize, symbol: &'static CStr) -> Result<DevicePtr> {
+        let name = symbol.to_string_lossy();
+        let global = self.image.as_ref().map_err(Error::clone)?.global(&name)?;
+        let range = HostRange::new(host, bytes).filter(|_| global.bytes == bytes);
+        let range =
+            range.ok_or_else(|| Error::VariableSize { name: name.into(), host: bytes, device: global.bytes })?;
+        let (data, label) = (call.lease().data(), source::symbol_label(symbol));
+        // SAFETY: the device's variable has that size, and is disassociated before its image is unloaded.
+        match unsafe { data.associate(range, global.address, Lender::Image, label, Listener::NONE) } {
+            Ok(()) => self.variables.push(host),
+            // An earlier library has the same variable, as happens with C++'s inline ones.
+            Err(liboffload::Error::AlreadyMapped { .. }) => {}
+            Err(error) => return Err(error.into()),
+        }
+        Ok(global.address)
+    }
+}
+
+unsafe fn copy_pointer(call: &Call, to: Place, from: Place) -> Result<()> {
+    // SAFETY: the caller vouches for both places, and the copy is waited for.
+    call.on_queue(|queue| Ok(unsafe { queue.copy(to, from, POINTER_BYTES, Label::NONE, Listener::NONE) }?))
+}
+
+fn load_image(call: &Call, device: &liboffload::Device, contents: &Contents) -> Result<Image> {
+    let mut refusal = Error::NoImage;
+    for bytes in &contents.images {
+        match device.check_image(bytes) {
+            // SAFETY: the image is the program's own code, and the imports have the types of the routines they replace.
+            Ok(()) => return Ok(unsafe { call.lease().load_image(bytes, &imports(device.id().0), call.listener()) }?),
+            Err(error) => refusal = Error::NoImageFits(Box::new(error)),
+        }
+    }
+    Err(refusal)
+}
+
+/// In a CPU image these two would bind to libomp, which answers for the host.
+fn imports(device: usize) -> [Import<'static>; 2] {
+    extern "C" fn constant<const VALUE: c_int>() -> c_int {
+        VALUE
+    }
+    macro_rules! constants {
+        ($($eights:literal)*) => { [$(constants!($eights: 0 1 2 3 4 5 6 7)),*] };
+        ($eights:literal: $($ones:literal)*) => { [$(constant::<{ 8 * $eights + $ones }>),*] };
+    }
+    const CONSTANTS: [[extern "C" fn() -> c_int; 8]; Platform::MAX_CPU_DEVICES / 8] = constants!(0 1 2 3 4 5 6 7);
+    let constant = |value: usize| CONSTANTS.as_flattened()[value] as usize;
+    [
+        Import { name: "omp_is_initial_device", function: constant(0) },
+        Import { name: "omp_get_device_num", function: constant(device) },
+    ]
+}

@@ -1,0 +1,110 @@
+//! What can go wrong in the front end.
+
+use liboffload::Label;
+
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A failure, worded for the person who runs the program.
+#[derive(Clone, Debug, thiserror::Error)]
+pub(crate) enum Error {
+    /// Boxed, since results of this type travel along the steady path.
+    #[error(transparent)]
+    Core(Box<liboffload::Error>),
+
+    #[error("there is no device {number}; {}", device_numbers(*.count))]
+    NoSuchDevice { number: i64, count: i32 },
+
+    #[error("the device number is omp_invalid_device; set a valid one with a device clause or omp_set_default_device")]
+    InvalidDevice,
+
+    #[error("there is no device to offload to; set OFFLOAD_CPU_DEVICES to 1 or more")]
+    NoDevices,
+
+    #[error("kernel arguments of version {0} are not supported; build the program with clang 19 to 22")]
+    UnknownArgumentVersion(u32),
+
+    #[error("offload entries of version {0} are not supported; build the program with clang 19 to 22")]
+    UnknownEntryVersion(u16),
+
+    #[error("the table of offload entries ends in the middle of an entry; link the program again")]
+    TruncatedEntries,
+
+    #[error("the list of {0} map items is malformed; build the program with clang 19 to 22")]
+    BadClauseList(i32),
+
+    #[error("{0}; add -fopenmp-targets=x86_64-pc-linux-gnu when compiling and linking")]
+    NoImageFits(Box<liboffload::Error>),
+
+    #[error("the code has no device image; give -fopenmp-targets=x86_64-pc-linux-gnu to the link step too")]
+    NoImage,
+
+    #[error("no registered image has this region; link with clang and -fopenmp-targets=x86_64-pc-linux-gnu")]
+    UnknownRegion,
+
+    #[error("'{name}' has {host} bytes on the host but {device} on the device; give it one definition for both")]
+    VariableSize { name: String, host: usize, device: usize },
+
+    #[error("{label} has the impossible size of {size} bytes at {begin:#x}; check the length of its array section")]
+    BadSize { label: Label, begin: usize, size: i64 },
+
+    #[error("{label} is a section of {size} bytes of a null pointer; allocate it first, or map no elements")]
+    NullSection { label: Label, size: i64 },
+
+    #[error(
+        "{label} is attached through a descriptor of {size} bytes; only plain pointers, as in C and C++, are supported"
+    )]
+    Descriptor { label: Label, size: i64 },
+
+    #[error("the strided section {0} is malformed; check its lengths and strides")]
+    BadStrides(Label),
+
+    #[error("clang does not pass where the strided member {0} starts; update it in a construct of its own")]
+    StridedMember(Label),
+
+    #[error(
+        "clang does not pass the stride of an outer dimension of {0} apart from its row size, so it is taken to be 1; \
+         if it is not, write it as a number and compile with -g"
+    )]
+    AmbiguousStride(Label),
+
+    #[error(
+        "clang does not pass the leading subscript of {0}, so if that is an array of arrays, row 0 is updated; \
+         write the subscript as a section, such as [i:1]"
+    )]
+    DroppedSubscript(Label),
+
+    #[error("its {0} is a null pointer")]
+    NullPointer(&'static str),
+
+    #[error("{0} bytes do not fit in the address space from the given address")]
+    RangeOverflow(usize),
+
+    #[error("the subvolume has no dimensions or does not lie within both arrays; check volume, offsets and dimensions")]
+    BadRectangle,
+
+    #[error("the host has no device memory to associate with; pass the number of a device")]
+    AssociationOnHost,
+
+    #[error("cannot load the tool {path}: {reason}")]
+    ToolLoad { path: String, reason: String },
+
+    #[error("the tool {path} is not started, since at most {limit} can run at once")]
+    TooManyTools { path: String, limit: usize },
+
+    #[error("{count} trace records of device {device} were dropped, since the tool gave no buffer with room for one")]
+    DroppedRecords { device: i32, count: u64 },
+}
+
+impl From<liboffload::Error> for Error {
+    #[cold]
+    fn from(error: liboffload::Error) -> Self {
+        Self::Core(Box::new(error))
+    }
+}
+
+fn device_numbers(count: i32) -> String {
+    match count {
+        0 => "there is only the host, which is number 0".to_owned(),
+        _ => format!("use 0 to {} for a device, or {count} for the host", count - 1),
+    }
+}

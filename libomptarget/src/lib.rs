@@ -1,0 +1,51 @@
+//! The OpenMP front end: what programs built by clang call, on top of [`liboffload`].
+//!
+//! Its interface is the C symbols in `abi`, so there is little to see from Rust. A construct goes from there through
+//! `construct`, which applies OpenMP's mapping policy, to the core. Its `Call` is the context of the listener that
+//! goes with it, and routes the core's events to OMPT tools and to `LIBOMPTARGET_INFO`.
+//!
+//! Every call waits for its own work. `nowait` and the `_async` routines run as tasks of libomp.
+//!
+//! # Lock order
+//!
+//! No mutex is held across a call to a tool, to libomp or to the dynamic loader. Threads do wait for each other in
+//! two places: at a device's gate, while it is initialised and loads images, and for a trace buffer's delivery.
+
+mod abi;
+mod call;
+mod construct;
+mod device;
+mod device_code;
+mod error;
+mod gate;
+mod info;
+mod interop;
+mod lattice;
+mod libomp;
+mod loader;
+mod ompt;
+mod registry;
+mod report;
+mod routines;
+mod runtime;
+mod settings;
+mod source;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// To be called when the shared library is loaded, so that tools start through this front end.
+///
+/// Nothing else depends on it: all state is set up at its first use.
+pub fn on_load() {
+    ompt::prepare();
+}
+
+/// To be called when the process ends, after the destructors of everything that offloads.
+pub fn on_exit() {
+    ompt::shut_down();
+}
+
+/// Locks, ignoring poison: a panic ends the process.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,139 @@
+//! The entry points that a tool looks up for a device.
+
+use super::buffer::{self, CompleteBuffer, RequestBuffer};
+use super::record::{self, NATIVE, Native, Record, TRACED_EVENTS};
+use super::source_info;
+use super::tool::DeviceView;
+use super::types::{LAST_EVENT, SetResult, Word, look_up, name_at};
+use crate::libomp;
+use std::ffi::{CStr, c_char, c_int, c_uint};
+use std::sync::OnceLock;
+
+pub(super) const DOCUMENTATION: &CStr = c"offload runtime: all OMPT tracing entry points, and ompx_get_source_info. \
+    Device times are nanoseconds of CLOCK_MONOTONIC. A native record is an ompt_record_abstract_t.";
+
+/// The `ompt_native_mon_flag_t` that have records.
+pub(super) const EXPLICIT_MOTION: u32 = 0x1;
+pub(super) const IMPLICIT_MOTION: u32 = 0x2;
+pub(super) const KERNEL_EXECUTION: u32 = 0x8;
+
+type Handle = Option<&'static DeviceView>;
+
+pub(super) extern "C" fn lookup(name: *const c_char) -> usize {
+    // SAFETY: a tool passes a C string.
+    let found = look_up!(unsafe { name_at(name) }, {
+        b"ompt_get_device_num_procs" => get_device_num_procs,
+        b"ompt_get_device_time" => get_device_time,
+        b"ompt_translate_time" => translate_time,
+        b"ompt_set_trace_ompt" => set_trace_ompt,
+        b"ompt_set_trace_native" => set_trace_native,
+        b"ompt_start_trace" => start_trace,
+        b"ompt_pause_trace" => pause_trace,
+        b"ompt_flush_trace" => flush_trace,
+        b"ompt_stop_trace" => stop_trace,
+        b"ompt_advance_buffer_cursor" => advance_buffer_cursor,
+        b"ompt_get_record_type" => get_record_type,
+        b"ompt_get_record_ompt" => get_record_ompt,
+        b"ompt_get_record_native" => get_record_native,
+        b"ompt_get_record_abstract" => get_record_abstract,
+        b"ompx_get_source_info" => source_info::get,
+    });
+    found.unwrap_or(0)
+}
+
+extern "C" fn get_device_num_procs(device: Handle) -> c_int {
+    device.map_or(0, |view| view.device.info().compute_units as c_int)
+}
+
+extern "C" fn get_device_time(_: Handle) -> u64 {
+    record::now()
+}
+
+/// Gives what `omp_get_wtime` gave at that moment, which is not the same clock in every libomp.
+extern "C" fn translate_time(_: Handle, time: u64) -> f64 {
+    static SAME_MOMENT: OnceLock<(u64, f64)> = OnceLock::new();
+    let sample = || libomp::get().map_or((0, 0.0), |libomp| (record::now(), (libomp.wall_time)()));
+    let (device, host) = *SAME_MOMENT.get_or_init(sample);
+    host + time.wrapping_sub(device) as i64 as f64 / 1e9
+}
+
+/// Event 0 stands for all, whose records then have the plain types.
+extern "C" fn set_trace_ompt(device: Handle, enable: c_uint, event: c_uint) -> SetResult {
+    let Some(view) = device.filter(|_| event <= LAST_EVENT) else { return SetResult::ERROR };
+    let is_chosen = |&&candidate: &&c_uint| match event {
+        0 => enable == 0 || TRACED_EVENTS.iter().any(|forms| forms[0] == candidate),
+        _ => candidate == event,
+    };
+    let bits = TRACED_EVENTS.as_flattened().iter().filter(is_chosen).fold(0, |bits, event| bits | 1 << event);
+    view.tracer.set_events(bits, enable != 0);
+    if bits == 0 { SetResult::NEVER } else { SetResult::ALWAYS }
+}
+
+extern "C" fn set_trace_native(device: Handle, enable: c_int, kinds: u32) -> SetResult {
+    let Some(view) = device else { return SetResult::ERROR };
+    let offered = kinds & (EXPLICIT_MOTION | IMPLICIT_MOTION | KERNEL_EXECUTION);
+    view.tracer.set_native_kinds(offered, enable != 0);
+    match offered {
+        0 => SetResult::NEVER,
+        _ if offered == kinds => SetResult::ALWAYS,
+        _ => SetResult::SOMETIMES,
+    }
+}
+
+extern "C" fn start_trace(device: Handle, request: Option<RequestBuffer>, complete: Option<CompleteBuffer>) -> c_int {
+    let (Some(view), Some(request), Some(complete)) = (device.filter(|view| view.is_open()), request, complete) else {
+        return 0;
+    };
+    view.tracer.start(request, complete);
+    1
+}
+
+extern "C" fn pause_trace(device: Handle, begin_pause: c_int) -> c_int {
+    device.and_then(|view| view.tracer.set_paused(begin_pause != 0)).is_some().into()
+}
+
+extern "C" fn flush_trace(device: Handle) -> c_int {
+    device.inspect(|view| view.tracer.flush()).is_some().into()
+}
+
+extern "C" fn stop_trace(device: Handle) -> c_int {
+    device.inspect(|view| view.tracer.stop()).is_some().into()
+}
+
+extern "C" fn advance_buffer_cursor(
+    _: Handle,
+    start: usize,
+    bytes: usize,
+    current: usize,
+    next: Option<&Word>,
+) -> c_int {
+    buffer::advance(start, bytes, current).zip(next).inspect(|(cursor, next)| next.set(*cursor as u64)).is_some().into()
+}
+
+/// Gives an `ompt_record_t`.
+extern "C" fn get_record_type(_: usize, record: Option<&Record>) -> c_int {
+    match record {
+        Some(Record { kind: NATIVE, .. }) => 2,
+        Some(_) => 1,
+        None => 3,
+    }
+}
+
+extern "C" fn get_record_ompt(_: usize, record: Option<&Record>) -> Option<&Record> {
+    record.filter(|record| record.kind != NATIVE)
+}
+
+extern "C" fn get_record_native<'a>(
+    _: usize,
+    record: Option<&'a Record>,
+    operation_id: Option<&Word>,
+) -> Option<&'a Native> {
+    // SAFETY: a record of that kind has that body.
+    let native = unsafe { &record.filter(|record| record.kind == NATIVE)?.body.native };
+    operation_id.inspect(|id| id.set(native.operation_id));
+    Some(native)
+}
+
+extern "C" fn get_record_abstract(native: Option<&Native>) -> Option<&Native> {
+    native
+}

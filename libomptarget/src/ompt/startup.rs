@@ -1,0 +1,188 @@
+//! Finds the tools, and starts and ends them through libomp, to which this library is the one tool.
+//!
+//! libomp calls `ompt_start_tool` through a slot that the dynamic loader fills with the first definition, which may
+//! be a tool's. So that slot is pointed here. If libomp has started before that, it has its tool already, and the
+//! callbacks are fetched through `ompt_libomp_connect`, as LLVM's runtime does.
+
+use super::tool::{self, MAX_TOOLS, TOOLS};
+use super::types::{Lookup, StartResult, StartTool, TARGET_EVENTS};
+use super::{host, tasks};
+use crate::error::Error;
+use crate::loader::{self, Scope};
+use crate::runtime::Runtime;
+use crate::{libomp, report};
+use std::ffi::{CStr, CString, c_char, c_int, c_uint};
+use std::os::unix::ffi::OsStrExt;
+use std::ptr;
+use std::sync::Once;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+const START_TOOL: &CStr = c"ompt_start_tool";
+/// The standard list, of which the first willing tool runs.
+const CANDIDATES: &str = "OMP_TOOL_LIBRARIES";
+/// This runtime's list, of which all run.
+const EXTRA_TOOLS: &str = "OFFLOAD_TOOLS";
+
+/// Whether libomp has asked this library for a tool.
+static WAS_ASKED: AtomicBool = AtomicBool::new(false);
+/// Whether libomp will call [`finalize`].
+static IS_LIBOMPS_TOOL: AtomicBool = AtomicBool::new(false);
+
+/// Runs when this library is loaded.
+pub(crate) fn prepare() {
+    if libomp::get().is_none() {
+        return;
+    }
+    notice_new_code();
+    // A tool that is loaded before the program starts keeps its static objects until after its finalizer. One that is
+    // loaded later has them destroyed first. Failures are reported when the tool is started.
+    if !std::env::var("OMP_TOOL").is_ok_and(|value| value.eq_ignore_ascii_case("disabled")) {
+        for path in paths(CANDIDATES).into_iter().take(1).chain(paths(EXTRA_TOOLS)) {
+            // SAFETY: the user has asked for this library to be loaded.
+            _ = unsafe { Scope::open(&path) };
+        }
+    }
+}
+
+/// Runs for each library that registers device code, which may have brought libomp along.
+pub(crate) fn notice_new_code() {
+    if let Some(libomp) = libomp::get().filter(|_| !WAS_ASKED.load(Ordering::Acquire)) {
+        // SAFETY: the replacement has the same type, and libomp is relocated before any constructor runs.
+        unsafe { loader::redirect(&[libomp.address], START_TOOL, start_tools as StartTool as usize) };
+    }
+    tasks::watch_new_code();
+}
+
+/// Makes sure that the tools have been started, before the first device is.
+pub(crate) fn start() {
+    static CONNECT: Once = Once::new();
+    let Some(libomp) = libomp::get() else { return };
+    notice_new_code();
+    libomp.join();
+    if let Some(connect) = libomp.connect.filter(|_| !WAS_ASKED.load(Ordering::Acquire)) {
+        // SAFETY: it takes a start result, which it keeps.
+        CONNECT.call_once(|| unsafe { connect(leak_result(adopt, None).cast()) });
+    }
+}
+
+/// Runs when the process ends.
+pub(crate) fn shut_down() {
+    if IS_LIBOMPS_TOOL.load(Ordering::Acquire) {
+        tool::close_devices();
+    } else {
+        tool::active_tools().for_each(tool::Tool::finalize);
+    }
+}
+
+/// For a process in which libomp is loaded after this library, and starts before any device code is registered.
+#[unsafe(no_mangle)]
+extern "C" fn ompt_start_tool(version: c_uint, runtime: *const c_char) -> *mut StartResult {
+    start_tools(version, runtime)
+}
+
+extern "C" fn start_tools(version: c_uint, runtime: *const c_char) -> *mut StartResult {
+    let ask = |scope: Scope| {
+        // SAFETY: that is the type of `ompt_start_tool`.
+        let start = unsafe { scope.function::<StartTool>(START_TOOL) };
+        start.map(|start| start(version, runtime)).filter(|result| !result.is_null())
+    };
+    if WAS_ASKED.swap(true, Ordering::AcqRel) {
+        // The search below has come to this library, and goes on behind it.
+        return ask(Scope::NEXT).unwrap_or(ptr::null_mut());
+    }
+    let mut asked = vec![Scope::GLOBAL.address(START_TOOL)];
+    let mut ask_library = |path: &CStr| {
+        let scope = open_tool(path).inspect_err(|error| report::line(format_args!("warning: {error}"))).ok()?;
+        let start = scope.address(START_TOOL);
+        let is_new = !asked.contains(&start);
+        asked.push(start);
+        is_new.then(|| ask(scope))?
+    };
+    let standard = ask(Scope::GLOBAL).or_else(|| paths(CANDIDATES).iter().find_map(|path| ask_library(path)));
+    let mut results = Vec::from_iter(standard);
+    for path in paths(EXTRA_TOOLS) {
+        if results.len() < MAX_TOOLS {
+            results.extend(ask_library(&path).filter(|result| !results.contains(result)));
+        } else {
+            report::line(format_args!(
+                "warning: {}",
+                Error::TooManyTools { path: path.to_string_lossy().into(), limit: MAX_TOOLS }
+            ));
+        }
+    }
+    TOOLS.iter().zip(&results).for_each(|(tool, &result)| tool.start.store(result, Ordering::Release));
+    if results.is_empty() { ptr::null_mut() } else { leak_result(initialize, Some(finalize)) }
+}
+
+fn open_tool(path: &CStr) -> Result<Scope, Error> {
+    let refusal = |reason| Error::ToolLoad { path: path.to_string_lossy().into(), reason };
+    // SAFETY: the user has asked for this library to be loaded.
+    let scope = unsafe { Scope::open(path) }.map_err(refusal)?;
+    // A lookup also searches the library's dependencies, and libomp has a stand-in.
+    let owner = scope.address(START_TOOL).and_then(loader::object_at).and_then(|owner| Scope::loaded(owner.name()));
+    if owner == Some(scope) { Ok(scope) } else { Err(refusal("it defines no ompt_start_tool".to_owned())) }
+}
+
+fn paths(setting: &str) -> Vec<CString> {
+    let list = std::env::var_os(setting).unwrap_or_default();
+    list.as_bytes()
+        .split(|&byte| byte == b':')
+        .filter(|path| !path.is_empty())
+        .filter_map(|path| CString::new(path).ok())
+        .collect()
+}
+
+fn leak_result(
+    initialize: extern "C" fn(Lookup, c_int, *mut u64) -> c_int,
+    finalize: Option<extern "C" fn(*mut u64)>,
+) -> *mut StartResult {
+    Box::into_raw(Box::new(StartResult { initialize: Some(initialize), finalize, data: 0 }))
+}
+
+/// The first tool that accepts gets libomp's own events too.
+extern "C" fn initialize(lookup: Lookup, _: c_int, _: *mut u64) -> c_int {
+    host::connect(lookup);
+    for tool in &TOOLS {
+        let start = tool.start.load(Ordering::Acquire);
+        // SAFETY: a tool's result stays valid until its finalizer has run.
+        let Some(initialize) = unsafe { start.as_ref() }.and_then(|start| start.initialize) else { continue };
+        if !tool::has_tools() {
+            host::give_events_to(tool);
+        }
+        // SAFETY: as above.
+        if initialize(host::lookup_for(tool), Runtime::get().host_number(), unsafe { &raw mut (*start).data }) != 0 {
+            tool.activate();
+        } else {
+            host::take_events_from(tool);
+        }
+    }
+    if tool::has_tools() {
+        tasks::watch();
+        IS_LIBOMPS_TOOL.store(true, Ordering::Release);
+    }
+    tool::has_tools().into()
+}
+
+extern "C" fn finalize(_: *mut u64) {
+    IS_LIBOMPS_TOOL.store(false, Ordering::Release);
+    tool::close_devices();
+    tool::active_tools().for_each(tool::Tool::finalize);
+}
+
+/// Takes over the target callbacks of a tool that libomp started by itself.
+extern "C" fn adopt(lookup: Lookup, _: c_int, _: *mut u64) -> c_int {
+    // SAFETY: that is the type of `ompt_get_callback`.
+    let get = unsafe {
+        loader::function_at::<extern "C" fn(c_uint, &mut usize) -> c_int>(lookup(c"ompt_get_callback".as_ptr()))
+    };
+    for event in TARGET_EVENTS {
+        let mut callback = 0;
+        if get.is_some_and(|get| get(event, &mut callback) != 0) {
+            // SAFETY: the tool registered it for this event.
+            unsafe { TOOLS[0].register(event, callback) };
+        }
+    }
+    tasks::adopt(lookup);
+    TOOLS[0].activate();
+    1
+}

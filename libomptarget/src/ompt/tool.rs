@@ -1,0 +1,183 @@
+//! The tools, their callbacks, and what each has heard of each device.
+
+use super::device_interface;
+use super::tracer::Tracer;
+use super::types::{DEVICE_FINALIZE, DEVICE_INITIALIZE, DEVICE_LOAD, DEVICE_UNLOAD, Event, LAST_EVENT, StartResult};
+use crate::device::Device;
+use crate::runtime::Runtime;
+use crate::{loader, lock};
+use liboffload::{DevicePtr, HostRange, ImageId};
+use std::ffi::{CString, c_uint};
+use std::os::unix::ffi::OsStringExt;
+use std::ptr;
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize, Ordering};
+use std::sync::{Mutex, OnceLock};
+
+pub(super) const MAX_TOOLS: usize = 8;
+
+pub(super) static TOOLS: [Tool; MAX_TOOLS] = [const { Tool::new() }; MAX_TOOLS];
+/// One bit for each tool between its initializer and its finalizer.
+static ACTIVE: AtomicUsize = AtomicUsize::new(0);
+
+#[inline]
+pub(crate) fn has_tools() -> bool {
+    ACTIVE.load(Ordering::Acquire) != 0
+}
+
+pub(super) fn active_tools() -> impl Iterator<Item = &'static Tool> {
+    let active = ACTIVE.load(Ordering::Acquire);
+    TOOLS.iter().enumerate().filter(move |(index, _)| active & 1 << index != 0).map(|(_, tool)| tool)
+}
+
+/// Announces a device's initialisation. Nothing else happens on it before this returns, unless a tool does it.
+pub(crate) fn open_device(device: &'static Device) {
+    for tool in active_tools() {
+        let view = tool.view(device);
+        view.is_open.store(true, Ordering::Release);
+        if let Some(callback) = tool.callback(DEVICE_INITIALIZE) {
+            let handle = ptr::from_ref(view).cast();
+            callback(
+                device.number(),
+                view.description.as_ptr(),
+                handle,
+                device_interface::lookup,
+                device_interface::DOCUMENTATION.as_ptr(),
+            );
+        }
+    }
+}
+
+/// Announces the end of every device. Tools hear no more of them, though they go on working.
+pub(crate) fn close_devices() {
+    active_tools().for_each(Tool::close_devices);
+}
+
+pub(super) struct Tool {
+    /// By event number.
+    callbacks: [AtomicUsize; LAST_EVENT as usize + 1],
+    /// What its `ompt_start_tool` gave; null once it is finalised, or if libomp started it.
+    pub(super) start: AtomicPtr<StartResult>,
+    views: OnceLock<Vec<DeviceView>>,
+}
+
+impl Tool {
+    const fn new() -> Self {
+        Self {
+            callbacks: [const { AtomicUsize::new(0) }; _],
+            start: AtomicPtr::new(ptr::null_mut()),
+            views: OnceLock::new(),
+        }
+    }
+
+    pub(super) fn index(&self) -> usize {
+        (ptr::from_ref(self).addr() - TOOLS.as_ptr().addr()) / size_of::<Self>()
+    }
+
+    pub(super) fn activate(&self) {
+        ACTIVE.fetch_or(1 << self.index(), Ordering::AcqRel);
+    }
+
+    #[inline]
+    pub(super) fn callback<F: Copy>(&self, event: Event<F>) -> Option<F> {
+        // SAFETY: a tool registers each callback with the type that its event has.
+        unsafe { loader::function_at(self.registered(event.0)) }
+    }
+
+    /// 0 if there is none.
+    #[inline]
+    pub(super) fn registered(&self, event: c_uint) -> usize {
+        self.callbacks.get(event as usize).map_or(0, |slot| slot.load(Ordering::Acquire))
+    }
+
+    /// # Safety
+    /// `callback` must be 0 or a function of the event's type.
+    pub(super) unsafe fn register(&self, event: c_uint, callback: usize) {
+        self.callbacks.get(event as usize).inspect(|slot| slot.store(callback, Ordering::Release));
+    }
+
+    #[inline]
+    pub(super) fn view(&'static self, device: &Device) -> &'static DeviceView {
+        let make = || Runtime::get().devices().iter().map(|device| DeviceView::new(self, device)).collect();
+        &self.views.get_or_init(make)[device.id().0]
+    }
+
+    fn close_devices(&self) {
+        self.views.get().into_iter().flatten().for_each(DeviceView::close);
+    }
+
+    /// Ends its devices and then the tool, once.
+    pub(super) fn finalize(&self) {
+        let bit = 1 << self.index();
+        if ACTIVE.fetch_and(!bit, Ordering::AcqRel) & bit == 0 {
+            return;
+        }
+        self.close_devices();
+        let start = self.start.swap(ptr::null_mut(), Ordering::AcqRel);
+        // SAFETY: a tool's result stays valid until its finalizer has run.
+        if let Some(finalize) = unsafe { start.as_ref() }.and_then(|start| start.finalize) {
+            // SAFETY: as above.
+            finalize(unsafe { &raw mut (*start).data });
+        }
+    }
+}
+
+/// One device as one tool sees it. Its address is the tool's `ompt_device_t`.
+pub(super) struct DeviceView {
+    pub(super) tool: &'static Tool,
+    pub(super) device: &'static Device,
+    pub(super) tracer: Tracer,
+    description: CString,
+    /// Whether the tool has heard of its initialisation, and not yet of its end.
+    is_open: AtomicBool,
+    images: Mutex<Vec<ImageId>>,
+}
+
+impl DeviceView {
+    fn new(tool: &'static Tool, device: &'static Device) -> Self {
+        let description = CString::new(format!("{} ({})", device.info().kind, device.info().name)).unwrap_or_default();
+        Self {
+            tool,
+            device,
+            tracer: Tracer::new(device.number()),
+            description,
+            is_open: false.into(),
+            images: Mutex::default(),
+        }
+    }
+
+    #[inline]
+    pub(super) fn is_open(&self) -> bool {
+        self.is_open.load(Ordering::Acquire)
+    }
+
+    pub(super) fn image_loaded(&self, image: ImageId, source: HostRange, address: DevicePtr) {
+        lock(&self.images).push(image);
+        let Some(callback) = self.tool.callback(DEVICE_LOAD) else { return };
+        let host = source.start();
+        let object = loader::object_at(host);
+        let path = object.as_ref().and_then(|object| CString::new(object.path().into_os_string().into_vec()).ok());
+        let offset = object.as_ref().and_then(|object| object.offset_in_file(host)).map_or(-1, |offset| offset as i64);
+        let address_in_file = object.map_or(usize::MAX, |object| host - object.bias());
+        let path = path.as_ref().map_or(ptr::null(), |path| path.as_ptr());
+        callback(self.device.number(), path, offset, address_in_file, source.len(), host, address.0, image.0);
+    }
+
+    pub(super) fn image_unloading(&self, image: ImageId) {
+        let was_loaded = lock(&self.images).extract_if(.., |&mut loaded| loaded == image).next().is_some();
+        if let Some(callback) = self.tool.callback(DEVICE_UNLOAD).filter(|_| was_loaded) {
+            callback(self.device.number(), image.0);
+        }
+    }
+
+    fn close(&self) {
+        if !self.is_open.swap(false, Ordering::AcqRel) {
+            return;
+        }
+        self.tracer.flush();
+        let images = lock(&self.images).clone();
+        images.into_iter().rev().for_each(|image| self.image_unloading(image));
+        // The trace stops only afterwards, since tools stop it themselves here and check the result.
+        self.tool.callback(DEVICE_FINALIZE).inspect(|callback| callback(self.device.number()));
+        self.tracer.stop();
+    }
+}

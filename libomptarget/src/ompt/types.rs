@@ -1,0 +1,119 @@
+//! The C types and constants of `omp-tools.h` that concern devices.
+//!
+//! Callbacks have safe function types: by registering one, a tool promises that it can be called as specified.
+
+use std::cell::Cell;
+use std::ffi::{c_char, c_int, c_uint, c_void};
+use std::marker::PhantomData;
+
+/// `ompt_data_t` and `ompt_id_t`: a word that the tool may write through a pointer.
+pub(super) type Word = Cell<u64>;
+pub(super) type Lookup = extern "C" fn(name: *const c_char) -> usize;
+pub(super) type StartTool = extern "C" fn(version: c_uint, runtime: *const c_char) -> *mut StartResult;
+
+#[repr(C)]
+pub(super) struct StartResult {
+    pub(super) initialize: Option<extern "C" fn(lookup: Lookup, host: c_int, data: *mut u64) -> c_int>,
+    pub(super) finalize: Option<extern "C" fn(data: *mut u64)>,
+    pub(super) data: u64,
+}
+
+/// `ompt_set_result_t`.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub(super) struct SetResult(c_int);
+
+impl SetResult {
+    pub(super) const ERROR: Self = Self(0);
+    pub(super) const NEVER: Self = Self(1);
+    pub(super) const SOMETIMES: Self = Self(3);
+    pub(super) const ALWAYS: Self = Self(5);
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(i32)]
+pub(super) enum Endpoint {
+    Begin = 1,
+    End = 2,
+    BeginEnd = 3,
+}
+
+/// `ompt_target_data_op_t`, without the flag for its `_async` forms.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(i32)]
+pub(super) enum DataOperation {
+    Allocate = 1,
+    ToDevice = 2,
+    FromDevice = 3,
+    Delete = 4,
+    Associate = 5,
+    Disassociate = 6,
+    /// From OpenMP 6.0.
+    Memset = 8,
+}
+
+pub(super) const ASYNC_OPERATION: c_int = 16;
+pub(super) const NOWAIT_REGION: c_int = 8;
+
+/// An `ompt_callbacks_t`, whose callback has the type `F`.
+#[derive(Clone, Copy)]
+pub(super) struct Event<F>(pub(super) c_uint, PhantomData<F>);
+
+/// Events are numbered from 1 to this.
+pub(super) const LAST_EVENT: c_uint = 37;
+
+macro_rules! events {
+    ($($name:ident = $id:literal: ($($argument:ty),*);)*) => {
+        $(pub(super) const $name: Event<extern "C" fn($($argument),*)> = Event($id, PhantomData);)*
+    };
+}
+
+events! {
+    TASK_CREATE = 5: (*const Word, *const c_void, *const Word, c_int, c_int, usize);
+    TARGET = 8: (c_int, Endpoint, c_int, *const Word, u64, usize);
+    DATA_OP = 9: (u64, u64, c_int, usize, c_int, usize, c_int, usize, usize);
+    SUBMIT = 10: (u64, u64, c_uint);
+    DEVICE_INITIALIZE = 12: (c_int, *const c_char, *const c_void, Lookup, *const c_char);
+    DEVICE_FINALIZE = 13: (c_int);
+    DEVICE_LOAD = 14: (c_int, *const c_char, i64, usize, usize, usize, usize, u64);
+    DEVICE_UNLOAD = 15: (c_int, u64);
+    MAP = 22: (u64, c_uint, *const usize, *const usize, *const usize, *const c_uint, usize);
+    TARGET_EMI = 33: (c_int, Endpoint, c_int, *const Word, *const Word, *const Word, usize);
+    DATA_OP_EMI = 34: (Endpoint, *const Word, *const Word, *const Word, c_int, usize, c_int, usize, c_int, usize, usize);
+    SUBMIT_EMI = 35: (Endpoint, *const Word, *const Word, c_uint);
+    MAP_EMI = 36: (*const Word, c_uint, *const usize, *const usize, *const usize, *const c_uint, usize);
+}
+
+/// The events that this library raises. The rest are libomp's.
+pub(super) const TARGET_EVENTS: [c_uint; 12] = [
+    TARGET.0,
+    DATA_OP.0,
+    SUBMIT.0,
+    DEVICE_INITIALIZE.0,
+    DEVICE_FINALIZE.0,
+    DEVICE_LOAD.0,
+    DEVICE_UNLOAD.0,
+    MAP.0,
+    TARGET_EMI.0,
+    DATA_OP_EMI.0,
+    SUBMIT_EMI.0,
+    MAP_EMI.0,
+];
+
+/// Gives the address of the function that `$name` names, from a list of names and functions.
+macro_rules! look_up {
+    ($name:expr, { $($known:literal => $function:expr,)* }) => {
+        match $name {
+            $($known => Some($function as *const () as usize),)*
+            _ => None,
+        }
+    };
+}
+pub(super) use look_up;
+
+/// # Safety
+/// `name` must be null or a C string that lasts for `'a`.
+pub(super) unsafe fn name_at<'a>(name: *const c_char) -> &'a [u8] {
+    // SAFETY: the caller vouches for it.
+    if name.is_null() { b"" } else { unsafe { std::ffi::CStr::from_ptr(name) }.to_bytes() }
+}

@@ -1,0 +1,42 @@
+//! Writes messages to standard error, and stops the program.
+
+use crate::source::Site;
+use crate::{lock, ompt};
+use std::collections::BTreeSet;
+use std::fmt::Display;
+use std::io::Write;
+use std::sync::Mutex;
+
+/// Writes one whole line, so that those of different threads do not mix.
+pub(crate) fn line(text: impl Display) {
+    _ = std::io::stderr().write_all(format!("offload: {text}\n").as_bytes());
+}
+
+/// Warns once for each place in the program, which may well be in a loop. `what` is the construct or routine.
+#[cold]
+pub(crate) fn warn(site: Site, what: &str, problem: impl Display) {
+    static WARNED: Mutex<BTreeSet<usize>> = Mutex::new(BTreeSet::new());
+    if lock(&WARNED).insert(site.return_address) {
+        line(format_args!("warning: {what} at {site}: {problem}"));
+    }
+}
+
+#[cold]
+pub(crate) fn stop(site: Site, what: &str, problem: impl Display) -> ! {
+    line(format_args!("error: {what} at {site}: {problem}"));
+    ompt::close_devices();
+    exit()
+}
+
+pub(crate) fn stop_as_mandatory(site: Site, what: &str, problem: impl Display) -> ! {
+    stop(site, what, format_args!("{problem}. Stopping, since OMP_TARGET_OFFLOAD is mandatory"))
+}
+
+/// Ends the process with its output written, but runs no exit handlers: other threads are still at work.
+pub(crate) fn exit() -> ! {
+    // SAFETY: neither call has preconditions.
+    unsafe {
+        libc::fflush(std::ptr::null_mut());
+        libc::_exit(1)
+    }
+}

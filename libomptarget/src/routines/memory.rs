@@ -1,0 +1,71 @@
+//! Routines that allocate device memory, and those that look at or change the table of mapped ranges.
+
+use super::{End, attempt, device, ready};
+use crate::call::Call;
+use crate::error::Error;
+use crate::source::Site;
+use liboffload::mapping::Lender;
+use liboffload::{DevicePtr, HostRange, Label, MemoryKind};
+use std::ffi::c_int;
+
+pub(crate) fn allocate(site: Site, name: &str, number: c_int, bytes: usize, kind: MemoryKind) -> Option<usize> {
+    attempt(site, name, || match ready(site, number)? {
+        _ if bytes == 0 => Ok(0),
+        // SAFETY: `malloc` has no preconditions.
+        None => Ok(unsafe { libc::malloc(bytes) }.expose_provenance()),
+        Some(on) => Call::routine(site, on)
+            .run(|call| call.on_queue(|queue| Ok(queue.allocate(bytes, kind, Label::NONE, call.listener())?.0))),
+    })
+}
+
+/// # Safety
+/// The memory must be unused. On the host, it must also be from [`allocate`].
+pub(crate) unsafe fn free(site: Site, name: &str, number: c_int, address: usize) {
+    attempt(site, name, || match ready(site, number)? {
+        _ if address == 0 => Ok(()),
+        None => {
+            // SAFETY: the caller vouches for the memory.
+            unsafe { libc::free(std::ptr::with_exposed_provenance_mut(address)) };
+            Ok(())
+        }
+        Some(on) => Call::routine(site, on).run(|call| {
+            // SAFETY: the caller vouches for the memory.
+            call.on_queue(|queue| Ok(unsafe { queue.release(DevicePtr(address), call.listener()) }?))
+        }),
+    });
+}
+
+pub(crate) fn mapped_address(site: Site, name: &str, number: c_int, host: usize) -> Option<usize> {
+    attempt(site, name, || {
+        Ok(match ready(site, number)? {
+            _ if host == 0 => None,
+            None => Some(host),
+            Some(on) => on.lease.data().find(HostRange::at(host)).map(|mapping| mapping.translate(host).0),
+        })
+    })?
+}
+
+/// # Safety
+/// The device memory must be valid for `bytes` from `offset` until it is disassociated.
+pub(crate) unsafe fn associate(site: Site, host: usize, bytes: usize, with: End, offset: usize) -> Option<()> {
+    attempt(site, "omp_target_associate_ptr", || {
+        let on = device(with.device)?.ok_or(Error::AssociationOnHost)?.ready(site)?;
+        if host == 0 || with.address == 0 {
+            return Err(Error::NullPointer(if host == 0 { "host pointer" } else { "device pointer" }));
+        }
+        let range = HostRange::new(host, bytes).ok_or(Error::RangeOverflow(bytes))?;
+        let address = DevicePtr(with.address).offset(offset);
+        Call::routine(site, on).run(|call| {
+            // SAFETY: the caller vouches for the memory.
+            Ok(unsafe { on.lease.data().associate(range, address, Lender::Program, Label::NONE, call.listener()) }?)
+        })
+    })
+}
+
+pub(crate) fn disassociate(site: Site, number: c_int, host: usize) -> Option<()> {
+    attempt(site, "omp_target_disassociate_ptr", || {
+        let on = device(number)?.ok_or(Error::AssociationOnHost)?.ready(site)?;
+        Call::routine(site, on).run(|call| on.lease.data().disassociate(host, Lender::Program, call.listener()))?;
+        Ok(())
+    })
+}

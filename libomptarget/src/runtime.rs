@@ -1,0 +1,83 @@
+//! The front end's settings and devices.
+
+use crate::device::Device;
+use crate::error::{Error, Result};
+use crate::info::Topics;
+use crate::registry::Library;
+use crate::report;
+use crate::settings::{Policy, Settings};
+use liboffload::Platform;
+use std::ffi::c_int;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+/// `omp_initial_device`.
+const INITIAL_DEVICE: i64 = -1;
+/// `omp_invalid_device`.
+pub(crate) const INVALID_DEVICE: c_int = -2;
+
+pub(crate) struct Runtime {
+    policy: Policy,
+    info: AtomicU32,
+    devices: Vec<Device>,
+}
+
+impl Runtime {
+    /// Setting up calls neither libomp nor a tool, since both ask for the number of devices while they start.
+    #[inline]
+    pub(crate) fn get() -> &'static Self {
+        static RUNTIME: OnceLock<Runtime> = OnceLock::new();
+        RUNTIME.get_or_init(|| {
+            Self::new().unwrap_or_else(|error| {
+                report::line(format_args!("error: {error}"));
+                report::exit()
+            })
+        })
+    }
+
+    fn new() -> Result<Self, liboffload::Error> {
+        let Settings { policy, info, pool_threshold } = Settings::from_environment()?;
+        let devices = if policy == Policy::Disabled { &[] } else { Platform::global()?.devices() };
+        let devices = devices.iter().map(|device| Device::new(device, pool_threshold)).collect();
+        Ok(Self { policy, info: info.bits().into(), devices })
+    }
+
+    #[inline]
+    pub(crate) fn policy(&self) -> Policy {
+        self.policy
+    }
+
+    #[inline]
+    pub(crate) fn info(&self) -> Topics {
+        Topics::from_bits_retain(self.info.load(Ordering::Relaxed))
+    }
+
+    pub(crate) fn set_info(&self, topics: Topics) {
+        self.info.store(topics.bits(), Ordering::Relaxed);
+    }
+
+    pub(crate) fn devices(&self) -> &[Device] {
+        &self.devices
+    }
+
+    /// The host's device number, which is also the number of devices.
+    #[inline]
+    pub(crate) fn host_number(&self) -> c_int {
+        self.devices.len() as c_int
+    }
+
+    /// `None` for the host.
+    #[inline]
+    pub(crate) fn device(&self, number: i64) -> Result<Option<&Device>> {
+        match usize::try_from(number).ok().and_then(|index| self.devices.get(index)) {
+            Some(device) => Ok(Some(device)),
+            None if number == INITIAL_DEVICE || number == self.host_number().into() => Ok(None),
+            None if number == INVALID_DEVICE.into() => Err(Error::InvalidDevice),
+            None => Err(Error::NoSuchDevice { number, count: self.host_number() }),
+        }
+    }
+
+    pub(crate) fn unload(&'static self, library: &Library) {
+        self.devices.iter().for_each(|device| device.unload(library));
+    }
+}

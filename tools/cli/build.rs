@@ -1,0 +1,43 @@
+//! Builds the shared library with a nested Cargo, for the command to embed. So the command is all there is to install.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+const HEADER: &str = "libomptarget/include/ompx-source-info.h";
+
+fn main() {
+    let variable = |name| PathBuf::from(env::var_os(name).unwrap_or_else(|| panic!("Cargo sets {name}")));
+    let (workspace, out) = (variable("CARGO_MANIFEST_DIR").join("../.."), variable("OUT_DIR"));
+    for input in
+        ["Cargo.toml", "Cargo.lock", "liboffload/Cargo.toml", "liboffload/src", "libomptarget", "tools/runtime"]
+    {
+        println!("cargo::rerun-if-changed={}", workspace.join(input).display());
+    }
+
+    // Beside the profiles' folders, so that all profiles share one build. The outer Cargo has locked its own.
+    let nested = out.ancestors().nth(4).unwrap_or(&out).join("nested");
+    let target = variable("TARGET");
+    let status = Command::new(variable("CARGO"))
+        .args(["build", "--package", "offload-runtime", "--profile", "runtime", "--target"])
+        .arg(&target)
+        .arg("--target-dir")
+        .arg(&nested)
+        .current_dir(&workspace)
+        .env_remove("RUSTC_WORKSPACE_WRAPPER")
+        .env_remove("CARGO_BUILD_BUILD_DIR")
+        .status()
+        .expect("Cargo can be started");
+    assert!(status.success(), "the shared library did not build");
+
+    let mut hasher = DefaultHasher::new();
+    let mut embed = |from: &Path, name: &str| {
+        let bytes = fs::read(from).unwrap_or_else(|error| panic!("cannot read {}: {error}", from.display()));
+        bytes.hash(&mut hasher);
+        fs::write(out.join(name), bytes).expect("the output folder is writable");
+    };
+    embed(&nested.join(target).join("runtime/liboffload_runtime.so"), "library");
+    embed(&workspace.join(HEADER), "header");
+    println!("cargo::rustc-env=OFFLOAD_CONTENT_HASH={:016x}", hasher.finish());
+}

@@ -1,0 +1,98 @@
+//! Unpacks the embedded library into a private folder that is named by its contents.
+
+use anyhow::{Context, Result, bail, ensure};
+use std::ffi::CString;
+use std::fs::{self, DirBuilder, File};
+use std::io::Write;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, symlink};
+use std::path::{Path, PathBuf};
+use std::{env, mem};
+
+pub(crate) const LIBRARY: &str = "liboffload.so";
+pub(crate) const INCLUDE: &str = "include";
+
+const FILES: [(&str, &[u8]); 2] = [
+    (LIBRARY, include_bytes!(concat!(env!("OUT_DIR"), "/library"))),
+    ("include/ompx-source-info.h", include_bytes!(concat!(env!("OUT_DIR"), "/header"))),
+];
+
+/// Links rather than copies, each of which would have a state of its own.
+const LINKS: [&str; 5] =
+    ["libomptarget.so", "libomptarget.so.19.1", "libomptarget.so.20.1", "libomptarget.so.21.1", "libomptarget.so.22.1"];
+
+/// Gives the folder, in the first place that will do.
+pub(crate) fn prepare() -> Result<PathBuf> {
+    let absolute = |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    let cache = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")));
+    let temporary = absolute("TMPDIR").unwrap_or_else(|| "/tmp".into()).join(format!("offload-{}", user()));
+    let mut refusals = String::new();
+    for root in cache.map(|cache| cache.join("offload")).into_iter().chain([temporary]) {
+        match prepare_in(&root) {
+            Ok(folder) => return Ok(folder),
+            Err(error) => refusals += &format!("\n  {}: {error:#}", root.display()),
+        }
+    }
+    bail!("there is no folder to unpack the library into; set XDG_CACHE_HOME to one of your own{refusals}")
+}
+
+fn prepare_in(root: &Path) -> Result<PathBuf> {
+    let is_separator = |byte: &u8| b" \t\n:;,".contains(byte);
+    ensure!(!root.as_os_str().as_bytes().iter().any(is_separator), "its path has a space, colon, semicolon or comma");
+    DirBuilder::new().recursive(true).mode(0o700).create(root)?;
+    // Whoever else could write here, or put a link in its place, could run code in this user's programs.
+    let metadata = fs::symlink_metadata(root)?;
+    ensure!(metadata.uid() == user() && fs::metadata(root)?.mode() & 0o022 == 0, "others can change it");
+    ensure!(!forbids_execution(root)?, "its file system is mounted noexec");
+
+    let folder = root.join(concat!(env!("CARGO_PKG_VERSION"), "-", env!("OFFLOAD_CONTENT_HASH")));
+    if !is_whole(&folder) {
+        unpack(&folder).context("cannot write the library")?;
+    }
+    Ok(folder)
+}
+
+/// Cleaners of temporary folders remove single files.
+fn is_whole(folder: &Path) -> bool {
+    let has_size =
+        |name: &str, bytes: &[u8]| fs::metadata(folder.join(name)).is_ok_and(|file| file.len() == bytes.len() as u64);
+    FILES.iter().all(|(name, bytes)| has_size(name, bytes)) && LINKS.iter().all(|name| has_size(name, FILES[0].1))
+}
+
+/// Each file appears whole or not at all, so any number of processes can do this at once.
+fn unpack(folder: &Path) -> Result<()> {
+    DirBuilder::new().recursive(true).mode(0o755).create(folder.join(INCLUDE))?;
+    let staging = tempfile::tempdir_in(folder)?;
+    let draft = staging.path().join("draft");
+    for (name, bytes) in FILES {
+        let mut file = File::create(&draft)?;
+        file.write_all(bytes)?;
+        file.sync_all()?;
+        // A whole file stays: a process that has it loaded would take its replacement for a second library.
+        if fs::hard_link(&draft, folder.join(name)).is_ok() || fs::read(folder.join(name)).is_ok_and(|old| old == bytes)
+        {
+            fs::remove_file(&draft)?;
+        } else {
+            fs::rename(&draft, folder.join(name))?;
+        }
+    }
+    for name in LINKS {
+        symlink(LIBRARY, &draft)?;
+        fs::rename(&draft, folder.join(name))?;
+    }
+    Ok(())
+}
+
+fn user() -> u32 {
+    // SAFETY: `geteuid` has no preconditions.
+    unsafe { libc::geteuid() }
+}
+
+fn forbids_execution(folder: &Path) -> Result<bool> {
+    let path = CString::new(folder.as_os_str().as_bytes())?;
+    // SAFETY: the structure is plain integers, and the call gets a C string and a place for it.
+    unsafe {
+        let mut status: libc::statvfs = mem::zeroed();
+        Ok(libc::statvfs(path.as_ptr(), &raw mut status) == 0 && status.f_flag & libc::ST_NOEXEC != 0)
+    }
+}

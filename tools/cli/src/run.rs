@@ -1,0 +1,81 @@
+//! `offload run`. The program replaces this process, so input, signals and the exit status need no passing on.
+
+use crate::libdir;
+use anyhow::{Context, Error, Result, anyhow, ensure};
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::io::ErrorKind;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+
+#[derive(clap::Args)]
+pub(crate) struct Options {
+    /// An OMPT tool's shared library; repeat it for several
+    #[arg(long = "tool", value_name = "LIB")]
+    tools: Vec<PathBuf>,
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
+    command: Vec<OsString>,
+}
+
+/// The statuses are those of `env` and shells: 125 for our own failure, 126 for a program that cannot be run, and
+/// 127 for one that is not found.
+pub(crate) struct Failure {
+    pub(crate) error: Error,
+    pub(crate) status: ExitCode,
+}
+
+/// Returns only if the program could not be started.
+pub(crate) fn execute(options: &Options) -> Failure {
+    let error = match command(options) {
+        Ok(mut command) => command.exec(),
+        Err(error) => return Failure { error, status: 125.into() },
+    };
+    let program = Path::new(&options.command[0]);
+    let is_missing = error.kind() == ErrorKind::NotFound;
+    let hint = if is_missing && program.is_file() && program.components().count() == 1 {
+        format!("; for the file in this folder, write ./{}", program.display())
+    } else {
+        String::new()
+    };
+    Failure {
+        error: anyhow!("cannot run {}: {error}{hint}", program.display()),
+        status: if is_missing { 127 } else { 126 }.into(),
+    }
+}
+
+fn command(options: &Options) -> Result<Command> {
+    let folder = libdir::prepare()?;
+    let mut command = Command::new(&options.command[0]);
+    command.args(&options.command[1..]);
+    // Preloading wins over a run path; the search path supplies the names that other versions of clang link to.
+    prepend(&mut command, "LD_PRELOAD", [folder.join(libdir::LIBRARY)]);
+    prepend(&mut command, "LD_LIBRARY_PATH", [folder]);
+    if !options.tools.is_empty() {
+        let is_disabled = env::var("OMP_TOOL").is_ok_and(|value| value.eq_ignore_ascii_case("disabled"));
+        ensure!(!is_disabled, "OMP_TOOL is set to disabled, so no tool would start; unset it to use --tool");
+        let tools = options.tools.iter().map(|tool| locate_tool(tool)).collect::<Result<Vec<_>>>()?;
+        prepend(&mut command, "OFFLOAD_TOOLS", tools);
+    }
+    Ok(command)
+}
+
+/// The path is made absolute, since the program may change its folder before the tool is loaded.
+fn locate_tool(tool: &Path) -> Result<PathBuf> {
+    let path = tool.canonicalize().with_context(|| format!("cannot find the tool {}", tool.display()))?;
+    ensure!(path.is_file(), "the tool {} is not a file; name a shared library", tool.display());
+    ensure!(
+        !path.as_os_str().as_bytes().contains(&b':'),
+        "the tool's path {} has a colon; move or rename it",
+        path.display()
+    );
+    Ok(path)
+}
+
+fn prepend(command: &mut Command, variable: &str, paths: impl IntoIterator<Item = PathBuf>) {
+    let inherited = env::var_os(variable).filter(|value| !value.is_empty());
+    let list: Vec<OsString> = paths.into_iter().map(PathBuf::into_os_string).chain(inherited).collect();
+    command.env(variable, list.join(OsStr::new(":")));
+}

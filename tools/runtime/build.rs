@@ -1,0 +1,10 @@
+//! Gives the library its name and its symbol versions.
+
+fn main() {
+    let versions = concat!(env!("CARGO_MANIFEST_DIR"), "/versions.map");
+    println!("cargo::rerun-if-changed={versions}");
+    println!("cargo::rustc-cdylib-link-arg=-Wl,--version-script={versions}");
+    println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,libomptarget.so.22.1");
+    // libomp and tools keep pointers into it, even when the library that brought it in is closed.
+    println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
+}

@@ -1,0 +1,85 @@
+//! Runs each workload of one binary on LLVM's runtime and on this one, in turns, and prints the medians.
+
+use crate::packages;
+use anyhow::{Context, Result, ensure};
+use std::path::Path;
+use std::process::Command;
+use std::time::Instant;
+
+const LLVM_LIBRARIES: &str = "/usr/lib/llvm-22/lib";
+
+#[derive(clap::Args)]
+pub(crate) struct Options {
+    /// Only the workloads whose arguments contain this
+    #[arg(default_value = "")]
+    filter: String,
+    /// How many times to run each workload on each runtime
+    #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(u32).range(1..))]
+    rounds: u32,
+}
+
+/// What to say, and the program's arguments. The program prints nanoseconds for each operation.
+const WORKLOADS: [(&str, &str); 11] = [
+    ("Empty region", "empty"),
+    ("8 arrays of 512 bytes, tofrom", "tofrom"),
+    ("8 arrays, already present", "resident 1"),
+    ("The same from 2 threads", "resident 2"),
+    ("Enter, update, exit 10^4 objects", "scattered 10000"),
+    ("Enter, update, exit 10^6 objects", "scattered 1000000"),
+    ("Mapper over 10^4 structs, each", "mapper 10000"),
+    ("128 MiB, tofrom", "large"),
+    ("Chain of nowait regions", "chain"),
+    ("8 arrays, tofrom, with an empty tool", "tofrom tool"),
+    ("Whole process with one region", "once"),
+];
+
+pub(crate) fn run(options: &Options) -> Result<()> {
+    packages::install(&[packages::CLANG_22])?;
+    let libdir = Command::new(crate::build_command()?).arg("libdir").output()?;
+    ensure!(libdir.status.success(), "{}", String::from_utf8_lossy(&libdir.stderr));
+    let ours = String::from_utf8(libdir.stdout)?;
+    let program = crate::scratch("overhead")?;
+    crate::run(crate::offloading_clang().arg("tests/benchmarks/overhead.c").arg("-o").arg(&program))?;
+
+    println!("| {:<36} | {:>10} | {:>10} | {:>7} |", "Workload", "LLVM 22", "offload", "Ratio");
+    println!("|{:-<38}|{:->11}:|{:->11}:|{:->8}:|", "", "", "", "");
+    for (title, arguments) in WORKLOADS.iter().filter(|(_, arguments)| arguments.contains(&options.filter)) {
+        let mut samples = [Vec::new(), Vec::new()];
+        for _ in 0..options.rounds {
+            for (libraries, samples) in [LLVM_LIBRARIES, ours.trim()].iter().zip(&mut samples) {
+                samples.push(
+                    measure(&program, arguments, libraries).with_context(|| format!("{title}, with {libraries}"))?,
+                );
+            }
+        }
+        let [llvm, offload] = samples.map(median);
+        println!("| {title:<36} | {:>10} | {:>10} | {:>6.1}x |", duration(llvm), duration(offload), llvm / offload);
+    }
+    Ok(())
+}
+
+fn measure(program: &Path, arguments: &str, libraries: &str) -> Result<f64> {
+    let mut command = Command::new(program);
+    command.args(arguments.split(' ')).env("LD_LIBRARY_PATH", libraries).env("OMP_TARGET_OFFLOAD", "mandatory");
+    let started = Instant::now();
+    let output = command.output()?;
+    let elapsed = started.elapsed();
+    ensure!(output.status.success(), "{}: {}", output.status, String::from_utf8_lossy(&output.stderr));
+    let text = String::from_utf8(output.stdout)?;
+    let (runtime, nanoseconds) = text.trim().split_once('\n').context("the program printed no time")?;
+    ensure!(runtime.starts_with(libraries), "the program ran on {runtime}");
+    Ok(if arguments == "once" { elapsed.as_nanos() as f64 } else { nanoseconds.parse()? })
+}
+
+fn median(mut samples: Vec<f64>) -> f64 {
+    samples.sort_by(f64::total_cmp);
+    samples[samples.len() / 2]
+}
+
+fn duration(nanoseconds: f64) -> String {
+    match nanoseconds {
+        ..1e3 => format!("{nanoseconds:.0} ns"),
+        ..1e6 => format!("{:.2} µs", nanoseconds / 1e3),
+        _ => format!("{:.1} ms", nanoseconds / 1e6),
+    }
+}

@@ -1,0 +1,121 @@
+//! The project's own chores. Each installs the Debian packages that it needs and that are missing.
+
+mod bench;
+mod packages;
+
+use anyhow::{Context, Result, ensure};
+use clap::Parser;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+#[derive(Parser)]
+#[command(name = "cargo xtask")]
+enum Task {
+    /// Build an example with clang, run it on this runtime, and show its events
+    Demo,
+    /// Run all tests
+    Test {
+        /// Arguments for `cargo test`
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
+    /// Check the format of all sources, and lint them
+    Lint,
+    /// Time one binary on this runtime and on LLVM's
+    Bench(bench::Options),
+}
+
+fn main() -> Result<()> {
+    std::env::set_current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."))?;
+    match Task::parse() {
+        Task::Demo => demo(),
+        Task::Test { arguments } => {
+            packages::install(&[packages::CLANG_22, packages::CLANG_19])?;
+            run(cargo().args(["test", "--workspace", "--no-fail-fast"]).args(arguments))
+        }
+        Task::Lint => lint(),
+        Task::Bench(options) => bench::run(&options),
+    }
+}
+
+fn demo() -> Result<()> {
+    packages::install(&[packages::CLANG_22])?;
+    let offload = build_command()?;
+    let (program, tool) = (scratch("saxpy")?, scratch("events.so")?);
+    run(offloading_clang().arg("examples/saxpy.c").arg("-o").arg(&program))?;
+    run(tool_clang().arg("examples/events.c").arg("-o").arg(&tool))?;
+    run(Command::new(offload).args(["run", "--tool"]).arg(tool).arg("--").arg(program))
+}
+
+fn lint() -> Result<()> {
+    packages::install(&[packages::CLANG_22, packages::LINTERS])?;
+    run(cargo().args(["fmt", "--all", "--check"]))?;
+    run(cargo().args(["clippy", "--workspace", "--all-targets", "--", "--deny", "warnings"]))?;
+    run(cargo().args(["doc", "--no-deps", "--package", "liboffload"]).env("RUSTDOCFLAGS", "--deny warnings"))?;
+    run(Command::new("shellcheck").arg(".ci/run"))?;
+
+    let mut sources = Vec::new();
+    for folder in ["examples", "libomptarget/include", "tests"] {
+        find_c_sources(Path::new(folder), &mut sources)?;
+    }
+    run(Command::new("clang-format-22").args(["--dry-run", "--Werror"]).args(&sources))?;
+    sources.retain(|source| source.extension().is_some_and(|extension| extension != "h"));
+    let flags = ["-fopenmp", "-fopenmp-version=52", "-Wall", "-Ilibomptarget/include", "-Itests/programs"];
+    run(Command::new("clang-tidy-22").arg("--quiet").args(&sources).arg("--").args(flags))
+}
+
+fn find_c_sources(folder: &Path, sources: &mut Vec<PathBuf>) -> Result<()> {
+    for entry in folder.read_dir()? {
+        let path = entry?.path();
+        if path.is_dir() {
+            find_c_sources(&path, sources)?;
+        } else if path.extension().is_some_and(|extension| ["c", "cpp", "h"].iter().any(|known| extension == *known)) {
+            sources.push(path);
+        }
+    }
+    Ok(())
+}
+
+fn cargo() -> Command {
+    Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
+}
+
+/// This program is in the `debug` folder of Cargo's target folder, wherever that is.
+fn target_folder() -> Result<PathBuf> {
+    Ok(std::env::current_exe()?.ancestors().nth(2).context("xtask is not in a target folder")?.to_owned())
+}
+
+fn build_command() -> Result<PathBuf> {
+    run(cargo().args(["build", "--release", "--package", "offload"]))?;
+    Ok(target_folder()?.join("release/offload"))
+}
+
+fn scratch(name: &str) -> Result<PathBuf> {
+    let folder = target_folder()?.join("xtask");
+    std::fs::create_dir_all(&folder)?;
+    Ok(folder.join(name))
+}
+
+/// Builds as for LLVM's runtime: nothing here knows of ours.
+fn offloading_clang() -> Command {
+    let mut clang = Command::new("clang-22");
+    clang.args(["-g", "-O2", "-fopenmp", "-fopenmp-targets=x86_64-pc-linux-gnu"]);
+    clang
+}
+
+fn tool_clang() -> Command {
+    let mut clang = Command::new("clang-22");
+    clang.args(["-O2", "-shared", "-fPIC", "-Ilibomptarget/include"]);
+    clang
+}
+
+/// Shows the command, and runs it.
+fn run(command: &mut Command) -> Result<()> {
+    let words: Vec<_> =
+        [command.get_program()].into_iter().chain(command.get_args()).map(|word| word.to_string_lossy()).collect();
+    let line = words.join(" ").replace(&format!("{}/", std::env::current_dir()?.display()), "");
+    eprintln!("$ {line}");
+    let status = command.status().with_context(|| format!("cannot start `{line}`"))?;
+    ensure!(status.success(), "`{line}` failed with {status}");
+    Ok(())
+}

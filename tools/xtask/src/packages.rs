@@ -1,0 +1,36 @@
+//! The Debian 12 packages that the chores need.
+
+use anyhow::{Context, Result};
+use std::os::unix::fs::MetadataExt;
+use std::process::Command;
+
+/// The compiler, and LLVM's runtime to link against and to compare with.
+pub(crate) const CLANG_22: &[&str] =
+    &["clang-22", "clang-tools-22", "lld-22", "llvm-22", "libomp-22-dev", "liboffload-22-dev", "g++"];
+/// The oldest compiler supported. Its `libomp-19-dev` conflicts with 22's, so the tests lend it that one's headers.
+pub(crate) const CLANG_19: &[&str] = &["clang-19", "clang-tools-19", "lld-19", "llvm-19", "libomp5-19"];
+pub(crate) const LINTERS: &[&str] = &["clang-format-22", "clang-tidy-22", "shellcheck"];
+
+pub(crate) fn install(groups: &[&[&str]]) -> Result<()> {
+    let mut missing = Vec::new();
+    for &package in groups.iter().copied().flatten() {
+        let query = Command::new("dpkg-query").args(["--show", "--showformat=${db:Status-Status}", package]).output();
+        let status = query
+            .with_context(|| format!("this is not Debian; install the equivalent of {}", groups.concat().join(" ")))?;
+        if status.stdout != b"installed" {
+            missing.push(package);
+        }
+    }
+    if missing.is_empty() {
+        return Ok(());
+    }
+    crate::run(apt_get()?.arg("update"))?;
+    crate::run(apt_get()?.args(["install", "--yes", "--no-install-recommends"]).args(missing))
+}
+
+fn apt_get() -> Result<Command> {
+    let is_root = std::fs::metadata("/proc/self")?.uid() == 0;
+    let mut command = Command::new(if is_root { "env" } else { "sudo" });
+    command.args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "--quiet", "--option", "Acquire::Retries=3"]);
+    Ok(command)
+}
