@@ -73,17 +73,17 @@ fn copies_leave_attached_pointers_alone() {
 }
 
 #[test]
-fn a_pointer_finds_the_section_that_it_is_in_before_or_just_after() {
+fn a_pointer_finds_the_section_that_it_is_in_or_the_base_of() {
     let (lease, mut data) = (lease(), [0u8; 64]);
     let start = range_of(&mut data).start();
     let mut section = tofrom(range_of(&mut data[16..32]));
     section.base = start + 8;
-    let pointers = [0, 8, 20, 32, 33].map(|offset| Item::new(HostRange::at(start + offset)));
+    let pointers = [0, 8, 20, 31, 32].map(|offset| Item::new(HostRange::at(start + offset)));
     let mut all = batch(pointers.into_iter().chain([section]));
     // SAFETY: `data` outlives the copy.
     unsafe { lease.data().enter(&mut all, &lease.borrow_queue().unwrap(), NOBODY) }.unwrap();
     let found = [0, 1, 2, 3, 4].map(|index| all.presence(index));
-    assert_eq!(found, [Presence::Absent, Presence::Nearby, Presence::Created, Presence::Nearby, Presence::Absent]);
+    assert_eq!(found, [Presence::Absent, Presence::Nearby, Presence::Created, Presence::Created, Presence::Absent]);
     assert_eq!(all.translate(1, start), all.translate(5, start));
 }
 

@@ -68,7 +68,7 @@ static long size;
 
 /* Each object is entered, updated and exited, in an order that jumps about in memory. */
 static void scattered(long count) {
-  long(*objects)[4] = calloc(size, sizeof *objects);
+  long (*objects)[4] = calloc(size, sizeof *objects);
   const long leap = 7919;
   for (long round = 1; round <= count; round++) {
     for (long i = 0; i < size; i++) {

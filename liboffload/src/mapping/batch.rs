@@ -16,7 +16,7 @@ pub enum Presence {
     Present,
     /// The call mapped it.
     Created,
-    /// It is a pointer just past a mapped section, or between that and its base. It is translated, but not counted.
+    /// It is a pointer between a mapped section and its base. It is translated, but not counted.
     Nearby,
 }
 

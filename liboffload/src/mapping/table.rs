@@ -67,11 +67,10 @@ impl Table {
         earlier.take_while(move |&id| self[id].range.end > range.start)
     }
 
-    /// For an unmapped address, the section whose base lies at or before it, or else the one that ends at it.
+    /// For an unmapped address, the next section if its base lies at or before it. An address just past a section
+    /// finds nothing, since it is as likely to be the next object's.
     pub(super) fn find_nearby(&self, address: usize) -> Option<EntryId> {
-        let next = self.ordered.range(address..).next().map(|(_, &id)| id);
-        let previous = || self.ordered.range(..address).next_back().map(|(_, &id)| id);
-        next.filter(|&id| self[id].base <= address).or_else(|| previous().filter(|&id| self[id].range.end == address))
+        self.ordered.range(address..).next().map(|(_, &id)| id).filter(|&id| self[id].base <= address)
     }
 
     /// Whether `id`, which may be stale or from another table, is a settled entry that contains `range`.

@@ -9,6 +9,7 @@ mod audience;
 mod buffer;
 mod device_interface;
 mod host;
+mod last_call;
 mod member;
 mod record;
 mod source_info;

@@ -6,7 +6,7 @@
 
 use super::tool::{self, MAX_TOOLS, TOOLS};
 use super::types::{Lookup, StartResult, StartTool, TARGET_EVENTS};
-use super::{host, tasks};
+use super::{host, last_call, tasks};
 use crate::error::Error;
 use crate::loader::{self, Scope};
 use crate::runtime::Runtime;
@@ -30,25 +30,28 @@ static IS_LIBOMPS_TOOL: AtomicBool = AtomicBool::new(false);
 
 /// Runs when this library is loaded.
 pub(crate) fn prepare() {
-    if libomp::get().is_none() {
-        return;
-    }
+    let Some(libomp) = libomp::get() else { return };
     notice_new_code();
-    // A tool that is loaded before the program starts keeps its static objects until after its finalizer. One that is
-    // loaded later has them destroyed first. Failures are reported when the tool is started.
-    if !std::env::var("OMP_TOOL").is_ok_and(|value| value.eq_ignore_ascii_case("disabled")) {
-        for path in paths(CANDIDATES).into_iter().take(1).chain(paths(EXTRA_TOOLS)) {
-            // SAFETY: the user has asked for this library to be loaded.
-            _ = unsafe { Scope::open(&path) };
-        }
+    // Static objects that are made before the program starts last until their library's destructors, and so past all
+    // offloading; later ones are destroyed first. But a tool that is already in the process is not constructed yet.
+    let is_named = [CANDIDATES, EXTRA_TOOLS].iter().any(|setting| !paths(setting).is_empty());
+    if is_named && !has_resident_tool(libomp.address) {
+        libomp.join();
     }
+}
+
+fn has_resident_tool(libomp: usize) -> bool {
+    let runtimes =
+        [libomp, start_tools as StartTool as usize].map(|address| Scope::loaded(loader::object_at(address)?.name()));
+    let scopes = loader::names().into_iter().filter_map(|name| Scope::loaded(&name));
+    scopes.filter(|&scope| !runtimes.contains(&Some(scope))).any(|scope| scope.defines(START_TOOL))
 }
 
 /// Runs for each library that registers device code, which may have brought libomp along.
 pub(crate) fn notice_new_code() {
     if let Some(libomp) = libomp::get().filter(|_| !WAS_ASKED.load(Ordering::Acquire)) {
         // SAFETY: the replacement has the same type, and libomp is relocated before any constructor runs.
-        unsafe { loader::redirect(&[libomp.address], START_TOOL, start_tools as StartTool as usize) };
+        unsafe { loader::patch::redirect(&[libomp.address], START_TOOL, start_tools as StartTool as usize) };
     }
     tasks::watch_new_code();
 }
@@ -118,9 +121,7 @@ fn open_tool(path: &CStr) -> Result<Scope, Error> {
     let refusal = |reason| Error::ToolLoad { path: path.to_string_lossy().into(), reason };
     // SAFETY: the user has asked for this library to be loaded.
     let scope = unsafe { Scope::open(path) }.map_err(refusal)?;
-    // A lookup also searches the library's dependencies, and libomp has a stand-in.
-    let owner = scope.address(START_TOOL).and_then(loader::object_at).and_then(|owner| Scope::loaded(owner.name()));
-    if owner == Some(scope) { Ok(scope) } else { Err(refusal("it defines no ompt_start_tool".to_owned())) }
+    if scope.defines(START_TOOL) { Ok(scope) } else { Err(refusal("it defines no ompt_start_tool".to_owned())) }
 }
 
 fn paths(setting: &str) -> Vec<CString> {
@@ -152,6 +153,7 @@ extern "C" fn initialize(lookup: Lookup, _: c_int, _: *mut u64) -> c_int {
         // SAFETY: as above.
         if initialize(host::lookup_for(tool), Runtime::get().host_number(), unsafe { &raw mut (*start).data }) != 0 {
             tool.activate();
+            last_call::arrange(tool, initialize as usize);
         } else {
             host::take_events_from(tool);
         }

@@ -41,7 +41,7 @@ pub(super) fn watch_new_code() {
     if IS_WATCHING.load(Ordering::Acquire) {
         let replacement = allocate_target_task as AllocateTask as usize;
         // SAFETY: the replacement has the same type, and a library that has registered is relocated.
-        unsafe { loader::redirect(&registry::addresses(), c"__kmpc_omp_target_task_alloc", replacement) };
+        unsafe { loader::patch::redirect(&registry::addresses(), c"__kmpc_omp_target_task_alloc", replacement) };
     }
 }
 

@@ -101,7 +101,7 @@ impl Tool {
         &self.views.get_or_init(make)[device.id().0]
     }
 
-    fn close_devices(&self) {
+    pub(super) fn close_devices(&self) {
         self.views.get().into_iter().flatten().for_each(DeviceView::close);
     }
 

@@ -1,14 +1,13 @@
-//! What the dynamic loader knows: symbols, loaded objects, and the slots through which they call each other.
+//! What the dynamic loader knows: symbols and loaded objects.
 
-use libc::{Elf64_Phdr, Elf64_Sym};
+pub(crate) mod patch;
+
+use libc::Elf64_Phdr;
 use liboffload::HostRange;
 use std::ffi::{CStr, CString, OsStr, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::ptr::{self, NonNull};
-use std::sync::atomic::{AtomicUsize, Ordering};
-
-const PAGE: usize = 4096;
 
 /// Somewhere to look symbols up. A library that was opened is never closed.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -44,6 +43,11 @@ impl Scope {
         // SAFETY: the handle is live. The call is no tail call, so `NEXT` counts from this library.
         let address = std::hint::black_box(unsafe { libc::dlsym(self.0, name.as_ptr()) });
         (!address.is_null()).then(|| address.expose_provenance())
+    }
+
+    /// Whether the library itself defines `name`. A lookup also searches what it depends on.
+    pub(crate) fn defines(self, name: &CStr) -> bool {
+        self.address(name).and_then(object_at).and_then(|owner| Self::loaded(owner.name())) == Some(self)
     }
 
     /// # Safety
@@ -98,17 +102,11 @@ pub(crate) fn object_at(address: usize) -> Option<Object> {
     found
 }
 
-/// Makes the objects that contain `addresses` call `replacement` wherever they would call `symbol`.
-///
-/// # Safety
-/// `replacement` must be a function that can stand in for `symbol`, and the objects must be fully relocated.
-pub(crate) unsafe fn redirect(addresses: &[usize], symbol: &CStr, replacement: usize) {
-    for_each_object(|object| {
-        if addresses.iter().any(|&address| object.segment_at(libc::PT_LOAD, address).is_some()) {
-            // SAFETY: the object stays loaded meanwhile, and the caller vouches for the rest.
-            unsafe { object.slots_for(symbol).into_iter().for_each(|slot| object.overwrite(slot, replacement)) };
-        }
-    });
+/// The names of the loaded objects; the executable's is empty.
+pub(crate) fn names() -> Vec<CString> {
+    let mut names = Vec::new();
+    for_each_object(|object| names.push(object.name));
+    names
 }
 
 impl Object {
@@ -153,62 +151,5 @@ impl Object {
 
     fn segment_at(&self, kind: u32, address: usize) -> Option<&Elf64_Phdr> {
         self.segments.iter().find(|segment| segment.p_type == kind && self.span(segment).contains(&address))
-    }
-
-    /// The addresses of the slots that the loader fills with the address of `symbol`.
-    unsafe fn slots_for(&self, symbol: &CStr) -> Vec<usize> {
-        const STRINGS: usize = 5;
-        const SYMBOLS: usize = 6;
-        /// The tags for the address and size of the ordinary relocations, and of those for calls.
-        const TABLES: [(usize, usize); 2] = [(7, 8), (23, 2)];
-        /// `R_X86_64_GLOB_DAT` and `R_X86_64_JUMP_SLOT`.
-        const SLOT_KINDS: [u32; 2] = [6, 7];
-
-        let Some(dynamic) = self.segments.iter().find(|segment| segment.p_type == libc::PT_DYNAMIC) else {
-            return Vec::new();
-        };
-        let span = self.span(dynamic);
-        // SAFETY: the caller keeps the object loaded, and its dynamic section is as the loader checked and used it.
-        unsafe {
-            let tags: &[[usize; 2]] =
-                std::slice::from_raw_parts(ptr::with_exposed_provenance(span.start), span.len() / 16);
-            let value =
-                |wanted| tags.iter().take_while(|[tag, _]| *tag != 0).find(|[tag, _]| *tag == wanted).map(|tag| tag[1]);
-            // The loader adds the bias in place, unless the section is read-only.
-            let address = |tag| value(tag).map(|value| if value < self.bias { value + self.bias } else { value });
-            let (Some(strings), Some(symbols)) = (address(STRINGS), address(SYMBOLS)) else { return Vec::new() };
-            let name = |index: usize| {
-                let entry = &*ptr::with_exposed_provenance::<Elf64_Sym>(symbols).add(index);
-                CStr::from_ptr(ptr::with_exposed_provenance(strings + entry.st_name as usize))
-            };
-            let table = |(start, size)| -> Option<&[[usize; 3]]> {
-                Some(std::slice::from_raw_parts(ptr::with_exposed_provenance(address(start)?), value(size)? / 24))
-            };
-            let relocations = TABLES.into_iter().filter_map(table).flatten();
-            let matching =
-                relocations.filter(|[_, info, _]| SLOT_KINDS.contains(&(*info as u32)) && name(info >> 32) == symbol);
-            matching.map(|[offset, ..]| self.bias + offset).collect()
-        }
-    }
-
-    unsafe fn overwrite(&self, slot: usize, value: usize) {
-        let page = ptr::with_exposed_provenance_mut(slot & !(PAGE - 1));
-        // The loader protects only the whole pages of that segment.
-        let is_protected = self
-            .segment_at(libc::PT_GNU_RELRO, slot)
-            .is_some_and(|segment| slot < self.span(segment).end & !(PAGE - 1));
-        // SAFETY: the slot is an aligned word of this object, and its page gets back the protection that it had.
-        unsafe {
-            let cell = AtomicUsize::from_ptr(ptr::with_exposed_provenance_mut(slot));
-            if cell.load(Ordering::Relaxed) == value
-                || is_protected && libc::mprotect(page, PAGE, libc::PROT_READ | libc::PROT_WRITE) != 0
-            {
-                return;
-            }
-            cell.store(value, Ordering::Release);
-            if is_protected {
-                libc::mprotect(page, PAGE, libc::PROT_READ);
-            }
-        }
     }
 }

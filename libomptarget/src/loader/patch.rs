@@ -1,0 +1,110 @@
+//! Rewrites the slots through which a loaded object calls functions.
+
+use super::{Object, for_each_object};
+use libc::Elf64_Sym;
+use std::ffi::CStr;
+use std::ptr::{self, with_exposed_provenance as at};
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+const PAGE: usize = 4096;
+
+/// Tags of the dynamic section. A table has one for its address and one for its size.
+const STRINGS: usize = 5;
+const SYMBOLS: usize = 6;
+const RELOCATIONS: (usize, usize) = (7, 8);
+const CALL_RELOCATIONS: (usize, usize) = (23, 2);
+const DESTRUCTORS: (usize, usize) = (26, 28);
+
+/// `R_X86_64_GLOB_DAT` and `R_X86_64_JUMP_SLOT`.
+const SLOT_KINDS: [u32; 2] = [6, 7];
+
+/// Makes the objects that contain `addresses` call `replacement` wherever they would call `symbol`.
+///
+/// # Safety
+/// `replacement` must be a function that can stand in for `symbol`, and the objects must be fully relocated.
+pub(crate) unsafe fn redirect(addresses: &[usize], symbol: &CStr, replacement: usize) {
+    for_each_containing(addresses, |object| {
+        for slot in object.slots_for(symbol).unwrap_or_default() {
+            // SAFETY: the caller vouches for the replacement.
+            unsafe { object.overwrite(slot, replacement) };
+        }
+    });
+}
+
+/// Puts `replacement` in place of the destructor that the library at `address` runs first, and gives that one.
+///
+/// # Safety
+/// The library must be fully relocated, and `replacement` must call what it replaces.
+pub(crate) unsafe fn replace_first_destructor(address: usize, replacement: extern "C" fn()) -> Option<usize> {
+    let mut replaced = None;
+    for_each_containing(&[address], |object| {
+        // They run from the last to the first.
+        if let Some(slot) =
+            object.table::<usize>(DESTRUCTORS).and_then(<[_]>::last).filter(|_| !object.0.is_executable())
+        {
+            // SAFETY: the caller vouches for the replacement.
+            replaced = unsafe { object.overwrite(ptr::from_ref(slot).expose_provenance(), replacement as usize) };
+        }
+    });
+    replaced
+}
+
+fn for_each_containing(addresses: &[usize], mut visit: impl FnMut(Pinned)) {
+    for_each_object(|object| {
+        if addresses.iter().any(|&address| object.segment_at(libc::PT_LOAD, address).is_some()) {
+            visit(Pinned(object));
+        }
+    });
+}
+
+/// An object that the loader is keeping loaded, so that its tables are there to read, as the loader itself did.
+struct Pinned(Object);
+
+impl Pinned {
+    fn value(&self, tag: usize) -> Option<usize> {
+        let span = self.0.span(self.0.segments.iter().find(|segment| segment.p_type == libc::PT_DYNAMIC)?);
+        // SAFETY: see the type.
+        let pairs: &[[usize; 2]] = unsafe { std::slice::from_raw_parts(at(span.start), span.len() / 16) };
+        pairs.iter().take_while(|pair| pair[0] != 0).find(|pair| pair[0] == tag).map(|pair| pair[1])
+    }
+
+    /// The loader has added the bias to some of them in place.
+    fn address(&self, tag: usize) -> Option<usize> {
+        self.value(tag).map(|value| if value < self.0.bias { value + self.0.bias } else { value })
+    }
+
+    /// `T` is always made of integers.
+    fn table<T>(&self, (start, bytes): (usize, usize)) -> Option<&[T]> {
+        // SAFETY: see the type.
+        Some(unsafe { std::slice::from_raw_parts(at(self.address(start)?), self.value(bytes)? / size_of::<T>()) })
+    }
+
+    fn slots_for(&self, symbol: &CStr) -> Option<Vec<usize>> {
+        let (strings, symbols) = (self.address(STRINGS)?, self.address(SYMBOLS)?);
+        // SAFETY: see the type.
+        let name =
+            |index| unsafe { CStr::from_ptr(at(strings + (*at::<Elf64_Sym>(symbols).add(index)).st_name as usize)) };
+        let tables = [RELOCATIONS, CALL_RELOCATIONS].into_iter().filter_map(|tags| self.table::<[usize; 3]>(tags));
+        let fills_it = |&&[_, info, _]: &&[usize; 3]| SLOT_KINDS.contains(&(info as u32)) && name(info >> 32) == symbol;
+        Some(tables.flatten().filter(fills_it).map(|[offset, ..]| self.0.bias + offset).collect())
+    }
+
+    /// Gives the old value, unless the slot had the new one already or cannot be written.
+    unsafe fn overwrite(&self, slot: usize, value: usize) -> Option<usize> {
+        let page = ptr::with_exposed_provenance_mut(slot & !(PAGE - 1));
+        // The loader protects only the whole pages of that segment.
+        let protected =
+            self.0.segment_at(libc::PT_GNU_RELRO, slot).filter(|segment| slot < self.0.span(segment).end & !(PAGE - 1));
+        // SAFETY: the slot is an aligned word of this object, and its page gets back the protection that it had.
+        unsafe {
+            let cell = AtomicUsize::from_ptr(ptr::with_exposed_provenance_mut(slot));
+            let unprotect =
+                || protected.is_none() || libc::mprotect(page, PAGE, libc::PROT_READ | libc::PROT_WRITE) == 0;
+            (cell.load(Ordering::Relaxed) != value && unprotect()).then(|| {
+                let old = cell.swap(value, Ordering::AcqRel);
+                protected.inspect(|_| _ = libc::mprotect(page, PAGE, libc::PROT_READ));
+                old
+            })
+        }
+    }
+}

@@ -1,0 +1,177 @@
+//! Builds and runs the test programs.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+use tempfile::TempDir;
+
+pub(crate) const OFFLOAD: &str = env!("CARGO_BIN_EXE_offload");
+pub(crate) const LLVM_LIBRARIES: &str = "/usr/lib/llvm-22/lib";
+const TEMPORARY: &str = env!("CARGO_TARGET_TMPDIR");
+
+/// Names another `libomp.so` to run every program with.
+const OTHER_LIBOMP: &str = "OFFLOAD_TEST_LIBOMP";
+
+pub(crate) static LIBDIR: LazyLock<PathBuf> =
+    LazyLock::new(|| run(offload().arg("libdir")).success().stdout.trim().into());
+
+pub(crate) fn repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path).canonicalize().unwrap()
+}
+
+pub(crate) fn source(name: &str) -> PathBuf {
+    repository(&format!("tests/programs/{name}"))
+}
+
+pub(crate) fn scratch() -> TempDir {
+    tempfile::tempdir_in(TEMPORARY).unwrap()
+}
+
+/// A command that none of the user's settings reach, and that cannot hang.
+pub(crate) fn isolated(program: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new("timeout");
+    command.args(["--foreground", "120"]).arg(program).env_clear();
+    command.env("PATH", std::env::var_os("PATH").unwrap()).env("XDG_CACHE_HOME", Path::new(TEMPORARY).join("cache"));
+    command.envs(std::env::var_os(OTHER_LIBOMP).map(|libomp| ("LD_PRELOAD", libomp)));
+    command
+}
+
+pub(crate) fn offload() -> Command {
+    isolated(OFFLOAD)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Clang {
+    V19,
+    V22,
+}
+
+impl Clang {
+    /// The bare compiler, on a source that may be C or C++.
+    pub(crate) fn plain(self, file: &Path) -> Command {
+        let driver = if file.extension() == Some("cpp".as_ref()) { "clang++" } else { "clang" };
+        let mut command = Command::new(format!("{driver}-{}", if self == Self::V19 { 19 } else { 22 }));
+        command.arg(file).args(["-g", "-O1", "-I"]).arg(source("")).arg("-I").arg(repository("libomptarget/include"));
+        // Debian can install only one version's `omp.h`.
+        command.arg("-idirafter").arg(format!("{LLVM_LIBRARIES}/clang/22/include"));
+        command
+    }
+}
+
+/// An executable or shared library that is deleted when this is dropped.
+pub(crate) struct Binary {
+    pub(crate) path: PathBuf,
+    _folder: TempDir,
+}
+
+impl Binary {
+    pub(crate) fn from(compiler: &mut Command) -> Self {
+        let folder = scratch();
+        let path = folder.path().join("binary");
+        run(compiler.arg("-o").arg(&path)).success();
+        Self { path, _folder: folder }
+    }
+
+    /// Links against LLVM's runtime, as a user's program already is.
+    pub(crate) fn offloading(clang: Clang, name: &str, flags: &[&str]) -> Self {
+        let mut compiler = clang.plain(&source(name));
+        compiler.args([
+            "-fopenmp",
+            "-fopenmp-targets=x86_64-pc-linux-gnu",
+            "-fopenmp-version=52",
+            "-fopenmp-extensions",
+        ]);
+        let links = scratch();
+        if clang == Clang::V19 {
+            for (link, library) in [("libomptarget.so", "libomptarget.so.19.1"), ("libomp.so", "libomp.so.5")] {
+                std::os::unix::fs::symlink(Path::new("/usr/lib/llvm-19/lib").join(library), links.path().join(link))
+                    .unwrap();
+            }
+            compiler.args(["-nogpulib", "-L"]).arg(links.path());
+        }
+        Self::from(compiler.args(flags))
+    }
+
+    pub(crate) fn program(name: &str) -> Self {
+        Self::offloading(Clang::V22, name, &[])
+    }
+
+    /// A shared library without OpenMP.
+    pub(crate) fn tool(file: &Path, flags: &[&str]) -> Self {
+        Self::from(Clang::V22.plain(file).args(["-shared", "-fPIC"]).args(flags))
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        self.path.to_str().unwrap()
+    }
+
+    pub(crate) fn on_offload(&self) -> Command {
+        self.with_tools(&[])
+    }
+
+    pub(crate) fn with_tools(&self, tools: &[&Self]) -> Command {
+        let mut command = offload();
+        command.arg("run").args(tools.iter().flat_map(|tool| ["--tool", tool.name()])).arg("--").arg(&self.path);
+        command.env("OMP_TARGET_OFFLOAD", "mandatory");
+        command
+    }
+
+    pub(crate) fn on_llvm(&self) -> Command {
+        let mut command = isolated(&self.path);
+        command.env("LD_LIBRARY_PATH", LLVM_LIBRARIES).env("OMP_TARGET_OFFLOAD", "mandatory");
+        command
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Output {
+    /// `None` if a signal ended it.
+    pub(crate) status: Option<i32>,
+    pub(crate) stdout: String,
+    pub(crate) stderr: String,
+}
+
+#[track_caller]
+pub(crate) fn run(command: &mut Command) -> Output {
+    let output =
+        command.output().unwrap_or_else(|error| panic!("{command:?}: {error}; `cargo xtask test` installs it"));
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    Output { status: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+}
+
+impl Output {
+    #[track_caller]
+    pub(crate) fn exits(self, status: i32) -> Self {
+        assert_eq!(self.status, Some(status), "\n{}{}", self.stdout, self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub(crate) fn success(self) -> Self {
+        self.exits(0)
+    }
+
+    #[track_caller]
+    pub(crate) fn says(self, parts: &[&str]) -> Self {
+        for part in parts {
+            assert!(self.stderr.contains(part), "no {part:?} in:\n{}", self.stderr);
+        }
+        self
+    }
+
+    /// For a program that ends with `finish()`: all its checks held, on the runtime in `folder`.
+    #[track_caller]
+    pub(crate) fn passed_in(self, folder: &Path) -> Self {
+        let output = self.success().says(&[&format!("runtime: {}/", folder.display())]);
+        assert!(output.stdout.contains(" checks, 0 failed\n"), "{}", output.stdout);
+        output
+    }
+
+    /// All its checks held on this runtime, which had nothing to say.
+    #[track_caller]
+    pub(crate) fn passed(self) -> Self {
+        assert!(!self.stderr.contains("offload: "), "{}", self.stderr);
+        self.passed_in(&LIBDIR)
+    }
+}
