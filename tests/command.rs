@@ -67,7 +67,7 @@ fn flags_build_a_program_that_needs_no_launcher() {
 
 #[test]
 fn libdir_serves_as_a_search_path() {
-    run(Binary::program("openmp/identity.c").on_llvm().env("LD_LIBRARY_PATH", &*LIBDIR)).passed();
+    run(&mut Binary::program("openmp/identity.c").on_libdir()).passed();
     assert!(LIBDIR.join("include/ompx-source-info.h").is_file());
 }
 

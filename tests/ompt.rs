@@ -60,18 +60,11 @@ fn a_tool_hears_the_same_wherever_it_is() {
     let program = Binary::program(PROGRAM);
     let with_code = Binary::offloading(Clang::V22, PROGRAM, &[code.to_str().unwrap()]);
     let linked = Binary::offloading(Clang::V22, PROGRAM, &["-Wl,--no-as-needed", tool.name()]);
-    for launch in [Binary::on_offload, |program: &Binary| {
-        let mut command = program.on_llvm();
-        command.env("LD_LIBRARY_PATH", &*LIBDIR);
-        command
-    }] {
-        let mut preloaded = launch(&program);
-        let others = preloaded.get_envs().find(|(name, _)| *name == "LD_PRELOAD").and_then(|(_, value)| value);
-        let list = format!("{}:{}", tool.name(), others.unwrap_or_default().display());
+    for launch in [Binary::on_offload, Binary::on_libdir] {
         for command in [
             &mut launch(&with_code),
             &mut launch(&linked),
-            preloaded.env("LD_PRELOAD", list),
+            launch(&program).env("LD_PRELOAD", &tool.path),
             launch(&program).env("OMP_TOOL_LIBRARIES", &tool.path),
         ] {
             assert_same(&heard(&run(command), "tool"), &log);

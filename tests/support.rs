@@ -10,8 +10,13 @@ pub(crate) const OFFLOAD: &str = env!("CARGO_BIN_EXE_offload");
 pub(crate) const LLVM_LIBRARIES: &str = "/usr/lib/llvm-22/lib";
 const TEMPORARY: &str = env!("CARGO_TARGET_TMPDIR");
 
-/// Names another `libomp.so` to run every program with.
-const OTHER_LIBOMP: &str = "OFFLOAD_TEST_LIBOMP";
+/// Makes `command` look for libraries in `folder`. `OFFLOAD_TEST_LIBOMP` can name a folder to come before it, with
+/// another `libomp.so.5`.
+fn search<'a>(command: &'a mut Command, folder: Option<&Path>) -> &'a mut Command {
+    let folders =
+        std::env::var_os("OFFLOAD_TEST_LIBOMP").map(PathBuf::from).into_iter().chain(folder.map(PathBuf::from));
+    command.env("LD_LIBRARY_PATH", std::env::join_paths(folders).unwrap())
+}
 
 pub(crate) static LIBDIR: LazyLock<PathBuf> =
     LazyLock::new(|| run(offload().arg("libdir")).success().stdout.trim().into());
@@ -33,7 +38,7 @@ pub(crate) fn isolated(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new("timeout");
     command.args(["--foreground", "120"]).arg(program).env_clear();
     command.env("PATH", std::env::var_os("PATH").unwrap()).env("XDG_CACHE_HOME", Path::new(TEMPORARY).join("cache"));
-    command.envs(std::env::var_os(OTHER_LIBOMP).map(|libomp| ("LD_PRELOAD", libomp)));
+    search(&mut command, None);
     command
 }
 
@@ -118,8 +123,17 @@ impl Binary {
     }
 
     pub(crate) fn on_llvm(&self) -> Command {
+        self.with_libraries(LLVM_LIBRARIES.as_ref())
+    }
+
+    /// On this runtime, but found by the loader's search rather than preloaded.
+    pub(crate) fn on_libdir(&self) -> Command {
+        self.with_libraries(&LIBDIR)
+    }
+
+    fn with_libraries(&self, folder: &Path) -> Command {
         let mut command = isolated(&self.path);
-        command.env("LD_LIBRARY_PATH", LLVM_LIBRARIES).env("OMP_TARGET_OFFLOAD", "mandatory");
+        search(&mut command, Some(folder)).env("OMP_TARGET_OFFLOAD", "mandatory");
         command
     }
 }

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 static REPLACED: [AtomicUsize; MAX_TOOLS] = [const { AtomicUsize::new(0) }; MAX_TOOLS];
 
-/// `code` is an address in the tool. Nothing is needed for one in the executable.
+/// Ends the tool's devices when the library that holds `code` ends. Nothing is needed for the executable.
 pub(super) fn arrange(tool: &Tool, code: usize) {
     const HOOKS: [extern "C" fn(); MAX_TOOLS] =
         [hook::<0>, hook::<1>, hook::<2>, hook::<3>, hook::<4>, hook::<5>, hook::<6>, hook::<7>];

@@ -185,6 +185,8 @@ extern "C" fn adopt(lookup: Lookup, _: c_int, _: *mut u64) -> c_int {
         }
     }
     tasks::adopt(lookup);
+    // libomp's destructor calls this tool's finalizer, with no word to this library first.
+    last_call::arrange(&TOOLS[0], lookup as usize);
     TOOLS[0].activate();
     1
 }
