@@ -83,6 +83,16 @@ pub struct Timing {
     pub end: u64,
 }
 
+impl Timing {
+    /// The present moment on that clock.
+    pub fn now() -> u64 {
+        let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+        // SAFETY: `time` is a valid place for the result.
+        unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &raw mut time) };
+        time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+    }
+}
+
 /// Receives events. No method runs under a lock of the core, so each may call back into it.
 pub trait Sink: Sync {
     /// An operation is about to be submitted. Runs on the submitting thread.
@@ -162,8 +172,14 @@ pub(crate) struct Receipt {
 }
 
 impl Receipt {
-    pub(crate) fn deliver(self, timing: Timing) {
-        self.listener.sink.completed(self.listener.context, self.token, timing);
+    /// Does a device's work on this thread, and reports it if there is a receipt.
+    #[inline(always)]
+    pub(crate) fn time(receipt: Option<Self>, work: impl FnOnce()) {
+        let timed = receipt.map(|receipt| (receipt, Timing::now()));
+        work();
+        if let Some((Self { listener, token }, start)) = timed {
+            listener.sink.completed(listener.context, token, Timing { start, end: Timing::now() });
+        }
     }
 }
 

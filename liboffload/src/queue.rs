@@ -5,8 +5,8 @@ use crate::device::Running;
 use crate::listener::Receipt;
 use crate::memory::{Allocation, Request};
 use crate::{
-    DeviceId, DevicePtr, Error, Event, EventMask, Geometry, Kernel, Label, Listener, MemoryKind, Operation, Place,
-    Result,
+    DeviceId, DevicePtr, Error, Event, EventMask, Geometry, HostRange, Kernel, Label, Listener, MemoryKind, Operation,
+    Place, Result,
 };
 use std::borrow::Cow;
 use std::ops::Range;
@@ -75,13 +75,9 @@ impl Queue {
     /// # Safety
     /// `to` must be valid for the data's length until the copy has finished.
     pub unsafe fn write(&self, to: DevicePtr, data: &[u8], label: Label, listener: Listener) -> Result<()> {
-        let device = self.device();
-        let from = Place::Host(data.as_ptr().expose_provenance());
-        let describe =
-            |_: Option<&()>| Operation::Copy { device, to: Place::Device(device, to), from, bytes: data.len(), label };
-        let command = Command::Write { to, data: data.into() };
-        // SAFETY: the caller vouches for `to`.
-        listener.observe(EventMask::COPY, describe, |receipt| unsafe { self.submit(command, receipt) })
+        let from = HostRange::new(data.as_ptr().expose_provenance(), data.len()).expect("a slice is a valid range");
+        // SAFETY: the caller vouches for `to`, and the source is a slice.
+        unsafe { self.write_around(to, from, &[], label, &listener) }
     }
 
     /// Sets `bytes` bytes of device memory to `value`.
@@ -112,6 +108,27 @@ impl Queue {
         let command = Command::Launch { function: Cow::Borrowed(kernel.function()), arguments: arguments.into() };
         // SAFETY: the caller vouches for the kernel and its arguments.
         listener.observe(EventMask::LAUNCH, describe, |receipt| unsafe { self.submit(command, receipt) })
+    }
+
+    /// Runs host code as a kernel called `name`, as only a CPU device can.
+    #[inline]
+    pub fn launch_host(
+        &self,
+        name: &str,
+        geometry: Geometry,
+        kernel: impl FnOnce() + Send + 'static,
+        listener: Listener,
+    ) -> Result<()> {
+        let describe = |_: Option<&()>| Operation::Launch { device: self.device(), kernel: name, geometry };
+        listener.observe(EventMask::LAUNCH, describe, |receipt| {
+            let step = move || Receipt::time(receipt, kernel);
+            if self.stream.works_inline() {
+                step()
+            } else {
+                self.then(step)
+            }
+            Ok(())
+        })
     }
 
     /// Runs `step` on some host thread, in its turn. If it panics, the process aborts or the panic reaches the caller.
@@ -153,6 +170,25 @@ impl Queue {
         let command = Command::Copy { to, from, bytes, holes: holes.into() };
         // SAFETY: the caller vouches for both places.
         listener.observe(EventMask::COPY, describe, |receipt| unsafe { self.submit(command, receipt) })
+    }
+
+    /// Like [`Queue::write`], with holes. `from` must be readable during the call.
+    pub(crate) unsafe fn write_around(
+        &self,
+        to: DevicePtr,
+        from: HostRange,
+        holes: &[Range<usize>],
+        label: Label,
+        listener: &Listener,
+    ) -> Result<()> {
+        let (device, source, bytes) = (self.device(), Place::Host(from.start), from.len());
+        let describe =
+            |_: Option<&()>| Operation::Copy { device, to: Place::Device(device, to), from: source, bytes, label };
+        // SAFETY: the caller vouches for both ends.
+        listener.observe(EventMask::COPY, describe, |receipt| unsafe {
+            let data = std::slice::from_raw_parts(std::ptr::with_exposed_provenance(from.start), bytes);
+            self.submit(Command::Write { to, data: data.into(), holes: holes.into() }, receipt)
+        })
     }
 
     #[inline]

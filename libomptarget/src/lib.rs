@@ -17,12 +17,10 @@ mod construct;
 mod device;
 mod device_code;
 mod error;
-mod gate;
 mod info;
 mod interop;
 mod lattice;
 mod libomp;
-mod loader;
 mod ompt;
 mod registry;
 mod report;
@@ -31,7 +29,7 @@ mod runtime;
 mod settings;
 mod source;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use frontend::{gate, loader, lock};
 
 /// To be called when the shared library is loaded, so that tools start through this front end.
 ///
@@ -43,9 +41,4 @@ pub fn on_load() {
 /// To be called when the process ends, after the destructors of everything that offloads.
 pub fn on_exit() {
     ompt::shut_down();
-}
-
-/// Locks, ignoring poison: a panic ends the process.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

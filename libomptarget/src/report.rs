@@ -1,16 +1,12 @@
 //! Writes messages to standard error, and stops the program.
 
+pub(crate) use frontend::line;
+
 use crate::source::Site;
 use crate::{lock, ompt};
 use std::collections::BTreeSet;
 use std::fmt::Display;
-use std::io::Write;
 use std::sync::Mutex;
-
-/// Writes one whole line, so that those of different threads do not mix.
-pub(crate) fn line(text: impl Display) {
-    _ = std::io::stderr().write_all(format!("offload: {text}\n").as_bytes());
-}
 
 /// Warns once for each place in the program, which may well be in a loop. `what` is the construct or routine.
 #[cold]

@@ -1,6 +1,7 @@
 //! The environment variables that this front end reads. libomp reads the rest of OpenMP's.
 
 use crate::info::Topics;
+use frontend::settings::read;
 use liboffload::Error;
 
 /// `OMP_TARGET_OFFLOAD`.
@@ -32,14 +33,5 @@ impl Settings {
         let pool_threshold =
             read("LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD", "a number of bytes", |value| value.parse().ok())?;
         Ok(Self { policy: policy.unwrap_or(Policy::Default), info: info.unwrap_or_default(), pool_threshold })
-    }
-}
-
-/// Case and surrounding spaces do not matter, and an empty value is none.
-fn read<T>(name: &'static str, expected: &str, parse: fn(&str) -> Option<T>) -> Result<Option<T>, Error> {
-    let value = std::env::var_os(name).unwrap_or_default().to_string_lossy().into_owned();
-    match value.trim().to_ascii_lowercase().as_str() {
-        "" => Ok(None),
-        plain => parse(plain).map(Some).ok_or_else(|| Error::BadSetting { name, value, expected: expected.to_owned() }),
     }
 }

@@ -5,14 +5,25 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-const HEADER: &str = "libomptarget/include/ompx-source-info.h";
+const HEADERS: [&str; 3] = [
+    "libomptarget/include/ompx-source-info.h",
+    "libacctarget/include/openacc.h",
+    "libacctarget/include/openacc_3_3.inc",
+];
 
 fn main() {
     let variable = |name| PathBuf::from(env::var_os(name).unwrap_or_else(|| panic!("Cargo sets {name}")));
     let (workspace, out) = (variable("CARGO_MANIFEST_DIR").join("../.."), variable("OUT_DIR"));
-    for input in
-        ["Cargo.toml", "Cargo.lock", "liboffload/Cargo.toml", "liboffload/src", "libomptarget", "tools/runtime"]
-    {
+    for input in [
+        "Cargo.toml",
+        "Cargo.lock",
+        "liboffload/Cargo.toml",
+        "liboffload/src",
+        "frontend",
+        "libacctarget",
+        "libomptarget",
+        "tools/runtime",
+    ] {
         println!("cargo::rerun-if-changed={}", workspace.join(input).display());
     }
 
@@ -37,7 +48,9 @@ fn main() {
         bytes.hash(&mut hasher);
         fs::write(out.join(name), bytes).expect("the output folder is writable");
     };
-    embed(&nested.join(target).join("runtime/liboffload_runtime.so"), "library");
-    embed(&workspace.join(HEADER), "header");
+    embed(&nested.join(target).join("runtime/liboffload_runtime.so"), "liboffload.so");
+    for header in HEADERS {
+        embed(&workspace.join(header), header.rsplit('/').next().unwrap_or(header));
+    }
     println!("cargo::rustc-env=OFFLOAD_CONTENT_HASH={:016x}", hasher.finish());
 }

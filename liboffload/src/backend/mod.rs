@@ -6,6 +6,7 @@ use crate::listener::Receipt;
 use crate::{DeviceId, DevicePtr, Event, Global, ImageFormat, Import, MemoryKind, Place, Result};
 use std::alloc::Layout;
 use std::borrow::Cow;
+use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -48,6 +49,11 @@ pub(crate) trait Stream: Send + Sync {
     /// # Safety
     /// The addresses in `command` must be valid until then, and a launch must be sound.
     unsafe fn submit(&self, command: &Command<'_>, receipt: Option<Receipt>) -> Result<()>;
+
+    /// Whether it does all work on the submitting thread, so that a step need not be boxed.
+    fn works_inline(&self) -> bool {
+        false
+    }
 
     fn then(&self, step: Box<dyn FnOnce() + Send>);
 
@@ -92,7 +98,8 @@ pub(crate) enum Command<'a> {
     },
     Write {
         to: DevicePtr,
-        data: Cow<'a, [u8]>,
+        data: Cow<'a, [MaybeUninit<u8>]>,
+        holes: Cow<'a, [Range<usize>]>,
     },
     Fill {
         to: DevicePtr,
@@ -111,7 +118,9 @@ impl Command<'_> {
             Self::Copy { to, from, bytes, ref holes } => {
                 Command::Copy { to, from, bytes, holes: holes.to_vec().into() }
             }
-            Self::Write { to, ref data } => Command::Write { to, data: data.to_vec().into() },
+            Self::Write { to, ref data, ref holes } => {
+                Command::Write { to, data: data.to_vec().into(), holes: holes.to_vec().into() }
+            }
             Self::Fill { to, value, bytes } => Command::Fill { to, value, bytes },
             Self::Launch { ref function, ref arguments } => Command::Launch {
                 function: Cow::Owned(Function::clone(function)),

@@ -1,8 +1,8 @@
 //! A construct's items, what became of them, and the working memory for carrying them out.
 
 use super::table::EntryId;
-use super::{Attachment, Counter, Item};
-use crate::memory::Allocation;
+use super::{Attach, Attachment, Counter, Item};
+use crate::memory::{Allocation, Request};
 use crate::{DevicePtr, Event, HostRange, Label, Overlap};
 use std::ops::Range;
 
@@ -74,6 +74,12 @@ impl Batch {
         &self.items
     }
 
+    /// The attachments, in the order in which they were added.
+    #[inline]
+    pub fn attachments(&self) -> &[Attachment] {
+        &self.attachments
+    }
+
     /// Whether there is nothing to do.
     #[inline]
     pub fn is_empty(&self) -> bool {
@@ -125,6 +131,12 @@ impl Slot {
         matches!(self.presence, Presence::Present | Presence::Created)
     }
 
+    /// Whether the device copy is the host's own bytes, which then must never be written.
+    #[inline]
+    pub(super) fn is_shared(&self) -> bool {
+        self.address.0 == self.range.start
+    }
+
     #[inline]
     pub(super) fn translate(&self, host: usize) -> Option<DevicePtr> {
         (self.presence != Presence::Absent).then(|| self.address.rebase(self.range.start, host))
@@ -153,8 +165,11 @@ pub(super) struct Work {
 pub(super) struct Arrival {
     pub(super) entry: EntryId,
     pub(super) range: HostRange,
-    pub(super) base: usize,
     pub(super) label: Label,
+    /// `None` if it shares the host's bytes.
+    pub(super) request: Option<Request>,
+    /// Known once it has been announced.
+    pub(super) address: Option<DevicePtr>,
     pub(super) allocation: Option<Allocation>,
 }
 
@@ -163,7 +178,9 @@ pub(super) struct Departure {
     pub(super) range: HostRange,
     pub(super) address: DevicePtr,
     pub(super) label: Label,
-    /// `None` if another batch has it pinned, and so will give it back.
+    /// Whether the table had allocated its memory.
+    pub(super) is_owned: bool,
+    /// `None` too if another batch has it pinned, and so will give it back.
     pub(super) allocation: Option<Allocation>,
 }
 
@@ -180,18 +197,26 @@ pub(super) struct PlannedCopy {
     pub(super) holes: Range<usize>,
 }
 
-/// An attachment that needs writing.
+/// An attachment that needs writing or counting.
 pub(super) struct Link {
     pub(super) pointer: Slot,
     pub(super) target: Slot,
     pub(super) host_value: usize,
     pub(super) label: Label,
+    pub(super) when: Attach,
     pub(super) was_attached: bool,
+    /// Whether the device has another value, or may have.
+    pub(super) needs_writing: bool,
 }
 
 impl Link {
     #[inline]
+    pub(super) fn value(target: &Slot, host_value: usize) -> DevicePtr {
+        target.translate(host_value).unwrap_or(DevicePtr(host_value))
+    }
+
+    #[inline]
     pub(super) fn device_value(&self) -> DevicePtr {
-        self.target.translate(self.host_value).unwrap_or(DevicePtr(self.host_value))
+        Self::value(&self.target, self.host_value)
     }
 }

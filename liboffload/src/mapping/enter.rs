@@ -9,7 +9,7 @@ use super::{
 };
 use crate::memory::Request;
 use crate::sync::ThreadToken;
-use crate::{EventMask, HostRange, Listener, Operation, Queue, Result};
+use crate::{DevicePtr, EventMask, HostRange, Listener, Operation, Queue, Result};
 
 impl DataEnvironment<'_> {
     /// Raises the items' counters, creates and uploads what they ask for, and then attaches pointers.
@@ -31,8 +31,8 @@ impl DataEnvironment<'_> {
             work.await_prerequisites(queue);
         } else {
             work.pin(&mut shared.table, slots);
-            for link in &work.links {
-                shared.table[link.pointer.entry].set_attached(link.pointer.range.start, None);
+            for link in work.links.iter().filter(|link| link.needs_writing) {
+                shared.table[link.pointer.entry].attach(link.pointer.range.start).value = None;
             }
             drop(shared);
             // SAFETY: the caller's promise is the one needed.
@@ -51,7 +51,8 @@ impl DataEnvironment<'_> {
         let mut shared = self.lock();
         if outcome.is_ok() {
             let arrived = work.arrivals.iter().map(|arrival| arrival.range);
-            let changed = arrived.chain(work.links.iter().map(|link| link.pointer.range));
+            let changed =
+                arrived.chain(work.links.iter().filter(|link| link.needs_writing).map(|link| link.pointer.range));
             shared.in_flight.add(queue, &submitted, Effect::Changes, changed);
             shared.in_flight.add_uses(queue, &submitted, slots);
             publish(&mut shared.table, work);
@@ -176,10 +177,11 @@ impl Planner<'_> {
         matches!(self.table[id].state, State::Arriving { .. }) && self.table[id].is_stamped(self.stamp)
     }
 
-    fn create(&mut self, &Item { range, base, label, .. }: &Item) -> EntryId {
+    fn create(&mut self, &Item { range, base, alignment, label, if_absent, .. }: &Item) -> EntryId {
         let state = State::Arriving { owner: ThreadToken::current(), arrival: self.work.arrivals.len() as u32 };
         let entry = self.table.insert(Entry::new(range, base, label, state, self.stamp));
-        self.work.arrivals.push(Arrival { entry, range, base, label, allocation: None });
+        let request = (if_absent != IfAbsent::Share).then(|| Request::mirroring(range, base, alignment.into()));
+        self.work.arrivals.push(Arrival { entry, range, label, request, address: None, allocation: None });
         entry
     }
 
@@ -202,20 +204,31 @@ impl Planner<'_> {
     }
 
     fn plan_attachment(&mut self, attachment: &Attachment) -> Result<(), Obstacle> {
+        let Attachment { value: host_value, label, when, .. } = *attachment;
         let Some(range) = HostRange::new(attachment.pointer, POINTER_BYTES) else { return Ok(()) };
         let Found::Inside(id) = self.table.find(range) else { return Ok(()) };
         let pointer = self.table.slot(id, range, self.stamp)?;
         let target = self.table.slot_for_pointer(attachment.target, self.stamp)?;
-        let was_attached = self.table[id].is_attached(range.start);
-        let link = Link { pointer, target, host_value: attachment.value, label: attachment.label, was_attached };
         let is_new = pointer.arrival.is_some() || target.arrival.is_some();
-        let is_wanted = match attachment.when {
+        let is_wanted = match when {
             Attach::OnChange => target.presence != Presence::Absent && is_new,
             Attach::IfPresent => target.presence != Presence::Absent,
             Attach::Always => true,
+            Attach::Counted => target.is_mapped(),
         };
-        if is_wanted && (is_new || self.table[id].attached_value(range.start) != Some(link.device_value())) {
-            self.work.links.push(link);
+        let known = self.table[id].attached(range.start);
+        let needs_writing = is_new || known.and_then(|known| known.value) != Some(Link::value(&target, host_value));
+        let is_done = !needs_writing && when != Attach::Counted && known.is_some_and(|known| known.is_lasting);
+        if is_wanted && !is_done {
+            self.work.links.push(Link {
+                pointer,
+                target,
+                host_value,
+                label,
+                when,
+                was_attached: known.is_some(),
+                needs_writing,
+            });
         }
         Ok(())
     }
@@ -248,15 +261,17 @@ unsafe fn fill_device(batch: &mut Batch, queue: &Queue, listener: &Listener) -> 
         allocated = needed;
         locate(&mut slots[item], &work.arrivals);
         // SAFETY: the caller vouches for the host range, and the entry is arriving or pinned.
-        unsafe { work.submit_copy(&work.copies[index], &slots[item], items[item].label, queue, listener) }?;
+        unsafe { work.submit_copy(&work.copies[index], &slots[item], &items[item], queue, listener) }?;
     }
     allocate(&mut work.arrivals[allocated..], queue, listener)?;
     slots.iter_mut().for_each(|slot| locate(slot, &work.arrivals));
     for link in &mut work.links {
         locate(&mut link.pointer, &work.arrivals);
         locate(&mut link.target, &work.arrivals);
-        // SAFETY: the pointer lies inside an entry that is arriving or pinned.
-        unsafe { queue.write(link.pointer.address, &link.device_value().0.to_ne_bytes(), link.label, *listener) }?;
+        if link.needs_writing && !link.pointer.is_shared() {
+            // SAFETY: the pointer lies inside an entry that is arriving or pinned.
+            unsafe { queue.write(link.pointer.address, &link.device_value().0.to_ne_bytes(), link.label, *listener) }?;
+        }
     }
     Ok(())
 }
@@ -264,9 +279,12 @@ unsafe fn fill_device(batch: &mut Batch, queue: &Queue, listener: &Listener) -> 
 #[inline]
 fn allocate(arrivals: &mut [Arrival], queue: &Queue, listener: &Listener) -> Result<()> {
     for arrival in arrivals {
-        let Arrival { range, base, label, .. } = *arrival;
-        let allocation = queue.take_memory(Request::mirroring(range, base), label, listener)?;
-        let address = arrival.allocation.insert(allocation).address();
+        let Arrival { range, label, request, .. } = *arrival;
+        let address = match request {
+            Some(request) => arrival.allocation.insert(queue.take_memory(request, label, listener)?).address(),
+            None => DevicePtr(range.start),
+        };
+        arrival.address = Some(address);
         listener.announce(EventMask::MAPPING, || Operation::Map { device: queue.device(), range, address, label });
     }
     Ok(())
@@ -275,20 +293,26 @@ fn allocate(arrivals: &mut [Arrival], queue: &Queue, listener: &Listener) -> Res
 /// Fills in the address of a slot whose entry has just been given memory.
 #[inline]
 fn locate(slot: &mut Slot, arrivals: &[Arrival]) {
-    if let Some(Arrival { range, allocation: Some(allocation), .. }) = slot.arrival.map(|at| &arrivals[at as usize]) {
-        slot.address = allocation.address().rebase(range.start, slot.range.start);
+    if let Some(Arrival { range, address: Some(address), .. }) = slot.arrival.map(|at| &arrivals[at as usize]) {
+        slot.address = address.rebase(range.start, slot.range.start);
     }
 }
 
 fn publish(table: &mut Table, work: &mut Work) {
     work.raised.clear();
     for arrival in work.arrivals.drain(..) {
-        let allocation = arrival.allocation.expect("every arrival was allocated");
         let entry = &mut table[arrival.entry];
-        (entry.state, entry.address, entry.storage) = (State::Ready, allocation.address(), Storage::Owned(allocation));
+        (entry.state, entry.address) = (State::Ready, arrival.address.expect("every arrival has its address"));
+        entry.storage = arrival.allocation.map_or(Storage::None, Storage::Owned);
     }
     for link in &work.links {
-        table[link.pointer.entry].set_attached(link.pointer.range.start, Some(link.device_value()));
+        let known = table[link.pointer.entry].attach(link.pointer.range.start);
+        known.value = Some(link.device_value());
+        match link.when {
+            // A pointer that has been given another target starts its count anew.
+            Attach::Counted => known.count = if link.needs_writing { 1 } else { known.count.saturating_add(1) },
+            _ => known.is_lasting = true,
+        }
     }
 }
 
@@ -304,15 +328,9 @@ fn roll_back(table: &mut Table, holder: Holder, work: &mut Work) {
     for link in work.links.iter().filter(|link| !link.was_attached) {
         table[link.pointer.entry].detach(link.pointer.range.start);
     }
-    for Arrival { entry, range, label, allocation, .. } in work.arrivals.drain(..) {
+    for Arrival { entry, range, label, address, allocation, .. } in work.arrivals.drain(..) {
         table.remove(entry);
-        if let Some(allocation) = allocation {
-            work.departures.push(Departure {
-                range,
-                address: allocation.address(),
-                label,
-                allocation: Some(allocation),
-            });
-        }
+        let is_owned = allocation.is_some();
+        work.departures.extend(address.map(|address| Departure { range, address, label, is_owned, allocation }));
     }
 }

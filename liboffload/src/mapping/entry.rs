@@ -26,6 +26,7 @@ pub(super) enum State {
 }
 
 pub(super) enum Storage {
+    /// It has none yet or any more, or shares the host's.
     None,
     Owned(Allocation),
     /// Counters do not remove such a range.
@@ -53,9 +54,19 @@ pub(super) struct Entry {
     attached: Option<Box<Attached>>,
 }
 
-/// The device value of each attached pointer, by host address; `None` while it is being written.
+/// By the pointer's host address.
 #[derive(Default)]
-struct Attached(BTreeMap<usize, Option<DevicePtr>>);
+struct Attached(BTreeMap<usize, AttachedPointer>);
+
+#[derive(Default)]
+pub(super) struct AttachedPointer {
+    /// What the device has; `None` while it is being written.
+    pub(super) value: Option<DevicePtr>,
+    /// How many detaches it takes to undo the counted attachments.
+    pub(super) count: u32,
+    /// Whether it has an attachment that is not counted.
+    pub(super) is_lasting: bool,
+}
 
 impl Entry {
     #[inline]
@@ -116,19 +127,16 @@ impl Entry {
         // Not an array comparison, whose wide loads would stall on the counter that was just stored.
         self.counts.as_flattened().iter().all(|&count| count == 0)
             && self.state == State::Ready
-            && matches!(self.storage, Storage::Owned(_))
+            && !matches!(self.storage, Storage::Borrowed(..))
     }
 
-    pub(super) fn is_attached(&self, pointer: usize) -> bool {
-        self.attached.as_ref().is_some_and(|attached| attached.0.contains_key(&pointer))
+    pub(super) fn attached(&self, pointer: usize) -> Option<&AttachedPointer> {
+        self.attached.as_ref()?.0.get(&pointer)
     }
 
-    pub(super) fn attached_value(&self, pointer: usize) -> Option<DevicePtr> {
-        *self.attached.as_ref()?.0.get(&pointer)?
-    }
-
-    pub(super) fn set_attached(&mut self, pointer: usize, value: Option<DevicePtr>) {
-        self.attached.get_or_insert_default().0.insert(pointer, value);
+    /// From now on, copies leave the pointer alone.
+    pub(super) fn attach(&mut self, pointer: usize) -> &mut AttachedPointer {
+        self.attached.get_or_insert_default().0.entry(pointer).or_default()
     }
 
     #[inline]

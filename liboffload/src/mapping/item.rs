@@ -17,6 +17,8 @@ pub enum Counter {
 pub enum IfAbsent {
     /// Map it, on entry and if it is not empty. Otherwise the same as `Skip`.
     Create,
+    /// Like `Create`, but the host's bytes serve as the device copy. Only for a device that reaches host memory.
+    Share,
     /// Leave the item out.
     Skip,
     /// Refuse the batch with [`Error::NotPresent`](crate::Error::NotPresent).
@@ -46,6 +48,15 @@ pub enum Transfer {
     Always,
 }
 
+/// How long an item's host bytes stay as they are, for an upload on a queue that runs beside the host.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Source {
+    /// Until the copy has finished.
+    Lasting,
+    /// Only until the call returns, so they are set aside then.
+    Fleeting,
+}
+
 /// How far an exit lowers a counter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Release {
@@ -63,6 +74,8 @@ pub struct Item {
     pub range: HostRange,
     /// The start of the object that the range is a section of. The device copy keeps its alignment.
     pub base: usize,
+    /// The device copy's address equals the host's modulo at least this, up to 256.
+    pub alignment: u16,
     /// The name for messages and listeners.
     pub label: Label,
     /// The counter to move, if any. An item that creates a range needs one.
@@ -73,6 +86,8 @@ pub struct Item {
     pub if_partial: IfPartial,
     /// Used by entries and updates.
     pub upload: Transfer,
+    /// See [`Source`].
+    pub source: Source,
     /// Used by exits and updates.
     pub download: Transfer,
     /// Used by exits.
@@ -86,11 +101,13 @@ impl Item {
         Self {
             range,
             base: range.start,
+            alignment: 1,
             label: Label::NONE,
             counter: Some(Counter::Dynamic),
             if_absent: IfAbsent::Skip,
             if_partial: IfPartial::Fail,
             upload: Transfer::Never,
+            source: Source::Lasting,
             download: Transfer::Never,
             release: Release::One,
         }
@@ -99,7 +116,7 @@ impl Item {
     /// The counter that holds the range, if this item makes one when it is absent.
     #[inline]
     pub(super) fn creates(&self) -> Option<Counter> {
-        self.counter.filter(|_| self.if_absent == IfAbsent::Create && !self.range.is_empty())
+        self.counter.filter(|_| matches!(self.if_absent, IfAbsent::Create | IfAbsent::Share) && !self.range.is_empty())
     }
 }
 
@@ -113,6 +130,9 @@ pub enum Attach {
     IfPresent,
     /// Every time. If its target is absent, it gets the host's value.
     Always,
+    /// When its target is present, and until as many calls to [`detach`](super::DataEnvironment::detach). The others
+    /// last as long as the pointer is mapped.
+    Counted,
 }
 
 /// Makes the device copy of a pointer point at the device copy of its target, after a batch's items have entered.

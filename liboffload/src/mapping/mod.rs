@@ -41,6 +41,7 @@
 
 mod associate;
 mod batch;
+mod detach;
 mod enter;
 mod entry;
 mod exit;
@@ -53,7 +54,7 @@ mod update;
 
 pub use associate::Lender;
 pub use batch::{Batch, Presence};
-pub use item::{Attach, Attachment, Counter, IfAbsent, IfPartial, Item, Release, Transfer};
+pub use item::{Attach, Attachment, Counter, IfAbsent, IfPartial, Item, Release, Source, Transfer};
 pub use query::Mapping;
 
 use crate::device::Running;

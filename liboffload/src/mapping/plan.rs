@@ -3,7 +3,7 @@
 use super::batch::{Direction, PlannedCopy, Slot, Work};
 use super::entry::{Stamp, State};
 use super::table::{EntryId, Found, Table};
-use super::{IfAbsent, IfPartial, Item, Obstacle, Presence};
+use super::{IfAbsent, IfPartial, Item, Obstacle, Presence, Source};
 use crate::{Error, EventMask, HostRange, Label, Listener, Operation, Overlap, Place, Queue, Result};
 
 impl Table {
@@ -114,17 +114,25 @@ impl Work {
         &self,
         copy: &PlannedCopy,
         slot: &Slot,
-        label: Label,
+        item: &Item,
         queue: &Queue,
         listener: &Listener,
     ) -> Result<()> {
         let (host, device) = (Place::Host(slot.range.start), Place::Device(queue.device(), slot.address));
-        let (to, from) = match copy.direction {
-            Direction::ToDevice => (device, host),
-            Direction::ToHost => (host, device),
-        };
+        let (bytes, holes, label) = (slot.range.len(), &self.holes[copy.holes.clone()], item.label);
         // SAFETY: the caller vouches for both ends, and releases are ordered after the copy.
-        unsafe { queue.copy_around(to, from, slot.range.len(), &self.holes[copy.holes.clone()], label, listener) }
+        unsafe {
+            match (copy.direction, item.source) {
+                _ if slot.is_shared() => Ok(()),
+                (Direction::ToDevice, Source::Fleeting) => {
+                    queue.write_around(slot.address, slot.range, holes, label, listener)
+                }
+                (Direction::ToDevice, Source::Lasting) => {
+                    queue.copy_around(device, host, bytes, holes, label, listener)
+                }
+                (Direction::ToHost, _) => queue.copy_around(host, device, bytes, holes, label, listener),
+            }
+        }
     }
 
     /// Submits every planned copy, even after one fails, so that as little as possible is lost.
@@ -142,8 +150,7 @@ impl Work {
         let mut outcome = Ok(());
         for copy in &self.copies {
             // SAFETY: the caller's promise is the one needed.
-            let submitted =
-                unsafe { self.submit_copy(copy, &slots[copy.item], items[copy.item].label, queue, listener) };
+            let submitted = unsafe { self.submit_copy(copy, &slots[copy.item], &items[copy.item], queue, listener) };
             if submitted.is_err() && outcome.is_ok() {
                 outcome = submitted;
             }
@@ -170,6 +177,7 @@ impl Work {
             let (host, bytes) = (Some(range.start), range.len());
             match departure.allocation {
                 Some(allocation) => queue.return_memory(allocation, host, label, listener),
+                None if !departure.is_owned => {}
                 None => {
                     listener.announce(EventMask::MEMORY, || Operation::Release { device, bytes, host, address, label })
                 }

@@ -105,9 +105,10 @@ impl Table {
         let entry = &mut self[id];
         entry.state = State::Gone;
         let Entry { range, address, label, .. } = *entry;
+        let is_owned = matches!(entry.storage, Storage::Owned(_));
         self.by_start.remove(&range.start);
         self.ordered.remove(&range.start);
-        Departure { range, address, label, allocation: self.vacate_if_unused(id) }
+        Departure { range, address, label, is_owned, allocation: self.vacate_if_unused(id) }
     }
 
     /// Gives the entry's memory if it was removed while pinned, and this was the last pin.

@@ -42,9 +42,10 @@ impl Request {
     /// Memory for `range` of the object at `base`. Compiled code relies on the object's alignment, which nobody
     /// passes, so the copy gets what the original has.
     #[inline]
-    pub(crate) fn mirroring(range: HostRange, base: usize) -> Self {
+    pub(crate) fn mirroring(range: HostRange, base: usize, least: usize) -> Self {
         let largest = alignment_for_size(range.len()).max(64);
-        let alignment = (1 << (base | largest).trailing_zeros()).max(MIN_ALIGNMENT);
+        let alignment =
+            (1 << (base | largest).trailing_zeros()).max(least.clamp(MIN_ALIGNMENT, MAX_ALIGNMENT).next_power_of_two());
         Self { bytes: range.len(), host: Some(range.start), alignment, kind: MemoryKind::Device }
     }
 }

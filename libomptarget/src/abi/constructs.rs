@@ -4,7 +4,7 @@
 //! ignore their last four arguments, which repeat those.
 
 use super::clauses::{Arrays, Clause, Clauses, KernelArguments, Launch, MapType, Mapper, Mode};
-use super::entry_points;
+use super::{Sited, entry_points};
 use crate::construct::{self, Expansion, Kind, Outcome};
 use crate::source::Location;
 use std::cell::Cell;

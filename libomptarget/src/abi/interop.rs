@@ -2,7 +2,7 @@
 //!
 //! With `nowait` the construct still waits for its dependences, which is allowed, and leaves nothing unfinished.
 
-use super::{entry_points, slice};
+use super::{Sited, entry_points, slice};
 use crate::interop::{Completion, Interop, Property, Status, Value};
 use crate::libomp::{self, Dependence};
 use crate::source::Location;

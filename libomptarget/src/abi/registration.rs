@@ -1,7 +1,7 @@
 //! Entry points that set the runtime up, and ask it about itself.
 
 use super::descriptor::Descriptor;
-use super::entry_points;
+use super::{Sited, entry_points};
 use crate::runtime::Runtime;
 use crate::{info, ompt, registry, routines};
 use std::ffi::c_int;

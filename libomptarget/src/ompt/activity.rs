@@ -2,7 +2,6 @@
 
 use super::device_interface::{EXPLICIT_MOTION, IMPLICIT_MOTION, KERNEL_EXECUTION};
 use super::record::{self, Body, NATIVE, Native, Record};
-use super::source_info;
 use super::tracer::Tracer;
 use super::types::{ASYNC_OPERATION, DATA_OP, DataOperation, SUBMIT};
 use crate::abi::clauses::Mode;
@@ -100,7 +99,7 @@ impl<'a> Activity<'a> {
         let motion =
             if matches!(request.construct, None | Some(Kind::Update)) { EXPLICIT_MOTION } else { IMPLICIT_MOTION };
         let native_name = match *self {
-            Self::Kernel { name, .. } if tracer.wants_native(KERNEL_EXECUTION) => Some(source_info::intern(name)),
+            Self::Kernel { name, .. } if tracer.wants_native(KERNEL_EXECUTION) => Some(frontend::intern(name)),
             Self::Data(DataOperation::ToDevice, ..) if tracer.wants_native(motion) => Some(c"copy to device"),
             Self::Data(DataOperation::FromDevice, ..) if tracer.wants_native(motion) => Some(c"copy from device"),
             _ => None,

@@ -3,7 +3,7 @@
 use super::activity::{self, Activity};
 use super::buffer::Entry;
 use super::member::Member;
-use super::record::{self, MapItems, Record};
+use super::record::{MapItems, Record};
 use super::tasks::Tasks;
 use super::tool::{self, DeviceView, Tool};
 use super::types::{DataOperation, Endpoint, NOWAIT_REGION};
@@ -137,7 +137,7 @@ impl Audience {
         if self.is_traced.get() && activity.is_queued() {
             lock(&self.unfinished).extend(self.records(&activity).map(|(view, record)| (*token, view, record)));
         } else if self.is_traced.get() {
-            self.began_at.set(record::now());
+            self.began_at.set(Timing::now());
         }
     }
 
@@ -151,7 +151,7 @@ impl Audience {
         if error.is_some() {
             lock(&self.unfinished).retain(|(own, ..)| *own != token);
         } else if self.is_traced.get() && !activity.is_queued() {
-            let timing = Timing { start: self.began_at.get(), end: record::now() };
+            let timing = Timing { start: self.began_at.get(), end: Timing::now() };
             self.records(&activity).for_each(|(view, record)| finish(view, record, timing));
         }
         let has_ended = matches!(activity, Activity::Data(DataOperation::Associate | DataOperation::Disassociate, ..));

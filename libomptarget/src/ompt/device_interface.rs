@@ -1,11 +1,12 @@
 //! The entry points that a tool looks up for a device.
 
 use super::buffer::{self, CompleteBuffer, RequestBuffer};
-use super::record::{self, NATIVE, Native, Record, TRACED_EVENTS};
+use super::record::{NATIVE, Native, Record, TRACED_EVENTS};
 use super::source_info;
 use super::tool::DeviceView;
 use super::types::{LAST_EVENT, SetResult, Word, look_up, name_at};
 use crate::libomp;
+use liboffload::Timing;
 use std::ffi::{CStr, c_char, c_int, c_uint};
 use std::sync::OnceLock;
 
@@ -46,13 +47,13 @@ extern "C" fn get_device_num_procs(device: Handle) -> c_int {
 }
 
 extern "C" fn get_device_time(_: Handle) -> u64 {
-    record::now()
+    Timing::now()
 }
 
 /// Gives what `omp_get_wtime` gave at that moment, which is not the same clock in every libomp.
 extern "C" fn translate_time(_: Handle, time: u64) -> f64 {
     static SAME_MOMENT: OnceLock<(u64, f64)> = OnceLock::new();
-    let sample = || libomp::get().map_or((0, 0.0), |libomp| (record::now(), (libomp.wall_time)()));
+    let sample = || libomp::get().map_or((0, 0.0), |libomp| (Timing::now(), (libomp.wall_time)()));
     let (device, host) = *SAME_MOMENT.get_or_init(sample);
     host + time.wrapping_sub(device) as i64 as f64 / 1e9
 }

@@ -11,6 +11,7 @@ use super::tool::DeviceView;
 use super::types::{
     DATA_OP, DATA_OP_EMI, DataOperation, Endpoint, MAP, MAP_EMI, SUBMIT, SUBMIT_EMI, TARGET, TARGET_EMI, Word,
 };
+use liboffload::Timing;
 use std::ffi::c_int;
 use std::ptr;
 
@@ -56,7 +57,7 @@ impl Member {
             let (task_id, target_id) = (unsafe { (*self.tasks.generating).get() }, self.target_id());
             let region = record::Region { kind, endpoint, device, task_id, target_id, code };
             tracer.push(Entry {
-                record: Record::new(record_kind, record::now(), target_id, Body { region }),
+                record: Record::new(record_kind, Timing::now(), target_id, Body { region }),
                 items: None,
             });
         };
@@ -84,7 +85,7 @@ impl Member {
         let map = items.describe_in_place(self.target_id(), code);
         if let Some(kind) = tracer.record_kind(MAP.0) {
             tracer.push(Entry {
-                record: Record::new(kind, record::now(), map.target_id, Body { map }),
+                record: Record::new(kind, Timing::now(), map.target_id, Body { map }),
                 items: Some(items.clone()),
             });
         }

@@ -9,7 +9,6 @@ mod audience;
 mod buffer;
 mod device_interface;
 mod host;
-mod last_call;
 mod member;
 mod record;
 mod source_info;

@@ -178,11 +178,3 @@ fn map_flags(construct: Kind, kind: MapType) -> usize {
     };
     FLAGS.iter().filter(|(ours, _)| kind.contains(*ours)).fold(plain, |flags, (_, theirs)| flags | theirs)
 }
-
-/// Device times are nanoseconds of this clock, on every device.
-pub(super) fn now() -> u64 {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: `time` is a valid place for the result.
-    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
-    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
-}

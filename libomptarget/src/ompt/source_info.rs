@@ -1,11 +1,9 @@
 //! `ompx_get_source_info`, which `include/ompx-source-info.h` declares and documents.
 
 use super::audience::Audience;
-use crate::lock;
-use std::collections::BTreeSet;
-use std::ffi::{CStr, CString, c_char, c_int};
+use frontend::intern;
+use std::ffi::{c_char, c_int};
 use std::ptr;
-use std::sync::Mutex;
 
 #[repr(C)]
 pub(super) struct SourceInfo {
@@ -41,16 +39,4 @@ pub(super) unsafe extern "C" fn get(out: *mut SourceInfo, size: usize) -> c_int 
         ptr::copy_nonoverlapping((&raw const info).cast::<u8>(), out.cast(), size.min(size_of::<SourceInfo>()));
     }
     1
-}
-
-/// A copy that lasts as long as the process; the same text always gives the same one.
-pub(super) fn intern(text: &str) -> &'static CStr {
-    static KNOWN: Mutex<BTreeSet<&'static CStr>> = Mutex::new(BTreeSet::new());
-    let text = CString::new(text).unwrap_or_default();
-    let mut known = lock(&KNOWN);
-    known.get(&*text).copied().unwrap_or_else(|| {
-        let kept: &'static CStr = Box::leak(text.into_boxed_c_str());
-        known.insert(kept);
-        kept
-    })
 }

@@ -6,13 +6,13 @@
 
 use super::tool::{self, MAX_TOOLS, TOOLS};
 use super::types::{Lookup, StartResult, StartTool, TARGET_EVENTS};
-use super::{host, last_call, tasks};
+use super::{host, tasks};
 use crate::error::Error;
 use crate::loader::{self, Scope};
 use crate::runtime::Runtime;
 use crate::{libomp, report};
+use frontend::settings::{self, EXTRA_TOOLS};
 use std::ffi::{CStr, CString, c_char, c_int, c_uint};
-use std::os::unix::ffi::OsStrExt;
 use std::ptr;
 use std::sync::Once;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -20,8 +20,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 const START_TOOL: &CStr = c"ompt_start_tool";
 /// The standard list, of which the first willing tool runs.
 const CANDIDATES: &str = "OMP_TOOL_LIBRARIES";
-/// This runtime's list, of which all run.
-const EXTRA_TOOLS: &str = "OFFLOAD_TOOLS";
 
 /// Whether libomp has asked this library for a tool.
 static WAS_ASKED: AtomicBool = AtomicBool::new(false);
@@ -43,7 +41,7 @@ pub(crate) fn prepare() {
 fn has_resident_tool(libomp: usize) -> bool {
     let runtimes =
         [libomp, start_tools as StartTool as usize].map(|address| Scope::loaded(loader::object_at(address)?.name()));
-    let scopes = loader::names().into_iter().filter_map(|name| Scope::loaded(&name));
+    let scopes = loader::objects().into_iter().filter_map(|object| Scope::loaded(object.name()));
     scopes.filter(|&scope| !runtimes.contains(&Some(scope))).any(|scope| scope.defines(START_TOOL))
 }
 
@@ -104,7 +102,10 @@ extern "C" fn start_tools(version: c_uint, runtime: *const c_char) -> *mut Start
     let standard = ask(Scope::GLOBAL).or_else(|| paths(CANDIDATES).iter().find_map(|path| ask_library(path)));
     let mut results = Vec::from_iter(standard);
     for path in paths(EXTRA_TOOLS) {
-        if results.len() < MAX_TOOLS {
+        // SAFETY: the user has asked for this library to be loaded.
+        if unsafe { Scope::open(&path) }.is_ok_and(|scope| !scope.defines(START_TOOL)) {
+            // It is for another language.
+        } else if results.len() < MAX_TOOLS {
             results.extend(ask_library(&path).filter(|result| !results.contains(result)));
         } else {
             report::line(format_args!(
@@ -125,12 +126,7 @@ fn open_tool(path: &CStr) -> Result<Scope, Error> {
 }
 
 fn paths(setting: &str) -> Vec<CString> {
-    let list = std::env::var_os(setting).unwrap_or_default();
-    list.as_bytes()
-        .split(|&byte| byte == b':')
-        .filter(|path| !path.is_empty())
-        .filter_map(|path| CString::new(path).ok())
-        .collect()
+    settings::paths(setting, b":")
 }
 
 fn leak_result(
@@ -153,7 +149,7 @@ extern "C" fn initialize(lookup: Lookup, _: c_int, _: *mut u64) -> c_int {
         // SAFETY: as above.
         if initialize(host::lookup_for(tool), Runtime::get().host_number(), unsafe { &raw mut (*start).data }) != 0 {
             tool.activate();
-            last_call::arrange(tool, initialize as usize);
+            frontend::before_destructors(initialize as usize, || tool.close_devices());
         } else {
             host::take_events_from(tool);
         }
@@ -186,7 +182,7 @@ extern "C" fn adopt(lookup: Lookup, _: c_int, _: *mut u64) -> c_int {
     }
     tasks::adopt(lookup);
     // libomp's destructor calls this tool's finalizer, with no word to this library first.
-    last_call::arrange(&TOOLS[0], lookup as usize);
+    frontend::before_destructors(lookup as usize, tool::close_devices);
     TOOLS[0].activate();
     1
 }

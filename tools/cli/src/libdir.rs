@@ -12,14 +12,28 @@ use std::{env, mem};
 pub(crate) const LIBRARY: &str = "liboffload.so";
 pub(crate) const INCLUDE: &str = "include";
 
-const FILES: [(&str, &[u8]); 2] = [
-    (LIBRARY, include_bytes!(concat!(env!("OUT_DIR"), "/library"))),
-    ("include/ompx-source-info.h", include_bytes!(concat!(env!("OUT_DIR"), "/header"))),
+macro_rules! embedded {
+    ($folder:literal, $name:literal) => {
+        (concat!($folder, $name), include_bytes!(concat!(env!("OUT_DIR"), "/", $name)))
+    };
+}
+
+const FILES: [(&str, &[u8]); 4] = [
+    embedded!("", "liboffload.so"),
+    embedded!("include/", "ompx-source-info.h"),
+    embedded!("include/", "openacc.h"),
+    embedded!("include/", "openacc_3_3.inc"),
 ];
 
 /// Links rather than copies, each of which would have a state of its own.
-const LINKS: [&str; 5] =
-    ["libomptarget.so", "libomptarget.so.19.1", "libomptarget.so.20.1", "libomptarget.so.21.1", "libomptarget.so.22.1"];
+const LINKS: [&str; 6] = [
+    "libacctarget.so",
+    "libomptarget.so",
+    "libomptarget.so.19.1",
+    "libomptarget.so.20.1",
+    "libomptarget.so.21.1",
+    "libomptarget.so.22.1",
+];
 
 /// Gives the folder, in the first place that will do.
 pub(crate) fn prepare() -> Result<PathBuf> {

@@ -9,7 +9,7 @@ use clap::Parser;
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
-/// Runs programs that offload with OpenMP on the offload runtime, in place of LLVM's libomptarget.
+/// Runs programs that offload with OpenMP or OpenACC on the offload runtime, in place of LLVM's or gcc's.
 #[derive(Parser)]
 #[command(name = "offload", version)]
 enum Command {

@@ -2,6 +2,8 @@
 
 use crate::libdir;
 use anyhow::{Context, Error, Result, anyhow, ensure};
+use object::read::elf::ElfFile64;
+use object::{Endianness, Object};
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::io::ErrorKind;
@@ -12,7 +14,7 @@ use std::process::{Command, ExitCode};
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
-    /// An OMPT tool's shared library; repeat it for several
+    /// The shared library of an OMPT or acc_prof tool; repeat it for several
     #[arg(long = "tool", value_name = "LIB")]
     tools: Vec<PathBuf>,
     /// The program and its arguments
@@ -54,8 +56,6 @@ fn command(options: &Options) -> Result<Command> {
     prepend(&mut command, "LD_PRELOAD", [folder.join(libdir::LIBRARY)]);
     prepend(&mut command, "LD_LIBRARY_PATH", [folder]);
     if !options.tools.is_empty() {
-        let is_disabled = env::var("OMP_TOOL").is_ok_and(|value| value.eq_ignore_ascii_case("disabled"));
-        ensure!(!is_disabled, "OMP_TOOL is set to disabled, so no tool would start; unset it to use --tool");
         let tools = options.tools.iter().map(|tool| locate_tool(tool)).collect::<Result<Vec<_>>>()?;
         prepend(&mut command, "OFFLOAD_TOOLS", tools);
     }
@@ -65,7 +65,15 @@ fn command(options: &Options) -> Result<Command> {
 /// The path is made absolute, since the program may change its folder before the tool is loaded.
 fn locate_tool(tool: &Path) -> Result<PathBuf> {
     let path = tool.canonicalize().with_context(|| format!("cannot find the tool {}", tool.display()))?;
-    ensure!(path.is_file(), "the tool {} is not a file; name a shared library", tool.display());
+    let bytes = std::fs::read(&path).with_context(|| format!("cannot read the tool {}", tool.display()))?;
+    let exports = ElfFile64::<Endianness>::parse(&*bytes).and_then(|library| library.exports());
+    let exports = exports.map_err(|_| anyhow!("the tool {} is not a shared library", tool.display()))?;
+    if !exports.iter().any(|symbol| symbol.name() == b"acc_register_library") {
+        let is_for_openmp = exports.iter().any(|symbol| symbol.name() == b"ompt_start_tool");
+        ensure!(is_for_openmp, "the tool {} exports neither ompt_start_tool nor acc_register_library", tool.display());
+        let is_disabled = env::var("OMP_TOOL").is_ok_and(|value| value.eq_ignore_ascii_case("disabled"));
+        ensure!(!is_disabled, "OMP_TOOL is set to disabled, so {} would not start; unset it", tool.display());
+    }
     ensure!(
         !path.as_os_str().as_bytes().contains(&b':'),
         "the tool's path {} has a colon; move or rename it",

@@ -16,5 +16,6 @@ extern "C" fn on_load() {
 }
 
 extern "C" fn on_exit() {
+    libacctarget::on_exit();
     libomptarget::on_exit();
 }

@@ -1,45 +1,37 @@
 //! Carries out a command on the calling thread.
 
-use crate::Timing;
 use crate::backend::Command;
 use crate::listener::Receipt;
-use std::ptr;
+use std::ops::Range;
+use std::ptr::{self, with_exposed_provenance_mut as at};
 
 /// # Safety
 /// The addresses in `command` must be valid, and a launch must be sound.
 #[inline]
 pub(super) unsafe fn execute(command: &Command<'_>, receipt: Option<Receipt>) {
-    let timed = receipt.map(|receipt| (receipt, now()));
-    let at = ptr::with_exposed_provenance_mut::<u8>;
     // SAFETY: the caller vouches for the command, and a CPU device's addresses are the process's own.
-    unsafe {
+    Receipt::time(receipt, || unsafe {
         match *command {
-            Command::Copy { to, from, bytes, ref holes } => {
-                let copy = |start, end| ptr::copy(at(from.address() + start), at(to.address() + start), end - start);
-                let mut done = 0;
-                for hole in holes.iter() {
-                    copy(done, hole.start.max(done));
-                    done = hole.end;
-                }
-                copy(done, bytes);
-            }
-            Command::Write { to, ref data } => ptr::copy(data.as_ptr(), at(to.0), data.len()),
-            Command::Fill { to, value, bytes } => at(to.0).write_bytes(value, bytes),
+            Command::Copy { to, from, bytes, ref holes } => copy(at(to.address()), at(from.address()), bytes, holes),
+            Command::Write { to, ref data, ref holes } => copy(at(to.0), data.as_ptr().cast(), data.len(), holes),
+            Command::Fill { to, value, bytes } => at::<u8>(to.0).write_bytes(value, bytes),
             Command::Launch { ref function, ref arguments } => {
-                call(function.handle, arguments.as_ptr(), arguments.len());
+                call(function.handle, arguments.as_ptr(), arguments.len())
             }
         }
-    }
-    if let Some((receipt, start)) = timed {
-        receipt.deliver(Timing { start, end: now() });
-    }
+    });
 }
 
-fn now() -> u64 {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: `time` is a valid place for the result.
-    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
-    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+#[inline]
+unsafe fn copy(to: *mut u8, from: *const u8, bytes: usize, holes: &[Range<usize>]) {
+    // SAFETY: the caller vouches for both ranges, and the holes lie within them.
+    let copy_part = |start, end| unsafe { ptr::copy(from.add(start), to.add(start), end - start) };
+    let mut done = 0;
+    for hole in holes {
+        copy_part(done, hole.start.max(done));
+        done = hole.end;
+    }
+    copy_part(done, bytes);
 }
 
 /// Calls a C function with any number of 8-byte integer arguments.

@@ -24,6 +24,10 @@ impl Stream for Immediate {
         Ok(())
     }
 
+    fn works_inline(&self) -> bool {
+        true
+    }
+
     fn then(&self, step: Box<dyn FnOnce() + Send>) {
         step();
     }

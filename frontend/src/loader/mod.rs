@@ -1,6 +1,6 @@
 //! What the dynamic loader knows: symbols and loaded objects.
 
-pub(crate) mod patch;
+pub mod patch;
 
 use libc::Elf64_Phdr;
 use liboffload::HostRange;
@@ -11,18 +11,19 @@ use std::ptr::{self, NonNull};
 
 /// Somewhere to look symbols up. A library that was opened is never closed.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Scope(*mut c_void);
+pub struct Scope(*mut c_void);
 
 impl Scope {
-    pub(crate) const GLOBAL: Self = Self(libc::RTLD_DEFAULT);
+    /// Every object that the caller can see.
+    pub const GLOBAL: Self = Self(libc::RTLD_DEFAULT);
     /// What comes after this library in the search order.
-    pub(crate) const NEXT: Self = Self(libc::RTLD_NEXT);
+    pub const NEXT: Self = Self(libc::RTLD_NEXT);
 
     /// Fails with the loader's reason.
     ///
     /// # Safety
     /// The library's constructors must be sound to run.
-    pub(crate) unsafe fn open(path: &CStr) -> Result<Self, String> {
+    pub unsafe fn open(path: &CStr) -> Result<Self, String> {
         // SAFETY: the caller vouches for the library; after a failure, `dlerror` gives a C string.
         unsafe {
             let handle = NonNull::new(libc::dlopen(path.as_ptr(), libc::RTLD_LAZY));
@@ -32,27 +33,29 @@ impl Scope {
         }
     }
 
-    pub(crate) fn loaded(path: &CStr) -> Option<Self> {
+    /// A library that is loaded already.
+    pub fn loaded(path: &CStr) -> Option<Self> {
         // SAFETY: with `RTLD_NOLOAD`, no code runs.
         let handle = unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
         (!handle.is_null()).then_some(Self(handle))
     }
 
+    /// The address of a symbol.
     #[inline(never)]
-    pub(crate) fn address(self, name: &CStr) -> Option<usize> {
+    pub fn address(self, name: &CStr) -> Option<usize> {
         // SAFETY: the handle is live. The call is no tail call, so `NEXT` counts from this library.
         let address = std::hint::black_box(unsafe { libc::dlsym(self.0, name.as_ptr()) });
         (!address.is_null()).then(|| address.expose_provenance())
     }
 
     /// Whether the library itself defines `name`. A lookup also searches what it depends on.
-    pub(crate) fn defines(self, name: &CStr) -> bool {
+    pub fn defines(self, name: &CStr) -> bool {
         self.address(name).and_then(object_at).and_then(|owner| Self::loaded(owner.name())) == Some(self)
     }
 
     /// # Safety
     /// `F` must be the pointer type of the function called `name`.
-    pub(crate) unsafe fn function<F: Copy>(self, name: &CStr) -> Option<F> {
+    pub unsafe fn function<F: Copy>(self, name: &CStr) -> Option<F> {
         // SAFETY: the caller vouches for the type.
         unsafe { function_at(self.address(name)?) }
     }
@@ -61,14 +64,14 @@ impl Scope {
 /// # Safety
 /// `address` must be 0 or that of a function whose pointer type is `F`.
 #[inline]
-pub(crate) unsafe fn function_at<F: Copy>(address: usize) -> Option<F> {
+pub unsafe fn function_at<F: Copy>(address: usize) -> Option<F> {
     const { assert!(size_of::<F>() == size_of::<usize>()) };
     // SAFETY: the caller vouches for the type.
     (address != 0).then(|| unsafe { std::mem::transmute_copy(&ptr::with_exposed_provenance::<()>(address)) })
 }
 
 /// An executable or shared library in this process.
-pub(crate) struct Object {
+pub struct Object {
     name: CString,
     bias: usize,
     segments: Vec<Elf64_Phdr>,
@@ -92,7 +95,8 @@ fn for_each_object(mut visit: impl FnMut(Object)) {
     unsafe { libc::dl_iterate_phdr(Some(step), (&raw mut visit).cast()) };
 }
 
-pub(crate) fn object_at(address: usize) -> Option<Object> {
+/// The object that `address` lies in.
+pub fn object_at(address: usize) -> Option<Object> {
     let mut found = None;
     for_each_object(|object| {
         if object.segment_at(libc::PT_LOAD, address).is_some() {
@@ -102,23 +106,26 @@ pub(crate) fn object_at(address: usize) -> Option<Object> {
     found
 }
 
-/// The names of the loaded objects; the executable's is empty.
-pub(crate) fn names() -> Vec<CString> {
-    let mut names = Vec::new();
-    for_each_object(|object| names.push(object.name));
-    names
+/// All loaded objects, in the order of loading.
+pub fn objects() -> Vec<Object> {
+    let mut objects = Vec::new();
+    for_each_object(|object| objects.push(object));
+    objects
 }
 
 impl Object {
-    pub(crate) fn is_executable(&self) -> bool {
+    /// Whether it is the program itself.
+    pub fn is_executable(&self) -> bool {
         self.name.is_empty()
     }
 
-    pub(crate) fn name(&self) -> &CStr {
+    /// The name by which the loader knows it.
+    pub fn name(&self) -> &CStr {
         &self.name
     }
 
-    pub(crate) fn path(&self) -> PathBuf {
+    /// Its file.
+    pub fn path(&self) -> PathBuf {
         if self.is_executable() {
             std::env::current_exe().unwrap_or_default()
         } else {
@@ -127,11 +134,12 @@ impl Object {
     }
 
     /// What was added to the addresses in its file.
-    pub(crate) fn bias(&self) -> usize {
+    pub fn bias(&self) -> usize {
         self.bias
     }
 
-    pub(crate) fn extent(&self) -> HostRange {
+    /// From its first address to its last.
+    pub fn extent(&self) -> HostRange {
         let loaded =
             || self.segments.iter().filter(|segment| segment.p_type == libc::PT_LOAD).map(|segment| self.span(segment));
         let (start, end) =
@@ -139,7 +147,8 @@ impl Object {
         HostRange::new(start, end - start).expect("a loaded object fits in the address space")
     }
 
-    pub(crate) fn offset_in_file(&self, address: usize) -> Option<u64> {
+    /// Where the byte at `address` is in its file.
+    pub fn offset_in_file(&self, address: usize) -> Option<u64> {
         self.segment_at(libc::PT_LOAD, address)
             .map(|segment| segment.p_offset + (address - self.span(segment).start) as u64)
     }

@@ -22,7 +22,7 @@ const SLOT_KINDS: [u32; 2] = [6, 7];
 ///
 /// # Safety
 /// `replacement` must be a function that can stand in for `symbol`, and the objects must be fully relocated.
-pub(crate) unsafe fn redirect(addresses: &[usize], symbol: &CStr, replacement: usize) {
+pub unsafe fn redirect(addresses: &[usize], symbol: &CStr, replacement: usize) {
     for_each_containing(addresses, |object| {
         for slot in object.slots_for(symbol).unwrap_or_default() {
             // SAFETY: the caller vouches for the replacement.

@@ -5,24 +5,30 @@ use std::sync::{Condvar, Mutex, PoisonError};
 
 /// Names a live thread. Unlike `std::thread::current`, it works while thread-locals are being destroyed.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Thread(libc::pthread_t);
+struct Thread(libc::pthread_t);
 
 impl Thread {
-    pub(crate) fn current() -> Self {
+    fn current() -> Self {
         // SAFETY: `pthread_self` has no preconditions.
         Self(unsafe { libc::pthread_self() })
     }
 }
 
+/// A lock that its holder may come to again.
 #[derive(Default)]
-pub(crate) struct Gate {
+pub struct Gate {
     occupant: Mutex<Option<Thread>>,
     is_free: Condvar,
 }
 
 impl Gate {
+    /// An open gate.
+    pub const fn new() -> Self {
+        Self { occupant: Mutex::new(None), is_free: Condvar::new() }
+    }
+
     /// Waits for other threads to leave, and runs `work`. Gives `None` at once if this thread is inside already.
-    pub(crate) fn pass<T>(&self, work: impl FnOnce() -> T) -> Option<T> {
+    pub fn pass<T>(&self, work: impl FnOnce() -> T) -> Option<T> {
         let me = Some(Thread::current());
         let is_taken = |occupant: &mut Option<Thread>| occupant.is_some() && *occupant != me;
         let mut occupant =

@@ -1,0 +1,144 @@
+//! Entry points for gfortran's `openacc` module and `openacc_lib.h`. Arguments come by reference.
+//!
+//! The routines that gfortran lacks are the C ones, through `include/openacc_3_3.inc`.
+
+use super::routines::{
+    COPY_IN, COPY_OUT, COPY_OUT_FINALLY, CREATE, DELETE, DELETE_FINALLY, UPDATE_DEVICE, UPDATE_SELF,
+};
+use super::served;
+use crate::clause::Clause;
+use crate::queues::Async;
+use crate::queues::Waits::{All, These};
+use crate::routines::{devices, memory, waits};
+use crate::runtime::DeviceType;
+use frontend::abi::slice;
+use frontend::entry_points;
+use std::ffi::c_int;
+
+const SYNC: Async = Async::SYNC;
+
+/// A default `logical`.
+type Logical = c_int;
+
+/// gfortran's array descriptor. A stride and two bounds follow for each dimension.
+#[repr(C)]
+struct Descriptor {
+    data: usize,
+    offset: isize,
+    element_bytes: usize,
+    version: c_int,
+    rank: u8,
+    span: isize,
+    dimensions: [[isize; 3]; 0],
+}
+
+/// The address and size of a contiguous array.
+unsafe fn extent(array: *const Descriptor) -> (usize, usize) {
+    // SAFETY: the caller vouches for the descriptor and its dimensions.
+    let (array, dimensions) =
+        unsafe { (&*array, slice((&raw const (*array).dimensions).cast::<[isize; 3]>(), (*array).rank.into())) };
+    let lengths = dimensions.iter().map(|[_, lower, upper]| usize::try_from(upper - lower + 1).unwrap_or(0));
+    (array.data, lengths.fold(array.element_bytes, usize::saturating_mul))
+}
+
+/// A routine takes an address and a 32-bit or 64-bit size, or a whole array. Brackets name its queue, if it has one.
+macro_rules! data_routines {
+    ($($version:literal $action:ident [$($queue:ident)?]: $short:ident, $long:ident, $array:ident;)*) => {$(served! {
+        version $version;
+        fn $short[site](host: usize, bytes: &i32, $($queue: &Async)?) {
+            memory::apply(site, $action.0, Clause::new($action.1, host, *bytes as usize), [$(*$queue,)? SYNC][0]).map(drop)
+        }
+        fn $long[site](host: usize, bytes: &usize, $($queue: &Async)?) {
+            memory::apply(site, $action.0, Clause::new($action.1, host, *bytes), [$(*$queue,)? SYNC][0]).map(drop)
+        }
+        fn $array[site](array: *const Descriptor, $($queue: &Async)?) {
+            // SAFETY: the ABI.
+            let (host, bytes) = unsafe { extent(array) };
+            memory::apply(site, $action.0, Clause::new($action.1, host, bytes), [$(*$queue,)? SYNC][0]).map(drop)
+        }
+    })*};
+}
+
+data_routines! {
+    "OACC_2.0" COPY_IN []: acc_copyin_32_h_, acc_copyin_64_h_, acc_copyin_array_h_;
+    "OACC_2.0" COPY_IN []: acc_present_or_copyin_32_h_, acc_present_or_copyin_64_h_, acc_present_or_copyin_array_h_;
+    "OACC_2.0" CREATE []: acc_create_32_h_, acc_create_64_h_, acc_create_array_h_;
+    "OACC_2.0" CREATE []: acc_present_or_create_32_h_, acc_present_or_create_64_h_, acc_present_or_create_array_h_;
+    "OACC_2.0" COPY_OUT []: acc_copyout_32_h_, acc_copyout_64_h_, acc_copyout_array_h_;
+    "OACC_2.5" COPY_OUT_FINALLY []: acc_copyout_finalize_32_h_, acc_copyout_finalize_64_h_, acc_copyout_finalize_array_h_;
+    "OACC_2.0" DELETE []: acc_delete_32_h_, acc_delete_64_h_, acc_delete_array_h_;
+    "OACC_2.5" DELETE_FINALLY []: acc_delete_finalize_32_h_, acc_delete_finalize_64_h_, acc_delete_finalize_array_h_;
+    "OACC_2.0" UPDATE_DEVICE []: acc_update_device_32_h_, acc_update_device_64_h_, acc_update_device_array_h_;
+    "OACC_2.0" UPDATE_SELF []: acc_update_self_32_h_, acc_update_self_64_h_, acc_update_self_array_h_;
+    "OACC_2.5" COPY_IN [queue]: acc_copyin_async_32_h_, acc_copyin_async_64_h_, acc_copyin_async_array_h_;
+    "OACC_2.5" CREATE [queue]: acc_create_async_32_h_, acc_create_async_64_h_, acc_create_async_array_h_;
+    "OACC_2.5" COPY_OUT [queue]: acc_copyout_async_32_h_, acc_copyout_async_64_h_, acc_copyout_async_array_h_;
+    "OACC_2.5" DELETE [queue]: acc_delete_async_32_h_, acc_delete_async_64_h_, acc_delete_async_array_h_;
+    "OACC_2.5" UPDATE_DEVICE [queue]: acc_update_device_async_32_h_, acc_update_device_async_64_h_, acc_update_device_async_array_h_;
+    "OACC_2.5" UPDATE_SELF [queue]: acc_update_self_async_32_h_, acc_update_self_async_64_h_, acc_update_self_async_array_h_;
+}
+
+served! {
+    version "OACC_2.0";
+    fn acc_get_num_devices_h_[_](kind: &DeviceType) -> c_int { devices::count(*kind) }
+    fn acc_set_device_type_h_[_](kind: &DeviceType) { devices::set_type(*kind) }
+    fn acc_get_device_type_h_[_]() -> DeviceType { devices::current_type() }
+    fn acc_set_device_num_h_[_](number: &c_int, kind: &DeviceType) { devices::set_number(*number, *kind) }
+    fn acc_get_device_num_h_[_](kind: &DeviceType) -> c_int { devices::current_number(*kind) }
+    fn acc_init_h_[site](kind: &DeviceType) { devices::initialize(site, None, *kind) }
+    fn acc_shutdown_h_[site](kind: &DeviceType) { devices::shut_down(site, None, *kind) }
+
+    fn acc_async_test_h_[_](queue: &Async) -> Logical { waits::is_idle(These(&[*queue]), None).map(Logical::from) }
+    fn acc_async_test_all_h_[_]() -> Logical { waits::is_idle(All, None).map(Logical::from) }
+    fn acc_wait_h_[site](queue: &Async) { waits::wait(site, These(&[*queue]), SYNC, None) }
+    fn acc_wait_async_h_[site](queue: &Async, waiting: &Async) { waits::wait(site, These(&[*queue]), *waiting, None) }
+    fn acc_wait_all_h_[site]() { waits::wait(site, All, SYNC, None) }
+    fn acc_wait_all_async_h_[site](waiting: &Async) { waits::wait(site, All, *waiting, None) }
+
+    fn acc_is_present_32_h_[site](host: usize, bytes: &i32) -> Logical { Ok(memory::device_address(site, host, *bytes as usize)?.is_some().into()) }
+    fn acc_is_present_64_h_[site](host: usize, bytes: &usize) -> Logical { Ok(memory::device_address(site, host, *bytes)?.is_some().into()) }
+    fn acc_is_present_array_h_[site](array: *const Descriptor) -> Logical {
+        // SAFETY: the ABI.
+        let (host, bytes) = unsafe { extent(array) };
+        Ok(memory::device_address(site, host, bytes)?.is_some().into())
+    }
+}
+
+// These two take values.
+served! {
+    version "OACC_2.6";
+    fn acc_get_property_h_[_](number: c_int, kind: DeviceType, property: c_int) -> usize { devices::property(number, kind, property) }
+    fn acc_get_property_string_h_[_](number: c_int, kind: DeviceType, property: c_int, string: *mut u8, len: usize) {
+        let text = devices::property_text(number, kind, property)?.unwrap_or_default().to_bytes();
+        // SAFETY: the ABI; a Fortran string is padded with spaces.
+        unsafe {
+            string.write_bytes(b' ', len);
+            string.copy_from_nonoverlapping(text.as_ptr(), text.len().min(len));
+        }
+        Ok(())
+    }
+}
+
+entry_points! {
+    version "OACC_2.0";
+    fn acc_on_device_h_(kind: &DeviceType) -> Logical {
+        devices::is_running_on(*kind).into()
+    }
+}
+
+// Fortran counts from 1.
+served! {
+    version "OACC_3.3";
+    fn acc_wait_any_f[site](count: c_int, queues: *const Async) -> c_int {
+        // SAFETY: the ABI.
+        waits::wait_for_any(site, unsafe { slice(queues, count.max(0) as usize) }, None).map(position)
+    }
+    fn acc_wait_any_device_f[site](count: c_int, queues: *const Async, device: c_int) -> c_int {
+        // SAFETY: the ABI.
+        waits::wait_for_any(site, unsafe { slice(queues, count.max(0) as usize) }, Some(device)).map(position)
+    }
+}
+
+fn position(index: c_int) -> c_int {
+    if index < 0 { index } else { index + 1 }
+}

@@ -1,0 +1,189 @@
+//! Entry points for the runtime routines in C.
+
+use super::served;
+use crate::clause::{Clause, Kind, Motion};
+use crate::plan::Phase;
+use crate::prof::{self, Callback};
+use crate::queues::Async;
+use crate::queues::Waits::{All, These};
+use crate::routines::memory::{self, ENTER, EXIT, End};
+use crate::routines::{devices, waits};
+use crate::runtime::DeviceType;
+use frontend::abi::slice;
+use frontend::entry_points;
+use liboffload::mapping::Release;
+use std::ffi::{CStr, c_char, c_int};
+
+const SYNC: Async = Async::SYNC;
+
+/// What each data routine does, as a directive and a clause.
+pub(super) const COPY_IN: (Phase, Kind) = (ENTER, Kind::Data(Motion::IN));
+pub(super) const CREATE: (Phase, Kind) = (ENTER, Kind::Data(Motion::NONE));
+pub(super) const COPY_OUT: (Phase, Kind) = (EXIT, Kind::Data(Motion::OUT));
+pub(super) const COPY_OUT_FINALLY: (Phase, Kind) = (EXIT, Kind::Data(Motion::OUT.forced()));
+pub(super) const DELETE: (Phase, Kind) = (EXIT, Kind::Delete(Release::One));
+pub(super) const DELETE_FINALLY: (Phase, Kind) = (EXIT, Kind::Delete(Release::All));
+pub(super) const UPDATE_DEVICE: (Phase, Kind) = (Phase::Update, Kind::Data(Motion::IN.forced()));
+pub(super) const UPDATE_SELF: (Phase, Kind) = (Phase::Update, Kind::Data(Motion::OUT.forced()));
+
+/// Each gives the device address, which a caller that expects nothing ignores.
+macro_rules! data_routines {
+    ($($action:expr => $($version:literal $name:ident),* ; $async_version:literal $async_name:ident;)*) => {$(
+        $(served! { version $version; fn $name[site](host: usize, bytes: usize) -> usize {
+            memory::apply(site, $action.0, Clause::new($action.1, host, bytes), SYNC)
+        }})*
+        served! { version $async_version; fn $async_name[site](host: usize, bytes: usize, queue: Async) -> usize {
+            memory::apply(site, $action.0, Clause::new($action.1, host, bytes), queue)
+        }}
+    )*};
+}
+
+data_routines! {
+    COPY_IN => "OACC_2.0" acc_copyin, "OACC_2.0" acc_present_or_copyin, "OACC_2.0.1" acc_pcopyin; "OACC_2.5" acc_copyin_async;
+    CREATE => "OACC_2.0" acc_create, "OACC_2.0" acc_present_or_create, "OACC_2.0.1" acc_pcreate; "OACC_2.5" acc_create_async;
+    COPY_OUT => "OACC_2.0" acc_copyout; "OACC_2.5" acc_copyout_async;
+    COPY_OUT_FINALLY => "OACC_2.5" acc_copyout_finalize; "OACC_2.5" acc_copyout_finalize_async;
+    DELETE => "OACC_2.0" acc_delete; "OACC_2.5" acc_delete_async;
+    DELETE_FINALLY => "OACC_2.5" acc_delete_finalize; "OACC_2.5" acc_delete_finalize_async;
+    UPDATE_DEVICE => "OACC_2.0" acc_update_device; "OACC_2.5" acc_update_device_async;
+    UPDATE_SELF => "OACC_2.0" acc_update_self; "OACC_2.5" acc_update_self_async;
+}
+
+macro_rules! pointer_routines {
+    ($($phase:expr, $kind:expr => $name:ident, $async_name:ident;)*) => {$(served! {
+        version "OACC_2.6";
+        fn $name[site](pointer: usize) { memory::apply(site, $phase, Clause::new($kind, pointer, 0), SYNC).map(drop) }
+        fn $async_name[site](pointer: usize, queue: Async) { memory::apply(site, $phase, Clause::new($kind, pointer, 0), queue).map(drop) }
+    })*};
+}
+
+pointer_routines! {
+    ENTER, Kind::Attach => acc_attach, acc_attach_async;
+    EXIT, Kind::Detach(Release::One) => acc_detach, acc_detach_async;
+    EXIT, Kind::Detach(Release::All) => acc_detach_finalize, acc_detach_finalize_async;
+}
+
+macro_rules! copy_routines {
+    ($($to:ident <- $from:ident: $version:literal $name:ident, $async_version:literal $async_name:ident;)*) => {$(
+        served! { version $version; fn $name[site](to: usize, from: usize, bytes: usize) {
+            // SAFETY: the ABI.
+            unsafe { memory::copy(site, End::$to(to), End::$from(from), bytes, SYNC) }
+        }}
+        served! { version $async_version; fn $async_name[site](to: usize, from: usize, bytes: usize, queue: Async) {
+            // SAFETY: the ABI.
+            unsafe { memory::copy(site, End::$to(to), End::$from(from), bytes, queue) }
+        }}
+    )*};
+}
+
+copy_routines! {
+    Device <- Host: "OACC_2.0" acc_memcpy_to_device, "OACC_2.5" acc_memcpy_to_device_async;
+    Host <- Device: "OACC_2.0" acc_memcpy_from_device, "OACC_2.5" acc_memcpy_from_device_async;
+    Device <- Device: "OACC_2.6.1" acc_memcpy_device, "OACC_2.6.1" acc_memcpy_device_async;
+}
+
+served! {
+    version "OACC_2.0";
+    fn acc_get_num_devices[_](kind: DeviceType) -> c_int { devices::count(kind) }
+    fn acc_set_device_type[_](kind: DeviceType) { devices::set_type(kind) }
+    fn acc_get_device_type[_]() -> DeviceType { devices::current_type() }
+    fn acc_set_device_num[_](number: c_int, kind: DeviceType) { devices::set_number(number, kind) }
+    fn acc_get_device_num[_](kind: DeviceType) -> c_int { devices::current_number(kind) }
+    fn acc_init[site](kind: DeviceType) { devices::initialize(site, None, kind) }
+    fn acc_shutdown[site](kind: DeviceType) { devices::shut_down(site, None, kind) }
+
+    fn acc_async_test[_](queue: Async) -> c_int { waits::is_idle(These(&[queue]), None).map(c_int::from) }
+    fn acc_async_test_all[_]() -> c_int { waits::is_idle(All, None).map(c_int::from) }
+    fn acc_wait[site](queue: Async) { waits::wait(site, These(&[queue]), SYNC, None) }
+    fn acc_wait_async[site](queue: Async, waiting: Async) { waits::wait(site, These(&[queue]), waiting, None) }
+    fn acc_wait_all[site]() { waits::wait(site, All, SYNC, None) }
+    fn acc_wait_all_async[site](waiting: Async) { waits::wait(site, All, waiting, None) }
+
+    fn acc_malloc[site](bytes: usize) -> usize { memory::allocate(site, bytes) }
+    fn acc_free[site](address: usize) {
+        // SAFETY: the ABI.
+        unsafe { memory::free(site, address) }
+    }
+    fn acc_map_data[site](host: usize, address: usize, bytes: usize) {
+        // SAFETY: the ABI.
+        unsafe { memory::map(site, host, address, bytes) }
+    }
+    fn acc_unmap_data[site](host: usize) { memory::unmap(site, host) }
+    fn acc_deviceptr[site](host: usize) -> usize { Ok(memory::device_address(site, host, 0)?.unwrap_or(0)) }
+    fn acc_hostptr[site](address: usize) -> usize { memory::host_address(site, address) }
+    fn acc_is_present[site](host: usize, bytes: usize) -> c_int { Ok(memory::device_address(site, host, bytes)?.is_some().into()) }
+}
+
+served! {
+    version "OACC_2.0.1";
+    fn acc_async_wait[site](queue: Async) { waits::wait(site, These(&[queue]), SYNC, None) }
+    fn acc_async_wait_all[site]() { waits::wait(site, All, SYNC, None) }
+}
+
+served! {
+    version "OACC_2.6";
+    fn acc_get_property[_](number: c_int, kind: DeviceType, property: c_int) -> usize { devices::property(number, kind, property) }
+    fn acc_get_property_string[_](number: c_int, kind: DeviceType, property: c_int) -> *const c_char {
+        Ok(devices::property_text(number, kind, property)?.map_or(std::ptr::null(), CStr::as_ptr))
+    }
+}
+
+served! {
+    version "OACC_3.3";
+    fn acc_init_device[site](number: c_int, kind: DeviceType) { devices::initialize(site, Some(number), kind) }
+    fn acc_shutdown_device[site](number: c_int, kind: DeviceType) { devices::shut_down(site, Some(number), kind) }
+    fn acc_get_default_async[_]() -> Async { Ok(Async::thread_default()) }
+    fn acc_set_default_async[_](queue: Async) { queue.make_thread_default() }
+
+    fn acc_async_test_device[_](queue: Async, device: c_int) -> c_int { waits::is_idle(These(&[queue]), Some(device)).map(c_int::from) }
+    fn acc_async_test_all_device[_](device: c_int) -> c_int { waits::is_idle(All, Some(device)).map(c_int::from) }
+    fn acc_wait_device[site](queue: Async, device: c_int) { waits::wait(site, These(&[queue]), SYNC, Some(device)) }
+    fn acc_wait_device_async[site](queue: Async, waiting: Async, device: c_int) { waits::wait(site, These(&[queue]), waiting, Some(device)) }
+    fn acc_wait_all_device[site](device: c_int) { waits::wait(site, All, SYNC, Some(device)) }
+    fn acc_wait_all_device_async[site](waiting: Async, device: c_int) { waits::wait(site, All, waiting, Some(device)) }
+    fn acc_wait_any[site](count: c_int, queues: *const Async) -> c_int {
+        // SAFETY: the ABI.
+        waits::wait_for_any(site, unsafe { slice(queues, count.max(0) as usize) }, None)
+    }
+    fn acc_wait_any_device[site](count: c_int, queues: *const Async, device: c_int) -> c_int {
+        // SAFETY: the ABI.
+        waits::wait_for_any(site, unsafe { slice(queues, count.max(0) as usize) }, Some(device))
+    }
+
+    fn acc_memcpy_d2d[site](to: usize, from: usize, bytes: usize, to_device: c_int, from_device: c_int) {
+        memory::copy_between(site, (to, to_device), (from, from_device), bytes, SYNC)
+    }
+    fn acc_memcpy_d2d_async[site](to: usize, from: usize, bytes: usize, to_device: c_int, from_device: c_int, queue: Async) {
+        memory::copy_between(site, (to, to_device), (from, from_device), bytes, queue)
+    }
+}
+
+entry_points! {
+    version "OACC_2.0";
+    fn acc_on_device(kind: DeviceType) -> c_int {
+        devices::is_running_on(kind).into()
+    }
+
+    // No device is a CUDA one, for which OpenACC has these give null and zero.
+    fn acc_get_current_cuda_device() -> usize { 0 }
+    fn acc_get_current_cuda_context() -> usize { 0 }
+    fn acc_get_cuda_stream() -> usize { 0 }
+    fn acc_set_cuda_stream() -> c_int { 0 }
+}
+
+entry_points! {
+    version "OACC_2.5.1";
+    fn acc_prof_register(event: c_int, callback: Option<Callback>, mode: c_int) {
+        prof::register(event, callback, mode);
+    }
+    fn acc_prof_unregister(event: c_int, callback: Option<Callback>, mode: c_int) {
+        prof::unregister(event, callback, mode);
+    }
+    fn acc_prof_lookup(name: *const c_char) -> usize {
+        // SAFETY: the ABI.
+        unsafe { prof::lookup(name) }
+    }
+
+    // A tool defines this. The linker exports an executable's definition only if a library has one too.
+    fn acc_register_library() {}
+}

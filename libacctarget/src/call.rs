@@ -1,0 +1,82 @@
+//! One directive or routine on one device.
+
+use crate::device::{Device, Session};
+use crate::error::Result;
+use crate::prof::{Construct, Context, Pair, Reason};
+use crate::queues::{Async, Waits};
+use crate::source::Site;
+use liboffload::{Event, Lease, Listener, Queue};
+use std::sync::Arc;
+
+/// What is known about a call before it starts.
+#[derive(Clone, Copy)]
+pub(crate) struct Request {
+    pub(crate) site: Site,
+    pub(crate) device: &'static Device,
+    pub(crate) construct: Construct,
+    pub(crate) queue: Async,
+}
+
+impl Request {
+    /// Starts the device if need be, and runs `work`.
+    #[inline(always)]
+    pub(crate) fn run<T>(self, work: impl FnOnce(&Call<'_>) -> Result<T>) -> Result<T> {
+        let number = self.queue.resolve()?;
+        let active = self.device.start(self.site, self.construct, Reason::Implicit)?;
+        let session = active.get();
+        session.notice(self.site);
+        let queue =
+            number.zip(session.lease.as_ref()).map(|(number, lease)| session.queues.get(lease, number)).transpose()?;
+        let mut context = Context::new(self.site, self.device, self.construct);
+        (context.number, context.position) = (self.queue, queue.as_ref().map(|&(position, _)| position));
+        work(&Call { context, session, queue: queue.map(|(_, queue)| queue) })
+    }
+}
+
+pub(crate) struct Call<'a> {
+    pub(crate) context: Context,
+    pub(crate) session: &'a Arc<Session>,
+    /// `None` if the host waits for the call's work.
+    queue: Option<Arc<Queue>>,
+}
+
+/// Where a call's work goes, on a device with memory of its own.
+#[derive(Clone, Copy)]
+pub(crate) struct Target<'a> {
+    pub(crate) lease: &'a Lease,
+    pub(crate) queue: &'a Queue,
+    pub(crate) listener: Listener,
+}
+
+impl Call<'_> {
+    #[inline]
+    pub(crate) fn is_async(&self) -> bool {
+        self.queue.is_some()
+    }
+
+    /// Runs `work`, and waits for what it submits unless the call is async. Gives `None` on the host.
+    #[inline(always)]
+    pub(crate) fn submit<T>(&self, work: impl FnOnce(Target<'_>) -> Result<T>) -> Result<Option<T>> {
+        let Some(lease) = &self.session.lease else { return Ok(None) };
+        self.context.listening(|listener| {
+            let borrowed = lease.borrow_queue()?;
+            let outcome = work(Target { lease, queue: self.queue.as_deref().unwrap_or(&borrowed), listener });
+            borrowed.synchronize(listener)?;
+            outcome.map(Some)
+        })
+    }
+
+    /// Holds back the call's queue, or the host if it has none, until the queues in `waits` have done their work.
+    #[inline]
+    pub(crate) fn wait(&self, waits: Waits<'_>) -> Result<()> {
+        if matches!(waits, Waits::These([])) {
+            return Ok(());
+        }
+        let events = self.session.queues.record(waits)?;
+        self.context.around(Pair::Wait, Reason::Explicit, || match &self.queue {
+            Some(queue) => events.iter().for_each(|event| queue.wait_for(event)),
+            None => events.iter().for_each(Event::wait),
+        });
+        Ok(())
+    }
+}

@@ -1,0 +1,105 @@
+//! Compute constructs. A kernel is the function that gcc outlined for the host, run on device addresses.
+
+use crate::call::{Call, Request, Target};
+use crate::clause::{Clause, Kind, Motion};
+use crate::error::Result;
+use crate::frame::Frame;
+use crate::plan::{Argument, Phase, Plan};
+use crate::prof::{Pair, Reason};
+use crate::queues::{Download, Waits};
+use crate::runtime::DeviceType;
+use liboffload::Geometry;
+use liboffload::mapping::Presence;
+use std::cell::Cell;
+
+/// It takes an array with one word for each clause.
+pub(crate) type Kernel = unsafe extern "C" fn(arguments: *const usize);
+
+thread_local! {
+    static RUNNING_ON: Cell<DeviceType> = const { Cell::new(DeviceType::HOST) };
+    static SPARE_FRAME: Cell<Option<Box<Frame>>> = const { Cell::new(None) };
+}
+
+/// The type of device whose code this thread is running.
+pub(crate) fn running_on() -> DeviceType {
+    RUNNING_ON.get()
+}
+
+/// # Safety
+/// `kernel` must be the one that the compiler made for these clauses.
+#[inline]
+pub(crate) unsafe fn run(
+    request: Request,
+    kernel: Kernel,
+    geometry: Geometry,
+    clauses: &[Clause],
+    waits: Waits<'_>,
+) -> Result<()> {
+    request.run(|call| {
+        call.context.kernel.set(kernel as usize);
+        call.context.around(Pair::ComputeConstruct, Reason::Explicit, || {
+            call.wait(waits)?;
+            // SAFETY: the caller vouches for the kernel.
+            if call.submit(|target| unsafe { offload(call, target, kernel, geometry, clauses) })?.is_none() {
+                let addresses: Vec<usize> = clauses.iter().map(|clause| clause.address).collect();
+                // SAFETY: as above.
+                unsafe { kernel(addresses.as_ptr()) };
+            }
+            Ok(())
+        })
+    })
+}
+
+#[inline]
+unsafe fn offload(
+    call: &Call<'_>,
+    target: Target<'_>,
+    kernel: Kernel,
+    geometry: Geometry,
+    clauses: &[Clause],
+) -> Result<()> {
+    let mut plan = Plan::take();
+    call.context.around(Pair::EnterData, Reason::Implicit, || plan.enter(call, target, Phase::Compute, clauses))?;
+    let mut frame = SPARE_FRAME.try_with(Cell::take).ok().flatten().unwrap_or_default();
+    if call.is_async() {
+        frame.scalars.begin_launch();
+    }
+    frame.fill(call, target, &plan, clauses)?;
+    let must_wait = call.is_async() && returns_temporaries(&plan, clauses);
+    let launch = move || {
+        let outer = RUNNING_ON.replace(DeviceType::CPU);
+        // SAFETY: the caller vouches for the kernel, and its data is released only after it in the queue.
+        unsafe { frame.scalars.around(|| kernel(frame.words.as_ptr())) };
+        RUNNING_ON.set(outer);
+        _ = SPARE_FRAME.try_with(|spare| spare.set(Some(frame)));
+    };
+    // The name is looked up only if a tool wants it.
+    target.queue.launch_host("", geometry, launch, target.listener)?;
+    if call.is_async() {
+        let results = clauses.iter().zip(&plan.arguments).filter(|(clause, argument)| {
+            clause.kind == Kind::Data(Motion::BOTH)
+                && matches!(**argument, Argument::MappedOrCopied(item) if plan.batch.presence(item) == Presence::Absent)
+        });
+        call.session.queues.add_downloads(
+            target.queue,
+            Download::Scalar,
+            results.filter_map(|(clause, _)| clause.range().ok()),
+        );
+    }
+    call.context.around(Pair::ExitData, Reason::Implicit, || plan.leave(call, target))?;
+    plan.recycle();
+    if must_wait {
+        call.context.around(Pair::Wait, Reason::Implicit, || target.queue.synchronize(target.listener))?;
+    }
+    Ok(())
+}
+
+/// A `kernels` construct gets its scalars in temporaries, which gcc reads back as soon as the call returns.
+fn returns_temporaries(plan: &Plan, clauses: &[Clause]) -> bool {
+    let is_created =
+        |argument| matches!(argument, Argument::Mapped(item) if plan.batch.presence(item) == Presence::Created);
+    clauses
+        .iter()
+        .zip(&plan.arguments)
+        .any(|(clause, &argument)| clause.kind == Kind::Data(Motion::BOTH.forced()) && is_created(argument))
+}

@@ -1,0 +1,148 @@
+//! A device as OpenACC sees it, and what exists between its initialisation and its shutdown.
+
+use crate::declared::Declared;
+use crate::error::Result;
+use crate::prof::{self, Construct, Context, Pair, Reason};
+use crate::queues::Queues;
+use crate::runtime::DeviceType;
+use crate::source::Site;
+use arc_swap::{ArcSwap, ArcSwapOption, Guard};
+use frontend::gate::Gate;
+use frontend::lock;
+use liboffload::{DeviceInfo, DevicePtr, Lease, Listener};
+use rustc_hash::FxHashMap;
+use std::ffi::c_int;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+
+pub(crate) struct Device {
+    /// `None` for the host.
+    core: Option<&'static liboffload::Device>,
+    gate: Gate,
+    session: ArcSwapOption<Session>,
+    /// Whether tools have heard all of the session's initialisation.
+    is_announced: AtomicBool,
+}
+
+/// The host's has no lease, and so no data and no queues.
+pub(crate) struct Session {
+    pub(crate) queues: Queues,
+    pub(crate) lease: Option<Lease>,
+    pub(crate) declared: ArcSwap<Declared>,
+    /// The sizes of what `acc_malloc` has given out.
+    pub(crate) allocations: Mutex<FxHashMap<DevicePtr, usize>>,
+}
+
+/// A session that lasts at least as long as this does.
+pub(crate) struct Active(Guard<Option<Arc<Session>>>);
+
+impl Active {
+    #[inline]
+    pub(crate) fn get(&self) -> &Arc<Session> {
+        self.0.as_ref().expect("only a present session is made active")
+    }
+}
+
+impl Device {
+    pub(crate) fn new(core: Option<&'static liboffload::Device>) -> Self {
+        Self { core, gate: Gate::new(), session: ArcSwapOption::empty(), is_announced: false.into() }
+    }
+
+    pub(crate) fn kind(&self) -> DeviceType {
+        if self.core.is_some() { DeviceType::CPU } else { DeviceType::HOST }
+    }
+
+    pub(crate) fn number(&self) -> c_int {
+        self.core.map_or(0, |core| core.id().0 as c_int)
+    }
+
+    pub(crate) fn info(&self) -> Option<&'static DeviceInfo> {
+        self.core.map(liboffload::Device::info)
+    }
+
+    #[inline]
+    pub(crate) fn running(&self) -> Option<Active> {
+        let session = self.session.load();
+        session.is_some().then(|| Active(session))
+    }
+
+    /// Initialises the device if that has not been done, on behalf of `construct`.
+    #[inline]
+    pub(crate) fn start(&'static self, site: Site, construct: Construct, reason: Reason) -> Result<Active> {
+        loop {
+            match self.running() {
+                Some(active) if self.is_announced.load(Ordering::Acquire) => return Ok(active),
+                _ => {
+                    if let Some(early) = self.initialize(Context::new(site, self, construct), reason)? {
+                        return Ok(early);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Gives a session only to a callback that comes back here, which cannot wait for the announcement to end.
+    #[cold]
+    fn initialize(&self, context: Context, reason: Reason) -> Result<Option<Active>> {
+        prof::load_tools();
+        let announce = || -> Result<()> {
+            if !self.is_announced.load(Ordering::Acquire) {
+                context.around(Pair::DeviceInit, reason, || self.open(context.site))?;
+                self.is_announced.store(true, Ordering::Release);
+            }
+            Ok(())
+        };
+        match self.gate.pass(announce) {
+            Some(outcome) => outcome.map(|()| None),
+            None => self.open(context.site).map(|()| self.running()),
+        }
+    }
+
+    fn open(&self, site: Site) -> Result<()> {
+        if self.running().is_none() {
+            let lease = self.core.map(liboffload::Device::lease).transpose()?;
+            let (queues, declared, allocations) = Default::default();
+            let session = Session { queues, lease, declared, allocations };
+            session.notice(site);
+            self.session.store(Some(Arc::new(session)));
+        }
+        Ok(())
+    }
+
+    /// Gives back all that OpenACC holds on the device. What another language holds stays.
+    pub(crate) fn shut_down(&'static self, site: Site, construct: Construct, reason: Reason) {
+        let context = Context::new(site, self, construct);
+        self.gate.pass(|| {
+            if self.is_announced.swap(false, Ordering::AcqRel) {
+                context.around(Pair::DeviceShutdown, reason, || context.listening(|listener| self.close(listener)));
+                // A callback may have used the device meanwhile.
+                self.close(Listener::NONE);
+            }
+        });
+    }
+
+    fn close(&self, listener: Listener) {
+        let Some(session) = self.session.swap(None) else { return };
+        session.queues.finish();
+        if let Some(Ok(queue)) = session.lease.as_ref().map(Lease::borrow_queue) {
+            let allocations = std::mem::take(&mut *lock(&session.allocations));
+            for address in allocations.into_keys() {
+                // SAFETY: the queues are idle, and OpenACC ends the life of device memory at a shutdown.
+                _ = unsafe { queue.release(address, listener) };
+            }
+        }
+        // If a call is still using it, the lease goes back unheard when that ends.
+        if let Some(Session { lease: Some(lease), .. }) = Arc::into_inner(session) {
+            lease.give_back(listener);
+        }
+    }
+
+    /// At the end of the process, data is released only for a tool to hear of it.
+    pub(crate) fn end(&'static self) {
+        if prof::is_wanted() {
+            self.shut_down(Site::default(), Construct::Shutdown, Reason::Implicit);
+        } else if let Some(active) = self.running() {
+            active.get().queues.finish();
+        }
+    }
+}

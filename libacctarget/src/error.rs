@@ -1,0 +1,64 @@
+//! What can go wrong in the front end. OpenACC has no way to return an error, so each ends the program.
+
+use crate::runtime::DeviceType;
+use crate::source::Site;
+
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A failure, worded for the person who runs the program.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Error {
+    /// Boxed, since results of this type travel along the steady path.
+    #[error(transparent)]
+    Core(Box<liboffload::Error>),
+
+    #[error("map kind {0:#x} is not known; build the program with a gcc from 12 to 16")]
+    UnknownMapKind(u8),
+
+    #[error("launch tag {0:#x} is not known; build the program with a gcc from 12 to 16")]
+    UnknownLaunchTag(u32),
+
+    #[error("a struct is said to have {0} members that do not follow it; build the program again")]
+    BadStruct(usize),
+
+    #[error("{size} bytes at {address:#x} is no possible array section; check its length")]
+    BadSection { address: usize, size: isize },
+
+    #[error("there is no device of type {0}; use acc_device_default, acc_device_not_host or acc_device_host")]
+    NoSuchType(DeviceType),
+
+    #[error("there is no device {number} of type {kind}; use a number below {count}")]
+    NoSuchDevice { number: i32, kind: DeviceType, count: usize },
+
+    #[error("{0} is no async queue; use 0 or more, acc_async_noval or acc_async_sync")]
+    BadQueue(i32),
+
+    #[error("the {0} is null")]
+    NullPointer(&'static str),
+
+    #[error("the host shares its memory, so it has nothing to map data to; choose a device with acc_set_device_type")]
+    MappingOnHost,
+
+    #[error("a data region ends that has not begun on this thread")]
+    NoDataRegion,
+}
+
+impl From<liboffload::Error> for Error {
+    #[cold]
+    fn from(error: liboffload::Error) -> Self {
+        Self::Core(Box::new(error))
+    }
+}
+
+/// Gives the result of the directive or routine called `what`, or ends the program.
+///
+/// It ends as on libgomp, with the exit handlers run, since Fortran's output is flushed by one.
+#[inline]
+pub(crate) fn or_stop<T>(site: Site, what: &str, work: impl FnOnce() -> Result<T>) -> T {
+    #[cold]
+    fn stop(site: Site, what: &str, error: &Error) -> ! {
+        frontend::line(format_args!("error: {what} at {site}: {error}"));
+        std::process::exit(1)
+    }
+    work().unwrap_or_else(|error| stop(site, what, &error))
+}

@@ -1,0 +1,95 @@
+//! A kernel's arguments.
+
+use crate::call::{Call, Target};
+use crate::clause::{Clause, Kind, Motion};
+use crate::error::Result;
+use crate::plan::{self, Argument, Plan};
+use crate::scalars::{Flow, Scalars};
+use liboffload::mapping::Presence;
+use std::mem::MaybeUninit;
+use std::ptr;
+
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Chunk(#[expect(dead_code, reason = "it is reached through pointers")] [MaybeUninit<u8>; 64]);
+
+/// A kernel's arguments, and the private copies that some of them point at.
+#[derive(Default)]
+pub(crate) struct Frame {
+    pub(crate) words: Vec<usize>,
+    storage: Vec<Chunk>,
+    pub(crate) scalars: Scalars,
+}
+
+impl Frame {
+    #[inline]
+    pub(crate) fn fill(&mut self, call: &Call<'_>, target: Target<'_>, plan: &Plan, clauses: &[Clause]) -> Result<()> {
+        let translate = |item, host| plan.batch.translate(item, host).map(|address| address.0);
+        let mut free = self.reserve(plan, clauses)?;
+        // The last private copy, which may be the descriptor that the next pointer is in.
+        let mut last = (0..0, 0);
+        self.words.clear();
+        for (clause, &argument) in clauses.iter().zip(&plan.arguments) {
+            let mut copy = |bytes: usize| {
+                let start = free.next_multiple_of(clause.alignment.max(align_of::<usize>()));
+                free = start + bytes;
+                // SAFETY: the clause has that many bytes, and `reserve` has made room for them.
+                unsafe {
+                    ptr::copy_nonoverlapping::<u8>(
+                        ptr::with_exposed_provenance(clause.address),
+                        ptr::with_exposed_provenance_mut(start),
+                        bytes,
+                    )
+                };
+                start
+            };
+            // SAFETY: the address is always that of a pointer inside a private copy.
+            let set_pointer =
+                |address, value| unsafe { ptr::with_exposed_provenance_mut::<usize>(address).write_unaligned(value) };
+            self.words.push(match argument {
+                Argument::Unchanged => clause.address,
+                _ if clause.address == 0 => 0,
+                Argument::Mapped(item) => translate(item, clause.address).unwrap_or(clause.address),
+                Argument::MappedOrCopied(item) if plan.batch.presence(item) != Presence::Absent => {
+                    translate(item, clause.address).unwrap_or(0)
+                }
+                Argument::MappedOrCopied(_) | Argument::Copied => {
+                    last = (clause.address..clause.address + clause.size, copy(clause.size));
+                    match (clause.kind, plan::translated_pointer(target, clause)?) {
+                        (Kind::Data(_) | Kind::Private, Some(value)) => set_pointer(last.1, value),
+                        (Kind::Data(motion), None) if call.is_async() => {
+                            let flow = if motion == Motion::BOTH { Flow::InAndOut } else { Flow::In };
+                            self.scalars.add(clause.address, last.1, clause.size, flow);
+                        }
+                        _ => {}
+                    }
+                    last.1
+                }
+                Argument::Pointer(item) => {
+                    let is_inside =
+                        last.0.contains(&clause.address) && last.0.end - clause.address >= size_of::<usize>();
+                    let cell =
+                        if is_inside { last.1 + (clause.address - last.0.start) } else { copy(size_of::<usize>()) };
+                    translate(item, clause.pointee().0).inspect(|&value| set_pointer(cell, value));
+                    cell
+                }
+            });
+        }
+        Ok(())
+    }
+
+    /// Makes room for every private copy that may be needed, and gives its address.
+    #[inline]
+    fn reserve(&mut self, plan: &Plan, clauses: &[Clause]) -> Result<usize> {
+        let mut bytes = 0;
+        for (clause, argument) in clauses.iter().zip(&plan.arguments) {
+            bytes += match argument {
+                Argument::Unchanged | Argument::Mapped(_) => continue,
+                Argument::MappedOrCopied(_) | Argument::Copied => clause.range()?.len(),
+                Argument::Pointer(_) => size_of::<usize>(),
+            } + clause.alignment.max(align_of::<usize>());
+        }
+        self.storage.resize(bytes.div_ceil(size_of::<Chunk>()), Chunk([MaybeUninit::uninit(); _]));
+        Ok(self.storage.as_mut_ptr().expose_provenance())
+    }
+}

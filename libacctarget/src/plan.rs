@@ -1,0 +1,394 @@
+//! OpenACC's data rules, as a translation from clauses to the core's items.
+
+use crate::call::{Call, Target};
+use crate::clause::{Clause, Kind, Motion, Need, read_pointer};
+use crate::declared::Declared;
+use crate::error::{Error, Result};
+use crate::queues::Download;
+use crate::runtime::Runtime;
+use liboffload::mapping::{Attach, Attachment, Batch, Counter, IfAbsent, IfPartial, Item, Release, Source, Transfer};
+use liboffload::{HostRange, Label};
+use std::cell::RefCell;
+
+/// As with CUDA, an async upload of at most this much is taken at once. gcc relies on that for its temporaries.
+const STAGED_BYTES: usize = 64 << 10;
+
+/// Marks a range that holds some members of a struct.
+const MEMBERS: Label = Label::new(1, |_| None);
+/// Marks a range that holds only pointers which gcc mapped so that they could be attached.
+const POINTERS: Label = Label::new(2, |_| None);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Phase {
+    /// Entry to a compute construct.
+    Compute,
+    /// Entry to a data construct.
+    Region,
+    Enter(Counter),
+    Exit(Counter),
+    Update,
+}
+
+/// What a kernel gets for a clause.
+#[derive(Clone, Copy)]
+pub(crate) enum Argument {
+    /// The clause's own address.
+    Unchanged,
+    /// That address on the device, going by this item.
+    Mapped(usize),
+    /// The same if the item is present, and otherwise the address of a private copy.
+    MappedOrCopied(usize),
+    Copied,
+    /// The address of a private copy of a pointer, whose value is translated by this item.
+    Pointer(usize),
+}
+
+/// A directive's items.
+#[derive(Default)]
+pub(crate) struct Plan {
+    pub(crate) batch: Batch,
+    /// One for each clause.
+    pub(crate) arguments: Vec<Argument>,
+    /// The pointers to detach on exit.
+    detachments: Vec<(usize, Release)>,
+}
+
+thread_local! {
+    #[expect(clippy::vec_box, reason = "plans move in and out at each directive, and are large")]
+    static SPARE: RefCell<Vec<Box<Plan>>> = const { RefCell::new(Vec::new()) };
+}
+
+impl Plan {
+    /// A plan that has memory from one of this thread's earlier ones.
+    #[inline]
+    pub(crate) fn take() -> Box<Self> {
+        SPARE.try_with(|spare| spare.borrow_mut().pop()).ok().flatten().unwrap_or_default()
+    }
+
+    #[inline]
+    pub(crate) fn recycle(self: Box<Self>) {
+        _ = SPARE.try_with(|spare| spare.borrow_mut().push(self));
+    }
+
+    #[inline]
+    fn fill(
+        &mut self,
+        call: &Call<'_>,
+        target: Target<'_>,
+        phase: Phase,
+        clauses: &[Clause],
+        if_partial: IfPartial,
+    ) -> Result<()> {
+        self.batch.clear();
+        self.arguments.clear();
+        self.detachments.clear();
+        let declared = call.session.declared.load();
+        let has_pointers = clauses.iter().any(Clause::is_pointer);
+        let mut planner =
+            Planner { plan: self, call, target, phase, clauses, if_partial, declared: &declared, has_pointers };
+        for index in 0..clauses.len() {
+            let argument = planner.add(index)?;
+            planner.plan.arguments.push(argument);
+        }
+        Ok(())
+    }
+
+    // The host ranges below are the program's list items, which OpenACC has it keep until the work is done.
+
+    #[inline]
+    pub(crate) fn enter(
+        &mut self,
+        call: &Call<'_>,
+        target: Target<'_>,
+        phase: Phase,
+        clauses: &[Clause],
+    ) -> Result<()> {
+        let mut attempt = |if_partial| -> Result<()> {
+            self.fill(call, target, phase, clauses, if_partial)?;
+            // SAFETY: see above.
+            Ok(unsafe { target.lease.data().enter(&mut self.batch, target.queue, target.listener) }?)
+        };
+        match attempt(IfPartial::Fail) {
+            // gcc copies a whole struct for a kernel that uses it, though only some members may be meant to be there.
+            Err(Error::Core(error)) if phase == Phase::Compute && extends_members(&error) => attempt(IfPartial::Clip),
+            outcome => outcome,
+        }
+    }
+
+    /// Ends what [`Self::enter`] began for a construct.
+    #[inline]
+    pub(crate) fn leave(&mut self, call: &Call<'_>, target: Target<'_>) -> Result<()> {
+        let data = target.lease.data();
+        for &(pointer, release) in &self.detachments {
+            // SAFETY: see above.
+            data.detach(pointer, unsafe { read_pointer(pointer) }, release, target.queue, target.listener)?;
+        }
+        // SAFETY: see above.
+        unsafe { data.exit(&mut self.batch, target.queue, target.listener) }?;
+        self.note_downloads(call, target);
+        Ok(())
+    }
+
+    pub(crate) fn exit(
+        &mut self,
+        call: &Call<'_>,
+        target: Target<'_>,
+        counter: Counter,
+        clauses: &[Clause],
+    ) -> Result<()> {
+        self.fill(call, target, Phase::Exit(counter), clauses, IfPartial::Fail)?;
+        self.leave(call, target)
+    }
+
+    pub(crate) fn update(&mut self, call: &Call<'_>, target: Target<'_>, clauses: &[Clause]) -> Result<()> {
+        self.fill(call, target, Phase::Update, clauses, IfPartial::Fail)?;
+        // SAFETY: see above.
+        unsafe { target.lease.data().update(&mut self.batch, target.queue, target.listener) }?;
+        self.note_downloads(call, target);
+        Ok(())
+    }
+
+    #[inline]
+    fn note_downloads(&self, call: &Call<'_>, target: Target<'_>) {
+        if call.is_async() {
+            // A range that stays mapped after an exit was not downloaded.
+            let was_downloaded = |item: &&Item| match item.download {
+                Transfer::Never => false,
+                Transfer::OnChange => target.lease.data().find(item.range).is_none(),
+                Transfer::Always => true,
+            };
+            call.session.queues.add_downloads(
+                target.queue,
+                Download::Copy,
+                self.batch.items().iter().filter(was_downloaded).map(|item| item.range),
+            );
+        }
+    }
+}
+
+fn extends_members(error: &liboffload::Error) -> bool {
+    let is_members = |label: Label| [MEMBERS.word(), POINTERS.word()].contains(&label.word());
+    matches!(error, liboffload::Error::PartlyPresent(overlap) if is_members(overlap.mapped_label))
+}
+
+struct Planner<'a> {
+    plan: &'a mut Plan,
+    call: &'a Call<'a>,
+    target: Target<'a>,
+    phase: Phase,
+    clauses: &'a [Clause],
+    if_partial: IfPartial,
+    declared: &'a Declared,
+    has_pointers: bool,
+}
+
+impl Planner<'_> {
+    fn is_entering(&self) -> bool {
+        matches!(self.phase, Phase::Compute | Phase::Region | Phase::Enter(_))
+    }
+
+    #[inline]
+    fn add(&mut self, index: usize) -> Result<Argument> {
+        let clause = self.clauses[index];
+        let item = match clause.kind {
+            Kind::Data(motion) if self.is_private_scalar(&clause, motion)? => {
+                return Ok(Argument::MappedOrCopied(self.plan.batch.push(self.item(clause.range()?))));
+            }
+            Kind::Data(motion) => self.data(index, motion, IfAbsent::Create)?,
+            Kind::Delete(release) => self.data(index, Motion { release, ..Motion::NONE }, IfAbsent::Skip)?,
+            Kind::Present => self.data(index, Motion::NONE, IfAbsent::Fail)?,
+            Kind::NoCreate => {
+                let mut item = self.item(clause.range()?);
+                item.if_partial = IfPartial::Clip;
+                item
+            }
+            // Compute constructs inside the region name the pointer in a `copy` clause, which must find it present.
+            Kind::DevicePointer if self.phase == Phase::Region => self.data(index, Motion::IN, IfAbsent::Create)?,
+            Kind::DevicePointer | Kind::Private => return Ok(Argument::Copied),
+            Kind::Empty | Kind::UseDevice(Need::Optional) => lookup(clause.address),
+            Kind::UseDevice(Need::Required) => {
+                let mut item = lookup(clause.address);
+                item.if_absent = if clause.address == 0 { IfAbsent::Skip } else { IfAbsent::Fail };
+                item
+            }
+            Kind::Struct if self.is_entering() => self.members(index)?,
+            Kind::Descriptor => return self.descriptor(index),
+            Kind::Pointer if self.phase == Phase::Compute => {
+                return Ok(Argument::Pointer(self.plan.batch.push(lookup(clause.pointee().1))));
+            }
+            Kind::Attach | Kind::Detach(_) => {
+                self.attach(&clause);
+                lookup(clause.address)
+            }
+            Kind::Struct | Kind::Pointer | Kind::Literal | Kind::Ignored => return Ok(Argument::Unchanged),
+        };
+        Ok(Argument::Mapped(self.plan.batch.push(item)))
+    }
+
+    #[inline]
+    fn item(&self, range: HostRange) -> Item {
+        let mut item = Item::new(range);
+        item.if_partial = self.if_partial;
+        item.counter = match self.phase {
+            _ if range.is_empty() => None,
+            Phase::Enter(counter) | Phase::Exit(counter) => Some(counter),
+            Phase::Compute | Phase::Region | Phase::Update => Some(Counter::Structured),
+        };
+        // gcc does not say where a section's array starts, and vector code relies on that array's alignment.
+        item.alignment = 64;
+        item
+    }
+
+    #[inline]
+    fn data(&self, index: usize, motion: Motion, if_absent: IfAbsent) -> Result<Item> {
+        let clause = &self.clauses[index];
+        let mut item = self.item(clause.range()?);
+        (item.upload, item.download, item.if_absent) = (motion.upload, motion.download, if_absent);
+        match self.phase {
+            Phase::Exit(_) => item.release = motion.release,
+            Phase::Update => {
+                item.if_absent = if motion.need == Need::Required { IfAbsent::Fail } else { IfAbsent::Skip };
+                item.download = if motion.download == Transfer::Never { Transfer::Never } else { Transfer::Always };
+            }
+            // gcc emits no exit for a `declare present`.
+            Phase::Enter(_) if clause.kind == Kind::Present => item.counter = None,
+            _ => {}
+        }
+        if item.range.is_empty() {
+            item.if_absent = IfAbsent::Skip;
+        } else if !self.declared.is_empty() && self.is_reached_directly(index, item.range) {
+            item.if_absent = IfAbsent::Share;
+        } else if self.has_pointers && self.is_only_for_attaching(clause) {
+            self.spare_struct(&mut item);
+        }
+        if item.upload != Transfer::Never && self.can_stage(item.range) {
+            item.source = Source::Fleeting;
+        }
+        Ok(item)
+    }
+
+    #[inline]
+    fn can_stage(&self, range: HostRange) -> bool {
+        self.call.is_async()
+            && range.len() <= STAGED_BYTES
+            && !self.call.session.queues.will_download(range, &[Download::Copy, Download::Scalar])
+    }
+
+    /// gcc passes `firstprivate` scalars as if they were `copyin`, and a pointer without a clause as `copy`. See
+    /// `scalars` for the other ones that an async kernel gets privately.
+    #[inline]
+    fn is_private_scalar(&self, clause: &Clause, motion: Motion) -> Result<bool> {
+        if self.phase != Phase::Compute || !clause.is_scalar() || motion.upload != Transfer::OnChange {
+            return Ok(false);
+        }
+        let range = clause.range()?;
+        let is_involved = |other: &Clause| {
+            other.is_pointer() && (range.contains(HostRange::at(other.address)) || other.pointee().1 == range.start())
+        };
+        if self.has_pointers && self.clauses.iter().any(is_involved)
+            || self.call.is_async() && self.call.session.queues.will_download(range, &[Download::Copy])
+        {
+            return Ok(false);
+        }
+        Ok(motion.download == Transfer::Never
+            || motion == Motion::BOTH && self.call.is_async()
+            || translated_pointer(self.target, clause)?.is_some())
+    }
+
+    /// Whether kernels get to the section through a declared global, which holds its host address.
+    fn is_reached_directly(&self, index: usize, range: HostRange) -> bool {
+        let leads_here = |next: &Clause| {
+            next.is_pointer() && self.declared.contains(next.address) && next.pointee().1 == range.start()
+        };
+        self.target.lease.data().find(range).is_none()
+            && (self.clauses[index + 1..].iter().take(2).any(leads_here) || self.declared.points_at(range.start()))
+    }
+
+    /// gcc maps a member pointer whenever it maps that pointer's section, though the program has not asked for it.
+    fn is_only_for_attaching(&self, clause: &Clause) -> bool {
+        let is_attached =
+            |other: &Clause| matches!(other.kind, Kind::Attach | Kind::Detach(_)) && other.address == clause.address;
+        matches!(clause.kind, Kind::Data(Motion::NONE) | Kind::Delete(_)) && self.clauses.iter().any(is_attached)
+    }
+
+    /// Keeps such a pointer from moving the dynamic counter of a struct that the program mapped itself.
+    fn spare_struct(&self, item: &mut Item) {
+        item.label = POINTERS;
+        let is_programs =
+            || self.target.lease.data().find(item.range).is_some_and(|found| found.label.word() != POINTERS.word());
+        if item.counter == Some(Counter::Dynamic) && is_programs() {
+            item.counter = None;
+        }
+    }
+
+    /// The item that spans the members which follow.
+    fn members(&self, index: usize) -> Result<Item> {
+        let count = self.clauses[index].size;
+        let members = self.clauses[index + 1..]
+            .get(..count)
+            .filter(|members| !members.is_empty())
+            .ok_or(Error::BadStruct(count))?;
+        let (mut start, mut end) = (usize::MAX, 0);
+        for member in members {
+            let range = member.range()?;
+            (start, end) = (start.min(range.start()), end.max(range.end()));
+        }
+        let mut item = self.item(Clause::new(Kind::Struct, start, end - start).range()?);
+        item.label = MEMBERS;
+        let creates = members.iter().any(|member| matches!(member.kind, Kind::Data(_)));
+        item.if_absent = if creates { IfAbsent::Create } else { IfAbsent::Skip };
+        if members.iter().all(|member| self.is_only_for_attaching(member)) {
+            self.spare_struct(&mut item);
+        }
+        Ok(item)
+    }
+
+    /// A variable's descriptor is never mapped: each kernel gets a fresh copy. A member's is part of its struct.
+    fn descriptor(&mut self, index: usize) -> Result<Argument> {
+        if self.clauses.get(index + 1).is_none_or(|next| next.kind != Kind::Attach) || !self.is_entering() {
+            return Ok(Argument::Copied);
+        }
+        let mut item = self.item(self.clauses[index].range()?);
+        (item.counter, item.upload, item.source) = (None, Transfer::Always, Source::Fleeting);
+        Ok(Argument::MappedOrCopied(self.plan.batch.push(item)))
+    }
+
+    fn attach(&mut self, clause: &Clause) {
+        match (clause.kind, self.phase) {
+            _ if clause.address == 0 => {}
+            (Kind::Attach, Phase::Compute | Phase::Region | Phase::Enter(_)) => {
+                let (value, section) = clause.pointee();
+                let mut attachment = Attachment::new(clause.address, value, Attach::Counted);
+                attachment.target = section;
+                self.plan.batch.attach(attachment);
+                self.plan.detachments.push((clause.address, Release::One));
+            }
+            (Kind::Detach(release), Phase::Exit(_)) => self.plan.detachments.push((clause.address, release)),
+            _ => {}
+        }
+    }
+}
+
+fn lookup(address: usize) -> Item {
+    let mut item = Item::new(HostRange::at(address));
+    item.counter = None;
+    item
+}
+
+/// The device address for a scalar that may be a pointer, if it points into mapped data.
+///
+/// A pointer without a data clause arrives as eight bytes like any others, so this is a guess, which can be turned off.
+#[inline]
+pub(crate) fn translated_pointer(target: Target<'_>, clause: &Clause) -> Result<Option<usize>> {
+    /// Linux maps nothing below the first, and user space ends at the second; most numbers are outside.
+    const ADDRESSES: std::ops::Range<usize> = 1 << 16..1 << 56;
+    if (clause.size, clause.alignment) != (size_of::<usize>(), align_of::<usize>()) {
+        return Ok(None);
+    }
+    let (value, _) = clause.pointee();
+    let is_candidate = ADDRESSES.contains(&value) && Runtime::get()?.translates_pointers;
+    Ok(is_candidate
+        .then(|| target.lease.data().find(HostRange::at(value)))
+        .flatten()
+        .map(|found| found.translate(value).0))
+}

@@ -1,0 +1,73 @@
+//! Finds the tools, and lets each register its callbacks.
+
+use super::registry::{Callback, register, unregister};
+use frontend::gate::Gate;
+use frontend::loader::{self, Scope};
+use frontend::settings::{self, EXTRA_TOOLS};
+use std::ffi::{CStr, c_char, c_int};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+const ENTRY: &CStr = c"acc_register_library";
+
+type Register = extern "C" fn(c_int, Option<Callback>, c_int);
+type RegisterLibrary = extern "C" fn(Register, Register, unsafe extern "C" fn(*const c_char) -> usize);
+
+/// OpenACC defines no inquiry routines, so there are only those of the interface itself to find.
+///
+/// # Safety
+/// `name` must be null or a C string.
+pub(crate) unsafe extern "C" fn lookup(name: *const c_char) -> usize {
+    // SAFETY: the caller vouches for it.
+    match (!name.is_null()).then(|| unsafe { CStr::from_ptr(name) }.to_bytes()) {
+        Some(b"acc_prof_register") => register as Register as usize,
+        Some(b"acc_prof_unregister") => unregister as Register as usize,
+        Some(b"acc_prof_lookup") => lookup as *const () as usize,
+        _ => 0,
+    }
+}
+
+/// Runs before the first event.
+pub(crate) fn load_tools() {
+    static GATE: Gate = Gate::new();
+    static IS_DONE: AtomicBool = AtomicBool::new(false);
+    GATE.pass(|| {
+        if !IS_DONE.swap(true, Ordering::AcqRel) {
+            find_tools().into_iter().for_each(start);
+        }
+    });
+}
+
+/// Those in the process, those of `ACC_PROFLIB`, and those of `offload run --tool`.
+fn find_tools() -> Vec<Scope> {
+    // Each runtime has a stand-in, so that the linker exports the definition in an executable.
+    let is_tool = |scope: &Scope| scope.defines(ENTRY) && !scope.defines(c"acc_prof_register");
+    let mut tools: Vec<Scope> =
+        loader::objects().iter().filter_map(|object| Scope::loaded(object.name())).filter(is_tool).collect();
+    let own = settings::paths("ACC_PROFLIB", b";:");
+    for path in own.iter().chain(&settings::paths(EXTRA_TOOLS, b":")) {
+        let complain = |reason: &str| {
+            frontend::line(format_args!(
+                "warning: the profiling library {} is not used: {reason}",
+                path.to_string_lossy()
+            ))
+        };
+        // SAFETY: the user has asked for this library to be loaded.
+        match unsafe { Scope::open(path) } {
+            Ok(scope) if tools.contains(&scope) => {}
+            Ok(scope) if is_tool(&scope) => tools.push(scope),
+            Ok(_) if own.contains(path) => complain("it defines no acc_register_library"),
+            // It is for another language.
+            Ok(_) => {}
+            Err(reason) => complain(&reason),
+        }
+    }
+    tools
+}
+
+fn start(tool: Scope) {
+    // SAFETY: that is the type of `acc_register_library`.
+    if let Some(register_library) = unsafe { tool.function::<RegisterLibrary>(ENTRY) } {
+        register_library(register, unregister, lookup);
+        frontend::before_destructors(register_library as usize, crate::runtime::shut_down);
+    }
+}

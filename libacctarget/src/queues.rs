@@ -1,0 +1,134 @@
+//! A device's async queues, each started when it is first named.
+
+use crate::error::{Error, Result};
+use frontend::lock;
+use liboffload::{Event, HostRange, Lease, Queue};
+use rustc_hash::FxHashMap;
+use std::cell::Cell;
+use std::ffi::c_int;
+use std::sync::{Arc, Mutex};
+
+/// Each queue has a thread, so further numbers share these in turn, as OpenACC allows.
+const MAX_QUEUES: usize = 64;
+
+thread_local!(static DEFAULT: Cell<Async> = const { Cell::new(Async::NO_VALUE) });
+
+/// The argument of an `async` or `wait` clause.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[repr(transparent)]
+pub(crate) struct Async(pub(crate) c_int);
+
+impl Async {
+    pub(crate) const NO_VALUE: Self = Self(-1);
+    pub(crate) const SYNC: Self = Self(-2);
+    /// `acc_async_default`.
+    const INITIAL: Self = Self(-3);
+
+    /// The queue that this thread means by it; `None` for no queue.
+    #[inline]
+    pub(crate) fn resolve(self) -> Result<Option<Self>> {
+        match self {
+            Self::SYNC => Ok(None),
+            Self::NO_VALUE => Ok(Some(DEFAULT.get()).filter(|&default| default != Self::SYNC)),
+            Self::INITIAL => Ok(Some(Self::NO_VALUE)),
+            Self(0..) => Ok(Some(self)),
+            Self(number) => Err(Error::BadQueue(number)),
+        }
+    }
+
+    pub(crate) fn thread_default() -> Self {
+        DEFAULT.get()
+    }
+
+    pub(crate) fn make_thread_default(self) -> Result<()> {
+        self.resolve().map(|queue| DEFAULT.set(queue.unwrap_or(Self::SYNC)))
+    }
+}
+
+/// What to wait for.
+#[derive(Clone, Copy)]
+pub(crate) enum Waits<'a> {
+    These(&'a [Async]),
+    All,
+}
+
+impl Waits<'_> {
+    pub(crate) const NONE: Self = Self::These(&[]);
+}
+
+#[derive(Default)]
+pub(crate) struct Queues(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    queues: Vec<Arc<Queue>>,
+    positions: FxHashMap<Async, usize>,
+    /// Host memory that unfinished work will write.
+    downloads: Vec<(HostRange, Download, Event)>,
+}
+
+/// How unfinished work will write host memory.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Download {
+    Copy,
+    /// As a kernel's [scalar](crate::scalars), if at all.
+    Scalar,
+}
+
+impl Queues {
+    /// The queue for a resolved number, and its position.
+    pub(crate) fn get(&self, lease: &Lease, number: Async) -> Result<(usize, Arc<Queue>)> {
+        let State { queues, positions, .. } = &mut *lock(&self.0);
+        let next = positions.len() % MAX_QUEUES;
+        if !positions.contains_key(&number) && next == queues.len() {
+            queues.push(Arc::new(lease.create_queue()?));
+        }
+        let position = *positions.entry(number).or_insert(next);
+        Ok((position, Arc::clone(&queues[position])))
+    }
+
+    /// The end of the work so far on each of the queues, if it has any.
+    pub(crate) fn record(&self, waits: Waits<'_>) -> Result<Vec<Event>> {
+        let State { queues, positions, .. } = &*lock(&self.0);
+        let mut events = Vec::new();
+        match waits {
+            Waits::All => events.extend(queues.iter().map(|queue| queue.record())),
+            Waits::These(numbers) => {
+                for number in numbers {
+                    events.extend(
+                        number.resolve()?.and_then(|number| positions.get(&number)).map(|&at| queues[at].record()),
+                    );
+                }
+            }
+        }
+        events.retain(|event| !event.is_complete());
+        Ok(events)
+    }
+
+    /// Waits for them all, even from one of their own kernels.
+    pub(crate) fn finish(&self) {
+        let queues = lock(&self.0).queues.clone();
+        queues.iter().for_each(|queue| _ = queue.synchronize(liboffload::Listener::NONE));
+    }
+
+    pub(crate) fn add_downloads(&self, queue: &Queue, how: Download, ranges: impl Iterator<Item = HostRange>) {
+        let mut ranges = ranges.peekable();
+        if ranges.peek().is_none() {
+            return;
+        }
+        let (done, downloads) = (queue.record(), &mut lock(&self.0).downloads);
+        for range in ranges {
+            // A later download of the same range is ordered after this one, or races with it anyway.
+            downloads.retain(|(own, own_way, event)| (*own, *own_way) != (range, how) && !event.is_complete());
+            downloads.push((range, how, done.clone()));
+        }
+    }
+
+    pub(crate) fn will_download(&self, range: HostRange, ways: &[Download]) -> bool {
+        let overlaps = |own: &HostRange| own.start() < range.end() && range.start() < own.end();
+        lock(&self.0)
+            .downloads
+            .iter()
+            .any(|(own, how, event)| overlaps(own) && ways.contains(how) && !event.is_complete())
+    }
+}

@@ -1,0 +1,42 @@
+//! Routines that test and wait for queues. `device` is `None` for the current one.
+
+use super::request;
+use crate::error::Result;
+use crate::prof::{Pair, Reason};
+use crate::queues::{Async, Waits};
+use crate::source::Site;
+use std::ffi::c_int;
+use std::time::Duration;
+
+/// How often the queues are looked at, when any of them will do.
+const POLL_INTERVAL: Duration = Duration::from_micros(20);
+
+pub(crate) fn is_idle(waits: Waits<'_>, device: Option<c_int>) -> Result<bool> {
+    let Some(active) = super::device(device)?.running() else { return Ok(true) };
+    Ok(active.get().queues.record(waits)?.is_empty())
+}
+
+/// `queue` is the one that waits, or `SYNC` for the host.
+pub(crate) fn wait(site: Site, waits: Waits<'_>, queue: Async, device: Option<c_int>) -> Result<()> {
+    request(site, device, queue)?.run(|call| call.wait(waits))
+}
+
+/// Gives the index of a queue that has finished its work, or -1 if every entry is `SYNC`.
+pub(crate) fn wait_for_any(site: Site, numbers: &[Async], device: Option<c_int>) -> Result<c_int> {
+    request(site, device, Async::SYNC)?.run(|call| {
+        let mut candidates = Vec::new();
+        for (index, &number) in numbers.iter().enumerate().filter(|&(_, &number)| number != Async::SYNC) {
+            candidates
+                .push((index as c_int, call.session.queues.record(Waits::These(&[number]))?.pop().unwrap_or_default()));
+        }
+        Ok(call.context.around(Pair::Wait, Reason::Explicit, || {
+            while !candidates.is_empty() {
+                if let Some(&(index, _)) = candidates.iter().find(|(_, event)| event.is_complete()) {
+                    return index;
+                }
+                std::thread::sleep(POLL_INTERVAL);
+            }
+            -1
+        }))
+    })
+}

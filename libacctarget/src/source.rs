@@ -1,0 +1,79 @@
+//! gcc passes no names or lines, so they come from the program's debug information, once for each address.
+
+use addr2line::Loader;
+use frontend::{intern, loader, lock};
+use std::collections::BTreeMap;
+use std::ffi::CStr;
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Mutex;
+
+/// The place in the program that called the runtime.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Site {
+    /// 0 if the runtime acts by itself.
+    pub(crate) return_address: usize,
+    pub(crate) stack_pointer: usize,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Position {
+    pub(crate) file: Option<&'static CStr>,
+    pub(crate) line: Option<u32>,
+    /// The function in the source, which may have been inlined.
+    pub(crate) function: Option<&'static CStr>,
+    /// The function in the binary.
+    pub(crate) symbol: Option<&'static CStr>,
+}
+
+impl Site {
+    /// One byte back is still inside the call.
+    fn call(self) -> usize {
+        self.return_address.saturating_sub(1)
+    }
+
+    pub(crate) fn position(self) -> Position {
+        position(self.call())
+    }
+}
+
+impl fmt::Display for Site {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.position(), loader::object_at(self.call())) {
+            (Position { file: Some(file), line: Some(line), .. }, _) => write!(f, "{}:{line}", file.to_string_lossy()),
+            (_, Some(object)) => write!(f, "{}+{:#x}", object.path().display(), self.call() - object.bias()),
+            (_, None) => write!(f, "{:#x}", self.call()),
+        }
+    }
+}
+
+struct DebugInfo(Option<Loader>);
+
+// SAFETY: the loader's shared pointers all stay inside it, and it is used only under a lock.
+unsafe impl Send for DebugInfo {}
+
+pub(crate) fn position(address: usize) -> Position {
+    static KNOWN: Mutex<BTreeMap<usize, Position>> = Mutex::new(BTreeMap::new());
+    static FILES: Mutex<BTreeMap<PathBuf, DebugInfo>> = Mutex::new(BTreeMap::new());
+    if let Some(&known) = lock(&KNOWN).get(&address) {
+        return known;
+    }
+    let found = loader::object_at(address).and_then(|object| {
+        let mut files = lock(&FILES);
+        let DebugInfo(info) = files.entry(object.path()).or_insert_with_key(|path| DebugInfo(Loader::new(path).ok()));
+        Some(look_up(info.as_ref()?, (address - object.bias()) as u64))
+    });
+    *lock(&KNOWN).entry(address).or_insert(found.unwrap_or_default())
+}
+
+fn look_up(info: &Loader, address: u64) -> Position {
+    let symbol = info.find_symbol(address).map(intern);
+    let frame = info.find_frames(address).ok().and_then(|mut frames| frames.next().ok()?);
+    let (function, location) = frame.map_or((None, None), |frame| (frame.function, frame.location));
+    Position {
+        file: location.as_ref().and_then(|location| location.file).map(intern),
+        line: location.and_then(|location| location.line),
+        function: function.and_then(|function| Some(intern(&function.raw_name().ok()?))).or(symbol),
+        symbol,
+    }
+}
