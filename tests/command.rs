@@ -1,6 +1,6 @@
 //! The `offload` command.
 
-use crate::support::{Binary, Clang, LIBDIR, LLVM_LIBRARIES, OFFLOAD, isolated, offload, run, scratch, source};
+use crate::support::{Binary, Clang, LIBDIR, LLVM_LIBRARIES, OFFLOAD, flags, isolated, offload, run, scratch, source};
 use std::fs::{self, Permissions};
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::fs::PermissionsExt;
@@ -41,12 +41,13 @@ fn run_says_what_it_cannot_start() {
     run(offload().args(["run", "--tool", "absent.so", "--", "true"]))
         .exits(125)
         .says(&["cannot find the tool absent.so"]);
-    let disabled = run(offload().args(["run", "--tool", OFFLOAD, "--", "true"]).env("OMP_TOOL", "disabled"));
-    disabled.exits(125).says(&["OMP_TOOL is set to disabled"]);
-}
-
-fn flags(arguments: &[&str]) -> Vec<String> {
-    run(offload().arg("flags").args(arguments)).success().stdout.split_whitespace().map(str::to_owned).collect()
+    let tool = Binary::tool(&source("ompt/logger.c"), &[]);
+    let refusal = |tool: &Path| {
+        run(offload().args(["run", "--tool"]).arg(tool).arg("true").env("OMP_TOOL", "disabled")).exits(125)
+    };
+    refusal(&tool.path).says(&["OMP_TOOL is set to disabled"]);
+    refusal(OFFLOAD.as_ref()).says(&["exports neither ompt_start_tool nor acc_register_library"]);
+    refusal(&source("check.h")).says(&["is not a shared library"]);
 }
 
 #[test]

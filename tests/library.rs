@@ -11,6 +11,10 @@ fn exports(library: &Path) -> BTreeSet<String> {
     symbols.iter().map(|symbol| String::from_utf8_lossy(symbol.name()).into_owned()).collect()
 }
 
+fn is_openacc(name: &str) -> bool {
+    name.starts_with("acc_") || name.starts_with("GOACC_")
+}
+
 #[test]
 fn it_exports_llvms_interface_and_little_else() {
     let (ours, llvms) =
@@ -25,14 +29,48 @@ fn it_exports_llvms_interface_and_little_else() {
     assert_eq!(llvms.difference(&ours).filter(|name| *name != "VERS1.0").collect::<Vec<_>>(), unsupported);
     let for_libomp =
         ["__tgt_get_num_devices", "omp_get_interop_rc_desc", "omp_get_interop_rec_desc", "ompt_start_tool"];
-    assert_eq!(ours.difference(&llvms).collect::<Vec<_>>(), for_libomp);
+    assert_eq!(ours.difference(&llvms).filter(|name| !is_openacc(name)).collect::<Vec<_>>(), for_libomp);
+}
+
+/// Each default definition for OpenACC, as `name@@version`.
+fn openacc_symbols(library: &Path) -> BTreeSet<String> {
+    let listing =
+        run(std::process::Command::new("nm").args(["--dynamic", "--defined-only"]).arg(library)).success().stdout;
+    listing.split_whitespace().filter(|word| is_openacc(word) && word.contains("@@")).map(str::to_owned).collect()
 }
 
 #[test]
-fn the_core_depends_on_no_front_end() {
-    let mut tree = std::process::Command::new(env!("CARGO"));
-    tree.args(["tree", "--offline", "--package", "liboffload", "--prefix", "none"]).current_dir(repository(""));
-    let packages = run(&mut tree).success().stdout;
-    let from_this_workspace: Vec<_> = packages.lines().filter(|line| line.contains(" (/")).collect();
-    assert!(matches!(from_this_workspace[..], [only] if only.starts_with("liboffload ")), "{packages}");
+fn it_exports_libgomps_openacc_under_the_same_versions_and_declares_the_rest() {
+    let (ours, gccs) = (
+        openacc_symbols(&LIBDIR.join("libacctarget.so")),
+        openacc_symbols("/usr/lib/x86_64-linux-gnu/libgomp.so.1".as_ref()),
+    );
+    let of_gcc_5 = ["GOACC_get_num_threads@@GOACC_2.0", "GOACC_get_thread_num@@GOACC_2.0", "GOACC_parallel@@GOACC_2.0"];
+    assert_eq!(gccs.difference(&ours).collect::<Vec<_>>(), of_gcc_5);
+    let headers = ["openacc.h", "openacc_3_3.inc"]
+        .map(|name| std::fs::read_to_string(LIBDIR.join("include").join(name)).unwrap());
+    for name in ours.difference(&gccs).map(|symbol| symbol.split('@').next().unwrap()) {
+        let declarations = [format!("{name}("), format!("name='{name}'")];
+        assert!(
+            headers.iter().zip(&declarations).any(|(header, text)| header.contains(text)),
+            "{name} is not declared"
+        );
+    }
+}
+
+#[test]
+fn the_core_depends_on_no_front_end_nor_they_on_each_other() {
+    for (package, expected) in [
+        ("liboffload", &["liboffload"][..]),
+        ("frontend", &["frontend", "liboffload"]),
+        ("libomptarget", &["frontend", "liboffload", "libomptarget"]),
+        ("libacctarget", &["frontend", "libacctarget", "liboffload"]),
+    ] {
+        let mut tree = std::process::Command::new(env!("CARGO"));
+        tree.args(["tree", "--offline", "--package", package, "--prefix", "none"]).current_dir(repository(""));
+        let packages = run(&mut tree).success().stdout;
+        let ours: BTreeSet<_> =
+            packages.lines().filter(|line| line.contains(" (/")).filter_map(|line| line.split(' ').next()).collect();
+        assert_eq!(Vec::from_iter(ours), expected);
+    }
 }

@@ -3,7 +3,10 @@
 mod command;
 mod library;
 mod mistakes;
+mod mixed;
 mod ompt;
+mod openacc;
 mod openmp;
+mod profiling;
 mod settings;
 mod support;

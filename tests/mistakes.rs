@@ -1,15 +1,12 @@
 //! Bad input gets a message with its cause and place, and then falls back or stops.
 
-use crate::support::{Binary, Clang, Output, run, source};
+use crate::support::{Binary, Clang, Output, run};
 use std::fs;
 
 const PROGRAM: &str = "openmp/mistakes.c";
 
-/// `file:line` of the line whose comment is `mark`.
 fn place(mark: &str) -> String {
-    let line =
-        fs::read_to_string(source(PROGRAM)).unwrap().lines().position(|line| line.ends_with(&format!("// {mark}")));
-    format!("mistakes.c:{}: ", line.unwrap() + 1)
+    crate::support::place(PROGRAM, mark)
 }
 
 fn make(program: &Binary, mistake: &str, policy: &str) -> Output {

@@ -1,6 +1,6 @@
 //! What OMPT tools hear. The logs in `programs/ompt` are what `logger.c` must print.
 
-use crate::support::{Binary, Clang, LIBDIR, Output, repository, run, source};
+use crate::support::{Binary, Clang, LIBDIR, assert_same, heard, repository, run, source};
 use std::process::Command;
 
 fn logger(flags: &[&str]) -> Binary {
@@ -9,18 +9,6 @@ fn logger(flags: &[&str]) -> Binary {
 
 fn expected(log: &str) -> String {
     std::fs::read_to_string(source(&format!("ompt/{log}.log"))).unwrap()
-}
-
-/// The lines of the logger called `name`.
-fn heard(output: &Output, name: &str) -> String {
-    assert!(output.status == Some(0) && output.stderr.is_empty(), "{output:?}");
-    let prefix = format!("{name}: ");
-    output.stdout.lines().filter_map(|line| Some(format!("{}\n", line.strip_prefix(&prefix)?))).collect()
-}
-
-#[track_caller]
-fn assert_same(actual: &str, expected: &str) {
-    assert!(actual == expected, "heard:\n{actual}\nexpected:\n{expected}");
 }
 
 #[test]

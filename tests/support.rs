@@ -64,6 +64,22 @@ impl Clang {
     }
 }
 
+/// gcc, g++ or gfortran, as the source needs.
+pub(crate) fn gnu(file: &Path) -> Command {
+    let mut command = Command::new(match file.extension().and_then(OsStr::to_str) {
+        Some("cpp") => "g++",
+        Some("f90") => "gfortran",
+        _ => "gcc",
+    });
+    command.arg(file).args(["-g", "-O1", "-I"]).arg(source(""));
+    command
+}
+
+/// What `offload flags` prints.
+pub(crate) fn flags(arguments: &[&str]) -> Vec<String> {
+    run(offload().arg("flags").args(arguments)).success().stdout.split_whitespace().map(str::to_owned).collect()
+}
+
 /// An executable or shared library that is deleted when this is dropped.
 pub(crate) struct Binary {
     pub(crate) path: PathBuf,
@@ -74,7 +90,8 @@ impl Binary {
     pub(crate) fn from(compiler: &mut Command) -> Self {
         let folder = scratch();
         let path = folder.path().join("binary");
-        run(compiler.arg("-o").arg(&path)).success();
+        // gfortran leaves its modules in the current folder.
+        run(compiler.arg("-o").arg(&path).current_dir(&folder)).success();
         Self { path, _folder: folder }
     }
 
@@ -100,6 +117,23 @@ impl Binary {
 
     pub(crate) fn program(name: &str) -> Self {
         Self::offloading(Clang::V22, name, &[])
+    }
+
+    /// Links against libgomp, as a user's program already is.
+    pub(crate) fn for_libgomp(name: &str, extra: &[&str]) -> Self {
+        Self::from(gnu(&source(name)).args(["-fopenacc", "-foffload=disable"]).args(extra))
+    }
+
+    /// Links against this runtime, with the flags that it prints.
+    pub(crate) fn for_libacctarget(name: &str, extra: &[&str]) -> Self {
+        let mut compiler = gnu(&source(name));
+        let own = flags(&[compiler.get_program().to_str().unwrap()]);
+        Self::from(compiler.args(extra).args(own))
+    }
+
+    /// As it is, with nothing preloaded.
+    pub(crate) fn alone(&self) -> Command {
+        isolated(&self.path)
     }
 
     /// A shared library without OpenMP.
@@ -188,4 +222,22 @@ impl Output {
         assert!(!self.stderr.contains("offload: "), "{}", self.stderr);
         self.passed_in(&LIBDIR)
     }
+}
+
+/// The lines of the logger called `name`.
+pub(crate) fn heard(output: &Output, name: &str) -> String {
+    assert!(output.status == Some(0) && output.stderr.is_empty(), "{output:?}");
+    let prefix = format!("{name}: ");
+    output.stdout.lines().filter_map(|line| Some(format!("{}\n", line.strip_prefix(&prefix)?))).collect()
+}
+
+#[track_caller]
+pub(crate) fn assert_same(actual: &str, expected: &str) {
+    assert!(actual == expected, "heard:\n{actual}\nexpected:\n{expected}");
+}
+
+/// `file:line: ` for the line of a program whose comment is `mark`.
+pub(crate) fn place(program: &str, mark: &str) -> String {
+    let text = std::fs::read_to_string(source(program)).unwrap();
+    format!("{program}:{}: ", 1 + text.lines().position(|line| line.ends_with(&format!("// {mark}"))).unwrap())
 }

@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex};
 /// Each queue has a thread, so further numbers share these in turn, as OpenACC allows.
 const MAX_QUEUES: usize = 64;
 
-thread_local!(static DEFAULT: Cell<Async> = const { Cell::new(Async::NO_VALUE) });
+thread_local!(static DEFAULT: Cell<Async> = const { Cell::new(Async::FIRST_DEFAULT) });
 
 /// The argument of an `async` or `wait` clause.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -23,6 +23,8 @@ impl Async {
     pub(crate) const SYNC: Self = Self(-2);
     /// `acc_async_default`.
     const INITIAL: Self = Self(-3);
+    /// An ordinary queue, whose number no program is likely to choose.
+    const FIRST_DEFAULT: Self = Self(c_int::MAX);
 
     /// The queue that this thread means by it; `None` for no queue.
     #[inline]
@@ -30,7 +32,7 @@ impl Async {
         match self {
             Self::SYNC => Ok(None),
             Self::NO_VALUE => Ok(Some(DEFAULT.get()).filter(|&default| default != Self::SYNC)),
-            Self::INITIAL => Ok(Some(Self::NO_VALUE)),
+            Self::INITIAL => Ok(Some(Self::FIRST_DEFAULT)),
             Self(0..) => Ok(Some(self)),
             Self(number) => Err(Error::BadQueue(number)),
         }

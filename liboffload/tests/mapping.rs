@@ -2,7 +2,9 @@
 
 mod support;
 
-use liboffload::mapping::{Attach, Attachment, Counter, IfAbsent, IfPartial, Item, Lender, Presence, Transfer};
+use liboffload::mapping::{
+    Attach, Attachment, Counter, IfAbsent, IfPartial, Item, Lender, Presence, Release, Source, Transfer,
+};
 use liboffload::{Buffer, DevicePtr, Error, EventMask, HostRange, Label, Lease, Listener, Operation, Platform, Queue};
 use std::sync::{Arc, Mutex};
 use support::{Recorder, batch, lease, range_of, stall, tofrom};
@@ -229,4 +231,43 @@ fn queues_that_share_a_range_wait_for_its_arrival_use_and_departure() {
     drop(gate);
     third.synchronize(NOBODY).unwrap();
     assert_eq!(on_device(&lease, item.range), [2; 8]);
+}
+
+#[test]
+fn detaching_undoes_only_counted_attachments() {
+    let (lease, mut target) = (lease(), [1u8; 8]);
+    let (queue, target) = (lease.borrow_queue().unwrap(), range_of(&mut target));
+    let mut pointer = [target.start()];
+    let pointer = range_of(&mut pointer);
+    let attach = |when| {
+        let mut both = batch([tofrom(pointer), tofrom(target)]);
+        both.attach(Attachment::new(pointer.start(), target.start(), when));
+        // SAFETY: the arrays outlive the copies.
+        unsafe { lease.data().enter(&mut both, &queue, NOBODY) }.unwrap();
+    };
+    let is_attached_after = |release| {
+        lease.data().detach(pointer.start(), target.start(), release, &queue, NOBODY).unwrap();
+        on_device(&lease, pointer) != target.start().to_ne_bytes()
+    };
+    [Attach::Counted; 2].into_iter().for_each(attach);
+    assert_eq!([Release::One; 2].map(is_attached_after), [true, false]);
+    [Attach::Counted, Attach::IfPresent].into_iter().for_each(attach);
+    assert!(is_attached_after(Release::All));
+}
+
+#[test]
+fn a_fleeting_source_is_taken_at_once_and_a_shared_range_never_copied() {
+    let (lease, mut fleeting, mut lasting, mut shared) = (lease(), [1u8; 8], [1u8; 8], [1u8; 8]);
+    let mut items = [&mut fleeting, &mut lasting, &mut shared].map(|data| tofrom(range_of(data)));
+    (items[0].source, items[2].source, items[2].if_absent) = (Source::Fleeting, Source::Fleeting, IfAbsent::Share);
+    let queue = lease.create_queue().unwrap();
+    let gate = stall(&queue);
+    enter(&lease, &queue, &items, NOBODY).unwrap();
+    for item in items {
+        // SAFETY: the range is one of the arrays, which the stalled queue is not using yet.
+        unsafe { std::ptr::with_exposed_provenance_mut::<u8>(item.range.start()).write_bytes(2, 8) };
+    }
+    drop(gate);
+    queue.synchronize(NOBODY).unwrap();
+    assert_eq!(items.map(|item| on_device(&lease, item.range)[0]), [1, 2, 2]);
 }

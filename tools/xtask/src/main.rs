@@ -1,6 +1,7 @@
 //! The project's own chores. Each installs the Debian packages that it needs and that are missing.
 
 mod bench;
+mod lint;
 mod packages;
 
 use anyhow::{Context, Result, ensure};
@@ -30,10 +31,10 @@ fn main() -> Result<()> {
     match Task::parse() {
         Task::Demo => demo(),
         Task::Test { arguments } => {
-            packages::install(&[packages::CLANG_22, packages::CLANG_19])?;
+            packages::install(&[packages::CLANG_22, packages::CLANG_19, packages::GCC])?;
             run(cargo().args(["test", "--workspace", "--no-fail-fast"]).args(arguments))
         }
-        Task::Lint => lint(),
+        Task::Lint => lint::run(),
         Task::Bench(options) => bench::run(&options),
     }
 }
@@ -45,35 +46,6 @@ fn demo() -> Result<()> {
     run(offloading_clang().arg("examples/saxpy.c").arg("-o").arg(&program))?;
     run(tool_clang().arg("examples/events.c").arg("-o").arg(&tool))?;
     run(Command::new(offload).args(["run", "--tool"]).arg(tool).arg("--").arg(program))
-}
-
-fn lint() -> Result<()> {
-    packages::install(&[packages::CLANG_22, packages::LINTERS])?;
-    run(cargo().args(["fmt", "--all", "--check"]))?;
-    run(cargo().args(["clippy", "--workspace", "--all-targets", "--", "--deny", "warnings"]))?;
-    run(cargo().args(["doc", "--no-deps", "--package", "liboffload"]).env("RUSTDOCFLAGS", "--deny warnings"))?;
-    run(Command::new("shellcheck").arg(".ci/run"))?;
-
-    let mut sources = Vec::new();
-    for folder in ["examples", "libomptarget/include", "tests"] {
-        find_c_sources(Path::new(folder), &mut sources)?;
-    }
-    run(Command::new("clang-format-22").args(["--dry-run", "--Werror"]).args(&sources))?;
-    sources.retain(|source| source.extension().is_some_and(|extension| extension != "h"));
-    let flags = ["-fopenmp", "-fopenmp-version=52", "-Wall", "-Ilibomptarget/include", "-Itests/programs"];
-    run(Command::new("clang-tidy-22").arg("--quiet").args(&sources).arg("--").args(flags))
-}
-
-fn find_c_sources(folder: &Path, sources: &mut Vec<PathBuf>) -> Result<()> {
-    for entry in folder.read_dir()? {
-        let path = entry?.path();
-        if path.is_dir() {
-            find_c_sources(&path, sources)?;
-        } else if path.extension().is_some_and(|extension| ["c", "cpp", "h"].iter().any(|known| extension == *known)) {
-            sources.push(path);
-        }
-    }
-    Ok(())
 }
 
 fn cargo() -> Command {

@@ -6,9 +6,11 @@ use std::process::Command;
 
 /// The compiler, and LLVM's runtime to link against and to compare with.
 pub(crate) const CLANG_22: &[&str] =
-    &["clang-22", "clang-tools-22", "lld-22", "llvm-22", "libomp-22-dev", "liboffload-22-dev", "g++"];
+    &["clang-22", "clang-tools-22", "lld-22", "llvm-22", "libomp-22-dev", "liboffload-22-dev"];
 /// The oldest compiler supported. Its `libomp-19-dev` conflicts with 22's, so the tests lend it that one's headers.
 pub(crate) const CLANG_19: &[&str] = &["clang-19", "clang-tools-19", "lld-19", "llvm-19", "libomp5-19"];
+/// The compilers for OpenACC, whose headers and libraries clang needs too.
+pub(crate) const GCC: &[&str] = &["gcc", "g++", "gfortran"];
 pub(crate) const LINTERS: &[&str] = &["clang-format-22", "clang-tidy-22", "shellcheck"];
 
 pub(crate) fn install(groups: &[&[&str]]) -> Result<()> {

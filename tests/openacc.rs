@@ -1,0 +1,91 @@
+//! OpenACC's directives and routines, on programs that check themselves.
+
+use crate::support::{Binary, place, run};
+
+#[test]
+fn data_clauses_on_a_program_that_is_linked_to_libgomp() {
+    let program = Binary::for_libgomp("openacc/data.c", &[]);
+    assert!(run(&mut program.on_offload()).passed().stdout.contains("wrote to the host 0 times"));
+    let literal = run(program.on_offload().env("OFFLOAD_ACC_TRANSLATE_POINTERS", "0")).passed();
+    assert!(literal.stdout.contains("wrote to the host 2 times"));
+    // libgomp runs it on the host, which the harness must notice.
+    assert!(run(&mut program.alone()).exits(1).stdout.contains("probe[0] is 1, not 0"));
+}
+
+fn passes_at_every_level(name: &str) {
+    for level in ["-O0", "-O2"] {
+        run(&mut Binary::for_libacctarget(name, &[level]).alone()).passed();
+    }
+}
+
+#[test]
+fn data_clauses() {
+    passes_at_every_level("openacc/data.c");
+}
+
+#[test]
+fn attached_pointers() {
+    passes_at_every_level("openacc/attach.cpp");
+}
+
+#[test]
+fn declare_and_routine() {
+    passes_at_every_level("openacc/declare.c");
+}
+
+#[test]
+fn async_queues() {
+    passes_at_every_level("openacc/async.c");
+}
+
+#[test]
+fn routines() {
+    passes_at_every_level("openacc/routines.c");
+}
+
+#[test]
+fn fortran() {
+    assert_eq!(run(&mut Binary::for_libacctarget("openacc/arrays.f90", &[]).alone()).success().stdout, "offload 3\n");
+}
+
+#[test]
+fn gccs_own_openmp_is_left_alone() {
+    let program = Binary::for_libgomp("openacc/with_openmp.c", &["-fopenmp"]);
+    let ours = run(program.on_offload().env_remove("OMP_TARGET_OFFLOAD")).success().stdout;
+    assert_eq!(ours, run(&mut program.alone()).success().stdout);
+    assert!(ours.starts_with("2 threads, sums 3 3, 0 devices"), "{ours}");
+}
+
+const MISTAKES: &str = "openacc/mistakes.c";
+
+#[test]
+fn a_mistake_stops_the_program_with_its_cause_and_line() {
+    let program = Binary::for_libgomp(MISTAKES, &[]);
+    for (mistake, parts) in [
+        ("present", &["acc compute construct at ", "64 bytes at 0x", "must be present on device 0"][..]),
+        ("update", &["acc update at ", "8 bytes at 0x", "must be present"]),
+        ("partly", &["16 bytes at 0x", "extends"]),
+        ("negative", &["-8 bytes at 0x"]),
+        ("queue", &["-7 is no async queue"]),
+        ("kind", &["map kind 0x2e is not known"]),
+        ("tag", &["launch tag 0x70000000 is not known"]),
+        ("number", &["acc_set_device_num at ", "no device 4 of type acc_device_not_host; use a number below 4"]),
+        ("type", &["no device of type acc_device_nvidia"]),
+        ("free", &["is not a live allocation"]),
+    ] {
+        let output = run(program.on_offload().arg(mistake)).exits(1).says(parts).says(&[&place(MISTAKES, mistake)]);
+        assert_eq!(output.stdout, "device 0 of type 3\n");
+    }
+}
+
+#[test]
+fn settings_choose_the_device() {
+    let program = Binary::for_libgomp(MISTAKES, &[]);
+    let with = |name, value| run(program.on_offload().arg("none").env(name, value));
+    assert_eq!(with("ACC_DEVICE_NUM", "3").success().stdout, "device 3 of type 3\nshared 0\n");
+    assert_eq!(with("ACC_DEVICE_TYPE", " HOST").success().stdout, "device 0 of type 2\nshared 1\n");
+    assert_eq!(with("OFFLOAD_CPU_DEVICES", "0").success().stdout, "device 0 of type 2\nshared 1\n");
+    with("ACC_DEVICE_NUM", "4").exits(1).says(&["there is no device 4"]);
+    with("ACC_DEVICE_TYPE", "nvidia").exits(1).says(&["no device of type acc_device_nvidia"]);
+    with("ACC_DEVICE_TYPE", "gpu").exits(1).says(&["ACC_DEVICE_TYPE is set to 'gpu'"]);
+}

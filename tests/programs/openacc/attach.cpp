@@ -1,0 +1,73 @@
+// Attached pointers and their counters, in structs and through `this`.
+#include "check.h"
+
+struct Vector {
+  int length, *values, *spare;
+
+  void scale() {
+#pragma acc parallel loop
+    for (int i = 0; i < length; i++) values[i] *= 2;
+  }
+};
+
+static int *on_device(int **pointer) {
+  int *value = nullptr;
+  acc_memcpy_from_device(&value, acc_deviceptr(pointer), sizeof value);
+  return value;
+}
+
+static void members() {
+  int values[4] = {1, 2, 3, 4};
+  Vector v = {4, values, nullptr};
+#pragma acc data copyin(v.length) copy(v.values[1 : 2])
+  {
+#pragma acc parallel
+    v.values[2] += v.length;
+    EQUAL(values[2], 3);
+  }
+  EQUAL(values[2], 7), CHECK(v.values == values && !PRESENT(&v));
+#pragma acc enter data copyin(v.values[0 : 4])
+#pragma acc exit data delete (v.values[0 : 4])
+  CHECK(!PRESENT(&v.values) && !PRESENT(values));
+}
+
+static void deep_copy() {
+  int values[4] = {1, 2, 3, 4};
+  Vector v = {4, values, nullptr};
+#pragma acc enter data copyin(v, v.values[0 : 4])
+  v.scale();
+  EQUAL(values[3], 4);
+#pragma acc update self(v)
+  CHECK(v.values == values);
+#pragma acc exit data copyout(v.values[0 : 4]) finalize
+  EQUAL(values[3], 8), CHECK(PRESENT(&v) && on_device(&v.values) == values);
+#pragma acc exit data copyout(v)
+  CHECK(!PRESENT(&v));
+}
+
+static void counters() {
+  int values[4] = {0}, other[4] = {0};
+  Vector v = {4, values, other};
+  void **member = reinterpret_cast<void **>(&v.values);
+#pragma acc data copy(v, values)
+  {
+    void *attached = acc_deviceptr(values);
+    acc_attach(member);
+#pragma acc enter data attach(v.values, v.spare)
+    CHECK(on_device(&v.spare) == other);
+    acc_detach(member);
+#pragma acc update device(v)
+    CHECK(on_device(&v.values) == attached);
+#pragma acc exit data detach(v.values)
+    CHECK(on_device(&v.values) == values);
+    acc_attach(member), acc_attach(member), acc_detach_finalize(member);
+    CHECK(on_device(&v.values) == values);
+  }
+}
+
+int main() {
+  members();
+  deep_copy();
+  counters();
+  return finish();
+}
