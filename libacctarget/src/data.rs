@@ -111,8 +111,12 @@ pub(crate) fn declare(request: Request, clauses: &[Clause]) -> Result<()> {
 /// function has returned: by coming from further up the stack, or by being that same `declare` again.
 #[inline]
 pub(crate) fn release_abandoned(site: Site) -> Result<()> {
-    let is_over =
-        |(request, _): &mut (Request, Clause)| request.site.stack_pointer < site.stack_pointer || request.site == site;
+    /// A function's stack pointer moves by about this much as it pushes arguments.
+    const SLACK: usize = 256;
+    let is_over = |(Request { site: declared, .. }, clause): &mut (Request, Clause)| {
+        let is_dead_local = (declared.stack_pointer..site.stack_pointer).contains(&clause.address);
+        is_dead_local || declared.stack_pointer + SLACK < site.stack_pointer || *declared == site
+    };
     let take_one = |all: &RefCell<Vec<(Request, Clause)>>| {
         let mut all = all.borrow_mut();
         let index = all.iter_mut().rposition(is_over)?;

@@ -58,6 +58,7 @@ pub(crate) struct Runtime {
     default_type: DeviceType,
     default_number: c_int,
     pub(crate) translates_pointers: bool,
+    process: u32,
 }
 
 impl Runtime {
@@ -85,6 +86,7 @@ impl Runtime {
             host: [Device::new(None)],
             cpus,
             default_type,
+            process: std::process::id(),
             default_number: settings::read("ACC_DEVICE_NUM", "a device number", number)?.unwrap_or(0),
             translates_pointers: settings::read("OFFLOAD_ACC_TRANSLATE_POINTERS", "0 or 1", switch)?.unwrap_or(true),
         })
@@ -153,6 +155,10 @@ impl Runtime {
 /// Finishes queued work, and gives the tools their last events.
 pub(crate) fn shut_down() {
     let Some(Ok(runtime)) = RUNTIME.get() else { return };
+    // A forked child has none of the queues' threads, so it would wait for ever.
+    if runtime.process != std::process::id() {
+        return;
+    }
     runtime.cpus.iter().chain(&runtime.host).for_each(Device::end);
     prof::end(runtime.preferred(DeviceType::CURRENT).unwrap_or(runtime.host()));
 }

@@ -45,7 +45,7 @@ impl Queue {
     /// Takes uninitialised memory without waiting for the queue. It is aligned as any object of its size can need,
     /// up to 256 bytes, and lasts until [`Queue::release`] or until the device stops.
     pub fn allocate(&self, bytes: usize, kind: MemoryKind, label: Label, listener: Listener) -> Result<DevicePtr> {
-        let allocation = self.take_memory(Request::anonymous(bytes, kind), label, &listener)?;
+        let allocation = self.take_memory(Request::anonymous(bytes, kind), None, label, &listener)?;
         Ok(self.device.memory.register(allocation, label))
     }
 
@@ -56,7 +56,9 @@ impl Queue {
     pub unsafe fn release(&self, address: DevicePtr, listener: Listener) -> Result<()> {
         let registered = self.device.memory.unregister(address);
         let (allocation, label) = registered.ok_or(Error::NotAllocated { device: self.device(), address })?;
-        self.return_memory(allocation, None, label, &listener);
+        let (device, bytes) = (self.device(), allocation.bytes());
+        let describe = || Operation::Release { device, bytes, host: None, address, label };
+        listener.around(EventMask::MEMORY, describe, || self.return_memory([allocation]));
         Ok(())
     }
 
@@ -88,7 +90,7 @@ impl Queue {
         let describe = |_: Option<&()>| Operation::Fill { device: self.device(), to, value, bytes };
         let command = Command::Fill { to, value, bytes };
         // SAFETY: the caller vouches for `to`.
-        listener.observe(EventMask::FILL, describe, |receipt| unsafe { self.submit(command, receipt) })
+        listener.observe(EventMask::FILL, describe, |receipt| unsafe { self.stream.submit(&command, receipt) })
     }
 
     /// Runs `kernel` with one 8-byte word for each of its parameters.
@@ -107,7 +109,7 @@ impl Queue {
         let describe = |_: Option<&()>| Operation::Launch { device: self.device(), kernel: kernel.name(), geometry };
         let command = Command::Launch { function: Cow::Borrowed(kernel.function()), arguments: arguments.into() };
         // SAFETY: the caller vouches for the kernel and its arguments.
-        listener.observe(EventMask::LAUNCH, describe, |receipt| unsafe { self.submit(command, receipt) })
+        listener.observe(EventMask::LAUNCH, describe, |receipt| unsafe { self.stream.submit(&command, receipt) })
     }
 
     /// Runs host code as a kernel called `name`, as only a CPU device can.
@@ -169,7 +171,7 @@ impl Queue {
         let describe = |_: Option<&()>| Operation::Copy { device: self.device(), to, from, bytes, label };
         let command = Command::Copy { to, from, bytes, holes: holes.into() };
         // SAFETY: the caller vouches for both places.
-        listener.observe(EventMask::COPY, describe, |receipt| unsafe { self.submit(command, receipt) })
+        listener.observe(EventMask::COPY, describe, |receipt| unsafe { self.stream.submit(&command, receipt) })
     }
 
     /// Like [`Queue::write`], with holes. `from` must be readable during the call.
@@ -187,38 +189,39 @@ impl Queue {
         // SAFETY: the caller vouches for both ends.
         listener.observe(EventMask::COPY, describe, |receipt| unsafe {
             let data = std::slice::from_raw_parts(std::ptr::with_exposed_provenance(from.start), bytes);
-            self.submit(Command::Write { to, data: data.into(), holes: holes.into() }, receipt)
+            self.stream.submit(&Command::Write { to, data: data.into(), holes: holes.into() }, receipt)
         })
     }
 
+    /// `reserved` is what the pool has already given for the request, if anything.
     #[inline]
-    pub(crate) fn take_memory(&self, request: Request, label: Label, listener: &Listener) -> Result<Allocation> {
+    pub(crate) fn take_memory(
+        &self,
+        request: Request,
+        reserved: Option<Allocation>,
+        label: Label,
+        listener: &Listener,
+    ) -> Result<Allocation> {
         let (device, Request { bytes, host, .. }) = (self.device(), request);
         let describe = |done: Option<&Allocation>| {
             let address = done.map(Allocation::address);
             Operation::Allocate { device, bytes, host, address, label }
         };
-        let take = |_| self.device.memory.take(request).ok_or(Error::OutOfMemory { device, bytes, label });
+        let take = |_| match reserved.or_else(|| self.device.memory.take(request)) {
+            Some(allocation) => Ok(allocation),
+            None => Err(Error::OutOfMemory { device, bytes, label }),
+        };
         listener.observe(EventMask::MEMORY, describe, take)
     }
 
+    /// Gives allocations back once the work so far has finished.
     #[inline]
-    pub(crate) fn return_memory(&self, allocation: Allocation, host: Option<usize>, label: Label, listener: &Listener) {
-        let (bytes, address) = (allocation.bytes(), allocation.address());
-        let describe = || Operation::Release { device: self.device(), bytes, host, address, label };
-        listener.around(EventMask::MEMORY, describe, || {
-            if self.record().is_complete() {
-                self.device.memory.put(allocation);
-            } else {
-                let memory = Arc::clone(&self.device.memory);
-                self.then(move || memory.put(allocation));
-            }
-        });
-    }
-
-    #[inline]
-    unsafe fn submit(&self, command: Command<'_>, receipt: Option<Receipt>) -> Result<()> {
-        // SAFETY: each caller passes on its own caller's promise about the command.
-        unsafe { self.stream.submit(&command, receipt) }
+    pub(crate) fn return_memory(&self, allocations: impl IntoIterator<Item = Allocation>) {
+        if self.record().is_complete() {
+            self.device.memory.put(allocations);
+        } else {
+            let (memory, allocations) = (Arc::clone(&self.device.memory), Vec::from_iter(allocations));
+            self.then(move || memory.put(allocations));
+        }
     }
 }

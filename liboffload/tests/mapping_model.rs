@@ -10,7 +10,8 @@ use proptest::test_runner::RngSeed;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-const HOST_BYTES: usize = 48;
+/// Room for more ranges than the table's index keeps apart as recent.
+const HOST_BYTES: usize = 160;
 const COUNTERS: [Counter; 2] = [Counter::Dynamic, Counter::Structured];
 
 /// An item whose range is a pair of offsets.
@@ -204,11 +205,11 @@ fn check(model: &Model, leases: &[Lease; 2], host: &mut [u8]) -> Result<(), Test
 
 proptest! {
     #![proptest_config(ProptestConfig {
-        cases: 600, rng_seed: RngSeed::Fixed(0x00ff_10ad), failure_persistence: None, ..ProptestConfig::default()
+        cases: 300, rng_seed: RngSeed::Fixed(0x00ff_10ad), failure_persistence: None, ..ProptestConfig::default()
     })]
 
     #[test]
-    fn the_table_follows_the_model(steps in prop::collection::vec(step(), 1..50)) {
+    fn the_table_follows_the_model(steps in prop::collection::vec(step(), 1..100)) {
         let platform = Platform::with_cpu_devices(1);
         let leases = [platform.devices()[0].lease()?, platform.devices()[0].lease()?];
         let mut host = [0; HOST_BYTES];

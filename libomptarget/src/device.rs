@@ -8,9 +8,10 @@ use crate::registry::{self, Library};
 use crate::source::{Location, Site};
 use crate::{loader, lock, ompt};
 use arc_swap::{ArcSwap, Guard};
-use liboffload::{DeviceId, DeviceInfo, Lease};
+use liboffload::{DeviceId, DeviceInfo, Kernel, Lease};
+use std::cell::Cell;
 use std::ffi::{CStr, CString, c_int};
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 pub(crate) struct Device {
@@ -24,6 +25,17 @@ pub(crate) struct Device {
     generation: AtomicU64,
     libraries: Mutex<Vec<LoadedLibrary>>,
     catalogue: ArcSwap<Catalogue>,
+    /// Differs for every catalogue of every device.
+    edition: AtomicU64,
+    is_usable: AtomicBool,
+}
+
+/// A kernel that this thread has launched. Finding it here takes no atomic write, as the catalogue does.
+#[derive(Clone, Copy)]
+struct RecentKernel {
+    edition: u64,
+    region: usize,
+    kernel: *const Kernel,
 }
 
 /// A device that tools have heard of, with every registered library loaded.
@@ -37,7 +49,18 @@ impl Device {
     pub(crate) fn new(core: &'static liboffload::Device, pool_threshold: Option<usize>) -> Self {
         let (lease, gate, generation, libraries, catalogue) = Default::default();
         let uid = CString::new(core.info().uid.as_str()).unwrap_or_default();
-        Self { core, uid, pool_threshold, lease, gate, generation, libraries, catalogue }
+        Self {
+            core,
+            uid,
+            pool_threshold,
+            lease,
+            gate,
+            generation,
+            libraries,
+            catalogue,
+            edition: 0.into(),
+            is_usable: true.into(),
+        }
     }
 
     #[inline]
@@ -66,6 +89,31 @@ impl Device {
     #[inline]
     pub(crate) fn catalogue(&self) -> Guard<Arc<Catalogue>> {
         self.catalogue.load()
+    }
+
+    /// # Safety
+    /// The region's library must stay loaded for as long as the result is used.
+    #[inline]
+    pub(crate) unsafe fn kernel(&self, region: usize) -> Result<&Kernel> {
+        const NONE: RecentKernel = RecentKernel { edition: u64::MAX, region: 0, kernel: std::ptr::null() };
+        // Regions are known by consecutive bytes.
+        thread_local!(static RECENT: [Cell<RecentKernel>; 32] = const { [const { Cell::new(NONE) }; _] });
+        let edition = self.edition.load(Ordering::Acquire);
+        let kernel = RECENT.with(|recent| -> Result<_> {
+            let slot = &recent[region % recent.len()];
+            if (slot.get().edition, slot.get().region) != (edition, region) {
+                slot.set(RecentKernel { edition, region, kernel: self.catalogue().kernel(region)? });
+            }
+            Ok(slot.get().kernel)
+        })?;
+        // SAFETY: the library owns the kernel, and no library has been unloaded since it was found.
+        Ok(unsafe { &*kernel })
+    }
+
+    /// Fails if every region will be left to the host.
+    #[inline]
+    pub(crate) fn check_usable(&self) -> Result<()> {
+        if self.is_usable.load(Ordering::Acquire) { Ok(()) } else { self.catalogue().check_usable() }
     }
 
     #[inline]
@@ -115,10 +163,13 @@ impl Device {
     }
 
     fn change_libraries<T>(&self, change: impl FnOnce(&mut Vec<LoadedLibrary>) -> T) -> T {
+        static LAST_EDITION: AtomicU64 = AtomicU64::new(0);
         let mut libraries = lock(&self.libraries);
         let result = change(&mut libraries);
         // Dropped after the lock, as it may be the last to hold an image.
         let _previous = self.catalogue.swap(Arc::new(Catalogue::of(&libraries)));
+        self.is_usable.store(self.catalogue().check_usable().is_ok(), Ordering::Release);
+        self.edition.store(LAST_EDITION.fetch_add(1, Ordering::Relaxed) + 1, Ordering::Release);
         drop(libraries);
         result
     }

@@ -9,13 +9,14 @@ use liboffload::mapping::Lender;
 use liboffload::{DevicePtr, HostRange, Image, Import, Kernel, Label, Listener, Place, Platform};
 use rustc_hash::FxHashMap;
 use std::ffi::{CStr, c_int};
+use std::sync::Arc;
 
 const POINTER_BYTES: usize = size_of::<usize>();
 
 /// What the loaded libraries offer together.
 #[derive(Default)]
 pub(crate) struct Catalogue {
-    kernels: FxHashMap<usize, Result<Kernel>>,
+    kernels: FxHashMap<usize, Result<Arc<Kernel>>>,
     indirect_functions: FxHashMap<usize, DevicePtr>,
     /// Why a library could not be loaded, if any could not.
     failure: Option<Error>,
@@ -37,7 +38,7 @@ impl Catalogue {
     #[inline]
     pub(crate) fn kernel(&self, region: usize) -> Result<&Kernel> {
         match self.kernels.get(&region) {
-            Some(kernel) => kernel.as_ref().map_err(Error::clone),
+            Some(kernel) => kernel.as_deref().map_err(Error::clone),
             None => Err(self.failure.clone().unwrap_or(Error::UnknownRegion)),
         }
     }
@@ -58,7 +59,7 @@ impl Catalogue {
 pub(crate) struct LoadedLibrary {
     generation: u64,
     image: Result<Image>,
-    kernels: Vec<(usize, Result<Kernel>)>,
+    kernels: Vec<(usize, Result<Arc<Kernel>>)>,
     indirect_functions: Vec<(usize, DevicePtr)>,
     /// The host addresses of the variables that this library put in the table.
     variables: Vec<usize>,
@@ -78,7 +79,7 @@ impl LoadedLibrary {
         for entry in entries {
             if let Entry::Kernel { id, name } = *entry {
                 let image = loaded.image.as_ref().map_err(Error::clone);
-                loaded.kernels.push((id, image.and_then(|image| Ok(image.kernel(name)?))));
+                loaded.kernels.push((id, image.and_then(|image| Ok(Arc::new(image.kernel(name)?)))));
             }
         }
         loaded

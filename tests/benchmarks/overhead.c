@@ -1,38 +1,7 @@
 /* Workloads that show what a runtime costs. Prints the runtime's path, and then nanoseconds for each operation.
  * Every workload checks its result, and warms up before it is timed. */
-#define _GNU_SOURCE
-#include <dlfcn.h>
+#include "measure.h"
 #include <omp-tools.h>
-#include <omp.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <time.h>
-
-enum { WORDS = 64 };
-
-static double now(void) {
-  struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return (double)time.tv_sec * 1e9 + (double)time.tv_nsec;
-}
-
-static void require(int holds, const char *what) {
-  if (holds) return;
-  fprintf(stderr, "wrong: %s\n", what);
-  exit(1);
-}
-
-/* Doubles the count until a run takes long enough, and gives that run's time for each repetition. */
-static double repeat(void (*work)(long count), long count) {
-  work(1);
-  for (;; count *= 2) {
-    double start = now();
-    work(count);
-    double elapsed = now() - start;
-    if (elapsed > 1e8) return elapsed / (double)count;
-  }
-}
 
 static void empty(long count) {
   for (long i = 0; i < count; i++) {
@@ -116,6 +85,16 @@ static void large(long count) {
   require(big[sizeof big - 1] == (char)(before + count), "the last byte");
 }
 
+/* What the workload above would cost if a runtime cost nothing. */
+static void bare_copies(long count) {
+  static char other[sizeof big];
+  for (long i = 0; i < count; i++) {
+    memcpy(other, big, sizeof big);
+    __asm__ volatile("" : : "r"(other), "r"(big) : "memory");
+    memcpy(big, other, sizeof big);
+  }
+}
+
 static void chain(long count) {
   long total = 0;
 #pragma omp target data map(total)
@@ -159,6 +138,7 @@ static double measure(const char *name) {
   if (strcmp(name, "scattered") == 0) return repeat(scattered, 1) / (3.0 * (double)size);
   if (strcmp(name, "mapper") == 0) return repeat(mapper, 1) / (double)size;
   if (strcmp(name, "large") == 0) return repeat(large, 4);
+  if (strcmp(name, "copies") == 0) return repeat(bare_copies, 4);
   if (strcmp(name, "chain") == 0) return repeat(chain, 1024);
   require(strcmp(name, "once") == 0, "the workload's name");
   tofrom(1);
@@ -171,8 +151,6 @@ int main(int argc, char **argv) {
   threads = (int)size;
   double nanoseconds = measure(argv[1]);
   require(has_tool == wants_tool, "the tool's state");
-  Dl_info runtime;
-  require(dladdr(dlsym(RTLD_DEFAULT, "__tgt_target_kernel"), &runtime), "the runtime's path");
-  printf("%s\n%f\n", runtime.dli_fname, nanoseconds);
+  report("__tgt_target_kernel", nanoseconds);
   return 0;
 }

@@ -155,7 +155,7 @@ pub(super) struct Work {
     pub(super) leaving: Vec<EntryId>,
     pub(super) departures: Vec<Departure>,
     pub(super) pinned: Vec<EntryId>,
-    /// Memory whose release was reported earlier, while this batch had it pinned.
+    /// Memory to give back unreported: its release was reported while this batch had it pinned, or its allocation never.
     pub(super) orphans: Vec<Allocation>,
     pub(super) prerequisites: Vec<Event>,
     pub(super) skipped: Vec<(usize, Overlap)>,

@@ -145,10 +145,14 @@ impl Planner<'_> {
                 Found::Inside(id) if item.if_absent == IfAbsent::Fail && self.is_arriving(id) => Found::Nowhere,
                 found => found,
             };
-            let slot = self.table.resolve((index, item), found, self.stamp, self.work)?;
-            has_misses |= matches!(found, Found::Nowhere);
-            self.take(index, item, &slot);
-            slots.push(slot);
+            // Apart from the other cases, whose result comes through memory and would stall this one.
+            if let Found::Inside(id) = found {
+                slots.push(self.table.slot(id, item.range, self.stamp)?);
+            } else {
+                slots.push(self.table.resolve((index, item), found, self.stamp, self.work)?);
+                has_misses |= matches!(found, Found::Nowhere);
+            }
+            self.take(index, item, &slots[index]);
         }
         if has_misses {
             self.look_again(items, slots)?;
@@ -253,6 +257,10 @@ impl Planner<'_> {
 /// The host ranges of the planned copies must be readable.
 unsafe fn fill_device(batch: &mut Batch, queue: &Queue, listener: &Listener) -> Result<()> {
     let Batch { items, slots, work, .. } = batch;
+    if !work.arrivals.is_empty() {
+        let requests = work.arrivals.iter_mut().filter_map(|arrival| Some((arrival.request?, &mut arrival.allocation)));
+        queue.running().memory.reuse_many(requests);
+    }
     let mut allocated = 0;
     for index in 0..work.copies.len() {
         let item = work.copies[index].item;
@@ -281,7 +289,10 @@ fn allocate(arrivals: &mut [Arrival], queue: &Queue, listener: &Listener) -> Res
     for arrival in arrivals {
         let Arrival { range, label, request, .. } = *arrival;
         let address = match request {
-            Some(request) => arrival.allocation.insert(queue.take_memory(request, label, listener)?).address(),
+            Some(request) => {
+                let allocation = queue.take_memory(request, arrival.allocation.take(), label, listener)?;
+                arrival.allocation.insert(allocation).address()
+            }
             None => DevicePtr(range.start),
         };
         arrival.address = Some(address);
@@ -331,6 +342,9 @@ fn roll_back(table: &mut Table, holder: Holder, work: &mut Work) {
     for Arrival { entry, range, label, address, allocation, .. } in work.arrivals.drain(..) {
         table.remove(entry);
         let is_owned = allocation.is_some();
-        work.departures.extend(address.map(|address| Departure { range, address, label, is_owned, allocation }));
+        match address {
+            Some(address) => work.departures.push(Departure { range, address, label, is_owned, allocation }),
+            None => work.orphans.extend(allocation),
+        }
     }
 }

@@ -71,7 +71,7 @@ impl DataEnvironment<'_> {
     pub(crate) fn retire(self, queue: &Queue, listener: &Listener) {
         let (mut work, mut returned) = (Work::default(), Vec::new());
         let mut shared = self.lock();
-        for id in shared.table.ids().collect::<Vec<_>>() {
+        for id in shared.table.ids() {
             let entry = &mut shared.table[id];
             entry.lower(self.holder, Counter::Dynamic, Release::All);
             entry.lower(self.holder, Counter::Structured, Release::All);

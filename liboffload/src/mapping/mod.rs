@@ -46,6 +46,7 @@ mod enter;
 mod entry;
 mod exit;
 mod in_flight;
+mod index;
 mod item;
 mod plan;
 mod query;

@@ -1,14 +1,14 @@
 //! The steps that entries, exits and updates have in common.
 
-use super::batch::{Direction, PlannedCopy, Slot, Work};
+use super::batch::{Departure, Direction, PlannedCopy, Slot, Work};
 use super::entry::{Stamp, State};
 use super::table::{EntryId, Found, Table};
 use super::{IfAbsent, IfPartial, Item, Obstacle, Presence, Source};
-use crate::{Error, EventMask, HostRange, Label, Listener, Operation, Overlap, Place, Queue, Result};
+use crate::{Error, EventMask, HostRange, Listener, Operation, Overlap, Place, Queue, Result};
 
 impl Table {
     /// Describes `range` of entry `id`, unless another batch is changing that entry.
-    #[inline]
+    #[inline(always)]
     pub(super) fn slot(&self, id: EntryId, range: HostRange, stamp: Stamp) -> Result<Slot, Obstacle> {
         let entry = &self[id];
         let (presence, arrival) = match entry.state {
@@ -34,7 +34,7 @@ impl Table {
     }
 
     /// Applies an item's policy to what was `found` for it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn resolve(
         &self,
         (index, item): (usize, &Item),
@@ -171,20 +171,14 @@ impl Work {
 
     fn release_departed(&mut self, queue: &Queue, listener: &Listener) {
         let device = queue.device();
-        for departure in self.departures.drain(..) {
-            let (range, address, label) = (departure.range, departure.address, departure.label);
+        for &Departure { range, address, label, is_owned, .. } in &self.departures {
             listener.announce(EventMask::MAPPING, || Operation::Unmap { device, range, address, label });
-            let (host, bytes) = (Some(range.start), range.len());
-            match departure.allocation {
-                Some(allocation) => queue.return_memory(allocation, host, label, listener),
-                None if !departure.is_owned => {}
-                None => {
-                    listener.announce(EventMask::MEMORY, || Operation::Release { device, bytes, host, address, label })
-                }
+            if is_owned {
+                let (host, bytes) = (Some(range.start), range.len());
+                listener.announce(EventMask::MEMORY, || Operation::Release { device, bytes, host, address, label });
             }
         }
-        for allocation in self.orphans.drain(..) {
-            queue.return_memory(allocation, None, Label::NONE, &Listener::NONE);
-        }
+        let departed = self.departures.drain(..).filter_map(|departure| departure.allocation);
+        queue.return_memory(departed.chain(self.orphans.drain(..)));
     }
 }

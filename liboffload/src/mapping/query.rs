@@ -43,13 +43,13 @@ impl DataEnvironment<'_> {
     /// Every mapped range, in order of address.
     pub fn mappings(&self) -> Vec<Mapping> {
         let table = &self.lock().table;
-        table.ids().filter_map(|id| self.describe(&table[id])).collect()
+        table.ids().into_iter().filter_map(|id| self.describe(&table[id])).collect()
     }
 
     /// Drops the labels whose word lies in `words`, as when the library that holds their text is unloaded.
     pub fn forget_labels(&self, words: HostRange) {
         let table = &mut self.lock().table;
-        for id in table.ids().collect::<Vec<_>>() {
+        for id in table.ids() {
             if (words.start..words.end).contains(&table[id].label.word()) {
                 table[id].label = Label::NONE;
             }

@@ -2,10 +2,9 @@
 
 use super::batch::Departure;
 use super::entry::{Entry, Stamp, State, Storage};
+use super::index::RangeIndex;
 use crate::memory::Allocation;
 use crate::{DeviceId, HostRange};
-use rustc_hash::FxHashMap;
-use std::collections::BTreeMap;
 use std::ops::{Index, IndexMut};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -24,16 +23,14 @@ pub(super) struct Table {
     device: DeviceId,
     entries: Vec<Entry>,
     vacant: Vec<EntryId>,
-    /// Most items start where their entry does, and need no search.
-    by_start: FxHashMap<usize, EntryId>,
-    ordered: BTreeMap<usize, EntryId>,
+    index: RangeIndex<EntryId>,
     last_stamp: Stamp,
 }
 
 impl Table {
     pub(super) fn new(device: DeviceId) -> Self {
-        let (entries, vacant, by_start, ordered, last_stamp) = Default::default();
-        Self { device, entries, vacant, by_start, ordered, last_stamp }
+        let (entries, vacant, index, last_stamp) = Default::default();
+        Self { device, entries, vacant, index, last_stamp }
     }
 
     pub(super) fn device(&self) -> DeviceId {
@@ -49,28 +46,21 @@ impl Table {
     /// An empty range is inside the entry that has the byte at its address.
     #[inline]
     pub(super) fn find(&self, range: HostRange) -> Found {
-        match self.by_start.get(&range.start).copied().or_else(|| self.search(range)) {
+        match self.index.find(range) {
             Some(id) if self[id].range.contains(range) => Found::Inside(id),
             Some(id) => Found::Partly(id),
             None => Found::Nowhere,
         }
     }
 
-    fn search(&self, range: HostRange) -> Option<EntryId> {
-        self.overlapping(range).next()
-    }
-
-    /// From the last to the first.
     pub(super) fn overlapping(&self, range: HostRange) -> impl Iterator<Item = EntryId> {
-        let last_byte = range.start + range.len().saturating_sub(1);
-        let earlier = self.ordered.range(..=last_byte).rev().map(|(_, &id)| id);
-        earlier.take_while(move |&id| self[id].range.end > range.start)
+        self.index.overlapping(range)
     }
 
     /// For an unmapped address, the next section if its base lies at or before it. An address just past a section
     /// finds nothing, since it is as likely to be the next object's.
     pub(super) fn find_nearby(&self, address: usize) -> Option<EntryId> {
-        self.ordered.range(address..).next().map(|(_, &id)| id).filter(|&id| self[id].base <= address)
+        self.index.next_from(address).filter(|&id| self[id].base <= address)
     }
 
     /// Whether `id`, which may be stale or from another table, is a settled entry that contains `range`.
@@ -81,13 +71,13 @@ impl Table {
     }
 
     /// In order of address.
-    pub(super) fn ids(&self) -> impl Iterator<Item = EntryId> {
-        self.ordered.values().copied()
+    pub(super) fn ids(&self) -> Vec<EntryId> {
+        self.index.all()
     }
 
     #[inline]
     pub(super) fn insert(&mut self, entry: Entry) -> EntryId {
-        let start = entry.range.start;
+        let range = entry.range;
         let id = if let Some(id) = self.vacant.pop() {
             self[id] = entry;
             id
@@ -95,8 +85,7 @@ impl Table {
             self.entries.push(entry);
             EntryId(u32::try_from(self.entries.len() - 1).expect("a device has fewer than 2^32 mapped ranges"))
         };
-        self.by_start.insert(start, id);
-        self.ordered.insert(start, id);
+        self.index.insert(range, id);
         id
     }
 
@@ -106,8 +95,7 @@ impl Table {
         entry.state = State::Gone;
         let Entry { range, address, label, .. } = *entry;
         let is_owned = matches!(entry.storage, Storage::Owned(_));
-        self.by_start.remove(&range.start);
-        self.ordered.remove(&range.start);
+        self.index.remove(range.start);
         Departure { range, address, label, is_owned, allocation: self.vacate_if_unused(id) }
     }
 

@@ -48,6 +48,22 @@ impl Request {
             (1 << (base | largest).trailing_zeros()).max(least.clamp(MIN_ALIGNMENT, MAX_ALIGNMENT).next_power_of_two());
         Self { bytes: range.len(), host: Some(range.start), alignment, kind: MemoryKind::Device }
     }
+
+    #[inline]
+    fn padding(self) -> usize {
+        self.host.unwrap_or(0) & (self.alignment - 1)
+    }
+
+    #[inline]
+    fn class(self) -> Option<SizeClass> {
+        SizeClass::fitting(self.bytes.checked_add(self.padding())?, self.alignment)
+    }
+
+    #[inline]
+    fn fulfil(self, block: DevicePtr, class: SizeClass) -> Allocation {
+        let Self { bytes, kind, .. } = self;
+        Allocation { address: block.offset(self.padding()), bytes, padding: self.padding() as u8, class, kind }
+    }
 }
 
 /// A type is at least as large as its alignment.
@@ -97,6 +113,27 @@ struct Pool {
     max_block_bytes: usize,
 }
 
+impl Pool {
+    #[inline]
+    fn reuse(&mut self, request: Request, class: SizeClass) -> Option<Allocation> {
+        let block = self.idle[class.index()].pop_if(|_| request.kind == MemoryKind::Device)?;
+        self.idle_bytes -= class.bytes();
+        Some(request.fulfil(block, class))
+    }
+
+    /// Gives the allocation back if it is not of a kind or size to keep.
+    #[inline]
+    fn keep(&mut self, allocation: Allocation) -> Option<Allocation> {
+        let bytes = allocation.class.bytes();
+        if allocation.kind != MemoryKind::Device || bytes > self.max_block_bytes {
+            return Some(allocation);
+        }
+        self.idle[allocation.class.index()].push(allocation.block());
+        self.idle_bytes += bytes;
+        None
+    }
+}
+
 impl Memory {
     pub(crate) fn new(backend: Arc<dyn Backend>, device_bytes: u64) -> Self {
         let max_idle_bytes = (device_bytes / IDLE_SHARE).min(MAX_IDLE_BYTES) as usize;
@@ -114,27 +151,32 @@ impl Memory {
 
     #[inline]
     pub(crate) fn take(&self, request: Request) -> Option<Allocation> {
-        let Request { bytes, host, alignment, kind } = request;
-        let padding = host.unwrap_or(0) & (alignment - 1);
-        let class = SizeClass::fitting(bytes.checked_add(padding)?, alignment)?;
-        let block = self.reuse(class, kind).or_else(|| self.allocate(class, kind))?;
-        Some(Allocation { address: block.offset(padding), bytes, padding: padding as u8, class, kind })
+        let class = request.class()?;
+        let reused = lock(&self.pool).reuse(request, class);
+        reused.or_else(|| Some(request.fulfil(self.allocate(class, request.kind)?, class)))
     }
 
-    /// Takes back an allocation that no queue is using.
+    /// Meets those requests that the pool has a block for, under one lock.
     #[inline]
-    pub(crate) fn put(&self, allocation: Allocation) {
-        let bytes = allocation.class.bytes();
+    pub(crate) fn reuse_many<'a>(&self, requests: impl Iterator<Item = (Request, &'a mut Option<Allocation>)>) {
         let mut pool = lock(&self.pool);
-        if allocation.kind != MemoryKind::Device || bytes > pool.max_block_bytes {
-            drop(pool);
-            // SAFETY: the allocation owned the block, and is consumed.
-            return unsafe { self.backend.free(allocation.block(), allocation.kind) };
+        for (request, allocation) in requests {
+            *allocation = request.class().and_then(|class| pool.reuse(request, class));
         }
-        pool.idle[allocation.class.index()].push(allocation.block());
-        pool.idle_bytes += bytes;
-        if pool.idle_bytes > pool.max_idle_bytes {
-            drop(pool);
+    }
+
+    /// Takes back allocations that no queue is using.
+    #[inline]
+    pub(crate) fn put(&self, allocations: impl IntoIterator<Item = Allocation>) {
+        let mut pool = lock(&self.pool);
+        let unwanted: Vec<_> = allocations.into_iter().filter_map(|allocation| pool.keep(allocation)).collect();
+        let is_overfull = pool.idle_bytes > pool.max_idle_bytes;
+        drop(pool);
+        for allocation in unwanted {
+            // SAFETY: the allocation owned the block, and is consumed.
+            unsafe { self.backend.free(allocation.block(), allocation.kind) };
+        }
+        if is_overfull {
             self.trim();
         }
     }
@@ -148,17 +190,6 @@ impl Memory {
 
     pub(crate) fn unregister(&self, address: DevicePtr) -> Option<(Allocation, Label)> {
         lock(&self.explicit).remove(&address)
-    }
-
-    #[inline]
-    fn reuse(&self, class: SizeClass, kind: MemoryKind) -> Option<DevicePtr> {
-        if kind != MemoryKind::Device {
-            return None;
-        }
-        let mut pool = lock(&self.pool);
-        let block = pool.idle[class.index()].pop()?;
-        pool.idle_bytes -= class.bytes();
-        Some(block)
     }
 
     fn allocate(&self, class: SizeClass, kind: MemoryKind) -> Option<DevicePtr> {
@@ -185,7 +216,7 @@ impl Memory {
 impl Drop for Memory {
     fn drop(&mut self) {
         let explicit = std::mem::take(&mut *lock(&self.explicit));
-        explicit.into_values().for_each(|(allocation, _)| self.put(allocation));
+        self.put(explicit.into_values().map(|(allocation, _)| allocation));
         self.trim();
     }
 }

@@ -63,7 +63,7 @@ macro_rules! old_launch_entry_points {
             // SAFETY: the ABI.
             let clauses = unsafe { Clauses::new(count, Arrays { bases, begins, sizes, kinds, names: null(), mappers: null() }) };
             let launch = clauses.map(|clauses| Launch::plain(clauses, $teams, $threads, Mode::$mode));
-            status(construct::target(caller.routine(), device, region, launch))
+            status(construct::target(caller.routine(), device, region, &launch))
         }
 
         fn $new[caller](
@@ -73,7 +73,7 @@ macro_rules! old_launch_entry_points {
             // SAFETY: the ABI.
             let clauses = unsafe { Clauses::new(count, Arrays { bases, begins, sizes, kinds, names, mappers }) };
             let launch = clauses.map(|clauses| Launch::plain(clauses, $teams, $threads, Mode::$mode));
-            status(construct::target(caller.site(location), device, region, launch))
+            status(construct::target(caller.site(location), device, region, &launch))
         }
     })*};
 }
@@ -91,7 +91,7 @@ entry_points! {
     ) -> c_int {
         // SAFETY: the ABI.
         let launch = unsafe { Launch::decode(arguments, teams, threads) };
-        status(construct::target(caller.site(location), device, region, launch))
+        status(construct::target(caller.site(location), device, region, &launch))
     }
 
     fn __tgt_target_kernel_nowait[caller](
@@ -100,7 +100,7 @@ entry_points! {
         // SAFETY: the ABI.
         let launch = unsafe { Launch::decode(arguments, teams, threads) };
         let launch = launch.map(|launch| Launch { mode: Mode::Deferred, ..launch });
-        status(construct::target(caller.site(location), device, region, launch))
+        status(construct::target(caller.site(location), device, region, &launch))
     }
 
     fn __tgt_push_mapper_component(

@@ -4,7 +4,6 @@ use super::Kind;
 use super::plan::{self, Plan};
 use crate::abi::clauses::{Clause, Launch, MapType};
 use crate::call::Call;
-use crate::device_code::Catalogue;
 use crate::error::{Error, Result};
 use crate::libomp;
 use liboffload::{DevicePtr, HostRange, Kernel, MemoryKind, Place, Queue};
@@ -14,7 +13,7 @@ use smallvec::SmallVec;
 const NO_ENVIRONMENT: usize = 0;
 
 #[inline]
-pub(super) fn run(call: &Call, catalogue: &Catalogue, kernel: &Kernel, launch: &Launch<'_>) -> Result<()> {
+pub(super) fn run(call: &Call, kernel: &Kernel, launch: &Launch<'_>) -> Result<()> {
     call.on_queue(|queue| {
         if launch.clauses.len() == 0 {
             return start(call, queue, kernel, launch, &[NO_ENVIRONMENT]);
@@ -29,7 +28,7 @@ pub(super) fn run(call: &Call, catalogue: &Catalogue, kernel: &Kernel, launch: &
                 plan.announce(call);
             }
             let mut arguments = Arguments { call, queue, words: SmallVec::new(), privates: SmallVec::new() };
-            arguments.collect(catalogue, plan, launch)?;
+            arguments.collect(plan, launch)?;
             start(call, queue, kernel, launch, &arguments.words)?;
             if maps_anything {
                 // SAFETY: as above.
@@ -57,7 +56,7 @@ struct Arguments<'a> {
 
 impl Arguments<'_> {
     #[inline]
-    fn collect(&mut self, catalogue: &Catalogue, plan: &Plan, launch: &Launch<'_>) -> Result<()> {
+    fn collect(&mut self, plan: &Plan, launch: &Launch<'_>) -> Result<()> {
         if launch.takes_environment {
             self.words.push(NO_ENVIRONMENT);
         }
@@ -74,7 +73,8 @@ impl Arguments<'_> {
                 self.make_private(&clause)?
             } else {
                 // A CPU kernel calls through a function pointer as it is, so this is the last chance to translate one.
-                let unmapped = |host| catalogue.indirect_function(host).map_or(host, |function| function.0);
+                let unmapped =
+                    |host| self.call.device().catalogue().indirect_function(host).map_or(host, |function| function.0);
                 plan.device_address(index, &clause).unwrap_or_else(unmapped)
             };
             self.words.push(word);

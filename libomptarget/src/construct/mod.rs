@@ -28,14 +28,14 @@ pub(crate) enum Outcome {
 }
 
 #[inline]
-pub(crate) fn target(site: Site, device: i64, region: usize, launch: Result<Launch<'_>>) -> Outcome {
+pub(crate) fn target(site: Site, device: i64, region: usize, launch: &Result<Launch<'_>>) -> Outcome {
     on_device(site, Kind::Target, device, |on| {
-        let launch = launch.map_err(Failure::Unavailable)?;
-        let catalogue = on.device.catalogue();
-        let kernel = catalogue.kernel(region).map_err(Failure::Unavailable)?;
+        let launch = launch.as_ref().map_err(|error| Failure::Unavailable(error.clone()))?;
+        // SAFETY: the program is running the region's code, so it does not unload its library meanwhile.
+        let kernel = unsafe { on.device.kernel(region) }.map_err(Failure::Unavailable)?;
         Request { site, on, construct: Some(Kind::Target), mode: launch.mode }.run(|call| {
             info::construct_begins(call, Kind::Target, &launch.clauses);
-            launch::run(call, &catalogue, kernel, &launch).map_err(Failure::Refused)?;
+            launch::run(call, kernel, launch).map_err(Failure::Refused)?;
             info::construct_ends(call);
             Ok(())
         })
@@ -44,7 +44,7 @@ pub(crate) fn target(site: Site, device: i64, region: usize, launch: Result<Laun
 
 pub(crate) fn data(kind: Kind, mode: Mode, site: Site, device: i64, clauses: Result<Clauses<'_>>) {
     on_device(site, kind, device, |on| {
-        on.device.catalogue().check_usable().map_err(Failure::Unavailable)?;
+        on.device.check_usable().map_err(Failure::Unavailable)?;
         let clauses = clauses.map_err(Failure::Refused)?;
         Request { site, on, construct: Some(kind), mode }.run(|call| {
             info::construct_begins(call, kind, &clauses);

@@ -19,7 +19,7 @@ pub(super) enum Activity<'a> {
 
 impl<'a> Activity<'a> {
     /// The addresses are where LLVM puts them, since tools have come to expect that.
-    #[inline]
+    #[inline(always)]
     pub(super) fn of(operation: &Operation<'a>, request: &Request) -> Option<Self> {
         const NO_DEVICE: (usize, c_int) = (0, -1);
         let on_host = |address| (address, Runtime::get().host_number());

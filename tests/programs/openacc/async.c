@@ -1,5 +1,7 @@
 /* Queues run beside the host and each other, and wait when they are told to. */
 #include "check.h"
+#include <sys/wait.h>
+#include <unistd.h>
 
 enum { N = 16 };
 
@@ -88,7 +90,22 @@ static void defaults(void) {
   EQUAL(wrong, 0);
 }
 
+static void child_can_exit(void) {
+  volatile int gate = 0;
+  int status = -1;
+  stall(1, &gate);
+  if (fork() == 0) {
+    alarm(60);
+    exit(0);
+  }
+  wait(&status);
+  gate = 1;
+  acc_wait(1);
+  EQUAL(status, 0);
+}
+
 int main(void) {
+  child_can_exit();
   overlap();
   arguments();
   defaults();

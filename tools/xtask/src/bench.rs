@@ -18,8 +18,10 @@ pub(crate) struct Options {
     rounds: u32,
 }
 
-/// What to say, and the program's arguments. The program prints nanoseconds for each operation.
-const WORKLOADS: [(&str, &str); 11] = [
+/// A title, and the program's arguments. The program prints nanoseconds for each operation.
+type Workload = (&'static str, &'static str);
+
+const COMPARED: [Workload; 11] = [
     ("Empty region", "empty"),
     ("8 arrays of 512 bytes, tofrom", "tofrom"),
     ("8 arrays, already present", "resident 1"),
@@ -32,28 +34,49 @@ const WORKLOADS: [(&str, &str); 11] = [
     ("8 arrays, tofrom, with an empty tool", "tofrom tool"),
     ("Whole process with one region", "once"),
 ];
+/// LLVM's runtime would take hours over the first, and has no part in the second.
+const OURS_ALONE: [Workload; 2] =
+    [("Mapper over 10^6 structs, each", "mapper 1000000"), ("Two bare copies of 128 MiB", "copies")];
+const OPENACC: [Workload; 2] =
+    [("OpenACC: 8 arrays, already present", "resident"), ("OpenACC: chain of async regions", "chain")];
 
 pub(crate) fn run(options: &Options) -> Result<()> {
-    packages::install(&[packages::CLANG_22])?;
-    let libdir = Command::new(crate::build_command()?).arg("libdir").output()?;
-    ensure!(libdir.status.success(), "{}", String::from_utf8_lossy(&libdir.stderr));
-    let ours = String::from_utf8(libdir.stdout)?;
-    let program = crate::scratch("overhead")?;
-    crate::run(crate::offloading_clang().arg("tests/benchmarks/overhead.c").arg("-o").arg(&program))?;
+    packages::install(&[packages::CLANG_22, packages::GCC])?;
+    let offload = crate::build_command()?;
+    let ask = |arguments: &[&str]| -> Result<String> {
+        let output = Command::new(&offload).args(arguments).output()?;
+        ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        Ok(String::from_utf8(output.stdout)?.trim().to_owned())
+    };
+    let (ours, openmp, openacc) = (ask(&["libdir"])?, crate::scratch("overhead")?, crate::scratch("openacc")?);
+    crate::run(crate::offloading_clang().arg("tests/benchmarks/overhead.c").arg("-o").arg(&openmp))?;
+    let mut gcc = Command::new("gcc");
+    crate::run(
+        gcc.args(["-O2", "tests/benchmarks/openacc.c", "-o"]).arg(&openacc).args(ask(&["flags", "gcc"])?.split(' ')),
+    )?;
 
     println!("| {:<36} | {:>10} | {:>10} | {:>7} |", "Workload", "LLVM 22", "offload", "Ratio");
     println!("|{:-<38}|{:->11}:|{:->11}:|{:->8}:|", "", "", "", "");
-    for (title, arguments) in WORKLOADS.iter().filter(|(_, arguments)| arguments.contains(&options.filter)) {
-        let mut samples = [Vec::new(), Vec::new()];
-        for _ in 0..options.rounds {
-            for (libraries, samples) in [LLVM_LIBRARIES, ours.trim()].iter().zip(&mut samples) {
-                samples.push(
-                    measure(&program, arguments, libraries).with_context(|| format!("{title}, with {libraries}"))?,
-                );
+    for (program, workloads, runtimes) in [
+        (&openmp, &COMPARED[..], &[LLVM_LIBRARIES, &ours][..]),
+        (&openmp, &OURS_ALONE, &[&*ours]),
+        (&openacc, &OPENACC, &[&*ours]),
+    ] {
+        for (title, arguments) in workloads.iter().filter(|(_, arguments)| arguments.contains(&options.filter)) {
+            let mut samples = vec![Vec::new(); runtimes.len()];
+            for _ in 0..options.rounds {
+                for (libraries, samples) in runtimes.iter().zip(&mut samples) {
+                    samples.push(
+                        measure(program, arguments, libraries).with_context(|| format!("{title}, with {libraries}"))?,
+                    );
+                }
             }
+            let [llvm, offload, ratio] = match samples.into_iter().map(median).collect::<Vec<_>>()[..] {
+                [llvm, offload] => [duration(llvm), duration(offload), format!("{:.1}x", llvm / offload)],
+                ref alone => [String::new(), duration(alone[0]), String::new()],
+            };
+            println!("| {title:<36} | {llvm:>10} | {offload:>10} | {ratio:>7} |");
         }
-        let [llvm, offload] = samples.map(median);
-        println!("| {title:<36} | {:>10} | {:>10} | {:>6.1}x |", duration(llvm), duration(offload), llvm / offload);
     }
     Ok(())
 }
