@@ -92,7 +92,7 @@ pub(super) struct Planner<'plan> {
 
 impl Planner<'_> {
     #[inline]
-    fn is_entering(&self) -> bool {
+    pub(super) fn is_entering(&self) -> bool {
         matches!(self.construct, Kind::Target | Kind::EnterData)
     }
 

@@ -1,14 +1,14 @@
 //! OpenACC's data rules, as a translation from clauses to the core's items.
 
+use super::{Argument, Phase, Plan};
 use crate::call::{Call, Target};
-use crate::clause::{Clause, Kind, Motion, Need, read_pointer};
+use crate::clause::{Clause, Kind, Motion, Need};
 use crate::declared::Declared;
 use crate::error::{Error, Result};
 use crate::queues::Download;
 use crate::runtime::Runtime;
-use liboffload::mapping::{Attach, Attachment, Batch, Counter, IfAbsent, IfPartial, Item, Release, Source, Transfer};
+use liboffload::mapping::{Attach, Attachment, Counter, IfAbsent, IfPartial, Item, Release, Source, Transfer};
 use liboffload::{HostRange, Label};
-use std::cell::RefCell;
 
 /// As with CUDA, an async upload of at most this much is taken at once. gcc relies on that for its temporaries.
 const STAGED_BYTES: usize = 64 << 10;
@@ -18,60 +18,9 @@ const MEMBERS: Label = Label::new(1, |_| None);
 /// Marks a range that holds only pointers which gcc mapped so that they could be attached.
 const POINTERS: Label = Label::new(2, |_| None);
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Phase {
-    /// Entry to a compute construct.
-    Compute,
-    /// Entry to a data construct.
-    Region,
-    Enter(Counter),
-    Exit(Counter),
-    Update,
-}
-
-/// What a kernel gets for a clause.
-#[derive(Clone, Copy)]
-pub(crate) enum Argument {
-    /// The clause's own address.
-    Unchanged,
-    /// That address on the device, going by this item.
-    Mapped(usize),
-    /// The same if the item is present, and otherwise the address of a private copy.
-    MappedOrCopied(usize),
-    Copied,
-    /// The address of a private copy of a pointer, whose value is translated by this item.
-    Pointer(usize),
-}
-
-/// A directive's items.
-#[derive(Default)]
-pub(crate) struct Plan {
-    pub(crate) batch: Batch,
-    /// One for each clause.
-    pub(crate) arguments: Vec<Argument>,
-    /// The pointers to detach on exit.
-    detachments: Vec<(usize, Release)>,
-}
-
-thread_local! {
-    #[expect(clippy::vec_box, reason = "plans move in and out at each directive, and are large")]
-    static SPARE: RefCell<Vec<Box<Plan>>> = const { RefCell::new(Vec::new()) };
-}
-
 impl Plan {
-    /// A plan that has memory from one of this thread's earlier ones.
     #[inline]
-    pub(crate) fn take() -> Box<Self> {
-        SPARE.try_with(|spare| spare.borrow_mut().pop()).ok().flatten().unwrap_or_default()
-    }
-
-    #[inline]
-    pub(crate) fn recycle(self: Box<Self>) {
-        _ = SPARE.try_with(|spare| spare.borrow_mut().push(self));
-    }
-
-    #[inline]
-    fn fill(
+    pub(super) fn fill(
         &mut self,
         call: &Call<'_>,
         target: Target<'_>,
@@ -92,81 +41,9 @@ impl Plan {
         }
         Ok(())
     }
-
-    // The host ranges below are the program's list items, which OpenACC has it keep until the work is done.
-
-    #[inline]
-    pub(crate) fn enter(
-        &mut self,
-        call: &Call<'_>,
-        target: Target<'_>,
-        phase: Phase,
-        clauses: &[Clause],
-    ) -> Result<()> {
-        let mut attempt = |if_partial| -> Result<()> {
-            self.fill(call, target, phase, clauses, if_partial)?;
-            // SAFETY: see above.
-            Ok(unsafe { target.lease.data().enter(&mut self.batch, target.queue, target.listener) }?)
-        };
-        match attempt(IfPartial::Fail) {
-            // gcc copies a whole struct for a kernel that uses it, though only some members may be meant to be there.
-            Err(Error::Core(error)) if phase == Phase::Compute && extends_members(&error) => attempt(IfPartial::Clip),
-            outcome => outcome,
-        }
-    }
-
-    /// Ends what [`Self::enter`] began for a construct.
-    #[inline]
-    pub(crate) fn leave(&mut self, call: &Call<'_>, target: Target<'_>) -> Result<()> {
-        let data = target.lease.data();
-        for &(pointer, release) in &self.detachments {
-            // SAFETY: see above.
-            data.detach(pointer, unsafe { read_pointer(pointer) }, release, target.queue, target.listener)?;
-        }
-        // SAFETY: see above.
-        unsafe { data.exit(&mut self.batch, target.queue, target.listener) }?;
-        self.note_downloads(call, target);
-        Ok(())
-    }
-
-    pub(crate) fn exit(
-        &mut self,
-        call: &Call<'_>,
-        target: Target<'_>,
-        counter: Counter,
-        clauses: &[Clause],
-    ) -> Result<()> {
-        self.fill(call, target, Phase::Exit(counter), clauses, IfPartial::Fail)?;
-        self.leave(call, target)
-    }
-
-    pub(crate) fn update(&mut self, call: &Call<'_>, target: Target<'_>, clauses: &[Clause]) -> Result<()> {
-        self.fill(call, target, Phase::Update, clauses, IfPartial::Fail)?;
-        // SAFETY: see above.
-        unsafe { target.lease.data().update(&mut self.batch, target.queue, target.listener) }?;
-        self.note_downloads(call, target);
-        Ok(())
-    }
-
-    #[inline]
-    fn note_downloads(&self, call: &Call<'_>, target: Target<'_>) {
-        if call.is_async() {
-            // A range that stays mapped after an exit was not downloaded.
-            let was_downloaded = |item: &&Item| match item.download {
-                Transfer::Never => false,
-                Transfer::OnChange => target.lease.data().find(item.range).is_none(),
-                Transfer::Always => true,
-            };
-            call.session.queues.add_downloads(
-                target.queue,
-                Download::Copy,
-                self.batch.items().iter().filter(was_downloaded).map(|item| item.range),
-            );
-        }
-    }
 }
 
-fn extends_members(error: &liboffload::Error) -> bool {
+pub(super) fn extends_members(error: &liboffload::Error) -> bool {
     let is_members = |label: Label| [MEMBERS.word(), POINTERS.word()].contains(&label.word());
     matches!(error, liboffload::Error::PartlyPresent(overlap) if is_members(overlap.mapped_label))
 }
