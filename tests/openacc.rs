@@ -71,6 +71,7 @@ fn a_mistake_stops_the_program_with_its_cause_and_line() {
         ("tag", &["launch tag 0x70000000 is not known"]),
         ("number", &["acc_set_device_num at ", "no device 4 of type acc_device_not_host; use a number below 4"]),
         ("type", &["no device of type acc_device_nvidia"]),
+        ("mapped", &["call acc_unmap_data first"]),
         ("free", &["is not a live allocation"]),
     ] {
         let output = run(program.on_offload().arg(mistake)).exits(1).says(parts).says(&[&place(MISTAKES, mistake)]);

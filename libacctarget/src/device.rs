@@ -2,6 +2,7 @@
 
 use crate::declared::Declared;
 use crate::error::Result;
+use crate::plan::Members;
 use crate::prof::{self, Construct, Context, Pair, Reason};
 use crate::queues::Queues;
 use crate::runtime::DeviceType;
@@ -29,6 +30,9 @@ pub(crate) struct Session {
     pub(crate) queues: Queues,
     pub(crate) lease: Option<Lease>,
     pub(crate) declared: ArcSwap<Declared>,
+    pub(crate) members: Members,
+    /// The device address that `acc_map_data` has given each host address.
+    pub(crate) lent: Mutex<FxHashMap<usize, usize>>,
     /// The sizes of what `acc_malloc` has given out.
     pub(crate) allocations: Mutex<FxHashMap<DevicePtr, usize>>,
 }
@@ -101,8 +105,8 @@ impl Device {
     fn open(&self, site: Site) -> Result<()> {
         if self.running().is_none() {
             let lease = self.core.map(liboffload::Device::lease).transpose()?;
-            let (queues, declared, allocations) = Default::default();
-            let session = Session { queues, lease, declared, allocations };
+            let (queues, declared, members, lent, allocations) = Default::default();
+            let session = Session { queues, lease, declared, members, lent, allocations };
             session.notice(site);
             self.session.store(Some(Arc::new(session)));
         }

@@ -39,6 +39,9 @@ pub(crate) enum Error {
     #[error("the host shares its memory, so it has nothing to map data to; choose a device with acc_set_device_type")]
     MappingOnHost,
 
+    #[error("{address:#x} is still the device copy of {host:#x}; call acc_unmap_data first")]
+    StillMapped { address: usize, host: usize },
+
     #[error("a data region ends that has not begun on this thread")]
     NoDataRegion,
 }

@@ -26,7 +26,8 @@ impl Frame {
     pub(crate) fn fill(&mut self, call: &Call<'_>, target: Target<'_>, plan: &Plan, clauses: &[Clause]) -> Result<()> {
         let translate = |item, host| plan.batch.translate(item, host).map(|address| address.0);
         let mut free = self.reserve(plan, clauses)?;
-        // The last private copy, which may be the descriptor that the next pointer is in.
+        // The last private copy. The next pointer may lie in it, as a descriptor's does, or point at it, as that of a
+        // dummy argument does.
         let mut last = (0..0, 0);
         self.words.clear();
         for (clause, &argument) in clauses.iter().zip(&plan.arguments) {
@@ -66,11 +67,18 @@ impl Frame {
                     last.1
                 }
                 Argument::Pointer(item) => {
-                    let is_inside =
-                        last.0.contains(&clause.address) && last.0.end - clause.address >= size_of::<usize>();
-                    let cell =
-                        if is_inside { last.1 + (clause.address - last.0.start) } else { copy(size_of::<usize>()) };
-                    translate(item, clause.pointee().0).inspect(|&value| set_pointer(cell, value));
+                    let (value, _) = clause.pointee();
+                    let in_last = |host: usize| last.0.contains(&host).then(|| last.1 + (host - last.0.start));
+                    let on_device = in_last(value).or_else(|| translate(item, value));
+                    let is_inside = last.0.contains(&(clause.address + size_of::<usize>() - 1));
+                    let cell = match in_last(clause.address).filter(|_| is_inside) {
+                        Some(cell) => cell,
+                        None => {
+                            last = (clause.address..clause.address + size_of::<usize>(), copy(size_of::<usize>()));
+                            last.1
+                        }
+                    };
+                    on_device.inspect(|&value| set_pointer(cell, value));
                     cell
                 }
             });

@@ -1,7 +1,9 @@
 //! A directive's items, and how they enter, exit and are updated.
 
+mod members;
 mod translate;
 
+pub(crate) use members::Members;
 pub(crate) use translate::translated_pointer;
 
 use crate::call::{Call, Target};

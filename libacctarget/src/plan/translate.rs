@@ -15,8 +15,6 @@ const STAGED_BYTES: usize = 64 << 10;
 
 /// Marks a range that holds some members of a struct.
 const MEMBERS: Label = Label::new(1, |_| None);
-/// Marks a range that holds only pointers which gcc mapped so that they could be attached.
-const POINTERS: Label = Label::new(2, |_| None);
 
 impl Plan {
     #[inline]
@@ -33,8 +31,17 @@ impl Plan {
         self.detachments.clear();
         let declared = call.session.declared.load();
         let has_pointers = clauses.iter().any(Clause::is_pointer);
-        let mut planner =
-            Planner { plan: self, call, target, phase, clauses, if_partial, declared: &declared, has_pointers };
+        let mut planner = Planner {
+            plan: self,
+            call,
+            target,
+            phase,
+            clauses,
+            if_partial,
+            declared: &declared,
+            has_pointers,
+            group_end: 0,
+        };
         for index in 0..clauses.len() {
             let argument = planner.add(index)?;
             planner.plan.arguments.push(argument);
@@ -44,8 +51,7 @@ impl Plan {
 }
 
 pub(super) fn extends_members(error: &liboffload::Error) -> bool {
-    let is_members = |label: Label| [MEMBERS.word(), POINTERS.word()].contains(&label.word());
-    matches!(error, liboffload::Error::PartlyPresent(overlap) if is_members(overlap.mapped_label))
+    matches!(error, liboffload::Error::PartlyPresent(overlap) if overlap.mapped_label.word() == MEMBERS.word())
 }
 
 struct Planner<'a> {
@@ -57,6 +63,8 @@ struct Planner<'a> {
     if_partial: IfPartial,
     declared: &'a Declared,
     has_pointers: bool,
+    /// The index after the members of the last struct.
+    group_end: usize,
 }
 
 impl Planner<'_> {
@@ -135,8 +143,8 @@ impl Planner<'_> {
             item.if_absent = IfAbsent::Skip;
         } else if !self.declared.is_empty() && self.is_reached_directly(index, item.range) {
             item.if_absent = IfAbsent::Share;
-        } else if self.has_pointers && self.is_only_for_attaching(clause) {
-            self.spare_struct(&mut item);
+        } else if item.counter == Some(Counter::Dynamic) {
+            self.count_member(index, &mut item);
         }
         if item.upload != Transfer::Never && self.can_stage(item.range) {
             item.source = Source::Fleeting;
@@ -188,18 +196,27 @@ impl Planner<'_> {
         matches!(clause.kind, Kind::Data(Motion::NONE) | Kind::Delete(_)) && self.clauses.iter().any(is_attached)
     }
 
-    /// Keeps such a pointer from moving the dynamic counter of a struct that the program mapped itself.
-    fn spare_struct(&self, item: &mut Item) {
-        item.label = POINTERS;
-        let is_programs =
-            || self.target.lease.data().find(item.range).is_some_and(|found| found.label.word() != POINTERS.word());
-        if item.counter == Some(Counter::Dynamic) && is_programs() {
-            item.counter = None;
+    /// Gives a member its own dynamic counter, unless its whole struct is mapped. A pointer that is only for attaching
+    /// then leaves the struct's counter alone.
+    #[inline]
+    fn count_member(&self, index: usize, item: &mut Item) {
+        let members = &self.call.session.members;
+        let is_grouped = index < self.group_end;
+        if !is_grouped && !self.has_pointers && !members.is_used() {
+            return;
+        }
+        let found = self.target.lease.data().find(item.range);
+        match (found.as_ref().filter(|found| found.label.word() == MEMBERS.word()), self.phase) {
+            (Some(shared), Phase::Exit(_)) => members.exit(item, shared),
+            (Some(shared), _) => members.enter(item, Some(shared)),
+            (None, Phase::Enter(_)) if is_grouped && found.is_none() => members.enter(item, None),
+            (None, _) if found.is_some() && self.is_only_for_attaching(&self.clauses[index]) => item.counter = None,
+            (None, _) => {}
         }
     }
 
     /// The item that spans the members which follow.
-    fn members(&self, index: usize) -> Result<Item> {
+    fn members(&mut self, index: usize) -> Result<Item> {
         let count = self.clauses[index].size;
         let members = self.clauses[index + 1..]
             .get(..count)
@@ -214,8 +231,10 @@ impl Planner<'_> {
         item.label = MEMBERS;
         let creates = members.iter().any(|member| matches!(member.kind, Kind::Data(_)));
         item.if_absent = if creates { IfAbsent::Create } else { IfAbsent::Skip };
-        if members.iter().all(|member| self.is_only_for_attaching(member)) {
-            self.spare_struct(&mut item);
+        self.group_end = index + 1 + count;
+        // The members move the counter of a range that is there already.
+        if item.counter == Some(Counter::Dynamic) && self.target.lease.data().find(item.range).is_some() {
+            item.counter = None;
         }
         Ok(item)
     }

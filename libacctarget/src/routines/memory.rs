@@ -64,7 +64,10 @@ pub(crate) unsafe fn free(site: Site, address: usize) -> Result<()> {
     }
     synchronously(site, |call| {
         call.session.queues.finish();
-        lock(&call.session.allocations).remove(&DevicePtr(address));
+        let block = address..address + lock(&call.session.allocations).remove(&DevicePtr(address)).unwrap_or(0);
+        if let Some((&host, _)) = lock(&call.session.lent).iter().find(|(_, lent)| block.contains(lent)) {
+            return Err(Error::StillMapped { address, host });
+        }
         // SAFETY: the caller vouches for the memory.
         if call.submit(|target| Ok(unsafe { target.queue.release(DevicePtr(address), target.listener) }?))?.is_none() {
             // SAFETY: as above.
@@ -94,12 +97,14 @@ pub(crate) unsafe fn map(site: Site, host: usize, address: usize, bytes: usize) 
                 }?)
             })
         })?;
+        lock(&call.session.lent).extend(was_mapped.filter(|()| bytes > 0).map(|()| (host, address)));
         if was_mapped.is_some() || host == address { Ok(()) } else { Err(Error::MappingOnHost) }
     })
 }
 
 pub(crate) fn unmap(site: Site, host: usize) -> Result<()> {
     synchronously(site, |call| {
+        lock(&call.session.lent).remove(&host);
         let unmap =
             || call.submit(|target| Ok(target.lease.data().disassociate(host, Lender::Program, target.listener)?));
         call.context.around(Pair::ExitData, Reason::Explicit, unmap).map(drop)

@@ -27,6 +27,14 @@ contains
     if (present(extra)) assumed(2) = assumed(2) + extra(1)
     !$acc end parallel
   end subroutine
+
+  subroutine scale_allocatable(values, factor)
+    integer, allocatable, intent(inout) :: values(:)
+    integer, allocatable, intent(in) :: factor
+    !$acc parallel present(values) copyin(factor)
+    values(3) = factor
+    !$acc end parallel
+  end subroutine
 end module
 
 program arrays
@@ -35,7 +43,7 @@ program arrays
   use state
   implicit none
   include 'openacc_3_3.inc'
-  integer, allocatable :: grid(:, :), line(:)
+  integer, allocatable :: grid(:, :), line(:), factor
   integer :: tens(16), round
   type(box) :: b
   character(len=32) :: vendor
@@ -54,9 +62,11 @@ program arrays
   call acc_copyin(line)
   call add(line)
   call add(line, tens)
-  call check(line(2) == 0 .and. acc_is_present(line(1), 64), 2)
+  factor = 9
+  call scale_allocatable(line, factor)
+  call check(line(2) == 0 .and. line(3) == 0 .and. acc_is_present(line(1), 64), 2)
   call acc_update_self_async(line, 4)
-  call check(acc_wait_any(2, [acc_async_sync, 4]) == 2 .and. line(2) == 12, 3)
+  call check(acc_wait_any(2, [acc_async_sync, 4]) == 2 .and. line(2) == 12 .and. line(3) == 9, 3)
   call check(logical(acc_async_test_device(4, 0)) .and. c_associated(acc_deviceptr(line)), 4)
   call acc_delete(line(1), 64_c_int64_t)
   call check(.not. acc_is_present(line), 5)

@@ -31,6 +31,26 @@ static void members() {
   CHECK(!PRESENT(&v.values) && !PRESENT(values));
 }
 
+static void members_leave_one_by_one() {
+  struct {
+    int first[16], second[16];
+  } s = {{1}, {2}};
+#pragma acc enter data copyin(s.first, s.second)
+#pragma acc enter data copyin(s.second)
+#pragma acc parallel present(s.first, s.second)
+  s.second[0] += s.first[0]++;
+#pragma acc exit data copyout(s.first, s.second)
+  EQUAL(s.first[0], 2), EQUAL(s.second[0], 2);
+  s.first[0] = 10;
+  acc_copyin(s.first, sizeof s.first);
+#pragma acc parallel present(s.first, s.second)
+  s.second[0] += s.first[0];
+#pragma acc exit data copyout(s.second)
+  EQUAL(s.second[0], 13);
+#pragma acc exit data delete (s.first)
+  CHECK(!PRESENT(&s));
+}
+
 static void deep_copy() {
   int values[4] = {1, 2, 3, 4};
   Vector v = {4, values, nullptr};
@@ -67,6 +87,7 @@ static void counters() {
 
 int main() {
   members();
+  members_leave_one_by_one();
   deep_copy();
   counters();
   return finish();

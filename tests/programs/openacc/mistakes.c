@@ -36,6 +36,9 @@ int main(int argc, char **argv) {
     acc_init(acc_device_nvidia); // type
   } else if (strcmp(mistake, "free") == 0) {
     acc_free(numbers); // free
+  } else if (strcmp(mistake, "mapped") == 0) {
+    acc_map_data(numbers, acc_malloc(sizeof numbers), sizeof numbers);
+    acc_free(acc_deviceptr(numbers)); // mapped
   } else if (strcmp(mistake, "none") == 0) {
 #pragma acc parallel copyin(numbers)
     numbers[0] = 1;

@@ -1,0 +1,66 @@
+//! Dynamic counters for the members of a struct.
+//!
+//! Members that are mapped together share one range, so that kernels find them at their offsets. But each has its own
+//! counter in OpenACC, and may be copied out by itself. The range's own counter only says whether any is left.
+
+use frontend::lock;
+use liboffload::HostRange;
+use liboffload::mapping::{Item, Mapping, Release, Transfer};
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+#[derive(Default)]
+pub(crate) struct Members {
+    /// The end and the count of each, by its start.
+    counts: Mutex<BTreeMap<usize, (usize, u32)>>,
+    is_used: AtomicBool,
+}
+
+fn start_of_member(counts: &BTreeMap<usize, (usize, u32)>, range: HostRange) -> Option<usize> {
+    counts.range(..=range.start()).next_back().filter(|(_, (end, _))| range.end() <= *end).map(|(&start, _)| start)
+}
+
+/// For a member that comes or goes while its range stays. A data region's hold keeps it from being copied.
+fn copy_now(transfer: &mut Transfer, shared: &Mapping) {
+    if *transfer != Transfer::Never && shared.structured_count == 0 {
+        *transfer = Transfer::Always;
+    }
+}
+
+impl Members {
+    /// Whether any member has ever been counted.
+    #[inline]
+    pub(super) fn is_used(&self) -> bool {
+        self.is_used.load(Ordering::Acquire)
+    }
+
+    /// `shared` is the members' range, unless this directive creates it.
+    pub(super) fn enter(&self, item: &mut Item, shared: Option<&Mapping>) {
+        self.is_used.store(true, Ordering::Release);
+        let mut counts = lock(&self.counts);
+        let start = start_of_member(&counts, item.range).unwrap_or(item.range.start());
+        let (end, count) = counts.entry(start).or_default();
+        (*end, *count) = (item.range.end().max(*end), count.saturating_add(1));
+        if let Some(shared) = shared.filter(|_| *count == 1) {
+            copy_now(&mut item.upload, shared);
+        }
+    }
+
+    pub(super) fn exit(&self, item: &mut Item, shared: &Mapping) {
+        let mut counts = lock(&self.counts);
+        let member = start_of_member(&counts, item.range).and_then(|start| Some((start, counts.get_mut(&start)?)));
+        match member {
+            Some((start, (_, count))) if *count == 1 || item.release == Release::All => {
+                counts.remove(&start);
+                copy_now(&mut item.download, shared);
+            }
+            Some((_, (_, count))) => (*count, item.download) = (*count - 1, Transfer::Never),
+            None => item.download = Transfer::Never,
+        }
+        item.release = Release::All;
+        if counts.range(shared.range.start()..shared.range.end()).next().is_some() {
+            item.counter = None;
+        }
+    }
+}
