@@ -87,7 +87,7 @@ fn a_routine_reports_and_returns_its_failure() {
         "is not a live allocation of device 0",
         "its destination is a null pointer",
         "no association on device 0 starts at",
-        "does not lie within both arrays",
+        "the subvolume has no dimensions",
         "out of memory",
         "there is no device 17",
     ]);

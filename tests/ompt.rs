@@ -128,6 +128,14 @@ fn deferred_regions_name_their_tasks_and_a_finalised_tool_hears_no_more() {
 }
 
 #[test]
+fn callbacks_may_use_the_runtime_while_many_threads_make_their_first_call() {
+    let program = Binary::program("ompt/reentry.c");
+    for _ in 0..20 {
+        run(&mut program.on_offload()).passed();
+    }
+}
+
+#[test]
 fn traces_are_whole_with_buffers_of_any_size() {
     let program = Binary::program("ompt/tracing.c");
     for records in ["1", "1.5", "3", "1000"] {

@@ -66,7 +66,8 @@ impl Model {
             ([], ..) => Ok(None),
             (&[at], ..) if clip(at) == *span => Ok(Some((at, clip(at)))),
             (&[at], _, IfPartial::Clip) => Ok(Some((at, clip(at)))),
-            (_, _, IfPartial::Skip) => Ok(None),
+            (&[at], _, IfPartial::Enclose) if clip(at) == self.blocks[at].span => Ok(Some((at, clip(at)))),
+            (_, _, IfPartial::Enclose | IfPartial::Skip) => Ok(None),
             _ => Err(Refused),
         }
     }
@@ -125,7 +126,7 @@ impl Model {
 
 fn request(verb: Verb) -> impl Strategy<Value = Request> {
     let if_absent = prop_oneof![12 => Just(IfAbsent::Create), 3 => Just(IfAbsent::Skip), 1 => Just(IfAbsent::Fail)];
-    let if_partial = select(&[IfPartial::Fail, IfPartial::Clip, IfPartial::Clip, IfPartial::Skip][..]);
+    let if_partial = select(&[IfPartial::Fail, IfPartial::Clip, IfPartial::Enclose, IfPartial::Skip][..]);
     let transfer = select(&[Transfer::Never, Transfer::OnChange, Transfer::OnChange, Transfer::Always][..]);
     let release = prop_oneof![4 => Just(Release::One), 1 => Just(Release::All)];
     (0..HOST_BYTES / 2, 1..5usize, select(&COUNTERS[..]), if_absent, if_partial, transfer, release).prop_map(

@@ -79,7 +79,9 @@ pub(crate) enum Error {
     #[error("{0} bytes do not fit in the address space from the given address")]
     RangeOverflow(usize),
 
-    #[error("the subvolume has no dimensions or does not lie within both arrays; check volume, offsets and dimensions")]
+    #[error(
+        "the subvolume has no dimensions, lacks an array or is too large to address; check volume, offsets and dimensions"
+    )]
     BadRectangle,
 
     #[error("the host has no device memory to associate with; pass the number of a device")]

@@ -33,6 +33,8 @@ pub enum IfPartial {
     Fail,
     /// Act on the mapped bytes if they lie in one mapped range, and fail otherwise.
     Clip,
+    /// Act on the mapped range if there is one alone and it lies wholly inside the item, and otherwise as `Skip`.
+    Enclose,
     /// Leave the item out, and list it in [`Batch::skipped`](super::Batch::skipped).
     Skip,
 }

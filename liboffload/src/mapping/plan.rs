@@ -65,7 +65,10 @@ impl Table {
         let overlap = Overlap { device: self.device(), range, label, mapped: entry.range, mapped_label: entry.label };
         match item.if_partial {
             IfPartial::Clip if self.overlapping(range).nth(1).is_none() => Ok(clipped),
-            IfPartial::Skip => {
+            IfPartial::Enclose if range.contains(entry.range) && self.overlapping(range).nth(1).is_none() => {
+                Ok(clipped)
+            }
+            IfPartial::Enclose | IfPartial::Skip => {
                 work.skipped.push((index, overlap));
                 Ok(Slot::absent(range))
             }

@@ -189,7 +189,8 @@ impl Planner<'_> {
         } else if self.is_entering() || has(MapType::MOTION) {
             IfPartial::Fail
         } else {
-            IfPartial::Skip
+            // Releasing a struct releases those of its members that are mapped.
+            IfPartial::Enclose
         };
         item
     }

@@ -48,17 +48,14 @@ impl Rectangle {
 }
 
 impl Side<'_> {
-    /// The subvolume's offset and strides in bytes.
+    /// The subvolume's offset and strides in bytes. One that runs past the end of a row goes on in the next, as it
+    /// does on other runtimes.
     fn layout(&self, element: usize, volume: &[usize]) -> Option<(usize, Vec<usize>)> {
         if volume.is_empty() || self.offsets.len() != volume.len() || self.extents.len() != volume.len() {
             return None;
         }
         let (mut start, mut stride, mut strides) = (0usize, element, vec![0; volume.len()]);
         for index in (0..volume.len()).rev() {
-            // The outermost extent moves nothing, and programs are loose with it.
-            if index > 0 && self.offsets[index].checked_add(volume[index])? > self.extents[index] {
-                return None;
-            }
             start = start.checked_add(self.offsets[index].checked_mul(stride)?)?;
             strides[index] = stride;
             stride = stride.checked_mul(if index > 0 { self.extents[index] } else { volume[0] })?;

@@ -62,6 +62,15 @@ static void aliases(void) {
   EQUAL(a[7], 30), CHECK(!PRESENT(a) && !PRESENT(a + 7));
 }
 
+static void releasing_a_struct_releases_its_members(void) {
+  struct {
+    int before, first, last, after;
+  } s;
+#pragma omp target enter data map(alloc : s.first, s.last)
+#pragma omp target exit data map(release : s)
+  CHECK(!PRESENT(&s.first));
+}
+
 static void alignment(void) {
   _Alignas(256) char aligned[256];
   _Alignas(64) char small[8];
@@ -79,6 +88,7 @@ int main(void) {
   long_array();
   modifiers_reach_the_parts();
   aliases();
+  releasing_a_struct_releases_its_members();
   alignment();
   return finish();
 }

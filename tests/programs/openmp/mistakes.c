@@ -19,7 +19,7 @@ static void wrong_maps(const char *mistake, int length, int *null) {
     numbers[7] = 1;
   } else if (strcmp(mistake, "release") == 0) {
 #pragma omp target enter data map(to : numbers[0 : 4])
-#pragma omp target exit data map(delete : numbers) // release
+#pragma omp target exit data map(delete : numbers[2 : 4]) // release
     numbers[0] = PRESENT(numbers);
   } else if (strcmp(mistake, "negative") == 0) {
 #pragma omp target map(numbers[0 : -length]) // negative
@@ -49,10 +49,10 @@ static void wrong_calls(const char *mistake) {
     __tgt_register_lib(descriptor);
     numbers[0] = __tgt_target_kernel(NULL, 0, -1, 0, numbers, arguments) != 0;
   } else if (strcmp(mistake, "routines") == 0) {
-    size_t volume[] = {2, 9}, origin[] = {0, 0}, extents[] = {8, 8};
+    size_t volume[] = {2, 2}, origin[] = {0, 0}, extents[] = {8, 8};
     omp_target_free(numbers, 0);
     numbers[0] = omp_target_memcpy(NULL, grid, 4, 0, 0, 0, HOST) && omp_target_disassociate_ptr(grid, 0) &&
-                 omp_target_memcpy_rect(grid, grid, 4, 2, volume, origin, origin, extents, extents, HOST, HOST) &&
+                 omp_target_memcpy_rect(grid, grid, 4, 0, volume, origin, origin, extents, extents, HOST, HOST) &&
                  !omp_target_alloc((size_t)1 << 60, 0) && !omp_target_alloc(8, 17);
   }
 }
