@@ -56,9 +56,6 @@ impl Session {
         let Some(data) = self.lease.as_ref().map(liboffload::Lease::data) else { return };
         let objects = loader::objects();
         let variables: Vec<HostRange> = objects.iter().filter_map(variables).flatten().collect();
-        for gone in self.declared.load().variables.iter().filter(|known| !variables.contains(known)) {
-            _ = data.disassociate(gone.start(), Lender::Image, Listener::NONE);
-        }
         for &variable in &variables {
             // SAFETY: the memory is the variable itself. If it is mapped already, it stays as it is.
             _ = unsafe {
@@ -84,6 +81,10 @@ fn variables(object: &Object) -> Option<Vec<HostRange>> {
     // SAFETY: the table lies in the loaded object, which has relocated the addresses in it.
     let pairs: &[[usize; 2]] =
         unsafe { std::slice::from_raw_parts(std::ptr::with_exposed_provenance(table.start()), table.len() / 16) };
+    if !pairs.is_empty() {
+        // The variables are read from now on, so the object must stay.
+        loader::Scope::loaded(object.name())?;
+    }
     // The top bit of a size marks `link`, and makes it no valid length.
     Some(
         pairs

@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::gate::Gate;
 use crate::registry::{self, Library};
 use crate::source::{Location, Site};
-use crate::{loader, lock, ompt};
+use crate::{exit_watch, loader, lock, ompt};
 use arc_swap::{ArcSwap, Guard};
 use liboffload::{DeviceId, DeviceInfo, Kernel, Lease};
 use std::cell::Cell;
@@ -128,6 +128,7 @@ impl Device {
     #[cold]
     fn prepare(&'static self, site: Site) -> Result<()> {
         ompt::start();
+        exit_watch::renew();
         self.gate.pass(|| self.catch_up(site)).unwrap_or(Ok(()))
     }
 

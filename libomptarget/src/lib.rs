@@ -17,6 +17,7 @@ mod construct;
 mod device;
 mod device_code;
 mod error;
+mod exit_watch;
 mod info;
 mod interop;
 mod lattice;

@@ -2,7 +2,7 @@
 
 use crate::abi::descriptor::{Contents, Entry};
 use crate::error::Result;
-use crate::{loader, lock};
+use crate::{exit_watch, loader, lock};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
@@ -35,9 +35,9 @@ pub(crate) fn register(address: usize, contents: Result<Contents>) {
     }
 }
 
-/// The executable stays: it unregisters before its destructors run, and those may still offload.
+/// Only a library that is being closed goes. The executable stays even if it has not offloaded yet.
 pub(crate) fn unregister(address: usize) -> Option<Arc<Library>> {
-    if loader::object_at(address).is_some_and(|object| object.is_executable()) {
+    if exit_watch::is_exiting() || loader::object_at(address).is_some_and(|object| object.is_executable()) {
         return None;
     }
     lock(&LIBRARIES).extract_if(.., |library| library.address == address).next()

@@ -33,7 +33,18 @@ impl Scope {
         }
     }
 
-    /// A library that is loaded already.
+    /// The loaded objects that themselves define `name`. The others can still be unloaded afterwards.
+    pub fn all_defining(name: &CStr) -> Vec<Self> {
+        let scopes = objects().into_iter().filter_map(|object| Self::loaded(object.name()));
+        let (defining, others): (Vec<_>, Vec<_>) = scopes.partition(|scope| scope.defines(name));
+        for scope in others {
+            // SAFETY: this gives back only the reference taken above.
+            unsafe { libc::dlclose(scope.0) };
+        }
+        defining
+    }
+
+    /// A library that is loaded already, and from now on stays so.
     pub fn loaded(path: &CStr) -> Option<Self> {
         // SAFETY: with `RTLD_NOLOAD`, no code runs.
         let handle = unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) };

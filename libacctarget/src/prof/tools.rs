@@ -2,7 +2,7 @@
 
 use super::registry::{Callback, register, unregister};
 use frontend::gate::Gate;
-use frontend::loader::{self, Scope};
+use frontend::loader::Scope;
 use frontend::settings::{self, EXTRA_TOOLS};
 use std::ffi::{CStr, c_char, c_int};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -41,8 +41,7 @@ pub(crate) fn load_tools() {
 fn find_tools() -> Vec<Scope> {
     // Each runtime has a stand-in, so that the linker exports the definition in an executable.
     let is_tool = |scope: &Scope| scope.defines(ENTRY) && !scope.defines(c"acc_prof_register");
-    let mut tools: Vec<Scope> =
-        loader::objects().iter().filter_map(|object| Scope::loaded(object.name())).filter(is_tool).collect();
+    let mut tools: Vec<Scope> = Scope::all_defining(ENTRY).into_iter().filter(is_tool).collect();
     let own = settings::paths("ACC_PROFLIB", b";:");
     for path in own.iter().chain(&settings::paths(EXTRA_TOOLS, b":")) {
         let complain = |reason: &str| {

@@ -41,8 +41,7 @@ pub(crate) fn prepare() {
 fn has_resident_tool(libomp: usize) -> bool {
     let runtimes =
         [libomp, start_tools as StartTool as usize].map(|address| Scope::loaded(loader::object_at(address)?.name()));
-    let scopes = loader::objects().into_iter().filter_map(|object| Scope::loaded(object.name()));
-    scopes.filter(|&scope| !runtimes.contains(&Some(scope))).any(|scope| scope.defines(START_TOOL))
+    Scope::all_defining(START_TOOL).into_iter().any(|scope| !runtimes.contains(&Some(scope)))
 }
 
 /// Runs for each library that registers device code, which may have brought libomp along.

@@ -12,3 +12,9 @@ int add_on_device(int *value) {
   }
   return count;
 }
+
+/* This also runs at the end of the process, when the library has unregistered its image. */
+__attribute__((destructor)) static void offload_late(void) {
+#pragma omp target
+  calls = 0;
+}

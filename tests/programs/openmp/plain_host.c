@@ -1,4 +1,4 @@
-/* A program without OpenMP that opens an offloading library, as an interpreter does. */
+/* A program without OpenMP that opens an offloading library, as an interpreter does, and leaves it open. */
 #include <dlfcn.h>
 #include <stdio.h>
 
@@ -9,7 +9,7 @@ int main(int argc, char **argv) {
     if (!library) return puts(dlerror());
     int calls = ((int (*)(int *))dlsym(library, "add_on_device"))(&value);
     printf("value %d after %d call\n", value, calls);
-    dlclose(library);
+    if (round == 0) dlclose(library);
   }
   return 0;
 }
