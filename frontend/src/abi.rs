@@ -1,4 +1,7 @@
-//! Defines C entry points that have a symbol version, and know where they were called from.
+//! Defines C entry points that have a symbol version, and know where they were called from, and reads their
+//! arguments.
+
+use std::ffi::{CStr, c_char};
 
 /// The stack pointer on entry to the runtime. It is valid until that entry point returns.
 ///
@@ -71,4 +74,24 @@ macro_rules! entry_points {
 pub unsafe fn slice<'a, T>(start: *const T, len: usize) -> &'a [T] {
     // SAFETY: the caller vouches for it.
     if len == 0 || start.is_null() { &[] } else { unsafe { std::slice::from_raw_parts(start, len) } }
+}
+
+/// A C string, which may be null.
+///
+/// # Safety
+/// Unless it is null, `text` must be a C string that lasts for `'a`.
+#[inline]
+pub unsafe fn string<'a>(text: *const c_char) -> Option<&'a CStr> {
+    // SAFETY: the caller vouches for it.
+    (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) })
+}
+
+/// The value of the program's pointer at `address`, which may be in a packed struct.
+///
+/// # Safety
+/// There must be eight readable bytes at `address`.
+#[inline]
+pub unsafe fn read_pointer(address: usize) -> usize {
+    // SAFETY: the caller vouches for it.
+    unsafe { std::ptr::with_exposed_provenance::<usize>(address).read_unaligned() }
 }

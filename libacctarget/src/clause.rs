@@ -1,6 +1,7 @@
 //! Data clauses, as any compiler might pass them.
 
 use crate::error::{Error, Result};
+use frontend::abi::read_pointer;
 use liboffload::HostRange;
 use liboffload::mapping::{Release, Transfer};
 
@@ -106,12 +107,4 @@ impl Clause {
             && (self.size == self.alignment || self.size == 2 * self.alignment)
             && self.size <= crate::scalars::MAX_BYTES
     }
-}
-
-/// # Safety
-/// There must be eight readable bytes at `address`.
-#[inline]
-pub(crate) unsafe fn read_pointer(address: usize) -> usize {
-    // SAFETY: the caller vouches for it.
-    unsafe { std::ptr::with_exposed_provenance::<usize>(address).read_unaligned() }
 }

@@ -33,7 +33,7 @@ impl Declared {
     /// Whether one of them is a pointer or an array descriptor with this value.
     pub(crate) fn points_at(&self, address: usize) -> bool {
         // SAFETY: the variable is in a loaded object, and has that many bytes.
-        let first_word = |variable: &HostRange| unsafe { crate::clause::read_pointer(variable.start()) };
+        let first_word = |variable: &HostRange| unsafe { frontend::abi::read_pointer(variable.start()) };
         self.variables
             .iter()
             .filter(|variable| variable.len() >= size_of::<usize>())

@@ -39,10 +39,9 @@ impl Site {
 
 impl fmt::Display for Site {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (self.position(), loader::object_at(self.call())) {
-            (Position { file: Some(file), line: Some(line), .. }, _) => write!(f, "{}:{line}", file.to_string_lossy()),
-            (_, Some(object)) => write!(f, "{}+{:#x}", object.path().display(), self.call() - object.bias()),
-            (_, None) => write!(f, "{:#x}", self.call()),
+        match self.position() {
+            Position { file: Some(file), line: Some(line), .. } => write!(f, "{}:{line}", file.to_string_lossy()),
+            _ => f.write_str(&loader::describe(self.call())),
         }
     }
 }

@@ -2,7 +2,8 @@
 
 use crate::loader::{self, Scope};
 use crate::ompt;
-use std::ffi::{CStr, c_char, c_int, c_void};
+use crate::source::{HERE, Identifier};
+use std::ffi::{CStr, c_int, c_void};
 use std::sync::OnceLock;
 
 /// One item of a `depend` clause.
@@ -18,15 +19,6 @@ pub(crate) struct Dependence {
 #[derive(Clone, Copy)]
 #[repr(transparent)]
 pub(crate) struct DependObject(*const Dependence);
-
-#[repr(C)]
-pub(crate) struct Identifier([i32; 4], *const c_char);
-
-// SAFETY: the only one is constant.
-unsafe impl Sync for Identifier {}
-
-/// The flag says that the caller is compiled code.
-static HERE: Identifier = Identifier([0, 2, 0, 0], c";unknown;unknown;0;0;;".as_ptr());
 
 /// libomp's header of a task, and then what is ours.
 #[repr(C)]

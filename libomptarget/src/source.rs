@@ -5,12 +5,19 @@ use liboffload::{Label, Variable};
 use std::ffi::{CStr, c_char};
 use std::fmt;
 
+/// libomp's `ident_t`.
 #[repr(C)]
-struct Identifier {
+pub(crate) struct Identifier {
     reserved: [i32; 4],
     /// `;file;function;line;column;;`
     text: *const c_char,
 }
+
+// SAFETY: every one is constant.
+unsafe impl Sync for Identifier {}
+
+/// For this runtime's own calls to libomp. The flag says that the caller is compiled code.
+pub(crate) static HERE: Identifier = Identifier { reserved: [0, 2, 0, 0], text: c";unknown;unknown;0;0;;".as_ptr() };
 
 /// A construct's place in the source, not yet decoded. Only the ABI makes one that is not `UNKNOWN`.
 #[derive(Clone, Copy)]
@@ -55,11 +62,7 @@ impl fmt::Display for Site {
             return write!(f, "{file}:{line}");
         }
         // One byte back is still inside the call, which is what `addr2line` needs.
-        let call = self.return_address.wrapping_sub(1);
-        match loader::object_at(call) {
-            Some(object) => write!(f, "{}+{:#x}", object.path().display(), call - object.bias()),
-            None => write!(f, "{call:#x}"),
-        }
+        f.write_str(&loader::describe(self.return_address.wrapping_sub(1)))
     }
 }
 
@@ -85,7 +88,7 @@ pub(crate) fn symbol_label(name: &'static CStr) -> Label {
 
 unsafe fn text_at(text: *const c_char) -> Option<String> {
     // SAFETY: the caller vouches that it is null or a C string.
-    (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_string_lossy().into_owned())
+    unsafe { frontend::abi::string(text) }.map(|text| text.to_string_lossy().into_owned())
 }
 
 fn fields(text: &str) -> Option<(&str, &str, u32, u32)> {

@@ -117,6 +117,14 @@ pub fn object_at(address: usize) -> Option<Object> {
     found
 }
 
+/// A code address as `addr2line` takes it: its file, and the offset there.
+pub fn describe(address: usize) -> String {
+    match object_at(address) {
+        Some(object) => format!("{}+{:#x}", object.path().display(), address - object.bias()),
+        None => format!("{address:#x}"),
+    }
+}
+
 /// All loaded objects, in the order of loading.
 pub fn objects() -> Vec<Object> {
     let mut objects = Vec::new();

@@ -7,9 +7,10 @@ pub(crate) use members::Members;
 pub(crate) use translate::translated_pointer;
 
 use crate::call::{Call, Target};
-use crate::clause::{Clause, read_pointer};
+use crate::clause::Clause;
 use crate::error::{Error, Result};
 use crate::queues::Download;
+use frontend::abi::read_pointer;
 use liboffload::mapping::{Batch, Counter, IfPartial, Item, Release, Transfer};
 use std::cell::RefCell;
 use translate::extends_members;

@@ -18,7 +18,7 @@ type RegisterLibrary = extern "C" fn(Register, Register, unsafe extern "C" fn(*c
 /// `name` must be null or a C string.
 pub(crate) unsafe extern "C" fn lookup(name: *const c_char) -> usize {
     // SAFETY: the caller vouches for it.
-    match (!name.is_null()).then(|| unsafe { CStr::from_ptr(name) }.to_bytes()) {
+    match unsafe { frontend::abi::string(name) }.map(CStr::to_bytes) {
         Some(b"acc_prof_register") => register as Register as usize,
         Some(b"acc_prof_unregister") => unregister as Register as usize,
         Some(b"acc_prof_lookup") => lookup as *const () as usize,

@@ -74,12 +74,6 @@ impl Batch {
         &self.items
     }
 
-    /// The attachments, in the order in which they were added.
-    #[inline]
-    pub fn attachments(&self) -> &[Attachment] {
-        &self.attachments
-    }
-
     /// Whether there is nothing to do.
     #[inline]
     pub fn is_empty(&self) -> bool {

@@ -70,8 +70,8 @@ impl Clause {
     /// The host value of the pointer at the base.
     #[inline]
     fn pointer_value(&self) -> usize {
-        // SAFETY: callers have checked that the map type makes the base a pointer's address; it may be in a packed struct.
-        unsafe { std::ptr::with_exposed_provenance::<usize>(self.base).read_unaligned() }
+        // SAFETY: callers have checked that the map type makes the base a pointer's address.
+        unsafe { frontend::abi::read_pointer(self.base) }
     }
 
     /// The address from which the section is indexed. Not for the end of a `target data`, which may have new bases.

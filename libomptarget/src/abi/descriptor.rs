@@ -143,7 +143,7 @@ impl LongEntry {
             return Some(Entry::Requires(self.data));
         }
         // SAFETY: the caller vouches for the name.
-        let name = (!self.name.is_null()).then(|| unsafe { CStr::from_ptr(self.name) })?;
+        let name = unsafe { frontend::abi::string(self.name) }?;
         let host = self.address;
         Some(match self.size {
             _ if self.flags & INDIRECT != 0 => Entry::IndirectFunction { host, name: name.to_str().ok()? },

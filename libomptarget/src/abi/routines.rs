@@ -116,7 +116,7 @@ entry_points! {
     also "VERSION"
     fn omp_get_device_from_uid(uid: *const c_char) -> c_int {
         // SAFETY: the ABI.
-        routines::device_with_uid((!uid.is_null()).then(|| unsafe { CStr::from_ptr(uid) }))
+        routines::device_with_uid(unsafe { frontend::abi::string(uid) })
     }
 
     fn omp_target_is_present[caller](host: usize, device: c_int) -> c_int {

@@ -73,6 +73,11 @@ impl<'a> Activity<'a> {
         Some(Self::Data(kind, data, label))
     }
 
+    /// Whether tools hear of its beginning and end in one callback.
+    pub(super) fn is_instant(&self) -> bool {
+        matches!(self, Self::Data(DataOperation::Associate | DataOperation::Disassociate, ..))
+    }
+
     /// Whether the device does it, and so reports its own times.
     pub(super) fn is_queued(&self) -> bool {
         use DataOperation::{FromDevice, Memset, ToDevice};

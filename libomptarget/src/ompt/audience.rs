@@ -6,7 +6,7 @@ use super::member::Member;
 use super::record::{MapItems, Record};
 use super::tasks::Tasks;
 use super::tool::{self, DeviceView, Tool};
-use super::types::{DataOperation, Endpoint, NOWAIT_REGION};
+use super::types::{Endpoint, NOWAIT_REGION};
 use crate::abi::clauses::{MapType, Mode};
 use crate::call::{Kind, Request};
 use crate::lock;
@@ -129,10 +129,9 @@ impl Audience {
                 Subject { label: Label::NONE, kernel: Some(unsafe { &*ptr::from_ref(name) }) }
             }
         });
-        let is_instant = matches!(activity, Activity::Data(DataOperation::Associate | DataOperation::Disassociate, ..));
         for member in self.members() {
             member.operation.set(token.0);
-            member.activity(&activity, if is_instant { Endpoint::BeginEnd } else { Endpoint::Begin });
+            member.activity(&activity, if activity.is_instant() { Endpoint::BeginEnd } else { Endpoint::Begin });
         }
         if self.is_traced.get() && activity.is_queued() {
             lock(&self.unfinished).extend(self.records(&activity).map(|(view, record)| (*token, view, record)));
@@ -154,9 +153,8 @@ impl Audience {
             let timing = Timing { start: self.began_at.get(), end: Timing::now() };
             self.records(&activity).for_each(|(view, record)| finish(view, record, timing));
         }
-        let has_ended = matches!(activity, Activity::Data(DataOperation::Associate | DataOperation::Disassociate, ..));
         for member in self.members() {
-            if !has_ended {
+            if !activity.is_instant() {
                 member.activity(&activity, Endpoint::End);
             }
             member.operation.set(0);

@@ -104,7 +104,9 @@ extern "C" fn start_tools(version: c_uint, runtime: *const c_char) -> *mut Start
         // SAFETY: the user has asked for this library to be loaded.
         if unsafe { Scope::open(&path) }.is_ok_and(|scope| !scope.defines(START_TOOL)) {
             // It is for another language.
-        } else if results.len() < MAX_TOOLS {
+            continue;
+        }
+        if results.len() < MAX_TOOLS {
             results.extend(ask_library(&path).filter(|result| !results.contains(result)));
         } else {
             report::line(format_args!(

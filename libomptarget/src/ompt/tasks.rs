@@ -7,7 +7,8 @@
 use super::host;
 use super::types::{Lookup, TASK_CREATE, Word};
 use crate::abi::clauses::Mode;
-use crate::libomp::{self, AllocateTask, Identifier, Task, TaskEntry, ThreadId};
+use crate::libomp::{self, AllocateTask, Task, TaskEntry, ThreadId};
+use crate::source::Identifier;
 use crate::{loader, lock, registry};
 use std::cell::Cell;
 use std::collections::BTreeMap;

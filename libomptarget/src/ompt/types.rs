@@ -115,5 +115,5 @@ pub(super) use look_up;
 /// `name` must be null or a C string that lasts for `'a`.
 pub(super) unsafe fn name_at<'a>(name: *const c_char) -> &'a [u8] {
     // SAFETY: the caller vouches for it.
-    if name.is_null() { b"" } else { unsafe { std::ffi::CStr::from_ptr(name) }.to_bytes() }
+    unsafe { frontend::abi::string(name) }.unwrap_or_default().to_bytes()
 }
