@@ -13,7 +13,7 @@ pub(crate) fn run() -> Result<()> {
     execute(cargo().args(["fmt", "--all", "--check"]))?;
     execute(cargo().args(["clippy", "--workspace", "--all-targets", "--", "--deny", "warnings"]))?;
     execute(cargo().args(["doc", "--no-deps", "--package", "liboffload"]).env("RUSTDOCFLAGS", "--deny warnings"))?;
-    execute(Command::new("shellcheck").arg(".ci/run"))?;
+    execute(Command::new("shellcheck").arg(".ci/run").args(sources(&["sh"])?))?;
     execute(Command::new("clang-format-22").args(["--dry-run", "--Werror"]).args(sources(&["c", "cpp", "h"])?))?;
 
     let is_openacc = |source: &PathBuf| std::fs::read_to_string(source).is_ok_and(|text| text.contains("#pragma acc"));

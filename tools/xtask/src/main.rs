@@ -1,6 +1,7 @@
 //! The project's own chores. Each installs the Debian packages that it needs and that are missing.
 
 mod bench;
+mod gpu;
 mod lint;
 mod packages;
 
@@ -24,6 +25,8 @@ enum Task {
     Lint,
     /// Time one binary on this runtime and on LLVM's
     Bench(bench::Options),
+    #[command(flatten)]
+    Gpu(gpu::Task),
 }
 
 fn main() -> Result<()> {
@@ -32,10 +35,13 @@ fn main() -> Result<()> {
         Task::Demo => demo(),
         Task::Test { arguments } => {
             packages::install(&[packages::CLANG_22, packages::CLANG_19, packages::GCC])?;
-            run(cargo().args(["test", "--workspace", "--no-fail-fast"]).args(arguments))
+            gpu::before_tests()?;
+            run(cargo().args(["test", "--workspace", "--no-fail-fast"]).args(&arguments))?;
+            gpu::after_tests(&arguments)
         }
         Task::Lint => lint::run(),
         Task::Bench(options) => bench::run(&options),
+        Task::Gpu(task) => task.run(),
     }
 }
 

@@ -1,0 +1,1 @@
+//! Test doubles of the CUDA and HIP drivers.

@@ -1,0 +1,1 @@
+//! End-to-end tests of real GPU executables, on the doubles of the drivers.
