@@ -5,7 +5,7 @@ use anyhow::Result;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-const FOLDERS: [&str; 4] = ["examples", "libacctarget/include", "libomptarget/include", "tests"];
+const FOLDERS: [&str; 5] = ["examples", "libacctarget/include", "libomptarget/include", "tests", "tools/xtask/src"];
 const INCLUDES: [&str; 3] = ["-Ilibomptarget/include", "-Ilibacctarget/include", "-Itests/programs"];
 
 pub(crate) fn run() -> Result<()> {
@@ -23,7 +23,7 @@ pub(crate) fn run() -> Result<()> {
     for (sources, flags) in [(openacc, &openacc_flags[..]), (others, &["-fopenmp", "-fopenmp-version=52"])] {
         let mut tidy = Command::new("clang-tidy-22");
         tidy.arg("--quiet").args(sources).args(["--", "-Wall", "-idirafter/usr/lib/gcc/x86_64-linux-gnu/12/include"]);
-        execute(tidy.args(INCLUDES).args(flags))?;
+        execute(tidy.args(INCLUDES).args(crate::gpu::header_flags()?).args(flags))?;
     }
 
     let mut gfortran = Command::new("gfortran");

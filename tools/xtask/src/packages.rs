@@ -30,7 +30,7 @@ pub(crate) fn install(groups: &[&[&str]]) -> Result<()> {
     crate::run(apt_get()?.args(["install", "--yes", "--no-install-recommends"]).args(missing))
 }
 
-fn apt_get() -> Result<Command> {
+pub(crate) fn apt_get() -> Result<Command> {
     let is_root = std::fs::metadata("/proc/self")?.uid() == 0;
     let mut command = Command::new(if is_root { "env" } else { "sudo" });
     command.args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "--quiet", "--option", "Acquire::Retries=3"]);

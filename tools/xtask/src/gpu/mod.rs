@@ -1,28 +1,73 @@
 //! The chores that test the GPU back ends on a machine without a GPU.
 
-use crate::packages;
-use anyhow::Result;
+mod setup;
 
-const PACKAGES: &[&str] = &["gcc-12-offload-nvptx", "libamdhip64-5"];
+use anyhow::Result;
+use drivers::{Build, Clang, Cuda, toolkit};
+use std::path::PathBuf;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Task {
     /// Install what builds and runs GPU programs without a GPU
     GpuSetup,
+    /// Build a GPU program, and the twin that gives its kernels their effect on a double
+    GpuBuild {
+        target: Target,
+        source: PathBuf,
+        output: PathBuf,
+        /// More arguments for the compiler
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        flags: Vec<String>,
+    },
 }
 
-impl Task {
-    pub(crate) fn run(self) -> Result<()> {
-        match self {
-            Self::GpuSetup => before_tests(),
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub(crate) enum Target {
+    Sm90,
+    Sm90Cuda12,
+    Sm90Clang19,
+    Gfx90a,
+    Gfx90aClang19,
+    Nvptx,
+}
+
+impl From<Target> for Build {
+    fn from(target: Target) -> Self {
+        match target {
+            Target::Sm90 => Self::Sm90(Clang::V22, Cuda::V13),
+            Target::Sm90Cuda12 => Self::Sm90(Clang::V22, Cuda::V12),
+            Target::Sm90Clang19 => Self::Sm90(Clang::V19, Cuda::V13),
+            Target::Gfx90a => Self::Gfx90a(Clang::V22),
+            Target::Gfx90aClang19 => Self::Gfx90a(Clang::V19),
+            Target::Nvptx => Self::Nvptx,
         }
     }
 }
 
+impl Task {
+    pub(crate) fn run(self) -> Result<()> {
+        setup::install()?;
+        match self {
+            Self::GpuSetup => println!("{}", toolkit::folder().display()),
+            Self::GpuBuild { target, source, output, flags } => {
+                Build::from(target).program(&source, &flags, &output)?;
+                Build::from(target).twin(&source, &flags, &output)?;
+            }
+        }
+        Ok(())
+    }
+}
+
 pub(crate) fn before_tests() -> Result<()> {
-    packages::install(&[PACKAGES])
+    setup::install()
 }
 
 pub(crate) fn after_tests(_arguments: &[String]) -> Result<()> {
     Ok(())
+}
+
+/// Where a linter finds the vendors' headers.
+pub(crate) fn header_flags() -> Result<[String; 2]> {
+    setup::install()?;
+    Ok([toolkit::cuda(Cuda::V13), toolkit::rocm()].map(|folder| format!("-isystem{}/include", folder.display())))
 }
