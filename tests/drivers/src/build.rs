@@ -73,10 +73,10 @@ impl Build {
         if let Self::Sm90(_, cuda) = self {
             command.args(["--offload-arch=sm_90", "-Wno-unknown-cuda-version"]);
             command.arg(joined("--cuda-path=", &toolkit::cuda(cuda)));
-            match clang {
-                Clang::V19 => command.arg(joined("--libomptarget-nvptx-bc-path=", &runtime)),
-                Clang::V22 => command.arg("-Xoffload-linker-nvptx64-nvidia-cuda").arg(joined("-L", &runtime)),
-            };
+            command.arg(joined("--libomptarget-nvptx-bc-path=", &runtime)).arg("-Wno-unused-command-line-argument");
+            if clang == Clang::V22 {
+                command.arg("-Xoffload-linker-nvptx64-nvidia-cuda").arg(joined("-L", &runtime));
+            }
             command.args((cuda == Cuda::V12).then_some("-foffload-lto"));
         } else {
             command.args(["--offload-arch=gfx90a", "-nogpulib"]);
