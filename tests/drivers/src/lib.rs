@@ -2,6 +2,8 @@
 //! says what that proves.
 
 mod build;
+mod release;
 pub mod toolkit;
 
 pub use build::{Build, Clang, Cuda};
+pub use release::Release;

@@ -3,7 +3,7 @@
 mod setup;
 
 use anyhow::Result;
-use drivers::{Build, Clang, Cuda, toolkit};
+use drivers::{Build, Clang, Cuda, Release, toolkit};
 use std::path::PathBuf;
 
 #[derive(clap::Subcommand)]
@@ -48,7 +48,10 @@ impl Task {
     pub(crate) fn run(self) -> Result<()> {
         setup::install()?;
         match self {
-            Self::GpuSetup => println!("{}", toolkit::folder().display()),
+            Self::GpuSetup => {
+                println!("toolkit: {}", toolkit::folder().display());
+                Release::ALL.iter().for_each(|release| println!("double: {}", release.library().display()));
+            }
             Self::GpuBuild { target, source, output, flags } => {
                 Build::from(target).program(&source, &flags, &output)?;
                 Build::from(target).twin(&source, &flags, &output)?;

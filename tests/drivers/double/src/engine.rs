@@ -1,0 +1,145 @@
+//! Runs each stream's work on a thread of its own, as late as a correct caller allows.
+
+use crate::call::IS_IN_CALLBACK;
+use crate::state::{Handle, Locked, PROGRESS, STATE, State};
+use crate::status::{Failure, Result, SUCCESS, die};
+use crate::stream::{Point, Work};
+use parking_lot::{Mutex, MutexGuard};
+use std::sync::Once;
+use std::time::{Duration, Instant};
+
+/// How long a host function is held back. The caller may be waiting for it in a way that the driver cannot see.
+const DELAY: Duration = Duration::from_millis(3);
+/// A query says "not ready" this many times before it starts the work.
+const REFUSALS: u32 = 2;
+/// A host function may be waiting for a thread that polls or exits, so these do not wait for ever.
+const PATIENCE_OF_QUERY: Duration = Duration::from_millis(20);
+const PATIENCE_AT_EXIT: Duration = Duration::from_secs(10);
+
+/// The documents let a driver run host functions one at a time, whatever their streams.
+static CALLBACK_TURN: Mutex<()> = Mutex::new(());
+
+pub(crate) fn is_done(state: &State, point: Point) -> bool {
+    state.streams.0[&point.stream].done >= point.count
+}
+
+pub(crate) fn start(state: &mut State, point: Point) {
+    let stream = state.streams.0.get_mut(&point.stream).expect("streams stay in the table");
+    if stream.wanted < point.count {
+        stream.wanted = point.count;
+        wake(state, point.stream);
+    }
+}
+
+pub(crate) fn start_soon(state: &mut State, point: Point) {
+    let alarm = &mut state.streams.0.get_mut(&point.stream).expect("streams stay in the table").alarm;
+    *alarm = Some((alarm.map_or_else(|| Instant::now() + DELAY, |alarm| alarm.0), point.count));
+    wake(state, point.stream);
+}
+
+fn wake(state: &mut State, handle: Handle) {
+    let stream = state.streams.0.get_mut(&handle).expect("streams stay in the table");
+    if !std::mem::replace(&mut stream.has_engine, true) {
+        let thread = std::thread::Builder::new().name("double".to_owned()).stack_size(16 << 20);
+        thread.spawn(move || serve(handle)).unwrap_or_else(|error| die(&format!("cannot start a stream: {error}")));
+    }
+    PROGRESS.notify_all();
+}
+
+pub(crate) fn finish(state: &mut Locked, point: Point) {
+    start(state, point);
+    PROGRESS.wait_while(state, |state| !is_done(state, point));
+}
+
+pub(crate) fn poll(state: &mut Locked, point: Point) -> bool {
+    if is_done(state, point) {
+        return true;
+    }
+    let stream = state.streams.0.get_mut(&point.stream).expect("streams stay in the table");
+    stream.refused_queries += 1;
+    if stream.refused_queries <= REFUSALS {
+        return false;
+    }
+    stream.refused_queries = 0;
+    start(state, point);
+    PROGRESS.wait_while_for(state, |state| !is_done(state, point), PATIENCE_OF_QUERY);
+    is_done(state, point)
+}
+
+fn ends(state: &State, is_chosen: impl Fn(Handle) -> bool) -> Vec<Point> {
+    let chosen = state.streams.0.iter().filter(|(_, stream)| is_chosen(stream.context));
+    chosen.map(|(&stream, found)| Point { stream, count: found.submitted }).collect()
+}
+
+pub(crate) fn finish_context(state: &mut Locked, context: Handle) {
+    ends(state, |owner| owner == context).into_iter().for_each(|end| finish(state, end));
+}
+
+/// Work that nobody waits for still runs, so that its rules are checked and the log has it.
+pub(crate) fn finish_at_exit() {
+    extern "C" fn drain() {
+        if IS_IN_CALLBACK.get() {
+            return;
+        }
+        let (mut state, deadline) = (STATE.lock(), Instant::now() + PATIENCE_AT_EXIT);
+        for end in ends(&state, |_| true) {
+            start(&mut state, end);
+            PROGRESS.wait_while_until(&mut state, |state| !is_done(state, end), deadline);
+        }
+    }
+    static ONCE: Once = Once::new();
+    // SAFETY: the library is never unloaded.
+    ONCE.call_once(|| _ = unsafe { libc::atexit(drain) });
+}
+
+fn serve(handle: Handle) {
+    let mut state = STATE.lock();
+    loop {
+        let stream = state.streams.0.get_mut(&handle).expect("streams stay in the table");
+        if let Some((_, count)) = stream.alarm.take_if(|alarm| alarm.0 <= Instant::now()) {
+            stream.wanted = stream.wanted.max(count);
+        }
+        if stream.done < stream.wanted {
+            let (work, context) = (stream.queue.pop_front().expect("wanted work was submitted"), stream.context);
+            if let Err(Failure::Broken(_, message)) = execute(&mut state, context, work) {
+                die(&format!("when the stream got to it: {message}"));
+            }
+            state.streams.0.get_mut(&handle).expect("streams stay in the table").done += 1;
+            PROGRESS.notify_all();
+        } else if let Some((time, _)) = stream.alarm {
+            PROGRESS.wait_until(&mut state, time);
+        } else if stream.is_closed {
+            return;
+        } else {
+            PROGRESS.wait(&mut state);
+        }
+    }
+}
+
+fn execute(state: &mut Locked, context: Handle, work: Work) -> Result {
+    let fault = state.contexts.get(context)?.fault;
+    match work {
+        Work::Wait(point) => finish(state, point),
+        Work::Record(time) => _ = time.set(Instant::now()),
+        Work::Callback(callback, stream, data) => {
+            // SAFETY: the caller gave this function for this data.
+            on_host(state, || unsafe { callback(stream, fault.unwrap_or(SUCCESS), data) });
+        }
+        _ if fault.is_some() => {}
+        // SAFETY: the caller gave this function for this data.
+        Work::HostFunction(function, data) => on_host(state, || unsafe { function(data) }),
+        Work::Free(address) => state.release_block(address),
+        Work::Copy(transfer) => transfer.execute(state)?,
+        Work::Launch(launch) => launch.execute(state)?,
+    }
+    Ok(())
+}
+
+fn on_host(state: &mut Locked, function: impl FnOnce()) {
+    MutexGuard::unlocked(state, || {
+        let _turn = CALLBACK_TURN.lock();
+        IS_IN_CALLBACK.set(true);
+        function();
+        IS_IN_CALLBACK.set(false);
+    });
+}

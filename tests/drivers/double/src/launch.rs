@@ -1,0 +1,156 @@
+//! Launches: their checks at the call, and their effect when the stream gets to them.
+
+use crate::image::Kernel;
+use crate::module::{CONSTRUCTORS, DESTRUCTORS};
+use crate::settings::SETTINGS;
+use crate::state::{Handle, Locked, State};
+use crate::status::{Result, broken, require};
+use crate::stream::Work;
+use crate::twin::Twin;
+use crate::{arena, call, device, log, snapshot};
+use parking_lot::{Mutex, MutexGuard};
+
+/// Device memory is opened for one kernel at a time.
+static KERNEL_TURN: Mutex<()> = Mutex::new(());
+
+#[derive(Clone, Copy)]
+pub(crate) struct Shape {
+    pub(crate) grid: [u32; 3],
+    pub(crate) block: [u32; 3],
+    pub(crate) shared_memory: u32,
+}
+
+/// The two ways to pass arguments: a pointer to each, or a list of options that names one buffer.
+pub(crate) struct Arguments {
+    pub(crate) each: *const *const u8,
+    pub(crate) extra: *const usize,
+}
+
+pub(crate) struct Launch {
+    pub(crate) context: Handle,
+    pub(crate) module: Handle,
+    pub(crate) stream: Handle,
+    pub(crate) kernel: Kernel,
+    pub(crate) shape: Shape,
+    pub(crate) buffer: Vec<u8>,
+}
+
+impl State {
+    /// # Safety
+    /// `arguments` is as the vendors document it.
+    pub(crate) unsafe fn launch(
+        &mut self,
+        function: Handle,
+        shape: Shape,
+        stream: Handle,
+        arguments: Arguments,
+    ) -> Result {
+        let function = self.functions.get(function)?;
+        let (context, module, kernel) = (function.context, function.module, function.kernel.clone());
+        shape.check(&kernel, function.max_dynamic_shared_memory)?;
+        self.require_current(context, "function")?;
+        let (stream, owner) = self.stream(stream)?;
+        self.require_current(owner, "stream")?;
+        // SAFETY: by this function's contract.
+        let buffer = unsafe { arguments.gather(&kernel) }?;
+        self.submit(stream, Work::Launch(Box::new(Launch { context, module, stream, kernel, shape, buffer }))).map(drop)
+    }
+}
+
+impl Shape {
+    fn check(self, kernel: &Kernel, room: u32) -> Result {
+        let (Self { grid, block, shared_memory }, Kernel { name, max_threads, .. }) = (self, kernel);
+        let fits = |sizes: [u32; 3], most: [u32; 3]| (0..3).all(|axis| (1..=most[axis]).contains(&sizes[axis]));
+        require!(fits(grid, device::max_grid()), INVALID_VALUE, "the device has no grid {grid:?}, for {name}");
+        require!(fits(block, device::max_block()), INVALID_VALUE, "the device has no block {block:?}, for {name}");
+        let threads: u32 = block.iter().product();
+        require!(threads <= *max_threads, INVALID_VALUE, "{name} takes {max_threads} threads at most, not {threads}");
+        let is_countable = SETTINGS.is_cuda() || (0..3).all(|axis| grid[axis].checked_mul(block[axis]).is_some());
+        require!(is_countable, INVALID_VALUE, "an axis of {grid:?} x {block:?} has 2^32 threads or more");
+        require!(shared_memory <= room, INVALID_VALUE, "{name} has room for {room} shared bytes, not {shared_memory}");
+        Ok(())
+    }
+}
+
+impl Arguments {
+    unsafe fn gather(&self, kernel: &Kernel) -> Result<Vec<u8>> {
+        let (name, needed) = (&kernel.name, kernel.parameter_size());
+        require!(self.each.is_null() || self.extra.is_null(), INVALID_VALUE, "{name} has arguments in both forms");
+        let mut buffer = vec![0; needed];
+        if !self.each.is_null() {
+            for (index, parameter) in kernel.parameters.iter().enumerate() {
+                // SAFETY: the caller passed a pointer to each argument.
+                let argument = unsafe { std::slice::from_raw_parts(self.each.add(index).read(), parameter.len()) };
+                buffer[parameter.clone()].copy_from_slice(argument);
+            }
+            return Ok(buffer);
+        }
+        // SAFETY: by this function's contract.
+        let (start, size) = unsafe { self.named_buffer() }?;
+        let is_right_size = (needed..=kernel.buffer_capacity.max(needed)).contains(&size);
+        require!(is_right_size, OUT_OF_RESOURCES, "{name} takes {needed} bytes of arguments, not {size}");
+        if needed > 0 {
+            require!(start != 0, INVALID_VALUE, "the arguments of {name} are null");
+            // SAFETY: the caller's buffer has at least this size.
+            buffer.copy_from_slice(unsafe { std::slice::from_raw_parts(start as *const u8, needed) });
+        }
+        Ok(buffer)
+    }
+
+    unsafe fn named_buffer(&self) -> Result<(usize, usize)> {
+        let end = if SETTINGS.is_cuda() { 0 } else { 3 };
+        let (mut option, mut buffer) = (self.extra, (0, 0));
+        // SAFETY: the list is pairs of a key and a value, up to the key that ends it. The size is given by address.
+        unsafe {
+            while !option.is_null() && *option != end {
+                match *option {
+                    1 => buffer.0 = *option.add(1),
+                    2 => buffer.1 = *(*option.add(1) as *const usize),
+                    key => return Err(broken!(INVALID_VALUE, "{key} is not a key of `extra`, which {end} ends")),
+                }
+                option = option.add(2);
+            }
+        }
+        Ok(buffer)
+    }
+}
+
+impl Launch {
+    /// Each argument as an integer. Of a larger one, the first 8 bytes.
+    pub(crate) fn words(&self) -> Vec<u64> {
+        let word = |bytes: &[u8]| bytes.iter().take(8).rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
+        self.kernel.parameters.iter().map(|parameter| word(&self.buffer[parameter.clone()])).collect()
+    }
+
+    pub(crate) fn execute(&self, state: &mut Locked) -> Result {
+        let name = &self.kernel.name;
+        let _turn = MutexGuard::unlocked(state, || KERNEL_TURN.lock());
+        let module = state.modules.get(self.module);
+        let twin =
+            module.map_err(|_| broken!(INVALID_HANDLE, "the module of {name} was already unloaded"))?.twin.clone();
+        let record = log::is_on().then(|| snapshot::before(state, self)).transpose()?;
+        let is_named = |wanted: &str| wanted == "*" || name.contains(wanted);
+        let fault = call::injection(&SETTINGS.faulting_kernels, &mut state.kernels_seen, is_named);
+        let context = state.contexts.get(self.context)?;
+        context.fault = context.fault.or(fault);
+        if let (Some(twin), None) = (twin, fault) {
+            let devices = [&context.peers[..], &[context.device]].concat();
+            let own = state.blocks.values().filter(|block| devices.contains(&block.device));
+            let open: Vec<_> =
+                own.map(|block| block.range.clone()).filter(|range| arena::contains(range.start)).collect();
+            MutexGuard::unlocked(state, || arena::with_open(&open, || self.take_effect(&twin)));
+        }
+        if let Some(record) = record {
+            log::write(|| snapshot::after(state, self, record));
+        }
+        Ok(())
+    }
+
+    fn take_effect(&self, twin: &Twin) {
+        match self.kernel.name.as_str() {
+            CONSTRUCTORS | "amdgcn.device.init" => twin.construct(),
+            DESTRUCTORS | "amdgcn.device.fini" => twin.destruct(),
+            name => twin.run(name, [self.shape.grid, self.shape.block], &self.words()),
+        }
+    }
+}

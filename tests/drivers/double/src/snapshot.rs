@@ -1,0 +1,110 @@
+//! The log's record of a launch: all that the kernel could see of what the host runtime prepared.
+
+use crate::launch::Launch;
+use crate::module::{CONSTRUCTORS, DESTRUCTORS, Module};
+use crate::state::State;
+use crate::status::Result;
+use crate::{arena, log};
+use serde_json::{Value, json};
+
+/// The record has at most this much of the memory that an argument points to.
+const LOGGED: usize = 256;
+
+pub(crate) fn before(state: &mut State, launch: &Launch) -> Result<Value> {
+    let context = state.contexts.get(launch.context)?;
+    let (device, [stack, _, heap]) = (context.device, context.limits);
+    let (name, words) = (launch.kernel.name.as_str(), launch.words());
+    let view = View { state, module: &state.modules.0[&launch.module] };
+    let mut record = json!({
+        "launch": name, "device": device, "stream": launch.stream,
+        "grid": launch.shape.grid, "block": launch.shape.block, "shared_memory": launch.shape.shared_memory,
+        "stack": stack, "heap": heap, "arguments": words, "before": pointees(state, launch),
+        "device_environment": view.device_environment(),
+    });
+    match name {
+        CONSTRUCTORS => record["functions"] = json!(view.functions("__init_array")),
+        DESTRUCTORS => record["functions"] = json!(view.functions("__fini_array")),
+        _ if view.module.globals.contains_key(&format!("{name}_kernel_environment")) => {
+            record["launch_environment"] = json!(view.launch_environment(name, words.first()));
+        }
+        _ => {}
+    }
+    Ok(record)
+}
+
+pub(crate) fn after(state: &State, launch: &Launch, mut record: Value) -> Value {
+    record["after"] = pointees(state, launch);
+    record
+}
+
+/// For each argument, the start of the device memory that it points to, or null.
+fn pointees(state: &State, launch: &Launch) -> Value {
+    launch
+        .words()
+        .into_iter()
+        .map(|word| json!(rest_of_block(state, word).map(|bytes| log::hex(&bytes[..bytes.len().min(LOGGED)]))))
+        .collect()
+}
+
+fn rest_of_block(state: &State, address: u64) -> Option<&[u8]> {
+    let address = address as usize;
+    let end = state.block_at(address)?.range.end;
+    // SAFETY: the range is in a live block, which stays so while the state is borrowed. No kernel is running.
+    Some(unsafe { std::slice::from_raw_parts(arena::reach(address), end - address) })
+}
+
+/// Reads the structures of clang's device runtime.
+struct View<'a> {
+    state: &'a State,
+    module: &'a Module,
+}
+
+impl View<'_> {
+    fn word(&self, address: u64) -> Option<u64> {
+        rest_of_block(self.state, address)?.first_chunk().copied().map(u64::from_le_bytes)
+    }
+
+    fn halves(&self, address: u64) -> Option<(u64, u64)> {
+        self.word(address).map(|word| (word & u64::from(u32::MAX), word >> 32))
+    }
+
+    fn global(&self, name: &str) -> Option<u64> {
+        self.module.globals.get(name).map(|range| range.start as u64)
+    }
+
+    /// The name of the device function whose address is stored at `place`.
+    fn function(&self, place: u64) -> Option<&str> {
+        let address = self.word(place)? as usize;
+        self.state.code.get(&address).map(String::as_str).or_else(|| self.module.twin.as_ref()?.name_at(address))
+    }
+
+    fn functions(&self, array: &str) -> Option<Vec<Option<&str>>> {
+        let bound = |suffix| self.word(self.global(&format!("{array}_{suffix}"))?);
+        Some((bound("start")?..bound("end")?).step_by(8).take(1024).map(|place| self.function(place)).collect())
+    }
+
+    fn device_environment(&self) -> Option<Value> {
+        let start = self.global("__omp_rtl_device_environment")?;
+        let ((debug, devices), (number, dynamic_memory)) = (self.halves(start)?, self.halves(start + 8)?);
+        let (table, size) = (self.word(start + 24)?, self.word(start + 32)?);
+        let entries = || (0..size.min(1024)).map(|index| table.wrapping_add(16 * index));
+        // The table is searched by host address, which differs from run to run.
+        let mut indirect: Vec<_> = entries().map(|entry| self.function(entry + 8)).collect();
+        indirect.sort();
+        Some(json!({
+            "debug": debug, "devices": devices, "number": number, "dynamic_memory": dynamic_memory,
+            "clock": self.word(start + 16), "parallelism": self.word(start + 40),
+            "indirect": indirect, "indirect_is_sorted": entries().map(|entry| self.word(entry)).is_sorted(),
+        }))
+    }
+
+    fn launch_environment(&self, kernel: &str, argument: Option<&u64>) -> Option<Value> {
+        let (size, length) = self.halves(self.global(&format!("{kernel}_kernel_environment"))? + 20)?;
+        let room = self.word(argument?.checked_add(8)?).and_then(|buffer| rest_of_block(self.state, buffer));
+        Some(json!({
+            "counters": self.halves(*argument?)?,
+            "reduction_bytes": size * length,
+            "reduction_fits": room.map_or(0, <[u8]>::len) as u64 >= size * length,
+        }))
+    }
+}

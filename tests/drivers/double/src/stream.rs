@@ -1,0 +1,171 @@
+//! Streams: the order of work. The engine decides when it runs.
+
+use crate::copy::Transfer;
+use crate::engine;
+use crate::launch::Launch;
+use crate::settings::SETTINGS;
+use crate::state::{Handle, Locked, State};
+use crate::status::{Code, NOT_READY, Result, require};
+use std::collections::VecDeque;
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Kind {
+    /// A context's null stream, which takes turns with its blocking streams.
+    Default,
+    Blocking,
+    NonBlocking,
+}
+
+/// The moment when a stream has done its first `count` pieces of work.
+#[derive(Clone, Copy)]
+pub(crate) struct Point {
+    pub(crate) stream: Handle,
+    pub(crate) count: u64,
+}
+
+pub(crate) type HostFunction = unsafe extern "C" fn(data: usize);
+pub(crate) type Callback = unsafe extern "C" fn(stream: Handle, status: Code, data: usize);
+
+pub(crate) enum Work {
+    Copy(Transfer),
+    Launch(Box<Launch>),
+    Free(usize),
+    Wait(Point),
+    Record(Arc<OnceLock<Instant>>),
+    /// Is not called after a fault.
+    HostFunction(HostFunction, usize),
+    /// Is told of a fault.
+    Callback(Callback, Handle, usize),
+}
+
+/// A destroyed stream stays in the table, closed, since its work still runs and events still refer to it.
+pub(crate) struct Stream {
+    pub(crate) context: Handle,
+    kind: Kind,
+    pub(crate) is_closed: bool,
+    pub(crate) queue: VecDeque<Work>,
+    pub(crate) submitted: u64,
+    /// How much of the work something has waited for.
+    pub(crate) wanted: u64,
+    pub(crate) done: u64,
+    /// When the work up to a host function is to run, though nothing has waited.
+    pub(crate) alarm: Option<(Instant, u64)>,
+    pub(crate) refused_queries: u32,
+    pub(crate) has_engine: bool,
+}
+
+impl State {
+    pub(crate) fn add_stream(&mut self, context: Handle, kind: Kind) -> Handle {
+        let handle = self.new_handle();
+        let stream = Stream {
+            context,
+            kind,
+            is_closed: false,
+            queue: VecDeque::new(),
+            submitted: 0,
+            wanted: 0,
+            done: 0,
+            alarm: None,
+            refused_queries: 0,
+            has_engine: false,
+        };
+        self.streams.0.insert(handle, stream);
+        handle
+    }
+
+    pub(crate) fn create_stream(&mut self, flags: u32) -> Result<Handle> {
+        let context = self.current()?;
+        require!(flags <= 1, INVALID_VALUE, "{flags:#x} are not flags of a stream");
+        Ok(self.add_stream(context, if flags == 0 { Kind::Blocking } else { Kind::NonBlocking }))
+    }
+
+    pub(crate) fn destroy_stream(&mut self, handle: Handle) -> Result {
+        require!(handle > LAST_SPECIAL, INVALID_HANDLE, "the null stream cannot be destroyed");
+        let end = self.end_of(handle)?;
+        self.streams.get(handle)?.is_closed = true;
+        engine::start(self, end);
+        Ok(())
+    }
+
+    pub(crate) fn close_streams(&mut self, context: Handle) {
+        let own =
+            self.streams.0.values_mut().filter(|stream| stream.context == context && stream.kind != Kind::Default);
+        own.for_each(|stream| stream.is_closed = true);
+    }
+
+    /// The stream that a caller's handle means, and its context.
+    pub(crate) fn stream(&mut self, handle: Handle) -> Result<(Handle, Handle)> {
+        if handle <= LAST_SPECIAL {
+            let context = self.current()?;
+            return Ok((self.usable(context)?.default_stream, context));
+        }
+        let Stream { context, is_closed, .. } = *self.streams.get(handle)?;
+        require!(!is_closed, INVALID_HANDLE, "the stream {handle:#x} has been destroyed");
+        self.usable(context)?;
+        Ok((handle, context))
+    }
+
+    /// A stream that is about to get a copy. CUDA wants its context to be current.
+    pub(crate) fn stream_for_work(&mut self, handle: Handle) -> Result<Handle> {
+        let (stream, context) = self.stream(handle)?;
+        if SETTINGS.is_cuda() {
+            self.require_current(context, "stream")?;
+        }
+        Ok(stream)
+    }
+
+    pub(crate) fn end_of(&mut self, handle: Handle) -> Result<Point> {
+        let (stream, _) = self.stream(handle)?;
+        self.take_turn(stream)?;
+        Ok(Point { stream, count: self.streams.get(stream)?.submitted })
+    }
+
+    pub(crate) fn submit(&mut self, stream: Handle, work: Work) -> Result<Point> {
+        self.take_turn(stream)?;
+        self.append(stream, work)
+    }
+
+    pub(crate) fn submit_host_work(&mut self, stream: Handle, work: Work) -> Result {
+        let (stream, _) = self.stream(stream)?;
+        let end = self.submit(stream, work)?;
+        engine::start_soon(self, end);
+        Ok(())
+    }
+
+    fn take_turn(&mut self, stream: Handle) -> Result {
+        let Stream { context, kind, .. } = *self.streams.get(stream)?;
+        let rival = match kind {
+            Kind::Default => Kind::Blocking,
+            Kind::Blocking => Kind::Default,
+            Kind::NonBlocking => return Ok(()),
+        };
+        let is_ahead = |other: &Stream| other.context == context && other.kind == rival && other.done < other.submitted;
+        let ahead = self.streams.0.iter().filter(|(_, other)| is_ahead(other));
+        let ends: Vec<_> = ahead.map(|(&stream, other)| Point { stream, count: other.submitted }).collect();
+        ends.into_iter().try_for_each(|end| self.append(stream, Work::Wait(end)).map(drop))
+    }
+
+    fn append(&mut self, handle: Handle, work: Work) -> Result<Point> {
+        engine::finish_at_exit();
+        let stream = self.streams.get(handle)?;
+        stream.queue.push_back(work);
+        stream.submitted += 1;
+        Ok(Point { stream: handle, count: stream.submitted })
+    }
+}
+
+/// Null, and the vendors' names for the legacy and the per-thread stream.
+const LAST_SPECIAL: Handle = 2;
+
+/// Waits, and then reports any fault.
+pub(crate) fn synchronize(state: &mut Locked, point: Point) -> Result {
+    engine::finish(state, point);
+    let context = state.streams.get(point.stream)?.context;
+    state.usable(context).map(drop)
+}
+
+pub(crate) fn query(state: &mut Locked, point: Point) -> Result {
+    if engine::poll(state, point) { synchronize(state, point) } else { Err(NOT_READY.into()) }
+}
