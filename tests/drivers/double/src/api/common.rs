@@ -31,7 +31,8 @@ entry_points! { |state|
         state.primary(device).and_then(|primary| context::release(state, primary));
     cuCtxSetCurrent | hipCtxSetCurrent: (context: Handle) => state.set_current(context);
     cuCtxGetCurrent | hipCtxGetCurrent: (context: Out<Handle>) => context.set(context::current_or_none());
-    cuCtxGetDevice | hipGetDevice: (device: Out<i32>) => device.set(state.current_device()? as i32);
+    cuCtxGetDevice | hipGetDevice: (device: Out<i32>) =>
+        device.set(state.current_device().map_err(|_| crate::status::INVALID_CONTEXT)? as i32);
     cuCtxGetLimit | hipDeviceGetLimit: (value: Out<usize>, limit: u32) => value.set(*state.limit(limit)?);
     cuCtxSetLimit | hipDeviceSetLimit: (limit: u32, value: usize) => state.limit(limit).map(|limit| *limit = value);
     cuCtxSynchronize | hipDeviceSynchronize: () => {
