@@ -12,7 +12,7 @@ fn exports(library: &Path) -> BTreeSet<String> {
 }
 
 fn is_openacc(name: &str) -> bool {
-    name.starts_with("acc_") || name.starts_with("GOACC_")
+    ["acc_", "GOACC_", "GOMP_offload_"].iter().any(|prefix| name.starts_with(prefix))
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Reads environment variables.
 
-use liboffload::Error;
+use liboffload::{DeviceKind, Error};
 use std::ffi::CString;
 use std::os::unix::ffi::OsStrExt;
 
@@ -14,6 +14,19 @@ pub fn read<T>(name: &'static str, expected: &str, parse: fn(&str) -> Option<T>)
         "" => Ok(None),
         plain => parse(plain).map(Some).ok_or_else(|| Error::BadSetting { name, value, expected: expected.to_owned() }),
     }
+}
+
+/// The kinds of device that the user has chosen, in order of preference.
+pub fn device_kinds() -> Result<Option<Vec<DeviceKind>>, Error> {
+    let names: Vec<_> = DeviceKind::ALL.iter().map(|kind| kind.name()).collect();
+    read("OFFLOAD_DEVICE_KINDS", &format!("some of {}, with commas between", names.join(", ")), |list| {
+        let mut kinds = Vec::new();
+        for name in list.split(',') {
+            let kind = *DeviceKind::ALL.iter().find(|kind| kind.name() == name.trim())?;
+            kinds.extend(Some(kind).filter(|kind| !kinds.contains(kind)));
+        }
+        Some(kinds)
+    })
 }
 
 /// The paths in a variable, between any of the `separators`.

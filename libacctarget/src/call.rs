@@ -24,7 +24,7 @@ impl Request {
         let number = self.queue.resolve()?;
         let active = self.device.start(self.site, self.construct, Reason::Implicit)?;
         let session = active.get();
-        session.notice(self.site);
+        session.notice(self.site)?;
         let queue =
             number.zip(session.lease.as_ref()).map(|(number, lease)| session.queues.get(lease, number)).transpose()?;
         let mut context = Context::new(self.site, self.device, self.construct);
@@ -54,6 +54,10 @@ impl Call<'_> {
         self.queue.is_some()
     }
 
+    pub(crate) fn queue(&self) -> Option<&Queue> {
+        self.queue.as_deref()
+    }
+
     /// Runs `work`, and waits for what it submits unless the call is async. Gives `None` on the host.
     #[inline(always)]
     pub(crate) fn submit<T>(&self, work: impl FnOnce(Target<'_>) -> Result<T>) -> Result<Option<T>> {
@@ -77,6 +81,6 @@ impl Call<'_> {
             Some(queue) => events.iter().for_each(|event| queue.wait_for(event)),
             None => events.iter().for_each(Event::wait),
         });
-        Ok(())
+        Ok(events.iter().try_for_each(Event::outcome)?)
     }
 }

@@ -1,9 +1,10 @@
-//! Compute constructs. A kernel is the function that gcc outlined for the host, run on device addresses.
+//! Compute constructs. On a CPU device, a kernel is the function that gcc outlined for the host, run on device addresses.
 
 use crate::call::{Call, Request, Target};
 use crate::clause::{Clause, Kind, Motion};
 use crate::error::Result;
 use crate::frame::Frame;
+use crate::gpu;
 use crate::plan::{Argument, Phase, Plan};
 use crate::prof::{Pair, Reason};
 use crate::queues::{Download, Waits};
@@ -61,11 +62,37 @@ unsafe fn offload(
     let mut plan = Plan::take();
     call.context.around(Pair::EnterData, Reason::Implicit, || plan.enter(call, target, Phase::Compute, clauses))?;
     let mut frame = SPARE_FRAME.try_with(Cell::take).ok().flatten().unwrap_or_default();
+    let must_wait = call.is_async() && returns_temporaries(&plan, clauses);
+    // SAFETY: the caller vouches for the kernel.
+    unsafe {
+        if let Some(code) = &call.session.code {
+            gpu::launch(call, target, (code, kernel as usize), geometry, (&plan, clauses), &mut frame)?;
+            _ = SPARE_FRAME.try_with(|spare| spare.set(Some(frame)));
+        } else {
+            launch_on_cpu(call, target, kernel, geometry, (&plan, clauses), frame)?;
+        }
+    }
+    call.context.around(Pair::ExitData, Reason::Implicit, || plan.leave(call, target))?;
+    plan.recycle();
+    if must_wait {
+        call.context.around(Pair::Wait, Reason::Implicit, || target.queue.synchronize(target.listener))?;
+    }
+    Ok(())
+}
+
+#[inline]
+unsafe fn launch_on_cpu(
+    call: &Call<'_>,
+    target: Target<'_>,
+    kernel: Kernel,
+    geometry: Geometry,
+    (plan, clauses): (&Plan, &[Clause]),
+    mut frame: Box<Frame>,
+) -> Result<()> {
     if call.is_async() {
         frame.scalars.begin_launch();
     }
-    frame.fill(call, target, &plan, clauses)?;
-    let must_wait = call.is_async() && returns_temporaries(&plan, clauses);
+    frame.fill(call, target, plan, clauses)?;
     let launch = move || {
         let outer = RUNNING_ON.replace(DeviceType::CPU);
         // SAFETY: the caller vouches for the kernel, and its data is released only after it in the queue.
@@ -85,11 +112,6 @@ unsafe fn offload(
             Download::Scalar,
             results.filter_map(|(clause, _)| clause.range().ok()),
         );
-    }
-    call.context.around(Pair::ExitData, Reason::Implicit, || plan.leave(call, target))?;
-    plan.recycle();
-    if must_wait {
-        call.context.around(Pair::Wait, Reason::Implicit, || target.queue.synchronize(target.listener))?;
     }
     Ok(())
 }

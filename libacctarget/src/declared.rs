@@ -1,16 +1,14 @@
-//! Global variables in `declare` directives.
+//! Global variables in `declare` directives, on a CPU device.
 //!
 //! Kernels built for the host use them directly, so their device copy is the host's own storage. gcc lists them in
 //! a section that nothing registers unless there is a GPU image too, so it is read from each object's file.
 
 use crate::device::Session;
+use crate::error::Result;
 use crate::source::Site;
 use frontend::loader::{self, Object};
 use liboffload::mapping::Lender;
 use liboffload::{DevicePtr, HostRange, Label, Listener};
-use object::read::elf::ElfFile64;
-use object::{LittleEndian, Object as _, ObjectSection, ReadCache};
-use std::fs::File;
 use std::sync::Arc;
 
 #[derive(Default)]
@@ -42,13 +40,18 @@ impl Declared {
 }
 
 impl Session {
-    /// Reads the loaded objects anew if `site` is in one that came later.
+    /// Takes in the code and variables of objects that have been loaded since the last call.
     #[inline]
-    pub(crate) fn notice(&self, site: Site) {
+    pub(crate) fn notice(&self, site: Site) -> Result<()> {
         let caller = HostRange::at(site.return_address);
-        if self.lease.is_some() && !self.declared.load().objects.iter().any(|object| object.contains(caller)) {
-            self.read_objects(caller);
+        match (&self.lease, &self.code) {
+            (Some(lease), Some(code)) => code.catch_up(lease)?,
+            (Some(_), None) if !self.declared.load().objects.iter().any(|object| object.contains(caller)) => {
+                self.read_objects(caller)
+            }
+            _ => {}
         }
+        Ok(())
     }
 
     #[cold]
@@ -70,17 +73,8 @@ impl Session {
 
 /// Leaves out `link` variables, which are mapped like any other data.
 fn variables(object: &Object) -> Option<Vec<HostRange>> {
-    let file = ReadCache::new(File::open(object.path()).ok()?);
-    let elf = ElfFile64::<LittleEndian, _>::parse(&file).ok()?;
-    let section = elf.section_by_name(".gnu.offload_vars")?;
-    let table = HostRange::new(object.bias().wrapping_add(section.address() as usize), section.size() as usize)?;
-    // The file may have been replaced since it was loaded.
-    let is_loaded =
-        |range: &HostRange| object.offset_in_file(range.start()).is_some() && object.extent().contains(*range);
-    let table = Some(table).filter(|table| is_loaded(table) && table.start().is_multiple_of(size_of::<usize>()))?;
-    // SAFETY: the table lies in the loaded object, which has relocated the addresses in it.
-    let pairs: &[[usize; 2]] =
-        unsafe { std::slice::from_raw_parts(std::ptr::with_exposed_provenance(table.start()), table.len() / 16) };
+    let (words, _) = object.section(".gnu.offload_vars")?.as_chunks();
+    let (pairs, _) = words.as_chunks::<2>();
     if !pairs.is_empty() {
         // The variables are read from now on, so the object must stay.
         loader::Scope::loaded(object.name())?;
@@ -89,7 +83,7 @@ fn variables(object: &Object) -> Option<Vec<HostRange>> {
     Some(
         pairs
             .iter()
-            .filter_map(|&[address, size]| HostRange::new(address, size))
+            .filter_map(|&[address, size]| HostRange::new(usize::from_ne_bytes(address), usize::from_ne_bytes(size)))
             .filter(|range| range.start() != 0)
             .collect(),
     )

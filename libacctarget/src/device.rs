@@ -2,6 +2,7 @@
 
 use crate::declared::Declared;
 use crate::error::Result;
+use crate::gpu::Code;
 use crate::plan::Members;
 use crate::prof::{self, Construct, Context, Pair, Reason};
 use crate::queues::Queues;
@@ -10,15 +11,18 @@ use crate::source::Site;
 use arc_swap::{ArcSwap, ArcSwapOption, Guard};
 use frontend::gate::Gate;
 use frontend::lock;
-use liboffload::{DeviceInfo, DevicePtr, Lease, Listener};
+use liboffload::{DeviceInfo, DevicePtr, Lease, Listener, NativeDevice};
 use rustc_hash::FxHashMap;
 use std::ffi::c_int;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 pub(crate) struct Device {
     /// `None` for the host.
     core: Option<&'static liboffload::Device>,
+    kind: DeviceType,
+    /// Known once a GPU has been initialised.
+    native: OnceLock<NativeDevice>,
     gate: Gate,
     session: ArcSwapOption<Session>,
     /// Whether tools have heard all of the session's initialisation.
@@ -29,7 +33,10 @@ pub(crate) struct Device {
 pub(crate) struct Session {
     pub(crate) queues: Queues,
     pub(crate) lease: Option<Lease>,
+    /// Only a CPU device has these.
     pub(crate) declared: ArcSwap<Declared>,
+    /// Only a GPU has this.
+    pub(crate) code: Option<Code>,
     pub(crate) members: Members,
     /// The device address that `acc_map_data` has given each host address.
     pub(crate) lent: Mutex<FxHashMap<usize, usize>>,
@@ -49,15 +56,31 @@ impl Active {
 
 impl Device {
     pub(crate) fn new(core: Option<&'static liboffload::Device>) -> Self {
-        Self { core, gate: Gate::new(), session: ArcSwapOption::empty(), is_announced: false.into() }
+        let kind =
+            core.map_or(
+                DeviceType::HOST,
+                |core| if core.info().gpu.is_some() { DeviceType::NVIDIA } else { DeviceType::CPU },
+            );
+        Self {
+            core,
+            kind,
+            native: OnceLock::new(),
+            gate: Gate::new(),
+            session: ArcSwapOption::empty(),
+            is_announced: false.into(),
+        }
     }
 
     pub(crate) fn kind(&self) -> DeviceType {
-        if self.core.is_some() { DeviceType::CPU } else { DeviceType::HOST }
+        self.kind
+    }
+
+    pub(crate) fn native(&self) -> Option<&NativeDevice> {
+        self.native.get()
     }
 
     pub(crate) fn number(&self) -> c_int {
-        self.core.map_or(0, |core| core.id().0 as c_int)
+        self.core.map_or(0, |core| core.id().index() as c_int)
     }
 
     pub(crate) fn info(&self) -> Option<&'static DeviceInfo> {
@@ -106,8 +129,12 @@ impl Device {
         if self.running().is_none() {
             let lease = self.core.map(liboffload::Device::lease).transpose()?;
             let (queues, declared, members, lent, allocations) = Default::default();
-            let session = Session { queues, lease, declared, members, lent, allocations };
-            session.notice(site);
+            let code = lease.as_ref().and_then(Lease::native).map(|native| {
+                _ = self.native.set(native);
+                Code::default()
+            });
+            let session = Session { queues, lease, declared, code, members, lent, allocations };
+            session.notice(site)?;
             self.session.store(Some(Arc::new(session)));
         }
         Ok(())
@@ -128,6 +155,7 @@ impl Device {
     fn close(&self, listener: Listener) {
         let Some(session) = self.session.swap(None) else { return };
         session.queues.finish();
+        session.code.iter().zip(&session.lease).for_each(|(code, lease)| code.withdraw(lease));
         if let Some(Ok(queue)) = session.lease.as_ref().map(Lease::borrow_queue) {
             let allocations = std::mem::take(&mut *lock(&session.allocations));
             for address in allocations.into_keys() {

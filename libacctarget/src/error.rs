@@ -30,6 +30,29 @@ pub(crate) enum Error {
     #[error("there is no device {number} of type {kind}; use a number below {count}")]
     NoSuchDevice { number: i32, kind: DeviceType, count: usize },
 
+    #[error(
+        "there is no device of type acc_device_nvidia for a program without PTX; build it with -foffload=nvptx-none"
+    )]
+    NoPtxAtAll,
+
+    #[error("this construct has no code for the GPU; build all of the program with -foffload=nvptx-none")]
+    NoPtx,
+
+    #[error("{0}. Going on without a GPU, as OFFLOAD_DEVICE_KINDS=cpu does silently")]
+    GoingWithoutGpu(Box<liboffload::Error>),
+
+    #[error("the host's and the GPU's lists of kernels and variables differ in length; build all of the program again")]
+    MismatchedTables,
+
+    #[error("the declared '{name}' has {host} bytes on the host but {device} on the GPU; define it once for both")]
+    VariableSize { name: String, host: usize, device: usize },
+
+    #[error(
+        "{workers} workers with vectors of {lanes} are more than the kernel can have, which is {limit} threads in all; \
+         lower num_workers or vector_length"
+    )]
+    TooManyThreads { workers: u32, lanes: u32, limit: u32 },
+
     #[error("{0} is no async queue; use 0 or more, acc_async_noval or acc_async_sync")]
     BadQueue(i32),
 

@@ -5,6 +5,7 @@ use crate::clause::{Clause, Kind, Motion};
 use crate::error::Result;
 use crate::plan::{self, Argument, Plan};
 use crate::scalars::{Flow, Scalars};
+use liboffload::DevicePtr;
 use liboffload::mapping::Presence;
 use std::mem::MaybeUninit;
 use std::ptr;
@@ -22,17 +23,64 @@ pub(crate) struct Frame {
 }
 
 impl Frame {
+    /// For a kernel that uses the frame where it is.
     #[inline]
     pub(crate) fn fill(&mut self, call: &Call<'_>, target: Target<'_>, plan: &Plan, clauses: &[Clause]) -> Result<()> {
+        let start = self.reserve(private_bytes(plan, clauses)?);
+        self.fill_at(call, target, plan, clauses, start, 0)
+    }
+
+    /// How much memory the frame needs on a GPU.
+    pub(crate) fn device_bytes(plan: &Plan, clauses: &[Clause]) -> Result<usize> {
+        let bytes =
+            private_bytes(plan, clauses)?.next_multiple_of(size_of::<usize>()) + clauses.len() * size_of::<usize>();
+        Ok(bytes.next_multiple_of(size_of::<Chunk>()))
+    }
+
+    /// For a kernel that uses a copy of the frame at `block`. Gives the bytes to put there, and where the words will be.
+    pub(crate) fn fill_for_device(
+        &mut self,
+        call: &Call<'_>,
+        target: Target<'_>,
+        plan: &Plan,
+        clauses: &[Clause],
+        block: DevicePtr,
+    ) -> Result<(&[u8], DevicePtr)> {
+        let bytes = Self::device_bytes(plan, clauses)?;
+        let start = self.reserve(bytes);
+        self.fill_at(call, target, plan, clauses, start, block.0.wrapping_sub(start))?;
+        let words = bytes - size_of_val(&*self.words);
+        // SAFETY: the storage has that many bytes, of which the private copies leave the last to the words.
+        unsafe {
+            ptr::copy_nonoverlapping(
+                self.words.as_ptr(),
+                ptr::with_exposed_provenance_mut(start + words),
+                self.words.len(),
+            );
+            Ok((std::slice::from_raw_parts(ptr::with_exposed_provenance(start), bytes), block.offset(words)))
+        }
+    }
+
+    /// Private copies start at `free`, and the kernel sees each `shift` bytes further on.
+    #[inline]
+    fn fill_at(
+        &mut self,
+        call: &Call<'_>,
+        target: Target<'_>,
+        plan: &Plan,
+        clauses: &[Clause],
+        mut free: usize,
+        shift: usize,
+    ) -> Result<()> {
         let translate = |item, host| plan.batch.translate(item, host).map(|address| address.0);
-        let mut free = self.reserve(plan, clauses)?;
+        let seen = |private: usize| private.wrapping_add(shift);
         // The last private copy. The next pointer may lie in it, as a descriptor's does, or point at it, as that of a
         // dummy argument does.
         let mut last = (0..0, 0);
         self.words.clear();
         for (clause, &argument) in clauses.iter().zip(&plan.arguments) {
             let mut copy = |bytes: usize| {
-                let start = free.next_multiple_of(clause.alignment.max(align_of::<usize>()));
+                let start = seen(free).next_multiple_of(clause.alignment.max(align_of::<usize>())).wrapping_sub(shift);
                 free = start + bytes;
                 // SAFETY: the clause has that many bytes, and `reserve` has made room for them.
                 unsafe {
@@ -58,18 +106,18 @@ impl Frame {
                     last = (clause.address..clause.address + clause.size, copy(clause.size));
                     match (clause.kind, plan::translated_pointer(target, clause)?) {
                         (Kind::Data(_) | Kind::Private, Some(value)) => set_pointer(last.1, value),
-                        (Kind::Data(motion), None) if call.is_async() => {
+                        (Kind::Data(motion), None) if call.is_async() && call.session.code.is_none() => {
                             let flow = if motion == Motion::BOTH { Flow::InAndOut } else { Flow::In };
                             self.scalars.add(clause.address, last.1, clause.size, flow);
                         }
                         _ => {}
                     }
-                    last.1
+                    seen(last.1)
                 }
                 Argument::Pointer(item) => {
                     let (value, _) = clause.pointee();
                     let in_last = |host: usize| last.0.contains(&host).then(|| last.1 + (host - last.0.start));
-                    let on_device = in_last(value).or_else(|| translate(item, value));
+                    let on_device = in_last(value).map(seen).or_else(|| translate(item, value));
                     let is_inside = last.0.contains(&(clause.address + size_of::<usize>() - 1));
                     let cell = match in_last(clause.address).filter(|_| is_inside) {
                         Some(cell) => cell,
@@ -79,25 +127,31 @@ impl Frame {
                         }
                     };
                     on_device.inspect(|&value| set_pointer(cell, value));
-                    cell
+                    seen(cell)
                 }
             });
         }
         Ok(())
     }
 
-    /// Makes room for every private copy that may be needed, and gives its address.
+    /// Makes room, and gives its address.
     #[inline]
-    fn reserve(&mut self, plan: &Plan, clauses: &[Clause]) -> Result<usize> {
-        let mut bytes = 0;
-        for (clause, argument) in clauses.iter().zip(&plan.arguments) {
-            bytes += match argument {
-                Argument::Unchanged | Argument::Mapped(_) => continue,
-                Argument::MappedOrCopied(_) | Argument::Copied => clause.range()?.len(),
-                Argument::Pointer(_) => size_of::<usize>(),
-            } + clause.alignment.max(align_of::<usize>());
-        }
-        self.storage.resize(bytes.div_ceil(size_of::<Chunk>()), Chunk([MaybeUninit::uninit(); _]));
-        Ok(self.storage.as_mut_ptr().expose_provenance())
+    fn reserve(&mut self, bytes: usize) -> usize {
+        self.storage.resize(bytes.div_ceil(size_of::<Chunk>()), Chunk([MaybeUninit::new(0); _]));
+        self.storage.as_mut_ptr().expose_provenance()
     }
+}
+
+/// Enough for every private copy that may be needed.
+#[inline]
+fn private_bytes(plan: &Plan, clauses: &[Clause]) -> Result<usize> {
+    let mut bytes = 0;
+    for (clause, argument) in clauses.iter().zip(&plan.arguments) {
+        bytes += match argument {
+            Argument::Unchanged | Argument::Mapped(_) => continue,
+            Argument::MappedOrCopied(_) | Argument::Copied => clause.range()?.len(),
+            Argument::Pointer(_) => size_of::<usize>(),
+        } + clause.alignment.max(align_of::<usize>());
+    }
+    Ok(bytes)
 }

@@ -18,6 +18,7 @@ mod declared;
 mod device;
 mod error;
 mod frame;
+mod gpu;
 mod plan;
 mod prof;
 mod queues;

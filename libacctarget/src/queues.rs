@@ -89,6 +89,13 @@ impl Queues {
         Ok((position, Arc::clone(&queues[position])))
     }
 
+    /// Puts `queue` in the place of a resolved number's, and waits for that one.
+    pub(crate) fn replace(&self, lease: &Lease, number: Async, queue: Queue) -> Result<()> {
+        let (position, previous) = self.get(lease, number)?;
+        lock(&self.0).queues[position] = Arc::new(queue);
+        Ok(previous.synchronize(liboffload::Listener::NONE)?)
+    }
+
     /// The end of the work so far on each of the queues, if it has any.
     pub(crate) fn record(&self, waits: Waits<'_>) -> Result<Vec<Event>> {
         let State { queues, positions, .. } = &*lock(&self.0);
@@ -103,7 +110,9 @@ impl Queues {
                 }
             }
         }
-        events.retain(|event| !event.is_complete());
+        for finished in events.extract_if(.., |event| event.is_complete()) {
+            finished.outcome()?;
+        }
         Ok(events)
     }
 

@@ -2,13 +2,14 @@
 
 use crate::device::Device;
 use crate::error::{Error, Result};
-use crate::prof;
+use crate::{gpu, prof};
 use frontend::settings;
-use liboffload::Platform;
+use liboffload::{DeviceKind, Platform};
 use std::cell::Cell;
 use std::ffi::c_int;
 use std::fmt;
 use std::sync::OnceLock;
+use std::thread::LocalKey;
 
 /// `acc_device_t`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,6 +24,7 @@ impl DeviceType {
     /// gcc once had this number for a host device with its own memory.
     pub(crate) const CPU: Self = Self(3);
     pub(crate) const NOT_HOST: Self = Self(4);
+    pub(crate) const NVIDIA: Self = Self(5);
 
     const NAMES: [(Self, &str); 7] = [
         (Self::NONE, "none"),
@@ -30,7 +32,7 @@ impl DeviceType {
         (Self::HOST, "host"),
         (Self::CPU, "cpu"),
         (Self::NOT_HOST, "not_host"),
-        (Self(5), "nvidia"),
+        (Self::NVIDIA, "nvidia"),
         (Self(8), "radeon"),
     ];
 }
@@ -46,8 +48,17 @@ impl fmt::Display for DeviceType {
 
 thread_local! {
     static CURRENT: Cell<Option<&'static Device>> = const { Cell::new(None) };
-    /// Remembered while the host is current.
+    /// Remembered while a device of another type is current.
     static CPU_NUMBER: Cell<Option<c_int>> = const { Cell::new(None) };
+    static GPU_NUMBER: Cell<Option<c_int>> = const { Cell::new(None) };
+}
+
+fn remembered_number(kind: DeviceType) -> Option<&'static LocalKey<Cell<Option<c_int>>>> {
+    match kind {
+        DeviceType::CPU => Some(&CPU_NUMBER),
+        DeviceType::NVIDIA => Some(&GPU_NUMBER),
+        _ => None,
+    }
 }
 
 static RUNTIME: OnceLock<liboffload::Result<Runtime>> = OnceLock::new();
@@ -55,7 +66,14 @@ static RUNTIME: OnceLock<liboffload::Result<Runtime>> = OnceLock::new();
 pub(crate) struct Runtime {
     host: [Device; 1],
     cpus: Vec<Device>,
-    default_type: DeviceType,
+    /// Looked for when they are first of use, since starting the driver is slow.
+    gpus: OnceLock<liboffload::Result<Vec<Device>>>,
+    /// From `OFFLOAD_DEVICE_KINDS`.
+    kinds: Option<Vec<DeviceKind>>,
+    /// From `ACC_DEVICE_TYPE`.
+    named_type: Option<DeviceType>,
+    /// The type that `acc_device_not_host` stands for, if it has devices.
+    accelerators: OnceLock<Option<DeviceType>>,
     default_number: c_int,
     pub(crate) translates_pointers: bool,
     process: u32,
@@ -68,24 +86,23 @@ impl Runtime {
     }
 
     fn new() -> liboffload::Result<Self> {
-        let cpus: Vec<_> = Platform::global()?.devices().iter().map(|device| Device::new(Some(device))).collect();
+        let kinds = settings::device_kinds()?;
+        let cpus = Platform::global()?
+            .devices()
+            .iter()
+            .filter(|_| kinds.as_ref().is_none_or(|kinds| kinds.contains(&DeviceKind::Cpu)));
+        let cpus = cpus.map(|device| Device::new(Some(device))).collect();
         let named = |value: &str| Some(DeviceType::NAMES[1..].iter().find(|(_, name)| *name == value)?.0);
-        let default_type = match settings::read("ACC_DEVICE_TYPE", "cpu, host, not_host or default", named)? {
-            None | Some(DeviceType::DEFAULT) => {
-                if cpus.is_empty() {
-                    DeviceType::HOST
-                } else {
-                    DeviceType::CPU
-                }
-            }
-            Some(chosen) => chosen,
-        };
+        let named_type = settings::read("ACC_DEVICE_TYPE", "nvidia, cpu, host, not_host or default", named)?;
         let number = |value: &str| value.parse().ok().filter(|&number: &c_int| number >= 0);
         let switch = |value: &str| ["0", "1"].contains(&value).then(|| value == "1");
         Ok(Self {
             host: [Device::new(None)],
             cpus,
-            default_type,
+            gpus: OnceLock::new(),
+            kinds,
+            named_type: named_type.filter(|&kind| kind != DeviceType::DEFAULT),
+            accelerators: OnceLock::new(),
             process: std::process::id(),
             default_number: settings::read("ACC_DEVICE_NUM", "a device number", number)?.unwrap_or(0),
             translates_pointers: settings::read("OFFLOAD_ACC_TRANSLATE_POINTERS", "0 or 1", switch)?.unwrap_or(true),
@@ -96,10 +113,39 @@ impl Runtime {
         &self.host[0]
     }
 
+    /// `None` unless the program has code for them, or the user has asked for them.
+    fn gpus(&self) -> Option<&liboffload::Result<Vec<Device>>> {
+        let find = || {
+            let devices = Platform::of(DeviceKind::Cuda)?.devices();
+            devices.iter().map(|device| gpu::check_fit(device).map(|()| Device::new(Some(device)))).collect()
+        };
+        let is_wanted = self.kinds.as_ref().map_or_else(gpu::has_code, |kinds| kinds.contains(&DeviceKind::Cuda));
+        is_wanted.then(|| self.gpus.get_or_init(find))
+    }
+
+    fn accelerators(&self) -> Option<DeviceType> {
+        let has_devices = |kind: &DeviceKind| match kind {
+            DeviceKind::Cpu => (!self.cpus.is_empty()).then_some(DeviceType::CPU),
+            DeviceKind::Cuda => {
+                let warn = |error: &_| {
+                    frontend::line(format_args!("warning: {}", Error::GoingWithoutGpu(Box::new(Clone::clone(error)))))
+                };
+                self.gpus()?.as_ref().inspect_err(|error| warn(*error)).ok().map(|_| DeviceType::NVIDIA)
+            }
+            _ => None,
+        };
+        let order = self.kinds.as_deref().unwrap_or(&[DeviceKind::Cuda, DeviceKind::Cpu]);
+        *self.accelerators.get_or_init(|| order.iter().find_map(has_devices))
+    }
+
     fn concrete(&self, kind: DeviceType) -> DeviceType {
         match kind {
-            DeviceType::CURRENT => CURRENT.get().map_or(self.default_type, Device::kind),
-            DeviceType::DEFAULT => self.default_type,
+            DeviceType::CURRENT => CURRENT.get().map_or_else(|| self.concrete(DeviceType::DEFAULT), Device::kind),
+            DeviceType::DEFAULT => match self.named_type {
+                Some(named) => self.concrete(named),
+                None => self.accelerators().unwrap_or(DeviceType::HOST),
+            },
+            DeviceType::NOT_HOST => self.accelerators().unwrap_or(kind),
             _ => kind,
         }
     }
@@ -107,15 +153,26 @@ impl Runtime {
     pub(crate) fn devices(&self, kind: DeviceType) -> &[Device] {
         match self.concrete(kind) {
             DeviceType::HOST => &self.host,
-            DeviceType::CPU | DeviceType::NOT_HOST => &self.cpus,
+            DeviceType::CPU => &self.cpus,
+            DeviceType::NVIDIA => self.gpus().and_then(|gpus| gpus.as_deref().ok()).unwrap_or_default(),
             _ => &[],
         }
     }
 
+    /// Why there is no device of a type.
+    pub(crate) fn absence(&self, kind: DeviceType) -> Error {
+        match (kind == DeviceType::NVIDIA).then(|| self.gpus()) {
+            Some(Some(Err(error))) => error.clone().into(),
+            Some(None) if self.kinds.is_none() => Error::NoPtxAtAll,
+            _ => Error::NoSuchType(kind),
+        }
+    }
+
     pub(crate) fn device(&self, kind: DeviceType, number: c_int) -> Result<&Device> {
-        let (devices, kind) = (self.devices(kind), self.concrete(kind));
+        let (devices, kind) =
+            (self.devices(kind), if kind == DeviceType::NOT_HOST { kind } else { self.concrete(kind) });
         let refusal = || match devices.len() {
-            0 => Error::NoSuchType(kind),
+            0 => self.absence(kind),
             count => Error::NoSuchDevice { number, kind, count },
         };
         usize::try_from(number).ok().and_then(|index| devices.get(index)).ok_or_else(refusal)
@@ -123,8 +180,8 @@ impl Runtime {
 
     /// The device of a type that this thread would use.
     pub(crate) fn preferred(&self, kind: DeviceType) -> Result<&Device> {
-        let is_host = self.concrete(kind) == DeviceType::HOST;
-        self.device(kind, if is_host { 0 } else { CPU_NUMBER.get().unwrap_or(self.default_number) })
+        let number = remembered_number(self.concrete(kind)).map(|number| number.get().unwrap_or(self.default_number));
+        self.device(kind, number.unwrap_or(0))
     }
 
     #[inline]
@@ -138,16 +195,12 @@ impl Runtime {
     /// Makes this thread use `device`.
     pub(crate) fn choose(device: &'static Device) {
         CURRENT.set(Some(device));
-        if device.kind() == DeviceType::CPU {
-            CPU_NUMBER.set(Some(device.number()));
-        }
+        remembered_number(device.kind()).inspect(|number| number.set(Some(device.number())));
     }
 
     /// Makes this thread use the default device of a type.
     pub(crate) fn choose_default(&'static self, kind: DeviceType) -> Result<()> {
-        if self.concrete(kind) != DeviceType::HOST {
-            CPU_NUMBER.set(None);
-        }
+        remembered_number(self.concrete(kind)).inspect(|number| number.set(None));
         self.preferred(kind).map(Self::choose)
     }
 }
@@ -159,6 +212,7 @@ pub(crate) fn shut_down() {
     if runtime.process != std::process::id() {
         return;
     }
-    runtime.cpus.iter().chain(&runtime.host).for_each(Device::end);
+    let gpus = runtime.gpus.get().into_iter().flatten().flatten();
+    gpus.chain(&runtime.cpus).chain(&runtime.host).for_each(Device::end);
     prof::end(runtime.preferred(DeviceType::CURRENT).unwrap_or(runtime.host()));
 }

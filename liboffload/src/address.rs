@@ -117,6 +117,15 @@ impl Place {
         }
     }
 
+    /// Whether this process can use the address as it is.
+    #[inline]
+    pub(crate) fn is_in_process(self) -> bool {
+        match self {
+            Self::Host(_) => true,
+            Self::Device(device, _) => device.kind().shares_addresses(),
+        }
+    }
+
     /// The place `bytes` further on.
     #[inline]
     pub const fn offset(self, bytes: usize) -> Self {

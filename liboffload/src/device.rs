@@ -1,6 +1,6 @@
 //! Devices, and the state that exists while one is started.
 
-use crate::backend::{Backend, Driver};
+use crate::backend::{Backend, Driver, Misfit};
 use crate::mapping::Mappings;
 use crate::memory::Memory;
 use crate::sync::lock;
@@ -8,13 +8,38 @@ use crate::{Error, ImageFormat, Lease, Result};
 use std::fmt;
 use std::sync::{Arc, Mutex, Weak};
 
-/// A device's position in its [`Platform`](crate::Platform).
+/// Names a device by its kind and its position in its [`Platform`](crate::Platform).
+///
+/// For a CPU device, the number is that position.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct DeviceId(pub usize);
 
+impl DeviceId {
+    const INDEX_BITS: u32 = 32;
+
+    pub(crate) const fn new(kind: DeviceKind, index: usize) -> Self {
+        Self((kind as usize) << Self::INDEX_BITS | index)
+    }
+
+    /// The back end that drives the device.
+    #[inline]
+    pub fn kind(self) -> DeviceKind {
+        DeviceKind::ALL.get(self.0 >> Self::INDEX_BITS).copied().unwrap_or(DeviceKind::Cpu)
+    }
+
+    /// Its position among the devices of that kind.
+    #[inline]
+    pub const fn index(self) -> usize {
+        self.0 & ((1 << Self::INDEX_BITS) - 1)
+    }
+}
+
 impl fmt::Display for DeviceId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
+        match self.kind() {
+            DeviceKind::Cpu => self.0.fmt(f),
+            kind => f.pad(&format!("{kind}:{}", self.index())),
+        }
     }
 }
 
@@ -24,13 +49,35 @@ impl fmt::Display for DeviceId {
 pub enum DeviceKind {
     /// The host's processors, with separate memory and a separate copy of each image.
     Cpu,
+    /// An NVIDIA GPU.
+    Cuda,
+    /// An AMD GPU.
+    Hip,
+}
+
+impl DeviceKind {
+    /// Every kind.
+    pub const ALL: &[Self] = &[Self::Cpu, Self::Cuda, Self::Hip];
+
+    /// The name that settings and messages use.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Cpu => "cpu",
+            Self::Cuda => "cuda",
+            Self::Hip => "hip",
+        }
+    }
+
+    /// Whether its memory lies in this process, like the host's.
+    #[inline]
+    pub(crate) const fn shares_addresses(self) -> bool {
+        matches!(self, Self::Cpu)
+    }
 }
 
 impl fmt::Display for DeviceKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Cpu => "cpu",
-        })
+        f.pad(self.name())
     }
 }
 
@@ -52,6 +99,44 @@ pub struct DeviceInfo {
     pub memory_bytes: u64,
     /// Whether its kernels can use any host address.
     pub reaches_host_memory: bool,
+    /// What only a GPU has.
+    pub gpu: Option<GpuInfo>,
+}
+
+/// What a launch on a GPU must keep to.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct GpuInfo {
+    /// How many threads run in step.
+    pub warp_size: u32,
+    /// The most threads that a group can have.
+    pub max_group_threads: u32,
+    /// The most groups that a launch can have in its first dimension.
+    pub max_groups: u32,
+    /// How many threads one compute unit holds at a time.
+    pub max_unit_threads: u32,
+    /// The version of CUDA or HIP that the driver offers.
+    pub driver_version: String,
+}
+
+/// The handles by which a GPU's driver knows it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct NativeDevice {
+    /// A `CUdevice` or `hipDevice_t`.
+    pub device: i32,
+    /// The primary `CUcontext`; 0 for HIP.
+    pub context: usize,
+}
+
+/// Memory that a GPU sets aside for its kernels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Limit {
+    /// Each thread's stack.
+    StackBytes,
+    /// The heap that `malloc` draws on in a kernel.
+    HeapBytes,
 }
 
 /// A device, started or not.
@@ -82,13 +167,32 @@ impl Device {
         lock(&self.running).strong_count() > 0
     }
 
-    /// Says whether `image` is of a kind that this device runs, without starting the device.
+    pub(crate) fn running(&self) -> Option<Arc<Running>> {
+        lock(&self.running).upgrade()
+    }
+
+    /// Says whether this device runs `image`, without starting the device.
     pub fn check_image(&self, image: &[u8]) -> Result<()> {
-        let format = ImageFormat::of(image);
-        if self.driver.runs(format) {
-            return Ok(());
+        self.choose_image(&[image]).map(drop)
+    }
+
+    /// The one of `images` that suits this device best. If none runs on it, the error is about the nearest miss.
+    pub fn choose_image<'a>(&self, images: &[&'a [u8]]) -> Result<&'a [u8]> {
+        let (mut best, mut others) = (None, Vec::new());
+        for &image in images {
+            match self.driver.fit(image, &self.info.architecture) {
+                Ok(rank) if best.is_none_or(|(best, _)| rank > best) => best = Some((rank, image)),
+                Err(Misfit::Architecture(target)) => others.push(target),
+                Ok(_) | Err(Misfit::Format) => {}
+            }
         }
-        Err(Error::ForeignImage { device: self.id, format, needs: self.info.architecture.clone() })
+        best.map(|(_, image)| image).ok_or_else(|| {
+            let (device, needs) = (self.id, self.info.architecture.clone());
+            if !others.is_empty() {
+                return Error::WrongArchitecture { device, built_for: others.join(" and "), needs };
+            }
+            Error::ForeignImage { device, format: ImageFormat::of(images.last().unwrap_or(&&[][..])), needs }
+        })
     }
 
     /// Takes a lease, starting the device if it has none.

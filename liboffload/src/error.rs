@@ -1,6 +1,7 @@
 //! What can go wrong in the core.
 
-use crate::{DeviceId, DevicePtr, HostRange, ImageFormat, Label};
+use crate::{DeviceId, DeviceKind, DevicePtr, HostRange, ImageFormat, Label};
+use std::fmt;
 
 /// The result of a core operation.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -22,7 +23,10 @@ pub enum Error {
     #[error("cannot start a thread for a queue on device {device}: {reason}")]
     NoQueueThread { device: DeviceId, reason: String },
 
-    #[error("device {device} is out of memory: {bytes} bytes for {label} cannot be had; release or shrink some data")]
+    #[error(
+        "device {device} is out of memory: {bytes} bytes for {label} cannot be had{}; release or shrink some data",
+        by_vendor(device.kind(), [" (CUDA_ERROR_OUT_OF_MEMORY)", " (hipErrorOutOfMemory)"])
+    )]
     OutOfMemory { device: DeviceId, bytes: usize, label: Label },
 
     #[error("{address} is not a live allocation of device {device}; it was freed before or comes from elsewhere")]
@@ -33,6 +37,9 @@ pub enum Error {
 
     #[error("device {device} cannot run {format}; it needs an image for {needs}")]
     ForeignImage { device: DeviceId, format: ImageFormat, needs: String },
+
+    #[error("device {device} is an {needs}, but the code is built for {built_for}; build it for that GPU too")]
+    WrongArchitecture { device: DeviceId, built_for: String, needs: String },
 
     #[error("the image for device {device} is damaged: {reason}; build the program again")]
     DamagedImage { device: DeviceId, reason: String },
@@ -64,6 +71,77 @@ pub enum Error {
 
     #[error("{range} cannot be disassociated on device {device} while a data region holds it")]
     AssociationHeld { device: DeviceId, range: HostRange },
+
+    #[error(
+        "there is no {kind} driver: {reason}; install {}, or add its folder to LD_LIBRARY_PATH",
+        by_vendor(*kind, ["NVIDIA's driver", "ROCm 5, 6 or 7"])
+    )]
+    NoDriver { kind: DeviceKind, reason: String },
+
+    #[error(
+        "the {kind} driver lacks {symbol}; update it to {} or later",
+        by_vendor(*kind, ["CUDA 12", "ROCm 5"])
+    )]
+    OldDriver { kind: DeviceKind, symbol: &'static str },
+
+    #[error(
+        "the {kind} driver finds no GPU{}; check {}",
+        cause.as_ref().map_or(String::new(), |cause| format!(": {cause}")),
+        by_vendor(*kind, ["nvidia-smi and CUDA_VISIBLE_DEVICES", "rocminfo, HIP_VISIBLE_DEVICES and access to /dev/kfd"])
+    )]
+    NoGpu { kind: DeviceKind, cause: Option<Box<DriverError>> },
+
+    #[error(
+        "the {kind} driver does not start: {cause}; check that its kernel module is loaded and of the same version"
+    )]
+    DriverStart { kind: DeviceKind, cause: Box<DriverError> },
+
+    #[error("the driver of device {device} failed: {cause}")]
+    Driver { device: DeviceId, cause: Box<DriverError> },
+
+    #[error(
+        "a kernel faulted on device {device}, which is of no more use to this process: {cause}; \
+         look for data that the kernel uses and no clause maps, or for an index out of range"
+    )]
+    KernelFault { device: DeviceId, cause: Box<DriverError> },
+
+    #[error("device {device} cannot be used after fork, since its driver had started; fork first, or exec afterwards")]
+    Forked { device: DeviceId },
+
+    #[error("device {device} is not started, so it has no memory to copy to or from")]
+    NotStarted { device: DeviceId },
+
+    #[error("device {device} cannot {what}")]
+    Unsupported { device: DeviceId, what: &'static str },
+}
+
+fn by_vendor(kind: DeviceKind, [nvidia, amd]: [&'static str; 2]) -> &'static str {
+    match kind {
+        DeviceKind::Cuda => nvidia,
+        DeviceKind::Hip => amd,
+        _ => "",
+    }
+}
+
+/// What a GPU's driver answered to a call.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct DriverError {
+    /// The function that was called.
+    pub function: &'static str,
+    /// Its result.
+    pub code: i32,
+    /// The result's name, such as `CUDA_ERROR_INVALID_VALUE`.
+    pub name: String,
+    /// The driver's description of it.
+    pub text: Option<String>,
+}
+
+impl fmt::Display for DriverError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} gave {}", self.function, self.name)?;
+        self.text.iter().try_for_each(|text| write!(f, " ({text})"))
+    }
 }
 
 /// A range that is partly inside and partly outside a mapped one.

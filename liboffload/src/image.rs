@@ -1,8 +1,8 @@
 //! Device images, and the kernels and variables in them.
 
-use crate::backend::{Function, Module};
+use crate::backend::{Function, FunctionInfo, Module};
 use crate::device::Running;
-use crate::{DevicePtr, Error, EventMask, HostRange, Listener, Operation, Result};
+use crate::{DeviceKind, DevicePtr, Error, EventMask, HostRange, Listener, Operation, Result};
 use object::elf;
 use std::fmt;
 use std::sync::Arc;
@@ -16,6 +16,8 @@ pub enum ImageFormat {
     Elf(u16),
     /// LLVM bitcode.
     Bitcode,
+    /// NVIDIA's assembly language.
+    Ptx,
     /// None of these.
     Unknown,
 }
@@ -27,9 +29,26 @@ impl ImageFormat {
             ([0x7f, b'E', b'L', b'F', _, elf::ELFDATA2MSB, ..], Some(&[high, low]))
             | ([0x7f, b'E', b'L', b'F', ..], Some(&[low, high])) => Self::Elf(u16::from_le_bytes([low, high])),
             ([b'B', b'C', 0xc0, 0xde, ..], _) => Self::Bitcode,
+            _ if is_ptx(image) => Self::Ptx,
             _ => Self::Unknown,
         }
     }
+
+    /// The kind of device that runs such images.
+    pub fn device_kind(self) -> Option<DeviceKind> {
+        match self {
+            Self::Elf(elf::EM_X86_64) => Some(DeviceKind::Cpu),
+            Self::Elf(elf::EM_CUDA) | Self::Ptx => Some(DeviceKind::Cuda),
+            Self::Elf(elf::EM_AMDGPU) => Some(DeviceKind::Hip),
+            _ => None,
+        }
+    }
+}
+
+/// Only comments come before its version.
+fn is_ptx(image: &[u8]) -> bool {
+    let mut lines = image.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii_start);
+    lines.find(|line| !line.is_empty() && !line.starts_with(b"//")).is_some_and(|line| line.starts_with(b".version"))
 }
 
 impl fmt::Display for ImageFormat {
@@ -42,6 +61,7 @@ impl fmt::Display for ImageFormat {
             Self::Elf(elf::EM_AMDGPU) => f.write_str("an image for AMD GPUs"),
             Self::Elf(machine) => write!(f, "an image for ELF machine {machine}"),
             Self::Bitcode => f.write_str("an image of LLVM bitcode"),
+            Self::Ptx => f.write_str("an image of PTX for NVIDIA GPUs"),
             Self::Unknown => f.write_str("an image of unknown format"),
         }
     }
@@ -62,7 +82,8 @@ pub struct Import<'a> {
 
 /// How many groups and threads a launch asks for; 0 leaves the choice open.
 ///
-/// A CPU device calls its kernel once, whatever the geometry: such a kernel starts its own threads.
+/// A CPU device calls its kernel once, whatever the geometry: such a kernel starts its own threads. A GPU takes 0
+/// as 1.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Geometry {
     /// Groups of threads, in each dimension.
@@ -92,12 +113,13 @@ pub struct Image {
 impl Image {
     pub(crate) unsafe fn load(
         device: &Arc<Running>,
-        bytes: &[u8],
+        parts: &[&[u8]],
         imports: &[Import<'_>],
         listener: Listener,
     ) -> Result<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
         let id = ImageId(NEXT_ID.fetch_add(1, Ordering::Relaxed));
+        let bytes = parts.first().copied().unwrap_or_default();
         let start = bytes.as_ptr().expose_provenance();
         let source = HostRange { start, end: start + bytes.len() };
         let describe = |loaded: Option<&Self>| {
@@ -106,7 +128,7 @@ impl Image {
         };
         listener.observe(EventMask::IMAGE, describe, |_| {
             // SAFETY: the caller vouches for the image and the imports.
-            let module = unsafe { device.backend.load(bytes, imports) }?;
+            let module = unsafe { device.backend.load(parts, imports) }?;
             Ok(Self { id, module, device: Arc::clone(device) })
         })
     }
@@ -118,14 +140,14 @@ impl Image {
 
     /// Finds a kernel by its symbol.
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
-        let handle = self.module.function(name).ok_or_else(|| self.missing(name))?;
+        let FunctionInfo { handle, max_threads } = self.module.function(name)?.ok_or_else(|| self.missing(name))?;
         let function = Function { handle, _module: Arc::clone(&self.module) };
-        Ok(Kernel { name: name.into(), function, device: Arc::clone(&self.device) })
+        Ok(Kernel { name: name.into(), function, max_threads, device: Arc::clone(&self.device) })
     }
 
     /// Finds a variable by its symbol.
     pub fn global(&self, name: &str) -> Result<Global> {
-        self.module.global(name).ok_or_else(|| self.missing(name))
+        self.module.global(name)?.ok_or_else(|| self.missing(name))
     }
 
     /// Unloads the image, running its destructors, as soon as its last [`Kernel`] and queued launch are gone.
@@ -144,6 +166,7 @@ impl Image {
 pub struct Kernel {
     name: Arc<str>,
     function: Function,
+    max_threads: u32,
     device: Arc<Running>,
 }
 
@@ -152,6 +175,11 @@ impl Kernel {
     #[inline]
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// The most threads that a group can have when it runs this kernel.
+    pub fn max_threads(&self) -> u32 {
+        self.max_threads
     }
 
     #[inline]

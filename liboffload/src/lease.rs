@@ -3,9 +3,10 @@
 use crate::backend::Progress;
 use crate::device::Running;
 use crate::mapping::{DataEnvironment, Holder};
-use crate::{DeviceId, Image, Import, Listener, Queue, Result};
+use crate::sync::lock;
+use crate::{DeviceId, Error, HostRange, Image, Import, Limit, Listener, NativeDevice, Queue, Result};
 use std::ops::Deref;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 /// Keeps a device started, and owns a pair of counters on each of its mapped ranges.
 ///
@@ -13,6 +14,9 @@ use std::sync::Arc;
 /// gives the lease back. Dropping a lease is [`Lease::give_back`] with nobody listening.
 pub struct Lease {
     queue: Queue,
+    /// Queues to lend, if each borrower needs its own.
+    #[expect(clippy::vec_box, reason = "a loan is then two words")]
+    spare: Option<Mutex<Vec<Box<Queue>>>>,
     /// `None` once given back.
     holder: Option<Holder>,
 }
@@ -21,7 +25,7 @@ impl Lease {
     pub(crate) fn take(device: Arc<Running>) -> Result<Self> {
         let queue = Queue::new(device, Progress::WhenWaitedFor)?;
         let holder = queue.running().mappings.add_holder()?;
-        Ok(Self { queue, holder: Some(holder) })
+        Ok(Self { spare: (!queue.works_inline()).then(Mutex::default), queue, holder: Some(holder) })
     }
 
     /// The leased device.
@@ -33,12 +37,61 @@ impl Lease {
     /// A queue for work that the caller is about to wait for. It is cheap, and may do the work on the calling thread.
     #[inline]
     pub fn borrow_queue(&self) -> Result<BorrowedQueue<'_>> {
-        Ok(BorrowedQueue(&self.queue))
+        Ok(BorrowedQueue { lease: self, own: self.spare.as_ref().map(|spare| self.take_spare(spare)).transpose()? })
+    }
+
+    #[inline(never)]
+    #[expect(clippy::vec_box, reason = "as above")]
+    fn take_spare(&self, spare: &Mutex<Vec<Box<Queue>>>) -> Result<Box<Queue>> {
+        let idle = lock(spare).pop();
+        idle.map_or_else(|| Queue::new(Arc::clone(self.queue.running()), Progress::WhenWaitedFor).map(Box::new), Ok)
     }
 
     /// A new queue whose work runs beside the host.
     pub fn create_queue(&self) -> Result<Queue> {
         Queue::new(Arc::clone(self.queue.running()), Progress::Concurrent)
+    }
+
+    /// A queue whose work goes to `stream`, a `CUstream` or `hipStream_t` of the program's.
+    ///
+    /// # Safety
+    /// The stream must be one of this device's primary context, and last as long as the queue.
+    pub unsafe fn adopt_queue(&self, stream: usize) -> Result<Queue> {
+        let device = self.queue.running();
+        // SAFETY: the caller vouches for the stream.
+        let adopted = unsafe { device.backend.adopt_stream(stream) };
+        let stream = adopted.unwrap_or(Err(Error::Unsupported { device: device.id, what: "use a driver's stream" }))?;
+        Ok(Queue::on(stream, Arc::clone(device)))
+    }
+
+    /// The driver's handles, if the device is a GPU.
+    pub fn native(&self) -> Option<NativeDevice> {
+        self.queue.running().backend.native()
+    }
+
+    /// How much memory the driver has left, if the device is a GPU. What the pool keeps counts as free.
+    pub fn free_bytes(&self) -> Option<u64> {
+        let device = self.queue.running();
+        Some(device.backend.free_bytes()? + device.memory.idle_bytes() as u64)
+    }
+
+    /// Sets a limit for all leases of a GPU, before its first launch. Other devices have none, and ignore it.
+    pub fn set_limit(&self, limit: Limit, bytes: usize) -> Result<()> {
+        self.queue.running().backend.set_limit(limit, bytes)
+    }
+
+    /// Makes copies to and from `range` faster, and lets kernels reach it. A CPU device needs nothing for that.
+    ///
+    /// # Safety
+    /// The memory must stay allocated until it is unpinned.
+    pub unsafe fn pin(&self, range: HostRange) -> Result<()> {
+        // SAFETY: the caller's promise is the one needed.
+        unsafe { self.queue.running().backend.pin(range) }
+    }
+
+    /// Undoes [`Lease::pin`] for the range that begins at `start`, once the device's queues are idle.
+    pub fn unpin(&self, start: usize) -> Result<()> {
+        self.queue.running().backend.unpin(start)
     }
 
     /// The device's mapped ranges, seen through this lease's counters.
@@ -54,7 +107,16 @@ impl Lease {
     /// type that the image expects under that name.
     pub unsafe fn load_image(&self, image: &[u8], imports: &[Import<'_>], listener: Listener) -> Result<Image> {
         // SAFETY: the caller vouches for the image and the imports.
-        unsafe { Image::load(self.queue.running(), image, imports, listener) }
+        unsafe { Image::load(self.queue.running(), &[image], imports, listener) }
+    }
+
+    /// Links several files of PTX into one image and loads that, as only a CUDA device can.
+    ///
+    /// # Safety
+    /// As for [`Lease::load_image`].
+    pub unsafe fn link_image(&self, parts: &[&[u8]], listener: Listener) -> Result<Image> {
+        // SAFETY: the caller vouches for the parts.
+        unsafe { Image::load(self.queue.running(), parts, &[], listener) }
     }
 
     /// Keeps only released blocks of at most `bytes` for reuse; 0 keeps none. It holds for all leases of the device.
@@ -70,6 +132,7 @@ impl Lease {
     fn release(&mut self, listener: Listener) {
         if let Some(holder) = self.holder.take() {
             DataEnvironment::new(self.queue.running(), holder).retire(&self.queue, &listener);
+            _ = self.queue.synchronize(Listener::NONE);
         }
     }
 }
@@ -81,13 +144,31 @@ impl Drop for Lease {
 }
 
 /// A queue on loan from a [`Lease`]. Synchronise it before letting it go.
-pub struct BorrowedQueue<'lease>(&'lease Queue);
+pub struct BorrowedQueue<'lease> {
+    lease: &'lease Lease,
+    own: Option<Box<Queue>>,
+}
 
 impl Deref for BorrowedQueue<'_> {
     type Target = Queue;
 
     #[inline]
     fn deref(&self) -> &Queue {
-        self.0
+        self.own.as_deref().unwrap_or(&self.lease.queue)
+    }
+}
+
+impl Drop for BorrowedQueue<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        #[inline(never)]
+        fn give_back(lease: &Lease, queue: Box<Queue>) {
+            // The next borrower must not inherit work or a failure.
+            _ = queue.synchronize(Listener::NONE);
+            lease.spare.iter().zip([queue]).for_each(|(spare, queue)| lock(spare).push(queue));
+        }
+        if let Some(queue) = self.own.take() {
+            give_back(self.lease, queue);
+        }
     }
 }

@@ -49,12 +49,13 @@ pub mod mapping;
 mod memory;
 mod platform;
 mod queue;
+mod relay;
 mod sync;
 
 pub use address::{DevicePtr, HostRange, Place};
 pub use buffer::Buffer;
-pub use device::{Device, DeviceId, DeviceInfo, DeviceKind};
-pub use error::{Error, Overlap, Result};
+pub use device::{Device, DeviceId, DeviceInfo, DeviceKind, GpuInfo, Limit, NativeDevice};
+pub use error::{DriverError, Error, Overlap, Result};
 pub use event::Event;
 pub use image::{Geometry, Global, Image, ImageFormat, ImageId, Import, Kernel};
 pub use label::{Label, Variable};

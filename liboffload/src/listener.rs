@@ -101,7 +101,8 @@ pub trait Sink: Sync {
     /// The operation was submitted, or failed. Runs once for each `begin`, on the same thread.
     fn end(&self, context: u64, operation: &Operation<'_>, token: &mut Token, error: Option<&Error>);
 
-    /// The device has finished the operation. Runs on any thread, and may come before `end`.
+    /// The device has finished the operation. Runs on any thread, and may come before `end`. At the latest, it comes
+    /// when the queue, or an event after the operation, is waited for.
     fn completed(&self, _context: u64, _token: Token, _timing: Timing) {}
 }
 
@@ -177,9 +178,14 @@ impl Receipt {
     pub(crate) fn time(receipt: Option<Self>, work: impl FnOnce()) {
         let timed = receipt.map(|receipt| (receipt, Timing::now()));
         work();
-        if let Some((Self { listener, token }, start)) = timed {
-            listener.sink.completed(listener.context, token, Timing { start, end: Timing::now() });
+        if let Some((receipt, start)) = timed {
+            receipt.deliver(Timing { start, end: Timing::now() });
         }
+    }
+
+    #[inline]
+    pub(crate) fn deliver(self, timing: Timing) {
+        self.listener.sink.completed(self.listener.context, self.token, timing);
     }
 }
 

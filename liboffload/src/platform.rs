@@ -1,13 +1,14 @@
-//! The list of devices.
+//! The lists of devices, one for each back end.
 
-use crate::backend::cpu;
-use crate::{Device, DeviceId, Error, Result};
-use std::sync::OnceLock;
+use crate::backend::gpu::{self, Vendor};
+use crate::backend::{Driver, cpu};
+use crate::{Device, DeviceId, DeviceInfo, DeviceKind, Error, Result};
+use std::sync::{Arc, OnceLock};
 
 const CPU_DEVICES_SETTING: &str = "OFFLOAD_CPU_DEVICES";
 const DEFAULT_CPU_DEVICES: usize = 4;
 
-/// A set of devices. Listing them starts none.
+/// A set of devices of one kind. Listing them starts none.
 pub struct Platform {
     devices: Vec<Device>,
 }
@@ -16,19 +17,36 @@ impl Platform {
     /// The most CPU devices that `OFFLOAD_CPU_DEVICES` can ask for.
     pub const MAX_CPU_DEVICES: usize = 64;
 
-    /// The devices that all front ends in this process share.
+    /// The CPU devices that all front ends in this process share.
     pub fn global() -> Result<&'static Self> {
-        static GLOBAL: OnceLock<Result<Platform>> = OnceLock::new();
-        GLOBAL.get_or_init(|| cpu_device_count().map(Self::with_cpu_devices)).as_ref().map_err(Error::clone)
+        Self::of(DeviceKind::Cpu)
+    }
+
+    /// The devices of one kind that all front ends in this process share.
+    ///
+    /// The first call for a kind of GPU opens its driver. If there is no such GPU, the error says why.
+    pub fn of(kind: DeviceKind) -> Result<&'static Self> {
+        static ALL: [OnceLock<Result<Platform>>; DeviceKind::ALL.len()] = [const { OnceLock::new() }; _];
+        let discover = || match kind {
+            DeviceKind::Cpu => cpu_device_count().map(Self::with_cpu_devices),
+            DeviceKind::Cuda => gpu::discover(Vendor::Nvidia).map(Self::new),
+            DeviceKind::Hip => gpu::discover(Vendor::Amd).map(Self::new),
+        };
+        ALL[kind as usize].get_or_init(discover).as_ref().map_err(Error::clone)
     }
 
     /// A private set of CPU devices, which shares nothing with [`Platform::global`].
     pub fn with_cpu_devices(count: usize) -> Self {
-        let devices = cpu::discover(count).enumerate();
-        Self { devices: devices.map(|(number, (info, driver))| Device::new(DeviceId(number), info, driver)).collect() }
+        Self::new(cpu::discover(count))
     }
 
-    /// The devices, each at the index of its [`DeviceId`].
+    fn new(found: impl IntoIterator<Item = (DeviceInfo, Arc<dyn Driver>)>) -> Self {
+        let device =
+            |(index, (info, driver)): (_, (DeviceInfo, _))| Device::new(DeviceId::new(info.kind, index), info, driver);
+        Self { devices: found.into_iter().enumerate().map(device).collect() }
+    }
+
+    /// The devices, each at its [`DeviceId::index`].
     pub fn devices(&self) -> &[Device] {
         &self.devices
     }

@@ -23,7 +23,22 @@ pub struct Queue {
 
 impl Queue {
     pub(crate) fn new(device: Arc<Running>, progress: Progress) -> Result<Self> {
-        Ok(Self { stream: device.backend.create_stream(progress)?, device })
+        Ok(Self::on(device.backend.create_stream(progress)?, device))
+    }
+
+    pub(crate) fn on(stream: Box<dyn Stream>, device: Arc<Running>) -> Self {
+        Self { stream, device }
+    }
+
+    pub(crate) fn works_inline(&self) -> bool {
+        self.stream.works_inline()
+    }
+
+    /// The queue's `CUstream` or `hipStream_t`, on which the program may put work of its own from now on.
+    ///
+    /// The queue then keeps no work from the driver, so a download or a step on the host makes its submitter wait.
+    pub fn native(&self) -> Option<usize> {
+        self.stream.native()
     }
 
     #[inline]
@@ -64,10 +79,18 @@ impl Queue {
 
     /// Copies between the host and a device, or between devices. The ranges may overlap.
     ///
+    /// A copy that the queue's device cannot make, as between two vendors' GPUs, is finished when this returns.
+    ///
     /// # Safety
     /// Both places must be valid for `bytes`, and be left alone by others, until the copy has finished.
     #[inline]
     pub unsafe fn copy(&self, to: Place, from: Place, bytes: usize, label: Label, listener: Listener) -> Result<()> {
+        if !self.reaches(to, from) {
+            let describe = |_: Option<&()>| Operation::Copy { device: self.device(), to, from, bytes, label };
+            // SAFETY: the caller's promise is the one needed.
+            return listener
+                .observe(EventMask::COPY, describe, |receipt| unsafe { self.relay(to, from, bytes, receipt) });
+        }
         // SAFETY: the caller's promise is the one needed.
         unsafe { self.copy_around(to, from, bytes, &[], label, &listener) }
     }
@@ -107,7 +130,8 @@ impl Queue {
     ) -> Result<()> {
         self.device.expect_same(kernel.running())?;
         let describe = |_: Option<&()>| Operation::Launch { device: self.device(), kernel: kernel.name(), geometry };
-        let command = Command::Launch { function: Cow::Borrowed(kernel.function()), arguments: arguments.into() };
+        let command =
+            Command::Launch { function: Cow::Borrowed(kernel.function()), geometry, arguments: arguments.into() };
         // SAFETY: the caller vouches for the kernel and its arguments.
         listener.observe(EventMask::LAUNCH, describe, |receipt| unsafe { self.stream.submit(&command, receipt) })
     }
@@ -121,6 +145,9 @@ impl Queue {
         kernel: impl FnOnce() + Send + 'static,
         listener: Listener,
     ) -> Result<()> {
+        if !self.device().kind().shares_addresses() {
+            return Err(Error::Unsupported { device: self.device(), what: "run host code as a kernel" });
+        }
         let describe = |_: Option<&()>| Operation::Launch { device: self.device(), kernel: name, geometry };
         listener.observe(EventMask::LAUNCH, describe, |receipt| {
             let step = move || Receipt::time(receipt, kernel);
@@ -146,7 +173,7 @@ impl Queue {
 
     /// Holds back later work on this queue until `event`, which may be of any device, is complete.
     pub fn wait_for(&self, event: &Event) {
-        if !event.is_complete() {
+        if !event.is_known_complete() {
             self.stream.wait_for(event.clone());
         }
     }
@@ -207,7 +234,7 @@ impl Queue {
             let address = done.map(Allocation::address);
             Operation::Allocate { device, bytes, host, address, label }
         };
-        let take = |_| match reserved.or_else(|| self.device.memory.take(request)) {
+        let take = |_| match reserved.map_or_else(|| self.device.memory.take(request), |reserved| Ok(Some(reserved)))? {
             Some(allocation) => Ok(allocation),
             None => Err(Error::OutOfMemory { device, bytes, label }),
         };
@@ -217,11 +244,11 @@ impl Queue {
     /// Gives allocations back once the work so far has finished.
     #[inline]
     pub(crate) fn return_memory(&self, allocations: impl IntoIterator<Item = Allocation>) {
-        if self.record().is_complete() {
+        if self.stream.is_idle() {
             self.device.memory.put(allocations);
         } else {
             let (memory, allocations) = (Arc::clone(&self.device.memory), Vec::from_iter(allocations));
-            self.then(move || memory.put(allocations));
+            self.stream.after(Box::new(move || memory.put(allocations)));
         }
     }
 }

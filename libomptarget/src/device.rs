@@ -1,14 +1,14 @@
 //! A device as OpenMP sees it: this front end's lease, and the libraries that are loaded on it.
 
 use crate::call::Call;
-use crate::device_code::{Catalogue, LoadedLibrary};
-use crate::error::Result;
+use crate::device_code::{Catalogue, LoadedLibrary, Region};
+use crate::error::{Error, Result};
 use crate::gate::Gate;
 use crate::registry::{self, Library};
 use crate::source::{Location, Site};
-use crate::{exit_watch, loader, lock, ompt};
+use crate::{exit_watch, gpu, loader, lock, ompt, report};
 use arc_swap::{ArcSwap, Guard};
-use liboffload::{DeviceId, DeviceInfo, Kernel, Lease};
+use liboffload::{DeviceId, DeviceInfo, Lease};
 use std::cell::Cell;
 use std::ffi::{CStr, CString, c_int};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -16,7 +16,9 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 pub(crate) struct Device {
     core: &'static liboffload::Device,
+    number: c_int,
     uid: CString,
+    gpu: Option<gpu::Settings>,
     pool_threshold: Option<usize>,
     /// Never given back, since other threads may offload until the process is gone.
     lease: OnceLock<Lease>,
@@ -35,7 +37,7 @@ pub(crate) struct Device {
 struct RecentKernel {
     edition: u64,
     region: usize,
-    kernel: *const Kernel,
+    kernel: *const Region,
 }
 
 /// A device that tools have heard of, with every registered library loaded.
@@ -46,12 +48,19 @@ pub(crate) struct ReadyDevice {
 }
 
 impl Device {
-    pub(crate) fn new(core: &'static liboffload::Device, pool_threshold: Option<usize>) -> Self {
+    pub(crate) fn new(
+        core: &'static liboffload::Device,
+        number: c_int,
+        pool_threshold: Option<usize>,
+        gpu: Option<gpu::Settings>,
+    ) -> Self {
         let (lease, gate, generation, libraries, catalogue) = Default::default();
         let uid = CString::new(core.info().uid.as_str()).unwrap_or_default();
         Self {
             core,
+            number,
             uid,
+            gpu,
             pool_threshold,
             lease,
             gate,
@@ -70,7 +79,17 @@ impl Device {
 
     #[inline]
     pub(crate) fn number(&self) -> c_int {
-        self.id().0 as c_int
+        self.number
+    }
+
+    pub(crate) fn gpu_settings(&self) -> &gpu::Settings {
+        self.gpu.as_ref().expect("only a GPU is asked for its settings")
+    }
+
+    /// Whether kernels use the host's data where it is.
+    #[inline]
+    pub(crate) fn shares_memory(&self) -> bool {
+        registry::requires_shared_memory() && self.info().reaches_host_memory
     }
 
     pub(crate) fn info(&self) -> &'static DeviceInfo {
@@ -94,7 +113,7 @@ impl Device {
     /// # Safety
     /// The region's library must stay loaded for as long as the result is used.
     #[inline]
-    pub(crate) unsafe fn kernel(&self, region: usize) -> Result<&Kernel> {
+    pub(crate) unsafe fn kernel(&self, region: usize) -> Result<&Region> {
         const NONE: RecentKernel = RecentKernel { edition: u64::MAX, region: 0, kernel: std::ptr::null() };
         // Regions are known by consecutive bytes.
         thread_local!(static RECENT: [Cell<RecentKernel>; 32] = const { [const { Cell::new(NONE) }; _] });
@@ -136,6 +155,12 @@ impl Device {
         if self.lease.get().is_none() {
             let lease = self.core.lease()?;
             self.pool_threshold.inspect(|&bytes| lease.set_pool_threshold(bytes));
+            if self.gpu.is_some() {
+                gpu::prepare_device(self, &lease)?;
+            }
+            if registry::requires_shared_memory() && !self.shares_memory() {
+                report::line(format_args!("warning: {}", Error::NoSharedMemory(self.id())));
+            }
             _ = self.lease.set(lease);
             ompt::open_device(self);
         }
@@ -160,6 +185,14 @@ impl Device {
         }
         if let Some(object) = loader::object_at(library.address) {
             lease.data().forget_labels(object.extent());
+        }
+    }
+
+    /// Runs the destructors of GPU images, which stay loaded. There is nobody left to hear of a failure.
+    pub(crate) fn run_destructors(&self) {
+        let due: Vec<_> = lock(&self.libraries).iter_mut().rev().filter_map(LoadedLibrary::take_destructors).collect();
+        for (destructors, lease) in due.into_iter().zip(self.lease().into_iter().cycle()) {
+            _ = destructors.run(lease);
         }
     }
 

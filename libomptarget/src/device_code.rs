@@ -3,20 +3,30 @@
 use crate::abi::descriptor::{Contents, Entry};
 use crate::call::Call;
 use crate::error::{Error, Result};
-use crate::registry::{self, Library};
+use crate::gpu::{self, Destructors, Profile, Symbols};
+use crate::registry::Library;
+use crate::roster::MAX_DEVICES;
 use crate::source;
 use liboffload::mapping::Lender;
-use liboffload::{DevicePtr, HostRange, Image, Import, Kernel, Label, Listener, Place, Platform};
+use liboffload::{
+    DeviceInfo, DevicePtr, GpuInfo, HostRange, Image, ImageFormat, Import, Kernel, Label, Listener, Place,
+};
 use rustc_hash::FxHashMap;
 use std::ffi::{CStr, c_int};
 use std::sync::Arc;
 
 const POINTER_BYTES: usize = size_of::<usize>();
 
+/// The device's code for a `target` construct.
+pub(crate) struct Region {
+    pub(crate) kernel: Kernel,
+    pub(crate) gpu: Option<Profile>,
+}
+
 /// What the loaded libraries offer together.
 #[derive(Default)]
 pub(crate) struct Catalogue {
-    kernels: FxHashMap<usize, Result<Arc<Kernel>>>,
+    kernels: FxHashMap<usize, Result<Arc<Region>>>,
     indirect_functions: FxHashMap<usize, DevicePtr>,
     /// Why a library could not be loaded, if any could not.
     failure: Option<Error>,
@@ -36,7 +46,7 @@ impl Catalogue {
     }
 
     #[inline]
-    pub(crate) fn kernel(&self, region: usize) -> Result<&Kernel> {
+    pub(crate) fn kernel(&self, region: usize) -> Result<&Region> {
         match self.kernels.get(&region) {
             Some(kernel) => kernel.as_deref().map_err(Error::clone),
             None => Err(self.failure.clone().unwrap_or(Error::UnknownRegion)),
@@ -59,30 +69,60 @@ impl Catalogue {
 pub(crate) struct LoadedLibrary {
     generation: u64,
     image: Result<Image>,
-    kernels: Vec<(usize, Result<Arc<Kernel>>)>,
+    kernels: Vec<(usize, Result<Arc<Region>>)>,
     indirect_functions: Vec<(usize, DevicePtr)>,
     /// The host addresses of the variables that this library put in the table.
     variables: Vec<usize>,
+    destructors: Option<Destructors>,
 }
 
 impl LoadedLibrary {
     /// A failure is kept, and reported by the constructs that need the library.
     pub(crate) fn load(call: &Call, device: &liboffload::Device, library: &Library) -> Self {
         let contents = library.contents.as_ref();
-        let image = contents.map_err(Error::clone).and_then(|contents| load_image(call, device, contents));
-        let (kernels, indirect_functions, variables) = Default::default();
-        let mut loaded = Self { generation: library.generation, image, kernels, indirect_functions, variables };
+        let chosen = contents.map_err(Error::clone).and_then(|contents| choose_image(device, contents));
+        let image = chosen.clone().and_then(|bytes| {
+            // SAFETY: the image is the program's own code, and the imports have the types of the routines they replace.
+            Ok(unsafe { call.lease().load_image(bytes, &imports(call.device().number()), call.listener()) }?)
+        });
+        let gpu = device.info().gpu.as_ref().map(|gpu| (gpu, Symbols::read(chosen.unwrap_or_default())));
+        let (kernels, indirect_functions, variables, destructors) = Default::default();
+        let mut loaded =
+            Self { generation: library.generation, image, kernels, indirect_functions, variables, destructors };
         let entries = contents.map_or(&[][..], |contents| &contents.entries);
-        if let Err(error) = entries.iter().try_for_each(|entry| loaded.pair(call, entry)) {
+        let paired = entries.iter().try_for_each(|entry| loaded.pair(call, entry));
+        if let Err(error) =
+            paired.and_then(|()| gpu.iter().try_for_each(|(gpu, symbols)| loaded.set_up(call, gpu, symbols)))
+        {
             loaded.take_out(call, error);
         }
+        let region = |image: &Image, name| {
+            let kernel = image.kernel(name)?;
+            let gpu = gpu.as_ref().map(|(gpu, symbols)| Profile::new(call.device(), gpu, symbols, &kernel));
+            Ok(Arc::new(Region { kernel, gpu }))
+        };
         for entry in entries {
             if let Entry::Kernel { id, name } = *entry {
-                let image = loaded.image.as_ref().map_err(Error::clone);
-                loaded.kernels.push((id, image.and_then(|image| Ok(Arc::new(image.kernel(name)?)))));
+                loaded
+                    .kernels
+                    .push((id, loaded.image.as_ref().map_err(Error::clone).and_then(|image| region(image, name))));
             }
         }
         loaded
+    }
+
+    fn set_up(&mut self, call: &Call, gpu: &GpuInfo, symbols: &Symbols<'_>) -> Result<()> {
+        let Ok(image) = &self.image else { return Ok(()) };
+        // A GPU's kernels look host functions up for themselves.
+        let indirect = std::mem::take(&mut self.indirect_functions);
+        if self.destructors.insert(gpu::set_up_image(call, gpu, image, symbols, &indirect)?).has_kernel() {
+            gpu::finish_at_exit();
+        }
+        Ok(())
+    }
+
+    pub(crate) fn take_destructors(&mut self) -> Option<Destructors> {
+        self.destructors.as_mut()?.take_kernel()
     }
 
     pub(crate) fn generation(&self) -> u64 {
@@ -97,6 +137,7 @@ impl LoadedLibrary {
         for host in self.variables.drain(..) {
             _ = call.lease().data().disassociate(host, Lender::Image, Listener::NONE);
         }
+        _ = self.destructors.take().map(|destructors| destructors.run(call.lease()));
         self.kernels.clear();
         self.indirect_functions.clear();
         if let Ok(image) = std::mem::replace(&mut self.image, Err(reason)) {
@@ -111,7 +152,7 @@ impl LoadedLibrary {
             Entry::Variable { host, bytes, name } => _ = self.pair_variable(call, host, bytes, name)?,
             Entry::Reference { host, name } => {
                 let address = self.pair_variable(call, host, POINTER_BYTES, name)?;
-                if registry::shares_memory() {
+                if call.device().shares_memory() {
                     // SAFETY: both are pointer variables.
                     unsafe { copy_pointer(call, Place::Device(call.device().id(), address), Place::Host(host)) }?;
                 }
@@ -150,20 +191,25 @@ unsafe fn copy_pointer(call: &Call, to: Place, from: Place) -> Result<()> {
     call.on_queue(|queue| Ok(unsafe { queue.copy(to, from, POINTER_BYTES, Label::NONE, Listener::NONE) }?))
 }
 
-fn load_image(call: &Call, device: &liboffload::Device, contents: &Contents) -> Result<Image> {
-    let mut refusal = Error::NoImage;
-    for bytes in &contents.images {
-        match device.check_image(bytes) {
-            // SAFETY: the image is the program's own code, and the imports have the types of the routines they replace.
-            Ok(()) => return Ok(unsafe { call.lease().load_image(bytes, &imports(device.id().0), call.listener()) }?),
-            Err(error) => refusal = Error::NoImageFits(Box::new(error)),
-        }
+fn choose_image(device: &liboffload::Device, contents: &Contents) -> Result<&'static [u8]> {
+    let is_bitcode = |image: &&[u8]| ImageFormat::of(image) == ImageFormat::Bitcode;
+    device.choose_image(&contents.images).map_err(|error| match error {
+        _ if contents.images.is_empty() => Error::NoImage,
+        liboffload::Error::WrongArchitecture { .. } => error.into(),
+        _ if contents.images.iter().all(is_bitcode) => Error::OnlyBitcode(Box::new(error)),
+        _ => Error::NoImageFits { error: Box::new(error), flag: compiler_flag(device.info()) },
+    })
+}
+
+fn compiler_flag(device: &DeviceInfo) -> String {
+    match device.gpu {
+        Some(_) => format!("--offload-arch={}", device.architecture.split(':').next().unwrap_or_default()),
+        None => "-fopenmp-targets=x86_64-pc-linux-gnu".to_owned(),
     }
-    Err(refusal)
 }
 
 /// In a CPU image these two would bind to libomp, which answers for the host.
-fn imports(device: usize) -> [Import<'static>; 2] {
+fn imports(device: c_int) -> [Import<'static>; 2] {
     extern "C" fn constant<const VALUE: c_int>() -> c_int {
         VALUE
     }
@@ -171,10 +217,11 @@ fn imports(device: usize) -> [Import<'static>; 2] {
         ($($eights:literal)*) => { [$(constants!($eights: 0 1 2 3 4 5 6 7)),*] };
         ($eights:literal: $($ones:literal)*) => { [$(constant::<{ 8 * $eights + $ones }>),*] };
     }
-    const CONSTANTS: [[extern "C" fn() -> c_int; 8]; Platform::MAX_CPU_DEVICES / 8] = constants!(0 1 2 3 4 5 6 7);
+    const CONSTANTS: [[extern "C" fn() -> c_int; 8]; MAX_DEVICES / 8] =
+        constants!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
     let constant = |value: usize| CONSTANTS.as_flattened()[value] as usize;
     [
         Import { name: "omp_is_initial_device", function: constant(0) },
-        Import { name: "omp_get_device_num", function: constant(device) },
+        Import { name: "omp_get_device_num", function: constant(device as usize) },
     ]
 }

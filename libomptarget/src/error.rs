@@ -32,8 +32,20 @@ pub(crate) enum Error {
     #[error("the list of {0} map items is malformed; build the program with clang 19 to 22")]
     BadClauseList(i32),
 
-    #[error("{0}; add -fopenmp-targets=x86_64-pc-linux-gnu when compiling and linking")]
-    NoImageFits(Box<liboffload::Error>),
+    #[error("{}", .0.iter().map(ToString::to_string).collect::<Vec<_>>().join(". And "))]
+    NoGpu(Box<[liboffload::Error]>),
+
+    #[error("{error}; add {flag} when compiling and linking, or choose other devices with OFFLOAD_DEVICE_KINDS")]
+    NoImageFits { error: Box<liboffload::Error>, flag: String },
+
+    #[error("{0}; this runtime compiles no code, so link without -fopenmp-target-jit")]
+    OnlyBitcode(Box<liboffload::Error>),
+
+    #[error(
+        "the program requires unified_shared_memory, but device {0} cannot reach ordinary host memory; \
+         kernels can use only mapped data and the managed memory of omp_target_alloc"
+    )]
+    NoSharedMemory(liboffload::DeviceId),
 
     #[error("the code has no device image; give -fopenmp-targets=x86_64-pc-linux-gnu to the link step too")]
     NoImage,

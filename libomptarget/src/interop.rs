@@ -1,8 +1,10 @@
 //! Interop objects.
 
-use crate::construct;
-use crate::lock;
+use crate::error::Result;
 use crate::source::Site;
+use crate::{construct, lock, report};
+use Value::{Handle, Integer, Pointer, Text};
+use liboffload::{DeviceKind, Listener, NativeDevice, Queue};
 use std::ffi::{CStr, c_int};
 use std::sync::Mutex;
 
@@ -11,7 +13,30 @@ pub(crate) type Completion = extern "C" fn(object: &Interop, data: usize);
 /// What an `omp_interop_t` points at.
 pub(crate) struct Interop {
     device: c_int,
+    site: Site,
+    gpu: Option<Foreign>,
     completions: Mutex<Vec<(Completion, usize)>>,
+}
+
+/// A GPU as its vendor's runtime knows it.
+struct Foreign {
+    kind: DeviceKind,
+    native: NativeDevice,
+    /// For `targetsync`.
+    queue: Option<Queue>,
+}
+
+impl Foreign {
+    fn pick(&self, nvidia: Value, amd: Value) -> Value {
+        if self.kind == DeviceKind::Cuda { nvidia } else { amd }
+    }
+}
+
+/// The type in an `init` clause.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    Target,
+    TargetSync,
 }
 
 /// `omp_interop_rc_t`.
@@ -23,6 +48,7 @@ pub(crate) enum Status {
     Empty = -1,
     OutOfRange = -2,
     IsInteger = -3,
+    IsPointer = -4,
     IsText = -5,
 }
 
@@ -45,6 +71,9 @@ impl Status {
 #[derive(Clone, Copy)]
 pub(crate) enum Value {
     Integer(isize),
+    Pointer(usize),
+    /// A vendor's device number, which OpenMP makes an integer and programs for LLVM read as a pointer.
+    Handle(usize),
     Text(&'static CStr),
 }
 
@@ -52,14 +81,16 @@ impl Value {
     /// What a routine for another type answers.
     pub(crate) fn type_status(self) -> Status {
         match self {
-            Self::Integer(_) => Status::IsInteger,
+            Self::Integer(_) | Self::Handle(_) => Status::IsInteger,
+            Self::Pointer(_) => Status::IsPointer,
             Self::Text(_) => Status::IsText,
         }
     }
 
     pub(crate) fn type_name(self) -> &'static CStr {
         match self {
-            Self::Integer(_) => c"int",
+            Self::Integer(_) | Self::Handle(_) => c"int",
+            Self::Pointer(_) => c"void *",
             Self::Text(_) => c"const char *",
         }
     }
@@ -71,17 +102,28 @@ pub(crate) struct Property {
 }
 
 impl Property {
-    /// From `omp_ipr_fr_id`, which is -1, downwards. Vendor 0 is OpenMP's "unknown".
+    /// From `omp_ipr_fr_id`, which is -1, downwards. The numbers are those of OpenMP's Additional Definitions.
     const ALL: &[Self] = &[
-        Self { name: c"fr_id", value: |_| None },
-        Self { name: c"fr_name", value: |_| None },
-        Self { name: c"vendor", value: |_| Some(Value::Integer(0)) },
-        Self { name: c"vendor_name", value: |_| Some(Value::Text(c"unknown")) },
-        Self { name: c"device_num", value: |object| Some(Value::Integer(object.device as isize)) },
+        Self { name: c"fr_id", value: |object| Some(object.gpu.as_ref()?.pick(Integer(1), Integer(5))) },
+        Self { name: c"fr_name", value: |object| Some(object.gpu.as_ref()?.pick(Text(c"cuda"), Text(c"hip"))) },
+        Self {
+            name: c"vendor",
+            value: |object| Some(object.gpu.as_ref().map_or(Integer(0), |gpu| gpu.pick(Integer(11), Integer(1)))),
+        },
+        Self {
+            name: c"vendor_name",
+            value: |object| {
+                Some(object.gpu.as_ref().map_or(Text(c"unknown"), |gpu| gpu.pick(Text(c"nvidia"), Text(c"amd"))))
+            },
+        },
+        Self { name: c"device_num", value: |object| Some(Integer(object.device as isize)) },
         Self { name: c"platform", value: |_| None },
-        Self { name: c"device", value: |_| None },
-        Self { name: c"device_context", value: |_| None },
-        Self { name: c"targetsync", value: |_| None },
+        Self { name: c"device", value: |object| Some(Handle(object.gpu.as_ref()?.native.device as usize)) },
+        Self {
+            name: c"device_context",
+            value: |object| Some(object.gpu.as_ref()?.native.context).filter(|&context| context != 0).map(Pointer),
+        },
+        Self { name: c"targetsync", value: |object| object.gpu.as_ref()?.queue.as_ref()?.native().map(Pointer) },
     ];
 
     pub(crate) fn with_id(id: c_int) -> Option<&'static Self> {
@@ -91,9 +133,16 @@ impl Property {
 
 impl Interop {
     /// `None`, which is `omp_interop_none`, for the host.
-    pub(crate) fn new(site: Site, device: i64) -> Option<Box<Self>> {
-        let device = construct::choose_device(site, "interop", device)?.number();
-        Some(Box::new(Self { device, completions: Mutex::default() }))
+    pub(crate) fn new(site: Site, device: i64, purpose: Purpose) -> Option<Box<Self>> {
+        let device = construct::choose_device(site, "interop", device)?;
+        let foreign = || -> Result<_> {
+            let lease = device.ready(site)?.lease;
+            let queue = (purpose == Purpose::TargetSync).then(|| lease.create_queue()).transpose()?;
+            Ok(lease.native().map(|native| Foreign { kind: device.info().kind, native, queue }))
+        };
+        let gpu = if device.info().gpu.is_some() { foreign() } else { Ok(None) };
+        let gpu = gpu.unwrap_or_else(|error| report::stop(site, "interop", error));
+        Some(Box::new(Self { device: device.number(), site, gpu, completions: Mutex::default() }))
     }
 
     pub(crate) fn property(object: Option<&Self>, id: c_int) -> Result<Value, Status> {
@@ -105,8 +154,11 @@ impl Interop {
         lock(&self.completions).push((callback, data));
     }
 
-    /// Runs the callbacks that were added since the last time.
+    /// Waits for the program's work on the stream, and runs the callbacks that were added since the last time.
     pub(crate) fn complete(&self) {
+        if let Some(Foreign { queue: Some(queue), .. }) = &self.gpu {
+            queue.synchronize(Listener::NONE).unwrap_or_else(|error| report::stop(self.site, "interop", error));
+        }
         let due = std::mem::take(&mut *lock(&self.completions));
         due.into_iter().for_each(|(callback, data)| callback(self, data));
     }

@@ -60,8 +60,18 @@ pub(crate) fn require(flags: u64) {
 }
 
 #[inline]
-pub(crate) fn shares_memory() -> bool {
+pub(crate) fn requires_shared_memory() -> bool {
     REQUIREMENTS.load(Ordering::Relaxed) & UNIFIED_SHARED_MEMORY != 0
+}
+
+/// Every registered image. Each is `'static` only until its library is unregistered.
+pub(crate) fn images() -> Vec<&'static [u8]> {
+    let libraries = lock(&LIBRARIES);
+    libraries
+        .iter()
+        .flat_map(|library| &library.contents)
+        .flat_map(|contents| contents.images.iter().copied())
+        .collect()
 }
 
 /// The address of each library's descriptor.

@@ -4,9 +4,10 @@ use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::info::Topics;
 use crate::registry::Library;
-use crate::report;
+use crate::roster::Roster;
 use crate::settings::{Policy, Settings};
-use liboffload::Platform;
+use crate::{gpu, report};
+use liboffload::DeviceId;
 use std::ffi::c_int;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -20,6 +21,7 @@ pub(crate) struct Runtime {
     policy: Policy,
     info: AtomicU32,
     devices: Vec<Device>,
+    missing_gpu: Option<Error>,
 }
 
 impl Runtime {
@@ -37,9 +39,29 @@ impl Runtime {
 
     fn new() -> Result<Self, liboffload::Error> {
         let Settings { policy, info, pool_threshold } = Settings::from_environment()?;
-        let devices = if policy == Policy::Disabled { &[] } else { Platform::global()?.devices() };
-        let devices = devices.iter().map(|device| Device::new(device, pool_threshold)).collect();
-        Ok(Self { policy, info: info.bits().into(), devices })
+        let Roster { devices, missing_gpu } =
+            if policy == Policy::Disabled { Roster::default() } else { Roster::new()? };
+        if let Some(error) = missing_gpu.as_ref().filter(|_| !devices.is_empty()) {
+            report::line(format_args!(
+                "warning: {error}. Using CPU devices, as OFFLOAD_DEVICE_KINDS=cpu does silently"
+            ));
+        }
+        let device = |(number, core): (usize, &'static liboffload::Device)| {
+            let gpu = core.info().gpu.is_some().then(gpu::Settings::from_environment).transpose()?;
+            Ok(Device::new(core, number as c_int, pool_threshold, gpu))
+        };
+        let devices = devices.into_iter().enumerate().map(device).collect::<Result<_, liboffload::Error>>()?;
+        Ok(Self { policy, info: info.bits().into(), devices, missing_gpu })
+    }
+
+    /// Why there is no device, if there is none.
+    pub(crate) fn absence(&self) -> Error {
+        self.missing_gpu.clone().unwrap_or(Error::NoDevices)
+    }
+
+    /// -1 for a device that is not OpenMP's.
+    pub(crate) fn number_of(&self, id: DeviceId) -> c_int {
+        self.devices.iter().find(|device| device.id() == id).map_or(-1, Device::number)
     }
 
     #[inline]

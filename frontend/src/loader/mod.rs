@@ -4,7 +4,11 @@ pub mod patch;
 
 use libc::Elf64_Phdr;
 use liboffload::HostRange;
+use object::elf::FileHeader64;
+use object::read::elf::{FileHeader, SectionHeader};
+use object::{LittleEndian as LE, ReadCache};
 use std::ffi::{CStr, CString, OsStr, c_int, c_void};
+use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::ptr::{self, NonNull};
@@ -110,7 +114,7 @@ fn for_each_object(mut visit: impl FnMut(Object)) {
 pub fn object_at(address: usize) -> Option<Object> {
     let mut found = None;
     for_each_object(|object| {
-        if object.segment_at(libc::PT_LOAD, address).is_some() {
+        if object.holds(address) {
             found = Some(object);
         }
     });
@@ -164,6 +168,25 @@ impl Object {
         let (start, end) =
             (loaded().map(|span| span.start).min().unwrap_or(0), loaded().map(|span| span.end).max().unwrap_or(0));
         HostRange::new(start, end - start).expect("a loaded object fits in the address space")
+    }
+
+    /// Whether `address` lies in it.
+    pub fn holds(&self, address: usize) -> bool {
+        self.segment_at(libc::PT_LOAD, address).is_some()
+    }
+
+    /// A section's bytes in memory, which last until the object is unloaded. Only its file says where they are.
+    pub fn section(&self, name: &str) -> Option<&'static [u8]> {
+        let file = ReadCache::new(File::open(self.path()).ok()?);
+        let sections = FileHeader64::<LE>::parse(&file).and_then(|header| header.sections(LE, &file)).ok()?;
+        let (_, section) = sections.section_by_name(LE, name.as_bytes())?;
+        let (start, len) = (self.bias.wrapping_add(section.sh_addr(LE) as usize), section.sh_size(LE) as usize);
+        // The file may have been replaced since it was loaded.
+        let segment = self.segment_at(libc::PT_LOAD, start).filter(|segment| segment.p_flags & libc::PF_R != 0)?;
+        let is_loaded =
+            len <= self.span(segment).end - start && self.offset_in_file(start) == Some(section.sh_offset(LE));
+        // SAFETY: the bytes lie in a readable segment of a loaded object.
+        is_loaded.then(|| unsafe { std::slice::from_raw_parts(ptr::with_exposed_provenance(start), len) })
     }
 
     /// Where the byte at `address` is in its file.

@@ -6,6 +6,7 @@
 mod directives;
 mod fortran;
 mod gcc;
+mod images;
 mod routines;
 
 use crate::data;

@@ -7,7 +7,7 @@ use crate::prof::{self, Callback};
 use crate::queues::Async;
 use crate::queues::Waits::{All, These};
 use crate::routines::memory::{self, ENTER, EXIT, End};
-use crate::routines::{devices, waits};
+use crate::routines::{cuda, devices, waits};
 use crate::runtime::DeviceType;
 use frontend::abi::slice;
 use frontend::entry_points;
@@ -99,6 +99,14 @@ served! {
     fn acc_wait_all[site]() { waits::wait(site, All, SYNC, None) }
     fn acc_wait_all_async[site](waiting: Async) { waits::wait(site, All, waiting, None) }
 
+    fn acc_get_current_cuda_device[_]() -> *const c_int { cuda::device() }
+    fn acc_get_current_cuda_context[_]() -> usize { cuda::context() }
+    fn acc_get_cuda_stream[site](queue: Async) -> usize { cuda::stream(site, queue) }
+    fn acc_set_cuda_stream[site](queue: Async, stream: usize) -> c_int {
+        // SAFETY: the ABI.
+        unsafe { cuda::set_stream(site, queue, stream) }
+    }
+
     fn acc_malloc[site](bytes: usize) -> usize { memory::allocate(site, bytes) }
     fn acc_free[site](address: usize) {
         // SAFETY: the ABI.
@@ -163,12 +171,6 @@ entry_points! {
     fn acc_on_device(kind: DeviceType) -> c_int {
         devices::is_running_on(kind).into()
     }
-
-    // No device is a CUDA one, for which OpenACC has these give null and zero.
-    fn acc_get_current_cuda_device() -> usize { 0 }
-    fn acc_get_current_cuda_context() -> usize { 0 }
-    fn acc_get_cuda_stream() -> usize { 0 }
-    fn acc_set_cuda_stream() -> c_int { 0 }
 }
 
 entry_points! {

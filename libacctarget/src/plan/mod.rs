@@ -9,6 +9,7 @@ pub(crate) use translate::translated_pointer;
 use crate::call::{Call, Target};
 use crate::clause::Clause;
 use crate::error::{Error, Result};
+use crate::gpu;
 use crate::queues::Download;
 use frontend::abi::read_pointer;
 use liboffload::mapping::{Batch, Counter, IfPartial, Item, Release, Transfer};
@@ -86,7 +87,8 @@ impl Plan {
             // gcc copies a whole struct for a kernel that uses it, though only some members may be meant to be there.
             Err(Error::Core(error)) if phase == Phase::Compute && extends_members(&error) => attempt(IfPartial::Clip),
             outcome => outcome,
-        }
+        }?;
+        call.session.code.as_ref().map_or(Ok(()), |code| gpu::point_links(code, target, &self.batch))
     }
 
     /// Ends what [`Self::enter`] began for a construct.

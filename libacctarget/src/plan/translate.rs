@@ -98,6 +98,13 @@ impl Planner<'_> {
             }
             Kind::Struct if self.is_entering() => self.members(index)?,
             Kind::Descriptor => return self.descriptor(index),
+            Kind::Pointer if self.is_entering() && self.is_declared_on_gpu(&clause) => {
+                let (value, section) = clause.pointee();
+                let mut attachment = Attachment::new(clause.address, value, Attach::Always);
+                attachment.target = section;
+                self.plan.batch.attach(attachment);
+                lookup(clause.address)
+            }
             Kind::Pointer if self.phase == Phase::Compute => {
                 return Ok(Argument::Pointer(self.plan.batch.push(lookup(clause.pointee().1))));
             }
@@ -176,8 +183,13 @@ impl Planner<'_> {
             return Ok(false);
         }
         Ok(motion.download == Transfer::Never
-            || motion == Motion::BOTH && self.call.is_async()
+            || motion == Motion::BOTH && self.call.is_async() && self.call.session.code.is_none()
             || translated_pointer(self.target, clause)?.is_some())
+    }
+
+    /// A GPU's kernels use the image's copy of such a pointer or descriptor, so that is the one to bring up to date.
+    fn is_declared_on_gpu(&self, clause: &Clause) -> bool {
+        self.call.session.code.as_ref().is_some_and(|code| code.declares(clause.address))
     }
 
     /// Whether kernels get to the section through a declared global, which holds its host address.
@@ -241,7 +253,8 @@ impl Planner<'_> {
 
     /// A variable's descriptor is never mapped: each kernel gets a fresh copy. A member's is part of its struct.
     fn descriptor(&mut self, index: usize) -> Result<Argument> {
-        if self.clauses.get(index + 1).is_none_or(|next| next.kind != Kind::Attach) || !self.is_entering() {
+        let is_member = self.clauses.get(index + 1).is_some_and(|next| next.kind == Kind::Attach);
+        if !self.is_entering() || !is_member && !self.is_declared_on_gpu(&self.clauses[index]) {
             return Ok(Argument::Copied);
         }
         let mut item = self.item(self.clauses[index].range()?);

@@ -4,6 +4,7 @@ use super::registry::{self, Order};
 use super::types::{ApiInfo, Construct, Event, EventInfo, Pair, ProfInfo, Reason, VERSION};
 use crate::device::Device;
 use crate::queues::Async;
+use crate::runtime::DeviceType;
 use crate::source::{self, Site};
 use liboffload::{Error, EventMask, Listener, Operation, Place, Sink, Token};
 use std::cell::Cell;
@@ -35,6 +36,10 @@ impl Context {
     #[inline]
     pub(crate) fn new(site: Site, device: &'static Device, construct: Construct) -> Self {
         Self { site, device, construct, number: Async::SYNC, position: None, kernel: Cell::new(0) }
+    }
+
+    pub(crate) fn device(&self) -> &'static Device {
+        self.device
     }
 
     /// Runs `work` between two events.
@@ -96,8 +101,11 @@ impl Context {
             tool_info,
             detail: words.unwrap_or_default(),
         };
-        let mut api =
-            ApiInfo { api: 0, valid_bytes: size_of::<ApiInfo>() as c_int, device_type, vendor: -1, handles: [0; 3] };
+        // `acc_device_api_cuda` is 1. A queue's stream is left out, since handing it over changes how the queue works.
+        let (api, native) = ((device_type == DeviceType::NVIDIA).into(), self.device.native());
+        let handles =
+            native.map_or([0; 3], |native| [(&raw const native.device).expose_provenance(), native.context, 0]);
+        let mut api = ApiInfo { api, valid_bytes: size_of::<ApiInfo>() as c_int, device_type, vendor: -1, handles };
         registry::dispatch(event, order, |callback| callback(&mut prof, &mut info, &mut api));
         info.tool_info
     }

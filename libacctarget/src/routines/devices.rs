@@ -2,7 +2,7 @@
 
 use crate::compute;
 use crate::device::Device;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::prof::{Construct, Reason};
 use crate::runtime::{DeviceType, Runtime};
 use crate::source::Site;
@@ -52,7 +52,9 @@ pub(crate) fn shut_down(site: Site, number: Option<c_int>, kind: DeviceType) -> 
     let runtime = Runtime::get()?;
     let devices = match number {
         Some(number) => std::slice::from_ref(runtime.device(kind, number)?),
-        None => Some(runtime.devices(kind)).filter(|devices| !devices.is_empty()).ok_or(Error::NoSuchType(kind))?,
+        None => {
+            Some(runtime.devices(kind)).filter(|devices| !devices.is_empty()).ok_or_else(|| runtime.absence(kind))?
+        }
     };
     devices.iter().for_each(|device| device.shut_down(site, Construct::Routine, Reason::Explicit));
     Ok(())
@@ -77,10 +79,14 @@ pub(crate) fn property(number: c_int, kind: DeviceType, property: c_int) -> Resu
     let memory = device.info().map_or(0, |info| info.memory_bytes as usize);
     Ok(match property {
         MEMORY => memory,
-        FREE_MEMORY => memory.saturating_sub(bytes_in_use(device).unwrap_or(0)),
+        FREE_MEMORY => free_on_gpu(device).unwrap_or_else(|| memory.saturating_sub(bytes_in_use(device).unwrap_or(0))),
         SHARED_MEMORY_SUPPORT => device.info().is_none().into(),
         _ => 0,
     })
+}
+
+fn free_on_gpu(device: &Device) -> Option<usize> {
+    Some(device.running()?.get().lease.as_ref()?.free_bytes()? as usize)
 }
 
 fn bytes_in_use(device: &Device) -> Option<usize> {
@@ -94,6 +100,10 @@ fn bytes_in_use(device: &Device) -> Option<usize> {
 pub(crate) fn property_text(number: c_int, kind: DeviceType, property: c_int) -> Result<Option<&'static CStr>> {
     Ok(described(number, kind)?.and_then(|device| match property {
         NAME => Some(device.info().map_or(c"host", |info| intern(&info.name))),
+        VENDOR if device.kind() == DeviceType::NVIDIA => Some(c"Nvidia"),
+        DRIVER if let Some(gpu) = device.info().and_then(|info| info.gpu.as_ref()) => {
+            Some(intern(&format!("CUDA Driver {}", gpu.driver_version)))
+        }
         VENDOR => Some(c"offload"),
         DRIVER => Some(intern(concat!("offload ", env!("CARGO_PKG_VERSION")))),
         _ => None,

@@ -1,5 +1,6 @@
 //! The runtime routines, with arguments that both C and Fortran have been converted to.
 
+pub(crate) mod cuda;
 pub(crate) mod devices;
 pub(crate) mod memory;
 pub(crate) mod waits;

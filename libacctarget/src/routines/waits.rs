@@ -29,14 +29,14 @@ pub(crate) fn wait_for_any(site: Site, numbers: &[Async], device: Option<c_int>)
             candidates
                 .push((index as c_int, call.session.queues.record(Waits::These(&[number]))?.pop().unwrap_or_default()));
         }
-        Ok(call.context.around(Pair::Wait, Reason::Explicit, || {
+        call.context.around(Pair::Wait, Reason::Explicit, || {
             while !candidates.is_empty() {
-                if let Some(&(index, _)) = candidates.iter().find(|(_, event)| event.is_complete()) {
-                    return index;
+                if let Some((index, event)) = candidates.iter().find(|(_, event)| event.is_complete()) {
+                    return Ok(event.outcome().map(|()| *index)?);
                 }
                 std::thread::sleep(POLL_INTERVAL);
             }
-            -1
-        }))
+            Ok(-1)
+        })
     })
 }

@@ -1,10 +1,15 @@
 //! What a kind of device must provide. Back ends do the work and nothing else: the core checks, pools and reports.
 
 pub(crate) mod cpu;
+pub(crate) mod gpu;
+mod worker;
 
 use crate::listener::Receipt;
-use crate::{DeviceId, DevicePtr, Event, Global, ImageFormat, Import, MemoryKind, Place, Result};
+use crate::{
+    DeviceId, DevicePtr, Event, Geometry, Global, HostRange, Import, Limit, MemoryKind, NativeDevice, Place, Result,
+};
 use std::alloc::Layout;
+use std::any::Any;
 use std::borrow::Cow;
 use std::mem::MaybeUninit;
 use std::ops::Range;
@@ -12,29 +17,75 @@ use std::sync::Arc;
 
 /// A device that has not been started.
 pub(crate) trait Driver: Send + Sync {
-    fn runs(&self, format: ImageFormat) -> bool;
+    /// How well the image suits the device, more being better.
+    fn fit(&self, image: &[u8], architecture: &str) -> Result<u32, Misfit>;
 
     fn start(&self, id: DeviceId) -> Result<Arc<dyn Backend>>;
 }
 
+/// Why a device cannot run an image.
+pub(crate) enum Misfit {
+    Format,
+    /// It is for the same kind of device, but for this other model.
+    Architecture(String),
+}
+
 /// A started device. Dropping it stops the device.
 pub(crate) trait Backend: Send + Sync {
-    /// Takes memory that any stream can use at once. The layout is never empty.
-    fn allocate(&self, layout: Layout, kind: MemoryKind) -> Option<DevicePtr>;
+    /// Takes memory that any stream can use at once. The layout is never empty. `None` if there is not that much.
+    fn allocate(&self, layout: Layout, kind: MemoryKind) -> Result<Option<DevicePtr>>;
 
     /// # Safety
     /// `address` must come from `allocate` with the same `kind`, and no work may use it any more.
     unsafe fn free(&self, address: DevicePtr, kind: MemoryKind);
 
+    /// Brings about the releases that streams have left for later, when memory has run out.
+    fn reclaim(&self) {}
+
+    fn free_bytes(&self) -> Option<u64> {
+        None
+    }
+
     fn create_stream(&self, progress: Progress) -> Result<Box<dyn Stream>>;
+
+    /// `None` if the device has no driver's streams.
+    ///
+    /// # Safety
+    /// As for [`Lease::adopt_queue`](crate::Lease::adopt_queue).
+    unsafe fn adopt_stream(&self, _stream: usize) -> Option<Result<Box<dyn Stream>>> {
+        None
+    }
+
+    /// Whether its streams can copy between it and `peer`, whose memory is not in this process.
+    fn copies_with(&self, _peer: DeviceId) -> bool {
+        false
+    }
 
     /// # Safety
     /// As for [`Lease::load_image`](crate::Lease::load_image).
-    unsafe fn load(&self, image: &[u8], imports: &[Import<'_>]) -> Result<Arc<dyn Module>>;
+    unsafe fn load(&self, parts: &[&[u8]], imports: &[Import<'_>]) -> Result<Arc<dyn Module>>;
+
+    fn native(&self) -> Option<NativeDevice> {
+        None
+    }
+
+    fn set_limit(&self, _limit: Limit, _bytes: usize) -> Result<()> {
+        Ok(())
+    }
+
+    /// # Safety
+    /// As for [`Lease::pin`](crate::Lease::pin).
+    unsafe fn pin(&self, _range: HostRange) -> Result<()> {
+        Ok(())
+    }
+
+    fn unpin(&self, _start: usize) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// What a stream's owner does while the stream has work.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Progress {
     /// It waits, so the work may as well be done on its thread.
     WhenWaitedFor,
@@ -55,29 +106,56 @@ pub(crate) trait Stream: Send + Sync {
         false
     }
 
+    /// Whether it is known, without asking the device, to have finished all its work.
+    fn is_idle(&self) -> bool;
+
     fn then(&self, step: Box<dyn FnOnce() + Send>);
+
+    /// Like `then`, but later work need not wait for `tidy`, which may be put off until the stream is next used.
+    fn after(&self, tidy: Box<dyn FnOnce() + Send>) {
+        self.then(tidy);
+    }
 
     fn record(&self) -> Event;
 
     fn wait_for(&self, event: Event);
 
     fn synchronize(&self) -> Result<()>;
+
+    /// The driver's handle, on which the program may put work of its own from now on.
+    fn native(&self) -> Option<usize> {
+        None
+    }
 }
 
 /// A back end's side of an [`Event`].
-pub(crate) trait Signal: Send + Sync {
+pub(crate) trait Signal: Any + Send + Sync {
     fn is_complete(&self) -> bool;
 
+    /// Like `is_complete`, but never asks the device.
+    fn is_known_complete(&self) -> bool {
+        self.is_complete()
+    }
+
     fn wait(&self);
+
+    fn outcome(&self) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// A loaded image. Dropping it unloads the image.
 pub(crate) trait Module: Send + Sync {
     fn address(&self) -> DevicePtr;
 
-    fn function(&self, name: &str) -> Option<usize>;
+    fn function(&self, name: &str) -> Result<Option<FunctionInfo>>;
 
-    fn global(&self, name: &str) -> Option<Global>;
+    fn global(&self, name: &str) -> Result<Option<Global>>;
+}
+
+pub(crate) struct FunctionInfo {
+    pub(crate) handle: usize,
+    pub(crate) max_threads: u32,
 }
 
 /// A back end's handle for a kernel, with the module that keeps it valid.
@@ -108,6 +186,7 @@ pub(crate) enum Command<'a> {
     },
     Launch {
         function: Cow<'a, Function>,
+        geometry: Geometry,
         arguments: Cow<'a, [usize]>,
     },
 }
@@ -122,10 +201,19 @@ impl Command<'_> {
                 Command::Write { to, data: data.to_vec().into(), holes: holes.to_vec().into() }
             }
             Self::Fill { to, value, bytes } => Command::Fill { to, value, bytes },
-            Self::Launch { ref function, ref arguments } => Command::Launch {
+            Self::Launch { ref function, geometry, ref arguments } => Command::Launch {
+                geometry,
                 function: Cow::Owned(Function::clone(function)),
                 arguments: arguments.to_vec().into(),
             },
         }
     }
+}
+
+/// The offsets below `bytes` that lie in none of the sorted `holes`.
+#[inline]
+fn solid_parts(bytes: usize, holes: &[Range<usize>]) -> impl Iterator<Item = Range<usize>> {
+    let starts = [0].into_iter().chain(holes.iter().map(|hole| hole.end));
+    let ends = holes.iter().map(|hole| hole.start).chain([bytes]);
+    starts.zip(ends).map(|(start, end)| start..end).filter(|part| !part.is_empty())
 }

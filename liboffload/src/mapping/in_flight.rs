@@ -53,7 +53,7 @@ impl InFlight {
 
     #[inline]
     pub(super) fn add(&mut self, queue: &Queue, done: &Event, effect: Effect, ranges: impl Iterator<Item = HostRange>) {
-        if !done.is_complete() {
+        if !done.is_known_complete() {
             self.add_unfinished(queue.identity(), Flight { done: done.clone(), effect, ranges: ranges.collect() });
         }
     }

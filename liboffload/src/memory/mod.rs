@@ -4,9 +4,10 @@ mod size_class;
 
 use crate::backend::Backend;
 use crate::sync::lock;
-use crate::{DevicePtr, HostRange, Label};
+use crate::{DevicePtr, HostRange, Label, Result};
 use rustc_hash::FxHashMap;
 use size_class::{MAX_ALIGNMENT, MIN_ALIGNMENT, SizeClass};
+use std::alloc::Layout;
 use std::sync::{Arc, Mutex};
 
 /// The pool keeps at most this share of the device's memory, and at most [`MAX_IDLE_BYTES`].
@@ -149,11 +150,16 @@ impl Memory {
         self.trim();
     }
 
+    pub(crate) fn idle_bytes(&self) -> usize {
+        lock(&self.pool).idle_bytes
+    }
+
+    /// `None` if there is not that much.
     #[inline]
-    pub(crate) fn take(&self, request: Request) -> Option<Allocation> {
-        let class = request.class()?;
+    pub(crate) fn take(&self, request: Request) -> Result<Option<Allocation>> {
+        let Some(class) = request.class() else { return Ok(None) };
         let reused = lock(&self.pool).reuse(request, class);
-        reused.or_else(|| Some(request.fulfil(self.allocate(class, request.kind)?, class)))
+        reused.map_or_else(|| self.allocate(request, class), |reused| Ok(Some(reused)))
     }
 
     /// Meets those requests that the pool has a block for, under one lock.
@@ -192,11 +198,20 @@ impl Memory {
         lock(&self.explicit).remove(&address)
     }
 
-    fn allocate(&self, class: SizeClass, kind: MemoryKind) -> Option<DevicePtr> {
-        self.backend.allocate(class.layout(), kind).or_else(|| {
+    fn allocate(&self, request: Request, class: SizeClass) -> Result<Option<Allocation>> {
+        let mut layout = class.layout();
+        // A block that is too large ever to be kept need not be rounded up, which could be what does not fit.
+        if class.bytes() > lock(&self.pool).max_idle_bytes {
+            layout =
+                Layout::from_size_align(request.bytes.max(1) + request.padding(), layout.align()).unwrap_or(layout);
+        }
+        let mut block = self.backend.allocate(layout, request.kind)?;
+        if block.is_none() {
+            self.backend.reclaim();
             self.trim();
-            self.backend.allocate(class.layout(), kind)
-        })
+            block = self.backend.allocate(layout, request.kind)?;
+        }
+        Ok(block.map(|block| request.fulfil(block, class)))
     }
 
     /// Gives every idle block back to the back end.

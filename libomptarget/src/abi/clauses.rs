@@ -196,6 +196,8 @@ pub(crate) enum Mode {
 pub(crate) struct Launch<'a> {
     pub(crate) clauses: Clauses<'a>,
     pub(crate) geometry: Geometry,
+    /// Of the loop that the teams share; 0 if there is none, or it is not known.
+    pub(crate) iterations: u64,
     pub(crate) mode: Mode,
     /// Whether the construct starts no team of its own.
     pub(crate) is_serial: bool,
@@ -209,7 +211,7 @@ impl<'a> Launch<'a> {
     pub(super) fn plain(clauses: Clauses<'a>, teams: i32, threads: i32, mode: Mode) -> Self {
         let groups = [u32::try_from(teams).unwrap_or(1), 0, 0];
         let geometry = Geometry { groups, threads: [u32::try_from(threads).unwrap_or(0), 0, 0], shared_bytes: 0 };
-        Self { clauses, geometry, mode, is_serial: teams < 0, takes_environment: false }
+        Self { clauses, geometry, iterations: 0, mode, is_serial: teams < 0, takes_environment: false }
     }
 
     /// # Safety
@@ -225,6 +227,7 @@ impl<'a> Launch<'a> {
             }
             let clauses = Clauses::new((*arguments).count, (*arguments).arrays)?;
             let mut launch = Self::plain(clauses, teams, threads, Mode::Blocking);
+            launch.iterations = (*arguments).trip_count;
             if version >= 2 {
                 let arguments = &*arguments;
                 launch.mode = if arguments.flags & NOWAIT == 0 { Mode::Blocking } else { Mode::Deferred };

@@ -113,7 +113,7 @@ entry_points! {
         handle.len() as i64
     }
 
-    // A trip count only guides the choice of a GPU's geometry.
+    // Only compilers whose GPU images are too old to load pass a trip count this way.
     fn __kmpc_push_target_tripcount() {}
     fn __kmpc_push_target_tripcount_mapper() {}
 

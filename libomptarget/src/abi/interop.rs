@@ -3,7 +3,7 @@
 //! With `nowait` the construct still waits for its dependences, which is allowed, and leaves nothing unfinished.
 
 use super::{Sited, entry_points, slice};
-use crate::interop::{Completion, Interop, Property, Status, Value};
+use crate::interop::{Completion, Interop, Property, Purpose, Status, Value};
 use crate::libomp::{self, Dependence};
 use crate::source::Location;
 use std::ffi::{CStr, c_char, c_int};
@@ -52,13 +52,13 @@ fn text(text: Option<&'static CStr>) -> *const c_char {
 entry_points! {
     // The variable may be uninitialised, so it is only written.
     fn __tgt_interop_init[caller](
-        location: Location, _: i32, variable: *mut Option<Box<Interop>>, _: i32, device: i32,
+        location: Location, _: i32, variable: *mut Option<Box<Interop>>, kind: i32, device: i32,
         count: i32, list: *const Dependence,
     ) {
         // SAFETY: the ABI.
         unsafe {
             wait_for(count, list);
-            variable.write(Interop::new(caller.site(location), device.into()));
+            variable.write(Interop::new(caller.site(location), device.into(), if kind == 2 { Purpose::TargetSync } else { Purpose::Target }));
         }
     }
 
@@ -76,12 +76,13 @@ entry_points! {
         variable.take().iter().for_each(|object| object.complete());
     }
 
+    // It numbers the types from 0, where the older entry point starts at 1.
     fn __tgt_interop_get[caller](
-        location: Location, _: i32, device: i64, _: i32, _: usize, _: usize, lists: Option<&DependenceLists>,
+        location: Location, kind: i32, device: i64, _: i32, _: usize, _: usize, lists: Option<&DependenceLists>,
     ) -> Option<Box<Interop>> {
         // SAFETY: the ABI.
         unsafe { wait_for_lists(lists) };
-        Interop::new(caller.site(location), device)
+        Interop::new(caller.site(location), device, if kind == 1 { Purpose::TargetSync } else { Purpose::Target })
     }
 
     fn __tgt_interop_use60(_: Location, object: Option<&Interop>, _: usize, lists: Option<&DependenceLists>) -> c_int {
@@ -102,13 +103,17 @@ entry_points! {
 
     also "VERSION"
     fn omp_get_interop_int(object: Option<&Interop>, id: c_int, status: Option<&mut Status>) -> isize {
-        property(object, id, status, |value| if let Value::Integer(number) = value { Some(number) } else { None }).unwrap_or(0)
+        property(object, id, status, |value| match value {
+            Value::Integer(number) => Some(number),
+            Value::Handle(number) => Some(number.cast_signed()),
+            _ => None,
+        })
+        .unwrap_or(0)
     }
 
-    // A CPU device has no foreign runtime, and so no handles.
     also "VERSION"
     fn omp_get_interop_ptr(object: Option<&Interop>, id: c_int, status: Option<&mut Status>) -> usize {
-        property(object, id, status, |_| None).unwrap_or(0)
+        property(object, id, status, |value| if let Value::Pointer(word) | Value::Handle(word) = value { Some(word) } else { None }).unwrap_or(0)
     }
 
     also "VERSION"

@@ -20,9 +20,9 @@ unsafe fn depend_objects<'a>(count: c_int, list: *const DependObject) -> &'a [De
 }
 
 macro_rules! allocator_entry_points {
-    ($($kind:ident: $allocate:ident, $free:ident;)*) => {$(entry_points! {
+    ($($kind:expr => $allocate:ident, $free:ident;)*) => {$(entry_points! {
         fn $allocate[caller](bytes: usize, device: c_int) -> usize {
-            routines::allocate(caller.routine(), stringify!($allocate), device, bytes, MemoryKind::$kind).unwrap_or(0)
+            routines::allocate(caller.routine(), stringify!($allocate), device, bytes, $kind(device)).unwrap_or(0)
         }
 
         fn $free[caller](address: usize, device: c_int) {
@@ -33,10 +33,10 @@ macro_rules! allocator_entry_points {
 }
 
 allocator_entry_points! {
-    Device: omp_target_alloc, omp_target_free;
-    Device: llvm_omp_target_alloc_device, llvm_omp_target_free_device;
-    Host: llvm_omp_target_alloc_host, llvm_omp_target_free_host;
-    Shared: llvm_omp_target_alloc_shared, llvm_omp_target_free_shared;
+    routines::usual_memory => omp_target_alloc, omp_target_free;
+    |_| MemoryKind::Device => llvm_omp_target_alloc_device, llvm_omp_target_free_device;
+    |_| MemoryKind::Host => llvm_omp_target_alloc_host, llvm_omp_target_free_host;
+    |_| MemoryKind::Shared => llvm_omp_target_alloc_shared, llvm_omp_target_free_shared;
 }
 
 /// Each pair is a routine and its `_async` form, which takes a list of depend objects as well.
@@ -140,11 +140,15 @@ entry_points! {
         status(routines::disassociate(caller.routine(), device, host))
     }
 
-    // A CPU device reaches host memory as it is, so there is nothing to pin.
-    fn llvm_omp_target_lock_mem[caller](host: usize, _: usize, device: c_int) -> usize {
-        if routines::reaches_host_memory(caller.routine(), "llvm_omp_target_lock_mem", device) { host } else { 0 }
+    // Pinned memory has the same address on the device.
+    fn llvm_omp_target_lock_mem[caller](host: usize, bytes: usize, device: c_int) -> usize {
+        // SAFETY: the ABI.
+        unsafe { routines::pin(caller.routine(), device, host, bytes) }.map_or(0, |()| host)
     }
-    fn llvm_omp_target_unlock_mem() {}
+
+    fn llvm_omp_target_unlock_mem[caller](host: usize, device: c_int) {
+        routines::unpin(caller.routine(), device, host);
+    }
 
     // Only a GPU's teams have such memory.
     fn llvm_omp_target_dynamic_shared_alloc() -> usize {

@@ -23,7 +23,7 @@ pub(super) fn run(call: &Call, kind: Kind, clauses: &Clauses<'_>) -> Result<()> 
 }
 
 fn enter(call: &Call, queue: &Queue, plan: &mut Plan, clauses: &Clauses<'_>) -> Result<()> {
-    plan.add_all(Kind::EnterData, clauses)?;
+    plan.add_all(call, Kind::EnterData, clauses)?;
     // SAFETY: see `run`.
     unsafe { call.lease().data().enter(&mut plan.batch, queue, call.listener()) }?;
     plan.announce(call);
@@ -35,7 +35,7 @@ fn enter(call: &Call, queue: &Queue, plan: &mut Plan, clauses: &Clauses<'_>) -> 
 }
 
 fn exit(call: &Call, queue: &Queue, plan: &mut Plan, clauses: &Clauses<'_>) -> Result<()> {
-    plan.add_all(Kind::ExitData, clauses)?;
+    plan.add_all(call, Kind::ExitData, clauses)?;
     // SAFETY: see `run`.
     unsafe { call.lease().data().exit(&mut plan.batch, queue, call.listener()) }?;
     plan.announce(call);
@@ -59,11 +59,11 @@ fn update(call: &Call, queue: &Queue, plan: &mut Plan, clauses: &Clauses<'_>) ->
     };
     for (index, clause) in clauses.iter().enumerate().filter(|(_, clause)| clause.kind.intersects(MapType::MOTION)) {
         if !clause.kind.contains(MapType::STRIDED) {
-            plan.planner(Kind::Update).add(&clause)?;
+            plan.planner(call, Kind::Update).add(&clause)?;
             continue;
         }
         for (begin, size) in strided::runs(call, clauses, index)? {
-            plan.planner(Kind::Update).add(&Clause { begin, size: size as i64, ..clause })?;
+            plan.planner(call, Kind::Update).add(&Clause { begin, size: size as i64, ..clause })?;
             if plan.batch.items().len() >= UPDATE_PIECE {
                 submit(plan)?;
             }

@@ -4,7 +4,9 @@ use super::Kind;
 use super::plan::{self, Plan};
 use crate::abi::clauses::{Clause, Launch, MapType};
 use crate::call::Call;
+use crate::device_code::Region;
 use crate::error::{Error, Result};
+use crate::gpu::Profile;
 use crate::libomp;
 use liboffload::{DevicePtr, HostRange, Kernel, MemoryKind, Place, Queue};
 use smallvec::SmallVec;
@@ -13,14 +15,14 @@ use smallvec::SmallVec;
 const NO_ENVIRONMENT: usize = 0;
 
 #[inline]
-pub(super) fn run(call: &Call, kernel: &Kernel, launch: &Launch<'_>) -> Result<()> {
+pub(super) fn run(call: &Call, region: &Region, launch: &Launch<'_>) -> Result<()> {
     call.on_queue(|queue| {
         if launch.clauses.len() == 0 {
-            return start(call, queue, kernel, launch, &[NO_ENVIRONMENT]);
+            return start(call, queue, region, launch, &mut [NO_ENVIRONMENT][..launch.takes_environment.into()]);
         }
         Plan::with(|plan| {
             let data = call.lease().data();
-            plan.add_all(Kind::Target, &launch.clauses)?;
+            plan.add_all(call, Kind::Target, &launch.clauses)?;
             let maps_anything = !plan.batch.is_empty();
             if maps_anything {
                 // SAFETY: the host ranges are the program's list items, which it keeps valid until the construct ends.
@@ -29,7 +31,7 @@ pub(super) fn run(call: &Call, kernel: &Kernel, launch: &Launch<'_>) -> Result<(
             }
             let mut arguments = Arguments { call, queue, words: SmallVec::new(), privates: SmallVec::new() };
             arguments.collect(plan, launch)?;
-            start(call, queue, kernel, launch, &arguments.words)?;
+            start(call, queue, region, launch, &mut arguments.words)?;
             if maps_anything {
                 // SAFETY: as above.
                 unsafe { data.exit(&mut plan.batch, queue, call.listener()) }?;
@@ -39,11 +41,34 @@ pub(super) fn run(call: &Call, kernel: &Kernel, launch: &Launch<'_>) -> Result<(
     })
 }
 
+// clang made the kernel for this construct, and its parameters are the construct's, in order.
 #[inline(always)]
-fn start(call: &Call, queue: &Queue, kernel: &Kernel, launch: &Launch<'_>, arguments: &[usize]) -> Result<()> {
-    // SAFETY: clang made the kernel for this construct, and its parameters are the construct's, in order.
-    let submit = || unsafe { queue.launch(kernel, launch.geometry, arguments, call.listener()) };
+fn start(call: &Call, queue: &Queue, region: &Region, launch: &Launch<'_>, arguments: &mut [usize]) -> Result<()> {
+    if let Some(profile) = &region.gpu {
+        return start_on_gpu(call, queue, (&region.kernel, profile), launch, arguments);
+    }
+    // SAFETY: see above.
+    let submit = || unsafe { queue.launch(&region.kernel, launch.geometry, arguments, call.listener()) };
     Ok(if launch.is_serial { libomp::alone(submit) } else { submit() }?)
+}
+
+#[inline(never)]
+fn start_on_gpu(
+    call: &Call,
+    queue: &Queue,
+    (kernel, profile): (&Kernel, &Profile),
+    launch: &Launch<'_>,
+    arguments: &mut [usize],
+) -> Result<()> {
+    profile.with_environment(queue, |environment| {
+        if launch.takes_environment {
+            arguments[0] = environment;
+        }
+        let geometry = profile.geometry(launch.geometry, launch.iterations);
+        call.audience.inspect(|audience| audience.note_requested_teams(launch.geometry.groups[0]));
+        // SAFETY: see `start`.
+        Ok(unsafe { queue.launch(kernel, geometry, arguments, call.listener()) }?)
+    })
 }
 
 struct Arguments<'a> {

@@ -78,8 +78,9 @@ fn on_device(site: Site, kind: Kind, number: i64, work: impl FnOnce(ReadyDevice)
 pub(crate) fn choose_device(site: Site, what: &str, number: i64) -> Option<&'static Device> {
     let runtime = Runtime::get();
     if runtime.devices().is_empty() {
-        if runtime.policy() == Policy::Mandatory {
-            fall_back(site, what, &Error::NoDevices, None);
+        match runtime.absence() {
+            Error::NoDevices if runtime.policy() != Policy::Mandatory => {}
+            error => fall_back(site, what, &error, None),
         }
         return None;
     }

@@ -7,7 +7,7 @@ use super::{Kind, mapper};
 use crate::abi::clauses::{Clause, Clauses, MapType};
 use crate::call::Call;
 use crate::error::{Error, Result};
-use crate::{info, registry};
+use crate::info;
 use liboffload::HostRange;
 use liboffload::mapping::{Attach, Attachment, Batch, Counter, IfAbsent, IfPartial, Item, Release, Transfer};
 use std::cell::Cell;
@@ -47,13 +47,13 @@ impl Plan {
     }
 
     #[inline]
-    pub(super) fn planner(&mut self, construct: Kind) -> Planner<'_> {
-        Planner { plan: self, construct, shares_memory: registry::shares_memory() }
+    pub(super) fn planner(&mut self, call: &Call, construct: Kind) -> Planner<'_> {
+        Planner { plan: self, construct, shares_memory: call.device().shares_memory() }
     }
 
     #[inline]
-    pub(super) fn add_all(&mut self, construct: Kind, clauses: &Clauses<'_>) -> Result<()> {
-        let mut planner = self.planner(construct);
+    pub(super) fn add_all(&mut self, call: &Call, construct: Kind, clauses: &Clauses<'_>) -> Result<()> {
+        let mut planner = self.planner(call, construct);
         for clause in clauses.iter() {
             let item = planner.add(&clause)?;
             planner.plan.items.push(item);

@@ -14,23 +14,34 @@ use std::ffi::{c_int, c_uint};
 #[derive(Clone, Copy)]
 pub(super) enum Activity<'a> {
     Data(DataOperation, record::Data, Label),
-    Kernel { name: &'a str, teams: c_uint },
+    Kernel { name: &'a str, teams: c_uint, granted_teams: c_uint },
 }
 
 impl<'a> Activity<'a> {
     /// The addresses are where LLVM puts them, since tools have come to expect that.
+    ///
+    /// `requested_teams` is given if the launch has another number than the construct asked for.
     #[inline(always)]
-    pub(super) fn of(operation: &Operation<'a>, request: &Request) -> Option<Self> {
+    pub(super) fn of(operation: &Operation<'a>, request: &Request, requested_teams: Option<c_uint>) -> Option<Self> {
         const NO_DEVICE: (usize, c_int) = (0, -1);
         let on_host = |address| (address, Runtime::get().host_number());
         let on_device = |address| (address, request.on.device.number());
         let end = |place| match place {
             Place::Host(address) => on_host(address),
-            Place::Device(device, address) => (address.0, device.0 as c_int),
+            Place::Device(device, address) => (
+                address.0,
+                if device == request.on.device.id() {
+                    request.on.device.number()
+                } else {
+                    Runtime::get().number_of(device)
+                },
+            ),
         };
         let (kind, from, to, bytes, label) = match *operation {
             Operation::Launch { kernel, geometry, .. } => {
-                return Some(Self::Kernel { name: kernel, teams: geometry.groups[0] });
+                // A CPU kernel starts its teams itself, through libomp, so how many it got is not known here.
+                let (teams, granted_teams) = (requested_teams.unwrap_or(geometry.groups[0]), geometry.groups[0].max(1));
+                return Some(Self::Kernel { name: kernel, teams, granted_teams });
             }
             Operation::Allocate { bytes, host, address, label, .. } => (
                 DataOperation::Allocate,
@@ -94,10 +105,8 @@ impl<'a> Activity<'a> {
     ) -> impl Iterator<Item = Record> {
         let (event, body) = match *self {
             Self::Data(_, data, _) => (DATA_OP.0, Body { data: record::Data { operation_id, ..data } }),
-            // A CPU kernel starts its teams itself, through libomp, so how many it got is not known here.
-            Self::Kernel { teams, .. } => {
-                let kernel =
-                    record::Kernel { operation_id, requested_teams: teams, granted_teams: teams.max(1), end_time: 0 };
+            Self::Kernel { teams, granted_teams, .. } => {
+                let kernel = record::Kernel { operation_id, requested_teams: teams, granted_teams, end_time: 0 };
                 (SUBMIT.0, Body { kernel })
             }
         };

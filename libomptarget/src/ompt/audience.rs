@@ -31,6 +31,7 @@ pub(crate) struct Audience {
     /// The operation that has begun and not ended.
     subject: Cell<Subject<'static>>,
     began_at: Cell<u64>,
+    requested_teams: Cell<Option<u32>>,
     /// Whether any member's trace was started when the work began.
     is_traced: Cell<bool>,
     /// Records that wait for their times from the device.
@@ -55,8 +56,8 @@ impl Audience {
         let (tasks, region_id) = (Tasks::current(request.mode), request.construct.map_or(0, |_| new_id()));
         let views = tool::active_tools().map(|tool| tool.view(request.on.device));
         let members = views.filter(|view| view.is_open()).map(|view| Member::new(view, region_id, tasks)).collect();
-        let (began_at, is_traced, unfinished) = Default::default();
-        Self { request, members, subject: Cell::new(Subject::NONE), began_at, is_traced, unfinished }
+        let (began_at, requested_teams, is_traced, unfinished) = Default::default();
+        Self { request, members, subject: Cell::new(Subject::NONE), began_at, requested_teams, is_traced, unfinished }
     }
 
     /// Looks at the innermost call that this thread is in.
@@ -104,6 +105,11 @@ impl Audience {
         operations | EventMask::IMAGE | if self.is_traced.get() { EventMask::COMPLETION } else { EventMask::empty() }
     }
 
+    /// For a launch whose geometry is the runtime's choice, and no longer the construct's request.
+    pub(crate) fn note_requested_teams(&self, teams: u32) {
+        self.requested_teams.set(Some(teams));
+    }
+
     pub(crate) fn mapped(&self, batch: &Batch, kinds: &[Option<MapType>]) {
         let mut interested = self.members().filter(|member| member.wants_maps()).peekable();
         if let (Some(_), Some(construct)) = (interested.peek(), self.request.construct) {
@@ -115,7 +121,7 @@ impl Audience {
     }
 
     pub(crate) fn begin(&self, operation: &Operation<'_>, token: &mut Token) {
-        let Some(activity) = Activity::of(operation, &self.request) else {
+        let Some(activity) = Activity::of(operation, &self.request, self.requested_teams.get()) else {
             if let Operation::UnloadImage { image, .. } = *operation {
                 self.members().for_each(|member| member.view.image_unloading(image));
             }
@@ -141,7 +147,7 @@ impl Audience {
     }
 
     pub(crate) fn end(&self, operation: &Operation<'_>, token: Token, error: Option<&Error>) {
-        let Some(activity) = Activity::of(operation, &self.request) else {
+        let Some(activity) = Activity::of(operation, &self.request, self.requested_teams.get()) else {
             if let Operation::LoadImage { image, source, address: Some(address), .. } = *operation {
                 self.members().for_each(|member| member.view.image_loaded(image, source, address));
             }

@@ -98,7 +98,7 @@ impl Tool {
     #[inline]
     pub(super) fn view(&'static self, device: &Device) -> &'static DeviceView {
         let make = || Runtime::get().devices().iter().map(|device| DeviceView::new(self, device)).collect();
-        &self.views.get_or_init(make)[device.id().0]
+        &self.views.get_or_init(make)[device.number() as usize]
     }
 
     pub(super) fn close_devices(&self) {
@@ -158,8 +158,10 @@ impl DeviceView {
         let path = object.as_ref().and_then(|object| CString::new(object.path().into_os_string().into_vec()).ok());
         let offset = object.as_ref().and_then(|object| object.offset_in_file(host)).map_or(-1, |offset| offset as i64);
         let address_in_file = object.map_or(usize::MAX, |object| host - object.bias());
+        // A GPU's driver does not say, for which OpenMP has `ompt_addr_none`.
+        let address = if address.0 == 0 { usize::MAX } else { address.0 };
         let path = path.as_ref().map_or(ptr::null(), |path| path.as_ptr());
-        callback(self.device.number(), path, offset, address_in_file, source.len(), host, address.0, image.0);
+        callback(self.device.number(), path, offset, address_in_file, source.len(), host, address, image.0);
     }
 
     pub(super) fn image_unloading(&self, image: ImageId) {

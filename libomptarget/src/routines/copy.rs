@@ -110,7 +110,9 @@ pub(crate) unsafe fn copy(
         let (to, from) = (place(to, to_device), place(from, from_device));
         let mut runs = runs.map(move |[to_offset, from_offset]| (to.offset(to_offset), from.offset(from_offset)));
         let work = move || {
-            let Some(on) = from_device.or(to_device) else {
+            // A CPU device cannot reach a GPU's memory, but a GPU can reach a CPU device's.
+            let ends = [to_device, from_device].into_iter().flatten();
+            let Some(on) = ends.max_by_key(|on| on.device.info().gpu.is_some()) else {
                 // SAFETY: the caller vouches for both ends, which are on the host.
                 runs.for_each(|(to, from)| unsafe {
                     std::ptr::copy(at::<u8>(from.address()), at(to.address()), bytes)

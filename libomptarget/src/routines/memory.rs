@@ -2,7 +2,9 @@
 
 use super::{End, attempt, device, ready};
 use crate::call::Call;
+use crate::device::Device;
 use crate::error::Error;
+use crate::registry;
 use crate::source::Site;
 use liboffload::mapping::Lender;
 use liboffload::{DevicePtr, HostRange, Label, MemoryKind};
@@ -16,6 +18,29 @@ pub(crate) fn allocate(site: Site, name: &str, number: c_int, bytes: usize, kind
         Some(on) => Call::routine(site, on)
             .run(|call| call.on_queue(|queue| Ok(queue.allocate(bytes, kind, Label::NONE, call.listener())?.0))),
     })
+}
+
+/// What `omp_target_alloc` gives: under unified shared memory, the host may use it too.
+pub(crate) fn usual_memory(number: c_int) -> MemoryKind {
+    let is_gpu = || matches!(device(number), Ok(Some(device)) if device.info().gpu.is_some());
+    if registry::requires_shared_memory() && is_gpu() { MemoryKind::Shared } else { MemoryKind::Device }
+}
+
+/// # Safety
+/// The memory must stay allocated until it is unpinned.
+pub(crate) unsafe fn pin(site: Site, number: c_int, host: usize, bytes: usize) -> Option<()> {
+    attempt(site, "llvm_omp_target_lock_mem", || {
+        let Some(gpu) = device(number)?.filter(|device| device.info().gpu.is_some()) else { return Ok(()) };
+        let range = HostRange::new(host, bytes).ok_or(Error::RangeOverflow(bytes))?;
+        // SAFETY: the caller vouches for the memory.
+        Ok(unsafe { gpu.ready(site)?.lease.pin(range) }?)
+    })
+}
+
+pub(crate) fn unpin(site: Site, number: c_int, host: usize) {
+    attempt(site, "llvm_omp_target_unlock_mem", || {
+        Ok(device(number)?.and_then(Device::lease).map_or(Ok(()), |lease| lease.unpin(host))?)
+    });
 }
 
 /// # Safety

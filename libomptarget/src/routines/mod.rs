@@ -6,7 +6,7 @@ mod memory;
 
 pub(crate) use copy::{Fill, Rectangle, Side, Transfer, copy, fill};
 pub(crate) use devices::{device_with_uid, print_device, reaches_host_memory, start_all_devices, uid};
-pub(crate) use memory::{allocate, associate, disassociate, free, mapped_address};
+pub(crate) use memory::{allocate, associate, disassociate, free, mapped_address, pin, unpin, usual_memory};
 
 use crate::device::{Device, ReadyDevice};
 use crate::error::{Error, Result};

@@ -1,7 +1,7 @@
 //! `offload devices`.
 
 use anyhow::Result;
-use liboffload::{Device, DeviceInfo, Platform};
+use liboffload::{Device, DeviceInfo, DeviceKind, Platform};
 use serde_json::{Value, json};
 
 #[derive(clap::Args)]
@@ -12,32 +12,62 @@ pub(crate) struct Options {
 }
 
 pub(crate) fn text(options: &Options) -> Result<String> {
-    let devices = Platform::global()?.devices();
-    Ok(if options.json {
-        format!("{:#}", json!({ "devices": devices.iter().map(describe).collect::<Value>() }))
-    } else if devices.is_empty() {
+    Platform::global()?;
+    let (mut devices, mut absent) = (Vec::new(), Vec::new());
+    for &kind in DeviceKind::ALL {
+        match Platform::of(kind).map(Platform::devices) {
+            Ok([]) => absent.push((kind, "OFFLOAD_CPU_DEVICES is 0".to_owned())),
+            Ok(found) => devices.extend(found),
+            Err(error) => absent.push((kind, error.to_string())),
+        }
+    }
+    // As a program that is built for them all sees them.
+    devices.sort_by_key(|device| device.info().gpu.is_none());
+    if options.json {
+        let absent: Value =
+            absent.iter().map(|(kind, reason)| json!({ "kind": kind.name(), "reason": reason })).collect();
+        return Ok(format!(
+            "{:#}",
+            json!({ "devices": devices.into_iter().map(describe).collect::<Value>(), "absent": absent })
+        ));
+    }
+    // Apart from the table, which scripts read.
+    for (kind, reason) in absent.iter().filter(|&&(kind, _)| kind != DeviceKind::Cpu) {
+        eprintln!("offload: no {kind} device: {reason}");
+    }
+    Ok(if devices.is_empty() {
         "There are no devices, since OFFLOAD_CPU_DEVICES is 0.".to_owned()
     } else {
-        let heading = "DEVICE  KIND  UID     PROCESSORS      MEMORY  NAME".to_owned();
-        [heading].into_iter().chain(devices.iter().map(row)).collect::<Vec<_>>().join("\n")
+        table(&devices)
     })
 }
 
-fn row(device: &Device) -> String {
-    let DeviceInfo { kind, name, uid, compute_units, memory_bytes, .. } = device.info();
-    let gibibytes = *memory_bytes as f64 / f64::from(1 << 30);
-    format!("{:<6}  {kind:<4}  {uid:<6}  {compute_units:>10}  {gibibytes:>6.1} GiB  {name}", device.id())
+fn table(devices: &[&Device]) -> String {
+    let width = devices.iter().map(|device| device.info().uid.len()).fold(6, usize::max);
+    let row = |device: &&Device| {
+        let DeviceInfo { kind, name, uid, architecture, compute_units, memory_bytes, gpu, .. } = device.info();
+        let gibibytes = *memory_bytes as f64 / f64::from(1 << 30);
+        let model =
+            gpu.as_ref().map_or(String::new(), |gpu| format!(" ({architecture}, driver {})", gpu.driver_version));
+        format!(
+            "{:<6}  {kind:<4}  {uid:<width$}  {compute_units:>10}  {gibibytes:>6.1} GiB  {name}{model}",
+            device.id()
+        )
+    };
+    let heading = format!("DEVICE  KIND  {:<width$}  PROCESSORS      MEMORY  NAME", "UID");
+    [heading].into_iter().chain(devices.iter().map(row)).collect::<Vec<_>>().join("\n")
 }
 
 fn describe(device: &Device) -> Value {
     let info = device.info();
     json!({
-        "number": device.id().0,
+        "number": device.id().index(),
         "kind": info.kind.to_string(),
         "name": info.name,
         "uid": info.uid,
         "architecture": info.architecture,
         "compute_units": info.compute_units,
         "memory_bytes": info.memory_bytes,
+        "driver_version": info.gpu.as_ref().map(|gpu| &gpu.driver_version),
     })
 }

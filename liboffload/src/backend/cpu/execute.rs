@@ -1,6 +1,6 @@
 //! Carries out a command on the calling thread.
 
-use crate::backend::Command;
+use crate::backend::{Command, solid_parts};
 use crate::listener::Receipt;
 use std::ops::Range;
 use std::ptr::{self, with_exposed_provenance_mut as at};
@@ -15,7 +15,7 @@ pub(super) unsafe fn execute(command: &Command<'_>, receipt: Option<Receipt>) {
             Command::Copy { to, from, bytes, ref holes } => copy(at(to.address()), at(from.address()), bytes, holes),
             Command::Write { to, ref data, ref holes } => copy(at(to.0), data.as_ptr().cast(), data.len(), holes),
             Command::Fill { to, value, bytes } => at::<u8>(to.0).write_bytes(value, bytes),
-            Command::Launch { ref function, ref arguments } => {
+            Command::Launch { ref function, ref arguments, .. } => {
                 call(function.handle, arguments.as_ptr(), arguments.len())
             }
         }
@@ -25,13 +25,8 @@ pub(super) unsafe fn execute(command: &Command<'_>, receipt: Option<Receipt>) {
 #[inline]
 unsafe fn copy(to: *mut u8, from: *const u8, bytes: usize, holes: &[Range<usize>]) {
     // SAFETY: the caller vouches for both ranges, and the holes lie within them.
-    let copy_part = |start, end| unsafe { ptr::copy(from.add(start), to.add(start), end - start) };
-    let mut done = 0;
-    for hole in holes {
-        copy_part(done, hole.start.max(done));
-        done = hole.end;
-    }
-    copy_part(done, bytes);
+    let copy_part = |part: Range<usize>| unsafe { ptr::copy(from.add(part.start), to.add(part.start), part.len()) };
+    if holes.is_empty() { copy_part(0..bytes) } else { solid_parts(bytes, holes).for_each(copy_part) }
 }
 
 /// Calls a C function with any number of 8-byte integer arguments.

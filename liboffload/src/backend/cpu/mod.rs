@@ -5,8 +5,9 @@ mod execute;
 mod module;
 mod stream;
 
-use super::{Backend, Driver, Module, Progress, Stream};
-use crate::{DeviceId, DeviceInfo, DeviceKind, DevicePtr, ImageFormat, Import, MemoryKind, Result};
+use super::worker::Worker;
+use super::{Backend, Driver, Misfit, Module, Progress, Stream};
+use crate::{DeviceId, DeviceInfo, DeviceKind, DevicePtr, Error, ImageFormat, Import, MemoryKind, Result};
 use std::alloc::Layout;
 use std::sync::Arc;
 
@@ -23,6 +24,7 @@ pub(crate) fn discover(count: usize) -> impl Iterator<Item = (DeviceInfo, Arc<dy
         compute_units: limit(libc::_SC_NPROCESSORS_ONLN) as usize,
         memory_bytes: limit(libc::_SC_PHYS_PAGES) * limit(libc::_SC_PAGESIZE),
         reaches_host_memory: true,
+        gpu: None,
     };
     (0..count).map(move |index| (DeviceInfo { uid: format!("CPU-{index}"), ..info.clone() }, Arc::new(CpuDriver) as _))
 }
@@ -37,8 +39,8 @@ fn processor_name() -> String {
 struct CpuDriver;
 
 impl Driver for CpuDriver {
-    fn runs(&self, format: ImageFormat) -> bool {
-        format == ImageFormat::Elf(object::elf::EM_X86_64)
+    fn fit(&self, image: &[u8], _: &str) -> Result<u32, Misfit> {
+        (ImageFormat::of(image) == ImageFormat::Elf(object::elf::EM_X86_64)).then_some(0).ok_or(Misfit::Format)
     }
 
     fn start(&self, id: DeviceId) -> Result<Arc<dyn Backend>> {
@@ -51,19 +53,19 @@ struct Cpu {
 }
 
 impl Backend for Cpu {
-    fn allocate(&self, layout: Layout, _: MemoryKind) -> Option<DevicePtr> {
+    fn allocate(&self, layout: Layout, _: MemoryKind) -> Result<Option<DevicePtr>> {
         let is_large = layout.size() >= 2 * HUGE_PAGE;
         let alignment = if is_large { HUGE_PAGE } else { layout.align().max(size_of::<usize>()) };
         let mut block = std::ptr::null_mut();
         // SAFETY: the alignment is a power of two and a multiple of a pointer's size.
         if unsafe { libc::posix_memalign(&mut block, alignment, layout.size()) } != 0 {
-            return None;
+            return Ok(None);
         }
         if is_large {
             // SAFETY: the range is the block just taken, and the advice changes no contents.
             unsafe { libc::madvise(block, layout.size(), libc::MADV_HUGEPAGE) };
         }
-        Some(DevicePtr(block.expose_provenance()))
+        Ok(Some(DevicePtr(block.expose_provenance())))
     }
 
     unsafe fn free(&self, address: DevicePtr, _: MemoryKind) {
@@ -74,11 +76,12 @@ impl Backend for Cpu {
     fn create_stream(&self, progress: Progress) -> Result<Box<dyn Stream>> {
         Ok(match progress {
             Progress::WhenWaitedFor => Box::new(stream::Immediate),
-            Progress::Concurrent => Box::new(stream::Worker::spawn(self.id)?),
+            Progress::Concurrent => Box::new(stream::Threaded(Worker::spawn(self.id)?)),
         })
     }
 
-    unsafe fn load(&self, image: &[u8], imports: &[Import<'_>]) -> Result<Arc<dyn Module>> {
+    unsafe fn load(&self, parts: &[&[u8]], imports: &[Import<'_>]) -> Result<Arc<dyn Module>> {
+        let [image] = parts else { return Err(Error::Unsupported { device: self.id, what: "link images" }) };
         // SAFETY: the caller vouches for the image and the imports.
         Ok(Arc::new(unsafe { module::SharedObject::load(self.id, image, imports) }?))
     }

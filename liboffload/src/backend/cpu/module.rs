@@ -1,7 +1,7 @@
 //! Loads a CPU image. Each load goes through an anonymous file of its own, so it gets its own variables.
 
 use super::elf::{self, Symbols};
-use crate::backend::Module;
+use crate::backend::{FunctionInfo, Module};
 use crate::{DeviceId, DevicePtr, Error, Global, Import, Result};
 use std::ffi::{CStr, CString, c_int, c_void};
 use std::fs::File;
@@ -40,13 +40,14 @@ impl Module for SharedObject {
     }
 
     // `dlsym` would also search the image's dependencies, and could find the host's copy of a symbol.
-    fn function(&self, name: &str) -> Option<usize> {
-        self.symbols.functions.get(name.as_bytes()).map(|found| self.base.offset(found.offset).0)
+    fn function(&self, name: &str) -> Result<Option<FunctionInfo>> {
+        let found = self.symbols.functions.get(name.as_bytes());
+        Ok(found.map(|found| FunctionInfo { handle: self.base.offset(found.offset).0, max_threads: u32::MAX }))
     }
 
-    fn global(&self, name: &str) -> Option<Global> {
-        let found = self.symbols.variables.get(name.as_bytes())?;
-        Some(Global { address: self.base.offset(found.offset), bytes: found.bytes })
+    fn global(&self, name: &str) -> Result<Option<Global>> {
+        let found = self.symbols.variables.get(name.as_bytes());
+        Ok(found.map(|found| Global { address: self.base.offset(found.offset), bytes: found.bytes }))
     }
 }
 

@@ -1,0 +1,147 @@
+//! Opens a vendor's driver, and calls its functions.
+
+use super::table::{self, Handle, Numbers, Status, with_functions};
+use crate::{DeviceKind, DriverError, Error};
+use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
+use std::ffi::{CStr, c_char, c_int, c_uint};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Vendor {
+    Nvidia,
+    Amd,
+}
+
+impl Vendor {
+    pub(super) fn kind(self) -> DeviceKind {
+        self.pick(DeviceKind::Cuda, DeviceKind::Hip)
+    }
+
+    pub(super) fn numbers(self) -> &'static Numbers {
+        self.pick(&table::CUDA, &table::HIP)
+    }
+
+    fn libraries(self) -> &'static [&'static str] {
+        self.pick(&["libcuda.so.1"], &["libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5"])
+    }
+
+    fn pick<T>(self, nvidia: T, amd: T) -> T {
+        match self {
+            Self::Nvidia => nvidia,
+            Self::Amd => amd,
+        }
+    }
+}
+
+/// A call that did not succeed.
+#[derive(Clone, Copy)]
+pub(super) struct Refusal {
+    function: &'static str,
+    pub(super) status: Status,
+}
+
+#[derive(PartialEq, Eq)]
+enum Need {
+    Required,
+    Optional,
+}
+
+macro_rules! define_api {
+    ($($need:ident $name:ident: $cuda:tt $hip:tt ($($parameter:ident: $type:ty),*);)*) => {
+        struct Functions {
+            $($name: Option<unsafe extern "C" fn($($type),*) -> Status>,)*
+        }
+
+        impl Functions {
+            /// Fails with the symbol that is missing.
+            fn find(library: &Library, vendor: Vendor) -> Result<Self, &'static str> {
+                Ok(Self {$($name: match vendor.pick(stringify!($cuda), stringify!($hip)) {
+                    "_" => None,
+                    // SAFETY: the table has the type that the vendor's header gives the symbol.
+                    symbol => match unsafe { library.get(symbol.as_bytes()) } {
+                        Ok(function) => Some(*function),
+                        Err(_) if Need::$need == Need::Optional => None,
+                        Err(_) => return Err(symbol),
+                    },
+                },)*})
+            }
+        }
+
+        /// Each is as safe as the driver's function. One that the driver lacks is refused as not supported.
+        #[expect(clippy::too_many_arguments, reason = "they are the driver's")]
+        impl Api {$(
+            #[inline]
+            pub(super) unsafe fn $name(&self, $($parameter: $type),*) -> Result<(), Refusal> {
+                // SAFETY: the caller vouches for the arguments.
+                match self.functions.$name.map_or(Status::NOT_SUPPORTED, |call| unsafe { call($($parameter),*) }) {
+                    Status::SUCCESS => Ok(()),
+                    status => Err(Refusal { function: self.vendor.pick(stringify!($cuda), stringify!($hip)), status }),
+                }
+            }
+        )*}
+    };
+}
+with_functions!(define_api);
+
+/// An open driver. It is never closed, since drivers leave threads and exit handlers behind.
+pub(super) struct Api {
+    pub(super) vendor: Vendor,
+    functions: Functions,
+    library: Library,
+}
+
+impl Api {
+    pub(super) fn open(vendor: Vendor) -> Result<&'static Self, Error> {
+        let (kind, names) = (vendor.kind(), vendor.libraries());
+        // SAFETY: a driver's constructors are sound to run.
+        let open = |name: &str, flags| unsafe { Library::open(Some(name), RTLD_NOW | RTLD_LOCAL | flags) };
+        // If the program has one version already, another would not know its memory.
+        let loaded = names.iter().find_map(|name| open(name, libc::RTLD_NOLOAD).ok());
+        let mut reasons = Vec::new();
+        let found =
+            loaded.or_else(|| names.iter().find_map(|name| open(name, 0).map_err(|why| reasons.push(why)).ok()));
+        let Some(library) = found else {
+            // A library that is there but cannot be loaded is of more interest than those that are not.
+            let reasons: Vec<_> = reasons.iter().map(ToString::to_string).collect();
+            let telling =
+                reasons.iter().zip(names).find(|(reason, name)| !reason.starts_with(&format!("{name}: cannot")));
+            let reason = telling.map_or_else(|| format!("no {} is found", names.join(" or ")), |(why, _)| why.clone());
+            return Err(Error::NoDriver { kind, reason });
+        };
+        let functions = Functions::find(&library, vendor).map_err(|symbol| Error::OldDriver { kind, symbol })?;
+        Ok(Box::leak(Box::new(Self { vendor, functions, library })))
+    }
+
+    pub(super) fn has_peer_copies(&self) -> bool {
+        self.functions.copy_between_contexts.is_some() || self.functions.copy_between_devices.is_some()
+    }
+
+    /// Puts a refusal in the driver's own words.
+    #[cold]
+    pub(super) fn explain(&self, Refusal { function, status }: Refusal) -> Box<DriverError> {
+        // SAFETY: each gives null or a constant C string, for any code.
+        let [name, text] = unsafe {
+            // HIP's two are not in the table, since they return the string.
+            let from_hip = |symbol: &[u8]| {
+                let describe = self.library.get::<unsafe extern "C" fn(Status) -> *const c_char>(symbol);
+                describe.map_or(std::ptr::null(), |describe| describe(status))
+            };
+            let mut strings = [std::ptr::null(); 2];
+            match self.vendor {
+                Vendor::Nvidia => {
+                    _ = (self.error_name(status, &raw mut strings[0]), self.error_text(status, &raw mut strings[1]))
+                }
+                Vendor::Amd => strings = [from_hip(b"hipGetErrorName"), from_hip(b"hipGetErrorString")],
+            }
+            strings.map(|string| (!string.is_null()).then(|| CStr::from_ptr(string).to_string_lossy().into_owned()))
+        };
+        let name = name.unwrap_or_else(|| format!("error {}", status.0));
+        Box::new(DriverError { function, code: status.0, text: text.filter(|text| *text != name), name })
+    }
+}
+
+/// Gives what `call` writes through the pointer.
+#[inline]
+pub(super) fn output<T: Default>(call: impl FnOnce(*mut T) -> Result<(), Refusal>) -> Result<T, Refusal> {
+    let mut value = T::default();
+    call(&raw mut value).map(|()| value)
+}

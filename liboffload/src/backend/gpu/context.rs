@@ -1,0 +1,181 @@
+//! A started GPU's primary context, and its pools of streams, events and staging memory.
+
+use super::api::{Api, Refusal, Vendor, output};
+use super::clock::Clock;
+use super::lane::Lane;
+use super::table::{EVENT_DISABLE_TIMING, HOST_PORTABLE_AND_MAPPED, Handle, STREAM_NON_BLOCKING, Status};
+use crate::sync::lock;
+use crate::{DeviceId, Error, Result};
+use std::ffi::c_int;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, Once, Weak};
+
+/// The size of each block of pinned memory that small copies go through.
+pub(super) const STAGING_BYTES: usize = 1 << 20;
+
+/// A driver's state does not survive `fork`.
+static IS_FORKED: AtomicBool = AtomicBool::new(false);
+
+/// Something that is slow to make, and so is used again.
+#[derive(Clone, Copy)]
+pub(super) enum Resource {
+    Stream,
+    Event,
+    TimedEvent,
+    Staging,
+}
+
+impl Resource {
+    const ALL: [Self; 4] = [Self::Stream, Self::Event, Self::TimedEvent, Self::Staging];
+}
+
+pub(super) struct Context {
+    api: &'static Api,
+    pub(super) id: DeviceId,
+    pub(super) device: c_int,
+    /// Null for HIP, which has only a current device.
+    pub(super) handle: Handle,
+    pub(super) clock: Clock,
+    idle: [Mutex<Vec<Handle>>; Resource::ALL.len()],
+    lanes: Mutex<Vec<Weak<Lane>>>,
+    /// The GPUs whose memory this one has been asked to reach directly.
+    peers: Mutex<Vec<DeviceId>>,
+}
+
+impl Context {
+    pub(super) fn retain(api: &'static Api, id: DeviceId, device: c_int) -> Result<Arc<Self>> {
+        if IS_FORKED.load(Ordering::Relaxed) {
+            return Err(Error::Forked { device: id });
+        }
+        let handle = match api.vendor {
+            // SAFETY: the call gets a place for its result.
+            Vendor::Nvidia => output(|context| unsafe { api.retain_context(context, device) }),
+            Vendor::Amd => Ok(Handle(0)),
+        };
+        let handle = handle.map_err(|refusal| Error::Driver { device: id, cause: api.explain(refusal) })?;
+        let (clock, idle, lanes, peers) = Default::default();
+        Ok(Arc::new(Self { api, id, device, handle, clock, idle, lanes, peers }))
+    }
+
+    pub(super) fn vendor(&self) -> Vendor {
+        self.api.vendor
+    }
+
+    /// Makes the context current and runs `calls`. It stays current, as it does on other runtimes. It is set each time,
+    /// since a library or a listener may have chosen another.
+    #[inline]
+    pub(super) fn call<T>(&self, calls: impl FnOnce(&Api) -> Result<T, Refusal>) -> Result<T> {
+        if IS_FORKED.load(Ordering::Relaxed) {
+            return Err(Error::Forked { device: self.id });
+        }
+        // SAFETY: the context is retained for as long as `self` lives.
+        let current = unsafe {
+            match self.api.vendor {
+                Vendor::Nvidia => self.api.set_context(self.handle),
+                Vendor::Amd => self.api.set_device(self.device),
+            }
+        };
+        current.and_then(|()| calls(self.api)).map_err(|refusal| self.error(refusal))
+    }
+
+    /// After a fault, the driver gives its code for whatever is called next.
+    #[cold]
+    fn error(&self, refusal: Refusal) -> Error {
+        let (device, cause) = (self.id, self.api.explain(refusal));
+        let is_fault = matches!(refusal.status, Status::ILLEGAL_ADDRESS | Status::LAUNCH_TIMEOUT | Status::ASSERT)
+            || (Status::HARDWARE_STACK_ERROR.0..=Status::LAUNCH_FAILED.0).contains(&refusal.status.0);
+        if is_fault { Error::KernelFault { device, cause } } else { Error::Driver { device, cause } }
+    }
+
+    pub(super) fn borrow(self: &Arc<Self>, resource: Resource) -> Result<Pooled> {
+        Ok(Pooled { handle: self.take(resource)?, resource, context: Arc::clone(self) })
+    }
+
+    /// Like [`Self::borrow`], for what the context itself holds. It goes back through [`Self::put`].
+    pub(super) fn take(&self, resource: Resource) -> Result<Handle> {
+        let idle = lock(&self.idle[resource as usize]).pop();
+        // SAFETY: each call gets a place for its result, and a handle is an address's size.
+        let create = |api: &Api, handle: *mut Handle| unsafe {
+            match resource {
+                Resource::Stream => api.create_stream(handle, STREAM_NON_BLOCKING),
+                Resource::Event => api.create_event(handle, EVENT_DISABLE_TIMING),
+                Resource::TimedEvent => api.create_event(handle, 0),
+                Resource::Staging => api.allocate_pinned(handle.cast(), STAGING_BYTES, HOST_PORTABLE_AND_MAPPED),
+            }
+        };
+        idle.map_or_else(|| self.call(|api| output(|handle| create(api, handle))), Ok)
+    }
+
+    pub(super) fn put(&self, resource: Resource, handle: Handle) {
+        lock(&self.idle[resource as usize]).push(handle);
+    }
+
+    pub(super) fn add_lane(&self, lane: &Arc<Lane>) {
+        let mut lanes = lock(&self.lanes);
+        lanes.retain(|lane| lane.strong_count() > 0);
+        lanes.push(Arc::downgrade(lane));
+    }
+
+    pub(super) fn lanes(&self) -> Vec<Arc<Lane>> {
+        lock(&self.lanes).iter().filter_map(Weak::upgrade).collect()
+    }
+
+    /// Lets copies go straight to and from `peer` if the hardware can. If not, the driver takes them through the host.
+    pub(super) fn befriend(&self, peer: &Self) {
+        let mut peers = lock(&self.peers);
+        if peers.contains(&peer.id) {
+            return;
+        }
+        peers.push(peer.id);
+        // SAFETY: both contexts are retained.
+        _ = self.call(|api| unsafe {
+            match (output(|can| api.can_reach_peer(can, self.device, peer.device))?, api.vendor) {
+                (0, _) => Ok(()),
+                (_, Vendor::Nvidia) => api.enable_peer_context(peer.handle, 0),
+                (_, Vendor::Amd) => api.enable_peer_device(peer.device, 0),
+            }
+        });
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        self.clock.stop().inspect(|&event| self.put(Resource::TimedEvent, event));
+        // SAFETY: whatever borrowed a resource held the context, so all are idle.
+        _ = self.call(|api| unsafe {
+            for resource in Resource::ALL {
+                for handle in lock(&self.idle[resource as usize]).drain(..) {
+                    _ = match resource {
+                        Resource::Stream => api.destroy_stream(handle),
+                        Resource::Event | Resource::TimedEvent => api.destroy_event(handle),
+                        Resource::Staging => api.free_pinned(handle.0),
+                    };
+                }
+            }
+            api.release_context(self.device)
+        });
+    }
+}
+
+/// A resource that goes back to its pool when dropped.
+pub(super) struct Pooled {
+    pub(super) handle: Handle,
+    resource: Resource,
+    pub(super) context: Arc<Context>,
+}
+
+impl Drop for Pooled {
+    fn drop(&mut self) {
+        self.context.put(self.resource, self.handle);
+    }
+}
+
+/// To be called once a driver has started.
+pub(super) fn watch_for_fork() {
+    extern "C" fn in_child() {
+        IS_FORKED.store(true, Ordering::Relaxed);
+    }
+    static WATCH: Once = Once::new();
+    // SAFETY: the handler only stores a flag.
+    WATCH.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(in_child)) });
+}

@@ -1,0 +1,232 @@
+//! Turns a command into calls to the driver.
+//!
+//! A driver makes the host wait for a download into pageable memory, and may read an upload's source at any time until
+//! it has run. So small copies go through pinned memory, and a download lands when the stream has passed it.
+
+use super::Gpus;
+use super::api::{Api, Refusal, Vendor, output};
+use super::context::{Context, Pooled, Resource, STAGING_BYTES};
+use super::table::{CUDA_FUNCTION_MAX_DYNAMIC_SHARED_BYTES, Handle, LAUNCH_BUFFER_POINTER, LAUNCH_BUFFER_SIZE};
+use crate::backend::{Command, Progress, solid_parts};
+use crate::{DeviceId, Error, Geometry, Place, Result};
+use std::collections::VecDeque;
+use std::ffi::c_int;
+use std::ops::Range;
+use std::ptr::{self, with_exposed_provenance_mut as at};
+use std::sync::Arc;
+
+/// Above this, the copy on the host costs more than the wait that it saves.
+const MAX_STAGED_BYTES: usize = STAGING_BYTES / 4;
+/// A CUDA kernel must ask for more shared memory than this.
+const FREE_SHARED_BYTES: u32 = 48 << 10;
+
+/// A stream's pinned memory, and the downloads that are in it.
+#[derive(Default)]
+pub(super) struct Staging {
+    block: Option<Pooled>,
+    used: usize,
+    landings: VecDeque<Landing>,
+    /// Until it has finished, an upload could be read too early to see its bytes.
+    last_download: u64,
+}
+
+struct Landing {
+    position: u64,
+    to: usize,
+    from: usize,
+    bytes: usize,
+    holes: Vec<Range<usize>>,
+}
+
+impl Staging {
+    /// Whether the stream's downloads must land before `command` is issued, since it may use the same host memory.
+    pub(super) fn holds_back(&self, command: &Command<'_>, finished: u64) -> bool {
+        match *command {
+            Command::Copy { from, .. } if host_address(from).is_some() => self.last_download > finished,
+            Command::Copy { to, bytes, .. } if let Some(to) = host_address(to) => {
+                let overlaps = |landing: &Landing| landing.to < to + bytes && to < landing.to + landing.bytes;
+                bytes > MAX_STAGED_BYTES && self.landings.iter().any(overlaps)
+            }
+            _ => false,
+        }
+    }
+
+    /// Finishes the downloads up to `position`. After a failure their bytes mean nothing, and the host keeps its own.
+    pub(super) fn land(&mut self, position: u64, has_succeeded: bool) {
+        while let Some(Landing { to, from, bytes, holes, .. }) =
+            self.landings.pop_front_if(|next| next.position <= position)
+        {
+            for part in solid_parts(bytes, &holes).filter(|_| has_succeeded) {
+                // SAFETY: the submitter keeps the destination valid until the copy has finished, which is after this.
+                unsafe { ptr::copy_nonoverlapping::<u8>(at(from + part.start), at(to + part.start), part.len()) };
+            }
+        }
+    }
+
+    /// For when the stream is idle.
+    pub(super) fn rewind(&mut self) {
+        self.used = 0;
+    }
+}
+
+/// A CPU device's memory is the host's, as far as a driver can tell.
+pub(super) fn host_address(place: Place) -> Option<usize> {
+    place.is_in_process().then(|| place.address())
+}
+
+/// One command on its way to a stream.
+pub(super) struct Issue<'a> {
+    pub(super) context: &'a Arc<Context>,
+    pub(super) gpus: &'a Gpus,
+    pub(super) stream: Handle,
+    pub(super) progress: Progress,
+    pub(super) position: u64,
+    pub(super) staging: &'a mut Staging,
+    /// Each gives back some memory, once the command has run.
+    pub(super) spent: Vec<Box<dyn FnOnce() + Send>>,
+}
+
+// The functions here are unsafe as `Stream::submit` is: the command's addresses must be valid until it has run.
+impl Issue<'_> {
+    pub(super) unsafe fn command(&mut self, command: &Command<'_>) -> Result<()> {
+        let stream = self.stream;
+        // SAFETY: the caller vouches for the command.
+        unsafe {
+            match *command {
+                Command::Copy { bytes: 0, .. } | Command::Fill { bytes: 0, .. } => Ok(()),
+                Command::Copy { to, from, bytes, ref holes } => match (to, from) {
+                    _ if let Some(from) = host_address(from) => self.upload(to.address(), from, bytes, holes),
+                    _ if let Some(to) = host_address(to) => self.download(to, from.address(), bytes, holes),
+                    (Place::Device(to_id, to), Place::Device(from_id, from)) if to_id != from_id => {
+                        self.copy_between((to_id, to.0), (from_id, from.0), bytes)
+                    }
+                    _ => self.copy_within(to.address(), from.address(), bytes),
+                },
+                Command::Write { to, ref data, ref holes } => {
+                    self.upload_now(to.0, data.as_ptr().expose_provenance(), data.len(), holes)
+                }
+                Command::Fill { to, value, bytes } => self.context.call(|api| api.fill(to.0, value, bytes, stream)),
+                Command::Launch { ref function, geometry, ref arguments } => {
+                    self.context.call(|api| launch(api, Handle(function.handle), geometry, arguments, stream))
+                }
+            }
+        }
+    }
+
+    fn stages(&self, bytes: usize) -> bool {
+        self.progress == Progress::WhenWaitedFor && bytes <= MAX_STAGED_BYTES
+    }
+
+    /// Pinned memory that is this command's until it has run.
+    fn reserve(&mut self, bytes: usize) -> Result<usize> {
+        let Staging { block, used, .. } = self.staging;
+        let base = match block {
+            Some(block) if *used + bytes <= STAGING_BYTES => block.handle.0,
+            _ => {
+                let fresh = self.context.borrow(Resource::Staging)?;
+                let base = fresh.handle.0;
+                self.spent.extend(block.replace(fresh).map(|full| Box::new(|| drop(full)) as _));
+                *used = 0;
+                base
+            }
+        };
+        Ok(base + std::mem::replace(used, (*used + bytes).next_multiple_of(64)))
+    }
+
+    unsafe fn upload(&mut self, to: usize, from: usize, bytes: usize, holes: &[Range<usize>]) -> Result<()> {
+        // SAFETY: the caller vouches for both ends.
+        unsafe {
+            if self.stages(bytes) {
+                return self.upload_now(to, from, bytes, holes);
+            }
+            let upload =
+                |api: &Api, part: Range<usize>| api.upload(to + part.start, from + part.start, part.len(), self.stream);
+            self.context.call(|api| solid_parts(bytes, holes).try_for_each(|part| upload(api, part)))
+        }
+    }
+
+    /// The source is read before this returns.
+    unsafe fn upload_now(&mut self, to: usize, from: usize, bytes: usize, holes: &[Range<usize>]) -> Result<()> {
+        for part in solid_parts(bytes, holes) {
+            for start in part.clone().step_by(STAGING_BYTES) {
+                let len = STAGING_BYTES.min(part.end - start);
+                let staged = self.reserve(len)?;
+                // SAFETY: the caller vouches for both ends, and the staging memory has room.
+                unsafe {
+                    ptr::copy_nonoverlapping::<u8>(at(from + start), at(staged), len);
+                    self.context.call(|api| api.upload(to + start, staged, len, self.stream))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    unsafe fn download(&mut self, to: usize, from: usize, bytes: usize, holes: &[Range<usize>]) -> Result<()> {
+        let (stream, position) = (self.stream, self.position);
+        self.staging.last_download = position;
+        // SAFETY: the caller vouches for both ends, and the staging memory has room.
+        unsafe {
+            if self.stages(bytes) {
+                let staged = self.reserve(bytes)?;
+                self.context.call(|api| api.download(staged, from, bytes, stream))?;
+                self.staging.landings.push_back(Landing { position, to, from: staged, bytes, holes: holes.to_vec() });
+                return Ok(());
+            }
+            let download =
+                |api: &Api, part: Range<usize>| api.download(to + part.start, from + part.start, part.len(), stream);
+            self.context.call(|api| solid_parts(bytes, holes).try_for_each(|part| download(api, part)))
+        }
+    }
+
+    /// Drivers do not say what a copy onto its own source does, so that goes through memory of its own.
+    unsafe fn copy_within(&mut self, to: usize, from: usize, bytes: usize) -> Result<()> {
+        let (context, stream) = (Arc::clone(self.context), self.stream);
+        // SAFETY: the caller vouches for both ends, and the spare memory is freed only after the copies.
+        unsafe {
+            if to.abs_diff(from) >= bytes {
+                return context.call(|api| api.copy(to, from, bytes, stream));
+            }
+            let spare = context.call(|api| output(|address| api.allocate(address, bytes)))?;
+            self.spent.push(Box::new(move || _ = context.call(|api| api.free(spare))));
+            self.context
+                .call(|api| api.copy(spare, from, bytes, stream).and_then(|()| api.copy(to, spare, bytes, stream)))
+        }
+    }
+
+    unsafe fn copy_between(&self, to: (DeviceId, usize), from: (DeviceId, usize), bytes: usize) -> Result<()> {
+        let context = |device| self.gpus.context(device).ok_or(Error::NotStarted { device });
+        let (target, source) = (context(to.0)?, context(from.0)?);
+        self.context.befriend(if target.id == self.context.id { &source } else { &target });
+        // SAFETY: the caller vouches for both ends.
+        self.context.call(|api| unsafe {
+            match api.vendor {
+                Vendor::Nvidia => {
+                    api.copy_between_contexts(to.1, target.handle, from.1, source.handle, bytes, self.stream)
+                }
+                Vendor::Amd => api.copy_between_devices(to.1, target.device, from.1, source.device, bytes, self.stream),
+            }
+        })
+    }
+}
+
+unsafe fn launch(
+    api: &Api,
+    function: Handle,
+    geometry: Geometry,
+    words: &[usize],
+    stream: Handle,
+) -> Result<(), Refusal> {
+    let ([x, y, z], [width, height, depth]) =
+        [geometry.groups, geometry.threads].map(|sizes| sizes.map(|size| size.max(1))).into();
+    let (shared, bytes) = (geometry.shared_bytes, size_of_val(words));
+    let (buffer, size) = (words.as_ptr().expose_provenance(), (&raw const bytes).expose_provenance());
+    let mut options = [LAUNCH_BUFFER_POINTER, buffer, LAUNCH_BUFFER_SIZE, size, api.vendor.numbers().launch_end];
+    let options = if words.is_empty() { ptr::null_mut() } else { options.as_mut_ptr() };
+    // SAFETY: the caller vouches for the kernel, and the driver copies the arguments during the call.
+    unsafe {
+        if shared > FREE_SHARED_BYTES && api.vendor == Vendor::Nvidia {
+            api.set_function_attribute(function, CUDA_FUNCTION_MAX_DYNAMIC_SHARED_BYTES, shared as c_int)?;
+        }
+        api.launch(function, x, y, z, width, height, depth, shared, stream, ptr::null_mut(), options)
+    }
+}

@@ -1,0 +1,173 @@
+//! NVIDIA and AMD GPUs, through the vendor's driver, which is opened when one is first asked for.
+//!
+//! A device uses its primary context, so other CUDA or HIP code in the process shares memory with it.
+
+mod api;
+mod clock;
+mod context;
+mod discovery;
+mod issue;
+mod lane;
+mod mark;
+mod module;
+mod stream;
+mod table;
+mod target;
+
+pub(crate) use api::Vendor;
+
+use super::{Backend, Driver, Misfit, Module, Progress, Stream};
+use crate::sync::lock;
+use crate::{DeviceId, DeviceInfo, DevicePtr, HostRange, ImageFormat, Import, Limit, MemoryKind, NativeDevice, Result};
+use api::{Api, output};
+use context::Context;
+use lane::Lane;
+use object::elf;
+use std::alloc::Layout;
+use std::ffi::c_int;
+use std::sync::{Arc, Mutex, Weak};
+use table::{ATTACH_GLOBAL, HOST_PORTABLE_AND_MAPPED, Handle, LIMIT_HEAP_SIZE, LIMIT_STACK_SIZE, Status};
+use target::Target;
+
+/// Fails with the reason if there is no GPU.
+pub(crate) fn discover(vendor: Vendor) -> Result<Vec<(DeviceInfo, Arc<dyn Driver>)>> {
+    let api = Api::open(vendor)?;
+    let found = discovery::list(api)?;
+    context::watch_for_fork();
+    let gpus: &Gpus = Box::leak(Box::new(Gpus { api, contexts: found.iter().map(|_| Mutex::default()).collect() }));
+    Ok(found.into_iter().map(|(device, info)| (info, Arc::new(GpuDriver { gpus, device }) as _)).collect())
+}
+
+/// One vendor's GPUs.
+struct Gpus {
+    api: &'static Api,
+    contexts: Vec<Mutex<Weak<Context>>>,
+}
+
+impl Gpus {
+    /// `None` unless `device` is one of them, and started.
+    fn context(&self, device: DeviceId) -> Option<Arc<Context>> {
+        lock(self.contexts.get(device.index()).filter(|_| device.kind() == self.api.vendor.kind())?).upgrade()
+    }
+}
+
+struct GpuDriver {
+    gpus: &'static Gpus,
+    device: c_int,
+}
+
+impl Driver for GpuDriver {
+    fn fit(&self, image: &[u8], architecture: &str) -> Result<u32, Misfit> {
+        match (self.gpus.api.vendor, ImageFormat::of(image)) {
+            (Vendor::Nvidia, ImageFormat::Elf(elf::EM_CUDA) | ImageFormat::Ptx)
+            | (Vendor::Amd, ImageFormat::Elf(elf::EM_AMDGPU)) => Target::of(image).map_or(Ok(0), |target| {
+                target.fit(architecture).ok_or_else(|| Misfit::Architecture(target.to_string()))
+            }),
+            _ => Err(Misfit::Format),
+        }
+    }
+
+    fn start(&self, id: DeviceId) -> Result<Arc<dyn Backend>> {
+        let context = Context::retain(self.gpus.api, id, self.device)?;
+        *lock(&self.gpus.contexts[id.index()]) = Arc::downgrade(&context);
+        Ok(Arc::new(Gpu { context, gpus: self.gpus, pinned_for_shared: Mutex::default() }))
+    }
+}
+
+struct Gpu {
+    /// Blocks that stand in for managed memory, where the driver has none.
+    pinned_for_shared: Mutex<Vec<DevicePtr>>,
+    context: Arc<Context>,
+    gpus: &'static Gpus,
+}
+
+impl Backend for Gpu {
+    // Drivers align every allocation to 256 bytes.
+    fn allocate(&self, layout: Layout, kind: MemoryKind) -> Result<Option<DevicePtr>> {
+        let bytes = layout.size();
+        // SAFETY: each call gets a place for its result.
+        let allocate = |api: &Api, address| unsafe {
+            match kind {
+                MemoryKind::Device => api.allocate(address, bytes),
+                MemoryKind::Host => api.allocate_pinned(address, bytes, HOST_PORTABLE_AND_MAPPED),
+                MemoryKind::Shared => match api.allocate_managed(address, bytes, ATTACH_GLOBAL) {
+                    // Both sides can reach pinned memory too, if more slowly.
+                    Err(refusal) if refusal.status == Status::NOT_SUPPORTED => api
+                        .allocate_pinned(address, bytes, HOST_PORTABLE_AND_MAPPED)
+                        .map(|()| lock(&self.pinned_for_shared).push(DevicePtr(*address))),
+                    outcome => outcome,
+                },
+            }
+        };
+        self.context.call(|api| match output(|address| allocate(api, address)) {
+            Err(refusal) if refusal.status == Status::OUT_OF_MEMORY => Ok(None),
+            outcome => outcome.map(|address| Some(DevicePtr(address))),
+        })
+    }
+
+    unsafe fn free(&self, address: DevicePtr, kind: MemoryKind) {
+        let is_pinned = kind == MemoryKind::Host
+            || lock(&self.pinned_for_shared).extract_if(.., |block| *block == address).next().is_some();
+        // SAFETY: the caller promises that the block came from `allocate` and is unused.
+        _ = self
+            .context
+            .call(|api| unsafe { if is_pinned { api.free_pinned(address.0) } else { api.free(address.0) } });
+    }
+
+    fn reclaim(&self) {
+        self.context.lanes().iter().for_each(|lane| lane.reclaim());
+    }
+
+    fn free_bytes(&self) -> Option<u64> {
+        let mut total = 0;
+        // SAFETY: the call gets a place for each result.
+        let free = self.context.call(|api| output(|free| unsafe { api.memory_info(free, &raw mut total) }));
+        free.ok().map(|free| free as u64)
+    }
+
+    fn create_stream(&self, progress: Progress) -> Result<Box<dyn Stream>> {
+        let lane = Lane::new(&self.context, self.gpus, progress, None)?;
+        Ok(match progress {
+            Progress::WhenWaitedFor => Box::new(stream::Blocking(lane)),
+            Progress::Concurrent => Box::new(stream::Concurrent::new(lane)),
+        })
+    }
+
+    unsafe fn adopt_stream(&self, stream: usize) -> Option<Result<Box<dyn Stream>>> {
+        let lane = Lane::new(&self.context, self.gpus, Progress::Concurrent, Some(Handle(stream)));
+        Some(lane.map(|lane| Box::new(stream::Concurrent::new(lane)) as _))
+    }
+
+    fn copies_with(&self, peer: DeviceId) -> bool {
+        self.gpus.api.has_peer_copies() && peer.kind() == self.context.id.kind()
+    }
+
+    unsafe fn load(&self, parts: &[&[u8]], _: &[Import<'_>]) -> Result<Arc<dyn Module>> {
+        // SAFETY: the caller vouches for the image.
+        Ok(Arc::new(unsafe { module::GpuModule::load(&self.context, parts) }?))
+    }
+
+    fn native(&self) -> Option<NativeDevice> {
+        Some(NativeDevice { device: self.context.device, context: self.context.handle.0 })
+    }
+
+    fn set_limit(&self, limit: Limit, bytes: usize) -> Result<()> {
+        let limit = match limit {
+            Limit::StackBytes => LIMIT_STACK_SIZE,
+            Limit::HeapBytes => LIMIT_HEAP_SIZE,
+        };
+        // SAFETY: the call takes plain numbers.
+        self.context.call(|api| unsafe { api.set_limit(limit, bytes) })
+    }
+
+    unsafe fn pin(&self, range: HostRange) -> Result<()> {
+        // SAFETY: the caller keeps the memory mapped until it is unpinned.
+        self.context.call(|api| unsafe { api.pin(range.start, range.len(), HOST_PORTABLE_AND_MAPPED) })
+    }
+
+    fn unpin(&self, start: usize) -> Result<()> {
+        self.context.lanes().iter().for_each(|lane| lane.settle());
+        // SAFETY: the driver checks the address, and no copy is using the memory.
+        self.context.call(|api| unsafe { api.unpin(start) })
+    }
+}

@@ -1,0 +1,143 @@
+//! Loads a GPU image, linking its parts first if it has several.
+
+use super::api::{Api, Refusal, output};
+use super::context::Context;
+use super::table::{
+    CUDA_JIT_ERROR_LOG, CUDA_JIT_ERROR_LOG_BYTES, CUDA_JIT_INPUT_CUBIN, CUDA_JIT_INPUT_PTX, FUNCTION_MAX_THREADS,
+    Handle, Status,
+};
+use crate::backend::{FunctionInfo, Module};
+use crate::{DevicePtr, Error, Global, ImageFormat, Result};
+use object::LittleEndian as LE;
+use object::elf::FileHeader64;
+use object::read::elf::{FileHeader, SectionHeader};
+use std::borrow::Cow;
+use std::ffi::{CString, c_uint};
+use std::ptr;
+use std::sync::Arc;
+
+const LOG_BYTES: usize = 4096;
+
+pub(super) struct GpuModule {
+    context: Arc<Context>,
+    handle: Handle,
+}
+
+impl GpuModule {
+    /// # Safety
+    /// As for [`Lease::load_image`](crate::Lease::load_image).
+    pub(super) unsafe fn load(context: &Arc<Context>, parts: &[&[u8]]) -> Result<Self> {
+        let device = context.id;
+        parts.iter().try_for_each(|part| check_whole(part)).map_err(|reason| Error::DamagedImage { device, reason })?;
+        let (parts, mut log): (Vec<_>, _) = (parts.iter().map(|part| terminated(part)).collect(), vec![0; LOG_BYTES]);
+        // SAFETY: the caller vouches for the code, and no part leads the driver past its end.
+        let loaded = context.call(|api| unsafe {
+            match &parts[..] {
+                [image] if ImageFormat::of(image) != ImageFormat::Ptx => load(api, image.as_ptr()),
+                _ => link(api, &parts, &mut log),
+            }
+        });
+        match loaded {
+            Ok(handle) => Ok(Self { context: Arc::clone(context), handle }),
+            Err(Error::Driver { cause, .. }) => {
+                let log = String::from_utf8_lossy(log.split(|&byte| byte == 0).next().unwrap_or_default());
+                Err(Error::ImageLoad { device, reason: format!("{cause}\n{log}").trim_end().to_owned() })
+            }
+            Err(error) => Err(error),
+        }
+    }
+}
+
+/// A driver is given no length, and follows the headers wherever they lead.
+fn check_whole(image: &[u8]) -> Result<(), String> {
+    if !matches!(ImageFormat::of(image), ImageFormat::Elf(_)) {
+        return Ok(());
+    }
+    let read = || -> object::Result<()> {
+        let header = FileHeader64::<LE>::parse(image)?;
+        header.program_headers(LE, image)?;
+        // A cubin has sections for memory that is not in the file, of types that are NVIDIA's own.
+        let in_file =
+            header.section_headers(LE, image)?.iter().filter(|section| section.sh_type(LE) < object::elf::SHT_LOOS);
+        in_file.into_iter().try_for_each(|section| section.data(LE, image).map(drop))
+    };
+    read().map_err(|error| error.to_string())
+}
+
+/// PTX is a C string.
+fn terminated(image: &[u8]) -> Cow<'_, [u8]> {
+    match ImageFormat::of(image) {
+        ImageFormat::Ptx if image.last() != Some(&0) => [image, &[0]].concat().into(),
+        _ => image.into(),
+    }
+}
+
+unsafe fn load(api: &Api, image: *const u8) -> Result<Handle, Refusal> {
+    // SAFETY: the caller vouches for the image.
+    output(|module| unsafe { api.load_module(module, image) })
+}
+
+/// The compiler's and the linker's complaints go to `log`.
+unsafe fn link(api: &Api, parts: &[Cow<'_, [u8]>], log: &mut [u8]) -> Result<Handle, Refusal> {
+    let mut options = [CUDA_JIT_ERROR_LOG, CUDA_JIT_ERROR_LOG_BYTES];
+    let mut values = [log.as_mut_ptr().expose_provenance(), log.len()];
+    // SAFETY: the caller vouches for the parts. The options outlive the link, and so does the result's use.
+    unsafe {
+        let link =
+            output(|link| api.begin_link(options.len() as c_uint, options.as_mut_ptr(), values.as_mut_ptr(), link))?;
+        let add = |part: &Cow<'_, [u8]>| {
+            let kind =
+                if ImageFormat::of(part) == ImageFormat::Ptx { CUDA_JIT_INPUT_PTX } else { CUDA_JIT_INPUT_CUBIN };
+            api.add_to_link(link, kind, part.as_ptr(), part.len(), ptr::null(), 0, ptr::null_mut(), ptr::null_mut())
+        };
+        let (mut image, mut bytes) = (ptr::null(), 0);
+        let linked =
+            parts.iter().try_for_each(add).and_then(|()| api.complete_link(link, &raw mut image, &raw mut bytes));
+        let module = linked.and_then(|()| load(api, image));
+        _ = api.destroy_link(link);
+        module
+    }
+}
+
+fn unless_missing<T>(outcome: Result<T, Refusal>) -> Result<Option<T>, Refusal> {
+    match outcome {
+        Err(refusal) if refusal.status == Status::NOT_FOUND => Ok(None),
+        outcome => outcome.map(Some),
+    }
+}
+
+impl Module for GpuModule {
+    // No driver says where it has put the code.
+    fn address(&self) -> DevicePtr {
+        DevicePtr(0)
+    }
+
+    fn function(&self, name: &str) -> Result<Option<FunctionInfo>> {
+        let Ok(name) = CString::new(name) else { return Ok(None) };
+        // SAFETY: the module is loaded, and each call gets a place for its result.
+        self.context.call(|api| unsafe {
+            let found = unless_missing(output(|function| api.function(function, self.handle, name.as_ptr())))?;
+            let Some(function) = found else { return Ok(None) };
+            let max_threads = output(|value| api.function_attribute(value, FUNCTION_MAX_THREADS, function))?;
+            Ok(Some(FunctionInfo { handle: function.0, max_threads: max_threads.cast_unsigned() }))
+        })
+    }
+
+    fn global(&self, name: &str) -> Result<Option<Global>> {
+        let (Ok(name), mut bytes) = (CString::new(name), 0) else { return Ok(None) };
+        // SAFETY: as above.
+        let find =
+            |api: &Api| output(|address| unsafe { api.global(address, &raw mut bytes, self.handle, name.as_ptr()) });
+        let address = self.context.call(|api| unless_missing({ find }(api)))?;
+        Ok(address.map(|address| Global { address: DevicePtr(address), bytes }))
+    }
+}
+
+impl Drop for GpuModule {
+    fn drop(&mut self) {
+        // Waiting here spares each launch from holding the module.
+        self.context.lanes().iter().for_each(|lane| lane.settle());
+        // SAFETY: the module is loaded, and none of its kernels is running or can be launched.
+        _ = self.context.call(|api| unsafe { api.unload_module(self.handle) });
+    }
+}

@@ -1,0 +1,121 @@
+//! Which GPUs an image is built for.
+
+use crate::ImageFormat;
+use object::elf;
+use std::fmt;
+
+/// A cubin says where its flags have the SM version through the ELF header's ABI version.
+const FIRST_CUDA_13_ABI: u8 = 8;
+/// A code object's metadata has this before the target, as the start of a MessagePack string.
+const AMD_TRIPLE: &[u8] = b"amdgcn-amd-amdhsa--";
+
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Target {
+    Cubin(u32),
+    Ptx(u32),
+    /// A name such as `gfx90a:xnack+`.
+    Amd(String),
+}
+
+impl Target {
+    /// `None` if the image does not say, which leaves it to the driver.
+    pub(super) fn of(image: &[u8]) -> Option<Self> {
+        let after = |mark: &[u8]| Some(image.windows(mark.len()).position(|window| window == mark)? + mark.len());
+        match ImageFormat::of(image) {
+            ImageFormat::Elf(elf::EM_CUDA) => {
+                let flags = image.get(48..50)?;
+                Some(Self::Cubin(flags[usize::from(image[8] >= FIRST_CUDA_13_ABI)].into()))
+            }
+            ImageFormat::Ptx => {
+                let rest = &image[after(b".target")?..];
+                let digits = rest.trim_ascii_start().strip_prefix(b"sm_")?;
+                let digits = digits.split(|byte| !byte.is_ascii_digit()).next()?;
+                Some(Self::Ptx(str::from_utf8(digits).ok()?.parse().ok()?))
+            }
+            ImageFormat::Elf(elf::EM_AMDGPU) => {
+                let start = after(AMD_TRIPLE)?;
+                let string = start - AMD_TRIPLE.len();
+                // The length is in the byte before the string, of which a short one uses the low five bits.
+                let len = match *image.get(string.checked_sub(2)?..string)? {
+                    [0xd9, len] => len,
+                    [_, tag @ 0xa0..=0xbf] => tag & 0x1f,
+                    _ => return None,
+                };
+                Some(Self::Amd(str::from_utf8(image.get(start..string + usize::from(len))?).ok()?.to_owned()))
+            }
+            _ => None,
+        }
+    }
+
+    /// How well it suits a GPU of this architecture, more being better; `None` if it does not run there.
+    pub(super) fn fit(&self, architecture: &str) -> Option<u32> {
+        /// Machine code needs no compiling when it is loaded.
+        const COMPILED: u32 = 1 << 16;
+        let version = || architecture.strip_prefix("sm_")?.parse::<u32>().ok();
+        match *self {
+            Self::Cubin(own) => version().filter(|&gpu| own / 10 == gpu / 10 && own <= gpu).map(|_| COMPILED + own),
+            Self::Ptx(own) => version().filter(|&gpu| own <= gpu).map(|_| own),
+            Self::Amd(ref own) => amd_fit(own, architecture),
+        }
+    }
+}
+
+fn amd_fit(image: &str, gpu: &str) -> Option<u32> {
+    let (mut wanted, mut offered) = (image.split(':'), gpu.split(':'));
+    let (own, processor) = (wanted.next()?, offered.next()?);
+    let rank = match (own.strip_suffix("-generic"), processor.strip_suffix('?')) {
+        (None, None) => (own == processor).then_some(2),
+        (Some(family), _) => processor.starts_with(&family.replace('-', "")).then_some(1),
+        (None, Some(family)) => own.starts_with(family).then_some(1),
+    };
+    let contradicts = |feature: &str| {
+        let name = feature.trim_end_matches(['+', '-']);
+        offered.clone().any(|actual| actual != feature && actual.starts_with(name))
+    };
+    rank.filter(|_| !wanted.any(contradicts))
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Cubin(version) | Self::Ptx(version) => write!(f, "sm_{version}"),
+            Self::Amd(name) => f.write_str(name),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn header(machine: u16, abi: u8, flags: u16) -> Vec<u8> {
+        let mut image = b"\x7fELF\x02\x01".to_vec();
+        image.resize(64, 0);
+        image[8] = abi;
+        image[18..20].copy_from_slice(&machine.to_le_bytes());
+        image[48..50].copy_from_slice(&flags.to_le_bytes());
+        image
+    }
+
+    #[test]
+    fn an_image_names_its_target() {
+        let amd = |string: &[u8]| Target::of(&[&header(elf::EM_AMDGPU, 3, 0), string].concat());
+        assert_eq!(Target::of(&header(elf::EM_CUDA, 7, 0x055a)), Some(Target::Cubin(90)));
+        assert_eq!(Target::of(&header(elf::EM_CUDA, 8, 0x6404)), Some(Target::Cubin(100)));
+        assert_eq!(Target::of(b"// x\n.version 6.0\n.target\tsm_35, debug\n"), Some(Target::Ptx(35)));
+        assert_eq!(amd(b"\xb9amdgcn-amd-amdhsa--gfx90a\xae"), Some(Target::Amd("gfx90a".into())));
+        assert_eq!(amd(b"\xd9\x20amdgcn-amd-amdhsa--gfx90a:xnack+\xae"), Some(Target::Amd("gfx90a:xnack+".into())));
+        assert_eq!(amd(b"\xb9amdgcn-amd-amdhsa--gf"), None);
+    }
+
+    #[test]
+    fn the_closest_target_fits_best() {
+        let [exact, older, text] = [Target::Cubin(86), Target::Cubin(80), Target::Ptx(86)].map(|own| own.fit("sm_86"));
+        assert!(exact > older && older > text && text.is_some());
+        assert_eq!([Target::Cubin(89), Target::Cubin(75), Target::Ptx(90)].map(|own| own.fit("sm_86")), [None; 3]);
+
+        let fit = |own: &str| Target::Amd(own.into()).fit("gfx1030:xnack-");
+        assert!(fit("gfx1030:xnack-") > fit("gfx10-3-generic") && fit("gfx10-3-generic").is_some());
+        assert_eq!(["gfx1030:xnack+", "gfx1031", "gfx11-generic"].map(fit), [None; 3]);
+    }
+}

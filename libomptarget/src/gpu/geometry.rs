@@ -1,0 +1,94 @@
+//! How many teams and threads a launch gets. Programs are tuned to LLVM's choices, so these are the same.
+
+use liboffload::Geometry;
+
+/// A short loop is spread over more teams by shrinking them, but not below this.
+const FEWEST_THREADS: u64 = 32;
+
+/// How a kernel uses its threads.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Execution {
+    /// `ompx_bare`: the program has chosen everything.
+    Bare,
+    /// A team's main thread has a warp to itself, and wakes the others for parallel regions.
+    Generic,
+    /// Written as `Generic`, so that a team takes one iteration, but optimised to need no extra warp.
+    Optimised,
+    /// A thread takes one iteration at a time.
+    Combined,
+    /// A thread takes one iteration and no more, so there must be enough of them.
+    Unrolled,
+}
+
+/// What a kernel and its device allow and prefer.
+#[derive(Clone, Copy)]
+pub(super) struct Bounds {
+    pub(super) execution: Execution,
+    pub(super) warp_size: u32,
+    pub(super) usual_threads: u32,
+    pub(super) max_threads: u32,
+    pub(super) usual_teams: u32,
+    pub(super) max_teams: u32,
+}
+
+impl Bounds {
+    /// In `asked`, 0 leaves the choice open. `iterations` is 0 if it is not known.
+    pub(super) fn choose(&self, asked: Geometry, iterations: u64) -> Geometry {
+        if self.execution == Execution::Bare {
+            return asked;
+        }
+        let ([asked_teams, ..], [asked_threads, ..]) = (asked.groups, asked.threads);
+        let main_warp = if self.execution == Execution::Generic { self.warp_size } else { 0 };
+        let wanted = if asked_threads == 0 { self.usual_threads } else { asked_threads.saturating_add(main_warp) };
+        let mut threads = u64::from(wanted.min(self.max_threads).max(1));
+        let usual_teams = u64::from(self.usual_teams);
+        let teams = match self.execution {
+            _ if asked_teams > 0 => asked_teams.into(),
+            Execution::Unrolled => iterations.div_ceil(threads).max(1),
+            _ if iterations == 0 => usual_teams,
+            Execution::Combined => {
+                if asked_threads == 0 {
+                    let to_fill_teams = iterations.div_ceil(usual_teams).min(threads).next_power_of_two();
+                    threads = threads.min(to_fill_teams.max(FEWEST_THREADS));
+                }
+                iterations.div_ceil(threads).min(usual_teams)
+            }
+            _ => iterations.min(usual_teams),
+        };
+        Geometry { groups: [teams.min(self.max_teams.into()) as u32, 1, 1], threads: [threads as u32, 1, 1], ..asked }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn choice(execution: Execution, [teams, threads]: [u32; 2], iterations: u64) -> [u32; 2] {
+        let bounds = Bounds {
+            execution,
+            warp_size: 32,
+            usual_threads: 128,
+            max_threads: 512,
+            usual_teams: 3200,
+            max_teams: 1 << 20,
+        };
+        let chosen =
+            bounds.choose(Geometry { groups: [teams, 0, 0], threads: [threads, 0, 0], shared_bytes: 0 }, iterations);
+        [chosen.groups[0], chosen.threads[0]]
+    }
+
+    #[test]
+    fn a_loop_gets_what_llvm_22_gives_it() {
+        let chosen = [0, 1000, 100_000, 200_000, 10_000_000].map(|trips| choice(Execution::Combined, [0, 0], trips));
+        assert_eq!(chosen, [[3200, 128], [32, 32], [3125, 32], [3125, 64], [3200, 128]]);
+        assert_eq!(choice(Execution::Optimised, [0, 0], 1000), [1000, 128]);
+        assert_eq!(choice(Execution::Unrolled, [0, 0], 10_000_000), [78125, 128]);
+    }
+
+    #[test]
+    fn clauses_are_kept_to_within_the_limits() {
+        assert_eq!(choice(Execution::Combined, [0, 100], 1000), [10, 100]);
+        assert_eq!(choice(Execution::Generic, [7, 64], 1000), [7, 96]);
+        assert_eq!(choice(Execution::Generic, [u32::MAX, u32::MAX], 0), [1 << 20, 512]);
+    }
+}

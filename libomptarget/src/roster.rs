@@ -1,0 +1,87 @@
+//! Which devices a program gets: the GPUs that its code is built for, and then the CPU devices if it is built for those.
+//!
+//! The list is made once, since a program may keep the host's number, which follows the last device's.
+
+use crate::error::Error;
+use crate::{loader, registry};
+use liboffload::{Device, DeviceKind, ImageFormat, Platform};
+
+/// As many GPUs as there can be CPU devices, and those.
+pub(crate) const MAX_DEVICES: usize = 2 * Platform::MAX_CPU_DEVICES;
+
+const GPUS_FIRST: [DeviceKind; 3] = [DeviceKind::Cuda, DeviceKind::Hip, DeviceKind::Cpu];
+
+#[derive(Default)]
+pub(crate) struct Roster {
+    pub(crate) devices: Vec<&'static Device>,
+    /// Why there is no GPU, if the program could have used one.
+    pub(crate) missing_gpu: Option<Error>,
+}
+
+impl Roster {
+    pub(crate) fn new() -> liboffload::Result<Self> {
+        let mut roster = Self::default();
+        let chosen = frontend::settings::device_kinds()?;
+        let images = known_images();
+        let of_kind = |kind| -> Vec<_> {
+            images.iter().copied().filter(|image| ImageFormat::of(image).device_kind() == Some(kind)).collect()
+        };
+        let is_for_gpus = GPUS_FIRST.iter().any(|&kind| kind != DeviceKind::Cpu && !of_kind(kind).is_empty());
+        let mut reasons = Vec::new();
+        for &kind in chosen.as_deref().unwrap_or(&GPUS_FIRST) {
+            let own = of_kind(kind);
+            // A kind that the user has named is listed even without code, which a library may bring later.
+            if own.is_empty() && chosen.is_none() && (is_for_gpus || kind != DeviceKind::Cpu) {
+                continue;
+            }
+            let platform = match Platform::of(kind) {
+                Ok(platform) => platform,
+                Err(error) if kind == DeviceKind::Cpu => return Err(error),
+                Err(error) => {
+                    reasons.push(error);
+                    continue;
+                }
+            };
+            let earlier = reasons.len();
+            for device in platform.devices() {
+                match (!own.is_empty()).then(|| device.choose_image(&own)) {
+                    Some(Err(error)) => reasons.push(error),
+                    Some(Ok(_)) | None => roster.devices.push(device),
+                }
+            }
+            // A node's GPUs are alike, and so are their reasons.
+            reasons.truncate(earlier + 1);
+        }
+        roster.devices.truncate(MAX_DEVICES);
+        let has_gpu = roster.devices.iter().any(|device| device.info().gpu.is_some());
+        roster.missing_gpu = (!has_gpu && !reasons.is_empty()).then(|| Error::NoGpu(reasons.into()));
+        Ok(roster)
+    }
+}
+
+/// A tool is told the host's number as it starts, which may be before the program has registered its code.
+fn known_images() -> Vec<&'static [u8]> {
+    let (mut images, registered) = (registry::images(), registry::addresses());
+    let mut objects = loader::objects();
+    let has_registered = |object: &loader::Object| registered.iter().any(|&address| object.holds(address));
+    // The executable's constructors come last.
+    if !objects.iter().any(|object| object.is_executable() && has_registered(object)) {
+        objects.retain(|object| !has_registered(object));
+        images.extend(objects.iter().filter_map(|object| object.section(".llvm.offloading")).flat_map(unwrap_images));
+    }
+    images
+}
+
+/// clang wraps each image in a header that has a mark, a version and the size of the whole.
+fn unwrap_images(mut section: &[u8]) -> Vec<&[u8]> {
+    const MARK: &[u8] = &[0x10, 0xff, 0x10, 0xad];
+    let mut images = Vec::new();
+    while let Some(start) = section.windows(MARK.len()).position(|window| window == MARK)
+        && let Some(size) = section[start..].get(8..).and_then(<[u8]>::first_chunk)
+        && let Some((wrapped, rest)) = section[start..].split_at_checked(usize::from_le_bytes(*size).max(MARK.len()))
+    {
+        images.extend(wrapped.windows(4).position(|window| window == b"\x7fELF").map(|image| &wrapped[image..]));
+        section = rest;
+    }
+    images
+}
