@@ -12,7 +12,9 @@ fn exports(library: &Path) -> BTreeSet<String> {
 }
 
 fn is_openacc(name: &str) -> bool {
-    ["acc_", "GOACC_", "GOMP_offload_"].iter().any(|prefix| name.starts_with(prefix))
+    ["acc_", "GOACC_", "GOMP_offload_register_ver", "GOMP_offload_unregister_ver"]
+        .iter()
+        .any(|start| name.starts_with(start))
 }
 
 #[test]
