@@ -50,8 +50,10 @@ impl GpuModule {
 
 /// A driver is given no length, and follows the headers wherever they lead.
 fn check_whole(image: &[u8]) -> Result<(), String> {
-    if !matches!(ImageFormat::of(image), ImageFormat::Elf(_)) {
-        return Ok(());
+    match ImageFormat::of(image) {
+        ImageFormat::Elf(_) => {}
+        ImageFormat::Ptx => return Ok(()),
+        _ => return Err("it is neither ELF nor PTX".to_owned()),
     }
     let read = || -> object::Result<()> {
         let header = FileHeader64::<LE>::parse(image)?;

@@ -1,15 +1,13 @@
 //! What the model test does not cover: pointers, associations, events, failures, threads and queues.
 
-mod support;
-
+use crate::support::{self, NOBODY, Recorder, batch, kind, lease, range_of, stall, tofrom, with_device};
 use liboffload::mapping::{
     Attach, Attachment, Counter, IfAbsent, IfPartial, Item, Lender, Presence, Release, Source, Transfer,
 };
-use liboffload::{Buffer, DevicePtr, Error, EventMask, HostRange, Label, Lease, Listener, Operation, Platform, Queue};
+use liboffload::{
+    Buffer, DeviceKind, DevicePtr, Error, EventMask, HostRange, Label, Lease, Listener, Operation, Queue,
+};
 use std::sync::{Arc, Mutex};
-use support::{Recorder, batch, lease, range_of, stall, tofrom};
-
-const NOBODY: Listener = Listener::NONE;
 
 // Each test keeps its arrays alive until its queues are idle, which is all that these three need.
 fn enter(lease: &Lease, queue: &Queue, items: &[Item], listener: Listener) -> liboffload::Result<()> {
@@ -66,11 +64,13 @@ fn copies_leave_attached_pointers_alone() {
     let mut upload = Item::new(range_of(&mut record));
     upload.upload = Transfer::Always;
     update(&lease, &queue, upload, NOBODY);
+    queue.synchronize(NOBODY).unwrap();
     assert_eq!(on_device(&lease, whole), [5, attached, 7].map(usize::to_ne_bytes).concat());
 
     fill(&lease, &queue, HostRange::new(whole.start(), 8).unwrap(), 0);
     // SAFETY: as above.
     unsafe { lease.data().exit(&mut both, &queue, NOBODY) }.unwrap();
+    queue.synchronize(NOBODY).unwrap();
     assert_eq!(record, [0, target.start(), 7]);
 }
 
@@ -103,6 +103,7 @@ fn an_entry_clips_an_item_and_its_exit_remembers() {
     enter(&lease, &queue, &[tofrom(range_of(&mut data[24..]))], NOBODY).unwrap();
     // SAFETY: as above.
     unsafe { lease.data().exit(&mut region, &queue, NOBODY) }.unwrap();
+    queue.synchronize(NOBODY).unwrap();
     assert_eq!(data[7..17], [1, 2, 2, 2, 2, 2, 2, 2, 2, 1]);
     assert_eq!(lease.data().mappings().iter().map(|mapping| mapping.dynamic_count).collect::<Vec<_>>(), [1, 1]);
 }
@@ -148,8 +149,7 @@ fn counters_never_remove_an_association() {
 
 #[test]
 fn a_lease_takes_only_its_own_holds_with_it() {
-    let (platform, mut data) = (Platform::with_cpu_devices(1), [0u8; 16]);
-    let (leaving, staying) = (platform.devices()[0].lease().unwrap(), platform.devices()[0].lease().unwrap());
+    let ([leaving, staying], mut data) = (with_device(|device| [(); 2].map(|()| device.lease().unwrap())), [0u8; 16]);
     let (shared, own) = (tofrom(range_of(&mut data[..8])), tofrom(range_of(&mut data[8..])));
     enter(&leaving, &leaving.borrow_queue().unwrap(), &[shared, own], NOBODY).unwrap();
     enter(&staying, &staying.borrow_queue().unwrap(), &[shared], NOBODY).unwrap();
@@ -163,9 +163,10 @@ fn a_lease_takes_only_its_own_holds_with_it() {
 fn a_listener_may_map_other_ranges_but_not_the_arriving_one() {
     let (lease, mut data) = (Arc::new(lease()), [0u8; 16]);
     let (outer, other) = (tofrom(range_of(&mut data[..8])), tofrom(range_of(&mut data[8..])));
-    let (theirs, outcomes) = (Arc::clone(&lease), Arc::new(Mutex::new(Vec::new())));
+    let (theirs, outcomes) = (Arc::downgrade(&lease), Arc::new(Mutex::new(Vec::new())));
     let seen = Arc::clone(&outcomes);
     let recorder = Recorder::calling(move |_| {
+        let theirs = theirs.upgrade().unwrap();
         assert!(theirs.data().find(outer.range).is_none());
         let queue = theirs.borrow_queue().unwrap();
         seen.lock().unwrap().extend([other, outer].map(|item| enter(&theirs, &queue, &[item], NOBODY)));
@@ -179,9 +180,10 @@ fn memory_outlives_an_update_whose_range_is_unmapped_meanwhile() {
     let (lease, mut data, mut other) = (Arc::new(lease()), [3u8; 64], [9u8; 64]);
     let (mut item, other) = (tofrom(range_of(&mut data)), tofrom(range_of(&mut other)));
     enter(&lease, &lease.borrow_queue().unwrap(), &[item], NOBODY).unwrap();
-    let theirs = Arc::clone(&lease);
+    let theirs = Arc::downgrade(&lease);
     let recorder = Recorder::calling(move |operation| {
         assert!(matches!(operation, Operation::Copy { .. }));
+        let theirs = theirs.upgrade().unwrap();
         let queue = theirs.borrow_queue().unwrap();
         exit(&theirs, &queue, &[Item::new(item.range)], NOBODY);
         enter(&theirs, &queue, &[other], NOBODY).unwrap();
@@ -203,11 +205,13 @@ fn racing_threads_never_see_a_range_before_its_upload() {
                 let scribble = tofrom(range_of(&mut scribble));
                 for _ in 0..2000 {
                     enter(&lease, &queue, &[item], NOBODY).unwrap();
+                    queue.synchronize(NOBODY).unwrap();
                     assert_eq!(on_device(&lease, HostRange::new(item.range.end() - 4, 4).unwrap()), [7; 4]);
                     exit(&lease, &queue, &[item], NOBODY);
                     // Leaves other values in the pooled block.
                     enter(&lease, &queue, &[scribble], NOBODY).unwrap();
                     exit(&lease, &queue, &[scribble], NOBODY);
+                    queue.synchronize(NOBODY).unwrap();
                 }
             });
         }
@@ -247,6 +251,7 @@ fn detaching_undoes_only_counted_attachments() {
     };
     let is_attached_after = |release| {
         lease.data().detach(pointer.start(), target.start(), release, &queue, NOBODY).unwrap();
+        queue.synchronize(NOBODY).unwrap();
         on_device(&lease, pointer) != target.start().to_ne_bytes()
     };
     [Attach::Counted; 2].into_iter().for_each(attach);
@@ -260,14 +265,16 @@ fn a_fleeting_source_is_taken_at_once_and_a_shared_range_never_copied() {
     let (lease, mut fleeting, mut lasting, mut shared) = (lease(), [1u8; 8], [1u8; 8], [1u8; 8]);
     let mut items = [&mut fleeting, &mut lasting, &mut shared].map(|data| tofrom(range_of(data)));
     (items[0].source, items[2].source, items[2].if_absent) = (Source::Fleeting, Source::Fleeting, IfAbsent::Share);
+    // A driver copies only from its own memory.
+    let items = &items[..if kind() == DeviceKind::Cpu { 3 } else { 2 }];
     let queue = lease.create_queue().unwrap();
     let gate = stall(&queue);
-    enter(&lease, &queue, &items, NOBODY).unwrap();
+    enter(&lease, &queue, items, NOBODY).unwrap();
     for item in items {
         // SAFETY: the range is one of the arrays, which the stalled queue is not using yet.
         unsafe { std::ptr::with_exposed_provenance_mut::<u8>(item.range.start()).write_bytes(2, 8) };
     }
     drop(gate);
     queue.synchronize(NOBODY).unwrap();
-    assert_eq!(items.map(|item| on_device(&lease, item.range)[0]), [1, 2, 2]);
+    assert_eq!(items.iter().map(|item| on_device(&lease, item.range)[0]).collect::<Vec<_>>(), [1, 2, 2][..items.len()]);
 }

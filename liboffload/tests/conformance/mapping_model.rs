@@ -1,9 +1,8 @@
 //! Holds the table of mapped ranges against a model that keeps a plain list and searches it.
 
-mod support;
-
+use crate::support;
 use liboffload::mapping::{Counter, IfAbsent, IfPartial, Item, Release, Transfer};
-use liboffload::{Error, HostRange, Lease, Listener, Platform};
+use liboffload::{Error, HostRange, Lease, Listener};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
@@ -167,7 +166,7 @@ fn run(lease: &Lease, verb: Verb, host: HostRange, requests: &[Request]) -> libo
         item
     }));
     let queue = lease.borrow_queue()?;
-    // SAFETY: every item lies in the test's host memory, and this queue finishes each copy at once.
+    // SAFETY: every item lies in the test's host memory, and this queue is waited for as it goes back.
     unsafe {
         match verb {
             Verb::Enter => lease.data().enter(&mut batch, &queue, Listener::NONE),
@@ -211,8 +210,7 @@ proptest! {
 
     #[test]
     fn the_table_follows_the_model(steps in prop::collection::vec(step(), 1..100)) {
-        let platform = Platform::with_cpu_devices(1);
-        let leases = [platform.devices()[0].lease()?, platform.devices()[0].lease()?];
+        let leases = support::with_device(|device| [(); 2].map(|()| device.lease().unwrap()));
         let mut host = [0; HOST_BYTES];
         let mut model = Model { host: Vec::new(), blocks: Vec::new() };
         for (round, (verb, holder, requests)) in steps.into_iter().enumerate() {

@@ -1,17 +1,49 @@
-//! What the core's tests share.
-#![allow(dead_code, reason = "each test file uses a part")]
+//! What the tests share.
 
 use liboffload::mapping::{Batch, IfAbsent, Item, Transfer};
 use liboffload::{
-    DevicePtr, Error, EventMask, HostRange, Label, Lease, Listener, Operation, Place, Platform, Queue, Sink, Timing,
-    Token,
+    Device, DeviceKind, DevicePtr, Error, EventMask, HostRange, Label, Lease, Listener, Operation, Place, Platform,
+    Queue, Sink, Timing, Token,
 };
 use std::sync::Mutex;
 use std::sync::mpsc::{Sender, channel};
 
-/// A lease on a device that no other test uses.
+pub(crate) const KIND_SETTING: &str = "CONFORMANCE_KIND";
+pub(crate) const NOBODY: Listener = Listener::NONE;
+
+pub(crate) fn kind() -> DeviceKind {
+    let named = |name: String| *DeviceKind::ALL.iter().find(|kind| kind.name() == name).expect("it names a kind");
+    std::env::var(KIND_SETTING).map_or(DeviceKind::Cpu, named)
+}
+
+/// Lends devices that no other test is using.
+pub(crate) fn with_devices<T>(work: impl FnOnce(&[Device]) -> T) -> T {
+    match kind() {
+        DeviceKind::Cpu => work(Platform::with_cpu_devices(2).devices()),
+        kind => work(Platform::of(kind).unwrap().devices()),
+    }
+}
+
+pub(crate) fn with_device<T>(work: impl FnOnce(&Device) -> T) -> T {
+    with_devices(|devices| work(&devices[0]))
+}
+
 pub(crate) fn lease() -> Lease {
-    Platform::with_cpu_devices(1).devices()[0].lease().unwrap()
+    with_device(|device| device.lease().unwrap())
+}
+
+/// On two devices, of which the second is a CPU device if the machine has only one GPU.
+pub(crate) fn leases() -> [Lease; 2] {
+    let spare = Platform::with_cpu_devices(1);
+    with_devices(|devices| {
+        [&devices[0], devices.get(1).unwrap_or(&spare.devices()[0])].map(|device| device.lease().unwrap())
+    })
+}
+
+pub(crate) fn on_both_queues(test: impl Fn(&Queue)) {
+    let lease = lease();
+    test(&lease.borrow_queue().unwrap());
+    test(&lease.create_queue().unwrap());
 }
 
 pub(crate) fn range_of<T>(data: &mut [T]) -> HostRange {
@@ -54,6 +86,7 @@ type Hook = Box<dyn Fn(&Operation<'_>) + Send + Sync>;
 #[derive(Default)]
 pub(crate) struct Recorder {
     lines: Mutex<Vec<String>>,
+    pub(crate) timings: Mutex<Vec<Timing>>,
     on_begin: Option<Hook>,
 }
 
@@ -98,7 +131,8 @@ impl Sink for Recorder {
     }
 
     fn completed(&self, context: u64, token: Token, timing: Timing) {
-        assert!(timing.start <= timing.end);
+        assert!(timing.start <= timing.end && timing.end <= Timing::now());
+        self.timings.lock().unwrap().push(timing);
         self.lines.lock().unwrap().push(format!("{context} completed {}", token.0));
     }
 }

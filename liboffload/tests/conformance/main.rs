@@ -1,0 +1,12 @@
+//! What every back end must do, through the public interface.
+//!
+//! The tests use a CPU device, unless `CONFORMANCE_KIND` names another kind. Those in `back_ends` run this executable
+//! again for each of the others.
+
+mod back_ends;
+mod copies;
+mod images;
+mod mapping;
+mod mapping_model;
+mod queues;
+mod support;
