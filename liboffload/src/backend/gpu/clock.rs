@@ -1,6 +1,6 @@
 //! Puts the times of a GPU's events on the host's clock.
 
-use super::api::output;
+use super::api::{Api, output};
 use super::context::{Context, Pooled, Resource};
 use super::table::Handle;
 use crate::sync::lock;
@@ -71,7 +71,10 @@ impl Stopwatch {
         let (earliest, now) = (self.submitted_at.max(not_before), Timing::now());
         let between = |from, to| {
             // SAFETY: both events are live and have happened.
-            let milliseconds = end.context.call(|api| output(|time| unsafe { api.elapsed(time, from, to) }));
+            let measure = |api: &Api, time| unsafe {
+                api.elapsed(time, from, to).or_else(|_| api.elapsed_before_12_8(time, from, to))
+            };
+            let milliseconds = end.context.call(|api| output(|time| measure(api, time)));
             milliseconds.ok().map(|milliseconds| (f64::from(milliseconds) * 1e6) as u64)
         };
         let duration = between(self.start.handle, end.handle).unwrap_or(u64::MAX).min(now.saturating_sub(earliest));

@@ -139,7 +139,8 @@ macro_rules! with_functions {
             Required record_event: cuEventRecord hipEventRecord (event: Handle, stream: Handle);
             Required query_event: cuEventQuery hipEventQuery (event: Handle);
             Required await_event: cuEventSynchronize hipEventSynchronize (event: Handle);
-            Required elapsed: cuEventElapsedTime hipEventElapsedTime (milliseconds: *mut f32, from: Handle, to: Handle);
+            Optional elapsed: cuEventElapsedTime_v2 hipEventElapsedTime (milliseconds: *mut f32, from: Handle, to: Handle);
+            Optional elapsed_before_12_8: cuEventElapsedTime _ (milliseconds: *mut f32, from: Handle, to: Handle);
 
             Required load_module: cuModuleLoadData hipModuleLoadData (module: *mut Handle, image: *const u8);
             Required unload_module: cuModuleUnload hipModuleUnload (module: Handle);

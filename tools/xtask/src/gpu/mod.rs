@@ -65,8 +65,19 @@ pub(crate) fn before_tests() -> Result<()> {
     setup::install()
 }
 
-pub(crate) fn after_tests(_arguments: &[String]) -> Result<()> {
-    Ok(())
+/// Lints and runs the check of the drivers' tables, which needs the toolkit to build.
+pub(crate) fn after_tests(arguments: &[String]) -> Result<()> {
+    let with_toolkit = |verb| {
+        let mut cargo = crate::cargo();
+        cargo.args([verb, "--package", "bindings", "--features", "sdk", "--all-targets"]);
+        cargo.env("CUDA_LIBRARY_PATH", toolkit::cuda(Cuda::V13)).env("HIP_PATH", toolkit::rocm());
+        cargo
+    };
+    if !arguments.is_empty() {
+        return Ok(());
+    }
+    crate::run(with_toolkit("clippy").args(["--", "--deny", "warnings"]))?;
+    crate::run(&mut with_toolkit("test"))
 }
 
 /// Where a linter finds the vendors' headers.
