@@ -13,6 +13,8 @@ pub(crate) const PAGE: usize = 4096;
 const SIZE: usize = 1 << 42;
 /// All that the vendors promise.
 const ALIGNMENT: usize = 256;
+/// Linux allows a process 65530 mappings, so a kernel with more blocks than this gets all of the arena.
+const MOST_OPENED: usize = 10_000;
 
 struct Arena {
     start: usize,
@@ -97,11 +99,12 @@ pub(crate) fn release(block: Range<usize>) {
 /// Runs a kernel with `blocks` open. The caller runs one kernel at a time.
 pub(crate) fn with_open(blocks: &[Range<usize>], kernel: impl FnOnce()) {
     IS_OPEN.store(true, SeqCst);
-    for block in blocks {
+    let all = ARENA.start..ARENA.start + ARENA.used.load(SeqCst);
+    for block in if blocks.len() <= MOST_OPENED { blocks } else { std::slice::from_ref(&all) } {
         protect(pages_of(block.clone()), PROT_READ | PROT_WRITE);
     }
     kernel();
-    protect(ARENA.start..ARENA.start + ARENA.used.load(SeqCst), PROT_NONE);
+    protect(all, PROT_NONE);
     IS_OPEN.store(false, SeqCst);
 }
 

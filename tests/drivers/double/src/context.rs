@@ -1,6 +1,6 @@
 //! Contexts. HIP's current device is modelled as that device's primary context, which is always active.
 
-use crate::settings::SETTINGS;
+use crate::settings::{Contexts, SETTINGS};
 use crate::state::{Handle, Locked, State};
 use crate::status::{Code, NO_PEER, PEER_ENABLED, Result, UNSUPPORTED_LIMIT, broken, require};
 use crate::{device, engine};
@@ -93,6 +93,9 @@ impl State {
     }
 
     pub(crate) fn require_current(&mut self, context: Handle, object: &str) -> Result {
+        if SETTINGS.contexts == Contexts::Inferred {
+            return Ok(());
+        }
         let (current, owner) = (self.current()?, self.device_of(context)?);
         let device = self.device_of(current)?;
         require!(

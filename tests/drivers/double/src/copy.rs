@@ -1,7 +1,7 @@
 //! Copies and fills.
 
 use crate::memory::Block;
-use crate::settings::{Pageable, SETTINGS};
+use crate::settings::{Contexts, Pageable, SETTINGS};
 use crate::state::{Handle, Locked, State};
 use crate::status::{Result, require};
 use crate::stream::{self, Work};
@@ -88,7 +88,7 @@ impl State {
             }
             End::Device(address) => (address, Some(self.streams.get(stream)?.context)),
             End::Devices(address) => (address, None),
-            End::Peer(address, context) => (address, Some(context)),
+            End::Peer(address, context) => (address, Some(context).filter(|_| SETTINGS.contexts == Contexts::Checked)),
         };
         let expected = owner.map(|context| self.usable(context).map(|context| context.device)).transpose()?;
         let block = self.device_block_for(address, size)?.cloned();
@@ -142,9 +142,10 @@ impl Transfer {
                 "pattern".to_owned()
             }
         };
+        let source = if let Source::Memory(place) = &self.from { Some(place.address) } else { None };
         log::write(|| {
             json!({
-                "copy": self.size, "from": from, "to": self.to.name(), "address": self.to.address,
+                "copy": self.size, "from": from, "source": source, "to": self.to.name(), "target": self.to.address,
                 "stream": self.stream, "bytes": log::hex(&to[..self.size.min(LOGGED)]),
             })
         });

@@ -50,7 +50,7 @@ impl State {
         shape.check(&kernel, function.max_dynamic_shared_memory)?;
         self.require_current(context, "function")?;
         let (stream, owner) = self.stream(stream)?;
-        self.require_current(owner, "stream")?;
+        require!(owner == context, INVALID_HANDLE, "the function and the stream differ in device");
         // SAFETY: by this function's contract.
         let buffer = unsafe { arguments.gather(&kernel) }?;
         self.submit(stream, Work::Launch(Box::new(Launch { context, module, stream, kernel, shape, buffer }))).map(drop)

@@ -32,6 +32,10 @@ impl Block {
     pub(crate) fn is_on_device(&self) -> bool {
         matches!(self.kind, Kind::Device | Kind::Global)
     }
+
+    fn device_bytes(&self) -> usize {
+        if self.is_on_device() { self.range.len() } else { 0 }
+    }
 }
 
 impl State {
@@ -58,13 +62,14 @@ impl State {
 
     pub(crate) fn add_block(&mut self, context: Handle, kind: Kind, range: Range<usize>) -> Result {
         let (identity, device) = (self.new_handle(), self.device_of(context)?);
-        self.blocks.insert(range.start, Block { identity, range, kind, context, device });
+        let block = Block { identity, range, kind, context, device };
+        *self.used_memory.entry(device).or_default() += block.device_bytes();
+        self.blocks.insert(block.range.start, block);
         Ok(())
     }
 
     pub(crate) fn free_memory(&self, device: usize) -> usize {
-        let own = self.blocks.values().filter(|block| block.is_on_device() && block.device == device);
-        SETTINGS.memory.saturating_sub(own.map(|block| block.range.len()).sum())
+        SETTINGS.memory.saturating_sub(self.used_memory.get(&device).copied().unwrap_or(0))
     }
 
     pub(crate) fn register(&mut self, address: usize, size: usize) -> Result {
@@ -112,7 +117,9 @@ impl State {
     }
 
     pub(crate) fn release_block(&mut self, address: usize) {
-        let Some(Block { range, kind, .. }) = self.blocks.remove(&address) else { return };
+        let Some(block) = self.blocks.remove(&address) else { return };
+        *self.used_memory.entry(block.device).or_default() -= block.device_bytes();
+        let Block { range, kind, .. } = block;
         if arena::contains(address) {
             arena::release(range);
         } else if matches!(kind, Kind::Managed | Kind::Pinned) {

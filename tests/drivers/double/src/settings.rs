@@ -34,6 +34,14 @@ pub(crate) enum Rules {
     Errors,
 }
 
+/// Whether a call that names a stream or a device address must also have the right context.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Contexts {
+    Checked,
+    /// The stream or the address decides, which LLVM relies on.
+    Inferred,
+}
+
 /// `NAME:N[+][:CODE]`: the N-th occurrence of something fails, and with `+` all later ones do.
 pub(crate) struct Injection {
     pub(crate) name: String,
@@ -53,6 +61,7 @@ pub(crate) struct Settings {
     pub(crate) attributes: HashMap<i32, i32>,
     pub(crate) pageable: Pageable,
     pub(crate) rules: Rules,
+    pub(crate) contexts: Contexts,
     pub(crate) failing_calls: Vec<Injection>,
     pub(crate) faulting_kernels: Vec<Injection>,
     pub(crate) log: Option<PathBuf>,
@@ -75,6 +84,7 @@ impl Settings {
                 .collect(),
             pageable: choice("DOUBLE_PAGEABLE", [("deferred", Pageable::Deferred), ("staged", Pageable::Staged)]),
             rules: choice("DOUBLE_RULES", [("fatal", Rules::Fatal), ("errors", Rules::Errors)]),
+            contexts: choice("DOUBLE_CONTEXTS", [("checked", Contexts::Checked), ("inferred", Contexts::Inferred)]),
             failing_calls: injections("DOUBLE_FAIL", crate::status::UNKNOWN),
             faulting_kernels: injections("DOUBLE_FAULT", ILLEGAL_ADDRESS),
             log: env::var_os("DOUBLE_LOG").map(PathBuf::from),

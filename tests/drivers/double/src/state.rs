@@ -38,6 +38,8 @@ pub(crate) struct State {
     pub(crate) links: Table<Link>,
     /// By address.
     pub(crate) blocks: BTreeMap<usize, Block>,
+    /// The bytes of those that are on a device, by device.
+    pub(crate) used_memory: HashMap<usize, usize>,
     /// The name of the device function at each address.
     pub(crate) code: HashMap<usize, String>,
 }
