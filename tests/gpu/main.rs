@@ -1,1 +1,15 @@
-//! End-to-end tests of real GPU executables, on the doubles of the drivers.
+//! End-to-end tests of real GPU executables, on the doubles of the drivers. `docs/gpu-testing.md` says what they prove.
+
+mod devices;
+mod doubles;
+mod failures;
+mod log;
+mod mistakes;
+mod openacc;
+mod openmp;
+mod peers;
+mod program;
+#[path = "../support.rs"]
+#[allow(dead_code, reason = "the other end-to-end tests use the rest")]
+mod support;
+mod tools;

@@ -1,0 +1,44 @@
+//! OpenACC programs that check themselves, as gcc builds them for PTX.
+
+use crate::openmp::TWO_GPUS;
+use crate::program::Program;
+use drivers::{Build, Release};
+
+fn passes(name: &str) {
+    for (release, pageable) in [(Release::Cuda12, "staged"), (Release::Cuda13, "deferred")] {
+        let program = Program::new(Build::Nvptx, name).on_driver(release);
+        let (output, log) = program.on_offload().env("DOUBLE_PAGEABLE", pageable).logged();
+        output.passed();
+        assert!(log.launches().len() > 1);
+    }
+}
+
+#[test]
+fn constructs_queues_and_declared_variables() {
+    passes("gpu/openacc.c");
+}
+
+#[test]
+fn data_clauses() {
+    passes("openacc/data.c");
+}
+
+#[test]
+fn attached_pointers() {
+    passes("openacc/attach.cpp");
+}
+
+#[test]
+fn queues_are_streams_that_can_be_borrowed_and_lent() {
+    passes("gpu/openacc_interop.c");
+}
+
+#[test]
+fn settings_choose_the_gpu() {
+    for name in ["gpu/openacc.c", "gpu/openacc_interop.c"] {
+        let (output, log) =
+            Program::new(Build::Nvptx, name).on_offload().envs(&TWO_GPUS).env("ACC_DEVICE_NUM", "1").logged();
+        output.passed();
+        assert!(!log.launches().is_empty() && log.launches().iter().all(|launch| launch["device"] == 1));
+    }
+}

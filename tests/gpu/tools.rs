@@ -1,0 +1,38 @@
+//! Tools hear of a GPU what they hear of a CPU device.
+
+use crate::program::{GFX90A, Program, SM_90};
+use crate::support::{Binary, assert_same, gnu, heard, source};
+use drivers::Build;
+
+fn expected(log: &str) -> String {
+    std::fs::read_to_string(source(log)).unwrap()
+}
+
+#[test]
+fn an_ompt_tool_hears_the_same_events() {
+    let tool = Binary::tool(&source("ompt/logger.c"), &[]);
+    let four = [("DOUBLE_CUDA", "sm_90,sm_90,sm_90,sm_90"), ("DOUBLE_HIP", "gfx90a,gfx90a,gfx90a,gfx90a")];
+    for (build, name) in [(SM_90, "constructs"), (SM_90, "deferred"), (GFX90A, "constructs")] {
+        let output = Program::new(build, &format!("ompt/{name}.c")).with_tools(&[tool.name()]).envs(&four).run();
+        // A twin's teams start on a thread of the double's, which libomp announces.
+        let [heard, expected] = [heard(&output, "tool"), expected(&format!("ompt/{name}.emi.log"))]
+            .map(|log| log.replace("host thread\n", ""));
+        assert_same(&heard, &expected);
+    }
+}
+
+#[test]
+fn trace_records_have_the_device_times() {
+    for (build, kind) in [(SM_90, "type cuda"), (GFX90A, "type hip")] {
+        let output = Program::new(build, "gpu/device_times.c").on_offload().run().passed();
+        assert!(output.stdout.starts_with(kind), "{}", output.stdout);
+    }
+}
+
+#[test]
+fn an_acc_prof_tool_hears_the_same_events() {
+    let tool = Binary::from(gnu(&source("openacc/logger.c")).args(["-shared", "-fPIC"]));
+    let program = Program::new(Build::Nvptx, "openacc/constructs.c");
+    let output = program.with_tools(&[tool.name()]).env("DOUBLE_CUDA", "sm_90,sm_90,sm_90,sm_90").run();
+    assert_same(&heard(&output, "acc"), &expected("openacc/constructs.log"));
+}
