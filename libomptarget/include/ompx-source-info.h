@@ -25,4 +25,8 @@ typedef struct ompx_source_info_t {
  * and 0 if the thread is in no construct or device routine. */
 typedef int (*ompx_get_source_info_t)(ompx_source_info_t *info, size_t size);
 
+/* "ompx_get_device_index": the position of an ompt_device_t among the devices of its kind, which is the first word of
+ * its type. That is also its OpenACC device number. */
+typedef int (*ompx_get_device_index_t)(void *device);
+
 #endif

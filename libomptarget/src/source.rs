@@ -40,6 +40,11 @@ pub(crate) struct Position {
 impl Location {
     pub(crate) const UNKNOWN: Self = Self(std::ptr::null());
 
+    /// Tells it from the others of the libraries that are loaded.
+    pub(crate) fn address(self) -> usize {
+        self.0.addr()
+    }
+
     /// `None` without debug information.
     pub(crate) fn position(self) -> Option<Position> {
         // SAFETY: a location is null or points at an identifier, whose text is null or a C string.

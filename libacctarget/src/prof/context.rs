@@ -1,13 +1,15 @@
 //! What the events of one call have in common, and the listener that turns the core's operations into events.
 
+use super::completion;
 use super::registry::{self, Order};
 use super::types::{ApiInfo, Construct, Event, EventInfo, Pair, ProfInfo, Reason, VERSION};
 use crate::device::Device;
 use crate::queues::Async;
 use crate::runtime::DeviceType;
 use crate::source::{self, Site};
-use liboffload::{Error, EventMask, Listener, Operation, Place, Sink, Token};
-use std::cell::Cell;
+use liboffload::{Error, EventMask, Listener, Operation, Place, Sink, Timing, Token};
+use smallvec::SmallVec;
+use std::cell::{Cell, RefCell};
 use std::ffi::{CStr, c_int};
 use std::mem::offset_of;
 use std::ptr;
@@ -22,6 +24,8 @@ pub(crate) struct Context {
     pub(crate) position: Option<usize>,
     /// The address of the kernel, in a compute construct.
     pub(crate) kernel: Cell<usize>,
+    /// The `tool_info` of each operation that has started and not ended.
+    started: RefCell<SmallVec<[usize; 2]>>,
 }
 
 /// What differs between the events of one call.
@@ -35,7 +39,8 @@ struct Details {
 impl Context {
     #[inline]
     pub(crate) fn new(site: Site, device: &'static Device, construct: Construct) -> Self {
-        Self { site, device, construct, number: Async::SYNC, position: None, kernel: Cell::new(0) }
+        let (kernel, started) = Default::default();
+        Self { site, device, construct, number: Async::SYNC, position: None, kernel, started }
     }
 
     pub(crate) fn device(&self) -> &'static Device {
@@ -55,7 +60,7 @@ impl Context {
         result
     }
 
-    /// Lends `work` this call's listener. That hears of no completions, so queued work does not carry it further.
+    /// Lends `work` this call's listener. Queued work may outlast the call, so a completion has only its token to go by.
     #[inline(always)]
     pub(crate) fn listening<T>(&self, work: impl FnOnce(Listener) -> T) -> T {
         const OPERATIONS: EventMask = EventMask::MEMORY
@@ -63,7 +68,7 @@ impl Context {
             .union(EventMask::LAUNCH)
             .union(EventMask::MAPPING)
             .union(EventMask::ASSOCIATION);
-        let wanted = if registry::is_wanted() { OPERATIONS } else { EventMask::empty() };
+        let wanted = if registry::is_wanted() { OPERATIONS | completion::wanted() } else { EventMask::empty() };
         work(Listener::new(&Router, wanted, ptr::from_ref(self).expose_provenance() as u64))
     }
 
@@ -168,20 +173,30 @@ impl Router {
 impl Sink for Router {
     fn begin(&self, context: u64, operation: &Operation<'_>, token: &mut Token) {
         let context = Self::context(context);
-        if let Some(([Some(event), _], details)) = context.events(operation) {
-            token.0 = context.raise(event, Order::AsRegistered, details, 0) as u64;
+        match context.events(operation) {
+            Some(([Some(event), None], details)) => _ = context.raise(event, Order::AsRegistered, details, 0),
+            Some(([Some(event), Some(_)], details)) => {
+                *token = completion::token(event, context.device.number());
+                let tool_info = completion::about(*token, || context.raise(event, Order::AsRegistered, details, 0));
+                context.started.borrow_mut().push(tool_info);
+            }
+            _ => {}
         }
     }
 
     fn end(&self, context: u64, operation: &Operation<'_>, token: &mut Token, _: Option<&Error>) {
         let context = Self::context(context);
-        if let Some(([start, Some(event)], details)) = context.events(operation) {
-            context.raise(
-                event,
-                if start.is_some() { Order::Reversed } else { Order::AsRegistered },
-                details,
-                token.0 as usize,
-            );
+        match context.events(operation) {
+            Some(([None, Some(event)], details)) => _ = context.raise(event, Order::AsRegistered, details, 0),
+            Some(([Some(_), Some(event)], details)) => {
+                let tool_info = context.started.borrow_mut().pop().unwrap_or(0);
+                completion::about(*token, || context.raise(event, Order::Reversed, details, tool_info));
+            }
+            _ => {}
         }
+    }
+
+    fn completed(&self, _: u64, token: Token, timing: Timing) {
+        completion::report(token, timing);
     }
 }

@@ -1,5 +1,6 @@
 //! The OpenACC profiling interface.
 
+mod completion;
 mod context;
 mod registry;
 mod tools;

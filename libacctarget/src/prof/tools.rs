@@ -1,5 +1,6 @@
 //! Finds the tools, and lets each register its callbacks.
 
+use super::completion;
 use super::registry::{Callback, register, unregister};
 use frontend::gate::Gate;
 use frontend::loader::Scope;
@@ -12,7 +13,7 @@ const ENTRY: &CStr = c"acc_register_library";
 type Register = extern "C" fn(c_int, Option<Callback>, c_int);
 type RegisterLibrary = extern "C" fn(Register, Register, unsafe extern "C" fn(*const c_char) -> usize);
 
-/// OpenACC defines no inquiry routines, so there are only those of the interface itself to find.
+/// OpenACC defines no inquiry routines, so there are only those of the interface and its extension to find.
 ///
 /// # Safety
 /// `name` must be null or a C string.
@@ -22,6 +23,8 @@ pub(crate) unsafe extern "C" fn lookup(name: *const c_char) -> usize {
         Some(b"acc_prof_register") => register as Register as usize,
         Some(b"acc_prof_unregister") => unregister as Register as usize,
         Some(b"acc_prof_lookup") => lookup as *const () as usize,
+        Some(b"accx_register_completion") => completion::register as *const () as usize,
+        Some(b"accx_get_operation_id") => completion::current_id as *const () as usize,
         _ => 0,
     }
 }

@@ -10,8 +10,8 @@ use liboffload::Timing;
 use std::ffi::{CStr, c_char, c_int, c_uint};
 use std::sync::OnceLock;
 
-pub(super) const DOCUMENTATION: &CStr = c"offload runtime: all OMPT tracing entry points, and ompx_get_source_info. \
-    Device times are nanoseconds of CLOCK_MONOTONIC. A native record is an ompt_record_abstract_t.";
+pub(super) const DOCUMENTATION: &CStr = c"offload runtime: all OMPT tracing entry points, ompx_get_source_info and \
+    ompx_get_device_index. Device times are nanoseconds of CLOCK_MONOTONIC. A native record is an ompt_record_abstract_t.";
 
 /// The `ompt_native_mon_flag_t` that have records.
 pub(super) const EXPLICIT_MOTION: u32 = 0x1;
@@ -37,6 +37,7 @@ pub(super) extern "C" fn lookup(name: *const c_char) -> usize {
         b"ompt_get_record_ompt" => get_record_ompt,
         b"ompt_get_record_native" => get_record_native,
         b"ompt_get_record_abstract" => get_record_abstract,
+        b"ompx_get_device_index" => get_device_index,
         b"ompx_get_source_info" => source_info::get,
     });
     found.unwrap_or(0)
@@ -44,6 +45,10 @@ pub(super) extern "C" fn lookup(name: *const c_char) -> usize {
 
 extern "C" fn get_device_num_procs(device: Handle) -> c_int {
     device.map_or(0, |view| view.device.info().compute_units as c_int)
+}
+
+extern "C" fn get_device_index(device: Handle) -> c_int {
+    device.map_or(-1, |view| view.device.id().index() as c_int)
 }
 
 extern "C" fn get_device_time(_: Handle) -> u64 {
