@@ -1,8 +1,19 @@
 //! The environment variables that this front end reads. libomp reads the rest of OpenMP's.
 
 use crate::info::Topics;
+use crate::loader;
 use frontend::settings::read;
 use liboffload::Error;
+use std::ffi::CString;
+use std::os::unix::ffi::OsStringExt;
+
+/// The tool that `LIBOMPTARGET_PROFILE` asks for, if it is set. It lies beside this library, and reads the rest.
+pub(crate) fn profiler() -> Option<CString> {
+    std::env::var_os("LIBOMPTARGET_PROFILE").filter(|file| !file.is_empty())?;
+    let own = loader::object_at(profiler as fn() -> _ as usize)?.path();
+    let beside = own.canonicalize().unwrap_or(own).with_file_name("liboffload-recorder.so");
+    CString::new(beside.into_os_string().into_vec()).ok()
+}
 
 /// `OMP_TARGET_OFFLOAD`.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,11 +1,12 @@
-//! Builds the shared library with a nested Cargo, for the command to embed. So the command is all there is to install.
+//! Builds the shared libraries with a nested Cargo, for the command to embed. So the command is all there is to install.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-const HEADERS: [&str; 3] = [
+const HEADERS: [&str; 4] = [
+    "libacctarget/include/accx-completion.h",
     "libomptarget/include/ompx-source-info.h",
     "libacctarget/include/openacc.h",
     "libacctarget/include/openacc_3_3.inc",
@@ -22,7 +23,12 @@ fn main() {
         "frontend",
         "libacctarget",
         "libomptarget",
+        "tools/analysis/Cargo.toml",
+        "tools/analysis/src",
+        "tools/recorder",
         "tools/runtime",
+        "tools/trace/Cargo.toml",
+        "tools/trace/src",
     ] {
         println!("cargo::rerun-if-changed={}", workspace.join(input).display());
     }
@@ -31,7 +37,8 @@ fn main() {
     let nested = out.ancestors().nth(4).unwrap_or(&out).join("nested");
     let target = variable("TARGET");
     let status = Command::new(variable("CARGO"))
-        .args(["build", "--package", "offload-runtime", "--profile", "runtime", "--target"])
+        .args(["build", "--package", "offload-runtime", "--package", "offload-recorder"])
+        .args(["--profile", "runtime", "--target"])
         .arg(&target)
         .arg("--target-dir")
         .arg(&nested)
@@ -40,7 +47,7 @@ fn main() {
         .env_remove("CARGO_BUILD_BUILD_DIR")
         .status()
         .expect("Cargo can be started");
-    assert!(status.success(), "the shared library did not build");
+    assert!(status.success(), "the shared libraries did not build");
 
     let mut hasher = DefaultHasher::new();
     let mut embed = |from: &Path, name: &str| {
@@ -48,7 +55,9 @@ fn main() {
         bytes.hash(&mut hasher);
         fs::write(out.join(name), bytes).expect("the output folder is writable");
     };
-    embed(&nested.join(target).join("runtime/liboffload_runtime.so"), "liboffload.so");
+    let built = nested.join(target).join("runtime");
+    embed(&built.join("liboffload_runtime.so"), "liboffload.so");
+    embed(&built.join("liboffload_recorder.so"), "liboffload-recorder.so");
     for header in HEADERS {
         embed(&workspace.join(header), header.rsplit('/').next().unwrap_or(header));
     }

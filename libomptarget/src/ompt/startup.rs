@@ -32,7 +32,7 @@ pub(crate) fn prepare() {
     notice_new_code();
     // Static objects that are made before the program starts last until their library's destructors, and so past all
     // offloading; later ones are destroyed first. But a tool that is already in the process is not constructed yet.
-    let is_named = [CANDIDATES, EXTRA_TOOLS].iter().any(|setting| !paths(setting).is_empty());
+    let is_named = !paths(CANDIDATES).is_empty() || !extra_tools().is_empty();
     if is_named && !has_resident_tool(libomp.address) {
         libomp.join();
     }
@@ -100,7 +100,7 @@ extern "C" fn start_tools(version: c_uint, runtime: *const c_char) -> *mut Start
     };
     let standard = ask(Scope::GLOBAL).or_else(|| paths(CANDIDATES).iter().find_map(|path| ask_library(path)));
     let mut results = Vec::from_iter(standard);
-    for path in paths(EXTRA_TOOLS) {
+    for path in extra_tools() {
         // SAFETY: the user has asked for this library to be loaded.
         if unsafe { Scope::open(&path) }.is_ok_and(|scope| !scope.defines(START_TOOL)) {
             // It is for another language.
@@ -128,6 +128,10 @@ fn open_tool(path: &CStr) -> Result<Scope, Error> {
 
 fn paths(setting: &str) -> Vec<CString> {
     settings::paths(setting, b":")
+}
+
+fn extra_tools() -> Vec<CString> {
+    paths(EXTRA_TOOLS).into_iter().chain(crate::settings::profiler()).collect()
 }
 
 fn leak_result(

@@ -1,4 +1,4 @@
-//! Unpacks the embedded library into a private folder that is named by its contents.
+//! Unpacks the embedded libraries into a private folder that is named by its contents.
 
 use anyhow::{Context, Result, bail, ensure};
 use std::ffi::CString;
@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::{env, mem};
 
 pub(crate) const LIBRARY: &str = "liboffload.so";
+pub(crate) const RECORDER: &str = "liboffload-recorder.so";
 pub(crate) const INCLUDE: &str = "include";
 
 macro_rules! embedded {
@@ -18,8 +19,10 @@ macro_rules! embedded {
     };
 }
 
-const FILES: [(&str, &[u8]); 4] = [
+const FILES: [(&str, &[u8]); 6] = [
     embedded!("", "liboffload.so"),
+    embedded!("", "liboffload-recorder.so"),
+    embedded!("include/", "accx-completion.h"),
     embedded!("include/", "ompx-source-info.h"),
     embedded!("include/", "openacc.h"),
     embedded!("include/", "openacc_3_3.inc"),

@@ -2,10 +2,15 @@
 
 mod devices;
 mod flags;
+mod inspect;
 mod libdir;
+mod output;
+mod record;
 mod run;
+mod spread;
 
 use clap::Parser;
+use run::Failure;
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
@@ -18,6 +23,20 @@ enum Command {
         after_help = "Examples:\n  offload run -- ./solver input.dat\n  offload run --tool ./tracer.so -- ./solver"
     )]
     Run(run::Options),
+    /// Run a program and record what it offloads
+    #[command(after_help = "Examples:\n  offload record -- ./solver input.dat\n  \
+        mpirun -n 4 offload record -o solver.trace --spread -- ./solver")]
+    Record(record::Options),
+    /// Show where a recorded run's time went
+    #[command(after_help = "Examples:\n  offload report\n  offload report solver.trace --html solver.html")]
+    Report(inspect::Report),
+    /// Convert a recorded run for Perfetto or Vampir
+    #[command(after_help = "Examples:\n  offload export solver.trace --format chrome -o solver.json\n  \
+        offload export solver.trace --format otf2 -o solver-otf2")]
+    Export(inspect::Export),
+    /// Check that a recorded run's events are consistent
+    #[command(after_help = "The status is 1 if a rule is broken, and 2 if the trace cannot be read.")]
+    Verify(inspect::Verify),
     /// Print the folder that holds the libraries
     #[command(after_help = "Example:\n  LD_LIBRARY_PATH=$(offload libdir) ./solver")]
     Libdir,
@@ -29,23 +48,34 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let text = match Command::parse() {
-        Command::Run(options) => {
-            let failure = run::execute(&options);
-            eprintln!("offload: error: {:#}", failure.error);
-            return failure.status;
-        }
-        Command::Libdir => libdir::prepare().map(|folder| folder.display().to_string()),
-        Command::Flags(options) => flags::text(&options),
-        Command::Devices(options) => devices::text(&options),
+    let shown = |text: anyhow::Result<String>| finished(text.and_then(|text| print(&text)));
+    let outcome = match Command::parse() {
+        Command::Run(options) => Err(run::execute(&options)),
+        Command::Record(options) => record::execute(&options),
+        Command::Report(options) => finished(options.execute()),
+        Command::Export(options) => finished(options.execute()),
+        Command::Verify(options) => options.execute().map_err(|error| Failure { error, status: 2.into() }),
+        Command::Libdir => shown(libdir::prepare().map(|folder| folder.display().to_string())),
+        Command::Flags(options) => shown(flags::text(&options)),
+        Command::Devices(options) => shown(devices::text(&options)),
     };
-    match text.and_then(|text| print(&text)) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("offload: error: {error:#}");
-            ExitCode::FAILURE
-        }
-    }
+    outcome.unwrap_or_else(|failure| {
+        eprintln!("offload: error: {:#}", failure.error);
+        failure.status
+    })
+}
+
+fn finished(outcome: anyhow::Result<()>) -> Result<ExitCode, Failure> {
+    outcome.map(|()| ExitCode::SUCCESS).map_err(|error| Failure { error, status: ExitCode::FAILURE })
+}
+
+/// Writes to standard error in one piece, so that the lines of different ranks do not mix.
+fn tell(text: &str) {
+    _ = std::io::stderr().write_all(format!("offload: {text}\n").as_bytes());
+}
+
+fn warn(warnings: &[String]) {
+    warnings.iter().for_each(|warning| tell(&format!("warning: {}", offload_analysis::printable(warning))));
 }
 
 /// A reader that stops early, such as `head`, is no error.

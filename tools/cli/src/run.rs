@@ -1,22 +1,26 @@
 //! `offload run`. The program replaces this process, so input, signals and the exit status need no passing on.
 
-use crate::libdir;
+use crate::{libdir, spread};
 use anyhow::{Context, Error, Result, anyhow, ensure};
 use object::read::elf::ElfFile64;
 use object::{Endianness, Object};
 use std::env;
 use std::ffi::{OsStr, OsString};
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 #[derive(clap::Args)]
+#[group(skip)]
 pub(crate) struct Options {
     /// The shared library of an OMPT or acc_prof tool; repeat it for several
     #[arg(long = "tool", value_name = "LIB")]
     tools: Vec<PathBuf>,
+    /// Give each MPI rank on a node another default device, in turn
+    #[arg(long)]
+    spread: bool,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
     command: Vec<OsString>,
@@ -29,37 +33,63 @@ pub(crate) struct Failure {
     pub(crate) status: ExitCode,
 }
 
-/// Returns only if the program could not be started.
-pub(crate) fn execute(options: &Options) -> Failure {
-    let error = match command(options) {
-        Ok(mut command) => command.exec(),
-        Err(error) => return Failure { error, status: 125.into() },
-    };
-    let program = Path::new(&options.command[0]);
-    let is_missing = error.kind() == ErrorKind::NotFound;
-    let hint = if is_missing && program.is_file() && program.components().count() == 1 {
-        format!("; for the file in this folder, write ./{}", program.display())
-    } else {
-        String::new()
-    };
-    Failure {
-        error: anyhow!("cannot run {}: {error}{hint}", program.display()),
-        status: if is_missing { 127 } else { 126 }.into(),
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self { error, status: 125.into() }
     }
 }
 
-fn command(options: &Options) -> Result<Command> {
-    let folder = libdir::prepare()?;
-    let mut command = Command::new(&options.command[0]);
-    command.args(&options.command[1..]);
-    // Preloading wins over a run path; the search path supplies the names that other versions of clang link to.
-    prepend(&mut command, "LD_PRELOAD", [folder.join(libdir::LIBRARY)]);
-    prepend(&mut command, "LD_LIBRARY_PATH", [folder]);
-    if !options.tools.is_empty() {
-        let tools = options.tools.iter().map(|tool| locate_tool(tool)).collect::<Result<Vec<_>>>()?;
-        prepend(&mut command, "OFFLOAD_TOOLS", tools);
+/// Returns only if the program could not be started.
+pub(crate) fn execute(options: &Options) -> Failure {
+    match options.on_this_runtime(None) {
+        Ok(mut command) => options.refusal(&command.exec()),
+        Err(error) => error.into(),
     }
-    Ok(command)
+}
+
+impl Options {
+    /// Explains why the program did not start.
+    pub(crate) fn refusal(&self, error: &io::Error) -> Failure {
+        let program = Path::new(&self.command[0]);
+        let is_missing = error.kind() == ErrorKind::NotFound;
+        let hint = if is_missing && program.is_file() && program.components().count() == 1 {
+            format!("; for the file in this folder, write ./{}", program.display())
+        } else {
+            String::new()
+        };
+        Failure {
+            error: anyhow!("cannot run {}: {error}{hint}", program.display()),
+            status: if is_missing { 127 } else { 126 }.into(),
+        }
+    }
+
+    /// The program, on the runtime that it is linked to.
+    pub(crate) fn as_linked(&self) -> Command {
+        let mut command = Command::new(&self.command[0]);
+        command.args(&self.command[1..]);
+        command
+    }
+
+    /// `last_tool` comes after the user's, so that the first of those gets libomp's events.
+    pub(crate) fn on_this_runtime(&self, last_tool: Option<PathBuf>) -> Result<Command> {
+        let (folder, mut command) = (libdir::prepare()?, self.as_linked());
+        // Preloading wins over a run path; the search path supplies the names that other versions of clang link to.
+        prepend(&mut command, "LD_PRELOAD", [folder.join(libdir::LIBRARY)]);
+        prepend(&mut command, "LD_LIBRARY_PATH", [folder]);
+        let mut tools = self.tools.iter().map(|tool| locate_tool(tool)).collect::<Result<Vec<_>>>()?;
+        tools.extend(last_tool);
+        if !tools.is_empty() {
+            prepend(&mut command, "OFFLOAD_TOOLS", tools);
+        }
+        if self.spread {
+            spread::choose_device(&mut command)?;
+        }
+        Ok(command)
+    }
+}
+
+pub(crate) fn are_openmp_tools_disabled() -> bool {
+    env::var("OMP_TOOL").is_ok_and(|value| value.trim().eq_ignore_ascii_case("disabled"))
 }
 
 /// The path is made absolute, since the program may change its folder before the tool is loaded.
@@ -71,8 +101,11 @@ fn locate_tool(tool: &Path) -> Result<PathBuf> {
     if !exports.iter().any(|symbol| symbol.name() == b"acc_register_library") {
         let is_for_openmp = exports.iter().any(|symbol| symbol.name() == b"ompt_start_tool");
         ensure!(is_for_openmp, "the tool {} exports neither ompt_start_tool nor acc_register_library", tool.display());
-        let is_disabled = env::var("OMP_TOOL").is_ok_and(|value| value.eq_ignore_ascii_case("disabled"));
-        ensure!(!is_disabled, "OMP_TOOL is set to disabled, so {} would not start; unset it", tool.display());
+        ensure!(
+            !are_openmp_tools_disabled(),
+            "OMP_TOOL is set to disabled, so {} would not start; unset it",
+            tool.display()
+        );
     }
     ensure!(
         !path.as_os_str().as_bytes().contains(&b':'),
@@ -82,7 +115,7 @@ fn locate_tool(tool: &Path) -> Result<PathBuf> {
     Ok(path)
 }
 
-fn prepend(command: &mut Command, variable: &str, paths: impl IntoIterator<Item = PathBuf>) {
+pub(crate) fn prepend(command: &mut Command, variable: &str, paths: impl IntoIterator<Item = PathBuf>) {
     let inherited = env::var_os(variable).filter(|value| !value.is_empty());
     let list: Vec<OsString> = paths.into_iter().map(PathBuf::into_os_string).chain(inherited).collect();
     command.env(variable, list.join(OsStr::new(":")));

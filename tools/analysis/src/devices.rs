@@ -1,0 +1,49 @@
+//! One numbering of a process's devices. Each language has its own, and they differ when it has several kinds.
+
+use crate::run::Process;
+use offload_trace::{Activity, Event, Language, Phase};
+use rustc_hash::FxHashMap;
+
+/// A device whose number is another's already gets its language above that.
+const LANGUAGE_SHIFT: u32 = 20;
+
+/// A device's number in its language, and that language if the number alone would be ambiguous.
+pub(crate) fn split(device: i32) -> (i32, Option<Language>) {
+    let language = Language::from_code(((device >> LANGUAGE_SHIFT) - 1) as u64);
+    (if language.is_some() { device & ((1 << LANGUAGE_SHIFT) - 1) } else { device }, language)
+}
+
+/// A device keeps the number that it had in the first language to use it.
+#[derive(Default)]
+pub(crate) struct Numbering {
+    /// By kind, and index within the kind.
+    known: FxHashMap<(String, u64), i32>,
+    owners: FxHashMap<i32, Language>,
+    changed: FxHashMap<(Language, i32), i32>,
+}
+
+impl Numbering {
+    #[inline(always)]
+    pub(crate) fn apply(&mut self, process: Process<'_>, event: &mut Event) {
+        if event.activity == Activity::Initialize && event.phase != Phase::End && event.device >= 0 {
+            self.learn(process, event);
+        }
+        if !self.changed.is_empty() {
+            let change = |device| self.changed.get(&(event.language, device)).copied().unwrap_or(device);
+            (event.device, event.peer) = (change(event.device), change(event.peer));
+        }
+    }
+
+    #[cold]
+    fn learn(&mut self, process: Process<'_>, &Event { language, device, name, bytes, .. }: &Event) {
+        let kind = process.name(name).and_then(|name| name.text.split(' ').next()).unwrap_or_default();
+        let choose = || match *self.owners.entry(device).or_insert(language) {
+            owner if owner == language => device,
+            _ => device | (language as i32 + 1) << LANGUAGE_SHIFT,
+        };
+        let number = *self.known.entry((kind.to_owned(), bytes)).or_insert_with(choose);
+        if number != device {
+            self.changed.insert((language, device), number);
+        }
+    }
+}

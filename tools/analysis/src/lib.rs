@@ -1,0 +1,20 @@
+//! What can be made of a recorded run: a report, a page, other tools' formats, and a verdict on its consistency.
+//!
+//! Each reads the events once, in order, and keeps only what is still open. A trace may hold anything, so no sum
+//! overflows and no mismatch is an error here; finding mismatches is for [`verify`].
+
+pub mod chrome;
+mod devices;
+mod error;
+pub mod html;
+mod lanes;
+pub mod otf2;
+mod replay;
+pub mod report;
+mod run;
+pub mod verify;
+mod words;
+
+pub use error::{Error, Result};
+pub use run::Run;
+pub use words::printable;

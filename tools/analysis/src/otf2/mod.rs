@@ -1,0 +1,131 @@
+//! The Open Trace Format 2, which Vampir reads.
+
+mod archive;
+mod library;
+
+use crate::lanes::{self, Lanes, Sort, Track};
+use crate::replay::{Call, Observer, replay};
+use crate::run::Process;
+use crate::{Result, Run, words};
+use archive::{Archive, Location, LocationKind, Region};
+use library::{Library, Ref};
+use offload_trace::{Activity, Interval, Language};
+use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::path::Path;
+
+/// All that [`write`] puts in its folder.
+pub const ENTRIES: [&str; 3] = ["traces.otf2", "traces.def", "traces"];
+
+struct Exporter<'a> {
+    archive: &'a mut Archive,
+    process: Process<'a>,
+    lanes: Lanes<Location>,
+    memory: BTreeMap<i32, Location>,
+    regions: FxHashMap<Sort, Ref>,
+    /// By name, so that a tool can add up the same region over all processes.
+    all_regions: &'a mut FxHashMap<(Language, String), Ref>,
+}
+
+/// Writes the run into an empty folder, in which `traces.otf2` is then the file to open.
+pub fn write(run: &Run, folder: &Path) -> Result<()> {
+    let mut archive = Archive::create(Library::load()?, folder)?;
+    let (root, mut machines, mut all_regions) =
+        (archive.node("run", "machine", None)?, BTreeMap::new(), FxHashMap::default());
+    for process in run.processes() {
+        let machine = match machines.entry(&process.trace().process().host) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(new) => *new.insert(archive.node(&process.trace().process().host, "node", Some(root))?),
+        };
+        let (lanes, memory, regions) = (Lanes::new(), BTreeMap::new(), FxHashMap::default());
+        let mut exporter =
+            Exporter { archive: &mut archive, process, lanes, memory, regions, all_regions: &mut all_regions };
+        replay(process, &mut exporter)?;
+        exporter.close(machine)?;
+    }
+    archive.finish(run.processes().map(|process| process.trace().process().calendar).min().unwrap_or(0))
+}
+
+impl Exporter<'_> {
+    fn region(&mut self, call: &Call) -> Result<Ref> {
+        if let Some(&known) = self.regions.get(&lanes::sort(call)) {
+            return Ok(known);
+        }
+        let (event, place) = (&call.event, self.process.place(call.event.site));
+        let name = self.process.title(event) + if place.is_empty() { "" } else { " @" } + &place;
+        let site = self.process.site(event.site).cloned().unwrap_or_default();
+        // `OTF2_RegionRole` and `OTF2_Paradigm`.
+        let role = match event.activity {
+            Activity::Kernel => 1,
+            Activity::Wait => 22,
+            Activity::Allocate => 35,
+            Activity::Free => 36,
+            activity if activity.is_transfer() => 30,
+            _ => 4,
+        };
+        let paradigm = match event.language {
+            Language::OpenMp => 3,
+            Language::OpenAcc => 18,
+            Language::Core => 0,
+        };
+        let region = match self.all_regions.get(&(event.language, name.clone())) {
+            Some(&known) => known,
+            None => self.archive.region(&Region { name: &name, role, paradigm, file: &site.file, line: site.line })?,
+        };
+        self.all_regions.insert((event.language, name), region);
+        self.regions.insert(lanes::sort(call), region);
+        Ok(region)
+    }
+
+    fn close(self, machine: Ref) -> Result<()> {
+        let (archive, label) = (self.archive, self.process.label());
+        let (own, mut devices) = (archive.group(&label, machine, None)?, BTreeMap::new());
+        let lanes = self.lanes.sorted().into_iter().map(|lane| match lane.track {
+            Track::Thread(_) => (None, lane.own, lane.label, LocationKind::Thread),
+            Track::Device(device, _) => (Some(device), lane.own, lane.label, LocationKind::Stream),
+        });
+        let memory = self.memory.into_iter().map(|(device, location)| {
+            (Some(device), location, format!("{}, memory", words::device(device)), LocationKind::Metric)
+        });
+        for (device, location, name, kind) in lanes.chain(memory) {
+            let group = match device.map(|device| devices.entry(device)) {
+                None => own,
+                Some(Entry::Occupied(known)) => *known.get(),
+                Some(Entry::Vacant(new)) => {
+                    let name = format!("{label}, {}", words::device(*new.key()));
+                    *new.insert(archive.group(&name, machine, Some(own))?)
+                }
+            };
+            archive.close_location(location, &name, kind, group)?;
+        }
+        Ok(())
+    }
+}
+
+impl Observer for Exporter<'_> {
+    fn enter(&mut self, call: &Call) -> Result<()> {
+        let region = self.region(call)?;
+        let lane = self.lanes.get(self.process, Track::Thread(call.thread.id), call, |_| self.archive.open_location());
+        self.archive.enter(&lane.own, call.begin, region, lanes::data_bytes(call))
+    }
+
+    fn leave(&mut self, call: &Call, end: u64) -> Result<()> {
+        let region = self.region(call)?;
+        let lane = self.lanes.get(self.process, Track::Thread(call.thread.id), call, |_| self.archive.open_location());
+        self.archive.leave(&lane.own, end, region)
+    }
+
+    fn work(&mut self, call: &Call, time: Interval) -> Result<()> {
+        let region = self.region(call)?;
+        let lane = self.lanes.get(self.process, Track::of_work(call), call, |_| self.archive.open_location());
+        let time = lane.place(time);
+        self.archive.enter(&lane.own, time.start, region, lanes::data_bytes(call))?;
+        self.archive.leave(&lane.own, time.end, region)
+    }
+
+    fn memory(&mut self, device: i32, time: u64, bytes: u64) -> Result<()> {
+        let location = self.memory.entry(device).or_insert_with(|| self.archive.open_location());
+        self.archive.memory(location, time, bytes)
+    }
+}

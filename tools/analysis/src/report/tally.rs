@@ -1,0 +1,99 @@
+//! Adds up one process's calls and work, by number. Names come in only afterwards.
+
+use super::busy::Busy;
+use super::rows::Amount;
+use crate::Result;
+use crate::lanes;
+use crate::replay::{Call, Observer};
+use offload_trace::{Activity, Interval, Language, NameId, Phase, SiteId};
+use rustc_hash::FxHashMap;
+
+/// Beyond this many keys, unnamed data is no longer told apart by its size.
+const MAX_KEYS: usize = 1 << 16;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Key {
+    pub(super) language: Language,
+    pub(super) root: (Activity, SiteId),
+    /// `None` for the outermost call itself.
+    pub(super) operation: Option<Activity>,
+    pub(super) name: NameId,
+    /// The size of data that has no name.
+    pub(super) size: u64,
+    pub(super) device: i32,
+}
+
+#[derive(Default)]
+pub(super) struct DeviceTally {
+    pub(super) name: NameId,
+    /// From its first event to its last.
+    pub(super) in_use: Interval,
+    pub(super) busy: Busy,
+    pub(super) peak_memory: u64,
+    pub(super) memory: u64,
+}
+
+#[derive(Default)]
+pub(crate) struct Tally {
+    pub(super) amounts: FxHashMap<Key, Amount>,
+    pub(super) devices: FxHashMap<i32, DeviceTally>,
+}
+
+impl Tally {
+    #[inline(always)]
+    fn add(&mut self, call: &Call, operation: Option<Activity>, time_ns: u64) {
+        let (name, bytes) =
+            operation.map_or((NameId::NONE, 0), |_| (call.event.name, lanes::data_bytes(call).unwrap_or(0)));
+        let size = if name == NameId::NONE && self.amounts.len() < MAX_KEYS { bytes } else { 0 };
+        let key =
+            Key { language: call.event.language, root: call.root, operation, name, size, device: call.event.device };
+        *self.amounts.entry(key).or_default() += Amount { calls: 1, bytes, time_ns };
+    }
+
+    #[inline(always)]
+    fn device(&mut self, number: i32, time: Interval) -> &mut DeviceTally {
+        let device =
+            self.devices.entry(number).or_insert_with(|| DeviceTally { in_use: time, ..DeviceTally::default() });
+        device.in_use = Interval { start: device.in_use.start.min(time.start), end: device.in_use.end.max(time.end) };
+        device
+    }
+}
+
+impl Observer for Tally {
+    #[inline(always)]
+    fn leave(&mut self, call: &Call, end: u64) -> Result<()> {
+        let (activity, time) = (call.event.activity, Interval { start: call.begin, end });
+        if call.depth == 0 && activity != Activity::Shutdown {
+            let device = self.device(call.event.device, time);
+            if activity == Activity::Initialize && device.name == NameId::NONE {
+                device.name = call.event.name;
+            }
+        }
+        // OpenACC's finalisation frees what is left.
+        let is_shutdown = activity == Activity::Finalize && call.event.phase == Phase::Begin;
+        if call.depth == 0 && (!activity.is_lifecycle() || is_shutdown) {
+            self.add(call, None, time.duration());
+        }
+        if let Activity::Allocate | Activity::Free = activity {
+            self.add(call, Some(activity), time.duration());
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn work(&mut self, call: &Call, time: Interval) -> Result<()> {
+        self.add(call, Some(call.event.activity), time.duration());
+        self.device(call.event.device, time).busy.add(time);
+        Ok(())
+    }
+
+    fn memory(&mut self, device: i32, time: u64, bytes: u64) -> Result<()> {
+        let device = self.device(device, Interval { start: time, end: time });
+        (device.memory, device.peak_memory) = (bytes, device.peak_memory.max(bytes));
+        Ok(())
+    }
+
+    fn settle(&mut self, time: u64) {
+        self.devices.values_mut().for_each(|device| device.busy.settle(time));
+    }
+}

@@ -1,0 +1,66 @@
+//! A report for a terminal.
+
+use super::Report;
+use super::tables::{Cell, Table};
+use crate::words;
+
+const MAX_COMMAND: usize = 60;
+
+impl Table {
+    fn text(&self, limit: usize) -> String {
+        let shown = &self.rows[..limit.min(self.rows.len())];
+        let headings = Vec::from_iter(self.headings.iter().map(|heading| Cell(heading.to_uppercase(), None)));
+        let lines = || [&headings].into_iter().chain(shown);
+        let width = |column: usize| lines().map(|row| row[column].0.chars().count()).max().unwrap_or(0);
+        let widths = Vec::from_iter((0..headings.len()).map(width));
+        let mut text = self.title.to_owned();
+        for row in lines() {
+            let mut line = String::from("\n");
+            for (column, (Cell(cell, _), width)) in row.iter().zip(&widths).enumerate() {
+                let is_figure = self.rows[0][column].1.is_some();
+                line += &if is_figure { format!("  {cell:>width$}") } else { format!("  {cell:<width$}") };
+            }
+            text += line.trim_end();
+        }
+        text
+    }
+}
+
+impl Report {
+    /// The first process's command.
+    pub(crate) fn command(&self) -> String {
+        let command = self.processes.first().map_or("", |process| &process.command);
+        let (program, _) = command.split_once(' ').unwrap_or((command, ""));
+        let command = &command[program.rfind('/').map_or(0, |slash| slash + 1)..];
+        let end = command.floor_char_boundary(MAX_COMMAND);
+        words::printable(&command[..end]) + if end < command.len() { "…" } else { "" }
+    }
+
+    /// Such as "1,200 events in 3.10 ms".
+    pub fn extent(&self) -> String {
+        let processes = match self.processes.len() {
+            1 => String::new(),
+            count => format!(" from {}", words::counted(count as u64, "process")),
+        };
+        let time = if self.events == 0 { String::new() } else { format!(" in {}", words::time(self.elapsed_ns)) };
+        format!("{}{processes}{time}", words::counted(self.events, "event"))
+    }
+
+    /// The operations that take the most time; `None` if there are none.
+    pub fn summary(&self) -> Option<String> {
+        const ROWS: usize = 5;
+        (!self.hotspots.is_empty()).then(|| self.hotspot_table().text(ROWS))
+    }
+
+    /// Every table, with up to `limit` rows of each.
+    pub fn text(&self, limit: usize) -> String {
+        let mut text = format!("{}: {}", self.command(), self.extent());
+        for table in self.tables() {
+            text += &format!("\n\n{}", table.text(limit));
+            if table.rows.len() > limit {
+                text += &format!("\n  and {} more; --all shows them", words::count((table.rows.len() - limit) as u64));
+            }
+        }
+        text
+    }
+}

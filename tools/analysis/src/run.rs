@@ -1,0 +1,238 @@
+//! The traces of a run's processes, on one timeline.
+
+use crate::devices::Numbering;
+use crate::{Error, Result, words};
+use offload_trace::{Activity, Ending, Event, Name, NameId, Phase, Site, SiteId, State, Timed, Trace, family};
+use rustc_hash::FxHashMap;
+use std::cell::Cell;
+use std::path::{Path, PathBuf};
+
+/// All processes of a run. Times count from the start of the first.
+pub struct Run {
+    parts: Vec<Part>,
+    /// The one source file with each base name; `None` if there are several.
+    files: FxHashMap<String, Option<String>>,
+    progress: Box<dyn Fn(u64)>,
+}
+
+struct Part {
+    path: PathBuf,
+    trace: Trace,
+    /// The run's start, by this process's clock.
+    zero: i128,
+    /// The records of a later release that the last reading passed over.
+    skipped: Cell<u64>,
+}
+
+/// One process of a run.
+#[derive(Clone, Copy)]
+pub(crate) struct Process<'a> {
+    pub(crate) index: usize,
+    run: &'a Run,
+    part: &'a Part,
+}
+
+fn base_name(file: &str) -> &str {
+    file.rsplit('/').next().unwrap_or(file)
+}
+
+impl Run {
+    /// Opens each of `traces` along with the files of its other ranks and children.
+    pub fn open(traces: &[PathBuf]) -> Result<Self> {
+        let mut paths = Vec::new();
+        for base in traces {
+            let members = family::members(base).unwrap_or_default().into_iter().map(|member| member.path);
+            let members = Vec::from_iter(members.filter(|path| path.file_name() != base.file_name()));
+            if base.exists() {
+                paths.push(base.clone());
+            } else if members.is_empty() {
+                return Err(Error::Missing(base.clone()));
+            }
+            paths.extend(members);
+        }
+        let mut seen = rustc_hash::FxHashSet::default();
+        Self::of_files(paths.into_iter().filter(|path| seen.insert(path.canonicalize().unwrap_or(path.clone()))))
+    }
+
+    /// Opens just these files.
+    pub fn of_files(paths: impl IntoIterator<Item = PathBuf>) -> Result<Self> {
+        let open = |path: PathBuf| match Trace::open(&path) {
+            Ok(trace) => Ok((path, trace)),
+            Err(cause) => Err(Error::Trace { path, cause }),
+        };
+        Ok(Self::new(paths.into_iter().map(open).collect::<Result<_>>()?))
+    }
+
+    /// The paths are only for messages.
+    pub fn new(mut traces: Vec<(PathBuf, Trace)>) -> Self {
+        traces.sort_by_key(|(_, trace)| (trace.process().rank, trace.process().calendar));
+        // Processes on one machine share its steady clock, unless it has restarted. Machines share only the calendar.
+        let mut machines = FxHashMap::default();
+        let epochs = Vec::from_iter(traces.iter().map(|(_, trace)| {
+            let own = i128::from(trace.process().calendar) - i128::from(trace.process().started);
+            let first = *machines.entry(trace.process().host.clone()).or_insert(own);
+            if (own - first).abs() < 1_000_000_000 { first } else { own }
+        }));
+        let starts = traces.iter().zip(&epochs).map(|((_, trace), epoch)| epoch + i128::from(trace.process().started));
+        let start = starts.min().unwrap_or(0);
+
+        let mut files = FxHashMap::<String, Option<String>>::default();
+        for Site { file, .. } in traces.iter().flat_map(|(_, trace)| trace.sites()) {
+            let only = files.entry(base_name(file).to_owned()).or_insert_with(|| Some(file.clone()));
+            only.take_if(|only| only != file);
+        }
+        let part = |((path, trace), epoch)| Part { path, trace, zero: start - epoch, skipped: Cell::new(0) };
+        Self { parts: traces.into_iter().zip(epochs).map(part).collect(), files, progress: Box::new(|_| {}) }
+    }
+
+    /// The files that it has.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.parts.iter().map(|part| &*part.path)
+    }
+
+    /// How many bytes one pass over its events reads.
+    pub fn event_bytes(&self) -> u64 {
+        self.parts.iter().map(|part| part.trace.event_bytes()).sum()
+    }
+
+    /// Has `progress` told of each further number of bytes that are read.
+    pub fn on_progress(&mut self, progress: impl Fn(u64) + 'static) {
+        self.progress = Box::new(progress);
+    }
+
+    /// What is missing from the traces, and why. Some of it is known only once they have been read.
+    pub fn warnings(&self) -> Vec<String> {
+        self.processes().flat_map(Process::warnings).collect()
+    }
+
+    pub(crate) fn processes(&self) -> impl ExactSizeIterator<Item = Process<'_>> {
+        self.parts.iter().enumerate().map(|(index, part)| Process { index, run: self, part })
+    }
+
+    /// A file's base name, if that is enough to tell it from the others.
+    pub(crate) fn short_file<'a>(&self, file: &'a str) -> &'a str {
+        if matches!(self.files.get(base_name(file)), Some(None)) { file } else { base_name(file) }
+    }
+
+    /// `file:line`, or the best that is known.
+    pub(crate) fn place(&self, site: Option<&Site>) -> String {
+        match site {
+            None => String::new(),
+            Some(Site { file, function, .. }) if file.is_empty() => words::symbol(function),
+            Some(Site { file, line: 0, function }) if function.is_empty() => self.short_file(file).to_owned(),
+            Some(Site { file, line: 0, function }) => {
+                format!("{} ({})", words::symbol(function), self.short_file(file))
+            }
+            Some(Site { file, line, .. }) => format!("{}:{line}", self.short_file(file)),
+        }
+    }
+}
+
+impl<'a> Process<'a> {
+    pub(crate) fn trace(self) -> &'a Trace {
+        &self.part.trace
+    }
+
+    /// Such as "rank 2" or "process 4711".
+    pub(crate) fn label(self) -> String {
+        let offload_trace::Process { id, rank, .. } = *self.trace().process();
+        let is_only = |rank| self.run.parts.iter().filter(|part| part.trace.process().rank == Some(rank)).count() == 1;
+        match rank {
+            Some(rank) if is_only(rank) => format!("rank {rank}"),
+            Some(rank) => format!("rank {rank} process {id}"),
+            None => format!("process {id}"),
+        }
+    }
+
+    pub(crate) fn name(self, id: NameId) -> Option<&'a Name> {
+        self.trace().names().get((id.0 as usize).checked_sub(1)?)
+    }
+
+    pub(crate) fn site(self, id: SiteId) -> Option<&'a Site> {
+        self.trace().sites().get((id.0 as usize).checked_sub(1)?)
+    }
+
+    /// A name as people know it; empty if there is none.
+    pub(crate) fn text(self, id: NameId) -> String {
+        self.name(id).map(|name| words::symbol(&name.text)).unwrap_or_default()
+    }
+
+    pub(crate) fn place(self, id: SiteId) -> String {
+        self.run.place(self.site(id))
+    }
+
+    /// Such as "omp target" or "upload x".
+    pub(crate) fn title(self, event: &Event) -> String {
+        let activity = words::activity(event.language, event.activity);
+        match self.text(event.name) {
+            _ if event.activity.is_construct() => format!("{} {activity}", words::sentinel(event.language)),
+            name if name.is_empty() || event.activity == Activity::Initialize => activity.to_owned(),
+            name if event.activity == Activity::Load => format!("{activity} {}", base_name(&name)),
+            name => format!("{activity} {name}"),
+        }
+    }
+
+    /// Shows each event to `visit`, with the run's times and device numbers.
+    #[inline(always)]
+    pub(crate) fn read(self, mut visit: impl FnMut(&Timed) -> Result<()>) -> Result<()> {
+        const LAST_TIME: i128 = 1 << 62;
+        let Part { path, trace, zero, skipped } = self.part;
+        let unreadable = |cause| Error::Trace { path: path.clone(), cause };
+        let shift = |time: &mut u64| *time = (i128::from(*time) - zero).clamp(0, LAST_TIME) as u64;
+        let (mut events, mut reported, mut numbering) = (trace.events().map_err(unreadable)?, 0, Numbering::default());
+        while let Some(timed) = events.next() {
+            let mut timed = timed.map_err(unreadable)?;
+            shift(&mut timed.time);
+            numbering.apply(self, &mut timed.event);
+            if timed.event.phase == Phase::Executed {
+                shift(&mut timed.event.execution.start);
+                shift(&mut timed.event.execution.end);
+            }
+            visit(&timed)?;
+            if events.bytes_read() != reported {
+                (self.run.progress)(events.bytes_read() - std::mem::replace(&mut reported, events.bytes_read()));
+            }
+        }
+        skipped.set(events.skipped());
+        Ok(())
+    }
+
+    fn warnings(self) -> Vec<String> {
+        let (status, path, mut warnings) = (self.trace().status(), self.part.path.display(), Vec::new());
+        if status.missing_bytes > 0 {
+            let missing = words::counted(status.missing_bytes, "byte");
+            warnings.push(format!("{path} is truncated, by {missing}; it is read up to the cut"));
+        }
+        if let Some(cause) = status.failure.map(std::io::Error::from_raw_os_error) {
+            warnings
+                .push(format!("{path} lacks {}, as writing it failed: {cause}", words::counted(status.lost, "event")));
+        }
+        if status.state == State::Unfinished {
+            let how = match status.ending {
+                Some(Ending::Killed(signal)) => format!("was killed by signal {signal}{}", signal_name(signal)),
+                Some(Ending::Exited(status)) => format!("left by _exit or exec, and ended with status {status}"),
+                None => "is still running, or did not reach its end".to_owned(),
+            };
+            warnings.push(format!("the run was cut short: {} {how}; the events up to then are here", self.label()));
+        }
+        if self.part.skipped.get() > 0 {
+            let skipped = words::counted(self.part.skipped.get(), "record");
+            warnings
+                .push(format!("{path} has {skipped} that only a newer offload knows, and that this one passes over"));
+        }
+        warnings
+    }
+}
+
+fn signal_name(signal: u8) -> &'static str {
+    match signal {
+        2 => " (SIGINT)",
+        6 => " (SIGABRT)",
+        7 => " (SIGBUS)",
+        8 => " (SIGFPE)",
+        9 => " (SIGKILL)",
+        11 => " (SIGSEGV)",
+        15 => " (SIGTERM)",
+        _ => "",
+    }
+}

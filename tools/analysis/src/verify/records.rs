@@ -1,0 +1,99 @@
+//! The rules on devices' own times. A record may come on any thread, before or long after its operation's end.
+
+use super::findings::Findings;
+use super::rules::{IDS_RESOLVE, QUEUE_ORDER, RECORDS_AGREE};
+use offload_trace::{Activity, Event, Flags, Language, Phase, Timed};
+use rustc_hash::FxHashMap;
+
+/// How far a device's clock, once translated, may be from the host's.
+const CLOCK_SLACK: u64 = 1_000_000;
+/// How far two of one device's times may be from their true order.
+const ORDER_SLACK: u64 = 10_000;
+
+/// A language, a device, a thread, and the queue if the thread does not wait.
+type Line = (Language, i32, u32, Option<u16>);
+
+/// An operation, and its place among all that were submitted.
+#[derive(Clone, Copy)]
+struct Submitted {
+    begin: Timed,
+    serial: u64,
+    is_in_line: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Records {
+    awaited: FxHashMap<(Language, u64), Submitted>,
+    /// The last operation on each line whose record has come, and that record.
+    last: FxHashMap<Line, (Submitted, Timed)>,
+    submitted: u64,
+}
+
+/// acc_prof's completions give only the event, and it has none for a copy between devices.
+fn agrees(callback: &Event, record: &Event) -> bool {
+    let activity = match (callback.language, callback.activity) {
+        (Language::OpenAcc, Activity::PeerCopy) => Activity::Upload,
+        (_, activity) => activity,
+    };
+    let has_same_data =
+        callback.bytes == record.bytes && (callback.address == record.address || activity == Activity::Allocate);
+    (activity, callback.device) == (record.activity, record.device)
+        && (has_same_data || callback.language == Language::OpenAcc)
+}
+
+impl Records {
+    /// `around` has the calls that the event is inside.
+    pub(super) fn check(&mut self, timed: &Timed, around: &[Timed], findings: &mut Findings<'_>) {
+        let (event, key) = (&timed.event, (timed.event.language, timed.event.id));
+        match event.phase {
+            Phase::Begin | Phase::Instant if event.flags.contains(Flags::TIMED) => {
+                self.submitted += 1;
+                // What a kernel or a callback submits is no part of the sequence that it interrupts.
+                let interrupts = |outer: &Timed| outer.event.activity.is_queued();
+                let is_in_line = event.activity.is_queued() && !around.iter().any(interrupts);
+                self.awaited.insert(key, Submitted { begin: *timed, serial: self.submitted, is_in_line });
+            }
+            // An allocation that fails has no record.
+            Phase::End if event.activity == Activity::Allocate && event.address == 0 => _ = self.awaited.remove(&key),
+            Phase::Executed => match self.awaited.remove(&key) {
+                Some(submitted) => self.compare(submitted, timed, findings),
+                None => findings.add(IDS_RESOLVE, "a record is for no operation that awaits one", &[timed]),
+            },
+            _ => {}
+        }
+    }
+
+    fn compare(&mut self, submitted: Submitted, record: &Timed, findings: &mut Findings<'_>) {
+        let (begin, time) = (&submitted.begin, record.event.execution);
+        let problems = [
+            (!agrees(&begin.event, &record.event), "a record differs from its callback"),
+            (time.end < time.start, "a record ends before it starts"),
+            (time.start + CLOCK_SLACK < begin.time, "a record starts before its operation was submitted"),
+            (record.time + CLOCK_SLACK < time.end, "a record ends after it was delivered"),
+        ];
+        problems
+            .iter()
+            .filter(|(is_so, _)| *is_so)
+            .for_each(|(_, problem)| findings.add(RECORDS_AGREE, problem, &[begin, record]));
+        if !submitted.is_in_line {
+            return;
+        }
+        let line =
+            (begin.event.language, begin.event.device, begin.thread.id, begin.event.queue.map(|queue| queue.position));
+        let Some(other) = self.last.insert(line, (submitted, *record)) else { return };
+        let own = (submitted, *record);
+        let (first, second) = if other.0.serial < submitted.serial { (other, own) } else { (own, other) };
+        if second.1.event.execution.start + ORDER_SLACK < first.1.event.execution.end {
+            let involved = [&first.0.begin, &second.0.begin, &first.1, &second.1];
+            findings.add(QUEUE_ORDER, "work starts before the work ahead of it has ended", &involved);
+        }
+    }
+
+    pub(super) fn finish(self, findings: &mut Findings<'_>) {
+        let mut missing = Vec::from_iter(self.awaited.into_values());
+        missing.sort_by_key(|submitted| submitted.serial);
+        missing
+            .iter()
+            .for_each(|submitted| findings.add(RECORDS_AGREE, "an operation has no record", &[&submitted.begin]));
+    }
+}

@@ -1,0 +1,119 @@
+//! `offload report`, `export` and `verify`.
+
+use crate::{output, print, record, tell, warn};
+use anyhow::Result;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use offload_analysis::{Run, chrome, html, otf2, report, verify};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+/// The rows of a table that fit on a screen with the others.
+const ROWS: usize = 10;
+/// Less than this is read in the blink of an eye.
+const BYTES_WORTH_A_BAR: u64 = 8 << 20;
+
+#[derive(clap::Args)]
+struct Input {
+    /// The trace; those of its other ranks and children are found beside it
+    #[arg(value_name = "TRACE", default_value = record::DEFAULT_TRACE)]
+    traces: Vec<PathBuf>,
+}
+
+/// Lets `read` go through the run, with a progress bar if standard error is a terminal.
+pub(crate) fn with_progress<T>(run: &mut Run, read: impl FnOnce(&Run) -> T) -> T {
+    let bar =
+        if run.event_bytes() < BYTES_WORTH_A_BAR { ProgressBar::hidden() } else { ProgressBar::new(run.event_bytes()) };
+    let style =
+        ProgressStyle::with_template("Reading the trace {wide_bar} {percent:>3}%").expect("the template is valid");
+    let bar = bar.with_style(style).with_finish(ProgressFinish::AndClear);
+    let theirs = bar.clone();
+    run.on_progress(move |bytes| theirs.inc(bytes));
+    let result = read(run);
+    bar.finish_and_clear();
+    result
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Report {
+    #[command(flatten)]
+    input: Input,
+    /// Print everything, as JSON
+    #[arg(long)]
+    json: bool,
+    /// Write a page with a timeline and the tables, instead of printing them
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Print every row, not only the first 10 of each table
+    #[arg(long)]
+    all: bool,
+}
+
+impl Report {
+    pub(crate) fn execute(&self) -> Result<()> {
+        let report = with_progress(&mut Run::open(&self.input.traces)?, |run| match &self.html {
+            Some(page) => output::file(page, |out| html::write(run, out)),
+            None => Ok(Some(report::Report::of(run)?)),
+        })?;
+        let Some(report) = report else { return Ok(()) };
+        match &self.html {
+            _ if self.json => print(&report.json())?,
+            Some(page) => tell(&format!("wrote {}; open it in a browser", page.display())),
+            None => print(&report.text(if self.all { usize::MAX } else { ROWS }))?,
+        }
+        warn(report.warnings());
+        Ok(())
+    }
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    /// A JSON file, for Perfetto
+    Chrome,
+    /// A folder, for Vampir
+    Otf2,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Export {
+    #[command(flatten)]
+    input: Input,
+    /// The format to write
+    #[arg(long)]
+    format: Format,
+    /// The file or folder to write; for JSON, - is standard output
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+}
+
+impl Export {
+    pub(crate) fn execute(&self) -> Result<()> {
+        let mut run = Run::open(&self.input.traces)?;
+        with_progress(&mut run, |run| match self.format {
+            Format::Chrome => output::file(&self.output, |out| chrome::write(run, out)).map(drop),
+            Format::Otf2 => output::folder(&self.output, &otf2::ENTRIES, |folder| otf2::write(run, folder)),
+        })?;
+        warn(&run.warnings());
+        Ok(())
+    }
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Verify {
+    #[command(flatten)]
+    input: Input,
+    /// List the rules, and the specifications that they follow from
+    #[arg(long, conflicts_with = "traces")]
+    rules: bool,
+}
+
+impl Verify {
+    pub(crate) fn execute(&self) -> Result<ExitCode> {
+        if self.rules {
+            return print(&verify::catalogue()).map(|()| ExitCode::SUCCESS);
+        }
+        let verdict = with_progress(&mut Run::open(&self.input.traces)?, verify::Verdict::of)?;
+        print(&verdict.text())?;
+        warn(&verdict.warnings);
+        Ok(if verdict.violations.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    }
+}

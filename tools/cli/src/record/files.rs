@@ -1,0 +1,79 @@
+//! The files that one `offload record` answers for. Under a launcher, each rank has its own `offload record`.
+
+use crate::output::folder_of;
+use anyhow::{Context, Result, ensure};
+use offload_trace::family::{self, Member};
+use offload_trace::{Process, Rank, Writer, is_trace};
+use std::fs;
+use std::path::{Path, PathBuf};
+use tempfile::TempDir;
+
+pub(super) struct Files<'a> {
+    pub(super) base: &'a Path,
+    pub(super) rank: Option<Rank>,
+}
+
+/// An earlier run's files. They are deleted when this is dropped.
+pub(super) struct Replaced {
+    _folder: TempDir,
+    moves: Vec<(PathBuf, PathBuf)>,
+}
+
+impl Replaced {
+    pub(super) fn restore(self) {
+        self.moves.iter().for_each(|(original, aside)| _ = fs::rename(aside, original));
+    }
+}
+
+impl Files<'_> {
+    /// The first rank also answers for the files that no rank of this job does.
+    fn list(&self) -> std::io::Result<Vec<PathBuf>> {
+        let is_ours = |member: &Member| match self.rank {
+            None => true,
+            Some(Rank { number, count, .. }) => member.rank.filter(|&rank| rank < count).unwrap_or(0) == number,
+        };
+        Ok(family::members(self.base)?.into_iter().filter(is_ours).map(|member| member.path).collect())
+    }
+
+    /// Makes way for this run, and proves that the folder can be written.
+    pub(super) fn set_old_aside(&self) -> Result<Replaced> {
+        let (base, folder) = (self.base.display(), folder_of(self.base));
+        ensure!(
+            !self.base.is_dir(),
+            "{base} is a folder; name a file, such as {}",
+            self.base.join("run.trace").display()
+        );
+        let old = self.list().with_context(|| format!("cannot record into the folder {}", folder.display()))?;
+        for path in &old {
+            let is_empty = path.metadata().is_ok_and(|file| file.is_file() && file.len() == 0);
+            ensure!(
+                is_trace(path) || is_empty,
+                "{} exists and is not a trace; name another file with -o",
+                path.display()
+            );
+        }
+        let aside = tempfile::Builder::new().prefix(".offload-").tempdir_in(folder);
+        let aside = aside.with_context(|| format!("cannot make a file beside {base}"))?;
+        let moves =
+            old.into_iter().enumerate().map(|(index, path)| (path, aside.path().join(index.to_string()))).collect();
+        let replaced = Replaced { _folder: aside, moves };
+        match replaced.moves.iter().try_for_each(|(original, aside)| fs::rename(original, aside)) {
+            Ok(()) => Ok(replaced),
+            Err(error) => {
+                replaced.restore();
+                Err(error).with_context(|| format!("cannot replace the old trace {base}"))
+            }
+        }
+    }
+
+    /// What the run left. If that is nothing, it is a trace without events, which `process` describes.
+    pub(super) fn collect(&self, process: &Process) -> Result<Vec<PathBuf>> {
+        let found = self.list()?;
+        if !found.is_empty() {
+            return Ok(found);
+        }
+        let (path, file) = family::create(self.base, process.rank)?;
+        Writer::new(file, process, |_| {})?.finish();
+        Ok(vec![path])
+    }
+}

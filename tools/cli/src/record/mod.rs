@@ -1,0 +1,116 @@
+//! `offload record`.
+
+mod child;
+mod files;
+
+use crate::run::{self, Failure};
+use crate::{inspect, libdir, tell, warn};
+use anyhow::{Context, Result, ensure};
+use files::Files;
+use offload_analysis::report::Report;
+use offload_analysis::{Run, printable};
+use offload_trace::{Ending, Process, Rank, Trace, family};
+use std::path::PathBuf;
+use std::process::{Command, ExitCode};
+
+pub(crate) const DEFAULT_TRACE: &str = "offload.trace";
+
+#[derive(clap::Args)]
+pub(crate) struct Options {
+    /// The trace to write; each MPI rank and child process adds its own ending to the name
+    #[arg(short, long, value_name = "TRACE", default_value = DEFAULT_TRACE)]
+    output: PathBuf,
+    /// Leave the program on the runtime that it is linked to, such as LLVM's or libgomp
+    #[arg(long, conflicts_with_all = ["tools", "spread"])]
+    system_runtime: bool,
+    /// Record OMPT's buffer records on CPU devices too, for `verify` to compare with the callbacks
+    #[arg(long)]
+    buffers: bool,
+    /// Print no summary
+    #[arg(short, long)]
+    quiet: bool,
+    #[command(flatten)]
+    program: run::Options,
+}
+
+pub(crate) fn execute(options: &Options) -> Result<ExitCode, Failure> {
+    let mut command = options.command()?;
+    let files = Files { base: &options.output, rank: Rank::from_environment() };
+    let (replaced, mut process) = (files.set_old_aside()?, Process::current());
+    let running = match child::start(&mut command) {
+        Ok(running) => running,
+        Err(error) => {
+            replaced.restore();
+            return Err(options.program.refusal(&error));
+        }
+    };
+    drop(replaced);
+    let words = [command.get_program()].into_iter().chain(command.get_args()).map(|word| word.to_string_lossy());
+    (process.id, process.command) = (running.child.id(), Vec::from_iter(words).join(" "));
+    let ending = running.wait().context("cannot wait for the program")?;
+    if let Err(error) = options.conclude(&files, &process, ending) {
+        warn(&[format!("there is no summary of {}: {error:#}", options.output.display())]);
+    }
+    Ok(child::imitate(ending))
+}
+
+impl Options {
+    fn command(&self) -> Result<Command> {
+        ensure!(
+            !run::are_openmp_tools_disabled(),
+            "OMP_TOOL is set to disabled, so OpenMP would not be recorded; unset it"
+        );
+        let recorder = libdir::prepare()?.join(libdir::RECORDER);
+        let mut command = if self.system_runtime {
+            let mut command = self.program.as_linked();
+            command.env("OMP_TOOL_LIBRARIES", &recorder).env("ACC_PROFLIB", &recorder);
+            command
+        } else {
+            self.program.on_this_runtime(Some(recorder))?
+        };
+        // The program may change its folder before its first event.
+        command.env(family::VARIABLE, std::path::absolute(&self.output).context("the trace needs a name")?);
+        if self.buffers {
+            command.env(family::BUFFERS_VARIABLE, "1");
+        }
+        Ok(command)
+    }
+
+    fn conclude(&self, files: &Files<'_>, process: &Process, ending: Ending) -> Result<()> {
+        let paths = files.collect(process)?;
+        for path in &paths {
+            let trace = Trace::open(path);
+            if trace.is_ok_and(|trace| trace.process().id == process.id && trace.process().host == process.host) {
+                offload_trace::note_ending(path, ending)?;
+            }
+        }
+        let mut run = Run::of_files(paths)?;
+        if self.quiet {
+            warn(&run.warnings());
+            return Ok(());
+        }
+        let (report, base) = (inspect::with_progress(&mut run, Report::of)?, printable(&self.output.to_string_lossy()));
+        let argument = if self.output == *DEFAULT_TRACE { String::new() } else { format!(" {base}") };
+        tell(&match (files.rank, report.summary()) {
+            (Some(rank), _) if rank.number > 0 => format!("rank {} recorded {}", rank.number, report.extent()),
+            (Some(_), _) => format!("rank 0 recorded {}; `offload report{argument}` shows all ranks", report.extent()),
+            (None, Some(summary)) => format!(
+                "recorded {} to {base}\n\n{summary}\n\nSee more with `offload report{argument}`, and a timeline by adding `--html FILE`.",
+                report.extent()
+            ),
+            (None, None) => {
+                format!("recorded {} to {base}, and no kernel or copy among them{}", report.extent(), self.hint())
+            }
+        });
+        warn(report.warnings());
+        Ok(())
+    }
+
+    fn hint(&self) -> &'static str {
+        if self.system_runtime {
+            "; libgomp reports none on the host, and LLVM's runtime none unless its libomp.so is on the library path"
+        } else {
+            "; was the program built with -fopenmp-targets or -fopenacc?"
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! The `_emi` callbacks for constructs, data operations and kernels.
+
+use super::{buffers, source_info};
+use crate::local::{Local, Text, record};
+use offload_trace::{Activity, Event, Flags, Language, Phase, SiteId};
+use std::cell::Cell;
+use std::ffi::{c_int, c_uint};
+
+pub(super) const TARGET: c_uint = 33;
+pub(super) const DATA_OP: c_uint = 34;
+pub(super) const SUBMIT: c_uint = 35;
+
+const NOWAIT_REGION: c_int = 8;
+const ASYNC_OPERATION: c_int = 16;
+
+/// A word that the runtime keeps for the tool.
+type Word<'a> = Option<&'a Cell<u64>>;
+
+// A kernel's callback does not say which device it is for.
+thread_local!(static CONSTRUCT_DEVICE: Cell<c_int> = const { Cell::new(offload_trace::UNKNOWN_DEVICE) });
+
+#[inline(always)]
+fn phase(endpoint: c_int) -> Phase {
+    match endpoint {
+        1 => Phase::Begin,
+        2 => Phase::End,
+        _ => Phase::Instant,
+    }
+}
+
+#[inline(always)]
+fn value(word: Word<'_>) -> u64 {
+    word.map_or(0, Cell::get)
+}
+
+/// OMPT leaves it to the tool to put an id in the word, for the runtime to hand back later.
+#[inline(always)]
+fn identify(local: &mut Local, word: Word<'_>) -> u64 {
+    word.inspect(|word| word.set(local.new_id()));
+    value(word)
+}
+
+#[inline(always)]
+fn deferred_if(is_deferred: bool) -> Flags {
+    if is_deferred { Flags::DEFERRED } else { Flags::empty() }
+}
+
+pub(super) extern "C" fn target(
+    kind: c_int,
+    endpoint: c_int,
+    device: c_int,
+    _: usize,
+    _: usize,
+    region: Word<'_>,
+    code: usize,
+) {
+    let activity = match kind & !NOWAIT_REGION {
+        1 => Activity::Compute,
+        2 => Activity::EnterData,
+        3 => Activity::ExitData,
+        4 => Activity::Update,
+        _ => return,
+    };
+    let event = Event::new(phase(endpoint), Language::OpenMp, activity, device);
+    if event.phase == Phase::End {
+        buffers::flush(device);
+        return record(|_| Event { id: value(region), phase: Phase::End, ..event });
+    }
+    CONSTRUCT_DEVICE.set(device);
+    let info = source_info::current();
+    record(|local| Event {
+        id: identify(local, region),
+        site: if info.file == Text::NONE {
+            local.caller(code)
+        } else {
+            local.site(info.file, info.line, info.function)
+        },
+        flags: deferred_if(kind & NOWAIT_REGION != 0),
+        ..event
+    });
+}
+
+/// One end of a data operation: an address, and the device that it is on.
+pub(super) type End = (u64, c_int);
+
+/// Gives the event without its ids and names, and with the device's end and the host's told apart.
+#[inline(always)]
+pub(super) fn data_event(phase: Phase, kind: c_int, from: End, to: End, bytes: u64) -> Option<Event> {
+    let (activity, (address, device), (host, peer)) = match kind & !ASYNC_OPERATION {
+        1 => (Activity::Allocate, to, from),
+        2 | 3 if super::is_device(from.1) && super::is_device(to.1) => (Activity::PeerCopy, from, to),
+        2 => (Activity::Upload, to, from),
+        3 => (Activity::Download, from, to),
+        4 => (Activity::Free, from, to),
+        5 => (Activity::Associate, to, from),
+        6 => (Activity::Disassociate, to, from),
+        8 => (Activity::Fill, to, from),
+        _ => return None,
+    };
+    let peer = if activity == Activity::PeerCopy { peer } else { 0 };
+    Some(Event { address, host, bytes, peer, ..Event::new(phase, Language::OpenMp, activity, device) })
+}
+
+pub(super) extern "C" fn data_operation(
+    endpoint: c_int,
+    _: usize,
+    region: Word<'_>,
+    operation: Word<'_>,
+    kind: c_int,
+    from: u64,
+    from_device: c_int,
+    to: u64,
+    to_device: c_int,
+    bytes: u64,
+    code: usize,
+) {
+    let Some(event) = data_event(phase(endpoint), kind, (from, from_device), (to, to_device), bytes) else { return };
+    if event.phase == Phase::End {
+        let address = if event.activity == Activity::Allocate { event.address } else { 0 };
+        return record(|_| Event { id: value(operation), address, phase: Phase::End, ..event });
+    }
+    let (info, parent) = (source_info::current(), value(region));
+    record(|local| Event {
+        id: identify(local, operation),
+        parent,
+        site: if parent == 0 { local.caller(code) } else { SiteId::NONE },
+        name: local.variable(info.variable, info.declared_at, event.host as usize),
+        flags: buffers::flags(event.device) | deferred_if(kind & ASYNC_OPERATION != 0),
+        ..event
+    });
+}
+
+pub(super) extern "C" fn submit(endpoint: c_int, region: Word<'_>, operation: Word<'_>, teams: c_uint) {
+    let event = Event::new(phase(endpoint), Language::OpenMp, Activity::Kernel, CONSTRUCT_DEVICE.get());
+    if event.phase == Phase::End {
+        return record(|_| Event { id: value(operation), phase: Phase::End, ..event });
+    }
+    let info = source_info::current();
+    record(|local| Event {
+        id: identify(local, operation),
+        parent: value(region),
+        bytes: teams.into(),
+        name: local.name(info.kernel, Text::NONE),
+        flags: buffers::flags(event.device),
+        ..event
+    });
+}

@@ -1,0 +1,149 @@
+//! The acc_prof side, with the layouts of gcc's `acc_prof.h`. It leaves `tool_info` to other tools, which share it.
+
+use crate::local::{Text, record};
+use crate::recording;
+use frontend::loader::function_at;
+use offload_trace::{Activity, Event, Flags, HOST, Interval, Language, Phase, Queue, UNKNOWN_DEVICE};
+use std::ffi::{c_char, c_int};
+use std::sync::OnceLock;
+
+/// The start of `acc_prof_info`.
+#[repr(C)]
+struct ProfInfo {
+    event: c_int,
+    valid_bytes: c_int,
+    version: c_int,
+    device_type: c_int,
+    device_number: c_int,
+    thread: c_int,
+    queue_number: isize,
+    queue_position: isize,
+    file: Text,
+    function: Text,
+    line: c_int,
+}
+
+/// `acc_event_info`.
+#[repr(C)]
+struct EventInfo {
+    event: c_int,
+    valid_bytes: c_int,
+    construct: c_int,
+    is_implicit: c_int,
+    tool_info: usize,
+    /// Only for data and launch events.
+    detail: Detail,
+}
+
+/// For a launch, the size is the number of gangs, and the addresses are other sizes.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Detail {
+    name: Text,
+    size: u64,
+    host: u64,
+    address: u64,
+}
+
+type Callback = unsafe extern "C" fn(&ProfInfo, *const EventInfo, usize);
+type Completion = extern "C" fn(event: c_int, device: c_int, id: u64, start: u64, end: u64);
+
+const HOST_TYPE: c_int = 2;
+
+/// `accx_get_operation_id`, on a runtime that reports completions.
+static OPERATION_ID: OnceLock<extern "C" fn() -> u64> = OnceLock::new();
+
+/// What an `acc_event_t` stands for.
+#[inline(always)]
+fn meaning(event: c_int) -> Option<(Activity, Phase)> {
+    use Activity::*;
+    const FIRST_PAIRS: [Activity; 2] = [Initialize, Finalize];
+    const INSTANTS: [Activity; 5] = [Shutdown, Associate, Disassociate, Allocate, Free];
+    const PAIRS: [Activity; 8] = [EnterData, ExitData, Update, Compute, Kernel, Upload, Download, Wait];
+    let paired =
+        |pairs: &[Activity], index: usize| Some((*pairs.get(index / 2)?, [Phase::Begin, Phase::End][index % 2]));
+    match event as usize {
+        0 => None,
+        index @ 1..5 => paired(&FIRST_PAIRS, index - 1),
+        index @ 5..10 => Some((INSTANTS[index - 5], Phase::Instant)),
+        index => paired(&PAIRS, index - 10),
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn acc_register_library(
+    register: extern "C" fn(c_int, Callback, c_int),
+    _: usize,
+    lookup: Option<extern "C" fn(*const c_char) -> usize>,
+) {
+    if !crate::is_wanted() {
+        return;
+    }
+    let [watch, id] = [c"accx_register_completion", c"accx_get_operation_id"]
+        .map(|name| lookup.map_or(0, |lookup| lookup(name.as_ptr())));
+    // SAFETY: these are the types that the extension's header gives them.
+    if let Some((watch, id)) = unsafe { function_at::<extern "C" fn(Completion) -> c_int>(watch).zip(function_at(id)) }
+        && watch(completed) != 0
+    {
+        _ = OPERATION_ID.set(id);
+    }
+    (1..).take_while(|&event| meaning(event).is_some()).for_each(|event| register(event, heard, 0));
+}
+
+fn device_kind(device_type: c_int) -> &'static str {
+    match device_type {
+        HOST_TYPE => "host",
+        3 => "cpu",
+        5 => "cuda",
+        8 => "hip",
+        _ => "",
+    }
+}
+
+/// # Safety
+/// `info` must be the kind of information that the event has.
+unsafe extern "C" fn heard(prof: &ProfInfo, info: *const EventInfo, _: usize) {
+    let Some((activity, phase)) = meaning(prof.event) else { return };
+    if matches!(activity, Activity::Finalize | Activity::Shutdown) && !recording::has_begun() {
+        return;
+    }
+    let is_host = prof.device_type == HOST_TYPE || prof.device_number < 0 || activity == Activity::Shutdown;
+    let mut event = Event::new(phase, Language::OpenAcc, activity, if is_host { HOST } else { prof.device_number });
+    if let Some(operation_id) = OPERATION_ID.get().filter(|_| activity.is_queued()) {
+        (event.id, event.flags) = (operation_id(), Flags::TIMED);
+    }
+    // SAFETY: the caller vouches for it.
+    let (is_implicit, detail) = unsafe { ((*info).is_implicit != 0, activity.is_operation().then(|| (*info).detail)) };
+    event.flags.set(Flags::IMPLICIT, is_implicit);
+    let position = u16::try_from(prof.queue_position).ok();
+    event.queue = position.map(|position| Queue { position, number: prof.queue_number as i32 });
+    match detail {
+        Some(Detail { size, .. }) if activity == Activity::Kernel => event.bytes = size,
+        // The interface has no event for a copy between devices, and does not say where one is from.
+        Some(Detail { size, host: 0, address, .. }) if activity == Activity::Upload => {
+            (event.activity, event.bytes, event.host, event.peer) = (Activity::PeerCopy, size, address, UNKNOWN_DEVICE);
+        }
+        Some(Detail { size, host, address, .. }) => (event.bytes, event.host, event.address) = (size, host, address),
+        None if activity == Activity::Initialize => event.bytes = prof.device_number.max(0) as u64,
+        None => {}
+    }
+    if phase == Phase::End {
+        return record(|_| Event { address: 0, phase: Phase::End, ..event });
+    }
+    record(|local| Event {
+        site: local.site(prof.file, prof.line.max(0) as u32, prof.function),
+        name: match detail {
+            Some(detail) => local.variable(detail.name, Text::NONE, event.host as usize),
+            None if activity == Activity::Initialize => local.passing_name(device_kind(prof.device_type)),
+            None => event.name,
+        },
+        ..event
+    });
+}
+
+extern "C" fn completed(event: c_int, device: c_int, id: u64, start: u64, end: u64) {
+    if let Some((activity, _)) = meaning(event) {
+        let event = Event::new(Phase::Executed, Language::OpenAcc, activity, device);
+        record(|_| Event { id, execution: Interval { start, end }, ..event });
+    }
+}

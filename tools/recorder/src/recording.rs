@@ -1,0 +1,106 @@
+//! This process's trace. It is made at the first event, so that shells and launchers leave none.
+
+use crate::local::Local;
+use crate::profile::Profile;
+use crate::symbols::Symbols;
+use frontend::line;
+use offload_trace::{Origin, Process, Writer, family};
+use std::io;
+use std::path::PathBuf;
+use std::ptr;
+use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering};
+use std::sync::{Mutex, OnceLock};
+
+pub(crate) struct Recording {
+    pub(crate) writer: Writer,
+    pub(crate) symbols: Symbols,
+    /// What threads that have ended left for others.
+    pub(crate) spare: Mutex<Vec<&'static mut Local>>,
+    profile: Option<Profile>,
+}
+
+/// A forked child replaces all of this, locks too, which other threads of its parent may have held.
+struct Slot {
+    origin: Origin,
+    /// `None` if the file could not be made.
+    recording: OnceLock<Option<Recording>>,
+    unrecorded: AtomicU64,
+}
+
+static FIRST: Slot = Slot::new(Origin::Started);
+static CURRENT: AtomicPtr<Slot> = AtomicPtr::new(ptr::from_ref(&FIRST).cast_mut());
+
+impl Slot {
+    const fn new(origin: Origin) -> Self {
+        Self { origin, recording: OnceLock::new(), unrecorded: AtomicU64::new(0) }
+    }
+
+    fn current() -> &'static Self {
+        // SAFETY: it points at a static or a leaked slot.
+        unsafe { &*CURRENT.load(Ordering::Acquire) }
+    }
+}
+
+pub(crate) fn path_in(variable: &str) -> Option<PathBuf> {
+    std::path::absolute(std::env::var_os(variable)?).ok()
+}
+
+/// Whether there has been an event. Those that only end things are not worth a trace of their own.
+pub(crate) fn has_begun() -> bool {
+    Slot::current().recording.get().is_some()
+}
+
+/// Gives the recording for an event, or counts the event as lost.
+pub(crate) fn begin() -> Option<&'static Recording> {
+    let slot = Slot::current();
+    let complain = |error: &io::Error| line(format_args!("warning: nothing is recorded: {error}"));
+    let recording = slot.recording.get_or_init(|| Recording::new(slot.origin).inspect_err(complain).ok());
+    if recording.is_none() {
+        slot.unrecorded.fetch_add(1, Ordering::Relaxed);
+    }
+    recording.as_ref()
+}
+
+pub(crate) fn forget() {
+    let origin = if has_begun() { Origin::Forked } else { Slot::current().origin };
+    CURRENT.store(Box::leak(Box::new(Slot::new(origin))), Ordering::Release);
+}
+
+pub(crate) extern "C" fn finish() {
+    let slot = Slot::current();
+    let mut lost = slot.unrecorded.load(Ordering::Relaxed);
+    if let Some(Some(recording)) = slot.recording.get() {
+        recording.writer.finish();
+        lost += recording.writer.lost();
+        recording.profile.as_ref().inspect(|profile| profile.write());
+    }
+    if lost > 0 {
+        line(format_args!("warning: {lost} events of process {} were not recorded", std::process::id()));
+    }
+}
+
+impl Recording {
+    fn new(origin: Origin) -> io::Result<Self> {
+        let process = Process { origin, ..Process::current() };
+        let explain = |path: &PathBuf, error: io::Error| io::Error::other(format!("{}: {error}", path.display()));
+        let mut profile = Profile::claim(process.rank);
+        let (path, file) = match (path_in(family::VARIABLE), &profile) {
+            (Some(base), _) => family::create(&base, process.rank).map_err(|error| explain(&base, error))?,
+            (None, Some(profile)) => {
+                (profile.path.clone(), profile.scratch().map_err(|error| explain(&profile.path, error))?)
+            }
+            (None, None) => return Err(io::Error::other("there is no file to write to")),
+        };
+        if let Some(profile) = &mut profile {
+            profile.trace = Some(file.try_clone()?);
+        }
+        let name = path.display().to_string();
+        let on_failure = move |error: &io::Error| {
+            line(format_args!(
+                "warning: the recording stops here, and the program goes on: cannot write {name}: {error}"
+            ));
+        };
+        let writer = Writer::new(file, &process, on_failure).map_err(|error| explain(&path, error))?;
+        Ok(Self { writer, symbols: Symbols::new(), spare: Mutex::default(), profile })
+    }
+}

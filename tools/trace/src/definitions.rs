@@ -1,0 +1,166 @@
+//! What a trace says only once: its process, and the names and places that events refer to by number.
+
+use crate::varint::{self, Cursor};
+use crate::{Rank, clock};
+
+const PROCESS: u64 = 1;
+const NAME: u64 = 2;
+const SITE: u64 = 3;
+/// Longer texts are cut, so that any definition fits in a chunk.
+const MAX_TEXT: usize = 1 << 16;
+
+/// The number of a [`Name`] in its trace, from 1.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct NameId(pub u32);
+
+/// The number of a [`Site`] in its trace, from 1.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SiteId(pub u32);
+
+impl NameId {
+    /// No name is known.
+    pub const NONE: Self = Self(0);
+}
+
+impl SiteId {
+    /// No place is known.
+    pub const NONE: Self = Self(0);
+}
+
+/// The name of a variable, kernel, device, image or thread.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Name {
+    /// As the program or runtime gave it.
+    pub text: String,
+    /// A variable's `file:line`, if that is known.
+    pub declared_at: String,
+}
+
+/// A place in the program.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Site {
+    /// The source file; without debug information, the binary and the offset in it.
+    pub file: String,
+    /// 0 without debug information.
+    pub line: u32,
+    /// The function, which may be mangled.
+    pub function: String,
+}
+
+/// Where a process's state came from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Origin {
+    /// From its own start, so its trace has all of its history.
+    #[default]
+    Started = 0,
+    /// From a parent that had used devices.
+    Forked = 1,
+}
+
+/// The recorded process.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Process {
+    /// The kernel's id for it.
+    pub id: u32,
+    /// Its rank in a parallel job.
+    pub rank: Option<u32>,
+    /// Whether it inherited its devices.
+    pub origin: Origin,
+    /// When its recording began, by `CLOCK_MONOTONIC`.
+    pub started: u64,
+    /// The same moment, in nanoseconds since 1970.
+    pub calendar: u64,
+    /// Its machine's name.
+    pub host: String,
+    /// Its program and arguments, between spaces.
+    pub command: String,
+}
+
+impl Process {
+    /// The calling process, now.
+    pub fn current() -> Self {
+        let read = |path| String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()).into_owned();
+        Self {
+            id: std::process::id(),
+            rank: Rank::from_environment().map(|rank| rank.number),
+            origin: Origin::Started,
+            host: read("/proc/sys/kernel/hostname").trim_end().to_owned(),
+            command: read("/proc/self/cmdline").trim_end_matches('\0').replace('\0', " "),
+            started: clock::monotonic(),
+            calendar: clock::calendar(),
+        }
+    }
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) enum Definition {
+    Name(Name),
+    Site(Site),
+}
+
+fn record(kind: u64, numbers: &[u64], texts: &[&str]) -> Vec<u8> {
+    let put = |bytes: &mut Vec<u8>, number| varint::encode(number, |byte| bytes.push(byte));
+    let (mut record, mut fields) = (Vec::new(), Vec::new());
+    numbers.iter().for_each(|&number| put(&mut fields, number));
+    for text in texts.iter().map(|text| &text[..text.floor_char_boundary(MAX_TEXT)]) {
+        put(&mut fields, text.len() as u64);
+        fields.extend(text.as_bytes());
+    }
+    put(&mut record, kind);
+    put(&mut record, fields.len() as u64);
+    [record, fields].concat()
+}
+
+impl Process {
+    pub(crate) fn encode(&self) -> Vec<u8> {
+        let rank = self.rank.map_or(0, |rank| u64::from(rank) + 1);
+        let numbers = [self.id.into(), rank, self.origin as u64, self.started, self.calendar];
+        record(PROCESS, &numbers, &[&self.host, &self.command])
+    }
+}
+
+impl Definition {
+    pub(crate) fn encode(&self) -> Vec<u8> {
+        match self {
+            Self::Name(name) => record(NAME, &[], &[&name.text, &name.declared_at]),
+            Self::Site(site) => record(SITE, &[site.line.into()], &[&site.file, &site.function]),
+        }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Definitions {
+    pub(crate) process: Option<Process>,
+    pub(crate) names: Vec<Name>,
+    pub(crate) sites: Vec<Site>,
+}
+
+impl Definitions {
+    /// `None` if the chunk is malformed.
+    pub(crate) fn decode(&mut self, mut chunk: Cursor<'_>) -> Option<()> {
+        while !chunk.0.is_empty() {
+            let (kind, mut fields) = chunk.record()?;
+            match kind {
+                PROCESS => {
+                    self.process = Some(Process {
+                        id: fields.field()? as u32,
+                        rank: fields.field()?.checked_sub(1).map(|rank| rank as u32),
+                        origin: if fields.field()? == 0 { Origin::Started } else { Origin::Forked },
+                        started: fields.field()?,
+                        calendar: fields.field()?,
+                        host: fields.text()?,
+                        command: fields.text()?,
+                    });
+                }
+                NAME => self.names.push(Name { text: fields.text()?, declared_at: fields.text()? }),
+                SITE => self.sites.push(Site {
+                    line: fields.field()? as u32,
+                    file: fields.text()?,
+                    function: fields.text()?,
+                }),
+                _ => {}
+            }
+        }
+        Some(())
+    }
+}

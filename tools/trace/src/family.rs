@@ -1,0 +1,71 @@
+//! The names of a run's files. Each process has its own: `TRACE`, or `TRACE.rank3` in a parallel job. One that finds
+//! that name taken adds `.pid4711` to it, and then `-2`, `-3` and so on.
+
+use std::ffi::OsStr;
+use std::fs::File;
+use std::io::{self, ErrorKind};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+/// The variable that tells the recorder where to write.
+pub const VARIABLE: &str = "OFFLOAD_TRACE";
+/// If it is 1, the recorder asks for buffer records even where the callbacks have the same times.
+pub const BUFFERS_VARIABLE: &str = "OFFLOAD_TRACE_BUFFERS";
+
+/// One file of a run.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Member {
+    /// The rank in its name.
+    pub rank: Option<u32>,
+    /// Where it is.
+    pub path: PathBuf,
+}
+
+/// The names that the calling process may take, best first.
+pub fn candidates(base: &Path, rank: Option<u32>) -> impl Iterator<Item = PathBuf> {
+    let (rank, process) = (rank.map(|rank| format!(".rank{rank}")).unwrap_or_default(), std::process::id());
+    (0..).map(move |attempt| {
+        let mut name = base.as_os_str().to_owned();
+        name.push(match attempt {
+            0 => rank.clone(),
+            1 => format!("{rank}.pid{process}"),
+            _ => format!("{rank}.pid{process}-{attempt}"),
+        });
+        name.into()
+    })
+}
+
+/// Makes a new file for the calling process. It never takes over one that exists.
+pub fn create(base: &Path, rank: Option<u32>) -> io::Result<(PathBuf, File)> {
+    let attempt = |path: PathBuf| match File::create_new(&path) {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => None,
+        outcome => Some(outcome.map(|file| (path, file))),
+    };
+    candidates(base, rank).find_map(attempt).expect("the names never run out")
+}
+
+/// The files of the run that was recorded to `base`, by rank.
+pub fn members(base: &Path) -> io::Result<Vec<Member>> {
+    let Some(stem) = base.file_name() else { return Ok(Vec::new()) };
+    let folder = base.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let mut members = Vec::new();
+    for entry in folder.read_dir()? {
+        let name = entry?.file_name();
+        members.extend(rank_in(&name, stem).map(|rank| Member { rank, path: base.with_file_name(name) }));
+    }
+    members.sort();
+    Ok(members)
+}
+
+/// `None` if the name is not of the family.
+fn rank_in(name: &OsStr, stem: &OsStr) -> Option<Option<u32>> {
+    let mut rest = str::from_utf8(name.as_bytes().strip_prefix(stem.as_bytes())?).ok()?;
+    let mut take = |prefix| {
+        let digits = rest.strip_prefix(prefix)?;
+        let (number, after) = digits.split_at(digits.find(|c: char| !c.is_ascii_digit()).unwrap_or(digits.len()));
+        number.parse::<u32>().ok().inspect(|_| rest = after)
+    };
+    let rank = take(".rank");
+    take(".pid").and_then(|_| take("-"));
+    rest.is_empty().then_some(rank)
+}

@@ -1,0 +1,38 @@
+//! The trace file: what it holds, how it is written while a program runs, and how it is read.
+//!
+//! `docs/trace-format.md` specifies the bytes. A [`Writer`] makes one process's file, and gives each thread a
+//! [`Stream`]; a [`Trace`] reads one back. The [`family`] of a run is all of its processes' files.
+//!
+//! ```
+//! use offload_trace::{Activity, Event, Language, Phase, Process, Trace, Writer};
+//!
+//! let file = tempfile::NamedTempFile::new()?;
+//! let writer = Writer::new(file.reopen()?, &Process::current(), |error| eprintln!("{error}"))?;
+//! let name = writer.name("x", "");
+//! let upload = Event { name, bytes: 64, ..Event::new(Phase::Instant, Language::Core, Activity::Upload, 0) };
+//! writer.stream().write(&upload);
+//! writer.finish();
+//!
+//! let trace = Trace::open(file.path())?;
+//! assert_eq!(trace.events()?.next().transpose()?.map(|timed| timed.event), Some(upload));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod clock;
+mod definitions;
+mod event;
+pub mod family;
+mod layout;
+mod rank;
+mod read;
+mod record;
+pub mod varint;
+mod write;
+
+pub use clock::monotonic;
+pub use definitions::{Name, NameId, Origin, Process, Site, SiteId};
+pub use event::{Activity, Event, Flags, HOST, Interval, Language, Phase, Queue, Thread, UNKNOWN_DEVICE};
+pub use layout::{Ending, State, VERSION};
+pub use rank::Rank;
+pub use read::{Error, Events, Status, Timed, Trace, is_trace};
+pub use write::{Stream, Writer, note_ending};

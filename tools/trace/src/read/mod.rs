@@ -1,0 +1,101 @@
+//! Reads a trace. Every length is checked against the file before anything is allocated for it.
+
+mod error;
+mod events;
+mod index;
+mod source;
+
+pub use error::Error;
+pub use events::{Events, Timed};
+
+use crate::layout::MAGIC;
+use crate::{Ending, Name, Process, Site, State};
+use index::Index;
+use source::Source;
+use std::path::Path;
+
+/// How much of its process's life a trace has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Status {
+    /// How far the recording got.
+    pub state: State,
+    /// How the process ended, if `offload record` was its parent.
+    pub ending: Option<Ending>,
+    /// The events that could not be written.
+    pub lost: u64,
+    /// The `errno` that stopped the recording.
+    pub failure: Option<i32>,
+    /// How much has been cut off the file since it was written.
+    pub missing_bytes: u64,
+}
+
+impl Status {
+    /// Whether some threads' events stop sooner than those of others.
+    pub fn has_gaps(&self) -> bool {
+        self.lost > 0 || self.missing_bytes > 0
+    }
+
+    /// Whether it has every event up to the end of the process.
+    pub fn is_whole(&self) -> bool {
+        self.state == State::Finished && !self.has_gaps()
+    }
+}
+
+/// One process's trace, open for reading.
+pub struct Trace {
+    source: Source,
+    index: Index,
+}
+
+impl Trace {
+    /// Reads all but the events. A truncated trace opens, and its [`Status`] says so.
+    pub fn open(path: &Path) -> Result<Self, Error> {
+        Self::new(Source::Path(path.to_owned()))
+    }
+
+    /// Like [`Self::open`], for a trace in memory.
+    pub fn from_bytes(bytes: Vec<u8>) -> Result<Self, Error> {
+        Self::new(Source::Memory(bytes))
+    }
+
+    fn new(source: Source) -> Result<Self, Error> {
+        let index = Index::read(&source.open()?)?;
+        Ok(Self { source, index })
+    }
+
+    /// The recorded process.
+    pub fn process(&self) -> &Process {
+        self.index.definitions.process.as_ref().expect("a trace without one does not open")
+    }
+
+    /// How much of its life is here.
+    pub fn status(&self) -> Status {
+        self.index.status
+    }
+
+    /// The names, the first of which has the number 1. After a cut, events may refer to more.
+    pub fn names(&self) -> &[Name] {
+        &self.index.definitions.names
+    }
+
+    /// Like [`Self::names`], for places.
+    pub fn sites(&self) -> &[Site] {
+        &self.index.definitions.sites
+    }
+
+    /// How much there is for [`Self::events`] to read.
+    pub fn event_bytes(&self) -> u64 {
+        self.index.streams.iter().flatten().map(|chunk| u64::from(chunk.len)).sum()
+    }
+
+    /// Starts to read the events.
+    pub fn events(&self) -> Result<Events<'_>, Error> {
+        Events::new(self.source.open()?, &self.index)
+    }
+}
+
+/// Whether the file starts as a trace does, in whatever version or state.
+pub fn is_trace(path: &Path) -> bool {
+    let mut start = [0; MAGIC.len()];
+    Source::Path(path.to_owned()).open().and_then(|input| input.read(0, &mut start)).is_ok() && start == MAGIC
+}

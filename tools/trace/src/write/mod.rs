@@ -1,0 +1,192 @@
+//! Writes a trace while its program runs.
+//!
+//! Each stream has a live chunk, which is mapped from the file. So an event is safe from a crash as soon as it is
+//! stored, without a system call. A full live chunk is copied to the end of the file and used again, which keeps both
+//! memory and page faults from growing with the trace, and makes a full disk an ordinary error.
+
+mod file;
+mod mapping;
+mod stream;
+
+pub use stream::Stream;
+
+use crate::clock::{Clock, Reading};
+use crate::definitions::Definition;
+use crate::layout::{ChunkHeader, DEFINITIONS, FileHeader, LIVE, MAGIC, Plain, SEALED};
+use crate::{Ending, Name, NameId, Process, Site, SiteId, State, VERSION};
+use file::Appender;
+use mapping::Mapping;
+use rustc_hash::FxHashMap;
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use stream::LiveChunk;
+
+/// One process's trace, open for writing. Its clones write to the same file.
+///
+/// Once the file is made, nothing fails. After an error, events are counted as lost instead of being written.
+#[derive(Clone)]
+pub struct Writer(Arc<Shared>);
+
+struct Shared {
+    header: Mapping,
+    clock: Clock,
+    first_reading: Reading,
+    on_failure: Box<dyn Fn(&io::Error) + Send + Sync>,
+    tail: Mutex<Tail>,
+}
+
+struct Tail {
+    file: Appender,
+    /// Where a chunk is put together.
+    draft: Vec<u8>,
+    live: Vec<(Mapping, LiveChunk)>,
+    known: FxHashMap<Definition, u32>,
+    names: u32,
+    sites: u32,
+}
+
+impl Writer {
+    /// Starts a trace in an empty file that is open for reading and writing. `on_failure` is told of the error that
+    /// stops the recording, if there is one; it must not use this writer.
+    pub fn new(
+        file: File,
+        process: &Process,
+        on_failure: impl Fn(&io::Error) + Send + Sync + 'static,
+    ) -> io::Result<Self> {
+        let clock = Clock::best();
+        let first_reading = clock.reading();
+        let (mut file, mut draft) = (Appender::new(file)?, Vec::new());
+        draft_chunk(&mut draft, DEFINITIONS, 0, 0, &process.encode());
+        let length = ((size_of::<FileHeader>() + draft.len()) as u64).into();
+        let tick = clock.reading().tick_since(first_reading).to_bits().into();
+        let mut header = FileHeader { magic: MAGIC, version: VERSION, length, tick, ..FileHeader::default() };
+        let header = file.append_mapped(&[header.bytes(), &draft[..]].concat())?;
+        let tail = Tail { file, draft, live: Vec::new(), known: FxHashMap::default(), names: 0, sites: 0 };
+        Ok(Self(Arc::new(Shared { header, clock, first_reading, on_failure: Box::new(on_failure), tail: tail.into() })))
+    }
+
+    /// A new stream, for the calling thread. It holds on to a part of the file, so pass it on rather than make many.
+    pub fn stream(&self) -> Stream {
+        let mut tail = self.lock();
+        let chunk = self.attempt(&mut tail, |tail| {
+            let mut header = ChunkHeader::new(LIVE, tail.live.len() as u32, LiveChunk::CAPACITY);
+            let mapping = tail.file.append_mapped(&[header.bytes(), &[0; LiveChunk::CAPACITY][..]].concat())?;
+            // SAFETY: that is a live chunk, and the stream keeps the writer, which keeps the mapping.
+            let chunk = unsafe { LiveChunk::at(mapping.start()) };
+            tail.live.push((mapping, chunk));
+            Ok(chunk)
+        });
+        drop(tail);
+        Stream::new(self.clone(), chunk)
+    }
+
+    /// The number for a name. This takes a lock, and the first time writes to the file, so remember the answer.
+    pub fn name(&self, text: &str, declared_at: &str) -> NameId {
+        NameId(self.define(Definition::Name(Name { text: text.to_owned(), declared_at: declared_at.to_owned() })))
+    }
+
+    /// Like [`Self::name`], for a place.
+    pub fn site(&self, site: Site) -> SiteId {
+        SiteId(self.define(Definition::Site(site)))
+    }
+
+    /// Marks the trace as whole. Events that come later are still kept.
+    pub fn finish(&self) {
+        let tail = self.lock();
+        // SAFETY: the lock is held.
+        tail.live.iter().for_each(|(_, chunk)| chunk.header().seal(unsafe { chunk.contents() }));
+        self.header().state.store(State::Finished as u32, Ordering::Release);
+    }
+
+    /// How many events could not be written.
+    pub fn lost(&self) -> u64 {
+        self.header().lost.load(Ordering::Relaxed)
+    }
+
+    fn header(&self) -> &FileHeader {
+        // SAFETY: the mapping starts with the header, in which this process changes only atomics.
+        unsafe { self.0.header.start().cast().as_ref() }
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Tail> {
+        self.0.tail.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn has_failed(&self) -> bool {
+        self.header().failure.load(Ordering::Relaxed) != 0
+    }
+
+    /// Lets `append` add to the file, unless that has failed before. What it added counts only once it is whole.
+    fn attempt<T>(&self, tail: &mut Tail, append: impl FnOnce(&mut Tail) -> io::Result<T>) -> Option<T> {
+        if self.has_failed() {
+            return None;
+        }
+        let outcome = append(tail).inspect_err(|error| {
+            self.header().failure.store(error.raw_os_error().unwrap_or(libc::EIO) as u32, Ordering::Relaxed);
+            (self.0.on_failure)(error);
+        });
+        outcome.ok().inspect(|_| self.header().length.store(tail.file.length, Ordering::Release))
+    }
+
+    fn define(&self, definition: Definition) -> u32 {
+        let mut tail = self.lock();
+        if let Some(&number) = tail.known.get(&definition) {
+            return number;
+        }
+        let number = self.attempt(&mut tail, |tail| {
+            draft_chunk(&mut tail.draft, DEFINITIONS, 0, 0, &definition.encode());
+            tail.file.append(&tail.draft)?;
+            let count = if matches!(definition, Definition::Name(_)) { &mut tail.names } else { &mut tail.sites };
+            *count += 1;
+            tail.known.insert(definition, *count);
+            Ok(*count)
+        });
+        number.unwrap_or(0)
+    }
+
+    /// Moves a live chunk's events to the end of the file. If that fails, they stay where they are.
+    fn drain(&self, chunk: LiveChunk) -> Option<()> {
+        if self.has_failed() {
+            return None;
+        }
+        let (mut tail, live) = (self.lock(), chunk.header());
+        let sequence = live.sequence.load(Ordering::Relaxed);
+        self.attempt(&mut tail, |tail| {
+            // SAFETY: the lock is held.
+            draft_chunk(&mut tail.draft, SEALED, live.stream, sequence, unsafe { chunk.contents() });
+            tail.file.append(&tail.draft)
+        })?;
+        // In this order, a death at any point leaves a chunk that is empty or has the number of its sealed copy.
+        live.seal.store(0, Ordering::Release);
+        live.used.store(0, Ordering::Release);
+        live.sequence.store(sequence.wrapping_add(1), Ordering::Release);
+        Some(())
+    }
+
+    /// Reads both clocks, and improves the trace's length of a tick with that.
+    fn calibrate(&self) -> Reading {
+        let reading = self.0.clock.reading();
+        self.header().tick.store(reading.tick_since(self.0.first_reading).to_bits(), Ordering::Relaxed);
+        reading
+    }
+}
+
+fn draft_chunk(draft: &mut Vec<u8>, kind: u32, stream: u32, sequence: u32, payload: &[u8]) {
+    let mut header = ChunkHeader::new(kind, stream, payload.len());
+    (header.sequence, header.used) = (sequence.into(), (payload.len() as u32).into());
+    header.seal(payload);
+    draft.clear();
+    draft.extend_from_slice(header.bytes());
+    draft.extend_from_slice(payload);
+    draft.resize(draft.len().next_multiple_of(8), 0);
+}
+
+/// Adds to a trace how its process ended, which only the parent knows.
+pub fn note_ending(path: &Path, ending: Ending) -> io::Result<()> {
+    let offset = std::mem::offset_of!(FileHeader, ending) as u64;
+    File::options().write(true).open(path)?.write_all_at(&ending.code().to_le_bytes(), offset)
+}
