@@ -1,5 +1,7 @@
 //! The chores that test the GPU back ends on a machine without a GPU.
 
+mod bundle;
+mod rehearsal;
 mod setup;
 
 use anyhow::Result;
@@ -19,6 +21,8 @@ pub(crate) enum Task {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         flags: Vec<String>,
     },
+    /// Pack what validates and benchmarks this runtime on an NVIDIA machine, and try it on a double
+    Bundle,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -56,6 +60,7 @@ impl Task {
                 Build::from(target).program(&source, &flags, &output)?;
                 Build::from(target).twin(&source, &flags, &output)?;
             }
+            Self::Bundle => bundle::make()?,
         }
         Ok(())
     }
