@@ -124,6 +124,11 @@ impl Listener {
         Self { sink, wanted, context }
     }
 
+    #[inline(always)]
+    pub(crate) fn wants(&self, kinds: EventMask) -> bool {
+        self.wanted.intersects(kinds)
+    }
+
     /// Runs `work` between a begin and an end event. `describe` is given the result once there is one.
     #[inline(always)]
     pub(crate) fn observe<'a, T>(
@@ -148,20 +153,40 @@ impl Listener {
         result
     }
 
+    /// Runs `work`, which cannot fail, between the begin and end of an operation that is wanted.
+    #[inline(always)]
+    pub(crate) fn report(&self, operation: &Operation<'_>, work: impl FnOnce(Option<Receipt>)) {
+        let mut token = Token::default();
+        self.sink.begin(self.context, operation, &mut token);
+        work(self.wants(EventMask::COMPLETION).then_some(Receipt { listener: *self, token }));
+        self.sink.end(self.context, operation, &mut token, None);
+    }
+
     /// Like [`Self::observe`], for work that cannot fail.
     #[inline(always)]
     pub(crate) fn around<'a>(&self, kind: EventMask, describe: impl Fn() -> Operation<'a>, work: impl FnOnce()) {
-        let work = |_| {
-            work();
-            Ok(())
-        };
-        _ = self.observe(kind, |_| describe(), work);
+        if self.wants(kind) { self.report(&describe(), |_| work()) } else { work() }
     }
 
     /// Reports something that has happened already.
     #[inline(always)]
     pub(crate) fn announce<'a>(&self, kind: EventMask, describe: impl Fn() -> Operation<'a>) {
         self.around(kind, describe, || {});
+    }
+
+    /// Like [`Self::announce`], for an operation whose end says more than its beginning.
+    #[inline(always)]
+    pub(crate) fn announce_pair<'a>(
+        &self,
+        kind: EventMask,
+        begun: impl Fn() -> Operation<'a>,
+        ended: impl Fn() -> Operation<'a>,
+    ) {
+        if self.wants(kind) {
+            let mut token = Token::default();
+            self.sink.begin(self.context, &begun(), &mut token);
+            self.sink.end(self.context, &ended(), &mut token, None);
+        }
     }
 }
 

@@ -1,9 +1,9 @@
 //! In-order queues of device work.
 
-use crate::backend::{Command, Progress, Stream};
+use crate::backend::{Command, Progress, Stream, cpu};
 use crate::device::Running;
 use crate::listener::Receipt;
-use crate::memory::{Allocation, Request};
+use crate::memory::{Allocation, Fit, Request};
 use crate::{
     DeviceId, DevicePtr, Error, Event, EventMask, Geometry, HostRange, Kernel, Label, Listener, MemoryKind, Operation,
     Place, Result,
@@ -19,6 +19,8 @@ pub struct Queue {
     // Declared first, so that the work drains before the device can stop.
     stream: Box<dyn Stream>,
     device: Arc<Running>,
+    /// Whether the stream does each piece of work as it is submitted. The steady path then leaves the stream out.
+    works_inline: bool,
 }
 
 impl Queue {
@@ -27,11 +29,12 @@ impl Queue {
     }
 
     pub(crate) fn on(stream: Box<dyn Stream>, device: Arc<Running>) -> Self {
-        Self { stream, device }
+        Self { works_inline: stream.works_inline(), stream, device }
     }
 
+    #[inline(always)]
     pub(crate) fn works_inline(&self) -> bool {
-        self.stream.works_inline()
+        self.works_inline
     }
 
     /// The queue's `CUstream` or `hipStream_t`, on which the program may put work of its own from now on.
@@ -60,8 +63,10 @@ impl Queue {
     /// Takes uninitialised memory without waiting for the queue. It is aligned as any object of its size can need,
     /// up to 256 bytes, and lasts until [`Queue::release`] or until the device stops.
     pub fn allocate(&self, bytes: usize, kind: MemoryKind, label: Label, listener: Listener) -> Result<DevicePtr> {
-        let allocation = self.take_memory(Request::anonymous(bytes, kind), None, label, &listener)?;
-        Ok(self.device.memory.register(allocation, label))
+        let request = Request { fit: Fit::anonymous(bytes, kind), bytes, host: None, label };
+        let address = self.take_memory(request, DevicePtr(0), &listener).map_err(|error| *error)?;
+        self.device.memory.register(address, request);
+        Ok(address)
     }
 
     /// Gives back an allocation once the work that is on this queue has finished.
@@ -70,10 +75,10 @@ impl Queue {
     /// The caller must own the allocation, and no other queue or later work may use it.
     pub unsafe fn release(&self, address: DevicePtr, listener: Listener) -> Result<()> {
         let registered = self.device.memory.unregister(address);
-        let (allocation, label) = registered.ok_or(Error::NotAllocated { device: self.device(), address })?;
-        let (device, bytes) = (self.device(), allocation.bytes());
+        let device = self.device();
+        let Request { fit, bytes, label, .. } = registered.ok_or(Error::NotAllocated { device, address })?;
         let describe = || Operation::Release { device, bytes, host: None, address, label };
-        listener.around(EventMask::MEMORY, describe, || self.return_memory([allocation]));
+        listener.around(EventMask::MEMORY, describe, || self.return_memory([fit.at(address)]));
         Ok(())
     }
 
@@ -120,8 +125,25 @@ impl Queue {
     ///
     /// # Safety
     /// The kernel must be sound to run with these arguments.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn launch(
+        &self,
+        kernel: &Kernel,
+        geometry: Geometry,
+        arguments: &[usize],
+        listener: Listener,
+    ) -> Result<()> {
+        if self.works_inline && !listener.wants(EventMask::LAUNCH) && std::ptr::eq(&*self.device, kernel.running()) {
+            // SAFETY: the caller vouches for the kernel and its arguments, and only a CPU device works inline.
+            unsafe { cpu::call_kernel(kernel.function(), arguments) };
+            return Ok(());
+        }
+        // SAFETY: the caller's promise is the one needed.
+        unsafe { self.submit_launch(kernel, geometry, arguments, listener) }
+    }
+
+    #[inline(never)]
+    unsafe fn submit_launch(
         &self,
         kernel: &Kernel,
         geometry: Geometry,
@@ -151,7 +173,7 @@ impl Queue {
         let describe = |_: Option<&()>| Operation::Launch { device: self.device(), kernel: name, geometry };
         listener.observe(EventMask::LAUNCH, describe, |receipt| {
             let step = move || Receipt::time(receipt, kernel);
-            if self.stream.works_inline() {
+            if self.works_inline {
                 step()
             } else {
                 self.then(step)
@@ -166,9 +188,9 @@ impl Queue {
     }
 
     /// Marks the end of the work submitted so far.
-    #[inline]
+    #[inline(always)]
     pub fn record(&self) -> Event {
-        self.stream.record()
+        if self.works_inline { Event::default() } else { self.stream.record() }
     }
 
     /// Holds back later work on this queue until `event`, which may be of any device, is complete.
@@ -179,8 +201,13 @@ impl Queue {
     }
 
     /// Blocks until the work submitted so far has finished, and reports the first failure in it.
-    #[inline]
+    #[inline(always)]
     pub fn synchronize(&self, listener: Listener) -> Result<()> {
+        if self.works_inline && !listener.wants(EventMask::WAIT) { Ok(()) } else { self.wait(listener) }
+    }
+
+    #[inline(never)]
+    fn wait(&self, listener: Listener) -> Result<()> {
         listener.observe(EventMask::WAIT, |_| Operation::Wait { device: self.device() }, |_| self.stream.synchronize())
     }
 
@@ -199,6 +226,18 @@ impl Queue {
         let command = Command::Copy { to, from, bytes, holes: holes.into() };
         // SAFETY: the caller vouches for both places.
         listener.observe(EventMask::COPY, describe, |receipt| unsafe { self.stream.submit(&command, receipt) })
+    }
+
+    /// Like [`Queue::copy`], for a queue that works inline and two places in this process.
+    #[inline(always)]
+    pub(crate) unsafe fn copy_inline(&self, to: Place, from: Place, bytes: usize, label: &Label, listener: &Listener) {
+        // SAFETY: the caller vouches for both places.
+        let copy = || unsafe { cpu::copy_bytes(to.address(), from.address(), bytes) };
+        if !listener.wants(EventMask::COPY) {
+            return copy();
+        }
+        let operation = Operation::Copy { device: self.device(), to, from, bytes, label: *label };
+        listener.report(&operation, |receipt| Receipt::time(receipt, copy));
     }
 
     /// Like [`Queue::write`], with holes. `from` must be readable during the call.
@@ -220,31 +259,29 @@ impl Queue {
         })
     }
 
-    /// `reserved` is what the pool has already given for the request, if anything.
-    #[inline]
+    /// `reused` is what the pool has already given for the request, or null.
+    #[inline(always)]
     pub(crate) fn take_memory(
         &self,
         request: Request,
-        reserved: Option<Allocation>,
-        label: Label,
+        reused: DevicePtr,
         listener: &Listener,
-    ) -> Result<Allocation> {
-        let (device, Request { bytes, host, .. }) = (self.device(), request);
-        let describe = |done: Option<&Allocation>| {
-            let address = done.map(Allocation::address);
-            Operation::Allocate { device, bytes, host, address, label }
-        };
-        let take = |_| match reserved.map_or_else(|| self.device.memory.take(request), |reserved| Ok(Some(reserved)))? {
-            Some(allocation) => Ok(allocation),
-            None => Err(Error::OutOfMemory { device, bytes, label }),
-        };
-        listener.observe(EventMask::MEMORY, describe, take)
+    ) -> Result<DevicePtr, Box<Error>> {
+        let (device, Request { bytes, host, label, .. }) = (self.device(), request);
+        let describe =
+            |done: Option<&DevicePtr>| Operation::Allocate { device, bytes, host, address: done.copied(), label };
+        if reused.0 != 0 {
+            listener.announce_pair(EventMask::MEMORY, || describe(None), || describe(Some(&reused)));
+            return Ok(reused);
+        }
+        let take = |_| self.device.memory.take(&request)?.ok_or(Error::OutOfMemory { device, bytes, label });
+        Ok(listener.observe(EventMask::MEMORY, describe, take)?)
     }
 
     /// Gives allocations back once the work so far has finished.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn return_memory(&self, allocations: impl IntoIterator<Item = Allocation>) {
-        if self.stream.is_idle() {
+        if self.works_inline || self.stream.is_idle() {
             self.device.memory.put(allocations);
         } else {
             let (memory, allocations) = (Arc::clone(&self.device.memory), Vec::from_iter(allocations));

@@ -43,11 +43,22 @@ impl Request {
     /// Runs `work` between the begin and end events of the construct, if it is one.
     #[inline(always)]
     pub(crate) fn run<T>(self, work: impl FnOnce(&Call) -> T) -> T {
-        let topics = Runtime::get().info();
-        if topics.is_empty() && !ompt::has_tools() {
-            return work(&Call { request: self, topics, audience: None, wanted: EventMask::empty() });
+        match self.unobserved() {
+            Some(call) => work(&call),
+            None => self.run_observed(Runtime::get().info(), work),
         }
-        self.run_observed(topics, work)
+    }
+
+    /// The call, unless anybody wants to hear of it.
+    #[inline(always)]
+    pub(crate) fn unobserved(self) -> Option<Call<'static>> {
+        let topics = Runtime::get().info();
+        (topics.is_empty() && !ompt::has_tools()).then_some(Call {
+            request: self,
+            topics,
+            audience: None,
+            wanted: EventMask::empty(),
+        })
     }
 
     #[inline(never)]
@@ -112,7 +123,9 @@ impl Router {
 impl Sink for Router {
     fn begin(&self, context: u64, operation: &Operation<'_>, token: &mut Token) {
         let call = Self::call(context);
-        info::operation(call, operation);
+        if !call.topics.is_empty() {
+            info::operation(call, operation);
+        }
         call.audience.inspect(|audience| audience.begin(operation, token));
     }
 

@@ -40,6 +40,10 @@ struct RecentKernel {
     kernel: *const Region,
 }
 
+const NO_KERNEL: RecentKernel = RecentKernel { edition: u64::MAX, region: 0, kernel: std::ptr::null() };
+// Regions are known by consecutive bytes.
+thread_local!(static RECENT: [Cell<RecentKernel>; 32] = const { [const { Cell::new(NO_KERNEL) }; _] });
+
 /// A device that tools have heard of, with every registered library loaded.
 #[derive(Clone, Copy)]
 pub(crate) struct ReadyDevice {
@@ -112,21 +116,35 @@ impl Device {
 
     /// # Safety
     /// The region's library must stay loaded for as long as the result is used.
-    #[inline]
+    #[inline(always)]
     pub(crate) unsafe fn kernel(&self, region: usize) -> Result<&Region> {
-        const NONE: RecentKernel = RecentKernel { edition: u64::MAX, region: 0, kernel: std::ptr::null() };
-        // Regions are known by consecutive bytes.
-        thread_local!(static RECENT: [Cell<RecentKernel>; 32] = const { [const { Cell::new(NONE) }; _] });
-        let edition = self.edition.load(Ordering::Acquire);
-        let kernel = RECENT.with(|recent| -> Result<_> {
-            let slot = &recent[region % recent.len()];
-            if (slot.get().edition, slot.get().region) != (edition, region) {
-                slot.set(RecentKernel { edition, region, kernel: self.catalogue().kernel(region)? });
-            }
-            Ok(slot.get().kernel)
-        })?;
+        // SAFETY: the caller's promise is the one needed.
+        unsafe { self.recent_kernel(region).map_or_else(|| self.find_kernel(region), Ok) }
+    }
+
+    /// # Safety
+    /// As for [`Self::kernel`].
+    #[inline(always)]
+    pub(crate) unsafe fn recent_kernel(&self, region: usize) -> Option<&Region> {
+        let recent = RECENT.with(|recent| recent[region % recent.len()].get());
         // SAFETY: the library owns the kernel, and no library has been unloaded since it was found.
+        ((recent.edition, recent.region) == (self.edition.load(Ordering::Acquire), region))
+            .then(|| unsafe { &*recent.kernel })
+    }
+
+    #[inline(never)]
+    unsafe fn find_kernel(&self, region: usize) -> Result<&Region> {
+        let edition = self.edition.load(Ordering::Acquire);
+        let kernel: *const Region = self.catalogue().kernel(region)?;
+        RECENT.with(|recent| recent[region % recent.len()].set(RecentKernel { edition, region, kernel }));
+        // SAFETY: the library owns the kernel, and the caller keeps that loaded.
         Ok(unsafe { &*kernel })
+    }
+
+    #[inline(always)]
+    pub(crate) fn if_ready(&'static self) -> Option<ReadyDevice> {
+        let lease = self.lease.get().filter(|_| self.generation.load(Ordering::Acquire) == registry::generation())?;
+        Some(ReadyDevice { device: self, lease })
     }
 
     /// Fails if every region will be left to the host.

@@ -36,11 +36,15 @@ fn say(device: &Device, text: impl Display) {
     report::line(format_args!("device {}: {text}", device.number()));
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn construct_begins(call: &Call, kind: Kind, clauses: &Clauses<'_>) {
-    if call.topics.contains(Topics::CLAUSES) {
+    #[cold]
+    fn list(call: &Call, kind: Kind, clauses: &Clauses<'_>) {
         say(call.device(), format_args!("{} at {}", kind.name(), call.request.site));
         clauses.iter().for_each(|clause| say(call.device(), format_args!("  {}", describe_clause(&clause))));
+    }
+    if call.topics.contains(Topics::CLAUSES) {
+        list(call, kind, clauses);
     }
 }
 
@@ -106,10 +110,8 @@ pub(crate) fn dump_table(device: &Device) {
     }
 }
 
+#[cold]
 pub(crate) fn operation(call: &Call, operation: &Operation<'_>) {
-    if call.topics.is_empty() {
-        return;
-    }
     let place = |place| match place {
         Place::Host(address) => format!("host {address:#x}"),
         Place::Device(device, address) => format!("device {device} {address}"),

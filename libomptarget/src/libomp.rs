@@ -50,11 +50,15 @@ pub(crate) struct Libomp {
 }
 
 /// `None` until the process has loaded it. Finding it does not start it.
-#[inline]
+#[inline(always)]
 pub(crate) fn get() -> Option<&'static Libomp> {
     static FOUND: OnceLock<Libomp> = OnceLock::new();
     // Not inside `get_or_init`, where a thread that holds the loader's lock could wait for one that needs it.
-    FOUND.get().or_else(|| find().map(|found| FOUND.get_or_init(|| found)))
+    #[cold]
+    fn look() -> Option<&'static Libomp> {
+        find().map(|found| FOUND.get_or_init(|| found))
+    }
+    FOUND.get().or_else(look)
 }
 
 #[cold]
@@ -95,17 +99,27 @@ pub(crate) fn default_device() -> c_int {
     get().map_or(0, |libomp| (libomp.default_device)())
 }
 
-/// Runs `work` in a team of one thread.
+/// Puts this thread in a team of one, until the result is dropped.
 ///
 /// A CPU kernel runs on the calling thread. If that is one of a team, a loop or `single` in the kernel would be shared
 /// with threads that never come, and its tasks could outlive it.
-#[inline]
-pub(crate) fn alone<T>(work: impl FnOnce() -> T) -> T {
-    let in_team = get().filter(|libomp| (libomp.team_size)() > 1).map(|libomp| (libomp, libomp.join()));
-    in_team.inspect(|&(libomp, thread)| (libomp.begin_serial)(&HERE, thread));
-    let result = work();
-    in_team.inspect(|&(libomp, thread)| (libomp.end_serial)(&HERE, thread));
-    result
+#[inline(always)]
+pub(crate) fn alone() -> Option<TeamOfOne> {
+    let libomp = get().filter(|libomp| (libomp.team_size)() > 1)?;
+    let thread = libomp.join();
+    (libomp.begin_serial)(&HERE, thread);
+    Some(TeamOfOne { libomp, thread })
+}
+
+pub(crate) struct TeamOfOne {
+    libomp: &'static Libomp,
+    thread: ThreadId,
+}
+
+impl Drop for TeamOfOne {
+    fn drop(&mut self) {
+        (self.libomp.end_serial)(&HERE, self.thread);
+    }
 }
 
 /// Waits for the earlier tasks that a task with these dependences would follow.

@@ -81,7 +81,13 @@ impl Plan {
         let mut attempt = |if_partial| -> Result<()> {
             self.fill(call, target, phase, clauses, if_partial)?;
             // SAFETY: see above.
-            Ok(unsafe { target.lease.data().enter(&mut self.batch, target.queue, target.listener) }?)
+            Ok(unsafe {
+                let (data, batch) = (target.lease.data(), &mut self.batch);
+                match phase {
+                    Phase::Compute => data.enter_briefly(batch, target.queue, target.listener),
+                    _ => data.enter(batch, target.queue, target.listener),
+                }
+            }?)
         };
         match attempt(IfPartial::Fail) {
             // gcc copies a whole struct for a kernel that uses it, though only some members may be meant to be there.

@@ -37,18 +37,21 @@ impl DataEnvironment<'_> {
         let (shared, is_new) = self.when_settled(|shared| {
             let table = &mut shared.table;
             let stamp = table.new_stamp();
-            if let Found::Inside(id) | Found::Partly(id) = table.find(range) {
-                table.slot(id, range, stamp)?;
-                let entry = &table[id];
-                let is_same = entry.range == range && entry.address == address;
-                return match entry.storage {
-                    Storage::Borrowed(..) if is_same => Ok(false),
-                    _ => Err(Error::AlreadyMapped { device, range, mapped: entry.range }.into()),
-                };
-            }
+            let gap = match table.find(range) {
+                Found::Nowhere(gap) => gap,
+                Found::Inside(id) | Found::Partly(id) => {
+                    table.slot(id, range, stamp)?;
+                    let entry = &table[id];
+                    let is_same = entry.range == range && entry.address == address;
+                    return match entry.storage {
+                        Storage::Borrowed(..) if is_same => Ok(false),
+                        _ => Err(Error::AlreadyMapped { device, range, mapped: entry.range }.into()),
+                    };
+                }
+            };
             let mut entry = Entry::new(range, range.start, label, State::Ready, stamp);
             (entry.address, entry.storage) = (address, Storage::Borrowed(self.holder, lender));
-            table.insert(entry);
+            table.insert(gap, range, || entry);
             Ok(true)
         })?;
         drop(shared);
@@ -64,6 +67,7 @@ impl DataEnvironment<'_> {
     pub fn disassociate(&self, start: usize, lender: Lender, listener: Listener) -> Result<DevicePtr> {
         let device = self.device.id;
         let mut shared = self.lock();
+        shared.recall();
         let table = &mut shared.table;
         let is_lent = |entry: &Entry| matches!(entry.storage, Storage::Borrowed(_, by) if by == lender);
         let id = match table.find(HostRange::at(start)) {

@@ -1,8 +1,9 @@
 //! A construct's items, what became of them, and the working memory for carrying them out.
 
+use super::residents::SharedLoan;
 use super::table::EntryId;
 use super::{Attach, Attachment, Counter, Item};
-use crate::memory::{Allocation, Request};
+use crate::memory::{Allocation, Fit};
 use crate::{DevicePtr, Event, HostRange, Label, Overlap};
 use std::ops::Range;
 
@@ -29,11 +30,17 @@ pub struct Batch {
     pub(super) slots: Vec<Slot>,
     pub(super) last_call: LastCall,
     pub(super) work: Work,
+    pub(super) loan: SharedLoan,
+    /// Whether the loan may have anything, and whether this entry is to add to it.
+    pub(super) has_loan: bool,
+    pub(super) wants_loan: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) enum LastCall {
     Entry,
+    /// An entry that moved no counter.
+    Borrowing,
     #[default]
     Other,
 }
@@ -51,13 +58,25 @@ impl Batch {
         self.attachments.clear();
         self.slots.clear();
         self.work.skipped.clear();
-        self.last_call = LastCall::Other;
+        self.forget_last_call();
+    }
+
+    #[inline(always)]
+    pub(super) fn forget_last_call(&mut self) {
+        if std::mem::take(&mut self.last_call) == LastCall::Borrowing {
+            self.abandon_borrowing();
+        }
+    }
+
+    #[cold]
+    fn abandon_borrowing(&mut self) {
+        self.end_borrowing();
     }
 
     /// Adds an item, and gives its index.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, item: Item) -> usize {
-        self.last_call = LastCall::Other;
+        self.forget_last_call();
         self.items.push(item);
         self.items.len() - 1
     }
@@ -99,6 +118,12 @@ impl Batch {
     }
 }
 
+impl Drop for Batch {
+    fn drop(&mut self) {
+        self.forget_last_call();
+    }
+}
+
 /// Where an item was found.
 #[derive(Clone, Copy)]
 pub(super) struct Slot {
@@ -109,14 +134,26 @@ pub(super) struct Slot {
     /// Meaningless when absent.
     pub(super) entry: EntryId,
     /// The index of the entry's [`Arrival`], if this batch creates it.
-    pub(super) arrival: Option<u32>,
+    pub(super) arrival: u32,
     pub(super) presence: Presence,
 }
 
 impl Slot {
+    const NO_ARRIVAL: u32 = u32::MAX;
+
     #[inline]
     pub(super) fn absent(range: HostRange) -> Self {
-        Self { range, address: DevicePtr(0), entry: EntryId::default(), arrival: None, presence: Presence::Absent }
+        Self::found(range, DevicePtr(0), EntryId::default(), Presence::Absent)
+    }
+
+    #[inline(always)]
+    pub(super) fn found(range: HostRange, address: DevicePtr, entry: EntryId, presence: Presence) -> Self {
+        Self { range, address, entry, arrival: Self::NO_ARRIVAL, presence }
+    }
+
+    #[inline(always)]
+    pub(super) fn is_arriving(&self) -> bool {
+        self.arrival != Self::NO_ARRIVAL
     }
 
     /// Whether the item lies inside its entry.
@@ -143,6 +180,8 @@ pub(super) struct Work {
     /// The counters that an entry raised, for undoing it.
     pub(super) raised: Vec<(EntryId, Counter)>,
     pub(super) arrivals: Vec<Arrival>,
+    /// How many of them listeners have heard of.
+    pub(super) announced: usize,
     pub(super) copies: Vec<PlannedCopy>,
     pub(super) holes: Vec<Range<usize>>,
     pub(super) links: Vec<Link>,
@@ -161,10 +200,9 @@ pub(super) struct Arrival {
     pub(super) range: HostRange,
     pub(super) label: Label,
     /// `None` if it shares the host's bytes.
-    pub(super) request: Option<Request>,
-    /// Known once it has been announced.
-    pub(super) address: Option<DevicePtr>,
-    pub(super) allocation: Option<Allocation>,
+    pub(super) fit: Option<Fit>,
+    /// Null until it has memory.
+    pub(super) address: DevicePtr,
 }
 
 /// A range that has been taken out of the table.
@@ -172,10 +210,10 @@ pub(super) struct Departure {
     pub(super) range: HostRange,
     pub(super) address: DevicePtr,
     pub(super) label: Label,
-    /// Whether the table had allocated its memory.
-    pub(super) is_owned: bool,
-    /// `None` too if another batch has it pinned, and so will give it back.
-    pub(super) allocation: Option<Allocation>,
+    /// `None` unless the table had allocated its memory.
+    pub(super) fit: Option<Fit>,
+    /// Whether another batch is using the memory, and so will give it back.
+    pub(super) is_pinned: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -184,11 +222,12 @@ pub(super) enum Direction {
     ToHost,
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct PlannedCopy {
-    pub(super) item: usize,
+    pub(super) item: u32,
     pub(super) direction: Direction,
     /// Indices into [`Work::holes`].
-    pub(super) holes: Range<usize>,
+    pub(super) holes: [u32; 2],
 }
 
 /// An attachment that needs writing or counting.

@@ -38,7 +38,7 @@ impl DataEnvironment<'_> {
         known.value = None;
         let mut work = Work::default();
         shared.in_flight.list_prerequisites(queue, &[slot], &[range], &mut work.prerequisites);
-        work.pin(&mut shared.table, &[slot]);
+        work.pin(&mut shared.table[slot.entry], slot.entry);
         drop(shared);
 
         work.await_prerequisites(queue);
@@ -47,6 +47,9 @@ impl DataEnvironment<'_> {
         let outcome = if slot.is_shared() { Ok(()) } else { write() };
         let submitted = queue.record();
         let mut shared = self.lock();
+        if !submitted.is_known_complete() {
+            shared.recall_if_lent(slot.entry);
+        }
         shared.in_flight.add(queue, &submitted, Effect::Changes, [range].into_iter());
         // Only now, so that no download in between brings the device's value to the host.
         if shared.table[slot.entry].attached(pointer).is_some_and(|known| known.value.is_none()) {

@@ -1,15 +1,17 @@
 //! Maps a batch.
 
-use super::batch::{Arrival, Departure, Direction, LastCall, Link, Slot, Work};
+use super::batch::{Arrival, Departure, Direction, LastCall, Link, PlannedCopy, Slot, Work};
 use super::entry::{Entry, POINTER_BYTES, Stamp, State, Storage};
 use super::in_flight::Effect;
+use super::sorted::Gap;
 use super::table::{EntryId, Found, Table};
 use super::{
-    Attach, Attachment, Batch, DataEnvironment, Holder, IfAbsent, Item, Obstacle, Presence, Release, Transfer,
+    Attach, Attachment, Batch, Counter, DataEnvironment, Holder, IfAbsent, Item, Obstacle, Presence, Release, Shared,
+    Transfer,
 };
-use crate::memory::Request;
+use crate::memory::{Fit, Request};
 use crate::sync::ThreadToken;
-use crate::{DevicePtr, EventMask, HostRange, Listener, Operation, Queue, Result};
+use crate::{DevicePtr, Error, EventMask, HostRange, Listener, Operation, Queue, Result};
 
 impl DataEnvironment<'_> {
     /// Raises the items' counters, creates and uploads what they ask for, and then attaches pointers.
@@ -18,31 +20,31 @@ impl DataEnvironment<'_> {
     ///
     /// # Safety
     /// The host range of each item that is uploaded must be readable until the copy has finished.
-    #[inline]
     pub unsafe fn enter(&self, batch: &mut Batch, queue: &Queue, listener: Listener) -> Result<()> {
         self.device.expect_same(queue.running())?;
-        batch.last_call = LastCall::Other;
+        batch.forget_last_call();
         let (mut shared, ()) = self.when_settled(|shared| plan(&mut shared.table, self.holder, batch))?;
         let Batch { slots, work, .. } = batch;
         shared.in_flight.list_prerequisites(queue, slots, &[], &mut work.prerequisites);
         if work.arrivals.is_empty() && work.copies.is_empty() && work.links.is_empty() {
-            drop(shared);
-            work.raised.clear();
-            work.await_prerequisites(queue);
-        } else {
-            work.pin(&mut shared.table, slots);
-            for link in work.links.iter().filter(|link| link.needs_writing) {
-                shared.table[link.pointer.entry].attach(link.pointer.range.start).value = None;
+            if batch.wants_loan {
+                shared.lend(batch);
             }
             drop(shared);
+            batch.work.raised.clear();
+            batch.work.await_prerequisites(queue);
+        } else {
+            prepare_settled(&mut shared.table, slots, work);
+            drop(shared);
             // SAFETY: the caller's promise is the one needed.
-            unsafe { self.carry_out_entry(batch, queue, &listener) }?;
+            unsafe { self.carry_out_entry(batch, queue, &listener) }.map_err(|error| *error)?;
         }
         batch.last_call = LastCall::Entry;
         Ok(())
     }
 
-    unsafe fn carry_out_entry(&self, batch: &mut Batch, queue: &Queue, listener: &Listener) -> Result<()> {
+    #[inline(always)]
+    unsafe fn carry_out_entry(&self, batch: &mut Batch, queue: &Queue, listener: &Listener) -> Result<(), Box<Error>> {
         batch.work.await_prerequisites(queue);
         // SAFETY: the caller vouches for the host ranges.
         let outcome = unsafe { fill_device(batch, queue, listener) };
@@ -50,20 +52,39 @@ impl DataEnvironment<'_> {
         let submitted = queue.record();
         let mut shared = self.lock();
         if outcome.is_ok() {
-            let arrived = work.arrivals.iter().map(|arrival| arrival.range);
-            let changed =
-                arrived.chain(work.links.iter().filter(|link| link.needs_writing).map(|link| link.pointer.range));
-            shared.in_flight.add(queue, &submitted, Effect::Changes, changed);
-            shared.in_flight.add_uses(queue, &submitted, slots);
-            publish(&mut shared.table, work);
+            if !submitted.is_known_complete() {
+                let arrived = work.arrivals.iter().map(|arrival| arrival.range);
+                let written = work.links.iter().filter(|link| link.needs_writing).map(|link| link.pointer.range);
+                shared.in_flight.add(queue, &submitted, Effect::Changes, arrived.chain(written));
+                shared.in_flight.add_uses(queue, &submitted, slots);
+            }
+            publish(&mut shared, work);
         } else {
-            roll_back(&mut shared.table, self.holder, work);
+            roll_back(&mut shared, self.holder, work);
             slots.clear();
         }
         work.unpin(&mut shared.table);
         self.announce_settled(shared);
         work.finish(queue, listener);
         outcome
+    }
+}
+
+/// Readies the ranges that were there before the batch, and that it is about to write to.
+#[inline(always)]
+fn prepare_settled(table: &mut Table, slots: &[Slot], work: &mut Work) {
+    for index in 0..work.copies.len() {
+        let slot = &slots[work.copies[index].item as usize];
+        if !slot.is_arriving() {
+            work.pin(&mut table[slot.entry], slot.entry);
+        }
+    }
+    for index in 0..work.links.len() {
+        let Link { pointer: Slot { entry: id, range, .. }, needs_writing, .. } = work.links[index];
+        work.pin(&mut table[id], id);
+        if needs_writing {
+            table[id].attach(range.start).value = None;
+        }
     }
 }
 
@@ -81,12 +102,12 @@ impl From<Obstacle> for Setback {
 }
 
 /// Leaves the table as it was if it fails.
-#[inline]
+#[inline(always)]
 fn plan(table: &mut Table, holder: Holder, batch: &mut Batch) -> Result<(), Obstacle> {
     let mut merged = Vec::new();
     loop {
         let Batch { items, attachments, slots, work, .. } = batch;
-        let mut planner = Planner { stamp: table.new_stamp(), table, holder, work };
+        let mut planner = Planner { stamp: table.new_stamp(), owner: ThreadToken::current(), table, holder, work };
         let Err(setback) = planner.plan(&merged, items, attachments, slots) else { return Ok(()) };
         planner.undo();
         slots.clear();
@@ -100,7 +121,7 @@ fn plan(table: &mut Table, holder: Holder, batch: &mut Batch) -> Result<(), Obst
 /// The ranges to create, with overlapping ones joined. No item extends one of them, so one more attempt is enough.
 #[cold]
 fn merge_absent(table: &Table, items: &[Item]) -> Vec<Item> {
-    let is_new = |item: &&Item| item.creates().is_some() && matches!(table.find(item.range), Found::Nowhere);
+    let is_new = |item: &&Item| item.creates().is_some() && matches!(table.find(item.range), Found::Nowhere(_));
     let mut merged: Vec<Item> = items.iter().filter(is_new).copied().collect();
     merged.sort_by_key(|item| item.range.start);
     merged.dedup_by(|later, earlier| {
@@ -117,11 +138,12 @@ struct Planner<'a> {
     table: &'a mut Table,
     holder: Holder,
     stamp: Stamp,
+    owner: ThreadToken,
     work: &'a mut Work,
 }
 
 impl Planner<'_> {
-    #[inline]
+    #[inline(always)]
     fn plan(
         &mut self,
         merged: &[Item],
@@ -132,35 +154,65 @@ impl Planner<'_> {
         slots.clear();
         self.work.skipped.clear();
         for item in merged {
-            self.create(item);
+            self.create_merged(item);
         }
         let mut has_misses = false;
         for (index, item) in items.iter().enumerate() {
-            let found = match self.table.find(item.range) {
-                Found::Nowhere if item.creates().is_some() => Found::Inside(self.create(item)),
-                Found::Partly(id) if merged.is_empty() && item.creates().is_some() && self.is_arriving(id) => {
-                    return Err(Setback::ItemsOverlap);
+            let range = item.range;
+            match (self.table.find(range), item.creates()) {
+                (Found::Nowhere(gap), Some(counter)) => {
+                    let arrival = self.work.arrivals.len() as u32;
+                    let id = self.create(gap, item, Some(counter));
+                    slots.push(Slot { arrival, ..Slot::found(range, DevicePtr(0), id, Presence::Created) });
+                    if item.upload != Transfer::Never {
+                        self.work.copies.push(PlannedCopy {
+                            item: index as u32,
+                            direction: Direction::ToDevice,
+                            holes: [0; 2],
+                        });
+                    }
                 }
-                // Presence is about the time before the batch.
-                Found::Inside(id) if item.if_absent == IfAbsent::Fail && self.is_arriving(id) => Found::Nowhere,
-                found => found,
-            };
-            // Apart from the other cases, whose result comes through memory and would stall this one.
-            if let Found::Inside(id) = found {
-                slots.push(self.table.slot(id, item.range, self.stamp)?);
-            } else {
-                slots.push(self.table.resolve((index, item), found, self.stamp, self.work)?);
-                has_misses |= matches!(found, Found::Nowhere);
+                (Found::Inside(id), _) if self.table[id].state == State::Ready => {
+                    let entry = &self.table[id];
+                    let slot =
+                        Slot::found(range, entry.address.rebase(entry.range.start, range.start), id, Presence::Present);
+                    slots.push(slot);
+                    self.take(index, item, &slot);
+                }
+                (found, _) => has_misses |= self.plan_unusual(index, item, found, merged.is_empty(), slots)?,
             }
-            self.take(index, item, &slots[index]);
         }
         if has_misses {
             self.look_again(items, slots)?;
         }
-        for attachment in attachments {
-            self.plan_attachment(attachment)?;
-        }
-        Ok(())
+        attachments.iter().try_for_each(|attachment| Ok(self.plan_attachment(attachment)?))
+    }
+
+    /// Gives whether the item was found nowhere.
+    #[inline(never)]
+    fn plan_unusual(
+        &mut self,
+        index: usize,
+        item: &Item,
+        found: Found,
+        may_merge: bool,
+        slots: &mut Vec<Slot>,
+    ) -> Result<bool, Setback> {
+        let slot = match found {
+            Found::Partly(id)
+                if may_merge && item.creates().is_some() && self.table[id].is_arriving_with(self.stamp) =>
+            {
+                return Err(Setback::ItemsOverlap);
+            }
+            // Presence is about the time before the batch.
+            Found::Inside(id) if item.if_absent == IfAbsent::Fail && self.table[id].is_arriving_with(self.stamp) => {
+                return Err(Obstacle::from(self.table.not_present(item)).into());
+            }
+            _ => self.table.resolve((index, item), found, self.stamp, self.work)?,
+        };
+        slots.push(slot);
+        self.take(index, item, &slot);
+        Ok(matches!(found, Found::Nowhere(_)))
     }
 
     /// An item that creates nothing may lie in, or point near, a range that a later item created.
@@ -176,21 +228,31 @@ impl Planner<'_> {
         Ok(())
     }
 
-    #[inline]
-    fn is_arriving(&self, id: EntryId) -> bool {
-        matches!(self.table[id].state, State::Arriving { .. }) && self.table[id].is_stamped(self.stamp)
+    #[cold]
+    fn create_merged(&mut self, item: &Item) {
+        if let Found::Nowhere(gap) = self.table.find(item.range) {
+            self.create(gap, item, None);
+        }
     }
 
-    fn create(&mut self, &Item { range, base, alignment, label, if_absent, .. }: &Item) -> EntryId {
-        let state = State::Arriving { owner: ThreadToken::current(), arrival: self.work.arrivals.len() as u32 };
-        let entry = self.table.insert(Entry::new(range, base, label, state, self.stamp));
-        let request = (if_absent != IfAbsent::Share).then(|| Request::mirroring(range, base, alignment.into()));
-        self.work.arrivals.push(Arrival { entry, range, label, request, address: None, allocation: None });
-        entry
+    #[inline(always)]
+    fn create(&mut self, gap: Gap, item: &Item, counter: Option<Counter>) -> EntryId {
+        let (&Item { range, base, alignment, label, if_absent, .. }, arrival) = (item, self.work.arrivals.len() as u32);
+        let (stamp, owner) = (self.stamp, self.owner);
+        let id = self.table.insert(gap, range, || Entry::new(range, base, label, State::Arriving, stamp));
+        let entry = &mut self.table[id];
+        (entry.owner, entry.arrival) = (owner, arrival);
+        if let Some(counter) = counter {
+            entry.first_move(counter, stamp);
+            entry.raise(self.holder, counter);
+        }
+        let fit = (if_absent != IfAbsent::Share).then(|| Fit::mirroring(range, base, alignment.into()));
+        self.work.arrivals.push(Arrival { entry: id, range, label, fit, address: DevicePtr(0) });
+        id
     }
 
     /// Counts an item, and plans its upload.
-    #[inline]
+    #[inline(always)]
     fn take(&mut self, index: usize, item: &Item, slot: &Slot) {
         if !slot.is_mapped() {
             return;
@@ -203,17 +265,18 @@ impl Planner<'_> {
             self.work.raised.push((slot.entry, counter));
         }
         if let (Transfer::Always, _) | (Transfer::OnChange, Presence::Created) = (item.upload, slot.presence) {
-            self.work.plan_copy(self.table, index, slot, Direction::ToDevice);
+            self.work.plan_copy(entry, index, slot.range, Direction::ToDevice);
         }
     }
 
+    #[inline(never)]
     fn plan_attachment(&mut self, attachment: &Attachment) -> Result<(), Obstacle> {
         let Attachment { value: host_value, label, when, .. } = *attachment;
         let Some(range) = HostRange::new(attachment.pointer, POINTER_BYTES) else { return Ok(()) };
         let Found::Inside(id) = self.table.find(range) else { return Ok(()) };
         let pointer = self.table.slot(id, range, self.stamp)?;
         let target = self.table.slot_for_pointer(attachment.target, self.stamp)?;
-        let is_new = pointer.arrival.is_some() || target.arrival.is_some();
+        let is_new = pointer.is_arriving() || target.is_arriving();
         let is_wanted = match when {
             Attach::OnChange => target.presence != Presence::Absent && is_new,
             Attach::IfPresent => target.presence != Presence::Absent,
@@ -255,23 +318,30 @@ impl Planner<'_> {
 ///
 /// # Safety
 /// The host ranges of the planned copies must be readable.
-unsafe fn fill_device(batch: &mut Batch, queue: &Queue, listener: &Listener) -> Result<()> {
+#[inline(always)]
+unsafe fn fill_device(batch: &mut Batch, queue: &Queue, listener: &Listener) -> Result<(), Box<Error>> {
     let Batch { items, slots, work, .. } = batch;
+    let mut has_memory = true;
     if !work.arrivals.is_empty() {
-        let requests = work.arrivals.iter_mut().filter_map(|arrival| Some((arrival.request?, &mut arrival.allocation)));
-        queue.running().memory.reuse_many(requests);
+        let mut pool = queue.running().memory.pool();
+        for arrival in &mut work.arrivals {
+            arrival.address = arrival.fit.and_then(|fit| pool.reuse(fit)).unwrap_or_default();
+            has_memory &= arrival.address.0 != 0;
+        }
     }
-    let mut allocated = 0;
+    let is_silent = has_memory && !listener.wants(EventMask::MEMORY | EventMask::MAPPING);
+    work.announced = if is_silent { work.arrivals.len() } else { 0 };
     for index in 0..work.copies.len() {
-        let item = work.copies[index].item;
-        let needed = slots[item].arrival.map_or(0, |arrival| arrival as usize + 1).max(allocated);
-        allocate(&mut work.arrivals[allocated..needed], queue, listener)?;
-        allocated = needed;
-        locate(&mut slots[item], &work.arrivals);
+        let copy = work.copies[index];
+        let slot = &mut slots[copy.item as usize];
+        if slot.is_arriving() {
+            allocate(work, slot.arrival as usize + 1, queue, listener)?;
+            locate(slot, &work.arrivals);
+        }
         // SAFETY: the caller vouches for the host range, and the entry is arriving or pinned.
-        unsafe { work.submit_copy(&work.copies[index], &slots[item], &items[item], queue, listener) }?;
+        unsafe { work.submit_copy(copy, slot, &items[copy.item as usize], queue, listener) }?;
     }
-    allocate(&mut work.arrivals[allocated..], queue, listener)?;
+    allocate(work, work.arrivals.len(), queue, listener)?;
     slots.iter_mut().for_each(|slot| locate(slot, &work.arrivals));
     for link in &mut work.links {
         locate(&mut link.pointer, &work.arrivals);
@@ -284,40 +354,53 @@ unsafe fn fill_device(batch: &mut Batch, queue: &Queue, listener: &Listener) -> 
     Ok(())
 }
 
-#[inline]
-fn allocate(arrivals: &mut [Arrival], queue: &Queue, listener: &Listener) -> Result<()> {
-    for arrival in arrivals {
-        let Arrival { range, label, request, .. } = *arrival;
-        let address = match request {
-            Some(request) => {
-                let allocation = queue.take_memory(request, arrival.allocation.take(), label, listener)?;
-                arrival.allocation.insert(allocation).address()
-            }
+/// Gives the first `count` arrivals their memory, and announces them.
+#[inline(always)]
+fn allocate(work: &mut Work, count: usize, queue: &Queue, listener: &Listener) -> Result<(), Box<Error>> {
+    #[inline(never)]
+    fn allocate_one(arrival: &mut Arrival, queue: &Queue, listener: &Listener) -> Result<(), Box<Error>> {
+        let Arrival { range, label, fit, address: reused, .. } = *arrival;
+        let address = match fit {
+            Some(fit) => queue.take_memory(
+                Request { fit, bytes: range.len(), host: Some(range.start), label },
+                reused,
+                listener,
+            )?,
             None => DevicePtr(range.start),
         };
-        arrival.address = Some(address);
+        arrival.address = address;
         listener.announce(EventMask::MAPPING, || Operation::Map { device: queue.device(), range, address, label });
+        Ok(())
+    }
+    while work.announced < count {
+        allocate_one(&mut work.arrivals[work.announced], queue, listener)?;
+        work.announced += 1;
     }
     Ok(())
 }
 
 /// Fills in the address of a slot whose entry has just been given memory.
-#[inline]
+#[inline(always)]
 fn locate(slot: &mut Slot, arrivals: &[Arrival]) {
-    if let Some(Arrival { range, address: Some(address), .. }) = slot.arrival.map(|at| &arrivals[at as usize]) {
-        slot.address = address.rebase(range.start, slot.range.start);
+    if let Some(arrival) = arrivals.get(slot.arrival as usize) {
+        slot.address = arrival.address.rebase(arrival.range.start, slot.range.start);
     }
 }
 
-fn publish(table: &mut Table, work: &mut Work) {
+#[inline(always)]
+fn publish(shared: &mut Shared, work: &mut Work) {
     work.raised.clear();
-    for arrival in work.arrivals.drain(..) {
-        let entry = &mut table[arrival.entry];
-        (entry.state, entry.address) = (State::Ready, arrival.address.expect("every arrival has its address"));
-        entry.storage = arrival.allocation.map_or(Storage::None, Storage::Owned);
+    for arrival in &work.arrivals {
+        let entry = &mut shared.table[arrival.entry];
+        (entry.state, entry.address) = (State::Ready, arrival.address);
+        entry.storage = arrival.fit.map_or(Storage::None, Storage::Owned);
     }
+    work.arrivals.clear();
     for link in &work.links {
-        let known = table[link.pointer.entry].attach(link.pointer.range.start);
+        if link.needs_writing && !shared.in_flight.is_empty() {
+            shared.recall_if_lent(link.pointer.entry);
+        }
+        let known = shared.table[link.pointer.entry].attach(link.pointer.range.start);
         known.value = Some(link.device_value());
         match link.when {
             // A pointer that has been given another target starts its count anew.
@@ -328,7 +411,9 @@ fn publish(table: &mut Table, work: &mut Work) {
 }
 
 #[cold]
-fn roll_back(table: &mut Table, holder: Holder, work: &mut Work) {
+fn roll_back(shared: &mut Shared, holder: Holder, work: &mut Work) {
+    shared.recall();
+    let table = &mut shared.table;
     for (id, counter) in work.raised.drain(..) {
         table[id].lower(holder, counter, Release::One);
         // Another thread let go of it meanwhile.
@@ -339,12 +424,12 @@ fn roll_back(table: &mut Table, holder: Holder, work: &mut Work) {
     for link in work.links.iter().filter(|link| !link.was_attached) {
         table[link.pointer.entry].detach(link.pointer.range.start);
     }
-    for Arrival { entry, range, label, address, allocation, .. } in work.arrivals.drain(..) {
+    for (index, Arrival { entry, range, label, fit, address }) in work.arrivals.drain(..).enumerate() {
         table.remove(entry);
-        let is_owned = allocation.is_some();
-        match address {
-            Some(address) => work.departures.push(Departure { range, address, label, is_owned, allocation }),
-            None => work.orphans.extend(allocation),
+        if index < work.announced {
+            work.departures.push(Departure { range, address, label, fit, is_pinned: false });
+        } else if address.0 != 0 {
+            work.orphans.extend(fit.map(|fit| fit.at(address)));
         }
     }
 }

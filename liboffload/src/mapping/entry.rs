@@ -1,34 +1,30 @@
 //! One mapped range.
 
+use super::sorted::SortedMap;
 use super::{Counter, Holder, Lender, MAX_LEASES, Release};
-use crate::memory::Allocation;
+use crate::memory::Fit;
 use crate::sync::ThreadToken;
 use crate::{DevicePtr, HostRange, Label};
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 pub(super) const POINTER_BYTES: usize = size_of::<usize>();
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum State {
-    /// `owner` is allocating and filling it, as arrival number `arrival` of its batch.
-    Arriving {
-        owner: ThreadToken,
-        arrival: u32,
-    },
     Ready,
-    /// `owner` is copying it back.
-    Leaving {
-        owner: ThreadToken,
-    },
+    /// Its owner is allocating and filling it.
+    Arriving,
+    /// Its owner is copying it back.
+    Leaving,
     /// No longer in the index.
     Gone,
 }
 
+#[derive(Clone, Copy)]
 pub(super) enum Storage {
-    /// It has none yet or any more, or shares the host's.
+    /// It has none yet, or shares the host's.
     None,
-    Owned(Allocation),
+    Owned(Fit),
     /// Counters do not remove such a range.
     Borrowed(Holder, Lender),
 }
@@ -41,22 +37,29 @@ pub(super) struct Entry {
     pub(super) range: HostRange,
     pub(super) address: DevicePtr,
     pub(super) state: State,
-    /// The last plan that touched it, and which counters that plan has moved.
+    /// The thread whose batch has it arriving or leaving, and which of that batch's arrivals it is.
+    pub(super) owner: ThreadToken,
+    pub(super) arrival: u32,
+    /// The last plan that touched it, and a bit for each counter that this plan has moved.
     stamp: Stamp,
-    has_moved: [bool; 2],
+    moved: u8,
     /// Batches that are using its memory outside the lock.
     pub(super) pins: u32,
     /// A counter that reaches the maximum stays there.
-    counts: [[u32; 2]; MAX_LEASES],
+    counts: [u32; 2 * MAX_LEASES],
+    /// A bit for each count that is not 0.
+    held: u8,
+    /// Whether a batch may be holding it [uncounted](super::residents).
+    pub(super) is_lent: bool,
     pub(super) base: usize,
     pub(super) label: Label,
     pub(super) storage: Storage,
-    attached: Option<Box<Attached>>,
+    /// By the pointer's host address.
+    attached: Option<Box<SortedMap<AttachedPointer>>>,
 }
 
-/// By the pointer's host address.
-#[derive(Default)]
-struct Attached(BTreeMap<usize, AttachedPointer>);
+// With its place in the index and the pool, a mapped object takes less than 200 bytes.
+const _: () = assert!(size_of::<Entry>() <= 128);
 
 #[derive(Default)]
 pub(super) struct AttachedPointer {
@@ -68,94 +71,118 @@ pub(super) struct AttachedPointer {
     pub(super) is_lasting: bool,
 }
 
+#[inline(always)]
+fn position(holder: Holder, counter: Counter) -> usize {
+    (2 * usize::from(holder.0) + counter as usize) % (2 * MAX_LEASES)
+}
+
 impl Entry {
-    #[inline]
+    #[inline(always)]
     pub(super) fn new(range: HostRange, base: usize, label: Label, state: State, stamp: Stamp) -> Self {
+        let (address, owner, arrival, moved, pins, counts, held, is_lent, attached) = Default::default();
+        let storage = Storage::None;
         Self {
             range,
-            address: DevicePtr(0),
+            address,
             state,
+            owner,
+            arrival,
             stamp,
-            has_moved: [false; 2],
-            pins: 0,
-            counts: Default::default(),
+            moved,
+            pins,
+            counts,
+            held,
+            is_lent,
             base,
             label,
-            storage: Storage::None,
-            attached: None,
+            storage,
+            attached,
         }
     }
 
-    #[inline]
-    pub(super) fn is_stamped(&self, stamp: Stamp) -> bool {
-        self.stamp == stamp
+    pub(super) fn vacant() -> Self {
+        Self::new(HostRange::at(0), 0, Label::NONE, State::Gone, Stamp::default())
+    }
+
+    /// Whether the plan `stamp` has created it.
+    #[inline(always)]
+    pub(super) fn is_arriving_with(&self, stamp: Stamp) -> bool {
+        self.state == State::Arriving && self.stamp == stamp
     }
 
     /// Whether the plan `stamp` has yet to move `counter`, which from now on it has.
-    #[inline]
+    #[inline(always)]
     pub(super) fn first_move(&mut self, counter: Counter, stamp: Stamp) -> bool {
-        if self.stamp != stamp {
-            (self.stamp, self.has_moved) = (stamp, [false; 2]);
-        }
-        !std::mem::replace(&mut self.has_moved[counter as usize], true)
+        let (before, bit) = (if self.stamp == stamp { self.moved } else { 0 }, 1 << counter as u8);
+        (self.stamp, self.moved) = (stamp, before | bit);
+        before & bit == 0
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn count(&self, holder: Holder, counter: Counter) -> u32 {
-        self.counts[usize::from(holder.0)][counter as usize]
+        self.counts[position(holder, counter)]
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn raise(&mut self, holder: Holder, counter: Counter) {
-        let count = &mut self.counts[usize::from(holder.0)][counter as usize];
-        *count = count.saturating_add(1);
+        let position = position(holder, counter);
+        self.counts[position] = self.counts[position].saturating_add(1);
+        self.held |= 1 << position;
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn lower(&mut self, holder: Holder, counter: Counter, release: Release) {
-        let count = &mut self.counts[usize::from(holder.0)][counter as usize];
-        *count = match (release, *count) {
-            (Release::One, u32::MAX) => u32::MAX,
-            (Release::One, count) => count.saturating_sub(1),
-            (Release::All, _) => 0,
-        };
+        let position = position(holder, counter);
+        match (release, self.counts[position]) {
+            (Release::All, _) | (_, 0 | 1) => (self.counts[position], self.held) = (0, self.held & !(1 << position)),
+            (Release::One, u32::MAX) => {}
+            (Release::One, count) => self.counts[position] = count - 1,
+        }
+    }
+
+    /// The sum of all its counters.
+    pub(super) fn total(&self) -> u64 {
+        self.counts.iter().map(|&count| u64::from(count)).sum()
     }
 
     /// Whether nothing keeps a settled range in the table any more.
-    #[inline]
+    #[inline(always)]
     pub(super) fn is_abandoned(&self) -> bool {
-        // Not an array comparison, whose wide loads would stall on the counter that was just stored.
-        self.counts.as_flattened().iter().all(|&count| count == 0)
-            && self.state == State::Ready
-            && !matches!(self.storage, Storage::Borrowed(..))
+        self.held == 0 && self.state == State::Ready && !matches!(self.storage, Storage::Borrowed(..))
     }
 
     pub(super) fn attached(&self, pointer: usize) -> Option<&AttachedPointer> {
-        self.attached.as_ref()?.0.get(&pointer)
+        self.attached.as_ref()?.get(pointer)
+    }
+
+    #[inline(always)]
+    pub(super) fn has_attached(&self) -> bool {
+        self.attached.is_some()
     }
 
     /// From now on, copies leave the pointer alone.
     pub(super) fn attach(&mut self, pointer: usize) -> &mut AttachedPointer {
-        self.attached.get_or_insert_default().0.entry(pointer).or_default()
+        self.attached.get_or_insert_default().get_or_default(pointer)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn detach_all(&mut self) {
-        self.attached = None;
+        if self.attached.is_some() {
+            self.attached = None;
+        }
     }
 
     pub(super) fn detach(&mut self, pointer: usize) {
         if let Some(attached) = &mut self.attached {
-            attached.0.remove(&pointer);
+            attached.remove(pointer);
         }
     }
 
     /// Adds the bytes of `range` that attached pointers take up, as sorted offsets from its start.
-    #[inline]
     pub(super) fn list_holes(&self, range: HostRange, holes: &mut Vec<Range<usize>>) {
         let Some(attached) = &self.attached else { return };
-        let reaching_in = range.start.saturating_sub(POINTER_BYTES - 1)..range.end;
-        holes.extend(attached.0.range(reaching_in).map(|(&pointer, _)| {
+        let reaching_in = attached.from(range.start.saturating_sub(POINTER_BYTES - 1)).map(|&(pointer, _)| pointer);
+        holes.extend(reaching_in.take_while(|&pointer| pointer < range.end).map(|pointer| {
             pointer.saturating_sub(range.start)..(pointer + POINTER_BYTES).min(range.end) - range.start
         }));
     }

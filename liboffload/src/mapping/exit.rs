@@ -6,7 +6,7 @@ use super::in_flight::Effect;
 use super::table::Table;
 use super::{Batch, Counter, DataEnvironment, IfAbsent, Item, Obstacle, Presence, Release, Shared, Transfer};
 use crate::sync::ThreadToken;
-use crate::{Event, EventMask, HostRange, Listener, Operation, Queue, Result};
+use crate::{Error, Event, EventMask, HostRange, Listener, Operation, Queue, Result};
 
 impl DataEnvironment<'_> {
     /// Lowers the items' counters, downloads what they ask for, and releases the ranges that nobody holds any more.
@@ -16,27 +16,40 @@ impl DataEnvironment<'_> {
     ///
     /// # Safety
     /// The host range of each item that is downloaded must be writable until the copy has finished.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn exit(&self, batch: &mut Batch, queue: &Queue, listener: Listener) -> Result<()> {
+        if batch.last_call == LastCall::Borrowing && queue.works_inline() && batch.end_borrowing() {
+            batch.last_call = LastCall::Other;
+            return Ok(());
+        }
+        // SAFETY: the caller's promise is the one needed.
+        unsafe { self.exit_counted(batch, queue, &listener) }.map_err(|error| *error)
+    }
+
+    #[inline(never)]
+    unsafe fn exit_counted(&self, batch: &mut Batch, queue: &Queue, listener: &Listener) -> Result<(), Box<Error>> {
         self.device.expect_same(queue.running())?;
         let mut submitted = queue.record();
         let (mut shared, stamp) = self.when_settled(|shared| match batch.last_call {
             LastCall::Entry => find_again(&mut shared.table, batch),
+            LastCall::Borrowing => {
+                shared.recall();
+                find_again(&mut shared.table, batch)
+            }
             LastCall::Other => batch.find_items(&mut shared.table),
         })?;
         batch.last_call = LastCall::Other;
         let Batch { items, slots, work, .. } = batch;
-        self.lower_counters(&mut shared.table, stamp, items, slots, work);
-        plan_downloads(&shared.table, items, slots, work);
+        self.lower_counters(&mut shared, stamp, items, slots, work);
+        plan_downloads(&mut shared.table, items, slots, work);
         list_prerequisites(&mut shared, queue, slots, work);
 
         let mut outcome = Ok(());
         if !work.copies.is_empty() || !work.prerequisites.is_empty() {
-            work.pin(&mut shared.table, slots);
             drop(shared);
             work.await_prerequisites(queue);
-            // SAFETY: the caller vouches for the host ranges, and the entries are pinned.
-            outcome = unsafe { work.submit_copies(items, slots, queue, &listener) };
+            // SAFETY: the caller vouches for the host ranges, and the entries are leaving or pinned.
+            outcome = unsafe { work.submit_copies(items, slots, queue, listener) };
             submitted = queue.record();
             shared = self.lock();
             work.unpin(&mut shared.table);
@@ -48,19 +61,25 @@ impl DataEnvironment<'_> {
             remove_leaving(&mut shared, queue, &submitted, work);
             self.announce_settled(shared);
         }
-        work.finish(queue, &listener);
+        work.finish(queue, listener);
         outcome
     }
 
-    #[inline]
-    fn lower_counters(&self, table: &mut Table, stamp: Stamp, items: &[Item], slots: &[Slot], work: &mut Work) {
+    #[inline(always)]
+    fn lower_counters(&self, shared: &mut Shared, mut stamp: Stamp, items: &[Item], slots: &[Slot], work: &mut Work) {
+        // Before any counter moves, since a recall stamps entries too.
+        if !shared.loans.is_empty() && might_end_loan(&shared.table, items, slots) {
+            shared.recall();
+            stamp = shared.table.new_stamp();
+        }
+        let owner = ThreadToken::current();
         for (item, slot) in items.iter().zip(slots).rev() {
             let Some(counter) = item.counter.filter(|_| slot.is_mapped()) else { continue };
-            let entry = &mut table[slot.entry];
+            let entry = &mut shared.table[slot.entry];
             if entry.first_move(counter, stamp) || item.release == Release::All {
                 entry.lower(self.holder, counter, item.release);
-                if entry.count(self.holder, counter) == 0 && entry.is_abandoned() {
-                    entry.state = State::Leaving { owner: ThreadToken::current() };
+                if entry.is_abandoned() {
+                    (entry.state, entry.owner) = (State::Leaving, owner);
                     work.leaving.push(slot.entry);
                 }
             }
@@ -71,6 +90,7 @@ impl DataEnvironment<'_> {
     pub(crate) fn retire(self, queue: &Queue, listener: &Listener) {
         let (mut work, mut returned) = (Work::default(), Vec::new());
         let mut shared = self.lock();
+        shared.recall();
         for id in shared.table.ids() {
             let entry = &mut shared.table[id];
             entry.lower(self.holder, Counter::Dynamic, Release::All);
@@ -95,36 +115,54 @@ impl DataEnvironment<'_> {
     }
 }
 
+/// Whether lowering the items' counters could leave a lent range with none.
+fn might_end_loan(table: &Table, items: &[Item], slots: &[Slot]) -> bool {
+    let moves =
+        [Counter::Dynamic, Counter::Structured].map(|counter| items.iter().any(|item| item.counter == Some(counter)));
+    let most = moves.into_iter().map(u64::from).sum();
+    items.iter().zip(slots).filter(|(_, slot)| slot.is_mapped()).any(|(item, slot)| {
+        let entry = &table[slot.entry];
+        let can_go = entry.is_lent && !matches!(entry.storage, Storage::Borrowed(..));
+        can_go && (item.release == Release::All || entry.total() <= most)
+    })
+}
+
 /// Checks the slots of an entered batch, whose ranges others may have deleted or mapped anew since.
-#[inline]
+#[inline(always)]
 fn find_again(table: &mut Table, batch: &mut Batch) -> Result<Stamp, Obstacle> {
+    #[cold]
+    fn search(
+        table: &Table,
+        (index, item): (usize, &Item),
+        range: HostRange,
+        stamp: Stamp,
+        work: &mut Work,
+    ) -> Result<Slot, Obstacle> {
+        table.resolve((index, &Item { range, if_absent: IfAbsent::Skip, ..*item }), table.find(range), stamp, work)
+    }
     let stamp = table.new_stamp();
     batch.work.skipped.clear();
     for (index, slot) in batch.slots.iter_mut().enumerate().filter(|(_, slot)| slot.is_mapped()) {
-        *slot = if table.still_holds(slot.entry, slot.range) {
-            let entry = &table[slot.entry];
-            let address = entry.address.rebase(entry.range.start, slot.range.start);
-            Slot { address, arrival: None, presence: Presence::Present, ..*slot }
-        } else {
-            let item = Item { range: slot.range, if_absent: IfAbsent::Skip, ..batch.items[index] };
-            table.resolve((index, &item), table.find(item.range), stamp, &mut batch.work)?
-        };
+        match table.still_holding(slot.entry, slot.range) {
+            Some(entry) => {
+                (slot.address, slot.presence) =
+                    (entry.address.rebase(entry.range.start, slot.range.start), Presence::Present);
+            }
+            None => *slot = search(table, (index, &batch.items[index]), slot.range, stamp, &mut batch.work)?,
+        }
     }
     Ok(stamp)
 }
 
-#[inline]
-fn plan_downloads(table: &Table, items: &[Item], slots: &[Slot], work: &mut Work) {
+#[inline(always)]
+fn plan_downloads(table: &mut Table, items: &[Item], slots: &[Slot], work: &mut Work) {
     for (index, (item, slot)) in items.iter().zip(slots).enumerate().rev() {
-        let is_wanted = match item.download {
-            Transfer::Never => false,
-            Transfer::OnChange => {
-                !work.leaving.is_empty() && slot.is_mapped() && table[slot.entry].state != State::Ready
+        if item.download != Transfer::Never && slot.is_mapped() {
+            let entry = &mut table[slot.entry];
+            if entry.state != State::Ready || item.download == Transfer::Always {
+                work.plan_copy(entry, index, slot.range, Direction::ToHost);
+                work.pin(entry, slot.entry);
             }
-            Transfer::Always => slot.is_mapped(),
-        };
-        if is_wanted {
-            work.plan_copy(table, index, slot, Direction::ToHost);
         }
     }
 }
@@ -137,7 +175,9 @@ fn list_prerequisites(Shared { table, in_flight, .. }: &mut Shared, queue: &Queu
     }
 }
 
+#[inline(always)]
 fn remove_leaving(Shared { table, in_flight, .. }: &mut Shared, queue: &Queue, submitted: &Event, work: &mut Work) {
-    work.departures.extend(work.leaving.drain(..).map(|id| table.remove(id)));
+    work.departures.extend(work.leaving.iter().map(|&id| table.remove(id)));
+    work.leaving.clear();
     in_flight.add(queue, submitted, Effect::Changes, work.departures.iter().map(|departure| departure.range));
 }

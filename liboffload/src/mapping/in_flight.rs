@@ -75,6 +75,12 @@ impl InFlight {
         }
     }
 
+    /// Whether an unfinished batch may be changing one of the slots' ranges.
+    pub(super) fn changes_any(&self, slots: &[Slot]) -> bool {
+        let mut flights = self.lanes.iter().flat_map(|lane| &lane.flights);
+        flights.any(|flight| flight.effect == Effect::Changes && slots.iter().any(|slot| flight.touches(slot.range)))
+    }
+
     /// Adds what `queue` must wait for before it uses `slots` and removes `leaving`.
     #[inline]
     pub(super) fn list_prerequisites(

@@ -37,7 +37,8 @@
 //! - A copy never changes an attached pointer, on either side.
 //!
 //! A batch is planned under the table's lock, carried out with the lock released, and then published. A range that
-//! is arriving or leaving meanwhile makes other batches that need it wait.
+//! is arriving or leaving meanwhile makes other batches that need it wait. A batch whose ranges are all present can do
+//! without the lock; see [`DataEnvironment::enter_briefly`].
 
 mod associate;
 mod batch;
@@ -46,10 +47,11 @@ mod enter;
 mod entry;
 mod exit;
 mod in_flight;
-mod index;
 mod item;
 mod plan;
 mod query;
+mod residents;
+mod sorted;
 mod table;
 mod update;
 
@@ -62,6 +64,8 @@ use crate::device::Running;
 use crate::sync::{ThreadToken, lock, wait};
 use crate::{DeviceId, Error, HostRange, Result};
 use in_flight::InFlight;
+use residents::SharedLoan;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard};
 use table::Table;
 
@@ -87,7 +91,7 @@ impl<'lease> DataEnvironment<'lease> {
     }
 
     /// Runs `attempt` under the lock, and again each time that it meets a range which another thread is changing.
-    #[inline]
+    #[inline(always)]
     fn when_settled<T>(
         &self,
         mut attempt: impl FnMut(&mut Shared) -> Result<T, Obstacle>,
@@ -136,11 +140,15 @@ impl From<Error> for Obstacle {
 pub(crate) struct Holder(u8);
 
 pub(crate) struct Mappings {
+    /// Tells it from every other table that the process has had.
+    number: u64,
     shared: Mutex<Shared>,
     has_settled: Condvar,
 }
 
 struct Shared {
+    number: u64,
+    loans: Vec<SharedLoan>,
     table: Table,
     in_flight: InFlight,
     /// A notification is a system call even when nobody waits.
@@ -151,8 +159,10 @@ struct Shared {
 impl Mappings {
     pub(crate) fn new(device: DeviceId) -> Self {
         let (table, in_flight) = (Table::new(device), InFlight::default());
-        let shared = Shared { table, in_flight, waiters: 0, is_taken: [false; MAX_LEASES] };
-        Self { shared: Mutex::new(shared), has_settled: Condvar::new() }
+        static LAST_NUMBER: AtomicU64 = AtomicU64::new(0);
+        let number = LAST_NUMBER.fetch_add(1, Ordering::Relaxed) + 1;
+        let shared = Shared { number, loans: Vec::new(), table, in_flight, waiters: 0, is_taken: [false; MAX_LEASES] };
+        Self { number, shared: Mutex::new(shared), has_settled: Condvar::new() }
     }
 
     pub(crate) fn add_holder(&self) -> Result<Holder> {

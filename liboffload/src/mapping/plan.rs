@@ -1,7 +1,7 @@
 //! The steps that entries, exits and updates have in common.
 
 use super::batch::{Departure, Direction, PlannedCopy, Slot, Work};
-use super::entry::{Stamp, State};
+use super::entry::{Entry, Stamp, State};
 use super::table::{EntryId, Found, Table};
 use super::{IfAbsent, IfPartial, Item, Obstacle, Presence, Source};
 use crate::{Error, EventMask, HostRange, Listener, Operation, Overlap, Place, Queue, Result};
@@ -11,13 +11,14 @@ impl Table {
     #[inline(always)]
     pub(super) fn slot(&self, id: EntryId, range: HostRange, stamp: Stamp) -> Result<Slot, Obstacle> {
         let entry = &self[id];
-        let (presence, arrival) = match entry.state {
-            State::Ready => (Presence::Present, None),
-            State::Arriving { arrival, .. } if entry.is_stamped(stamp) => (Presence::Created, Some(arrival)),
-            State::Arriving { owner, .. } | State::Leaving { owner } => return Err(Obstacle::Busy { owner, range }),
-            State::Gone => unreachable!("the index has no entry that is gone"),
-        };
-        Ok(Slot { range, address: entry.address.rebase(entry.range.start, range.start), entry: id, arrival, presence })
+        let slot = Slot::found(range, entry.address.rebase(entry.range.start, range.start), id, Presence::Present);
+        match entry.state {
+            State::Ready => Ok(slot),
+            _ if entry.is_arriving_with(stamp) => {
+                Ok(Slot { arrival: entry.arrival, presence: Presence::Created, ..slot })
+            }
+            _ => Err(Obstacle::Busy { owner: entry.owner, range }),
+        }
     }
 
     /// Finds what a pointer with the value `address` refers to.
@@ -45,11 +46,14 @@ impl Table {
         match found {
             Found::Inside(id) => self.slot(id, item.range, stamp),
             Found::Partly(id) => self.resolve_partial((index, item), id, stamp, work),
-            Found::Nowhere if item.if_absent == IfAbsent::Fail => {
-                Err(Error::NotPresent { device: self.device(), range: item.range, label: item.label }.into())
-            }
-            Found::Nowhere => Ok(Slot::absent(item.range)),
+            Found::Nowhere(_) if item.if_absent == IfAbsent::Fail => Err(self.not_present(item).into()),
+            Found::Nowhere(_) => Ok(Slot::absent(item.range)),
         }
+    }
+
+    #[cold]
+    pub(super) fn not_present(&self, item: &Item) -> Error {
+        Error::NotPresent { device: self.device(), range: item.range, label: item.label }
     }
 
     #[cold]
@@ -64,10 +68,8 @@ impl Table {
         let clipped = self.slot(id, range.intersection(entry.range), stamp)?;
         let overlap = Overlap { device: self.device(), range, label, mapped: entry.range, mapped_label: entry.label };
         match item.if_partial {
-            IfPartial::Clip if self.overlapping(range).nth(1).is_none() => Ok(clipped),
-            IfPartial::Enclose if range.contains(entry.range) && self.overlapping(range).nth(1).is_none() => {
-                Ok(clipped)
-            }
+            IfPartial::Clip if !self.overlaps_another(range, id) => Ok(clipped),
+            IfPartial::Enclose if range.contains(entry.range) && !self.overlaps_another(range, id) => Ok(clipped),
             IfPartial::Enclose | IfPartial::Skip => {
                 work.skipped.push((index, overlap));
                 Ok(Slot::absent(range))
@@ -78,28 +80,35 @@ impl Table {
 }
 
 impl Work {
-    #[inline]
-    pub(super) fn plan_copy(&mut self, table: &Table, item: usize, slot: &Slot, direction: Direction) {
-        if !slot.range.is_empty() {
-            let first_hole = self.holes.len();
-            table[slot.entry].list_holes(slot.range, &mut self.holes);
-            self.copies.push(PlannedCopy { item, direction, holes: first_hole..self.holes.len() });
+    #[inline(always)]
+    pub(super) fn plan_copy(&mut self, entry: &Entry, item: usize, range: HostRange, direction: Direction) {
+        if !range.is_empty() {
+            let holes = if entry.has_attached() { self.list_holes(entry, range) } else { [0; 2] };
+            self.copies.push(PlannedCopy { item: item as u32, direction, holes });
         }
     }
 
-    /// Keeps the memory of settled entries alive while the lock is released, even if another thread unmaps them.
-    #[inline]
-    pub(super) fn pin(&mut self, table: &mut Table, slots: &[Slot]) {
-        let pointers = self.links.iter().map(|link| &link.pointer);
-        for slot in slots.iter().chain(pointers).filter(|slot| slot.presence == Presence::Present) {
-            table[slot.entry].pins += 1;
-            self.pinned.push(slot.entry);
+    #[inline(never)]
+    fn list_holes(&mut self, entry: &Entry, range: HostRange) -> [u32; 2] {
+        let first = self.holes.len();
+        entry.list_holes(range, &mut self.holes);
+        [first, self.holes.len()].map(|index| u32::try_from(index).expect("a batch has fewer than 2^32 pointers"))
+    }
+
+    /// Keeps the memory of a settled entry alive while the lock is released, even if another thread unmaps it.
+    #[inline(always)]
+    pub(super) fn pin(&mut self, entry: &mut Entry, id: EntryId) {
+        if entry.state == State::Ready {
+            entry.pins += 1;
+            self.pinned.push(id);
         }
     }
 
     #[inline]
     pub(super) fn unpin(&mut self, table: &mut Table) {
-        self.orphans.extend(self.pinned.drain(..).filter_map(|id| table.unpin(id)));
+        while let Some(id) = self.pinned.pop() {
+            self.orphans.extend(table.unpin(id));
+        }
     }
 
     /// Orders `queue` after the work of other queues that the plan depends on.
@@ -112,17 +121,42 @@ impl Work {
 
     /// # Safety
     /// The slot's host range must be valid until the copy has finished, and its entry pinned or owned by this batch.
-    #[inline]
+    #[inline(always)]
     pub(super) unsafe fn submit_copy(
         &self,
-        copy: &PlannedCopy,
+        copy: PlannedCopy,
+        slot: &Slot,
+        item: &Item,
+        queue: &Queue,
+        listener: &Listener,
+    ) -> Result<(), Box<Error>> {
+        if !queue.works_inline() || copy.holes[0] != copy.holes[1] || slot.is_shared() {
+            // SAFETY: the caller's promise is the one needed.
+            return unsafe { self.submit_any_copy(copy, slot, item, queue, listener) }.map_err(Box::new);
+        }
+        let (host, device) = (Place::Host(slot.range.start), Place::Device(queue.device(), slot.address));
+        // SAFETY: as above.
+        unsafe {
+            match copy.direction {
+                Direction::ToDevice => queue.copy_inline(device, host, slot.range.len(), &item.label, listener),
+                Direction::ToHost => queue.copy_inline(host, device, slot.range.len(), &item.label, listener),
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    unsafe fn submit_any_copy(
+        &self,
+        copy: PlannedCopy,
         slot: &Slot,
         item: &Item,
         queue: &Queue,
         listener: &Listener,
     ) -> Result<()> {
         let (host, device) = (Place::Host(slot.range.start), Place::Device(queue.device(), slot.address));
-        let (bytes, holes, label) = (slot.range.len(), &self.holes[copy.holes.clone()], item.label);
+        let holes = &self.holes[copy.holes[0] as usize..copy.holes[1] as usize];
+        let (bytes, label) = (slot.range.len(), item.label);
         // SAFETY: the caller vouches for both ends, and releases are ordered after the copy.
         unsafe {
             match (copy.direction, item.source) {
@@ -149,13 +183,13 @@ impl Work {
         slots: &[Slot],
         queue: &Queue,
         listener: &Listener,
-    ) -> Result<()> {
+    ) -> Result<(), Box<Error>> {
         let mut outcome = Ok(());
-        for copy in &self.copies {
+        for &copy in &self.copies {
+            let index = copy.item as usize;
             // SAFETY: the caller's promise is the one needed.
-            let submitted = unsafe { self.submit_copy(copy, &slots[copy.item], &items[copy.item], queue, listener) };
-            if submitted.is_err() && outcome.is_ok() {
-                outcome = submitted;
+            if let Err(error) = unsafe { self.submit_copy(copy, &slots[index], &items[index], queue, listener) } {
+                outcome = outcome.and(Err(error));
             }
         }
         outcome
@@ -172,16 +206,28 @@ impl Work {
         }
     }
 
+    #[inline]
     fn release_departed(&mut self, queue: &Queue, listener: &Listener) {
+        if listener.wants(EventMask::MAPPING | EventMask::MEMORY) {
+            self.announce_departed(queue, listener);
+        }
+        let owned = |departure: &Departure| Some(departure.fit.filter(|_| !departure.is_pinned)?.at(departure.address));
+        queue.return_memory(self.departures.iter().filter_map(owned));
+        self.departures.clear();
+        if !self.orphans.is_empty() {
+            queue.return_memory(self.orphans.drain(..));
+        }
+    }
+
+    #[inline(never)]
+    fn announce_departed(&self, queue: &Queue, listener: &Listener) {
         let device = queue.device();
-        for &Departure { range, address, label, is_owned, .. } in &self.departures {
+        for &Departure { range, address, label, fit, .. } in &self.departures {
             listener.announce(EventMask::MAPPING, || Operation::Unmap { device, range, address, label });
-            if is_owned {
+            if fit.is_some() {
                 let (host, bytes) = (Some(range.start), range.len());
                 listener.announce(EventMask::MEMORY, || Operation::Release { device, bytes, host, address, label });
             }
         }
-        let departed = self.departures.drain(..).filter_map(|departure| departure.allocation);
-        queue.return_memory(departed.chain(self.orphans.drain(..)));
     }
 }

@@ -36,7 +36,7 @@ impl DataEnvironment<'_> {
         let table = &self.lock().table;
         match table.find(range) {
             Found::Inside(id) => self.describe(&table[id]),
-            Found::Partly(_) | Found::Nowhere => None,
+            Found::Partly(_) | Found::Nowhere(_) => None,
         }
     }
 
@@ -57,7 +57,7 @@ impl DataEnvironment<'_> {
     }
 
     fn describe(&self, entry: &Entry) -> Option<Mapping> {
-        (!matches!(entry.state, State::Arriving { .. })).then(|| Mapping {
+        (entry.state != State::Arriving).then(|| Mapping {
             range: entry.range,
             address: entry.address,
             label: entry.label,

@@ -2,7 +2,7 @@
 
 use super::batch::Departure;
 use super::entry::{Entry, Stamp, State, Storage};
-use super::index::RangeIndex;
+use super::sorted::{Gap, SortedMap};
 use crate::memory::Allocation;
 use crate::{DeviceId, HostRange};
 use std::ops::{Index, IndexMut};
@@ -13,9 +13,10 @@ pub(super) struct EntryId(u32);
 #[derive(Clone, Copy)]
 pub(super) enum Found {
     Inside(EntryId),
-    /// One of the entries that the range overlaps.
+    /// The last of the entries that the range overlaps.
     Partly(EntryId),
-    Nowhere,
+    /// Where it would go.
+    Nowhere(Gap),
 }
 
 /// Disjoint ranges, none of them empty.
@@ -23,7 +24,8 @@ pub(super) struct Table {
     device: DeviceId,
     entries: Vec<Entry>,
     vacant: Vec<EntryId>,
-    index: RangeIndex<EntryId>,
+    /// From each range's start to its end and entry.
+    index: SortedMap<(usize, EntryId)>,
     last_stamp: Stamp,
 }
 
@@ -44,94 +46,100 @@ impl Table {
     }
 
     /// An empty range is inside the entry that has the byte at its address.
-    #[inline]
+    #[inline(always)]
     pub(super) fn find(&self, range: HostRange) -> Found {
-        match self.index.find(range) {
-            Some(id) if self[id].range.contains(range) => Found::Inside(id),
-            Some(id) => Found::Partly(id),
-            None => Found::Nowhere,
+        let gap = self.index.after(range.start + range.len().saturating_sub(1));
+        match self.index.before(gap) {
+            Some(&(start, (end, id))) if end > range.start => {
+                if start <= range.start && range.end <= end {
+                    Found::Inside(id)
+                } else {
+                    Found::Partly(id)
+                }
+            }
+            _ => Found::Nowhere(gap),
         }
     }
 
-    pub(super) fn overlapping(&self, range: HostRange) -> impl Iterator<Item = EntryId> {
-        self.index.overlapping(range)
+    /// Whether `range` overlaps another entry before `last`, the one that [`Self::find`] gave for it.
+    pub(super) fn overlaps_another(&self, range: HostRange, last: EntryId) -> bool {
+        let end = self[last].range.start;
+        range.start < end && !matches!(self.find(HostRange { end, ..range }), Found::Nowhere(_))
     }
 
     /// For an unmapped address, the next section if its base lies at or before it. An address just past a section
     /// finds nothing, since it is as likely to be the next object's.
     pub(super) fn find_nearby(&self, address: usize) -> Option<EntryId> {
-        self.index.next_from(address).filter(|&id| self[id].base <= address)
+        self.index.from(address).next().map(|&(_, (_, id))| id).filter(|&id| self[id].base <= address)
     }
 
-    /// Whether `id`, which may be stale or from another table, is a settled entry that contains `range`.
-    #[inline]
-    pub(super) fn still_holds(&self, id: EntryId, range: HostRange) -> bool {
+    /// The entry `id`, which may be stale or from another table, if it is settled and contains `range`.
+    #[inline(always)]
+    pub(super) fn still_holding(&self, id: EntryId, range: HostRange) -> Option<&Entry> {
         let holds = |entry: &Entry| entry.range.contains(range) && range.start < entry.range.end;
-        self.entries.get(id.0 as usize).is_some_and(|entry| entry.state == State::Ready && holds(entry))
+        self.entries.get(id.0 as usize).filter(|entry| entry.state == State::Ready && holds(entry))
     }
 
     /// In order of address.
     pub(super) fn ids(&self) -> Vec<EntryId> {
-        self.index.all()
+        self.index.from(0).map(|&(_, (_, id))| id).collect()
     }
 
-    #[inline]
-    pub(super) fn insert(&mut self, entry: Entry) -> EntryId {
-        let range = entry.range;
-        let id = if let Some(id) = self.vacant.pop() {
-            self[id] = entry;
-            id
-        } else {
-            self.entries.push(entry);
-            EntryId(u32::try_from(self.entries.len() - 1).expect("a device has fewer than 2^32 mapped ranges"))
-        };
-        self.index.insert(range, id);
+    /// `gap` is where `range` was found to be missing. The entry is made in place, since it is large.
+    #[inline(always)]
+    pub(super) fn insert(&mut self, gap: Gap, range: HostRange, make: impl FnOnce() -> Entry) -> EntryId {
+        let id = self.vacant.pop().unwrap_or_else(|| self.grow());
+        // A vacant entry owns nothing.
+        std::mem::forget(std::mem::replace(&mut self[id], make()));
+        self.index.insert(gap, range.start, (range.end, id));
         id
     }
 
-    #[inline]
+    #[cold]
+    fn grow(&mut self) -> EntryId {
+        self.entries.push(Entry::vacant());
+        EntryId(u32::try_from(self.entries.len() - 1).expect("a device has fewer than 2^32 mapped ranges"))
+    }
+
+    #[inline(always)]
     pub(super) fn remove(&mut self, id: EntryId) -> Departure {
-        let entry = &mut self[id];
+        let entry = &mut self.entries[id.0 as usize];
         entry.state = State::Gone;
-        let Entry { range, address, label, .. } = *entry;
-        let is_owned = matches!(entry.storage, Storage::Owned(_));
+        let Entry { range, address, label, storage, pins, .. } = *entry;
+        let (fit, is_pinned) = (if let Storage::Owned(fit) = storage { Some(fit) } else { None }, pins > 0);
+        if !is_pinned {
+            entry.detach_all();
+            self.vacant.push(id);
+        }
         self.index.remove(range.start);
-        Departure { range, address, label, is_owned, allocation: self.vacate_if_unused(id) }
+        Departure { range, address, label, fit, is_pinned }
     }
 
     /// Gives the entry's memory if it was removed while pinned, and this was the last pin.
     #[inline]
     pub(super) fn unpin(&mut self, id: EntryId) -> Option<Allocation> {
-        self[id].pins -= 1;
-        self.vacate_if_unused(id)
-    }
-
-    #[inline]
-    fn vacate_if_unused(&mut self, id: EntryId) -> Option<Allocation> {
         let entry = &mut self.entries[id.0 as usize];
+        entry.pins -= 1;
         if entry.state != State::Gone || entry.pins > 0 {
             return None;
         }
         entry.detach_all();
         self.vacant.push(id);
-        match std::mem::replace(&mut entry.storage, Storage::None) {
-            Storage::Owned(allocation) => Some(allocation),
-            Storage::None | Storage::Borrowed(..) => None,
-        }
+        if let Storage::Owned(fit) = entry.storage { Some(fit.at(entry.address)) } else { None }
     }
 }
 
 impl Index<EntryId> for Table {
     type Output = Entry;
 
-    #[inline]
+    #[inline(always)]
     fn index(&self, id: EntryId) -> &Entry {
         &self.entries[id.0 as usize]
     }
 }
 
 impl IndexMut<EntryId> for Table {
-    #[inline]
+    #[inline(always)]
     fn index_mut(&mut self, id: EntryId) -> &mut Entry {
         &mut self.entries[id.0 as usize]
     }

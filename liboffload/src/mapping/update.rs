@@ -1,8 +1,8 @@
 //! Copies mapped ranges without changing the table.
 
-use super::batch::{Direction, LastCall};
+use super::batch::Direction;
 use super::entry::Stamp;
-use super::table::Table;
+use super::table::{Found, Table};
 use super::{Batch, DataEnvironment, Obstacle, Transfer};
 use crate::{Listener, Queue, Result};
 
@@ -15,21 +15,23 @@ impl DataEnvironment<'_> {
     /// The host range of each item that is copied must be valid for that copy until it has finished.
     pub unsafe fn update(&self, batch: &mut Batch, queue: &Queue, listener: Listener) -> Result<()> {
         self.device.expect_same(queue.running())?;
-        batch.last_call = LastCall::Other;
+        batch.forget_last_call();
         let (mut shared, _) = self.when_settled(|shared| batch.find_items(&mut shared.table))?;
         let Batch { items, slots, work, .. } = batch;
         for (index, (item, slot)) in items.iter().zip(&*slots).enumerate().filter(|(_, (_, slot))| slot.is_mapped()) {
             for (transfer, direction) in [(item.download, Direction::ToHost), (item.upload, Direction::ToDevice)] {
                 if transfer != Transfer::Never {
-                    work.plan_copy(&shared.table, index, slot, direction);
+                    let entry = &mut shared.table[slot.entry];
+                    work.plan_copy(entry, index, slot.range, direction);
+                    work.pin(entry, slot.entry);
                 }
             }
         }
         if work.copies.is_empty() {
+            work.unpin(&mut shared.table);
             return Ok(());
         }
         shared.in_flight.list_prerequisites(queue, slots, &[], &mut work.prerequisites);
-        work.pin(&mut shared.table, slots);
         drop(shared);
 
         work.await_prerequisites(queue);
@@ -41,19 +43,23 @@ impl DataEnvironment<'_> {
         work.unpin(&mut shared.table);
         drop(shared);
         work.finish(queue, &listener);
-        outcome
+        outcome.map_err(|error| *error)
     }
 }
 
 impl Batch {
     /// Gives each item its slot, and changes no entry.
-    #[inline]
+    #[inline(always)]
     pub(super) fn find_items(&mut self, table: &mut Table) -> Result<Stamp, Obstacle> {
         let stamp = table.new_stamp();
         self.slots.clear();
         self.work.skipped.clear();
         for (index, item) in self.items.iter().enumerate() {
-            self.slots.push(table.resolve((index, item), table.find(item.range), stamp, &mut self.work)?);
+            match table.find(item.range) {
+                // Apart from the other cases, whose result comes through memory and would stall this one.
+                Found::Inside(id) => self.slots.push(table.slot(id, item.range, stamp)?),
+                found => self.slots.push(table.resolve((index, item), found, stamp, &mut self.work)?),
+            }
         }
         Ok(stamp)
     }

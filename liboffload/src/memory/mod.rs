@@ -8,7 +8,7 @@ use crate::{DevicePtr, HostRange, Label, Result};
 use rustc_hash::FxHashMap;
 use size_class::{MAX_ALIGNMENT, MIN_ALIGNMENT, SizeClass};
 use std::alloc::Layout;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 /// The pool keeps at most this share of the device's memory, and at most [`MAX_IDLE_BYTES`].
 const IDLE_SHARE: u64 = 16;
@@ -26,44 +26,49 @@ pub enum MemoryKind {
     Shared,
 }
 
+/// Memory that is wanted.
 #[derive(Clone, Copy)]
 pub(crate) struct Request {
+    pub(crate) fit: Fit,
     pub(crate) bytes: usize,
-    /// The host address whose alignment the allocation shares.
+    /// The host address that it is for.
     pub(crate) host: Option<usize>,
-    alignment: usize,
+    pub(crate) label: Label,
+}
+
+/// How an allocation lies in its block.
+#[derive(Clone, Copy)]
+pub(crate) struct Fit {
+    class: SizeClass,
+    /// From the block's start to the allocation's.
+    padding: u8,
     kind: MemoryKind,
 }
 
-impl Request {
+impl Fit {
     pub(crate) fn anonymous(bytes: usize, kind: MemoryKind) -> Self {
-        Self { bytes, host: None, alignment: alignment_for_size(bytes), kind }
+        Self { class: SizeClass::fitting(bytes, alignment_for_size(bytes)), padding: 0, kind }
     }
 
     /// Memory for `range` of the object at `base`. Compiled code relies on the object's alignment, which nobody
     /// passes, so the copy gets what the original has.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn mirroring(range: HostRange, base: usize, least: usize) -> Self {
-        let largest = alignment_for_size(range.len()).max(64);
-        let alignment =
-            (1 << (base | largest).trailing_zeros()).max(least.clamp(MIN_ALIGNMENT, MAX_ALIGNMENT).next_power_of_two());
-        Self { bytes: range.len(), host: Some(range.start), alignment, kind: MemoryKind::Device }
+        let largest = 1 << range.len().clamp(64, MAX_ALIGNMENT).ilog2();
+        let least = if least <= MIN_ALIGNMENT { MIN_ALIGNMENT } else { least.min(MAX_ALIGNMENT).next_power_of_two() };
+        let alignment = (1 << (base | largest).trailing_zeros()).max(least);
+        let padding = range.start & (alignment - 1);
+        Self {
+            class: SizeClass::fitting(range.len() + padding, alignment),
+            padding: padding as u8,
+            kind: MemoryKind::Device,
+        }
     }
 
-    #[inline]
-    fn padding(self) -> usize {
-        self.host.unwrap_or(0) & (self.alignment - 1)
-    }
-
-    #[inline]
-    fn class(self) -> Option<SizeClass> {
-        SizeClass::fitting(self.bytes.checked_add(self.padding())?, self.alignment)
-    }
-
-    #[inline]
-    fn fulfil(self, block: DevicePtr, class: SizeClass) -> Allocation {
-        let Self { bytes, kind, .. } = self;
-        Allocation { address: block.offset(self.padding()), bytes, padding: self.padding() as u8, class, kind }
+    /// Takes over the allocation at `address`, which was made to this fit.
+    #[inline(always)]
+    pub(crate) fn at(self, address: DevicePtr) -> Allocation {
+        Allocation { address, fit: self }
     }
 }
 
@@ -77,37 +82,24 @@ fn alignment_for_size(bytes: usize) -> usize {
 #[must_use]
 pub(crate) struct Allocation {
     address: DevicePtr,
-    bytes: usize,
-    /// From the block's start to `address`.
-    padding: u8,
-    class: SizeClass,
-    kind: MemoryKind,
+    fit: Fit,
 }
 
 impl Allocation {
-    #[inline]
-    pub(crate) fn address(&self) -> DevicePtr {
-        self.address
-    }
-
-    #[inline]
-    pub(crate) fn bytes(&self) -> usize {
-        self.bytes
-    }
-
+    #[inline(always)]
     fn block(&self) -> DevicePtr {
-        DevicePtr(self.address.0 - usize::from(self.padding))
+        DevicePtr(self.address.0 - usize::from(self.fit.padding))
     }
 }
 
 pub(crate) struct Memory {
     backend: Arc<dyn Backend>,
     pool: Mutex<Pool>,
-    explicit: Mutex<FxHashMap<DevicePtr, (Allocation, Label)>>,
+    explicit: Mutex<FxHashMap<DevicePtr, Request>>,
 }
 
 /// Blocks that no queue is using. The lists are on the host, which cannot write in every device's blocks.
-struct Pool {
+pub(crate) struct Pool {
     idle: Box<[Vec<DevicePtr>; SizeClass::COUNT]>,
     idle_bytes: usize,
     max_idle_bytes: usize,
@@ -115,23 +107,24 @@ struct Pool {
 }
 
 impl Pool {
-    #[inline]
-    fn reuse(&mut self, request: Request, class: SizeClass) -> Option<Allocation> {
-        let block = self.idle[class.index()].pop_if(|_| request.kind == MemoryKind::Device)?;
-        self.idle_bytes -= class.bytes();
-        Some(request.fulfil(block, class))
+    /// Gives the address of the allocation, if there is a block for it.
+    #[inline(always)]
+    pub(crate) fn reuse(&mut self, fit: Fit) -> Option<DevicePtr> {
+        let block = self.idle[fit.class.index()].pop_if(|_| fit.kind == MemoryKind::Device)?;
+        self.idle_bytes -= fit.class.bytes();
+        Some(block.offset(fit.padding.into()))
     }
 
-    /// Gives the allocation back if it is not of a kind or size to keep.
-    #[inline]
-    fn keep(&mut self, allocation: Allocation) -> Option<Allocation> {
-        let bytes = allocation.class.bytes();
-        if allocation.kind != MemoryKind::Device || bytes > self.max_block_bytes {
-            return Some(allocation);
+    /// Fails if it is not of a kind or size to keep.
+    #[inline(always)]
+    fn keep(&mut self, allocation: &Allocation) -> bool {
+        let Fit { class, kind, .. } = allocation.fit;
+        let is_wanted = kind == MemoryKind::Device && class.bytes() <= self.max_block_bytes;
+        if is_wanted {
+            self.idle[class.index()].push(allocation.block());
+            self.idle_bytes += class.bytes();
         }
-        self.idle[allocation.class.index()].push(allocation.block());
-        self.idle_bytes += bytes;
-        None
+        is_wanted
     }
 }
 
@@ -154,33 +147,46 @@ impl Memory {
         lock(&self.pool).idle_bytes
     }
 
-    /// `None` if there is not that much.
-    #[inline]
-    pub(crate) fn take(&self, request: Request) -> Result<Option<Allocation>> {
-        let Some(class) = request.class() else { return Ok(None) };
-        let reused = lock(&self.pool).reuse(request, class);
-        reused.map_or_else(|| self.allocate(request, class), |reused| Ok(Some(reused)))
+    #[inline(always)]
+    pub(crate) fn pool(&self) -> MutexGuard<'_, Pool> {
+        lock(&self.pool)
     }
 
-    /// Meets those requests that the pool has a block for, under one lock.
-    #[inline]
-    pub(crate) fn reuse_many<'a>(&self, requests: impl Iterator<Item = (Request, &'a mut Option<Allocation>)>) {
-        let mut pool = lock(&self.pool);
-        for (request, allocation) in requests {
-            *allocation = request.class().and_then(|class| pool.reuse(request, class));
+    /// `None` if there is not that much.
+    pub(crate) fn take(&self, &Request { fit, bytes, .. }: &Request) -> Result<Option<DevicePtr>> {
+        let mut pool = self.pool();
+        let Some(mut layout) = fit.class.layout() else { return Ok(None) };
+        if let Some(address) = pool.reuse(fit) {
+            return Ok(Some(address));
         }
+        // A block that is too large ever to be kept need not be rounded up, which could be what does not fit.
+        if layout.size() > pool.max_idle_bytes {
+            layout = Layout::from_size_align(bytes.max(1) + usize::from(fit.padding), layout.align()).unwrap_or(layout);
+        }
+        drop(pool);
+        let mut block = self.backend.allocate(layout, fit.kind)?;
+        if block.is_none() {
+            self.backend.reclaim();
+            self.trim();
+            block = self.backend.allocate(layout, fit.kind)?;
+        }
+        Ok(block.map(|block| block.offset(fit.padding.into())))
     }
 
     /// Takes back allocations that no queue is using.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn put(&self, allocations: impl IntoIterator<Item = Allocation>) {
-        let mut pool = lock(&self.pool);
-        let unwanted: Vec<_> = allocations.into_iter().filter_map(|allocation| pool.keep(allocation)).collect();
+        let (mut pool, mut unwanted) = (self.pool(), Vec::new());
+        for allocation in allocations {
+            if !pool.keep(&allocation) {
+                unwanted.push(allocation);
+            }
+        }
         let is_overfull = pool.idle_bytes > pool.max_idle_bytes;
         drop(pool);
         for allocation in unwanted {
             // SAFETY: the allocation owned the block, and is consumed.
-            unsafe { self.backend.free(allocation.block(), allocation.kind) };
+            unsafe { self.backend.free(allocation.block(), allocation.fit.kind) };
         }
         if is_overfull {
             self.trim();
@@ -188,30 +194,12 @@ impl Memory {
     }
 
     /// Keeps an allocation whose user knows it by address alone.
-    pub(crate) fn register(&self, allocation: Allocation, label: Label) -> DevicePtr {
-        let address = allocation.address;
-        lock(&self.explicit).insert(address, (allocation, label));
-        address
+    pub(crate) fn register(&self, address: DevicePtr, request: Request) {
+        lock(&self.explicit).insert(address, request);
     }
 
-    pub(crate) fn unregister(&self, address: DevicePtr) -> Option<(Allocation, Label)> {
+    pub(crate) fn unregister(&self, address: DevicePtr) -> Option<Request> {
         lock(&self.explicit).remove(&address)
-    }
-
-    fn allocate(&self, request: Request, class: SizeClass) -> Result<Option<Allocation>> {
-        let mut layout = class.layout();
-        // A block that is too large ever to be kept need not be rounded up, which could be what does not fit.
-        if class.bytes() > lock(&self.pool).max_idle_bytes {
-            layout =
-                Layout::from_size_align(request.bytes.max(1) + request.padding(), layout.align()).unwrap_or(layout);
-        }
-        let mut block = self.backend.allocate(layout, request.kind)?;
-        if block.is_none() {
-            self.backend.reclaim();
-            self.trim();
-            block = self.backend.allocate(layout, request.kind)?;
-        }
-        Ok(block.map(|block| request.fulfil(block, class)))
     }
 
     /// Gives every idle block back to the back end.
@@ -231,7 +219,7 @@ impl Memory {
 impl Drop for Memory {
     fn drop(&mut self) {
         let explicit = std::mem::take(&mut *lock(&self.explicit));
-        self.put(explicit.into_values().map(|(allocation, _)| allocation));
+        self.put(explicit.into_iter().map(|(address, request)| request.fit.at(address)));
         self.trim();
     }
 }

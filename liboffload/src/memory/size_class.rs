@@ -10,21 +10,30 @@ pub(super) const MAX_ALIGNMENT: usize = 256;
 pub(super) struct SizeClass(u8);
 
 impl SizeClass {
-    /// The classes reach past the largest address space.
-    pub(super) const COUNT: usize = 208;
+    pub(super) const COUNT: usize = 1 << u8::BITS;
+    /// It lies past the largest address space, and stands for all that do.
+    const TOO_LARGE: Self = Self(208);
+    const BYTES: [usize; Self::COUNT] = {
+        let (mut sizes, mut index) = ([usize::MAX; Self::COUNT], 0);
+        while index < Self::TOO_LARGE.0 as usize {
+            let doubling = (index / 4).saturating_sub(1);
+            sizes[index] = (index - 4 * doubling + 1) << (doubling + 4);
+            index += 1;
+        }
+        sizes
+    };
 
     /// The smallest class whose blocks hold `bytes` at `alignment`, a power of two up to [`MAX_ALIGNMENT`].
-    #[inline]
-    pub(super) fn fitting(bytes: usize, alignment: usize) -> Option<Self> {
+    #[inline(always)]
+    pub(super) fn fitting(bytes: usize, alignment: usize) -> Self {
         // A block is aligned to its size's lowest set bit, and rounding up to a class keeps a multiple a multiple.
-        let last_byte = (bytes.max(1) - 1) | (alignment - 1);
+        let last_byte = bytes.saturating_sub(1) | (alignment - 1);
         let doubling = (last_byte | 64).ilog2() as usize - 6;
-        let index = 4 * doubling + (last_byte >> (doubling + 4));
-        (index < Self::COUNT).then_some(Self(index as u8))
+        Self((4 * doubling + (last_byte >> (doubling + 4))).min(Self::TOO_LARGE.index()) as u8)
     }
 
     pub(super) fn all() -> impl Iterator<Item = Self> {
-        (0..Self::COUNT as u8).map(Self)
+        (0..Self::TOO_LARGE.0).map(Self)
     }
 
     #[inline]
@@ -34,13 +43,12 @@ impl SizeClass {
 
     #[inline]
     pub(super) fn bytes(self) -> usize {
-        let doubling = (self.index() / 4).saturating_sub(1);
-        (self.index() - 4 * doubling + 1) << (doubling + 4)
+        Self::BYTES[self.index()]
     }
 
-    pub(super) fn layout(self) -> Layout {
-        let alignment = (1 << self.bytes().trailing_zeros()).min(MAX_ALIGNMENT);
-        Layout::from_size_align(self.bytes(), alignment).expect("every class is smaller than isize::MAX")
+    /// `None` if no block can be that large.
+    pub(super) fn layout(self) -> Option<Layout> {
+        Layout::from_size_align(self.bytes(), (1 << self.bytes().trailing_zeros()).min(MAX_ALIGNMENT)).ok()
     }
 }
 
@@ -52,10 +60,14 @@ mod tests {
     fn each_request_gets_the_smallest_block_that_is_large_and_aligned_enough() {
         for bytes in (0..3000).chain((12..50).flat_map(|shift| [(1 << shift) - 1, 1 << shift, (1 << shift) + 1])) {
             for alignment in [16, 32, 64, 128, 256] {
-                let suits = |class: &SizeClass| class.bytes() >= bytes && class.layout().align() >= alignment;
-                assert_eq!(SizeClass::fitting(bytes, alignment), SizeClass::all().find(suits), "{bytes}, {alignment}");
+                let suits = |class: &SizeClass| class.bytes() >= bytes && class.layout().unwrap().align() >= alignment;
+                assert_eq!(
+                    Some(SizeClass::fitting(bytes, alignment)),
+                    SizeClass::all().find(suits),
+                    "{bytes}, {alignment}"
+                );
             }
         }
-        assert_eq!(SizeClass::fitting(usize::MAX, 16), None);
+        assert_eq!(SizeClass::fitting(usize::MAX, 16).layout(), None);
     }
 }

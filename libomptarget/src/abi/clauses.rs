@@ -1,6 +1,5 @@
 //! How clang passes a construct's data clauses and launch parameters.
 
-use super::slice;
 use crate::error::{Error, Result};
 use crate::source;
 use liboffload::{Geometry, Label};
@@ -105,60 +104,68 @@ pub(super) struct Arrays {
     pub(super) mappers: *const Option<Mapper>,
 }
 
-/// A construct's list items.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Clauses<'a> {
-    bases: &'a [Cell<usize>],
-    begins: &'a [usize],
-    sizes: &'a [i64],
-    kinds: &'a [MapType],
-    /// Empty without debug information.
-    names: &'a [usize],
-    mappers: &'a [Option<Mapper>],
+/// What is wrong with a call's arguments. It is small, since it shares a result with them on the steady path.
+#[derive(Clone, Copy)]
+pub(crate) enum Malformed {
+    Version(u32),
+    List(i32),
 }
 
-impl Clauses<'_> {
+impl From<Malformed> for Error {
+    fn from(malformed: Malformed) -> Self {
+        match malformed {
+            Malformed::Version(version) => Self::UnknownArgumentVersion(version),
+            Malformed::List(count) => Self::BadClauseList(count),
+        }
+    }
+}
+
+/// A construct's list items.
+#[derive(Clone, Copy)]
+pub(crate) struct Clauses<'a> {
+    /// Each has `len` items; only `names` and `mappers` may be null.
+    arrays: &'a Arrays,
+    len: usize,
+}
+
+impl<'a> Clauses<'a> {
     /// # Safety
     /// The arrays must be as clang makes them, with `count` items.
-    #[inline]
-    pub(super) unsafe fn new(count: i32, arrays: Arrays) -> Result<Self> {
-        let Arrays { bases, begins, sizes, kinds, names, mappers } = arrays;
-        let is_whole = !(bases.is_null() || begins.is_null() || sizes.is_null() || kinds.is_null());
-        let len = usize::try_from(count).ok().filter(|&len| len == 0 || is_whole).ok_or(Error::BadClauseList(count))?;
-        // SAFETY: the caller vouches for the arrays.
-        unsafe {
-            let (bases, begins, sizes) = (slice(bases, len), slice(begins, len), slice(sizes, len));
-            Ok(Self {
-                bases,
-                begins,
-                sizes,
-                kinds: slice(kinds, len),
-                names: slice(names, len),
-                mappers: slice(mappers, len),
-            })
-        }
+    #[inline(always)]
+    pub(super) unsafe fn new(count: i32, arrays: &'a Arrays) -> Result<Self, Malformed> {
+        let Arrays { bases, begins, sizes, kinds, .. } = arrays;
+        let is_whole = || !(bases.is_null() || begins.is_null() || sizes.is_null() || kinds.is_null());
+        let len = usize::try_from(count).ok().filter(|&len| len == 0 || is_whole()).ok_or(Malformed::List(count))?;
+        Ok(Self { arrays, len })
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn len(&self) -> usize {
-        self.kinds.len()
+        self.len
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn get(&self, index: usize) -> Clause {
-        Clause {
-            base: self.bases[index].get(),
-            begin: self.begins[index],
-            size: self.sizes[index],
-            kind: self.kinds[index],
-            name: self.names.get(index).copied().unwrap_or(0),
-            mapper: self.mappers.get(index).copied().flatten(),
+        assert!(index < self.len);
+        let Arrays { bases, begins, sizes, kinds, names, mappers } = *self.arrays;
+        // SAFETY: the arrays that are there have this item.
+        unsafe {
+            Clause {
+                base: (*bases.add(index)).get(),
+                begin: *begins.add(index),
+                size: *sizes.add(index),
+                kind: *kinds.add(index),
+                name: if names.is_null() { 0 } else { *names.add(index) },
+                mapper: if mappers.is_null() { None } else { *mappers.add(index) },
+            }
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn iter(&self) -> impl Iterator<Item = Clause> {
-        (0..self.len()).map(|index| self.get(index))
+        let (arrays, len) = (*self.arrays, self.len);
+        // A copy, which the compiler knows that nothing changes.
+        (0..len).map(move |index| Clauses { arrays: &arrays, len }.get(index))
     }
 
     /// The clauses for the members of the struct at `index`.
@@ -168,7 +175,9 @@ impl Clauses<'_> {
 
     /// Hands a device address back to the program.
     pub(crate) fn set_result(&self, index: usize, address: usize) {
-        self.bases[index].set(address);
+        assert!(index < self.len);
+        // SAFETY: the array has this item.
+        unsafe { &*self.arrays.bases.add(index) }.set(address);
     }
 }
 
@@ -179,10 +188,19 @@ pub(super) struct KernelArguments {
     count: i32,
     arrays: Arrays,
     trip_count: u64,
+    later: Later,
+}
+
+#[repr(C)]
+struct Later {
     flags: u64,
     teams: [u32; 3],
     threads: [u32; 3],
     shared_bytes: u32,
+}
+
+impl Later {
+    const NONE: Self = Self { flags: 0, teams: [0; 3], threads: [0; 3], shared_bytes: 0 };
 }
 
 /// Whether a construct has `nowait`, or a routine is `_async`.
@@ -193,50 +211,71 @@ pub(crate) enum Mode {
 }
 
 /// What a `target` construct asks for.
+#[derive(Clone, Copy)]
 pub(crate) struct Launch<'a> {
     pub(crate) clauses: Clauses<'a>,
-    pub(crate) geometry: Geometry,
+    /// -1 for a construct without teams.
+    teams: i32,
+    threads: i32,
+    later: Option<&'a Later>,
     /// Of the loop that the teams share; 0 if there is none, or it is not known.
     pub(crate) iterations: u64,
     pub(crate) mode: Mode,
-    /// Whether the construct starts no team of its own.
-    pub(crate) is_serial: bool,
     /// Whether the kernel takes a pointer to a launch environment before its other parameters.
     pub(crate) takes_environment: bool,
 }
 
 impl<'a> Launch<'a> {
-    /// For compilers from before the argument structure. `teams` is -1 for a construct without teams.
-    #[inline]
+    /// For compilers from before the argument structure.
+    #[inline(always)]
     pub(super) fn plain(clauses: Clauses<'a>, teams: i32, threads: i32, mode: Mode) -> Self {
-        let groups = [u32::try_from(teams).unwrap_or(1), 0, 0];
-        let geometry = Geometry { groups, threads: [u32::try_from(threads).unwrap_or(0), 0, 0], shared_bytes: 0 };
-        Self { clauses, geometry, iterations: 0, mode, is_serial: teams < 0, takes_environment: false }
+        Self { clauses, teams, threads, later: None, iterations: 0, mode, takes_environment: false }
     }
 
+    /// `least` is the mode that the entry point stands for.
+    ///
     /// # Safety
     /// `arguments` must be null, or start with a version and be laid out as that version says.
-    #[inline]
-    pub(super) unsafe fn decode(arguments: *const KernelArguments, teams: i32, threads: i32) -> Result<Self> {
+    #[inline(always)]
+    pub(super) unsafe fn decode(
+        arguments: *const KernelArguments,
+        teams: i32,
+        threads: i32,
+        least: Mode,
+    ) -> Result<Self, Malformed> {
         const NOWAIT: u64 = 1;
         // SAFETY: only fields that the version has are read.
         unsafe {
             let version = if arguments.is_null() { 0 } else { (*arguments).version };
             if !(1..=3).contains(&version) {
-                return Err(Error::UnknownArgumentVersion(version));
+                return Err(Malformed::Version(version));
             }
-            let clauses = Clauses::new((*arguments).count, (*arguments).arrays)?;
-            let mut launch = Self::plain(clauses, teams, threads, Mode::Blocking);
-            launch.iterations = (*arguments).trip_count;
-            if version >= 2 {
-                let arguments = &*arguments;
-                launch.mode = if arguments.flags & NOWAIT == 0 { Mode::Blocking } else { Mode::Deferred };
-                launch.geometry.groups[1..].copy_from_slice(&arguments.teams[1..]);
-                launch.geometry.threads[1..].copy_from_slice(&arguments.threads[1..]);
-                launch.geometry.shared_bytes = arguments.shared_bytes;
-                launch.takes_environment = version >= 3;
-            }
-            Ok(launch)
+            let clauses = Clauses::new((*arguments).count, &(*arguments).arrays)?;
+            let later = (version >= 2).then(|| &(*arguments).later);
+            let mode = if later.is_some_and(|later| later.flags & NOWAIT != 0) { Mode::Deferred } else { least };
+            Ok(Self {
+                clauses,
+                teams,
+                threads,
+                later,
+                iterations: (*arguments).trip_count,
+                mode,
+                takes_environment: version >= 3,
+            })
         }
+    }
+
+    /// Whether the construct starts no team of its own.
+    #[inline(always)]
+    pub(crate) fn is_serial(&self) -> bool {
+        self.teams < 0
+    }
+
+    #[inline(always)]
+    pub(crate) fn geometry(&self) -> Geometry {
+        let (teams, threads) = (u32::try_from(self.teams).unwrap_or(1), u32::try_from(self.threads).unwrap_or(0));
+        let Later { teams: [_, y, z], threads: [_, height, depth], shared_bytes, .. } =
+            *self.later.unwrap_or(&Later::NONE);
+        Geometry { groups: [teams, y, z], threads: [threads, height, depth], shared_bytes }
     }
 }

@@ -28,8 +28,9 @@ fn status(outcome: Outcome) -> c_int {
 macro_rules! data_entry_points {
     ($($kind:ident, $mode:ident: $old:ident, $new:ident;)*) => {$(entry_points! {
         fn $old[caller](device: i64, count: i32, bases: Bases, begins: Words, sizes: Sizes, kinds: Kinds) {
+            let arrays = Arrays { bases, begins, sizes, kinds, names: null(), mappers: null() };
             // SAFETY: the ABI.
-            let clauses = unsafe { Clauses::new(count, Arrays { bases, begins, sizes, kinds, names: null(), mappers: null() }) };
+            let clauses = unsafe { Clauses::new(count, &arrays) };
             construct::data(Kind::$kind, Mode::$mode, caller.routine(), device, clauses);
         }
 
@@ -37,8 +38,9 @@ macro_rules! data_entry_points {
             location: Location, device: i64, count: i32,
             bases: Bases, begins: Words, sizes: Sizes, kinds: Kinds, names: Words, mappers: Mappers,
         ) {
+            let arrays = Arrays { bases, begins, sizes, kinds, names, mappers };
             // SAFETY: the ABI.
-            let clauses = unsafe { Clauses::new(count, Arrays { bases, begins, sizes, kinds, names, mappers }) };
+            let clauses = unsafe { Clauses::new(count, &arrays) };
             construct::data(Kind::$kind, Mode::$mode, caller.site(location), device, clauses);
         }
     })*};
@@ -60,20 +62,22 @@ macro_rules! old_launch_entry_points {
             device: i64, region: usize, count: i32,
             bases: Bases, begins: Words, sizes: Sizes, kinds: Kinds, $($extra: i32),*
         ) -> c_int {
+            let arrays = Arrays { bases, begins, sizes, kinds, names: null(), mappers: null() };
             // SAFETY: the ABI.
-            let clauses = unsafe { Clauses::new(count, Arrays { bases, begins, sizes, kinds, names: null(), mappers: null() }) };
+            let clauses = unsafe { Clauses::new(count, &arrays) };
             let launch = clauses.map(|clauses| Launch::plain(clauses, $teams, $threads, Mode::$mode));
-            status(construct::target(caller.routine(), device, region, &launch))
+            status(construct::target(caller.routine(), device, region, launch))
         }
 
         fn $new[caller](
             location: Location, device: i64, region: usize, count: i32,
             bases: Bases, begins: Words, sizes: Sizes, kinds: Kinds, names: Words, mappers: Mappers, $($extra: i32),*
         ) -> c_int {
+            let arrays = Arrays { bases, begins, sizes, kinds, names, mappers };
             // SAFETY: the ABI.
-            let clauses = unsafe { Clauses::new(count, Arrays { bases, begins, sizes, kinds, names, mappers }) };
+            let clauses = unsafe { Clauses::new(count, &arrays) };
             let launch = clauses.map(|clauses| Launch::plain(clauses, $teams, $threads, Mode::$mode));
-            status(construct::target(caller.site(location), device, region, &launch))
+            status(construct::target(caller.site(location), device, region, launch))
         }
     })*};
 }
@@ -90,17 +94,16 @@ entry_points! {
         location: Location, device: i64, teams: i32, threads: i32, region: usize, arguments: *const KernelArguments,
     ) -> c_int {
         // SAFETY: the ABI.
-        let launch = unsafe { Launch::decode(arguments, teams, threads) };
-        status(construct::target(caller.site(location), device, region, &launch))
+        let launch = unsafe { Launch::decode(arguments, teams, threads, Mode::Blocking) };
+        status(construct::target(caller.site(location), device, region, launch))
     }
 
     fn __tgt_target_kernel_nowait[caller](
         location: Location, device: i64, teams: i32, threads: i32, region: usize, arguments: *const KernelArguments,
     ) -> c_int {
         // SAFETY: the ABI.
-        let launch = unsafe { Launch::decode(arguments, teams, threads) };
-        let launch = launch.map(|launch| Launch { mode: Mode::Deferred, ..launch });
-        status(construct::target(caller.site(location), device, region, &launch))
+        let launch = unsafe { Launch::decode(arguments, teams, threads, Mode::Deferred) };
+        status(construct::target(caller.site(location), device, region, launch))
     }
 
     fn __tgt_push_mapper_component(

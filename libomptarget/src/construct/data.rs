@@ -12,6 +12,7 @@ use liboffload::Queue;
 const UPDATE_PIECE: usize = 4096;
 
 // The host ranges of all items are the program's list items, which it keeps valid until the construct has ended.
+#[inline(always)]
 pub(super) fn run(call: &Call, kind: Kind, clauses: &Clauses<'_>) -> Result<()> {
     Plan::with(|plan| {
         call.on_queue(|queue| match kind {

@@ -14,31 +14,47 @@ use smallvec::SmallVec;
 /// A CPU kernel makes no use of its launch environment.
 const NO_ENVIRONMENT: usize = 0;
 
-#[inline]
+#[inline(always)]
 pub(super) fn run(call: &Call, region: &Region, launch: &Launch<'_>) -> Result<()> {
-    call.on_queue(|queue| {
-        if launch.clauses.len() == 0 {
-            return start(call, queue, region, launch, &mut [NO_ENVIRONMENT][..launch.takes_environment.into()]);
-        }
-        Plan::with(|plan| {
+    call.on_queue(
+        #[inline(always)]
+        |queue| match launch.clauses.len() {
+            0 => start(call, queue, region, launch, &mut [NO_ENVIRONMENT][..launch.takes_environment.into()]),
+            _ => run_with_clauses(call, queue, region, launch),
+        },
+    )
+}
+
+#[inline(never)]
+fn run_with_clauses(call: &Call, queue: &Queue, region: &Region, launch: &Launch<'_>) -> Result<()> {
+    Plan::with(
+        #[inline(always)]
+        |plan| {
             let data = call.lease().data();
             plan.add_all(call, Kind::Target, &launch.clauses)?;
             let maps_anything = !plan.batch.is_empty();
             if maps_anything {
                 // SAFETY: the host ranges are the program's list items, which it keeps valid until the construct ends.
-                unsafe { data.enter(&mut plan.batch, queue, call.listener()) }?;
+                unsafe {
+                    // The running account shows counts, which a brief hold may not be in.
+                    if call.topics.is_empty() {
+                        data.enter_briefly(&mut plan.batch, queue, call.listener())
+                    } else {
+                        data.enter(&mut plan.batch, queue, call.listener())
+                    }
+                }?;
                 plan.announce(call);
             }
-            let mut arguments = Arguments { call, queue, words: SmallVec::new(), privates: SmallVec::new() };
+            let mut arguments = Arguments { call, queue, privates: SmallVec::new() };
             arguments.collect(plan, launch)?;
-            start(call, queue, region, launch, &mut arguments.words)?;
+            start(call, queue, region, launch, &mut plan.words)?;
             if maps_anything {
                 // SAFETY: as above.
                 unsafe { data.exit(&mut plan.batch, queue, call.listener()) }?;
             }
             arguments.release_privates()
-        })
-    })
+        },
+    )
 }
 
 // clang made the kernel for this construct, and its parameters are the construct's, in order.
@@ -47,9 +63,9 @@ fn start(call: &Call, queue: &Queue, region: &Region, launch: &Launch<'_>, argum
     if let Some(profile) = &region.gpu {
         return start_on_gpu(call, queue, (&region.kernel, profile), launch, arguments);
     }
+    let _team = launch.is_serial().then(libomp::alone);
     // SAFETY: see above.
-    let submit = || unsafe { queue.launch(&region.kernel, launch.geometry, arguments, call.listener()) };
-    Ok(if launch.is_serial { libomp::alone(submit) } else { submit() }?)
+    Ok(unsafe { queue.launch(&region.kernel, launch.geometry(), arguments, call.listener()) }?)
 }
 
 #[inline(never)]
@@ -64,8 +80,8 @@ fn start_on_gpu(
         if launch.takes_environment {
             arguments[0] = environment;
         }
-        let geometry = profile.geometry(launch.geometry, launch.iterations);
-        call.audience.inspect(|audience| audience.note_requested_teams(launch.geometry.groups[0]));
+        let geometry = profile.geometry(launch.geometry(), launch.iterations);
+        call.audience.inspect(|audience| audience.note_requested_teams(launch.geometry().groups[0]));
         // SAFETY: see `start`.
         Ok(unsafe { queue.launch(kernel, geometry, arguments, call.listener()) }?)
     })
@@ -74,39 +90,43 @@ fn start_on_gpu(
 struct Arguments<'a> {
     call: &'a Call<'a>,
     queue: &'a Queue,
-    words: SmallVec<[usize; 32]>,
     /// The `firstprivate` items that do not fit in a word, and their device copies.
     privates: SmallVec<[(HostRange, DevicePtr); 4]>,
 }
 
 impl Arguments<'_> {
-    #[inline]
-    fn collect(&mut self, plan: &Plan, launch: &Launch<'_>) -> Result<()> {
+    #[inline(always)]
+    fn collect(&mut self, plan: &mut Plan, launch: &Launch<'_>) -> Result<()> {
+        const UNUSUAL: MapType = MapType::LITERAL.union(MapType::PRIVATE).union(MapType::KERNEL_PARAMETER);
         if launch.takes_environment {
-            self.words.push(NO_ENVIRONMENT);
+            plan.words.push(NO_ENVIRONMENT);
         }
         for (index, clause) in launch.clauses.iter().enumerate() {
-            if !clause.kind.contains(MapType::KERNEL_PARAMETER) {
-                if clause.kind.contains(MapType::LAMBDA_CAPTURE) {
-                    self.point_private_copy(&clause, clause.begin)?;
+            let word = match clause.kind & UNUSUAL {
+                MapType::KERNEL_PARAMETER => {
+                    plan.device_address(index, &clause).unwrap_or_else(|host| self.unmapped(host))
                 }
-                continue;
-            }
-            let word = if clause.kind.contains(MapType::LITERAL) {
-                clause.base
-            } else if clause.kind.contains(MapType::PRIVATE) {
-                self.make_private(&clause)?
-            } else {
-                // A CPU kernel calls through a function pointer as it is, so this is the last chance to translate one.
-                let unmapped =
-                    |host| self.call.device().catalogue().indirect_function(host).map_or(host, |function| function.0);
-                plan.device_address(index, &clause).unwrap_or_else(unmapped)
+                kind if kind.contains(MapType::KERNEL_PARAMETER | MapType::LITERAL) => clause.base,
+                kind if kind.contains(MapType::KERNEL_PARAMETER) => self.make_private(&launch.clauses.get(index))?,
+                _ => {
+                    if clause.kind.contains(MapType::LAMBDA_CAPTURE) {
+                        self.point_private_copy(&launch.clauses.get(index), clause.begin)?;
+                    }
+                    continue;
+                }
             };
-            self.words.push(word);
+            plan.words.push(word);
         }
         Ok(())
     }
 
+    /// A CPU kernel calls through a function pointer as it is, so this is the last chance to translate one.
+    #[inline(never)]
+    fn unmapped(&self, host: usize) -> usize {
+        self.call.device().catalogue().indirect_function(host).map_or(host, |function| function.0)
+    }
+
+    #[inline(never)]
     fn make_private(&mut self, clause: &Clause) -> Result<usize> {
         // With `ATTACH` the item is the pointer at the base, and the section only says what that points into.
         let is_pointer = clause.kind.contains(MapType::ATTACH);

@@ -9,7 +9,7 @@ mod strided;
 pub(crate) use crate::call::Kind;
 pub(crate) use mapper::Expansion;
 
-use crate::abi::clauses::{Clauses, Launch, Mode};
+use crate::abi::clauses::{Clauses, Launch, Malformed, Mode};
 use crate::call::Request;
 use crate::device::{Device, ReadyDevice};
 use crate::error::{Error, Result};
@@ -27,11 +27,31 @@ pub(crate) enum Outcome {
     LeftToHost,
 }
 
-#[inline]
-pub(crate) fn target(site: Site, device: i64, region: usize, launch: &Result<Launch<'_>>) -> Outcome {
-    on_device(site, Kind::Target, device, |on| {
-        let launch = launch.as_ref().map_err(|error| Failure::Unavailable(error.clone()))?;
+/// The usual case, in which nobody listens and nothing is amiss, takes the shortest way.
+#[inline(always)]
+pub(crate) fn target(site: Site, device: i64, region: usize, launch: Result<Launch<'_>, Malformed>) -> Outcome {
+    let chosen = choose_device(site, Kind::Target.name(), device);
+    if let (Some(on), Ok(launch)) = (chosen.and_then(Device::if_ready), &launch)
         // SAFETY: the program is running the region's code, so it does not unload its library meanwhile.
+        && let Some(region) = unsafe { on.device.recent_kernel(region) }
+        && let Some(call) = (Request { site, on, construct: Some(Kind::Target), mode: launch.mode }).unobserved()
+    {
+        launch::run(&call, region, launch).unwrap_or_else(|error| report::stop(site, Kind::Target.name(), error));
+        return Outcome::Offloaded;
+    }
+    any_target(site, chosen, region, &launch)
+}
+
+#[inline(never)]
+fn any_target(
+    site: Site,
+    device: Option<&'static Device>,
+    region: usize,
+    launch: &Result<Launch<'_>, Malformed>,
+) -> Outcome {
+    on_device(site, Kind::Target, device, |on| {
+        let launch = launch.as_ref().map_err(|&malformed| Failure::Unavailable(malformed.into()))?;
+        // SAFETY: as above.
         let kernel = unsafe { on.device.kernel(region) }.map_err(Failure::Unavailable)?;
         Request { site, on, construct: Some(Kind::Target), mode: launch.mode }.run(|call| {
             info::construct_begins(call, Kind::Target, &launch.clauses);
@@ -42,16 +62,19 @@ pub(crate) fn target(site: Site, device: i64, region: usize, launch: &Result<Lau
     })
 }
 
-pub(crate) fn data(kind: Kind, mode: Mode, site: Site, device: i64, clauses: Result<Clauses<'_>>) {
-    on_device(site, kind, device, |on| {
+pub(crate) fn data(kind: Kind, mode: Mode, site: Site, device: i64, clauses: Result<Clauses<'_>, Malformed>) {
+    on_device(site, kind, choose_device(site, kind.name(), device), |on| {
         on.device.check_usable().map_err(Failure::Unavailable)?;
-        let clauses = clauses.map_err(Failure::Refused)?;
-        Request { site, on, construct: Some(kind), mode }.run(|call| {
-            info::construct_begins(call, kind, &clauses);
-            data::run(call, kind, &clauses).map_err(Failure::Refused)?;
-            info::construct_ends(call);
-            Ok(())
-        })
+        let clauses = clauses.map_err(|malformed| Failure::Refused(malformed.into()))?;
+        Request { site, on, construct: Some(kind), mode }.run(
+            #[inline(always)]
+            |call| {
+                info::construct_begins(call, kind, &clauses);
+                data::run(call, kind, &clauses).map_err(Failure::Refused)?;
+                info::construct_ends(call);
+                Ok(())
+            },
+        )
     });
 }
 
@@ -63,8 +86,13 @@ enum Failure {
 }
 
 #[inline(always)]
-fn on_device(site: Site, kind: Kind, number: i64, work: impl FnOnce(ReadyDevice) -> Result<(), Failure>) -> Outcome {
-    let Some(device) = choose_device(site, kind.name(), number) else { return Outcome::LeftToHost };
+fn on_device(
+    site: Site,
+    kind: Kind,
+    device: Option<&'static Device>,
+    work: impl FnOnce(ReadyDevice) -> Result<(), Failure>,
+) -> Outcome {
+    let Some(device) = device else { return Outcome::LeftToHost };
     match device.ready(site).map_err(Failure::Unavailable).and_then(work) {
         Ok(()) => return Outcome::Offloaded,
         Err(Failure::Unavailable(error)) => fall_back(site, kind.name(), &error, Some(device)),
@@ -74,8 +102,15 @@ fn on_device(site: Site, kind: Kind, number: i64, work: impl FnOnce(ReadyDevice)
 }
 
 /// `None` if the host is to do the work. `what` names the construct in messages.
-#[inline]
+#[inline(always)]
 pub(crate) fn choose_device(site: Site, what: &str, number: i64) -> Option<&'static Device> {
+    let number = if number == DEFAULT_DEVICE { libomp::default_device().into() } else { number };
+    let usual = usize::try_from(number).ok().and_then(|index| Runtime::get().devices().get(index));
+    usual.or_else(|| do_without_device(site, what, number))
+}
+
+#[cold]
+fn do_without_device(site: Site, what: &str, number: i64) -> Option<&'static Device> {
     let runtime = Runtime::get();
     if runtime.devices().is_empty() {
         match runtime.absence() {
@@ -84,7 +119,6 @@ pub(crate) fn choose_device(site: Site, what: &str, number: i64) -> Option<&'sta
         }
         return None;
     }
-    let number = if number == DEFAULT_DEVICE { libomp::default_device().into() } else { number };
     runtime.device(number).inspect_err(|error| fall_back(site, what, error, None)).ok()?
 }
 

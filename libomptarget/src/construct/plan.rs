@@ -19,10 +19,14 @@ const KEPT_ITEMS: usize = 1 << 16;
 #[derive(Default)]
 pub(super) struct Plan {
     pub(super) batch: Batch,
-    /// For each item, the map type that it came from; `None` if it only looks an address up.
+    /// For each item, the map type that it came from; `None` if it only looks an address up. Kept only for listeners.
     kinds: Vec<Option<MapType>>,
     /// For each clause, the item that gives its device address.
-    items: Vec<Option<usize>>,
+    items: Vec<Option<u32>>,
+    /// The kernel's arguments.
+    pub(super) words: Vec<usize>,
+    /// The most items that it has had.
+    largest: usize,
 }
 
 impl Plan {
@@ -30,48 +34,65 @@ impl Plan {
     #[inline(always)]
     pub(super) fn with<T>(work: impl FnOnce(&mut Self) -> T) -> T {
         thread_local!(static SPARE: Cell<Option<Box<Plan>>> = const { Cell::new(None) });
-        let mut plan = SPARE.try_with(Cell::take).ok().flatten().unwrap_or_default();
+        let mut plan = SPARE.try_with(Cell::take).ok().flatten().unwrap_or_else(Self::fresh);
         let result = work(&mut plan);
-        if plan.kinds.len() <= KEPT_ITEMS {
+        // A very large one is kept only for as long as constructs of its size follow each other.
+        let used = plan.batch.items().len();
+        plan.largest = plan.largest.max(used);
+        if plan.largest <= KEPT_ITEMS || used >= plan.largest / 4 {
             plan.clear();
             _ = SPARE.try_with(|spare| spare.set(Some(plan)));
         }
         result
     }
 
-    #[inline]
+    #[cold]
+    fn fresh() -> Box<Self> {
+        Box::default()
+    }
+
+    #[inline(always)]
     pub(super) fn clear(&mut self) {
         self.batch.clear();
         self.kinds.clear();
         self.items.clear();
+        self.words.clear();
     }
 
     #[inline]
     pub(super) fn planner(&mut self, call: &Call, construct: Kind) -> Planner<'_> {
-        Planner { plan: self, construct, shares_memory: call.device().shares_memory() }
+        Planner {
+            plan: self,
+            construct,
+            shares_memory: call.device().shares_memory(),
+            is_heard: call.audience.is_some(),
+        }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn add_all(&mut self, call: &Call, construct: Kind, clauses: &Clauses<'_>) -> Result<()> {
         let mut planner = self.planner(call, construct);
-        for clause in clauses.iter() {
-            let item = planner.add(&clause)?;
-            planner.plan.items.push(item);
+        for (index, clause) in clauses.iter().enumerate() {
+            let item = match planner.add_plain(&clause) {
+                Some(item) => Some(item),
+                None => planner.add_any(&clauses.get(index))?,
+            };
+            planner.plan.items.push(item.map(|item| item as u32));
         }
         Ok(())
     }
 
     /// The device address of the object that clause `index` is a section of. What is not mapped keeps its address.
-    #[inline]
+    #[inline(always)]
     pub(super) fn device_address(&self, index: usize, clause: &Clause) -> Result<usize, usize> {
-        let Some(item) = self.items[index] else { return Err(clause.base) };
+        let Some(item) = self.items[index].map(|item| item as usize) else { return Err(clause.base) };
         let host = self.batch.items()[item].base;
         self.batch.translate(item, host).map(|address| address.0).ok_or(host)
     }
 
     /// The clause that an item stands for, unless it came from a mapper.
     pub(super) fn clause_of(&self, item: usize) -> Option<usize> {
-        self.items.iter().position(|&own| own == Some(item))
+        self.items.iter().position(|&own| own == Some(item as u32))
     }
 
     /// Tells those who listen what the items were mapped to.
@@ -88,6 +109,7 @@ pub(super) struct Planner<'plan> {
     plan: &'plan mut Plan,
     construct: Kind,
     shares_memory: bool,
+    is_heard: bool,
 }
 
 impl Planner<'_> {
@@ -99,6 +121,38 @@ impl Planner<'_> {
     /// Gives the item that stands for the clause, if it has one.
     #[inline(always)]
     pub(super) fn add(&mut self, clause: &Clause) -> Result<Option<usize>> {
+        self.add_plain(clause).map_or_else(|| self.add_any(clause), |item| Ok(Some(item)))
+    }
+
+    /// Takes the usual clause: a section that exists, with no pointer to attach and no mapper.
+    #[inline(always)]
+    fn add_plain(&mut self, clause: &Clause) -> Option<usize> {
+        const UNUSUAL: MapType = MapType::LITERAL
+            .union(MapType::PRIVATE)
+            .union(MapType::ATTACH)
+            .union(MapType::POINTER_AND_OBJECT)
+            .union(MapType::RETURNED)
+            .union(MapType::HOLD)
+            .union(MapType::PRESENT)
+            .union(MapType::ALWAYS)
+            .union(MapType::DELETE);
+        if clause.kind.intersects(UNUSUAL)
+            || clause.mapper.is_some()
+            || self.shares_memory
+            || clause.begin == 0
+            || clause.base == 0
+        {
+            return None;
+        }
+        let range = HostRange::new(clause.begin, clause.size as usize)?;
+        // Saying what is known by now lets the compiler drop most of the rules.
+        let known = Clause { kind: clause.kind.difference(UNUSUAL), ..*clause };
+        let item = self.item(&known, range, if self.is_entering() { clause.base } else { clause.begin });
+        Some(self.push(item, Some(clause.kind)))
+    }
+
+    #[inline(never)]
+    fn add_any(&mut self, clause: &Clause) -> Result<Option<usize>> {
         if clause.kind.intersects(MapType::LITERAL | MapType::PRIVATE | MapType::ATTACH) {
             self.add_pointer(clause)?;
             return Ok(None);
@@ -118,9 +172,11 @@ impl Planner<'_> {
         Ok(Some(self.push(item, item.counter.map(|_| clause.kind))))
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, item: Item, kind: Option<MapType>) -> usize {
-        self.plan.kinds.push(kind);
+        if self.is_heard {
+            self.plan.kinds.push(kind);
+        }
         self.plan.batch.push(item)
     }
 
@@ -160,7 +216,7 @@ impl Planner<'_> {
         Ok(HostRange::at(0))
     }
 
-    #[inline]
+    #[inline(always)]
     fn item(&self, clause: &Clause, range: HostRange, base: usize) -> Item {
         let has = |flags| clause.kind.intersects(flags);
         let when = if has(MapType::ALWAYS) { Transfer::Always } else { Transfer::OnChange };

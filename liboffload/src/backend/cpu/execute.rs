@@ -1,6 +1,6 @@
 //! Carries out a command on the calling thread.
 
-use crate::backend::{Command, solid_parts};
+use crate::backend::{Command, Function, solid_parts};
 use crate::listener::Receipt;
 use std::ops::Range;
 use std::ptr::{self, with_exposed_provenance_mut as at};
@@ -15,11 +15,25 @@ pub(super) unsafe fn execute(command: &Command<'_>, receipt: Option<Receipt>) {
             Command::Copy { to, from, bytes, ref holes } => copy(at(to.address()), at(from.address()), bytes, holes),
             Command::Write { to, ref data, ref holes } => copy(at(to.0), data.as_ptr().cast(), data.len(), holes),
             Command::Fill { to, value, bytes } => at::<u8>(to.0).write_bytes(value, bytes),
-            Command::Launch { ref function, ref arguments, .. } => {
-                call(function.handle, arguments.as_ptr(), arguments.len())
-            }
+            Command::Launch { ref function, ref arguments, .. } => call_kernel(function, arguments),
         }
     });
+}
+
+/// # Safety
+/// Both addresses must be valid for `bytes`.
+#[inline(always)]
+pub(crate) unsafe fn copy_bytes(to: usize, from: usize, bytes: usize) {
+    // SAFETY: the caller vouches for both.
+    unsafe { ptr::copy::<u8>(at(from), at(to), bytes) }
+}
+
+/// # Safety
+/// The function must be a CPU image's, and sound to run with these arguments.
+#[inline(always)]
+pub(crate) unsafe fn call_kernel(function: &Function, arguments: &[usize]) {
+    // SAFETY: the caller vouches for the call.
+    unsafe { call(function.handle, arguments.as_ptr(), arguments.len()) }
 }
 
 #[inline]

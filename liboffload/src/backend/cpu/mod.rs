@@ -5,6 +5,8 @@ mod execute;
 mod module;
 mod stream;
 
+pub(crate) use execute::{call_kernel, copy_bytes};
+
 use super::worker::Worker;
 use super::{Backend, Driver, Misfit, Module, Progress, Stream};
 use crate::{DeviceId, DeviceInfo, DeviceKind, DevicePtr, Error, ImageFormat, Import, MemoryKind, Result};

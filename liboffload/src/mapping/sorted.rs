@@ -1,0 +1,173 @@
+//! An ordered map from addresses, made for "what starts at or before this one".
+//!
+//! It is a list of short sorted arrays. That takes a third of the time of `BTreeMap` here: a search has no branch to
+//! mispredict, a small map is one array, and a search next to the last one starts in the same array.
+
+use std::cell::Cell;
+
+const MAX_LEAF: usize = 64;
+/// A full leaf grows by this much. Doubling would leave a quarter of the memory unused.
+const GROWTH: usize = 16;
+
+type Leaf<V> = Vec<(usize, V)>;
+
+pub(super) struct SortedMap<V> {
+    /// Leaf 0, which alone can be empty.
+    head: Leaf<V>,
+    tail: Vec<Leaf<V>>,
+    /// For each leaf of the tail, the least key that belongs in it.
+    bounds: Vec<usize>,
+    /// The leaf of the last search.
+    finger: Cell<usize>,
+}
+
+impl<V> Default for SortedMap<V> {
+    fn default() -> Self {
+        Self { head: Vec::new(), tail: Vec::new(), bounds: Vec::new(), finger: Cell::new(0) }
+    }
+}
+
+/// A place between two pairs. It holds until the map is changed.
+#[derive(Clone, Copy)]
+pub(super) struct Gap {
+    leaf: usize,
+    index: usize,
+}
+
+impl<V> SortedMap<V> {
+    #[inline]
+    fn leaf(&self, leaf: usize) -> &Leaf<V> {
+        self.tail.get(leaf.wrapping_sub(1)).unwrap_or(&self.head)
+    }
+
+    #[inline]
+    fn leaf_mut(&mut self, leaf: usize) -> &mut Leaf<V> {
+        self.tail.get_mut(leaf.wrapping_sub(1)).unwrap_or(&mut self.head)
+    }
+
+    /// The gap that follows every key up to `key`.
+    #[inline(always)]
+    pub(super) fn after(&self, key: usize) -> Gap {
+        let leaf = if self.bounds.is_empty() { 0 } else { self.leaf_for(key) };
+        Gap { leaf, index: self.leaf(leaf).partition_point(|&(own, _)| own <= key) }
+    }
+
+    fn leaf_for(&self, key: usize) -> usize {
+        let last = self.finger.get();
+        let is_too_late = self.bounds.get(last.wrapping_sub(1)).is_some_and(|&bound| key < bound);
+        if is_too_late | self.bounds.get(last).is_some_and(|&next| next <= key) {
+            self.finger.set(self.bounds.partition_point(|&bound| bound <= key));
+        }
+        self.finger.get()
+    }
+
+    /// The pair before `gap`.
+    #[inline(always)]
+    pub(super) fn before(&self, gap: Gap) -> Option<&(usize, V)> {
+        match gap.index.checked_sub(1) {
+            Some(index) => self.leaf(gap.leaf).get(index),
+            None => self.leaf(gap.leaf.checked_sub(1)?).last(),
+        }
+    }
+
+    /// The pairs whose key is `key` or more, in order.
+    pub(super) fn from(&self, key: usize) -> impl Iterator<Item = &(usize, V)> {
+        let Gap { leaf, index } = key.checked_sub(1).map_or(Gap { leaf: 0, index: 0 }, |before| self.after(before));
+        self.leaf(leaf)[index..].iter().chain(self.tail[leaf..].iter().flatten())
+    }
+
+    pub(super) fn get(&self, key: usize) -> Option<&V> {
+        self.before(self.after(key)).filter(|(own, _)| *own == key).map(|(_, value)| value)
+    }
+
+    pub(super) fn get_or_default(&mut self, key: usize) -> &mut V
+    where
+        V: Default,
+    {
+        let mut gap = self.after(key);
+        if self.before(gap).is_none_or(|(own, _)| *own != key) {
+            self.insert(gap, key, V::default());
+            gap = self.after(key);
+        }
+        &mut self.leaf_mut(gap.leaf)[gap.index - 1].1
+    }
+
+    /// `key` must belong in `gap`.
+    #[inline(always)]
+    pub(super) fn insert(&mut self, gap: Gap, key: usize, value: V) {
+        if let Some(bound) = self.bounds.get_mut(gap.leaf.wrapping_sub(1)) {
+            *bound = key.min(*bound);
+        }
+        let leaf = self.leaf_mut(gap.leaf);
+        if leaf.len() == leaf.capacity() {
+            return self.insert_in_full(gap, key, value);
+        }
+        leaf.insert(gap.index, (key, value));
+    }
+
+    #[cold]
+    fn insert_in_full(&mut self, gap: Gap, key: usize, value: V) {
+        let leaf = self.leaf_mut(gap.leaf);
+        leaf.reserve_exact(if leaf.len() >= MAX_LEAF { 1 } else { leaf.len().clamp(1, GROWTH) });
+        leaf.insert(gap.index, (key, value));
+        if leaf.len() > MAX_LEAF {
+            let upper = leaf.split_off(MAX_LEAF / 2);
+            leaf.shrink_to_fit();
+            self.bounds.insert(gap.leaf, upper[0].0);
+            self.tail.insert(gap.leaf, upper);
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn remove(&mut self, key: usize) {
+        let gap = self.after(key);
+        let (leaf, index) = (self.leaf_mut(gap.leaf), gap.index.wrapping_sub(1));
+        if leaf.get(index).is_some_and(|(own, _)| *own == key) {
+            leaf.remove(index);
+            if leaf.is_empty() && gap.leaf > 0 {
+                self.drop_leaf(gap.leaf);
+            }
+        }
+    }
+
+    #[cold]
+    fn drop_leaf(&mut self, leaf: usize) {
+        self.tail.remove(leaf - 1);
+        self.bounds.remove(leaf - 1);
+        self.finger.set(0);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+    use std::collections::BTreeMap;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 30, failure_persistence: None, ..ProptestConfig::default() })]
+
+        // Runs of neighbours fill and empty whole leaves.
+        #[test]
+        fn it_agrees_with_the_standard_map(runs in prop::collection::vec((any::<bool>(), 0..2000usize, 1..200usize, 0..3usize), 1..60)) {
+            let (mut ours, mut theirs) = (SortedMap::default(), BTreeMap::new());
+            for (is_insertion, first, count, reach) in runs {
+                for key in (first..first + count).map(|key| key * 3) {
+                    if !is_insertion {
+                        ours.remove(key);
+                        theirs.remove(&key);
+                    } else if theirs.insert(key, key + 1).is_none() {
+                        // As for a range, whose gap is found by its last byte.
+                        ours.insert(ours.after(key + reach), key, key + 1);
+                    }
+                }
+                for probe in (0..7000).step_by(37) {
+                    let floor = theirs.range(..=probe).next_back().map(|(&key, &value)| (key, value));
+                    prop_assert_eq!(ours.before(ours.after(probe)).copied(), floor);
+                    prop_assert_eq!(ours.get(probe), theirs.get(&probe));
+                }
+                prop_assert!(ours.from(3 * first).map(|(key, value)| (key, value)).eq(theirs.range(3 * first..)));
+            }
+        }
+    }
+}
