@@ -69,7 +69,8 @@ fn the_core_depends_on_no_front_end_nor_they_on_each_other() {
         ("libacctarget", &["frontend", "libacctarget", "liboffload"]),
     ] {
         let mut tree = std::process::Command::new(env!("CARGO"));
-        tree.args(["tree", "--offline", "--package", package, "--prefix", "none"]).current_dir(repository(""));
+        tree.args(["tree", "--offline", "--edges", "normal", "--package", package, "--prefix", "none"])
+            .current_dir(repository(""));
         let packages = run(&mut tree).success().stdout;
         let ours: BTreeSet<_> =
             packages.lines().filter(|line| line.contains(" (/")).filter_map(|line| line.split(' ').next()).collect();

@@ -43,7 +43,10 @@ pub(crate) fn allocate(site: Site, bytes: usize) -> Result<usize> {
     }
     synchronously(site, |call| {
         let on_device = call.submit(|target| {
-            let address = target.queue.allocate(bytes, MemoryKind::Device, Label::NONE, target.listener).ok();
+            let address = match target.queue.allocate(bytes, MemoryKind::Device, Label::NONE, target.listener) {
+                Err(liboffload::Error::OutOfMemory { .. }) => None,
+                outcome => Some(outcome?),
+            };
             Ok(address
                 .inspect(|&address| _ = lock(&call.session.allocations).insert(address, bytes))
                 .unwrap_or_default()

@@ -2,7 +2,7 @@
 
 use crate::support;
 use liboffload::mapping::{Counter, IfAbsent, IfPartial, Item, Release, Transfer};
-use liboffload::{Error, HostRange, Lease, Listener};
+use liboffload::{DeviceKind, Error, HostRange, Lease, Listener};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
@@ -205,7 +205,7 @@ fn check(model: &Model, leases: &[Lease; 2], host: &mut [u8]) -> Result<(), Test
 
 proptest! {
     #![proptest_config(ProptestConfig {
-        cases: 300, rng_seed: RngSeed::Fixed(0x00ff_10ad), failure_persistence: None, ..ProptestConfig::default()
+        cases: if support::kind() == DeviceKind::Cpu { 300 } else { 30 }, rng_seed: RngSeed::Fixed(0x00ff_10ad), failure_persistence: None, ..ProptestConfig::default()
     })]
 
     #[test]

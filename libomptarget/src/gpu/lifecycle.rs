@@ -28,8 +28,9 @@ fn gather(installer: &mut Installer<'_>, stage: &str) -> Result<Option<Kernel>> 
     if !installer.symbols.has(&kernel) {
         return Ok(None);
     }
-    let mut names: Vec<_> = installer.symbols.names().filter(|name| name.starts_with(&prefix)).collect();
-    names.sort_by_key(|&name| (name.rsplit('_').next().and_then(|priority| priority.parse::<u32>().ok()), name));
+    let mut names: Vec<_> = installer.symbols.names.iter().copied().filter(|name| name.starts_with(&prefix)).collect();
+    // Those of one priority stay in the order of the source.
+    names.sort_by_key(|name| name.rsplit('_').next().and_then(|priority| priority.parse::<u32>().ok()));
     let (queue, mut functions) = (installer.queue, vec![0usize; names.len()]);
     let read = |(name, function): (&&str, &mut usize)| -> Result<()> {
         let to = Place::Host(std::ptr::from_mut(function).expose_provenance());

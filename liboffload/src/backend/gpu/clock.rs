@@ -37,7 +37,7 @@ impl Clock {
         let stream = context.borrow(Resource::Stream)?;
         let mut anchor =
             Anchor { event: context.take(Resource::TimedEvent)?, time: 0, context: Arc::downgrade(context) };
-        anchor.time = context.call(|api| {
+        anchor.time = context.call_on_handles(|api| {
             let before = Timing::now();
             // SAFETY: both handles are live.
             unsafe { api.record_event(anchor.event, stream.handle).and_then(|()| api.await_event(anchor.event)) }?;
@@ -74,7 +74,7 @@ impl Stopwatch {
             let measure = |api: &Api, time| unsafe {
                 api.elapsed(time, from, to).or_else(|_| api.elapsed_before_12_8(time, from, to))
             };
-            let milliseconds = end.context.call(|api| output(|time| measure(api, time)));
+            let milliseconds = end.context.call_on_handles(|api| output(|time| measure(api, time)));
             milliseconds.ok().map(|milliseconds| (f64::from(milliseconds) * 1e6) as u64)
         };
         let duration = between(self.start.handle, end.handle).unwrap_or(u64::MAX).min(now.saturating_sub(earliest));
@@ -89,6 +89,6 @@ impl Stopwatch {
 pub(super) fn record(context: &Arc<Context>, kind: Resource, stream: Handle) -> Result<Pooled> {
     let event = context.borrow(kind)?;
     // SAFETY: both handles are live.
-    context.call(|api| unsafe { api.record_event(event.handle, stream) })?;
+    context.call_on_handles(|api| unsafe { api.record_event(event.handle, stream) })?;
     Ok(event)
 }

@@ -65,17 +65,25 @@ impl Context {
     /// since a library or a listener may have chosen another.
     #[inline]
     pub(super) fn call<T>(&self, calls: impl FnOnce(&Api) -> Result<T, Refusal>) -> Result<T> {
+        self.call_on_handles(|api| {
+            // SAFETY: the context is retained for as long as `self` lives.
+            unsafe {
+                match api.vendor {
+                    Vendor::Nvidia => api.set_context(self.handle),
+                    Vendor::Amd => api.set_device(self.device),
+                }
+            }?;
+            calls(api)
+        })
+    }
+
+    /// For calls about streams and events alone, which know their context.
+    #[inline]
+    pub(super) fn call_on_handles<T>(&self, calls: impl FnOnce(&Api) -> Result<T, Refusal>) -> Result<T> {
         if IS_FORKED.load(Ordering::Relaxed) {
             return Err(Error::Forked { device: self.id });
         }
-        // SAFETY: the context is retained for as long as `self` lives.
-        let current = unsafe {
-            match self.api.vendor {
-                Vendor::Nvidia => self.api.set_context(self.handle),
-                Vendor::Amd => self.api.set_device(self.device),
-            }
-        };
-        current.and_then(|()| calls(self.api)).map_err(|refusal| self.error(refusal))
+        calls(self.api).map_err(|refusal| self.error(refusal))
     }
 
     /// After a fault, the driver gives its code for whatever is called next.

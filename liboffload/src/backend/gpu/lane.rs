@@ -183,7 +183,7 @@ impl Lane {
         let mut state = lock(&self.state);
         state.submitted += 1;
         // SAFETY: both handles are live, and the driver takes what it needs of the event during the call.
-        if let Err(error) = self.context.call(|api| unsafe { api.hold_stream(self.stream, event, 0) }) {
+        if let Err(error) = self.context.call_on_handles(|api| unsafe { api.hold_stream(self.stream, event, 0) }) {
             state.failure.get_or_insert(error);
         }
     }
@@ -195,7 +195,7 @@ impl Lane {
     /// Asks the driver whether the work up to `position` has finished. A failure ends the work too.
     pub(super) fn poll(&self, position: u64, fence: &Pooled) -> bool {
         // SAFETY: the event is live.
-        let is_done = self.context.call(|api| match unsafe { api.query_event(fence.handle) } {
+        let is_done = self.context.call_on_handles(|api| match unsafe { api.query_event(fence.handle) } {
             Err(refusal) if refusal.status == Status::NOT_READY => Ok(false),
             outcome => outcome.map(|()| true),
         });
@@ -212,7 +212,7 @@ impl Lane {
     pub(super) fn wait(&self, position: u64, fence: Option<&Pooled>) {
         if !self.has_reached(position) {
             // SAFETY: the handles are live.
-            let outcome = self.context.call(|api| unsafe {
+            let outcome = self.context.call_on_handles(|api| unsafe {
                 fence.map_or_else(|| api.await_stream(self.stream), |fence| api.await_event(fence.handle))
             });
             self.arrive(position, outcome);
