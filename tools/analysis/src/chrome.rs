@@ -77,7 +77,8 @@ impl<W: Write> Observer for Exporter<'_, W> {
     }
 
     fn work(&mut self, call: &Call, time: Interval) -> Result<()> {
-        let lane = self.lanes.get(self.process, Track::of_work(call), call, |count| FIRST_DEVICE_LANE + count as u32);
+        let track = self.lanes.track_for(call, time);
+        let lane = self.lanes.get(self.process, track, call, |count| FIRST_DEVICE_LANE + count as u32);
         // Perfetto drops an arrow that points back in time.
         let (time, tid) = (lane.place(Interval { start: time.start.max(call.begin), ..time }), lane.own);
         self.slice(call, tid, time)?;

@@ -6,34 +6,32 @@ use crate::words;
 use offload_trace::{Activity, Interval, Language, NameId, SiteId};
 use rustc_hash::FxHashMap;
 
+/// Beyond this, simultaneous work on one device is shown in sequence.
+const MAX_SLOTS: usize = 256;
+
 /// In the order in which they are shown.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Track {
     Thread(u32),
-    Device(i32, Submitter),
+    Device(i32, Line),
 }
 
-/// Work from one submitter runs in order, so it does not overlap.
+/// Work on one line of a device does not overlap.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum Submitter {
-    /// A thread that waits for its work.
-    Thread(u32),
+pub(crate) enum Line {
+    /// For work that its thread waits for. A device has as many of these as it has such work at once.
+    Slot(usize),
     Queue(Language, u16),
 }
 
 impl Track {
-    pub(crate) fn of_work(call: &Call) -> Self {
-        let queue = call.event.queue.map(|queue| Submitter::Queue(call.event.language, queue.position));
-        Self::Device(call.event.device, queue.unwrap_or(Submitter::Thread(call.thread.id)))
-    }
-
     fn label(self, process: Process<'_>, call: &Call) -> String {
-        let thread =
-            |id| if id == process.trace().process().id { "main thread".to_owned() } else { format!("thread {id}") };
         match (self, call.event.queue.map_or(0, |queue| queue.number)) {
-            (Self::Thread(id), _) => thread(id),
-            (Self::Device(device, Submitter::Thread(id)), _) => {
-                format!("{}, for {}", words::device(device), thread(id))
+            (Self::Thread(id), _) if id == process.trace().process().id => "main thread".to_owned(),
+            (Self::Thread(id), _) => format!("thread {id}"),
+            (Self::Device(device, Line::Slot(0)), _) => words::device(device),
+            (Self::Device(device, Line::Slot(slot)), _) => {
+                format!("{}, concurrent {}", words::device(device), slot + 1)
             }
             (Self::Device(device, _), ..0) => format!("{}, default queue", words::device(device)),
             (Self::Device(device, _), number) => format!("{}, queue {number}", words::device(device)),
@@ -58,11 +56,28 @@ impl<T> Lane<T> {
 }
 
 /// One process's lanes, each with what a format keeps for it.
-pub(crate) struct Lanes<T>(FxHashMap<Track, Lane<T>>);
+pub(crate) struct Lanes<T> {
+    lanes: FxHashMap<Track, Lane<T>>,
+    /// For each device, the end and the thread of each slot's last work.
+    slots: FxHashMap<i32, Vec<(u64, u32)>>,
+}
 
 impl<T> Lanes<T> {
     pub(crate) fn new() -> Self {
-        Self(FxHashMap::default())
+        Self { lanes: FxHashMap::default(), slots: FxHashMap::default() }
+    }
+
+    /// Chooses where a device's work goes.
+    pub(crate) fn track_for(&mut self, call: &Call, time: Interval) -> Track {
+        if let Some(queue) = call.event.queue {
+            return Track::Device(call.event.device, Line::Queue(call.event.language, queue.position));
+        }
+        let slots = self.slots.entry(call.event.device).or_default();
+        let free = slots.iter().position(|&(end, thread)| end <= time.start || thread == call.thread.id);
+        let slot = free.unwrap_or(slots.len()).min(MAX_SLOTS - 1);
+        slots.resize(slots.len().max(slot + 1), (0, 0));
+        slots[slot] = (time.end, call.thread.id);
+        Track::Device(call.event.device, Line::Slot(slot))
     }
 
     /// `make` is told how many lanes there were before.
@@ -73,8 +88,8 @@ impl<T> Lanes<T> {
         call: &Call,
         make: impl FnOnce(usize) -> T,
     ) -> &mut Lane<T> {
-        let count = self.0.len();
-        self.0.entry(track).or_insert_with(|| Lane {
+        let count = self.lanes.len();
+        self.lanes.entry(track).or_insert_with(|| Lane {
             track,
             label: track.label(process, call),
             free_from: 0,
@@ -83,7 +98,7 @@ impl<T> Lanes<T> {
     }
 
     pub(crate) fn sorted(self) -> Vec<Lane<T>> {
-        let mut lanes = Vec::from_iter(self.0.into_values());
+        let mut lanes = Vec::from_iter(self.lanes.into_values());
         lanes.sort_by_key(|lane| lane.track);
         lanes
     }

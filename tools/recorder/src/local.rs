@@ -133,7 +133,7 @@ impl Local {
         if (file, function) == (Text::NONE, Text::NONE) {
             return SiteId::NONE;
         }
-        let define = || self.recording.writer.site(Site { file: file.read(), line, function: function.read() });
+        let define = || self.recording.site(Site { file: file.read(), line, function: function.read() });
         *self.sites.entry((file, line, function)).or_insert_with(define)
     }
 
@@ -142,7 +142,7 @@ impl Local {
         if address == 0 {
             return SiteId::NONE;
         }
-        let define = || self.recording.writer.site(self.recording.symbols.caller(address));
+        let define = || self.recording.site(self.recording.symbols.caller(address));
         *self.callers.entry((address, LOADS.load(Ordering::Relaxed))).or_insert_with(define)
     }
 }

@@ -3,8 +3,8 @@
 use crate::local::Local;
 use crate::profile::Profile;
 use crate::symbols::Symbols;
-use frontend::line;
-use offload_trace::{Origin, Process, Writer, family};
+use frontend::{line, loader};
+use offload_trace::{Origin, Process, Site, SiteId, Writer, family};
 use std::io;
 use std::path::PathBuf;
 use std::ptr;
@@ -80,6 +80,18 @@ pub(crate) extern "C" fn finish() {
 }
 
 impl Recording {
+    /// A new place may be in a new library.
+    pub(crate) fn site(&self, site: Site) -> SiteId {
+        self.note_libraries();
+        self.writer.site(site)
+    }
+
+    fn note_libraries(&self) {
+        for extent in loader::objects().iter().map(loader::Object::extent) {
+            self.writer.statics(extent.start() as u64..extent.end() as u64);
+        }
+    }
+
     fn new(origin: Origin) -> io::Result<Self> {
         let process = Process { origin, ..Process::current() };
         let explain = |path: &PathBuf, error: io::Error| io::Error::other(format!("{}: {error}", path.display()));
@@ -101,6 +113,6 @@ impl Recording {
             ));
         };
         let writer = Writer::new(file, &process, on_failure).map_err(|error| explain(&path, error))?;
-        Ok(Self { writer, symbols: Symbols::new(), spare: Mutex::default(), profile })
+        Ok(Self { writer, symbols: Symbols::new(), spare: Mutex::default(), profile }).inspect(Self::note_libraries)
     }
 }

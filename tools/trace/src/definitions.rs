@@ -2,10 +2,12 @@
 
 use crate::varint::{self, Cursor};
 use crate::{Rank, clock};
+use std::ops::Range;
 
 const PROCESS: u64 = 1;
 const NAME: u64 = 2;
 const SITE: u64 = 3;
+const STATICS: u64 = 4;
 /// Longer texts are cut, so that any definition fits in a chunk.
 const MAX_TEXT: usize = 1 << 16;
 
@@ -96,6 +98,7 @@ impl Process {
 pub(crate) enum Definition {
     Name(Name),
     Site(Site),
+    Statics(Range<u64>),
 }
 
 fn record(kind: u64, numbers: &[u64], texts: &[&str]) -> Vec<u8> {
@@ -124,6 +127,7 @@ impl Definition {
         match self {
             Self::Name(name) => record(NAME, &[], &[&name.text, &name.declared_at]),
             Self::Site(site) => record(SITE, &[site.line.into()], &[&site.file, &site.function]),
+            Self::Statics(range) => record(STATICS, &[range.start, range.end], &[]),
         }
     }
 }
@@ -133,6 +137,7 @@ pub(crate) struct Definitions {
     pub(crate) process: Option<Process>,
     pub(crate) names: Vec<Name>,
     pub(crate) sites: Vec<Site>,
+    pub(crate) statics: Vec<Range<u64>>,
 }
 
 impl Definitions {
@@ -158,6 +163,7 @@ impl Definitions {
                     file: fields.text()?,
                     function: fields.text()?,
                 }),
+                STATICS => self.statics.push(fields.field()?..fields.field()?),
                 _ => {}
             }
         }

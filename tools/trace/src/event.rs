@@ -61,7 +61,7 @@ coded! {
         Finalize = 1,
         /// The language's runtime ends.
         Shutdown = 2,
-        /// Device code is loaded. The host range is that of the executable or library which holds it.
+        /// Device code is loaded. The name is its file.
         Load = 3,
         /// It is unloaded.
         Unload = 4,

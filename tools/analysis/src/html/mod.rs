@@ -160,7 +160,8 @@ impl Observer for Collector<'_> {
     }
 
     fn work(&mut self, call: &Call, time: Interval) -> Result<()> {
-        self.push(call, Track::of_work(call), time);
+        let track = self.lanes.track_for(call, time);
+        self.push(call, track, time);
         self.tally.work(call, time)
     }
 

@@ -118,7 +118,8 @@ impl Observer for Exporter<'_> {
 
     fn work(&mut self, call: &Call, time: Interval) -> Result<()> {
         let region = self.region(call)?;
-        let lane = self.lanes.get(self.process, Track::of_work(call), call, |_| self.archive.open_location());
+        let track = self.lanes.track_for(call, time);
+        let lane = self.lanes.get(self.process, track, call, |_| self.archive.open_location());
         let time = lane.place(time);
         self.archive.enter(&lane.own, time.start, region, lanes::data_bytes(call))?;
         self.archive.leave(&lane.own, time.end, region)

@@ -38,8 +38,6 @@ impl Blocks {
 #[derive(Default)]
 pub(super) struct Memory {
     devices: BTreeMap<i32, Blocks>,
-    /// The ends of the executables and libraries that have had device code, by their starts.
-    images: BTreeMap<u64, u64>,
 }
 
 /// Even an empty allocation has an address of its own.
@@ -79,7 +77,6 @@ impl Memory {
                 }
             }
             Activity::Load => {
-                self.images.insert(event.host, extent(event.host, event.bytes).end);
                 // Its variables may be where freed memory was.
                 self.devices.entry(event.device).or_default().0.retain(|_, block| block.standing != Standing::Freed);
             }
@@ -159,8 +156,7 @@ impl Memory {
             }
             Some(_) => {}
             None => {
-                let is_declared =
-                    self.images.range(..=event.host).next_back().is_some_and(|(_, &end)| event.host < end);
+                let is_declared = findings.process.trace().statics().iter().any(|range| range.contains(&event.host));
                 let is_excused = is_declared || event.host == address || event.bytes == POINTER_BYTES;
                 if let Some(construct) = construct.filter(|_| !is_excused) {
                     findings.add(COPIES_INSIDE, "a copy uses memory that was never allocated", &[construct, timed]);

@@ -90,7 +90,7 @@ impl Options {
             return Ok(());
         }
         let (report, base) = (inspect::with_progress(&mut run, Report::of)?, printable(&self.output.to_string_lossy()));
-        let argument = if self.output == *DEFAULT_TRACE { String::new() } else { format!(" {base}") };
+        let argument = if self.output == *DEFAULT_TRACE { String::new() } else { format!(" {}", quoted(&base)) };
         tell(&match (files.rank, report.summary()) {
             (Some(rank), _) if rank.number > 0 => format!("rank {} recorded {}", rank.number, report.extent()),
             (Some(_), _) => format!("rank 0 recorded {}; `offload report{argument}` shows all ranks", report.extent()),
@@ -113,4 +113,10 @@ impl Options {
             "; was the program built with -fopenmp-targets or -fopenacc?"
         }
     }
+}
+
+/// As a shell needs it.
+fn quoted(word: &str) -> String {
+    let is_plain = word.chars().all(|letter| letter.is_alphanumeric() || "_-./+,".contains(letter));
+    if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', "'\\''")) }
 }

@@ -93,18 +93,10 @@ extern "C" fn device_finalize(number: c_int) {
     record_closing(instant(Activity::Finalize, number));
 }
 
-extern "C" fn device_load(number: c_int, file: Text, _: i64, _: usize, _: usize, host: usize, address: u64, id: u64) {
+extern "C" fn device_load(number: c_int, file: Text, _: i64, _: usize, bytes: u64, host: u64, address: u64, id: u64) {
     local::notice_load();
-    let extent = loader::object_at(host).map(|object| object.extent());
-    let (host, bytes) = extent.map_or((0, 0), |extent| (extent.start() as u64, extent.len() as u64));
-    record(|local| Event {
-        id,
-        address,
-        host,
-        bytes,
-        name: local.passing_name(&file.read()),
-        ..instant(Activity::Load, number)
-    });
+    let event = Event { id, address, host, bytes, ..instant(Activity::Load, number) };
+    record(|local| Event { name: local.passing_name(&file.read()), ..event });
 }
 
 extern "C" fn device_unload(number: c_int, id: u64) {

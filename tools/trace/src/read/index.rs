@@ -82,7 +82,7 @@ impl Index {
             return Err(if size < length { Error::Stub(size) } else { damage(64, "it describes no process") });
         }
         for StreamChunks { mut sealed, live } in streams.into_values() {
-            match live {
+            match live.filter(|_| sealed.last().is_none_or(|last| last.seal.is_some())) {
                 Some((sequence, chunk)) if sequence as usize == sealed.len() => sealed.push(chunk),
                 Some((sequence, chunk)) if sequence as usize > sealed.len() && status.is_whole() => {
                     return Err(damage(chunk.offset, "a thread's earlier events are missing"));

@@ -83,6 +83,11 @@ impl Trace {
         &self.index.definitions.sites
     }
 
+    /// The host addresses of its executable and libraries.
+    pub fn statics(&self) -> &[std::ops::Range<u64>] {
+        &self.index.definitions.statics
+    }
+
     /// How much there is for [`Self::events`] to read.
     pub fn event_bytes(&self) -> u64 {
         self.index.streams.iter().flatten().map(|chunk| u64::from(chunk.len)).sum()

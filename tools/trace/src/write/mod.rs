@@ -19,6 +19,8 @@ use mapping::Mapping;
 use rustc_hash::FxHashMap;
 use std::fs::File;
 use std::io;
+use std::mem::{Discriminant, discriminant};
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::atomic::Ordering;
@@ -45,8 +47,7 @@ struct Tail {
     draft: Vec<u8>,
     live: Vec<(Mapping, LiveChunk)>,
     known: FxHashMap<Definition, u32>,
-    names: u32,
-    sites: u32,
+    counts: FxHashMap<Discriminant<Definition>, u32>,
 }
 
 impl Writer {
@@ -65,7 +66,7 @@ impl Writer {
         let tick = clock.reading().tick_since(first_reading).to_bits().into();
         let mut header = FileHeader { magic: MAGIC, version: VERSION, length, tick, ..FileHeader::default() };
         let header = file.append_mapped(&[header.bytes(), &draft[..]].concat())?;
-        let tail = Tail { file, draft, live: Vec::new(), known: FxHashMap::default(), names: 0, sites: 0 };
+        let tail = Tail { file, draft, live: Vec::new(), known: FxHashMap::default(), counts: FxHashMap::default() };
         Ok(Self(Arc::new(Shared { header, clock, first_reading, on_failure: Box::new(on_failure), tail: tail.into() })))
     }
 
@@ -92,6 +93,11 @@ impl Writer {
     /// Like [`Self::name`], for a place.
     pub fn site(&self, site: Site) -> SiteId {
         SiteId(self.define(Definition::Site(site)))
+    }
+
+    /// Notes the host addresses of an executable or library, whose variables a device can have without allocating them.
+    pub fn statics(&self, range: Range<u64>) {
+        self.define(Definition::Statics(range));
     }
 
     /// Marks the trace as whole. Events that come later are still kept.
@@ -140,7 +146,7 @@ impl Writer {
         let number = self.attempt(&mut tail, |tail| {
             draft_chunk(&mut tail.draft, DEFINITIONS, 0, 0, &definition.encode());
             tail.file.append(&tail.draft)?;
-            let count = if matches!(definition, Definition::Name(_)) { &mut tail.names } else { &mut tail.sites };
+            let count = tail.counts.entry(discriminant(&definition)).or_default();
             *count += 1;
             tail.known.insert(definition, *count);
             Ok(*count)
