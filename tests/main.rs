@@ -1,12 +1,18 @@
 //! End-to-end tests: real programs, built by clang as for LLVM's runtime, and run through the `offload` command.
 
 mod command;
+mod consistency;
 mod library;
 mod mistakes;
 mod mixed;
 mod ompt;
 mod openacc;
 mod openmp;
+mod page;
 mod profiling;
+mod ranks;
+mod recorded;
+mod recording;
 mod settings;
 mod support;
+mod viewing;

@@ -4,7 +4,7 @@ use crate::support::{Binary, Clang, gnu, heard, repository, run, source};
 use std::path::Path;
 
 /// libgomp comes last, since it has many names of libomp and libomptarget.
-fn link(openmp: &Path, openacc: &Path) -> Binary {
+pub(crate) fn link(openmp: &Path, openacc: &Path) -> Binary {
     let object = Binary::from(gnu(openacc).args(["-c", "-fPIC", "-fopenacc", "-foffload=disable"]));
     let mut clang = Clang::V22.plain(openmp);
     clang.args(["-fopenmp", "-fopenmp-targets=x86_64-pc-linux-gnu", object.name()]);

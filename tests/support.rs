@@ -25,8 +25,9 @@ pub(crate) fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path).canonicalize().unwrap()
 }
 
+/// An absolute path stays as it is.
 pub(crate) fn source(name: &str) -> PathBuf {
-    repository(&format!("tests/programs/{name}"))
+    repository("tests/programs").join(name).canonicalize().unwrap()
 }
 
 pub(crate) fn scratch() -> TempDir {

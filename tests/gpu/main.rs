@@ -1,14 +1,20 @@
 //! End-to-end tests of real GPU executables, on the doubles of the drivers. `docs/gpu-testing.md` says what they prove.
 
+mod consistency;
 mod devices;
 mod doubles;
 mod failures;
+#[path = "../consistency/generator.rs"]
+mod generator;
 mod log;
 mod mistakes;
 mod openacc;
 mod openmp;
 mod peers;
 mod program;
+#[path = "../recorded.rs"]
+#[allow(dead_code, reason = "the other end-to-end tests use the rest")]
+mod recorded;
 #[path = "../support.rs"]
 #[allow(dead_code, reason = "the other end-to-end tests use the rest")]
 mod support;

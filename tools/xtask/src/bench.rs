@@ -78,12 +78,30 @@ pub(crate) fn run(options: &Options) -> Result<()> {
             println!("| {title:<36} | {llvm:>10} | {offload:>10} | {ratio:>7} |");
         }
     }
+    if "tofrom record".contains(&options.filter) {
+        let mut recorder = Command::new(&offload);
+        recorder.args(["record", "--quiet", "-o"]).arg(crate::scratch("overhead.trace")?).arg("--").arg(&openmp);
+        recorder.arg("tofrom");
+        let pair = |_| Ok((measure(&openmp, "tofrom", LLVM_LIBRARIES)?, time(&mut recorder, &ours)?.1));
+        let (llvm, recorded) = (0..options.rounds).map(pair).collect::<Result<(Vec<_>, Vec<_>)>>()?;
+        let (title, llvm, recorded) = ("8 arrays, tofrom, recorded; LLVM not", median(llvm), median(recorded));
+        println!("| {title:<36} | {:>10} | {:>10} | {:>6.1}x |", duration(llvm), duration(recorded), llvm / recorded);
+    }
+    if "traces".contains(&options.filter) {
+        crate::bench_traces::run(&offload, options.rounds)?;
+    }
     Ok(())
 }
 
 fn measure(program: &Path, arguments: &str, libraries: &str) -> Result<f64> {
     let mut command = Command::new(program);
-    command.args(arguments.split(' ')).env("LD_LIBRARY_PATH", libraries).env("OMP_TARGET_OFFLOAD", "mandatory");
+    let (elapsed, printed) = time(command.args(arguments.split(' ')), libraries)?;
+    Ok(if arguments == "once" { elapsed } else { printed })
+}
+
+/// The nanoseconds that the whole process took, and those that it printed.
+fn time(command: &mut Command, libraries: &str) -> Result<(f64, f64)> {
+    command.env("LD_LIBRARY_PATH", libraries).env("OMP_TARGET_OFFLOAD", "mandatory");
     let started = Instant::now();
     let output = command.output()?;
     let elapsed = started.elapsed();
@@ -91,10 +109,10 @@ fn measure(program: &Path, arguments: &str, libraries: &str) -> Result<f64> {
     let text = String::from_utf8(output.stdout)?;
     let (runtime, nanoseconds) = text.trim().split_once('\n').context("the program printed no time")?;
     ensure!(runtime.starts_with(libraries), "the program ran on {runtime}");
-    Ok(if arguments == "once" { elapsed.as_nanos() as f64 } else { nanoseconds.parse()? })
+    Ok((elapsed.as_nanos() as f64, nanoseconds.parse()?))
 }
 
-fn median(mut samples: Vec<f64>) -> f64 {
+pub(crate) fn median(mut samples: Vec<f64>) -> f64 {
     samples.sort_by(f64::total_cmp);
     samples[samples.len() / 2]
 }

@@ -1,18 +1,30 @@
-//! Checks the format of every source, and lints it: Rust, shell, C, C++ and Fortran.
+//! Checks the format of every source, and lints it: Rust, shell, C, C++, Fortran and JavaScript.
 
 use crate::{cargo, packages, run as execute};
 use anyhow::Result;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-const FOLDERS: [&str; 5] = ["examples", "libacctarget/include", "libomptarget/include", "tests", "tools/xtask/src"];
-const INCLUDES: [&str; 3] = ["-Ilibomptarget/include", "-Ilibacctarget/include", "-Itests/programs"];
+const FOLDERS: [&str; 6] =
+    ["examples", "libacctarget/include", "liboffload/tests", "libomptarget/include", "tests", "tools/xtask/src"];
+const PAGE: &str = "tools/analysis/page";
+const INCLUDES: [&str; 4] = [
+    "-isystem/usr/lib/x86_64-linux-gnu/openmpi/include",
+    "-Ilibomptarget/include",
+    "-Ilibacctarget/include",
+    "-Itests/programs",
+];
 
 pub(crate) fn run() -> Result<()> {
-    packages::install(&[packages::CLANG_22, packages::GCC, packages::LINTERS])?;
+    packages::install(&[packages::CLANG_22, packages::GCC, packages::LINTERS, packages::MPI_HEADERS])?;
     execute(cargo().args(["fmt", "--all", "--check"]))?;
     execute(cargo().args(["clippy", "--workspace", "--all-targets", "--", "--deny", "warnings"]))?;
-    execute(cargo().args(["doc", "--no-deps", "--package", "liboffload"]).env("RUSTDOCFLAGS", "--deny warnings"))?;
+    execute(
+        cargo()
+            .args(["doc", "--no-deps", "--package", "liboffload", "--package", "offload-trace"])
+            .env("RUSTDOCFLAGS", "--deny warnings"),
+    )?;
+    page()?;
     execute(Command::new("shellcheck").arg(".ci/run").args(sources(&["sh"])?))?;
     execute(Command::new("clang-format-22").args(["--dry-run", "--Werror"]).args(sources(&["c", "cpp", "h"])?))?;
 
@@ -29,6 +41,14 @@ pub(crate) fn run() -> Result<()> {
     let mut gfortran = Command::new("gfortran");
     gfortran.args(["-fsyntax-only", "-fopenacc", "-Wall", "-Werror", "-J"]).arg(crate::scratch("")?);
     execute(gfortran.args(INCLUDES).args(sources(&["f90"])?))
+}
+
+fn page() -> Result<()> {
+    if Command::new("npm").arg("--version").output().is_err() {
+        packages::install(&[packages::NPM])?;
+    }
+    execute(Command::new("npm").args(["ci", "--ignore-scripts", "--no-audit", "--no-fund"]).current_dir(PAGE))?;
+    execute(Command::new("npm").args(["run", "--silent", "lint"]).current_dir(PAGE))
 }
 
 fn sources(extensions: &[&str]) -> Result<Vec<PathBuf>> {

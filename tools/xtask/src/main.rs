@@ -1,6 +1,8 @@
 //! The project's own chores. Each installs the Debian packages that it needs and that are missing.
 
 mod bench;
+mod bench_traces;
+mod fuzz;
 mod gpu;
 mod lint;
 mod packages;
@@ -13,7 +15,7 @@ use std::process::Command;
 #[derive(Parser)]
 #[command(name = "cargo xtask")]
 enum Task {
-    /// Build an example with clang, run it on this runtime, and show its events
+    /// Build an example with clang, record it on this runtime, and show where its time goes
     Demo,
     /// Run all tests
     Test {
@@ -25,6 +27,8 @@ enum Task {
     Lint,
     /// Time one binary on this runtime and on LLVM's
     Bench(bench::Options),
+    /// Feed made-up traces to the reader and to all that uses it
+    Fuzz(fuzz::Options),
     #[command(flatten)]
     Gpu(gpu::Task),
 }
@@ -34,13 +38,14 @@ fn main() -> Result<()> {
     match Task::parse() {
         Task::Demo => demo(),
         Task::Test { arguments } => {
-            packages::install(&[packages::CLANG_22, packages::CLANG_19, packages::GCC])?;
+            packages::install(&[packages::CLANG_22, packages::CLANG_19, packages::GCC, packages::TRACE_PEERS])?;
             gpu::before_tests()?;
             run(cargo().args(["test", "--workspace", "--no-fail-fast"]).args(&arguments))?;
             gpu::after_tests(&arguments)
         }
         Task::Lint => lint::run(),
         Task::Bench(options) => bench::run(&options),
+        Task::Fuzz(options) => fuzz::run(&options),
         Task::Gpu(task) => task.run(),
     }
 }
@@ -48,10 +53,11 @@ fn main() -> Result<()> {
 fn demo() -> Result<()> {
     packages::install(&[packages::CLANG_22])?;
     let offload = build_command()?;
-    let (program, tool) = (scratch("saxpy")?, scratch("events.so")?);
-    run(offloading_clang().arg("examples/saxpy.c").arg("-o").arg(&program))?;
-    run(tool_clang().arg("examples/events.c").arg("-o").arg(&tool))?;
-    run(Command::new(offload).args(["run", "--tool"]).arg(tool).arg("--").arg(program))
+    let (program, trace, page) = (scratch("heat")?, scratch("heat.trace")?, scratch("heat.html")?);
+    run(offloading_clang().arg("examples/heat.c").arg("-o").arg(&program))?;
+    run(Command::new(&offload).args(["record", "--quiet", "-o"]).arg(&trace).arg("--").arg(program))?;
+    run(Command::new(&offload).arg("report").arg(&trace).arg("--html").arg(page))?;
+    run(Command::new(&offload).arg("report").arg(&trace))
 }
 
 fn cargo() -> Command {
@@ -78,12 +84,6 @@ fn scratch(name: &str) -> Result<PathBuf> {
 fn offloading_clang() -> Command {
     let mut clang = Command::new("clang-22");
     clang.args(["-g", "-O2", "-fopenmp", "-fopenmp-targets=x86_64-pc-linux-gnu"]);
-    clang
-}
-
-fn tool_clang() -> Command {
-    let mut clang = Command::new("clang-22");
-    clang.args(["-O2", "-shared", "-fPIC", "-Ilibomptarget/include"]);
     clang
 }
 

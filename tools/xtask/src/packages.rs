@@ -11,6 +11,13 @@ pub(crate) const CLANG_22: &[&str] =
 pub(crate) const CLANG_19: &[&str] = &["clang-19", "clang-tools-19", "lld-19", "llvm-19", "libomp5-19"];
 /// The compilers for OpenACC, whose headers and libraries clang needs too.
 pub(crate) const GCC: &[&str] = &["gcc", "g++", "gfortran"];
+/// What the tests of traces run and read them with.
+pub(crate) const TRACE_PEERS: &[&str] =
+    &["chromium", "fonts-dejavu-core", "libopen-trace-format2-10", "libopenmpi-dev", "openmpi-bin", "otf2-tools"];
+pub(crate) const MPI_HEADERS: &[&str] = &["libopenmpi-dev"];
+pub(crate) const FUZZER: &[&str] = &["clang-22", "g++", "libclang-rt-22-dev"];
+/// Not for a machine that has Node.js from elsewhere, whose package conflicts with this.
+pub(crate) const NPM: &[&str] = &["npm"];
 pub(crate) const LINTERS: &[&str] = &["clang-format-22", "clang-tidy-22", "shellcheck"];
 
 pub(crate) fn install(groups: &[&[&str]]) -> Result<()> {

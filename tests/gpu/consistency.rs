@@ -1,0 +1,77 @@
+//! The consistency suite on the GPU back ends, where device times come late and on other threads.
+
+use crate::generator::Language::{self, OpenAcc, OpenMp};
+use crate::generator::Recipe;
+use crate::openmp::TWO_GPUS;
+use crate::program::{GFX90A, Program, SM_90};
+use crate::recorded::{Recording, kernels, rows};
+use crate::support::{Binary, gnu, run, scratch, source};
+use drivers::{Build, Release};
+use serde_json::Value;
+use std::path::Path;
+
+/// Gives the report, whose first devices are GPUs with times of their own.
+fn recorded(build: Build, program: &Path) -> Value {
+    let (release, kind) = if build == GFX90A { (Release::Rocm6, "hip") } else { (Release::Cuda13, "cuda") };
+    let recording = Recording::new();
+    let mut command = recording.record(&["-q"], program);
+    run(command.env("LD_LIBRARY_PATH", release.folder()).envs(TWO_GPUS).env("KMP_WARNINGS", "0")).passed();
+    assert!(!recording.run(&["verify"]).success().stdout.contains(" 0 of them device records"));
+    let report = recording.consistent();
+    assert!(rows(&report, "devices").iter().any(|device| device["name"].as_str().unwrap().starts_with(kind)));
+    report
+}
+
+fn written(build: Build, names: &[&str]) {
+    for name in names {
+        assert!(kernels(&recorded(build, &Program::new(build, name).path)) > 0);
+    }
+}
+
+/// With both languages, OpenACC has CPU devices under the numbers that OpenMP has GPUs under.
+fn generated(build: Build, languages: &'static [Language]) {
+    for seed in 0..std::env::var("OFFLOAD_TEST_SEEDS").map_or(1, |count| count.parse().unwrap()) {
+        let recipe = Recipe { seed, languages, devices: 2, shares_devices: false };
+        println!("{recipe:?}");
+        let (program, folder) = (recipe.program(), scratch());
+        let (file, path) = (folder.path().join("generated.c"), folder.path().join("generated"));
+        std::fs::write(&file, program.source).unwrap();
+        let mut flags = vec!["-D_GNU_SOURCE=".to_owned(), format!("-I{}", source("").display())];
+        build.twin(&file, &flags, &path).unwrap();
+        let other = (languages.len() > 1)
+            .then(|| Binary::from(gnu(&file).args(["-c", "-fPIC", "-fopenacc", "-foffload=disable"])));
+        if let Some(object) = &other {
+            flags.extend(
+                [object.name(), "-lomp", "-lomptarget", "/usr/lib/x86_64-linux-gnu/libgomp.so.1"].map(str::to_owned),
+            );
+        }
+        build.program(&file, &flags, &path).unwrap();
+        assert_eq!(kernels(&recorded(build, &path)), program.kernels);
+    }
+}
+
+const OPENMP: [&str; 5] = ["gpu/globals.c", "gpu/constructors.cpp", "gpu/structs.c", "gpu/nowait.c", "gpu/devices.c"];
+
+#[test]
+fn openmp_on_cuda() {
+    written(SM_90, &OPENMP);
+    generated(SM_90, &[OpenMp]);
+}
+
+#[test]
+fn openmp_on_hip() {
+    written(GFX90A, &OPENMP);
+    generated(GFX90A, &[OpenMp]);
+}
+
+#[test]
+fn openacc_on_cuda() {
+    written(Build::Nvptx, &["gpu/openacc.c", "openacc/data.c", "openacc/attach.cpp"]);
+    generated(Build::Nvptx, &[OpenAcc]);
+}
+
+#[test]
+fn both_languages() {
+    generated(SM_90, &[OpenMp, OpenAcc]);
+    generated(GFX90A, &[OpenMp, OpenAcc]);
+}

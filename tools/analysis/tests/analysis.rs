@@ -1,0 +1,164 @@
+//! Exact sums for traces whose every figure is chosen, and no panic on traces that make no sense.
+
+use offload_analysis::report::Report;
+use offload_analysis::verify::Verdict;
+use offload_analysis::{Run, chrome, html};
+use offload_trace::Activity::{Allocate, Compute, Download, Free, Initialize, Kernel, Upload};
+use offload_trace::Language::{OpenAcc, OpenMp};
+use offload_trace::{Activity, Event, Flags, Interval, Language, NameId, Phase, Process, Queue, Site, SiteId};
+use offload_trace::{Stream, Trace, Writer, monotonic};
+use proptest::prelude::*;
+use serde_json::{Value, json};
+use std::path::PathBuf;
+
+fn trace(process: &Process, write: impl FnOnce(&Writer, &mut Stream)) -> (PathBuf, Trace) {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let writer = Writer::new(file.reopen().unwrap(), process, |error| panic!("{error}")).unwrap();
+    write(&writer, &mut writer.stream());
+    writer.finish();
+    ("test".into(), Trace::from_bytes(std::fs::read(file.path()).unwrap()).unwrap())
+}
+
+fn report(traces: Vec<(PathBuf, Trace)>) -> Value {
+    serde_json::from_str(&Report::of(&Run::new(traces)).unwrap().json()).unwrap()
+}
+
+fn instant(language: Language, activity: Activity, device: i32) -> Event {
+    Event::new(Phase::Instant, language, activity, device)
+}
+
+#[test]
+fn overlapping_queues_give_exact_sums() {
+    let report = report(vec![trace(&Process::current(), |writer, stream| {
+        let site = writer.site(Site { file: "src/solver.c".into(), line: 17, function: "main".into() });
+        let (u, kernel) = (writer.name("u", "src/solver.c:3"), writer.name("main._omp_fn.0", ""));
+        let (start, construct) = (monotonic(), Event { site, ..Event::new(Phase::Begin, OpenAcc, Compute, 1) });
+        let work = [(Upload, u, 4000, 0, 1000), (Kernel, kernel, 8, 500, 3500), (Download, u, 2000, 5000, 5500)];
+        stream.write(&construct);
+        for (address, bytes, activity) in [(16, 300, Allocate), (400, 50, Allocate), (16, 0, Free), (16, 100, Allocate)]
+        {
+            stream.write(&Event { address, bytes, name: u, ..instant(OpenAcc, activity, 1) });
+        }
+        for (id, (activity, name, bytes, ..)) in (1..).zip(work) {
+            let queue = Some(Queue { position: id as u16, number: 0 });
+            stream.write(&Event { id, name, bytes, queue, flags: Flags::TIMED, ..instant(OpenAcc, activity, 1) });
+        }
+        stream.write(&Event { phase: Phase::End, ..construct });
+        for (id, (activity, .., from, to)) in [1, 2, 3].into_iter().zip(work).rev() {
+            let execution = Interval { start: start + from, end: start + to };
+            stream.write(&Event { id, execution, ..Event::new(Phase::Executed, OpenAcc, activity, 1) });
+        }
+    })]);
+    let (device, construct) = (&report["devices"][0], &report["constructs"][0]);
+    assert_eq!([&device["busy_ns"], &device["peak_memory_bytes"], &device["final_memory_bytes"]], [4000, 350, 150]);
+    assert_eq!(device["bytes_per_second"], 4e9);
+    assert_eq!(json!([construct["file"], construct["line"], construct["calls"]]), json!(["src/solver.c", 17, 1]));
+    assert_eq!(construct["kernels"], json!({"calls": 1, "bytes": 0, "time_ns": 3000}));
+    assert_eq!(report["variables"][0]["uploads"], json!({"calls": 1, "bytes": 4000, "time_ns": 1000}));
+    let ranking = report["hotspots"].as_array().unwrap()[..3].iter().map(|row| json!([row["operation"], row["name"]]));
+    assert_eq!(Value::from_iter(ranking), json!([["kernel", "main #0"], ["upload", "u"], ["download", "u"]]));
+}
+
+#[test]
+fn machines_are_aligned_by_the_calendar_and_one_machine_by_its_own_clock() {
+    const SECOND: u64 = 1_000_000_000;
+    let here = Process { host: "a".into(), ..Process::current() };
+    let rank = |rank, host: &str, ahead| {
+        let process = Process { rank: Some(rank), host: host.into(), calendar: here.calendar + ahead, ..here.clone() };
+        let mut written = 0;
+        let trace = trace(&process, |_, stream| {
+            stream.write(&instant(OpenMp, Initialize, 0));
+            written = monotonic() - here.started;
+        });
+        (trace, written)
+    };
+    // The calendar was set forward between the first two.
+    let (traces, written): (Vec<_>, Vec<_>) =
+        [rank(0, "a", 0), rank(1, "a", SECOND / 2), rank(2, "b", 500 * SECOND)].into_iter().unzip();
+    let report = report(traces);
+    let start = |rank: usize| report["processes"][rank]["start_ns"].as_u64().unwrap();
+    assert!(start(0) <= start(1) && start(1) < written[1] + SECOND / 100);
+    assert!((500 * SECOND..500 * SECOND + written[2] + SECOND / 100).contains(&start(2)));
+}
+
+#[test]
+fn a_device_is_known_by_its_kind_and_index_in_every_language() {
+    let report = report(vec![trace(&Process::current(), |writer, stream| {
+        for (language, number, kind, index) in
+            [(OpenMp, 0, "cuda (H100)", 0), (OpenAcc, 0, "cpu", 0), (OpenMp, 3, "cpu (x)", 2), (OpenAcc, 2, "cpu", 2)]
+        {
+            stream.write(&Event { name: writer.name(kind, ""), bytes: index, ..instant(language, Initialize, number) });
+            stream.write(&instant(language, Kernel, number));
+        }
+    })]);
+    let devices = report["devices"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|row| json!([row["device"], row["name"], row["kernels"]["calls"]]));
+    assert_eq!(Value::from_iter(devices), json!([[0, "cuda (H100)", 1], [3, "cpu (x)", 2], [0, "cpu", 1]]));
+}
+
+#[test]
+fn threads_share_a_devices_lane_unless_their_work_overlaps() {
+    let run = Run::new(vec![trace(&Process::current(), |writer, _| {
+        let now = monotonic();
+        for (id, start, end) in [(1, 0, 100), (2, 50, 150), (3, 100, 200)] {
+            let execution = Interval { start: now + start, end: now + end };
+            let events = [
+                Event { id, flags: Flags::TIMED, ..instant(OpenMp, Kernel, 0) },
+                Event { id, execution, ..Event::new(Phase::Executed, OpenMp, Kernel, 0) },
+            ];
+            let write = |mut stream: Stream| events.iter().for_each(|event| stream.write(event));
+            std::thread::scope(|scope| _ = scope.spawn(|| write(writer.stream())));
+        }
+    })]);
+    let mut exported = Vec::new();
+    chrome::write(&run, &mut exported).unwrap();
+    let exported: Value = serde_json::from_slice(&exported).unwrap();
+    let of = |field: &'static str, value: &'static str| {
+        exported["traceEvents"].as_array().unwrap().iter().filter(move |event| event[field] == value)
+    };
+    let lanes = of("ph", "f")
+        .map(|arrow| &of("name", "thread_name").find(|lane| lane["tid"] == arrow["tid"]).unwrap()["args"]["name"]);
+    assert_eq!(Vec::from_iter(lanes), ["device 0", "device 0, concurrent 2", "device 0"]);
+}
+
+fn word() -> impl Strategy<Value = u64> {
+    prop_oneof![4 => 0..4u64, 1 => Just(u64::MAX), 1 => any::<u64>()]
+}
+
+prop_compose! {
+    fn event()(codes in (1..=4u64, 0..3u64, 0..19u64), words in [word(), word(), word(), word(), word(), word(), word(), word()],
+               flags in any::<u8>()) -> Event {
+        let (phase, language) = (Phase::from_code(codes.0).unwrap(), Language::from_code(codes.1).unwrap());
+        let [id, address, bytes, host, start, end, device, other] = words;
+        let queue = other.is_multiple_of(2).then_some(Queue { position: other as u16, number: other as i32 });
+        let (name, site, execution) = (NameId(other as u32), SiteId(host as u32), Interval { start, end });
+        let base = Event::new(phase, language, Activity::from_code(codes.2).unwrap(), device as i32);
+        Event { id, address, bytes, host, parent: other, name, site, flags: Flags::from_bits_truncate(flags), queue, execution, ..base }
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn nonsense_gives_well_formed_output(events in prop::collection::vec(event(), 0..150), text in any::<String>(), started in word()) {
+        let name = format!("{text}\u{1b}</script>");
+        let run = Run::new(vec![trace(&Process { started, command: name.clone(), ..Process::current() }, |writer, stream| {
+            writer.name(&name, &name);
+            writer.site(Site { file: name.clone(), line: 1, function: name.clone() });
+            events.iter().for_each(|event| stream.write(event));
+        })]);
+        let (mut page, mut exported) = (Vec::new(), Vec::new());
+        let report = html::write(&run, &mut page).unwrap();
+        chrome::write(&run, &mut exported).unwrap();
+        assert!(serde_json::from_slice::<Value>(&exported).unwrap()["traceEvents"].is_array());
+        assert_eq!(serde_json::from_str::<Value>(&report.json()).unwrap()["events"], events.len());
+        assert_eq!(String::from_utf8(page).unwrap().matches("</script").count(), 2);
+        for shown in [report.text(usize::MAX), Verdict::of(&run).unwrap().text()] {
+            assert!(!shown.contains(|letter: char| letter.is_control() && letter != '\n'));
+        }
+    }
+}
