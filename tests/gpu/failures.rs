@@ -53,6 +53,11 @@ fn two_devices() {
 }
 
 #[test]
+fn openacc() {
+    of_program(Build::Nvptx, "gpu/openacc.c");
+}
+
+#[test]
 fn with_a_tool_that_wants_device_times() {
     let program = Program::with_flags(SM_90, "gpu/device_times.c", &["-DSPINS=1000"]);
     survives_each_failure(|| program.on_offload(), "CUDA_ERROR_UNKNOWN");

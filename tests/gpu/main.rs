@@ -6,6 +6,7 @@ mod doubles;
 mod failures;
 #[path = "../consistency/generator.rs"]
 mod generator;
+mod libraries;
 mod log;
 mod mistakes;
 mod openacc;

@@ -3,6 +3,7 @@
 use crate::program::{GFX90A, Program, SM_90, Steady};
 use crate::support::LIBDIR;
 use drivers::{Build, Clang, Cuda, Release};
+use serde_json::json;
 
 pub(crate) const TWO_GPUS: [(&str, &str); 2] = [("DOUBLE_CUDA", "sm_90,sm_90"), ("DOUBLE_HIP", "gfx90a,gfx90a")];
 pub(crate) const LIMITS: [(&str, &str); 2] =
@@ -74,6 +75,13 @@ fn every_release_of_each_driver_serves() {
             Program::new(build, name).on_driver(release).on_offload().envs(&TWO_GPUS).run().passed();
         }
     }
+}
+
+#[test]
+fn destructors_run_in_the_reverse_order_of_their_objects() {
+    let (_, log) = sm_90("gpu/constructors.cpp").on_offload().logged();
+    // The kernel goes through the array from its end.
+    assert_eq!(log.launches().last().unwrap()["functions"], json!(["__dtor_middle", "__dtor_zenith", "__dtor_base"]));
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! One executable on this runtime and on LLVM 22 or libgomp, each on the same double.
 
 use crate::openmp::{LIMITS, TWO_GPUS};
-use crate::program::{Program, SM_90};
+use crate::program::{Program, SM_90, Steady};
 use crate::support::{LLVM_LIBRARIES, assert_same};
 use drivers::Build;
 use serde_json::Value;
@@ -66,6 +66,7 @@ comparisons! {
     clauses: "clauses.c", [];
     reductions: "reductions.c", [];
     globals: "globals.c", [];
+    constructors: "constructors.cpp", [];
     indirect: "indirect.c", [];
     structs: "structs.c", [];
     firstprivate: "firstprivate.c", [];
@@ -76,6 +77,19 @@ comparisons! {
     memory: "memory.c", [];
     teams_from_the_environment: "trip_counts.c", [("OMP_NUM_TEAMS", "50"), ("OMP_TEAMS_THREAD_LIMIT", "64")];
     generic_teams_from_the_environment: "generic.c", [("OMP_NUM_TEAMS", "5"), ("OMP_TEAMS_THREAD_LIMIT", "96")];
+}
+
+#[test]
+fn no_construct_takes_more_driver_calls_than_on_llvm() {
+    let program = Program::new(SM_90, "gpu/steady.c");
+    for workload in ["empty", "tofrom", "resident", "reduction", "update", "data", "firstprivate", "chain"] {
+        let [ours, theirs] = [Program::on_offload, Program::on_peer]
+            .map(|runtime| Steady::measure(|| runtime(&program), workload).each_round(|_| true));
+        println!("{workload}: {ours} calls, and {theirs} on LLVM");
+        // LLVM launches in whatever context is current, which the documents do not allow. Elsewhere that is made up for.
+        let allowance = usize::from(workload == "empty");
+        assert!(0 < ours && ours <= theirs + allowance, "{workload} takes {ours} calls, and {theirs} on LLVM");
+    }
 }
 
 #[test]

@@ -5,6 +5,7 @@ use crate::support::{LLVM_LIBRARIES, Output, isolated, offload, repository, run,
 use drivers::{Build, Clang, Cuda, Release};
 use std::collections::HashMap;
 use std::ffi::OsStr;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, LazyLock, Mutex, OnceLock};
@@ -28,7 +29,8 @@ impl Program {
     /// Each is built once in a run of the tests.
     pub(crate) fn with_flags(build: Build, name: &str, flags: &[&str]) -> Self {
         static BUILT: LazyLock<Mutex<HashMap<String, Arc<OnceLock<PathBuf>>>>> = LazyLock::new(Mutex::default);
-        let key = format!("{build:?} {name} {flags:?}").replace(|letter: char| !letter.is_alphanumeric(), "_");
+        let flags_hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(flags);
+        let key = format!("{build:?} {name} {flags_hash:x}").replace(|letter: char| !letter.is_alphanumeric(), "_");
         let slot = Arc::clone(BUILT.lock().unwrap().entry(key.clone()).or_default());
         let path = slot.get_or_init(|| compile(build, name, flags, &key)).clone();
         let release = match build {
@@ -41,6 +43,10 @@ impl Program {
 
     pub(crate) fn on_driver(self, release: Release) -> Self {
         Self { release, ..self }
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        self.path.to_str().unwrap()
     }
 
     pub(crate) fn on_offload(&self) -> Session {
