@@ -1,5 +1,6 @@
 //! One directive or routine on one device.
 
+use crate::declared::Declared;
 use crate::device::{Device, Session};
 use crate::error::Result;
 use crate::prof::{Construct, Context, Pair, Reason};
@@ -24,18 +25,19 @@ impl Request {
         let number = self.queue.resolve()?;
         let active = self.device.start(self.site, self.construct, Reason::Implicit)?;
         let session = active.get();
-        session.notice(self.site)?;
+        let declared = &session.notice(self.site)?;
         let queue =
             number.zip(session.lease.as_ref()).map(|(number, lease)| session.queues.get(lease, number)).transpose()?;
         let mut context = Context::new(self.site, self.device, self.construct);
         (context.number, context.position) = (self.queue, queue.as_ref().map(|&(position, _)| position));
-        work(&Call { context, session, queue: queue.map(|(_, queue)| queue) })
+        work(&Call { context, session, declared, queue: queue.map(|(_, queue)| queue) })
     }
 }
 
 pub(crate) struct Call<'a> {
     pub(crate) context: Context,
     pub(crate) session: &'a Arc<Session>,
+    pub(crate) declared: &'a Declared,
     /// `None` if the host waits for the call's work.
     queue: Option<Arc<Queue>>,
 }

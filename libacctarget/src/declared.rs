@@ -6,6 +6,7 @@
 use crate::device::Session;
 use crate::error::Result;
 use crate::source::Site;
+use arc_swap::Guard;
 use frontend::loader::{self, Object};
 use liboffload::mapping::Lender;
 use liboffload::{DevicePtr, HostRange, Label, Listener};
@@ -41,17 +42,18 @@ impl Declared {
 
 impl Session {
     /// Takes in the code and variables of objects that have been loaded since the last call.
-    #[inline]
-    pub(crate) fn notice(&self, site: Site) -> Result<()> {
-        let caller = HostRange::at(site.return_address);
+    #[inline(always)]
+    pub(crate) fn notice(&self, site: Site) -> Result<Guard<Arc<Declared>>> {
+        let (caller, declared) = (HostRange::at(site.return_address), self.declared.load());
         match (&self.lease, &self.code) {
             (Some(lease), Some(code)) => code.catch_up(lease)?,
-            (Some(_), None) if !self.declared.load().objects.iter().any(|object| object.contains(caller)) => {
-                self.read_objects(caller)
+            (Some(_), None) if !declared.objects.iter().any(|object| object.contains(caller)) => {
+                self.read_objects(caller);
+                return Ok(self.declared.load());
             }
             _ => {}
         }
-        Ok(())
+        Ok(declared)
     }
 
     #[cold]

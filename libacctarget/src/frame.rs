@@ -79,6 +79,12 @@ impl Frame {
         let mut last = (0..0, 0);
         self.words.clear();
         for (clause, &argument) in clauses.iter().zip(&plan.arguments) {
+            // Most arguments are mapped, and need none of what follows.
+            if let Argument::Mapped(item) = argument {
+                self.words
+                    .push(translate(item, clause.address).filter(|_| clause.address != 0).unwrap_or(clause.address));
+                continue;
+            }
             let mut copy = |bytes: usize| {
                 let start = seen(free).next_multiple_of(clause.alignment.max(align_of::<usize>())).wrapping_sub(shift);
                 free = start + bytes;
@@ -96,9 +102,8 @@ impl Frame {
             let set_pointer =
                 |address, value| unsafe { ptr::with_exposed_provenance_mut::<usize>(address).write_unaligned(value) };
             self.words.push(match argument {
-                Argument::Unchanged => clause.address,
+                Argument::Unchanged | Argument::Mapped(_) => clause.address,
                 _ if clause.address == 0 => 0,
-                Argument::Mapped(item) => translate(item, clause.address).unwrap_or(clause.address),
                 Argument::MappedOrCopied(item) if plan.batch.presence(item) != Presence::Absent => {
                     translate(item, clause.address).unwrap_or(0)
                 }

@@ -2,6 +2,7 @@
 
 use addr2line::Loader;
 use frontend::{intern, loader, lock};
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::ffi::CStr;
 use std::fmt;
@@ -51,7 +52,19 @@ struct DebugInfo(Option<Loader>);
 // SAFETY: the loader's shared pointers all stay inside it, and it is used only under a lock.
 unsafe impl Send for DebugInfo {}
 
+/// A tool's every event asks, so each thread remembers its last few answers.
 pub(crate) fn position(address: usize) -> Position {
+    thread_local!(static RECENT: [Cell<Option<(usize, Position)>>; 16] = const { [const { Cell::new(None) }; _] });
+    RECENT.with(|recent| {
+        let slot = &recent[(address ^ address >> 4) % recent.len()];
+        let known =
+            slot.get().filter(|&(own, _)| own == address).unwrap_or_else(|| (address, shared_position(address)));
+        slot.set(Some(known));
+        known.1
+    })
+}
+
+fn shared_position(address: usize) -> Position {
     static KNOWN: Mutex<BTreeMap<usize, Position>> = Mutex::new(BTreeMap::new());
     static FILES: Mutex<BTreeMap<PathBuf, DebugInfo>> = Mutex::new(BTreeMap::new());
     if let Some(&known) = lock(&KNOWN).get(&address) {

@@ -63,7 +63,8 @@ impl Request {
 
     #[inline(never)]
     fn run_observed<T>(self, topics: Topics, work: impl FnOnce(&Call) -> T) -> T {
-        let audience = Audience::new(self);
+        let mut audience = Audience::new(self);
+        audience.gather();
         audience.attend(|| {
             // Asked only now, since a tool may start tracing when it hears of the construct.
             let wanted = audience.wanted() | topics.events();
@@ -126,11 +127,15 @@ impl Sink for Router {
         if !call.topics.is_empty() {
             info::operation(call, operation);
         }
-        call.audience.inspect(|audience| audience.begin(operation, token));
+        if let Some(audience) = call.audience {
+            audience.begin(operation, token);
+        }
     }
 
     fn end(&self, context: u64, operation: &Operation<'_>, token: &mut Token, error: Option<&Error>) {
-        Self::call(context).audience.inspect(|audience| audience.end(operation, *token, error));
+        if let Some(audience) = Self::call(context).audience {
+            audience.end(operation, *token, error);
+        }
     }
 
     fn completed(&self, context: u64, token: Token, timing: Timing) {

@@ -60,6 +60,7 @@ impl Runtime {
     }
 
     /// -1 for a device that is not OpenMP's.
+    #[cold]
     pub(crate) fn number_of(&self, id: DeviceId) -> c_int {
         self.devices.iter().find(|device| device.id() == id).map_or(-1, Device::number)
     }

@@ -86,7 +86,8 @@ entry_points! {
             // SAFETY: the ABI.
             unsafe {
                 let clauses = Maps(count, addresses, sizes, kinds).decode(&mut clauses)?;
-                let options = LaunchOptions::read(caller.stack_integers())?;
+                let mut options = LaunchOptions::new();
+                options.read(caller.stack_integers())?;
                 let mut waits = options.waits.waits();
                 if flags.is_for_host() && !matches!(waits, Waits::These([])) {
                     crate::routines::waits::wait(site, std::mem::replace(&mut waits, Waits::NONE), Async::SYNC, None)?;

@@ -27,7 +27,7 @@ impl Flags {
 
 /// # Safety
 /// The arrays must be as gcc makes them, with `count` items.
-#[inline]
+#[inline(always)]
 pub(super) unsafe fn decode(
     clauses: &mut Clauses,
     count: usize,
@@ -37,19 +37,35 @@ pub(super) unsafe fn decode(
 ) -> Result<()> {
     // SAFETY: the caller vouches for the arrays.
     let (addresses, sizes, kinds) = unsafe { (slice(addresses, count), slice(sizes, count), slice(kinds, count)) };
-    for ((address, &size), &word) in addresses.iter().zip(sizes).zip(kinds) {
+    clauses.reserve(count);
+    let mut unknown = None;
+    clauses.extend(addresses.iter().zip(sizes).zip(kinds).map(|((address, &size), &word)| {
         let [code, log_alignment] = word.to_le_bytes();
-        let kind = kind(code).ok_or(Error::UnknownMapKind(code))?;
-        let size = if kind == Kind::DevicePointer { size_of::<usize>() } else { size };
-        clauses.push(Clause { kind, address: address.get(), size, alignment: 1 << log_alignment.min(12) });
-    }
-    Ok(())
+        let kind = KINDS[usize::from(code)].unwrap_or_else(|| {
+            unknown.get_or_insert(code);
+            Kind::Ignored
+        });
+        let size = if matches!(kind, Kind::DevicePointer) { size_of::<usize>() } else { size };
+        Clause { kind, address: address.get(), size, alignment: 1 << log_alignment.min(12) }
+    }));
+    unknown.map_or(Ok(()), |code| Err(Error::UnknownMapKind(code)))
 }
 
-#[inline]
-fn kind(code: u8) -> Option<Kind> {
-    let motion = [Motion::NONE, Motion::IN, Motion::OUT, Motion::BOTH][usize::from(code & 3)];
-    let always = |transfer| if transfer == Transfer::Never { transfer } else { Transfer::Always };
+const KINDS: [Option<Kind>; 256] = {
+    let (mut kinds, mut code) = ([None; 256], 0);
+    while code < kinds.len() {
+        kinds[code] = kind(code as u8);
+        code += 1;
+    }
+    kinds
+};
+
+const fn always(transfer: Transfer) -> Transfer {
+    if matches!(transfer, Transfer::Never) { transfer } else { Transfer::Always }
+}
+
+const fn kind(code: u8) -> Option<Kind> {
+    let motion = [Motion::NONE, Motion::IN, Motion::OUT, Motion::BOTH][code as usize & 3];
     Some(match code {
         0x00..=0x03 => Kind::Data(motion),
         0x80..=0x83 => Kind::Data(motion.forced()),
@@ -109,17 +125,21 @@ pub(super) struct LaunchOptions {
 }
 
 impl LaunchOptions {
+    #[inline(always)]
+    pub(super) fn new() -> Self {
+        Self { geometry: Geometry::default(), queue: Async::SYNC, waits: WaitList::default() }
+    }
+
     /// Reads up to the tag 0. A tag has a code in its top 4 bits, a device type in the next 12, and an operand.
-    #[inline]
-    pub(super) fn read(mut arguments: impl Iterator<Item = c_int>) -> Result<Self> {
+    #[inline(always)]
+    pub(super) fn read(&mut self, mut arguments: impl Iterator<Item = c_int>) -> Result<()> {
         const DIMENSIONS: u32 = 0x1000;
         const ASYNC: u32 = 0x2000;
         const WAIT: u32 = 0x3000;
         const VALUE_FOLLOWS: u16 = 0xffff;
 
-        let mut options = Self { geometry: Geometry::default(), queue: Async::SYNC, waits: WaitList::default() };
         while let Some(tag) = arguments.next().map(c_int::cast_unsigned).filter(|&tag| tag != 0) {
-            let Geometry { groups: [gangs, ..], threads: [lanes, workers, _], .. } = &mut options.geometry;
+            let Geometry { groups: [gangs, ..], threads: [lanes, workers, _], .. } = &mut self.geometry;
             match (tag >> 16, tag as u16) {
                 (DIMENSIONS, given @ 0..8) => {
                     for (_, size) in
@@ -128,12 +148,12 @@ impl LaunchOptions {
                         *size = arguments.next().unwrap_or(0).max(0).cast_unsigned();
                     }
                 }
-                (ASYNC, VALUE_FOLLOWS) => options.queue = arguments.next().map_or(Async::SYNC, Async),
-                (ASYNC, number) => options.queue = Async(number.into()),
-                (WAIT, count) => options.waits.read(count.cast_signed().into(), &mut arguments),
+                (ASYNC, VALUE_FOLLOWS) => self.queue = arguments.next().map_or(Async::SYNC, Async),
+                (ASYNC, number) => self.queue = Async(number.into()),
+                (WAIT, count) => self.waits.read(count.cast_signed().into(), &mut arguments),
                 _ => return Err(Error::UnknownLaunchTag(tag)),
             }
         }
-        Ok(options)
+        Ok(())
     }
 }

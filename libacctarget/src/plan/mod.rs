@@ -98,7 +98,7 @@ impl Plan {
     }
 
     /// Ends what [`Self::enter`] began for a construct.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn leave(&mut self, call: &Call<'_>, target: Target<'_>) -> Result<()> {
         let data = target.lease.data();
         for &(pointer, release) in &self.detachments {

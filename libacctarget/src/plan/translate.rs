@@ -29,7 +29,6 @@ impl Plan {
         self.batch.clear();
         self.arguments.clear();
         self.detachments.clear();
-        let declared = call.session.declared.load();
         let has_pointers = clauses.iter().any(Clause::is_pointer);
         let mut planner = Planner {
             plan: self,
@@ -38,12 +37,16 @@ impl Plan {
             phase,
             clauses,
             if_partial,
-            declared: &declared,
+            declared: call.declared,
             has_pointers,
             group_end: 0,
         };
-        for index in 0..clauses.len() {
-            let argument = planner.add(index)?;
+        let is_plain = phase == Phase::Compute && call.declared.is_empty() && !call.is_async();
+        for (index, clause) in clauses.iter().enumerate() {
+            let argument = match is_plain.then(|| planner.add_array(clause)).flatten() {
+                Some(item) => Argument::Mapped(item),
+                None => planner.add(index)?,
+            };
             planner.plan.arguments.push(argument);
         }
         Ok(())
@@ -72,7 +75,24 @@ impl Planner<'_> {
         matches!(self.phase, Phase::Compute | Phase::Region | Phase::Enter(_))
     }
 
-    #[inline]
+    /// Takes the usual clause of a blocking compute construct, to which none of the special rules below applies.
+    #[inline(always)]
+    fn add_array(&mut self, clause: &Clause) -> Option<usize> {
+        let mut item = self.item(HostRange::new(clause.address, clause.size).filter(|_| clause.address != 0)?);
+        match clause.kind {
+            Kind::Data(Motion { upload, download, .. }) if clause.size > crate::scalars::MAX_BYTES => {
+                (item.upload, item.download, item.if_absent) = (upload, download, IfAbsent::Create);
+                Some(self.plan.batch.push(item))
+            }
+            Kind::Present if clause.size > 0 => {
+                item.if_absent = IfAbsent::Fail;
+                Some(self.plan.batch.push(item))
+            }
+            _ => None,
+        }
+    }
+
+    #[inline(never)]
     fn add(&mut self, index: usize) -> Result<Argument> {
         let clause = self.clauses[index];
         let item = match clause.kind {
@@ -117,7 +137,7 @@ impl Planner<'_> {
         Ok(Argument::Mapped(self.plan.batch.push(item)))
     }
 
-    #[inline]
+    #[inline(always)]
     fn item(&self, range: HostRange) -> Item {
         let mut item = Item::new(range);
         item.if_partial = self.if_partial;

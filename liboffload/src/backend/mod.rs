@@ -39,6 +39,11 @@ pub(crate) trait Backend: Send + Sync {
     /// `address` must come from `allocate` with the same `kind`, and no work may use it any more.
     unsafe fn free(&self, address: DevicePtr, kind: MemoryKind);
 
+    /// Whether small blocks are best cut from larger ones. A driver does that itself.
+    fn suits_slabs(&self) -> bool {
+        false
+    }
+
     /// Brings about the releases that streams have left for later, when memory has run out.
     fn reclaim(&self) {}
 

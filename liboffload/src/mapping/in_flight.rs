@@ -18,6 +18,8 @@ pub(super) enum Effect {
 #[derive(Default)]
 pub(super) struct InFlight {
     lanes: Vec<Lane>,
+    /// Working memory for the next flight's ranges.
+    spare: Vec<HostRange>,
 }
 
 /// One queue's unfinished batches, oldest first.
@@ -54,7 +56,10 @@ impl InFlight {
     #[inline]
     pub(super) fn add(&mut self, queue: &Queue, done: &Event, effect: Effect, ranges: impl Iterator<Item = HostRange>) {
         if !done.is_known_complete() {
-            self.add_unfinished(queue.identity(), Flight { done: done.clone(), effect, ranges: ranges.collect() });
+            let mut flight = Flight { done: done.clone(), effect, ranges: std::mem::take(&mut self.spare) };
+            flight.ranges.clear();
+            flight.ranges.extend(ranges);
+            self.add_unfinished(queue.identity(), flight);
         }
     }
 
@@ -70,7 +75,13 @@ impl InFlight {
             overlaps
         });
         match self.lanes.iter_mut().find(|lane| lane.queue == queue) {
-            Some(lane) => lane.flights.push_back(flight),
+            // Whoever must wait for the earlier of two like flights must wait for the later too.
+            Some(Lane { flights, .. }) => match flights.back_mut() {
+                Some(last) if (last.effect, &last.ranges) == (flight.effect, &flight.ranges) => {
+                    (last.done, self.spare) = (flight.done, flight.ranges);
+                }
+                _ => flights.push_back(flight),
+            },
             None => self.lanes.push(Lane { queue, flights: [flight].into() }),
         }
     }

@@ -3,11 +3,15 @@
 //! It is a list of short sorted arrays. That takes a third of the time of `BTreeMap` here: a search has no branch to
 //! mispredict, a small map is one array, and a search next to the last one starts in the same array.
 
+use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
 use std::cell::Cell;
 
 const MAX_LEAF: usize = 64;
 /// A full leaf grows by this much. Doubling would leave a quarter of the memory unused.
 const GROWTH: usize = 16;
+
+/// A map with more leaves than this has outgrown the processor's near caches.
+const CACHED_LEAVES: usize = 1024;
 
 type Leaf<V> = Vec<(usize, V)>;
 
@@ -57,6 +61,9 @@ impl<V> SortedMap<V> {
         let is_too_late = self.bounds.get(last.wrapping_sub(1)).is_some_and(|&bound| key < bound);
         if is_too_late | self.bounds.get(last).is_some_and(|&next| next <= key) {
             self.finger.set(self.bounds.partition_point(|&bound| bound <= key));
+            if self.bounds.len() > CACHED_LEAVES {
+                prefetch(self.leaf(self.finger.get()));
+            }
         }
         self.finger.get()
     }
@@ -135,6 +142,14 @@ impl<V> SortedMap<V> {
         self.tail.remove(leaf - 1);
         self.bounds.remove(leaf - 1);
         self.finger.set(0);
+    }
+}
+
+/// Asks for all of it at once, where each step of a search would wait for the one before.
+fn prefetch<T>(items: &[T]) {
+    for offset in (0..size_of_val(items)).step_by(64) {
+        // SAFETY: every x86-64 processor has the instruction, and it accesses nothing.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(items.as_ptr().cast::<i8>().wrapping_add(offset)) };
     }
 }
 

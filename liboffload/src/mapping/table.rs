@@ -3,6 +3,7 @@
 use super::batch::Departure;
 use super::entry::{Entry, Stamp, State, Storage};
 use super::sorted::{Gap, SortedMap};
+use crate::backend::cpu::prefer_huge_pages;
 use crate::memory::Allocation;
 use crate::{DeviceId, HostRange};
 use std::ops::{Index, IndexMut};
@@ -97,6 +98,10 @@ impl Table {
 
     #[cold]
     fn grow(&mut self) -> EntryId {
+        if self.entries.len() == self.entries.capacity() {
+            self.entries.reserve(1);
+            prefer_huge_pages(self.entries.as_ptr().addr(), self.entries.capacity() * size_of::<Entry>());
+        }
         self.entries.push(Entry::vacant());
         EntryId(u32::try_from(self.entries.len() - 1).expect("a device has fewer than 2^32 mapped ranges"))
     }

@@ -1,18 +1,16 @@
 //! A device's memory: a pool of idle blocks over the back end's allocator, and the list of explicit allocations.
 
+mod pool;
 mod size_class;
 
 use crate::backend::Backend;
 use crate::sync::lock;
 use crate::{DevicePtr, HostRange, Label, Result};
+use pool::{Pool, SLAB_BYTES};
 use rustc_hash::FxHashMap;
 use size_class::{MAX_ALIGNMENT, MIN_ALIGNMENT, SizeClass};
 use std::alloc::Layout;
 use std::sync::{Arc, Mutex, MutexGuard};
-
-/// The pool keeps at most this share of the device's memory, and at most [`MAX_IDLE_BYTES`].
-const IDLE_SHARE: u64 = 16;
-const MAX_IDLE_BYTES: u64 = 1 << 30;
 
 /// Who can reach an allocation. On a CPU device, the three are the same.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -98,53 +96,18 @@ pub(crate) struct Memory {
     explicit: Mutex<FxHashMap<DevicePtr, Request>>,
 }
 
-/// Blocks that no queue is using. The lists are on the host, which cannot write in every device's blocks.
-pub(crate) struct Pool {
-    idle: Box<[Vec<DevicePtr>; SizeClass::COUNT]>,
-    idle_bytes: usize,
-    max_idle_bytes: usize,
-    max_block_bytes: usize,
-}
-
-impl Pool {
-    /// Gives the address of the allocation, if there is a block for it.
-    #[inline(always)]
-    pub(crate) fn reuse(&mut self, fit: Fit) -> Option<DevicePtr> {
-        let block = self.idle[fit.class.index()].pop_if(|_| fit.kind == MemoryKind::Device)?;
-        self.idle_bytes -= fit.class.bytes();
-        Some(block.offset(fit.padding.into()))
-    }
-
-    /// Fails if it is not of a kind or size to keep.
-    #[inline(always)]
-    fn keep(&mut self, allocation: &Allocation) -> bool {
-        let Fit { class, kind, .. } = allocation.fit;
-        let is_wanted = kind == MemoryKind::Device && class.bytes() <= self.max_block_bytes;
-        if is_wanted {
-            self.idle[class.index()].push(allocation.block());
-            self.idle_bytes += class.bytes();
-        }
-        is_wanted
-    }
-}
-
 impl Memory {
     pub(crate) fn new(backend: Arc<dyn Backend>, device_bytes: u64) -> Self {
-        let max_idle_bytes = (device_bytes / IDLE_SHARE).min(MAX_IDLE_BYTES) as usize;
-        let idle = Box::new([const { Vec::new() }; SizeClass::COUNT]);
-        let pool = Pool { idle, idle_bytes: 0, max_idle_bytes, max_block_bytes: max_idle_bytes };
-        Self { backend, pool: Mutex::new(pool), explicit: Mutex::default() }
+        Self { backend, pool: Mutex::new(Pool::new(device_bytes)), explicit: Mutex::default() }
     }
 
     pub(crate) fn set_pool_threshold(&self, bytes: usize) {
-        let mut pool = lock(&self.pool);
-        pool.max_block_bytes = bytes.min(pool.max_idle_bytes);
-        drop(pool);
+        self.pool().set_threshold(bytes);
         self.trim();
     }
 
     pub(crate) fn idle_bytes(&self) -> usize {
-        lock(&self.pool).idle_bytes
+        self.pool().idle_bytes()
     }
 
     #[inline(always)]
@@ -159,10 +122,12 @@ impl Memory {
         if let Some(address) = pool.reuse(fit) {
             return Ok(Some(address));
         }
+        let is_cut = self.backend.suits_slabs() && pool.wants_slab_for(fit);
         // A block that is too large ever to be kept need not be rounded up, which could be what does not fit.
-        if layout.size() > pool.max_idle_bytes {
-            layout = Layout::from_size_align(bytes.max(1) + usize::from(fit.padding), layout.align()).unwrap_or(layout);
-        }
+        let exact = pool.never_keeps(fit.class).then(|| bytes.max(1) + usize::from(fit.padding));
+        layout =
+            Layout::from_size_align(if is_cut { SLAB_BYTES } else { exact.unwrap_or(layout.size()) }, layout.align())
+                .unwrap_or(layout);
         drop(pool);
         let mut block = self.backend.allocate(layout, fit.kind)?;
         if block.is_none() {
@@ -170,7 +135,14 @@ impl Memory {
             self.trim();
             block = self.backend.allocate(layout, fit.kind)?;
         }
-        Ok(block.map(|block| block.offset(fit.padding.into())))
+        Ok(match block {
+            Some(slab) if is_cut => {
+                let mut pool = self.pool();
+                pool.add_slab(slab, fit.class);
+                pool.reuse(fit)
+            }
+            block => block.map(|block| block.offset(fit.padding.into())),
+        })
     }
 
     /// Takes back allocations that no queue is using.
@@ -182,7 +154,7 @@ impl Memory {
                 unwanted.push(allocation);
             }
         }
-        let is_overfull = pool.idle_bytes > pool.max_idle_bytes;
+        let is_overfull = pool.is_overfull();
         drop(pool);
         for allocation in unwanted {
             // SAFETY: the allocation owned the block, and is consumed.
@@ -205,10 +177,7 @@ impl Memory {
     /// Gives every idle block back to the back end.
     #[cold]
     fn trim(&self) {
-        let mut pool = lock(&self.pool);
-        pool.idle_bytes = 0;
-        let blocks: Vec<_> = SizeClass::all().flat_map(|class| std::mem::take(&mut pool.idle[class.index()])).collect();
-        drop(pool);
+        let blocks = self.pool().trim();
         for block in blocks {
             // SAFETY: the pool owned the block, and holds only idle device memory.
             unsafe { self.backend.free(block, MemoryKind::Device) };

@@ -4,6 +4,7 @@
 //! again for each of the others.
 
 mod back_ends;
+mod brief_holds;
 mod copies;
 mod images;
 mod mapping;

@@ -7,7 +7,7 @@ use super::types::{ASYNC_OPERATION, DATA_OP, DataOperation, SUBMIT};
 use crate::abi::clauses::Mode;
 use crate::call::{Kind, Request};
 use crate::runtime::Runtime;
-use liboffload::{Label, Operation, Place, Timing};
+use liboffload::{DeviceId, Label, Operation, Place, Timing};
 use std::ffi::{c_int, c_uint};
 
 /// A data operation or a kernel.
@@ -17,25 +17,43 @@ pub(super) enum Activity<'a> {
     Kernel { name: &'a str, teams: c_uint, granted_teams: c_uint },
 }
 
+/// What all operations of one call have in common.
+#[derive(Clone, Copy)]
+pub(super) struct Setting {
+    device: DeviceId,
+    device_number: c_int,
+    host_number: c_int,
+    /// What is added to an operation's kind.
+    kind_offset: c_int,
+    code: usize,
+}
+
+impl Setting {
+    #[inline]
+    pub(super) fn of(request: &Request) -> Self {
+        Self {
+            device: request.on.device.id(),
+            device_number: request.on.device.number(),
+            host_number: Runtime::get().host_number(),
+            kind_offset: if request.mode == Mode::Deferred { ASYNC_OPERATION } else { 0 },
+            code: request.site.return_address,
+        }
+    }
+}
+
 impl<'a> Activity<'a> {
     /// The addresses are where LLVM puts them, since tools have come to expect that.
     ///
     /// `requested_teams` is given if the launch has another number than the construct asked for.
     #[inline(always)]
-    pub(super) fn of(operation: &Operation<'a>, request: &Request, requested_teams: Option<c_uint>) -> Option<Self> {
+    pub(super) fn of(operation: &Operation<'a>, setting: &Setting, requested_teams: Option<c_uint>) -> Option<Self> {
         const NO_DEVICE: (usize, c_int) = (0, -1);
-        let on_host = |address| (address, Runtime::get().host_number());
-        let on_device = |address| (address, request.on.device.number());
+        let on_host = |address| (address, setting.host_number);
+        let on_device = |address| (address, setting.device_number);
         let end = |place| match place {
             Place::Host(address) => on_host(address),
-            Place::Device(device, address) => (
-                address.0,
-                if device == request.on.device.id() {
-                    request.on.device.number()
-                } else {
-                    Runtime::get().number_of(device)
-                },
-            ),
+            Place::Device(device, address) if device == setting.device => on_device(address.0),
+            Place::Device(device, address) => (address.0, Runtime::get().number_of(device)),
         };
         let (kind, from, to, bytes, label) = match *operation {
             Operation::Launch { kernel, geometry, .. } => {
@@ -72,14 +90,14 @@ impl<'a> Activity<'a> {
         };
         let data = record::Data {
             operation_id: 0,
-            kind: kind as c_int + if request.mode == Mode::Deferred { ASYNC_OPERATION } else { 0 },
+            kind: kind as c_int + setting.kind_offset,
             from: from.0,
             from_device: from.1,
             to: to.0,
             to_device: to.1,
             bytes,
             end_time: 0,
-            code: request.site.return_address,
+            code: setting.code,
         };
         Some(Self::Data(kind, data, label))
     }

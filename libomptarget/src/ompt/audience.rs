@@ -1,6 +1,6 @@
 //! The tools that hear about one construct or routine.
 
-use super::activity::{self, Activity};
+use super::activity::{self, Activity, Setting};
 use super::buffer::Entry;
 use super::member::Member;
 use super::record::{MapItems, Record};
@@ -22,12 +22,18 @@ use std::sync::atomic::{AtomicU64, Ordering};
 thread_local! {
     /// Only for the entry points with which a tool asks where it is. Events find their audience through the listener.
     static CURRENT: Cell<*const Audience> = const { Cell::new(ptr::null()) };
+    static LAST_ID: Cell<u64> = const { Cell::new(0) };
 }
 
 /// Only `completed` runs on other threads than the caller's, and it uses only `unfinished`.
 pub(crate) struct Audience {
     pub(super) request: Request,
+    setting: Setting,
     members: SmallVec<[Member; 2]>,
+    /// The member, if there is one alone and it does not trace. That is usual, and needs much less done for each operation.
+    sole: Cell<*const Member>,
+    /// This thread's last id, which is quicker to reach from here.
+    last_id: *const Cell<u64>,
     /// The operation that has begun and not ended.
     subject: Cell<Subject<'static>>,
     began_at: Cell<u64>,
@@ -53,11 +59,37 @@ impl Subject<'_> {
 impl Audience {
     #[inline]
     pub(crate) fn new(request: Request) -> Self {
-        let (tasks, region_id) = (Tasks::current(request.mode), request.construct.map_or(0, |_| new_id()));
-        let views = tool::active_tools().map(|tool| tool.view(request.on.device));
-        let members = views.filter(|view| view.is_open()).map(|view| Member::new(view, region_id, tasks)).collect();
-        let (began_at, requested_teams, is_traced, unfinished) = Default::default();
-        Self { request, members, subject: Cell::new(Subject::NONE), began_at, requested_teams, is_traced, unfinished }
+        let (last_id, setting) = (LAST_ID.with(ptr::from_ref), Setting::of(&request));
+        let (members, began_at, requested_teams, is_traced, unfinished) = Default::default();
+        let (sole, subject) = (Cell::new(ptr::null()), Cell::new(Subject::NONE));
+        Self { request, setting, members, sole, last_id, subject, began_at, requested_teams, is_traced, unfinished }
+    }
+
+    /// Apart from `new`, so that the members are made where they stay.
+    #[inline]
+    pub(crate) fn gather(&mut self) {
+        let (tasks, region_id) =
+            (Tasks::current(self.request.mode), self.request.construct.map_or(0, |_| self.new_id()));
+        for view in tool::active_tools().map(|tool| tool.view(self.request.on.device)).filter(|view| view.is_open()) {
+            self.members.push(Member::new(view, region_id, tasks));
+        }
+    }
+
+    /// An id that no other region or operation has. Threads take them in blocks, so as not to share a counter.
+    #[inline(always)]
+    fn new_id(&self) -> u64 {
+        const BLOCK: u64 = 1 << 16;
+        static NEXT_BLOCK: AtomicU64 = AtomicU64::new(0);
+        // SAFETY: only the call's own thread comes here, and its variable has no destructor.
+        let last = unsafe { &*self.last_id };
+        last.set(
+            1 + if last.get().is_multiple_of(BLOCK) {
+                NEXT_BLOCK.fetch_add(BLOCK, Ordering::Relaxed)
+            } else {
+                last.get()
+            },
+        );
+        last.get()
     }
 
     /// Looks at the innermost call that this thread is in.
@@ -78,6 +110,9 @@ impl Audience {
         let outer = CURRENT.replace(self);
         self.region(Endpoint::Begin);
         self.is_traced.set(self.members().any(|member| member.view.tracer.is_started()));
+        if let ([member], false) = (&*self.members, self.is_traced.get()) {
+            self.sole.set(member);
+        }
         let result = work();
         self.region(Endpoint::End);
         CURRENT.set(outer);
@@ -120,14 +155,60 @@ impl Audience {
         }
     }
 
+    /// Runs `tell` if the audience is one tool that does not trace, and the operation is an allocation, release or copy.
+    /// It is made anew for each of the three, so that the operation's fields go straight into the callback's arguments.
+    #[inline(always)]
+    fn tell_sole(&self, operation: &Operation<'_>, tell: impl Fn(&Member, &Activity<'_>) + Copy) -> Option<()> {
+        // SAFETY: it is null or points into `members`, which stays as it is while the audience attends.
+        let member = unsafe { self.sole.get().as_ref() }.filter(|member| member.view.is_open())?;
+        match *operation {
+            Operation::Allocate { .. } => tell(member, &Activity::of(operation, &self.setting, None)?),
+            Operation::Release { .. } => tell(member, &Activity::of(operation, &self.setting, None)?),
+            Operation::Copy { .. } => tell(member, &Activity::of(operation, &self.setting, None)?),
+            _ => return None,
+        }
+        Some(())
+    }
+
+    #[inline(always)]
     pub(crate) fn begin(&self, operation: &Operation<'_>, token: &mut Token) {
-        let Some(activity) = Activity::of(operation, &self.request, self.requested_teams.get()) else {
+        let told = self.tell_sole(
+            operation,
+            #[inline(always)]
+            |member, activity| {
+                if let Activity::Data(_, _, label) = *activity {
+                    self.subject.set(Subject { label, kernel: None });
+                }
+                member.operation.set(self.new_id());
+                member.activity(activity, Endpoint::Begin);
+            },
+        );
+        told.unwrap_or_else(|| self.begin_for_all(operation, token));
+    }
+
+    #[inline(always)]
+    pub(crate) fn end(&self, operation: &Operation<'_>, token: Token, error: Option<&Error>) {
+        let told = self.tell_sole(
+            operation,
+            #[inline(always)]
+            |member, activity| {
+                member.activity(activity, Endpoint::End);
+                member.operation.set(0);
+                self.subject.set(Subject::NONE);
+            },
+        );
+        told.unwrap_or_else(|| self.end_for_all(operation, token, error));
+    }
+
+    #[inline(never)]
+    fn begin_for_all(&self, operation: &Operation<'_>, token: &mut Token) {
+        let Some(activity) = Activity::of(operation, &self.setting, self.requested_teams.get()) else {
             if let Operation::UnloadImage { image, .. } = *operation {
                 self.members().for_each(|member| member.view.image_unloading(image));
             }
             return;
         };
-        *token = Token(new_id());
+        *token = Token(self.new_id());
         self.subject.set(match activity {
             Activity::Data(_, _, label) => Subject { label, kernel: None },
             Activity::Kernel { name, .. } => {
@@ -146,8 +227,9 @@ impl Audience {
         }
     }
 
-    pub(crate) fn end(&self, operation: &Operation<'_>, token: Token, error: Option<&Error>) {
-        let Some(activity) = Activity::of(operation, &self.request, self.requested_teams.get()) else {
+    #[inline(never)]
+    fn end_for_all(&self, operation: &Operation<'_>, token: Token, error: Option<&Error>) {
+        let Some(activity) = Activity::of(operation, &self.setting, self.requested_teams.get()) else {
             if let Operation::LoadImage { image, source, address: Some(address), .. } = *operation {
                 self.members().for_each(|member| member.view.image_loaded(image, source, address));
             }
@@ -197,16 +279,4 @@ impl Audience {
 
 fn finish(view: &DeviceView, record: Record, timing: Timing) {
     view.tracer.push(Entry { record: activity::with_times(record, timing), items: None });
-}
-
-/// An id that no other region or operation has. Threads take them in blocks, so as not to share a counter.
-#[inline]
-fn new_id() -> u64 {
-    const BLOCK: u64 = 1 << 16;
-    static NEXT_BLOCK: AtomicU64 = AtomicU64::new(0);
-    thread_local!(static LAST: Cell<u64> = const { Cell::new(0) });
-    let last = LAST.get();
-    let id = 1 + if last.is_multiple_of(BLOCK) { NEXT_BLOCK.fetch_add(BLOCK, Ordering::Relaxed) } else { last };
-    LAST.set(id);
-    id
 }

@@ -97,7 +97,7 @@ impl Member {
     }
 
     /// A plain callback comes at the beginning, but for an allocation, whose address is known only at the end.
-    #[inline]
+    #[inline(always)]
     pub(super) fn activity(&self, activity: &Activity<'_>, endpoint: Endpoint) {
         let (tool, target, operation) = (self.view.tool, &raw const self.target, &raw const self.operation);
         match *activity {

@@ -14,6 +14,16 @@ use std::alloc::Layout;
 use std::sync::Arc;
 
 const HUGE_PAGE: usize = 2 << 20;
+const LARGE_BYTES: usize = 2 * HUGE_PAGE;
+
+/// For a block of the C library's heap. A large one then costs far fewer page faults and misses in the TLB.
+pub(crate) fn prefer_huge_pages(start: usize, bytes: usize) {
+    const PAGE: usize = 4096;
+    if bytes >= LARGE_BYTES {
+        // SAFETY: the advice changes no contents. It covers whole pages, so that the block's mapping is not split.
+        unsafe { libc::madvise((start & !(PAGE - 1)) as *mut _, bytes + start % PAGE, libc::MADV_HUGEPAGE) };
+    }
+}
 
 pub(crate) fn discover(count: usize) -> impl Iterator<Item = (DeviceInfo, Arc<dyn Driver>)> {
     // SAFETY: `sysconf` has no preconditions.
@@ -56,23 +66,23 @@ struct Cpu {
 
 impl Backend for Cpu {
     fn allocate(&self, layout: Layout, _: MemoryKind) -> Result<Option<DevicePtr>> {
-        let is_large = layout.size() >= 2 * HUGE_PAGE;
-        let alignment = if is_large { HUGE_PAGE } else { layout.align().max(size_of::<usize>()) };
+        let alignment = if layout.size() >= LARGE_BYTES { HUGE_PAGE } else { layout.align().max(size_of::<usize>()) };
         let mut block = std::ptr::null_mut();
         // SAFETY: the alignment is a power of two and a multiple of a pointer's size.
         if unsafe { libc::posix_memalign(&mut block, alignment, layout.size()) } != 0 {
             return Ok(None);
         }
-        if is_large {
-            // SAFETY: the range is the block just taken, and the advice changes no contents.
-            unsafe { libc::madvise(block, layout.size(), libc::MADV_HUGEPAGE) };
-        }
+        prefer_huge_pages(block.addr(), layout.size());
         Ok(Some(DevicePtr(block.expose_provenance())))
     }
 
     unsafe fn free(&self, address: DevicePtr, _: MemoryKind) {
         // SAFETY: the caller promises that the block came from `allocate` and is unused.
         unsafe { libc::free(std::ptr::with_exposed_provenance_mut(address.0)) }
+    }
+
+    fn suits_slabs(&self) -> bool {
+        true
     }
 
     fn create_stream(&self, progress: Progress) -> Result<Box<dyn Stream>> {

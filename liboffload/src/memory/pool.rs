@@ -1,0 +1,131 @@
+//! Blocks of device memory that no queue is using. The lists are on the host, which cannot write in every device's blocks.
+
+use super::size_class::SizeClass;
+use super::{Allocation, Fit, MemoryKind};
+use crate::DevicePtr;
+use std::collections::BTreeSet;
+
+/// Small blocks are cut from slabs of this size, since an allocator spends more on each than it holds.
+pub(super) const SLAB_BYTES: usize = 16 << 10;
+const MAX_CUT_BYTES: usize = 256;
+
+/// The pool keeps at most this share of the device's memory, and at most [`MAX_IDLE_BYTES`].
+const IDLE_SHARE: u64 = 16;
+const MAX_IDLE_BYTES: u64 = 1 << 30;
+
+pub(crate) struct Pool {
+    idle: Box<[Vec<DevicePtr>; SizeClass::COUNT]>,
+    /// Without what the last trim had to leave in slabs that are partly in use.
+    idle_bytes: usize,
+    max_idle_bytes: usize,
+    max_block_bytes: usize,
+    slabs: BTreeSet<DevicePtr>,
+}
+
+impl Pool {
+    pub(super) fn new(device_bytes: u64) -> Self {
+        let max_idle_bytes = (device_bytes / IDLE_SHARE).min(MAX_IDLE_BYTES) as usize;
+        let idle = Box::new([const { Vec::new() }; SizeClass::COUNT]);
+        Self { idle, idle_bytes: 0, max_idle_bytes, max_block_bytes: max_idle_bytes, slabs: BTreeSet::new() }
+    }
+
+    pub(super) fn set_threshold(&mut self, bytes: usize) {
+        self.max_block_bytes = bytes.min(self.max_idle_bytes);
+    }
+
+    pub(super) fn idle_bytes(&self) -> usize {
+        self.idle_bytes
+    }
+
+    #[inline(always)]
+    pub(super) fn is_overfull(&self) -> bool {
+        self.idle_bytes > self.max_idle_bytes
+    }
+
+    /// Whether no threshold could let it keep a block of this class.
+    pub(super) fn never_keeps(&self, class: SizeClass) -> bool {
+        class.bytes() > self.max_idle_bytes
+    }
+
+    #[inline(always)]
+    fn wants(&self, fit: Fit) -> bool {
+        fit.kind == MemoryKind::Device && fit.class.bytes() <= self.max_block_bytes
+    }
+
+    pub(super) fn wants_slab_for(&self, fit: Fit) -> bool {
+        self.wants(fit) && fit.class.bytes() <= MAX_CUT_BYTES
+    }
+
+    pub(super) fn add_slab(&mut self, slab: DevicePtr, class: SizeClass) {
+        let count = SLAB_BYTES / class.bytes();
+        self.slabs.insert(slab);
+        self.idle[class.index()].extend((0..count).rev().map(|index| slab.offset(index * class.bytes())));
+        self.idle_bytes += count * class.bytes();
+    }
+
+    /// Gives the address of the allocation, if there is a block for it.
+    #[inline(always)]
+    pub(crate) fn reuse(&mut self, fit: Fit) -> Option<DevicePtr> {
+        let block = self.idle[fit.class.index()].pop_if(|_| fit.kind == MemoryKind::Device)?;
+        self.idle_bytes = self.idle_bytes.saturating_sub(fit.class.bytes());
+        Some(block.offset(fit.padding.into()))
+    }
+
+    /// Fails if the block is to go back to the back end.
+    #[inline(always)]
+    pub(super) fn keep(&mut self, allocation: &Allocation) -> bool {
+        let is_kept = self.wants(allocation.fit) || slab_of(&self.slabs, allocation.block()).is_some();
+        if is_kept {
+            self.idle[allocation.fit.class.index()].push(allocation.block());
+            self.idle_bytes += allocation.fit.class.bytes();
+        }
+        is_kept
+    }
+
+    /// Takes out every block and slab that can go back to the back end.
+    pub(super) fn trim(&mut self) -> Vec<DevicePtr> {
+        let mut unwanted = Vec::new();
+        for class in SizeClass::all() {
+            let mut blocks = std::mem::take(&mut self.idle[class.index()]);
+            blocks.sort_unstable();
+            let mut rest = &blocks[..];
+            while let Some(&first) = rest.first() {
+                let slab = slab_of(&self.slabs, first);
+                let count = slab.map_or(1, |slab| rest.partition_point(|&block| block < slab.offset(SLAB_BYTES)));
+                if slab.is_none() || count == SLAB_BYTES / class.bytes() {
+                    self.slabs.remove(&first);
+                    unwanted.push(first);
+                } else {
+                    self.idle[class.index()].extend(&rest[..count]);
+                }
+                rest = &rest[count..];
+            }
+        }
+        self.idle_bytes = 0;
+        unwanted
+    }
+}
+
+#[inline(never)]
+fn slab_of(slabs: &BTreeSet<DevicePtr>, block: DevicePtr) -> Option<DevicePtr> {
+    slabs.range(..=block).next_back().copied().filter(|slab| block < slab.offset(SLAB_BYTES))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_slab_goes_back_only_when_all_of_it_is_idle() {
+        let (mut pool, fit) = (Pool::new(1 << 40), Fit::anonymous(48, MemoryKind::Device));
+        let (slab, single) = (DevicePtr(0x10000), DevicePtr(0x10000 + SLAB_BYTES));
+        pool.add_slab(slab, fit.class);
+        let blocks = [(); 2].map(|()| pool.reuse(fit).unwrap());
+        assert!(pool.keep(&fit.at(single)) && pool.keep(&fit.at(blocks[0])));
+        assert_eq!(pool.trim(), [single]);
+
+        pool.set_threshold(0);
+        assert!(!pool.keep(&fit.at(single)) && pool.keep(&fit.at(blocks[1])));
+        assert_eq!((pool.trim(), pool.reuse(fit)), (vec![slab], None));
+    }
+}
