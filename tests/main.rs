@@ -2,6 +2,7 @@
 
 mod command;
 mod consistency;
+mod footprint;
 mod library;
 mod mistakes;
 mod mixed;
