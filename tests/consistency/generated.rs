@@ -1,7 +1,7 @@
 //! Programs made from seeds, on CPU devices. `OFFLOAD_TEST_SEEDS=100` tries that many of each kind.
 
 use super::generator::Language::{self, OpenAcc, OpenMp};
-use super::generator::Recipe;
+use super::generator::{Recipe, SETTING};
 use crate::mixed;
 use crate::recorded::{Recording, kernels};
 use crate::support::{Binary, run, scratch};
@@ -20,7 +20,7 @@ fn check(languages: &'static [Language]) {
         };
         for options in [&["-q"][..], &["-q", "--buffers"]] {
             let recording = Recording::new();
-            run(&mut recording.record(options, &binary.path)).passed();
+            run(recording.record(options, &binary.path).envs([SETTING])).passed();
             assert_eq!(kernels(&recording.consistent()), program.kernels);
         }
     }

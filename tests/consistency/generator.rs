@@ -4,6 +4,10 @@
 
 use std::fmt::Write;
 
+/// libomp 19 now and then fails an assertion of its own when a team's threads give tasks to its helper threads. So the
+/// team runs these programs' `nowait` regions itself; the written programs use the helpers.
+pub(crate) const SETTING: (&str, &str) = ("LIBOMP_USE_HIDDEN_HELPER_TASK", "0");
+
 const ROUNDS: usize = 2;
 const THREADS: usize = 3;
 const ARRAYS: usize = 3;

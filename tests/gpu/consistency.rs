@@ -1,7 +1,7 @@
 //! The consistency suite on the GPU back ends, where device times come late and on other threads.
 
 use crate::generator::Language::{self, OpenAcc, OpenMp};
-use crate::generator::Recipe;
+use crate::generator::{Recipe, SETTING};
 use crate::openmp::TWO_GPUS;
 use crate::program::{GFX90A, Program, SM_90};
 use crate::recorded::{Recording, kernels, rows};
@@ -11,10 +11,11 @@ use serde_json::Value;
 use std::path::Path;
 
 /// Gives the report, whose first devices are GPUs with times of their own.
-fn recorded(build: Build, program: &Path) -> Value {
+fn recorded(build: Build, program: &Path, settings: &[(&str, &str)]) -> Value {
     let (release, kind) = if build == GFX90A { (Release::Rocm6, "hip") } else { (Release::Cuda13, "cuda") };
     let recording = Recording::new();
     let mut command = recording.record(&["-q"], program);
+    command.envs(settings.iter().copied());
     run(command.env("LD_LIBRARY_PATH", release.folder()).envs(TWO_GPUS).env("KMP_WARNINGS", "0")).passed();
     assert!(!recording.run(&["verify"]).success().stdout.contains(" 0 of them device records"));
     let report = recording.consistent();
@@ -24,7 +25,7 @@ fn recorded(build: Build, program: &Path) -> Value {
 
 fn written(build: Build, names: &[&str]) {
     for name in names {
-        assert!(kernels(&recorded(build, &Program::new(build, name).path)) > 0);
+        assert!(kernels(&recorded(build, &Program::new(build, name).path, &[])) > 0);
     }
 }
 
@@ -46,7 +47,7 @@ fn generated(build: Build, languages: &'static [Language]) {
             );
         }
         build.program(&file, &flags, &path).unwrap();
-        assert_eq!(kernels(&recorded(build, &path)), program.kernels);
+        assert_eq!(kernels(&recorded(build, &path, &[SETTING])), program.kernels);
     }
 }
 
