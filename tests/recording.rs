@@ -98,7 +98,7 @@ fn a_full_disk_stops_the_recording_and_not_the_program() {
         limited(blocks).says(&[
             "the recording stops here, and the program goes on",
             "File too large",
-            "were not recorded",
+            "events, as writing it failed",
         ]);
         recording.run(&["verify"]).success().says(&["lacks", "these rules are not applied"]);
         let process = &recording.report()["processes"][0];
@@ -113,7 +113,7 @@ fn a_program_that_closes_the_trace_keeps_its_own_file() {
     let recording = Recording::new();
     run(recording.record(&[], &PROGRAM.path).arg("close"))
         .success()
-        .says(&["Bad file descriptor", "were not recorded"]);
+        .says(&["Bad file descriptor", "events, as writing it failed"]);
     assert_eq!(fs::read(recording.path("own.txt")).unwrap(), b"");
 }
 

@@ -35,11 +35,17 @@ fn a_chrome_trace_has_an_arrow_from_each_submission_to_its_execution() {
         .filter(|event| event["name"] == "thread_name")
         .map(|event| (&event["tid"], &event["args"]["name"]))
         .collect();
-    let slice = |end: &Value| of("X").find(|slice| slice["tid"] == end["tid"] && slice["ts"] == end["ts"]).unwrap();
+    let slices = |end: &Value| {
+        let there = of("X").filter(|slice| slice["tid"] == end["tid"] && slice["ts"] == end["ts"]);
+        Vec::from_iter(there.map(|slice| &slice["name"]))
+    };
     let mut arrows = HashMap::<_, u32>::new();
     for start in of("s") {
         let finish = of("f").find(|finish| finish["id"] == start["id"]).unwrap();
-        assert!(start["ts"].as_f64() <= finish["ts"].as_f64() && slice(start)["name"] == slice(finish)["name"]);
+        assert!(
+            start["ts"].as_f64() <= finish["ts"].as_f64()
+                && slices(start).iter().any(|name| slices(finish).contains(name))
+        );
         assert_eq!(lanes[&start["tid"]], "main thread");
         *arrows.entry(lanes[&finish["tid"]].as_str().unwrap()).or_default() += 1;
     }
@@ -61,6 +67,17 @@ fn otf2_print_accepts_the_archive() {
         assert_eq!([count(&["REGION", "omp target", "OPENMP"]), count(&["REGION", "acc compute", "OPENACC"])], [1, 2]);
     }
     assert_eq!(recording.files(), ["archive", "offload.trace"]);
+}
+
+/// Only the files of events are beyond the limit, and for those the library returns no error.
+#[test]
+fn an_archive_that_does_not_fit_is_an_error_and_leaves_nothing() {
+    let recording = pipeline("1000");
+    let script = format!("trap '' XFSZ; ulimit -f 100; {OFFLOAD} export --format otf2 -o archive");
+    run(isolated("sh").args(["-c", &script]).current_dir(recording.path("")))
+        .exits(1)
+        .says(&["cannot write archive", "too large"]);
+    assert_eq!(recording.files(), ["offload.trace"]);
 }
 
 #[test]
@@ -133,7 +150,7 @@ fn an_output_replaces_neither_a_trace_nor_a_folder_of_other_files() {
 #[test]
 fn a_long_reading_shows_its_progress_on_a_terminal_only() {
     let recording = Recording::new();
-    run(recording.record(&["-q"], &PROGRAM.path).args(["work", "90000"])).success();
+    run(recording.record(&["-q"], &PROGRAM.path).args(["work", "120000"])).success();
     let mut terminal = isolated("script");
     terminal
         .args(["-qec", &format!("{OFFLOAD} report"), "/dev/null"])

@@ -3,8 +3,8 @@
 mod browser;
 
 use crate::recorded::Recording;
-use crate::recording::{PIPELINE, PROGRAM};
-use crate::support::{Binary, run};
+use crate::recording::PROGRAM;
+use crate::support::{Binary, repository, run};
 use browser::Browser;
 use serde_json::{Value, json};
 
@@ -16,8 +16,12 @@ const OPERATIONS: f64 = 56.0;
 fn page(program: &Binary, arguments: &[&str]) -> (Browser, Recording) {
     let recording = Recording::new();
     run(recording.record(&["-q"], &program.path).args(arguments));
+    (page_of(&recording), recording)
+}
+
+fn page_of(recording: &Recording) -> Browser {
     recording.run(&["report", "--html", "page.html"]).success();
-    (Browser::open(&recording.path("page.html")), recording)
+    Browser::open(&recording.path("page.html"))
 }
 
 impl Browser {
@@ -54,9 +58,12 @@ impl Browser {
     }
 }
 
+/// What is under a pixel depends on the times, so this has a trace whose times are fixed.
 #[test]
 fn it_shows_both_languages_and_answers_the_mouse() {
-    let (mut page, _recording) = page(&PIPELINE, &["3"]);
+    let recording = Recording::new();
+    std::fs::copy(repository("tests/traces/format-1.trace"), recording.trace()).unwrap();
+    let mut page = page_of(&recording);
     assert_eq!(
         page.ask("$$('h2').map(title => title.textContent).join()"),
         "Timeline,Where the time goes,Constructs,Kernels,Variables,Devices"
@@ -86,7 +93,7 @@ fn it_shows_both_languages_and_answers_the_mouse() {
 
     let sort = "$$('table')[3].querySelectorAll('th button')[4].click()";
     page.ask(sort);
-    assert_eq!(page.column(3, 4), json!(["12.0 KiB", "6.00 KiB", "6.00 KiB", "384 B"]));
+    assert_eq!(page.column(3, 4), json!(["200 KiB", "100 KiB", "100 KiB", "6.25 KiB"]));
     page.ask(sort);
     assert_eq!(page.column(3, 0)[0], "bias");
     page.ask("$$('tbody')[3].rows[0].click()");

@@ -24,6 +24,7 @@ struct Slot {
     origin: Origin,
     /// `None` if the file could not be made.
     recording: OnceLock<Option<Recording>>,
+    /// The events that came then. A file counts its own lost events.
     unrecorded: AtomicU64,
 }
 
@@ -68,10 +69,9 @@ pub(crate) fn forget() {
 
 pub(crate) extern "C" fn finish() {
     let slot = Slot::current();
-    let mut lost = slot.unrecorded.load(Ordering::Relaxed);
+    let lost = slot.unrecorded.load(Ordering::Relaxed);
     if let Some(Some(recording)) = slot.recording.get() {
         recording.writer.finish();
-        lost += recording.writer.lost();
         recording.profile.as_ref().inspect(|profile| profile.write());
     }
     if lost > 0 {

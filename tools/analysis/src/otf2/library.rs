@@ -2,6 +2,7 @@
 
 use crate::{Error, Result};
 use std::ffi::{CStr, c_char, c_int, c_void};
+use std::sync::atomic::{AtomicI32, Ordering};
 
 /// Debian's name, and the library's own.
 const NAMES: [&str; 2] = ["libopen-trace-format2.so.10", "libotf2.so.10"];
@@ -19,6 +20,18 @@ pub(super) const UINT64: u8 = 4;
 pub(super) struct FlushCallbacks {
     pub(super) before: extern "C" fn() -> u8,
     pub(super) after: usize,
+}
+
+/// `OTF2_ErrorCallback`, without the message that follows the status.
+type ErrorCallback = extern "C" fn(usize, usize, u64, usize, c_int) -> c_int;
+
+/// The library reports some failed writes only to its error callback, and then returns success.
+static FIRST_ERROR: AtomicI32 = AtomicI32::new(0);
+
+/// Warnings are negative.
+extern "C" fn note_error(_: usize, _: usize, _: u64, _: usize, status: c_int) -> c_int {
+    _ = FIRST_ERROR.compare_exchange(0, status.max(0), Ordering::Relaxed, Ordering::Relaxed);
+    status
 }
 
 macro_rules! functions {
@@ -68,6 +81,7 @@ functions! {
     attribute = "GlobalDefWriter_WriteAttribute": (Handle, Ref, Ref, Ref, u8) -> c_int;
     metric_member = "GlobalDefWriter_WriteMetricMember": (Handle, Ref, Ref, Ref, u8, u8, u8, u8, i64, Ref) -> c_int;
     metric_class = "GlobalDefWriter_WriteMetricClass": (Handle, Ref, u8, &Ref, u8, u8) -> c_int;
+    on_error = "Error_RegisterCallback": (ErrorCallback, usize) -> usize;
     describe = "Error_GetDescription": (c_int) -> *const c_char;
 }
 
@@ -76,10 +90,15 @@ impl Library {
         // SAFETY: the library's constructors do nothing of note.
         let open = |name| unsafe { libloading::Library::new(name) };
         let handle = open(NAMES[0]).or_else(|first| open(NAMES[1]).map_err(|_| first));
-        handle.and_then(Self::bind).map_err(|error| Error::NoOtf2(error.to_string()))
+        let library = handle.and_then(Self::bind).map_err(|error| Error::NoOtf2(error.to_string()))?;
+        FIRST_ERROR.store(0, Ordering::Relaxed);
+        // SAFETY: the callback has that type.
+        unsafe { (library.on_error)(note_error, 0) };
+        Ok(library)
     }
 
     pub(super) fn check(&self, status: c_int) -> Result<()> {
+        let status = Some(FIRST_ERROR.load(Ordering::Relaxed)).filter(|&first| first != 0).unwrap_or(status);
         // SAFETY: it gives a constant string for any status.
         let describe = || unsafe { CStr::from_ptr((self.describe)(status)) }.to_string_lossy().into_owned();
         if status == 0 { Ok(()) } else { Err(Error::Otf2(describe())) }

@@ -108,11 +108,6 @@ impl Writer {
         self.header().state.store(State::Finished as u32, Ordering::Release);
     }
 
-    /// How many events could not be written.
-    pub fn lost(&self) -> u64 {
-        self.header().lost.load(Ordering::Relaxed)
-    }
-
     fn header(&self) -> &FileHeader {
         // SAFETY: the mapping starts with the header, in which this process changes only atomics.
         unsafe { self.0.header.start().cast().as_ref() }
