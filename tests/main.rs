@@ -14,6 +14,7 @@ mod profiling;
 mod ranks;
 mod recorded;
 mod recording;
+mod robustness;
 mod settings;
 mod support;
 mod viewing;

@@ -36,8 +36,12 @@ pub(crate) fn scratch() -> TempDir {
 
 /// A command that none of the user's settings reach, and that cannot hang.
 pub(crate) fn isolated(program: impl AsRef<OsStr>) -> Command {
+    isolated_for(120, program)
+}
+
+pub(crate) fn isolated_for(seconds: usize, program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new("timeout");
-    command.args(["--foreground", "120"]).arg(program).env_clear();
+    command.args(["--foreground", &seconds.to_string()]).arg(program).env_clear();
     command.env("PATH", std::env::var_os("PATH").unwrap()).env("XDG_CACHE_HOME", Path::new(TEMPORARY).join("cache"));
     search(&mut command, None);
     command

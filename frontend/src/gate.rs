@@ -1,45 +1,66 @@
 //! Lets one thread at a time do slow work that calls out to tools and constructors, which may call back.
+//!
+//! That work needs the dynamic loader's lock. A library's constructor runs under that lock and may offload, so it could
+//! wait here for a thread that is waiting for it. A gate sees that, and lets the constructor's thread through.
 
-use crate::lock;
-use std::sync::{Condvar, Mutex, PoisonError};
+use crate::loader;
+use crate::sync::{Mutex, Signal, lock};
+use liboffload::fork;
+use std::time::Duration;
 
-/// Names a live thread. Unlike `std::thread::current`, it works while thread-locals are being destroyed.
+/// How often a waiting thread looks at what the occupant is waiting for.
+const PATIENCE: Duration = Duration::from_millis(20);
+
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct Thread(libc::pthread_t);
-
-impl Thread {
-    fn current() -> Self {
-        // SAFETY: `pthread_self` has no preconditions.
-        Self(unsafe { libc::pthread_self() })
-    }
+struct Occupant {
+    thread: libc::pid_t,
+    /// A child has none of its parent's other threads.
+    generation: u32,
 }
 
 /// A lock that its holder may come to again.
 #[derive(Default)]
 pub struct Gate {
-    occupant: Mutex<Option<Thread>>,
-    is_free: Condvar,
+    occupant: Mutex<Option<Occupant>>,
+    is_free: Signal,
+}
+
+/// What to do if the occupant cannot go on until this thread does.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum IfStuck {
+    /// The same as if the occupant had come back here itself.
+    GoWithout,
+    /// Do the work meanwhile. The occupant is at some call to the loader, and must cope with finding it done.
+    Overtake,
 }
 
 impl Gate {
     /// An open gate.
     pub const fn new() -> Self {
-        Self { occupant: Mutex::new(None), is_free: Condvar::new() }
+        Self { occupant: Mutex::new(None), is_free: Signal::new() }
     }
 
     /// Waits for other threads to leave, and runs `work`. Gives `None` at once if this thread is inside already.
-    pub fn pass<T>(&self, work: impl FnOnce() -> T) -> Option<T> {
-        let me = Some(Thread::current());
-        let is_taken = |occupant: &mut Option<Thread>| occupant.is_some() && *occupant != me;
-        let mut occupant =
-            self.is_free.wait_while(lock(&self.occupant), is_taken).unwrap_or_else(PoisonError::into_inner);
-        if std::mem::replace(&mut *occupant, me) == me {
-            return None;
-        }
+    pub fn pass<T>(&self, if_stuck: IfStuck, work: impl FnOnce() -> T) -> Option<T> {
+        // SAFETY: `gettid` has no preconditions.
+        let me = Occupant { thread: unsafe { libc::gettid() }, generation: fork::generation() };
+        let (mut occupant, mut has_waited) = (lock(&self.occupant), false);
+        let overtaken = loop {
+            match occupant.filter(|other| other.generation == me.generation) {
+                None => break None,
+                Some(other) if other == me => return None,
+                Some(other) if has_waited && loader::is_waiting_for(other.thread, me.thread) => match if_stuck {
+                    IfStuck::GoWithout => return None,
+                    IfStuck::Overtake => break Some(other),
+                },
+                Some(_) => (occupant, has_waited) = (self.is_free.wait(occupant, PATIENCE), true),
+            }
+        };
+        *occupant = Some(me);
         drop(occupant);
         let result = work();
-        *lock(&self.occupant) = None;
-        self.is_free.notify_all();
+        *lock(&self.occupant) = overtaken;
+        self.is_free.raise();
         Some(result)
     }
 }

@@ -3,8 +3,8 @@
 //! The program may offload from its destructors, so devices end as late as they can. But the loader may well destroy
 //! a tool's library before this one, and the tool's last callbacks need its static objects.
 
+use crate::sync::Mutex;
 use crate::{loader, lock};
-use std::sync::Mutex;
 
 /// What to do, and then the destructor that it displaced.
 type Arrangement = (Box<dyn FnOnce() + Send>, usize);

@@ -7,24 +7,27 @@ pub mod gate;
 mod last_call;
 pub mod loader;
 pub mod settings;
+pub mod shake;
+pub mod sync;
 
 pub use last_call::before_destructors;
+pub use sync::lock;
 
 use std::collections::BTreeSet;
 use std::ffi::{CStr, CString};
 use std::fmt::Display;
+use std::fs::File;
 use std::io::Write;
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
-/// Locks, ignoring poison: a panic ends the process.
-#[inline]
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
+use std::mem::ManuallyDrop;
+use std::os::fd::FromRawFd;
+use sync::Mutex;
 
 /// Writes one whole line to standard error, so that those of different threads do not mix.
 pub fn line(text: impl Display) {
-    _ = std::io::stderr().write_all(format!("offload: {text}\n").as_bytes());
+    // Not through `std::io::stderr`, whose lock a forked child could find held.
+    // SAFETY: the descriptor is only borrowed, and writing to a closed one just fails.
+    let mut stderr = ManuallyDrop::new(unsafe { File::from_raw_fd(libc::STDERR_FILENO) });
+    _ = stderr.write_all(format!("offload: {text}\n").as_bytes());
 }
 
 /// A C string that lasts as long as the process; the same text always gives the same one.

@@ -1,20 +1,13 @@
 //! Reads environment variables.
 
+pub use liboffload::settings::read;
+
 use liboffload::{DeviceKind, Error};
 use std::ffi::CString;
 use std::os::unix::ffi::OsStrExt;
 
 /// The list of tools that all run, whichever language each is for.
 pub const EXTRA_TOOLS: &str = "OFFLOAD_TOOLS";
-
-/// `parse` gets the value in lower case, without surrounding spaces. An empty value is none.
-pub fn read<T>(name: &'static str, expected: &str, parse: fn(&str) -> Option<T>) -> Result<Option<T>, Error> {
-    let value = std::env::var_os(name).unwrap_or_default().to_string_lossy().into_owned();
-    match value.trim().to_ascii_lowercase().as_str() {
-        "" => Ok(None),
-        plain => parse(plain).map(Some).ok_or_else(|| Error::BadSetting { name, value, expected: expected.to_owned() }),
-    }
-}
 
 /// The kinds of device that the user has chosen, in order of preference.
 pub fn device_kinds() -> Result<Option<Vec<DeviceKind>>, Error> {

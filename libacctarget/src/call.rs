@@ -2,10 +2,12 @@
 
 use crate::declared::Declared;
 use crate::device::{Device, Session};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::prof::{Construct, Context, Pair, Reason};
 use crate::queues::{Async, Waits};
+use crate::runtime::Runtime;
 use crate::source::Site;
+use frontend::shake::Shaker;
 use liboffload::{Event, Lease, Listener, Queue};
 use std::sync::Arc;
 
@@ -28,6 +30,11 @@ impl Request {
         let declared = &session.notice(self.site)?;
         let queue =
             number.zip(session.lease.as_ref()).map(|(number, lease)| session.queues.get(lease, number)).transpose()?;
+        if let Some((_, queue)) = &queue
+            && let Some(delay) = Runtime::get()?.shaker.as_ref().map(Shaker::next_delay)
+        {
+            queue.then(move || std::thread::sleep(delay));
+        }
         let mut context = Context::new(self.site, self.device, self.construct);
         (context.number, context.position) = (self.queue, queue.as_ref().map(|&(position, _)| position));
         work(&Call { context, session, declared, queue: queue.map(|(_, queue)| queue) })
@@ -68,7 +75,12 @@ impl Call<'_> {
             let borrowed = lease.borrow_queue()?;
             let outcome = work(Target { lease, queue: self.queue.as_deref().unwrap_or(&borrowed), listener });
             borrowed.synchronize(listener)?;
-            outcome.map(Some)
+            outcome.map(Some).map_err(|error| match error {
+                Error::Core(error) if matches!(*error, liboffload::Error::OutOfMemory { .. }) => {
+                    Error::OutOfMemory(error, lease.data().largest_in_words())
+                }
+                other => other,
+            })
         })
     }
 

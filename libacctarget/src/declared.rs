@@ -75,7 +75,8 @@ impl Session {
 
 /// Leaves out `link` variables, which are mapped like any other data.
 fn variables(object: &Object) -> Option<Vec<HostRange>> {
-    let (words, _) = object.section(".gnu.offload_vars")?.as_chunks();
+    let (table, _hold) = object.section(".gnu.offload_vars")?;
+    let (words, _) = table.as_chunks();
     let (pairs, _) = words.as_chunks::<2>();
     if !pairs.is_empty() {
         // The variables are read from now on, so the object must stay.

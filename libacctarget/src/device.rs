@@ -9,13 +9,14 @@ use crate::queues::Queues;
 use crate::runtime::DeviceType;
 use crate::source::Site;
 use arc_swap::{ArcSwap, ArcSwapOption, Guard};
-use frontend::gate::Gate;
+use frontend::gate::{Gate, IfStuck};
 use frontend::lock;
+use frontend::sync::Mutex;
 use liboffload::{DeviceInfo, DevicePtr, Lease, Listener, NativeDevice};
 use rustc_hash::FxHashMap;
 use std::ffi::c_int;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 pub(crate) struct Device {
     /// `None` for the host.
@@ -119,7 +120,7 @@ impl Device {
             }
             Ok(())
         };
-        match self.gate.pass(announce) {
+        match self.gate.pass(IfStuck::GoWithout, announce) {
             Some(outcome) => outcome.map(|()| None),
             None => self.open(context.site).map(|()| self.running()),
         }
@@ -135,7 +136,8 @@ impl Device {
             });
             let session = Session { queues, lease, declared, code, members, lent, allocations };
             session.notice(site)?;
-            self.session.store(Some(Arc::new(session)));
+            // A constructor may have got ahead of this thread.
+            self.session.compare_and_swap(&None::<Arc<Session>>, Some(Arc::new(session)));
         }
         Ok(())
     }
@@ -143,7 +145,7 @@ impl Device {
     /// Gives back all that OpenACC holds on the device. What another language holds stays.
     pub(crate) fn shut_down(&'static self, site: Site, construct: Construct, reason: Reason) {
         let context = Context::new(site, self, construct);
-        self.gate.pass(|| {
+        self.gate.pass(IfStuck::GoWithout, || {
             if self.is_announced.swap(false, Ordering::AcqRel) {
                 context.around(Pair::DeviceShutdown, reason, || context.listening(|listener| self.close(listener)));
                 // A callback may have used the device meanwhile.

@@ -12,6 +12,9 @@ pub(crate) enum Error {
     #[error(transparent)]
     Core(Box<liboffload::Error>),
 
+    #[error("{0}{1}")]
+    OutOfMemory(Box<liboffload::Error>, String),
+
     #[error("map kind {0:#x} is not known; build the program with a gcc from 12 to 16")]
     UnknownMapKind(u8),
 

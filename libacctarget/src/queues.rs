@@ -2,11 +2,12 @@
 
 use crate::error::{Error, Result};
 use frontend::lock;
+use frontend::sync::Mutex;
 use liboffload::{Event, HostRange, Lease, Queue};
 use rustc_hash::FxHashMap;
 use std::cell::Cell;
 use std::ffi::c_int;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 /// Each queue has a thread, so further numbers share these in turn, as OpenACC allows.
 const MAX_QUEUES: usize = 64;
@@ -80,13 +81,22 @@ pub(crate) enum Download {
 impl Queues {
     /// The queue for a resolved number, and its position.
     pub(crate) fn get(&self, lease: &Lease, number: Async) -> Result<(usize, Arc<Queue>)> {
-        let State { queues, positions, .. } = &mut *lock(&self.0);
-        let next = positions.len() % MAX_QUEUES;
-        if !positions.contains_key(&number) && next == queues.len() {
-            queues.push(Arc::new(lease.create_queue()?));
+        // Made with the lock released, since starting a thread may wait for the dynamic loader.
+        let mut fresh = None;
+        loop {
+            {
+                let State { queues, positions, .. } = &mut *lock(&self.0);
+                let position = positions.get(&number).copied().unwrap_or(positions.len() % MAX_QUEUES);
+                if position == queues.len() {
+                    queues.extend(fresh.take());
+                }
+                if let Some(queue) = queues.get(position) {
+                    positions.insert(number, position);
+                    return Ok((position, Arc::clone(queue)));
+                }
+            }
+            fresh = Some(Arc::new(lease.create_queue()?));
         }
-        let position = *positions.entry(number).or_insert(next);
-        Ok((position, Arc::clone(&queues[position])))
     }
 
     /// Puts `queue` in the place of a resolved number's, and waits for that one.

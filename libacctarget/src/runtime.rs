@@ -4,6 +4,8 @@ use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::{gpu, prof};
 use frontend::settings;
+use frontend::shake::Shaker;
+use frontend::sync::race_to_fill;
 use liboffload::{DeviceKind, Platform};
 use std::cell::Cell;
 use std::ffi::c_int;
@@ -76,6 +78,7 @@ pub(crate) struct Runtime {
     accelerators: OnceLock<Option<DeviceType>>,
     default_number: c_int,
     pub(crate) translates_pointers: bool,
+    pub(crate) shaker: Option<Shaker>,
     process: u32,
 }
 
@@ -103,6 +106,7 @@ impl Runtime {
             kinds,
             named_type: named_type.filter(|&kind| kind != DeviceType::DEFAULT),
             accelerators: OnceLock::new(),
+            shaker: Shaker::from_environment()?,
             process: std::process::id(),
             default_number: settings::read("ACC_DEVICE_NUM", "a device number", number)?.unwrap_or(0),
             translates_pointers: settings::read("OFFLOAD_ACC_TRANSLATE_POINTERS", "0 or 1", switch)?.unwrap_or(true),
@@ -120,22 +124,22 @@ impl Runtime {
             devices.iter().map(|device| gpu::check_fit(device).map(|()| Device::new(Some(device)))).collect()
         };
         let is_wanted = self.kinds.as_ref().map_or_else(gpu::has_code, |kinds| kinds.contains(&DeviceKind::Cuda));
-        is_wanted.then(|| self.gpus.get_or_init(find))
+        is_wanted.then(|| race_to_fill(&self.gpus, find, |_| {}))
     }
 
     fn accelerators(&self) -> Option<DeviceType> {
         let has_devices = |kind: &DeviceKind| match kind {
             DeviceKind::Cpu => (!self.cpus.is_empty()).then_some(DeviceType::CPU),
-            DeviceKind::Cuda => {
-                let warn = |error: &_| {
-                    frontend::line(format_args!("warning: {}", Error::GoingWithoutGpu(Box::new(Clone::clone(error)))))
-                };
-                self.gpus()?.as_ref().inspect_err(|error| warn(*error)).ok().map(|_| DeviceType::NVIDIA)
-            }
+            DeviceKind::Cuda => self.gpus()?.is_ok().then_some(DeviceType::NVIDIA),
             _ => None,
         };
+        let warn = |_: &_| {
+            if let Some(Err(error)) = self.gpus.get() {
+                frontend::line(format_args!("warning: {}", Error::GoingWithoutGpu(Box::new(error.clone()))));
+            }
+        };
         let order = self.kinds.as_deref().unwrap_or(&[DeviceKind::Cuda, DeviceKind::Cpu]);
-        *self.accelerators.get_or_init(|| order.iter().find_map(has_devices))
+        *race_to_fill(&self.accelerators, || order.iter().find_map(has_devices), warn)
     }
 
     fn concrete(&self, kind: DeviceType) -> DeviceType {
@@ -208,7 +212,7 @@ impl Runtime {
 /// Finishes queued work, and gives the tools their last events.
 pub(crate) fn shut_down() {
     let Some(Ok(runtime)) = RUNTIME.get() else { return };
-    // A forked child has none of the queues' threads, so it would wait for ever.
+    // A forked child's tools have heard of devices that are the parent's to end.
     if runtime.process != std::process::id() {
         return;
     }

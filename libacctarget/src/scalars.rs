@@ -5,11 +5,11 @@
 //! A kernel that was launched before such a result came back takes the result instead.
 
 use frontend::lock;
+use frontend::sync::Mutex;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::mem::MaybeUninit;
 use std::ptr::{self, with_exposed_provenance_mut as at};
-use std::sync::Mutex;
 
 pub(crate) const MAX_BYTES: usize = 32;
 

@@ -1,13 +1,13 @@
 //! gcc passes no names or lines, so they come from the program's debug information, once for each address.
 
 use addr2line::Loader;
+use frontend::sync::Mutex;
 use frontend::{intern, loader, lock};
 use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::ffi::CStr;
 use std::fmt;
 use std::path::PathBuf;
-use std::sync::Mutex;
 
 /// The place in the program that called the runtime.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]

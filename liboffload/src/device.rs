@@ -3,10 +3,10 @@
 use crate::backend::{Backend, Driver, Misfit};
 use crate::mapping::Mappings;
 use crate::memory::Memory;
-use crate::sync::lock;
+use crate::sync::{Mutex, MutexGuard, lock};
 use crate::{Error, ImageFormat, Lease, Result};
 use std::fmt;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 
 /// Names a device by its kind and its position in its [`Platform`](crate::Platform).
 ///
@@ -165,6 +165,10 @@ impl Device {
     /// Whether a lease, or a queue made from one, keeps the device started.
     pub fn is_started(&self) -> bool {
         lock(&self.running).strong_count() > 0
+    }
+
+    pub(crate) fn lock_slot(&self) -> MutexGuard<'_, Weak<Running>> {
+        lock(&self.running)
     }
 
     pub(crate) fn running(&self) -> Option<Arc<Running>> {

@@ -3,10 +3,10 @@
 use crate::backend::Progress;
 use crate::device::Running;
 use crate::mapping::{DataEnvironment, Holder};
-use crate::sync::lock;
+use crate::sync::{Mutex, lock};
 use crate::{DeviceId, Error, HostRange, Image, Import, Limit, Listener, NativeDevice, Queue, Result};
 use std::ops::Deref;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 /// Keeps a device started, and owns a pair of counters on each of its mapped ranges.
 ///

@@ -41,6 +41,7 @@ mod buffer;
 mod device;
 mod error;
 mod event;
+pub mod fork;
 mod image;
 mod label;
 mod lease;
@@ -50,6 +51,7 @@ mod memory;
 mod platform;
 mod queue;
 mod relay;
+pub mod settings;
 mod sync;
 
 pub use address::{DevicePtr, HostRange, Place};

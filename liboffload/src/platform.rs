@@ -2,11 +2,12 @@
 
 use crate::backend::gpu::{self, Vendor};
 use crate::backend::{Driver, cpu};
-use crate::{Device, DeviceId, DeviceInfo, DeviceKind, Error, Result};
+use crate::{Device, DeviceId, DeviceInfo, DeviceKind, Error, Result, settings};
 use std::sync::{Arc, OnceLock};
 
-const CPU_DEVICES_SETTING: &str = "OFFLOAD_CPU_DEVICES";
 const DEFAULT_CPU_DEVICES: usize = 4;
+
+static SHARED: [OnceLock<Result<Platform>>; DeviceKind::ALL.len()] = [const { OnceLock::new() }; _];
 
 /// A set of devices of one kind. Listing them starts none.
 pub struct Platform {
@@ -26,18 +27,27 @@ impl Platform {
     ///
     /// The first call for a kind of GPU opens its driver. If there is no such GPU, the error says why.
     pub fn of(kind: DeviceKind) -> Result<&'static Self> {
-        static ALL: [OnceLock<Result<Platform>>; DeviceKind::ALL.len()] = [const { OnceLock::new() }; _];
         let discover = || match kind {
-            DeviceKind::Cpu => cpu_device_count().map(Self::with_cpu_devices),
+            DeviceKind::Cpu => Ok(Self::new(cpu::discover(cpu_device_count()?, cpu_memory()?))),
             DeviceKind::Cuda => gpu::discover(Vendor::Nvidia).map(Self::new),
             DeviceKind::Hip => gpu::discover(Vendor::Amd).map(Self::new),
         };
-        ALL[kind as usize].get_or_init(discover).as_ref().map_err(Error::clone)
+        // Not inside `get_or_init`, where a thread that holds the loader's lock could wait for one that needs it.
+        let slot = &SHARED[kind as usize];
+        let platform = slot.get().unwrap_or_else(|| {
+            let found = discover();
+            slot.get_or_init(|| found)
+        });
+        platform.as_ref().map_err(Error::clone)
+    }
+
+    pub(crate) fn cpus_if_listed() -> Option<&'static Self> {
+        SHARED[DeviceKind::Cpu as usize].get()?.as_ref().ok()
     }
 
     /// A private set of CPU devices, which shares nothing with [`Platform::global`].
     pub fn with_cpu_devices(count: usize) -> Self {
-        Self::new(cpu::discover(count))
+        Self::new(cpu::discover(count, None))
     }
 
     fn new(found: impl IntoIterator<Item = (DeviceInfo, Arc<dyn Driver>)>) -> Self {
@@ -53,15 +63,13 @@ impl Platform {
 }
 
 fn cpu_device_count() -> Result<usize> {
-    let value = std::env::var_os(CPU_DEVICES_SETTING).unwrap_or_default();
-    let value = value.to_string_lossy();
-    if value.trim().is_empty() {
-        return Ok(DEFAULT_CPU_DEVICES);
-    }
-    let count = value.trim().parse().ok().filter(|&count| count <= Platform::MAX_CPU_DEVICES);
-    count.ok_or_else(|| Error::BadSetting {
-        name: CPU_DEVICES_SETTING,
-        value: value.into_owned(),
-        expected: format!("a whole number from 0 to {}", Platform::MAX_CPU_DEVICES),
+    let expected = format!("a whole number from 0 to {}", Platform::MAX_CPU_DEVICES);
+    let parse = |value: &str| value.parse().ok().filter(|&count| count <= Platform::MAX_CPU_DEVICES);
+    Ok(settings::read("OFFLOAD_CPU_DEVICES", &expected, parse)?.unwrap_or(DEFAULT_CPU_DEVICES))
+}
+
+fn cpu_memory() -> Result<Option<u64>> {
+    settings::read("OFFLOAD_CPU_MEMORY", "a number of bytes above 0, such as 4096, 512M or 2GiB", |value| {
+        settings::bytes(value).filter(|&bytes| bytes > 0)
     })
 }

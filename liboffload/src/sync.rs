@@ -1,6 +1,17 @@
-//! Locking helpers.
+//! Locks and threads: the standard ones, or the model checker's when built with `--cfg shuttle`.
 
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+#[cfg(shuttle)]
+pub(crate) use shuttle::{
+    sync::{Condvar, Mutex, MutexGuard, atomic::AtomicU64},
+    thread,
+};
+#[cfg(not(shuttle))]
+pub(crate) use std::{
+    sync::{Condvar, Mutex, MutexGuard, atomic::AtomicU64},
+    thread,
+};
+
+use std::sync::PoisonError;
 
 /// Locks, ignoring poison: no user code runs under the core's locks, so none can leave the data half changed.
 #[inline]
@@ -14,12 +25,18 @@ pub(crate) fn wait<'a, T>(condition: &Condvar, guard: MutexGuard<'a, T>) -> Mute
 
 /// Names a live thread. Unlike `std::thread::current`, it works while thread-locals are being destroyed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct ThreadToken(libc::pthread_t);
+pub(crate) struct ThreadToken(usize);
 
 impl ThreadToken {
+    #[cfg(not(shuttle))]
     #[inline]
     pub(crate) fn current() -> Self {
         // SAFETY: `pthread_self` has no preconditions.
-        Self(unsafe { libc::pthread_self() })
+        Self(unsafe { libc::pthread_self() } as usize)
+    }
+
+    #[cfg(shuttle)]
+    pub(crate) fn current() -> Self {
+        Self(1 + usize::from(shuttle::current::me()))
     }
 }

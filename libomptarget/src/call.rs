@@ -43,6 +43,7 @@ impl Request {
     /// Runs `work` between the begin and end events of the construct, if it is one.
     #[inline(always)]
     pub(crate) fn run<T>(self, work: impl FnOnce(&Call) -> T) -> T {
+        Runtime::get().shake(self.mode);
         match self.unobserved() {
             Some(call) => work(&call),
             None => self.run_observed(Runtime::get().info(), work),
@@ -108,7 +109,7 @@ impl Call<'_> {
         let queue = self.lease().borrow_queue()?;
         let outcome = work(&queue);
         queue.synchronize(self.listener())?;
-        outcome
+        outcome.map_err(|error| error.with_largest(self.lease()))
     }
 }
 

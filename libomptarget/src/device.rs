@@ -3,16 +3,17 @@
 use crate::call::Call;
 use crate::device_code::{Catalogue, LoadedLibrary, Region};
 use crate::error::{Error, Result};
-use crate::gate::Gate;
+use crate::gate::{Gate, IfStuck};
 use crate::registry::{self, Library};
 use crate::source::{Location, Site};
 use crate::{exit_watch, gpu, loader, lock, ompt, report};
 use arc_swap::{ArcSwap, Guard};
+use frontend::sync::Mutex;
 use liboffload::{DeviceId, DeviceInfo, Lease};
 use std::cell::Cell;
 use std::ffi::{CStr, CString, c_int};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 pub(crate) struct Device {
     core: &'static liboffload::Device,
@@ -166,7 +167,7 @@ impl Device {
     fn prepare(&'static self, site: Site) -> Result<()> {
         ompt::start();
         exit_watch::renew();
-        self.gate.pass(|| self.catch_up(site)).unwrap_or(Ok(()))
+        self.gate.pass(IfStuck::Overtake, || self.catch_up(site)).unwrap_or(Ok(()))
     }
 
     fn catch_up(&'static self, site: Site) -> Result<()> {
@@ -185,12 +186,27 @@ impl Device {
         let ready = ReadyDevice { device: self, lease: self.lease.get().expect("the lease was just taken") };
         let (mut done, current) = (self.generation.load(Ordering::Acquire), registry::generation());
         while let Some(library) = registry::first_after(done) {
-            let loaded = Call::routine(site, ready).run(|call| LoadedLibrary::load(call, self.core, &library));
-            self.change_libraries(|libraries| libraries.push(loaded));
+            // Another thread may be closing it, or may overtake this one and load it.
+            if let Some(_hold) = loader::Hold::on(library.address).filter(|_| self.lacks(&library)) {
+                Call::routine(site, ready).run(|call| self.load(call, &library));
+            }
             done = library.generation;
         }
-        self.generation.store(done.max(current), Ordering::Release);
+        self.generation.fetch_max(done.max(current), Ordering::AcqRel);
         Ok(())
+    }
+
+    fn lacks(&self, library: &Library) -> bool {
+        registry::has(library) && lock(&self.libraries).iter().all(|loaded| loaded.generation() != library.generation)
+    }
+
+    fn load(&self, call: &Call, library: &Library) {
+        let loaded = LoadedLibrary::load(call, self.core, library);
+        if self.lacks(library) {
+            self.change_libraries(|libraries| libraries.push(loaded))
+        } else {
+            loaded.unload(call)
+        }
     }
 
     /// Runs under the dynamic loader's lock, so it must not wait at the gate, whose occupant may need that lock.
@@ -216,6 +232,8 @@ impl Device {
 
     fn change_libraries<T>(&self, change: impl FnOnce(&mut Vec<LoadedLibrary>) -> T) -> T {
         static LAST_EDITION: AtomicU64 = AtomicU64::new(0);
+        // A thread's first look at the catalogue calls the loader, which must not happen under the lock.
+        drop(self.catalogue());
         let mut libraries = lock(&self.libraries);
         let result = change(&mut libraries);
         // Dropped after the lock, as it may be the last to hold an image.

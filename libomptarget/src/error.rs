@@ -1,6 +1,6 @@
 //! What can go wrong in the front end.
 
-use liboffload::Label;
+use liboffload::{Label, Lease};
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -10,6 +10,9 @@ pub(crate) enum Error {
     /// Boxed, since results of this type travel along the steady path.
     #[error(transparent)]
     Core(Box<liboffload::Error>),
+
+    #[error("{0}{1}")]
+    OutOfMemory(Box<liboffload::Error>, String),
 
     #[error("there is no device {number}; {}", device_numbers(*.count))]
     NoSuchDevice { number: i64, count: i32 },
@@ -113,6 +116,19 @@ impl From<liboffload::Error> for Error {
     #[cold]
     fn from(error: liboffload::Error) -> Self {
         Self::Core(Box::new(error))
+    }
+}
+
+impl Error {
+    /// Adds what has taken the memory, if that has run out.
+    #[cold]
+    pub(crate) fn with_largest(self, lease: &Lease) -> Self {
+        match self {
+            Self::Core(error) if matches!(*error, liboffload::Error::OutOfMemory { .. }) => {
+                Self::OutOfMemory(error, lease.data().largest_in_words())
+            }
+            other => other,
+        }
     }
 }
 

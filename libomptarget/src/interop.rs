@@ -4,9 +4,9 @@ use crate::error::Result;
 use crate::source::Site;
 use crate::{construct, lock, report};
 use Value::{Handle, Integer, Pointer, Text};
+use frontend::sync::Mutex;
 use liboffload::{DeviceKind, Listener, NativeDevice, Queue};
 use std::ffi::{CStr, c_int};
-use std::sync::Mutex;
 
 pub(crate) type Completion = extern "C" fn(object: &Interop, data: usize);
 

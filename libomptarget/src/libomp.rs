@@ -5,6 +5,7 @@ use crate::ompt;
 use crate::source::{HERE, Identifier};
 use std::ffi::{CStr, c_int, c_void};
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 /// One item of a `depend` clause.
 #[derive(Clone, Copy)]
@@ -90,13 +91,31 @@ fn find() -> Option<Libomp> {
 impl Libomp {
     /// Starts it, and so its tool, and makes this thread known to it.
     pub(crate) fn join(&self) -> ThreadId {
+        self.start();
         (self.thread_id)(&HERE)
+    }
+
+    /// It starts under a lock of its own, and then calls the loader; a constructor that offloads takes the two in the other
+    /// order. So the loader's is taken first, unless a tool could be waiting for a thread that needs it.
+    #[inline(always)]
+    fn start(&self) {
+        static IS_STARTED: AtomicBool = AtomicBool::new(false);
+        #[cold]
+        fn start(libomp: &Libomp) {
+            if !ompt::may_have_tool(libomp.address) {
+                loader::with_lock(|| _ = get().map(|libomp| (libomp.thread_id)(&HERE)));
+            }
+            IS_STARTED.store(true, Ordering::Release);
+        }
+        if !IS_STARTED.load(Ordering::Acquire) {
+            start(self);
+        }
     }
 }
 
 #[inline]
 pub(crate) fn default_device() -> c_int {
-    get().map_or(0, |libomp| (libomp.default_device)())
+    get().inspect(|libomp| libomp.start()).map_or(0, |libomp| (libomp.default_device)())
 }
 
 /// Puts this thread in a team of one, until the result is dropped.

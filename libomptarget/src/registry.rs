@@ -3,8 +3,9 @@
 use crate::abi::descriptor::{Contents, Entry};
 use crate::error::Result;
 use crate::{exit_watch, loader, lock};
+use frontend::sync::Mutex;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
 
 const UNIFIED_SHARED_MEMORY: u64 = 0x8;
 
@@ -64,14 +65,12 @@ pub(crate) fn requires_shared_memory() -> bool {
     REQUIREMENTS.load(Ordering::Relaxed) & UNIFIED_SHARED_MEMORY != 0
 }
 
-/// Every registered image. Each is `'static` only until its library is unregistered.
-pub(crate) fn images() -> Vec<&'static [u8]> {
-    let libraries = lock(&LIBRARIES);
-    libraries
-        .iter()
-        .flat_map(|library| &library.contents)
-        .flat_map(|contents| contents.images.iter().copied())
-        .collect()
+pub(crate) fn has(library: &Library) -> bool {
+    lock(&LIBRARIES).iter().any(|own| own.generation == library.generation)
+}
+
+pub(crate) fn all() -> Vec<Arc<Library>> {
+    lock(&LIBRARIES).clone()
 }
 
 /// The address of each library's descriptor.

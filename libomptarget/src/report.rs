@@ -4,9 +4,9 @@ pub(crate) use frontend::line;
 
 use crate::source::Site;
 use crate::{lock, ompt};
+use frontend::sync::Mutex;
 use std::collections::BTreeSet;
 use std::fmt::Display;
-use std::sync::Mutex;
 
 /// Warns once for each place in the program, which may well be in a loop. `what` is the construct or routine.
 #[cold]

@@ -3,7 +3,8 @@
 //! The list is made once, since a program may keep the host's number, which follows the last device's.
 
 use crate::error::Error;
-use crate::{loader, registry};
+use crate::loader::{self, Hold, Object};
+use crate::registry;
 use liboffload::{Device, DeviceKind, ImageFormat, Platform};
 
 /// As many GPUs as there can be CPU devices, and those.
@@ -22,7 +23,7 @@ impl Roster {
     pub(crate) fn new() -> liboffload::Result<Self> {
         let mut roster = Self::default();
         let chosen = frontend::settings::device_kinds()?;
-        let images = known_images();
+        let (images, _holds) = known_images();
         let of_kind = |kind| -> Vec<_> {
             images.iter().copied().filter(|image| ImageFormat::of(image).device_kind() == Some(kind)).collect()
         };
@@ -60,16 +61,30 @@ impl Roster {
 }
 
 /// A tool is told the host's number as it starts, which may be before the program has registered its code.
-fn known_images() -> Vec<&'static [u8]> {
-    let (mut images, registered) = (registry::images(), registry::addresses());
-    let mut objects = loader::objects();
-    let has_registered = |object: &loader::Object| registered.iter().any(|&address| object.holds(address));
+///
+/// The images last as long as the holds.
+fn known_images() -> (Vec<&'static [u8]>, Vec<Hold>) {
+    let (mut images, mut holds, libraries) = (Vec::new(), Vec::new(), registry::all());
+    for library in &libraries {
+        if let Some(hold) = Hold::on(library.address).filter(|_| registry::has(library)) {
+            images.extend(library.contents.iter().flat_map(|contents| &contents.images));
+            holds.push(hold);
+        }
+    }
+    let objects = loader::objects();
+    let has_registered = |object: &Object| libraries.iter().any(|library| object.holds(library.address));
     // The executable's constructors come last.
     if !objects.iter().any(|object| object.is_executable() && has_registered(object)) {
-        objects.retain(|object| !has_registered(object));
-        images.extend(objects.iter().filter_map(|object| object.section(".llvm.offloading")).flat_map(unwrap_images));
+        for (section, hold) in objects
+            .iter()
+            .filter(|object| !has_registered(object))
+            .filter_map(|object| object.section(".llvm.offloading"))
+        {
+            images.extend(unwrap_images(section));
+            holds.push(hold);
+        }
     }
-    images
+    (images, holds)
 }
 
 /// clang wraps each image in a header that has a mark, a version and the size of the whole.

@@ -1,5 +1,6 @@
 //! The front end's settings and devices.
 
+use crate::abi::clauses::Mode;
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::info::Topics;
@@ -7,6 +8,7 @@ use crate::registry::Library;
 use crate::roster::Roster;
 use crate::settings::{Policy, Settings};
 use crate::{gpu, report};
+use frontend::shake::Shaker;
 use liboffload::DeviceId;
 use std::ffi::c_int;
 use std::sync::OnceLock;
@@ -22,6 +24,7 @@ pub(crate) struct Runtime {
     info: AtomicU32,
     devices: Vec<Device>,
     missing_gpu: Option<Error>,
+    shaker: Option<Shaker>,
 }
 
 impl Runtime {
@@ -29,29 +32,41 @@ impl Runtime {
     #[inline]
     pub(crate) fn get() -> &'static Self {
         static RUNTIME: OnceLock<Runtime> = OnceLock::new();
-        RUNTIME.get_or_init(|| {
+        let make = || {
             Self::new().unwrap_or_else(|error| {
                 report::line(format_args!("error: {error}"));
                 report::exit()
             })
-        })
+        };
+        frontend::sync::race_to_fill(&RUNTIME, make, Self::warn_of_missing_gpu)
+    }
+
+    fn warn_of_missing_gpu(&self) {
+        if let Some(error) = self.missing_gpu.as_ref().filter(|_| !self.devices.is_empty()) {
+            report::line(format_args!(
+                "warning: {error}. Using CPU devices, as OFFLOAD_DEVICE_KINDS=cpu does silently"
+            ));
+        }
     }
 
     fn new() -> Result<Self, liboffload::Error> {
         let Settings { policy, info, pool_threshold } = Settings::from_environment()?;
         let Roster { devices, missing_gpu } =
             if policy == Policy::Disabled { Roster::default() } else { Roster::new()? };
-        if let Some(error) = missing_gpu.as_ref().filter(|_| !devices.is_empty()) {
-            report::line(format_args!(
-                "warning: {error}. Using CPU devices, as OFFLOAD_DEVICE_KINDS=cpu does silently"
-            ));
-        }
         let device = |(number, core): (usize, &'static liboffload::Device)| {
             let gpu = core.info().gpu.is_some().then(gpu::Settings::from_environment).transpose()?;
             Ok(Device::new(core, number as c_int, pool_threshold, gpu))
         };
         let devices = devices.into_iter().enumerate().map(device).collect::<Result<_, liboffload::Error>>()?;
-        Ok(Self { policy, info: info.bits().into(), devices, missing_gpu })
+        Ok(Self { policy, info: info.bits().into(), devices, missing_gpu, shaker: Shaker::from_environment()? })
+    }
+
+    /// Holds a deferred call back, if the user has asked for that. Its task has waited for its dependences already.
+    #[inline(always)]
+    pub(crate) fn shake(&self, mode: Mode) {
+        if mode == Mode::Deferred {
+            self.shaker.iter().for_each(|shaker| std::thread::sleep(shaker.next_delay()));
+        }
     }
 
     /// Why there is no device, if there is none.

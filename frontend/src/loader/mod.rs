@@ -1,6 +1,9 @@
 //! What the dynamic loader knows: symbols and loaded objects.
 
+mod lock;
 pub mod patch;
+
+pub use lock::{Hold, is_waiting_for, run_pending, with_lock};
 
 use libc::Elf64_Phdr;
 use liboffload::HostRange;
@@ -175,8 +178,8 @@ impl Object {
         self.segment_at(libc::PT_LOAD, address).is_some()
     }
 
-    /// A section's bytes in memory, which last until the object is unloaded. Only its file says where they are.
-    pub fn section(&self, name: &str) -> Option<&'static [u8]> {
+    /// A section's bytes in memory, which last as long as the hold. Only its file says where they are.
+    pub fn section(&self, name: &str) -> Option<(&'static [u8], Hold)> {
         let file = ReadCache::new(File::open(self.path()).ok()?);
         let sections = FileHeader64::<LE>::parse(&file).and_then(|header| header.sections(LE, &file)).ok()?;
         let (_, section) = sections.section_by_name(LE, name.as_bytes())?;
@@ -185,8 +188,9 @@ impl Object {
         let segment = self.segment_at(libc::PT_LOAD, start).filter(|segment| segment.p_flags & libc::PF_R != 0)?;
         let is_loaded =
             len <= self.span(segment).end - start && self.offset_in_file(start) == Some(section.sh_offset(LE));
+        let hold = (is_loaded && len > 0).then(|| Hold::of(self)).flatten()?;
         // SAFETY: the bytes lie in a readable segment of a loaded object.
-        is_loaded.then(|| unsafe { std::slice::from_raw_parts(ptr::with_exposed_provenance(start), len) })
+        Some((unsafe { std::slice::from_raw_parts(ptr::with_exposed_provenance(start), len) }, hold))
     }
 
     /// Where the byte at `address` is in its file.

@@ -3,11 +3,12 @@
 use super::registry::{self, Library};
 use crate::error::{Error, Result};
 use arc_swap::ArcSwap;
+use frontend::sync::Mutex;
 use frontend::{loader, lock};
 use liboffload::mapping::Lender;
 use liboffload::{DevicePtr, HostRange, Image, Kernel, Label, Lease, Listener};
 use rustc_hash::FxHashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 /// What is loaded on one GPU.
 #[derive(Default)]

@@ -1,10 +1,11 @@
 //! The executables and shared libraries that have PTX. Registering one loads nothing.
 
 use frontend::lock;
+use frontend::sync::Mutex;
 use liboffload::HostRange;
 use std::borrow::Cow;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
 
 /// Each with the generation that its registration began.
 static LIBRARIES: Mutex<Vec<(u64, Arc<Library>)>> = Mutex::new(Vec::new());

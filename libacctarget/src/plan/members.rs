@@ -4,10 +4,10 @@
 //! counter in OpenACC, and may be copied out by itself. The range's own counter only says whether any is left.
 
 use frontend::lock;
+use frontend::sync::Mutex;
 use liboffload::HostRange;
 use liboffload::mapping::{Item, Mapping, Release, Transfer};
 use std::collections::BTreeMap;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 #[derive(Default)]

@@ -3,10 +3,11 @@
 use super::types::{ApiInfo, Event, EventInfo, ProfInfo};
 use arc_swap::ArcSwapOption;
 use frontend::lock;
+use frontend::sync::Mutex;
 use std::cell::Cell;
 use std::ffi::c_int;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Arc, Mutex};
 
 /// The type is safe: by registering one, a tool promises that it can be called as specified.
 pub(crate) type Callback = extern "C" fn(&mut ProfInfo, &mut EventInfo, &mut ApiInfo);

@@ -2,7 +2,7 @@
 
 use super::completion;
 use super::registry::{Callback, register, unregister};
-use frontend::gate::Gate;
+use frontend::gate::{Gate, IfStuck};
 use frontend::loader::Scope;
 use frontend::settings::{self, EXTRA_TOOLS};
 use std::ffi::{CStr, c_char, c_int};
@@ -33,9 +33,10 @@ pub(crate) unsafe extern "C" fn lookup(name: *const c_char) -> usize {
 pub(crate) fn load_tools() {
     static GATE: Gate = Gate::new();
     static IS_DONE: AtomicBool = AtomicBool::new(false);
-    GATE.pass(|| {
+    GATE.pass(IfStuck::Overtake, || {
+        let tools = if IS_DONE.load(Ordering::Acquire) { Vec::new() } else { find_tools() };
         if !IS_DONE.swap(true, Ordering::AcqRel) {
-            find_tools().into_iter().for_each(start);
+            tools.into_iter().for_each(start);
         }
     });
 }

@@ -44,6 +44,11 @@ pub(crate) trait Backend: Send + Sync {
         false
     }
 
+    /// Whether the device would give more memory than it is said to have, and so must be kept to that.
+    fn is_rationed(&self) -> bool {
+        false
+    }
+
     /// Brings about the releases that streams have left for later, when memory has run out.
     fn reclaim(&self) {}
 

@@ -1,13 +1,13 @@
 //! A thread that runs steps in order.
 
 use crate::backend::Signal;
-use crate::sync::{lock, wait};
-use crate::{DeviceId, Error, Event, Result};
+use crate::sync::thread::{self, JoinHandle};
+use crate::sync::{AtomicU64, Condvar, Mutex, lock, wait};
+use crate::{DeviceId, Error, Event, Result, fork};
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Condvar, Mutex};
-use std::thread::{self, JoinHandle};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 /// Kernels keep large arrays on their stack; pages that they do not touch cost nothing.
 const WORKER_STACK_BYTES: usize = 64 << 20;
@@ -25,6 +25,8 @@ struct Timeline {
     has_progressed: Condvar,
     /// Changed only under `backlog`'s lock, so that no waiter misses it.
     finished: AtomicU64,
+    /// The process that has the thread.
+    generation: u32,
 }
 
 #[derive(Default)]
@@ -39,7 +41,7 @@ struct Backlog {
 
 impl Worker {
     pub(super) fn spawn(device: DeviceId) -> Result<Self> {
-        let timeline = Arc::new(Timeline::default());
+        let timeline = Arc::new(Timeline { generation: fork::generation(), ..Timeline::default() });
         let theirs = Arc::clone(&timeline);
         // Work after a failed step could use memory that the step was to set up, so a panic ends the process.
         let work = move || catch_unwind(AssertUnwindSafe(|| theirs.work())).unwrap_or_else(|_| std::process::abort());
@@ -56,10 +58,13 @@ impl Worker {
     }
 
     pub(super) fn is_idle(&self) -> bool {
-        self.timeline.has_reached(lock(&self.timeline.backlog).submitted)
+        self.timeline.is_lost() || self.timeline.has_reached(lock(&self.timeline.backlog).submitted)
     }
 
     pub(super) fn then(&self, step: Box<dyn FnOnce() + Send>) {
+        if self.timeline.is_lost() {
+            return step();
+        }
         let mut backlog = lock(&self.timeline.backlog);
         backlog.steps.push_back(step);
         backlog.submitted += 1;
@@ -69,7 +74,7 @@ impl Worker {
     }
 
     pub(super) fn record(&self) -> Event {
-        let position = lock(&self.timeline.backlog).submitted;
+        let position = if self.timeline.is_lost() { 0 } else { lock(&self.timeline.backlog).submitted };
         if self.timeline.has_reached(position) {
             return Event::default();
         }
@@ -99,12 +104,20 @@ impl Timeline {
     }
 
     fn has_reached(&self, position: u64) -> bool {
-        self.finished.load(Ordering::Acquire) >= position
+        self.finished.load(Ordering::Acquire) >= position || self.is_lost()
+    }
+
+    /// Whether this is a forked child, which has neither the thread nor a lock that it can trust.
+    fn is_lost(&self) -> bool {
+        self.generation != fork::generation()
     }
 }
 
 impl Drop for Worker {
     fn drop(&mut self) {
+        if self.timeline.is_lost() {
+            return std::mem::forget(self.thread.take());
+        }
         lock(&self.timeline.backlog).closed = true;
         self.timeline.has_work.notify_one();
         if !self.is_current()
@@ -126,6 +139,9 @@ impl Signal for Mark {
     }
 
     fn wait(&self) {
+        if self.is_complete() {
+            return;
+        }
         let mut backlog = lock(&self.timeline.backlog);
         backlog.waiters += 1;
         while !self.is_complete() {

@@ -46,6 +46,7 @@ mod detach;
 mod enter;
 mod entry;
 mod exit;
+mod frozen;
 mod in_flight;
 mod item;
 mod plan;
@@ -57,16 +58,16 @@ mod update;
 
 pub use associate::Lender;
 pub use batch::{Batch, Presence};
+pub(crate) use frozen::Frozen;
 pub use item::{Attach, Attachment, Counter, IfAbsent, IfPartial, Item, Release, Source, Transfer};
 pub use query::Mapping;
 
 use crate::device::Running;
-use crate::sync::{ThreadToken, lock, wait};
+use crate::sync::{Condvar, Mutex, MutexGuard, ThreadToken, lock, wait};
 use crate::{DeviceId, Error, HostRange, Result};
 use in_flight::InFlight;
 use residents::SharedLoan;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Condvar, Mutex, MutexGuard};
 use table::Table;
 
 /// How many leases a device can have at once. Each costs every mapped range a pair of counters.

@@ -46,6 +46,26 @@ impl DataEnvironment<'_> {
         table.ids().into_iter().filter_map(|id| self.describe(&table[id])).collect()
     }
 
+    /// A sentence that names the largest mapped ranges, to follow a message about running out of memory. It is empty if
+    /// there are none, and otherwise starts with its own full stop.
+    pub fn largest_in_words(&self) -> String {
+        const NAMED: usize = 5;
+        let mut owned = self.mappings();
+        owned.retain(|mapping| mapping.lender.is_none());
+        owned.sort_by_key(|mapping| std::cmp::Reverse(mapping.range.len()));
+        let (named, others) = owned.split_at(NAMED.min(owned.len()));
+        let mut parts: Vec<_> =
+            named.iter().map(|mapping| format!("{} bytes for {}", mapping.range.len(), mapping.label)).collect();
+        if !others.is_empty() {
+            parts.push(format!(
+                "{} bytes in {} others",
+                others.iter().map(|mapping| mapping.range.len()).sum::<usize>(),
+                others.len()
+            ));
+        }
+        if parts.is_empty() { String::new() } else { format!(". The largest mapped: {}", parts.join("; ")) }
+    }
+
     /// Drops the labels whose word lies in `words`, as when the library that holds their text is unloaded.
     pub fn forget_labels(&self, words: HostRange) {
         let table = &mut self.lock().table;

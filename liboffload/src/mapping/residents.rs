@@ -8,10 +8,10 @@ use super::batch::{LastCall, Slot};
 use super::entry::State;
 use super::table::EntryId;
 use super::{Attach, Batch, Counter, DataEnvironment, Holder, Item, Presence, Release, Shared, Transfer};
-use crate::sync::lock;
+use crate::sync::{Mutex, lock};
 use crate::{DevicePtr, HostRange, Listener, Queue, Result};
 use rustc_hash::FxHashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 /// A batch that has met more ranges than this starts afresh.
 const MAX_KNOWN: usize = 1024;

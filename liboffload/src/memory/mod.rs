@@ -1,16 +1,18 @@
 //! A device's memory: a pool of idle blocks over the back end's allocator, and the list of explicit allocations.
 
+mod budget;
 mod pool;
 mod size_class;
 
 use crate::backend::Backend;
-use crate::sync::lock;
+use crate::sync::{Mutex, MutexGuard, lock};
 use crate::{DevicePtr, HostRange, Label, Result};
+use budget::Budget;
 use pool::{Pool, SLAB_BYTES};
 use rustc_hash::FxHashMap;
 use size_class::{MAX_ALIGNMENT, MIN_ALIGNMENT, SizeClass};
 use std::alloc::Layout;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 
 /// Who can reach an allocation. On a CPU device, the three are the same.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -93,12 +95,22 @@ impl Allocation {
 pub(crate) struct Memory {
     backend: Arc<dyn Backend>,
     pool: Mutex<Pool>,
+    budget: Option<Mutex<Budget>>,
     explicit: Mutex<FxHashMap<DevicePtr, Request>>,
 }
 
+/// All of a device's memory locks.
+pub(crate) type Stilled<'a> =
+    (MutexGuard<'a, Pool>, MutexGuard<'a, FxHashMap<DevicePtr, Request>>, Option<MutexGuard<'a, Budget>>);
+
 impl Memory {
+    pub(crate) fn still(&self) -> Stilled<'_> {
+        (self.pool(), lock(&self.explicit), self.budget.as_ref().map(lock))
+    }
+
     pub(crate) fn new(backend: Arc<dyn Backend>, device_bytes: u64) -> Self {
-        Self { backend, pool: Mutex::new(Pool::new(device_bytes)), explicit: Mutex::default() }
+        let budget = backend.is_rationed().then(|| Mutex::new(Budget::new(device_bytes)));
+        Self { backend, budget, pool: Mutex::new(Pool::new(device_bytes)), explicit: Mutex::default() }
     }
 
     pub(crate) fn set_pool_threshold(&self, bytes: usize) {
@@ -122,18 +134,18 @@ impl Memory {
         if let Some(address) = pool.reuse(fit) {
             return Ok(Some(address));
         }
-        let is_cut = self.backend.suits_slabs() && pool.wants_slab_for(fit);
+        let is_cut = self.backend.suits_slabs() && self.budget.is_none() && pool.wants_slab_for(fit);
         // A block that is too large ever to be kept need not be rounded up, which could be what does not fit.
         let exact = pool.never_keeps(fit.class).then(|| bytes.max(1) + usize::from(fit.padding));
         layout =
             Layout::from_size_align(if is_cut { SLAB_BYTES } else { exact.unwrap_or(layout.size()) }, layout.align())
                 .unwrap_or(layout);
         drop(pool);
-        let mut block = self.backend.allocate(layout, fit.kind)?;
+        let mut block = self.allocate(layout, fit.kind)?;
         if block.is_none() {
             self.backend.reclaim();
             self.trim();
-            block = self.backend.allocate(layout, fit.kind)?;
+            block = self.allocate(layout, fit.kind)?;
         }
         Ok(match block {
             Some(slab) if is_cut => {
@@ -143,6 +155,22 @@ impl Memory {
             }
             block => block.map(|block| block.offset(fit.padding.into())),
         })
+    }
+
+    fn allocate(&self, layout: Layout, kind: MemoryKind) -> Result<Option<DevicePtr>> {
+        let allocate = || self.backend.allocate(layout, kind);
+        match self.budget.as_ref().filter(|_| kind != MemoryKind::Host) {
+            Some(budget) => lock(budget).spend(layout.size(), allocate),
+            None => allocate(),
+        }
+    }
+
+    /// # Safety
+    /// As for [`Backend::free`].
+    unsafe fn free(&self, block: DevicePtr, kind: MemoryKind) {
+        self.budget.iter().for_each(|budget| lock(budget).refund(block));
+        // SAFETY: the caller's promise is the one needed.
+        unsafe { self.backend.free(block, kind) };
     }
 
     /// Takes back allocations that no queue is using.
@@ -158,7 +186,7 @@ impl Memory {
         drop(pool);
         for allocation in unwanted {
             // SAFETY: the allocation owned the block, and is consumed.
-            unsafe { self.backend.free(allocation.block(), allocation.fit.kind) };
+            unsafe { self.free(allocation.block(), allocation.fit.kind) };
         }
         if is_overfull {
             self.trim();
@@ -180,7 +208,7 @@ impl Memory {
         let blocks = self.pool().trim();
         for block in blocks {
             // SAFETY: the pool owned the block, and holds only idle device memory.
-            unsafe { self.backend.free(block, MemoryKind::Device) };
+            unsafe { self.free(block, MemoryKind::Device) };
         }
     }
 }

@@ -3,7 +3,7 @@
 use super::descriptor::Descriptor;
 use super::{Sited, entry_points};
 use crate::runtime::Runtime;
-use crate::{info, ompt, registry, routines};
+use crate::{exit_watch, info, ompt, registry, routines};
 use std::ffi::c_int;
 
 entry_points! {
@@ -18,6 +18,8 @@ entry_points! {
     fn __tgt_unregister_lib(descriptor: usize) {
         if let Some(library) = registry::unregister(descriptor) {
             Runtime::get().unload(&library);
+            // The C library reuses the places of exit handlers only if no live one comes after them.
+            exit_watch::renew();
         }
     }
 

@@ -36,6 +36,7 @@ pub(crate) fn target(site: Site, device: i64, region: usize, launch: Result<Laun
         && let Some(region) = unsafe { on.device.recent_kernel(region) }
         && let Some(call) = (Request { site, on, construct: Some(Kind::Target), mode: launch.mode }).unobserved()
     {
+        Runtime::get().shake(launch.mode);
         launch::run(&call, region, launch).unwrap_or_else(|error| report::stop(site, Kind::Target.name(), error));
         return Outcome::Offloaded;
     }

@@ -9,15 +9,14 @@ use super::tool::{self, DeviceView, Tool};
 use super::types::{Endpoint, NOWAIT_REGION};
 use crate::abi::clauses::{MapType, Mode};
 use crate::call::{Kind, Request};
-use crate::lock;
 use liboffload::mapping::Batch;
 use liboffload::{Error, EventMask, Label, Operation, Timing, Token};
 use smallvec::SmallVec;
 use std::cell::Cell;
 use std::ffi::c_int;
 use std::ptr;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 thread_local! {
     /// Only for the entry points with which a tool asks where it is. Events find their audience through the listener.
@@ -96,6 +95,11 @@ impl Audience {
     pub(super) fn with_current<T>(look: impl FnOnce(&Self) -> T) -> Option<T> {
         // SAFETY: `attend` keeps it pointing at an audience further up this thread's stack.
         unsafe { CURRENT.get().as_ref() }.map(look)
+    }
+
+    /// The lock is this call's alone, so a fork need not wait for it.
+    fn unfinished(&self) -> MutexGuard<'_, SmallVec<[Unfinished; 2]>> {
+        self.unfinished.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// A tool may have been finalised since the call began.
@@ -221,7 +225,7 @@ impl Audience {
             member.activity(&activity, if activity.is_instant() { Endpoint::BeginEnd } else { Endpoint::Begin });
         }
         if self.is_traced.get() && activity.is_queued() {
-            lock(&self.unfinished).extend(self.records(&activity).map(|(view, record)| (*token, view, record)));
+            self.unfinished().extend(self.records(&activity).map(|(view, record)| (*token, view, record)));
         } else if self.is_traced.get() {
             self.began_at.set(Timing::now());
         }
@@ -236,7 +240,7 @@ impl Audience {
             return;
         };
         if error.is_some() {
-            lock(&self.unfinished).retain(|(own, ..)| *own != token);
+            self.unfinished().retain(|(own, ..)| *own != token);
         } else if self.is_traced.get() && !activity.is_queued() {
             let timing = Timing { start: self.began_at.get(), end: Timing::now() };
             self.records(&activity).for_each(|(view, record)| finish(view, record, timing));
@@ -252,7 +256,7 @@ impl Audience {
 
     pub(crate) fn completed(&self, token: Token, timing: Timing) {
         let take_one = || {
-            let mut unfinished = lock(&self.unfinished);
+            let mut unfinished = self.unfinished();
             unfinished.iter().position(|(own, ..)| *own == token).map(|index| unfinished.remove(index))
         };
         std::iter::from_fn(take_one).for_each(|(_, view, record)| finish(view, record, timing));

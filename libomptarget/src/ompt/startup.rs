@@ -32,10 +32,17 @@ pub(crate) fn prepare() {
     notice_new_code();
     // Static objects that are made before the program starts last until their library's destructors, and so past all
     // offloading; later ones are destroyed first. But a tool that is already in the process is not constructed yet.
-    let is_named = !paths(CANDIDATES).is_empty() || !extra_tools().is_empty();
-    if is_named && !has_resident_tool(libomp.address) {
+    if is_tool_named() && !has_resident_tool(libomp.address) {
         libomp.join();
     }
+}
+
+fn is_tool_named() -> bool {
+    !paths(CANDIDATES).is_empty() || !extra_tools().is_empty()
+}
+
+pub(crate) fn may_have_tool(libomp: usize) -> bool {
+    is_tool_named() || has_resident_tool(libomp)
 }
 
 fn has_resident_tool(libomp: usize) -> bool {

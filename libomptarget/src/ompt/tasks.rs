@@ -10,12 +10,13 @@ use crate::abi::clauses::Mode;
 use crate::libomp::{self, AllocateTask, Task, TaskEntry, ThreadId};
 use crate::source::Identifier;
 use crate::{loader, lock, registry};
+use frontend::sync::Mutex;
 use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::ffi::{c_int, c_void};
 use std::ptr;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, OnceLock};
 
 const EXPLICIT_TASK: c_int = 0x4;
 const TARGET_TASK: c_int = 0x8;

@@ -6,12 +6,13 @@ use super::types::{DEVICE_FINALIZE, DEVICE_INITIALIZE, DEVICE_LOAD, DEVICE_UNLOA
 use crate::device::Device;
 use crate::runtime::Runtime;
 use crate::{loader, lock};
+use frontend::sync::Mutex;
 use liboffload::{DevicePtr, HostRange, ImageId};
 use std::ffi::{CString, c_uint};
 use std::os::unix::ffi::OsStringExt;
 use std::ptr;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize, Ordering};
-use std::sync::{Mutex, OnceLock};
 
 pub(super) const MAX_TOOLS: usize = 8;
 

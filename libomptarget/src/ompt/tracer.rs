@@ -8,18 +8,24 @@ use super::buffer::{Buffer, CompleteBuffer, Entry, RequestBuffer};
 use super::record::TRACED_EVENTS;
 use crate::error::Error;
 use crate::{lock, report};
+use frontend::sync::{self, Mutex, Signal};
+use liboffload::fork;
 use std::cell::Cell;
 use std::collections::VecDeque;
 use std::ffi::{c_int, c_uint};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 /// Beyond this, threads wait for a slow tool rather than pile records up.
 const MAX_BACKLOG: usize = 1 << 14;
 
-thread_local! {
+sync::thread_local! {
     /// A thread that is inside a buffer callback never waits for a courier, which might be waiting for it.
     static IS_COURIER: Cell<bool> = const { Cell::new(false) };
+}
+
+fn is_courier() -> bool {
+    IS_COURIER.with(Cell::get)
 }
 
 pub(super) struct Tracer {
@@ -30,7 +36,7 @@ pub(super) struct Tracer {
     /// Whether it is started, paused or not.
     is_started: AtomicBool,
     state: Mutex<State>,
-    has_progressed: Condvar,
+    has_progressed: Signal,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -48,7 +54,8 @@ struct State {
     supplier: Option<(RequestBuffer, CompleteBuffer)>,
     buffer: Option<Buffer>,
     backlog: VecDeque<Entry>,
-    has_courier: bool,
+    /// The process that has a courier at work. In a forked child, it is lost.
+    courier: Option<u32>,
     waiters: usize,
     /// Records are numbered in order. Those before `finished` are handed over or dropped.
     accepted: u64,
@@ -58,7 +65,7 @@ struct State {
     dropped: u64,
 }
 
-type Guard<'a> = MutexGuard<'a, State>;
+type Guard<'a> = sync::Guard<'a, State>;
 
 impl Tracer {
     pub(super) fn new(device: c_int) -> Self {
@@ -125,8 +132,8 @@ impl Tracer {
     fn flush_locked<'a>(&'a self, mut state: Guard<'a>) -> Guard<'a> {
         let goal = state.accepted;
         state.due = goal;
-        while state.finished < goal && !(state.has_courier && IS_COURIER.get()) {
-            state = if state.has_courier { self.wait(state) } else { self.deliver(state) };
+        while state.finished < goal && !(state.has_courier() && is_courier()) {
+            state = if state.has_courier() { self.wait(state) } else { self.deliver(state) };
         }
         state
     }
@@ -142,25 +149,28 @@ impl Tracer {
             Some(buffer) => backlog.extend(buffer.push(entry)),
             None => backlog.push_back(entry),
         }
-        while state.has_courier && state.backlog.len() > MAX_BACKLOG && !IS_COURIER.get() {
+        while state.has_courier() && state.backlog.len() > MAX_BACKLOG && !is_courier() {
             state = self.wait(state);
         }
-        if !state.has_courier && (!state.backlog.is_empty() || state.buffer.as_ref().is_some_and(Buffer::is_full)) {
+        if !state.has_courier() && (!state.backlog.is_empty() || state.buffer.as_ref().is_some_and(Buffer::is_full)) {
             drop(self.deliver(state));
         }
     }
 
     fn wait<'a>(&self, mut state: Guard<'a>) -> Guard<'a> {
         state.waiters += 1;
-        state = self.has_progressed.wait(state).unwrap_or_else(PoisonError::into_inner);
+        state = self.has_progressed.wait(state, Duration::from_secs(60));
         state.waiters -= 1;
         state
     }
 
     /// Serves as the courier for the records so far. Later ones are left to later calls, so that no thread is kept.
     fn deliver<'a>(&'a self, mut state: Guard<'a>) -> Guard<'a> {
-        let (goal, was_courier) = (state.accepted, IS_COURIER.replace(true));
-        state.has_courier = true;
+        let (goal, was_courier) = (state.accepted, IS_COURIER.with(|flag| flag.replace(true)));
+        if state.courier.replace(fork::generation()).is_some() {
+            // The buffer that the lost courier was handing over will never be finished.
+            state.finished = state.accepted - state.backlog.len() as u64 - state.buffer.as_ref().map_or(0, Buffer::len);
+        }
         loop {
             state.fill_buffer();
             let is_due = state.finished < state.due;
@@ -177,14 +187,14 @@ impl Tracer {
                 break;
             }
             if state.waiters > 0 {
-                self.has_progressed.notify_all();
+                self.has_progressed.raise();
             }
         }
-        state.has_courier = false;
+        state.courier = None;
         if state.waiters > 0 {
-            self.has_progressed.notify_all();
+            self.has_progressed.raise();
         }
-        IS_COURIER.set(was_courier);
+        IS_COURIER.with(|flag| flag.set(was_courier));
         state
     }
 
@@ -204,6 +214,10 @@ impl Tracer {
 }
 
 impl State {
+    fn has_courier(&self) -> bool {
+        self.courier == Some(fork::generation())
+    }
+
     fn fill_buffer(&mut self) {
         let Some(buffer) = &mut self.buffer else { return };
         while let Some(entry) = self.backlog.pop_front() {

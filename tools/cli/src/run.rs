@@ -21,6 +21,9 @@ pub(crate) struct Options {
     /// Give each MPI rank on a node another default device, in turn
     #[arg(long)]
     spread: bool,
+    /// Delay nowait and async work by amounts that follow from SEED, so that a missing depend or wait shows
+    #[arg(long, value_name = "SEED")]
+    shake: Option<u64>,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
     command: Vec<OsString>,
@@ -81,6 +84,7 @@ impl Options {
         if !tools.is_empty() {
             prepend(&mut command, "OFFLOAD_TOOLS", tools);
         }
+        command.envs(self.shake.map(|seed| ("OFFLOAD_SHAKE", seed.to_string())));
         if self.spread {
             spread::choose_device(&mut command)?;
         }

@@ -1,5 +1,7 @@
 //! The shared library that programs load. It is one library so that all front ends share one core.
 
+mod thread_exit;
+
 #[used]
 #[unsafe(link_section = ".init_array")]
 static ON_LOAD: extern "C" fn() = on_load;
@@ -8,10 +10,19 @@ static ON_LOAD: extern "C" fn() = on_load;
 #[unsafe(link_section = ".fini_array")]
 static ON_EXIT: extern "C" fn() = on_exit;
 
+std::arch::global_asm!(
+    ".globl offload_locked_resolver",
+    ".type offload_locked_resolver, @gnu_indirect_function",
+    ".symver offload_locked_resolver, __offload_with_loader_lock@@VERS1.0",
+    "offload_locked_resolver: jmp {}",
+    sym frontend::loader::run_pending,
+);
+
 extern "C" fn on_load() {
     std::panic::set_hook(Box::new(|panic| {
         eprintln!("offload: internal error, which is a bug in the runtime: {panic}")
     }));
+    frontend::sync::guard_forks();
     libomptarget::on_load();
 }
 

@@ -26,6 +26,7 @@ pub(crate) fn run() -> Result<()> {
     )?;
     page()?;
     execute(Command::new("shellcheck").arg(".ci/run").args(sources(&["sh"])?))?;
+    execute(Command::new("flake8").arg("--max-line-length=120").args(sources(&["py"])?))?;
     execute(Command::new("clang-format-22").args(["--dry-run", "--Werror"]).args(sources(&["c", "cpp", "h"])?))?;
 
     let is_openacc = |source: &PathBuf| std::fs::read_to_string(source).is_ok_and(|text| text.contains("#pragma acc"));

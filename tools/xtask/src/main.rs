@@ -38,7 +38,13 @@ fn main() -> Result<()> {
     match Task::parse() {
         Task::Demo => demo(),
         Task::Test { arguments } => {
-            packages::install(&[packages::CLANG_22, packages::CLANG_19, packages::GCC, packages::TRACE_PEERS])?;
+            packages::install(&[
+                packages::CLANG_22,
+                packages::CLANG_19,
+                packages::GCC,
+                packages::HOSTS,
+                packages::TRACE_PEERS,
+            ])?;
             gpu::before_tests()?;
             run(cargo().args(["test", "--workspace", "--no-fail-fast"]).args(&arguments))?;
             gpu::after_tests(&arguments)

@@ -14,11 +14,13 @@ pub(crate) const GCC: &[&str] = &["gcc", "g++", "gfortran"];
 /// What the tests of traces run and read them with.
 pub(crate) const TRACE_PEERS: &[&str] =
     &["chromium", "fonts-dejavu-core", "libopen-trace-format2-10", "libopenmpi-dev", "openmpi-bin", "otf2-tools"];
+/// An interpreter to host an offloading library, and what finds faults in memory use.
+pub(crate) const HOSTS: &[&str] = &["python3", "valgrind"];
 pub(crate) const MPI_HEADERS: &[&str] = &["libopenmpi-dev"];
 pub(crate) const FUZZER: &[&str] = &["clang-22", "g++", "libclang-rt-22-dev"];
 /// Not for a machine that has Node.js from elsewhere, whose package conflicts with this.
 pub(crate) const NPM: &[&str] = &["npm"];
-pub(crate) const LINTERS: &[&str] = &["clang-format-22", "clang-tidy-22", "shellcheck"];
+pub(crate) const LINTERS: &[&str] = &["clang-format-22", "clang-tidy-22", "flake8", "shellcheck"];
 
 pub(crate) fn install(groups: &[&[&str]]) -> Result<()> {
     let mut missing = Vec::new();

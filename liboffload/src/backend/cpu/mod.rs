@@ -25,7 +25,8 @@ pub(crate) fn prefer_huge_pages(start: usize, bytes: usize) {
     }
 }
 
-pub(crate) fn discover(count: usize) -> impl Iterator<Item = (DeviceInfo, Arc<dyn Driver>)> {
+/// `ration` is the most memory that each device may have.
+pub(crate) fn discover(count: usize, ration: Option<u64>) -> impl Iterator<Item = (DeviceInfo, Arc<dyn Driver>)> {
     // SAFETY: `sysconf` has no preconditions.
     let limit = |name| u64::try_from(unsafe { libc::sysconf(name) }).unwrap_or(1);
     let info = DeviceInfo {
@@ -34,11 +35,16 @@ pub(crate) fn discover(count: usize) -> impl Iterator<Item = (DeviceInfo, Arc<dy
         uid: String::new(),
         architecture: std::env::consts::ARCH.to_owned(),
         compute_units: limit(libc::_SC_NPROCESSORS_ONLN) as usize,
-        memory_bytes: limit(libc::_SC_PHYS_PAGES) * limit(libc::_SC_PAGESIZE),
+        memory_bytes: ration.unwrap_or_else(|| limit(libc::_SC_PHYS_PAGES) * limit(libc::_SC_PAGESIZE)),
         reaches_host_memory: true,
         gpu: None,
     };
-    (0..count).map(move |index| (DeviceInfo { uid: format!("CPU-{index}"), ..info.clone() }, Arc::new(CpuDriver) as _))
+    (0..count).map(move |index| {
+        (
+            DeviceInfo { uid: format!("CPU-{index}"), ..info.clone() },
+            Arc::new(CpuDriver { is_rationed: ration.is_some() }) as _,
+        )
+    })
 }
 
 fn processor_name() -> String {
@@ -48,7 +54,9 @@ fn processor_name() -> String {
     String::from_utf8_lossy(&bytes).trim().to_owned()
 }
 
-struct CpuDriver;
+struct CpuDriver {
+    is_rationed: bool,
+}
 
 impl Driver for CpuDriver {
     fn fit(&self, image: &[u8], _: &str) -> Result<u32, Misfit> {
@@ -56,12 +64,13 @@ impl Driver for CpuDriver {
     }
 
     fn start(&self, id: DeviceId) -> Result<Arc<dyn Backend>> {
-        Ok(Arc::new(Cpu { id }))
+        Ok(Arc::new(Cpu { id, is_rationed: self.is_rationed }))
     }
 }
 
 struct Cpu {
     id: DeviceId,
+    is_rationed: bool,
 }
 
 impl Backend for Cpu {
@@ -79,6 +88,10 @@ impl Backend for Cpu {
     unsafe fn free(&self, address: DevicePtr, _: MemoryKind) {
         // SAFETY: the caller promises that the block came from `allocate` and is unused.
         unsafe { libc::free(std::ptr::with_exposed_provenance_mut(address.0)) }
+    }
+
+    fn is_rationed(&self) -> bool {
+        self.is_rationed
     }
 
     fn suits_slabs(&self) -> bool {

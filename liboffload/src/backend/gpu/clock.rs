@@ -3,9 +3,9 @@
 use super::api::{Api, output};
 use super::context::{Context, Pooled, Resource};
 use super::table::Handle;
-use crate::sync::lock;
+use crate::sync::{Mutex, lock};
 use crate::{Result, Timing};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 
 /// Drivers give the time between two events in single precision, which is finer than 100 ns for this long.
 const ANCHOR_LIFE_NANOSECONDS: u64 = 1_000_000_000;

@@ -4,11 +4,11 @@ use super::api::{Api, Refusal, Vendor, output};
 use super::clock::Clock;
 use super::lane::Lane;
 use super::table::{EVENT_DISABLE_TIMING, HOST_PORTABLE_AND_MAPPED, Handle, STREAM_NON_BLOCKING, Status};
-use crate::sync::lock;
+use crate::sync::{Mutex, lock};
 use crate::{DeviceId, Error, Result};
 use std::ffi::c_int;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, Once, Weak};
+use std::sync::{Arc, Once, Weak};
 
 /// The size of each block of pinned memory that small copies go through.
 pub(super) const STAGING_BYTES: usize = 1 << 20;

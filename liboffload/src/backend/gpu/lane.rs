@@ -11,12 +11,12 @@ use super::table::{Handle, Status};
 use super::{Gpus, mark};
 use crate::backend::{Command, Progress};
 use crate::listener::Receipt;
-use crate::sync::lock;
+use crate::sync::{Mutex, MutexGuard, lock};
 use crate::{Error, Event, Result};
 use std::cell::Cell;
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, PoisonError};
 
 pub(super) struct Lane {
     pub(super) context: Arc<Context>,

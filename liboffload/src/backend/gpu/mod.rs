@@ -17,7 +17,7 @@ mod target;
 pub(crate) use api::Vendor;
 
 use super::{Backend, Driver, Misfit, Module, Progress, Stream};
-use crate::sync::lock;
+use crate::sync::{Mutex, lock};
 use crate::{DeviceId, DeviceInfo, DevicePtr, HostRange, ImageFormat, Import, Limit, MemoryKind, NativeDevice, Result};
 use api::{Api, output};
 use context::Context;
@@ -25,7 +25,7 @@ use lane::Lane;
 use object::elf;
 use std::alloc::Layout;
 use std::ffi::c_int;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 use table::{ATTACH_GLOBAL, HOST_PORTABLE_AND_MAPPED, Handle, LIMIT_HEAP_SIZE, LIMIT_STACK_SIZE, Status};
 use target::Target;
 

@@ -1,0 +1,64 @@
+//! The dynamic loader's own lock, and holds on the objects that it has loaded.
+
+use super::{Object, Scope, object_at};
+use std::cell::Cell;
+
+/// Whether `thread` is blocked on one of the loader's locks that `holder` has. The kernel says which word a thread is
+/// blocked on, and the C library keeps a recursive mutex's owner two words further on.
+pub fn is_waiting_for(thread: libc::pid_t, holder: libc::pid_t) -> bool {
+    let blocked_on = || {
+        let call = std::fs::read_to_string(format!("/proc/self/task/{thread}/syscall")).ok()?;
+        let mut words = call.split(' ');
+        words.next().filter(|&number| number.parse() == Ok(libc::SYS_futex))?;
+        usize::from_str_radix(words.next()?.strip_prefix("0x")?, 16).ok()
+    };
+    let Some(owner) = blocked_on().map(|word| word + 2 * size_of::<i32>()) else { return false };
+    // SAFETY: `getauxval` has no preconditions.
+    let loader = unsafe { libc::getauxval(libc::AT_BASE) } as usize;
+    let is_loaders = object_at(owner).is_some_and(|object| object.holds(loader));
+    // SAFETY: the word is in the loader's data, and only `holder` itself could make it read as that.
+    is_loaders && unsafe { std::ptr::with_exposed_provenance::<libc::pid_t>(owner).read_volatile() } == holder
+}
+
+/// Keeps an object loaded.
+pub struct Hold(Option<Scope>);
+
+impl Hold {
+    /// `None` if no object has `address` any more. It waits for a library that is being opened or closed.
+    pub fn on(address: usize) -> Option<Self> {
+        Self::of(&object_at(address)?)
+    }
+
+    pub(super) fn of(object: &Object) -> Option<Self> {
+        if object.is_executable() {
+            return Some(Self(None));
+        }
+        let hold = Self(Some(Scope::loaded(object.name())?));
+        object_at(object.extent().start())
+            .is_some_and(|now| now.name() == object.name() && now.bias() == object.bias())
+            .then_some(hold)
+    }
+}
+
+impl Drop for Hold {
+    fn drop(&mut self) {
+        // SAFETY: this gives back only the reference that the hold took.
+        self.0.inspect(|scope| _ = unsafe { libc::dlclose(scope.0) });
+    }
+}
+
+thread_local!(static TO_RUN: Cell<Option<fn()>> = const { Cell::new(None) });
+
+/// The shared library exports it as the resolver of `__offload_with_loader_lock`, which the loader calls under its lock.
+pub extern "C" fn run_pending() -> usize {
+    TO_RUN.take().inspect(|work| work());
+    1
+}
+
+/// Runs `work` with the loader's lock held, for code that takes a lock of its own and then the loader's.
+pub fn with_lock(work: fn()) {
+    TO_RUN.set(Some(work));
+    Scope::GLOBAL.address(c"__offload_with_loader_lock");
+    // The symbol is not there to be found unless this is the shared library.
+    run_pending();
+}

@@ -1,0 +1,167 @@
+//! Locking that survives `fork`, and that cannot form a cycle with the dynamic loader's lock.
+//!
+//! All locks taken through [`lock`] are counted together, and a fork waits for a moment when none is held. So they are
+//! for short work that calls out to nobody, and not for the steady path of a construct.
+
+use std::cell::Cell;
+use std::ops::{Deref, DerefMut};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{OnceLock, PoisonError};
+use std::time::Duration;
+
+#[cfg(shuttle)]
+pub use shuttle::{
+    sync::{Mutex, MutexGuard},
+    thread_local,
+};
+#[cfg(not(shuttle))]
+pub use std::{
+    sync::{Mutex, MutexGuard},
+    thread_local,
+};
+
+const FORKING: usize = 1 << (usize::BITS - 1);
+/// How many locks are held, and whether a fork keeps more from being taken.
+static HELD: AtomicUsize = AtomicUsize::new(0);
+
+struct Counted;
+
+impl Drop for Counted {
+    #[inline]
+    fn drop(&mut self) {
+        HELD.fetch_sub(1, Ordering::Release);
+    }
+}
+
+/// A held lock.
+pub struct Guard<'a, T> {
+    inner: MutexGuard<'a, T>,
+    mutex: &'a Mutex<T>,
+    _counted: Counted,
+}
+
+/// Locks, ignoring poison: a panic ends the process.
+#[inline]
+pub fn lock<T>(mutex: &Mutex<T>) -> Guard<'_, T> {
+    while HELD.fetch_add(1, Ordering::Acquire) & FORKING != 0 {
+        drop(Counted);
+        while HELD.load(Ordering::Relaxed) & FORKING != 0 {
+            std::thread::yield_now();
+        }
+    }
+    Guard { inner: mutex.lock().unwrap_or_else(PoisonError::into_inner), mutex, _counted: Counted }
+}
+
+impl<T> Deref for Guard<'_, T> {
+    type Target = T;
+
+    #[inline]
+    fn deref(&self) -> &T {
+        &self.inner
+    }
+}
+
+impl<T> DerefMut for Guard<'_, T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.inner
+    }
+}
+
+/// Like a condition variable, but its waiters never hold their lock without being counted.
+#[derive(Default)]
+pub struct Signal(#[cfg(not(shuttle))] std::sync::atomic::AtomicU32, #[cfg(shuttle)] shuttle::sync::Condvar);
+
+#[cfg(not(shuttle))]
+impl Signal {
+    /// One that nobody has raised.
+    pub const fn new() -> Self {
+        Self(std::sync::atomic::AtomicU32::new(0))
+    }
+
+    /// Gives up the lock until the signal is raised, for about `patience` at most. It may come back sooner.
+    pub fn wait<'a, T>(&self, guard: Guard<'a, T>, patience: Duration) -> Guard<'a, T> {
+        let (seen, mutex) = (self.0.load(Ordering::Acquire), guard.mutex);
+        drop(guard);
+        let limit = libc::timespec { tv_sec: patience.as_secs() as i64, tv_nsec: patience.subsec_nanos().into() };
+        // SAFETY: the word and the limit outlive the call.
+        unsafe {
+            libc::syscall(
+                libc::SYS_futex,
+                self.0.as_ptr(),
+                libc::FUTEX_WAIT | libc::FUTEX_PRIVATE_FLAG,
+                seen,
+                &raw const limit,
+            )
+        };
+        lock(mutex)
+    }
+
+    /// Wakes all waiters. It is a system call, even if there are none.
+    pub fn raise(&self) {
+        self.0.fetch_add(1, Ordering::Release);
+        // SAFETY: the word outlives the call.
+        unsafe {
+            libc::syscall(libc::SYS_futex, self.0.as_ptr(), libc::FUTEX_WAKE | libc::FUTEX_PRIVATE_FLAG, i32::MAX)
+        };
+    }
+}
+
+/// Without a time limit, so that a lost wake-up shows as a deadlock.
+#[cfg(shuttle)]
+#[expect(missing_docs, reason = "they are as above")]
+impl Signal {
+    pub const fn new() -> Self {
+        Self(shuttle::sync::Condvar::new())
+    }
+
+    pub fn wait<'a, T>(&self, guard: Guard<'a, T>, _: Duration) -> Guard<'a, T> {
+        Guard { inner: self.0.wait(guard.inner).unwrap(), mutex: guard.mutex, _counted: guard._counted }
+    }
+
+    pub fn raise(&self) {
+        self.0.notify_all();
+    }
+}
+
+/// Fills `cell`, but never waits for another thread to: `make` may need the loader's lock, which this one may hold.
+///
+/// Several threads may run `make`, and `adopted` sees the one result that is kept.
+#[inline]
+pub fn race_to_fill<T>(cell: &OnceLock<T>, make: impl FnOnce() -> T, adopted: impl FnOnce(&T)) -> &T {
+    #[cold]
+    fn fill<T>(cell: &OnceLock<T>, make: impl FnOnce() -> T, adopted: impl FnOnce(&T)) -> &T {
+        let is_ours = cell.set(make()).is_ok();
+        let value = cell.get().expect("somebody has filled it");
+        if is_ours {
+            adopted(value);
+        }
+        value
+    }
+    cell.get().unwrap_or_else(|| fill(cell, make, adopted))
+}
+
+/// Makes every `fork` from now on wait until the front ends and the core are between changes.
+pub fn guard_forks() {
+    std::thread_local!(static PAUSE: Cell<Option<std::mem::ManuallyDrop<liboffload::fork::Pause>>> = const { Cell::new(None) });
+    extern "C" fn before() {
+        while HELD.compare_exchange_weak(0, FORKING, Ordering::Acquire, Ordering::Relaxed).is_err() {
+            std::thread::yield_now();
+        }
+        PAUSE.set(Some(std::mem::ManuallyDrop::new(liboffload::fork::Pause::begin())));
+    }
+    extern "C" fn in_parent() {
+        drop(PAUSE.take().map(std::mem::ManuallyDrop::into_inner));
+        HELD.fetch_and(!FORKING, Ordering::Release);
+    }
+    extern "C" fn in_child() {
+        PAUSE
+            .take()
+            .map(std::mem::ManuallyDrop::into_inner)
+            .into_iter()
+            .for_each(liboffload::fork::Pause::end_in_child);
+        HELD.store(0, Ordering::Release);
+    }
+    // SAFETY: the handlers stay loaded with this library, which is never unloaded.
+    unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) };
+}

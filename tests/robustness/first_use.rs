@@ -1,0 +1,41 @@
+//! Many threads make their first call at once.
+
+use super::{amount, with_both};
+use crate::support::{Binary, heard, run, source};
+
+/// Each language's tool must hear of one initialisation, if that language is used, and of one load for each image.
+fn start_over_and_over(languages: &str, library: Option<&Binary>, starts: usize) {
+    let program = with_both("first_use.c", &[]);
+    let openmp = Binary::tool(&source("ompt/logger.c"), &["-DNAME=\"omp\""]);
+    let openacc = crate::profiling::logger(&[]);
+    for start in 0..starts {
+        let tools = if start % 2 == 0 { vec![&openmp, &openacc] } else { Vec::new() };
+        let mut output = run(program.with_tools(&tools).arg(languages).args(library.map(Binary::name))).passed();
+        output.stderr.clear();
+        let count = |tool, event| heard(&output, tool).lines().filter(|line| line.starts_with(event)).count();
+        let once_unless = |other| usize::from(!tools.is_empty() && (languages != other || library.is_some()));
+        assert_eq!(count("omp", "initialize"), once_unless("openacc"), "{}", output.stdout);
+        assert_eq!(count("acc", "init{"), once_unless("openmp"), "{}", output.stdout);
+    }
+}
+
+#[test]
+fn through_openmp() {
+    start_over_and_over("openmp", None, amount(10, 1000));
+}
+
+#[test]
+fn through_openacc() {
+    start_over_and_over("openacc", None, amount(10, 1000));
+}
+
+#[test]
+fn through_both() {
+    start_over_and_over("both", None, amount(10, 1000));
+}
+
+#[test]
+fn while_a_librarys_constructor_offloads() {
+    let library = with_both("eager_library.c", &["-shared", "-fPIC"]);
+    start_over_and_over("both", Some(&library), amount(10, 1000));
+}

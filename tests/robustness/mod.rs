@@ -1,0 +1,23 @@
+//! Threads, faults and odd lifetimes. `cargo xtask soak` runs the long forms, by setting `OFFLOAD_TEST_LONG`.
+
+mod faults;
+mod first_use;
+mod isolation;
+mod lifetimes;
+mod shaking;
+mod soak;
+
+use crate::support::{Binary, Clang, gnu, source};
+
+/// How often, or how long, to do something.
+fn amount(quick: usize, long: usize) -> usize {
+    if std::env::var_os("OFFLOAD_TEST_LONG").is_some() { long } else { quick }
+}
+
+/// A program or library that has both languages. libgomp comes last, since it has many names of libomp's.
+fn with_both(name: &str, flags: &[&str]) -> Binary {
+    let openacc =
+        Binary::from(gnu(&source("mixed/openacc_part.c")).args(["-c", "-fPIC", "-fopenacc", "-foffload=disable"]));
+    let rest = [openacc.name(), "-lomp", "-lomptarget", "/usr/lib/x86_64-linux-gnu/libgomp.so.1"];
+    Binary::offloading(Clang::V22, &format!("robustness/{name}"), &[flags, &rest].concat())
+}
