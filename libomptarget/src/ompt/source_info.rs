@@ -1,15 +1,16 @@
 //! `ompx_get_source_info`, which `include/ompx-source-info.h` declares and documents.
 
-use super::audience::{Audience, Subject};
+use super::audience::Audience;
 use crate::registry;
-use crate::source::Position;
+use crate::source::{Location, Position};
 use frontend::intern;
-use liboffload::Variable;
+use liboffload::{Label, Variable};
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 use std::ffi::{c_char, c_int};
 use std::ptr;
 
+#[derive(Clone, Copy)]
 #[repr(C)]
 pub(super) struct SourceInfo {
     variable: *const c_char,
@@ -23,13 +24,36 @@ pub(super) struct SourceInfo {
 
 type Text = *const c_char;
 
+const RECENT_SLOTS: usize = 128;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Question {
+    location: usize,
+    label: usize,
+}
+
+impl Question {
+    #[inline(always)]
+    fn of(audience: &Audience) -> Self {
+        Self { location: audience.request.site.location.address(), label: audience.subject().label.word() }
+    }
+
+    /// Both are addresses of things that lie side by side, and take more than 16 bytes each.
+    #[inline(always)]
+    fn slot(self) -> usize {
+        self.location.wrapping_add(self.label) / 16 % RECENT_SLOTS
+    }
+}
+
 /// What this thread has decoded, since a tool asks at every event and decoding takes longer than most operations.
 #[derive(Default)]
 struct Decoded {
     /// The registry's. A new library may have its strings where an unloaded one had others.
     generation: u64,
-    places: FxHashMap<usize, (Text, Text, u32, u32)>,
-    variables: FxHashMap<usize, (Text, Text)>,
+    /// Each is kept whole, since copying one that was just put together stalls the processor.
+    answers: FxHashMap<Question, SourceInfo>,
+    /// The last answer for each slot, which takes half as long to find. It is empty until the first.
+    recent: Vec<(Question, SourceInfo)>,
     kernels: FxHashMap<Box<str>, Text>,
 }
 
@@ -39,31 +63,57 @@ fn text(text: Option<&str>) -> Text {
     text.map_or(ptr::null(), |text| intern(text).as_ptr())
 }
 
+/// All but the kernel.
+fn decode(location: Location, label: Label) -> SourceInfo {
+    let place = |at: Position| (text(Some(&at.file)), text(Some(&at.function)), at.line, at.column);
+    let (file, function, line, column) = location.position().map_or((ptr::null(), ptr::null(), 0, 0), place);
+    let names = |variable: Variable| (text(Some(&variable.name)), text(variable.declared_at.as_deref()));
+    let (variable, declared_at) = label.variable().map_or((ptr::null(), ptr::null()), names);
+    SourceInfo { variable, declared_at, kernel: ptr::null(), file, function, line, column }
+}
+
 impl Decoded {
-    #[inline]
+    /// The answer for anything but a kernel, if it was given lately.
+    #[inline(always)]
+    fn known(&self, audience: &Audience) -> Option<&SourceInfo> {
+        let question = Question::of(audience);
+        let (last, answer) = self.recent.get(question.slot())?;
+        (*last == question && self.generation == registry::generation() && audience.subject().kernel.is_none())
+            .then_some(answer)
+    }
+
     fn describe(&mut self, audience: &Audience) -> SourceInfo {
         if self.generation != registry::generation() {
             *self = Self { generation: registry::generation(), ..Self::default() };
         }
-        let (location, Subject { label, kernel }) = (audience.request.site.location, audience.subject());
-        let (file, function, line, column) = *self.places.entry(location.address()).or_insert_with(|| {
-            let place = |at: Position| (text(Some(&at.file)), text(Some(&at.function)), at.line, at.column);
-            location.position().map_or((ptr::null(), ptr::null(), 0, 0), place)
-        });
-        let (variable, declared_at) = *self.variables.entry(label.word()).or_insert_with(|| {
-            let names = |variable: Variable| (text(Some(&variable.name)), text(variable.declared_at.as_deref()));
-            label.variable().map_or((ptr::null(), ptr::null()), names)
-        });
-        let kernel = kernel.map_or(ptr::null(), |name| match self.kernels.get(name) {
+        let (location, subject) = (audience.request.site.location, audience.subject());
+        let kernel = subject.kernel.map_or(ptr::null(), |name| match self.kernels.get(name) {
             Some(&known) => known,
             None => *self.kernels.entry(name.into()).or_insert(text(Some(name))),
         });
-        SourceInfo { variable, declared_at, kernel, file, function, line, column }
+        let question = Question::of(audience);
+        let answer = *self.answers.entry(question).or_insert_with(|| decode(location, subject.label));
+        self.recent.resize(RECENT_SLOTS, (question, answer));
+        self.recent[question.slot()] = (question, answer);
+        SourceInfo { kernel, ..answer }
     }
 }
 
 /// `size` is that of the tool's structure, so that either side can be the newer one.
 pub(super) unsafe extern "C" fn get(out: *mut SourceInfo, size: usize) -> c_int {
+    let repeat = |audience: &Audience| {
+        // SAFETY: the tool vouches for `size` bytes at `out`, and that is the whole structure.
+        DECODED.try_with(|decoded| decoded.borrow().known(audience).map(|known| unsafe { out.write(*known) })).ok()?
+    };
+    if size == size_of::<SourceInfo>() && !out.is_null() && Audience::with_current(repeat).flatten().is_some() {
+        return 1;
+    }
+    // SAFETY: the tool vouches for `size` bytes at `out`.
+    unsafe { get_anew(out, size) }
+}
+
+#[inline(never)]
+unsafe fn get_anew(out: *mut SourceInfo, size: usize) -> c_int {
     let describe = |audience: &Audience| {
         let remembered = DECODED.try_with(|decoded| decoded.borrow_mut().describe(audience));
         remembered.unwrap_or_else(|_| Decoded::default().describe(audience))
@@ -71,10 +121,6 @@ pub(super) unsafe extern "C" fn get(out: *mut SourceInfo, size: usize) -> c_int 
     let Some(info) = Audience::with_current(describe).filter(|_| !out.is_null()) else { return 0 };
     // SAFETY: the tool vouches for `size` bytes at `out`.
     unsafe {
-        if size == size_of::<SourceInfo>() {
-            out.write(info);
-            return 1;
-        }
         out.cast::<u8>().write_bytes(0, size);
         ptr::copy_nonoverlapping((&raw const info).cast::<u8>(), out.cast(), size.min(size_of::<SourceInfo>()));
     }

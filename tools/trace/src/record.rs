@@ -46,6 +46,18 @@ impl Fields<'_> {
         });
     }
 
+    /// For a value that takes now one byte and now two, where a branch would often be mispredicted.
+    #[inline(always)]
+    fn put_unsteady(&mut self, value: u64) {
+        if value >= 1 << 14 {
+            return self.put(value);
+        }
+        let is_long = u8::from(value >= 0x80);
+        self.room[usize::from(self.len)] = value as u8 | is_long << 7;
+        self.room[usize::from(self.len.wrapping_add(1))] = (value >> 7) as u8;
+        self.len = self.len.wrapping_add(1 + is_long);
+    }
+
     #[inline(always)]
     fn put_signed(&mut self, value: impl Into<i64>) {
         self.put(zigzag(value.into()));
@@ -62,7 +74,7 @@ impl Coder {
     #[inline(always)]
     pub(crate) fn encode(&mut self, record: &Record, ticks: u64, room: &mut Room) -> usize {
         let mut fields = Fields { room, len: 2 };
-        fields.put(ticks - std::mem::replace(&mut self.ticks, ticks));
+        fields.put_unsteady(ticks - std::mem::replace(&mut self.ticks, ticks));
         let kind = match record {
             Record::Event(event) => {
                 self.encode_event(event, &mut fields);
@@ -87,6 +99,10 @@ impl Coder {
     #[inline(always)]
     fn encode_event(&mut self, event: &Event, fields: &mut Fields<'_>) {
         fields.put(event.activity as u64 * LANGUAGES + event.language as u64);
+        // The usual end has nothing but zeros left.
+        if event.phase == Phase::End && (event.device, event.id, event.address) == (0, self.id, 0) {
+            return;
+        }
         fields.put_signed(event.device);
         fields.put_following(event.id, &mut self.id);
         match event.phase {
