@@ -80,7 +80,7 @@ fn libdir_survives_a_crowd_damage_and_a_folder_that_others_can_change() {
         run(command.arg("libdir").env("XDG_CACHE_HOME", cache.path()).env("TMPDIR", temporary.path()))
     };
     let folders: Vec<_> = std::thread::scope(|scope| {
-        let crowd: Vec<_> = (0..32).map(|_| scope.spawn(|| libdir().success().stdout)).collect();
+        let crowd: Vec<_> = (0..64).map(|_| scope.spawn(|| libdir().success().stdout)).collect();
         crowd.into_iter().map(|thread| thread.join().unwrap()).collect()
     });
     assert!(folders.iter().all(|folder| *folder == folders[0] && Path::new(folder).starts_with(&cache)));

@@ -10,6 +10,14 @@ pub(crate) const OFFLOAD: &str = env!("CARGO_BIN_EXE_offload");
 pub(crate) const LLVM_LIBRARIES: &str = "/usr/lib/llvm-22/lib";
 const TEMPORARY: &str = env!("CARGO_TARGET_TMPDIR");
 
+/// Fair, since tests have threads that spin.
+pub(crate) const VALGRIND: [&str; 4] = ["valgrind", "--quiet", "--error-exitcode=99", "--fair-sched=yes"];
+
+/// Whether programs that run on this runtime are all to do so under valgrind.
+fn wants_valgrind() -> bool {
+    std::env::var_os("OFFLOAD_TEST_VALGRIND").is_some()
+}
+
 /// Makes `command` look for libraries in `folder`. `OFFLOAD_TEST_LIBOMP` can name a folder to come before it, with
 /// another `libomp.so.5`.
 fn search<'a>(command: &'a mut Command, folder: Option<&Path>) -> &'a mut Command {
@@ -62,7 +70,13 @@ impl Clang {
     pub(crate) fn plain(self, file: &Path) -> Command {
         let driver = if file.extension() == Some("cpp".as_ref()) { "clang++" } else { "clang" };
         let mut command = Command::new(format!("{driver}-{}", if self == Self::V19 { 19 } else { 22 }));
-        command.arg(file).args(["-g", "-O1", "-I"]).arg(source("")).arg("-I").arg(repository("libomptarget/include"));
+        // Debian's valgrind cannot read clang's DWARF 5.
+        command
+            .arg(file)
+            .args(["-gdwarf-4", "-O1", "-I"])
+            .arg(source(""))
+            .arg("-I")
+            .arg(repository("libomptarget/include"));
         // Debian can install only one version's `omp.h`.
         command.arg("-idirafter").arg(format!("{LLVM_LIBRARIES}/clang/22/include"));
         command
@@ -156,7 +170,8 @@ impl Binary {
 
     pub(crate) fn with_tools(&self, tools: &[&Self]) -> Command {
         let mut command = offload();
-        command.arg("run").args(tools.iter().flat_map(|tool| ["--tool", tool.name()])).arg("--").arg(&self.path);
+        command.arg("run").args(tools.iter().flat_map(|tool| ["--tool", tool.name()])).arg("--");
+        command.args(VALGRIND.iter().filter(|_| wants_valgrind())).arg(&self.path);
         command.env("OMP_TARGET_OFFLOAD", "mandatory");
         command
     }

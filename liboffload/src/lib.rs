@@ -42,12 +42,16 @@ mod device;
 mod error;
 mod event;
 pub mod fork;
+#[cfg(test)]
+mod fuzz;
 mod image;
 mod label;
 mod lease;
 mod listener;
 pub mod mapping;
 mod memory;
+#[cfg(all(test, shuttle))]
+mod model;
 mod platform;
 mod queue;
 mod relay;

@@ -21,3 +21,16 @@ pub fn bytes(text: &str) -> Option<u64> {
     };
     digits.parse::<u64>().ok()?.checked_mul(1 << (10 * power))
 }
+
+#[cfg(test)]
+mod fuzz {
+    proptest::proptest! {
+        #[test]
+        fn a_size_is_its_number_times_its_unit(number in "[0-9]{0,21}", unit in " ?[kmgtxé]?i?b?") {
+            let power = ["", "k", "m", "g", "t"].iter().rposition(|prefix| unit.trim().starts_with(prefix)).unwrap();
+            if let Some(bytes) = super::bytes(&format!("{number}{unit}")) {
+                assert_eq!(u128::from(bytes), number.parse::<u128>().unwrap() << (10 * power));
+            }
+        }
+    }
+}

@@ -100,3 +100,24 @@ fn unwrap_images(mut section: &[u8]) -> Vec<&[u8]> {
     }
     images
 }
+
+#[cfg(test)]
+mod fuzz {
+    use proptest::prelude::*;
+
+    fn piece() -> impl Strategy<Value = Vec<u8>> {
+        let header = prop_oneof![0..80u64, any::<u64>()]
+            .prop_map(|size| [&[0x10, 0xff, 0x10, 0xad, 1, 0, 0, 0], &size.to_le_bytes()[..]].concat());
+        prop_oneof![header, Just(b"\x7fELF".to_vec()), prop::collection::vec(any::<u8>(), 0..20)]
+    }
+
+    proptest! {
+        #[test]
+        fn images_are_disjoint_and_start_as_elf_does(pieces in prop::collection::vec(piece(), 0..12)) {
+            let section = pieces.concat();
+            let images = super::unwrap_images(&section);
+            assert!(images.iter().all(|image| image.starts_with(b"\x7fELF")));
+            assert!(images.windows(2).all(|pair| pair[0].as_ptr_range().end <= pair[1].as_ptr()));
+        }
+    }
+}

@@ -102,3 +102,15 @@ fn fields(text: &str) -> Option<(&str, &str, u32, u32)> {
     let (second, first) = (from_end.next()?, from_end.next()?);
     (line != 0).then_some((first, second, line, column))
 }
+
+#[cfg(test)]
+mod fuzz {
+    proptest::proptest! {
+        #[test]
+        fn fields_are_the_whole_of_their_text(text in ";?([a/é]{0,2};){0,4}([0-9]{0,11};){0,2};?") {
+            if let Some((first, second, line, _)) = super::fields(&text) {
+                assert!(text.starts_with(&format!(";{first};{second};")) && !second.contains(';') && line > 0);
+            }
+        }
+    }
+}

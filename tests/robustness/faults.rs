@@ -1,8 +1,8 @@
-//! Running out of device memory, at each allocation in turn.
+//! Running out of device memory, at each allocation in turn, and faults in the use of memory.
 
 use super::with_both;
 use crate::recorded::Recording;
-use crate::support::{Binary, place, run};
+use crate::support::{Binary, VALGRIND, offload, place, run};
 use std::collections::BTreeSet;
 
 /// Gives the size of each allocation that was the one to fail. Every run's trace must be consistent.
@@ -38,6 +38,18 @@ fn other_programs_end_well_with_any_amount_of_memory() {
     let programs = ["openmp/structs.c", "openmp/mappers.c", "openmp/objects.cpp"].map(Binary::program);
     for program in programs.iter().chain([&Binary::for_libgomp("openacc/attach.cpp", &[])]) {
         assert!(!starve(program, (1..700).step_by(step)).is_empty());
+    }
+}
+
+/// With no pool, each device allocation is a block of the heap, whose bounds and life valgrind knows.
+#[test]
+fn programs_are_clean_under_valgrind() {
+    let programs =
+        [with_both("hungry.c", &[]), Binary::program("openmp/mappers.c"), Binary::for_libgomp("openacc/async.c", &[])];
+    for program in programs {
+        let mut command = offload();
+        command.args(["run", "--"]).args(VALGRIND).arg(&program.path).env("LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD", "0");
+        run(&mut command).passed();
     }
 }
 

@@ -157,3 +157,20 @@ impl LaunchOptions {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod fuzz {
+    use super::*;
+    use proptest::prelude::*;
+
+    proptest! {
+        #[test]
+        fn launch_options_take_no_more_than_they_are_given(
+            words in prop::collection::vec(prop_oneof![(0..5i32, any::<u16>()).prop_map(|(code, operand)| code << 28 | i32::from(operand)), (1..4i32, 0..8i32).prop_map(|(code, operand)| code << 28 | operand), any::<i32>()], 0..10),
+        ) {
+            let mut options = LaunchOptions::new();
+            _ = options.read(words.iter().copied());
+            assert!(options.waits.0.len() <= words.len() && options.geometry.groups[0] <= i32::MAX as u32);
+        }
+    }
+}

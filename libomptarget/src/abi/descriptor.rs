@@ -155,3 +155,31 @@ impl LongEntry {
         })
     }
 }
+
+#[cfg(test)]
+mod fuzz {
+    use super::*;
+    use proptest::prelude::*;
+
+    /// Either form of entry, with anything at all in the fields that are not pointers to follow.
+    fn entry() -> impl Strategy<Value = Vec<u64>> {
+        let (small, name) =
+            (|| prop_oneof![0..3u64, 0..64u64, any::<u64>()], c"name".as_ptr().expose_provenance() as u64);
+        (any::<bool>(), small(), small(), small(), 1..u64::MAX).prop_map(
+            move |(is_short, version, flags, size, address)| match is_short {
+                true => vec![address, name, size, flags],
+                false => vec![0, version & 0xffff | 1 << 16 | flags << 32, address, name, size, flags, 0],
+            },
+        )
+    }
+
+    proptest! {
+        #[test]
+        fn a_table_gives_at_most_its_own_entries(entries in prop::collection::vec(entry(), 0..6), cut in 0..30usize) {
+            let bytes: Vec<u8> = entries.concat().into_iter().flat_map(u64::to_ne_bytes).collect();
+            // SAFETY: every name is a C string.
+            let read = unsafe { read_entries(&bytes[..bytes.len().saturating_sub(cut)]) };
+            assert!(read.map_or(0, |read| read.len()) <= entries.len());
+        }
+    }
+}

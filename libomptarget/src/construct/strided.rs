@@ -14,6 +14,9 @@ use liboffload::Label;
 /// Far more than programs use; it only bounds the search for the last one.
 const MAX_DIMENSIONS: usize = 64;
 
+/// It bounds the search for a step that the sizes would allow.
+const MAX_LIKELY_STEP: usize = 1024;
+
 /// The start and size of each contiguous piece of the section at `index`.
 pub(super) fn runs(call: &Call, clauses: &Clauses<'_>, index: usize) -> Result<impl Iterator<Item = (usize, usize)>> {
     let clause = clauses.get(index);
@@ -69,12 +72,12 @@ fn first_offset(dimensions: &[Dimension], element: usize, label: Label, warn: im
     // `row` is the least that a row of the dimension at hand can be.
     let (mut offset, mut row) = (0usize, element);
     for (depth, dimension) in dimensions.iter().rev().enumerate() {
-        let could_step = |step| dimension.stride % (step * element) == 0;
+        let could_step = |step| dimension.stride.is_multiple_of(step * element);
         let unit = match subscripts.get(depth).and_then(|subscript| literal_step(subscript)) {
             _ if depth == 0 => element,
             Some(step) => dimension.stride / step,
             None => {
-                if dimension.offset != 0 && (2..=dimension.stride / row).any(could_step) {
+                if dimension.offset != 0 && (2..=MAX_LIKELY_STEP.min(dimension.stride / row)).any(could_step) {
                     warn(Error::AmbiguousStride(label));
                 }
                 dimension.stride
@@ -110,5 +113,41 @@ fn literal_step(subscript: &str) -> Option<usize> {
         [_] | [_, _] | [_, _, ""] => Some(1),
         [_, _, step] if !subscript.contains(['?', '[']) => step.trim().parse().ok().filter(|&step| step > 0),
         _ => None,
+    }
+}
+
+#[cfg(test)]
+mod fuzz {
+    use super::*;
+    use proptest::prelude::*;
+
+    fn number() -> impl Strategy<Value = usize> {
+        prop_oneof![0..9usize, 0..1usize << 40, any::<usize>(), Just(usize::MAX)]
+    }
+
+    #[test]
+    fn a_huge_prime_stride_is_no_long_search() {
+        let [outer, inner] =
+            [(1, (1 << 61) - 1), (0, 1)].map(|(offset, stride)| Dimension { offset, count: 1, stride });
+        assert_eq!(first_offset(&[outer, inner], 1, Label::NONE, drop), Some(outer.stride));
+    }
+
+    proptest! {
+        #[test]
+        fn subscripts_are_the_end_of_their_name(name in "[a0-9:?é \\[\\]]{0,16}") {
+            let subscripts = last_subscripts(&name);
+            assert!(name.ends_with(&subscripts.iter().rev().map(|text| format!("[{text}]")).collect::<String>()));
+            assert!(subscripts.into_iter().all(|text| literal_step(text) != Some(0)));
+        }
+
+        #[test]
+        fn any_dimensions_give_an_offset_or_none_at_once(
+            dimensions in prop::collection::vec((number(), number(), number()), 1..5),
+            element in number().prop_filter("an element has a size", |&size| size > 0),
+        ) {
+            let dimensions: Vec<_> = dimensions.into_iter().map(|(offset, count, stride)| Dimension { offset, count, stride }).collect();
+            let offset = first_offset(&dimensions, element, Label::NONE, drop);
+            assert!(offset.is_none_or(|offset| offset as u128 >= dimensions.last().unwrap().offset as u128 * element as u128));
+        }
     }
 }

@@ -10,6 +10,8 @@ mod buffer;
 mod device_interface;
 mod host;
 mod member;
+#[cfg(all(test, shuttle))]
+mod model;
 mod record;
 mod source_info;
 mod startup;

@@ -159,3 +159,25 @@ pub(crate) unsafe fn fill(
         unsafe { schedule((site, name), mode, after, work) }
     });
 }
+
+#[cfg(test)]
+mod fuzz {
+    use super::*;
+    use proptest::prelude::*;
+
+    fn numbers() -> impl Strategy<Value = Vec<usize>> {
+        prop::collection::vec(prop_oneof![4 => 0..5usize, 1 => any::<usize>(), 1 => Just(1 << 62)], 2)
+    }
+
+    proptest! {
+        #[test]
+        fn a_rectangle_is_refused_or_has_runs_of_whole_elements(element in 1..9usize, [volume, offsets, extents] in [numbers(), numbers(), numbers()]) {
+            let side = || Side { offsets: &offsets, extents: &extents };
+            if let Ok(Rectangle(runs)) = Rectangle::new(element, &volume, side(), side()) {
+                // No range is as long as the maximum, so a run that overflows is refused later.
+                assert!(runs.run_bytes().is_multiple_of(element) || runs.run_bytes() == usize::MAX);
+                assert!(runs.take(20).all(|[to, from]| to == from));
+            }
+        }
+    }
+}

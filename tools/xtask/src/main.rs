@@ -6,6 +6,7 @@ mod fuzz;
 mod gpu;
 mod lint;
 mod packages;
+mod soak;
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
@@ -29,6 +30,8 @@ enum Task {
     Bench(bench::Options),
     /// Feed made-up traces to the reader and to all that uses it
     Fuzz(fuzz::Options),
+    /// Run the long forms of the tests of threads, faults and lifetimes, which take about half an hour
+    Soak,
     #[command(flatten)]
     Gpu(gpu::Task),
 }
@@ -38,22 +41,30 @@ fn main() -> Result<()> {
     match Task::parse() {
         Task::Demo => demo(),
         Task::Test { arguments } => {
-            packages::install(&[
-                packages::CLANG_22,
-                packages::CLANG_19,
-                packages::GCC,
-                packages::HOSTS,
-                packages::TRACE_PEERS,
-            ])?;
-            gpu::before_tests()?;
+            prepare_tests()?;
             run(cargo().args(["test", "--workspace", "--no-fail-fast"]).args(&arguments))?;
+            if arguments.is_empty() {
+                soak::check_models(soak::Length::Quick)?;
+            }
             gpu::after_tests(&arguments)
         }
+        Task::Soak => soak::run(),
         Task::Lint => lint::run(),
         Task::Bench(options) => bench::run(&options),
         Task::Fuzz(options) => fuzz::run(&options),
         Task::Gpu(task) => task.run(),
     }
+}
+
+fn prepare_tests() -> Result<()> {
+    packages::install(&[
+        packages::CLANG_22,
+        packages::CLANG_19,
+        packages::GCC,
+        packages::HOSTS,
+        packages::TRACE_PEERS,
+    ])?;
+    gpu::before_tests()
 }
 
 fn demo() -> Result<()> {

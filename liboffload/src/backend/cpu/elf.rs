@@ -59,3 +59,16 @@ fn bound_to(symbol: &Sym64<LE>, function: usize) -> Sym64<LE> {
     let (st_shndx, st_value) = (U16::new(LE, elf::SHN_ABS), U64::new(LE, function as u64));
     Sym64 { st_other: elf::STV_HIDDEN, st_shndx, st_value, ..*symbol }
 }
+
+#[cfg(test)]
+mod fuzz {
+    proptest::proptest! {
+        #[test]
+        fn edits_lie_inside_any_image_that_is_accepted(image in crate::fuzz::damaged_elf()) {
+            let imports = [crate::Import { name: "__cxa_finalize", function: 1 }];
+            for (position, symbol) in super::read(&image, &imports).map_or(Vec::new(), |symbols| symbols.edits) {
+                assert!(position as usize + size_of_val(&symbol) <= image.len());
+            }
+        }
+    }
+}

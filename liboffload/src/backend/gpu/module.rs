@@ -143,3 +143,16 @@ impl Drop for GpuModule {
         _ = self.context.call(|api| unsafe { api.unload_module(self.handle) });
     }
 }
+
+#[cfg(test)]
+mod fuzz {
+    proptest::proptest! {
+        #[test]
+        fn an_accepted_image_holds_its_section_table(image in crate::fuzz::damaged_elf()) {
+            if super::check_whole(&image).is_ok() {
+                let (start, count) = (usize::from_le_bytes(image[40..48].try_into().unwrap()), u16::from_le_bytes([image[60], image[61]]));
+                assert!(start == 0 || start + 64 * usize::from(count) <= image.len());
+            }
+        }
+    }
+}

@@ -119,3 +119,26 @@ mod tests {
         assert_eq!(["gfx1030:xnack+", "gfx1031", "gfx11-generic"].map(fit), [None; 3]);
     }
 }
+
+#[cfg(test)]
+mod fuzz {
+    use super::*;
+
+    proptest::proptest! {
+        #[test]
+        fn any_target_that_is_read_fits_itself(
+            machine in proptest::sample::select(&[elf::EM_CUDA, elf::EM_AMDGPU, 0][..]),
+            len in 0..50usize,
+            tag: [u8; 2],
+            text in "(\\.version 1\n)?(\\.target[ \t]?sm_|amdgcn-amd-amdhsa--)?(gfx)?[0-9a-c:+?é-]{0,12}",
+        ) {
+            let mut image = [&b"\x7fELF\x02\x01"[..], &[0; 12], &machine.to_le_bytes(), &vec![tag[0]; len], &tag].concat();
+            image.truncate(if machine == 0 { 0 } else { image.len() });
+            image.extend(text.as_bytes());
+            if let Some(target) = Target::of(&image) {
+                _ = target.fit(&text);
+                assert!(matches!(target, Target::Amd(_)) || target.fit(&target.to_string()).is_some());
+            }
+        }
+    }
+}
