@@ -45,7 +45,7 @@ fn other_programs_end_well_with_any_amount_of_memory() {
 #[test]
 fn programs_are_clean_under_valgrind() {
     let programs =
-        [with_both("hungry.c", &[]), Binary::program("openmp/mappers.c"), Binary::for_libgomp("openacc/async.c", &[])];
+        [with_both("hungry.c", &[]), Binary::program("openmp/mappers.c"), Binary::for_libgomp("openacc/data.c", &[])];
     for program in programs {
         let mut command = offload();
         command.args(["run", "--"]).args(VALGRIND).arg(&program.path).env("LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD", "0");
