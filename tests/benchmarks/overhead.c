@@ -1,5 +1,5 @@
-/* Workloads that show what a runtime costs. Prints the runtime's path, and then nanoseconds for each operation.
- * Every workload checks its result, and warms up before it is timed. */
+/* Workloads that show what a runtime costs. Prints the runtime's path, and then nanoseconds for each operation, or
+ * bytes. Every workload checks its result, and warms up before it is timed. */
 #include "measure.h"
 #include <omp-tools.h>
 
@@ -108,6 +108,36 @@ static void chain(long count) {
   require(total == count, "the total");
 }
 
+/* The most that has been resident. */
+static double peak_bytes(void) {
+  char line[200];
+  double kibibytes = 0;
+  FILE *status = fopen("/proc/self/status", "r");
+  require(status != NULL, "the process's status");
+  while (fgets(line, sizeof line, status))
+    if (strncmp(line, "VmHWM:", 6) == 0) kibibytes = strtod(line + 6, NULL);
+  fclose(status);
+  return 1024 * kibibytes;
+}
+
+/* What the runtime keeps for each mapped object, beyond the device's copy. The host's pages are never touched. */
+static double bytes_for_each_object(void) {
+  long (*objects)[4] = calloc(size, sizeof *objects);
+  double before = peak_bytes();
+  for (long i = 0; i < size; i++) {
+#pragma omp target enter data map(to : objects[i * 7919 % size])
+  }
+  return (peak_bytes() - before) / (double)size - sizeof *objects;
+}
+
+static double growth(void) {
+  tofrom(1000);
+  peak_bytes();
+  double before = peak_bytes();
+  tofrom(size);
+  return peak_bytes() - before;
+}
+
 static int wants_tool, has_tool;
 static void ignore(void) {}
 static void finalize(ompt_data_t *data) {}
@@ -140,8 +170,11 @@ static double measure(const char *name) {
   if (strcmp(name, "large") == 0) return repeat(large, 4);
   if (strcmp(name, "copies") == 0) return repeat(bare_copies, 4);
   if (strcmp(name, "chain") == 0) return repeat(chain, 1024);
-  require(strcmp(name, "once") == 0, "the workload's name");
+  if (strcmp(name, "memory-growth") == 0) return growth();
   tofrom(1);
+  if (strcmp(name, "memory-peak") == 0) return peak_bytes();
+  if (strcmp(name, "memory-object") == 0) return bytes_for_each_object();
+  require(strcmp(name, "once") == 0, "the workload's name");
   return 0;
 }
 

@@ -60,6 +60,11 @@ fn prepare_in(root: &Path) -> Result<PathBuf> {
     // Whoever else could write here, or put a link in its place, could run code in this user's programs.
     let metadata = fs::symlink_metadata(root)?;
     ensure!(metadata.uid() == user() && fs::metadata(root)?.mode() & 0o022 == 0, "others can change it");
+    if let Some(open) =
+        root.canonicalize()?.ancestors().chain(root.ancestors()).find(|folder| lets_others_rename(folder))
+    {
+        bail!("others can replace what is in {}", open.display());
+    }
     ensure!(!forbids_execution(root)?, "its file system is mounted noexec");
 
     let folder = root.join(concat!(env!("CARGO_PKG_VERSION"), "-", env!("OFFLOAD_CONTENT_HASH")));
@@ -98,6 +103,18 @@ fn unpack(folder: &Path) -> Result<()> {
         fs::rename(&draft, folder.join(name))?;
     }
     Ok(())
+}
+
+fn lets_others_rename(folder: &Path) -> bool {
+    const STICKY: u32 = 0o1000;
+    /// In a container, it owns all that belongs to the machine's root.
+    const NOBODY: u32 = 65534;
+    // SAFETY: `getegid` has no preconditions.
+    let own_group = unsafe { libc::getegid() };
+    fs::metadata(folder).is_ok_and(|folder| {
+        let writers = if folder.gid() == own_group { 0o002 } else { 0o022 };
+        ![0, NOBODY, user()].contains(&folder.uid()) || folder.mode() & writers != 0 && folder.mode() & STICKY == 0
+    })
 }
 
 fn user() -> u32 {

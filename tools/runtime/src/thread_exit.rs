@@ -17,9 +17,9 @@ struct Due {
 
 thread_local!(static NEWEST: Cell<*mut Due> = const { Cell::new(std::ptr::null_mut()) });
 
-// Hidden, so that only this library's calls come here.
+// Hidden, so that only this library's calls come here, and weak as the standard library declares it.
 std::arch::global_asm!(
-    ".globl __cxa_thread_atexit_impl",
+    ".weak __cxa_thread_atexit_impl",
     ".hidden __cxa_thread_atexit_impl",
     ".type __cxa_thread_atexit_impl, @function",
     "__cxa_thread_atexit_impl: jmp {register}",

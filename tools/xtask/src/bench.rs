@@ -18,10 +18,10 @@ pub(crate) struct Options {
     rounds: u32,
 }
 
-/// A title, and the program's arguments. The program prints nanoseconds for each operation.
+/// A title, and the program's arguments. The program prints nanoseconds for each operation, or bytes.
 type Workload = (&'static str, &'static str);
 
-const COMPARED: [Workload; 11] = [
+const COMPARED: [Workload; 13] = [
     ("Empty region", "empty"),
     ("8 arrays of 512 bytes, tofrom", "tofrom"),
     ("8 arrays, already present", "resident 1"),
@@ -33,10 +33,16 @@ const COMPARED: [Workload; 11] = [
     ("Chain of nowait regions", "chain"),
     ("8 arrays, tofrom, with an empty tool", "tofrom tool"),
     ("Whole process with one region", "once"),
+    ("The same, most memory resident", "memory-peak"),
+    ("Memory for each of 10^6 objects", "memory-object 1000000"),
 ];
-/// LLVM's runtime would take hours over the first, and has no part in the second.
-const OURS_ALONE: [Workload; 2] =
-    [("Mapper over 10^6 structs, each", "mapper 1000000"), ("Two bare copies of 128 MiB", "copies")];
+/// LLVM's runtime would take minutes or hours over these, or has no part in them.
+const OURS_ALONE: [Workload; 4] = [
+    ("Mapper over 10^5 structs, each", "mapper 100000"),
+    ("Mapper over 10^6 structs, each", "mapper 1000000"),
+    ("Two bare copies of 128 MiB", "copies"),
+    ("Memory gained in 10^7 constructs", "memory-growth 10000000"),
+];
 const OPENACC: [Workload; 2] =
     [("OpenACC: 8 arrays, already present", "resident"), ("OpenACC: chain of async regions", "chain")];
 
@@ -64,7 +70,10 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     ] {
         for (title, arguments) in workloads.iter().filter(|(_, arguments)| arguments.contains(&options.filter)) {
             let mut samples = vec![Vec::new(); runtimes.len()];
-            for _ in 0..options.rounds {
+            let is_memory = arguments.starts_with("memory");
+            let (rounds, amount) =
+                if is_memory { (1, size as fn(f64) -> String) } else { (options.rounds, duration as _) };
+            for _ in 0..rounds {
                 for (libraries, samples) in runtimes.iter().zip(&mut samples) {
                     samples.push(
                         measure(program, arguments, libraries).with_context(|| format!("{title}, with {libraries}"))?,
@@ -72,8 +81,8 @@ pub(crate) fn run(options: &Options) -> Result<()> {
                 }
             }
             let [llvm, offload, ratio] = match samples.into_iter().map(median).collect::<Vec<_>>()[..] {
-                [llvm, offload] => [duration(llvm), duration(offload), format!("{:.1}x", llvm / offload)],
-                ref alone => [String::new(), duration(alone[0]), String::new()],
+                [llvm, offload] => [amount(llvm), amount(offload), format!("{:.1}x", llvm / offload)],
+                ref alone => [String::new(), amount(alone[0]), String::new()],
             };
             println!("| {title:<36} | {llvm:>10} | {offload:>10} | {ratio:>7} |");
         }
@@ -123,4 +132,8 @@ fn duration(nanoseconds: f64) -> String {
         ..1e6 => format!("{:.2} µs", nanoseconds / 1e3),
         _ => format!("{:.1} ms", nanoseconds / 1e6),
     }
+}
+
+fn size(bytes: f64) -> String {
+    if bytes < 1e6 { format!("{bytes:.0} B") } else { format!("{:.1} MiB", bytes / f64::from(1 << 20)) }
 }
