@@ -1,5 +1,6 @@
 //! End-to-end tests: real programs, built by clang as for LLVM's runtime, and run through the `offload` command.
 
+mod checking;
 mod command;
 mod consistency;
 mod footprint;

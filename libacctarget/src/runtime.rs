@@ -89,7 +89,9 @@ impl Runtime {
     }
 
     fn new() -> liboffload::Result<Self> {
-        let kinds = settings::device_kinds()?;
+        // gcc's kernels are functions of the program, which cannot move to a helper.
+        let in_process = |kind| if kind == DeviceKind::Isolated { DeviceKind::Cpu } else { kind };
+        let kinds = settings::device_kinds()?.map(|kinds| Vec::from_iter(kinds.into_iter().map(in_process)));
         let cpus = Platform::global()?
             .devices()
             .iter()

@@ -53,11 +53,13 @@ pub enum DeviceKind {
     Cuda,
     /// An AMD GPU.
     Hip,
+    /// Like `Cpu`, but kernels run in a helper process, and fault on a host address as a GPU's do.
+    Isolated,
 }
 
 impl DeviceKind {
     /// Every kind.
-    pub const ALL: &[Self] = &[Self::Cpu, Self::Cuda, Self::Hip];
+    pub const ALL: &[Self] = &[Self::Cpu, Self::Cuda, Self::Hip, Self::Isolated];
 
     /// The name that settings and messages use.
     pub const fn name(self) -> &'static str {
@@ -65,6 +67,7 @@ impl DeviceKind {
             Self::Cpu => "cpu",
             Self::Cuda => "cuda",
             Self::Hip => "hip",
+            Self::Isolated => "isolated",
         }
     }
 

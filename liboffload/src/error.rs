@@ -105,6 +105,21 @@ pub enum Error {
     )]
     KernelFault { device: DeviceId, cause: Box<DriverError> },
 
+    #[error(
+        "cannot start the helper process {} for device {device}: {reason}; `offload libdir` prints the folder that has it",
+        path.display()
+    )]
+    NoHelper { device: DeviceId, path: Box<std::path::Path>, reason: Box<str> },
+
+    #[error(
+        "a kernel on device {device} used the illegal address {address:#x}, and the device is of no more use to this \
+         process; `offload check` says which variable and clause are behind that"
+    )]
+    IllegalAddress { device: DeviceId, address: usize },
+
+    #[error("the helper process of device {device} has ended, and the device with it: {cause}")]
+    HelperEnded { device: DeviceId, cause: &'static str },
+
     #[error("device {device} cannot be used after fork, since its driver had started; fork first, or exec afterwards")]
     Forked { device: DeviceId },
 

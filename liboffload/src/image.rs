@@ -71,7 +71,9 @@ impl fmt::Display for ImageFormat {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ImageId(pub u64);
 
-/// A host function that a CPU image is to call in place of one that it imports. Other devices ignore it.
+/// A host function that a CPU image is to call in place of one that it imports. A GPU ignores it.
+///
+/// An isolated device calls its helper's copy of the function, which must therefore be in a shared library.
 #[derive(Clone, Copy, Debug)]
 pub struct Import<'a> {
     /// The imported symbol.

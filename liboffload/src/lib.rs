@@ -58,6 +58,13 @@ mod relay;
 pub mod settings;
 mod sync;
 
+/// Watching a kernel on an isolated device, and being that device's helper process.
+pub mod isolated {
+    pub use crate::backend::isolated::{
+        Access, CodePlace, Decoder, Effect, Instruction, Registers, Verdict, Watcher, serve,
+    };
+}
+
 pub use address::{DevicePtr, HostRange, Place};
 pub use buffer::Buffer;
 pub use device::{Device, DeviceId, DeviceInfo, DeviceKind, GpuInfo, Limit, NativeDevice};

@@ -1,7 +1,7 @@
 //! The lists of devices, one for each back end.
 
 use crate::backend::gpu::{self, Vendor};
-use crate::backend::{Driver, cpu};
+use crate::backend::{Driver, cpu, isolated};
 use crate::{Device, DeviceId, DeviceInfo, DeviceKind, Error, Result, settings};
 use std::sync::{Arc, OnceLock};
 
@@ -29,6 +29,7 @@ impl Platform {
     pub fn of(kind: DeviceKind) -> Result<&'static Self> {
         let discover = || match kind {
             DeviceKind::Cpu => Ok(Self::new(cpu::discover(cpu_device_count()?, cpu_memory()?))),
+            DeviceKind::Isolated => Ok(Self::new(isolated::discover(cpu_device_count()?, cpu_memory()?))),
             DeviceKind::Cuda => gpu::discover(Vendor::Nvidia).map(Self::new),
             DeviceKind::Hip => gpu::discover(Vendor::Amd).map(Self::new),
         };

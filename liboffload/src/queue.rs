@@ -158,6 +158,32 @@ impl Queue {
         listener.observe(EventMask::LAUNCH, describe, |receipt| unsafe { self.stream.submit(&command, receipt) })
     }
 
+    /// Runs `kernel` with all device memory closed to it, as only an isolated device can, and waits for it.
+    ///
+    /// `watcher` hears of each access to a closed page, and of any to memory that is not the device's. Only one kernel
+    /// of a device is watched at a time, and no other may run meanwhile.
+    ///
+    /// # Safety
+    /// As for [`Queue::launch`].
+    pub unsafe fn launch_watched(
+        &self,
+        kernel: &Kernel,
+        geometry: Geometry,
+        arguments: &[usize],
+        watcher: &mut crate::isolated::Watcher<'_>,
+        listener: Listener,
+    ) -> Result<()> {
+        self.device.expect_same(kernel.running())?;
+        let describe = |_: Option<&()>| Operation::Launch { device: self.device(), kernel: kernel.name(), geometry };
+        let command =
+            Command::Launch { function: Cow::Borrowed(kernel.function()), geometry, arguments: arguments.into() };
+        listener.observe(EventMask::LAUNCH, describe, |receipt| {
+            // SAFETY: the caller vouches for the kernel and its arguments.
+            let outcome = unsafe { self.stream.watch(&command, receipt, watcher) };
+            outcome.unwrap_or(Err(Error::Unsupported { device: self.device(), what: "watch a kernel's accesses" }))
+        })
+    }
+
     /// Runs host code as a kernel called `name`, as only a CPU device can.
     #[inline]
     pub fn launch_host(

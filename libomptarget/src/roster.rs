@@ -25,6 +25,7 @@ impl Roster {
         let chosen = frontend::settings::device_kinds()?;
         let (images, _holds) = known_images();
         let of_kind = |kind| -> Vec<_> {
+            let kind = if kind == DeviceKind::Isolated { DeviceKind::Cpu } else { kind };
             images.iter().copied().filter(|image| ImageFormat::of(image).device_kind() == Some(kind)).collect()
         };
         let is_for_gpus = GPUS_FIRST.iter().any(|&kind| kind != DeviceKind::Cpu && !of_kind(kind).is_empty());
@@ -37,7 +38,7 @@ impl Roster {
             }
             let platform = match Platform::of(kind) {
                 Ok(platform) => platform,
-                Err(error) if kind == DeviceKind::Cpu => return Err(error),
+                Err(error) if matches!(kind, DeviceKind::Cpu | DeviceKind::Isolated) => return Err(error),
                 Err(error) => {
                     reasons.push(error);
                     continue;

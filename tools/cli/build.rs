@@ -25,6 +25,7 @@ fn main() {
         "libomptarget",
         "tools/analysis/Cargo.toml",
         "tools/analysis/src",
+        "tools/isolated",
         "tools/recorder",
         "tools/runtime",
         "tools/trace/Cargo.toml",
@@ -38,6 +39,7 @@ fn main() {
     let target = variable("TARGET");
     let status = Command::new(variable("CARGO"))
         .args(["build", "--package", "offload-runtime", "--package", "offload-recorder"])
+        .args(["--package", "offload-isolated"])
         .args(["--profile", "runtime", "--target"])
         .arg(&target)
         .arg("--target-dir")
@@ -58,6 +60,7 @@ fn main() {
     let built = nested.join(target).join("runtime");
     embed(&built.join("liboffload_runtime.so"), "liboffload.so");
     embed(&built.join("liboffload_recorder.so"), "liboffload-recorder.so");
+    embed(&built.join("offload-isolated"), "offload-isolated");
     for header in HEADERS {
         embed(&workspace.join(header), header.rsplit('/').next().unwrap_or(header));
     }

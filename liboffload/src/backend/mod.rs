@@ -2,6 +2,7 @@
 
 pub(crate) mod cpu;
 pub(crate) mod gpu;
+pub(crate) mod isolated;
 mod worker;
 
 use crate::listener::Receipt;
@@ -110,6 +111,14 @@ pub(crate) trait Stream: Send + Sync {
     /// # Safety
     /// The addresses in `command` must be valid until then, and a launch must be sound.
     unsafe fn submit(&self, command: &Command<'_>, receipt: Option<Receipt>) -> Result<()>;
+
+    /// Waits for earlier work, and then for the launch. `None` if the device cannot watch a kernel.
+    ///
+    /// # Safety
+    /// As for `submit`.
+    unsafe fn watch(&self, _: &Command<'_>, _: Option<Receipt>, _: &mut isolated::Watcher<'_>) -> Option<Result<()>> {
+        None
+    }
 
     /// Whether it does all work on the submitting thread, so that a step need not be boxed.
     fn works_inline(&self) -> bool {

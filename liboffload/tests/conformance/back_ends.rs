@@ -1,4 +1,4 @@
-//! Runs the rest of the suite on each release of each driver's double, and on the machine's own GPUs.
+//! Runs the rest of the suite on an isolated device, on each release of each driver's double, and on the machine's own GPUs.
 
 use crate::images;
 use crate::support::KIND_SETTING;
@@ -30,6 +30,24 @@ fn on_double(kind: DeviceKind, release: Release, settings: &[(&str, &str)]) {
     suite.env("DOUBLE_TWINS", twin).env("DOUBLE_CUDA", "sm_90,sm_90").env("DOUBLE_HIP", "gfx90a,gfx90a");
     assert_passes(suite.envs(settings.iter().copied()));
 }
+
+#[test]
+fn isolated() {
+    assert_passes(suite(DeviceKind::Isolated).env("OFFLOAD_ISOLATED_HELPER", std::env::current_exe().unwrap()));
+}
+
+/// So that this program can be its own helper.
+#[used]
+#[unsafe(link_section = ".init_array")]
+static SERVE_IF_ASKED: extern "C" fn() = {
+    extern "C" fn serve_if_asked() {
+        if std::env::var_os("OFFLOAD_ISOLATED_MEETING").is_some() {
+            // SAFETY: `main` has not begun.
+            panic!("{}", unsafe { liboffload::isolated::serve(|_, _| None) });
+        }
+    }
+    serve_if_asked
+};
 
 #[test]
 fn cuda_12() {

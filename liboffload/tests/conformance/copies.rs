@@ -89,7 +89,9 @@ fn a_copy_may_overlap_its_source() {
 fn bytes_go_to_and_from_every_other_device() {
     let lease = lease();
     let queue = lease.create_queue().unwrap();
-    let all = DeviceKind::ALL.iter().filter_map(|&kind| Platform::of(kind).ok()).flat_map(Platform::devices);
+    // Only the isolated device's own run of the suite has a helper.
+    let kinds = DeviceKind::ALL.iter().filter(|&&kind| kind != DeviceKind::Isolated || kind == lease.device().kind());
+    let all = kinds.filter_map(|&kind| Platform::of(kind).ok()).flat_map(Platform::devices);
     for other in all.filter(|other| other.id() != lease.device() && other.id().index() < 2) {
         let other_lease = other.lease().unwrap();
         let other_queue = other_lease.create_queue().unwrap();

@@ -1,7 +1,7 @@
 //! Devices, leases, queues, events and memory.
 
-use crate::support::{NOBODY, Recorder, kind, lease, leases, on_both_queues, stall, with_devices};
-use liboffload::{Buffer, Device, DeviceKind, Error, EventMask, Label, MemoryKind, Timing, mapping};
+use crate::support::{NOBODY, Recorder, is_gpu, kind, lease, leases, on_both_queues, stall, with_devices};
+use liboffload::{Buffer, Device, Error, EventMask, Label, MemoryKind, Timing, mapping};
 use std::sync::mpsc::channel;
 
 #[test]
@@ -125,7 +125,7 @@ fn an_event_completes_if_it_is_only_polled() {
 fn memory_that_a_queue_has_yet_to_release_is_there_when_it_is_needed() {
     let lease = lease();
     // A CPU device draws on the host's virtual memory, which does not run out like this.
-    let Some(free) = lease.free_bytes() else { return assert_eq!(kind(), DeviceKind::Cpu) };
+    let Some(free) = lease.free_bytes() else { return assert!(!is_gpu()) };
     let [first, second] = [(); 2].map(|()| lease.create_queue().unwrap());
     let most = free as usize / 100 * 90;
     for queue in [&first, &second, &first] {
@@ -141,7 +141,7 @@ fn memory_that_a_queue_has_yet_to_release_is_there_when_it_is_needed() {
 fn a_gpus_stream_can_be_shared_with_other_code() {
     let lease = lease();
     let queue = lease.create_queue().unwrap();
-    let Some(stream) = queue.native() else { return assert_eq!((kind(), lease.native()), (DeviceKind::Cpu, None)) };
+    let Some(stream) = queue.native() else { return assert_eq!((is_gpu(), lease.native()), (false, None)) };
     // SAFETY: the stream is this device's, and outlives the second queue.
     let adopted = unsafe { lease.adopt_queue(stream) }.unwrap();
     let mut buffer = Buffer::zeroed(&queue, 4, NOBODY).unwrap();

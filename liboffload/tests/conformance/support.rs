@@ -16,6 +16,10 @@ pub(crate) fn kind() -> DeviceKind {
     std::env::var(KIND_SETTING).map_or(DeviceKind::Cpu, named)
 }
 
+pub(crate) fn is_gpu() -> bool {
+    with_device(|device| device.info().gpu.is_some())
+}
+
 /// Lends devices that no other test is using.
 pub(crate) fn with_devices<T>(work: impl FnOnce(&[Device]) -> T) -> T {
     match kind() {

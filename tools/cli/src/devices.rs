@@ -14,7 +14,8 @@ pub(crate) struct Options {
 pub(crate) fn text(options: &Options) -> Result<String> {
     Platform::global()?;
     let (mut devices, mut absent) = (Vec::new(), Vec::new());
-    for &kind in DeviceKind::ALL {
+    // Isolated devices stand in for the CPU devices, and only on request.
+    for &kind in DeviceKind::ALL.iter().filter(|&&kind| kind != DeviceKind::Isolated) {
         match Platform::of(kind).map(Platform::devices) {
             Ok([]) => absent.push((kind, "OFFLOAD_CPU_DEVICES is 0".to_owned())),
             Ok(found) => devices.extend(found),

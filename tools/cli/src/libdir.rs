@@ -5,12 +5,13 @@ use std::ffi::CString;
 use std::fs::{self, DirBuilder, File};
 use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, symlink};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::{env, mem};
 
 pub(crate) const LIBRARY: &str = "liboffload.so";
 pub(crate) const RECORDER: &str = "liboffload-recorder.so";
+const HELPER: &str = "offload-isolated";
 pub(crate) const INCLUDE: &str = "include";
 
 macro_rules! embedded {
@@ -19,9 +20,10 @@ macro_rules! embedded {
     };
 }
 
-const FILES: [(&str, &[u8]); 6] = [
+const FILES: [(&str, &[u8]); 7] = [
     embedded!("", "liboffload.so"),
     embedded!("", "liboffload-recorder.so"),
+    embedded!("", "offload-isolated"),
     embedded!("include/", "accx-completion.h"),
     embedded!("include/", "ompx-source-info.h"),
     embedded!("include/", "openacc.h"),
@@ -87,9 +89,12 @@ fn unpack(folder: &Path) -> Result<()> {
     let staging = tempfile::tempdir_in(folder)?;
     let draft = staging.path().join("draft");
     for (name, bytes) in FILES {
-        let mut file = File::create(&draft)?;
+        let mode = if name == HELPER { 0o755 } else { 0o644 };
+        let mut file = File::options().write(true).create_new(true).mode(mode).open(&draft)?;
         file.write_all(bytes)?;
         file.sync_all()?;
+        // A program that is open for writing cannot be run.
+        drop(file);
         // A whole file stays: a process that has it loaded would take its replacement for a second library.
         if fs::hard_link(&draft, folder.join(name)).is_ok() || fs::read(folder.join(name)).is_ok_and(|old| old == bytes)
         {

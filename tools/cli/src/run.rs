@@ -2,6 +2,7 @@
 
 use crate::{libdir, spread};
 use anyhow::{Context, Error, Result, anyhow, ensure};
+use liboffload::DeviceKind;
 use object::read::elf::ElfFile64;
 use object::{Endianness, Object};
 use std::env;
@@ -18,6 +19,9 @@ pub(crate) struct Options {
     /// The shared library of an OMPT or acc_prof tool; repeat it for several
     #[arg(long = "tool", value_name = "LIB")]
     tools: Vec<PathBuf>,
+    /// The kind of device to run on; `isolated` is a CPU device whose kernels cannot reach host memory
+    #[arg(long, value_name = "KIND", value_parser = kind_names())]
+    device: Option<String>,
     /// Give each MPI rank on a node another default device, in turn
     #[arg(long)]
     spread: bool,
@@ -84,12 +88,17 @@ impl Options {
         if !tools.is_empty() {
             prepend(&mut command, "OFFLOAD_TOOLS", tools);
         }
+        command.envs(self.device.as_ref().map(|kind| ("OFFLOAD_DEVICE_KINDS", kind)));
         command.envs(self.shake.map(|seed| ("OFFLOAD_SHAKE", seed.to_string())));
         if self.spread {
-            spread::choose_device(&mut command)?;
+            spread::choose_device(&mut command, self.device.as_deref())?;
         }
         Ok(command)
     }
+}
+
+fn kind_names() -> clap::builder::PossibleValuesParser {
+    DeviceKind::ALL.iter().map(|kind| kind.name()).into()
 }
 
 pub(crate) fn are_openmp_tools_disabled() -> bool {

@@ -6,14 +6,19 @@ use offload_trace::Rank;
 use std::process::Command;
 
 /// Leaves a process that is not one of several ranks as it is.
-pub(crate) fn choose_device(command: &mut Command) -> Result<()> {
+pub(crate) fn choose_device(command: &mut Command, named: Option<&str>) -> Result<()> {
     let Some(rank) = Rank::from_environment() else { return Ok(()) };
     let on_node = rank.on_node.context(
         "--spread needs the rank within the node, and none of OMPI_COMM_WORLD_LOCAL_RANK, MPI_LOCALRANKID and \
          SLURM_LOCALID is set",
     )?;
     // The first kind that has any devices is the one that a program for it gets first.
-    let kinds = frontend::settings::device_kinds()?.unwrap_or(vec![DeviceKind::Cuda, DeviceKind::Hip, DeviceKind::Cpu]);
+    let named = DeviceKind::ALL.iter().find(|kind| Some(kind.name()) == named).map(|&kind| vec![kind]);
+    let kinds = named.or(frontend::settings::device_kinds()?).unwrap_or(vec![
+        DeviceKind::Cuda,
+        DeviceKind::Hip,
+        DeviceKind::Cpu,
+    ]);
     let mut counts = kinds.into_iter().filter_map(|kind| Some(Platform::of(kind).ok()?.devices().len()));
     let count = counts.find(|&count| count > 0).unwrap_or(0);
     if let Some(device) = (on_node as usize).checked_rem(count) {

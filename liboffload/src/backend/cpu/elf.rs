@@ -1,6 +1,7 @@
 //! Reads a CPU image's symbols, and works out the edits that rebind its imports.
 
-use crate::Import;
+use crate::backend::FunctionInfo;
+use crate::{DevicePtr, Global, Import};
 use object::elf::{self, FileHeader64, Sym64};
 use object::read::elf::{FileHeader, ProgramHeader, Sym};
 use object::{LittleEndian as LE, U16, U64};
@@ -15,15 +16,28 @@ pub(super) struct Definition {
 }
 
 #[derive(Default)]
-pub(super) struct Symbols {
+pub(crate) struct Symbols {
     pub(super) functions: FxHashMap<Box<[u8]>, Definition>,
     pub(super) variables: FxHashMap<Box<[u8]>, Definition>,
     /// Symbol records to write over the image's own, at these file offsets.
     pub(super) edits: Vec<(u64, Sym64<LE>)>,
 }
 
+// `dlsym` would also search the image's dependencies, and could find the host's copy of a symbol.
+impl Symbols {
+    pub(crate) fn function(&self, base: DevicePtr, name: &str) -> Option<FunctionInfo> {
+        let found = self.functions.get(name.as_bytes())?;
+        Some(FunctionInfo { handle: base.offset(found.offset).0, max_threads: u32::MAX })
+    }
+
+    pub(crate) fn global(&self, base: DevicePtr, name: &str) -> Option<Global> {
+        let found = self.variables.get(name.as_bytes())?;
+        Some(Global { address: base.offset(found.offset), bytes: found.bytes })
+    }
+}
+
 /// Fails with the reason if the image is not a whole shared object.
-pub(super) fn read(image: &[u8], imports: &[Import<'_>]) -> Result<Symbols, String> {
+pub(crate) fn read(image: &[u8], imports: &[Import<'_>]) -> Result<Symbols, String> {
     let reason = |error: object::Error| error.to_string();
     let header = FileHeader64::<LE>::parse(image).map_err(reason)?;
     if header.e_type(LE) != elf::ET_DYN {

@@ -5,7 +5,9 @@ mod execute;
 mod module;
 mod stream;
 
-pub(crate) use execute::{call_kernel, copy_bytes};
+pub(super) use elf::{Symbols, read as read_symbols};
+pub(crate) use execute::{call_function, call_kernel, copy_bytes};
+pub(super) use module::SharedObject;
 
 use super::worker::Worker;
 use super::{Backend, Driver, Misfit, Module, Progress, Stream};

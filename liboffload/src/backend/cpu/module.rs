@@ -10,7 +10,7 @@ use std::os::fd::{AsRawFd, FromRawFd};
 use std::os::unix::fs::FileExt;
 use std::ptr::NonNull;
 
-pub(super) struct SharedObject {
+pub(crate) struct SharedObject {
     _library: Library,
     base: DevicePtr,
     symbols: Symbols,
@@ -21,7 +21,7 @@ pub(super) struct SharedObject {
 impl SharedObject {
     /// # Safety
     /// As for [`Lease::load_image`](crate::Lease::load_image).
-    pub(super) unsafe fn load(device: DeviceId, image: &[u8], imports: &[Import<'_>]) -> Result<Self> {
+    pub(crate) unsafe fn load(device: DeviceId, image: &[u8], imports: &[Import<'_>]) -> Result<Self> {
         let symbols = elf::read(image, imports).map_err(|reason| Error::DamagedImage { device, reason })?;
         let (file, path) = anonymous_copy(image, &symbols).and_then(unused_path).map_err(|error| Error::ImageLoad {
             device,
@@ -39,15 +39,12 @@ impl Module for SharedObject {
         self.base
     }
 
-    // `dlsym` would also search the image's dependencies, and could find the host's copy of a symbol.
     fn function(&self, name: &str) -> Result<Option<FunctionInfo>> {
-        let found = self.symbols.functions.get(name.as_bytes());
-        Ok(found.map(|found| FunctionInfo { handle: self.base.offset(found.offset).0, max_threads: u32::MAX }))
+        Ok(self.symbols.function(self.base, name))
     }
 
     fn global(&self, name: &str) -> Result<Option<Global>> {
-        let found = self.symbols.variables.get(name.as_bytes());
-        Ok(found.map(|found| Global { address: self.base.offset(found.offset), bytes: found.bytes }))
+        Ok(self.symbols.global(self.base, name))
     }
 }
 

@@ -1,0 +1,123 @@
+//! Carries out a command, and waits for it.
+
+use super::Isolated;
+use super::channel::{Guard, Message, PAYLOAD_BYTES};
+use super::watch::{CodePlace, Verdict, Watcher};
+use crate::backend::{Command, cpu, solid_parts};
+use crate::listener::Receipt;
+use crate::sync::lock;
+use crate::{Error, Place, Result};
+use std::ops::Range;
+use std::ptr::with_exposed_provenance_mut as at;
+
+unsafe extern "C" {
+    static stdout: *mut libc::FILE;
+}
+
+impl Isolated {
+    /// # Safety
+    /// The addresses in `command` must be valid.
+    pub(super) unsafe fn execute(
+        &self,
+        command: &Command<'_>,
+        receipt: Option<Receipt>,
+        watcher: Option<&mut Watcher<'_>>,
+    ) -> Result<()> {
+        self.link.expect_own()?;
+        let (id, mut outcome) = (self.link.device, Ok(()));
+        // SAFETY: the caller vouches for the addresses.
+        Receipt::time(receipt, || unsafe {
+            outcome = match *command {
+                Command::Copy { to, from, bytes, ref holes } => self.copy_around(to, from, bytes, holes),
+                Command::Write { to, ref data, ref holes } => {
+                    let from = Place::Host(data.as_ptr().expose_provenance());
+                    self.copy_around(Place::Device(id, to), from, data.len(), holes)
+                }
+                Command::Fill { to, value, bytes } => self.fill(Place::Device(id, to), value, bytes),
+                Command::Launch { ref function, ref arguments, .. } => self.launch(function.handle, arguments, watcher),
+            }
+        });
+        outcome
+    }
+
+    /// An image's variables, and what a kernel gets from `malloc`, are in the helper alone.
+    fn is_private(&self, place: Place) -> bool {
+        !place.is_in_process() && !self.link.region.holds(place.address())
+    }
+
+    unsafe fn copy_around(&self, to: Place, from: Place, bytes: usize, holes: &[Range<usize>]) -> Result<()> {
+        // SAFETY: the caller vouches for both places, and the holes lie within them.
+        solid_parts(bytes, holes)
+            .try_for_each(|part| unsafe { self.copy(to.offset(part.start), from.offset(part.start), part.len()) })
+    }
+
+    unsafe fn copy(&self, to: Place, from: Place, bytes: usize) -> Result<()> {
+        let (target, source) = (to.address(), from.address());
+        // SAFETY: the caller vouches for both places, and those that are not private are in this process.
+        unsafe {
+            match (self.is_private(to), self.is_private(from)) {
+                (false, false) => cpu::copy_bytes(target, source, bytes),
+                (true, false) => self.write_private(target, std::slice::from_raw_parts(at(source), bytes))?,
+                (false, true) => self.read_private(source, std::slice::from_raw_parts_mut(at(target), bytes))?,
+                (true, true) => {
+                    let mut between = vec![0; bytes];
+                    self.read_private(source, &mut between)?;
+                    self.write_private(target, &between)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    unsafe fn fill(&self, to: Place, value: u8, bytes: usize) -> Result<()> {
+        if self.is_private(to) {
+            return self.write_private(to.address(), &vec![value; bytes]);
+        }
+        // SAFETY: the caller vouches for the place, which is in this process.
+        unsafe { at::<u8>(to.address()).write_bytes(value, bytes) };
+        Ok(())
+    }
+
+    fn write_private(&self, start: usize, data: &[u8]) -> Result<()> {
+        let mut pieces = (start..).step_by(PAYLOAD_BYTES).zip(data.chunks(PAYLOAD_BYTES));
+        self.link.converse(|helper| {
+            pieces.try_for_each(|(to, piece)| helper.ask(Message::Write { to, bytes: piece.len() }, piece).map(drop))
+        })
+    }
+
+    fn read_private(&self, start: usize, out: &mut [u8]) -> Result<()> {
+        self.link.converse(|helper| {
+            for (from, piece) in (start..).step_by(PAYLOAD_BYTES).zip(out.chunks_mut(PAYLOAD_BYTES)) {
+                helper.ask(Message::Read { from, bytes: piece.len() }, &[])?;
+                piece.copy_from_slice(helper.payload(piece.len()));
+            }
+            Ok(())
+        })
+    }
+
+    fn launch(&self, function: usize, arguments: &[usize], mut watcher: Option<&mut Watcher<'_>>) -> Result<()> {
+        let bytes = size_of_val(arguments);
+        if bytes > PAYLOAD_BYTES {
+            return Err(Error::Unsupported { device: self.link.device, what: "give a kernel over 8192 arguments" });
+        }
+        // SAFETY: words are valid as bytes. What the program has printed is to come before what the kernel prints.
+        let arguments = unsafe {
+            libc::fflush(stdout);
+            std::slice::from_raw_parts(arguments.as_ptr().cast(), bytes)
+        };
+        let turn = watcher.is_some().then(|| lock(&self.watched_turn));
+        let guard = if turn.is_some() { Guard::Watched } else { Guard::Open };
+        self.link.converse(|helper| {
+            let mut answer = helper.ask(Message::Launch { function, bytes, guard }, arguments)?;
+            while let Message::Trapped(access) = answer {
+                let code = lock(&self.code).iter().find(|code| code.extent.contains(&access.instruction)).cloned();
+                let place = code
+                    .as_ref()
+                    .map(|code| CodePlace { image: &code.path, offset: access.instruction - code.extent.start });
+                let verdict = watcher.as_mut().map_or(Verdict::Stop, |watcher| watcher(&access, place));
+                answer = helper.ask(Message::Judged(verdict), &[])?;
+            }
+            Ok(())
+        })
+    }
+}

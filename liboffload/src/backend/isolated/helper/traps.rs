@@ -1,0 +1,158 @@
+//! Catches a kernel's faults. A watched kernel's go to the program for a verdict, and any other ends the helper.
+//!
+//! To step, the instruction's base register is moved to a second mapping of device memory for that one instruction.
+//! Opening the page instead would let other threads through unseen.
+
+use crate::backend::isolated::arena::{BLOCKS, Region, SPAN};
+use crate::backend::isolated::channel::{Guard, Message, Slot};
+use crate::backend::isolated::watch::{Access, Effect, Verdict};
+use std::cell::Cell;
+use std::ffi::{c_int, c_void};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, OnceLock, PoisonError};
+use std::time::Duration;
+
+const TRAP_FLAG: i64 = 1 << 8;
+const PAGE_FAULT: i64 = 14;
+const CAUSED_BY_WRITE: i64 = 1 << 1;
+const CAUSED_BY_FETCH: i64 = 1 << 4;
+
+/// A thread's general registers, indexed by `libc::REG_*`.
+pub type Registers = [libc::greg_t; 23];
+
+/// Describes the instruction that a thread is at, which is readable, given the address that it faulted on.
+pub type Decoder = fn(&Registers, usize) -> Option<Instruction>;
+
+/// How an instruction uses memory.
+#[derive(Clone, Copy, Debug)]
+pub struct Instruction {
+    /// As in [`Access`].
+    pub address: usize,
+    /// As in [`Access`].
+    pub bytes: usize,
+    /// As in [`Access`].
+    pub effect: Effect,
+    /// A register that is added to the address and read for nothing else.
+    pub base: Option<usize>,
+    /// Whether it puts its result in that register.
+    pub replaces_base: bool,
+}
+
+struct Setup {
+    region: &'static Region,
+    shift: i64,
+    decoder: Decoder,
+}
+
+static SETUP: OnceLock<Setup> = OnceLock::new();
+/// The slot of the kernel that is watched. Its lock lets one fault at a time use the slot.
+static WATCHED: Mutex<Option<&'static Slot>> = Mutex::new(None);
+static IS_CLOSED: AtomicBool = AtomicBool::new(false);
+
+thread_local! {
+    /// While this thread steps: the register to move back afterwards, if any.
+    static STEPPING: Cell<Option<Option<usize>>> = const { Cell::new(None) };
+}
+
+pub(super) fn install(region: &'static Region, alias: &Region, decoder: Decoder) {
+    _ = SETUP.set(Setup { region, shift: alias.start.wrapping_sub(region.start) as i64, decoder });
+    for signal in [libc::SIGSEGV, libc::SIGBUS, libc::SIGTRAP, libc::SIGILL, libc::SIGFPE, libc::SIGABRT] {
+        // SAFETY: the record is plain integers, and the handler has the type that the flag calls for.
+        unsafe {
+            let mut action: libc::sigaction = std::mem::zeroed();
+            (action.sa_sigaction, action.sa_flags) = (on_signal as *const () as usize, libc::SA_SIGINFO);
+            libc::sigaction(signal, &raw const action, std::ptr::null_mut());
+        }
+    }
+}
+
+pub(super) fn guarded(slot: &'static Slot, guard: Guard, kernel: impl FnOnce()) {
+    let region = SETUP.wait().region;
+    if guard == Guard::Open {
+        if IS_CLOSED.swap(false, Ordering::Relaxed) {
+            protect_all(region, libc::PROT_READ | libc::PROT_WRITE);
+        }
+        return kernel();
+    }
+    IS_CLOSED.store(true, Ordering::Relaxed);
+    protect_all(region, libc::PROT_NONE);
+    *WATCHED.lock().unwrap_or_else(PoisonError::into_inner) = Some(slot);
+    kernel();
+    *WATCHED.lock().unwrap_or_else(PoisonError::into_inner) = None;
+}
+
+fn protect_all(region: &Region, rights: c_int) {
+    // SAFETY: only kernels use that part, and their faults are handled.
+    unsafe { libc::mprotect((region.start + BLOCKS) as *mut _, SPAN - BLOCKS, rights) };
+}
+
+/// The signals are a kernel's own doing, so they never interrupt this module's code.
+extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
+    let setup = SETUP.wait();
+    // SAFETY: the system passes both records, and `errno` is this thread's.
+    let (address, registers, errno) = unsafe {
+        let registers = &mut (*context.cast::<libc::ucontext_t>()).uc_mcontext.gregs;
+        ((*info).si_addr().addr(), registers, *libc::__errno_location())
+    };
+    match (signal, STEPPING.take()) {
+        (libc::SIGTRAP, Some(moved)) => {
+            moved.inspect(|&base| registers[base] = registers[base].wrapping_sub(setup.shift));
+            registers[libc::REG_EFL as usize] &= !TRAP_FLAG;
+        }
+        (libc::SIGSEGV, None) => on_fault(setup, address, registers),
+        _ => end(setup, signal, address),
+    }
+    // SAFETY: as above.
+    unsafe { *libc::__errno_location() = errno };
+}
+
+fn on_fault(setup: &Setup, fault: usize, registers: &mut Registers) {
+    let watched = WATCHED.lock().unwrap_or_else(PoisonError::into_inner);
+    let Some(slot) = *watched else { end(setup, libc::SIGSEGV, fault) };
+    let cause = if registers[libc::REG_TRAPNO as usize] == PAGE_FAULT { registers[libc::REG_ERR as usize] } else { 0 };
+    let decoded = if cause & CAUSED_BY_FETCH == 0 { (setup.decoder)(registers, fault) } else { None };
+    let effect = if cause & CAUSED_BY_WRITE == 0 { Effect::Read } else { Effect::Write };
+    let Instruction { address, bytes, effect, base, replaces_base } =
+        decoded.unwrap_or(Instruction { address: fault, bytes: 0, effect, base: None, replaces_base: false });
+    let instruction = registers[libc::REG_RIP as usize] as usize;
+    let access = Access { fault, address, bytes, effect, instruction, can_step: base.is_some() };
+    // SAFETY: the turn is the helper's while its kernel runs, and the lock makes it this thread's.
+    let answer = unsafe {
+        slot.send(&slot.to_program, Message::Trapped(access), &[]);
+        while !slot.to_helper.wait(Duration::from_secs(3600)) {}
+        slot.message()
+    };
+    match (answer, base) {
+        (Message::Judged(Verdict::Step), Some(base)) => {
+            registers[base] = registers[base].wrapping_add(setup.shift);
+            registers[libc::REG_EFL as usize] |= TRAP_FLAG;
+            STEPPING.set(Some((!replaces_base).then_some(base)));
+        }
+        (Message::Judged(Verdict::OpenForReading { start, end }), _) => open(setup, start, end, libc::PROT_READ),
+        (Message::Judged(Verdict::Open { start, end }), _) => {
+            open(setup, start, end, libc::PROT_READ | libc::PROT_WRITE);
+        }
+        _ => end(setup, libc::SIGSEGV, address),
+    }
+}
+
+fn open(setup: &Setup, start: usize, end: usize, rights: c_int) {
+    // SAFETY: as in `protect_all`.
+    if unsafe { libc::mprotect(start as *mut _, end - start, rights) } != 0 {
+        // A process can have only so many mappings. Closing all joins them, and the instruction faults again.
+        protect_all(setup.region, libc::PROT_NONE);
+    }
+}
+
+fn end(setup: &Setup, signal: c_int, address: usize) -> ! {
+    let channel = setup.region.channel();
+    channel.last_address.store(address, Ordering::Relaxed);
+    channel.last_signal.store(signal, Ordering::Release);
+    // SAFETY: none has preconditions. The alarm ends the process if a stopped thread has the lock of a stream.
+    unsafe {
+        libc::signal(libc::SIGALRM, libc::SIG_DFL);
+        libc::alarm(1);
+        libc::fflush(std::ptr::null_mut());
+        libc::_exit(1)
+    }
+}

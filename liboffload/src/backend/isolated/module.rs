@@ -1,0 +1,86 @@
+//! An image that is loaded in the helper. Its symbols are read here, so finding one takes no request.
+
+use super::channel::{Message, PAYLOAD_BYTES};
+use super::{Isolated, needs};
+use crate::backend::cpu::{self, Symbols};
+use crate::backend::{FunctionInfo, Module};
+use crate::sync::lock;
+use crate::{DevicePtr, Error, Global, Import, Result};
+use object::read::elf::ElfFile64;
+use object::{LittleEndian, Object, ObjectSegment};
+use std::alloc::Layout;
+use std::ffi::OsStr;
+use std::ops::Range;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::sync::Arc;
+
+/// Where an image is in the helper, and the path by which it can be read.
+#[derive(Clone)]
+pub(super) struct Code {
+    pub(super) extent: Range<usize>,
+    pub(super) path: Arc<Path>,
+}
+
+pub(super) struct RemoteImage {
+    device: Arc<Isolated>,
+    handle: usize,
+    base: DevicePtr,
+    symbols: Symbols,
+}
+
+impl RemoteImage {
+    pub(super) fn load(device: &Arc<Isolated>, image: &[u8], imports: &[Import<'_>]) -> Result<Self> {
+        let id = device.link.device;
+        let refusal = |reason: &str| Error::ImageLoad { device: id, reason: reason.to_owned() };
+        let symbols = cpu::read_symbols(image, &[]).map_err(|reason| Error::DamagedImage { device: id, reason })?;
+        let needs = needs::encode(&needs::of(image, imports));
+        if needs.len() > PAYLOAD_BYTES {
+            return Err(refusal("the list of its libraries is too long for the helper"));
+        }
+        device.link.expect_own()?;
+        let copy = lock(&device.arena).take(Layout::for_value(image));
+        let copy = copy.ok_or_else(|| refusal("the device's memory has no room for it"))?;
+        // SAFETY: the block was just taken, with that size.
+        unsafe { cpu::copy_bytes(copy, image.as_ptr().expose_provenance(), image.len()) };
+        let loaded = device.link.converse(|helper| {
+            match helper.ask(Message::Load { image: copy, image_bytes: image.len(), bytes: needs.len() }, &needs)? {
+                Message::Loaded { handle, base, bytes } => {
+                    Ok((handle, base, Path::new(OsStr::from_bytes(helper.payload(bytes))).into()))
+                }
+                Message::Failed { bytes } => Err(refusal(&String::from_utf8_lossy(helper.payload(bytes)))),
+                _ => unreachable!("a load has no other answer"),
+            }
+        });
+        lock(&device.arena).give_back(copy);
+        let (handle, base, path) = loaded?;
+        let file = ElfFile64::<LittleEndian>::parse(image);
+        let end = file.iter().flat_map(|file| file.segments()).map(|segment| segment.address() + segment.size()).max();
+        lock(&device.code).push(Code { extent: base..base + end.unwrap_or(0) as usize, path });
+        Ok(Self { device: Arc::clone(device), handle, base: DevicePtr(base), symbols })
+    }
+}
+
+impl Module for RemoteImage {
+    fn address(&self) -> DevicePtr {
+        self.base
+    }
+
+    fn function(&self, name: &str) -> Result<Option<FunctionInfo>> {
+        Ok(self.symbols.function(self.base, name))
+    }
+
+    fn global(&self, name: &str) -> Result<Option<Global>> {
+        Ok(self.symbols.global(self.base, name))
+    }
+}
+
+impl Drop for RemoteImage {
+    fn drop(&mut self) {
+        // If the helper is gone, so is the image.
+        _ = self.device.link.converse(|helper| {
+            lock(&self.device.code).retain(|code| code.extent.start != self.base.0);
+            helper.ask(Message::Unload { handle: self.handle }, &[])
+        });
+    }
+}

@@ -1,0 +1,3 @@
+//! The isolated device, and `offload check`.
+
+mod isolated;

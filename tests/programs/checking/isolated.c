@@ -1,0 +1,77 @@
+// What sets an isolated device apart. The argument names a scene.
+
+#include <omp.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static int helper(void) {
+  int id = 0;
+#pragma omp target map(from : id)
+  id = getpid();
+  return id;
+}
+
+static void prints(void) {
+  printf("before\n");
+#pragma omp target device(1)
+  printf("on device %d, initial %d\n", omp_get_device_num(), omp_is_initial_device());
+  printf("apart %d, children %d\n", helper() != getpid(), wait(NULL) != -1);
+}
+
+static void faults(void) {
+  int *host = calloc(1, sizeof(int));
+#pragma omp target // faults
+  {
+    printf("last words\n");
+    *host = 1;
+  }
+  free(host);
+}
+
+static void loses_helper(void) {
+#pragma omp target // loses
+  raise(SIGKILL);
+}
+
+// The helper is in a kernel that never ends, and has the program's output open.
+static void dies(void) {
+  int program = getpid();
+#pragma omp target
+  {
+    kill(program, SIGKILL);
+    for (;;) pause();
+  }
+}
+
+static void threads(void) {
+  long total = 0;
+#pragma omp parallel for num_threads(8) reduction(+ : total)
+  for (int i = 0; i < 2000; i++) {
+    int twice = 0;
+#pragma omp target map(from : twice)
+    twice = 2 * i;
+    total += twice;
+  }
+  printf("%ld\n", total);
+}
+
+static void forks(void) {
+  int first = helper(), status = 0;
+  if (fork() == 0) _exit(helper() == 0);
+  wait(&status);
+  printf("child %d, same helper %d\n", WEXITSTATUS(status), helper() == first);
+}
+
+int main(int argc, char **argv) {
+  const struct {
+    const char *name;
+    void (*play)(void);
+  } scenes[] = {{"prints", prints}, {"faults", faults},   {"loses", loses_helper},
+                {"dies", dies},     {"threads", threads}, {"forks", forks}};
+  for (size_t i = 0; i < sizeof scenes / sizeof *scenes; i++)
+    if (argc > 1 && strcmp(argv[1], scenes[i].name) == 0) scenes[i].play();
+}
