@@ -1,5 +1,7 @@
 //! End-to-end tests: real programs, built by clang as for LLVM's runtime, and run through the `offload` command.
 
+mod advice;
+mod advised;
 mod checking;
 mod command;
 mod consistency;

@@ -1,5 +1,8 @@
 //! End-to-end tests of real GPU executables, on the doubles of the drivers. `docs/gpu-testing.md` says what they prove.
 
+mod advice;
+#[path = "../advised.rs"]
+mod advised;
 mod consistency;
 mod devices;
 mod doubles;

@@ -3,6 +3,7 @@
 //! Each reads the events once, in order, and keeps only what is still open. A trace may hold anything, so no sum
 //! overflows and no mismatch is an error here; finding mismatches is for [`verify`].
 
+mod advice;
 pub mod chrome;
 mod devices;
 mod error;

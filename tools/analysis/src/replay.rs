@@ -12,7 +12,7 @@ const EVENTS_BETWEEN_SETTLEMENTS: u64 = 1 << 16;
 /// A thread's part in an activity.
 #[derive(Clone, Copy)]
 pub(crate) struct Call {
-    /// Its first event. If that had no place, this has its construct's.
+    /// Its first event. If that had no place, this has its construct's. An allocation has its address once it has ended.
     pub(crate) event: Event,
     pub(crate) thread: Thread,
     /// How many calls it is inside.
@@ -37,6 +37,9 @@ pub(crate) trait Observer {
 
     /// A device now holds this many bytes.
     fn memory(&mut self, device: i32, time: u64, bytes: u64) -> Result<()>;
+
+    /// The hash of a transfer has come, at some time after its `enter`.
+    fn hash(&mut self, _: &Event) {}
 
     /// No further work starts before `time`.
     fn settle(&mut self, _time: u64) {}
@@ -77,6 +80,11 @@ impl<O: Observer> Replay<'_, O> {
     #[inline(always)]
     fn step(&mut self, timed: &Timed) -> Result<()> {
         let Timed { time, stream, ref event, .. } = *timed;
+        // It is the recorder's own work, and none of the program's events.
+        if event.phase == Phase::Hashed {
+            self.observer.hash(event);
+            return Ok(());
+        }
         if self.outcome.events == 0 {
             self.outcome.span.start = time;
         }
@@ -91,6 +99,7 @@ impl<O: Observer> Replay<'_, O> {
             Phase::Begin => self.begin(timed),
             Phase::Instant => self.begin(timed).and_then(|()| self.end(timed)),
             Phase::End => self.end(timed),
+            Phase::Hashed => Ok(()),
             Phase::Executed => match self.awaited.remove(&(event.language, event.id)) {
                 Some((call, _)) => self.observer.work(&call, event.execution),
                 None => Ok(()),
@@ -136,7 +145,10 @@ impl<O: Observer> Replay<'_, O> {
             let memory = self.memory.entry(call.device).or_default();
             let (gained, lost) = match call.activity {
                 Activity::Allocate if event.address == 0 => (0, None),
-                Activity::Allocate => (call.bytes, memory.sizes.insert(event.address, call.bytes)),
+                Activity::Allocate => {
+                    call.address = event.address;
+                    (call.bytes, memory.sizes.insert(event.address, call.bytes))
+                }
                 _ => (0, memory.sizes.remove(&call.address)),
             };
             memory.total = memory.total.saturating_sub(lost.unwrap_or(0)).saturating_add(gained);

@@ -6,7 +6,7 @@ use offload_analysis::{Run, chrome, html};
 use offload_trace::Activity::{Allocate, Compute, Download, Free, Initialize, Kernel, Upload};
 use offload_trace::Language::{OpenAcc, OpenMp};
 use offload_trace::{Activity, Event, Flags, Interval, Language, NameId, Phase, Process, Queue, Site, SiteId};
-use offload_trace::{Stream, Trace, Writer, monotonic};
+use offload_trace::{Contents, Stream, Trace, Writer, monotonic};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 use std::path::PathBuf;
@@ -124,19 +124,51 @@ fn threads_share_a_devices_lane_unless_their_work_overlaps() {
     assert_eq!(Vec::from_iter(lanes), ["device 0", "device 0, concurrent 2", "device 0"]);
 }
 
+/// Uploads of these hashes from these host addresses, each followed by a kernel.
+fn advice_for(uploads: impl Iterator<Item = (u64, Option<u64>)>) -> Value {
+    report(vec![trace(&Process { contents: Contents::Hashed, ..Process::current() }, |_, stream| {
+        let now = monotonic();
+        for (id, (host, hash)) in (1..).zip(uploads) {
+            let (flags, execution) = (Flags::TIMED | Flags::HASHED, Interval { start: now, end: now + 100 });
+            stream.write(&Event { id, host, address: host, bytes: 16, flags, ..instant(OpenMp, Upload, 0) });
+            stream.write(&instant(OpenMp, Kernel, 0));
+            stream.write(&Event { id, execution, ..Event::new(Phase::Executed, OpenMp, Upload, 0) });
+            hash.inspect(|&hash| stream.write(&Event { id, hash, ..Event::new(Phase::Hashed, OpenMp, Upload, 0) }));
+        }
+    })])
+}
+
+#[test]
+fn advice_counts_the_time_of_known_repeats_only() {
+    // Other bytes, unknown ones, and an overlapping upload each end a run of the same.
+    let hashes = [Some(7), Some(7), Some(8), Some(7), None, Some(7), Some(7), Some(7)].map(|hash| (64, hash));
+    let report = advice_for(hashes.into_iter().chain([(72, Some(7)), (64, Some(7))]));
+    let rows = report["advice"].as_array().unwrap().iter();
+    let rows = rows.map(|row| json!([row["kind"], row["calls"], row["bytes"], row["time_ns"]]));
+    assert_eq!(Value::from_iter(rows), json!([["duplicate transfer", 3, 48, 300]]));
+}
+
+#[test]
+fn advice_goes_on_when_it_must_forget() {
+    let (unanswered, distinct) = ([(32, None)].into_iter(), (10..80_000).map(|index| (16 * index, Some(index))));
+    let report = advice_for(unanswered.chain(distinct).chain([(64, Some(1)); 3]));
+    assert_eq!(report["advice"][0]["calls"], 2);
+    assert!(report["warnings"][0].as_str().unwrap().contains("more ranges of data than advice keeps in mind"));
+}
+
 fn word() -> impl Strategy<Value = u64> {
     prop_oneof![4 => 0..4u64, 1 => Just(u64::MAX), 1 => any::<u64>()]
 }
 
 prop_compose! {
-    fn event()(codes in (1..=4u64, 0..3u64, 0..19u64), words in [word(), word(), word(), word(), word(), word(), word(), word()],
+    fn event()(codes in (prop_oneof![4 => 1..=4u64, 1 => Just(7)], 0..3u64, 0..19u64), words in [word(), word(), word(), word(), word(), word(), word(), word()],
                flags in any::<u8>()) -> Event {
         let (phase, language) = (Phase::from_code(codes.0).unwrap(), Language::from_code(codes.1).unwrap());
         let [id, address, bytes, host, start, end, device, other] = words;
         let queue = other.is_multiple_of(2).then_some(Queue { position: other as u16, number: other as i32 });
         let (name, site, execution) = (NameId(other as u32), SiteId(host as u32), Interval { start, end });
         let base = Event::new(phase, language, Activity::from_code(codes.2).unwrap(), device as i32);
-        Event { id, address, bytes, host, parent: other, name, site, flags: Flags::from_bits_truncate(flags), queue, execution, ..base }
+        Event { id, address, bytes, host, parent: other, name, site, flags: Flags::from_bits_truncate(flags), queue, execution, hash: start, ..base }
     }
 }
 
@@ -146,7 +178,7 @@ proptest! {
     #[test]
     fn nonsense_gives_well_formed_output(events in prop::collection::vec(event(), 0..150), text in any::<String>(), started in word()) {
         let name = format!("{text}\u{1b}</script>");
-        let run = Run::new(vec![trace(&Process { started, command: name.clone(), ..Process::current() }, |writer, stream| {
+        let run = Run::new(vec![trace(&Process { started, contents: Contents::Hashed, command: name.clone(), ..Process::current() }, |writer, stream| {
             writer.name(&name, &name);
             writer.site(Site { file: name.clone(), line: 1, function: name.clone() });
             events.iter().for_each(|event| stream.write(event));
@@ -155,7 +187,7 @@ proptest! {
         let report = html::write(&run, &mut page).unwrap();
         chrome::write(&run, &mut exported).unwrap();
         assert!(serde_json::from_slice::<Value>(&exported).unwrap()["traceEvents"].is_array());
-        assert_eq!(serde_json::from_str::<Value>(&report.json()).unwrap()["events"], events.len());
+        assert_eq!(serde_json::from_str::<Value>(&report.json()).unwrap()["events"], events.iter().filter(|event| event.phase != Phase::Hashed).count());
         assert_eq!(String::from_utf8(page).unwrap().matches("</script").count(), 2);
         for shown in [report.text(usize::MAX), Verdict::of(&run).unwrap().text()] {
             assert!(!shown.contains(|letter: char| letter.is_control() && letter != '\n'));

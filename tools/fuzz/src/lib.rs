@@ -5,8 +5,8 @@ use offload_analysis::{Run, chrome, html};
 use offload_trace::Trace;
 use std::io::sink;
 
-/// A process with nothing to say of itself.
-const PROCESS: [u8; 2] = [1, 0];
+/// A process that says only that it was recorded for advice.
+const PROCESS: [u8; 10] = [1, 8, 0, 0, 0, 0, 0, 0, 0, 1];
 
 fn chunk(kind: u32, stream: u32, payload: &[u8]) -> Vec<u8> {
     let header = [kind, payload.len() as u32, stream, 0, 0, payload.len() as u32, 0, 0].map(u32::to_le_bytes);

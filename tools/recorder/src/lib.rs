@@ -3,8 +3,9 @@
 //! It uses only those interfaces, and documented extensions where a runtime has them, so it works on any runtime.
 //! It writes down what it is told even if that is wrong, since judging it is for `offload verify`.
 //!
-//! Once a thread has met a name or place, an event takes no lock, allocation or system call.
+//! Once a thread has met a name or place, an event takes no lock, allocation or system call, unless transfers are hashed.
 
+mod hashes;
 mod local;
 mod ompt;
 mod prof;
@@ -24,6 +25,7 @@ extern "C" fn on_load() {
     std::panic::set_hook(Box::new(|panic| {
         eprintln!("offload: internal error, which is a bug in the recorder: {panic}")
     }));
+    hashes::read_setting();
     // SAFETY: the handler has the type that is asked for, and this library is never unloaded.
     unsafe { libc::pthread_atfork(None, None, Some(leave_parents_trace)) };
 }

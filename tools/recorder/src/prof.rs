@@ -1,6 +1,7 @@
 //! The acc_prof side, with the layouts of gcc's `acc_prof.h`. It leaves `tool_info` to other tools, which share it.
 
-use crate::local::{Text, record};
+use crate::hashes::{self, Landing};
+use crate::local::{Local, Text, record};
 use crate::recording;
 use frontend::loader::function_at;
 use offload_trace::{Activity, Event, Flags, HOST, Interval, Language, Phase, Queue, UNKNOWN_DEVICE};
@@ -49,6 +50,7 @@ type Callback = unsafe extern "C" fn(&ProfInfo, *const EventInfo, usize);
 type Completion = extern "C" fn(event: c_int, device: c_int, id: u64, start: u64, end: u64);
 
 const HOST_TYPE: c_int = 2;
+const CPU_TYPE: c_int = 3;
 
 /// `accx_get_operation_id`, on a runtime that reports completions.
 static OPERATION_ID: OnceLock<extern "C" fn() -> u64> = OnceLock::new();
@@ -93,7 +95,7 @@ extern "C" fn acc_register_library(
 fn device_kind(device_type: c_int) -> &'static str {
     match device_type {
         HOST_TYPE => "host",
-        3 => "cpu",
+        CPU_TYPE => "cpu",
         5 => "cuda",
         8 => "hip",
         _ => "",
@@ -130,7 +132,7 @@ unsafe extern "C" fn heard(prof: &ProfInfo, info: *const EventInfo, _: usize) {
     if phase == Phase::End {
         return record(|_| Event { address: 0, phase: Phase::End, ..event });
     }
-    record(|local| Event {
+    let describe = |local: &mut Local| Event {
         site: local.site(prof.file, prof.line.max(0) as u32, prof.function),
         name: match detail {
             Some(detail) => local.variable(detail.name, Text::NONE, event.host as usize),
@@ -138,12 +140,22 @@ unsafe extern "C" fn heard(prof: &ProfInfo, info: *const EventInfo, _: usize) {
             None => event.name,
         },
         ..event
-    });
+    };
+    if !hashes::concern(&event) || event.id == 0 {
+        return record(describe);
+    }
+    // A CPU device tells of a completion before its queue goes on. A GPU does so at some time, unless the call waits.
+    let landing = if event.queue.is_none() || prof.device_type == CPU_TYPE { Landing::InTime } else { Landing::Late };
+    // SAFETY: see above; only this project's runtime gives ids.
+    unsafe { hashes::record_transfer(&event, landing, describe) };
 }
 
 extern "C" fn completed(event: c_int, device: c_int, id: u64, start: u64, end: u64) {
     if let Some((activity, _)) = meaning(event) {
         let event = Event::new(Phase::Executed, Language::OpenAcc, activity, device);
         record(|_| Event { id, execution: Interval { start, end }, ..event });
+        if activity == Activity::Download && hashes::are_wanted() {
+            hashes::landed(Language::OpenAcc, id);
+        }
     }
 }

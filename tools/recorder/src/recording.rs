@@ -1,10 +1,11 @@
 //! This process's trace. It is made at the first event, so that shells and launchers leave none.
 
+use crate::hashes::{self, Downloads};
 use crate::local::Local;
 use crate::profile::Profile;
 use crate::symbols::Symbols;
 use frontend::{line, loader};
-use offload_trace::{Origin, Process, Site, SiteId, Writer, family};
+use offload_trace::{Contents, Origin, Process, Site, SiteId, Writer, family};
 use std::io;
 use std::path::PathBuf;
 use std::ptr;
@@ -16,6 +17,7 @@ pub(crate) struct Recording {
     pub(crate) symbols: Symbols,
     /// What threads that have ended left for others.
     pub(crate) spare: Mutex<Vec<&'static mut Local>>,
+    pub(crate) downloads: Mutex<Downloads>,
     profile: Option<Profile>,
 }
 
@@ -49,6 +51,11 @@ pub(crate) fn path_in(variable: &str) -> Option<PathBuf> {
 /// Whether there has been an event. Those that only end things are not worth a trace of their own.
 pub(crate) fn has_begun() -> bool {
     Slot::current().recording.get().is_some()
+}
+
+/// `None` before the first event, or if the file could not be made.
+pub(crate) fn current() -> Option<&'static Recording> {
+    Slot::current().recording.get()?.as_ref()
 }
 
 /// Gives the recording for an event, or counts the event as lost.
@@ -93,7 +100,8 @@ impl Recording {
     }
 
     fn new(origin: Origin) -> io::Result<Self> {
-        let process = Process { origin, ..Process::current() };
+        let contents = if hashes::are_wanted() { Contents::Hashed } else { Contents::Unknown };
+        let process = Process { origin, contents, ..Process::current() };
         let explain = |path: &PathBuf, error: io::Error| io::Error::other(format!("{}: {error}", path.display()));
         let mut profile = Profile::claim(process.rank);
         let (path, file) = match (path_in(family::VARIABLE), &profile) {
@@ -113,6 +121,7 @@ impl Recording {
             ));
         };
         let writer = Writer::new(file, &process, on_failure).map_err(|error| explain(&path, error))?;
-        Ok(Self { writer, symbols: Symbols::new(), spare: Mutex::default(), profile }).inspect(Self::note_libraries)
+        let (spare, downloads) = Default::default();
+        Ok(Self { writer, symbols: Symbols::new(), spare, downloads, profile }).inspect(Self::note_libraries)
     }
 }

@@ -59,6 +59,16 @@ pub enum Origin {
     Forked = 1,
 }
 
+/// What a recording knows of the bytes that were transferred.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Contents {
+    /// Nothing.
+    #[default]
+    Unknown = 0,
+    /// Their hashes, where those could be had.
+    Hashed = 1,
+}
+
 /// The recorded process.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Process {
@@ -76,6 +86,8 @@ pub struct Process {
     pub host: String,
     /// Its program and arguments, between spaces.
     pub command: String,
+    /// Whether it was recorded for advice.
+    pub contents: Contents,
 }
 
 impl Process {
@@ -90,6 +102,7 @@ impl Process {
             command: read("/proc/self/cmdline").trim_end_matches('\0').replace('\0', " "),
             started: clock::monotonic(),
             calendar: clock::calendar(),
+            contents: Contents::Unknown,
         }
     }
 }
@@ -101,7 +114,7 @@ pub(crate) enum Definition {
     Statics(Range<u64>),
 }
 
-fn record(kind: u64, numbers: &[u64], texts: &[&str]) -> Vec<u8> {
+fn record(kind: u64, numbers: &[u64], texts: &[&str], last_numbers: &[u64]) -> Vec<u8> {
     let put = |bytes: &mut Vec<u8>, number| varint::encode(number, |byte| bytes.push(byte));
     let (mut record, mut fields) = (Vec::new(), Vec::new());
     numbers.iter().for_each(|&number| put(&mut fields, number));
@@ -109,6 +122,7 @@ fn record(kind: u64, numbers: &[u64], texts: &[&str]) -> Vec<u8> {
         put(&mut fields, text.len() as u64);
         fields.extend(text.as_bytes());
     }
+    last_numbers.iter().for_each(|&number| put(&mut fields, number));
     put(&mut record, kind);
     put(&mut record, fields.len() as u64);
     [record, fields].concat()
@@ -118,16 +132,16 @@ impl Process {
     pub(crate) fn encode(&self) -> Vec<u8> {
         let rank = self.rank.map_or(0, |rank| u64::from(rank) + 1);
         let numbers = [self.id.into(), rank, self.origin as u64, self.started, self.calendar];
-        record(PROCESS, &numbers, &[&self.host, &self.command])
+        record(PROCESS, &numbers, &[&self.host, &self.command], &[self.contents as u64])
     }
 }
 
 impl Definition {
     pub(crate) fn encode(&self) -> Vec<u8> {
         match self {
-            Self::Name(name) => record(NAME, &[], &[&name.text, &name.declared_at]),
-            Self::Site(site) => record(SITE, &[site.line.into()], &[&site.file, &site.function]),
-            Self::Statics(range) => record(STATICS, &[range.start, range.end], &[]),
+            Self::Name(name) => record(NAME, &[], &[&name.text, &name.declared_at], &[]),
+            Self::Site(site) => record(SITE, &[site.line.into()], &[&site.file, &site.function], &[]),
+            Self::Statics(range) => record(STATICS, &[range.start, range.end], &[], &[]),
         }
     }
 }
@@ -155,6 +169,7 @@ impl Definitions {
                         calendar: fields.field()?,
                         host: fields.text()?,
                         command: fields.text()?,
+                        contents: if fields.field()? == 1 { Contents::Hashed } else { Contents::Unknown },
                     });
                 }
                 NAME => self.names.push(Name { text: fields.text()?, declared_at: fields.text()? }),

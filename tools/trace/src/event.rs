@@ -48,6 +48,8 @@ coded! {
         Instant = 3,
         /// The runtime has said when the device worked on it.
         Executed = 4,
+        /// The recorder has hashed the bytes of a transfer.
+        Hashed = 7,
     }
 }
 
@@ -138,6 +140,8 @@ bitflags::bitflags! {
         const DEFERRED = 1 << 1;
         /// The program did not ask for it by itself.
         const IMPLICIT = 1 << 2;
+        /// A [`Phase::Hashed`] event is to follow.
+        const HASHED = 1 << 3;
     }
 }
 
@@ -176,7 +180,8 @@ pub struct Thread {
 
 /// One callback or buffer record. What does not apply, or is not known, is 0.
 ///
-/// An end keeps only the fields up to `address`, and an execution those and `bytes` and `execution`.
+/// An end keeps only the fields up to `address`, an execution those and `bytes` and `execution`, and a hash those and
+/// `hash`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Event {
     /// Which moment it marks.
@@ -209,6 +214,8 @@ pub struct Event {
     pub peer: i32,
     /// When the device worked on it, by `CLOCK_MONOTONIC`.
     pub execution: Interval,
+    /// The XXH3 hash of the host's bytes that a transfer read or left.
+    pub hash: u64,
 }
 
 impl Event {
@@ -231,6 +238,7 @@ impl Event {
             queue: None,
             peer: 0,
             execution: Interval { start: 0, end: 0 },
+            hash: 0,
         }
     }
 }

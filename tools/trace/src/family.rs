@@ -11,6 +11,8 @@ use std::path::{Path, PathBuf};
 pub const VARIABLE: &str = "OFFLOAD_TRACE";
 /// If it is 1, the recorder asks for buffer records even where the callbacks have the same times.
 pub const BUFFERS_VARIABLE: &str = "OFFLOAD_TRACE_BUFFERS";
+/// If it is 1, the recorder hashes the bytes of transfers.
+pub const ADVISE_VARIABLE: &str = "OFFLOAD_TRACE_ADVISE";
 
 /// One file of a run.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -30,7 +30,7 @@ pub mod varint;
 mod write;
 
 pub use clock::monotonic;
-pub use definitions::{Name, NameId, Origin, Process, Site, SiteId};
+pub use definitions::{Contents, Name, NameId, Origin, Process, Site, SiteId};
 pub use event::{Activity, Event, Flags, HOST, Interval, Language, Phase, Queue, Thread, UNKNOWN_DEVICE};
 pub use layout::{Ending, State, VERSION};
 pub use rank::Rank;

@@ -3,7 +3,7 @@
 use crate::varint::{self, Cursor, zigzag};
 use crate::{Activity, Event, Flags, Interval, Language, NameId, Phase, Queue, SiteId, Thread};
 
-/// The kinds that follow those of [`Phase`].
+/// The kinds that are not those of [`Phase`].
 const THREAD: u8 = 5;
 const CLOCK: u8 = 6;
 const LANGUAGES: u64 = 4;
@@ -108,6 +108,10 @@ impl Coder {
         match event.phase {
             Phase::End if event.address == 0 => {}
             Phase::End => fields.put(sparse(event.address, &mut self.address)),
+            Phase::Hashed => {
+                fields.put(sparse(event.address, &mut self.address));
+                fields.put(event.hash);
+            }
             Phase::Executed => {
                 fields.put(sparse(event.address, &mut self.address));
                 fields.put(event.bytes);
@@ -152,20 +156,24 @@ impl Coder {
         let mut event = Event::new(phase, Language::Core, Activity::Wait, fields.signed()? as i32);
         event.id = fields.following(&mut self.id)?;
         event.address = unsparse(fields.field()?, &mut self.address);
-        if phase != Phase::End {
-            event.bytes = fields.field()?;
-        }
-        if phase == Phase::Executed {
-            let start = fields.following(&mut self.execution)?;
-            event.execution = Interval { start, end: fields.following(&mut self.execution)? };
-        } else if phase != Phase::End {
-            event.host = unsparse(fields.field()?, &mut self.host);
-            event.parent = unsparse(fields.field()?, &mut { event.id });
-            (event.site, event.name) = (SiteId(fields.field()? as u32), NameId(fields.field()? as u32));
-            event.flags = Flags::from_bits_truncate(fields.field()? as u8);
-            let (position, number) = (fields.field()?.checked_sub(1), fields.signed()? as i32);
-            event.queue = position.map(|position| Queue { position: position as u16, number });
-            event.peer = fields.signed()? as i32;
+        match phase {
+            Phase::End => {}
+            Phase::Hashed => event.hash = fields.field()?,
+            Phase::Executed => {
+                event.bytes = fields.field()?;
+                let start = fields.following(&mut self.execution)?;
+                event.execution = Interval { start, end: fields.following(&mut self.execution)? };
+            }
+            Phase::Begin | Phase::Instant => {
+                event.bytes = fields.field()?;
+                event.host = unsparse(fields.field()?, &mut self.host);
+                event.parent = unsparse(fields.field()?, &mut { event.id });
+                (event.site, event.name) = (SiteId(fields.field()? as u32), NameId(fields.field()? as u32));
+                event.flags = Flags::from_bits_truncate(fields.field()? as u8);
+                let (position, number) = (fields.field()?.checked_sub(1), fields.signed()? as i32);
+                event.queue = position.map(|position| Queue { position: position as u16, number });
+                event.peer = fields.signed()? as i32;
+            }
         }
         // Even an event of an unknown sort has moved the running values.
         Some(match (Activity::from_code(code / LANGUAGES), Language::from_code(code % LANGUAGES)) {

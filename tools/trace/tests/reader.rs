@@ -65,7 +65,7 @@ fn word() -> impl Strategy<Value = u64> {
 }
 
 prop_compose! {
-    fn event()(codes in (1..=4u64, 0..3u64, 0..19u64), words in [word(), word(), word(), word(), word(), word(), word()],
+    fn event()(codes in (prop_oneof![4 => 1..=4u64, 1 => Just(7)], 0..3u64, 0..19u64), words in [word(), word(), word(), word(), word(), word(), word()],
                small in any::<(i32, i32, u32, u32, u8)>(), queue in any::<Option<(u16, i32)>>()) -> Event {
         let (phase, language) = (Phase::from_code(codes.0).unwrap(), Language::from_code(codes.1).unwrap());
         let [id, address, bytes, host, parent, start, end] = words;
@@ -74,6 +74,7 @@ prop_compose! {
         let queue = queue.map(|(position, number)| Queue { position, number });
         match phase {
             Phase::End => common,
+            Phase::Hashed => Event { hash: bytes, ..common },
             Phase::Executed => Event { bytes, execution: Interval { start, end }, ..common },
             _ => Event { bytes, host, parent, site, name, flags, queue, peer: small.1, ..common },
         }

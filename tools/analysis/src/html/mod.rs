@@ -7,7 +7,7 @@ use crate::replay::{Call, Observer, replay};
 use crate::report::{Report, Sums, Table, Tally};
 use crate::run::Process;
 use crate::{Result, Run, printable, words};
-use offload_trace::{Activity, Interval};
+use offload_trace::{Activity, Event, Interval};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use series::Series;
@@ -73,7 +73,7 @@ struct Collector<'a> {
 pub fn write(run: &Run, out: impl Write) -> Result<Report> {
     let (mut sums, mut sorts, mut processes) = (Sums::default(), Vec::new(), Vec::new());
     for process in run.processes() {
-        let (tally, memory, numbers) = Default::default();
+        let (tally, (memory, numbers)) = (Tally::new(process), Default::default());
         let mut collector = Collector { process, tally, lanes: Lanes::new(), memory, numbers, sorts: &mut sorts };
         let outcome = replay(process, &mut collector)?;
         sums.add(process, collector.tally, &outcome);
@@ -154,6 +154,10 @@ impl Collector<'_> {
 }
 
 impl Observer for Collector<'_> {
+    fn enter(&mut self, call: &Call) -> Result<()> {
+        self.tally.enter(call)
+    }
+
     fn leave(&mut self, call: &Call, end: u64) -> Result<()> {
         self.push(call, Track::Thread(call.thread.id), Interval { start: call.begin, end });
         self.tally.leave(call, end)
@@ -168,6 +172,10 @@ impl Observer for Collector<'_> {
     fn memory(&mut self, device: i32, time: u64, bytes: u64) -> Result<()> {
         self.memory.entry(device).or_default().push(time, [bytes]);
         self.tally.memory(device, time, bytes)
+    }
+
+    fn hash(&mut self, event: &Event) {
+        self.tally.hash(event);
     }
 
     fn settle(&mut self, time: u64) {

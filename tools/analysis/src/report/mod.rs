@@ -1,5 +1,6 @@
 //! Where a run's time went.
 
+mod advice;
 mod busy;
 mod rows;
 mod tables;
@@ -25,6 +26,8 @@ pub struct Report {
     elapsed_ns: u64,
     warnings: Vec<String>,
     processes: Vec<rows::Process>,
+    /// `None` unless a process was recorded for advice.
+    advice: Option<Vec<Row<advice::Finding, advice::Remedy>>>,
     hotspots: Vec<Row<Hotspot, Amount>>,
     constructs: Vec<Row<Construct, ConstructSums>>,
     kernels: Vec<Row<Kernel, Amount>>,
@@ -37,7 +40,7 @@ impl Report {
     pub fn of(run: &Run) -> Result<Self> {
         let mut sums = Sums::default();
         for process in run.processes() {
-            let mut tally = Tally::default();
+            let mut tally = Tally::new(process);
             let outcome = replay(process, &mut tally)?;
             sums.add(process, tally, &outcome);
         }
@@ -58,7 +61,8 @@ impl Report {
 /// The rows so far. Processes' rows with the same names and places become one.
 #[derive(Default)]
 pub(crate) struct Sums {
-    last_calls: Vec<String>,
+    warnings: Vec<String>,
+    advice: Option<BTreeMap<advice::Finding, advice::Remedy>>,
     processes: Vec<rows::Process>,
     hotspots: BTreeMap<Hotspot, Amount>,
     constructs: BTreeMap<Construct, ConstructSums>,
@@ -73,6 +77,9 @@ impl Sums {
         for (key, amount) in tally.amounts {
             key.operation.inspect(|&operation| work.entry(key.device).or_default().add(operation, amount));
             self.add_amount(process, key, amount);
+        }
+        if let Some(advisor) = tally.advisor {
+            self.add_advice(process, advisor);
         }
         for (number, device) in BTreeMap::from_iter(tally.devices) {
             let busy_ns = device.busy.total();
@@ -92,7 +99,7 @@ impl Sums {
         for call in outcome.unfinished.iter().filter(|_| !status.has_gaps()) {
             let place = known(process.place(call.event.site)).map(|place| format!(" at {place}")).unwrap_or_default();
             let title = process.title(&call.event);
-            self.last_calls.push(format!("thread {} of {label} was last in {title}{place}", call.thread.id));
+            self.warnings.push(format!("thread {} of {label} was last in {title}{place}", call.thread.id));
         }
         self.processes.push(rows::Process {
             process: label,
@@ -121,11 +128,10 @@ impl Sums {
             return;
         };
         sums.work.add(activity, amount);
-        let (name, original) = (known(process.text(key.name)), process.name(key.name).cloned().unwrap_or_default());
-        let subject =
-            Subject { name, declared_at: known(original.declared_at), size: (key.size > 0).then_some(key.size) };
+        let subject = Subject::new(process, key.name, key.size);
         if activity == Activity::Kernel {
-            let kernel = Kernel { name: subject.name.clone(), symbol: known(original.text), place: place.clone() };
+            let symbol = process.name(key.name).and_then(|name| known(name.text.clone()));
+            let kernel = Kernel { name: subject.name.clone(), symbol, place: place.clone() };
             *self.kernels.entry(kernel).or_default() += amount;
         } else {
             self.variables.entry(subject.clone()).or_default().add(activity, amount);
@@ -141,8 +147,9 @@ impl Sums {
         Report {
             events: self.processes.iter().map(|process| process.events).sum(),
             elapsed_ns: end.unwrap_or(0) - start.unwrap_or(0),
-            warnings: [run.warnings(), self.last_calls].concat(),
+            warnings: [run.warnings(), self.warnings].concat(),
             processes: self.processes,
+            advice: self.advice.map(|advice| ranked(advice, |remedy| remedy.amount.time_ns)),
             hotspots: ranked(self.hotspots, |amount| amount.time_ns),
             // A construct that does not wait costs its thread next to nothing.
             constructs: ranked(self.constructs, |sums| sums.time_ns.max(sums.work.time_ns())),

@@ -1,6 +1,6 @@
 //! The rows of a report. Their fields are the JSON's, which `docs/tracing.md` describes.
 
-use offload_trace::{Activity, Site};
+use offload_trace::{Activity, NameId, Site};
 use serde::Serialize;
 use std::ops::AddAssign;
 
@@ -101,6 +101,13 @@ pub(super) struct Subject {
     pub(super) declared_at: Option<String>,
     /// What tells unnamed data apart.
     pub(super) size: Option<u64>,
+}
+
+impl Subject {
+    pub(super) fn new(process: crate::run::Process<'_>, name: NameId, size: u64) -> Self {
+        let declared_at = process.name(name).and_then(|name| known(name.declared_at.clone()));
+        Self { name: known(process.text(name)), declared_at, size: (size > 0).then_some(size) }
+    }
 }
 
 /// What is the same in all that a row sums up, and then the sums.

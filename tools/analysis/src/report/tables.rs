@@ -13,6 +13,9 @@ pub(crate) struct Table {
     pub(super) rows: Vec<Vec<Cell>>,
 }
 
+/// The heading of a last column of whole sentences, which a terminal shows below their rows.
+pub(super) const CHANGE: &str = "Change";
+
 /// A text, and for a figure the value to sort by.
 #[derive(Serialize)]
 pub(super) struct Cell(pub(super) String, pub(super) Option<f64>);
@@ -63,6 +66,27 @@ fn table<T, const N: usize>(
 }
 
 impl Report {
+    /// `None` unless the run was recorded for advice.
+    pub(super) fn advice_table(&self) -> Option<Table> {
+        const NOTHING: &str = "No transfer or allocation was found to be wasted.";
+        let advice = self.advice.as_ref()?;
+        if advice.is_empty() {
+            return Some(table("Advice", ["Finding"], &[NOTHING], |text| [label(text)]));
+        }
+        let headings = ["Saves", "Finding", "Name", "Where", "Calls", "Bytes", CHANGE];
+        Some(table("Advice", headings, advice, |Row { key, sums }| {
+            [
+                time(sums.amount.time_ns),
+                label(key.kind),
+                label(&key.subject.shown()),
+                label(&key.place.short),
+                count(sums.amount.calls),
+                size(sums.amount.bytes),
+                label(&format!("{} {}", sums.cause, key.change)),
+            ]
+        }))
+    }
+
     pub(super) fn hotspot_table(&self) -> Table {
         let total = self.hotspots.iter().map(|row| row.sums.time_ns as f64).sum();
         let headings = ["Share", "Time", "Operation", "Name", "Where", "Calls", "Bytes", "Bandwidth"];
@@ -153,6 +177,6 @@ impl Report {
             self.variable_table(),
             self.device_table(),
         ];
-        all.into_iter().filter(|table| !table.rows.is_empty()).collect()
+        self.advice_table().into_iter().chain(all).filter(|table| !table.rows.is_empty()).collect()
     }
 }

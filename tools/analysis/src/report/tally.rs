@@ -3,9 +3,11 @@
 use super::busy::Busy;
 use super::rows::Amount;
 use crate::Result;
+use crate::advice::Advisor;
 use crate::lanes;
 use crate::replay::{Call, Observer};
-use offload_trace::{Activity, Interval, Language, NameId, Phase, SiteId};
+use crate::run::Process;
+use offload_trace::{Activity, Contents, Event, Interval, Language, NameId, Phase, SiteId};
 use rustc_hash::FxHashMap;
 
 /// Beyond this many keys, unnamed data is no longer told apart by its size.
@@ -33,13 +35,26 @@ pub(super) struct DeviceTally {
     pub(super) memory: u64,
 }
 
-#[derive(Default)]
 pub(crate) struct Tally {
     pub(super) amounts: FxHashMap<Key, Amount>,
     pub(super) devices: FxHashMap<i32, DeviceTally>,
+    /// Only for a process that was recorded for advice.
+    pub(super) advisor: Option<Advisor>,
 }
 
 impl Tally {
+    pub(crate) fn new(process: Process<'_>) -> Self {
+        let advisor = (process.trace().process().contents == Contents::Hashed).then(Advisor::default);
+        Self { amounts: FxHashMap::default(), devices: FxHashMap::default(), advisor }
+    }
+
+    #[inline(always)]
+    fn advise(&mut self, tell: impl FnOnce(&mut Advisor)) {
+        if let Some(advisor) = &mut self.advisor {
+            tell(advisor);
+        }
+    }
+
     #[inline(always)]
     fn add(&mut self, call: &Call, operation: Option<Activity>, time_ns: u64) {
         let (name, bytes) =
@@ -61,6 +76,12 @@ impl Tally {
 
 impl Observer for Tally {
     #[inline(always)]
+    fn enter(&mut self, call: &Call) -> Result<()> {
+        self.advise(|advisor| advisor.enter(call));
+        Ok(())
+    }
+
+    #[inline(always)]
     fn leave(&mut self, call: &Call, end: u64) -> Result<()> {
         let (activity, time) = (call.event.activity, Interval { start: call.begin, end });
         if call.depth == 0 && activity != Activity::Shutdown {
@@ -76,6 +97,7 @@ impl Observer for Tally {
         }
         if let Activity::Allocate | Activity::Free = activity {
             self.add(call, Some(activity), time.duration());
+            self.advise(|advisor| advisor.took(call, time.duration()));
         }
         Ok(())
     }
@@ -84,6 +106,7 @@ impl Observer for Tally {
     fn work(&mut self, call: &Call, time: Interval) -> Result<()> {
         self.add(call, Some(call.event.activity), time.duration());
         self.device(call.event.device, time).busy.add(time);
+        self.advise(|advisor| advisor.took(call, time.duration()));
         Ok(())
     }
 
@@ -91,6 +114,10 @@ impl Observer for Tally {
         let device = self.device(device, Interval { start: time, end: time });
         (device.memory, device.peak_memory) = (bytes, device.peak_memory.max(bytes));
         Ok(())
+    }
+
+    fn hash(&mut self, event: &Event) {
+        self.advise(|advisor| advisor.hash(event));
     }
 
     fn settle(&mut self, time: u64) {

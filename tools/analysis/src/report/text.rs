@@ -1,10 +1,25 @@
 //! A report for a terminal.
 
 use super::Report;
-use super::tables::{Cell, Table};
+use super::tables::{CHANGE, Cell, Table};
 use crate::words;
 
 const MAX_COMMAND: usize = 60;
+const LINE_WIDTH: usize = 100;
+
+/// Puts `sentences` on further lines, between `indent` and the line's width.
+fn wrapped(sentences: &str, indent: usize) -> String {
+    let (mut text, mut column) = (String::new(), LINE_WIDTH);
+    for word in sentences.split(' ') {
+        if column + 1 + word.chars().count() > LINE_WIDTH {
+            column = indent - 1;
+            text += &format!("\n{:column$}", "");
+        }
+        column += 1 + word.chars().count();
+        text += &format!(" {word}");
+    }
+    text
+}
 
 impl Table {
     fn text(&self, limit: usize) -> String {
@@ -12,15 +27,19 @@ impl Table {
         let headings = Vec::from_iter(self.headings.iter().map(|heading| Cell(heading.to_uppercase(), None)));
         let lines = || [&headings].into_iter().chain(shown);
         let width = |column: usize| lines().map(|row| row[column].0.chars().count()).max().unwrap_or(0);
-        let widths = Vec::from_iter((0..headings.len()).map(width));
+        let columns = self.headings.iter().take_while(|&&heading| heading != CHANGE).count();
+        let widths = Vec::from_iter((0..columns).map(width));
         let mut text = self.title.to_owned();
-        for row in lines() {
+        for (index, row) in lines().enumerate() {
             let mut line = String::from("\n");
             for (column, (Cell(cell, _), width)) in row.iter().zip(&widths).enumerate() {
                 let is_figure = self.rows[0][column].1.is_some();
                 line += &if is_figure { format!("  {cell:>width$}") } else { format!("  {cell:<width$}") };
             }
             text += line.trim_end();
+            if let Some(Cell(change, _)) = row.get(columns).filter(|_| index > 0) {
+                text += &wrapped(change, widths[0] + 6);
+            }
         }
         text
     }
@@ -46,10 +65,11 @@ impl Report {
         format!("{}{processes}{time}", words::counted(self.events, "event"))
     }
 
-    /// The operations that take the most time; `None` if there are none.
+    /// The operations that take the most time, and the best advice; `None` if there are no operations.
     pub fn summary(&self) -> Option<String> {
         const ROWS: usize = 5;
-        (!self.hotspots.is_empty()).then(|| self.hotspot_table().text(ROWS))
+        let advice = self.advice_table().map(|table| format!("\n\n{}", table.text(ROWS))).unwrap_or_default();
+        (!self.hotspots.is_empty()).then(|| self.hotspot_table().text(ROWS) + &advice)
     }
 
     /// Every table, with up to `limit` rows of each.

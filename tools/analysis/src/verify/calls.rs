@@ -37,7 +37,7 @@ impl Calls {
         }
         match timed.event.phase {
             Phase::End => return self.end(timed, findings),
-            Phase::Executed => {}
+            Phase::Executed | Phase::Hashed => {}
             Phase::Begin | Phase::Instant => self.begin(timed, findings),
         }
         None

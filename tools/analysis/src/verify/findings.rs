@@ -47,6 +47,7 @@ fn describe(process: Process<'_>, &Timed { time, thread, ref event, .. }: &Timed
         Phase::End => "end of ",
         Phase::Instant => "",
         Phase::Executed => "record of ",
+        Phase::Hashed => "hash of ",
     };
     let (language, title, device) =
         (words::language(event.language), process.title(event), words::device(event.device));

@@ -55,6 +55,9 @@ impl Verdict {
         let (mut lives, mut calls) = (life::Lives::default(), calls::Calls::default());
         let (mut memory, mut records) = (memory::Memory::default(), records::Records::default());
         process.read(|timed| {
+            if timed.event.phase == Phase::Hashed {
+                return Ok(());
+            }
             self.events += 1;
             self.records += u64::from(timed.event.phase == Phase::Executed);
             lives.check(timed, findings);

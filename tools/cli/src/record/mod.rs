@@ -26,6 +26,9 @@ pub(crate) struct Options {
     /// Record OMPT's buffer records on CPU devices too, for `verify` to compare with the callbacks
     #[arg(long)]
     buffers: bool,
+    /// Hash the bytes of transfers, so that the report can say which transfers and allocations are wasted
+    #[arg(long, conflicts_with = "system_runtime")]
+    advise: bool,
     /// Print no summary
     #[arg(short, long)]
     quiet: bool,
@@ -72,6 +75,9 @@ impl Options {
         command.env(family::VARIABLE, std::path::absolute(&self.output).context("the trace needs a name")?);
         if self.buffers {
             command.env(family::BUFFERS_VARIABLE, "1");
+        }
+        if self.advise {
+            command.env(family::ADVISE_VARIABLE, "1");
         }
         Ok(command)
     }

@@ -1,6 +1,8 @@
 //! The `_emi` callbacks for constructs, data operations and kernels.
 
-use super::{buffers, source_info};
+use super::buffers;
+use super::source_info::{self, SourceInfo};
+use crate::hashes::{self, Landing};
 use crate::local::{Local, Text, record};
 use offload_trace::{Activity, Event, Flags, Language, Phase, SiteId};
 use std::cell::Cell;
@@ -64,7 +66,8 @@ pub(super) extern "C" fn target(
     let event = Event::new(phase(endpoint), Language::OpenMp, activity, device);
     if event.phase == Phase::End {
         buffers::flush(device);
-        return record(|_| Event { id: value(region), phase: Phase::End, ..event });
+        record(|_| Event { id: value(region), phase: Phase::End, ..event });
+        return hash_downloads(region);
     }
     CONSTRUCT_DEVICE.set(device);
     let info = source_info::current();
@@ -78,6 +81,14 @@ pub(super) extern "C" fn target(
         flags: deferred_if(kind & NOWAIT_REGION != 0),
         ..event
     });
+}
+
+/// At the end of a construct, which has waited for its downloads even with `nowait`, or of a routine's operation.
+#[inline(always)]
+fn hash_downloads(owner: Word<'_>) {
+    if hashes::are_wanted() {
+        hashes::landed(Language::OpenMp, value(owner));
+    }
 }
 
 /// One end of a data operation: an address, and the device that it is on.
@@ -117,17 +128,46 @@ pub(super) extern "C" fn data_operation(
     let Some(event) = data_event(phase(endpoint), kind, (from, from_device), (to, to_device), bytes) else { return };
     if event.phase == Phase::End {
         let address = if event.activity == Activity::Allocate { event.address } else { 0 };
-        return record(|_| Event { id: value(operation), address, phase: Phase::End, ..event });
+        record(|_| Event { id: value(operation), address, phase: Phase::End, ..event });
+        return hash_downloads(operation);
     }
-    let (info, parent) = (source_info::current(), value(region));
-    record(|local| Event {
-        id: identify(local, operation),
-        parent,
-        site: if parent == 0 { local.caller(code) } else { SiteId::NONE },
-        name: local.variable(info.variable, info.declared_at, event.host as usize),
-        flags: buffers::flags(event.device) | deferred_if(kind & ASYNC_OPERATION != 0),
-        ..event
-    });
+    let (info, event) = (source_info::current(), Event { parent: value(region), ..event });
+    let origin = Origin { operation, kind, code, info: &info };
+    if hashes::concern(&event) {
+        return begin_hashed(event, origin);
+    }
+    record(|local| origin.describe(local, event));
+}
+
+/// What a data operation's callback says besides its event.
+#[derive(Clone, Copy)]
+struct Origin<'a> {
+    operation: Word<'a>,
+    kind: c_int,
+    code: usize,
+    info: &'a SourceInfo,
+}
+
+impl Origin<'_> {
+    #[inline(always)]
+    fn describe(self, local: &mut Local, event: Event) -> Event {
+        Event {
+            id: identify(local, self.operation),
+            site: if event.parent == 0 { local.caller(self.code) } else { SiteId::NONE },
+            name: local.variable(self.info.variable, self.info.declared_at, event.host as usize),
+            flags: buffers::flags(event.device) | deferred_if(self.kind & ASYNC_OPERATION != 0),
+            ..event
+        }
+    }
+}
+
+#[cold]
+fn begin_hashed(event: Event, origin: Origin<'_>) {
+    // A routine has no callback after its wait, so only a device that works between the callbacks is in time.
+    let is_in_time = event.parent != 0 || buffers::flags(event.device).is_empty();
+    let landing = if is_in_time { Landing::InTime } else { Landing::Unheard };
+    // SAFETY: that holds on this project's runtime, the only one for which hashes are asked.
+    unsafe { hashes::record_transfer(&event, landing, |local| origin.describe(local, event)) };
 }
 
 pub(super) extern "C" fn submit(endpoint: c_int, region: Word<'_>, operation: Word<'_>, teams: c_uint) {

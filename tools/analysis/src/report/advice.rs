@@ -1,0 +1,152 @@
+//! Advice in words: what was wasted, how that is known, and what to change.
+
+use super::Sums;
+use super::rows::{Amount, Place, Subject, known};
+use crate::advice::{Advisor, Culprit, Waste};
+use crate::run::Process;
+use crate::words;
+use offload_trace::{Activity, Language};
+use serde::Serialize;
+
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub(super) struct Finding {
+    pub(super) kind: &'static str,
+    operation: &'static str,
+    #[serde(flatten)]
+    pub(super) subject: Subject,
+    language: &'static str,
+    #[serde(flatten)]
+    pub(super) place: Place,
+    pub(super) change: String,
+}
+
+#[derive(Serialize)]
+pub(super) struct Remedy {
+    pub(super) cause: String,
+    /// What the change would save.
+    #[serde(flatten)]
+    pub(super) amount: Amount,
+}
+
+impl Sums {
+    pub(super) fn add_advice(&mut self, process: Process<'_>, advisor: Advisor) {
+        let status = process.trace().status();
+        if status.has_gaps() {
+            return self.warnings.push(format!("{} lacks events, so there is no advice for it", process.label()));
+        }
+        let (findings, advice) = (advisor.finish(status.state), self.advice.get_or_insert_default());
+        if findings.has_forgotten {
+            self.warnings.push(format!(
+                "{} has more ranges of data than advice keeps in mind, so it may waste more than is shown",
+                process.label()
+            ));
+        }
+        let mut sums = Vec::from_iter(findings.sums);
+        sums.sort_by_key(|(key, _)| *key);
+        for ((waste, culprit), sum) in sums {
+            let (kind, operation) = names(waste);
+            let finding = Finding {
+                kind,
+                operation: words::activity(culprit.language, operation),
+                subject: Subject::new(process, culprit.name, culprit.size),
+                language: words::language(culprit.language),
+                place: Place::new(process.site(culprit.site), process.place(culprit.site)),
+                change: change(waste, culprit),
+            };
+            let remedy = || Remedy { cause: cause(waste, process.place(sum.other)), amount: Amount::default() };
+            let amount = Amount { calls: sum.calls, bytes: sum.bytes, time_ns: sum.time_ns };
+            advice.entry(finding).or_insert_with(remedy).amount += amount;
+        }
+    }
+}
+
+fn names(waste: Waste) -> (&'static str, Activity) {
+    match waste {
+        Waste::DuplicateUpload => ("duplicate transfer", Activity::Upload),
+        Waste::DuplicateDownload => ("duplicate transfer", Activity::Download),
+        Waste::ReturningUpload => ("round trip", Activity::Upload),
+        Waste::ReturningDownload => ("round trip", Activity::Download),
+        Waste::RepeatedAllocation => ("repeated allocation", Activity::Allocate),
+        Waste::UnusedAllocation => ("unused allocation", Activity::Allocate),
+        Waste::OverwrittenUpload | Waste::AbandonedUpload => ("unused transfer", Activity::Upload),
+    }
+}
+
+fn cause(waste: Waste, other_place: String) -> String {
+    let at = known(other_place).map(|place| format!(" at {place}")).unwrap_or_default();
+    match waste {
+        Waste::DuplicateUpload => format!("The same bytes were uploaded before{at}."),
+        Waste::DuplicateDownload => format!("The same bytes were downloaded before{at}."),
+        Waste::ReturningUpload => format!("It goes back to the device as it was downloaded{at}."),
+        Waste::ReturningDownload => format!("It comes back to the host as it was uploaded{at}."),
+        Waste::RepeatedAllocation => format!("It was allocated before{at}, and freed."),
+        Waste::UnusedAllocation => "No kernel ran while it was on the device.".to_owned(),
+        Waste::OverwrittenUpload => format!("It was overwritten{at} before any kernel ran."),
+        Waste::AbandonedUpload => "No kernel ran between this upload and the end of its memory.".to_owned(),
+    }
+}
+
+/// How a language spells its clauses.
+struct Spelling {
+    region: &'static str,
+    to: &'static str,
+    both: &'static str,
+    allocate: &'static str,
+    release: &'static str,
+}
+
+const OPENMP: Spelling = Spelling {
+    region: "a `target data` region",
+    to: "`map(to:)`",
+    both: "`map(tofrom:)`",
+    allocate: "`map(alloc:)`",
+    release: "`map(release:)`",
+};
+const OPENACC: Spelling = Spelling {
+    region: "an `acc data` region",
+    to: "`copyin`",
+    both: "`copy`",
+    allocate: "`create`",
+    release: "`delete`",
+};
+
+fn change(waste: Waste, Culprit { language, root, .. }: Culprit) -> String {
+    let Spelling { region, to, both, allocate, release } = if language == Language::OpenAcc { OPENACC } else { OPENMP };
+    let by_clause = matches!(root, Activity::Compute | Activity::EnterData | Activity::ExitData);
+    let copy = if root == Activity::Update { "update" } else { "copy" };
+    match (waste, by_clause) {
+        (Waste::DuplicateUpload, true) => {
+            format!("Unless kernels write it, give it {to} once, on {region} around its uses.")
+        }
+        (Waste::DuplicateUpload, false) => {
+            format!("Unless kernels write it, {copy} it only when the host has changed it.")
+        }
+        (Waste::DuplicateDownload, true) => {
+            format!("Unless the host writes it, download it once, from {region} around its uses.")
+        }
+        (Waste::DuplicateDownload, false) => {
+            format!("Unless the host writes it, {copy} it only when a kernel has changed it.")
+        }
+        (Waste::ReturningUpload, true) => format!("Keep it on the device, with {region} around its uses."),
+        (Waste::ReturningUpload, false) => format!("Leave it on the device, and drop this {copy}."),
+        (Waste::ReturningDownload, true) if root == Activity::Compute => {
+            format!("If kernels only read it, use {to} instead of {both}.")
+        }
+        (Waste::ReturningDownload, true) => {
+            format!("If kernels only read it, use {to} instead of {both}, or {release} on `exit data`.")
+        }
+        (Waste::ReturningDownload, false) => format!("If kernels only read it, drop this {copy}."),
+        (Waste::RepeatedAllocation, true) => {
+            format!("Map it once, on {region} around its uses; if its value must still move, add an update.")
+        }
+        (Waste::RepeatedAllocation, false) => "Allocate it once, and keep it between its uses.".to_owned(),
+        (Waste::UnusedAllocation, true) => {
+            "Unless a library uses it there, take it out of the data clauses.".to_owned()
+        }
+        (Waste::UnusedAllocation, false) => "Unless a library uses it there, drop the allocation.".to_owned(),
+        (Waste::OverwrittenUpload, true) => format!("Use {allocate} here instead of {to}."),
+        (Waste::AbandonedUpload, true) => "Unless a library reads it there, do not copy it in.".to_owned(),
+        (Waste::OverwrittenUpload, false) => format!("Drop this {copy}."),
+        (Waste::AbandonedUpload, false) => format!("Unless a library reads it there, drop this {copy}."),
+    }
+}
