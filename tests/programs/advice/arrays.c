@@ -41,7 +41,7 @@ static void return_to_device(int *state, int *other) {
 }
 
 static void return_to_host(int *input, int *output) {
-  if (is_mended) {
+  if (is_mended) { // NOLINT(bugprone-branch-clone): the clauses differ
     KERNEL(TO(input [0:N]) FROM(output [0:N]))
     for (int i = 0; i < N; i++) output[i] = 2 * input[i];
   } else {
@@ -60,7 +60,7 @@ static void never_used(int *spare, int *extra) {
 }
 
 static void overwritten(int *values, int *other) {
-  if (is_mended) {
+  if (is_mended) { // NOLINT(bugprone-branch-clone): the clauses differ
     ENTER(ALLOC(values [0:N]))
   } else {
     ENTER(TO(values [0:N])) // finds values: 1 unused transfer

@@ -32,7 +32,7 @@
 #define RELEASE(...) map(release : __VA_ARGS__)
 #endif
 
-enum { N = 256, ROUNDS = 4, MAX_THREADS = 3 };
+enum { N = 256, ROUNDS = 4, MAX_THREADS = 3 }; // NOLINT(performance-enum-size): C has no base types
 
 static int is_mended, threads;
 static pthread_barrier_t barrier;

@@ -39,6 +39,7 @@ export function showTable(parent, { title, headings, rows }, choose) {
     row.forEach(([text, value], column) => {
       const cell = add(line, "td", text);
       cell.classList.toggle("figure", value !== null);
+      cell.classList.toggle("sentences", headings[column] === "Change");
       if (headings[column] !== "Share") return;
       cell.classList.add("share");
       cell.style.setProperty("--share", `${value ?? 0}%`);
