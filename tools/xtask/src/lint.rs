@@ -22,6 +22,7 @@ pub(crate) fn run() -> Result<()> {
     execute(
         cargo()
             .args(["doc", "--no-deps", "--package", "liboffload", "--package", "offload-trace"])
+            .args(["--package", "offload-listeners"])
             .env("RUSTDOCFLAGS", "--deny warnings"),
     )?;
     page()?;
