@@ -4,6 +4,7 @@ mod devices;
 mod flags;
 mod inspect;
 mod libdir;
+mod manual;
 mod output;
 mod record;
 mod run;
@@ -45,6 +46,10 @@ enum Command {
     Flags(flags::Options),
     /// List the devices
     Devices(devices::Options),
+    /// Print a shell's script for completing this command
+    Completions(manual::Completions),
+    /// Write this command's man pages
+    ManPages(manual::Pages),
 }
 
 fn main() -> ExitCode {
@@ -58,6 +63,8 @@ fn main() -> ExitCode {
         Command::Libdir => shown(libdir::prepare().map(|folder| folder.display().to_string())),
         Command::Flags(options) => shown(flags::text(&options)),
         Command::Devices(options) => shown(devices::text(&options)),
+        Command::Completions(options) => shown(options.text()),
+        Command::ManPages(options) => finished(options.write()),
     };
     outcome.unwrap_or_else(|failure| {
         eprintln!("offload: error: {:#}", failure.error);

@@ -5,6 +5,7 @@ mod bench_traces;
 mod fuzz;
 mod gpu;
 mod lint;
+mod package;
 mod packages;
 mod soak;
 
@@ -32,6 +33,10 @@ enum Task {
     Fuzz(fuzz::Options),
     /// Run the long forms of the tests of threads, faults and lifetimes, which take about half an hour
     Soak,
+    /// Build a .deb and a relocatable tarball in target/dist
+    Package,
+    /// Install with Cargo, from the .deb and from the tarball, each in a temporary folder, and use the result
+    TestInstalls,
     #[command(flatten)]
     Gpu(gpu::Task),
 }
@@ -45,9 +50,12 @@ fn main() -> Result<()> {
             run(cargo().args(["test", "--workspace", "--no-fail-fast"]).args(&arguments))?;
             if arguments.is_empty() {
                 soak::check_models(soak::Length::Quick)?;
+                package::test_installs()?;
             }
             gpu::after_tests(&arguments)
         }
+        Task::Package => package::run(),
+        Task::TestInstalls => package::test_installs(),
         Task::Soak => soak::run(),
         Task::Lint => lint::run(),
         Task::Bench(options) => bench::run(&options),
