@@ -56,7 +56,7 @@ extern "C" fn initialize(lookup: Lookup, _: c_int, _: usize) -> c_int {
     set(14, device_load as *const ());
     set(15, device_unload as *const ());
     set(work::TARGET, work::target as *const ());
-    set(work::DATA_OP, work::data_operation as *const ());
+    set(work::DATA_OP, work::data_callback());
     set(work::SUBMIT, work::submit as *const ());
     1
 }

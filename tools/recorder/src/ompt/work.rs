@@ -112,7 +112,12 @@ pub(super) fn data_event(phase: Phase, kind: c_int, from: End, to: End, bytes: u
     Some(Event { address, host, bytes, peer, ..Event::new(phase, Language::OpenMp, activity, device) })
 }
 
-pub(super) extern "C" fn data_operation(
+/// The callback for data operations. One that hashes is made apart, so that the other pays nothing for it.
+pub(super) fn data_callback() -> *const () {
+    if hashes::are_wanted() { data_operation::<true> as *const () } else { data_operation::<false> as *const () }
+}
+
+extern "C" fn data_operation<const HASHES: bool>(
     endpoint: c_int,
     _: usize,
     region: Word<'_>,
@@ -125,49 +130,72 @@ pub(super) extern "C" fn data_operation(
     bytes: u64,
     code: usize,
 ) {
-    let Some(event) = data_event(phase(endpoint), kind, (from, from_device), (to, to_device), bytes) else { return };
-    if event.phase == Phase::End {
-        let address = if event.activity == Activity::Allocate { event.address } else { 0 };
-        record(|_| Event { id: value(operation), address, phase: Phase::End, ..event });
-        return hash_downloads(operation);
+    let (from, to) = ((from, from_device), (to, to_device));
+    let heard = DataOperation::<HASHES> { region, operation, from, to, bytes, code };
+    // With the usual kinds as constants, much of a record's coding is done when this is compiled.
+    match (phase(endpoint), kind) {
+        (Phase::End, 1) => heard.end(1),
+        (Phase::End, 2) => heard.end(2),
+        (Phase::End, 3) => heard.end(3),
+        (Phase::End, 4) => heard.end(4),
+        (Phase::End, _) => heard.end(kind),
+        (Phase::Begin, 1) => heard.begin(Phase::Begin, 1),
+        (Phase::Begin, 2) => heard.begin(Phase::Begin, 2),
+        (Phase::Begin, 3) => heard.begin(Phase::Begin, 3),
+        (Phase::Begin, 4) => heard.begin(Phase::Begin, 4),
+        (phase, _) => heard.begin(phase, kind),
     }
-    let (info, event) = (source_info::current(), Event { parent: value(region), ..event });
-    let origin = Origin { operation, kind, code, info: &info };
-    if hashes::concern(&event) {
-        return begin_hashed(event, origin);
-    }
-    record(|local| origin.describe(local, event));
 }
 
-/// What a data operation's callback says besides its event.
 #[derive(Clone, Copy)]
-struct Origin<'a> {
+struct DataOperation<'a, const HASHES: bool> {
+    region: Word<'a>,
     operation: Word<'a>,
-    kind: c_int,
+    from: End,
+    to: End,
+    bytes: u64,
     code: usize,
-    info: &'a SourceInfo,
 }
 
-impl Origin<'_> {
+impl<const HASHES: bool> DataOperation<'_, HASHES> {
     #[inline(always)]
-    fn describe(self, local: &mut Local, event: Event) -> Event {
+    fn begin(self, phase: Phase, kind: c_int) {
+        let info = source_info::current();
+        let Some(event) = data_event(phase, kind, self.from, self.to, self.bytes) else { return };
+        let event = Event { parent: value(self.region), ..event };
+        if !(HASHES && hashes::concern(&event)) {
+            return record(
+                #[inline(always)]
+                |local| self.describe(local, event, kind, &info),
+            );
+        }
+        // A routine has no callback after its wait, so only a device that works between the callbacks is in time.
+        let is_in_time = event.parent != 0 || buffers::flags(event.device).is_empty();
+        let landing = if is_in_time { Landing::InTime } else { Landing::Unheard };
+        // SAFETY: that holds on this project's runtime, the only one for which hashes are asked.
+        unsafe { hashes::record_transfer(&event, landing, |local| self.describe(local, event, kind, &info)) };
+    }
+
+    #[inline(always)]
+    fn describe(self, local: &mut Local, event: Event, kind: c_int, info: &SourceInfo) -> Event {
         Event {
             id: identify(local, self.operation),
             site: if event.parent == 0 { local.caller(self.code) } else { SiteId::NONE },
-            name: local.variable(self.info.variable, self.info.declared_at, event.host as usize),
-            flags: buffers::flags(event.device) | deferred_if(self.kind & ASYNC_OPERATION != 0),
+            name: local.variable(info.variable, info.declared_at, event.host as usize),
+            flags: buffers::flags(event.device) | deferred_if(kind & ASYNC_OPERATION != 0),
             ..event
         }
     }
-}
 
-#[cold]
-fn begin_hashed(event: Event, origin: Origin<'_>) {
-    // A routine has no callback after its wait, so only a device that works between the callbacks is in time.
-    let is_in_time = event.parent != 0 || buffers::flags(event.device).is_empty();
-    let landing = if is_in_time { Landing::InTime } else { Landing::Unheard };
-    // SAFETY: that holds on this project's runtime, the only one for which hashes are asked.
-    unsafe { hashes::record_transfer(&event, landing, |local| origin.describe(local, event)) };
+    #[inline(always)]
+    fn end(self, kind: c_int) {
+        let Some(event) = data_event(Phase::End, kind, self.from, self.to, self.bytes) else { return };
+        let address = if event.activity == Activity::Allocate { event.address } else { 0 };
+        record(|_| Event { id: value(self.operation), address, ..event });
+        if HASHES {
+            hash_downloads(self.operation);
+        }
+    }
 }
 
 pub(super) extern "C" fn submit(endpoint: c_int, region: Word<'_>, operation: Word<'_>, teams: c_uint) {
