@@ -24,7 +24,8 @@ impl Request {
     /// Starts the device if need be, and runs `work`.
     #[inline(always)]
     pub(crate) fn run<T>(self, work: impl FnOnce(&Call<'_>) -> Result<T>) -> Result<T> {
-        let number = self.queue.resolve()?;
+        // The checker looks at memory as each operation is submitted.
+        let number = self.queue.resolve()?.filter(|_| checker::Checker::get().is_none());
         let active = self.device.start(self.site, self.construct, Reason::Implicit)?;
         let session = active.get();
         let declared = &session.notice(self.site)?;

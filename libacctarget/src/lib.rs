@@ -11,6 +11,7 @@
 
 mod abi;
 mod call;
+mod check;
 mod clause;
 mod compute;
 mod data;

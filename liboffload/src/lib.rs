@@ -66,6 +66,7 @@ pub mod isolated {
 }
 
 pub use address::{DevicePtr, HostRange, Place};
+pub use backend::cpu::prefer_huge_pages;
 pub use buffer::Buffer;
 pub use device::{Device, DeviceId, DeviceInfo, DeviceKind, GpuInfo, Limit, NativeDevice};
 pub use error::{DriverError, Error, Overlap, Result};

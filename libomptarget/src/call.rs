@@ -7,6 +7,7 @@ use crate::info::{self, Topics};
 use crate::ompt::{self, Audience};
 use crate::runtime::Runtime;
 use crate::source::Site;
+use checker::Checker;
 use liboffload::{Error, EventMask, Lease, Listener, Operation, Queue, Sink, Timing, Token};
 
 /// Which device construct a call is for. `target data` is an `EnterData` and an `ExitData`.
@@ -97,6 +98,11 @@ impl Call<'_> {
         self.request.on.lease
     }
 
+    #[inline(always)]
+    pub(crate) fn checker(&self) -> Option<&'static Checker> {
+        self.topics.contains(Topics::CHECKS).then(Checker::get).flatten()
+    }
+
     /// Queued work may carry it only inside [`Self::on_queue`], which outlasts that work.
     #[inline]
     pub(crate) fn listener(&self) -> Listener {
@@ -131,10 +137,17 @@ impl Sink for Router {
         if let Some(audience) = call.audience {
             audience.begin(operation, token);
         }
+        // SAFETY: the core announces the operation, and a call's queue on a checked device works at once.
+        call.checker().inspect(|checker| unsafe { checker.begin(call.caller(), operation) });
     }
 
     fn end(&self, context: u64, operation: &Operation<'_>, token: &mut Token, error: Option<&Error>) {
-        if let Some(audience) = Self::call(context).audience {
+        let call = Self::call(context);
+        if let Some(checker) = call.checker().filter(|_| error.is_none()) {
+            // SAFETY: as in `begin`.
+            unsafe { checker.end(call.caller(), operation) };
+        }
+        if let Some(audience) = call.audience {
             audience.end(operation, *token, error);
         }
     }

@@ -8,6 +8,9 @@ pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 #[derive(Clone, Debug, thiserror::Error)]
 pub(crate) enum Error {
     /// Boxed, since results of this type travel along the steady path.
+    #[error("the kernel used an illegal address, so the program ends here, as it would on a GPU")]
+    StoppedByCheck,
+
     #[error(transparent)]
     Core(Box<liboffload::Error>),
 

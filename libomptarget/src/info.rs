@@ -19,15 +19,26 @@ bitflags::bitflags! {
         const LAUNCHES = 0x10;
         const TRANSFERS = 0x20;
         const NOT_MAPPED = 0x40;
+        /// Not the user's to set: under `offload check`, it takes every call off the shortest way.
+        const CHECKS = 1 << 31;
     }
 }
 
 impl Topics {
+    /// What holds if the user asks for these.
+    pub(crate) fn in_force(mut self) -> u32 {
+        self.set(Self::CHECKS, checker::Checker::get().is_some());
+        self.bits()
+    }
+
     pub(crate) fn events(self) -> EventMask {
         let mut events = EventMask::empty();
         events.set(EventMask::MAPPING | EventMask::ASSOCIATION, self.contains(Self::TABLE_CHANGES));
         events.set(EventMask::LAUNCH, self.contains(Self::LAUNCHES));
         events.set(EventMask::COPY | EventMask::FILL, self.contains(Self::TRANSFERS));
+        if self.contains(Self::CHECKS) {
+            events |= checker::Checker::EVENTS;
+        }
         events
     }
 }

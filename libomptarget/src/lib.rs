@@ -13,6 +13,7 @@
 
 mod abi;
 mod call;
+mod check;
 mod construct;
 mod device;
 mod device_code;

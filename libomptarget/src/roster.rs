@@ -22,7 +22,8 @@ pub(crate) struct Roster {
 impl Roster {
     pub(crate) fn new() -> liboffload::Result<Self> {
         let mut roster = Self::default();
-        let chosen = frontend::settings::device_kinds()?;
+        let checked = checker::Checker::get().map(|checker| vec![crate::check::device_kind(checker)]);
+        let chosen = checked.or(frontend::settings::device_kinds()?);
         let (images, _holds) = known_images();
         let of_kind = |kind| -> Vec<_> {
             let kind = if kind == DeviceKind::Isolated { DeviceKind::Cpu } else { kind };

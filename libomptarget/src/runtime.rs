@@ -51,6 +51,8 @@ impl Runtime {
 
     fn new() -> Result<Self, liboffload::Error> {
         let Settings { policy, info, pool_threshold } = Settings::from_environment()?;
+        // A block that is used again would hide a use after its release.
+        let pool_threshold = checker::Checker::get().map_or(pool_threshold, |_| Some(0));
         let Roster { devices, missing_gpu } =
             if policy == Policy::Disabled { Roster::default() } else { Roster::new()? };
         let device = |(number, core): (usize, &'static liboffload::Device)| {
@@ -58,7 +60,7 @@ impl Runtime {
             Ok(Device::new(core, number as c_int, pool_threshold, gpu))
         };
         let devices = devices.into_iter().enumerate().map(device).collect::<Result<_, liboffload::Error>>()?;
-        Ok(Self { policy, info: info.bits().into(), devices, missing_gpu, shaker: Shaker::from_environment()? })
+        Ok(Self { policy, info: info.in_force().into(), devices, missing_gpu, shaker: Shaker::from_environment()? })
     }
 
     /// Holds a deferred call back, if the user has asked for that. Its task has waited for its dependences already.
@@ -91,7 +93,7 @@ impl Runtime {
     }
 
     pub(crate) fn set_info(&self, topics: Topics) {
-        self.info.store(topics.bits(), Ordering::Relaxed);
+        self.info.store(topics.in_force(), Ordering::Relaxed);
     }
 
     pub(crate) fn devices(&self) -> &[Device] {

@@ -20,6 +20,7 @@ fn main() {
         "Cargo.lock",
         "liboffload/Cargo.toml",
         "liboffload/src",
+        "checker",
         "frontend",
         "libacctarget",
         "libomptarget",

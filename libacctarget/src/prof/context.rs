@@ -3,10 +3,12 @@
 use super::completion;
 use super::registry::{self, Order};
 use super::types::{ApiInfo, Construct, Event, EventInfo, Pair, ProfInfo, Reason, VERSION};
+use crate::check;
 use crate::device::Device;
 use crate::queues::Async;
 use crate::runtime::DeviceType;
 use crate::source::{self, Site};
+use checker::Checker;
 use liboffload::{Error, EventMask, Listener, Operation, Place, Sink, Timing, Token};
 use smallvec::SmallVec;
 use std::cell::{Cell, RefCell};
@@ -69,6 +71,7 @@ impl Context {
             .union(EventMask::MAPPING)
             .union(EventMask::ASSOCIATION);
         let wanted = if registry::is_wanted() { OPERATIONS | completion::wanted() } else { EventMask::empty() };
+        let wanted = if Checker::get().is_some() { wanted | Checker::EVENTS } else { wanted };
         work(Listener::new(&Router, wanted, ptr::from_ref(self).expose_provenance() as u64))
     }
 
@@ -182,10 +185,18 @@ impl Sink for Router {
             }
             _ => {}
         }
+        if let Some(checker) = Checker::get() {
+            // SAFETY: the core announces the operation, and a checked call is never async.
+            unsafe { checker.begin(check::caller(&context.site, context.construct), operation) };
+        }
     }
 
-    fn end(&self, context: u64, operation: &Operation<'_>, token: &mut Token, _: Option<&Error>) {
+    fn end(&self, context: u64, operation: &Operation<'_>, token: &mut Token, error: Option<&Error>) {
         let context = Self::context(context);
+        if let Some(checker) = Checker::get().filter(|_| error.is_none()) {
+            // SAFETY: as in `begin`.
+            unsafe { checker.end(check::caller(&context.site, context.construct), operation) };
+        }
         match context.events(operation) {
             Some(([None, Some(event)], details)) => _ = context.raise(event, Order::AsRegistered, details, 0),
             Some(([Some(_), Some(event)], details)) => {

@@ -8,7 +8,8 @@ use crate::device_code::Region;
 use crate::error::{Error, Result};
 use crate::gpu::Profile;
 use crate::libomp;
-use liboffload::{DevicePtr, HostRange, Kernel, MemoryKind, Place, Queue};
+use checker::{Checker, Pointer};
+use liboffload::{DeviceKind, DevicePtr, HostRange, Kernel, MemoryKind, Place, Queue};
 use smallvec::SmallVec;
 
 /// A CPU kernel makes no use of its launch environment.
@@ -19,7 +20,9 @@ pub(super) fn run(call: &Call, region: &Region, launch: &Launch<'_>) -> Result<(
     call.on_queue(
         #[inline(always)]
         |queue| match launch.clauses.len() {
-            0 => start(call, queue, region, launch, &mut [NO_ENVIRONMENT][..launch.takes_environment.into()]),
+            0 if call.checker().is_none() => {
+                start(call, queue, region, launch, &mut [NO_ENVIRONMENT][..launch.takes_environment.into()])
+            }
             _ => run_with_clauses(call, queue, region, launch),
         },
     )
@@ -47,7 +50,10 @@ fn run_with_clauses(call: &Call, queue: &Queue, region: &Region, launch: &Launch
             }
             let mut arguments = Arguments { call, queue, privates: SmallVec::new() };
             arguments.collect(plan, launch)?;
-            start(call, queue, region, launch, &mut plan.words)?;
+            match call.checker() {
+                Some(checker) => start_checked(call, queue, (checker, plan), region, launch),
+                None => start(call, queue, region, launch, &mut plan.words),
+            }?;
             if maps_anything {
                 // SAFETY: as above.
                 unsafe { data.exit(&mut plan.batch, queue, call.listener()) }?;
@@ -66,6 +72,45 @@ fn start(call: &Call, queue: &Queue, region: &Region, launch: &Launch<'_>, argum
     let _team = launch.is_serial().then(libomp::alone);
     // SAFETY: see above.
     Ok(unsafe { queue.launch(&region.kernel, launch.geometry(), arguments, call.listener()) }?)
+}
+
+#[cold]
+fn start_checked(
+    call: &Call,
+    queue: &Queue,
+    (checker, plan): (&Checker, &mut Plan),
+    region: &Region,
+    launch: &Launch<'_>,
+) -> Result<()> {
+    if queue.device().kind() != DeviceKind::Isolated {
+        return start(call, queue, region, launch, &mut plan.words);
+    }
+    let is_pointer = |(_, clause): &(usize, Clause)| {
+        clause.kind.contains(MapType::KERNEL_PARAMETER) && !clause.kind.intersects(MapType::LITERAL | MapType::PRIVATE)
+    };
+    let pointer = |(index, clause): (usize, Clause)| {
+        let (name, address) =
+            (clause.label().variable().map(|variable| variable.name), plan.device_address(index, &clause));
+        let section = address.ok().map(|base| DevicePtr(base).rebase(clause.object(), clause.begin));
+        Pointer { name, value: address.unwrap_or_else(|host| host), section }
+    };
+    let pointers = Vec::from_iter(launch.clauses.iter().enumerate().filter(is_pointer).map(pointer));
+    let mut watch = checker.watch(call.caller(), queue.device(), &pointers);
+    // SAFETY: see `start`.
+    let outcome = unsafe {
+        let (kernel, geometry) = (&region.kernel, launch.geometry());
+        queue.launch_watched(
+            kernel,
+            geometry,
+            &plan.words,
+            &mut |access, place| watch.judge(access, place),
+            call.listener(),
+        )
+    };
+    outcome.map_err(|error| match error {
+        liboffload::Error::IllegalAddress { .. } => Error::StoppedByCheck,
+        other => other.into(),
+    })
 }
 
 #[inline(never)]

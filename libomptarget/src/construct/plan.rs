@@ -100,6 +100,7 @@ impl Plan {
     pub(super) fn announce(&self, call: &Call) {
         if let Some(audience) = call.audience {
             info::lookups(call, &self.batch);
+            call.name_members(&self.batch);
             audience.mapped(&self.batch, &self.kinds);
         }
     }

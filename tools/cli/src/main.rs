@@ -1,5 +1,6 @@
 //! The `offload` command.
 
+mod check;
 mod devices;
 mod flags;
 mod inspect;
@@ -24,6 +25,11 @@ enum Command {
         after_help = "Examples:\n  offload run -- ./solver input.dat\n  offload run --tool ./tracer.so -- ./solver"
     )]
     Run(run::Options),
+    /// Run a program and find mistakes in its data clauses
+    #[command(after_help = "Examples:\n  offload check -- ./solver input.dat\n  \
+        offload check --json findings.json -- ./solver\n\n\
+        The status is the program's, or 1 if that is 0 and an error was found.")]
+    Check(check::Options),
     /// Run a program and record what it offloads
     #[command(after_help = "Examples:\n  offload record -- ./solver input.dat\n  \
         mpirun -n 4 offload record -o solver.trace --spread -- ./solver")]
@@ -56,6 +62,7 @@ fn main() -> ExitCode {
     let shown = |text: anyhow::Result<String>| finished(text.and_then(|text| print(&text)));
     let outcome = match Command::parse() {
         Command::Run(options) => Err(run::execute(&options)),
+        Command::Check(options) => check::execute(&options),
         Command::Record(options) => record::execute(&options),
         Command::Report(options) => finished(options.execute()),
         Command::Export(options) => finished(options.execute()),

@@ -21,7 +21,7 @@ pub(crate) struct Options {
     tools: Vec<PathBuf>,
     /// The kind of device to run on; `isolated` is a CPU device whose kernels cannot reach host memory
     #[arg(long, value_name = "KIND", value_parser = kind_names())]
-    device: Option<String>,
+    pub(crate) device: Option<String>,
     /// Give each MPI rank on a node another default device, in turn
     #[arg(long)]
     spread: bool,

@@ -27,6 +27,7 @@ extern "C" fn on_load() {
 }
 
 extern "C" fn on_exit() {
+    checker::Checker::get().inspect(|checker| checker.finish());
     libacctarget::on_exit();
     libomptarget::on_exit();
 }

@@ -96,6 +96,9 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         let (title, llvm, recorded) = ("8 arrays, tofrom, recorded; LLVM not", median(llvm), median(recorded));
         println!("| {title:<36} | {:>10} | {:>10} | {:>6.1}x |", duration(llvm), duration(recorded), llvm / recorded);
     }
+    if "checks".contains(&options.filter) {
+        crate::bench_check::run(&offload, options.rounds)?;
+    }
     if "traces".contains(&options.filter) {
         crate::bench_traces::run(&offload, options.rounds)?;
     }

@@ -1,6 +1,7 @@
 //! The project's own chores. Each installs the Debian packages that it needs and that are missing.
 
 mod bench;
+mod bench_check;
 mod bench_traces;
 mod fuzz;
 mod gpu;

@@ -19,7 +19,7 @@ const HUGE_PAGE: usize = 2 << 20;
 const LARGE_BYTES: usize = 2 * HUGE_PAGE;
 
 /// For a block of the C library's heap. A large one then costs far fewer page faults and misses in the TLB.
-pub(crate) fn prefer_huge_pages(start: usize, bytes: usize) {
+pub fn prefer_huge_pages(start: usize, bytes: usize) {
     const PAGE: usize = 4096;
     if bytes >= LARGE_BYTES {
         // SAFETY: the advice changes no contents. It covers whole pages, so that the block's mapping is not split.

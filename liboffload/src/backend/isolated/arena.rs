@@ -13,8 +13,10 @@ pub(super) const SPAN: usize = 512 << 30;
 /// Addresses that Linux gives to no process unasked, and that sanitizers leave alone.
 const UNUSED: std::ops::Range<usize> = 0x2d00_0000_0000..0x5400_0000_0000;
 
-/// Where blocks begin, from the start of the file. The channel comes before.
-pub(super) const BLOCKS: usize = size_of::<Channel>().next_multiple_of(1 << 30);
+/// Where device memory begins, from the start of the file. The channel comes before.
+pub(super) const BLOCKS: usize = size_of::<Channel>().next_multiple_of(PAGE);
+/// Where the first block goes: so far in that no index below a section's start meets the channel.
+const FIRST_BLOCK: usize = 32 << 30;
 
 /// The least room on each side of a block, so that a stray index meets no other.
 const MARGIN: usize = 256 << 10;
@@ -85,7 +87,7 @@ pub(super) struct Arena {
 
 impl Arena {
     pub(super) fn new(region: &Region, room: usize) -> Self {
-        let (first, end) = (region.start + BLOCKS, region.start + SPAN);
+        let (first, end) = (region.start + FIRST_BLOCK, region.start + SPAN);
         Self { first, end, next: first, blocks: BTreeMap::new(), kept: Vec::new(), room }
     }
 

@@ -1,0 +1,231 @@
+//! One allocation of device memory, and what is known about its bytes. Ranges here are offsets into it.
+//!
+//! Memory that nothing has written holds a pattern. For memory that has been copied, a snapshot has what both sides
+//! held then, so a comparison says which side has changed.
+
+use crate::Origin;
+use crate::finding::{Kind, Problem, Severity};
+use crate::spans::Spans;
+use liboffload::{DeviceId, DeviceKind};
+use std::ops::Range;
+use std::ptr::with_exposed_provenance_mut as at;
+use std::sync::Arc;
+
+pub(crate) const PAGE: usize = 4096;
+/// The largest common scalar. A change to any byte of one is a change to the whole.
+pub(crate) const WORD: usize = 8;
+
+/// No number as a `float` or `double`, and no address as a pointer.
+const PATTERN: [u8; 4] = 0xfff7_c3a5_u32.to_le_bytes();
+/// Larger allocations are often left mostly unused, and the pattern would make them take memory.
+const MOST_MARKED_BYTES: usize = 1 << 30;
+
+/// What outlasts a block.
+#[derive(Clone)]
+pub(crate) struct Identity {
+    pub(crate) device: DeviceId,
+    pub(crate) addresses: Range<usize>,
+    /// The address of the host's bytes, unless the program allocated it itself.
+    pub(crate) host: Option<usize>,
+    pub(crate) name: Option<String>,
+    pub(crate) origin: Arc<Origin>,
+}
+
+impl Identity {
+    pub(crate) fn len(&self) -> usize {
+        self.addresses.len()
+    }
+
+    pub(crate) fn pages(&self) -> Range<usize> {
+        self.addresses.start / PAGE * PAGE..self.addresses.end.next_multiple_of(PAGE)
+    }
+
+    pub(crate) fn mirrors(&self, host: usize) -> bool {
+        self.host.is_some_and(|start| host.wrapping_sub(start) < self.len())
+    }
+
+    pub(crate) fn problem(&self, kind: Kind, severity: Severity, message: String) -> Problem {
+        Problem { severity, mapped_at: self.origin.site.clone(), ..Problem::error(kind, self.name.clone(), message) }
+    }
+}
+
+impl std::fmt::Display for Identity {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match (&self.name, self.host) {
+            (Some(name), _) => write!(f, "'{name}' ({} bytes)", self.len()),
+            (None, Some(_)) => write!(f, "a mapping of {} bytes", self.len()),
+            (None, None) => write!(f, "an allocation of {} bytes", self.len()),
+        }
+    }
+}
+
+pub(crate) struct Block {
+    pub(crate) is: Identity,
+    /// What may be unwritten. A kernel may have written it unseen, which the pattern then shows.
+    pub(crate) unwritten: Spans,
+    is_marked: bool,
+    /// Where the snapshot is valid.
+    pub(crate) copied: Spans,
+    snapshot: Vec<u8>,
+    /// Attached pointers, which differ between the two sides on purpose.
+    pub(crate) pointers: Spans,
+    /// The last kernel that wrote to it.
+    pub(crate) writer: Option<Arc<Origin>>,
+    /// How many unwatched kernels had run when all of it was last copied.
+    pub(crate) copied_after: u64,
+}
+
+impl Block {
+    /// # Safety
+    /// The addresses must be valid for as long as the block lasts; on an isolated device, their whole pages.
+    pub(crate) unsafe fn new(
+        device: DeviceId,
+        addresses: Range<usize>,
+        host: Option<usize>,
+        name: Option<String>,
+        origin: Arc<Origin>,
+    ) -> Self {
+        let (unwritten, copied, snapshot, pointers, writer) = Default::default();
+        let is = Identity { device, addresses, host, name, origin };
+        let mut block = Self { is, unwritten, is_marked: false, copied, snapshot, pointers, writer, copied_after: 0 };
+        if block.is.len() <= MOST_MARKED_BYTES {
+            block.unwritten.insert(block.all());
+        }
+        if block.is_watched() {
+            block.surroundings().into_iter().for_each(mark);
+        }
+        // Otherwise an upload most likely follows, and nothing can write unseen before a kernel touches it.
+        if host.is_none() || !block.is_watched() {
+            block.mark_unwritten();
+        }
+        block
+    }
+
+    pub(crate) fn is_watched(&self) -> bool {
+        self.is.device.kind() == DeviceKind::Isolated
+    }
+
+    pub(crate) fn all(&self) -> Range<usize> {
+        0..self.is.len()
+    }
+
+    /// The part of a range of device addresses that lies in the block.
+    pub(crate) fn offsets(&self, addresses: Range<usize>) -> Range<usize> {
+        let Range { start, end } = self.is.addresses;
+        addresses.start.clamp(start, end) - start..addresses.end.clamp(start, end) - start
+    }
+
+    fn addresses(&self, range: Range<usize>) -> Range<usize> {
+        self.is.addresses.start + range.start..self.is.addresses.start + range.end
+    }
+
+    /// Kernels may be changing it, which at worst hides a finding.
+    pub(crate) fn on_device(&self, range: Range<usize>) -> &[u8] {
+        // SAFETY: callers keep to the block, which is valid.
+        unsafe { bytes_at(self.addresses(range)) }
+    }
+
+    /// `None` if the program has given the memory back to the system, though it is still mapped to the device.
+    pub(crate) fn on_host(&self) -> Option<&[u8]> {
+        let start = self.is.host?;
+        // SAFETY: the call only says whether the pages exist.
+        unsafe {
+            let exists = libc::msync(at(start / PAGE * PAGE), self.is.len() + start % PAGE, libc::MS_ASYNC) == 0;
+            exists.then(|| bytes_at(start..start + self.is.len()))
+        }
+    }
+
+    /// The first byte of `range` that was copied and now differs on that side.
+    pub(crate) fn first_change(&self, side: &[u8], range: Range<usize>) -> Option<usize> {
+        let pieces =
+            |part: Range<usize>| part.clone().step_by(PAGE).map(move |start| start..part.end.min(start + PAGE));
+        let differs = |piece: &Range<usize>| side[piece.clone()] != self.snapshot[piece.clone()];
+        let changed = self.copied.within(range).flat_map(pieces).filter(differs);
+        changed.flatten().find(|&offset| side[offset] != self.snapshot[offset])
+    }
+
+    pub(crate) fn is_unchanged_on_device(&self, range: Range<usize>) -> bool {
+        self.first_change(self.on_device(self.all()), range).is_none()
+    }
+
+    /// Both sides have just been made the same.
+    pub(crate) fn take_snapshot(&mut self, range: Range<usize>) {
+        if self.snapshot.is_empty() {
+            self.snapshot = vec![0; self.is.len()];
+            liboffload::prefer_huge_pages(self.snapshot.as_ptr().addr(), self.snapshot.len());
+        }
+        // SAFETY: as in `on_device`.
+        let contents = unsafe { bytes_at(self.addresses(range.clone())) };
+        self.snapshot[range.clone()].copy_from_slice(contents);
+        self.copied.insert(range.clone());
+        self.pointers.within(range).for_each(|pointer| self.copied.remove(pointer));
+    }
+
+    pub(crate) fn mark_unwritten(&mut self) {
+        if !std::mem::replace(&mut self.is_marked, true) {
+            self.unwritten.within(self.all()).for_each(|part| mark(self.addresses(part)));
+        }
+    }
+
+    /// One or two bytes can match the pattern by chance, so their neighbours must match too.
+    pub(crate) fn is_unwritten(&self, range: Range<usize>) -> bool {
+        let Range { start, end } = self.addresses(range.clone());
+        let around = start / PATTERN.len() * PATTERN.len()..end.next_multiple_of(PATTERN.len());
+        self.unwritten.covers(range) && first_unmarked(self.addresses(self.offsets(around))).is_none()
+    }
+
+    /// The first aligned run of `N` bytes in `range` that nothing wrote.
+    pub(crate) fn first_unwritten<const N: usize>(&self, range: Range<usize>) -> Option<usize> {
+        let marked: [u8; N] = std::array::from_fn(|index| PATTERN[index % PATTERN.len()]);
+        self.unwritten.within(range).find_map(|part| {
+            let start =
+                (self.addresses(part.clone()).start.next_multiple_of(N) - self.is.addresses.start).min(part.end);
+            let runs = self.on_device(start..part.end).as_chunks::<N>().0;
+            runs.iter().position(|run| *run == marked).map(|index| start + index * N)
+        })
+    }
+
+    /// The addresses in its first and last pages that are not its own.
+    fn surroundings(&self) -> [Range<usize>; 2] {
+        [self.is.pages().start..self.is.addresses.start, self.is.addresses.end..self.is.pages().end]
+    }
+
+    /// The first address around a watched block that was written since the last call.
+    pub(crate) fn take_stray_write(&mut self) -> Option<usize> {
+        let found = self.surroundings().into_iter().find_map(first_unmarked)?;
+        self.surroundings().into_iter().for_each(mark);
+        Some(found)
+    }
+}
+
+unsafe fn bytes_at<'a>(addresses: Range<usize>) -> &'a [u8] {
+    // SAFETY: the caller vouches for the addresses.
+    unsafe { std::slice::from_raw_parts(at(addresses.start), addresses.len()) }
+}
+
+/// A page of the pattern, from each of its phases on.
+static MARKED: [u8; PAGE + PATTERN.len()] = {
+    let (mut bytes, mut index) = ([0; _], 0);
+    while index < bytes.len() {
+        bytes[index] = PATTERN[index % PATTERN.len()];
+        index += 1;
+    }
+    bytes
+};
+
+fn mark(addresses: Range<usize>) {
+    for start in addresses.clone().step_by(PAGE) {
+        let pattern = &MARKED[start % PATTERN.len()..][..PAGE.min(addresses.end - start)];
+        // SAFETY: the addresses are a block's, or around one in its own pages.
+        unsafe { at::<u8>(start).copy_from_nonoverlapping(pattern.as_ptr(), pattern.len()) };
+    }
+}
+
+/// For at most a page.
+fn first_unmarked(addresses: Range<usize>) -> Option<usize> {
+    // SAFETY: as in `mark`.
+    let found = unsafe { bytes_at(addresses.clone()) };
+    let pattern = &MARKED[addresses.start % PATTERN.len()..][..found.len()];
+    (found != pattern)
+        .then(|| addresses.start + found.iter().zip(pattern).take_while(|(one, other)| one == other).count())
+}

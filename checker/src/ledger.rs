@@ -1,0 +1,174 @@
+//! All blocks of device memory, and the checks of copies and releases, which need no look into a kernel.
+
+use crate::Origin;
+use crate::block::{Block, Identity, WORD};
+use crate::finding::{Kind, Problem, Severity};
+use liboffload::{DevicePtr, Place};
+use rustc_hash::FxHashMap;
+use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
+use std::sync::Arc;
+
+/// How many released blocks are remembered, to name them.
+const REMEMBERED: usize = 4096;
+
+#[derive(Default)]
+pub(crate) struct Ledger {
+    /// By address, which no two devices that it follows have in common.
+    pub(crate) blocks: BTreeMap<usize, Block>,
+    /// With the construct that released each, the latest first.
+    pub(crate) released: VecDeque<(Identity, Arc<Origin>)>,
+    /// How often the kernel at each site has been watched.
+    pub(crate) launches: FxHashMap<String, u64>,
+    unwatched_kernels: u64,
+}
+
+impl Ledger {
+    pub(crate) fn add(&mut self, mut block: Block) {
+        let Range { start, end } = block.is.addresses;
+        // A device that is shut down frees its memory unannounced.
+        while let Some((&other, _)) =
+            self.blocks.range(..end).next_back().filter(|(_, old)| old.is.addresses.end > start)
+        {
+            self.blocks.remove(&other);
+        }
+        block.copied_after = self.unwatched_kernels;
+        self.blocks.insert(start, block);
+    }
+
+    pub(crate) fn note_unwatched_kernel(&mut self) {
+        self.unwatched_kernels += 1;
+    }
+
+    fn find(&mut self, address: usize, bytes: usize) -> Option<(&mut Block, Range<usize>)> {
+        let block = self.blocks.range_mut(..=address).next_back()?.1;
+        let range = block.offsets(address..address.saturating_add(bytes));
+        (!range.is_empty()).then_some((block, range))
+    }
+
+    pub(crate) fn name_parts(&mut self, parts: &[(DevicePtr, String)]) {
+        let mut names = BTreeMap::<usize, Vec<&str>>::new();
+        for (address, name) in parts {
+            if let Some((block, _)) = self.find(address.0, 1).filter(|(block, _)| block.is.name.is_none()) {
+                let known = names.entry(block.is.addresses.start).or_default();
+                known.extend(Some(name.as_str()).filter(|name| !known.contains(name)));
+            }
+        }
+        for (start, names) in names {
+            self.blocks.entry(start).and_modify(|block| block.is.name = Some(names.join(", ")));
+        }
+    }
+
+    /// The bytes that a copy makes the same on a device and on the host, if it is between a mapping's two sides.
+    fn mirrored(&mut self, to: Place, from: Place, bytes: usize) -> Option<(&mut Block, Range<usize>)> {
+        let ((Place::Host(host), Place::Device(_, address)) | (Place::Device(_, address), Place::Host(host))) =
+            (to, from)
+        else {
+            return None;
+        };
+        self.find(address.0, bytes).filter(|(block, range)| block.is.host == Some(host.wrapping_sub(range.start)))
+    }
+
+    pub(crate) fn overwrite(&mut self, address: usize, bytes: usize) {
+        if let Some((block, range)) = self.find(address, bytes) {
+            block.unwritten.remove(range.clone());
+            block.copied.remove(range);
+        }
+    }
+
+    pub(crate) fn before_copy(&mut self, to: Place, from: Place, bytes: usize) -> Vec<Problem> {
+        let (kernels, mut problems) = (self.unwatched_kernels, Vec::new());
+        match (self.mirrored(to, from, bytes), to, from) {
+            (Some((block, range)), Place::Host(_), _) => {
+                problems.extend(overwritten(block, range.clone(), kernels));
+                problems.extend(unwritten_download(block, range.clone()));
+                block.copied.remove(range);
+            }
+            (None, Place::Device(_, address), Place::Host(_)) if bytes == size_of::<usize>() => {
+                self.find(address.0, bytes).into_iter().for_each(|(block, range)| block.pointers.insert(range));
+            }
+            // The results go elsewhere, and so are not lost.
+            (None, _, Place::Device(_, address)) => {
+                if let Some((block, range)) = self.find(address.0, bytes) {
+                    block.copied.remove(range);
+                }
+            }
+            _ => {}
+        }
+        if let Place::Device(_, address) = to {
+            self.overwrite(address.0, bytes);
+        }
+        problems
+    }
+
+    pub(crate) fn after_copy(&mut self, to: Place, from: Place, bytes: usize) {
+        let kernels = self.unwatched_kernels;
+        if let Some((block, range)) = self.mirrored(to, from, bytes) {
+            if range == block.all() {
+                (block.writer, block.copied_after) = (None, kernels);
+            }
+            block.take_snapshot(range);
+        }
+    }
+
+    pub(crate) fn release(&mut self, address: usize, origin: Arc<Origin>) -> Vec<Problem> {
+        let Some(block) = self.blocks.remove(&address) else { return Vec::new() };
+        let writer = match &block.writer {
+            Some(writer) => Some(format!("the kernel at {}", writer.site)),
+            None => (!block.is_watched() && block.copied_after < self.unwatched_kernels).then(|| "a kernel".to_owned()),
+        };
+        let problem = writer.and_then(|writer| {
+            let offset = block.first_change(block.on_device(block.all()), block.all())?;
+            let text = format!("{} is released without a download, though {writer} changed byte {offset}", block.is);
+            Some(block.is.problem(Kind::DiscardedResults, Severity::Warning, text))
+        });
+        self.released.truncate(REMEMBERED - 1);
+        self.released.push_front((block.is, origin));
+        Vec::from_iter(problem)
+    }
+
+    /// Forgets the mappings, and gives a problem for each, at the construct that made it.
+    pub(crate) fn take_mapped(&mut self) -> Vec<(Arc<Origin>, Problem)> {
+        let left = |(_, Block { is, .. }): (usize, Block)| {
+            let problem = is.problem(Kind::LeftMapped, Severity::Warning, format!("{is} is still mapped at exit"));
+            (is.origin, problem)
+        };
+        self.blocks.extract_if(.., |_, block| block.is.host.is_some()).map(left).collect()
+    }
+}
+
+/// It is certain only if the device has nothing new to bring. A watched kernel's write takes the bytes that the host
+/// had changed before out of the snapshot, but an unwatched one may have written the old value again.
+fn overwritten(block: &Block, range: Range<usize>, unwatched_kernels: u64) -> Option<Problem> {
+    let (host, mut from, mut both_changed) = (block.on_host()?, range.start, None);
+    let is_sure = block.is_watched() || block.copied_after == unwatched_kernels;
+    while let Some(offset) = block.first_change(host, from..range.end) {
+        let start = (block.is.addresses.start + offset) / WORD * WORD;
+        let word = block.offsets(start..start + WORD);
+        from = word.end;
+        if is_sure && block.is_unchanged_on_device(word.clone()) {
+            let text = format!("the download of {} undoes the host's change to byte {offset}", block.is);
+            return Some(block.is.problem(Kind::OverwrittenHostData, Severity::Error, text));
+        }
+        if both_changed.is_none() && host[word.clone()] != *block.on_device(word) {
+            both_changed = Some(offset);
+        }
+        if both_changed.is_some() && !is_sure {
+            break;
+        }
+    }
+    let text = format!(
+        "the download of {} replaces byte {}, which the host has changed since the last copy, as a kernel may have",
+        block.is, both_changed?
+    );
+    Some(block.is.problem(Kind::OverwrittenHostData, Severity::Warning, text))
+}
+
+fn unwritten_download(block: &mut Block, range: Range<usize>) -> Option<Problem> {
+    block.mark_unwritten();
+    // Less than a word is most likely a struct's padding.
+    let offset =
+        if block.is.len() < WORD { block.first_unwritten::<4>(range) } else { block.first_unwritten::<WORD>(range) }?;
+    let text = format!("the download of {} brings byte {offset}, which nothing on the device wrote", block.is);
+    Some(block.is.problem(Kind::UnwrittenDownload, Severity::Warning, text))
+}

@@ -1,0 +1,131 @@
+//! Carries findings from a program's processes to the command.
+//!
+//! Each process has a file of lines, which is kept up to date, since the process may end at any moment. A line is a
+//! count of fixed width and then fields, with tabs between.
+
+use crate::{Finding, Kind, Severity};
+use rustc_hash::FxHashMap;
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
+
+/// The variable that turns checking on, and names the folder for the files.
+pub const FOLDER_SETTING: &str = "OFFLOAD_CHECK_FOLDER";
+
+/// Something that is counted.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Entry {
+    /// A kernel ran on an isolated device.
+    WatchedKernel,
+    /// A kernel ran in the program's own process.
+    UnwatchedKernel,
+    /// Why a check is not made.
+    Note(String),
+    /// A mistake.
+    Finding(Finding),
+}
+
+impl Entry {
+    /// Entries with the same key are counted together.
+    pub fn key(&self) -> String {
+        if let Self::Finding(finding) = self { finding.key() } else { self.encode() }
+    }
+
+    fn encode(&self) -> String {
+        let fields = match self {
+            Self::WatchedKernel => vec!["watched"],
+            Self::UnwatchedKernel => vec!["unwatched"],
+            Self::Note(text) => vec!["note", text],
+            Self::Finding(Finding {
+                kind,
+                severity,
+                construct,
+                site,
+                variable,
+                mapped_at,
+                accessed_at,
+                message,
+                fix,
+            }) => {
+                vec![kind.name(), severity.name(), construct, site, variable, mapped_at, accessed_at, message, fix]
+            }
+        };
+        Vec::from_iter(fields.iter().map(|field| field.replace(['\t', '\n'], " "))).join("\t")
+    }
+
+    /// Reads a line, and gives its count too.
+    pub fn decode(line: &str) -> Option<(Self, u64)> {
+        let (count, fields) = line.split_once('\t')?;
+        let entry = match Vec::from_iter(fields.split('\t'))[..] {
+            ["watched"] => Self::WatchedKernel,
+            ["unwatched"] => Self::UnwatchedKernel,
+            ["note", text] => Self::Note(text.to_owned()),
+            [kind, severity, ref texts @ ..] => {
+                let kind = Kind::ALL.iter().find(|(_, name)| *name == kind)?.0;
+                let severity =
+                    [Severity::Error, Severity::Warning].into_iter().find(|known| known.name() == severity)?;
+                let [construct, site, variable, mapped_at, accessed_at, message, fix] =
+                    <[&str; 7]>::try_from(texts).ok()?.map(str::to_owned);
+                Self::Finding(Finding {
+                    kind,
+                    severity,
+                    construct,
+                    site,
+                    variable,
+                    mapped_at,
+                    accessed_at,
+                    message,
+                    fix,
+                })
+            }
+            _ => return None,
+        };
+        Some((entry, count.parse().ok()?))
+    }
+}
+
+pub(crate) struct Log {
+    folder: PathBuf,
+    /// With the process that it is for.
+    file: Option<(File, u32)>,
+    end: u64,
+    /// The position and count of each key.
+    known: FxHashMap<String, (u64, u64)>,
+}
+
+impl Log {
+    pub(crate) fn new(folder: PathBuf) -> Self {
+        Self { folder, file: None, end: 0, known: FxHashMap::default() }
+    }
+
+    /// A run whose findings were lost must not pass for a clean one.
+    pub(crate) fn count(&mut self, entry: &Entry) {
+        if let Err(error) = self.write(entry) {
+            frontend::line(format_args!("error: cannot note what is checked in {}: {error}", self.folder.display()));
+            // SAFETY: it has no preconditions.
+            unsafe { libc::_exit(1) }
+        }
+    }
+
+    fn write(&mut self, entry: &Entry) -> io::Result<()> {
+        let process = std::process::id();
+        let file = match &self.file {
+            Some((file, owner)) if *owner == process => file,
+            _ => {
+                // A process keeps its id when it starts another program.
+                let file = File::create_new(self.folder.join(format!("{:020}-{process}", liboffload::Timing::now())))?;
+                (self.end, self.known) = Default::default();
+                &self.file.insert((file, process)).0
+            }
+        };
+        let (position, count) = self.known.entry(entry.key()).or_insert((self.end, 0));
+        *count += 1;
+        let mut text = format!("{count:020}");
+        if *count == 1 {
+            text += &format!("\t{}\n", entry.encode());
+            self.end += text.len() as u64;
+        }
+        file.write_all_at(text.as_bytes(), *position)
+    }
+}

@@ -1,0 +1,130 @@
+//! Finds the variable behind an access that met no device memory. That it is wrong is certain; the name is the
+//! likeliest one.
+
+use crate::block::{Identity, WORD};
+use crate::finding::{Kind, Problem, Severity};
+use crate::ledger::Ledger;
+use crate::watch::outside;
+use liboffload::isolated::{Access, Effect};
+use liboffload::{DeviceId, DevicePtr};
+
+/// An address further than this from a pointer or a block is taken to have nothing to do with it.
+const REACH: usize = 16 << 30;
+/// Nothing is ever mapped below this.
+const NULL_REACH: usize = 64 << 10;
+/// How much of each block is searched for a pointer.
+const SEARCHED_BYTES: usize = 64 << 20;
+
+/// An argument of a kernel that is an address.
+pub struct Pointer {
+    /// The variable's name.
+    pub name: Option<String>,
+    /// What the kernel gets.
+    pub value: usize,
+    /// The mapped section that it leads to; `None` if it still has its host value.
+    pub section: Option<DevicePtr>,
+}
+
+pub(crate) struct Scene<'a> {
+    pub(crate) ledger: &'a Ledger,
+    pub(crate) device: DeviceId,
+    pub(crate) pointers: &'a [Pointer],
+    pub(crate) access: &'a Access,
+}
+
+pub(crate) fn verb(access: &Access) -> &'static str {
+    if access.effect == Effect::Read { "reads" } else { "writes" }
+}
+
+impl Scene<'_> {
+    /// `touched` has the addresses of the blocks that the kernel has used.
+    pub(crate) fn explain(&self, touched: impl Iterator<Item = usize>) -> Problem {
+        let (address, verb) = (self.access.address.max(self.access.fault), verb(self.access));
+        let (verb, address) =
+            if self.access.fault == self.access.instruction { ("calls", self.access.fault) } else { (verb, address) };
+        if address < NULL_REACH {
+            let name = self.pointers.iter().find(|pointer| pointer.value == 0).and_then(|pointer| pointer.name.clone());
+            return Problem::error(Kind::IllegalAddress, name, format!("the kernel {verb} through a null pointer"));
+        }
+        self.near_a_block(address, verb).or_else(|| self.on_host(address, verb, touched)).unwrap_or_else(|| {
+            let text = format!("the kernel {verb} address {address:#x}, which is not in the device's memory");
+            Problem::error(Kind::IllegalAddress, None, text)
+        })
+    }
+
+    fn near_a_block(&self, address: usize, verb: &str) -> Option<Problem> {
+        let Ledger { blocks, released, .. } = self.ledger;
+        // A section that starts far into its array can be nearer to another block than to the array's start.
+        let skipped = self.pointers.iter().filter_map(|pointer| {
+            let section = pointer.section.filter(|section| (pointer.value..section.0).contains(&address))?;
+            blocks.range(..=section.0).next_back()
+        });
+        if let Some((_, block)) = skipped.min_by_key(|&(&start, _)| start) {
+            return Some(outside(&block.is, verb, address, Severity::Error));
+        }
+        let distance =
+            |is: &Identity| is.addresses.start.saturating_sub(address).max(address.saturating_sub(is.addresses.end));
+        let live = blocks.values().map(|block| (&block.is, None));
+        let all = live.chain(released.iter().map(|(is, releaser)| (is, Some(releaser))));
+        let isolated = all.filter(|(is, _)| is.device.kind() == self.device.kind() && distance(is) < REACH);
+        // Only a hit counts for a released block, whose neighbour may well have been overrun.
+        let (is, releaser) =
+            isolated.filter(|(is, gone)| gone.is_none() || distance(is) == 0).min_by_key(|(is, _)| distance(is))?;
+        Some(match releaser {
+            Some(releaser) => after_release(is, verb, &releaser.site),
+            None if is.device == self.device => outside(is, verb, address, Severity::Error),
+            None => {
+                let text = format!("the kernel on device {} {verb} {is} on device {}", self.device, is.device);
+                is.problem(Kind::IllegalAddress, Severity::Error, text)
+            }
+        })
+    }
+
+    fn on_host(&self, address: usize, verb: &str, touched: impl Iterator<Item = usize>) -> Option<Problem> {
+        let Ledger { blocks, released, .. } = self.ledger;
+        let distance =
+            |value: usize| address.checked_sub(value).filter(|&distance| distance < REACH && value >= NULL_REACH);
+        let arguments = self.pointers.iter().filter(|pointer| pointer.section.is_none());
+        let argument =
+            arguments.filter_map(|pointer| Some((distance(pointer.value)?, pointer))).min_by_key(|found| found.0);
+        let members = touched.filter_map(|start| blocks.get(&start)).flat_map(|block| {
+            let first =
+                (block.is.addresses.start.next_multiple_of(WORD) - block.is.addresses.start).min(block.is.len());
+            let words = block.on_device(first..block.is.len().min(SEARCHED_BYTES)).as_chunks().0.iter().enumerate();
+            words.filter_map(move |(index, word)| {
+                Some((distance(usize::from_ne_bytes(*word))?, &block.is, first + index * WORD))
+            })
+        });
+        let member = members.min_by_key(|found| found.0);
+
+        if let Some((_, is, offset)) = member.filter(|member| argument.is_none_or(|argument| member.0 < argument.0)) {
+            let target = blocks.values().find(|block| block.is.device == self.device && block.is.mirrors(address));
+            let state = target.map_or("its target is not mapped".to_owned(), |target| {
+                format!("it is not attached to its target, {}", target.is)
+            });
+            let text = format!("the kernel {verb} host memory through the pointer at byte {offset} of {is}; {state}");
+            return Some(is.problem(Kind::UnattachedPointer, Severity::Error, text));
+        }
+        let (offset, Pointer { name, .. }) = argument?;
+        // The host may have put something else at the same address since.
+        let is_same = |is: &Identity| match (&is.name, name) {
+            (Some(section), Some(name)) => section.split('[').next() == name.split('[').next(),
+            _ => true,
+        };
+        let earlier = released.iter().find(|(is, _)| is.device == self.device && is.mirrors(address) && is_same(is));
+        Some(earlier.map_or_else(
+            || {
+                let pointer = name.as_ref().map_or("a pointer".to_owned(), |name| format!("'{name}'"));
+                let text = format!(
+                    "the kernel {verb} byte {offset} of the host memory that {pointer} points to, which is not mapped"
+                );
+                Problem::error(Kind::UnmappedAccess, name.clone(), text)
+            },
+            |(is, releaser)| after_release(is, verb, &releaser.site),
+        ))
+    }
+}
+
+fn after_release(is: &Identity, verb: &str, site: &str) -> Problem {
+    is.problem(Kind::AfterRelease, Severity::Error, format!("the kernel {verb} {is}, which was released at {site}"))
+}

@@ -1,0 +1,45 @@
+//! No error is reported on a correct program.
+
+use super::check;
+use crate::support::{Binary, Clang, repository};
+
+#[track_caller]
+fn assert_no_error(program: &Binary, arguments: &[&str]) -> String {
+    let (output, report) = check(program, arguments);
+    let output = output.success();
+    assert!(report["errors"] == 0 && report["watched_kernels"] != report["unwatched_kernels"], "{}", output.stderr);
+    output.stderr
+}
+
+#[test]
+fn the_examples() {
+    for name in ["examples/heat.c", "examples/saxpy.c"] {
+        assert_no_error(&Binary::offloading(Clang::V22, repository(name).to_str().unwrap(), &["-O3"]), &[]);
+    }
+}
+
+/// The others change the host's data on purpose, to see that the device does not get it.
+#[test]
+fn the_openmp_programs() {
+    let openmp = ["globals.c", "identity.c", "mappers.c", "routines.c", "structs.c", "tasks.c"];
+    let for_gpus = ["firstprivate.c", "nowait.c", "reductions.c", "threads.c"];
+    for name in
+        openmp.map(|name| format!("openmp/{name}")).into_iter().chain(for_gpus.map(|name| format!("gpu/{name}")))
+    {
+        assert_no_error(&Binary::program(&name), &[]);
+    }
+}
+
+#[test]
+fn the_openacc_programs() {
+    for name in ["openacc/attach.cpp", "openacc/arrays.f90"] {
+        assert!(assert_no_error(&Binary::for_libacctarget(name, &[]), &[]).contains("in the program's own process"));
+    }
+}
+
+#[test]
+fn programs_that_need_the_hosts_process_stay_in_it() {
+    assert!(assert_no_error(&Binary::program("openmp/shared_memory.c"), &[]).contains("unified_shared_memory"));
+    let mixed = crate::mixed::link(&repository("examples/mixed/main.c"), &repository("examples/mixed/scale.c"));
+    assert!(assert_no_error(&mixed, &[]).contains("share device data with OpenACC"));
+}
