@@ -2,11 +2,11 @@
 
 use liboffload::mapping::{Batch, IfAbsent, Item, Transfer};
 use liboffload::{Buffer, Error, EventMask, Geometry, HostRange, Label, Listener, MemoryKind, Operation, Platform};
-use liboffload::{Queue, Sink, Timing, Token, Variable};
+use liboffload::{Lease, Queue, Sink, Timing, Token, Variable};
 use offload_analysis::{Run, report::Report, verify::Verdict};
 use offload_listeners::{Audience, FanOut, Spans, TraceFile};
 use offload_trace::{Activity, Phase, Trace};
-use std::sync::{Mutex, mpsc};
+use std::sync::{Mutex, OnceLock, mpsc};
 use tracing_subscriber::fmt::format::FmtSpan;
 
 const GEOMETRY: Geometry = Geometry { groups: [2, 3, 1], threads: [1; 3], shared_bytes: 0 };
@@ -16,8 +16,14 @@ fn leak<T>(value: T) -> &'static T {
     Box::leak(Box::new(value))
 }
 
+/// A device has only a few leases to give, so all threads share one.
+fn lease(device: usize) -> &'static Lease {
+    static LEASES: [OnceLock<Lease>; 4] = [const { OnceLock::new() }; 4];
+    LEASES[device].get_or_init(|| Platform::global().unwrap().devices()[device].lease().unwrap())
+}
+
 fn queue(device: usize) -> Queue {
-    Platform::global().unwrap().devices()[device].lease().unwrap().create_queue().unwrap()
+    lease(device).create_queue().unwrap()
 }
 
 /// Its launch completes only after its end.
@@ -110,7 +116,7 @@ fn spans_are_children_of_the_callers_and_close_with_times_and_errors() {
 }
 
 fn map_and_copy_between_devices(near: Listener, far: Listener) {
-    let lease = Platform::global().unwrap().devices()[1].lease().unwrap();
+    let lease = lease(1);
     let (own, other, mut data) = (lease.create_queue().unwrap(), queue(2), [1_u8; 32]);
     let mut item = Item::new(HostRange::new(data.as_mut_ptr().expose_provenance(), data.len()).unwrap());
     (item.if_absent, item.label) = (IfAbsent::Create, PRESSURE);
@@ -138,7 +144,6 @@ fn a_trace_of_many_threads_and_queues_is_consistent_and_reported() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("core.trace");
     let trace = leak(TraceFile::create(&path).unwrap());
-    let _running = queue(3);
     std::thread::scope(|scope| (1..=THREADS).for_each(|n| _ = scope.spawn(move || work(&queue(3), trace.listener(n)))));
     map_and_copy_between_devices(trace.listener(1), trace.listener(2));
     fail_to_allocate(&queue(3), trace.listener(0));
