@@ -18,6 +18,13 @@ fn the_examples() {
     }
 }
 
+#[test]
+fn kernels_whose_loads_the_optimiser_widens() {
+    for flags in [&["-O0"][..], &["-O2"], &["-O3", "-ffast-math"]] {
+        assert_no_error(&Binary::offloading(Clang::V22, "checking/vectorised.c", flags), &[]);
+    }
+}
+
 /// The others change the host's data on purpose, to see that the device does not get it.
 #[test]
 fn the_openmp_programs() {

@@ -136,9 +136,9 @@ impl Conversation<'_> {
 
 /// Beside the file that this code is in, unless the user says otherwise.
 fn helper_path() -> PathBuf {
-    let beside = || Some(needs::library_of(helper_path as *const () as usize)?.0.with_file_name(HELPER));
+    let own = needs::library_of(helper_path as *const () as usize).map(|(path, _)| path.canonicalize().unwrap_or(path));
     let named = std::env::var_os(HELPER_SETTING).filter(|path| !path.is_empty());
-    named.map(PathBuf::from).or_else(beside).unwrap_or_else(|| HELPER.into())
+    named.map(PathBuf::from).or(own.map(|own| own.with_file_name(HELPER))).unwrap_or_else(|| HELPER.into())
 }
 
 fn spawn(path: &std::path::Path, region: &Region, file: &File) -> io::Result<UnixStream> {
