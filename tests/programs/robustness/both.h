@@ -18,6 +18,7 @@ static inline language language_for(const char *name, long thread) {
 }
 
 static inline void start_threads(pthread_t *threads, long count, void *(*work)(void *)) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the argument is the thread's number.
   for (long i = 0; i < count; i++) EQUAL(pthread_create(&threads[i], NULL, work, (void *)i), 0);
 }
 

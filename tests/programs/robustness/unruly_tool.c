@@ -12,14 +12,14 @@ void acc_prof_unregister(int event, void (*callback)(void), int mode);
 
 static ompt_set_callback_t set_callback;
 static atomic_int progress[THREADS], heard[2], is_done;
-static atomic_flag somebody_blocks = ATOMIC_FLAG_INIT;
+static atomic_int somebody_blocks;
 static _Thread_local long self;
 
 static void block(language in) {
-  if (++heard[in] % 50 || atomic_flag_test_and_set(&somebody_blocks)) return;
+  if (++heard[in] % 50 || somebody_blocks++) return;
   for (int other = 0; other < THREADS; other++)
     for (int before = progress[other]; other != self && before >= 0 && progress[other] == before;) usleep(100);
-  atomic_flag_clear(&somebody_blocks);
+  somebody_blocks = 0;
 }
 
 static void on_data(void) { block(OPENMP); }
