@@ -14,6 +14,7 @@ pub struct Buffer<'queue> {
 impl<'queue> Buffer<'queue> {
     /// Allocates `len` bytes and sets them to zero.
     pub fn zeroed(queue: &'queue Queue, len: usize, listener: Listener) -> Result<Self> {
+        queue.refuse_if_recording("hold a checked buffer")?;
         let mut buffer = Self { queue, address: queue.allocate(len, MemoryKind::Device, Label::NONE, listener)?, len };
         buffer.fill(0, listener)?;
         Ok(buffer)

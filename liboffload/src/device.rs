@@ -118,6 +118,12 @@ pub struct GpuInfo {
     pub max_groups: u32,
     /// How many threads one compute unit holds at a time.
     pub max_unit_threads: u32,
+    /// The shared memory that any kernel's group can have.
+    pub group_shared_bytes: u32,
+    /// The compute units' highest clock rate; 0 if the driver does not say.
+    pub clock_khz: u32,
+    /// The same for its memory.
+    pub memory_clock_khz: u32,
     /// The version of CUDA or HIP that the driver offers.
     pub driver_version: String,
 }

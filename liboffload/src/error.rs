@@ -126,6 +126,14 @@ pub enum Error {
     #[error("device {device} is not started, so it has no memory to copy to or from")]
     NotStarted { device: DeviceId },
 
+    #[error(
+        "a queue of device {device} cannot {what} while it records a graph; do that on another queue, or afterwards"
+    )]
+    Recording { device: DeviceId, what: &'static str },
+
+    #[error("this queue of device {device} is not recording, so it has no graph to give")]
+    NotRecording { device: DeviceId },
+
     #[error("device {device} cannot {what}")]
     Unsupported { device: DeviceId, what: &'static str },
 }

@@ -143,7 +143,7 @@ impl Image {
     /// Finds a kernel by its symbol.
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
         let FunctionInfo { handle, max_threads } = self.module.function(name)?.ok_or_else(|| self.missing(name))?;
-        let function = Function { handle, _module: Arc::clone(&self.module) };
+        let function = Function { handle, padding: 0, _module: Arc::clone(&self.module) };
         Ok(Kernel { name: name.into(), function, max_threads, device: Arc::clone(&self.device) })
     }
 
@@ -182,6 +182,13 @@ impl Kernel {
     /// The most threads that a group can have when it runs this kernel.
     pub fn max_threads(&self) -> u32 {
         self.max_threads
+    }
+
+    /// The same kernel, for arguments that take `bytes` bytes.
+    pub(crate) fn taking(&self, bytes: usize) -> Self {
+        let mut kernel = self.clone();
+        kernel.function.padding = (bytes.next_multiple_of(size_of::<usize>()) - bytes) as u8;
+        kernel
     }
 
     #[inline]

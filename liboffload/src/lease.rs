@@ -52,6 +52,15 @@ impl Lease {
         Queue::new(Arc::clone(self.queue.running()), Progress::Concurrent)
     }
 
+    /// A queue that runs nothing, and keeps its work for [`Queue::take_graph`].
+    ///
+    /// Listeners hear of its copies, fills and launches only at each replay. It takes device memory at once. It refuses
+    /// what would need the host to wait: [`Queue::synchronize`], host or shared memory, and a copy between vendors. Its
+    /// events are complete, [`Queue::then`] runs its step at once, and the first replay waits for what it waited for.
+    pub fn create_recorder(&self) -> Queue {
+        Queue::recording(Arc::clone(self.queue.running()))
+    }
+
     /// A queue whose work goes to `stream`, a `CUstream` or `hipStream_t` of the program's.
     ///
     /// # Safety

@@ -44,6 +44,7 @@ mod event;
 pub mod fork;
 #[cfg(test)]
 mod fuzz;
+mod graph;
 mod image;
 mod label;
 mod lease;
@@ -71,6 +72,7 @@ pub use buffer::Buffer;
 pub use device::{Device, DeviceId, DeviceInfo, DeviceKind, GpuInfo, Limit, NativeDevice};
 pub use error::{DriverError, Error, Overlap, Result};
 pub use event::Event;
+pub use graph::Graph;
 pub use image::{Geometry, Global, Image, ImageFormat, ImageId, Import, Kernel};
 pub use label::{Label, Variable};
 pub use lease::{BorrowedQueue, Lease};

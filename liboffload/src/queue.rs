@@ -1,7 +1,8 @@
 //! In-order queues of device work.
 
-use crate::backend::{Command, Progress, Stream, cpu};
+use crate::backend::{Command, Progress, Run, Stream, cpu};
 use crate::device::Running;
+use crate::graph::Tape;
 use crate::listener::Receipt;
 use crate::memory::{Allocation, Fit, Request};
 use crate::{
@@ -21,6 +22,8 @@ pub struct Queue {
     device: Arc<Running>,
     /// Whether the stream does each piece of work as it is submitted. The steady path then leaves the stream out.
     works_inline: bool,
+    /// The stream again, if it records.
+    tape: Option<Arc<Tape>>,
 }
 
 impl Queue {
@@ -29,7 +32,17 @@ impl Queue {
     }
 
     pub(crate) fn on(stream: Box<dyn Stream>, device: Arc<Running>) -> Self {
-        Self { works_inline: stream.works_inline(), stream, device }
+        Self { works_inline: stream.works_inline(), stream, device, tape: None }
+    }
+
+    pub(crate) fn recording(device: Arc<Running>) -> Self {
+        let tape = Arc::new(Tape::new(Arc::clone(&device)));
+        Self { works_inline: false, stream: Box::new(Arc::clone(&tape)), device, tape: Some(tape) }
+    }
+
+    #[inline(always)]
+    pub(crate) fn tape(&self) -> Option<&Tape> {
+        self.tape.as_deref()
     }
 
     #[inline(always)]
@@ -63,6 +76,9 @@ impl Queue {
     /// Takes uninitialised memory without waiting for the queue. It is aligned as any object of its size can need,
     /// up to 256 bytes, and lasts until [`Queue::release`] or until the device stops.
     pub fn allocate(&self, bytes: usize, kind: MemoryKind, label: Label, listener: Listener) -> Result<DevicePtr> {
+        if kind != MemoryKind::Device {
+            self.refuse_if_recording("allocate host or shared memory")?;
+        }
         let request = Request { fit: Fit::anonymous(bytes, kind), bytes, host: None, label };
         let address = self.take_memory(request, DevicePtr(0), &listener).map_err(|error| *error)?;
         self.device.memory.register(address, request);
@@ -91,6 +107,7 @@ impl Queue {
     #[inline]
     pub unsafe fn copy(&self, to: Place, from: Place, bytes: usize, label: Label, listener: Listener) -> Result<()> {
         if !self.reaches(to, from) {
+            self.refuse_if_recording("make a copy that has to go through the host")?;
             let describe = |_: Option<&()>| Operation::Copy { device: self.device(), to, from, bytes, label };
             // SAFETY: the caller's promise is the one needed.
             return listener
@@ -115,10 +132,9 @@ impl Queue {
     /// # Safety
     /// `to` must be valid for `bytes` until the fill has finished.
     pub unsafe fn fill(&self, to: DevicePtr, value: u8, bytes: usize, listener: Listener) -> Result<()> {
-        let describe = |_: Option<&()>| Operation::Fill { device: self.device(), to, value, bytes };
-        let command = Command::Fill { to, value, bytes };
+        let describe = || Operation::Fill { device: self.device(), to, value, bytes };
         // SAFETY: the caller vouches for `to`.
-        listener.observe(EventMask::FILL, describe, |receipt| unsafe { self.stream.submit(&command, receipt) })
+        unsafe { self.submit(EventMask::FILL, &Command::Fill { to, value, bytes }, describe, &listener) }
     }
 
     /// Runs `kernel` with one 8-byte word for each of its parameters.
@@ -142,6 +158,24 @@ impl Queue {
         unsafe { self.submit_launch(kernel, geometry, arguments, listener) }
     }
 
+    /// Like [`Queue::launch`], with the arguments laid out as a GPU's kernel takes them. A CPU device passes each 8 bytes
+    /// as one parameter.
+    ///
+    /// # Safety
+    /// As for [`Queue::launch`].
+    pub unsafe fn launch_packed(
+        &self,
+        kernel: &Kernel,
+        geometry: Geometry,
+        arguments: &[u8],
+        listener: Listener,
+    ) -> Result<()> {
+        let word = |bytes: &[u8]| usize::from_ne_bytes(std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0)));
+        let words: Vec<_> = arguments.chunks(size_of::<usize>()).map(word).collect();
+        // SAFETY: the caller's promise is the one needed.
+        unsafe { self.launch(&kernel.taking(arguments.len()), geometry, &words, listener) }
+    }
+
     #[inline(never)]
     unsafe fn submit_launch(
         &self,
@@ -151,11 +185,11 @@ impl Queue {
         listener: Listener,
     ) -> Result<()> {
         self.device.expect_same(kernel.running())?;
-        let describe = |_: Option<&()>| Operation::Launch { device: self.device(), kernel: kernel.name(), geometry };
+        let describe = || Operation::Launch { device: self.device(), kernel: kernel.name(), geometry };
         let command =
             Command::Launch { function: Cow::Borrowed(kernel.function()), geometry, arguments: arguments.into() };
         // SAFETY: the caller vouches for the kernel and its arguments.
-        listener.observe(EventMask::LAUNCH, describe, |receipt| unsafe { self.stream.submit(&command, receipt) })
+        unsafe { self.submit(EventMask::LAUNCH, &command, describe, &listener) }
     }
 
     /// Runs `kernel` with all device memory closed to it, as only an isolated device can, and waits for it.
@@ -193,9 +227,8 @@ impl Queue {
         kernel: impl FnOnce() + Send + 'static,
         listener: Listener,
     ) -> Result<()> {
-        if !self.device().kind().shares_addresses() {
-            return Err(Error::Unsupported { device: self.device(), what: "run host code as a kernel" });
-        }
+        self.expect_host_code()?;
+        self.refuse_if_recording("take host code that can run only once")?;
         let describe = |_: Option<&()>| Operation::Launch { device: self.device(), kernel: name, geometry };
         listener.observe(EventMask::LAUNCH, describe, |receipt| {
             let step = move || Receipt::time(receipt, kernel);
@@ -206,6 +239,28 @@ impl Queue {
             }
             Ok(())
         })
+    }
+
+    /// Like [`Queue::launch_host`], for code that can run many times, which is what a recording queue needs.
+    pub fn launch_host_repeatable(
+        &self,
+        name: &str,
+        geometry: Geometry,
+        kernel: impl Fn() + Send + Sync + 'static,
+        listener: Listener,
+    ) -> Result<()> {
+        let Some(tape) = self.tape() else { return self.launch_host(name, geometry, kernel, listener) };
+        self.expect_host_code()?;
+        tape.add_host_kernel(Arc::new(kernel), Operation::Launch { device: self.device(), kernel: name, geometry });
+        Ok(())
+    }
+
+    #[inline]
+    fn expect_host_code(&self) -> Result<()> {
+        if self.device().kind().shares_addresses() {
+            return Ok(());
+        }
+        Err(Error::Unsupported { device: self.device(), what: "run host code as a kernel" })
     }
 
     /// Runs `step` on some host thread, in its turn. If it panics, the process aborts or the panic reaches the caller.
@@ -248,10 +303,10 @@ impl Queue {
         label: Label,
         listener: &Listener,
     ) -> Result<()> {
-        let describe = |_: Option<&()>| Operation::Copy { device: self.device(), to, from, bytes, label };
+        let describe = || Operation::Copy { device: self.device(), to, from, bytes, label };
         let command = Command::Copy { to, from, bytes, holes: holes.into() };
         // SAFETY: the caller vouches for both places.
-        listener.observe(EventMask::COPY, describe, |receipt| unsafe { self.stream.submit(&command, receipt) })
+        unsafe { self.submit(EventMask::COPY, &command, describe, listener) }
     }
 
     /// Like [`Queue::copy`], for a queue that works inline and two places in this process.
@@ -276,13 +331,38 @@ impl Queue {
         listener: &Listener,
     ) -> Result<()> {
         let (device, source, bytes) = (self.device(), Place::Host(from.start), from.len());
-        let describe =
-            |_: Option<&()>| Operation::Copy { device, to: Place::Device(device, to), from: source, bytes, label };
+        let describe = || Operation::Copy { device, to: Place::Device(device, to), from: source, bytes, label };
         // SAFETY: the caller vouches for both ends.
-        listener.observe(EventMask::COPY, describe, |receipt| unsafe {
+        unsafe {
             let data = std::slice::from_raw_parts(std::ptr::with_exposed_provenance(from.start), bytes);
-            self.stream.submit(&Command::Write { to, data: data.into(), holes: holes.into() }, receipt)
-        })
+            let command = Command::Write { to, data: data.into(), holes: holes.into() };
+            self.submit(EventMask::COPY, &command, describe, listener)
+        }
+    }
+
+    /// # Safety
+    /// As for [`Stream::submit`].
+    #[inline(always)]
+    pub(crate) unsafe fn submit<'a>(
+        &self,
+        kind: EventMask,
+        command: &Command<'_>,
+        describe: impl Fn() -> Operation<'a>,
+        listener: &Listener,
+    ) -> Result<()> {
+        if let Some(tape) = self.tape() {
+            tape.add_command(command, describe());
+            return Ok(());
+        }
+        // SAFETY: the caller vouches for the command.
+        listener.observe(kind, |_| describe(), |receipt| unsafe { self.stream.submit(command, receipt) })
+    }
+
+    /// # Safety
+    /// As for [`Stream::submit`], for each command.
+    pub(crate) unsafe fn submit_run(&self, run: &Arc<Run>) -> Result<()> {
+        // SAFETY: the caller's promise is the one needed.
+        unsafe { self.stream.submit_run(run) }
     }
 
     /// `reused` is what the pool has already given for the request, or null.
@@ -296,19 +376,24 @@ impl Queue {
         let (device, Request { bytes, host, label, .. }) = (self.device(), request);
         let describe =
             |done: Option<&DevicePtr>| Operation::Allocate { device, bytes, host, address: done.copied(), label };
-        if reused.0 != 0 {
+        let address = if reused.0 == 0 {
+            let take = |_| self.device.memory.take(&request)?.ok_or(Error::OutOfMemory { device, bytes, label });
+            listener.observe(EventMask::MEMORY, describe, take)?
+        } else {
             listener.announce_pair(EventMask::MEMORY, || describe(None), || describe(Some(&reused)));
-            return Ok(reused);
-        }
-        let take = |_| self.device.memory.take(&request)?.ok_or(Error::OutOfMemory { device, bytes, label });
-        Ok(listener.observe(EventMask::MEMORY, describe, take)?)
+            reused
+        };
+        self.tape().inspect(|tape| tape.add_allocation(address, describe(Some(&address))));
+        Ok(address)
     }
 
     /// Gives allocations back once the work so far has finished.
     #[inline(always)]
     pub(crate) fn return_memory(&self, allocations: impl IntoIterator<Item = Allocation>) {
-        if self.works_inline || self.stream.is_idle() {
+        if self.works_inline || !self.is_recording() && self.stream.is_idle() {
             self.device.memory.put(allocations);
+        } else if let Some(tape) = self.tape() {
+            tape.add_releases(Vec::from_iter(allocations));
         } else {
             let (memory, allocations) = (Arc::clone(&self.device.memory), Vec::from_iter(allocations));
             self.stream.after(Box::new(move || memory.put(allocations)));

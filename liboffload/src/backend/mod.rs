@@ -14,7 +14,7 @@ use std::any::Any;
 use std::borrow::Cow;
 use std::mem::MaybeUninit;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 /// A device that has not been started.
 pub(crate) trait Driver: Send + Sync {
@@ -120,6 +120,12 @@ pub(crate) trait Stream: Send + Sync {
         None
     }
 
+    /// Like `submit` for each command, with nobody listening. The run lives until it has finished.
+    unsafe fn submit_run(&self, run: &Arc<Run>) -> Result<()> {
+        // SAFETY: the caller vouches for the commands.
+        run.commands.iter().try_for_each(|command| unsafe { self.submit(command, None) })
+    }
+
     /// Whether it does all work on the submitting thread, so that a step need not be boxed.
     fn works_inline(&self) -> bool {
         false
@@ -181,6 +187,8 @@ pub(crate) struct FunctionInfo {
 #[derive(Clone)]
 pub(crate) struct Function {
     pub(crate) handle: usize,
+    /// How many bytes of the last word of its arguments are not the kernel's.
+    pub(crate) padding: u8,
     pub(crate) _module: Arc<dyn Module>,
 }
 
@@ -211,6 +219,17 @@ pub(crate) enum Command<'a> {
 }
 
 impl Command<'_> {
+    /// Whether it needs nothing but `device`: no host memory, no peer and no spare memory.
+    pub(crate) fn stays_on(&self, device: DeviceId) -> bool {
+        match *self {
+            Self::Copy { to: Place::Device(target, to), from: Place::Device(source, from), bytes, .. } => {
+                [target, source] == [device; 2] && to.0.abs_diff(from.0) >= bytes
+            }
+            Self::Copy { .. } | Self::Write { .. } => false,
+            Self::Fill { .. } | Self::Launch { .. } => true,
+        }
+    }
+
     pub(crate) fn detached(&self) -> Command<'static> {
         match *self {
             Self::Copy { to, from, bytes, ref holes } => {
@@ -226,6 +245,24 @@ impl Command<'_> {
                 arguments: arguments.to_vec().into(),
             },
         }
+    }
+}
+
+/// Commands that are submitted together, again and again.
+pub(crate) struct Run {
+    // Declared first, so that it goes before the modules that it refers to.
+    compiled: OnceLock<Option<Box<dyn Any + Send + Sync>>>,
+    commands: Vec<Command<'static>>,
+}
+
+impl Run {
+    pub(crate) fn new(commands: Vec<Command<'static>>) -> Self {
+        Self { compiled: OnceLock::new(), commands }
+    }
+
+    /// The back end's own form of the run, which `compile` is asked for once.
+    fn compiled<T: Any + Send + Sync>(&self, compile: impl FnOnce() -> Option<T>) -> Option<&T> {
+        self.compiled.get_or_init(|| compile().map(|compiled| Box::new(compiled) as _)).as_ref()?.downcast_ref()
     }
 }
 

@@ -329,7 +329,7 @@ unsafe fn fill_device(batch: &mut Batch, queue: &Queue, listener: &Listener) -> 
             has_memory &= arrival.address.0 != 0;
         }
     }
-    let is_silent = has_memory && !listener.wants(EventMask::MEMORY | EventMask::MAPPING);
+    let is_silent = has_memory && !listener.wants(EventMask::MEMORY | EventMask::MAPPING) && !queue.is_recording();
     work.announced = if is_silent { work.arrivals.len() } else { 0 };
     for index in 0..work.copies.len() {
         let copy = work.copies[index];

@@ -86,6 +86,10 @@ pub(crate) struct Allocation {
 }
 
 impl Allocation {
+    pub(crate) fn address(&self) -> DevicePtr {
+        self.address
+    }
+
     #[inline(always)]
     fn block(&self) -> DevicePtr {
         DevicePtr(self.address.0 - usize::from(self.fit.padding))

@@ -22,7 +22,7 @@ pub(crate) fn built_for_host() -> Vec<u8> {
     for_host(include_str!("kernels.c"))
 }
 
-fn image() -> Vec<u8> {
+pub(crate) fn image() -> Vec<u8> {
     match kind() {
         DeviceKind::Cuda => include_bytes!("kernels.ptx").into(),
         DeviceKind::Hip => {
@@ -34,12 +34,12 @@ fn image() -> Vec<u8> {
     }
 }
 
-fn load(lease: &Lease, bytes: &[u8]) -> liboffload::Result<Image> {
+pub(crate) fn load(lease: &Lease, bytes: &[u8]) -> liboffload::Result<Image> {
     // SAFETY: the images here have no constructors.
     unsafe { lease.load_image(bytes, &[], NOBODY) }
 }
 
-fn launch(queue: &Queue, kernel: &Kernel, arguments: &[usize]) -> liboffload::Result<()> {
+pub(crate) fn launch(queue: &Queue, kernel: &Kernel, arguments: &[usize]) -> liboffload::Result<()> {
     // SAFETY: the tests pass what the kernels take.
     unsafe { queue.launch(kernel, Geometry::default(), arguments, NOBODY) }
 }

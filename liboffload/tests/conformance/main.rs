@@ -6,6 +6,7 @@
 mod back_ends;
 mod brief_holds;
 mod copies;
+mod graphs;
 mod images;
 mod mapping;
 mod mapping_model;

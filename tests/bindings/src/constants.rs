@@ -45,6 +45,10 @@ fn cuda_constants_are_as_in_its_header() {
         CUDA.max_groups => CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X,
         CUDA.max_unit_threads => CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR,
         CUDA.pageable_memory_access => CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS,
+        CUDA.group_shared_bytes => CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK,
+        CUDA.clock => CU_DEVICE_ATTRIBUTE_CLOCK_RATE,
+        CUDA.memory_clock => CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE,
+        CAPTURE_THREAD_LOCAL => CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL,
     }
 }
 
@@ -79,6 +83,10 @@ fn hip_constants_are_as_in_its_header() {
         HIP.max_groups => hipDeviceAttributeMaxGridDimX,
         HIP.max_unit_threads => hipDeviceAttributeMaxThreadsPerMultiProcessor,
         HIP.pageable_memory_access => hipDeviceAttributePageableMemoryAccess,
+        HIP.group_shared_bytes => hipDeviceAttributeMaxSharedMemoryPerBlock,
+        HIP.clock => hipDeviceAttributeClockRate,
+        HIP.memory_clock => hipDeviceAttributeMemoryClockRate,
+        CAPTURE_THREAD_LOCAL => hipStreamCaptureMode::hipStreamCaptureModeThreadLocal,
     }
 }
 

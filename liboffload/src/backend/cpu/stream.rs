@@ -2,9 +2,10 @@
 
 use super::execute::execute;
 use crate::backend::worker::Worker;
-use crate::backend::{Command, Stream};
+use crate::backend::{Command, Run, Stream};
 use crate::listener::Receipt;
 use crate::{Event, Result};
+use std::sync::Arc;
 
 /// Finishes each piece of work before its submission returns. It has no state, so any number of threads can share it.
 pub(super) struct Immediate;
@@ -49,6 +50,13 @@ impl Stream for Threaded {
         let command = command.detached();
         // SAFETY: the caller vouches for the command until it has run.
         self.then(Box::new(move || unsafe { execute(&command, receipt) }));
+        Ok(())
+    }
+
+    unsafe fn submit_run(&self, run: &Arc<Run>) -> Result<()> {
+        let run = Arc::clone(run);
+        // SAFETY: the caller vouches for the commands until they have run.
+        self.then(Box::new(move || run.commands.iter().for_each(|command| unsafe { execute(command, None) })));
         Ok(())
     }
 

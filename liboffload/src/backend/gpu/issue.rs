@@ -7,7 +7,7 @@ use super::Gpus;
 use super::api::{Api, Refusal, Vendor, output};
 use super::context::{Context, Pooled, Resource, STAGING_BYTES};
 use super::table::{CUDA_FUNCTION_MAX_DYNAMIC_SHARED_BYTES, Handle, LAUNCH_BUFFER_POINTER, LAUNCH_BUFFER_SIZE};
-use crate::backend::{Command, Progress, solid_parts};
+use crate::backend::{Command, Function, Progress, solid_parts};
 use crate::{DeviceId, Error, Geometry, Place, Result};
 use std::collections::VecDeque;
 use std::ffi::c_int;
@@ -107,7 +107,7 @@ impl Issue<'_> {
                 }
                 Command::Fill { to, value, bytes } => self.context.call(|api| api.fill(to.0, value, bytes, stream)),
                 Command::Launch { ref function, geometry, ref arguments } => {
-                    self.context.call(|api| launch(api, Handle(function.handle), geometry, arguments, stream))
+                    self.context.call(|api| launch(api, function, geometry, arguments, stream))
                 }
             }
         }
@@ -211,14 +211,15 @@ impl Issue<'_> {
 
 unsafe fn launch(
     api: &Api,
-    function: Handle,
+    function: &Function,
     geometry: Geometry,
     words: &[usize],
     stream: Handle,
 ) -> Result<(), Refusal> {
     let ([x, y, z], [width, height, depth]) =
         [geometry.groups, geometry.threads].map(|sizes| sizes.map(|size| size.max(1))).into();
-    let (shared, bytes) = (geometry.shared_bytes, size_of_val(words));
+    let (shared, bytes) = (geometry.shared_bytes, size_of_val(words) - usize::from(function.padding));
+    let function = Handle(function.handle);
     let (buffer, size) = (words.as_ptr().expose_provenance(), (&raw const bytes).expose_provenance());
     let mut options = [LAUNCH_BUFFER_POINTER, buffer, LAUNCH_BUFFER_SIZE, size, api.vendor.numbers().launch_end];
     let options = if words.is_empty() { ptr::null_mut() } else { options.as_mut_ptr() };

@@ -4,12 +4,13 @@
 //! thread next waits for the stream or submits to it.
 
 use super::api::Vendor;
+use super::capture::Executable;
 use super::clock::{self, Stopwatch};
 use super::context::{Context, Pooled, Resource};
 use super::issue::{Issue, Staging};
 use super::table::{Handle, Status};
 use super::{Gpus, mark};
-use crate::backend::{Command, Progress};
+use crate::backend::{Command, Progress, Run};
 use crate::listener::Receipt;
 use crate::sync::{Mutex, MutexGuard, lock};
 use crate::{Error, Event, Result};
@@ -143,6 +144,20 @@ impl Lane {
         }
         self.keep_up(state);
         Ok(())
+    }
+
+    /// Launches the run as one of the driver's graphs. `None` if it cannot be one.
+    ///
+    /// # Safety
+    /// As for [`Stream::submit_run`](crate::backend::Stream::submit_run).
+    pub(super) unsafe fn submit_graph(&self, run: &Run) -> Option<Result<()>> {
+        let executable = Executable::of(run, &self.context, self.gpus)?;
+        let mut state = lock(&self.state);
+        state.submitted += 1;
+        // SAFETY: the caller vouches for the commands, and both handles are live.
+        let outcome = self.context.call(|api| unsafe { api.launch_graph(executable.handle, self.stream) });
+        self.keep_up(state);
+        Some(outcome)
     }
 
     /// Runs `tidy` some time after the work so far has finished.

@@ -3,6 +3,7 @@
 //! A device uses its primary context, so other CUDA or HIP code in the process shares memory with it.
 
 mod api;
+mod capture;
 mod clock;
 mod context;
 mod discovery;

@@ -4,7 +4,7 @@ use super::issue::host_address;
 use super::lane::Lane;
 use super::mark;
 use crate::backend::worker::Worker;
-use crate::backend::{Command, Stream};
+use crate::backend::{Command, Run, Stream};
 use crate::listener::Receipt;
 use crate::{Event, Result};
 use std::sync::{Arc, OnceLock};
@@ -16,6 +16,11 @@ impl Stream for Blocking {
     unsafe fn submit(&self, command: &Command<'_>, receipt: Option<Receipt>) -> Result<()> {
         // SAFETY: the caller vouches for the command.
         unsafe { self.0.submit(command, receipt) }
+    }
+
+    unsafe fn submit_run(&self, run: &Arc<Run>) -> Result<()> {
+        // SAFETY: the caller vouches for the commands.
+        unsafe { issue_run(&self.0, run) }
     }
 
     fn is_idle(&self) -> bool {
@@ -107,6 +112,20 @@ impl Stream for Concurrent {
         Ok(())
     }
 
+    unsafe fn submit_run(&self, run: &Arc<Run>) -> Result<()> {
+        // SAFETY: the caller vouches for the commands until they have run.
+        unsafe {
+            match &*run.commands {
+                [single] => return self.submit(single, None),
+                _ if self.lane.is_exposed() || self.busy_worker().is_none() => return issue_run(&self.lane, run),
+                _ => {}
+            }
+            let run = Arc::clone(run);
+            self.in_turn(move |lane| issue_run(lane, &run).unwrap_or_else(|error| lane.fail(error)));
+        }
+        Ok(())
+    }
+
     fn is_idle(&self) -> bool {
         self.busy_worker().is_none() && self.lane.is_idle()
     }
@@ -153,5 +172,12 @@ impl Stream for Concurrent {
 impl Drop for Concurrent {
     fn drop(&mut self) {
         _ = self.synchronize();
+    }
+}
+
+unsafe fn issue_run(lane: &Lane, run: &Run) -> Result<()> {
+    // SAFETY: the caller vouches for the commands.
+    unsafe {
+        lane.submit_graph(run).unwrap_or_else(|| run.commands.iter().try_for_each(|command| lane.submit(command, None)))
     }
 }

@@ -26,7 +26,7 @@ impl Status {
     pub(crate) const NOT_SUPPORTED: Self = Self(801);
 }
 
-/// A context, stream, event, module, function or link in progress.
+/// A context, stream, event, module, function, graph or link in progress.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(transparent)]
 pub(crate) struct Handle(pub(crate) usize);
@@ -35,6 +35,7 @@ pub(crate) const STREAM_NON_BLOCKING: c_uint = 1;
 pub(crate) const EVENT_DISABLE_TIMING: c_uint = 2;
 /// For pinned memory that every device can reach, whether allocated or registered.
 pub(crate) const HOST_PORTABLE_AND_MAPPED: c_uint = 1 | 2;
+pub(crate) const CAPTURE_THREAD_LOCAL: c_int = 1;
 pub(crate) const ATTACH_GLOBAL: c_uint = 1;
 pub(crate) const LIMIT_STACK_SIZE: c_int = 0;
 pub(crate) const LIMIT_HEAP_SIZE: c_int = 2;
@@ -59,6 +60,9 @@ pub(crate) struct Numbers {
     pub(crate) max_groups: c_int,
     pub(crate) max_unit_threads: c_int,
     pub(crate) pageable_memory_access: c_int,
+    pub(crate) group_shared_bytes: c_int,
+    pub(crate) clock: c_int,
+    pub(crate) memory_clock: c_int,
 }
 
 pub(crate) const CUDA: Numbers = Numbers {
@@ -71,6 +75,9 @@ pub(crate) const CUDA: Numbers = Numbers {
     max_groups: 5,
     max_unit_threads: 39,
     pageable_memory_access: 88,
+    group_shared_bytes: 8,
+    clock: 13,
+    memory_clock: 36,
 };
 
 pub(crate) const HIP: Numbers = Numbers {
@@ -83,6 +90,9 @@ pub(crate) const HIP: Numbers = Numbers {
     max_groups: 29,
     max_unit_threads: 57,
     pageable_memory_access: 65,
+    group_shared_bytes: 74,
+    clock: 5,
+    memory_clock: 60,
 };
 
 /// Gives every function to the macro `$apply`: whether a driver can do without it, its name here, its symbols in CUDA
@@ -154,6 +164,14 @@ macro_rules! with_functions {
                 threads_x: c_uint, threads_y: c_uint, threads_z: c_uint, shared_bytes: c_uint,
                 stream: Handle, parameters: *mut usize, options: *mut usize
             );
+
+            Optional begin_capture: cuStreamBeginCapture_v2 hipStreamBeginCapture (stream: Handle, mode: c_int);
+            Optional end_capture: cuStreamEndCapture hipStreamEndCapture (stream: Handle, graph: *mut Handle);
+            Optional instantiate_graph: cuGraphInstantiateWithFlags hipGraphInstantiateWithFlags
+                (executable: *mut Handle, graph: Handle, flags: u64);
+            Optional launch_graph: cuGraphLaunch hipGraphLaunch (executable: Handle, stream: Handle);
+            Optional destroy_executable: cuGraphExecDestroy hipGraphExecDestroy (executable: Handle);
+            Optional destroy_graph: cuGraphDestroy hipGraphDestroy (graph: Handle);
 
             Optional begin_link: cuLinkCreate_v2 _ (count: c_uint, options: *mut c_int, values: *mut usize, link: *mut Handle);
             Optional add_to_link: cuLinkAddData_v2 _ (

@@ -30,22 +30,25 @@ pub(crate) enum When {
 }
 
 /// An address, and the block that it was in at the call.
+#[derive(Clone)]
 struct Place {
     address: usize,
     block: Option<Block>,
 }
 
+#[derive(Clone)]
 enum Source {
     Memory(Place),
     Staged(Vec<u8>),
     Pattern(Vec<u8>),
 }
 
+#[derive(Clone)]
 pub(crate) struct Transfer {
     to: Place,
     from: Source,
     size: usize,
-    stream: Handle,
+    pub(crate) stream: Handle,
 }
 
 pub(crate) fn copy(state: &mut Locked, to: End, from: End, size: usize, when: When) -> Result {

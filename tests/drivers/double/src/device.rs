@@ -76,8 +76,17 @@ pub(crate) fn attribute(device: usize, number: i32) -> Result<i32> {
         (8, 74, shared_memory().0 as i32),
         (9, 83, 65536),                             // constant memory
         (10, 87, if is_wave_64 { 64 } else { 32 }), // warp size
+        (11, 58, i32::MAX),                         // pitch
+        (32, 0, 1),                                 // ECC
+        (36, 60, 2_600_000),                        // memory clock in kHz
+        (37, 59, 5120),                             // memory bus in bits
+        (38, 19, 50 << 20),                         // L2 cache
+        (84, 17, 0),                                // on a board with others
+        (90, 7, 1),                                 // preemption
+        (95, 10, 1),                                // cooperative launches
         (12, 71, 65536),                            // registers of a block
         (13, 5, 1_700_000),                         // clock in kHz
+        (14, 81, 512),                              // alignment of textures
         (15, 12, 1),                                // overlaps copies and kernels
         (16, 63, processors()),
         (17, 18, 0),                  // kernels time out

@@ -26,6 +26,7 @@ pub(crate) struct Arguments {
     pub(crate) extra: *const usize,
 }
 
+#[derive(Clone)]
 pub(crate) struct Launch {
     pub(crate) context: Handle,
     pub(crate) module: Handle,

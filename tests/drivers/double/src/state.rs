@@ -2,10 +2,11 @@
 
 use crate::context::Context;
 use crate::event::Event;
+use crate::graph::Graph;
 use crate::memory::Block;
 use crate::module::{Function, Link, Module};
 use crate::status::{Result, broken};
-use crate::stream::Stream;
+use crate::stream::{Stream, Work};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use std::collections::{BTreeMap, HashMap};
 use std::sync::LazyLock;
@@ -35,6 +36,10 @@ pub(crate) struct State {
     pub(crate) events: Table<Event>,
     pub(crate) modules: Table<Module>,
     pub(crate) functions: Table<Function>,
+    /// The work that each capturing stream has been given.
+    pub(crate) captures: HashMap<Handle, Vec<Work>>,
+    pub(crate) graphs: Table<Graph>,
+    pub(crate) executables: Table<Graph>,
     pub(crate) links: Table<Link>,
     /// By address.
     pub(crate) blocks: BTreeMap<usize, Block>,
@@ -61,6 +66,11 @@ impl<T> Default for Table<T> {
 }
 
 impl<T> Table<T> {
+    pub(crate) fn remove(&mut self, handle: Handle) -> Result<T> {
+        self.get(handle)?;
+        Ok(self.0.remove(&handle).expect("it was just found"))
+    }
+
     pub(crate) fn get(&mut self, handle: Handle) -> Result<&mut T> {
         let kind = || std::any::type_name::<T>().rsplit(':').next().unwrap_or_default().to_lowercase();
         self.0.get_mut(&handle).ok_or_else(|| broken!(INVALID_HANDLE, "{handle:#x} is not a live {}", kind()))

@@ -28,6 +28,7 @@ pub(crate) struct Point {
 pub(crate) type HostFunction = unsafe extern "C" fn(data: usize);
 pub(crate) type Callback = unsafe extern "C" fn(stream: Handle, status: Code, data: usize);
 
+#[derive(Clone)]
 pub(crate) enum Work {
     Copy(Transfer),
     Launch(Box<Launch>),
@@ -118,11 +119,16 @@ impl State {
 
     pub(crate) fn end_of(&mut self, handle: Handle) -> Result<Point> {
         let (stream, _) = self.stream(handle)?;
+        require!(!self.captures.contains_key(&stream), INVALID_VALUE, "the stream {stream:#x} is being captured");
         self.take_turn(stream)?;
         Ok(Point { stream, count: self.streams.get(stream)?.submitted })
     }
 
     pub(crate) fn submit(&mut self, stream: Handle, work: Work) -> Result<Point> {
+        if let Some(captured) = self.captures.get_mut(&stream) {
+            captured.push(work);
+            return Ok(Point { stream, count: 0 });
+        }
         self.take_turn(stream)?;
         self.append(stream, work)
     }

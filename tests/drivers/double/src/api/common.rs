@@ -94,6 +94,13 @@ entry_points! { |state|
 
     cuStreamCreate | hipStreamCreateWithFlags: (stream: Out<Handle>, flags: u32) => stream.set(state.create_stream(flags)?);
     cuStreamDestroy_v2 | hipStreamDestroy: (stream: Handle) => state.destroy_stream(stream);
+    cuStreamBeginCapture_v2 | hipStreamBeginCapture: (stream: Handle, mode: u32) => state.begin_capture(stream, mode);
+    cuStreamEndCapture | hipStreamEndCapture: (stream: Handle, graph: Out<Handle>) => graph.set(state.end_capture(stream)?);
+    cuGraphInstantiateWithFlags | hipGraphInstantiateWithFlags: (made: Out<Handle>, graph: Handle, flags: u64) =>
+        made.set(state.instantiate(graph, flags)?);
+    cuGraphLaunch | hipGraphLaunch: (executable: Handle, stream: Handle) => state.launch_graph(executable, stream);
+    cuGraphDestroy | hipGraphDestroy: (graph: Handle) => state.graphs.remove(graph).map(drop);
+    cuGraphExecDestroy | hipGraphExecDestroy: (executable: Handle) => state.executables.remove(executable).map(drop);
     cuStreamSynchronize | hipStreamSynchronize: (stream: Handle) =>
         state.end_of(stream).and_then(|end| stream::synchronize(state, end));
     cuStreamQuery | hipStreamQuery: (stream: Handle) => state.end_of(stream).and_then(|end| stream::query(state, end));
