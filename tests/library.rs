@@ -12,7 +12,7 @@ fn exports(library: &Path) -> BTreeSet<String> {
 }
 
 fn is_openacc(name: &str) -> bool {
-    ["acc_", "GOACC_", "GOMP_offload_register_ver", "GOMP_offload_unregister_ver"]
+    ["acc_", "accx_", "GOACC_", "GOMP_offload_register_ver", "GOMP_offload_unregister_ver"]
         .iter()
         .any(|start| name.starts_with(start))
 }
@@ -31,7 +31,22 @@ fn it_exports_llvms_interface_and_little_else() {
     assert_eq!(llvms.difference(&ours).filter(|name| *name != "VERS1.0").collect::<Vec<_>>(), unsupported);
     let for_libomp =
         ["__tgt_get_num_devices", "omp_get_interop_rc_desc", "omp_get_interop_rec_desc", "ompt_start_tool"];
-    assert_eq!(ours.difference(&llvms).filter(|name| !is_openacc(name)).collect::<Vec<_>>(), for_libomp);
+    let others = ours.difference(&llvms).filter(|name| !is_openacc(name) && !name.starts_with("ol"));
+    assert_eq!(others.collect::<Vec<_>>(), for_libomp);
+}
+
+#[test]
+fn it_exports_all_of_llvms_liboffload_and_declares_the_rest() {
+    let [ours, llvms] = [&LIBDIR, Path::new(LLVM_LIBRARIES)].map(|folder| {
+        BTreeSet::from_iter(
+            exports(&folder.join("libLLVMOffload.so")).into_iter().filter(|name| name.starts_with("ol")),
+        )
+    });
+    assert!(llvms.contains("olInitWithCodeLoc") && llvms.is_subset(&ours), "{:?}", llvms.difference(&ours));
+    let header = std::fs::read_to_string(LIBDIR.join("include/offload.h")).unwrap();
+    for name in ours.difference(&llvms) {
+        assert!(name.starts_with("olx") && header.contains(&format!(" {name}(")), "{name} is not declared");
+    }
 }
 
 /// Each default definition for OpenACC, as `name@@version`.
@@ -65,8 +80,9 @@ fn the_core_depends_on_no_front_end_nor_they_on_each_other() {
     for (package, expected) in [
         ("liboffload", &["liboffload"][..]),
         ("frontend", &["frontend", "liboffload"]),
-        ("libomptarget", &["frontend", "liboffload", "libomptarget"]),
-        ("libacctarget", &["frontend", "libacctarget", "liboffload"]),
+        ("libomptarget", &["checker", "frontend", "liboffload", "libomptarget"]),
+        ("libolcapi", &["frontend", "liboffload", "libolcapi"]),
+        ("libacctarget", &["checker", "frontend", "libacctarget", "liboffload"]),
     ] {
         let mut tree = std::process::Command::new(env!("CARGO"));
         tree.args(["tree", "--offline", "--edges", "normal", "--package", package, "--prefix", "none"])

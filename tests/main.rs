@@ -2,6 +2,8 @@
 
 mod advice;
 mod advised;
+mod c_interface;
+mod c_programs;
 mod checking;
 mod command;
 mod consistency;

@@ -1,5 +1,6 @@
 //! OpenACC's directives and routines, on programs that check themselves.
 
+use crate::recorded::{Recording, kernels};
 use crate::support::{Binary, place, run};
 
 #[test]
@@ -46,6 +47,32 @@ fn routines() {
 #[test]
 fn fortran() {
     assert_eq!(run(&mut Binary::for_libacctarget("openacc/arrays.f90", &[]).alone()).success().stdout, "offload 3\n");
+}
+
+const GRAPHS: &str = "openacc/graphs.c";
+
+#[test]
+fn graphs() {
+    passes_at_every_level(GRAPHS);
+    let (program, recording) = (Binary::for_libacctarget(GRAPHS, &[]), Recording::new());
+    run(&mut recording.record(&["--quiet"], &program.path)).passed();
+    assert_eq!(kernels(&recording.consistent()), 4 * 3 + 1 + 2 * 2 + 1);
+}
+
+#[test]
+fn a_recording_queue_refuses_a_wait_and_a_graph_its_misuse() {
+    let program = Binary::for_libacctarget(GRAPHS, &[]);
+    run(program.alone().arg("wait")).success().says(&["warning: a wait for queue 1 is refused"]);
+    for (mistake, cause) in [
+        ("twice", "queue 1 is recording already"),
+        ("unbegun", "queue 2 is not recording"),
+        ("sync", "acc_async_sync names none"),
+        ("kernels", "cannot be recorded; use parallel"),
+        ("unmapped", "which have been unmapped since it was recorded"),
+        ("shutdown", "no graph of the current device"),
+    ] {
+        run(program.alone().arg(mistake)).exits(1).says(&[cause, &place(GRAPHS, mistake)]);
+    }
 }
 
 #[test]

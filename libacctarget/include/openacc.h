@@ -1,4 +1,4 @@
-/* gcc's openacc.h, and the routines of OpenACC 3.3 that it lacks. */
+/* gcc's openacc.h, the routines of OpenACC 3.3 that it lacks, and this runtime's graphs. */
 #ifndef OFFLOAD_OPENACC_H
 #define OFFLOAD_OPENACC_H
 
@@ -35,6 +35,17 @@ void acc_memcpy_device_async(void *dest, void *src, size_t bytes, int async_arg)
 void acc_memcpy_d2d(void *dest, void *src, size_t bytes, int dev_num_dest, int dev_num_src) __GOACC_NOTHROW;
 void acc_memcpy_d2d_async(void *dest, void *src, size_t bytes, int dev_num_dest, int dev_num_src,
                           int async_arg_src) __GOACC_NOTHROW;
+
+typedef struct accx_graph *accx_graph_t;
+
+/* From now on, the current device's queue keeps its work instead of running it. */
+void accx_begin_graph(int async_arg) __GOACC_NOTHROW;
+/* Gives that work, and makes the queue an ordinary one again. */
+accx_graph_t accx_end_graph(int async_arg) __GOACC_NOTHROW;
+/* Puts the work on any queue of the same device, after the graph's earlier replays. acc_async_sync waits for it. */
+void accx_replay_graph(accx_graph_t graph, int async_arg) __GOACC_NOTHROW;
+/* Waits for its replays. */
+void accx_destroy_graph(accx_graph_t graph) __GOACC_NOTHROW;
 
 #ifdef __cplusplus
 }

@@ -1,10 +1,10 @@
-! The routines of OpenACC 3.3 that gfortran 12's openacc module lacks, for free-form source:
+! The routines of OpenACC 3.3 that gfortran 12's openacc module lacks, and this runtime's graphs, for free-form source:
 !
 !   use openacc
 !   implicit none
 !   include 'openacc_3_3.inc'
 !
-! Sizes are integer(c_size_t), and device addresses are type(c_ptr).
+! Sizes are integer(c_size_t), and device addresses and graphs are type(c_ptr).
 integer, parameter :: acc_device_cpu = 3, acc_async_default = -3
 
 interface
@@ -153,5 +153,23 @@ interface
     type(*), dimension(*) :: data_arg
     integer(c_size_t), value :: bytes
     integer(c_int), value :: async_arg
+  end subroutine
+  subroutine accx_begin_graph(async_arg) bind(c)
+    use iso_c_binding
+    integer(c_int), value :: async_arg
+  end subroutine
+  function accx_end_graph(async_arg) bind(c)
+    use iso_c_binding
+    integer(c_int), value :: async_arg
+    type(c_ptr) :: accx_end_graph
+  end function
+  subroutine accx_replay_graph(graph, async_arg) bind(c)
+    use iso_c_binding
+    type(c_ptr), value :: graph
+    integer(c_int), value :: async_arg
+  end subroutine
+  subroutine accx_destroy_graph(graph) bind(c)
+    use iso_c_binding
+    type(c_ptr), value :: graph
   end subroutine
 end interface

@@ -3,12 +3,13 @@
 use crate::declared::Declared;
 use crate::device::{Device, Session};
 use crate::error::{Error, Result};
+use crate::graphs::Recording;
 use crate::prof::{Construct, Context, Pair, Reason};
-use crate::queues::{Async, Waits};
+use crate::queues::{Async, Download, Waits};
 use crate::runtime::Runtime;
 use crate::source::Site;
 use frontend::shake::Shaker;
-use liboffload::{Event, Lease, Listener, Queue};
+use liboffload::{Event, HostRange, Lease, Listener, Queue};
 use std::sync::Arc;
 
 /// What is known about a call before it starts.
@@ -38,7 +39,9 @@ impl Request {
         }
         let mut context = Context::new(self.site, self.device, self.construct);
         (context.number, context.position) = (self.queue, queue.as_ref().map(|&(position, _)| position));
-        work(&Call { context, session, declared, queue: queue.map(|(_, queue)| queue) })
+        let recording = number.and_then(|number| session.graphs.recording(number));
+        let queue = recording.as_ref().map(|recording| Arc::clone(&recording.queue)).or(queue.map(|(_, queue)| queue));
+        work(&Call { context, session, declared, queue, recording })
     }
 }
 
@@ -48,6 +51,8 @@ pub(crate) struct Call<'a> {
     pub(crate) declared: &'a Declared,
     /// `None` if the host waits for the call's work.
     queue: Option<Arc<Queue>>,
+    /// What `queue` belongs to, if it keeps the work for a graph.
+    pub(crate) recording: Option<Arc<Recording>>,
 }
 
 /// Where a call's work goes, on a device with memory of its own.
@@ -66,6 +71,16 @@ impl Call<'_> {
 
     pub(crate) fn queue(&self) -> Option<&Queue> {
         self.queue.as_deref()
+    }
+
+    /// Notes host memory that the call's work will write after the call has returned.
+    #[inline]
+    pub(crate) fn add_downloads(&self, how: Download, ranges: impl Iterator<Item = HostRange>) {
+        match (&self.recording, &self.queue) {
+            (Some(recording), _) => recording.add_downloads(ranges),
+            (None, Some(queue)) => self.session.queues.add_downloads(queue, how, ranges),
+            (None, None) => {}
+        }
     }
 
     /// Runs `work`, and waits for what it submits unless the call is async. Gives `None` on the host.
@@ -91,6 +106,7 @@ impl Call<'_> {
         if matches!(waits, Waits::These([])) {
             return Ok(());
         }
+        self.session.graphs.refuse_waits(waits, self.context.number);
         let events = self.session.queues.record(waits)?;
         self.context.around(Pair::Wait, Reason::Explicit, || match &self.queue {
             Some(queue) => events.iter().for_each(|event| queue.wait_for(event)),

@@ -2,16 +2,18 @@
 
 use crate::call::{Call, Request, Target};
 use crate::clause::{Clause, Kind, Motion};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::frame::Frame;
 use crate::gpu;
 use crate::plan::{Argument, Phase, Plan};
-use crate::prof::{Pair, Reason};
+use crate::prof::{self, Pair, Reason};
 use crate::queues::{Download, Waits};
 use crate::runtime::DeviceType;
+use crate::source;
 use liboffload::Geometry;
 use liboffload::mapping::Presence;
 use std::cell::Cell;
+use std::sync::{Mutex, PoisonError};
 
 /// It takes an array with one word for each clause.
 pub(crate) type Kernel = unsafe extern "C" fn(arguments: *const usize);
@@ -63,11 +65,16 @@ unsafe fn offload(
     call.context.around(Pair::EnterData, Reason::Implicit, || plan.enter(call, target, Phase::Compute, clauses))?;
     let mut frame = SPARE_FRAME.try_with(Cell::take).ok().flatten().unwrap_or_default();
     let must_wait = call.is_async() && returns_temporaries(&plan, clauses);
+    if must_wait && call.recording.is_some() {
+        return Err(Error::RecordedTemporaries);
+    }
     // SAFETY: the caller vouches for the kernel.
     unsafe {
         if let Some(code) = &call.session.code {
             gpu::launch(call, target, (code, kernel as usize), geometry, (&plan, clauses), &mut frame)?;
             _ = SPARE_FRAME.try_with(|spare| spare.set(Some(frame)));
+        } else if call.recording.is_some() {
+            record_on_cpu(call, target, kernel, geometry, (&plan, clauses))?;
         } else {
             launch_on_cpu(call, target, kernel, geometry, (&plan, clauses), frame)?;
         }
@@ -94,10 +101,8 @@ unsafe fn launch_on_cpu(
     }
     frame.fill(call, target, plan, clauses)?;
     let launch = move || {
-        let outer = RUNNING_ON.replace(DeviceType::CPU);
         // SAFETY: the caller vouches for the kernel, and its data is released only after it in the queue.
-        unsafe { frame.scalars.around(|| kernel(frame.words.as_ptr())) };
-        RUNNING_ON.set(outer);
+        as_device(|| unsafe { frame.scalars.around(|| kernel(frame.words.as_ptr())) });
         _ = SPARE_FRAME.try_with(|spare| spare.set(Some(frame)));
     };
     // The name is looked up only if a tool wants it.
@@ -107,13 +112,37 @@ unsafe fn launch_on_cpu(
             clause.kind == Kind::Data(Motion::BOTH)
                 && matches!(**argument, Argument::MappedOrCopied(item) if plan.batch.presence(item) == Presence::Absent)
         });
-        call.session.queues.add_downloads(
-            target.queue,
-            Download::Scalar,
-            results.filter_map(|(clause, _)| clause.range().ok()),
-        );
+        call.add_downloads(Download::Scalar, results.filter_map(|(clause, _)| clause.range().ok()));
     }
     Ok(())
+}
+
+#[cold]
+unsafe fn record_on_cpu(
+    call: &Call<'_>,
+    target: Target<'_>,
+    kernel: Kernel,
+    geometry: Geometry,
+    (plan, clauses): (&Plan, &[Clause]),
+) -> Result<()> {
+    let mut frame = Frame::default();
+    frame.fill(call, target, plan, clauses)?;
+    let (recorded, frame) = (frame.snapshot(), Mutex::new(frame));
+    let launch = move || {
+        let frame = &mut *frame.lock().unwrap_or_else(PoisonError::into_inner);
+        frame.restore(&recorded);
+        // SAFETY: the caller vouches for the kernel, and a replay holds its data.
+        as_device(|| unsafe { kernel(frame.words.as_ptr()) });
+    };
+    let name = prof::is_wanted().then(|| source::position(kernel as usize).symbol).flatten().unwrap_or_default();
+    Ok(target.queue.launch_host_repeatable(&name.to_string_lossy(), geometry, launch, target.listener)?)
+}
+
+#[inline(always)]
+fn as_device(kernel: impl FnOnce()) {
+    let outer = RUNNING_ON.replace(DeviceType::CPU);
+    kernel();
+    RUNNING_ON.set(outer);
 }
 
 /// A `kernels` construct gets its scalars in temporaries, which gcc reads back as soon as the call returns.

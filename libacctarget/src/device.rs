@@ -3,6 +3,7 @@
 use crate::declared::Declared;
 use crate::error::Result;
 use crate::gpu::Code;
+use crate::graphs::Graphs;
 use crate::plan::Members;
 use crate::prof::{self, Construct, Context, Pair, Reason};
 use crate::queues::Queues;
@@ -33,6 +34,7 @@ pub(crate) struct Device {
 /// The host's has no lease, and so no data and no queues.
 pub(crate) struct Session {
     pub(crate) queues: Queues,
+    pub(crate) graphs: Graphs,
     pub(crate) lease: Option<Lease>,
     /// Only a CPU device has these.
     pub(crate) declared: ArcSwap<Declared>,
@@ -129,12 +131,12 @@ impl Device {
     fn open(&self, site: Site) -> Result<()> {
         if self.running().is_none() {
             let lease = self.core.map(liboffload::Device::lease).transpose()?;
-            let (queues, declared, members, lent, allocations) = Default::default();
+            let (queues, graphs, declared, members, lent, allocations) = Default::default();
             let code = lease.as_ref().and_then(Lease::native).map(|native| {
                 _ = self.native.set(native);
                 Code::default()
             });
-            let session = Session { queues, lease, declared, code, members, lent, allocations };
+            let session = Session { queues, graphs, lease, declared, code, members, lent, allocations };
             session.notice(site)?;
             // A constructor may have got ahead of this thread.
             self.session.compare_and_swap(&None::<Arc<Session>>, Some(Arc::new(session)));
@@ -157,6 +159,7 @@ impl Device {
     fn close(&self, listener: Listener) {
         let Some(session) = self.session.swap(None) else { return };
         session.queues.finish();
+        session.graphs.destroy_all();
         session.code.iter().zip(&session.lease).for_each(|(code, lease)| code.withdraw(lease));
         if let Some(Ok(queue)) = session.lease.as_ref().map(Lease::borrow_queue) {
             let allocations = std::mem::take(&mut *lock(&session.allocations));

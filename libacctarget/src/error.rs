@@ -59,6 +59,33 @@ pub(crate) enum Error {
     #[error("{0} is no async queue; use 0 or more, acc_async_noval or acc_async_sync")]
     BadQueue(i32),
 
+    #[error("a graph is recorded from an async queue, and {0}")]
+    CannotRecord(&'static str),
+
+    #[error("queue {0} is recording already; call accx_end_graph first")]
+    AlreadyRecording(i32),
+
+    #[error("queue {0} is not recording; call accx_begin_graph first")]
+    NotRecording(i32),
+
+    #[error("a wait for queue {0} is refused, since it is recording a graph and runs nothing; wait after a replay")]
+    WaitForRecording(i32),
+
+    #[error(
+        "a kernels construct with scalars makes the host wait, so it cannot be recorded; use parallel, or map the \
+         scalars before"
+    )]
+    RecordedTemporaries,
+
+    #[error("that is no graph of the current device; it was destroyed, shut down, or recorded on another device")]
+    NoSuchGraph,
+
+    #[error(
+        "the graph uses the {bytes} bytes at {address:#x}, which have been unmapped since it was recorded; keep them \
+         mapped, or record it again"
+    )]
+    GraphDataGone { address: usize, bytes: usize },
+
     #[error("the {0} is null")]
     NullPointer(&'static str),
 

@@ -22,7 +22,19 @@ pub(crate) struct Frame {
     pub(crate) scalars: Scalars,
 }
 
+/// A frame's private copies, as they were before a kernel could change them.
+pub(crate) struct Snapshot(Vec<Chunk>);
+
 impl Frame {
+    pub(crate) fn snapshot(&self) -> Snapshot {
+        Snapshot(self.storage.clone())
+    }
+
+    /// The copies stay where they are, since the words point at them.
+    pub(crate) fn restore(&mut self, snapshot: &Snapshot) {
+        self.storage.copy_from_slice(&snapshot.0);
+    }
+
     /// For a kernel that uses the frame where it is.
     #[inline]
     pub(crate) fn fill(&mut self, call: &Call<'_>, target: Target<'_>, plan: &Plan, clauses: &[Clause]) -> Result<()> {

@@ -20,6 +20,7 @@ mod device;
 mod error;
 mod frame;
 mod gpu;
+mod graphs;
 mod plan;
 mod prof;
 mod queues;

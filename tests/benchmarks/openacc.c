@@ -1,5 +1,6 @@
 /* OpenACC workloads, in the manner of overhead.c. libgomp maps nothing on the host, so there is no peer. */
 #include "measure.h"
+#include <openacc.h>
 
 static void resident(long count) {
   long a[WORDS] = {0}, b[WORDS] = {1}, c[WORDS] = {1}, d[WORDS] = {1}, e[WORDS] = {1}, f[WORDS] = {1}, g[WORDS] = {1},
@@ -28,8 +29,40 @@ static void chain(long count) {
   require(total[0] == count, "the total");
 }
 
+static long counter[WORDS];
+
+static void hundred_regions(void) {
+  for (int i = 0; i < 100; i++) {
+#pragma acc parallel present(counter) async(1)
+    counter[0]++;
+  }
+}
+
+static void hundreds(long count, int is_replayed) {
+  counter[0] = 0;
+#pragma acc data copy(counter)
+  {
+    accx_begin_graph(1);
+    hundred_regions();
+    accx_graph_t graph = accx_end_graph(1);
+    for (long i = 0; i < count; i++) {
+      is_replayed ? accx_replay_graph(graph, 1) : hundred_regions();
+#pragma acc wait(1)
+    }
+    accx_destroy_graph(graph);
+  }
+  require(counter[0] == 100 * count, "the count");
+}
+
+static void submitted(long count) { hundreds(count, 0); }
+static void replayed(long count) { hundreds(count, 1); }
+
 int main(int argc, char **argv) {
   require(argc > 1, "no workload is named");
-  report("GOACC_parallel_keyed", repeat(strcmp(argv[1], "chain") == 0 ? chain : resident, 1024));
+  void (*work)(long) = strcmp(argv[1], "chain") == 0       ? chain
+                       : strcmp(argv[1], "submitted") == 0 ? submitted
+                       : strcmp(argv[1], "replayed") == 0  ? replayed
+                                                           : resident;
+  report("GOACC_parallel_keyed", repeat(work, 1024));
   return 0;
 }

@@ -3,6 +3,9 @@
 mod advice;
 #[path = "../advised.rs"]
 mod advised;
+mod c_interface;
+#[path = "../c_programs.rs"]
+mod c_programs;
 mod consistency;
 mod devices;
 mod doubles;

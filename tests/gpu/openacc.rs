@@ -2,6 +2,7 @@
 
 use crate::openmp::TWO_GPUS;
 use crate::program::Program;
+use crate::support::LIBDIR;
 use drivers::{Build, Release};
 
 fn passes(name: &str) {
@@ -26,6 +27,15 @@ fn data_clauses() {
 #[test]
 fn attached_pointers() {
     passes("openacc/attach.cpp");
+}
+
+#[test]
+fn graphs() {
+    // libgomp lacks these routines.
+    let flags = ["-L", LIBDIR.to_str().unwrap(), "-lacctarget"];
+    let (output, log) = Program::with_flags(Build::Nvptx, "openacc/graphs.c", &flags).on_offload().logged();
+    output.passed();
+    assert_eq!(log.launches().len(), 18);
 }
 
 #[test]

@@ -43,7 +43,7 @@ static inline int finish(void) {
   EQUAL(probe[0], 0);
   return conclude("GOACC_parallel_keyed");
 }
-#else
+#elif !defined(CHECK_WITHOUT_DIRECTIVES)
 #include <omp.h>
 #define PRESENT(address) omp_target_is_present(address, omp_get_default_device())
 #define HOST omp_get_initial_device()

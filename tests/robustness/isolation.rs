@@ -60,10 +60,12 @@ fn first_string(text: &str) -> Option<String> {
 
 #[test]
 fn no_two_error_messages_are_the_same() {
-    const MAKERS: [&str; 6] = ["#[error(", "bail!(", "ensure!(", "anyhow!(", ".context(", ".with_context("];
+    const MAKERS: [&str; 8] =
+        [".because(", ".unless(", "#[error(", "bail!(", "ensure!(", "anyhow!(", ".context(", ".with_context("];
     let mut places: BTreeMap<String, Vec<String>> = BTreeMap::new();
-    let mut folders =
-        Vec::from(["frontend", "libacctarget", "liboffload/src", "libomptarget", "tools"].map(repository));
+    let mut folders = Vec::from(
+        ["checker", "frontend", "libacctarget", "liboffload/src", "libolcapi", "libomptarget", "tools"].map(repository),
+    );
     while let Some(folder) = folders.pop() {
         for path in folder.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
             if path.is_dir() && !path.ends_with("xtask") {

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-const HEADERS: [&str; 4] = [
+const HEADERS: [&str; 5] = [
+    "libolcapi/include/offload.h",
     "libacctarget/include/accx-completion.h",
     "libomptarget/include/ompx-source-info.h",
     "libacctarget/include/openacc.h",
@@ -23,6 +24,7 @@ fn main() {
         "checker",
         "frontend",
         "libacctarget",
+        "libolcapi",
         "libomptarget",
         "tools/analysis/Cargo.toml",
         "tools/analysis/src",

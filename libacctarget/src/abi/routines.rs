@@ -2,12 +2,13 @@
 
 use super::served;
 use crate::clause::{Clause, Kind, Motion};
+use crate::graphs::Handle;
 use crate::plan::Phase;
 use crate::prof::{self, Callback};
 use crate::queues::Async;
 use crate::queues::Waits::{All, These};
 use crate::routines::memory::{self, ENTER, EXIT, End};
-use crate::routines::{cuda, devices, waits};
+use crate::routines::{cuda, devices, graphs, waits};
 use crate::runtime::DeviceType;
 use frontend::abi::slice;
 use frontend::entry_points;
@@ -164,6 +165,17 @@ served! {
     fn acc_memcpy_d2d_async[site](to: usize, from: usize, bytes: usize, to_device: c_int, from_device: c_int, queue: Async) {
         memory::copy_between(site, (to, to_device), (from, from_device), bytes, queue)
     }
+}
+
+served! {
+    version "ACCX_1.0";
+    fn accx_begin_graph[site](queue: Async) { graphs::begin(site, queue) }
+    fn accx_end_graph[site](queue: Async) -> Handle { graphs::end(site, queue) }
+    fn accx_replay_graph[site](graph: Handle, queue: Async) {
+        // SAFETY: the ABI.
+        unsafe { graphs::replay(site, graph, queue) }
+    }
+    fn accx_destroy_graph[site](graph: Handle) { graphs::destroy(site, graph) }
 }
 
 entry_points! {

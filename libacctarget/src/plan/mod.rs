@@ -94,6 +94,7 @@ impl Plan {
             Err(Error::Core(error)) if phase == Phase::Compute && extends_members(&error) => attempt(IfPartial::Clip),
             outcome => outcome,
         }?;
+        self.note_mappings(call, target);
         call.session.code.as_ref().map_or(Ok(()), |code| gpu::point_links(code, target, &self.batch))
     }
 
@@ -107,7 +108,7 @@ impl Plan {
         }
         // SAFETY: see above.
         unsafe { data.exit(&mut self.batch, target.queue, target.listener) }?;
-        self.note_downloads(call, target);
+        self.note_async_work(call, target);
         Ok(())
     }
 
@@ -126,12 +127,12 @@ impl Plan {
         self.fill(call, target, Phase::Update, clauses, IfPartial::Fail)?;
         // SAFETY: see above.
         unsafe { target.lease.data().update(&mut self.batch, target.queue, target.listener) }?;
-        self.note_downloads(call, target);
+        self.note_async_work(call, target);
         Ok(())
     }
 
     #[inline]
-    fn note_downloads(&self, call: &Call<'_>, target: Target<'_>) {
+    fn note_async_work(&self, call: &Call<'_>, target: Target<'_>) {
         if call.is_async() {
             // A range that stays mapped after an exit was not downloaded.
             let was_downloaded = |item: &&Item| match item.download {
@@ -139,11 +140,15 @@ impl Plan {
                 Transfer::OnChange => target.lease.data().find(item.range).is_none(),
                 Transfer::Always => true,
             };
-            call.session.queues.add_downloads(
-                target.queue,
-                Download::Copy,
-                self.batch.items().iter().filter(was_downloaded).map(|item| item.range),
-            );
+            call.add_downloads(Download::Copy, self.batch.items().iter().filter(was_downloaded).map(|item| item.range));
+            self.note_mappings(call, target);
+        }
+    }
+
+    #[inline]
+    fn note_mappings(&self, call: &Call<'_>, target: Target<'_>) {
+        if let Some(recording) = &call.recording {
+            recording.add_items(target.lease, self.batch.items());
         }
     }
 }

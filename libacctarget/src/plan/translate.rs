@@ -182,6 +182,7 @@ impl Planner<'_> {
     #[inline]
     fn can_stage(&self, range: HostRange) -> bool {
         self.call.is_async()
+            && self.call.recording.is_none()
             && range.len() <= STAGED_BYTES
             && !self.call.session.queues.will_download(range, &[Download::Copy, Download::Scalar])
     }
@@ -202,8 +203,10 @@ impl Planner<'_> {
         {
             return Ok(false);
         }
+        let is_queued_on_cpu =
+            self.call.is_async() && self.call.session.code.is_none() && self.call.recording.is_none();
         Ok(motion.download == Transfer::Never
-            || motion == Motion::BOTH && self.call.is_async() && self.call.session.code.is_none()
+            || motion == Motion::BOTH && is_queued_on_cpu
             || translated_pointer(self.target, clause)?.is_some())
     }
 

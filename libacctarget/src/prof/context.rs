@@ -144,9 +144,13 @@ impl Context {
             Operation::Copy { to, from, bytes, .. } => {
                 (around(Pair::Upload), data(bytes, if let Place::Host(host) = from { host } else { 0 }, to.address()))
             }
-            Operation::Launch { geometry, .. } => {
-                let name =
-                    source::position(self.kernel.get()).symbol.map_or(0, |name| name.as_ptr().expose_provenance());
+            Operation::Launch { geometry, kernel, .. } => {
+                let name = match self.kernel.get() {
+                    // A replay has only the name that was recorded.
+                    0 => (!kernel.is_empty()).then(|| frontend::intern(kernel)),
+                    address => source::position(address).symbol,
+                };
+                let name = name.map_or(0, |name| name.as_ptr().expose_provenance());
                 let [gangs, workers, lanes] =
                     [geometry.groups[0], geometry.threads[1], geometry.threads[0]].map(|size| size.max(1) as usize);
                 (around(Pair::Launch), [name, gangs, workers, lanes])

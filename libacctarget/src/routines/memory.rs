@@ -186,11 +186,7 @@ unsafe fn copy_places(call: &Call<'_>, to: Place, from: Place, bytes: usize) -> 
     let was_submitted = call.submit(|target| {
         // SAFETY: the caller vouches for both ends.
         unsafe { target.queue.copy(to, from, bytes, Label::NONE, target.listener) }?;
-        call.session.queues.add_downloads(
-            target.queue,
-            Download::Copy,
-            matches!(to, Place::Host(_)).then_some(destination).into_iter(),
-        );
+        call.add_downloads(Download::Copy, matches!(to, Place::Host(_)).then_some(destination).into_iter());
         Ok(())
     })?;
     if was_submitted.is_none() {

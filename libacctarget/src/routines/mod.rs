@@ -2,6 +2,7 @@
 
 pub(crate) mod cuda;
 pub(crate) mod devices;
+pub(crate) mod graphs;
 pub(crate) mod memory;
 pub(crate) mod waits;
 

@@ -24,6 +24,7 @@ pub(crate) fn wait(site: Site, waits: Waits<'_>, queue: Async, device: Option<c_
 /// Gives the index of a queue that has finished its work, or -1 if every entry is `SYNC`.
 pub(crate) fn wait_for_any(site: Site, numbers: &[Async], device: Option<c_int>) -> Result<c_int> {
     request(site, device, Async::SYNC)?.run(|call| {
+        call.session.graphs.refuse_waits(Waits::These(numbers), Async::SYNC);
         let mut candidates = Vec::new();
         for (index, &number) in numbers.iter().enumerate().filter(|&(_, &number)| number != Async::SYNC) {
             candidates

@@ -20,18 +20,21 @@ macro_rules! embedded {
     };
 }
 
-const FILES: [(&str, &[u8]); 7] = [
+const FILES: [(&str, &[u8]); 8] = [
     embedded!("", "liboffload.so"),
     embedded!("", "liboffload-recorder.so"),
     embedded!("", "offload-isolated"),
     embedded!("include/", "accx-completion.h"),
+    embedded!("include/", "offload.h"),
     embedded!("include/", "ompx-source-info.h"),
     embedded!("include/", "openacc.h"),
     embedded!("include/", "openacc_3_3.inc"),
 ];
 
 /// Links rather than copies, each of which would have a state of its own.
-const LINKS: [&str; 6] = [
+const LINKS: [&str; 8] = [
+    "libLLVMOffload.so",
+    "libLLVMOffload.so.22.1",
     "libacctarget.so",
     "libomptarget.so",
     "libomptarget.so.19.1",

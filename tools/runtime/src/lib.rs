@@ -2,6 +2,9 @@
 
 mod thread_exit;
 
+// It has only entry points.
+use libolcapi as _;
+
 #[used]
 #[unsafe(link_section = ".init_array")]
 static ON_LOAD: extern "C" fn() = on_load;

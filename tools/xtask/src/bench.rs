@@ -56,10 +56,8 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     };
     let (ours, openmp, openacc) = (ask(&["libdir"])?, crate::scratch("overhead")?, crate::scratch("openacc")?);
     crate::run(crate::offloading_clang().arg("tests/benchmarks/overhead.c").arg("-o").arg(&openmp))?;
-    let mut gcc = Command::new("gcc");
-    crate::run(
-        gcc.args(["-O2", "tests/benchmarks/openacc.c", "-o"]).arg(&openacc).args(ask(&["flags", "gcc"])?.split(' ')),
-    )?;
+    let (mut gcc, gcc_flags) = (Command::new("gcc"), ask(&["flags", "gcc"])?);
+    crate::run(gcc.args(["-O2", "tests/benchmarks/openacc.c", "-o"]).arg(&openacc).args(gcc_flags.split(' ')))?;
 
     println!("| {:<36} | {:>10} | {:>10} | {:>7} |", "Workload", "LLVM 22", "offload", "Ratio");
     println!("|{:-<38}|{:->11}:|{:->11}:|{:->8}:|", "", "", "", "");
@@ -76,7 +74,8 @@ pub(crate) fn run(options: &Options) -> Result<()> {
             for _ in 0..rounds {
                 for (libraries, samples) in runtimes.iter().zip(&mut samples) {
                     samples.push(
-                        measure(program, arguments, libraries).with_context(|| format!("{title}, with {libraries}"))?,
+                        measure(program, &Vec::from_iter(arguments.split(' ')), libraries)
+                            .with_context(|| format!("{title}, with {libraries}"))?,
                     );
                 }
             }
@@ -91,10 +90,13 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         let mut recorder = Command::new(&offload);
         recorder.args(["record", "--quiet", "-o"]).arg(crate::scratch("overhead.trace")?).arg("--").arg(&openmp);
         recorder.arg("tofrom");
-        let pair = |_| Ok((measure(&openmp, "tofrom", LLVM_LIBRARIES)?, time(&mut recorder, &ours)?.1));
+        let pair = |_| Ok((measure(&openmp, &["tofrom"], LLVM_LIBRARIES)?, time(&mut recorder, &ours)?.1));
         let (llvm, recorded) = (0..options.rounds).map(pair).collect::<Result<(Vec<_>, Vec<_>)>>()?;
         let (title, llvm, recorded) = ("8 arrays, tofrom, recorded; LLVM not", median(llvm), median(recorded));
         println!("| {title:<36} | {:>10} | {:>10} | {:>6.1}x |", duration(llvm), duration(recorded), llvm / recorded);
+    }
+    if "graphs".contains(&options.filter) {
+        crate::bench_graphs::run(&openacc, &ours, options.rounds)?;
     }
     if "checks".contains(&options.filter) {
         crate::bench_check::run(&offload, options.rounds)?;
@@ -105,10 +107,10 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     Ok(())
 }
 
-fn measure(program: &Path, arguments: &str, libraries: &str) -> Result<f64> {
+pub(crate) fn measure(program: &Path, arguments: &[&str], libraries: &str) -> Result<f64> {
     let mut command = Command::new(program);
-    let (elapsed, printed) = time(command.args(arguments.split(' ')), libraries)?;
-    Ok(if arguments == "once" { elapsed } else { printed })
+    let (elapsed, printed) = time(command.args(arguments), libraries)?;
+    Ok(if arguments == ["once"] { elapsed } else { printed })
 }
 
 /// The nanoseconds that the whole process took, and those that it printed.
@@ -129,7 +131,7 @@ pub(crate) fn median(mut samples: Vec<f64>) -> f64 {
     samples[samples.len() / 2]
 }
 
-fn duration(nanoseconds: f64) -> String {
+pub(crate) fn duration(nanoseconds: f64) -> String {
     match nanoseconds {
         ..1e3 => format!("{nanoseconds:.0} ns"),
         ..1e6 => format!("{:.2} µs", nanoseconds / 1e3),

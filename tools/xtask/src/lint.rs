@@ -5,11 +5,20 @@ use anyhow::Result;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-const FOLDERS: [&str; 6] =
-    ["examples", "libacctarget/include", "liboffload/tests", "libomptarget/include", "tests", "tools/xtask/src"];
+const FOLDERS: [&str; 7] = [
+    "examples",
+    "libacctarget/include",
+    "liboffload/tests",
+    "libolcapi/include",
+    "libomptarget/include",
+    "tests",
+    "tools/xtask/src",
+];
 const PAGE: &str = "tools/analysis/page";
-const INCLUDES: [&str; 4] = [
+const INCLUDES: [&str; 6] = [
     "-isystem/usr/lib/x86_64-linux-gnu/openmpi/include",
+    "-idirafter/usr/lib/llvm-22/include/offload",
+    "-Ilibolcapi/include",
     "-Ilibomptarget/include",
     "-Ilibacctarget/include",
     "-Itests/programs",

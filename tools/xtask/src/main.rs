@@ -2,6 +2,7 @@
 
 mod bench;
 mod bench_check;
+mod bench_graphs;
 mod bench_traces;
 mod fuzz;
 mod gpu;

@@ -1,0 +1,47 @@
+//! This runtime's own routines, which record an async queue's work and replay it.
+
+use super::request;
+use crate::call::{Call, Target};
+use crate::error::{Error, Result};
+use crate::graphs::Handle;
+use crate::prof::{Pair, Reason};
+use crate::queues::{Async, Download};
+use crate::source::Site;
+use liboffload::Lease;
+
+fn on_queue<T>(site: Site, number: Async, work: impl FnOnce(&Call<'_>, &Lease, Async) -> Result<T>) -> Result<T> {
+    let number = number.resolve()?.ok_or(Error::CannotRecord("acc_async_sync names none"))?;
+    if checker::Checker::get().is_some() {
+        return Err(Error::CannotRecord("`offload check` does all work at once"));
+    }
+    request(site, None, Async::SYNC)?
+        .run(|call| work(call, call.session.lease.as_ref().ok_or(Error::CannotRecord("the host has none"))?, number))
+}
+
+pub(crate) fn begin(site: Site, number: Async) -> Result<()> {
+    on_queue(site, number, |call, lease, number| call.session.graphs.begin(lease, number))
+}
+
+pub(crate) fn end(site: Site, number: Async) -> Result<Handle> {
+    on_queue(site, number, |call, _, number| call.session.graphs.end(number))
+}
+
+/// # Safety
+/// The host memory that the graph copies must be valid until the replay has finished.
+pub(crate) unsafe fn replay(site: Site, handle: Handle, number: Async) -> Result<()> {
+    request(site, None, number)?.run(|call| {
+        let graph = call.session.graphs.get(handle)?;
+        let submit = |target: Target<'_>| {
+            // SAFETY: the caller's promise is the one needed.
+            unsafe { graph.replay(target) }?;
+            call.add_downloads(Download::Copy, graph.downloads());
+            Ok(())
+        };
+        // Tools expect every launch to be inside one.
+        call.context.around(Pair::ComputeConstruct, Reason::Implicit, || call.submit(submit)).map(drop)
+    })
+}
+
+pub(crate) fn destroy(site: Site, handle: Handle) -> Result<()> {
+    request(site, None, Async::SYNC)?.run(|call| call.session.graphs.destroy(handle))
+}

@@ -1,0 +1,240 @@
+//! The entry points. Each takes its caller's word about raw pointers, as the headers ask.
+
+use crate::devices::Device;
+use crate::error::{Code, Error, Out, Outcome, Result, non_null};
+use crate::graphs::{self, Graph};
+use crate::listener::Listener;
+use crate::mapping::{Action, Lease, MapItem};
+use crate::programs::{self, LaunchSizes, Program, Symbol};
+use crate::queues::{Event, HostFunction, Queue};
+use crate::registry::{self, Handle, Object};
+use crate::{info, memory};
+use frontend::abi::{slice, string};
+use frontend::entry_points;
+use liboffload::MemoryKind;
+use std::ffi::c_char;
+
+type DeviceVisitor = unsafe extern "C" fn(device: Handle, data: usize) -> bool;
+
+fn when_initialised(work: impl FnOnce() -> Result) -> Outcome {
+    registry::with(|_| ()).and_then(|()| work()).err().map(Error::publish)
+}
+
+/// Defines each function under LLVM's name and its `WithCodeLoc` twin, whose further argument is of no use here. A name
+/// in brackets is this runtime's form, with a listener as the last argument.
+macro_rules! functions {
+    ($(fn $($name:ident)|+ $([$heard:ident $listener:ident])? {$($definition:tt)*})*) => {
+        $(functions!(@all [$($name)+] [$($heard $listener)?] {$($definition)*});)*
+    };
+    (@all [$($name:ident)+] [] $definition:tt) => { $(functions!(@one $name $definition);)+ };
+    (@all [$($name:ident)+] [$heard:ident $listener:ident] {|$($argument:ident: $type:ty),*| $body:expr}) => {
+        functions!(@one $heard {|$($argument: $type,)* $listener: Listener| $body});
+        functions!(@all [$($name)+] [] {|$($argument: $type),*| { let $listener = Listener::NONE; $body }});
+    };
+    (@one $name:ident {|$($argument:ident: $type:ty),*| $body:expr}) => {
+        entry_points! { version "VERS1.0"; fn $name($($argument: $type),*) -> Outcome {
+            #[allow(unused_unsafe, reason = "only some functions take pointers")]
+            // SAFETY: the program vouches for what it passes.
+            when_initialised(|| unsafe { $body })
+        }}
+    };
+}
+
+/// Defines a query, and the one for its size.
+macro_rules! queries {
+    ($($($get:ident)|+, $($size:ident)|+: $answer:path, $subject:ty;)*) => {$(functions! {
+        fn $($get)|+ {
+            |subject: $subject, property: u32, room: usize, place: *mut u8| $answer(subject, property)?.write(room, place)
+        }
+        fn $($size)|+ {
+            |subject: $subject, property: u32, out: *mut usize| give(out, || Ok($answer(subject, property)?.0.len()))
+        }
+    })*};
+}
+
+/// Makes nothing unless there is a place for it.
+unsafe fn give<T>(place: *mut T, make: impl FnOnce() -> Result<T>) -> Result {
+    // SAFETY: the caller vouches for the place.
+    let out = unsafe { Out::new(place) }?;
+    make().map(|value| out.set(value))
+}
+
+unsafe fn bytes<'a>(start: *const u8, len: usize, what: &str) -> Result<&'a [u8]> {
+    memory::range(non_null(start.addr(), what)?, len)?;
+    // SAFETY: the caller vouches for the bytes.
+    Ok(unsafe { slice(start, len) })
+}
+
+entry_points! { version "VERS1.0";
+    fn olInit() -> Outcome { registry::initialise(); None }
+    fn olInitWithCodeLoc() -> Outcome { registry::initialise(); None }
+    fn olShutDown() -> Outcome { when_initialised(registry::shut_down) }
+    fn olShutDownWithCodeLoc() -> Outcome { when_initialised(registry::shut_down) }
+}
+
+queries! {
+    olGetPlatformInfo | olGetPlatformInfoWithCodeLoc,
+        olGetPlatformInfoSize | olGetPlatformInfoSizeWithCodeLoc: info::platform, Handle;
+    olGetDeviceInfo | olGetDeviceInfoWithCodeLoc,
+        olGetDeviceInfoSize | olGetDeviceInfoSizeWithCodeLoc: info::device, Handle;
+    olGetQueueInfo | olGetQueueInfoWithCodeLoc,
+        olGetQueueInfoSize | olGetQueueInfoSizeWithCodeLoc: info::queue, Handle;
+    olGetEventInfo | olGetEventInfoWithCodeLoc,
+        olGetEventInfoSize | olGetEventInfoSizeWithCodeLoc: info::event, Handle;
+    olGetSymbolInfo | olGetSymbolInfoWithCodeLoc,
+        olGetSymbolInfoSize | olGetSymbolInfoSizeWithCodeLoc: info::symbol, Handle;
+    olGetMemInfo | olGetMemInfoWithCodeLoc,
+        olGetMemInfoSize | olGetMemInfoSizeWithCodeLoc: info::allocation, usize;
+}
+
+functions! {
+    fn olIterateDevices | olIterateDevicesWithCodeLoc {
+        |visit: Option<DeviceVisitor>, data: usize| {
+            let visit = visit.ok_or_else(|| Code::NullPointer.because("the callback is null"))?;
+            Device::all().map(|devices| _ = devices.iter().all(|device| visit(device.handle, data)))
+        }
+    }
+
+    fn olMemAlloc | olMemAllocWithCodeLoc [olxMemAlloc listener] {
+        |device: Handle, kind: u32, bytes: usize, out: *mut usize| {
+            let device = Device::get(device)?;
+            give(out, || memory::allocate(Handle::NULL, device, memory::kind(kind)?, bytes, listener))
+        }
+    }
+    fn olMemFree | olMemFreeWithCodeLoc [olxMemFree listener] {
+        |address: usize| memory::free(Handle::NULL, address, listener)
+    }
+    fn olxQueueAlloc {
+        |queue: Handle, bytes: usize, out: *mut usize, listener: Listener| {
+            give(out, || memory::allocate(queue, Queue::get(queue)?.device, MemoryKind::Device, bytes, listener))
+        }
+    }
+    fn olxQueueFree {
+        |queue: Handle, address: usize, listener: Listener| {
+            Queue::get(queue).and_then(|_| memory::free(queue, address, listener))
+        }
+    }
+    fn olMemcpy | olMemcpyWithCodeLoc [olxMemcpy listener] {
+        |queue: Handle, to: usize, target: Handle, from: usize, source: Handle, bytes: usize| {
+            memory::copy(queue, (to, target), (from, source), bytes, listener)
+        }
+    }
+    fn olMemFill | olMemFillWithCodeLoc [olxMemFill listener] {
+        |queue: Handle, to: usize, pattern_len: usize, pattern: *const u8, len: usize| {
+            memory::fill(queue, to, bytes(pattern, pattern_len, "the pattern")?, len, listener)
+        }
+    }
+    fn olMemRegister | olMemRegisterWithCodeLoc {
+        |device: Handle, address: usize, bytes: usize, _flags: u32, out: *mut usize| {
+            let device = Device::get(device)?;
+            give(out, || memory::pin(device, address, bytes).map(|()| address))
+        }
+    }
+    fn olMemUnregister | olMemUnregisterWithCodeLoc {
+        |device: Handle, address: usize| memory::unpin(Device::get(device)?, address)
+    }
+
+    fn olCreateQueue | olCreateQueueWithCodeLoc {
+        |device: Handle, out: *mut Handle| Device::get(device).and_then(|device| give(out, || Queue::create(device)))
+    }
+    fn olDestroyQueue | olDestroyQueueWithCodeLoc {
+        |queue: Handle| Queue::destroy(queue)
+    }
+    fn olSyncQueue | olSyncQueueWithCodeLoc [olxSyncQueue listener] {
+        |queue: Handle| Queue::get(queue)?.synchronize(listener)
+    }
+    fn olLaunchHostFunction | olLaunchHostFunctionWithCodeLoc {
+        |queue: Handle, function: Option<HostFunction>, data: usize| Queue::get(queue)?.call(function, data)
+    }
+    fn olWaitEvents | olWaitEventsWithCodeLoc {
+        |queue: Handle, events: *const Handle, count: usize| {
+            let queue = Queue::get(queue)?;
+            non_null(events.addr(), "the list of events").and_then(|_| queue.wait_for(slice(events, count)))
+        }
+    }
+    fn olCreateEvent | olCreateEventWithCodeLoc {
+        |queue: Handle, out: *mut Handle| Queue::get(queue).and_then(|_| give(out, || Queue::create_event(queue)))
+    }
+    fn olSyncEvent | olSyncEventWithCodeLoc {
+        |event: Handle| Event::get(event)?.wait()
+    }
+    fn olDestroyEvent | olDestroyEventWithCodeLoc {
+        |event: Handle| Event::remove(event).map(drop)
+    }
+
+    fn olIsValidBinary | olIsValidBinaryWithCodeLoc {
+        |device: Handle, image: *const u8, len: usize, out: *mut bool| {
+            let device = Device::get(device)?;
+            give(out, || Ok(programs::suits(device, bytes(image, len, "the image")?)))
+        }
+    }
+    fn olCreateProgram | olCreateProgramWithCodeLoc [olxCreateProgram listener] {
+        |device: Handle, image: *const u8, len: usize, out: *mut Handle| {
+            let device = Device::get(device)?;
+            give(out, || Program::create(device, bytes(image, len, "the image")?, listener))
+        }
+    }
+    fn olDestroyProgram | olDestroyProgramWithCodeLoc [olxDestroyProgram listener] {
+        |program: Handle| Program::destroy(program, listener)
+    }
+    fn olGetSymbol | olGetSymbolWithCodeLoc {
+        |program: Handle, name: *const c_char, kind: u32, out: *mut Handle| {
+            let program = Program::get(program)?;
+            let name = string(name).ok_or_else(|| Code::NullPointer.because("the symbol's name is null"))?;
+            give(out, || program.symbol(&name.to_string_lossy(), kind))
+        }
+    }
+    fn olCalculateOptimalOccupancy | olCalculateOptimalOccupancyWithCodeLoc {
+        |device: Handle, kernel: Handle, shared_bytes: usize, out: *mut usize| {
+            let (device, kernel) = (Device::get(device)?, Symbol::get(kernel)?);
+            give(out, || kernel.best_group_size(device, shared_bytes))
+        }
+    }
+    fn olLaunchKernel | olLaunchKernelWithCodeLoc [olxLaunchKernel listener] {
+        |queue: Handle, device: Handle, kernel: Handle, arguments: *const u8, len: usize, sizes: *const LaunchSizes| {
+            let (device, kernel) = (Device::get(device)?, Symbol::get(kernel)?);
+            let sizes = sizes.as_ref().ok_or_else(|| Code::NullPointer.because("the launch's sizes are null"))?;
+            Code::InvalidArgument.unless(len == 0 || !arguments.is_null(), "the arguments have a size but are null")?;
+            Code::InvalidSize.unless(len <= programs::MAX_ARGUMENT_BYTES, "the arguments take more than 32 KiB")?;
+            kernel.launch(queue, device, slice(arguments, len), sizes, listener)
+        }
+    }
+
+    fn olxTakeLease {
+        |device: Handle, out: *mut Handle| give(out, || Lease::take(Device::get(device)?))
+    }
+    fn olxGiveBackLease {
+        |lease: Handle, listener: Listener| Lease::give_back(lease, listener)
+    }
+    fn olxMapEnter {
+        |lease: Handle, queue: Handle, items: *mut MapItem, count: usize, listener: Listener| {
+            Lease::get(lease)?.map(Action::Enter, queue, (items, count), listener)
+        }
+    }
+    fn olxMapExit {
+        |lease: Handle, queue: Handle, items: *mut MapItem, count: usize, listener: Listener| {
+            Lease::get(lease)?.map(Action::Exit, queue, (items, count), listener)
+        }
+    }
+    fn olxMapUpdate {
+        |lease: Handle, queue: Handle, items: *mut MapItem, count: usize, listener: Listener| {
+            Lease::get(lease)?.map(Action::Update, queue, (items, count), listener)
+        }
+    }
+    fn olxMapFind {
+        |lease: Handle, host: usize, bytes: usize, out: *mut usize| give(out, || Lease::get(lease)?.find(host, bytes))
+    }
+
+    fn olxCreateRecorder {
+        |device: Handle, out: *mut Handle| give(out, || graphs::create_recorder(Device::get(device)?))
+    }
+    fn olxTakeGraph {
+        |recorder: Handle, out: *mut Handle| give(out, || Graph::take(&*Queue::get(recorder)?))
+    }
+    fn olxReplayGraph {
+        |graph: Handle, queue: Handle, listener: Listener| Graph::get(graph)?.replay(queue, listener)
+    }
+    fn olxDestroyGraph {
+        |graph: Handle| Graph::remove(graph).map(drop)
+    }
+}

@@ -1,0 +1,97 @@
+//! Queues and events.
+
+use crate::devices::Device;
+use crate::error::{Code, Result};
+use crate::listener::Listener;
+use crate::registry::{self, Handle, Object};
+
+pub(crate) struct Queue {
+    pub(crate) device: &'static Device,
+    pub(crate) core: liboffload::Queue,
+}
+
+impl Object for Queue {
+    const NOUN: &str = "queue";
+    const STALE: Code = Code::InvalidQueue;
+}
+
+pub(crate) struct Event {
+    pub(crate) queue: Handle,
+    pub(crate) core: liboffload::Event,
+}
+
+impl Object for Event {
+    const NOUN: &str = "event";
+    const STALE: Code = Code::InvalidEvent;
+}
+
+pub(crate) type HostFunction = unsafe extern "C" fn(data: usize);
+
+impl Queue {
+    pub(crate) fn create(device: &'static Device) -> Result<Handle> {
+        Self { device, core: registry::lease(device)?.create_queue()? }.register()
+    }
+
+    /// Does not wait for the queue's work, which may itself be waiting for the caller.
+    pub(crate) fn destroy(handle: Handle) -> Result {
+        let queue = Self::remove(handle)?;
+        let mut retired = registry::with(|registry| std::mem::take(&mut registry.retired))?;
+        retired.push(queue);
+        retired.retain(|queue| !queue.is_empty());
+        registry::with(|registry| registry.retired.append(&mut retired))
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.core.record().is_complete()
+    }
+
+    pub(crate) fn synchronize(&self, listener: Listener) -> Result {
+        Ok(self.core.synchronize(listener.on(self.device))?)
+    }
+
+    pub(crate) fn create_event(handle: Handle) -> Result<Handle> {
+        let queue = Self::get(handle)?;
+        Code::InvalidQueue.unless(!queue.core.is_recording(), "a recorder has no events; take one after a replay")?;
+        Event { queue: handle, core: queue.core.record() }.register()
+    }
+
+    pub(crate) fn wait_for(&self, events: &[Handle]) -> Result {
+        let events = events.iter().map(|&event| Event::get(event)).collect::<Result<Vec<_>>>()?;
+        events.iter().for_each(|event| self.core.wait_for(&event.core));
+        Ok(())
+    }
+
+    /// # Safety
+    /// The function must be sound to call with `data`, on any thread.
+    pub(crate) unsafe fn call(&self, function: Option<HostFunction>, data: usize) -> Result {
+        let function = function.ok_or_else(|| Code::NullPointer.because("the host function is null"))?;
+        Code::InvalidQueue.unless(!self.core.is_recording(), "a graph cannot hold a host function")?;
+        // SAFETY: the caller vouches for it.
+        self.core.then(move || unsafe { function(data) });
+        Ok(())
+    }
+}
+
+impl Event {
+    pub(crate) fn wait(&self) -> Result {
+        self.core.wait();
+        Ok(self.core.outcome()?)
+    }
+}
+
+/// Submits `work` to `queue`, which must be one of `device`. If that is null, it waits for the work.
+pub(crate) fn submit(
+    queue: Handle,
+    device: &'static Device,
+    listener: Listener,
+    work: impl FnOnce(&liboffload::Queue, liboffload::Listener) -> liboffload::Result<()>,
+) -> Result {
+    let listener = listener.on(device);
+    if let Some(queue) = queue.given().map(Queue::get).transpose()? {
+        device.expect_same(queue.device, "queue")?;
+        return Ok(work(&queue.core, listener)?);
+    }
+    let lease = registry::lease(device)?;
+    let queue = lease.borrow_queue()?;
+    Ok(work(&queue, listener).and(queue.synchronize(liboffload::Listener::NONE))?)
+}
