@@ -1,6 +1,7 @@
 //! The `offload` command.
 
 mod check;
+mod child;
 mod devices;
 mod flags;
 mod inspect;

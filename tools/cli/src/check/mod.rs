@@ -1,10 +1,8 @@
 //! `offload check`.
 
-#[expect(clippy::duplicate_mod, reason = "`record` runs its program the same way")]
-#[path = "../record/child.rs"]
-mod child;
 mod summary;
 
+use crate::child;
 use crate::run::{self, Failure};
 use anyhow::{Context, Result, anyhow};
 use offload_trace::{Ending, Rank};

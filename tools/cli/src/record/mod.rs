@@ -1,8 +1,8 @@
 //! `offload record`.
 
-mod child;
 mod files;
 
+use crate::child;
 use crate::run::{self, Failure};
 use crate::{inspect, libdir, tell, warn};
 use anyhow::{Context, Result, ensure};

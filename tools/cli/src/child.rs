@@ -8,14 +8,14 @@ use std::{io, mem, ptr};
 
 const PASSED_ON: [c_int; 6] = [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGUSR1, libc::SIGUSR2];
 
-pub(super) struct Running {
-    pub(super) child: Child,
+pub(crate) struct Running {
+    pub(crate) child: Child,
     /// The signals that this process holds back, and those that it did before.
     held: libc::sigset_t,
     original: libc::sigset_t,
 }
 
-pub(super) fn start(command: &mut Command) -> io::Result<Running> {
+pub(crate) fn start(command: &mut Command) -> io::Result<Running> {
     // SAFETY: the sets are plain integers, and the child calls only what is safe between `fork` and `exec`.
     unsafe {
         let (mut held, mut original) = (mem::zeroed(), mem::zeroed());
@@ -36,7 +36,7 @@ pub(super) fn start(command: &mut Command) -> io::Result<Running> {
 
 impl Running {
     /// Passes on the signals that other processes send. A terminal sends its own to both.
-    pub(super) fn wait(mut self) -> io::Result<Ending> {
+    pub(crate) fn wait(mut self) -> io::Result<Ending> {
         loop {
             if let Some(status) = self.child.try_wait()? {
                 // SAFETY: the set is valid.
@@ -57,7 +57,7 @@ impl Running {
 }
 
 /// Ends this process as the program ended, so that a shell or launcher sees the same.
-pub(super) fn imitate(ending: Ending) -> ExitCode {
+pub(crate) fn imitate(ending: Ending) -> ExitCode {
     match ending {
         Ending::Exited(status) => status.into(),
         Ending::Killed(signal) => {
