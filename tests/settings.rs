@@ -6,7 +6,7 @@ use crate::support::{Binary, run};
 fn each_setting_has_its_effect() {
     let program = Binary::program("openmp/settings.c");
     for (settings, expected) in [
-        (&[][..], "pooled 1, devices 4, device 0,"),
+        (&[][..], "devices 4, device 0,"),
         (&[("OMP_DEFAULT_DEVICE", "2")], "devices 4, device 2,"),
         (&[("OFFLOAD_CPU_DEVICES", "64"), ("OMP_DEFAULT_DEVICE", "63")], "devices 64, device 63,"),
         (&[("OMP_TARGET_OFFLOAD", " Disabled ")], "devices 0, device 0,"),
@@ -15,8 +15,6 @@ fn each_setting_has_its_effect() {
             &[("OMP_NUM_TEAMS", "3"), ("OMP_TEAMS_THREAD_LIMIT", "2"), ("KMP_TEAMS_THREAD_LIMIT", "8")],
             "teams 3, limit 2\n",
         ),
-        (&[("LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD", "4096")], "pooled 0,"),
-        (&[("LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD", "0")], "pooled 0,"),
     ] {
         let output = run(program.on_offload().envs(settings.iter().copied())).success();
         assert!(output.stdout.contains(expected), "{settings:?}: {output:?}");
@@ -28,6 +26,16 @@ fn each_setting_has_its_effect() {
         run(program.on_offload().env(name, "lots"))
             .exits(1)
             .says(&[&format!("error: {name} is set to 'lots'; set it to ")]);
+    }
+}
+
+/// Never under valgrind, whose heap the program cannot measure.
+#[test]
+fn the_threshold_limits_what_is_pooled() {
+    let program = Binary::program("openmp/settings.c");
+    for (threshold, expected) in [(None, "pooled 1,"), (Some("4096"), "pooled 0,"), (Some("0"), "pooled 0,")] {
+        let setting = threshold.map(|bytes| ("LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD", bytes));
+        assert!(run(program.on_libdir().envs(setting)).success().stdout.starts_with(expected), "{threshold:?}");
     }
 }
 

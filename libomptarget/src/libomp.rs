@@ -6,6 +6,7 @@ use crate::source::{HERE, Identifier};
 use std::ffi::{CStr, c_int, c_void};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
 /// One item of a `depend` clause.
 #[derive(Clone, Copy)]
@@ -57,9 +58,40 @@ pub(crate) fn get() -> Option<&'static Libomp> {
     // Not inside `get_or_init`, where a thread that holds the loader's lock could wait for one that needs it.
     #[cold]
     fn look() -> Option<&'static Libomp> {
-        find().map(|found| FOUND.get_or_init(|| found))
+        if FOUND.set(find()?).is_ok() {
+            frontend::before_destructors(FOUND.get()?.address, || _ = END.set(End::now()));
+        }
+        FOUND.get()
+    }
+    if END.get().is_some_and(End::shuts_out_this_thread) {
+        return None;
     }
     FOUND.get().or_else(look)
+}
+
+static END: OnceLock<End> = OnceLock::new();
+
+/// When libomp's destructor began, as the process exits. It frees what other threads' calls would use, and takes no lock.
+struct End {
+    thread: libc::pthread_t,
+    time: Instant,
+}
+
+impl End {
+    fn now() -> Self {
+        // SAFETY: it has no preconditions.
+        Self { thread: unsafe { libc::pthread_self() }, time: Instant::now() }
+    }
+
+    /// The process is usually gone before another thread gets its answer. But a later destructor may be waiting for it.
+    #[cold]
+    fn shuts_out_this_thread(&self) -> bool {
+        let is_another = Self::now().thread != self.thread;
+        if is_another {
+            std::thread::sleep(Duration::from_secs(1).saturating_sub(self.time.elapsed()));
+        }
+        is_another
+    }
 }
 
 #[cold]

@@ -27,7 +27,8 @@ fn a_child_offloads_though_it_was_forked_amid_other_threads() {
 
 #[test]
 fn a_program_exits_with_work_in_flight() {
-    let program = with_both("leaving.c", &[]);
+    let lingering = Binary::tool(&source("robustness/slow_to_end.c"), &[]);
+    let program = with_both("leaving.c", &[lingering.name()]);
     for _ in 0..amount(10, 500) {
         assert!(run(&mut program.on_offload()).passed().stdout.ends_with("late: 2\n"));
     }
