@@ -1,4 +1,4 @@
-// The C interface of the offload runtime's core. Link with -lLLVMOffload from `offload libdir`.
+// The C interface of the offload runtime's core. Link with -loffload from `offload libdir`.
 //
 // The ol functions are those of LLVM 22's liboffload, whose <OffloadAPI.h> may be included before this file. Without
 // it, this file declares those that a front end needs. The olx functions are this runtime's own.
