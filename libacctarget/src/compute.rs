@@ -9,7 +9,7 @@ use crate::plan::{Argument, Phase, Plan};
 use crate::prof::{self, Pair, Reason};
 use crate::queues::{Download, Waits};
 use crate::runtime::DeviceType;
-use crate::source;
+use crate::{source, spare_frames};
 use liboffload::Geometry;
 use liboffload::mapping::Presence;
 use std::cell::Cell;
@@ -18,10 +18,7 @@ use std::sync::{Mutex, PoisonError};
 /// It takes an array with one word for each clause.
 pub(crate) type Kernel = unsafe extern "C" fn(arguments: *const usize);
 
-thread_local! {
-    static RUNNING_ON: Cell<DeviceType> = const { Cell::new(DeviceType::HOST) };
-    static SPARE_FRAME: Cell<Option<Box<Frame>>> = const { Cell::new(None) };
-}
+thread_local!(static RUNNING_ON: Cell<DeviceType> = const { Cell::new(DeviceType::HOST) });
 
 /// The type of device whose code this thread is running.
 pub(crate) fn running_on() -> DeviceType {
@@ -63,7 +60,7 @@ unsafe fn offload(
 ) -> Result<()> {
     let mut plan = Plan::take();
     call.context.around(Pair::EnterData, Reason::Implicit, || plan.enter(call, target, Phase::Compute, clauses))?;
-    let mut frame = SPARE_FRAME.try_with(Cell::take).ok().flatten().unwrap_or_default();
+    let mut frame = spare_frames::take();
     let must_wait = call.is_async() && returns_temporaries(&plan, clauses);
     if must_wait && call.recording.is_some() {
         return Err(Error::RecordedTemporaries);
@@ -72,7 +69,7 @@ unsafe fn offload(
     unsafe {
         if let Some(code) = &call.session.code {
             gpu::launch(call, target, (code, kernel as usize), geometry, (&plan, clauses), &mut frame)?;
-            _ = SPARE_FRAME.try_with(|spare| spare.set(Some(frame)));
+            spare_frames::keep(frame);
         } else if call.recording.is_some() {
             record_on_cpu(call, target, kernel, geometry, (&plan, clauses))?;
         } else {
@@ -96,14 +93,16 @@ unsafe fn launch_on_cpu(
     (plan, clauses): (&Plan, &[Clause]),
     mut frame: Box<Frame>,
 ) -> Result<()> {
-    if call.is_async() {
+    let has_scalars = || plan.arguments.iter().any(|argument| matches!(argument, Argument::MappedOrCopied(_)));
+    if call.is_async() && has_scalars() {
         frame.scalars.begin_launch();
     }
     frame.fill(call, target, plan, clauses)?;
+    let recycle = if call.is_async() { spare_frames::send_back } else { spare_frames::keep };
     let launch = move || {
         // SAFETY: the caller vouches for the kernel, and its data is released only after it in the queue.
         as_device(|| unsafe { frame.scalars.around(|| kernel(frame.words.as_ptr())) });
-        _ = SPARE_FRAME.try_with(|spare| spare.set(Some(frame)));
+        recycle(frame);
     };
     // The name is looked up only if a tool wants it.
     target.queue.launch_host("", geometry, launch, target.listener)?;

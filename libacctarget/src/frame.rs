@@ -26,6 +26,10 @@ pub(crate) struct Frame {
 pub(crate) struct Snapshot(Vec<Chunk>);
 
 impl Frame {
+    pub(crate) fn private_capacity(&self) -> usize {
+        self.storage.capacity() * size_of::<Chunk>()
+    }
+
     pub(crate) fn snapshot(&self) -> Snapshot {
         Snapshot(self.storage.clone())
     }

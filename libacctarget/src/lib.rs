@@ -28,6 +28,7 @@ mod routines;
 mod runtime;
 mod scalars;
 mod source;
+mod spare_frames;
 
 /// To be called when the process ends, after the destructors of everything that offloads.
 pub fn on_exit() {

@@ -64,7 +64,8 @@ impl Scalars {
     /// The copies must be valid, and so must each host scalar that a kernel changes, as OpenACC requires.
     #[inline]
     pub(crate) unsafe fn around(&mut self, kernel: impl FnOnce()) {
-        let Some(launched_at) = self.launched_at.take() else { return kernel() };
+        let Some(launched_at) = self.launched_at else { return kernel() };
+        self.launched_at = None;
         let results = lock(&RESULTS);
         for scalar in &mut self.all {
             // SAFETY: the caller vouches for the copy, and for a host scalar that has had a result.

@@ -12,6 +12,7 @@ pub(crate) use std::{
 };
 
 use std::sync::PoisonError;
+use std::time::{Duration, Instant};
 
 /// Locks, ignoring poison: no user code runs under the core's locks, so none can leave the data half changed.
 #[inline]
@@ -21,6 +22,19 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 pub(crate) fn wait<'a, T>(condition: &Condvar, guard: MutexGuard<'a, T>) -> MutexGuard<'a, T> {
     condition.wait(guard).unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Whether `holds` comes true within about `limit`. Other threads that want the processor get it meanwhile.
+pub(crate) fn poll_for(limit: Duration, holds: impl Fn() -> bool) -> bool {
+    let start = Instant::now();
+    while !holds() {
+        // A model has no clock.
+        if cfg!(shuttle) || start.elapsed() > limit {
+            return false;
+        }
+        std::thread::yield_now();
+    }
+    true
 }
 
 /// Names a live thread. Unlike `std::thread::current`, it works while thread-locals are being destroyed.

@@ -2,15 +2,20 @@
 
 use crate::backend::Signal;
 use crate::sync::thread::{self, JoinHandle};
-use crate::sync::{AtomicU64, Condvar, Mutex, lock, wait};
+use crate::sync::{AtomicU64, Condvar, Mutex, lock, poll_for, wait};
 use crate::{DeviceId, Error, Event, Result, fork};
-use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::time::Duration;
 
 /// Kernels keep large arrays on their stack; pages that they do not touch cost nothing.
 const WORKER_STACK_BYTES: usize = 64 << 20;
+/// Sleeping and being woken takes about this long, so a thread looks out for that long first.
+const BEFORE_SLEEP: Duration = Duration::from_micros(40);
+/// A worker that has caught up lets steps gather for this long, unless somebody waits. Taking each as it came would
+/// cost their submitter a cache miss on all that the two share.
+const GATHERING: Duration = Duration::from_micros(10);
 
 /// Dropping it waits for the steps.
 pub(super) struct Worker {
@@ -23,19 +28,33 @@ struct Timeline {
     backlog: Mutex<Backlog>,
     has_work: Condvar,
     has_progressed: Condvar,
-    /// Changed only under `backlog`'s lock, so that no waiter misses it.
-    finished: AtomicU64,
+    /// Changed only under `backlog`'s lock.
+    submitted: Count,
+    finished: Count,
+    /// The furthest position that anybody has waited for.
+    awaited: Count,
+    /// The nearest position that a sleeping thread waits for, or 0. Changed only under `backlog`'s lock.
+    alarm: Count,
     /// The process that has the thread.
     generation: u32,
 }
 
+/// On a cache line of its own.
+#[derive(Default)]
+#[repr(align(64))]
+struct Count(AtomicU64);
+
+impl Count {
+    fn get(&self) -> u64 {
+        self.0.load(Ordering::SeqCst)
+    }
+}
+
 #[derive(Default)]
 struct Backlog {
-    steps: VecDeque<Box<dyn FnOnce() + Send>>,
-    submitted: u64,
-    /// Who needs waking: a notification is a system call even when nobody waits.
+    steps: Vec<Box<dyn FnOnce() + Send>>,
+    /// A notification is a system call even when nobody waits.
     worker_sleeps: bool,
-    waiters: usize,
     closed: bool,
 }
 
@@ -58,7 +77,7 @@ impl Worker {
     }
 
     pub(super) fn is_idle(&self) -> bool {
-        self.timeline.is_lost() || self.timeline.has_reached(lock(&self.timeline.backlog).submitted)
+        self.timeline.has_reached(self.timeline.submitted.get())
     }
 
     pub(super) fn then(&self, step: Box<dyn FnOnce() + Send>) {
@@ -66,15 +85,16 @@ impl Worker {
             return step();
         }
         let mut backlog = lock(&self.timeline.backlog);
-        backlog.steps.push_back(step);
-        backlog.submitted += 1;
+        backlog.steps.push(step);
+        self.timeline.submitted.0.store(self.timeline.submitted.get() + 1, Ordering::Release);
         if std::mem::take(&mut backlog.worker_sleeps) {
+            drop(backlog);
             self.timeline.has_work.notify_one();
         }
     }
 
     pub(super) fn record(&self) -> Event {
-        let position = if self.timeline.is_lost() { 0 } else { lock(&self.timeline.backlog).submitted };
+        let position = self.timeline.submitted.get();
         if self.timeline.has_reached(position) {
             return Event::default();
         }
@@ -84,27 +104,56 @@ impl Worker {
 
 impl Timeline {
     fn work(&self) {
-        let mut backlog = lock(&self.backlog);
+        let (mut steps, mut finished) = (Vec::new(), 0);
         loop {
-            if let Some(step) = backlog.steps.pop_front() {
-                drop(backlog);
-                step();
-                backlog = lock(&self.backlog);
-                self.finished.fetch_add(1, Ordering::Release);
-                if backlog.waiters > 0 {
-                    self.has_progressed.notify_all();
+            let mut backlog = lock(&self.backlog);
+            while backlog.steps.is_empty() {
+                if backlog.closed {
+                    return;
                 }
-            } else if backlog.closed {
-                return;
-            } else {
                 backlog.worker_sleeps = true;
                 backlog = wait(&self.has_work, backlog);
+            }
+            std::mem::swap(&mut steps, &mut backlog.steps);
+            drop(backlog);
+            for step in steps.drain(..) {
+                step();
+                finished += 1;
+                // Either this sees a new alarm, or the thread that set it sees this count.
+                self.finished.0.store(finished, Ordering::SeqCst);
+                if (1..=finished).contains(&self.alarm.get()) {
+                    let backlog = lock(&self.backlog);
+                    self.alarm.0.store(0, Ordering::SeqCst);
+                    drop(backlog);
+                    self.has_progressed.notify_all();
+                }
+            }
+            if self.submitted.get() == finished {
+                poll_for(GATHERING, || self.awaited.get() > finished);
+                poll_for(BEFORE_SLEEP, || self.submitted.get() > finished);
             }
         }
     }
 
+    fn wait_for(&self, position: u64) {
+        self.awaited.0.fetch_max(position, Ordering::Relaxed);
+        if poll_for(BEFORE_SLEEP, || self.has_reached(position)) {
+            return;
+        }
+        let mut backlog = lock(&self.backlog);
+        loop {
+            if !(1..=position).contains(&self.alarm.get()) {
+                self.alarm.0.store(position, Ordering::SeqCst);
+            }
+            if self.has_reached(position) {
+                return;
+            }
+            backlog = wait(&self.has_progressed, backlog);
+        }
+    }
+
     fn has_reached(&self, position: u64) -> bool {
-        self.finished.load(Ordering::Acquire) >= position || self.is_lost()
+        self.finished.get() >= position || self.is_lost()
     }
 
     /// Whether this is a forked child, which has neither the thread nor a lock that it can trust.
@@ -139,14 +188,8 @@ impl Signal for Mark {
     }
 
     fn wait(&self) {
-        if self.is_complete() {
-            return;
+        if !self.is_complete() {
+            self.timeline.wait_for(self.position);
         }
-        let mut backlog = lock(&self.timeline.backlog);
-        backlog.waiters += 1;
-        while !self.is_complete() {
-            backlog = wait(&self.timeline.has_progressed, backlog);
-        }
-        backlog.waiters -= 1;
     }
 }
