@@ -2,6 +2,7 @@
 
 use crate::abi::descriptor::{Contents, Entry};
 use crate::call::Call;
+use crate::cpu_image::Reach;
 use crate::error::{Error, Result};
 use crate::gpu::{self, Destructors, Profile, Symbols};
 use crate::registry::Library;
@@ -21,6 +22,7 @@ const POINTER_BYTES: usize = size_of::<usize>();
 pub(crate) struct Region {
     pub(crate) kernel: Kernel,
     pub(crate) gpu: Option<Profile>,
+    pub(crate) reach: Reach,
 }
 
 /// What the loaded libraries offer together.
@@ -85,6 +87,7 @@ impl LoadedLibrary {
             // SAFETY: the image is the program's own code, and the imports have the types of the routines they replace.
             Ok(unsafe { call.lease().load_image(bytes, &imports(call.device().number()), call.listener()) }?)
         });
+        let reach = Reach::of(chosen.clone().unwrap_or_default());
         let gpu = device.info().gpu.as_ref().map(|gpu| (gpu, Symbols::read(chosen.unwrap_or_default())));
         let (kernels, indirect_functions, variables, destructors) = Default::default();
         let mut loaded =
@@ -99,7 +102,7 @@ impl LoadedLibrary {
         let region = |image: &Image, name| {
             let kernel = image.kernel(name)?;
             let gpu = gpu.as_ref().map(|(gpu, symbols)| Profile::new(call.device(), gpu, symbols, &kernel));
-            Ok(Arc::new(Region { kernel, gpu }))
+            Ok(Arc::new(Region { kernel, gpu, reach }))
         };
         for entry in entries {
             if let Entry::Kernel { id, name } = *entry {

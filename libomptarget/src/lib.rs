@@ -15,6 +15,7 @@ mod abi;
 mod call;
 mod check;
 mod construct;
+mod cpu_image;
 mod device;
 mod device_code;
 mod error;

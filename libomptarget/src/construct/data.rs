@@ -14,13 +14,21 @@ const UPDATE_PIECE: usize = 4096;
 // The host ranges of all items are the program's list items, which it keeps valid until the construct has ended.
 #[inline(always)]
 pub(super) fn run(call: &Call, kind: Kind, clauses: &Clauses<'_>) -> Result<()> {
-    Plan::with(|plan| {
-        call.on_queue(|queue| match kind {
-            Kind::Target | Kind::EnterData => enter(call, queue, plan, clauses),
-            Kind::ExitData => exit(call, queue, plan, clauses),
-            Kind::Update => update(call, queue, plan, clauses),
-        })
-    })
+    match kind {
+        Kind::Target | Kind::EnterData => planned(call, clauses, enter),
+        Kind::ExitData => planned(call, clauses, exit),
+        Kind::Update => planned(call, clauses, update),
+    }
+}
+
+/// Made anew for each construct.
+#[inline(never)]
+fn planned(
+    call: &Call,
+    clauses: &Clauses<'_>,
+    work: impl FnOnce(&Call, &Queue, &mut Plan, &Clauses<'_>) -> Result<()>,
+) -> Result<()> {
+    Plan::with(|plan| call.on_queue(|queue| work(call, queue, plan, clauses)))
 }
 
 fn enter(call: &Call, queue: &Queue, plan: &mut Plan, clauses: &Clauses<'_>) -> Result<()> {

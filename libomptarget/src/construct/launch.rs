@@ -4,6 +4,7 @@ use super::Kind;
 use super::plan::{self, Plan};
 use crate::abi::clauses::{Clause, Launch, MapType};
 use crate::call::Call;
+use crate::cpu_image::Reach;
 use crate::device_code::Region;
 use crate::error::{Error, Result};
 use crate::gpu::Profile;
@@ -69,7 +70,7 @@ fn start(call: &Call, queue: &Queue, region: &Region, launch: &Launch<'_>, argum
     if let Some(profile) = &region.gpu {
         return start_on_gpu(call, queue, (&region.kernel, profile), launch, arguments);
     }
-    let _team = launch.is_serial().then(libomp::alone);
+    let _team = (launch.is_serial() && region.reach == Reach::Anything).then(libomp::alone);
     // SAFETY: see above.
     Ok(unsafe { queue.launch(&region.kernel, launch.geometry(), arguments, call.listener()) }?)
 }

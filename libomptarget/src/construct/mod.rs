@@ -63,8 +63,28 @@ fn any_target(
     })
 }
 
+/// Its usual case is short too.
+#[inline(always)]
 pub(crate) fn data(kind: Kind, mode: Mode, site: Site, device: i64, clauses: Result<Clauses<'_>, Malformed>) {
-    on_device(site, kind, choose_device(site, kind.name(), device), |on| {
+    let chosen = choose_device(site, kind.name(), device);
+    if let (Some(on), Ok(clauses), Mode::Blocking) = (chosen.and_then(Device::if_ready), &clauses, mode)
+        && on.device.check_usable().is_ok()
+        && let Some(call) = (Request { site, on, construct: Some(kind), mode }).unobserved()
+    {
+        return data::run(&call, kind, clauses).unwrap_or_else(|error| report::stop(site, kind.name(), error));
+    }
+    any_data(kind, mode, site, chosen, &clauses);
+}
+
+#[inline(never)]
+fn any_data(
+    kind: Kind,
+    mode: Mode,
+    site: Site,
+    device: Option<&'static Device>,
+    clauses: &Result<Clauses<'_>, Malformed>,
+) {
+    on_device(site, kind, device, |on| {
         on.device.check_usable().map_err(Failure::Unavailable)?;
         let clauses = clauses.map_err(|malformed| Failure::Refused(malformed.into()))?;
         Request { site, on, construct: Some(kind), mode }.run(

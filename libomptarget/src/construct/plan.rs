@@ -32,10 +32,11 @@ pub(super) struct Plan {
 impl Plan {
     /// Lends `work` an empty plan, which has memory from this thread's last one.
     #[inline(always)]
-    pub(super) fn with<T>(work: impl FnOnce(&mut Self) -> T) -> T {
+    pub(super) fn with(work: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         thread_local!(static SPARE: Cell<Option<Box<Plan>>> = const { Cell::new(None) });
         let mut plan = SPARE.try_with(Cell::take).ok().flatten().unwrap_or_else(Self::fresh);
-        let result = work(&mut plan);
+        // Not kept for the end: copying a result that was just written stalls the processor.
+        work(&mut plan)?;
         // A very large one is kept only for as long as constructs of its size follow each other.
         let used = plan.batch.items().len();
         plan.largest = plan.largest.max(used);
@@ -43,7 +44,7 @@ impl Plan {
             plan.clear();
             _ = SPARE.try_with(|spare| spare.set(Some(plan)));
         }
-        result
+        Ok(())
     }
 
     #[cold]
