@@ -59,33 +59,21 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     let (mut gcc, gcc_flags) = (Command::new("gcc"), ask(&["flags", "gcc"])?);
     crate::run(gcc.args(["-O2", "tests/benchmarks/openacc.c", "-o"]).arg(&openacc).args(gcc_flags.split(' ')))?;
 
+    let (both, alone) = ([LLVM_LIBRARIES, &ours], [&*ours]);
+    let groups = [(&openmp, &COMPARED[..], &both[..]), (&openmp, &OURS_ALONE, &alone), (&openacc, &OPENACC, &alone)];
+    let mut rows = Vec::new();
+    for (program, workloads, runtimes) in groups {
+        let wanted = workloads.iter().filter(|(_, arguments)| arguments.contains(&options.filter));
+        let samples = Vec::from_iter(runtimes.iter().map(|&libraries| (libraries, Vec::new())));
+        rows.extend(wanted.map(|&(title, arguments)| Row { title, program, arguments, samples: samples.clone() }));
+    }
+    // Each round has every workload, so that a busy spell of the machine does not fall on one alone.
+    for round in 0..options.rounds {
+        rows.iter_mut().filter(|row| round == 0 || !row.is_memory()).try_for_each(Row::sample)?;
+    }
     println!("| {:<36} | {:>10} | {:>10} | {:>7} |", "Workload", "LLVM 22", "offload", "Ratio");
     println!("|{:-<38}|{:->11}:|{:->11}:|{:->8}:|", "", "", "", "");
-    for (program, workloads, runtimes) in [
-        (&openmp, &COMPARED[..], &[LLVM_LIBRARIES, &ours][..]),
-        (&openmp, &OURS_ALONE, &[&*ours]),
-        (&openacc, &OPENACC, &[&*ours]),
-    ] {
-        for (title, arguments) in workloads.iter().filter(|(_, arguments)| arguments.contains(&options.filter)) {
-            let mut samples = vec![Vec::new(); runtimes.len()];
-            let is_memory = arguments.starts_with("memory");
-            let (rounds, amount) =
-                if is_memory { (1, size as fn(f64) -> String) } else { (options.rounds, duration as _) };
-            for _ in 0..rounds {
-                for (libraries, samples) in runtimes.iter().zip(&mut samples) {
-                    samples.push(
-                        measure(program, &Vec::from_iter(arguments.split(' ')), libraries)
-                            .with_context(|| format!("{title}, with {libraries}"))?,
-                    );
-                }
-            }
-            let [llvm, offload, ratio] = match samples.into_iter().map(median).collect::<Vec<_>>()[..] {
-                [llvm, offload] => [amount(llvm), amount(offload), format!("{:.1}x", llvm / offload)],
-                ref alone => [String::new(), amount(alone[0]), String::new()],
-            };
-            println!("| {title:<36} | {llvm:>10} | {offload:>10} | {ratio:>7} |");
-        }
-    }
+    rows.into_iter().for_each(Row::print);
     if "tofrom record".contains(&options.filter) {
         let mut recorder = Command::new(&offload);
         recorder.args(["record", "--quiet", "-o"]).arg(crate::scratch("overhead.trace")?).arg("--").arg(&openmp);
@@ -105,6 +93,38 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         crate::bench_traces::run(&offload, options.rounds)?;
     }
     Ok(())
+}
+
+struct Row<'a> {
+    title: &'a str,
+    program: &'a Path,
+    arguments: &'a str,
+    /// For each runtime's folder.
+    samples: Vec<(&'a str, Vec<f64>)>,
+}
+
+impl Row<'_> {
+    fn is_memory(&self) -> bool {
+        self.arguments.starts_with("memory")
+    }
+
+    fn sample(&mut self) -> Result<()> {
+        for (libraries, samples) in &mut self.samples {
+            let sample = measure(self.program, &Vec::from_iter(self.arguments.split(' ')), libraries);
+            samples.push(sample.with_context(|| format!("{}, with {libraries}", self.title))?);
+        }
+        Ok(())
+    }
+
+    fn print(self) {
+        let amount = if self.is_memory() { size } else { duration };
+        let medians = Vec::from_iter(self.samples.into_iter().map(|(_, samples)| median(samples)));
+        let [llvm, offload, ratio] = match medians[..] {
+            [llvm, offload] => [amount(llvm), amount(offload), format!("{:.1}x", llvm / offload)],
+            ref alone => [String::new(), amount(alone[0]), String::new()],
+        };
+        println!("| {:<36} | {llvm:>10} | {offload:>10} | {ratio:>7} |", self.title);
+    }
 }
 
 pub(crate) fn measure(program: &Path, arguments: &[&str], libraries: &str) -> Result<f64> {
