@@ -1,7 +1,7 @@
 //! OpenACC's directives and routines, on programs that check themselves.
 
 use crate::recorded::{Recording, kernels};
-use crate::support::{Binary, place, run};
+use crate::support::{Binary, offload, place, run};
 
 #[test]
 fn data_clauses_on_a_program_that_is_linked_to_libgomp() {
@@ -54,6 +54,7 @@ const GRAPHS: &str = "openacc/graphs.c";
 #[test]
 fn graphs() {
     passes_at_every_level(GRAPHS);
+    assert_eq!(run(&mut Binary::for_libacctarget("openacc/graphs.f90", &[]).alone()).success().stdout, "800\n");
     let (program, recording) = (Binary::for_libacctarget(GRAPHS, &[]), Recording::new());
     run(&mut recording.record(&["--quiet"], &program.path)).passed();
     assert_eq!(kernels(&recording.consistent()), 4 * 3 + 1 + 2 * 2 + 1);
@@ -63,6 +64,8 @@ fn graphs() {
 fn a_recording_queue_refuses_a_wait_and_a_graph_its_misuse() {
     let program = Binary::for_libacctarget(GRAPHS, &[]);
     run(program.alone().arg("wait")).success().says(&["warning: a wait for queue 1 is refused"]);
+    run(program.alone().env("ACC_DEVICE_TYPE", "host")).exits(1).says(&["the host has none"]);
+    run(offload().arg("check").arg(&program.path)).exits(1).says(&["`offload check` does all work at once"]);
     for (mistake, cause) in [
         ("twice", "queue 1 is recording already"),
         ("unbegun", "queue 2 is not recording"),
