@@ -25,6 +25,7 @@ mod info;
 mod interop;
 mod lattice;
 mod libomp;
+mod libomp_end;
 mod ompt;
 mod registry;
 mod report;

@@ -1,12 +1,12 @@
 //! The host's OpenMP runtime. It is found at run time, so that a process without OpenMP needs none.
 
+use crate::libomp_end::{self, unless_ended};
 use crate::loader::{self, Scope};
 use crate::ompt;
 use crate::source::{HERE, Identifier};
 use std::ffi::{CStr, c_int, c_void};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
 
 /// One item of a `depend` clause.
 #[derive(Clone, Copy)]
@@ -59,39 +59,11 @@ pub(crate) fn get() -> Option<&'static Libomp> {
     #[cold]
     fn look() -> Option<&'static Libomp> {
         if FOUND.set(find()?).is_ok() {
-            frontend::before_destructors(FOUND.get()?.address, || _ = END.set(End::now()));
+            frontend::before_destructors(FOUND.get()?.address, libomp_end::begin);
         }
         FOUND.get()
     }
-    if END.get().is_some_and(End::shuts_out_this_thread) {
-        return None;
-    }
     FOUND.get().or_else(look)
-}
-
-static END: OnceLock<End> = OnceLock::new();
-
-/// When libomp's destructor began, as the process exits. It frees what other threads' calls would use, and takes no lock.
-struct End {
-    thread: libc::pthread_t,
-    time: Instant,
-}
-
-impl End {
-    fn now() -> Self {
-        // SAFETY: it has no preconditions.
-        Self { thread: unsafe { libc::pthread_self() }, time: Instant::now() }
-    }
-
-    /// The process is usually gone before another thread gets its answer. But a later destructor may be waiting for it.
-    #[cold]
-    fn shuts_out_this_thread(&self) -> bool {
-        let is_another = Self::now().thread != self.thread;
-        if is_another {
-            std::thread::sleep(Duration::from_secs(1).saturating_sub(self.time.elapsed()));
-        }
-        is_another
-    }
 }
 
 #[cold]
@@ -147,7 +119,11 @@ impl Libomp {
 
 #[inline]
 pub(crate) fn default_device() -> c_int {
-    get().inspect(|libomp| libomp.start()).map_or(0, |libomp| (libomp.default_device)())
+    let ask = |libomp: &Libomp| {
+        libomp.start();
+        (libomp.default_device)()
+    };
+    get().and_then(|libomp| unless_ended(|| ask(libomp))).unwrap_or(0)
 }
 
 /// Puts this thread in a team of one, until the result is dropped.
@@ -156,7 +132,7 @@ pub(crate) fn default_device() -> c_int {
 /// with threads that never come, and its tasks could outlive it.
 #[inline(always)]
 pub(crate) fn alone() -> Option<TeamOfOne> {
-    let libomp = get().filter(|libomp| (libomp.team_size)() > 1)?;
+    let libomp = get().filter(|libomp| unless_ended(|| (libomp.team_size)()).is_some_and(|threads| threads > 1))?;
     let thread = libomp.join();
     (libomp.begin_serial)(&HERE, thread);
     Some(TeamOfOne { libomp, thread })

@@ -1,0 +1,63 @@
+//! Keeps other threads' queries out of libomp while the process exits. Its destructor frees what they use, under no lock.
+
+use frontend::lock;
+use frontend::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering, compiler_fence};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+/// How long the exiting thread waits for the others, and they for the process to be gone.
+const PATIENCE: Duration = Duration::from_secs(1);
+
+/// Which thread began the destructor, and when.
+static END: OnceLock<(libc::pthread_t, Instant)> = OnceLock::new();
+/// For each thread that asks libomp: its process, and whether it is asking now.
+static VISITORS: Mutex<Vec<(u32, Arc<AtomicBool>)>> = Mutex::new(Vec::new());
+
+thread_local!(static IS_INSIDE: Arc<AtomicBool> = enrol());
+
+#[cold]
+fn enrol() -> Arc<AtomicBool> {
+    let (is_inside, visitors) = (Arc::default(), &mut *lock(&VISITORS));
+    visitors.retain(|(_, other)| Arc::strong_count(other) > 1);
+    visitors.push((std::process::id(), Arc::clone(&is_inside)));
+    is_inside
+}
+
+fn this_thread() -> libc::pthread_t {
+    // SAFETY: it has no preconditions.
+    unsafe { libc::pthread_self() }
+}
+
+/// Runs a short query, unless another thread has ended libomp.
+#[inline(always)]
+pub(crate) fn unless_ended<T>(query: impl Fn() -> T) -> Option<T> {
+    let marked = IS_INSIDE.try_with(|is_inside| {
+        is_inside.store(true, Ordering::Relaxed);
+        // The processor's part of this fence is the pause in `begin`.
+        compiler_fence(Ordering::SeqCst);
+        let answer = END.get().is_none().then(&query);
+        is_inside.store(false, Ordering::Release);
+        answer
+    });
+    marked.ok().flatten().or_else(|| may_still_ask().then(query))
+}
+
+/// The process is usually gone before another thread gets its answer. But a later destructor may be waiting for it.
+#[cold]
+fn may_still_ask() -> bool {
+    let by_another = END.get().filter(|&&(thread, _)| thread != this_thread());
+    by_another.inspect(|(_, time)| std::thread::sleep(PATIENCE.saturating_sub(time.elapsed()))).is_none()
+}
+
+/// To be called just before libomp's destructor.
+pub(crate) fn begin() {
+    let &(_, time) = END.get_or_init(|| (this_thread(), Instant::now()));
+    let mut others = lock(&VISITORS).clone();
+    // This thread's own variable is gone by now, and a forked child has its parent's.
+    others.retain(|(process, is_inside)| *process == std::process::id() && Arc::strong_count(is_inside) > 2);
+    while !others.is_empty() && time.elapsed() < PATIENCE {
+        std::thread::sleep(Duration::from_micros(50));
+        others.retain(|(_, is_inside)| is_inside.load(Ordering::Acquire));
+    }
+}
