@@ -42,6 +42,14 @@ impl Frame {
     /// For a kernel that uses the frame where it is.
     #[inline]
     pub(crate) fn fill(&mut self, call: &Call<'_>, target: Target<'_>, plan: &Plan, clauses: &[Clause]) -> Result<()> {
+        if plan.has_only_arrays {
+            let translate = |(item, &Clause { address, .. })| {
+                plan.batch.translate(item, address).map_or(address, |on_device| on_device.0)
+            };
+            self.words.clear();
+            self.words.extend(clauses.iter().enumerate().map(translate));
+            return Ok(());
+        }
         let start = self.reserve(private_bytes(plan, clauses)?);
         self.fill_at(call, target, plan, clauses, start, 0)
     }

@@ -38,26 +38,32 @@ pub(super) unsafe fn decode(
     // SAFETY: the caller vouches for the arrays.
     let (addresses, sizes, kinds) = unsafe { (slice(addresses, count), slice(sizes, count), slice(kinds, count)) };
     clauses.reserve(count);
-    let mut unknown = None;
+    if let Some(&word) = kinds.iter().find(|&&word| !IS_KNOWN[usize::from(word as u8)]) {
+        return Err(Error::UnknownMapKind(word as u8));
+    }
     clauses.extend(addresses.iter().zip(sizes).zip(kinds).map(|((address, &size), &word)| {
         let [code, log_alignment] = word.to_le_bytes();
-        let kind = KINDS[usize::from(code)].unwrap_or_else(|| {
-            unknown.get_or_insert(code);
-            Kind::Ignored
-        });
-        let size = if matches!(kind, Kind::DevicePointer) { size_of::<usize>() } else { size };
-        Clause { kind, address: address.get(), size, alignment: 1 << log_alignment.min(12) }
+        let size = if code == DEVICE_POINTER { size_of::<usize>() } else { size };
+        Clause { kind: KINDS[usize::from(code)], address: address.get(), size, alignment: 1 << log_alignment.min(12) }
     }));
-    unknown.map_or(Ok(()), |code| Err(Error::UnknownMapKind(code)))
+    Ok(())
 }
 
-const KINDS: [Option<Kind>; 256] = {
-    let (mut kinds, mut code) = ([None; 256], 0);
+const DEVICE_POINTER: u8 = 0x08;
+
+// Apart, since the compiler takes a kind out of an `Option` byte by byte.
+static KINDS: [Kind; 256] = TABLES.0;
+static IS_KNOWN: [bool; 256] = TABLES.1;
+
+const TABLES: ([Kind; 256], [bool; 256]) = {
+    let (mut kinds, mut is_known, mut code) = ([Kind::Ignored; 256], [false; 256], 0);
     while code < kinds.len() {
-        kinds[code] = kind(code as u8);
+        if let Some(kind) = kind(code as u8) {
+            (kinds[code], is_known[code]) = (kind, true);
+        }
         code += 1;
     }
-    kinds
+    (kinds, is_known)
 };
 
 const fn always(transfer: Transfer) -> Transfer {
@@ -79,7 +85,7 @@ const fn kind(code: u8) -> Option<Kind> {
         0x06 => Kind::Present,
         0x07 => Kind::Delete(Release::All),
         0x17 => Kind::Delete(Release::One),
-        0x08 => Kind::DevicePointer,
+        DEVICE_POINTER => Kind::DevicePointer,
         // `link`, and deleting an empty section.
         0x0a | 0x1f => Kind::Ignored,
         0x0b => Kind::NoCreate,

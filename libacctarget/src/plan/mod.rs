@@ -47,6 +47,8 @@ pub(crate) struct Plan {
     pub(crate) batch: Batch,
     /// One for each clause.
     pub(crate) arguments: Vec<Argument>,
+    /// Whether each clause is a plain array, and has the item of its own index.
+    pub(crate) has_only_arrays: bool,
     /// The pointers to detach on exit.
     detachments: Vec<(usize, Release)>,
 }

@@ -29,7 +29,7 @@ impl Plan {
         self.batch.clear();
         self.arguments.clear();
         self.detachments.clear();
-        let has_pointers = clauses.iter().any(Clause::is_pointer);
+        let declared = call.declared;
         let mut planner = Planner {
             plan: self,
             call,
@@ -37,15 +37,21 @@ impl Plan {
             phase,
             clauses,
             if_partial,
-            declared: call.declared,
-            has_pointers,
+            declared,
+            has_pointers: false,
             group_end: 0,
         };
-        let is_plain = phase == Phase::Compute && call.declared.is_empty() && !call.is_async();
+        let is_plain = phase == Phase::Compute && declared.is_empty() && !call.is_async();
+        planner.plan.has_only_arrays = true;
         for (index, clause) in clauses.iter().enumerate() {
             let argument = match is_plain.then(|| planner.add_array(clause)).flatten() {
                 Some(item) => Argument::Mapped(item),
-                None => planner.add(index)?,
+                None => {
+                    if std::mem::take(&mut planner.plan.has_only_arrays) {
+                        planner.has_pointers = clauses.iter().any(Clause::is_pointer);
+                    }
+                    planner.add(index)?
+                }
             };
             planner.plan.arguments.push(argument);
         }
