@@ -69,6 +69,12 @@ impl Call<'_> {
         self.queue.is_some()
     }
 
+    /// Whether its kernel will run once, later, on a CPU device, and so needs [`scalars`](crate::scalars).
+    #[inline]
+    pub(crate) fn is_queued_on_cpu(&self) -> bool {
+        self.is_async() && self.session.code.is_none() && self.recording.is_none()
+    }
+
     pub(crate) fn queue(&self) -> Option<&Queue> {
         self.queue.as_deref()
     }

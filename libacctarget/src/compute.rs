@@ -71,7 +71,7 @@ unsafe fn offload(
             gpu::launch(call, target, (code, kernel as usize), geometry, (&plan, clauses), &mut frame)?;
             spare_frames::keep(frame);
         } else if call.recording.is_some() {
-            record_on_cpu(call, target, kernel, geometry, (&plan, clauses))?;
+            record_on_cpu(call, target, kernel, geometry, (&plan, clauses), frame)?;
         } else {
             launch_on_cpu(call, target, kernel, geometry, (&plan, clauses), frame)?;
         }
@@ -123,8 +123,8 @@ unsafe fn record_on_cpu(
     kernel: Kernel,
     geometry: Geometry,
     (plan, clauses): (&Plan, &[Clause]),
+    mut frame: Box<Frame>,
 ) -> Result<()> {
-    let mut frame = Frame::default();
     frame.fill(call, target, plan, clauses)?;
     let (recorded, frame) = (frame.snapshot(), Mutex::new(frame));
     let launch = move || {

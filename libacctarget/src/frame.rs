@@ -135,7 +135,7 @@ impl Frame {
                     last = (clause.address..clause.address + clause.size, copy(clause.size));
                     match (clause.kind, plan::translated_pointer(target, clause)?) {
                         (Kind::Data(_) | Kind::Private, Some(value)) => set_pointer(last.1, value),
-                        (Kind::Data(motion), None) if call.is_async() && call.session.code.is_none() => {
+                        (Kind::Data(motion), None) if call.is_queued_on_cpu() => {
                             let flow = if motion == Motion::BOTH { Flow::InAndOut } else { Flow::In };
                             self.scalars.add(clause.address, last.1, clause.size, flow);
                         }

@@ -64,6 +64,7 @@ impl Scalars {
     /// The copies must be valid, and so must each host scalar that a kernel changes, as OpenACC requires.
     #[inline]
     pub(crate) unsafe fn around(&mut self, kernel: impl FnOnce()) {
+        // Not `take`, which would write to every frame from the queue's thread.
         let Some(launched_at) = self.launched_at else { return kernel() };
         self.launched_at = None;
         let results = lock(&RESULTS);

@@ -209,10 +209,8 @@ impl Planner<'_> {
         {
             return Ok(false);
         }
-        let is_queued_on_cpu =
-            self.call.is_async() && self.call.session.code.is_none() && self.call.recording.is_none();
         Ok(motion.download == Transfer::Never
-            || motion == Motion::BOTH && is_queued_on_cpu
+            || motion == Motion::BOTH && self.call.is_queued_on_cpu()
             || translated_pointer(self.target, clause)?.is_some())
     }
 
