@@ -390,7 +390,7 @@ impl Queue {
     /// Gives allocations back once the work so far has finished.
     #[inline(always)]
     pub(crate) fn return_memory(&self, allocations: impl IntoIterator<Item = Allocation>) {
-        if self.works_inline || !self.is_recording() && self.stream.is_idle() {
+        if self.works_inline || self.stream.is_idle() {
             self.device.memory.put(allocations);
         } else if let Some(tape) = self.tape() {
             tape.add_releases(Vec::from_iter(allocations));

@@ -91,8 +91,9 @@ impl Stream for Arc<Tape> {
         unreachable!("a queue gives its tape each command together with the operation")
     }
 
+    /// Its work is still to run, at each replay.
     fn is_idle(&self) -> bool {
-        true
+        false
     }
 
     fn then(&self, step: Box<dyn FnOnce() + Send>) {

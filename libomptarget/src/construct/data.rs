@@ -21,7 +21,7 @@ pub(super) fn run(call: &Call, kind: Kind, clauses: &Clauses<'_>) -> Result<()> 
     }
 }
 
-/// Made anew for each construct.
+/// Compiled apart for each kind of construct.
 #[inline(never)]
 fn planned(
     call: &Call,

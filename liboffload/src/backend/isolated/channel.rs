@@ -1,9 +1,10 @@
 //! What the program and its helper say to each other, in the memory that they share.
 
 use super::watch::{Access, Verdict};
+use crate::sync::poll_for;
 use std::cell::UnsafeCell;
 use std::sync::atomic::{AtomicI32, AtomicU32, AtomicUsize, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// How many requests can be under way at once. Each has a thread in the helper.
 pub(super) const SLOTS: usize = 128;
@@ -131,11 +132,7 @@ impl Bell {
     pub(super) fn wait(&self, patience: Duration) -> bool {
         let has_rung = || self.0.load(Ordering::Acquire) == Self::RUNG;
         let spin = || (0..64).any(|_| (std::hint::spin_loop(), has_rung()).1);
-        let started = Instant::now();
-        // Yielding lets the other side run if the two have one processor between them.
-        while self.0.load(Ordering::Relaxed) == Self::QUIET && !spin() && started.elapsed() < EAGER_FOR {
-            std::thread::yield_now();
-        }
+        poll_for(EAGER_FOR, || self.0.load(Ordering::Relaxed) != Self::QUIET || spin());
         if self.0.compare_exchange(Self::QUIET, Self::SLEEPING, Ordering::Relaxed, Ordering::Relaxed) != Err(Self::RUNG)
         {
             let time = libc::timespec { tv_sec: patience.as_secs() as _, tv_nsec: patience.subsec_nanos().into() };
