@@ -2,10 +2,11 @@
 
 use crate::declared::Declared;
 use crate::device::{Device, Session};
+use crate::downloads::Download;
 use crate::error::{Error, Result};
 use crate::graphs::Recording;
 use crate::prof::{Construct, Context, Pair, Reason};
-use crate::queues::{Async, Download, Waits};
+use crate::queues::{Async, Waits};
 use crate::runtime::Runtime;
 use crate::source::Site;
 use frontend::shake::Shaker;
@@ -84,7 +85,7 @@ impl Call<'_> {
     pub(crate) fn add_downloads(&self, how: Download, ranges: impl Iterator<Item = HostRange>) {
         match (&self.recording, &self.queue) {
             (Some(recording), _) => recording.add_downloads(ranges),
-            (None, Some(queue)) => self.session.queues.add_downloads(queue, how, ranges),
+            (None, Some(queue)) => self.session.downloads.add(queue, how, ranges),
             (None, None) => {}
         }
     }

@@ -2,12 +2,13 @@
 
 use crate::call::{Call, Request, Target};
 use crate::clause::{Clause, Kind, Motion};
+use crate::downloads::Download;
 use crate::error::{Error, Result};
 use crate::frame::Frame;
 use crate::gpu;
 use crate::plan::{Argument, Phase, Plan};
 use crate::prof::{self, Pair, Reason};
-use crate::queues::{Download, Waits};
+use crate::queues::Waits;
 use crate::runtime::DeviceType;
 use crate::{source, spare_frames};
 use liboffload::Geometry;

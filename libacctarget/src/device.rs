@@ -1,6 +1,7 @@
 //! A device as OpenACC sees it, and what exists between its initialisation and its shutdown.
 
 use crate::declared::Declared;
+use crate::downloads::Downloads;
 use crate::error::Result;
 use crate::gpu::Code;
 use crate::graphs::Graphs;
@@ -34,6 +35,7 @@ pub(crate) struct Device {
 /// The host's has no lease, and so no data and no queues.
 pub(crate) struct Session {
     pub(crate) queues: Queues,
+    pub(crate) downloads: Downloads,
     pub(crate) graphs: Graphs,
     pub(crate) lease: Option<Lease>,
     /// Only a CPU device has these.
@@ -131,12 +133,12 @@ impl Device {
     fn open(&self, site: Site) -> Result<()> {
         if self.running().is_none() {
             let lease = self.core.map(liboffload::Device::lease).transpose()?;
-            let (queues, graphs, declared, members, lent, allocations) = Default::default();
+            let (queues, downloads, graphs, declared, members, lent, allocations) = Default::default();
             let code = lease.as_ref().and_then(Lease::native).map(|native| {
                 _ = self.native.set(native);
                 Code::default()
             });
-            let session = Session { queues, graphs, lease, declared, code, members, lent, allocations };
+            let session = Session { queues, downloads, graphs, lease, declared, code, members, lent, allocations };
             session.notice(site)?;
             // A constructor may have got ahead of this thread.
             self.session.compare_and_swap(&None::<Arc<Session>>, Some(Arc::new(session)));

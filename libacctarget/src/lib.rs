@@ -17,6 +17,7 @@ mod compute;
 mod data;
 mod declared;
 mod device;
+mod downloads;
 mod error;
 mod frame;
 mod gpu;

@@ -3,7 +3,7 @@
 use crate::error::{Error, Result};
 use frontend::lock;
 use frontend::sync::Mutex;
-use liboffload::{Event, HostRange, Lease, Queue};
+use liboffload::{Event, Lease, Queue};
 use rustc_hash::FxHashMap;
 use std::cell::Cell;
 use std::ffi::c_int;
@@ -66,16 +66,6 @@ pub(crate) struct Queues(Mutex<State>);
 struct State {
     queues: Vec<Arc<Queue>>,
     positions: FxHashMap<Async, usize>,
-    /// Host memory that unfinished work will write.
-    downloads: Vec<(HostRange, Download, Event)>,
-}
-
-/// How unfinished work will write host memory.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Download {
-    Copy,
-    /// As a kernel's [scalar](crate::scalars), if at all.
-    Scalar,
 }
 
 impl Queues {
@@ -130,26 +120,5 @@ impl Queues {
     pub(crate) fn finish(&self) {
         let queues = lock(&self.0).queues.clone();
         queues.iter().for_each(|queue| _ = queue.synchronize(liboffload::Listener::NONE));
-    }
-
-    pub(crate) fn add_downloads(&self, queue: &Queue, how: Download, ranges: impl Iterator<Item = HostRange>) {
-        let mut ranges = ranges.peekable();
-        if ranges.peek().is_none() {
-            return;
-        }
-        let (done, downloads) = (queue.record(), &mut lock(&self.0).downloads);
-        for range in ranges {
-            // A later download of the same range is ordered after this one, or races with it anyway.
-            downloads.retain(|(own, own_way, event)| (*own, *own_way) != (range, how) && !event.is_complete());
-            downloads.push((range, how, done.clone()));
-        }
-    }
-
-    pub(crate) fn will_download(&self, range: HostRange, ways: &[Download]) -> bool {
-        let overlaps = |own: &HostRange| own.start() < range.end() && range.start() < own.end();
-        lock(&self.0)
-            .downloads
-            .iter()
-            .any(|(own, how, event)| overlaps(own) && ways.contains(how) && !event.is_complete())
     }
 }

@@ -8,9 +8,9 @@ pub(crate) use translate::translated_pointer;
 
 use crate::call::{Call, Target};
 use crate::clause::Clause;
+use crate::downloads::Download;
 use crate::error::{Error, Result};
 use crate::gpu;
-use crate::queues::Download;
 use frontend::abi::read_pointer;
 use liboffload::mapping::{Batch, Counter, IfPartial, Item, Release, Transfer};
 use std::cell::RefCell;

@@ -4,8 +4,8 @@ use super::{Argument, Phase, Plan};
 use crate::call::{Call, Target};
 use crate::clause::{Clause, Kind, Motion, Need};
 use crate::declared::Declared;
+use crate::downloads::Download;
 use crate::error::{Error, Result};
-use crate::queues::Download;
 use crate::runtime::Runtime;
 use liboffload::mapping::{Attach, Attachment, Counter, IfAbsent, IfPartial, Item, Release, Source, Transfer};
 use liboffload::{HostRange, Label};
@@ -190,7 +190,7 @@ impl Planner<'_> {
         self.call.is_async()
             && self.call.recording.is_none()
             && range.len() <= STAGED_BYTES
-            && !self.call.session.queues.will_download(range, &[Download::Copy, Download::Scalar])
+            && !self.call.session.downloads.will_write(range, &[Download::Copy, Download::Scalar])
     }
 
     /// gcc passes `firstprivate` scalars as if they were `copyin`, and a pointer without a clause as `copy`. See
@@ -205,7 +205,7 @@ impl Planner<'_> {
             other.is_pointer() && (range.contains(HostRange::at(other.address)) || other.pointee().1 == range.start())
         };
         if self.has_pointers && self.clauses.iter().any(is_involved)
-            || self.call.is_async() && self.call.session.queues.will_download(range, &[Download::Copy])
+            || self.call.is_async() && self.call.session.downloads.will_write(range, &[Download::Copy])
         {
             return Ok(false);
         }

@@ -2,10 +2,11 @@
 
 use super::request;
 use crate::call::{Call, Target};
+use crate::downloads::Download;
 use crate::error::{Error, Result};
 use crate::graphs::Handle;
 use crate::prof::{Pair, Reason};
-use crate::queues::{Async, Download};
+use crate::queues::Async;
 use crate::source::Site;
 use liboffload::Lease;
 
