@@ -58,6 +58,7 @@ impl Gate {
         };
         *occupant = Some(me);
         drop(occupant);
+        let _postponed = crate::cancel::postpone();
         let result = work();
         *lock(&self.occupant) = overtaken;
         self.is_free.raise();

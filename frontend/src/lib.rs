@@ -3,6 +3,7 @@
 //! Nothing here knows a language, and no front end learns of another through it.
 
 pub mod abi;
+pub mod cancel;
 pub mod gate;
 mod last_call;
 pub mod loader;

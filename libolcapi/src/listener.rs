@@ -107,6 +107,7 @@ impl Device {
                 _ => label.variable().and_then(|variable| CString::new(variable.name).ok()),
             };
             let name = name.as_deref().map_or(std::ptr::null(), |name| name.as_ptr());
+            let _postponed = frontend::cancel::postpone();
             call(callbacks, &Described { kind, device: self.handle, source, destination, bytes, name });
         }
     }
@@ -131,6 +132,7 @@ impl Sink for Device {
 
     fn completed(&self, context: u64, token: Token, timing: Timing) {
         if let Some(&Callbacks { context, completed: Some(completed), .. }) = Listener(context as usize).callbacks() {
+            let _postponed = frontend::cancel::postpone();
             // SAFETY: see above.
             unsafe { completed(context, token.0, timing.start, timing.end) };
         }

@@ -65,6 +65,8 @@ impl Request {
 
     #[inline(never)]
     fn run_observed<T>(self, topics: Topics, work: impl FnOnce(&Call) -> T) -> T {
+        // A tool's callback may well print.
+        let _postponed = frontend::cancel::postpone();
         let mut audience = Audience::new(self);
         audience.gather();
         audience.attend(|| {

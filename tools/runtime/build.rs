@@ -1,4 +1,4 @@
-//! Gives the library its name and its symbol versions.
+//! Gives the library its name, its symbol versions and its wrappers of cancellation points.
 
 fn main() {
     let versions = concat!(env!("CARGO_MANIFEST_DIR"), "/versions.map");
@@ -7,4 +7,10 @@ fn main() {
     println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,libomptarget.so.22.1");
     // libomp and tools keep pointers into it, even when the library that brought it in is closed.
     println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
+    macro_rules! cancellation_points {
+        ($($name:ident)*) => { [$(stringify!($name)),*] };
+    }
+    for name in include!("../../frontend/src/cancel/points.rs") {
+        println!("cargo::rustc-cdylib-link-arg=-Wl,--wrap={name}");
+    }
 }

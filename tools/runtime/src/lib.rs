@@ -5,6 +5,9 @@ mod thread_exit;
 // It has only entry points.
 use libolcapi as _;
 
+use frontend::wrap_cancellation_points as cancellation_points;
+include!("../../../frontend/src/cancel/points.rs");
+
 #[used]
 #[unsafe(link_section = ".init_array")]
 static ON_LOAD: extern "C" fn() = on_load;
@@ -30,6 +33,7 @@ extern "C" fn on_load() {
 }
 
 extern "C" fn on_exit() {
+    let _postponed = frontend::cancel::postpone();
     checker::Checker::get().inspect(|checker| checker.finish());
     libacctarget::on_exit();
     libomptarget::on_exit();
