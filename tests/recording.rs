@@ -109,11 +109,10 @@ fn a_full_disk_stops_the_recording_and_not_the_program() {
 }
 
 #[test]
-fn a_program_that_closes_the_trace_keeps_its_own_file() {
+fn a_program_that_closes_the_trace_keeps_its_own_file_and_is_still_recorded() {
     let recording = Recording::new();
-    run(recording.record(&[], &PROGRAM.path).arg("close"))
-        .success()
-        .says(&["Bad file descriptor", "events, as writing it failed"]);
+    run(recording.record(&[], &PROGRAM.path).arg("close")).success();
+    assert_eq!(kernels(&recording.consistent()), 2001);
     assert_eq!(fs::read(recording.path("own.txt")).unwrap(), b"");
 }
 

@@ -1,30 +1,38 @@
 //! The source lines of a kernel's instructions.
 
+use frontend::debug_info::DebugInfo;
 use frontend::lock;
 use frontend::sync::Mutex;
 use liboffload::isolated::CodePlace;
 use rustc_hash::FxHashMap;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 #[derive(Default)]
-pub(crate) struct Lines(Mutex<FxHashMap<usize, String>>);
+pub(crate) struct Lines(Mutex<FxHashMap<Inode, Image>>);
+
+/// An image's path and addresses can be another's after it is unloaded.
+type Inode = (u64, u64);
+
+struct Image {
+    info: DebugInfo,
+    known: FxHashMap<usize, String>,
+}
 
 impl Lines {
     /// `file:line`, or nothing without debug information.
-    pub(crate) fn of(&self, instruction: usize, place: CodePlace<'_>) -> String {
-        let known = lock(&self.0).get(&instruction).cloned();
-        known.unwrap_or_else(|| {
-            let line = look_up(place).unwrap_or_default();
-            lock(&self.0).insert(instruction, line.clone());
-            line
-        })
+    pub(crate) fn of(&self, place: CodePlace<'_>) -> String {
+        let Ok(file) = place.image.metadata() else { return String::new() };
+        let mut images = lock(&self.0);
+        let open = || Image { info: DebugInfo::open(place.image), known: FxHashMap::default() };
+        let Image { info, known } = images.entry((file.dev(), file.ino())).or_insert_with(open);
+        known.entry(place.offset).or_insert_with(|| look_up(info, place.offset).unwrap_or_default()).clone()
     }
 }
 
-fn look_up(place: CodePlace<'_>) -> Option<String> {
-    let info = addr2line::Loader::new(place.image).ok()?;
-    let location = info.find_location(place.offset as u64).ok()??;
-    let (file, line) = (Path::new(location.file?), location.line.filter(|&line| line != 0)?);
+fn look_up(info: &DebugInfo, offset: usize) -> Option<String> {
+    let place = info.place(offset as u64);
+    let (file, line) = (Path::new(place.file.as_ref()?), place.line.filter(|&line| line != 0)?);
     let near = std::env::current_dir().ok().and_then(|folder| file.strip_prefix(folder).ok());
     Some(format!("{}:{line}", near.unwrap_or(file).display()))
 }

@@ -62,7 +62,7 @@ impl Watch<'_> {
         };
         drop(ledger);
         if let Some(problem) = problem.filter(|problem| self.is_news(key, problem)) {
-            let accessed_at = place.map(|place| self.checker.lines.of(access.instruction, place)).unwrap_or_default();
+            let accessed_at = place.map(|place| self.checker.lines.of(place)).unwrap_or_default();
             self.keep(key, Problem { accessed_at, ..problem });
         }
         verdict

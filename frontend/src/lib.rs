@@ -4,6 +4,7 @@
 
 pub mod abi;
 pub mod cancel;
+pub mod debug_info;
 pub mod gate;
 mod last_call;
 pub mod loader;

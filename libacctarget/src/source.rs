@@ -1,6 +1,6 @@
 //! gcc passes no names or lines, so they come from the program's debug information, once for each address.
 
-use addr2line::Loader;
+use frontend::debug_info::{DebugInfo, SourcePlace};
 use frontend::sync::Mutex;
 use frontend::{intern, loader, lock};
 use std::cell::Cell;
@@ -47,11 +47,6 @@ impl fmt::Display for Site {
     }
 }
 
-struct DebugInfo(Option<Loader>);
-
-// SAFETY: the loader's shared pointers all stay inside it, and it is used only under a lock.
-unsafe impl Send for DebugInfo {}
-
 /// A tool's every event asks, so each thread remembers its last few answers.
 pub(crate) fn position(address: usize) -> Position {
     thread_local!(static RECENT: [Cell<Option<(usize, Position)>>; 16] = const { [const { Cell::new(None) }; _] });
@@ -70,22 +65,12 @@ fn shared_position(address: usize) -> Position {
     if let Some(&known) = lock(&KNOWN).get(&address) {
         return known;
     }
-    let found = loader::object_at(address).and_then(|object| {
+    let found = loader::object_at(address).map(|object| {
         let mut files = lock(&FILES);
-        let DebugInfo(info) = files.entry(object.path()).or_insert_with_key(|path| DebugInfo(Loader::new(path).ok()));
-        Some(look_up(info.as_ref()?, (address - object.bias()) as u64))
+        let info = files.entry(object.path()).or_insert_with_key(|path| DebugInfo::open(path));
+        info.place((address - object.bias()) as u64)
     });
-    *lock(&KNOWN).entry(address).or_insert(found.unwrap_or_default())
-}
-
-fn look_up(info: &Loader, address: u64) -> Position {
-    let symbol = info.find_symbol(address).map(intern);
-    let frame = info.find_frames(address).ok().and_then(|mut frames| frames.next().ok()?);
-    let (function, location) = frame.map_or((None, None), |frame| (frame.function, frame.location));
-    Position {
-        file: location.as_ref().and_then(|location| location.file).map(intern),
-        line: location.and_then(|location| location.line),
-        function: function.and_then(|function| Some(intern(&function.raw_name().ok()?))).or(symbol),
-        symbol,
-    }
+    let SourcePlace { file, line, function, symbol } = found.unwrap_or_default();
+    let [file, function, symbol] = [file, function, symbol].map(|text| text.as_deref().map(intern));
+    *lock(&KNOWN).entry(address).or_insert(Position { file, line, function, symbol })
 }

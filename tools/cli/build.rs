@@ -26,6 +26,7 @@ fn main() {
         "libacctarget",
         "libolcapi",
         "libomptarget",
+        "process",
         "tools/analysis/Cargo.toml",
         "tools/analysis/src",
         "tools/isolated",

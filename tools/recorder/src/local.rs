@@ -2,6 +2,7 @@
 
 use crate::recording::{self, Recording};
 use frontend::lock;
+use host_process::without_cancellation;
 use offload_trace::{Event, NameId, Site, SiteId, Stream};
 use rustc_hash::FxHashMap;
 use std::cell::Cell;
@@ -67,7 +68,7 @@ pub(crate) fn forget() {
 #[cold]
 fn attach() -> Option<&'static mut Local> {
     static KEY: OnceLock<libc::pthread_key_t> = OnceLock::new();
-    let recording = recording::begin()?;
+    let recording = without_cancellation(recording::begin)?;
     let mut spare = lock(&recording.spare).pop();
     spare.iter_mut().for_each(|local| local.stream.adopt());
     CURRENT.set(spare.unwrap_or_else(|| Box::leak(Box::new(Local::new(recording)))));

@@ -2,8 +2,9 @@
 //!
 //! They are looked up while recording, so that a trace stays right after its program is rebuilt or moved.
 
-use addr2line::Loader;
+use frontend::debug_info::DebugInfo;
 use frontend::{loader, lock};
+use host_process::without_cancellation;
 use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectSymbol, ReadCache, SymbolKind};
 use offload_trace::{NameId, Site, Writer};
@@ -27,11 +28,6 @@ struct Static {
     id: OnceLock<NameId>,
 }
 
-struct DebugInfo(Option<Loader>);
-
-// SAFETY: nothing that it shares leaves it, and the mutex lets one thread at a time use it.
-unsafe impl Send for DebugInfo {}
-
 impl Symbols {
     pub(crate) fn new() -> Self {
         let program = loader::objects().into_iter().find(loader::Object::is_executable);
@@ -46,13 +42,11 @@ impl Symbols {
         let mut site = Site { file: loader::describe(call), ..Site::default() };
         let Some(object) = loader::object_at(call) else { return site };
         let mut files = lock(&self.debug_info);
-        let DebugInfo(info) = files.entry(object.path()).or_insert_with_key(|path| DebugInfo(Loader::new(path).ok()));
-        let (Some(info), offset) = (info, (call - object.bias()) as u64) else { return site };
-        let innermost = info.find_frames(offset).ok().and_then(|mut frames| frames.next().ok()?);
-        let inlined = innermost.as_ref().and_then(|frame| frame.function.as_ref()?.raw_name().ok());
-        site.function = inlined.as_deref().or(info.find_symbol(offset)).unwrap_or_default().to_owned();
-        if let Some((file, line)) = innermost.and_then(|frame| frame.location).and_then(|at| at.file.zip(at.line)) {
-            (site.file, site.line) = (file.to_owned(), line);
+        let info = files.entry(object.path()).or_insert_with_key(|path| DebugInfo::open(path));
+        let place = info.place((call - object.bias()) as u64);
+        site.function = place.function.unwrap_or_default();
+        if let Some(known) = place.file.zip(place.line) {
+            (site.file, site.line) = known;
         }
         site
     }
@@ -63,7 +57,7 @@ impl Symbols {
         if !self.executable.contains(&address) {
             return NameId::NONE;
         }
-        let statics = self.statics.get_or_init(|| self.read_statics().unwrap_or_default());
+        let statics = self.statics.get_or_init(|| without_cancellation(|| self.read_statics()).unwrap_or_default());
         let before = statics[..statics.partition_point(|known| known.range.start <= address)].last();
         let found = before.filter(|known| known.range.contains(&address));
         found.map_or(NameId::NONE, |found| *found.id.get_or_init(|| writer.name(&found.name, "")))

@@ -1,6 +1,7 @@
 //! The names of a run's files. Each process has its own: `TRACE`, or `TRACE.rank3` in a parallel job. One that finds
 //! that name taken adds `.pid4711` to it, and then `-2`, `-3` and so on.
 
+use host_process::descriptor::above_standard;
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, ErrorKind};
@@ -39,7 +40,7 @@ pub fn candidates(base: &Path, rank: Option<u32>) -> impl Iterator<Item = PathBu
 
 /// Makes a new file for the calling process. It never takes over one that exists.
 pub fn create(base: &Path, rank: Option<u32>) -> io::Result<(PathBuf, File)> {
-    let attempt = |path: PathBuf| match File::create_new(&path) {
+    let attempt = |path: PathBuf| match above_standard(|| File::create_new(&path)) {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => None,
         outcome => Some(outcome.map(|file| (path, file))),
     };

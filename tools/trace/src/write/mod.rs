@@ -15,9 +15,10 @@ use crate::definitions::Definition;
 use crate::layout::{ChunkHeader, DEFINITIONS, FileHeader, LIVE, MAGIC, Plain, SEALED};
 use crate::{Ending, Name, NameId, Process, Site, SiteId, State, VERSION};
 use file::Appender;
+use host_process::without_cancellation;
 use mapping::Mapping;
 use rustc_hash::FxHashMap;
-use std::fs::File;
+use std::fs::{File, TryLockError};
 use std::io;
 use std::mem::{Discriminant, discriminant};
 use std::ops::Range;
@@ -128,7 +129,7 @@ impl Writer {
         }
         let outcome = append(tail).inspect_err(|error| {
             self.header().failure.store(error.raw_os_error().unwrap_or(libc::EIO) as u32, Ordering::Relaxed);
-            (self.0.on_failure)(error);
+            without_cancellation(|| (self.0.on_failure)(error));
         });
         outcome.ok().inspect(|_| self.header().length.store(tail.file.length, Ordering::Release))
     }
@@ -190,4 +191,9 @@ fn draft_chunk(draft: &mut Vec<u8>, kind: u32, stream: u32, sequence: u32, paylo
 pub fn note_ending(path: &Path, ending: Ending) -> io::Result<()> {
     let offset = std::mem::offset_of!(FileHeader, ending) as u64;
     File::options().write(true).open(path)?.write_all_at(&ending.code().to_le_bytes(), offset)
+}
+
+/// Whether a process that is still alive has a [`Writer`] for the file, as far as its file system can tell.
+pub fn is_being_written(path: &Path) -> bool {
+    File::open(path).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }

@@ -5,6 +5,7 @@ use crate::clock::Clock;
 use crate::layout::ChunkHeader;
 use crate::record::{Coder, Record, Room};
 use crate::{Event, Phase, Thread};
+use host_process::without_cancellation;
 use std::ptr::NonNull;
 use std::sync::atomic::Ordering;
 
@@ -75,7 +76,7 @@ impl Stream {
 
     /// Makes the following events the calling thread's.
     pub fn adopt(&mut self) {
-        let name = std::fs::read("/proc/thread-self/comm").unwrap_or_default();
+        let name = without_cancellation(|| std::fs::read("/proc/thread-self/comm")).unwrap_or_default();
         let name = self.writer.name(String::from_utf8_lossy(&name).trim_end(), "");
         // SAFETY: `gettid` has no preconditions.
         self.newcomer = Some(Thread { id: unsafe { libc::gettid() } as u32, name });
