@@ -9,7 +9,8 @@
 //! # Lock order
 //!
 //! No mutex is held across a call to a tool, to libomp or to the dynamic loader. Threads do wait for each other in
-//! two places: at a device's gate, while it is initialised and loads images, and for a trace buffer's delivery.
+//! two places: at a device's gate, while it is initialised and loads images, and for a trace buffer's delivery. The
+//! loader's lock is never taken in order to call libomp, which takes it under a lock of its own.
 
 mod abi;
 mod call;

@@ -6,7 +6,6 @@ use crate::ompt;
 use crate::source::{HERE, Identifier};
 use std::ffi::{CStr, c_int, c_void};
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 /// One item of a `depend` clause.
 #[derive(Clone, Copy)]
@@ -95,35 +94,21 @@ fn find() -> Option<Libomp> {
 impl Libomp {
     /// Starts it, and so its tool, and makes this thread known to it.
     pub(crate) fn join(&self) -> ThreadId {
-        self.start();
         (self.thread_id)(&HERE)
     }
 
-    /// It starts under a lock of its own, and then calls the loader; a constructor that offloads takes the two in the other
-    /// order. So the loader's is taken first, unless a tool could be waiting for a thread that needs it.
-    #[inline(always)]
-    fn start(&self) {
-        static IS_STARTED: AtomicBool = AtomicBool::new(false);
-        #[cold]
-        fn start(libomp: &Libomp) {
-            if !ompt::may_have_tool(libomp.address) {
-                loader::with_lock(|| _ = get().map(|libomp| (libomp.thread_id)(&HERE)));
-            }
-            IS_STARTED.store(true, Ordering::Release);
-        }
-        if !IS_STARTED.load(Ordering::Acquire) {
-            start(self);
-        }
+    /// Whether no other thread can be starting it while the constructors of the library at `library` run.
+    ///
+    /// Such a thread would hold libomp's lock and need the loader's, which `dlopen` holds meanwhile.
+    pub(crate) fn is_out_of_others_reach(&self, library: usize) -> bool {
+        let came_with_it = loader::objects_at(&[library, self.address]).first().is_some_and(|first| first.holds(library));
+        came_with_it || std::fs::read_dir("/proc/self/task").is_ok_and(|threads| threads.take(2).count() == 1)
     }
 }
 
 #[inline]
 pub(crate) fn default_device() -> c_int {
-    let ask = |libomp: &Libomp| {
-        libomp.start();
-        (libomp.default_device)()
-    };
-    get().and_then(|libomp| unless_ended(|| ask(libomp))).unwrap_or(0)
+    get().and_then(|libomp| unless_ended(|| (libomp.default_device)())).unwrap_or(0)
 }
 
 /// Puts this thread in a team of one, until the result is dropped.

@@ -19,6 +19,7 @@ pub(crate) fn warn(site: Site, what: &str, problem: impl Display) {
 
 #[cold]
 pub(crate) fn stop(site: Site, what: &str, problem: impl Display) -> ! {
+    let _postponed = frontend::cancel::postpone();
     line(format_args!("error: {what} at {site}: {problem}"));
     ompt::close_devices();
     exit()

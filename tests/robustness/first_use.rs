@@ -1,7 +1,7 @@
 //! Many threads make their first call at once.
 
-use super::{amount, with_both};
-use crate::support::{Binary, heard, run, source};
+use super::{amount, plugin, with_both};
+use crate::support::{Binary, Clang, heard, run, source};
 
 /// Each language's tool must hear of one initialisation, if that language is used, and of one load for each image.
 fn start_over_and_over(languages: &str, library: Option<&Binary>, starts: usize) {
@@ -38,4 +38,39 @@ fn through_both() {
 fn while_a_librarys_constructor_offloads() {
     let library = with_both("eager_library.c", &["-shared", "-fPIC"]);
     start_over_and_over("both", Some(&library), amount(10, 1000));
+}
+
+#[test]
+fn while_another_thread_calls_a_host_routine() {
+    let (program, tool) = (Binary::program("robustness/host_routine.c"), logger());
+    for _ in 0..amount(10, 1000) {
+        run(&mut program.on_offload()).passed();
+        run(&mut program.on_libdir()).passed();
+        run(program.on_offload().env("OMP_TOOL", "disabled")).passed();
+        run(&mut program.with_tools(&[&tool])).passed();
+    }
+}
+
+#[test]
+fn while_another_thread_starts_libomp_and_the_library_is_being_opened() {
+    let host = Binary::from(Clang::V22.plain(&source("robustness/host_routine.c")).args(["-fopenmp", "-DIN_LIBRARY"]));
+    let library = plugin(&[]);
+    for _ in 0..amount(20, 1000) {
+        run(host.on_offload().arg(&library.path)).passed();
+    }
+}
+
+#[test]
+fn while_a_constructor_offloads_in_a_host_without_openmp() {
+    let host = Binary::from(&mut Clang::V22.plain(&source("robustness/two_plugins.c")));
+    let (libraries, tool) = ([plugin(&[]), plugin(&["-DEAGER"])], logger());
+    for tools in [&[][..], &[&tool]] {
+        for _ in 0..amount(3, 300) {
+            run(host.with_tools(tools).args(libraries.iter().map(Binary::name))).passed();
+        }
+    }
+}
+
+fn logger() -> Binary {
+    Binary::tool(&source("ompt/logger.c"), &[])
 }

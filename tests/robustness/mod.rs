@@ -21,3 +21,8 @@ fn with_both(name: &str, flags: &[&str]) -> Binary {
     let rest = [openacc.name(), "-lomp", "-lomptarget", "/usr/lib/x86_64-linux-gnu/libgomp.so.1"];
     Binary::offloading(Clang::V22, &format!("robustness/{name}"), &[flags, &rest].concat())
 }
+
+/// A small OpenMP library.
+fn plugin(flags: &[&str]) -> Binary {
+    Binary::offloading(Clang::V22, "robustness/plugin.c", &[&["-shared", "-fPIC"], flags].concat())
+}

@@ -1,7 +1,6 @@
 //! The dynamic loader's own lock, and holds on the objects that it has loaded.
 
 use super::{Object, Scope, object_at};
-use std::cell::Cell;
 
 /// Whether `thread` is blocked on one of the loader's locks that `holder` has. The kernel says which word a thread is
 /// blocked on, and the C library keeps a recursive mutex's owner two words further on.
@@ -45,20 +44,4 @@ impl Drop for Hold {
         // SAFETY: this gives back only the reference that the hold took.
         self.0.inspect(|scope| _ = unsafe { libc::dlclose(scope.0) });
     }
-}
-
-thread_local!(static TO_RUN: Cell<Option<fn()>> = const { Cell::new(None) });
-
-/// The shared library exports it as the resolver of `__offload_with_loader_lock`, which the loader calls under its lock.
-pub extern "C" fn run_pending() -> usize {
-    TO_RUN.take().inspect(|work| work());
-    1
-}
-
-/// Runs `work` with the loader's lock held, for code that takes a lock of its own and then the loader's.
-pub fn with_lock(work: fn()) {
-    TO_RUN.set(Some(work));
-    Scope::GLOBAL.address(c"__offload_with_loader_lock");
-    // The symbol is not there to be found unless this is the shared library.
-    run_pending();
 }

@@ -3,7 +3,7 @@
 mod lock;
 pub mod patch;
 
-pub use lock::{Hold, is_waiting_for, run_pending, with_lock};
+pub use lock::{Hold, is_waiting_for};
 
 use libc::Elf64_Phdr;
 use liboffload::HostRange;
@@ -12,6 +12,7 @@ use object::read::elf::{FileHeader, SectionHeader};
 use object::{LittleEndian as LE, ReadCache};
 use std::ffi::{CStr, CString, OsStr, c_int, c_void};
 use std::fs::File;
+use std::ops::ControlFlow;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::ptr::{self, NonNull};
@@ -95,20 +96,42 @@ pub struct Object {
     segments: Vec<Elf64_Phdr>,
 }
 
+/// The loader's own description of an object. Most are passed over, so nothing is copied.
+struct Listed<'a>(&'a libc::dl_phdr_info);
+
+impl Listed<'_> {
+    fn segments(&self) -> &[Elf64_Phdr] {
+        // SAFETY: the loader describes a live object.
+        unsafe { std::slice::from_raw_parts(self.0.dlpi_phdr, self.0.dlpi_phnum.into()) }
+    }
+
+    fn to_object(&self) -> Object {
+        // SAFETY: as above.
+        let name = unsafe { CStr::from_ptr(self.0.dlpi_name) }.into();
+        Object { name, bias: self.0.dlpi_addr as usize, segments: self.segments().to_vec() }
+    }
+
+    /// Whether any of the sorted `addresses` lies in it.
+    fn holds_any(&self, addresses: &[usize]) -> bool {
+        let holds_one = |segment: &Elf64_Phdr| {
+            let start = self.0.dlpi_addr.wrapping_add(segment.p_vaddr) as usize;
+            let next = addresses.get(addresses.partition_point(|&address| address < start));
+            segment.p_type == libc::PT_LOAD && next.is_some_and(|next| next - start < segment.p_memsz as usize)
+        };
+        // Reading an object's headers misses the cache, and the bias alone rules most objects out.
+        addresses.last().is_some_and(|&last| self.0.dlpi_addr as isize <= last as isize)
+            && self.segments().iter().any(holds_one)
+    }
+}
+
 /// The loader keeps each object loaded while `visit` looks at it.
-fn for_each_object(mut visit: impl FnMut(Object)) {
+fn for_each_object(mut visit: impl FnMut(Listed<'_>) -> ControlFlow<()>) {
+    type Visit<'a> = &'a mut dyn FnMut(Listed<'_>) -> ControlFlow<()>;
     unsafe extern "C" fn step(info: *mut libc::dl_phdr_info, _: usize, visit: *mut c_void) -> c_int {
         // SAFETY: the loader describes a live object, and `visit` is the reference passed below.
-        unsafe {
-            let info = &*info;
-            let segments = std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()).to_vec();
-            let object =
-                Object { name: CStr::from_ptr(info.dlpi_name).into(), bias: info.dlpi_addr as usize, segments };
-            (*visit.cast::<&mut dyn FnMut(Object)>())(object);
-        }
-        0
+        unsafe { (*visit.cast::<Visit<'_>>())(Listed(&*info)) }.is_break().into()
     }
-    let mut visit: &mut dyn FnMut(Object) = &mut visit;
+    let mut visit: Visit<'_> = &mut visit;
     // SAFETY: `step` expects this very type of argument.
     unsafe { libc::dl_iterate_phdr(Some(step), (&raw mut visit).cast()) };
 }
@@ -116,12 +139,30 @@ fn for_each_object(mut visit: impl FnMut(Object)) {
 /// The object that `address` lies in.
 pub fn object_at(address: usize) -> Option<Object> {
     let mut found = None;
-    for_each_object(|object| {
-        if object.holds(address) {
-            found = Some(object);
-        }
+    for_each_object(|listed| {
+        found = listed.holds_any(&[address]).then(|| listed.to_object());
+        if found.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     });
     found
+}
+
+/// Visits each object that has any of the `addresses`, in the order of loading.
+fn for_each_containing(addresses: &[usize], mut visit: impl FnMut(Object)) {
+    let mut addresses = addresses.to_vec();
+    addresses.sort_unstable();
+    for_each_object(|listed| {
+        if listed.holds_any(&addresses) {
+            visit(listed.to_object());
+        }
+        ControlFlow::Continue(())
+    });
+}
+
+/// The objects that have any of the `addresses`, in the order of loading.
+pub fn objects_at(addresses: &[usize]) -> Vec<Object> {
+    let mut objects = Vec::new();
+    for_each_containing(addresses, |object| objects.push(object));
+    objects
 }
 
 /// A code address as `addr2line` takes it: its file, and the offset there.
@@ -134,9 +175,38 @@ pub fn describe(address: usize) -> String {
 
 /// All loaded objects, in the order of loading.
 pub fn objects() -> Vec<Object> {
-    let mut objects = Vec::new();
-    for_each_object(|object| objects.push(object));
+    let (Listing::Added(objects) | Listing::All(objects)) = Bookmark::default().advance();
     objects
+}
+
+/// How far the loader's list of objects has been read.
+#[derive(Clone, Copy, Default)]
+pub struct Bookmark {
+    position: usize,
+    unloads: u64,
+}
+
+/// Loaded objects, in the order of loading.
+pub enum Listing {
+    /// Those that came since the last listing.
+    Added(Vec<Object>),
+    /// All of them, since some have gone.
+    All(Vec<Object>),
+}
+
+impl Bookmark {
+    /// Reads on to the end of the list.
+    pub fn advance(&mut self) -> Listing {
+        let (before, mut objects) = (std::mem::take(self), Vec::new());
+        for_each_object(|listed| {
+            *self = Self { position: self.position + 1, unloads: listed.0.dlpi_subs };
+            if self.position > before.position || self.unloads != before.unloads {
+                objects.push(listed.to_object());
+            }
+            ControlFlow::Continue(())
+        });
+        if self.unloads == before.unloads { Listing::Added(objects) } else { Listing::All(objects) }
+    }
 }
 
 impl Object {

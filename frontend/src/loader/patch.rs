@@ -3,6 +3,7 @@
 use super::{Object, for_each_object};
 use libc::Elf64_Sym;
 use std::ffi::CStr;
+use std::ops::ControlFlow;
 use std::ptr::{self, with_exposed_provenance as at};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -10,6 +11,7 @@ const PAGE: usize = 4096;
 
 /// Tags of the dynamic section. A table has one for its address and one for its size.
 const STRINGS: usize = 5;
+const STRING_BYTES: usize = 10;
 const SYMBOLS: usize = 6;
 const RELOCATIONS: (usize, usize) = (7, 8);
 const CALL_RELOCATIONS: (usize, usize) = (23, 2);
@@ -49,12 +51,23 @@ pub(crate) unsafe fn replace_first_destructor(address: usize, replacement: exter
     replaced
 }
 
-fn for_each_containing(addresses: &[usize], mut visit: impl FnMut(Pinned)) {
-    for_each_object(|object| {
-        if addresses.iter().any(|&address| object.segment_at(libc::PT_LOAD, address).is_some()) {
-            visit(Pinned(object));
+/// The loaded objects that define or import `symbol`. Unlike a lookup, this runs no library's constructors early.
+pub fn objects_naming(symbol: &CStr) -> Vec<Object> {
+    let (name, mut objects) = (symbol.to_bytes_with_nul(), Vec::new());
+    for_each_object(|listed| {
+        let object = Pinned(listed.to_object());
+        let strings = object.table::<u8>((STRINGS, STRING_BYTES)).unwrap_or_default();
+        // SAFETY: both are slices.
+        if !unsafe { libc::memmem(strings.as_ptr().cast(), strings.len(), name.as_ptr().cast(), name.len()) }.is_null() {
+            objects.push(object.0);
         }
+        ControlFlow::Continue(())
     });
+    objects
+}
+
+fn for_each_containing(addresses: &[usize], mut visit: impl FnMut(Pinned)) {
+    super::for_each_containing(addresses, |object| visit(Pinned(object)));
 }
 
 /// An object that the loader is keeping loaded, so that its tables are there to read, as the loader itself did.

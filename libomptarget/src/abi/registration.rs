@@ -9,9 +9,10 @@ use std::ffi::c_int;
 entry_points! {
     fn __tgt_register_lib(descriptor: Option<&Descriptor>) {
         if let Some(descriptor) = descriptor {
+            let address = std::ptr::from_ref(descriptor).addr();
             // SAFETY: the ABI; the registry drops the contents when the descriptor is unregistered.
-            registry::register(std::ptr::from_ref(descriptor).addr(), unsafe { descriptor.read() });
-            ompt::notice_new_code();
+            registry::register(address, unsafe { descriptor.read() });
+            ompt::notice_new_code(address);
         }
     }
 

@@ -21,6 +21,6 @@ mod tracer;
 mod types;
 
 pub(crate) use audience::Audience;
-pub(crate) use startup::{may_have_tool, notice_new_code, prepare, shut_down, start};
+pub(crate) use startup::{notice_new_code, prepare, shut_down, start};
 pub(crate) use tasks::allocate_target_task;
 pub(crate) use tool::{close_devices, has_tools, open_device};

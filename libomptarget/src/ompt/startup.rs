@@ -8,7 +8,8 @@ use super::tool::{self, MAX_TOOLS, TOOLS};
 use super::types::{Lookup, StartResult, StartTool, TARGET_EVENTS};
 use super::{host, tasks};
 use crate::error::Error;
-use crate::loader::{self, Scope};
+use crate::libomp::Libomp;
+use crate::loader::{self, Object, Scope};
 use crate::runtime::Runtime;
 use crate::{libomp, report};
 use frontend::settings::{self, EXTRA_TOOLS};
@@ -25,14 +26,16 @@ const CANDIDATES: &str = "OMP_TOOL_LIBRARIES";
 static WAS_ASKED: AtomicBool = AtomicBool::new(false);
 /// Whether libomp will call [`finalize`].
 static IS_LIBOMPS_TOOL: AtomicBool = AtomicBool::new(false);
+/// Whether registering a library has no more cause to start libomp.
+static IS_START_SETTLED: AtomicBool = AtomicBool::new(false);
 
 /// Runs when this library is loaded.
 pub(crate) fn prepare() {
     let Some(libomp) = libomp::get() else { return };
-    notice_new_code();
+    become_libomps_tool(libomp);
     // Static objects that are made before the program starts last until their library's destructors, and so past all
     // offloading; later ones are destroyed first. But a tool that is already in the process is not constructed yet.
-    if is_tool_named() && !has_resident_tool(libomp.address) {
+    if is_tool_named() && !has_resident_tool(libomp) {
         libomp.join();
     }
 }
@@ -41,31 +44,47 @@ fn is_tool_named() -> bool {
     !paths(CANDIDATES).is_empty() || !extra_tools().is_empty()
 }
 
-pub(crate) fn may_have_tool(libomp: usize) -> bool {
-    is_tool_named() || has_resident_tool(libomp)
+fn has_resident_tool(libomp: &Libomp) -> bool {
+    let is_runtime = |object: &Object| object.holds(libomp.address) || object.holds(start_tools as StartTool as usize);
+    !loader::patch::objects_naming(START_TOOL).iter().all(is_runtime)
 }
 
-fn has_resident_tool(libomp: usize) -> bool {
-    let runtimes =
-        [libomp, start_tools as StartTool as usize].map(|address| Scope::loaded(loader::object_at(address)?.name()));
-    Scope::all_defining(START_TOOL).into_iter().any(|scope| !runtimes.contains(&Some(scope)))
-}
-
-/// Runs for each library that registers device code, which may have brought libomp along.
-pub(crate) fn notice_new_code() {
-    if let Some(libomp) = libomp::get().filter(|_| !WAS_ASKED.load(Ordering::Acquire)) {
+fn become_libomps_tool(libomp: &Libomp) {
+    if !WAS_ASKED.load(Ordering::Acquire) && !IS_START_SETTLED.load(Ordering::Relaxed) {
         // SAFETY: the replacement has the same type, and libomp is relocated before any constructor runs.
         unsafe { loader::patch::redirect(&[libomp.address], START_TOOL, start_tools as StartTool as usize) };
     }
-    tasks::watch_new_code();
+}
+
+/// Runs in the constructor of each library that registers device code, which may have brought libomp along.
+///
+/// libomp starts under a lock of its own and then calls the loader, and a constructor that offloads takes the two in
+/// the other order. So libomp is started here, as LLVM's runtime does, before any thread can reach a construct.
+pub(crate) fn notice_new_code(library: usize) {
+    let Some(libomp) = libomp::get() else { return };
+    become_libomps_tool(libomp);
+    tasks::watch_code(&[library]);
+    if WAS_ASKED.load(Ordering::Acquire) || IS_START_SETTLED.load(Ordering::Relaxed) {
+        return;
+    }
+    if libomp.is_out_of_others_reach(library) {
+        IS_START_SETTLED.store(true, Ordering::Relaxed);
+        // A tool that is linked in may not be constructed yet.
+        if !has_resident_tool(libomp) {
+            let _postponed = frontend::cancel::postpone();
+            libomp.join();
+        }
+    }
 }
 
 /// Makes sure that the tools have been started, before the first device is.
 pub(crate) fn start() {
     static CONNECT: Once = Once::new();
     let Some(libomp) = libomp::get() else { return };
-    notice_new_code();
+    let _postponed = frontend::cancel::postpone();
+    become_libomps_tool(libomp);
     libomp.join();
+    IS_START_SETTLED.store(true, Ordering::Relaxed);
     if let Some(connect) = libomp.connect.filter(|_| !WAS_ASKED.load(Ordering::Acquire)) {
         // SAFETY: it takes a start result, which it keeps.
         CONNECT.call_once(|| unsafe { connect(leak_result(adopt, None).cast()) });
@@ -93,6 +112,7 @@ extern "C" fn start_tools(version: c_uint, runtime: *const c_char) -> *mut Start
         let start = unsafe { scope.function::<StartTool>(START_TOOL) };
         start.map(|start| start(version, runtime)).filter(|result| !result.is_null())
     };
+    let _postponed = frontend::cancel::postpone();
     if WAS_ASKED.swap(true, Ordering::AcqRel) {
         // The search below has come to this library, and goes on behind it.
         return ask(Scope::NEXT).unwrap_or(ptr::null_mut());
@@ -150,6 +170,7 @@ fn leak_result(
 
 /// The first tool that accepts gets libomp's own events too.
 extern "C" fn initialize(lookup: Lookup, _: c_int, _: *mut u64) -> c_int {
+    let _postponed = frontend::cancel::postpone();
     host::connect(lookup);
     for tool in &TOOLS {
         let start = tool.start.load(Ordering::Acquire);

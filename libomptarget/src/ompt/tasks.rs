@@ -35,15 +35,16 @@ pub(super) fn watch() {
         // SAFETY: the callback has the event's type.
         unsafe { (libomp.set_callback)(TASK_CREATE.0, task_created as *const () as usize) };
         IS_WATCHING.store(true, Ordering::Release);
-        watch_new_code();
+        watch_code(&registry::addresses());
     }
 }
 
-pub(super) fn watch_new_code() {
+/// `libraries` has an address in each.
+pub(super) fn watch_code(libraries: &[usize]) {
     if IS_WATCHING.load(Ordering::Acquire) {
         let replacement = allocate_target_task as AllocateTask as usize;
         // SAFETY: the replacement has the same type, and a library that has registered is relocated.
-        unsafe { loader::patch::redirect(&registry::addresses(), c"__kmpc_omp_target_task_alloc", replacement) };
+        unsafe { loader::patch::redirect(libraries, c"__kmpc_omp_target_task_alloc", replacement) };
     }
 }
 

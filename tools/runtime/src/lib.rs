@@ -16,14 +16,6 @@ static ON_LOAD: extern "C" fn() = on_load;
 #[unsafe(link_section = ".fini_array")]
 static ON_EXIT: extern "C" fn() = on_exit;
 
-std::arch::global_asm!(
-    ".globl offload_locked_resolver",
-    ".type offload_locked_resolver, @gnu_indirect_function",
-    ".symver offload_locked_resolver, __offload_with_loader_lock@@VERS1.0",
-    "offload_locked_resolver: jmp {}",
-    sym frontend::loader::run_pending,
-);
-
 extern "C" fn on_load() {
     std::panic::set_hook(Box::new(|panic| {
         eprintln!("offload: internal error, which is a bug in the runtime: {panic}")
