@@ -140,6 +140,8 @@ unsafe fn record_on_cpu(
 
 #[inline(always)]
 fn as_device(kernel: impl FnOnce()) {
+    // A kernel may well print.
+    let _postponed = frontend::cancel::postpone_if_threaded();
     let outer = RUNNING_ON.replace(DeviceType::CPU);
     kernel();
     RUNNING_ON.set(outer);

@@ -38,7 +38,6 @@ compile_error!("offload supports only x86-64 Linux");
 mod address;
 mod backend;
 mod buffer;
-pub mod cancel;
 mod device;
 mod error;
 mod event;

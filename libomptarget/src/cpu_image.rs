@@ -4,20 +4,27 @@ use object::LittleEndian as LE;
 use object::elf::{FileHeader64, SHT_DYNSYM};
 use object::read::elf::{FileHeader, Sym};
 
-/// Whether a kernel could meet the team of the thread that runs it, through libomp or a library that uses that.
+/// Functions of the C library that only compute, or that run outside kernels.
+const HARMLESS: [&[u8]; 6] = [b"memcpy", b"memmove", b"memset", b"memcmp", b"__cxa_finalize", b"__stack_chk_fail"];
+
+/// What a kernel could call outside its image.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Reach {
+    Nothing,
+    /// It could meet a cancellation point.
     CLibrary,
+    /// It could also meet the team of the thread that runs it, through libomp or a library that uses that.
     Anything,
 }
 
 impl Reach {
     pub(crate) fn of(image: &[u8]) -> Self {
-        if imports_only_c(image).unwrap_or(false) { Self::CLibrary } else { Self::Anything }
+        read_imports(image).unwrap_or(Self::Anything)
     }
 }
 
-fn imports_only_c(image: &[u8]) -> object::Result<bool> {
+fn read_imports(image: &[u8]) -> object::Result<Reach> {
+    let mut reach = Reach::Nothing;
     let sections = FileHeader64::<LE>::parse(image)?.sections(LE, image)?;
     let (symbols, versions) = (sections.symbols(LE, image, SHT_DYNSYM)?, sections.versions(LE, image)?);
     let versions = versions.unwrap_or_default();
@@ -25,11 +32,15 @@ fn imports_only_c(image: &[u8]) -> object::Result<bool> {
         let name = symbols.symbol_name(LE, symbol)?;
         let is_start_up_hook = name == b"__gmon_start__" || name.starts_with(b"_ITM_");
         let version = versions.version(versions.version_index(LE, index))?;
-        if !is_start_up_hook && !version.is_some_and(|version| version.name().starts_with(b"GLIBC_")) {
-            return Ok(false);
+        if is_start_up_hook || HARMLESS.contains(&name) {
+            continue;
         }
+        if !version.is_some_and(|version| version.name().starts_with(b"GLIBC_")) {
+            return Ok(Reach::Anything);
+        }
+        reach = Reach::CLibrary;
     }
-    Ok(true)
+    Ok(reach)
 }
 
 #[cfg(test)]
@@ -46,7 +57,7 @@ mod tests {
             assert!(compiler.args(["-shared", "-fPIC", "-o"]).args([&image, &source]).status().unwrap().success());
             Reach::of(&std::fs::read(image).unwrap())
         };
-        assert!(reach("rand") == Reach::CLibrary);
+        assert!([reach("kernel"), reach("rand")] == [Reach::Nothing, Reach::CLibrary]);
         assert!([reach("omp_get_thread_num"), reach("solve"), Reach::of(b"no image")] == [Reach::Anything; 3]);
     }
 }

@@ -1,29 +1,17 @@
 //! What a library needs to live in someone else's process, whose descriptors, threads and limits are not its own.
 
+pub mod cancel;
 pub mod descriptor;
 
+pub use cancel::without_cancellation;
+
 use corosensei::stack::DefaultStack;
-use std::ffi::c_int;
 
 /// Runs `work` on a stack of its own, since the caller's may be a fiber's or have only 64 KiB. Reading debug
 /// information needs more. It maps memory, so it is not for a steady path. `None` if there is no address space for that.
 pub fn on_large_stack<T>(work: impl FnOnce() -> T) -> Option<T> {
     const BYTES: usize = 2 << 20;
     Some(corosensei::on_stack(DefaultStack::new(BYTES).ok()?, work))
-}
-
-/// Runs `work` with this thread's cancellation put off. The C library would act on `pthread_cancel` in a call such as
-/// `write` or `close`, by unwinding through Rust frames, which aborts. It makes no system call.
-pub fn without_cancellation<T>(work: impl FnOnce() -> T) -> T {
-    const PTHREAD_CANCEL_DISABLE: c_int = 1;
-    unsafe extern "C" {
-        safe fn pthread_setcancelstate(state: c_int, before: &mut c_int) -> c_int;
-    }
-    let mut before = 0;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &mut before);
-    let result = work();
-    pthread_setcancelstate(before, &mut 0);
-    result
 }
 
 /// What `ulimit -f` allows a file, in bytes. Going beyond it raises `SIGXFSZ`, which ends the program.

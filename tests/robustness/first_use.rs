@@ -1,6 +1,6 @@
 //! Many threads make their first call at once.
 
-use super::{amount, plugin, with_both};
+use super::{amount, logger, plugin, with_both};
 use crate::support::{Binary, Clang, heard, run, source};
 
 /// Each language's tool must hear of one initialisation, if that language is used, and of one load for each image.
@@ -69,8 +69,4 @@ fn while_a_constructor_offloads_in_a_host_without_openmp() {
             run(host.with_tools(tools).args(libraries.iter().map(Binary::name))).passed();
         }
     }
-}
-
-fn logger() -> Binary {
-    Binary::tool(&source("ompt/logger.c"), &[])
 }

@@ -6,6 +6,7 @@ mod isolation;
 mod lifetimes;
 mod shaking;
 mod soak;
+mod threads;
 
 use crate::support::{Binary, Clang, gnu, source};
 
@@ -25,4 +26,9 @@ fn with_both(name: &str, flags: &[&str]) -> Binary {
 /// A small OpenMP library.
 fn plugin(flags: &[&str]) -> Binary {
     Binary::offloading(Clang::V22, "robustness/plugin.c", &[&["-shared", "-fPIC"], flags].concat())
+}
+
+/// An OMPT tool that prints every event.
+fn logger() -> Binary {
+    Binary::tool(&source("ompt/logger.c"), &[])
 }

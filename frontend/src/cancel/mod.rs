@@ -4,7 +4,7 @@
 //! that, the library includes `points.rs` twice: in its code as [`wrap_cancellation_points`](crate::wrap_cancellation_points), and in its build script
 //! to pass `--wrap` for each name. Calls to tools, drivers and kernels need [`postpone`] around them.
 
-pub use liboffload::cancel::{Postponed, postpone};
+pub use host_process::cancel::{Postponed, postpone, postpone_if_threaded};
 
 /// Defines the wrappers that the linker's `--wrap` asks for, hidden from other libraries.
 #[macro_export]

@@ -70,6 +70,8 @@ fn start(call: &Call, queue: &Queue, region: &Region, launch: &Launch<'_>, argum
     if let Some(profile) = &region.gpu {
         return start_on_gpu(call, queue, (&region.kernel, profile), launch, arguments);
     }
+    // A kernel may print, or sleep in libomp.
+    let _postponed = (region.reach != Reach::Nothing).then(frontend::cancel::postpone_if_threaded);
     let _team = (launch.is_serial() && region.reach == Reach::Anything).then(libomp::alone);
     // SAFETY: see above.
     Ok(unsafe { queue.launch(&region.kernel, launch.geometry(), arguments, call.listener()) }?)

@@ -71,7 +71,7 @@ macro_rules! define_api {
         impl Api {$(
             #[inline]
             pub(super) unsafe fn $name(&self, $($parameter: $type),*) -> Result<(), Refusal> {
-                let _postponed = crate::cancel::postpone();
+                let _postponed = host_process::cancel::postpone();
                 // SAFETY: the caller vouches for the arguments.
                 match self.functions.$name.map_or(Status::NOT_SUPPORTED, |call| unsafe { call($($parameter),*) }) {
                     Status::SUCCESS => Ok(()),

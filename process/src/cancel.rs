@@ -3,11 +3,14 @@
 
 use std::ffi::c_int;
 use std::marker::PhantomData;
+use std::sync::atomic::{AtomicU8, Ordering};
 
 const PTHREAD_CANCEL_DISABLE: c_int = 1;
 
 unsafe extern "C" {
-    fn pthread_setcancelstate(state: c_int, previous: *mut c_int) -> c_int;
+    safe fn pthread_setcancelstate(state: c_int, previous: &mut c_int) -> c_int;
+    /// The C library clears it when a second thread is made.
+    safe static __libc_single_threaded: AtomicU8;
 }
 
 /// While this lasts, a deferred cancellation of the thread stays pending, for the program's next cancellation point.
@@ -23,15 +26,26 @@ pub struct Postponed {
 #[inline]
 pub fn postpone() -> Postponed {
     let mut previous = 0;
-    // SAFETY: the state is a valid one, and the call gets a place for the old one.
-    unsafe { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &raw mut previous) };
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &mut previous);
     Postponed { previous, _on_this_thread: PhantomData }
+}
+
+/// For a steady path: it costs nothing while there is no other thread that could cancel this one.
+#[inline(always)]
+pub fn postpone_if_threaded() -> Option<Postponed> {
+    (__libc_single_threaded.load(Ordering::Relaxed) == 0).then(postpone)
+}
+
+/// Runs `work` with cancellation postponed.
+pub fn without_cancellation<T>(work: impl FnOnce() -> T) -> T {
+    let _postponed = postpone();
+    work()
 }
 
 impl Drop for Postponed {
     #[inline]
     fn drop(&mut self) {
-        // SAFETY: as above. Enabling deferred cancellation does not act on it.
-        unsafe { pthread_setcancelstate(self.previous, &raw mut self.previous) };
+        // Enabling deferred cancellation does not act on it.
+        pthread_setcancelstate(self.previous, &mut 0);
     }
 }

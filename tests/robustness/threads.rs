@@ -1,0 +1,29 @@
+//! Threads that are cancelled, and small stacks.
+
+use super::logger;
+use crate::recorded::Recording;
+use crate::support::{Binary, LIBDIR, run, source};
+
+#[test]
+fn a_cancellation_waits_for_the_programs_own_next_point() {
+    const PROGRAM: &str = "robustness/cancelled.c";
+    let openacc_logger = Binary::from(crate::support::gnu(&source("openacc/logger.c")).args(["-shared", "-fPIC"]));
+    for (program, tool) in [(Binary::program(PROGRAM), logger()), (Binary::for_libgomp(PROGRAM, &[]), openacc_logger)] {
+        run(&mut program.on_offload()).passed();
+        run(&mut program.with_tools(&[&tool])).passed();
+        run(program.on_offload().env("LIBOMPTARGET_INFO", "-1")).passed_in(&LIBDIR);
+    }
+}
+
+#[test]
+fn openmp_fits_in_64_kib_of_a_thread_or_a_fiber() {
+    let (program, tool) = (Binary::program("robustness/small_stack.c"), logger());
+    for stack in ["thread", "fiber"] {
+        run(program.on_offload().arg(stack)).passed();
+        run(program.with_tools(&[&tool]).arg(stack)).passed();
+        run(program.on_offload().arg(stack).env("LIBOMPTARGET_INFO", "-1")).passed_in(&LIBDIR);
+        let recording = Recording::new();
+        run(recording.record(&["--advise"], &program.path).arg(stack)).passed_in(&LIBDIR);
+        recording.run(&["verify"]).success();
+    }
+}
