@@ -24,6 +24,11 @@ pub fn address_space_limit() -> u64 {
     soft_limit(libc::RLIMIT_AS)
 }
 
+/// How many descriptors `ulimit -n` allows the process.
+pub fn descriptor_limit() -> u64 {
+    soft_limit(libc::RLIMIT_NOFILE)
+}
+
 fn soft_limit(resource: libc::__rlimit_resource_t) -> u64 {
     let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
     // SAFETY: `limit` is a valid place for the result.

@@ -4,6 +4,7 @@ mod faults;
 mod first_use;
 mod isolation;
 mod lifetimes;
+mod many_libraries;
 mod shaking;
 mod soak;
 mod threads;

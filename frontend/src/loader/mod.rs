@@ -5,6 +5,7 @@ pub mod patch;
 
 pub use lock::{Hold, is_waiting_for};
 
+use host_process::descriptor::above_standard;
 use libc::Elf64_Phdr;
 use liboffload::HostRange;
 use object::elf::FileHeader64;
@@ -250,7 +251,7 @@ impl Object {
 
     /// A section's bytes in memory, which last as long as the hold. Only its file says where they are.
     pub fn section(&self, name: &str) -> Option<(&'static [u8], Hold)> {
-        let file = ReadCache::new(File::open(self.path()).ok()?);
+        let file = self.open()?;
         let sections = FileHeader64::<LE>::parse(&file).and_then(|header| header.sections(LE, &file)).ok()?;
         let (_, section) = sections.section_by_name(LE, name.as_bytes())?;
         let (start, len) = (self.bias.wrapping_add(section.sh_addr(LE) as usize), section.sh_size(LE) as usize);
@@ -261,6 +262,12 @@ impl Object {
         let hold = (is_loaded && len > 0).then(|| Hold::of(self)).flatten()?;
         // SAFETY: the bytes lie in a readable segment of a loaded object.
         Some((unsafe { std::slice::from_raw_parts(ptr::with_exposed_provenance(start), len) }, hold))
+    }
+
+    /// A device image's path is a descriptor's, which may by now be a pipe of the program's.
+    fn open(&self) -> Option<ReadCache<File>> {
+        let path = Some(self.path()).filter(|path| path.is_file())?;
+        above_standard(|| File::open(path)).ok().map(ReadCache::new)
     }
 
     /// Where the byte at `address` is in its file.

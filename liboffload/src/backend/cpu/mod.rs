@@ -2,11 +2,13 @@
 
 mod elf;
 mod execute;
+mod image_file;
 mod module;
 mod stream;
 
 pub(super) use elf::{Symbols, read as read_symbols};
 pub(crate) use execute::{call_function, call_kernel, copy_bytes};
+pub(super) use image_file::Keep;
 pub(super) use module::SharedObject;
 
 use super::worker::Worker;
@@ -110,6 +112,6 @@ impl Backend for Cpu {
     unsafe fn load(&self, parts: &[&[u8]], imports: &[Import<'_>]) -> Result<Arc<dyn Module>> {
         let [image] = parts else { return Err(Error::Unsupported { device: self.id, what: "link images" }) };
         // SAFETY: the caller vouches for the image and the imports.
-        Ok(Arc::new(unsafe { module::SharedObject::load(self.id, image, imports) }?))
+        Ok(Arc::new(unsafe { module::SharedObject::load(self.id, image, imports, Keep::IfCheap) }?))
     }
 }

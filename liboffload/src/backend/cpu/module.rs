@@ -1,36 +1,33 @@
 //! Loads a CPU image. Each load goes through an anonymous file of its own, so it gets its own variables.
 
 use super::elf::{self, Symbols};
+use super::image_file::{ImageFile, Keep};
 use crate::backend::{FunctionInfo, Module};
 use crate::{DeviceId, DevicePtr, Error, Global, Import, Result};
 use std::ffi::{CStr, CString, c_int, c_void};
-use std::fs::File;
 use std::io;
-use std::os::fd::{AsRawFd, FromRawFd};
-use std::os::unix::fs::FileExt;
 use std::ptr::NonNull;
 
 pub(crate) struct SharedObject {
     _library: Library,
     base: DevicePtr,
     symbols: Symbols,
-    /// Kept open for debuggers and profilers, which read the image through its path.
-    _file: File,
+    _file: Option<ImageFile>,
 }
 
 impl SharedObject {
     /// # Safety
     /// As for [`Lease::load_image`](crate::Lease::load_image).
-    pub(crate) unsafe fn load(device: DeviceId, image: &[u8], imports: &[Import<'_>]) -> Result<Self> {
+    pub(crate) unsafe fn load(device: DeviceId, image: &[u8], imports: &[Import<'_>], keep: Keep) -> Result<Self> {
         let symbols = elf::read(image, imports).map_err(|reason| Error::DamagedImage { device, reason })?;
-        let (file, path) = anonymous_copy(image, &symbols).and_then(unused_path).map_err(|error| Error::ImageLoad {
+        let (file, path) = anonymous_copy(image, &symbols, keep).map_err(|error| Error::ImageLoad {
             device,
             reason: format!("an anonymous file under /proc is needed for it: {error}"),
         })?;
         // SAFETY: the caller vouches for the constructors that this runs.
         let library = unsafe { Library::open(&path, libc::RTLD_NOW | libc::RTLD_LOCAL) };
         let library = library.ok_or_else(|| Error::ImageLoad { device, reason: loader_error() })?;
-        Ok(Self { base: library.base(), _library: library, symbols, _file: file })
+        Ok(Self { base: library.base(), _library: library, symbols, _file: file.after_loading() })
     }
 }
 
@@ -48,35 +45,15 @@ impl Module for SharedObject {
     }
 }
 
-fn anonymous_copy(image: &[u8], symbols: &Symbols) -> io::Result<File> {
-    // SAFETY: the name is a C string.
-    let descriptor = unsafe { libc::memfd_create(c"offload-image".as_ptr(), libc::MFD_CLOEXEC) };
-    if descriptor < 0 {
-        return Err(io::Error::last_os_error());
-    }
-    // SAFETY: the descriptor is new, and nobody else owns it.
-    let file = unsafe { File::from_raw_fd(descriptor) };
+fn anonymous_copy(image: &[u8], symbols: &Symbols, keep: Keep) -> io::Result<(ImageFile, CString)> {
+    let mut file = ImageFile::new(keep)?;
     file.write_all_at(image, 0)?;
     for (position, symbol) in &symbols.edits {
         file.write_all_at(object::bytes_of(symbol), *position)?;
     }
-    Ok(file)
-}
-
-/// The loader knows libraries by path, and an image that refused to unload still has the path of its old descriptor.
-fn unused_path(mut file: File) -> io::Result<(File, CString)> {
-    // Not `self`, which to a debugger would mean the debugger.
-    let process = std::fs::read_link("/proc/self")?;
-    let mut taken = Vec::new();
-    loop {
-        let path = CString::new(format!("/proc/{}/fd/{}", process.display(), file.as_raw_fd()))?;
-        // SAFETY: with `RTLD_NOLOAD`, no code runs.
-        if unsafe { Library::open(&path, libc::RTLD_LAZY | libc::RTLD_NOLOAD) }.is_none() {
-            return Ok((file, path));
-        }
-        let renumbered = file.try_clone()?;
-        taken.push(std::mem::replace(&mut file, renumbered));
-    }
+    // SAFETY: with `RTLD_NOLOAD`, no code runs.
+    let path = file.path(|path| unsafe { Library::open(path, libc::RTLD_LAZY | libc::RTLD_NOLOAD) }.is_some())?;
+    Ok((file, path))
 }
 
 fn loader_error() -> String {

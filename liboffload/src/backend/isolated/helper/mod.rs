@@ -164,7 +164,7 @@ unsafe fn load(image: &[u8], needs: &[Need]) -> (Message, Vec<u8>) {
         .filter(|import| !import.name.is_empty())
         .collect();
     // SAFETY: the program vouches for the image and the imports.
-    match unsafe { SharedObject::load(DeviceId(0), image, &imports) } {
+    match unsafe { SharedObject::load(DeviceId(0), image, &imports, cpu::Keep::Always) } {
         Ok(object) => {
             let base = object.address().0;
             let path = needs::library_of(base).unwrap_or_default().0.into_os_string().into_encoded_bytes();

@@ -1,0 +1,22 @@
+//! Programs with many libraries: their descriptors, and what each further library costs.
+
+use super::plugin;
+use crate::support::{Binary, Clang, run, scratch, source};
+use tempfile::TempDir;
+
+/// A folder with copies of `library`, called 0, 1 and so on.
+fn copies(library: &Binary, count: usize) -> TempDir {
+    let folder = scratch();
+    (0..count).for_each(|number| _ = std::fs::copy(&library.path, folder.path().join(number.to_string())).unwrap());
+    folder
+}
+
+fn host(name: &str) -> Binary {
+    Binary::from(&mut Clang::V22.plain(&source(name)))
+}
+
+#[test]
+fn images_leave_the_programs_descriptors_alone_and_take_few() {
+    let folder = copies(&plugin(&[]), 20);
+    run(host("robustness/descriptors.c").on_offload().arg(folder.path()).arg("20")).passed();
+}
