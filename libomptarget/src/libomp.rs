@@ -101,7 +101,8 @@ impl Libomp {
     ///
     /// Such a thread would hold libomp's lock and need the loader's, which `dlopen` holds meanwhile.
     pub(crate) fn is_out_of_others_reach(&self, library: usize) -> bool {
-        let came_with_it = loader::objects_at(&[library, self.address]).first().is_some_and(|first| first.holds(library));
+        let came_with_it =
+            loader::objects_at(&[library, self.address]).first().is_some_and(|first| first.holds(library));
         came_with_it || std::fs::read_dir("/proc/self/task").is_ok_and(|threads| threads.take(2).count() == 1)
     }
 }

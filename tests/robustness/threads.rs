@@ -19,11 +19,14 @@ fn a_cancellation_waits_for_the_programs_own_next_point() {
 fn openmp_fits_in_64_kib_of_a_thread_or_a_fiber() {
     let (program, tool) = (Binary::program("robustness/small_stack.c"), logger());
     for stack in ["thread", "fiber"] {
-        run(program.on_offload().arg(stack)).passed();
-        run(program.with_tools(&[&tool]).arg(stack)).passed();
-        run(program.on_offload().arg(stack).env("LIBOMPTARGET_INFO", "-1")).passed_in(&LIBDIR);
         let recording = Recording::new();
-        run(recording.record(&["--advise"], &program.path).arg(stack)).passed_in(&LIBDIR);
-        recording.run(&["verify"]).success();
+        let mut verbose = program.on_offload();
+        verbose.env("LIBOMPTARGET_INFO", "-1");
+        let recorded = recording.record(&["--advise"], &program.path);
+        for mut command in [program.on_offload(), program.with_tools(&[&tool]), verbose, recorded] {
+            // So that `nowait` runs on the small stack too.
+            run(command.arg(stack).env("LIBOMP_USE_HIDDEN_HELPER_TASK", "0")).passed_in(&LIBDIR);
+        }
+        recording.consistent();
     }
 }

@@ -58,7 +58,8 @@ pub fn objects_naming(symbol: &CStr) -> Vec<Object> {
         let object = Pinned(listed.to_object());
         let strings = object.table::<u8>((STRINGS, STRING_BYTES)).unwrap_or_default();
         // SAFETY: both are slices.
-        if !unsafe { libc::memmem(strings.as_ptr().cast(), strings.len(), name.as_ptr().cast(), name.len()) }.is_null() {
+        if !unsafe { libc::memmem(strings.as_ptr().cast(), strings.len(), name.as_ptr().cast(), name.len()) }.is_null()
+        {
             objects.push(object.0);
         }
         ControlFlow::Continue(())

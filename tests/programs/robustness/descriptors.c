@@ -1,5 +1,5 @@
-/* A host without OpenMP or OpenACC that is rough with descriptors. Its arguments are a folder of plugins called 0, 1 and so
-   on, and their number. */
+/* A host without OpenMP or OpenACC that is rough with descriptors. Its arguments are a folder of plugins called 0, 1
+   and so on, and their number. */
 #define CHECK_WITHOUT_DIRECTIVES
 #include "check.h"
 #include <fcntl.h>
