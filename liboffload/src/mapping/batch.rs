@@ -1,7 +1,8 @@
 //! A construct's items, what became of them, and the working memory for carrying them out.
 
+use super::entry::DeviceValue;
 use super::residents::SharedLoan;
-use super::table::EntryId;
+use super::table::{Copier, EntryId};
 use super::{Attach, Attachment, Counter, Item};
 use crate::memory::{Allocation, Fit};
 use crate::{DevicePtr, Event, HostRange, Label, Overlap};
@@ -31,9 +32,19 @@ pub struct Batch {
     pub(super) last_call: LastCall,
     pub(super) work: Work,
     pub(super) loan: SharedLoan,
-    /// Whether the loan may have anything, and whether this entry is to add to it.
+    /// Whether the loan may have anything.
     pub(super) has_loan: bool,
-    pub(super) wants_loan: bool,
+    /// Whether this entry is [brief](super::DataEnvironment::enter_briefly).
+    pub(super) is_brief: bool,
+    pub(super) kept: Kept,
+}
+
+/// The entries that a brief entry has pinned until its exit, since it holds them by no counter.
+#[derive(Default)]
+pub(super) struct Kept {
+    /// The number of their table.
+    pub(super) table: u64,
+    pub(super) entries: Vec<EntryId>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -177,21 +188,32 @@ impl Slot {
 /// What a plan leaves to be done with the lock released. Empty between calls, but for `skipped`.
 #[derive(Default)]
 pub(super) struct Work {
-    /// The counters that an entry raised, for undoing it.
-    pub(super) raised: Vec<(EntryId, Counter)>,
+    /// For undoing an entry.
+    pub(super) raised: Vec<Raised>,
     pub(super) arrivals: Vec<Arrival>,
     /// How many of them listeners have heard of.
     pub(super) announced: usize,
     pub(super) copies: Vec<PlannedCopy>,
     pub(super) holes: Vec<Range<usize>>,
     pub(super) links: Vec<Link>,
+    /// How many of them it has begun to write.
+    pub(super) links_begun: usize,
     pub(super) leaving: Vec<EntryId>,
     pub(super) departures: Vec<Departure>,
     pub(super) pinned: Vec<EntryId>,
+    /// What the table lists it as, while it copies pinned entries.
+    pub(super) copier: Option<Copier>,
     /// Memory to give back unreported: its release was reported while this batch had it pinned, or its allocation never.
     pub(super) orphans: Vec<Allocation>,
     pub(super) prerequisites: Vec<Event>,
     pub(super) skipped: Vec<(usize, Overlap)>,
+}
+
+/// A counter that an entry raised. Another thread may delete the range meanwhile, and map another in its place.
+pub(super) struct Raised {
+    pub(super) entry: EntryId,
+    pub(super) generation: u32,
+    pub(super) counter: Counter,
 }
 
 /// A range that the batch creates.
@@ -230,14 +252,15 @@ pub(super) struct PlannedCopy {
     pub(super) holes: [u32; 2],
 }
 
-/// An attachment that needs writing or counting.
+/// An attachment that applies.
 pub(super) struct Link {
     pub(super) pointer: Slot,
     pub(super) target: Slot,
     pub(super) host_value: usize,
     pub(super) label: Label,
     pub(super) when: Attach,
-    pub(super) was_attached: bool,
+    /// What the device had, if the pointer was attached.
+    pub(super) before: Option<DeviceValue>,
     /// Whether the device has another value, or may have.
     pub(super) needs_writing: bool,
 }

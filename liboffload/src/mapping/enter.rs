@@ -1,17 +1,16 @@
 //! Maps a batch.
 
-use super::batch::{Arrival, Departure, Direction, LastCall, Link, PlannedCopy, Slot, Work};
-use super::entry::{Entry, POINTER_BYTES, Stamp, State, Storage};
-use super::in_flight::Effect;
+use super::batch::{Arrival, Departure, Direction, LastCall, PlannedCopy, Raised, Slot, Work};
+use super::entry::{Entry, Stamp, State, Storage};
+use super::footprint::Effect;
 use super::sorted::Gap;
 use super::table::{EntryId, Found, Table};
 use super::{
-    Attach, Attachment, Batch, Counter, DataEnvironment, Holder, IfAbsent, Item, Obstacle, Presence, Release, Shared,
-    Transfer,
+    Attachment, Batch, Counter, DataEnvironment, Holder, IfAbsent, Item, Obstacle, Presence, Release, Shared, Transfer,
 };
 use crate::memory::{Fit, Request};
 use crate::sync::ThreadToken;
-use crate::{DevicePtr, Error, EventMask, HostRange, Listener, Operation, Queue, Result};
+use crate::{DevicePtr, Error, EventMask, Listener, Operation, Queue, Result};
 
 impl DataEnvironment<'_> {
     /// Raises the items' counters, creates and uploads what they ask for, and then attaches pointers.
@@ -24,17 +23,28 @@ impl DataEnvironment<'_> {
         self.device.expect_same(queue.running())?;
         batch.forget_last_call();
         let (mut shared, ()) = self.when_settled(|shared| plan(&mut shared.table, self.holder, batch))?;
+        if batch.is_brief && !queue.works_inline() {
+            shared.keep_uncounted(batch);
+        }
         let Batch { slots, work, .. } = batch;
-        shared.in_flight.list_prerequisites(queue, slots, &[], &mut work.prerequisites);
-        if work.arrivals.is_empty() && work.copies.is_empty() && work.links.is_empty() {
-            if batch.wants_loan {
-                shared.lend(batch);
+        work.list_prerequisites(&mut shared, queue, slots);
+        if !work.links.is_empty() {
+            work.claim_pointers(&mut shared.table);
+        }
+        if work.arrivals.is_empty() && work.copies.is_empty() && work.written_links().next().is_none() {
+            if batch.is_brief && queue.works_inline() && work.links.is_empty() {
+                shared.lend(batch, queue);
             }
             drop(shared);
             batch.work.raised.clear();
+            batch.work.links.clear();
             batch.work.await_prerequisites(queue);
         } else {
-            prepare_settled(&mut shared.table, slots, work);
+            work.pin_copied(&mut shared.table, slots);
+            for index in 0..work.links.len() {
+                let id = work.links[index].pointer.entry;
+                work.pin(&mut shared.table[id], id);
+            }
             drop(shared);
             // SAFETY: the caller's promise is the one needed.
             unsafe { self.carry_out_entry(batch, queue, &listener) }.map_err(|error| *error)?;
@@ -48,43 +58,26 @@ impl DataEnvironment<'_> {
         batch.work.await_prerequisites(queue);
         // SAFETY: the caller vouches for the host ranges.
         let outcome = unsafe { fill_device(batch, queue, listener) };
-        let Batch { slots, work, .. } = batch;
-        let submitted = queue.record();
+        let Batch { slots, work, kept, .. } = batch;
+        let submitted = self.checkpoint(queue);
         let mut shared = self.lock();
+        // Also after a failure, since some of it may be on the queue.
+        if let Some(checkpoint) = &submitted {
+            let arrived = work.arrivals.iter().map(|arrival| arrival.range);
+            let changed = arrived.chain(work.written_links().map(|link| link.pointer.range));
+            shared.in_flight.add(checkpoint, changed.map(|range| (Effect::Changes, range)).chain(work.copied(slots)));
+        }
         if outcome.is_ok() {
-            if !submitted.is_known_complete() {
-                let arrived = work.arrivals.iter().map(|arrival| arrival.range);
-                let written = work.links.iter().filter(|link| link.needs_writing).map(|link| link.pointer.range);
-                shared.in_flight.add(queue, &submitted, Effect::Changes, arrived.chain(written));
-                shared.in_flight.add_uses(queue, &submitted, slots);
-            }
             publish(&mut shared, work);
         } else {
-            roll_back(&mut shared, self.holder, work);
+            if kept.table == shared.number {
+                work.pinned.append(&mut kept.entries);
+            }
+            roll_back(&mut shared, self.holder, queue, work);
             slots.clear();
         }
-        work.unpin(&mut shared.table);
-        self.announce_settled(shared);
-        work.finish(queue, listener);
+        self.conclude(shared, work, queue, listener);
         outcome
-    }
-}
-
-/// Readies the ranges that were there before the batch, and that it is about to write to.
-#[inline(always)]
-fn prepare_settled(table: &mut Table, slots: &[Slot], work: &mut Work) {
-    for index in 0..work.copies.len() {
-        let slot = &slots[work.copies[index].item as usize];
-        if !slot.is_arriving() {
-            work.pin(&mut table[slot.entry], slot.entry);
-        }
-    }
-    for index in 0..work.links.len() {
-        let Link { pointer: Slot { entry: id, range, .. }, needs_writing, .. } = work.links[index];
-        work.pin(&mut table[id], id);
-        if needs_writing {
-            table[id].attach(range.start).value = None;
-        }
     }
 }
 
@@ -185,7 +178,10 @@ impl Planner<'_> {
         if has_misses {
             self.look_again(items, slots)?;
         }
-        attachments.iter().try_for_each(|attachment| Ok(self.plan_attachment(attachment)?))
+        for attachment in attachments {
+            self.work.links.extend(self.table.plan_link(attachment, self.stamp)?);
+        }
+        Ok(())
     }
 
     /// Gives whether the item was found nowhere.
@@ -262,48 +258,17 @@ impl Planner<'_> {
             && entry.first_move(counter, self.stamp)
         {
             entry.raise(self.holder, counter);
-            self.work.raised.push((slot.entry, counter));
+            self.work.raised.push(Raised { entry: slot.entry, generation: entry.generation, counter });
         }
         if let (Transfer::Always, _) | (Transfer::OnChange, Presence::Created) = (item.upload, slot.presence) {
             self.work.plan_copy(entry, index, slot.range, Direction::ToDevice);
         }
     }
 
-    #[inline(never)]
-    fn plan_attachment(&mut self, attachment: &Attachment) -> Result<(), Obstacle> {
-        let Attachment { value: host_value, label, when, .. } = *attachment;
-        let Some(range) = HostRange::new(attachment.pointer, POINTER_BYTES) else { return Ok(()) };
-        let Found::Inside(id) = self.table.find(range) else { return Ok(()) };
-        let pointer = self.table.slot(id, range, self.stamp)?;
-        let target = self.table.slot_for_pointer(attachment.target, self.stamp)?;
-        let is_new = pointer.is_arriving() || target.is_arriving();
-        let is_wanted = match when {
-            Attach::OnChange => target.presence != Presence::Absent && is_new,
-            Attach::IfPresent => target.presence != Presence::Absent,
-            Attach::Always => true,
-            Attach::Counted => target.is_mapped(),
-        };
-        let known = self.table[id].attached(range.start);
-        let needs_writing = is_new || known.and_then(|known| known.value) != Some(Link::value(&target, host_value));
-        let is_done = !needs_writing && when != Attach::Counted && known.is_some_and(|known| known.is_lasting);
-        if is_wanted && !is_done {
-            self.work.links.push(Link {
-                pointer,
-                target,
-                host_value,
-                label,
-                when,
-                was_attached: known.is_some(),
-                needs_writing,
-            });
-        }
-        Ok(())
-    }
-
     #[cold]
     fn undo(&mut self) {
-        for (id, counter) in self.work.raised.drain(..) {
-            self.table[id].lower(self.holder, counter, Release::One);
+        for Raised { entry, counter, .. } in self.work.raised.drain(..) {
+            self.table[entry].lower(self.holder, counter, Release::One);
         }
         for arrival in self.work.arrivals.drain(..) {
             self.table.remove(arrival.entry);
@@ -322,6 +287,7 @@ impl Planner<'_> {
 unsafe fn fill_device(batch: &mut Batch, queue: &Queue, listener: &Listener) -> Result<(), Box<Error>> {
     let Batch { items, slots, work, .. } = batch;
     let mut has_memory = true;
+    work.links_begun = 0;
     if !work.arrivals.is_empty() {
         let mut pool = queue.running().memory.pool();
         for arrival in &mut work.arrivals {
@@ -344,6 +310,7 @@ unsafe fn fill_device(batch: &mut Batch, queue: &Queue, listener: &Listener) -> 
     allocate(work, work.arrivals.len(), queue, listener)?;
     slots.iter_mut().for_each(|slot| locate(slot, &work.arrivals));
     for link in &mut work.links {
+        work.links_begun += 1;
         locate(&mut link.pointer, &work.arrivals);
         locate(&mut link.target, &work.arrivals);
         if link.needs_writing && !link.pointer.is_shared() {
@@ -396,34 +363,30 @@ fn publish(shared: &mut Shared, work: &mut Work) {
         entry.storage = arrival.fit.map_or(Storage::None, Storage::Owned);
     }
     work.arrivals.clear();
-    for link in &work.links {
-        if link.needs_writing && !shared.in_flight.is_empty() {
-            shared.recall_if_lent(link.pointer.entry);
-        }
-        let known = shared.table[link.pointer.entry].attach(link.pointer.range.start);
-        known.value = Some(link.device_value());
-        match link.when {
-            // A pointer that has been given another target starts its count anew.
-            Attach::Counted => known.count = if link.needs_writing { 1 } else { known.count.saturating_add(1) },
-            _ => known.is_lasting = true,
-        }
+    if !work.links.is_empty() {
+        work.publish_pointers(shared);
     }
 }
 
 #[cold]
-fn roll_back(shared: &mut Shared, holder: Holder, work: &mut Work) {
+fn roll_back(shared: &mut Shared, holder: Holder, queue: &Queue, work: &mut Work) {
     shared.recall();
-    let table = &mut shared.table;
-    for (id, counter) in work.raised.drain(..) {
-        table[id].lower(holder, counter, Release::One);
-        // Another thread let go of it meanwhile.
-        if table[id].is_abandoned() {
-            work.departures.push(table.remove(id));
+    work.give_up_pointers(&mut shared.table);
+    for Raised { entry: id, generation, counter } in work.raised.drain(..) {
+        let entry = &mut shared.table[id];
+        if entry.generation == generation {
+            entry.lower(holder, counter, Release::One);
+            // Another thread let go of it meanwhile.
+            if entry.is_abandoned() {
+                entry.state = State::Leaving;
+                work.leaving.push(id);
+            }
         }
     }
-    for link in work.links.iter().filter(|link| !link.was_attached) {
-        table[link.pointer.entry].detach(link.pointer.range.start);
-    }
+    work.links.clear();
+    work.list_prerequisites(shared, queue, &[]);
+    let table = &mut shared.table;
+    work.remove_leaving(table);
     for (index, Arrival { entry, range, label, fit, address }) in work.arrivals.drain(..).enumerate() {
         table.remove(entry);
         if index < work.announced {

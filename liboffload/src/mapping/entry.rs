@@ -1,7 +1,7 @@
 //! One mapped range.
 
 use super::sorted::SortedMap;
-use super::{Counter, Holder, Lender, MAX_LEASES, Release};
+use super::{Attach, Counter, Holder, Lender, MAX_LEASES, Obstacle, Release};
 use crate::memory::Fit;
 use crate::sync::ThreadToken;
 use crate::{DevicePtr, HostRange, Label};
@@ -40,6 +40,8 @@ pub(super) struct Entry {
     /// The thread whose batch has it arriving or leaving, and which of that batch's arrivals it is.
     pub(super) owner: ThreadToken,
     pub(super) arrival: u32,
+    /// Tells it from the ranges that had its place in the table before.
+    pub(super) generation: u32,
     /// The last plan that touched it, and a bit for each counter that this plan has moved.
     stamp: Stamp,
     moved: u8,
@@ -61,14 +63,41 @@ pub(super) struct Entry {
 // With its place in the index and the pool, a mapped object takes less than 200 bytes.
 const _: () = assert!(size_of::<Entry>() <= 128);
 
+/// What the device copy of an attached pointer holds.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum DeviceValue {
+    Known(DevicePtr),
+    /// This thread is writing it.
+    Claimed(ThreadToken),
+    /// A write failed.
+    #[default]
+    Unknown,
+}
+
 #[derive(Default)]
 pub(super) struct AttachedPointer {
-    /// What the device has; `None` while it is being written.
-    pub(super) value: Option<DevicePtr>,
+    pub(super) value: DeviceValue,
     /// How many detaches it takes to undo the counted attachments.
     pub(super) count: u32,
     /// Whether it has an attachment that is not counted.
     pub(super) is_lasting: bool,
+}
+
+impl AttachedPointer {
+    /// Its value, unless a batch is writing that. `range` is the pointer's.
+    pub(super) fn settled_value(&self, range: HostRange) -> Result<DeviceValue, Obstacle> {
+        match self.value {
+            DeviceValue::Claimed(owner) => Err(Obstacle::Busy { owner, range }),
+            value => Ok(value),
+        }
+    }
+
+    pub(super) fn add(&mut self, when: Attach) {
+        match when {
+            Attach::Counted => self.count = self.count.saturating_add(1),
+            _ => self.is_lasting = true,
+        }
+    }
 }
 
 #[inline(always)]
@@ -79,7 +108,7 @@ fn position(holder: Holder, counter: Counter) -> usize {
 impl Entry {
     #[inline(always)]
     pub(super) fn new(range: HostRange, base: usize, label: Label, state: State, stamp: Stamp) -> Self {
-        let (address, owner, arrival, moved, pins, counts, held, is_lent, attached) = Default::default();
+        let (address, owner, arrival, generation, moved, pins, counts, held, is_lent, attached) = Default::default();
         let storage = Storage::None;
         Self {
             range,
@@ -87,6 +116,7 @@ impl Entry {
             state,
             owner,
             arrival,
+            generation,
             stamp,
             moved,
             pins,
@@ -175,6 +205,16 @@ impl Entry {
     pub(super) fn detach(&mut self, pointer: usize) {
         if let Some(attached) = &mut self.attached {
             attached.remove(pointer);
+        }
+    }
+
+    /// Drops the claims that threads other than `survivor` have on its pointers.
+    pub(super) fn forget_claims(&mut self, survivor: ThreadToken) {
+        let is_lost = |known: &AttachedPointer| matches!(known.value, DeviceValue::Claimed(owner) if owner != survivor);
+        let pointers = self.attached.iter().flat_map(|attached| attached.from(0));
+        let lost: Vec<_> = pointers.filter(|(_, known)| is_lost(known)).map(|&(pointer, _)| pointer).collect();
+        for pointer in lost {
+            self.attach(pointer).value = DeviceValue::Unknown;
         }
     }
 

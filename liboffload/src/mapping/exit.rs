@@ -2,11 +2,12 @@
 
 use super::batch::{Direction, LastCall, Slot, Work};
 use super::entry::{Stamp, State, Storage};
-use super::in_flight::Effect;
+use super::footprint::Effect;
+use super::in_flight::Checkpoint;
 use super::table::Table;
 use super::{Batch, Counter, DataEnvironment, IfAbsent, Item, Obstacle, Presence, Release, Shared, Transfer};
 use crate::sync::ThreadToken;
-use crate::{Error, Event, EventMask, HostRange, Listener, Operation, Queue, Result};
+use crate::{Error, EventMask, HostRange, Listener, Operation, Queue, Result};
 
 impl DataEnvironment<'_> {
     /// Lowers the items' counters, downloads what they ask for, and releases the ranges that nobody holds any more.
@@ -29,7 +30,7 @@ impl DataEnvironment<'_> {
     #[inline(never)]
     unsafe fn exit_counted(&self, batch: &mut Batch, queue: &Queue, listener: &Listener) -> Result<(), Box<Error>> {
         self.device.expect_same(queue.running())?;
-        let mut submitted = queue.record();
+        let mut submitted = self.checkpoint(queue);
         let (mut shared, stamp) = self.when_settled(|shared| match batch.last_call {
             LastCall::Entry => find_again(&mut shared.table, batch),
             LastCall::Borrowing => {
@@ -39,29 +40,35 @@ impl DataEnvironment<'_> {
             LastCall::Other => batch.find_items(&mut shared.table),
         })?;
         batch.last_call = LastCall::Other;
-        let Batch { items, slots, work, .. } = batch;
+        let Batch { items, slots, work, kept, .. } = batch;
+        if !kept.entries.is_empty() && kept.table == shared.number {
+            work.pinned.append(&mut kept.entries);
+        }
+        // Before the lock is released, after which any thread may remove the ranges.
+        if let Some(checkpoint) = &submitted {
+            note_uses(&mut shared, checkpoint, slots, work);
+        }
         self.lower_counters(&mut shared, stamp, items, slots, work);
-        plan_downloads(&mut shared.table, items, slots, work);
-        list_prerequisites(&mut shared, queue, slots, work);
+        plan_downloads(&shared.table, items, slots, work);
+        work.list_prerequisites(&mut shared, queue, slots);
 
         let mut outcome = Ok(());
         if !work.copies.is_empty() || !work.prerequisites.is_empty() {
+            work.pin_copied(&mut shared.table, slots);
             drop(shared);
             work.await_prerequisites(queue);
             // SAFETY: the caller vouches for the host ranges, and the entries are leaving or pinned.
             outcome = unsafe { work.submit_copies(items, slots, queue, listener) };
-            submitted = queue.record();
+            submitted = self.checkpoint(queue);
             shared = self.lock();
-            work.unpin(&mut shared.table);
         }
-        shared.in_flight.add_uses(queue, &submitted, slots);
-        if work.leaving.is_empty() {
-            drop(shared);
-        } else {
-            remove_leaving(&mut shared, queue, &submitted, work);
-            self.announce_settled(shared);
+        if let Some(checkpoint) = &submitted {
+            let Shared { table, in_flight, .. } = &mut *shared;
+            let leaving = work.leaving.iter().map(|&id| (Effect::Changes, table[id].range));
+            in_flight.add(checkpoint, leaving.chain(work.copied(slots)));
         }
-        work.finish(queue, listener);
+        work.remove_leaving(&mut shared.table);
+        self.conclude(shared, work, queue, listener);
         outcome
     }
 
@@ -101,13 +108,10 @@ impl DataEnvironment<'_> {
                 returned.push(shared.table.remove(id));
             }
         }
-        list_prerequisites(&mut shared, queue, &[], &mut work);
-        remove_leaving(&mut shared, queue, &Event::default(), &mut work);
+        work.list_prerequisites(&mut shared, queue, &[]);
+        work.remove_leaving(&mut shared.table);
         shared.is_taken[usize::from(self.holder.0)] = false;
-        drop(shared);
-
-        work.await_prerequisites(queue);
-        work.finish(queue, listener);
+        self.conclude(shared, &mut work, queue, listener);
         for gone in returned {
             let (device, range, address) = (self.device.id, gone.range, gone.address);
             listener.announce(EventMask::ASSOCIATION, || Operation::Disassociate { device, range, address });
@@ -145,8 +149,8 @@ fn find_again(table: &mut Table, batch: &mut Batch) -> Result<Stamp, Obstacle> {
     for (index, slot) in batch.slots.iter_mut().enumerate().filter(|(_, slot)| slot.is_mapped()) {
         match table.still_holding(slot.entry, slot.range) {
             Some(entry) => {
-                (slot.address, slot.presence) =
-                    (entry.address.rebase(entry.range.start, slot.range.start), Presence::Present);
+                let address = entry.address.rebase(entry.range.start, slot.range.start);
+                *slot = Slot::found(slot.range, address, slot.entry, Presence::Present);
             }
             None => *slot = search(table, (index, &batch.items[index]), slot.range, stamp, &mut batch.work)?,
         }
@@ -154,30 +158,32 @@ fn find_again(table: &mut Table, batch: &mut Batch) -> Result<Stamp, Obstacle> {
     Ok(stamp)
 }
 
+/// Notes that the work which was queued since the entry may use all that the batch found or kept.
+#[inline(never)]
+fn note_uses(Shared { table, in_flight, .. }: &mut Shared, checkpoint: &Checkpoint, slots: &[Slot], work: &Work) {
+    let found = slots.iter().filter(|slot| slot.presence != Presence::Absent).map(|slot| table.reach(slot));
+    let kept = work.pinned.iter().filter(|&&id| table[id].state == State::Gone).map(|&id| table[id].range);
+    in_flight.add(checkpoint, found.chain(kept).map(|range| (Effect::Uses, range)));
+}
+
 #[inline(always)]
-fn plan_downloads(table: &mut Table, items: &[Item], slots: &[Slot], work: &mut Work) {
+fn plan_downloads(table: &Table, items: &[Item], slots: &[Slot], work: &mut Work) {
     for (index, (item, slot)) in items.iter().zip(slots).enumerate().rev() {
         if item.download != Transfer::Never && slot.is_mapped() {
-            let entry = &mut table[slot.entry];
+            let entry = &table[slot.entry];
             if entry.state != State::Ready || item.download == Transfer::Always {
                 work.plan_copy(entry, index, slot.range, Direction::ToHost);
-                work.pin(entry, slot.entry);
             }
         }
     }
 }
 
-#[inline]
-fn list_prerequisites(Shared { table, in_flight, .. }: &mut Shared, queue: &Queue, slots: &[Slot], work: &mut Work) {
-    if !in_flight.is_empty() {
-        let leaving: Vec<HostRange> = work.leaving.iter().map(|&id| table[id].range).collect();
-        in_flight.list_prerequisites(queue, slots, &leaving, &mut work.prerequisites);
+impl Work {
+    #[inline(always)]
+    pub(super) fn remove_leaving(&mut self, table: &mut Table) {
+        if !self.leaving.is_empty() {
+            self.departures.extend(self.leaving.iter().map(|&id| table.remove(id)));
+            self.leaving.clear();
+        }
     }
-}
-
-#[inline(always)]
-fn remove_leaving(Shared { table, in_flight, .. }: &mut Shared, queue: &Queue, submitted: &Event, work: &mut Work) {
-    work.departures.extend(work.leaving.iter().map(|&id| table.remove(id)));
-    work.leaving.clear();
-    in_flight.add(queue, submitted, Effect::Changes, work.departures.iter().map(|departure| departure.range));
 }

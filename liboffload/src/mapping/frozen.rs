@@ -19,8 +19,11 @@ impl Frozen<'_> {
     /// Nobody will finish what those threads had begun, so nobody must wait for it. Its memory is lost.
     pub(crate) fn forget_other_threads(&mut self) {
         let Shared { table, in_flight, waiters, .. } = &mut *self.0;
+        let survivor = ThreadToken::current();
+        table.copiers.retain(|copier| copier.owner == survivor);
         for id in table.ids() {
-            if table[id].state != State::Ready && table[id].owner != ThreadToken::current() {
+            table[id].forget_claims(survivor);
+            if table[id].state != State::Ready && table[id].owner != survivor {
                 table.remove(id);
             }
         }

@@ -35,17 +35,20 @@
 //! - A batch that is refused, or runs out of memory, leaves the counters as they were.
 //! - No thread uses a range before its first copy has landed, or maps it anew before its last one has.
 //! - A copy never changes an attached pointer, on either side.
+//! - A range's memory is reused, and a pointer detached, only after the queued work that uses it. That includes work
+//!   whose item only points into the range, or moves no counter.
 //!
 //! A batch is planned under the table's lock, carried out with the lock released, and then published. A range that
 //! is arriving or leaving meanwhile makes other batches that need it wait. A batch whose ranges are all present can do
 //! without the lock; see [`DataEnvironment::enter_briefly`].
 
 mod associate;
+mod attach;
 mod batch;
-mod detach;
 mod enter;
 mod entry;
 mod exit;
+mod footprint;
 mod frozen;
 mod in_flight;
 mod item;
@@ -64,8 +67,9 @@ pub use query::Mapping;
 
 use crate::device::Running;
 use crate::sync::{Condvar, Mutex, MutexGuard, ThreadToken, lock, wait};
-use crate::{DeviceId, Error, HostRange, Result};
-use in_flight::InFlight;
+use crate::{DeviceId, Error, HostRange, Listener, Queue, Result};
+use batch::Work;
+use in_flight::{Checkpoint, InFlight};
 use residents::SharedLoan;
 use std::sync::atomic::{AtomicU64, Ordering};
 use table::Table;
@@ -114,12 +118,27 @@ impl<'lease> DataEnvironment<'lease> {
         }
     }
 
-    /// Unlocks after ranges have finished arriving or leaving.
-    #[inline]
-    fn announce_settled(&self, shared: MutexGuard<'_, Shared>) {
+    /// The end of the work on `queue` so far, unless that is known to have finished. The lock must not be held.
+    #[inline(always)]
+    fn checkpoint(&self, queue: &Queue) -> Option<Checkpoint> {
+        if queue.works_inline() {
+            return None;
+        }
+        let ticket = self.device.mappings.tickets.fetch_add(1, Ordering::AcqRel);
+        let done = queue.record();
+        (!done.is_known_complete()).then(|| Checkpoint { queue: queue.identity(), ticket, done })
+    }
+
+    /// Ends a call whose work has been noted: unpins, unlocks, wakes those who wait for it, and releases memory.
+    #[inline(always)]
+    fn conclude(&self, mut shared: MutexGuard<'_, Shared>, work: &mut Work, queue: &Queue, listener: &Listener) {
+        work.unpin(&mut shared, queue);
         if shared.waiters > 0 {
             self.device.mappings.has_settled.notify_all();
         }
+        drop(shared);
+        work.await_prerequisites(queue);
+        work.finish(queue, listener);
     }
 }
 
@@ -145,6 +164,8 @@ pub(crate) struct Mappings {
     number: u64,
     shared: Mutex<Shared>,
     has_settled: Condvar,
+    /// For [`Checkpoint`]s.
+    tickets: crate::sync::AtomicU64,
 }
 
 struct Shared {
@@ -163,7 +184,7 @@ impl Mappings {
         static LAST_NUMBER: AtomicU64 = AtomicU64::new(0);
         let number = LAST_NUMBER.fetch_add(1, Ordering::Relaxed) + 1;
         let shared = Shared { number, loans: Vec::new(), table, in_flight, waiters: 0, is_taken: [false; MAX_LEASES] };
-        Self { number, shared: Mutex::new(shared), has_settled: Condvar::new() }
+        Self { number, shared: Mutex::new(shared), has_settled: Condvar::new(), tickets: 0.into() }
     }
 
     pub(crate) fn add_holder(&self) -> Result<Holder> {

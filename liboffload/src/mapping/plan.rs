@@ -2,8 +2,10 @@
 
 use super::batch::{Departure, Direction, PlannedCopy, Slot, Work};
 use super::entry::{Entry, Stamp, State};
-use super::table::{EntryId, Found, Table};
-use super::{IfAbsent, IfPartial, Item, Obstacle, Presence, Source};
+use super::footprint::Effect;
+use super::table::{Copier, EntryId, Found, Table};
+use super::{IfAbsent, IfPartial, Item, Obstacle, Presence, Shared, Source};
+use crate::sync::ThreadToken;
 use crate::{Error, EventMask, HostRange, Listener, Operation, Overlap, Place, Queue, Result};
 
 impl Table {
@@ -104,10 +106,63 @@ impl Work {
         }
     }
 
-    #[inline]
-    pub(super) fn unpin(&mut self, table: &mut Table) {
+    /// Pins the settled entries that the planned copies are of, and makes new attachments in them wait.
+    #[inline(always)]
+    pub(super) fn pin_copied(&mut self, table: &mut Table, slots: &[Slot]) {
+        let mut span = None::<HostRange>;
+        for index in 0..self.copies.len() {
+            let slot = &slots[self.copies[index].item as usize];
+            if !slot.is_arriving() && table[slot.entry].state == State::Ready {
+                self.pin(&mut table[slot.entry], slot.entry);
+                span = Some(span.map_or(slot.range, |span| span.hull(slot.range)));
+            }
+        }
+        if let Some(span) = span {
+            let copier = Copier { owner: ThreadToken::current(), span };
+            table.copiers.push(copier);
+            self.copier = Some(copier);
+        }
+    }
+
+    /// What the planned copies do, for noting as queued work.
+    pub(super) fn copied(&self, slots: &[Slot]) -> impl Iterator<Item = (Effect, HostRange)> {
+        self.copies.iter().map(|copy| (Effect::Copies, slots[copy.item as usize].range))
+    }
+
+    /// The memory of a range that was removed meanwhile is left to the last batch that unpins it. That must wait for
+    /// other queues' work on it, as the batch that removed it did.
+    #[inline(always)]
+    pub(super) fn unpin(&mut self, Shared { table, in_flight, .. }: &mut Shared, queue: &Queue) {
+        if let Some(copier) = self.copier.take()
+            && let Some(index) = table.copiers.iter().position(|&other| other == copier)
+        {
+            table.copiers.swap_remove(index);
+        }
         while let Some(id) = self.pinned.pop() {
-            self.orphans.extend(table.unpin(id));
+            if let Some(orphan) = table.unpin(id) {
+                self.orphans.push(orphan);
+                let conflicts = [(Effect::Uses, table[id].range)].into_iter();
+                in_flight.list_prerequisites(queue, conflicts, &mut self.prerequisites);
+            }
+        }
+    }
+
+    /// Lists the work of other queues that must finish before `queue` uses `slots`, attaches pointers and removes
+    /// the ranges that are leaving.
+    #[inline(always)]
+    pub(super) fn list_prerequisites(&mut self, shared: &mut Shared, queue: &Queue, slots: &[Slot]) {
+        #[inline(never)]
+        fn search(work: &mut Work, Shared { table, in_flight, .. }: &mut Shared, queue: &Queue, slots: &[Slot]) {
+            let used = slots.iter().map(|slot| (Effect::Changes, table.reach(slot)));
+            let attached = work
+                .links
+                .iter()
+                .map(|link| (if link.needs_writing { Effect::Copies } else { Effect::Changes }, link.pointer.range));
+            let leaving = work.leaving.iter().map(|&id| (Effect::Uses, table[id].range));
+            in_flight.list_prerequisites(queue, used.chain(attached).chain(leaving), &mut work.prerequisites);
+        }
+        if !shared.in_flight.is_empty() {
+            search(self, shared, queue, slots);
         }
     }
 

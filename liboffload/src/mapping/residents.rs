@@ -6,6 +6,7 @@
 
 use super::batch::{LastCall, Slot};
 use super::entry::State;
+use super::footprint::Effect;
 use super::table::EntryId;
 use super::{Attach, Batch, Counter, DataEnvironment, Holder, Item, Presence, Release, Shared, Transfer};
 use crate::sync::{Mutex, lock};
@@ -47,7 +48,8 @@ impl DataEnvironment<'_> {
     /// Like [`enter`](Self::enter), for a batch whose next call is its [`exit`](Self::exit), as around a kernel.
     ///
     /// If it finds only ranges that it has found before, it takes no lock that another thread wants. Its hold may then
-    /// not show in a [`Mapping`](super::Mapping)'s counts, and without the exit it may or may not last.
+    /// not show in a [`Mapping`](super::Mapping)'s counts, and without the exit it may or may not last. On a queue that
+    /// runs beside the host, the memory of every range that it finds lasts until the exit, even if it moves no counter.
     ///
     /// # Safety
     /// As for [`enter`](Self::enter).
@@ -58,10 +60,10 @@ impl DataEnvironment<'_> {
         if may_borrow && batch.has_loan && self.borrow(batch) {
             return Ok(());
         }
-        batch.wants_loan = may_borrow;
+        batch.is_brief = true;
         // SAFETY: the caller's promise is the one needed.
         let outcome = unsafe { self.enter(batch, queue, listener) };
-        batch.wants_loan = false;
+        batch.is_brief = false;
         outcome
     }
 
@@ -104,12 +106,29 @@ impl Batch {
 }
 
 impl Shared {
+    /// Pins the ranges that a planned batch has found but does not count. Only its exit can note the work that uses
+    /// them, and another thread may remove them before that.
+    #[inline(never)]
+    pub(super) fn keep_uncounted(&mut self, Batch { items, slots, kept, .. }: &mut Batch) {
+        if std::mem::replace(&mut kept.table, self.number) != self.number {
+            kept.entries.clear();
+        }
+        for (item, slot) in items.iter().zip(&*slots) {
+            if slot.presence == Presence::Nearby && !slot.is_arriving()
+                || slot.presence == Presence::Present && item.counter.is_none()
+            {
+                self.table[slot.entry].pins += 1;
+                kept.entries.push(slot.entry);
+            }
+        }
+    }
+
     /// Lets a batch that has just found nothing but settled ranges remember them.
-    pub(super) fn lend(&mut self, batch: &mut Batch) {
+    pub(super) fn lend(&mut self, batch: &mut Batch, queue: &Queue) {
         let number = self.number;
         let is_useful =
             batch.slots.len() <= MAX_KNOWN / 2 && batch.slots.iter().all(|slot| slot.presence == Presence::Present);
-        if !is_useful || self.in_flight.changes_any(&batch.slots) {
+        if !is_useful || self.is_changing_any(&batch.slots, queue) {
             return;
         }
         let mut loan = lock(&batch.loan);
@@ -125,6 +144,16 @@ impl Shared {
             loan.known.insert(start, Known { end: self.table[entry].range.end, address, entry });
         }
         batch.has_loan = true;
+    }
+
+    /// Whether queued work may be changing any part of the slots' entries, which a later item could cover.
+    fn is_changing_any(&mut self, slots: &[Slot], queue: &Queue) -> bool {
+        let mut changes = Vec::new();
+        if !self.in_flight.is_empty() {
+            let entries = slots.iter().map(|slot| (Effect::Changes, self.table[slot.entry].range));
+            self.in_flight.list_prerequisites(queue, entries, &mut changes);
+        }
+        changes.iter().any(|change| !change.is_complete())
     }
 
     /// To be called before entry `id` could go, or is changed on the device.

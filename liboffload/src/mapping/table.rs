@@ -1,10 +1,12 @@
 //! Stores entries, and finds them by address.
 
-use super::batch::Departure;
+use super::Presence;
+use super::batch::{Departure, Slot};
 use super::entry::{Entry, Stamp, State, Storage};
 use super::sorted::{Gap, SortedMap};
 use crate::backend::cpu::prefer_huge_pages;
 use crate::memory::Allocation;
+use crate::sync::ThreadToken;
 use crate::{DeviceId, HostRange};
 use std::ops::{Index, IndexMut};
 
@@ -20,6 +22,14 @@ pub(super) enum Found {
     Nowhere(Gap),
 }
 
+/// A batch that is copying settled ranges with the lock released, and has not noted that as queued work yet.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Copier {
+    pub(super) owner: ThreadToken,
+    /// From the first byte that it copies to the last.
+    pub(super) span: HostRange,
+}
+
 /// Disjoint ranges, none of them empty.
 pub(super) struct Table {
     device: DeviceId,
@@ -28,12 +38,13 @@ pub(super) struct Table {
     /// From each range's start to its end and entry.
     index: SortedMap<(usize, EntryId)>,
     last_stamp: Stamp,
+    pub(super) copiers: Vec<Copier>,
 }
 
 impl Table {
     pub(super) fn new(device: DeviceId) -> Self {
-        let (entries, vacant, index, last_stamp) = Default::default();
-        Self { device, entries, vacant, index, last_stamp }
+        let (entries, vacant, index, last_stamp, copiers) = Default::default();
+        Self { device, entries, vacant, index, last_stamp, copiers }
     }
 
     pub(super) fn device(&self) -> DeviceId {
@@ -81,6 +92,23 @@ impl Table {
         self.entries.get(id.0 as usize).filter(|entry| entry.state == State::Ready && holds(entry))
     }
 
+    /// The bytes that work can reach through `slot`, which must have been found in this hold of the lock. For a pointer,
+    /// that is all of the range that it refers to.
+    pub(super) fn reach(&self, slot: &Slot) -> HostRange {
+        match slot.presence {
+            // An exit does not look for such a pointer again, so its entry may be stale.
+            Presence::Nearby => self.find_nearby(slot.range.start).map_or(slot.range, |id| self[id].range),
+            _ if slot.is_mapped() && slot.range.is_empty() => self[slot.entry].range,
+            _ => slot.range,
+        }
+    }
+
+    /// A thread that may be copying `range` of entry `id` just now.
+    pub(super) fn copier_of(&self, id: EntryId, range: HostRange) -> Option<ThreadToken> {
+        let overlaps = |copier: &&Copier| self[id].pins > 0 && !copier.span.intersection(range).is_empty();
+        self.copiers.iter().find(overlaps).map(|copier| copier.owner)
+    }
+
     /// In order of address.
     pub(super) fn ids(&self) -> Vec<EntryId> {
         self.index.from(0).map(|&(_, (_, id))| id).collect()
@@ -90,8 +118,10 @@ impl Table {
     #[inline(always)]
     pub(super) fn insert(&mut self, gap: Gap, range: HostRange, make: impl FnOnce() -> Entry) -> EntryId {
         let id = self.vacant.pop().unwrap_or_else(|| self.grow());
+        let generation = self[id].generation.wrapping_add(1);
         // A vacant entry owns nothing.
         std::mem::forget(std::mem::replace(&mut self[id], make()));
+        self[id].generation = generation;
         self.index.insert(gap, range.start, (range.end, id));
         id
     }

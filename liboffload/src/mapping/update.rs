@@ -21,28 +21,26 @@ impl DataEnvironment<'_> {
         for (index, (item, slot)) in items.iter().zip(&*slots).enumerate().filter(|(_, (_, slot))| slot.is_mapped()) {
             for (transfer, direction) in [(item.download, Direction::ToHost), (item.upload, Direction::ToDevice)] {
                 if transfer != Transfer::Never {
-                    let entry = &mut shared.table[slot.entry];
-                    work.plan_copy(entry, index, slot.range, direction);
-                    work.pin(entry, slot.entry);
+                    work.plan_copy(&shared.table[slot.entry], index, slot.range, direction);
                 }
             }
         }
         if work.copies.is_empty() {
-            work.unpin(&mut shared.table);
             return Ok(());
         }
-        shared.in_flight.list_prerequisites(queue, slots, &[], &mut work.prerequisites);
+        work.pin_copied(&mut shared.table, slots);
+        work.list_prerequisites(&mut shared, queue, slots);
         drop(shared);
 
         work.await_prerequisites(queue);
         // SAFETY: the caller vouches for the host ranges, and the entries are pinned.
         let outcome = unsafe { work.submit_copies(items, slots, queue, &listener) };
-        let submitted = queue.record();
+        let submitted = self.checkpoint(queue);
         let mut shared = self.lock();
-        shared.in_flight.add_uses(queue, &submitted, slots);
-        work.unpin(&mut shared.table);
-        drop(shared);
-        work.finish(queue, &listener);
+        if let Some(checkpoint) = &submitted {
+            shared.in_flight.add(checkpoint, work.copied(slots));
+        }
+        self.conclude(shared, work, queue, &listener);
         outcome.map_err(|error| *error)
     }
 }

@@ -10,5 +10,6 @@ mod graphs;
 mod images;
 mod mapping;
 mod mapping_model;
+mod ordering;
 mod queues;
 mod support;

@@ -10,28 +10,28 @@ use liboffload::{
 use std::sync::{Arc, Mutex};
 
 // Each test keeps its arrays alive until its queues are idle, which is all that these three need.
-fn enter(lease: &Lease, queue: &Queue, items: &[Item], listener: Listener) -> liboffload::Result<()> {
+pub(crate) fn enter(lease: &Lease, queue: &Queue, items: &[Item], listener: Listener) -> liboffload::Result<()> {
     // SAFETY: see above.
     unsafe { lease.data().enter(&mut batch(items.to_vec()), queue, listener) }
 }
 
-fn exit(lease: &Lease, queue: &Queue, items: &[Item], listener: Listener) {
+pub(crate) fn exit(lease: &Lease, queue: &Queue, items: &[Item], listener: Listener) {
     // SAFETY: see above.
     unsafe { lease.data().exit(&mut batch(items.to_vec()), queue, listener) }.unwrap();
 }
 
-fn update(lease: &Lease, queue: &Queue, item: Item, listener: Listener) {
+pub(crate) fn update(lease: &Lease, queue: &Queue, item: Item, listener: Listener) {
     // SAFETY: see above.
     unsafe { lease.data().update(&mut batch([item]), queue, listener) }.unwrap();
 }
 
-fn on_device(lease: &Lease, range: HostRange) -> Vec<u8> {
+pub(crate) fn on_device(lease: &Lease, range: HostRange) -> Vec<u8> {
     let address = lease.data().find(range).unwrap().translate(range.start());
     // SAFETY: the range is mapped.
     unsafe { support::read_device(&lease.borrow_queue().unwrap(), address, range.len()) }
 }
 
-fn fill(lease: &Lease, queue: &Queue, range: HostRange, value: u8) {
+pub(crate) fn fill(lease: &Lease, queue: &Queue, range: HostRange, value: u8) {
     let address = lease.data().find(range).unwrap().translate(range.start());
     // SAFETY: the range is mapped, and its release is ordered after this.
     unsafe { queue.fill(address, value, range.len(), NOBODY) }.unwrap();

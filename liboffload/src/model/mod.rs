@@ -1,8 +1,12 @@
 //! Runs leases, the table and queues under a model checker, which tries many orders of their threads.
 
+mod pointers;
+mod releases;
+
 use crate::mapping::{Batch, IfAbsent, Item, Transfer};
 use crate::sync::thread::{scope, yield_now};
 use crate::{Buffer, DevicePtr, EventMask, HostRange, Lease, Listener, Operation, Platform, Queue, Sink, Token};
+use shuttle::rand::{Rng, thread_rng};
 use shuttle::scheduler::{PctScheduler, RandomScheduler};
 use std::ptr::with_exposed_provenance_mut as at;
 
@@ -38,6 +42,18 @@ fn tofrom(data: &mut [u8]) -> Item {
     let mut item = Item::new(HostRange::new(data.as_mut_ptr().expose_provenance(), data.len()).unwrap());
     (item.if_absent, item.upload, item.download) = (IfAbsent::Create, Transfer::OnChange, Transfer::OnChange);
     item
+}
+
+/// An item for which there is no memory.
+fn too_large() -> Item {
+    let mut item = Item::new(HostRange::new(1 << 60, 1 << 59).unwrap());
+    item.if_absent = IfAbsent::Create;
+    item
+}
+
+/// Gives `work` a blocking queue or one that runs beside the host, as the checker chooses, and waits for it.
+fn on_either_queue(lease: &Lease, work: impl FnOnce(&Queue)) {
+    if thread_rng().r#gen() { work(&lease.borrow_queue().unwrap()) } else { work(&lease.create_queue().unwrap()) }
 }
 
 fn batch_of(item: Item) -> Batch {

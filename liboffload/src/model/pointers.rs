@@ -1,0 +1,126 @@
+//! Threads that attach, detach and copy around one pointer.
+
+use super::{SLOWLY, batch_of, check, tofrom};
+use crate::mapping::{Attach, Attachment, Item, Release, Transfer};
+use crate::sync::thread::{scope, yield_now};
+use crate::{Lease, Platform, Queue};
+use std::ptr::with_exposed_provenance as at;
+
+/// A mapped pointer to mapped data.
+struct Record {
+    lease: Lease,
+    pointer: Item,
+    target: Item,
+}
+
+impl Record {
+    fn with(scenario: impl FnOnce(&Self)) {
+        let mut data = [0; 8];
+        let target = tofrom(&mut data);
+        let mut bytes = target.range.start().to_ne_bytes();
+        let lease = Platform::with_cpu_devices(1).devices()[0].lease().unwrap();
+        let record = Self { lease, pointer: tofrom(&mut bytes), target };
+        for item in [record.pointer, target] {
+            // SAFETY: both outlive the lease.
+            unsafe { record.lease.data().enter(&mut batch_of(item), &record.lease.borrow_queue().unwrap(), SLOWLY) }
+                .unwrap();
+        }
+        scenario(&record);
+        assert_eq!(usize::from_ne_bytes(bytes), target.range.start(), "the host got the device's pointer");
+    }
+
+    fn on_device(&self, item: Item) -> usize {
+        self.lease.data().find(item.range).unwrap().address.0
+    }
+
+    /// Runs a kernel that follows the pointer. Only the target is an item, as for a member of a present struct.
+    fn follow(&self, queue: &Queue, when: Attach) {
+        let (data, [pointer, value]) = (self.lease.data(), [self.pointer, self.target].map(|item| item.range.start()));
+        let (slot, expected) = (self.on_device(self.pointer), self.on_device(self.target));
+        let mut batch = batch_of(self.target);
+        batch.attach(Attachment::new(pointer, value, when));
+        // SAFETY: the record outlives the queue's work.
+        unsafe {
+            data.enter_briefly(&mut batch, queue, SLOWLY).unwrap();
+            queue.then(move || {
+                yield_now();
+                assert_eq!(at::<usize>(slot).read_unaligned(), expected, "a kernel got the host's pointer");
+            });
+            if when == Attach::Counted {
+                data.detach(pointer, value, Release::One, queue, SLOWLY).unwrap();
+            }
+            data.exit(&mut batch, queue, SLOWLY).unwrap();
+        }
+    }
+
+    fn assert_detached(&self) {
+        // SAFETY: the pointer is mapped, and no queue has work.
+        let value = unsafe { at::<usize>(self.on_device(self.pointer)).read_unaligned() };
+        assert_eq!(value, self.target.range.start(), "an attachment was counted twice");
+    }
+
+    /// Runs each on a thread and a queue of its own.
+    fn race(&self, first: impl Fn(&Queue) + Send, second: impl Fn(&Queue) + Send) {
+        let lease = &self.lease;
+        scope(|threads| {
+            threads.spawn(move || super::on_either_queue(lease, first));
+            threads.spawn(move || super::on_either_queue(lease, second));
+        });
+    }
+}
+
+#[test]
+fn a_pointer_stays_attached_until_its_last_kernel_has_run() {
+    check(|| {
+        Record::with(|record| {
+            let work = |queue: &Queue| (0..2).for_each(|_| record.follow(queue, Attach::Counted));
+            record.race(work, work);
+            record.assert_detached();
+        });
+    });
+}
+
+#[test]
+fn a_lasting_attachment_is_in_place_for_every_thread_that_asks_for_it() {
+    check(|| {
+        Record::with(|record| {
+            let work = |queue: &Queue| record.follow(queue, Attach::Always);
+            record.race(work, |queue| {
+                [Attach::Counted, Attach::Always].into_iter().for_each(|when| record.follow(queue, when))
+            });
+        });
+    });
+}
+
+#[test]
+fn a_copy_that_has_begun_changes_no_pointer_that_is_attached_meanwhile() {
+    check(|| {
+        Record::with(|record| {
+            let mut both_ways = Item::new(record.pointer.range);
+            (both_ways.upload, both_ways.download) = (Transfer::Always, Transfer::Always);
+            // SAFETY: the record outlives the queue's work.
+            let update =
+                |queue: &Queue| unsafe { record.lease.data().update(&mut batch_of(both_ways), queue, SLOWLY) }.unwrap();
+            record.race(update, |queue| record.follow(queue, Attach::Counted));
+        });
+    });
+}
+
+#[test]
+fn a_batch_that_fails_leaves_a_pointer_and_its_count_as_they_were() {
+    check(|| {
+        Record::with(|record| {
+            let fail = |queue: &Queue| {
+                let mut batch = batch_of(super::too_large());
+                let [pointer, value] = [record.pointer, record.target].map(|item| item.range.start());
+                batch.attach(Attachment::new(pointer, value, Attach::Counted));
+                // SAFETY: it copies nothing.
+                unsafe { record.lease.data().enter(&mut batch, queue, SLOWLY) }.unwrap_err();
+            };
+            record.race(fail, |queue| record.follow(queue, Attach::Counted));
+            // If the other thread left while the failing batch had its count, the next detach is the last.
+            record.follow(&record.lease.borrow_queue().unwrap(), Attach::Counted);
+            record.assert_detached();
+        });
+    });
+}
