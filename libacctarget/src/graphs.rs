@@ -7,7 +7,7 @@ use frontend::lock;
 use frontend::sync::Mutex;
 use liboffload::mapping::{Batch, Counter, IfAbsent, Item};
 use liboffload::{DevicePtr, HostRange, Lease, Queue};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
@@ -35,7 +35,7 @@ pub(crate) struct Recording {
 struct Footprint {
     /// By host address.
     mapped: BTreeMap<usize, (HostRange, DevicePtr)>,
-    downloads: Vec<HostRange>,
+    downloads: FxHashSet<HostRange>,
 }
 
 pub(crate) struct Graph {
@@ -124,12 +124,7 @@ impl Recording {
     #[cold]
     pub(crate) fn add_downloads(&self, ranges: impl Iterator<Item = HostRange>) {
         let ranges: Vec<_> = ranges.collect();
-        let downloads = &mut lock(&self.footprint).downloads;
-        for range in ranges {
-            if !downloads.contains(&range) {
-                downloads.push(range);
-            }
-        }
+        lock(&self.footprint).downloads.extend(ranges);
     }
 }
 

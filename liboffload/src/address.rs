@@ -30,7 +30,7 @@ impl fmt::Display for DevicePtr {
 }
 
 /// A run of host addresses. It is only numbers, and says nothing of whether the memory is valid.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct HostRange {
     pub(crate) start: usize,
     pub(crate) end: usize,
