@@ -48,7 +48,7 @@ impl<'queue> Buffer<'queue> {
         unsafe { self.queue.write(to, data, Label::NONE, listener) }
     }
 
-    /// Fills `out` from the buffer at `offset`, and waits for that.
+    /// Fills `out` from the buffer at `offset`, and waits for that. After a failure, `out` is as it was.
     pub fn read(&self, offset: usize, out: &mut [u8], listener: Listener) -> Result<()> {
         let from = self.place(self.checked(offset, out.len())?);
         // The copy goes to memory that is leaked if a listener unwinds while the copy is in flight.
@@ -57,8 +57,8 @@ impl<'queue> Buffer<'queue> {
         // SAFETY: the source was checked, and `landing` is freed only once the queue has passed the copy.
         let submitted = unsafe { self.queue.copy(to, from, out.len(), Label::NONE, listener) };
         self.queue.record().wait();
-        out.copy_from_slice(&std::mem::ManuallyDrop::into_inner(landing));
-        submitted.and(self.queue.synchronize(listener))
+        let landing = std::mem::ManuallyDrop::into_inner(landing);
+        self.queue.synchronize(listener).and(submitted).map(|()| out.copy_from_slice(&landing))
     }
 
     /// Copies all of `source`, which may be on another queue or device, into the buffer at `offset`.

@@ -2,6 +2,7 @@
 
 use crate::Result;
 use crate::backend::Signal;
+use crate::failure::Failure;
 use std::sync::Arc;
 
 /// Completes when everything that was on a queue at [`Queue::record`](crate::Queue::record) has finished.
@@ -25,9 +26,23 @@ impl Event {
         self.0.as_ref().is_none_or(|signal| signal.is_known_complete())
     }
 
-    /// Fails if the queue's work is known to have failed. Such work counts as finished.
+    #[inline]
+    pub(crate) fn failure(&self) -> Option<Arc<Failure>> {
+        self.0.as_ref()?.failure()
+    }
+
+    /// Fails if work before the event is known to have failed, unless [`Queue::synchronize`](crate::Queue::synchronize)
+    /// had reported that when the event was recorded. Failed work counts as finished.
+    ///
+    /// Once the event is complete, the answer never changes.
     pub fn outcome(&self) -> Result<()> {
-        self.0.as_ref().map_or(Ok(()), |signal| signal.outcome())
+        self.failure().map_or(Ok(()), |failure| Err(failure.report()))
+    }
+
+    /// Whether [`Self::outcome`] would give a failure that no event or queue has given to anybody yet.
+    #[inline]
+    pub fn has_unreported_failure(&self) -> bool {
+        self.failure().is_some_and(|failure| !failure.is_reported())
     }
 
     /// Whether the work has finished.

@@ -174,7 +174,9 @@ impl Drop for BorrowedQueue<'_> {
         fn give_back(lease: &Lease, queue: Box<Queue>) {
             // The next borrower must not inherit work or a failure.
             _ = queue.synchronize(Listener::NONE);
-            lease.spare.iter().zip([queue]).for_each(|(spare, queue)| lock(spare).push(queue));
+            if let Some(spare) = &lease.spare {
+                lock(spare).push(queue);
+            }
         }
         if let Some(queue) = self.own.take() {
             give_back(self.lease, queue);

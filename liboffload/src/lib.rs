@@ -41,6 +41,7 @@ mod buffer;
 mod device;
 mod error;
 mod event;
+mod failure;
 pub mod fork;
 #[cfg(test)]
 mod fuzz;

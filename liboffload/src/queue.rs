@@ -12,8 +12,10 @@ use crate::{
 use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-/// Runs work on one device, in the order in which it was submitted. Dropping a queue waits for its work.
+/// Runs work on one device, in the order in which it was submitted. Dropping a queue waits for its work,
+/// but only [`Queue::synchronize`] and [`Event::outcome`] say whether that failed.
 ///
 /// The methods here take raw addresses; [`Buffer`](crate::Buffer) offers the same work with checks.
 pub struct Queue {
@@ -22,6 +24,8 @@ pub struct Queue {
     device: Arc<Running>,
     /// Whether the stream does each piece of work as it is submitted. The steady path then leaves the stream out.
     works_inline: bool,
+    /// Whether it works inline and has never waited for a failure, so that the stream has nothing to report.
+    cannot_fail: AtomicBool,
     /// The stream again, if it records.
     tape: Option<Arc<Tape>>,
 }
@@ -32,12 +36,13 @@ impl Queue {
     }
 
     pub(crate) fn on(stream: Box<dyn Stream>, device: Arc<Running>) -> Self {
-        Self { works_inline: stream.works_inline(), stream, device, tape: None }
+        let works_inline = stream.works_inline();
+        Self { works_inline, cannot_fail: works_inline.into(), stream, device, tape: None }
     }
 
     pub(crate) fn recording(device: Arc<Running>) -> Self {
         let tape = Arc::new(Tape::new(Arc::clone(&device)));
-        Self { works_inline: false, stream: Box::new(Arc::clone(&tape)), device, tape: Some(tape) }
+        Self { tape: Some(Arc::clone(&tape)), ..Self::on(Box::new(tape), device) }
     }
 
     #[inline(always)]
@@ -271,20 +276,28 @@ impl Queue {
     /// Marks the end of the work submitted so far.
     #[inline(always)]
     pub fn record(&self) -> Event {
-        if self.works_inline { Event::default() } else { self.stream.record() }
+        if self.cannot_fail.load(Ordering::Relaxed) { Event::default() } else { self.stream.record() }
     }
 
     /// Holds back later work on this queue until `event`, which may be of any device, is complete.
+    ///
+    /// If the event fails, this queue fails too, unless the failure had been reported before this call.
     pub fn wait_for(&self, event: &Event) {
-        if !event.is_known_complete() {
+        if !event.is_known_complete() || event.has_unreported_failure() {
             self.stream.wait_for(event.clone());
+            if self.works_inline && event.failure().is_some() {
+                self.cannot_fail.store(false, Ordering::Relaxed);
+            }
         }
     }
 
     /// Blocks until the work submitted so far has finished, and reports the first failure in it.
+    ///
+    /// That takes the failure off the queue. Events that were recorded before keep it.
     #[inline(always)]
     pub fn synchronize(&self, listener: Listener) -> Result<()> {
-        if self.works_inline && !listener.wants(EventMask::WAIT) { Ok(()) } else { self.wait(listener) }
+        let is_needless = self.cannot_fail.load(Ordering::Relaxed) && !listener.wants(EventMask::WAIT);
+        if is_needless { Ok(()) } else { self.wait(listener) }
     }
 
     #[inline(never)]

@@ -3,12 +3,12 @@
 #[cfg(shuttle)]
 pub(crate) use shuttle::{
     sync::{Condvar, Mutex, MutexGuard, atomic::AtomicU64},
-    thread,
+    thread, thread_local,
 };
 #[cfg(not(shuttle))]
 pub(crate) use std::{
     sync::{Condvar, Mutex, MutexGuard, atomic::AtomicU64},
-    thread,
+    thread, thread_local,
 };
 
 use std::sync::PoisonError;
@@ -38,7 +38,7 @@ pub(crate) fn poll_for(limit: Duration, holds: impl Fn() -> bool) -> bool {
 }
 
 /// Names a live thread. Unlike `std::thread::current`, it works while thread-locals are being destroyed.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct ThreadToken(usize);
 
 impl ThreadToken {

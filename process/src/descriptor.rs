@@ -49,7 +49,7 @@ impl KeptFile {
             if file.as_raw_fd() <= 2 {
                 file = above_standard(|| file.try_clone())?;
             }
-            let path = std::fs::read_link(format!("/proc/self/fd/{}", file.as_raw_fd())).unwrap_or_default();
+            let path = std::fs::read_link(format!("/proc/thread-self/fd/{}", file.as_raw_fd())).unwrap_or_default();
             Ok(Self { identity: identity(&file)?, file: ManuallyDrop::new(file), path })
         })
     }

@@ -2,6 +2,7 @@
 
 pub mod cancel;
 pub mod descriptor;
+pub mod thread;
 
 pub use cancel::without_cancellation;
 

@@ -5,6 +5,7 @@ mod first_use;
 mod isolation;
 mod lifetimes;
 mod many_libraries;
+mod own_threads;
 mod shaking;
 mod soak;
 mod threads;

@@ -224,7 +224,7 @@ impl Object {
     /// Its file.
     pub fn path(&self) -> PathBuf {
         if self.is_executable() {
-            std::env::current_exe().unwrap_or_default()
+            std::fs::read_link("/proc/thread-self/exe").unwrap_or_default()
         } else {
             OsStr::from_bytes(self.name.to_bytes()).into()
         }

@@ -5,6 +5,7 @@ pub(crate) mod gpu;
 pub(crate) mod isolated;
 mod worker;
 
+use crate::failure::Failure;
 use crate::listener::Receipt;
 use crate::{
     DeviceId, DevicePtr, Event, Geometry, Global, HostRange, Import, Limit, MemoryKind, NativeDevice, Place, Result,
@@ -143,6 +144,7 @@ pub(crate) trait Stream: Send + Sync {
 
     fn record(&self) -> Event;
 
+    /// If the event fails, so does the stream.
     fn wait_for(&self, event: Event);
 
     fn synchronize(&self) -> Result<()>;
@@ -164,9 +166,7 @@ pub(crate) trait Signal: Any + Send + Sync {
 
     fn wait(&self);
 
-    fn outcome(&self) -> Result<()> {
-        Ok(())
-    }
+    fn failure(&self) -> Option<Arc<Failure>>;
 }
 
 /// A loaded image. Dropping it unloads the image.

@@ -1,26 +1,37 @@
 //! A thread that runs steps in order.
+//!
+//! A process whose `main` has called `pthread_exit` ends with its last thread, so ours must not outlive the program's.
+//! A worker's thread therefore ends once it is idle and the thread that started it has ended. The next step starts another.
 
 use crate::backend::Signal;
+use crate::failure::{Epoch, Failure, FailureLog};
 use crate::sync::thread::{self, JoinHandle};
-use crate::sync::{AtomicU64, Condvar, Mutex, lock, poll_for, wait};
+use crate::sync::{AtomicU64, Condvar, Mutex, lock, poll_for, thread_local, wait};
 use crate::{DeviceId, Error, Event, Result, fork};
+use host_process::thread::{has_main_ended, with_kernel_stack, without_signals};
+use std::cell::{Cell, RefCell};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
+use std::{io, ptr};
 
-/// Kernels keep large arrays on their stack; pages that they do not touch cost nothing.
-const WORKER_STACK_BYTES: usize = 64 << 20;
 /// Sleeping and being woken takes about this long, so a thread looks out for that long first.
 const BEFORE_SLEEP: Duration = Duration::from_micros(40);
 /// A worker that has caught up lets steps gather for this long, unless somebody waits. Taking each as it came would
 /// cost their submitter a cache miss on all that the two share.
 const GATHERING: Duration = Duration::from_micros(10);
 
+thread_local! {
+    /// The timeline whose steps this thread is running.
+    static CURRENT: Cell<*const Timeline> = const { Cell::new(ptr::null()) };
+    static STARTED: RefCell<Started> = const { RefCell::new(Started(Vec::new())) };
+}
+
 /// Dropping it waits for the steps.
 pub(super) struct Worker {
     timeline: Arc<Timeline>,
-    thread: Option<JoinHandle<()>>,
+    device: DeviceId,
 }
 
 #[derive(Default)]
@@ -35,6 +46,7 @@ struct Timeline {
     awaited: Count,
     /// The nearest position that a sleeping thread waits for, or 0. Changed only under `backlog`'s lock.
     alarm: Count,
+    failures: FailureLog,
     /// The process that has the thread.
     generation: u32,
 }
@@ -55,25 +67,87 @@ struct Backlog {
     steps: Vec<Box<dyn FnOnce() + Send>>,
     /// A notification is a system call even when nobody waits.
     worker_sleeps: bool,
-    closed: bool,
+    state: ThreadState,
+    /// The thread that is to end when the worker is dropped.
+    thread: Option<JoinHandle<()>>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum ThreadState {
+    #[default]
+    Absent,
+    Staying,
+    /// It ends when it has no more steps.
+    Leaving,
+}
+
+/// The timelines whose threads this thread has started.
+struct Started(Vec<Weak<Timeline>>);
+
+impl Started {
+    /// Gives whether it is the first.
+    fn add(&mut self, timeline: &Arc<Timeline>) -> bool {
+        let is_first = self.0.is_empty();
+        if self.0.len() == self.0.capacity() {
+            self.0.retain(|timeline| timeline.strong_count() > 0);
+            self.0.reserve(self.0.len());
+        }
+        self.0.push(Arc::downgrade(timeline));
+        is_first
+    }
+}
+
+/// Whether this thread is not yet ending, and so can dismiss the threads that it starts.
+fn has_thread_locals() -> bool {
+    STARTED.try_with(|_| ()).is_ok()
+}
+
+impl Drop for Started {
+    fn drop(&mut self) {
+        for timeline in self.0.iter().filter_map(Weak::upgrade).filter(|timeline| !timeline.is_lost()) {
+            timeline.dismiss();
+        }
+    }
 }
 
 impl Worker {
     pub(super) fn spawn(device: DeviceId) -> Result<Self> {
         let timeline = Arc::new(Timeline { generation: fork::generation(), ..Timeline::default() });
-        let theirs = Arc::clone(&timeline);
-        // Work after a failed step could use memory that the step was to set up, so a panic ends the process.
-        let work = move || catch_unwind(AssertUnwindSafe(|| theirs.work())).unwrap_or_else(|_| std::process::abort());
-        let builder = thread::Builder::new()
-            .name(format!("offload-{}{}", device.kind(), device.index()))
-            .stack_size(WORKER_STACK_BYTES);
-        let thread = builder.spawn(work).map_err(|error| Error::NoQueueThread { device, reason: error.to_string() })?;
-        Ok(Self { timeline, thread: Some(thread) })
+        let worker = Self { timeline, device };
+        if has_thread_locals() {
+            lock(&worker.timeline.backlog).state = ThreadState::Staying;
+            worker.start_thread().map_err(|error| Error::NoQueueThread { device, reason: error.to_string() })?;
+        }
+        Ok(worker)
+    }
+
+    fn start_thread(&self) -> io::Result<()> {
+        let spawn = |stack_bytes| {
+            let timeline = Arc::clone(&self.timeline);
+            let name = format!("offload-{}{}", self.device.kind(), self.device.index());
+            thread::Builder::new().name(name).stack_size(stack_bytes).spawn(move || timeline.work_or_abort())
+        };
+        let thread = without_signals(|| with_kernel_stack(spawn))?;
+        let is_first = STARTED.with(|started| started.borrow_mut().add(&self.timeline));
+        // This thread may be the process's last, running its exit handlers. glibc counts it as gone, and would exit a
+        // second time when all the threads that it starts have ended. So the first of them outlives its worker.
+        let outlives_worker = is_first && has_main_ended();
+        lock(&self.timeline.backlog).thread = (!outlives_worker).then_some(thread);
+        Ok(())
+    }
+
+    /// If no thread can be had, this one does the work: the order is the same, and only the overlap is lost.
+    #[cold]
+    fn restart(&self) {
+        if !has_thread_locals() || self.start_thread().is_err() {
+            self.timeline.dismiss();
+            self.timeline.work_or_abort();
+        }
     }
 
     /// Whether this is a step, or a completion callback, of this very stream, which must not wait for itself.
     pub(super) fn is_current(&self) -> bool {
-        self.thread.as_ref().is_some_and(|worker| worker.thread().id() == thread::current().id())
+        CURRENT.with(Cell::get) == Arc::as_ptr(&self.timeline)
     }
 
     pub(super) fn is_idle(&self) -> bool {
@@ -87,28 +161,77 @@ impl Worker {
         let mut backlog = lock(&self.timeline.backlog);
         backlog.steps.push(step);
         self.timeline.submitted.0.store(self.timeline.submitted.get() + 1, Ordering::Release);
-        if std::mem::take(&mut backlog.worker_sleeps) {
+        if backlog.state == ThreadState::Absent {
+            backlog.state = ThreadState::Staying;
+            drop(backlog);
+            self.restart();
+        } else if std::mem::take(&mut backlog.worker_sleeps) {
             drop(backlog);
             self.timeline.has_work.notify_one();
         }
     }
 
+    /// Like `then`, for a step that can fail.
+    pub(super) fn then_try(&self, step: impl FnOnce() -> Option<Arc<Failure>> + Send + 'static) {
+        let timeline = Arc::clone(&self.timeline);
+        self.then(Box::new(move || {
+            if let Some(failure) = step() {
+                // A forked child does not count its steps.
+                let position = timeline.submitted.get().min(timeline.finished.get() + 1);
+                timeline.failures.add(position, failure);
+            }
+        }));
+    }
+
+    pub(super) fn wait_for(&self, event: Event) {
+        self.then_try(move || {
+            event.wait();
+            event.failure()
+        });
+    }
+
     pub(super) fn record(&self) -> Event {
-        let position = self.timeline.submitted.get();
+        let (epoch, position) = (self.timeline.failures.epoch(), self.timeline.submitted.get());
         if self.timeline.has_reached(position) {
-            return Event::default();
+            return self.timeline.failures.idle_event();
         }
-        Event::pending(Arc::new(Mark { timeline: Arc::clone(&self.timeline), position }))
+        Event::pending(Arc::new(Mark { timeline: Arc::clone(&self.timeline), position, epoch }))
+    }
+
+    pub(super) fn synchronize(&self) -> Result<()> {
+        if self.is_current() {
+            return Ok(());
+        }
+        self.timeline.failures.report_after(|| self.timeline.wait_for(self.timeline.submitted.get()))
     }
 }
 
 impl Timeline {
+    /// Work after a failed step could use memory that the step was to set up, so a panic ends the process.
+    fn work_or_abort(&self) {
+        let outer = CURRENT.with(|current| current.replace(self));
+        catch_unwind(AssertUnwindSafe(|| self.work())).unwrap_or_else(|_| std::process::abort());
+        CURRENT.with(|current| current.set(outer));
+    }
+
+    /// Lets the thread end, if there is one.
+    fn dismiss(&self) {
+        let mut backlog = lock(&self.backlog);
+        if backlog.state == ThreadState::Staying {
+            backlog.state = ThreadState::Leaving;
+            drop(backlog);
+            self.has_work.notify_one();
+        }
+    }
+
     fn work(&self) {
-        let (mut steps, mut finished) = (Vec::new(), 0);
+        let (mut steps, mut finished) = (Vec::new(), self.finished.get());
         loop {
             let mut backlog = lock(&self.backlog);
             while backlog.steps.is_empty() {
-                if backlog.closed {
+                if backlog.state == ThreadState::Leaving {
+                    // The handle goes too: nobody may join a thread that could go on to run the exit handlers.
+                    (backlog.state, backlog.worker_sleeps, backlog.thread) = (ThreadState::Absent, false, None);
                     return;
                 }
                 backlog.worker_sleeps = true;
@@ -136,6 +259,9 @@ impl Timeline {
     }
 
     fn wait_for(&self, position: u64) {
+        if self.has_reached(position) {
+            return;
+        }
         self.awaited.0.fetch_max(position, Ordering::Relaxed);
         if poll_for(BEFORE_SLEEP, || self.has_reached(position)) {
             return;
@@ -165,14 +291,16 @@ impl Timeline {
 impl Drop for Worker {
     fn drop(&mut self) {
         if self.timeline.is_lost() {
-            return std::mem::forget(self.thread.take());
+            // The handle names a thread of the parent's.
+            return std::mem::forget(Arc::clone(&self.timeline));
         }
-        lock(&self.timeline.backlog).closed = true;
-        self.timeline.has_work.notify_one();
-        if !self.is_current()
-            && let Some(thread) = self.thread.take()
-        {
-            _ = thread.join();
+        let thread = lock(&self.timeline.backlog).thread.take();
+        if thread.is_some() {
+            self.timeline.dismiss();
+        }
+        if !self.is_current() {
+            self.timeline.wait_for(self.timeline.submitted.get());
+            _ = thread.map(JoinHandle::join);
         }
     }
 }
@@ -180,6 +308,7 @@ impl Drop for Worker {
 struct Mark {
     timeline: Arc<Timeline>,
     position: u64,
+    epoch: Epoch,
 }
 
 impl Signal for Mark {
@@ -188,8 +317,10 @@ impl Signal for Mark {
     }
 
     fn wait(&self) {
-        if !self.is_complete() {
-            self.timeline.wait_for(self.position);
-        }
+        self.timeline.wait_for(self.position);
+    }
+
+    fn failure(&self) -> Option<Arc<Failure>> {
+        self.timeline.failures.up_to(self.position, &self.epoch)
     }
 }

@@ -13,10 +13,16 @@ fn suite(kind: DeviceKind) -> Command {
     command
 }
 
+/// Then the tests of failures, in which a double must answer a bad launch as a driver does.
 fn assert_passes(suite: &mut Command) {
+    assert_runs(suite, "images::");
+    assert_runs(suite.arg("--ignored").env("DOUBLE_RULES", "errors"), "failures::");
+}
+
+fn assert_runs(suite: &mut Command, module: &str) {
     let output = suite.output().unwrap();
     let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    assert!(output.status.success() && stdout.contains("images::"), "{}\n{stdout}{stderr}", output.status);
+    assert!(output.status.success() && stdout.contains(module), "{}\n{stdout}{stderr}", output.status);
 }
 
 fn on_double(kind: DeviceKind, release: Release, settings: &[(&str, &str)]) {

@@ -6,6 +6,7 @@
 mod back_ends;
 mod brief_holds;
 mod copies;
+mod failures;
 mod graphs;
 mod images;
 mod mapping;

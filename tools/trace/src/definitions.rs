@@ -99,7 +99,7 @@ impl Process {
             rank: Rank::from_environment().map(|rank| rank.number),
             origin: Origin::Started,
             host: read("/proc/sys/kernel/hostname").trim_end().to_owned(),
-            command: read("/proc/self/cmdline").trim_end_matches('\0').replace('\0', " "),
+            command: read("/proc/thread-self/cmdline").trim_end_matches('\0').replace('\0', " "),
             started: clock::monotonic(),
             calendar: clock::calendar(),
             contents: Contents::Unknown,

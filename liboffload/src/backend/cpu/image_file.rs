@@ -56,7 +56,8 @@ impl ImageFile {
     pub(super) fn path(&mut self, is_taken: impl Fn(&CString) -> bool) -> io::Result<CString> {
         static SPELLINGS: AtomicUsize = AtomicUsize::new(1);
         // Not `self`, which to a debugger would mean the debugger.
-        let (process, number) = (std::fs::read_link("/proc/self")?, self.file.get()?.as_raw_fd());
+        let own = if host_process::thread::has_main_ended() { "/proc/thread-self" } else { "/proc/self" };
+        let (process, number) = (std::fs::read_link(own)?, self.file.get()?.as_raw_fd());
         let mut detour = String::new();
         loop {
             let path = CString::new(format!("/proc/{}/fd/{detour}{number}", process.display()))?;

@@ -104,7 +104,7 @@ impl Backend for Cpu {
 
     fn create_stream(&self, progress: Progress) -> Result<Box<dyn Stream>> {
         Ok(match progress {
-            Progress::WhenWaitedFor => Box::new(stream::Immediate),
+            Progress::WhenWaitedFor => Box::new(stream::Immediate::default()),
             Progress::Concurrent => Box::new(stream::Threaded(Worker::spawn(self.id)?)),
         })
     }

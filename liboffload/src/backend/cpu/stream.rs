@@ -3,12 +3,14 @@
 use super::execute::execute;
 use crate::backend::worker::Worker;
 use crate::backend::{Command, Run, Stream};
+use crate::failure::Inherited;
 use crate::listener::Receipt;
 use crate::{Event, Result};
 use std::sync::Arc;
 
-/// Finishes each piece of work before its submission returns. It has no state, so any number of threads can share it.
-pub(super) struct Immediate;
+/// Finishes each piece of work before its submission returns. Any number of threads can share it.
+#[derive(Default)]
+pub(super) struct Immediate(Inherited);
 
 impl Stream for Immediate {
     unsafe fn submit(&self, command: &Command<'_>, receipt: Option<Receipt>) -> Result<()> {
@@ -30,15 +32,15 @@ impl Stream for Immediate {
     }
 
     fn record(&self) -> Event {
-        Event::default()
+        self.0.record()
     }
 
     fn wait_for(&self, event: Event) {
-        event.wait();
+        self.0.wait_for(&event);
     }
 
     fn synchronize(&self) -> Result<()> {
-        Ok(())
+        self.0.report()
     }
 }
 
@@ -73,13 +75,10 @@ impl Stream for Threaded {
     }
 
     fn wait_for(&self, event: Event) {
-        self.then(Box::new(move || event.wait()));
+        self.0.wait_for(event);
     }
 
     fn synchronize(&self) -> Result<()> {
-        if !self.0.is_current() {
-            self.record().wait();
-        }
-        Ok(())
+        self.0.synchronize()
     }
 }

@@ -11,6 +11,7 @@ use super::issue::{Issue, Staging};
 use super::table::{Handle, Status};
 use super::{Gpus, mark};
 use crate::backend::{Command, Progress, Run};
+use crate::failure::{Failure, FailureLog};
 use crate::listener::Receipt;
 use crate::sync::{Mutex, MutexGuard, lock};
 use crate::{Error, Event, Result};
@@ -31,6 +32,9 @@ pub(super) struct Lane {
     /// Work is numbered from 1. Up to here it has finished, and its downloads have landed.
     finished: AtomicU64,
     state: Mutex<State>,
+    pub(super) failures: FailureLog,
+    /// Other GPUs' events that the driver makes the stream wait for, by position. It does not pass their faults on.
+    foreign_waits: Mutex<VecDeque<(u64, Event)>>,
     /// Held by the thread that is telling listeners of completions. It has the end time of the last.
     courier: Mutex<u64>,
 }
@@ -42,7 +46,6 @@ struct State {
     /// The latest event on the stream, and the work that it follows.
     fence: Option<(u64, Arc<Pooled>)>,
     chores: VecDeque<Chore>,
-    failure: Option<Error>,
 }
 
 struct Chore {
@@ -67,10 +70,19 @@ impl Lane {
     ) -> Result<Arc<Self>> {
         let pooled = given.is_none().then(|| context.borrow(Resource::Stream)).transpose()?;
         let stream = given.or(pooled.as_ref().map(|pooled| pooled.handle)).unwrap_or_default();
-        let (is_exposed, (finished, state, courier)) = (given.is_some().into(), Default::default());
-        let context = Arc::clone(context);
-        let lane =
-            Arc::new(Self { context, gpus, stream, _pooled: pooled, progress, is_exposed, finished, state, courier });
+        let lane = Arc::new(Self {
+            context: Arc::clone(context),
+            gpus,
+            stream,
+            _pooled: pooled,
+            progress,
+            is_exposed: given.is_some().into(),
+            finished: AtomicU64::default(),
+            state: Mutex::default(),
+            failures: FailureLog::default(),
+            foreign_waits: Mutex::default(),
+            courier: Mutex::default(),
+        });
         lane.context.add_lane(&lane);
         Ok(lane)
     }
@@ -139,7 +151,7 @@ impl Lane {
                         task: Task::Report(receipt, stopwatch),
                     });
                 }
-                Err(error) => _ = state.failure.get_or_insert(error),
+                Err(error) => self.failures.add(state.submitted, Failure::new(error)),
             }
         }
         self.keep_up(state);
@@ -179,7 +191,7 @@ impl Lane {
         }
         if state.fence.as_ref().is_none_or(|(position, _)| *position != state.submitted) {
             let recorded = clock::record(&self.context, Resource::Event, self.stream);
-            let event = recorded.map_err(|error| _ = state.failure.get_or_insert(error)).ok()?;
+            let event = recorded.map_err(|error| self.failures.add(state.submitted, Failure::new(error))).ok()?;
             state.fence = Some((state.submitted, Arc::new(event)));
         }
         state.fence.as_ref().map(|(_, event)| Arc::clone(event))
@@ -187,19 +199,45 @@ impl Lane {
 
     pub(super) fn record(self: &Arc<Self>) -> Event {
         let mut state = self.survey();
-        if self.has_reached(state.submitted) && state.failure.is_none() {
-            return Event::default();
+        if self.has_reached(state.submitted) {
+            return self.failures.idle_event();
         }
         mark::at(self, state.submitted, self.fence(&mut state))
     }
 
-    /// Makes later work wait for an event of this vendor's driver.
-    pub(super) fn hold_for(&self, event: Handle) {
+    /// Makes later work wait for `event`, of which `native` is this vendor's driver's form.
+    pub(super) fn hold_for(&self, event: Event, native: &Pooled) {
         let mut state = lock(&self.state);
         state.submitted += 1;
         // SAFETY: both handles are live, and the driver takes what it needs of the event during the call.
-        if let Err(error) = self.context.call_on_handles(|api| unsafe { api.hold_stream(self.stream, event, 0) }) {
-            state.failure.get_or_insert(error);
+        let held = self.context.call_on_handles(|api| unsafe { api.hold_stream(self.stream, native.handle, 0) });
+        // What the driver refused is known by now. A fault comes later, and reaches its own GPU's streams by itself.
+        if let Some(failure) = event.failure().or(held.err().map(Failure::new)) {
+            self.failures.add(state.submitted, failure);
+        } else if native.context.id != self.context.id {
+            lock(&self.foreign_waits).push_back((state.submitted, event));
+        }
+    }
+
+    /// Waits on this thread for an event that the driver cannot wait for.
+    pub(super) fn block_for(&self, event: &Event) {
+        event.wait();
+        if let Some(failure) = event.failure() {
+            self.add_failure(failure);
+        }
+    }
+
+    /// Takes over the failures of the events that the stream has waited for up to `position`, which it has passed.
+    fn check_foreign_waits(&self, position: u64) {
+        let next = || lock(&self.foreign_waits).front().filter(|&&(at, _)| at <= position).cloned();
+        while self.progress == Progress::Concurrent
+            && let Some((at, event)) = next()
+        {
+            if let Some(failure) = event.is_complete().then(|| event.failure()).flatten() {
+                self.failures.add(at, failure);
+            }
+            // Only now, so that no other thread declares the work finished before its failure is known.
+            lock(&self.foreign_waits).pop_front_if(|(front, _)| *front == at);
         }
     }
 
@@ -217,7 +255,10 @@ impl Lane {
         match is_done {
             Ok(false) => {}
             // A lane with fences has no downloads to land, and its lock may be held for the length of a copy.
-            Ok(true) => _ = self.finished.fetch_max(position, Ordering::AcqRel),
+            Ok(true) => {
+                self.check_foreign_waits(position);
+                self.finished.fetch_max(position, Ordering::AcqRel);
+            }
             Err(error) => self.arrive(position, Err(error)),
         }
         self.has_reached(position)
@@ -235,13 +276,17 @@ impl Lane {
     }
 
     fn arrive(&self, position: u64, outcome: Result<()>) {
+        self.check_foreign_waits(position);
         let mut state = lock(&self.state);
         let is_idle = position == state.submitted;
         state.staging.land(position, outcome.is_ok());
         match outcome {
             Ok(()) if is_idle => state.staging.rewind(),
             Ok(()) => {}
-            Err(error) => _ = state.failure.get_or_insert(error),
+            // The driver does not say which of the unfinished work it was.
+            Err(error) => {
+                self.failures.add(position.min(self.finished.load(Ordering::Acquire) + 1), Failure::new(error));
+            }
         }
         self.finished.fetch_max(position, Ordering::AcqRel);
     }
@@ -258,16 +303,16 @@ impl Lane {
         self.do_chores();
     }
 
+    /// For work that the driver refused when its submitter had gone on.
     pub(super) fn fail(&self, error: Error) {
-        lock(&self.state).failure.get_or_insert(error);
+        self.add_failure(Failure::new(error));
     }
 
-    pub(super) fn failure(&self) -> Option<Error> {
-        lock(&self.state).failure.clone()
-    }
-
-    pub(super) fn take_failure(&self) -> Option<Error> {
-        lock(&self.state).failure.take()
+    /// It gets a position of its own, so that earlier events do not see it.
+    fn add_failure(&self, failure: Arc<Failure>) {
+        let mut state = lock(&self.state);
+        state.submitted += 1;
+        self.failures.add(state.submitted, failure);
     }
 
     /// Keeps chores from piling up on a stream that nobody waits for.

@@ -3,10 +3,10 @@
 use super::api::Vendor;
 use super::context::Pooled;
 use super::lane::Lane;
-use super::table::Handle;
+use crate::Event;
 use crate::backend::worker::Worker;
 use crate::backend::{Progress, Signal};
-use crate::{Event, Result};
+use crate::failure::{Epoch, Failure};
 use std::any::Any;
 use std::sync::{Arc, OnceLock};
 
@@ -15,17 +15,18 @@ struct Mark {
     lane: Arc<Lane>,
     position: u64,
     fence: Option<Arc<Pooled>>,
+    epoch: Epoch,
 }
 
 pub(super) fn at(lane: &Arc<Lane>, position: u64, fence: Option<Arc<Pooled>>) -> Event {
-    Event::pending(Arc::new(Mark { lane: Arc::clone(lane), position, fence }))
+    Event::pending(Arc::new(Mark { lane: Arc::clone(lane), position, fence, epoch: lane.failures.epoch() }))
 }
 
 /// The driver's own event for `event`, if it has one that `vendor`'s streams can wait for.
-pub(super) fn native(event: &Event, vendor: Vendor) -> Option<Handle> {
+pub(super) fn native(event: &Event, vendor: Vendor) -> Option<Arc<Pooled>> {
     let signal: &dyn Any = event.signal()?;
     match signal.downcast_ref::<Mark>() {
-        Some(mark) => mark.fence.as_ref().filter(|_| mark.lane.vendor() == vendor).map(|fence| fence.handle),
+        Some(mark) => mark.fence.clone().filter(|_| mark.lane.vendor() == vendor),
         None => native(signal.downcast_ref::<Postponed>()?.mark.get()?, vendor),
     }
 }
@@ -36,7 +37,13 @@ impl Signal for Mark {
     }
 
     fn is_complete(&self) -> bool {
-        self.is_known_complete() || self.fence.as_ref().is_some_and(|fence| self.lane.poll(self.position, fence))
+        match &self.fence {
+            Some(fence) => return self.is_known_complete() || self.lane.poll(self.position, fence),
+            // The driver refused the fence, as it does after a fault, and a thread that only polls must not spin for ever.
+            None if self.lane.progress == Progress::Concurrent => self.lane.wait(self.position, None),
+            None => {}
+        }
+        self.is_known_complete()
     }
 
     fn wait(&self) {
@@ -47,8 +54,8 @@ impl Signal for Mark {
         }
     }
 
-    fn outcome(&self) -> Result<()> {
-        self.lane.failure().map_or(Ok(()), Err)
+    fn failure(&self) -> Option<Arc<Failure>> {
+        self.lane.failures.up_to(self.position, &self.epoch)
     }
 }
 
@@ -79,7 +86,7 @@ impl Signal for Postponed {
         self.mark.get().inspect(|mark| mark.wait());
     }
 
-    fn outcome(&self) -> Result<()> {
-        self.mark.get().map_or(Ok(()), Event::outcome)
+    fn failure(&self) -> Option<Arc<Failure>> {
+        self.mark.get()?.failure()
     }
 }

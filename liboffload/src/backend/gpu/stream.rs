@@ -42,12 +42,11 @@ impl Stream for Blocking {
 
     // Even for one of the driver's events, since later uploads are read as they are submitted.
     fn wait_for(&self, event: Event) {
-        event.wait();
+        self.0.block_for(&event);
     }
 
     fn synchronize(&self) -> Result<()> {
-        self.0.finish();
-        self.0.take_failure().map_or(Ok(()), Err)
+        self.0.failures.report_after(|| self.0.finish())
     }
 
     fn native(&self) -> Option<usize> {
@@ -91,6 +90,11 @@ impl Concurrent {
 
     fn catch_up(&self) {
         self.busy_worker().inspect(|worker| worker.record().wait());
+    }
+
+    fn finish(&self) {
+        self.catch_up();
+        self.lane.finish();
     }
 }
 
@@ -151,16 +155,14 @@ impl Stream for Concurrent {
     fn wait_for(&self, event: Event) {
         let is_direct = self.busy_worker().is_none() && mark::native(&event, self.lane.vendor()).is_some();
         let wait = move |lane: &Lane| match mark::native(&event, lane.vendor()) {
-            Some(native) => lane.hold_for(native),
-            None => event.wait(),
+            Some(native) => lane.hold_for(event, &native),
+            None => lane.block_for(&event),
         };
         if is_direct { wait(&self.lane) } else { self.in_turn(wait) }
     }
 
     fn synchronize(&self) -> Result<()> {
-        self.catch_up();
-        self.lane.finish();
-        self.lane.take_failure().map_or(Ok(()), Err)
+        self.lane.failures.report_after(|| self.finish())
     }
 
     fn native(&self) -> Option<usize> {
@@ -171,7 +173,7 @@ impl Stream for Concurrent {
 
 impl Drop for Concurrent {
     fn drop(&mut self) {
-        _ = self.synchronize();
+        self.finish();
     }
 }
 

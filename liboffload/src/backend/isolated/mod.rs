@@ -78,7 +78,7 @@ impl Backend for Arc<Isolated> {
 
     fn create_stream(&self, progress: Progress) -> Result<Box<dyn Stream>> {
         let worker = (progress == Progress::Concurrent).then(|| Worker::spawn(self.link.device)).transpose()?;
-        Ok(Box::new(stream::IsolatedStream { worker, device: Arc::clone(self), failure: Arc::default() }))
+        Ok(Box::new(stream::IsolatedStream { worker, device: Arc::clone(self), inherited: Default::default() }))
     }
 
     unsafe fn load(&self, parts: &[&[u8]], imports: &[Import<'_>]) -> Result<Arc<dyn Module>> {

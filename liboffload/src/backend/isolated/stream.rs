@@ -4,17 +4,17 @@ use super::Isolated;
 use super::watch::Watcher;
 use crate::backend::worker::Worker;
 use crate::backend::{Command, Stream};
+use crate::failure::{Failure, Inherited};
 use crate::listener::Receipt;
-use crate::sync::{Mutex, lock};
-use crate::{Error, Event, Result};
+use crate::{Event, Result};
 use std::sync::Arc;
 
 pub(super) struct IsolatedStream {
     /// Declared first, so that its work ends before the device can stop.
     pub(super) worker: Option<Worker>,
     pub(super) device: Arc<Isolated>,
-    /// The first failure of the worker's that nobody has heard of.
-    pub(super) failure: Arc<Mutex<Option<Error>>>,
+    /// Used only without a worker.
+    pub(super) inherited: Inherited,
 }
 
 impl Stream for IsolatedStream {
@@ -23,13 +23,9 @@ impl Stream for IsolatedStream {
             // SAFETY: the caller vouches for the command.
             return unsafe { self.device.execute(command, receipt, None) };
         };
-        let (command, device, failure) = (command.detached(), Arc::clone(&self.device), Arc::clone(&self.failure));
-        worker.then(Box::new(move || {
-            // SAFETY: the caller vouches for the command until it has run.
-            if let Err(error) = unsafe { device.execute(&command, receipt, None) } {
-                lock(&failure).get_or_insert(error);
-            }
-        }));
+        let (command, device) = (command.detached(), Arc::clone(&self.device));
+        // SAFETY: the caller vouches for the command until it has run.
+        worker.then_try(move || unsafe { device.execute(&command, receipt, None) }.err().map(Failure::new));
         Ok(())
     }
 
@@ -50,16 +46,17 @@ impl Stream for IsolatedStream {
     }
 
     fn record(&self) -> Event {
-        self.worker.as_ref().map(Worker::record).unwrap_or_default()
+        self.worker.as_ref().map_or_else(|| self.inherited.record(), Worker::record)
     }
 
     fn wait_for(&self, event: Event) {
-        self.then(Box::new(move || event.wait()));
+        match &self.worker {
+            Some(worker) => worker.wait_for(event),
+            None => self.inherited.wait_for(&event),
+        }
     }
 
     fn synchronize(&self) -> Result<()> {
-        let Some(worker) = self.worker.as_ref().filter(|worker| !worker.is_current()) else { return Ok(()) };
-        worker.record().wait();
-        lock(&self.failure).take().map_or(Ok(()), Err)
+        self.worker.as_ref().map_or_else(|| self.inherited.report(), Worker::synchronize)
     }
 }

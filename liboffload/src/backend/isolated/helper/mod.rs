@@ -25,9 +25,6 @@ pub(super) const MEETING: &str = "OFFLOAD_ISOLATED_MEETING";
 
 const MOVED: &str = "OFFLOAD_ISOLATED_MOVED";
 
-/// As for a CPU device's queues.
-const STACK_BYTES: usize = 64 << 20;
-
 /// How often to look whether the program has ended while a child of it keeps the socket open.
 const PATIENCE: Duration = Duration::from_millis(200);
 
@@ -103,7 +100,9 @@ fn attend(
             Ok(1) => {
                 let (slot, shift) =
                     (&region.channel().slots[usize::from(number[0])], alias.start.wrapping_sub(region.start));
-                std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || answer_all(slot, shift))?;
+                let spawn =
+                    |bytes| std::thread::Builder::new().stack_size(bytes).spawn(move || answer_all(slot, shift));
+                host_process::thread::with_kernel_stack(spawn)?;
             }
             Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {}
             _ => break,
