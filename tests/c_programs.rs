@@ -14,7 +14,11 @@ pub(crate) fn for_llvm() -> Binary {
 }
 
 pub(crate) fn for_offload() -> Binary {
-    let mut compiler = Clang::V22.plain(&source("core/extensions.c"));
+    with_own_header("core/extensions.c")
+}
+
+pub(crate) fn with_own_header(name: &str) -> Binary {
+    let mut compiler = Clang::V22.plain(&source(name));
     Binary::from(compiler.arg("-I").arg(LIBDIR.join("include")).arg("-L").arg(&*LIBDIR).arg("-loffload"))
 }
 

@@ -8,7 +8,7 @@ use crate::graphs::Graphs;
 use crate::plan::Members;
 use crate::prof::{self, Construct, Context, Pair, Reason};
 use crate::queues::Queues;
-use crate::runtime::DeviceType;
+use crate::runtime::{self, DeviceType};
 use crate::source::Site;
 use arc_swap::{ArcSwap, ArcSwapOption, Guard};
 use frontend::gate::{Gate, IfStuck};
@@ -135,7 +135,9 @@ impl Device {
             let lease = self.core.map(liboffload::Device::lease).transpose()?;
             let (queues, downloads, graphs, declared, members, lent, allocations) = Default::default();
             let code = lease.as_ref().and_then(Lease::native).map(|native| {
-                _ = self.native.set(native);
+                if self.native.set(native).is_ok() {
+                    runtime::finish_gpu_queues_at_exit();
+                }
                 Code::default()
             });
             let session = Session { queues, downloads, graphs, lease, declared, code, members, lent, allocations };
@@ -146,21 +148,24 @@ impl Device {
         Ok(())
     }
 
-    /// Gives back all that OpenACC holds on the device. What another language holds stays.
-    pub(crate) fn shut_down(&'static self, site: Site, construct: Construct, reason: Reason) {
+    /// Gives back all that OpenACC holds on the device, even if queued work has failed. What another language holds stays.
+    pub(crate) fn shut_down(&'static self, site: Site, construct: Construct, reason: Reason) -> Result<()> {
         let context = Context::new(site, self, construct);
-        self.gate.pass(IfStuck::GoWithout, || {
-            if self.is_announced.swap(false, Ordering::AcqRel) {
-                context.around(Pair::DeviceShutdown, reason, || context.listening(|listener| self.close(listener)));
-                // A callback may have used the device meanwhile.
-                self.close(Listener::NONE);
+        let shut_down = || {
+            if !self.is_announced.swap(false, Ordering::AcqRel) {
+                return Ok(());
             }
-        });
+            let close = || context.listening(|listener| self.close(listener));
+            let outcome = context.around(Pair::DeviceShutdown, reason, close);
+            // A callback may have used the device meanwhile.
+            outcome.and(self.close(Listener::NONE))
+        };
+        self.gate.pass(IfStuck::GoWithout, shut_down).unwrap_or(Ok(()))
     }
 
-    fn close(&self, listener: Listener) {
-        let Some(session) = self.session.swap(None) else { return };
-        session.queues.finish();
+    fn close(&self, listener: Listener) -> Result<()> {
+        let Some(session) = self.session.swap(None) else { return Ok(()) };
+        let outcome = session.queues.finish();
         session.graphs.destroy_all();
         session.code.iter().zip(&session.lease).for_each(|(code, lease)| code.withdraw(lease));
         if let Some(Ok(queue)) = session.lease.as_ref().map(Lease::borrow_queue) {
@@ -174,14 +179,19 @@ impl Device {
         if let Some(Session { lease: Some(lease), .. }) = Arc::into_inner(session) {
             lease.give_back(listener);
         }
+        outcome
+    }
+
+    pub(crate) fn finish_queues(&self) -> Result<()> {
+        self.running().map_or(Ok(()), |active| active.get().queues.finish())
     }
 
     /// At the end of the process, data is released only for a tool to hear of it.
-    pub(crate) fn end(&'static self) {
+    pub(crate) fn end(&'static self) -> Result<()> {
         if prof::is_wanted() {
-            self.shut_down(Site::default(), Construct::Shutdown, Reason::Implicit);
-        } else if let Some(active) = self.running() {
-            active.get().queues.finish();
+            self.shut_down(Site::default(), Construct::Shutdown, Reason::Implicit)
+        } else {
+            self.finish_queues()
         }
     }
 }

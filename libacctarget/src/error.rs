@@ -15,6 +15,9 @@ pub(crate) enum Error {
     #[error("{0}{1}")]
     OutOfMemory(Box<liboffload::Error>, String),
 
+    #[error("work on an async queue has failed: {0}")]
+    QueuedWork(Box<liboffload::Error>),
+
     #[error("map kind {0:#x} is not known; build the program with a gcc from 12 to 16")]
     UnknownMapKind(u8),
 
@@ -107,14 +110,11 @@ impl From<liboffload::Error> for Error {
 }
 
 /// Gives the result of the directive or routine called `what`, or ends the program.
-///
-/// It ends as on libgomp, with the exit handlers run, since Fortran's output is flushed by one.
 #[inline]
 pub(crate) fn or_stop<T>(site: Site, what: &str, work: impl FnOnce() -> Result<T>) -> T {
     #[cold]
     fn stop(site: Site, what: &str, error: &Error) -> ! {
-        frontend::line(format_args!("error: {what} at {site}: {error}"));
-        std::process::exit(1)
+        crate::exit::stop(format_args!("{what} at {site}: {error}"))
     }
     work().unwrap_or_else(|error| stop(site, what, &error))
 }

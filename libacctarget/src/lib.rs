@@ -19,6 +19,7 @@ mod declared;
 mod device;
 mod downloads;
 mod error;
+mod exit;
 mod frame;
 mod gpu;
 mod graphs;

@@ -93,7 +93,7 @@ impl Queues {
     pub(crate) fn replace(&self, lease: &Lease, number: Async, queue: Queue) -> Result<()> {
         let (position, previous) = self.get(lease, number)?;
         lock(&self.0).queues[position] = Arc::new(queue);
-        Ok(previous.synchronize(liboffload::Listener::NONE)?)
+        finish(&previous)
     }
 
     /// The end of the work so far on each of the queues, if it has any.
@@ -116,9 +116,14 @@ impl Queues {
         Ok(events)
     }
 
-    /// Waits for them all, even from one of their own kernels.
-    pub(crate) fn finish(&self) {
+    /// Waits for them all, even from one of their own kernels, and gives the first failure.
+    pub(crate) fn finish(&self) -> Result<()> {
         let queues = lock(&self.0).queues.clone();
-        queues.iter().for_each(|queue| _ = queue.synchronize(liboffload::Listener::NONE));
+        let outcomes = Vec::from_iter(queues.iter().map(|queue| finish(queue)));
+        outcomes.into_iter().collect()
     }
+}
+
+fn finish(queue: &Queue) -> Result<()> {
+    queue.synchronize(liboffload::Listener::NONE).map_err(|error| Error::QueuedWork(Box::new(error)))
 }

@@ -2,7 +2,7 @@
 
 use crate::device::Device;
 use crate::error::{Error, Result};
-use crate::{gpu, prof};
+use crate::{exit, gpu, prof};
 use frontend::settings;
 use frontend::shake::Shaker;
 use frontend::sync::race_to_fill;
@@ -211,14 +211,27 @@ impl Runtime {
     }
 }
 
+/// `None` in a forked child too: its tools have heard of devices that are the parent's to end.
+fn own_runtime() -> Option<&'static Runtime> {
+    RUNTIME.get()?.as_ref().ok().filter(|runtime| runtime.process == std::process::id())
+}
+
+fn known_gpus(runtime: &Runtime) -> impl Iterator<Item = &Device> {
+    runtime.gpus.get().into_iter().flatten().flatten()
+}
+
+/// A driver may end in an exit handler, and can then no longer say how the work went. A later handler runs before it.
+pub(crate) fn finish_gpu_queues_at_exit() {
+    extern "C" fn finish() {
+        own_runtime().into_iter().flat_map(known_gpus).map(Device::finish_queues).for_each(exit::report);
+    }
+    // SAFETY: the library is never unloaded.
+    unsafe { libc::atexit(finish) };
+}
+
 /// Finishes queued work, and gives the tools their last events.
 pub(crate) fn shut_down() {
-    let Some(Ok(runtime)) = RUNTIME.get() else { return };
-    // A forked child's tools have heard of devices that are the parent's to end.
-    if runtime.process != std::process::id() {
-        return;
-    }
-    let gpus = runtime.gpus.get().into_iter().flatten().flatten();
-    gpus.chain(&runtime.cpus).chain(&runtime.host).for_each(Device::end);
+    let Some(runtime) = own_runtime() else { return };
+    known_gpus(runtime).chain(&runtime.cpus).chain(&runtime.host).map(Device::end).for_each(exit::report);
     prof::end(runtime.preferred(DeviceType::CURRENT).unwrap_or(runtime.host()));
 }

@@ -4,6 +4,7 @@ use crate::devices::Device;
 use crate::error::{Code, Result};
 use crate::listener::Listener;
 use crate::registry::{self, Handle, Object};
+use std::sync::Arc;
 
 pub(crate) struct Queue {
     pub(crate) device: &'static Device,
@@ -34,11 +35,19 @@ impl Queue {
 
     /// Does not wait for the queue's work, which may itself be waiting for the caller.
     pub(crate) fn destroy(handle: Handle) -> Result {
-        let queue = Self::remove(handle)?;
-        let mut retired = registry::with(|registry| std::mem::take(&mut registry.retired))?;
-        retired.push(queue);
-        retired.retain(|queue| !queue.is_empty());
-        registry::with(|registry| registry.retired.append(&mut retired))
+        // Looking at more than one for each that is added keeps the list short, at a constant cost.
+        const LOOKED_AT: usize = 2;
+        let mut queues = vec![Self::remove(handle)?];
+        registry::with(|registry| queues.extend(std::iter::from_fn(|| registry.retired.pop_front()).take(LOOKED_AT)))?;
+        for queue in queues {
+            let end = queue.core.record();
+            if !end.is_complete() {
+                registry::with(|registry| registry.retired.push_back(Arc::clone(&queue)))?;
+            } else if end.has_unreported_failure() {
+                registry::with(|registry| registry.failed.push(end.clone()))?;
+            }
+        }
+        Ok(())
     }
 
     pub(crate) fn is_empty(&self) -> bool {

@@ -6,10 +6,10 @@ use crate::memory::Allocation;
 use crate::queues::Queue;
 use frontend::lock;
 use frontend::sync::Mutex;
-use liboffload::Lease;
+use liboffload::{Event, Lease};
 use rustc_hash::FxHashMap;
 use std::any::Any;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -73,13 +73,22 @@ pub(crate) trait Object: Any + Send + Sync + Sized {
 pub(crate) struct Registry {
     users: usize,
     /// Destroyed, but with work to finish.
-    pub(crate) retired: Vec<Arc<Queue>>,
+    pub(crate) retired: VecDeque<Arc<Queue>>,
+    /// The ends of destroyed queues whose failures nobody had been told of.
+    pub(crate) failed: Vec<Event>,
     objects: FxHashMap<Handle, Arc<dyn Any + Send + Sync>>,
     /// By address.
     pub(crate) allocations: BTreeMap<usize, Allocation>,
     /// By device and address.
     pub(crate) pins: BTreeMap<(Handle, usize), crate::memory::Pin>,
     leases: FxHashMap<Handle, Arc<Lease>>,
+}
+
+impl Registry {
+    fn queues(&self) -> Vec<Arc<Queue>> {
+        let live = self.objects.values().filter_map(|object| Arc::clone(object).downcast().ok());
+        self.retired.iter().cloned().chain(live).collect()
+    }
 }
 
 pub(crate) fn with<T>(work: impl FnOnce(&mut Registry) -> T) -> Result<T> {
@@ -91,13 +100,17 @@ pub(crate) fn initialise() {
     lock(&REGISTRY).get_or_insert_default().users += 1;
 }
 
+/// The last call ends everything, and gives a failure of queued work that nobody has been told of.
 pub(crate) fn shut_down() -> Result {
     let last = lock(&REGISTRY).take_if(|registry| {
         registry.users -= 1;
         registry.users == 0
     });
+    let Some(mut last) = last else { return Ok(()) };
+    let mut ends = std::mem::take(&mut last.failed);
+    ends.extend(last.queues().iter().map(|queue| queue.core.record()));
     drop(last);
-    Ok(())
+    Ok(ends.iter().find(|end| end.has_unreported_failure()).map_or(Ok(()), Event::outcome)?)
 }
 
 /// The lease for all work on `device` but mapping, taken at first use.

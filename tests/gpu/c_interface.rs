@@ -6,7 +6,7 @@ use crate::support::{Binary, LLVM_LIBRARIES};
 use drivers::{Cuda, Release, toolkit};
 use std::process::Command;
 
-fn cubin(cuda: Cuda) -> Binary {
+pub(crate) fn cubin(cuda: Cuda) -> Binary {
     Binary::from(Command::new(toolkit::cuda(cuda).join("bin/ptxas")).arg("-arch=sm_90").arg(kernels("ptx")))
 }
 

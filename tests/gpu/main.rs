@@ -3,6 +3,7 @@
 mod advice;
 #[path = "../advised.rs"]
 mod advised;
+mod async_failures;
 mod c_interface;
 #[path = "../c_programs.rs"]
 mod c_programs;

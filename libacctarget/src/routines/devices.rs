@@ -56,8 +56,7 @@ pub(crate) fn shut_down(site: Site, number: Option<c_int>, kind: DeviceType) -> 
             Some(runtime.devices(kind)).filter(|devices| !devices.is_empty()).ok_or_else(|| runtime.absence(kind))?
         }
     };
-    devices.iter().for_each(|device| device.shut_down(site, Construct::Routine, Reason::Explicit));
-    Ok(())
+    devices.iter().try_for_each(|device| device.shut_down(site, Construct::Routine, Reason::Explicit))
 }
 
 pub(crate) fn is_running_on(kind: DeviceType) -> bool {

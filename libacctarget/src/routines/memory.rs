@@ -67,7 +67,7 @@ pub(crate) unsafe fn free(site: Site, address: usize) -> Result<()> {
         return Ok(());
     }
     synchronously(site, |call| {
-        call.session.queues.finish();
+        call.session.queues.finish()?;
         let block = address..address + lock(&call.session.allocations).remove(&DevicePtr(address)).unwrap_or(0);
         if let Some((&host, _)) = lock(&call.session.lent).iter().find(|(_, lent)| block.contains(lent)) {
             return Err(Error::StillMapped { address, host });
