@@ -1,5 +1,6 @@
 //! What the program and its helper say to each other, in the memory that they share.
 
+use super::lifeline::HelperLifeline;
 use super::watch::{Access, Verdict};
 use crate::sync::poll_for;
 use std::cell::UnsafeCell;
@@ -17,6 +18,10 @@ const EAGER_FOR: Duration = Duration::from_micros(50);
 #[repr(C)]
 pub(super) struct Channel {
     pub(super) slots: [Slot; SLOTS],
+    /// How many of the slots are to have a thread, and what tells the helper that this has grown.
+    pub(super) served: AtomicUsize,
+    pub(super) more_served: Bell,
+    pub(super) helper: HelperLifeline,
     /// The signal that ended the helper, if it caught one, and the address that it was about.
     pub(super) last_signal: AtomicI32,
     pub(super) last_address: AtomicUsize,
@@ -121,7 +126,7 @@ impl Bell {
     const RUNG: u32 = 1;
     const SLEEPING: u32 = 2;
 
-    fn ring(&self) {
+    pub(super) fn ring(&self) {
         if self.0.swap(Self::RUNG, Ordering::Release) == Self::SLEEPING {
             // SAFETY: the word is valid.
             unsafe { libc::syscall(libc::SYS_futex, self.0.as_ptr(), libc::FUTEX_WAKE, 1) };

@@ -1,13 +1,15 @@
 //! Starts the helper process, and carries requests to it.
 
-use super::arena::Region;
 use super::channel::{Message, SLOTS, Slot};
+use super::helper::Meeting;
+use super::lifeline::ProgramLifeline;
 use super::needs;
+use super::region::Region;
 use crate::sync::{Condvar, Mutex, lock, wait};
 use crate::{DeviceId, Error, Result};
-use std::fs::File;
+use host_process::descriptor::above_standard;
 use std::io::{self, Read};
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::process::Command;
@@ -23,29 +25,22 @@ const PATIENCE: Duration = Duration::from_millis(20);
 pub(super) struct Link {
     pub(super) device: DeviceId,
     pub(super) region: Region,
-    /// Each side sees the other's end as this closes. A byte on it asks for a thread for the slot of that number.
-    socket: UnixStream,
-    program: u32,
+    _lifeline: ProgramLifeline,
     generation: u32,
-    slots: Mutex<Slots>,
+    idle_slots: Mutex<Vec<usize>>,
     has_idle_slot: Condvar,
-}
-
-#[derive(Default)]
-struct Slots {
-    idle: Vec<usize>,
-    served: usize,
 }
 
 impl Link {
     pub(super) fn start(device: DeviceId) -> Result<Self> {
         let path = helper_path();
-        let started = Region::create().and_then(|(region, file)| Ok((spawn(&path, &region, &file)?, region)));
-        let (socket, region) =
-            started.map_err(|error| Error::NoHelper { device, path: path.into(), reason: error.to_string().into() })?;
-        let (slots, has_idle_slot) = Default::default();
-        let (program, generation) = (std::process::id(), crate::fork::generation());
-        Ok(Self { device, region, socket, program, generation, slots, has_idle_slot })
+        let (region, _lifeline) = above_standard(|| spawn(&path)).map_err(|error| Error::NoHelper {
+            device,
+            path: path.into(),
+            reason: error.to_string().into(),
+        })?;
+        let (idle_slots, has_idle_slot) = Default::default();
+        Ok(Self { device, region, _lifeline, generation: crate::fork::generation(), idle_slots, has_idle_slot })
     }
 
     /// A forked child shares its parent's device memory, and must not touch it.
@@ -59,32 +54,29 @@ impl Link {
         let index = self.take_slot();
         let slot = &self.region.channel().slots[index];
         let outcome = work(&mut Conversation { link: self, slot });
-        lock(&self.slots).idle.push(index);
+        lock(&self.idle_slots).push(index);
         self.has_idle_slot.notify_one();
         outcome
     }
 
     fn take_slot(&self) -> usize {
-        let mut slots = lock(&self.slots);
+        let (mut idle, channel) = (lock(&self.idle_slots), self.region.channel());
         loop {
-            if let Some(index) = slots.idle.pop() {
+            if let Some(index) = idle.pop() {
                 return index;
             }
-            if slots.served < SLOTS {
-                let number = slots.served as u8;
-                slots.served += 1;
-                // SAFETY: it sends one valid byte. If the helper is gone, the wait for its answer says so.
-                unsafe { libc::send(self.socket.as_raw_fd(), (&raw const number).cast(), 1, libc::MSG_NOSIGNAL) };
-                return number.into();
+            if channel.served.load(Ordering::Relaxed) < SLOTS {
+                let index = channel.served.fetch_add(1, Ordering::Relaxed);
+                // If the helper is gone, the wait for its answer says so.
+                channel.more_served.ring();
+                return index;
             }
-            slots = wait(&self.has_idle_slot, slots);
+            idle = wait(&self.has_idle_slot, idle);
         }
     }
 
     fn expect_helper(&self) -> Result<()> {
-        let mut watch = libc::pollfd { fd: self.socket.as_raw_fd(), events: libc::POLLRDHUP, revents: 0 };
-        // SAFETY: it is given one valid record.
-        if unsafe { libc::poll(&raw mut watch, 1, 0) } <= 0 {
+        if self.region.channel().helper.is_held() {
             return Ok(());
         }
         let (device, channel) = (self.device, self.region.channel());
@@ -97,15 +89,6 @@ impl Link {
             libc::SIGILL | libc::SIGTRAP => Error::HelperEnded { device, cause: "a kernel met a trap instruction" },
             _ => Error::HelperEnded { device, cause: "it was killed, or a kernel called exit or overran its stack" },
         })
-    }
-}
-
-impl Drop for Link {
-    fn drop(&mut self) {
-        // A forked child may have the socket too.
-        if self.program == std::process::id() {
-            _ = self.socket.shutdown(std::net::Shutdown::Both);
-        }
     }
 }
 
@@ -141,16 +124,17 @@ fn helper_path() -> PathBuf {
     named.map(PathBuf::from).or(own.map(|own| own.with_file_name(HELPER))).unwrap_or_else(|| HELPER.into())
 }
 
-fn spawn(path: &std::path::Path, region: &Region, file: &File) -> io::Result<UnixStream> {
+/// The descriptors are open only until the helper has answered.
+fn spawn(path: &std::path::Path) -> io::Result<(Region, ProgramLifeline)> {
+    let ((region, backing), (lifeline, lifeline_file)) = (Region::create()?, ProgramLifeline::create()?);
     let (mut ours, theirs) = UnixStream::pair()?;
-    let descriptor = file.as_raw_fd();
     let mut command = Command::new(path);
-    command.env(super::helper::MEETING, format!("{} {descriptor} {}", std::process::id(), region.start));
+    command.env(Meeting::VARIABLE, Meeting::describe(&region, &backing, &lifeline_file));
     // Tools watch the program, and would take the helper for a second one.
     command.env_remove("OFFLOAD_TOOLS").env("OMP_TOOL", "disabled").stdin(OwnedFd::from(theirs));
     // It leaves a child to do the work, which the program's own calls of `wait` cannot meet.
     _ = command.spawn()?.wait();
     drop(command);
     ours.read_exact(&mut [0]).map_err(|_| io::Error::other("it ended without answering"))?;
-    Ok(ours)
+    Ok((region, lifeline))
 }

@@ -6,9 +6,11 @@ mod arena;
 mod channel;
 mod execute;
 mod helper;
+mod lifeline;
 mod link;
 mod module;
 mod needs;
+mod region;
 mod stream;
 mod watch;
 
@@ -28,7 +30,7 @@ use std::sync::Arc;
 pub(crate) fn discover(count: usize, ration: Option<u64>) -> impl Iterator<Item = (DeviceInfo, Arc<dyn Driver>)> {
     cpu::discover(count, ration).enumerate().map(|(index, (info, cpu))| {
         let (kind, uid) = (DeviceKind::Isolated, format!("ISOLATED-{index}"));
-        let memory_bytes = info.memory_bytes.min(arena::SPAN as u64 / 2);
+        let memory_bytes = info.memory_bytes.min(region::Region::affordable_bytes() as u64 / 4 * 3);
         let driver = Arc::new(IsolatedDriver { cpu, memory_bytes: memory_bytes as usize });
         (DeviceInfo { kind, uid, memory_bytes, reaches_host_memory: false, ..info }, driver as _)
     })

@@ -34,6 +34,9 @@ impl RemoteImage {
         let id = device.link.device;
         let refusal = |reason: &str| Error::ImageLoad { device: id, reason: reason.to_owned() };
         let symbols = cpu::read_symbols(image, &[]).map_err(|reason| Error::DamagedImage { device: id, reason })?;
+        if needs::is_sanitized(image) {
+            return Err(refusal("it is built with a sanitizer, which cannot run in the helper; build it without"));
+        }
         let needs = needs::encode(&needs::of(image, imports));
         if needs.len() > PAYLOAD_BYTES {
             return Err(refusal("the list of its libraries is too long for the helper"));

@@ -18,6 +18,10 @@ pub(super) struct Need {
 pub(super) fn of(image: &[u8], imports: &[Import<'_>]) -> Vec<Need> {
     let (file, mut needs) = (ElfFile64::<LittleEndian>::parse(image), Vec::new());
     let undefined = file.iter().flat_map(|file| file.dynamic_symbols()).filter(|symbol| symbol.is_undefined());
+    // It stands in for the C library's functions here, and cannot be added to a process that has started.
+    // SAFETY: the name is a C string.
+    let sanitizer =
+        library_of(unsafe { libc::dlsym(libc::RTLD_DEFAULT, c"__sanitizer_print_stack_trace".as_ptr()) }.addr());
     for name in undefined.filter_map(|symbol| CString::new(symbol.name_bytes().ok()?).ok()) {
         let need = match imports.iter().find(|import| import.name.as_bytes() == name.to_bytes()) {
             Some(import) => library_of(import.function).map(|(library, base)| Need {
@@ -27,11 +31,19 @@ pub(super) fn of(image: &[u8], imports: &[Import<'_>]) -> Vec<Need> {
             }),
             // SAFETY: the name is a C string.
             None => library_of(unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) }.addr())
+                .filter(|library| Some(library) != sanitizer.as_ref())
                 .map(|(library, _)| Need { library, import: String::new(), offset: 0 }),
         };
         needs.extend(need.filter(|need| !needs.contains(need)));
     }
     needs
+}
+
+/// Whether the image's own code calls a sanitizer.
+pub(super) fn is_sanitized(image: &[u8]) -> bool {
+    let file = ElfFile64::<LittleEndian>::parse(image);
+    let mut names = file.iter().flat_map(|file| file.dynamic_symbols()).filter_map(|symbol| symbol.name().ok());
+    names.any(|name| ["__asan_", "__msan_", "__tsan_"].iter().any(|prefix| name.starts_with(prefix)))
 }
 
 /// The path of the file that is loaded at `address`, and where it starts.

@@ -1,31 +1,29 @@
 //! The helper process's side: it loads images and runs kernels until the program ends.
 
+mod meeting;
 mod traps;
 
+pub(super) use meeting::Meeting;
 pub use traps::{Decoder, Instruction, Registers};
 
-use super::arena::Region;
 use super::channel::{Message, PAYLOAD_BYTES, Slot};
 use super::needs::{self, Need};
 use crate::backend::Module;
 use crate::backend::cpu::{self, SharedObject};
 use crate::{DeviceId, Error, Import};
 use std::ffi::CString;
-use std::fs::File;
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, Write};
 use std::os::fd::FromRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::ptr::{self, with_exposed_provenance_mut as at};
+use std::sync::atomic::Ordering;
 use std::time::Duration;
-
-/// The variable with the program's process id, the descriptor of the shared memory, and its address.
-pub(super) const MEETING: &str = "OFFLOAD_ISOLATED_MEETING";
 
 const MOVED: &str = "OFFLOAD_ISOLATED_MOVED";
 
-/// How often to look whether the program has ended while a child of it keeps the socket open.
+/// How often to look whether the program has ended while a child that it forked during our start has its lifeline.
 const PATIENCE: Duration = Duration::from_millis(200);
 
 /// Becomes the helper of the program that started this process. Returns, with the reason, only if that fails.
@@ -33,16 +31,10 @@ const PATIENCE: Duration = Duration::from_millis(200);
 /// # Safety
 /// The process must have no other thread, and use no descriptor but its output.
 pub unsafe fn serve(decoder: Decoder) -> io::Error {
-    let meeting = std::env::var(MEETING).unwrap_or_default();
-    let numbers: Vec<usize> = meeting.split(' ').filter_map(|number| number.parse().ok()).collect();
-    let [program, descriptor, start] = numbers[..] else {
+    let Some(meeting) = Meeting::from_environment() else {
         return io::Error::other("only the offload runtime starts this program, for an isolated device");
     };
     move_away();
-    let file = match File::options().read(true).write(true).open(format!("/proc/{program}/fd/{descriptor}")) {
-        Ok(file) => file,
-        Err(error) => return error,
-    };
     // SAFETY: the program passed the socket, and with one thread a child can do anything.
     let socket = unsafe {
         match libc::fork() {
@@ -51,16 +43,13 @@ pub unsafe fn serve(decoder: Decoder) -> io::Error {
             _ => libc::_exit(0),
         }
     };
-    let regions = Region::map(&file, Some(start)).and_then(|region| Ok((region, Region::map(&file, None)?)));
-    drop(file);
-    let served = regions.and_then(|regions| {
-        let (region, alias) = Box::leak(Box::new(regions));
-        detach();
-        traps::install(region, alias, decoder);
-        attend(socket, program as libc::pid_t, region, alias)
-    });
+    detach();
+    attend(&meeting, socket, decoder).map_or_else(|error| error, |()| leave())
+}
+
+fn leave() -> ! {
     // SAFETY: it has no preconditions. Kernels may still be running, so no exit handler may.
-    served.map_or_else(|error| error, |()| unsafe { libc::_exit(0) })
+    unsafe { libc::_exit(0) }
 }
 
 /// Starts again with libraries and heap far from the program's, if the system allows it. Otherwise it is left to
@@ -79,33 +68,34 @@ fn detach() {
     unsafe {
         libc::syscall(libc::SYS_close_range, 3, u32::MAX, 0);
         libc::sigprocmask(libc::SIG_SETMASK, &std::mem::zeroed(), ptr::null_mut());
-        for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGUSR1, libc::SIGUSR2] {
+        let jobs = [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGUSR1, libc::SIGUSR2];
+        let limits = [libc::SIGALRM, libc::SIGVTALRM, libc::SIGXCPU, libc::SIGXFSZ, libc::SIGPWR, libc::SIGIO];
+        for signal in jobs.into_iter().chain(limits).chain(libc::SIGRTMIN()..=libc::SIGRTMAX()) {
             libc::signal(signal, libc::SIG_IGN);
         }
     }
 }
 
-fn attend(
-    mut socket: UnixStream,
-    program: libc::pid_t,
-    region: &'static Region,
-    alias: &'static Region,
-) -> io::Result<()> {
-    socket.set_read_timeout(Some(PATIENCE))?;
+fn attend(meeting: &Meeting, mut socket: UnixStream, decoder: Decoder) -> io::Result<()> {
+    let (region, alias): &'static _ = Box::leak(Box::new(meeting.regions()?));
+    let (channel, shift) = (region.channel(), alias.start.wrapping_sub(region.start));
+    traps::install(region, alias, decoder);
+    let lifeline = meeting.lifeline()?;
+    std::thread::Builder::new().spawn(move || {
+        while lifeline.lock().is_err_and(|error| error.kind() == io::ErrorKind::Interrupted) {}
+        leave()
+    })?;
+    // SAFETY: the program waits for the answer below, and the process ends with this function.
+    unsafe { channel.helper.hold() };
     socket.write_all(&[0])?;
+    let mut served = 0;
     // SAFETY: signal 0 only asks whether the process exists.
-    while unsafe { libc::kill(program, 0) } == 0 {
-        let mut number = [0];
-        match socket.read(&mut number) {
-            Ok(1) => {
-                let (slot, shift) =
-                    (&region.channel().slots[usize::from(number[0])], alias.start.wrapping_sub(region.start));
-                let spawn =
-                    |bytes| std::thread::Builder::new().stack_size(bytes).spawn(move || answer_all(slot, shift));
-                host_process::thread::with_kernel_stack(spawn)?;
-            }
-            Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {}
-            _ => break,
+    while unsafe { libc::kill(meeting.program, 0) } == 0 {
+        channel.more_served.wait(PATIENCE);
+        for slot in &channel.slots[served..channel.served.load(Ordering::Relaxed)] {
+            let spawn = |bytes| std::thread::Builder::new().stack_size(bytes).spawn(move || answer_all(slot, shift));
+            host_process::thread::with_kernel_stack(spawn)?;
+            served += 1;
         }
     }
     Ok(())

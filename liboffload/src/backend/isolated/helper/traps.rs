@@ -3,8 +3,8 @@
 //! To step, the instruction's base register is moved to a second mapping of device memory for that one instruction.
 //! Opening the page instead would let other threads through unseen.
 
-use crate::backend::isolated::arena::{BLOCKS, Region, SPAN};
 use crate::backend::isolated::channel::{Guard, Message, Slot};
+use crate::backend::isolated::region::{BLOCKS, Region};
 use crate::backend::isolated::watch::{Access, Effect, Verdict};
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
@@ -83,7 +83,7 @@ pub(super) fn guarded(slot: &'static Slot, guard: Guard, kernel: impl FnOnce()) 
 
 fn protect_all(region: &Region, rights: c_int) {
     // SAFETY: only kernels use that part, and their faults are handled.
-    unsafe { libc::mprotect((region.start + BLOCKS) as *mut _, SPAN - BLOCKS, rights) };
+    unsafe { libc::mprotect((region.start + BLOCKS) as *mut _, region.bytes - BLOCKS, rights) };
 }
 
 /// The signals are a kernel's own doing, so they never interrupt this module's code.

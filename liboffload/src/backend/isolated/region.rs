@@ -1,0 +1,108 @@
+//! Sparse memory that the program and its helper map at the same address: the channel, and then device memory.
+
+use super::channel::Channel;
+use host_process::descriptor::anonymous_file;
+use host_process::{address_space_limit, file_size_limit};
+use std::ffi::c_int;
+use std::fs::File;
+use std::io;
+use std::os::fd::AsRawFd;
+
+pub(super) const PAGE: usize = 4096;
+const MOST_BYTES: usize = 512 << 30;
+const LEAST_BYTES: usize = 32 << 20;
+
+/// Addresses that Linux gives to no process unasked, and that AddressSanitizer leaves alone.
+const UNUSED: std::ops::Range<usize> = 0x2d00_0000_0000..0x5400_0000_0000;
+
+/// Where device memory begins, from the region's start.
+pub(super) const BLOCKS: usize = size_of::<Channel>().next_multiple_of(PAGE);
+
+/// What has the pages.
+pub(super) enum Backing {
+    File(File),
+    /// System V's shared memory. Systems often ration it, but `ulimit -f` does not apply to it.
+    Segment(c_int),
+}
+
+impl Backing {
+    fn create(bytes: usize) -> io::Result<Self> {
+        if bytes as u64 <= file_size_limit() {
+            let file = anonymous_file(c"offload-device")?;
+            return file.set_len(bytes as u64).map(|()| Self::File(file));
+        }
+        // SAFETY: it has no preconditions.
+        match unsafe { libc::shmget(libc::IPC_PRIVATE, bytes, libc::SHM_NORESERVE | 0o600) } {
+            -1 => Err(io::Error::other(format!(
+                "its memory is beyond `ulimit -f`, and System V's is refused too ({}); lift that limit",
+                io::Error::last_os_error()
+            ))),
+            id => Ok(Self::Segment(id)),
+        }
+    }
+}
+
+/// All of a [`Backing`], mapped.
+pub(super) struct Region {
+    pub(super) start: usize,
+    pub(super) bytes: usize,
+}
+
+impl Region {
+    /// The size of the next one. The helper maps it twice, and the program needs addresses too.
+    pub(super) fn affordable_bytes() -> usize {
+        let sizes = std::fs::read_to_string("/proc/thread-self/statm").unwrap_or_default();
+        let used = sizes.split(' ').next().and_then(|pages| pages.parse().ok()).unwrap_or(0) * PAGE;
+        ((address_space_limit() as usize).saturating_sub(used) / 3).min(MOST_BYTES) / PAGE * PAGE
+    }
+
+    pub(super) fn create() -> io::Result<(Self, Backing)> {
+        let bytes = Self::affordable_bytes();
+        if bytes < LEAST_BYTES {
+            return Err(io::Error::other("there is no room for its memory; raise `ulimit -v`"));
+        }
+        let backing = Backing::create(bytes)?;
+        let region = UNUSED.step_by(MOST_BYTES).find_map(|start| Self::map(&backing, bytes, Some(start)).ok());
+        if let Backing::Segment(id) = backing {
+            // SAFETY: the segment is ours. It lasts, and Linux lets the helper attach it, until nobody has it mapped.
+            unsafe { libc::shmctl(id, libc::IPC_RMID, std::ptr::null_mut()) };
+        }
+        let refusal = || io::Error::other("the addresses for its memory are taken, as they are under ThreadSanitizer");
+        Ok((region.ok_or_else(refusal)?, backing))
+    }
+
+    /// `bytes` is the backing's size.
+    pub(super) fn map(backing: &Backing, bytes: usize, at: Option<usize>) -> io::Result<Self> {
+        let flags = libc::MAP_SHARED | libc::MAP_NORESERVE | at.map_or(0, |_| libc::MAP_FIXED_NOREPLACE);
+        let (wanted, rights) = (at.unwrap_or(0) as *mut _, libc::PROT_READ | libc::PROT_WRITE);
+        // SAFETY: neither call replaces another mapping.
+        let start = unsafe {
+            match backing {
+                Backing::File(file) => libc::mmap(wanted, bytes, rights, flags, file.as_raw_fd(), 0),
+                Backing::Segment(id) => libc::shmat(*id, wanted, 0),
+            }
+        };
+        if start == libc::MAP_FAILED {
+            return Err(io::Error::last_os_error());
+        }
+        // SAFETY: the advice changes no contents. A core dump would touch every page.
+        unsafe { libc::madvise(start, bytes, libc::MADV_DONTDUMP) };
+        Ok(Self { start: start.expose_provenance(), bytes })
+    }
+
+    pub(super) fn channel(&self) -> &Channel {
+        // SAFETY: the region starts with it, and all zeros is a valid value.
+        unsafe { &*std::ptr::with_exposed_provenance(self.start) }
+    }
+
+    pub(super) fn holds(&self, address: usize) -> bool {
+        (self.start + BLOCKS..self.start + self.bytes).contains(&address)
+    }
+}
+
+impl Drop for Region {
+    fn drop(&mut self) {
+        // SAFETY: the mapping is this value's own.
+        unsafe { libc::munmap(self.start as *mut _, self.bytes) };
+    }
+}
