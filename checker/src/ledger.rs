@@ -4,7 +4,7 @@ use crate::Origin;
 use crate::block::{Block, Identity, WORD};
 use crate::finding::{Kind, Problem, Severity};
 use liboffload::{DevicePtr, Place};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
@@ -47,11 +47,12 @@ impl Ledger {
     }
 
     pub(crate) fn name_parts(&mut self, parts: &[(DevicePtr, String)]) {
-        let mut names = BTreeMap::<usize, Vec<&str>>::new();
+        let (mut names, mut seen) = (BTreeMap::<usize, Vec<&str>>::new(), FxHashSet::default());
         for (address, name) in parts {
-            if let Some((block, _)) = self.find(address.0, 1).filter(|(block, _)| block.is.name.is_none()) {
-                let known = names.entry(block.is.addresses.start).or_default();
-                known.extend(Some(name.as_str()).filter(|name| !known.contains(name)));
+            if let Some((block, _)) = self.find(address.0, 1).filter(|(block, _)| block.is.name.is_none())
+                && seen.insert((block.is.addresses.start, name))
+            {
+                names.entry(block.is.addresses.start).or_default().push(name);
             }
         }
         for (start, names) in names {

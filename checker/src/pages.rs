@@ -1,11 +1,14 @@
 //! Decides, for one kernel and one block, which pages to open.
 //!
-//! A page on which no access could be wrong is opened at once, with all like it around. The others are followed one
-//! instruction at a time for a while, and then opened in ever larger runs, which bounds the cost.
+//! A page on which no access could be wrong is opened at once, with those like it around. The others are followed one
+//! instruction at a time for a while, and then opened in ever larger runs, which bounds the cost. Only pages near those
+//! that the kernel touches are looked at, so a small kernel costs little however large the block is.
 
 use crate::block::{Block, PAGE};
+use crate::spans::Spans;
 use liboffload::isolated::{Access, Effect, Verdict};
 use rustc_hash::FxHashMap;
+use std::cell::OnceCell;
 use std::ops::Range;
 
 /// Enough to read and write each `int` of a page once.
@@ -14,6 +17,8 @@ const STEPS_ON_A_PAGE: u32 = 2 * PAGE as u32 / 4 + 64;
 const STEPS_FOR_A_FIRST_WRITE: u32 = 16;
 /// The runs that are opened double in length after this many.
 const RUNS_OF_ONE_LENGTH: u32 = 16;
+/// How many pages without a doubt are opened on each side, at the least.
+const NEIGHBOURS: usize = 4;
 
 /// How many instructions of one kernel may still be stepped, on partly used pages and on whole ones.
 pub(crate) struct Allowance {
@@ -36,20 +41,35 @@ enum Doubt {
     Stale,
 }
 
+/// Pages are counted from the block's first.
+#[derive(Default)]
 pub(crate) struct Pages {
-    doubts: Vec<Doubt>,
+    /// As they were before the kernel could write the page.
+    doubts: FxHashMap<usize, Doubt>,
     steps: FxHashMap<usize, u32>,
+    opened: Spans,
+    /// How many runs have been opened, in all and at a page with a doubt.
     runs: u32,
+    doubtful_runs: u32,
 }
 
 impl Pages {
     /// At the kernel's first touch of the block.
-    pub(crate) fn survey(block: &mut Block) -> Self {
+    pub(crate) fn new(block: &mut Block) -> Self {
         block.mark_unwritten();
-        let (host, mut written) = (block.on_host(), Vec::new());
-        let doubt = |page: usize| {
-            let range = block.offsets(page..page + PAGE);
-            if host.is_some_and(|host| block.first_change(host, range.clone()).is_some()) {
+        Self::default()
+    }
+
+    /// Finds the doubts that are not yet known.
+    fn survey(&mut self, block: &mut Block, pages: Range<usize>) {
+        let (host, mut written) = (OnceCell::new(), Vec::new());
+        let mut doubt = |page: usize| {
+            let start = block.is.pages().start + page * PAGE;
+            let range = block.offsets(start..start + PAGE);
+            if host
+                .get_or_init(|| block.on_host())
+                .is_some_and(|host| block.first_change(host, range.clone()).is_some())
+            {
                 return Doubt::Stale;
             }
             if block.first_unwritten::<4>(range.clone()).is_some() {
@@ -58,17 +78,21 @@ impl Pages {
             written.extend(block.unwritten.within(range).filter(|part| part.len() >= 4));
             Doubt::None
         };
-        let doubts = block.is.pages().step_by(PAGE).map(doubt).collect();
+        for page in pages {
+            self.doubts.entry(page).or_insert_with(|| doubt(page));
+        }
         written.into_iter().for_each(|part| block.unwritten.remove(part));
-        Self { doubts, steps: FxHashMap::default(), runs: 0 }
     }
 
     pub(crate) fn decide(&mut self, block: &mut Block, access: &Access, allowance: &mut Allowance) -> Verdict {
-        let first = block.is.pages().start;
+        let (first, count) = (block.is.pages().start, block.is.pages().len() / PAGE);
         let page = (access.fault - first) / PAGE;
         let addresses = |pages: Range<usize>| first + pages.start * PAGE..first + pages.end * PAGE;
-        let is_edge = |page: usize| block.offsets(addresses(page..page + 1)).len() < PAGE;
-        let (left, cost) = match (self.doubts[page], access.effect) {
+        let own = block.is.addresses.clone();
+        let is_edge = |page: usize| addresses(page..page).start < own.start || addresses(page..page + 1).end > own.end;
+        // One instruction can reach into the next page.
+        self.survey(block, page..count.min(page + 2));
+        let (left, cost) = match (self.doubts[&page], access.effect) {
             _ if is_edge(page) => (&mut allowance.edges, 1),
             (Doubt::Unwritten, Effect::Write) => (&mut allowance.inner, STEPS_FOR_A_FIRST_WRITE),
             (Doubt::Unwritten | Doubt::Stale, _) => (&mut allowance.inner, 1),
@@ -91,21 +115,65 @@ impl Pages {
             return Verdict::Step;
         }
 
-        let is_plain = |&page: &usize| self.doubts[page] == Doubt::None && !is_edge(page);
-        let reach = page + (1 << (self.runs / RUNS_OF_ONE_LENGTH).min(30));
-        let start = page - (0..page).rev().take_while(is_plain).count();
-        let later =
-            (page + 1..self.doubts.len()).take_while(|later| is_plain(later) || *later < reach && !is_edge(*later));
+        // As in reading ahead, a kernel that goes on from what is open gets as much again.
+        let length = |runs: u32| 1usize << (runs / RUNS_OF_ONE_LENGTH).min(30);
+        let window = length(self.runs).max(NEIGHBOURS).max(self.opened.longest_beside(page));
+        let near = page.saturating_sub(window)..count.min(page + 1 + window);
+        self.survey(block, near.clone());
+        let is_plain = |page: &usize| self.doubts[page] == Doubt::None && !is_edge(*page);
+        let reach = page + length(self.doubtful_runs);
+        let start = page - (near.start..page).rev().take_while(is_plain).count();
+        let later = (page + 1..near.end).take_while(|later| is_plain(later) || *later < reach && !is_edge(*later));
         let run = start..page + 1 + later.count();
+        self.doubtful_runs += u32::from(!is_plain(&page));
         self.runs += 1;
+        self.opened.insert(run.clone());
         let Range { start, end } = addresses(run.clone());
         if access.effect == Effect::Read {
             return Verdict::OpenForReading { start, end };
         }
         // From now on the device's bytes may be the newer ones, even where they look as they did.
-        for stale in run.filter(|&page| self.doubts[page] == Doubt::Stale) {
+        for stale in run.filter(|&page| self.doubts[&page] == Doubt::Stale) {
             block.copied.remove(block.offsets(addresses(stale..stale + 1)));
         }
         Verdict::Open { start, end }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Caller;
+    use liboffload::Platform;
+
+    const PAGES: usize = 4096;
+
+    /// Reads these pages of a block that has been uploaded. Gives how many faults it took, and how many pages were looked at.
+    fn cost(reads: Range<usize>) -> (usize, usize) {
+        let memory = vec![0u8; (PAGES + 1) * PAGE];
+        let start = memory.as_ptr().expose_provenance().next_multiple_of(PAGE);
+        let origin = Caller { construct: "", site: &"", fix: |_, _| String::new() }.keep();
+        let device = Platform::of(liboffload::DeviceKind::Isolated).unwrap().devices()[0].id();
+        // SAFETY: the memory outlasts the block, and stands for both its sides.
+        let mut block = unsafe { Block::new(device, start..start + PAGES * PAGE, Some(start), None, origin) };
+        block.unwritten.remove(block.all());
+        block.take_snapshot(block.all());
+        let (mut pages, mut faults) = (Pages::new(&mut block), 0);
+        for page in reads {
+            if !pages.opened.covers(page..page + 1) {
+                let (fault, effect) = (start + page * PAGE, Effect::Read);
+                let access = Access { fault, address: fault, bytes: 8, effect, instruction: 0, can_step: true };
+                pages.decide(&mut block, &access, &mut Allowance::for_launch(1));
+                faults += 1;
+            }
+        }
+        (faults, pages.doubts.len())
+    }
+
+    #[test]
+    fn a_kernel_costs_by_what_it_touches_and_not_by_the_size_of_the_block() {
+        assert_eq!(cost(2000..2001), (1, 2 * NEIGHBOURS + 1));
+        assert!(cost(2000..2100).1 < 400);
+        assert!(cost(0..PAGES).0 <= PAGES.ilog2() as usize);
     }
 }

@@ -35,6 +35,12 @@ impl Spans {
         runs.map(move |(&first, &last)| first.max(start)..last.min(end)).filter(|part| !part.is_empty())
     }
 
+    /// The length of the longest run that has `offset` or touches it.
+    pub(crate) fn longest_beside(&self, offset: usize) -> usize {
+        let near = self.0.range(..=offset + 1).rev().take_while(|&(_, &end)| end >= offset);
+        near.map(|(start, end)| end - start).max().unwrap_or(0)
+    }
+
     pub(crate) fn covers(&self, range: Range<usize>) -> bool {
         self.within(range.clone()).next() == Some(range)
     }

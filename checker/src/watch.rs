@@ -47,7 +47,7 @@ impl Watch<'_> {
             candidate.filter(|(_, block)| block.is.device == self.device && block.is.pages().contains(&access.fault));
         let (key, problem, verdict) = match found {
             Some((&key, block)) => {
-                let pages = self.touched.entry(key).or_insert_with(|| Pages::survey(block));
+                let pages = self.touched.entry(key).or_insert_with(|| Pages::new(block));
                 // A library's routines read more than they use, and copy bytes without minding what is in them.
                 let problem = (access.bytes > 0 && place.is_some()).then(|| examine(block, access)).flatten();
                 if access.effect != Effect::Read {
