@@ -90,6 +90,8 @@ fn the_core_depends_on_no_front_end_nor_they_on_each_other() {
         let packages = run(&mut tree).success().stdout;
         let ours: BTreeSet<_> =
             packages.lines().filter(|line| line.contains(" (/")).filter_map(|line| line.split(' ').next()).collect();
+        // Anything may use that one.
+        let ours = ours.into_iter().filter(|&name| name != "host-process");
         assert_eq!(Vec::from_iter(ours), expected);
     }
 }

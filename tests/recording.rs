@@ -184,7 +184,7 @@ fn nothing_is_replaced_but_an_old_trace_and_that_only_by_a_run() {
     run(&mut recording.record(&[], "./absent".as_ref())).exits(127).says(&["cannot run ./absent"]);
     assert_eq!((recording.files().len(), kernels(&recording.report())), (2, 3));
 
-    run(&mut recording.record(&[], "false".as_ref())).exits(1).says(&["recorded 0 events", "-fopenmp-targets"]);
+    run(&mut recording.record(&[], "true".as_ref())).success().says(&["recorded 0 events", "-fopenmp-targets"]);
     assert_eq!(recording.consistent()["events"], 0);
 }
 
@@ -194,7 +194,7 @@ fn libomptarget_profile_gives_a_chrome_trace_with_or_without_the_command() {
     through_run.args(["run", PROGRAM.name()]);
     for mut command in [PROGRAM.on_libdir(), through_run] {
         let recording = Recording::new();
-        fs::write(recording.path("p.json"), vec![b'x'; 5 << 20]).unwrap();
+        fs::write(recording.path("p.json"), format!("{{\"traceEvents\":[{}]}}", " ".repeat(5 << 20))).unwrap();
         command.arg("children").env("LIBOMPTARGET_PROFILE", "p.json").current_dir(recording.path(""));
         assert_eq!(run(&mut command).success().stderr, "");
         let constructs =

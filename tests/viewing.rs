@@ -73,7 +73,7 @@ fn otf2_print_accepts_the_archive() {
 #[test]
 fn an_archive_that_does_not_fit_is_an_error_and_leaves_nothing() {
     let recording = pipeline("1000");
-    let script = format!("trap '' XFSZ; ulimit -f 100; {OFFLOAD} export --format otf2 -o archive");
+    let script = format!("ulimit -f 100; {OFFLOAD} export --format otf2 -o archive");
     run(isolated("sh").args(["-c", &script]).current_dir(recording.path("")))
         .exits(1)
         .says(&["cannot write archive", "too large"]);
@@ -97,6 +97,8 @@ fn a_bad_trace_gets_a_message_that_names_the_cause() {
     let recording = pipeline("300");
     let good = fs::read(recording.trace()).unwrap();
     let with = |offset: usize, byte: u8| [&good[..offset], &[byte], &good[offset + 1..]].concat();
+    recording.run(&["export", "--format", "chrome", "-o", "out"]).success();
+    let earlier = fs::read(recording.path("out")).unwrap();
     let as_text = String::from_utf8_lossy(&good).into_owned();
     for (bytes, cause) in [
         (Vec::new(), "it is empty"),
@@ -110,11 +112,10 @@ fn a_bad_trace_gets_a_message_that_names_the_cause() {
         (with(good.len() - 1000, !good[good.len() - 1000]), "a chunk does not match its checksum"),
     ] {
         fs::write(recording.path("bad"), bytes).unwrap();
-        fs::write(recording.path("out"), "earlier").unwrap();
         recording.run(&["report", "bad"]).exits(1).says(&["cannot read bad: ", cause]);
         recording.run(&["verify", "bad"]).exits(2).says(&[cause]);
         recording.run(&["export", "bad", "--format", "chrome", "-o", "out"]).exits(1).says(&[cause]);
-        assert_eq!((fs::read(recording.path("out")).unwrap(), recording.files().len()), (b"earlier".to_vec(), 3));
+        assert_eq!((fs::read(recording.path("out")).unwrap(), recording.files().len()), (earlier.clone(), 3));
     }
     recording.run(&["report", "absent"]).exits(1).says(&["there is no trace called absent"]);
     recording.run(&["report", "."]).exits(1).says(&["it is a folder"]);

@@ -131,12 +131,27 @@ impl Checker {
         lock(&self.log).count(&Entry::Note(text.to_owned()));
     }
 
+    /// Work that is meant for a device runs on the host, for this reason. The run then does not pass as checked.
+    pub fn note_left_to_host(&self, reason: impl Display) {
+        let entry = Entry::LeftToHost(reason.to_string());
+        lock(&self.log).count(&entry);
+    }
+
+    /// The process has code for a device. So if it runs no kernel, that is not for want of the right build.
+    pub fn note_device_code(&self) {
+        lock(&self.log).count(&Entry::DeviceCode);
+    }
+
     /// To be called when the process ends, before the front ends release what is still mapped.
     pub fn finish(&self) {
         // A forked child has its parent's mappings.
         if self.process == std::process::id() {
             let left = lock(&self.ledger).take_mapped();
             left.into_iter().for_each(|(origin, problem)| self.report(&origin, problem));
+        }
+        let mut log = lock(&self.log);
+        if log.has_begun() {
+            log.count(&Entry::Exit);
         }
     }
 

@@ -4,10 +4,10 @@
 //! count of fixed width and then fields, with tabs between.
 
 use crate::{Finding, Kind, Severity};
+use host_process::descriptor::{KeptFile, above_standard};
 use rustc_hash::FxHashMap;
 use std::fs::File;
 use std::io;
-use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
 /// The variable that turns checking on, and names the folder for the files.
@@ -24,6 +24,12 @@ pub enum Entry {
     Note(String),
     /// A mistake.
     Finding(Finding),
+    /// Why work that is meant for a device ran on the host, where nothing is checked.
+    LeftToHost(String),
+    /// The process has code for a device, whether it ran any or not.
+    DeviceCode,
+    /// The process got as far as its exit handlers.
+    Exit,
 }
 
 impl Entry {
@@ -37,6 +43,9 @@ impl Entry {
             Self::WatchedKernel => vec!["watched"],
             Self::UnwatchedKernel => vec!["unwatched"],
             Self::Note(text) => vec!["note", text],
+            Self::LeftToHost(reason) => vec!["host", reason],
+            Self::DeviceCode => vec!["code"],
+            Self::Exit => vec!["exit"],
             Self::Finding(Finding {
                 kind,
                 severity,
@@ -61,6 +70,9 @@ impl Entry {
             ["watched"] => Self::WatchedKernel,
             ["unwatched"] => Self::UnwatchedKernel,
             ["note", text] => Self::Note(text.to_owned()),
+            ["host", reason] => Self::LeftToHost(reason.to_owned()),
+            ["code"] => Self::DeviceCode,
+            ["exit"] => Self::Exit,
             [kind, severity, ref texts @ ..] => {
                 let kind = Kind::ALL.iter().find(|(_, name)| *name == kind)?.0;
                 let severity =
@@ -88,7 +100,7 @@ impl Entry {
 pub(crate) struct Log {
     folder: PathBuf,
     /// With the process that it is for.
-    file: Option<(File, u32)>,
+    file: Option<(KeptFile, u32)>,
     end: u64,
     /// The position and count of each key.
     known: FxHashMap<String, (u64, u64)>,
@@ -97,6 +109,11 @@ pub(crate) struct Log {
 impl Log {
     pub(crate) fn new(folder: PathBuf) -> Self {
         Self { folder, file: None, end: 0, known: FxHashMap::default() }
+    }
+
+    /// Whether this process has counted anything.
+    pub(crate) fn has_begun(&self) -> bool {
+        self.file.as_ref().is_some_and(|(_, owner)| *owner == std::process::id())
     }
 
     /// A run whose findings were lost must not pass for a clean one.
@@ -110,13 +127,14 @@ impl Log {
 
     fn write(&mut self, entry: &Entry) -> io::Result<()> {
         let process = std::process::id();
-        let file = match &self.file {
+        let file = match &mut self.file {
             Some((file, owner)) if *owner == process => file,
             _ => {
                 // A process keeps its id when it starts another program.
-                let file = File::create_new(self.folder.join(format!("{:020}-{process}", liboffload::Timing::now())))?;
+                let path = self.folder.join(format!("{:020}-{process}", liboffload::Timing::now()));
+                let file = KeptFile::new(above_standard(|| File::create_new(path))?)?;
                 (self.end, self.known) = Default::default();
-                &self.file.insert((file, process)).0
+                &mut self.file.insert((file, process)).0
             }
         };
         let (position, count) = self.known.entry(entry.key()).or_insert((self.end, 0));

@@ -2,7 +2,7 @@
 
 use crate::prof::Construct;
 use crate::source::Site;
-use checker::{Caller, Kind};
+use checker::{Caller, Checker, Kind};
 
 pub(crate) fn caller(site: &Site, construct: Construct) -> Caller<'_> {
     let construct = match construct {
@@ -18,6 +18,13 @@ pub(crate) fn caller(site: &Site, construct: Construct) -> Caller<'_> {
         Construct::Routine => "an OpenACC routine",
     };
     Caller { construct, site, fix }
+}
+
+/// The settings make the host the default device.
+pub(crate) fn left_to_host() {
+    if let Some(checker) = Checker::get() {
+        checker.note_left_to_host("OpenACC's device is the host; see ACC_DEVICE_TYPE and OFFLOAD_CPU_DEVICES");
+    }
 }
 
 fn fix(kind: Kind, _: &str) -> String {

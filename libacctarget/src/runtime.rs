@@ -99,6 +99,9 @@ impl Runtime {
         let cpus = cpus.map(|device| Device::new(Some(device))).collect();
         let named = |value: &str| Some(DeviceType::NAMES[1..].iter().find(|(_, name)| *name == value)?.0);
         let named_type = settings::read("ACC_DEVICE_TYPE", "nvidia, cpu, host, not_host or default", named)?;
+        if named_type == Some(DeviceType::HOST) || Platform::global()?.devices().is_empty() {
+            crate::check::left_to_host();
+        }
         let number = |value: &str| value.parse().ok().filter(|&number: &c_int| number >= 0);
         let switch = |value: &str| ["0", "1"].contains(&value).then(|| value == "1");
         Ok(Self {

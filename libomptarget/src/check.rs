@@ -6,6 +6,7 @@ use crate::registry;
 use checker::{Caller, Checker, Kind};
 use liboffload::DeviceKind;
 use liboffload::mapping::{Batch, Item, Presence};
+use std::fmt::Display;
 
 impl Call<'_> {
     /// clang gives no name to the range that spans a struct's members, so it takes theirs.
@@ -66,6 +67,19 @@ pub(crate) fn device_kind(checker: &Checker) -> DeviceKind {
     };
     checker.note(&format!("OpenMP ran on CPU devices, since the program {reason}"));
     DeviceKind::Cpu
+}
+
+/// A construct, or all of them, will run on the host.
+pub(crate) fn left_to_host(reason: impl Display) {
+    if let Some(checker) = Checker::get() {
+        checker.note_left_to_host(reason);
+    }
+}
+
+pub(crate) fn on_exit() {
+    if let Some(checker) = Checker::get().filter(|_| !registry::all().is_empty() || uses_openacc()) {
+        checker.note_device_code();
+    }
 }
 
 /// Whether any library but the two runtimes has the name of one of gcc's entry points.

@@ -47,5 +47,6 @@ pub fn on_load() {
 
 /// To be called when the process ends, after the destructors of everything that offloads.
 pub fn on_exit() {
+    check::on_exit();
     ompt::shut_down();
 }

@@ -55,6 +55,9 @@ impl Runtime {
         let pool_threshold = checker::Checker::get().map_or(pool_threshold, |_| Some(0));
         let Roster { devices, missing_gpu } =
             if policy == Policy::Disabled { Roster::default() } else { Roster::new()? };
+        if devices.is_empty() {
+            crate::check::left_to_host("OpenMP has no device; see OMP_TARGET_OFFLOAD and OFFLOAD_CPU_DEVICES");
+        }
         let device = |(number, core): (usize, &'static liboffload::Device)| {
             let gpu = core.info().gpu.is_some().then(gpu::Settings::from_environment).transpose()?;
             Ok(Device::new(core, number as c_int, pool_threshold, gpu))

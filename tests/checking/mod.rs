@@ -2,6 +2,7 @@
 
 mod command;
 mod correct;
+mod coverage;
 mod isolated;
 mod twins;
 

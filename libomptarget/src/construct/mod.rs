@@ -159,5 +159,6 @@ fn fall_back(site: Site, what: &str, error: &Error, device: Option<&Device>) {
             format_args!("{error}. Stopping, since the host would not see the data on the device"),
         );
     }
+    crate::check::left_to_host(error);
     report::warn(site, what, format_args!("{error}. Using the host instead"));
 }

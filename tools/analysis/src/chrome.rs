@@ -1,6 +1,7 @@
 //! The Chrome trace format, which Perfetto reads.
 
 use crate::lanes::{self, Lanes, Sort, Track};
+use crate::output::Kind;
 use crate::replay::{Call, Observer, replay};
 use crate::run::Process;
 use crate::{Result, Run, devices, words};
@@ -9,6 +10,13 @@ use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 use std::fmt;
 use std::io::{BufWriter, Write};
+
+/// What [`write`] may replace. LLVM's runtime starts its profiles in the second way.
+pub const KIND: Kind = Kind {
+    name: "a Chrome trace",
+    has_start: |text| text.starts_with(START) || text.starts_with(r#"{"traceEvents":["#),
+};
+const START: &str = r#"{"displayTimeUnit":"ns","traceEvents":["#;
 
 /// Device lanes need thread ids too, and no real one is this high.
 const FIRST_DEVICE_LANE: u32 = 1 << 23;
@@ -35,7 +43,7 @@ struct Exporter<'a, W> {
 /// Writes the run as JSON, with an arrow from each submission to its execution.
 pub fn write(run: &Run, out: impl Write) -> Result<()> {
     let mut out = BufWriter::with_capacity(1 << 16, out);
-    write!(out, r#"{{"displayTimeUnit":"ns","traceEvents":["#)?;
+    out.write_all(START.as_bytes())?;
     for process in run.processes() {
         let (pid, name) = (process.index + 1, format!("{}: {}", process.label(), process.trace().process().command));
         let separator = if process.index == 0 { "" } else { "," };

@@ -10,6 +10,7 @@ mod error;
 pub mod html;
 mod lanes;
 pub mod otf2;
+pub mod output;
 mod replay;
 pub mod report;
 mod run;

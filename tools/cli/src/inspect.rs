@@ -51,7 +51,7 @@ pub(crate) struct Report {
 impl Report {
     pub(crate) fn execute(&self) -> Result<()> {
         let report = with_progress(&mut Run::open(&self.input.traces)?, |run| match &self.html {
-            Some(page) => output::file(page, |out| html::write(run, out)),
+            Some(page) => output::file(page, html::KIND, |out| html::write(run, out)),
             None => Ok(Some(report::Report::of(run)?)),
         })?;
         let Some(report) = report else { return Ok(()) };
@@ -89,8 +89,8 @@ impl Export {
     pub(crate) fn execute(&self) -> Result<()> {
         let mut run = Run::open(&self.input.traces)?;
         with_progress(&mut run, |run| match self.format {
-            Format::Chrome => output::file(&self.output, |out| chrome::write(run, out)).map(drop),
-            Format::Otf2 => output::folder(&self.output, &otf2::ENTRIES, |folder| otf2::write(run, folder)),
+            Format::Chrome => output::file(&self.output, chrome::KIND, |out| chrome::write(run, out)).map(drop),
+            Format::Otf2 => output::archive(&self.output, |folder| otf2::write(run, folder)),
         })?;
         warn(&run.warnings());
         Ok(())

@@ -29,7 +29,8 @@ enum Command {
     /// Run a program and find mistakes in its data clauses
     #[command(after_help = "Examples:\n  offload check -- ./solver input.dat\n  \
         offload check --json findings.json -- ./solver\n\n\
-        The status is the program's, or 1 if that is 0 and an error was found.")]
+        The status is the program's. If that is 0, it is 1 if an error was found, and 125 if the run could not be \
+        checked.")]
     Check(check::Options),
     /// Run a program and record what it offloads
     #[command(after_help = "Examples:\n  offload record -- ./solver input.dat\n  \
@@ -60,6 +61,8 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    child::serve_if_asked();
+    output::survive_file_size_limit();
     let shown = |text: anyhow::Result<String>| finished(text.and_then(|text| print(&text)));
     let outcome = match Command::parse() {
         Command::Run(options) => Err(run::execute(&options)),

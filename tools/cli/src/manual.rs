@@ -1,8 +1,11 @@
 //! `offload completions` and `offload man-pages`, which are made from the command's own help.
 
+use crate::output;
 use anyhow::{Context, Result};
 use clap::CommandFactory;
 use clap_complete::Shell;
+use clap_mangen::Man;
+use offload_analysis::output::Kind;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -25,10 +28,17 @@ pub(crate) struct Pages {
     folder: PathBuf,
 }
 
+const PAGE: Kind = Kind { name: "a man page of this command", has_start: |text| text.contains("\n.TH offload") };
+
 impl Pages {
     pub(crate) fn write(&self) -> Result<()> {
         std::fs::create_dir_all(&self.folder)
-            .and_then(|()| clap_mangen::generate_to(crate::Command::command(), &self.folder))
-            .with_context(|| format!("cannot write the man pages to {}", self.folder.display()))
+            .with_context(|| format!("cannot write the man pages to {}", self.folder.display()))?;
+        let mut root = crate::Command::command().disable_help_subcommand(true);
+        root.build();
+        for page in [&root].into_iter().chain(root.get_subcommands()).cloned().map(Man::new) {
+            output::file(&self.folder.join(page.get_filename()), PAGE, |out| Ok(page.render(out)?))?;
+        }
+        Ok(())
     }
 }

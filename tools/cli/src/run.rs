@@ -33,6 +33,8 @@ pub(crate) struct Options {
     command: Vec<OsString>,
 }
 
+pub(crate) const OWN_FAILURE: u8 = 125;
+
 /// The statuses are those of `env` and shells: 125 for our own failure, 126 for a program that cannot be run, and
 /// 127 for one that is not found.
 pub(crate) struct Failure {
@@ -42,7 +44,7 @@ pub(crate) struct Failure {
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        Self { error, status: 125.into() }
+        Self { error, status: OWN_FAILURE.into() }
     }
 }
 
@@ -83,6 +85,8 @@ impl Options {
         // Preloading wins over a run path; the search path supplies the names that other versions of clang link to.
         prepend(&mut command, "LD_PRELOAD", [folder.join(libdir::LIBRARY)]);
         prepend(&mut command, "LD_LIBRARY_PATH", [folder]);
+        // A shared AddressSanitizer insists on being the first library, so that its `malloc` wins. Ours defines none.
+        prepend(&mut command, "ASAN_OPTIONS", ["verify_asan_link_order=0".into()]);
         let mut tools = self.tools.iter().map(|tool| locate_tool(tool)).collect::<Result<Vec<_>>>()?;
         tools.extend(last_tool);
         if !tools.is_empty() {

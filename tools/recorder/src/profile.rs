@@ -1,20 +1,22 @@
 //! `LIBOMPTARGET_PROFILE=FILE`: a Chrome trace, made from an ordinary one when the process ends.
 
 use crate::recording;
-use frontend::line;
+use frontend::{line, lock};
+use host_process::descriptor::{KeptFile, above_standard};
+use offload_analysis::output::{folder_of, is_stream};
 use offload_analysis::{Run, chrome};
 use offload_trace::family;
-use std::error::Error;
 use std::fs::{File, TryLockError};
 use std::io;
 use std::os::fd::AsRawFd;
 use std::path::PathBuf;
+use std::sync::Mutex;
 
 pub(crate) struct Profile {
     pub(crate) path: PathBuf,
-    /// Locked while this process lives, which is how its children know to take other names.
-    output: File,
-    pub(crate) trace: Option<File>,
+    /// Locked while this process lives, which is how its children know to take other names. `None` for a pipe or device.
+    claim: Option<KeptFile>,
+    pub(crate) trace: Option<Mutex<KeptFile>>,
 }
 
 pub(crate) fn path() -> Option<PathBuf> {
@@ -24,31 +26,41 @@ pub(crate) fn path() -> Option<PathBuf> {
 impl Profile {
     /// `None` if none is wanted, or after a warning.
     pub(crate) fn claim(rank: Option<u32>) -> Option<Self> {
-        let attempt = |path: PathBuf| match File::options().append(true).create(true).open(&path) {
-            Ok(output) if matches!(output.try_lock(), Err(TryLockError::WouldBlock)) => None,
-            Ok(output) => Some(Some(Self { path, output, trace: None })),
-            Err(error) => {
-                line(format_args!("warning: LIBOMPTARGET_PROFILE names {}, which fails: {error}", path.display()));
-                Some(None)
+        let base = path()?;
+        if is_stream(&base) {
+            return Some(Self { path: base, claim: None, trace: None });
+        }
+        let attempt = |path: PathBuf| {
+            let open = || File::options().append(true).create(true).open(&path);
+            let claim = chrome::KIND.may_replace(&path).and_then(|()| above_standard(open));
+            if claim.as_ref().is_ok_and(|file| matches!(file.try_lock(), Err(TryLockError::WouldBlock))) {
+                return None;
             }
+            let claim = claim.and_then(KeptFile::new).inspect_err(|error| {
+                line(format_args!("warning: LIBOMPTARGET_PROFILE names {}, which fails: {error}", path.display()));
+            });
+            Some(claim.ok().map(|claim| Self { path, claim: Some(claim), trace: None }))
         };
-        family::candidates(&path()?, rank).find_map(attempt)?
+        family::candidates(&base, rank).find_map(attempt)?
     }
 
     /// A file without a name, on the disk that the user chose for the profile.
     pub(crate) fn scratch(&self) -> io::Result<File> {
-        let (path, file) = family::create(&self.path.with_added_extension("trace"), None)?;
-        std::fs::remove_file(path).map(|()| file)
+        let folder = if self.claim.is_some() { folder_of(&self.path).to_owned() } else { std::env::temp_dir() };
+        above_standard(|| tempfile::tempfile_in(folder))
     }
 
     pub(crate) fn write(&self) {
-        let convert = |trace: &File| -> Result<(), Box<dyn Error>> {
-            let run = Run::of_files([format!("/proc/self/fd/{}", trace.as_raw_fd()).into()])?;
-            self.output.set_len(0)?;
-            Ok(chrome::write(&run, &self.output)?)
+        let Some(trace) = &self.trace else { return };
+        let convert = || {
+            let mut trace = lock(trace);
+            let trace =
+                trace.get().map_err(|_| io::Error::other("the program has closed the descriptor of its events"))?;
+            let run = Run::of_files([format!("/proc/thread-self/fd/{}", trace.as_raw_fd()).into()]);
+            run.and_then(|run| chrome::KIND.write(&self.path, |out| chrome::write(&run, out))).map_err(io::Error::other)
         };
-        if let Some(Err(error)) = self.trace.as_ref().map(convert) {
-            line(format_args!("warning: the profile {} is not whole: {error}", self.path.display()));
+        if let Err(error) = above_standard(convert) {
+            line(format_args!("warning: the profile {} is not written: {error}", self.path.display()));
         }
     }
 }

@@ -5,6 +5,7 @@ use crate::local::Local;
 use crate::profile::Profile;
 use crate::symbols::Symbols;
 use frontend::{line, loader};
+use host_process::descriptor::{KeptFile, above_standard};
 use offload_trace::{Contents, Origin, Process, Site, SiteId, Writer, family};
 use std::io;
 use std::path::PathBuf;
@@ -112,7 +113,7 @@ impl Recording {
             (None, None) => return Err(io::Error::other("there is no file to write to")),
         };
         if let Some(profile) = &mut profile {
-            profile.trace = Some(file.try_clone()?);
+            profile.trace = Some(KeptFile::new(above_standard(|| file.try_clone())?)?.into());
         }
         let name = path.display().to_string();
         let on_failure = move |error: &io::Error| {

@@ -69,6 +69,7 @@ fn main() -> Result<()> {
 fn prepare_tests() -> Result<()> {
     packages::install(&[
         packages::CLANG_22,
+        packages::SANITIZERS,
         packages::CLANG_19,
         packages::GCC,
         packages::HOSTS,

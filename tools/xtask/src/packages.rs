@@ -16,6 +16,8 @@ pub(crate) const TRACE_PEERS: &[&str] =
     &["chromium", "fonts-dejavu-core", "libopen-trace-format2-10", "libopenmpi-dev", "openmpi-bin", "otf2-tools"];
 /// An interpreter to host an offloading library, and what finds faults in memory use.
 pub(crate) const HOSTS: &[&str] = &["python3", "valgrind"];
+/// clang's; gcc comes with its own.
+pub(crate) const SANITIZERS: &[&str] = &["libclang-rt-22-dev"];
 pub(crate) const MPI_HEADERS: &[&str] = &["libopenmpi-dev"];
 pub(crate) const FUZZER: &[&str] = &["clang-22", "g++", "libclang-rt-22-dev"];
 /// Not for a machine that has Node.js from elsewhere, whose package conflicts with this.

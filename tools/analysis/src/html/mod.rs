@@ -3,6 +3,7 @@
 mod series;
 
 use crate::lanes::{self, Lanes, Sort, Track};
+use crate::output::Kind;
 use crate::replay::{Call, Observer, replay};
 use crate::report::{Report, Sums, Table, Tally};
 use crate::run::Process;
@@ -68,6 +69,12 @@ struct Collector<'a> {
     numbers: FxHashMap<Sort, u64>,
     sorts: &'a mut Vec<SortInfo>,
 }
+
+/// What [`write`] may replace.
+pub const KIND: Kind = Kind {
+    name: "a page from `offload report`",
+    has_start: |text| text.starts_with("<!doctype html>") && text.contains("<title>offload report</title>"),
+};
 
 /// Writes the page, and gives the report that is on it.
 pub fn write(run: &Run, out: impl Write) -> Result<Report> {

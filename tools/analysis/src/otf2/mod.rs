@@ -4,6 +4,7 @@ mod archive;
 mod library;
 
 use crate::lanes::{self, Lanes, Sort, Track};
+use crate::output::Kind;
 use crate::replay::{Call, Observer, replay};
 use crate::run::Process;
 use crate::{Result, Run, words};
@@ -13,10 +14,26 @@ use offload_trace::{Activity, Interval, Language};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::io;
 use std::path::Path;
 
 /// All that [`write`] puts in its folder.
 pub const ENTRIES: [&str; 3] = ["traces.otf2", "traces.def", "traces"];
+
+/// Whether the folder holds what [`write`] has put there, and nothing else.
+pub fn is_own_archive(folder: &Path) -> io::Result<bool> {
+    const ANCHOR: Kind =
+        Kind { name: "an OTF2 archive", has_start: |text| text.contains("OTF2\0") && text.contains("\0offload\0") };
+    let has_only = |folder: &Path, is_own: &dyn Fn(&str) -> bool| -> io::Result<bool> {
+        folder.read_dir()?.try_fold(true, |all, entry| Ok(all && entry?.file_name().to_str().is_some_and(is_own)))
+    };
+    let is_location =
+        |name: &str| matches!(name.split_once('.'), Some((number, "def" | "evt")) if number.parse::<u64>().is_ok());
+    let [anchor, _, locations] = ENTRIES.map(|name| folder.join(name));
+    Ok(has_only(folder, &|name| ENTRIES.contains(&name))?
+        && ANCHOR.matches(&anchor)?
+        && has_only(&locations, &is_location)?)
+}
 
 struct Exporter<'a> {
     archive: &'a mut Archive,

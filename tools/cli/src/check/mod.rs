@@ -1,12 +1,13 @@
 //! `offload check`.
 
+mod coverage;
 mod summary;
 
 use crate::child;
 use crate::run::{self, Failure};
 use anyhow::{Context, Result, anyhow};
+use offload_analysis::output::is_stream;
 use offload_trace::{Ending, Rank};
-use std::fs::File;
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -32,35 +33,34 @@ pub(crate) fn execute(options: &Options) -> Result<ExitCode, Failure> {
     command.env(checker::log::FOLDER_SETTING, std::path::absolute(folder.path()).context("cannot find TMPDIR")?);
     command.env("OFFLOAD_DEVICE_KINDS", "isolated");
     // Before the run, which may be long.
-    let json = options.json_file()?;
+    let json = options.json_path();
+    if let Some(path) = &json {
+        summary::JSON.probe(path).with_context(|| format!("cannot create {} for the findings", path.display()))?;
+    }
     let running = child::start(&mut command).map_err(|error| options.program.refusal(&error))?;
     let ending = running.wait().context("cannot wait for the checked program")?;
 
-    let summary = Summary::read(folder.path()).context("cannot read the findings")?;
+    let summary = Summary::read(folder.path(), ending).context("cannot read the findings")?;
     drop(folder);
     _ = std::io::stderr().write_all(summary.text().as_bytes());
-    if let Some(mut file) = json {
-        writeln!(file, "{:#}", summary.json(ending)).context("cannot write the findings as JSON")?;
+    if let Some(path) = &json {
+        let text = format!("{:#}\n", summary.json());
+        let written = summary::JSON.write(path, |out| Ok(out.write_all(text.as_bytes())?));
+        written.with_context(|| format!("cannot write the findings to {}", path.display()))?;
     }
-    Ok(if summary.has_errors() && matches!(ending, Ending::Exited(0)) {
-        ExitCode::FAILURE
-    } else {
-        child::imitate(ending)
+    Ok(match ending {
+        Ending::Exited(0) if summary.has_errors() => ExitCode::FAILURE,
+        Ending::Exited(0) if summary.is_unchecked() => run::OWN_FAILURE.into(),
+        _ => child::imitate(ending),
     })
 }
 
 impl Options {
-    fn json_file(&self) -> Result<Option<File>> {
-        let Some(mut path) = self.json.clone() else { return Ok(None) };
-        if let Some(rank) = Rank::from_environment().filter(|_| !path.starts_with("/dev")) {
+    fn json_path(&self) -> Option<PathBuf> {
+        let mut path = self.json.clone()?;
+        if let Some(rank) = Rank::from_environment().filter(|_| !is_stream(&path)) {
             path.as_mut_os_string().push(format!(".{}", rank.number));
         }
-        // Appending leaves alone what a program writes to the same place, as with /dev/stdout.
-        let file = File::options().create(true).append(true).open(&path);
-        let file = file.with_context(|| format!("cannot create {} for the findings", path.display()))?;
-        if !path.starts_with("/dev") && path.is_file() {
-            file.set_len(0).with_context(|| format!("cannot empty {}", path.display()))?;
-        }
-        Ok(Some(file))
+        Some(path)
     }
 }

@@ -1,7 +1,9 @@
 //! The findings of all of a run's processes, for people and for programs.
 
+use super::coverage::{Coverage, counted};
 use checker::log::Entry;
 use checker::{Finding, Severity};
+use offload_analysis::output::Kind;
 use offload_analysis::printable;
 use offload_trace::Ending;
 use serde_json::{Value, json};
@@ -9,47 +11,54 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::{fs, io};
 
-#[derive(Default)]
+/// What `--json` may replace.
+pub(super) const JSON: Kind = Kind {
+    name: "a file of findings from `offload check`",
+    has_start: |text| text.starts_with("{\n  \"errors\": ") && text.contains("\"watched_kernels\": "),
+};
+
 pub(super) struct Summary {
     /// With their counts. Errors come first, and each severity in the order in which it was found.
     findings: Vec<(Finding, u64)>,
     notes: Vec<String>,
-    watched: u64,
-    unwatched: u64,
+    coverage: Coverage,
+    /// The gravest way in which the check falls short.
+    shortfall: Option<&'static str>,
+    ending: Ending,
 }
 
 impl Summary {
-    pub(super) fn read(folder: &Path) -> io::Result<Self> {
+    pub(super) fn read(folder: &Path, ending: Ending) -> io::Result<Self> {
         let mut files = fs::read_dir(folder)?.map(|file| Ok(file?.path())).collect::<io::Result<Vec<_>>>()?;
         files.sort();
-        let (mut summary, mut positions) = (Self::default(), HashMap::new());
+        let (mut findings, mut notes) = (Vec::<(Finding, u64)>::new(), Vec::new());
+        let (mut coverage, mut positions) = (Coverage::default(), HashMap::new());
         for file in files {
-            for (entry, count) in String::from_utf8_lossy(&fs::read(file)?).lines().filter_map(Entry::decode) {
+            let entries = Vec::from_iter(String::from_utf8_lossy(&fs::read(file)?).lines().filter_map(Entry::decode));
+            coverage.add_process(&entries);
+            for (entry, count) in entries {
                 match entry {
-                    Entry::WatchedKernel => summary.watched += count,
-                    Entry::UnwatchedKernel => summary.unwatched += count,
-                    Entry::Note(text) if summary.notes.contains(&text) => {}
-                    Entry::Note(text) => summary.notes.push(text),
+                    Entry::Note(text) if !notes.contains(&text) => notes.push(text),
                     Entry::Finding(finding) => {
-                        let position = *positions.entry(finding.key()).or_insert(summary.findings.len());
-                        match summary.findings.get_mut(position) {
+                        let position = *positions.entry(finding.key()).or_insert(findings.len());
+                        match findings.get_mut(position) {
                             Some((_, total)) => *total += count,
-                            None => summary.findings.push((finding, count)),
+                            None => findings.push((finding, count)),
                         }
                     }
+                    _ => {}
                 }
             }
         }
-        summary.findings.sort_by_key(|(finding, _)| finding.severity);
-        if summary.unwatched > 0 {
-            let kernels = counted(summary.unwatched, "kernel");
-            summary.notes.push(format!(
-                "{kernels} ran in the program's own process, where only copies and releases are checked"
-            ));
-        } else if summary.watched == 0 {
-            summary.notes.push("no kernel ran on a device; see that the program is built for CPU devices".to_owned());
-        }
-        Ok(summary)
+        findings.sort_by_key(|(finding, _)| finding.severity);
+        let shortfalls = coverage.shortfalls(ending);
+        let shortfall = shortfalls.first().map(|gravest| gravest.verdict);
+        notes.extend(shortfalls.into_iter().map(|shortfall| shortfall.note));
+        Ok(Self { findings, notes, coverage, shortfall, ending })
+    }
+
+    pub(super) fn is_unchecked(&self) -> bool {
+        self.coverage.is_unchecked()
     }
 
     fn count(&self, severity: Severity) -> u64 {
@@ -74,11 +83,15 @@ impl Summary {
         lines.extend(self.notes.iter().map(|note| format!("offload: note: {note}")));
         let [errors, warnings] =
             [Severity::Error, Severity::Warning].map(|severity| counted(self.count(severity), severity.name()));
-        lines.push(format!("offload: {errors} and {warnings} in {}", counted(self.watched + self.unwatched, "kernel")));
+        let caveat = self.shortfall.map(|verdict| format!("; {verdict}")).unwrap_or_default();
+        lines.push(format!(
+            "offload: {errors} and {warnings} in {}{caveat}",
+            counted(self.coverage.kernels(), "kernel")
+        ));
         lines.iter().map(|line| format!("{}\n", printable(line))).collect()
     }
 
-    pub(super) fn json(&self, ending: Ending) -> Value {
+    pub(super) fn json(&self) -> Value {
         let known = |text: &str| if text.is_empty() { Value::Null } else { text.into() };
         let describe = |(finding, count): &(Finding, u64)| {
             json!({
@@ -97,9 +110,10 @@ impl Summary {
         json!({
             "errors": self.count(Severity::Error),
             "warnings": self.count(Severity::Warning),
-            "watched_kernels": self.watched,
-            "unwatched_kernels": self.unwatched,
-            "program": match ending {
+            "watched_kernels": self.coverage.watched,
+            "unwatched_kernels": self.coverage.unwatched,
+            "complete": self.shortfall.is_none(),
+            "program": match self.ending {
                 Ending::Exited(status) => json!({ "status": status }),
                 Ending::Killed(signal) => json!({ "signal": signal }),
             },
@@ -107,8 +121,4 @@ impl Summary {
             "findings": self.findings.iter().map(describe).collect::<Value>(),
         })
     }
-}
-
-fn counted(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -1,9 +1,10 @@
 //! The files that one `offload record` answers for. Under a launcher, each rank has its own `offload record`.
 
-use crate::output::folder_of;
+use super::claim::Claim;
 use anyhow::{Context, Result, ensure};
+use offload_analysis::output::{drafts, folder_of};
 use offload_trace::family::{self, Member};
-use offload_trace::{Process, Rank, Writer, is_trace};
+use offload_trace::{Process, Rank, Writer, is_being_written, is_trace};
 use std::fs;
 use std::path::{Path, PathBuf};
 use tempfile::TempDir;
@@ -20,6 +21,10 @@ pub(super) struct Replaced {
 }
 
 impl Replaced {
+    pub(super) fn is_empty(&self) -> bool {
+        self.moves.is_empty()
+    }
+
     pub(super) fn restore(self) {
         self.moves.iter().for_each(|(original, aside)| _ = fs::rename(aside, original));
     }
@@ -35,25 +40,41 @@ impl Files<'_> {
         Ok(family::members(self.base)?.into_iter().filter(is_ours).map(|member| member.path).collect())
     }
 
-    /// Makes way for this run, and proves that the folder can be written.
-    pub(super) fn set_old_aside(&self) -> Result<Replaced> {
+    pub(super) fn are_absent(&self) -> bool {
+        self.list().is_ok_and(|found| found.is_empty())
+    }
+
+    /// Makes the name this run's, and proves that the folder can be written.
+    pub(super) fn claim(&self) -> Result<Claim> {
         let (base, folder) = (self.base.display(), folder_of(self.base));
         ensure!(
             !self.base.is_dir(),
             "{base} is a folder; name a file, such as {}",
             self.base.join("run.trace").display()
         );
-        let old = self.list().with_context(|| format!("cannot record into the folder {}", folder.display()))?;
+        folder.read_dir().with_context(|| format!("cannot record into the folder {}", folder.display()))?;
+        Claim::take(self.base, self.rank)
+    }
+
+    /// Makes way for this run.
+    pub(super) fn set_old_aside(&self, _: &Claim) -> Result<Replaced> {
+        let (base, folder) = (self.base.display(), folder_of(self.base));
+        let old = self.list().with_context(|| format!("cannot look for an earlier {base}"))?;
         for path in &old {
             let is_empty = path.metadata().is_ok_and(|file| file.is_file() && file.len() == 0);
             ensure!(
-                is_trace(path) || is_empty,
+                is_empty || path.is_file() && is_trace(path),
                 "{} exists and is not a trace; name another file with -o",
                 path.display()
             );
+            ensure!(
+                !is_being_written(path),
+                "a program that is still running writes {}; wait for it, or name another file with -o",
+                path.display()
+            );
         }
-        let aside = tempfile::Builder::new().prefix(".offload-").tempdir_in(folder);
-        let aside = aside.with_context(|| format!("cannot make a file beside {base}"))?;
+        let aside = drafts(0o700).tempdir_in(folder);
+        let aside = aside.with_context(|| format!("cannot make a folder beside {base}"))?;
         let moves =
             old.into_iter().enumerate().map(|(index, path)| (path, aside.path().join(index.to_string()))).collect();
         let replaced = Replaced { _folder: aside, moves };

@@ -1,17 +1,20 @@
 //! `offload record`.
 
+mod claim;
 mod files;
 
-use crate::child;
+use crate::child::{self, Running};
 use crate::run::{self, Failure};
 use crate::{inspect, libdir, tell, warn};
 use anyhow::{Context, Result, ensure};
-use files::Files;
+use files::{Files, Replaced};
 use offload_analysis::report::Report;
 use offload_analysis::{Run, printable};
 use offload_trace::{Ending, Process, Rank, Trace, family};
+use std::io;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode};
+use std::time::Duration;
 
 pub(crate) const DEFAULT_TRACE: &str = "offload.trace";
 
@@ -39,7 +42,8 @@ pub(crate) struct Options {
 pub(crate) fn execute(options: &Options) -> Result<ExitCode, Failure> {
     let mut command = options.command()?;
     let files = Files { base: &options.output, rank: Rank::from_environment() };
-    let (replaced, mut process) = (files.set_old_aside()?, Process::current());
+    let claim = files.claim()?;
+    let (replaced, mut process) = (files.set_old_aside(&claim)?, Process::current());
     let running = match child::start(&mut command) {
         Ok(running) => running,
         Err(error) => {
@@ -47,14 +51,35 @@ pub(crate) fn execute(options: &Options) -> Result<ExitCode, Failure> {
             return Err(options.program.refusal(&error));
         }
     };
-    drop(replaced);
     let words = [command.get_program()].into_iter().chain(command.get_args()).map(|word| word.to_string_lossy());
     (process.id, process.command) = (running.child.id(), Vec::from_iter(words).join(" "));
-    let ending = running.wait().context("cannot wait for the program")?;
-    if let Err(error) = options.conclude(&files, &process, ending) {
+    let (ending, replaced) = wait(running, &files, replaced).context("cannot wait for the program")?;
+    // A rank cannot know what the others did, and traces of two runs must not pass for one.
+    if let Some(replaced) = replaced.filter(|_| ending != Ending::Exited(0) && files.rank.is_none()) {
+        replaced.restore();
+        warn(&[format!(
+            "the program failed before it offloaded, so {} is still the earlier run's",
+            files.base.display()
+        )]);
+    } else if let Err(error) = options.conclude(&files, &process, ending) {
         warn(&[format!("there is no summary of {}: {error:#}", options.output.display())]);
     }
+    drop(claim);
     Ok(child::imitate(ending))
+}
+
+/// Deletes the earlier run's files once this one has its own, so that the disk need not hold both. Otherwise it gives
+/// them back.
+fn wait(mut running: Running, files: &Files<'_>, replaced: Replaced) -> io::Result<(Ending, Option<Replaced>)> {
+    let mut interval = Duration::from_millis(20);
+    while !replaced.is_empty() && files.are_absent() {
+        if let Some(ending) = running.wait_at_most(interval)? {
+            return Ok((ending, files.are_absent().then_some(replaced)));
+        }
+        interval = (2 * interval).min(Duration::from_secs(10));
+    }
+    drop(replaced);
+    Ok((running.wait()?, None))
 }
 
 impl Options {

@@ -1,0 +1,52 @@
+//! A run that was not checked, or not to its end, does not pass for a clean one.
+
+use crate::recorded::Recording;
+use crate::support::{Binary, Output};
+use crate::surroundings::{OPENACC, OPENMP, shell};
+use serde_json::Value;
+
+/// `verdict` is what the summary's last line has after the counts.
+#[track_caller]
+fn falls_short(line: &str, program: &Binary, verdict: &str) -> Output {
+    let recording = Recording::new();
+    let output = shell(&recording, &format!("exec $0 check --json findings -- {line}"), program);
+    assert!(output.stderr.ends_with(&format!("; {verdict}\n")), "{output:?}");
+    let findings: Value = serde_json::from_slice(&std::fs::read(recording.path("findings")).unwrap()).unwrap();
+    assert_eq!(findings["complete"], false);
+    output
+}
+
+#[test]
+fn work_that_ran_on_the_host_fails_the_check() {
+    for (setting, program, cause) in [
+        ("OMP_TARGET_OFFLOAD=disabled", &OPENMP, "OpenMP has no device"),
+        ("OFFLOAD_CPU_DEVICES=0", &OPENMP, "OpenMP has no device"),
+        ("OFFLOAD_ISOLATED_HELPER=/none", &OPENMP, "cannot start the helper process /none"),
+        ("ACC_DEVICE_TYPE=host", &OPENACC, "OpenACC's device is the host"),
+    ] {
+        falls_short(&format!("env {setting} $1"), program, "nothing was checked").exits(125).says(&[cause]);
+    }
+    let twice = r#"sh -c "$1; OMP_TARGET_OFFLOAD=disabled $1""#;
+    falls_short(twice, &OPENMP, "part of the run was not checked").exits(125);
+}
+
+#[test]
+fn a_program_without_device_code_fails_it_and_one_without_work_does_not() {
+    falls_short("true", &OPENMP, "no kernel was checked").exits(125).says(&["built for CPU devices"]);
+    for program in [&OPENMP, &OPENACC] {
+        falls_short("$1 idle", program, "no kernel was checked").success();
+    }
+}
+
+#[test]
+fn a_run_that_died_says_so() {
+    let output = falls_short("$1 dies", &OPENMP, "the run was cut short").says(&["killed by signal 9"]);
+    assert_ne!(output.status, Some(0));
+    falls_short(r#"sh -c "$1 dies; true""#, &OPENMP, "the run was cut short").says(&["a process of the run died"]);
+    falls_short(r#"sh -c "$1; exit 3""#, &OPENMP, "the program failed").exits(3);
+}
+
+#[test]
+fn kernels_that_cannot_be_watched_are_owned_up_to() {
+    falls_short("$1", &OPENACC, "not all checks were made").success();
+}
