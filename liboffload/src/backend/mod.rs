@@ -166,7 +166,9 @@ pub(crate) trait Signal: Any + Send + Sync {
 
     fn wait(&self);
 
-    fn failure(&self) -> Option<Arc<Failure>>;
+    fn failure(&self) -> Option<Arc<Failure>> {
+        None
+    }
 }
 
 /// A loaded image. Dropping it unloads the image.
