@@ -238,7 +238,7 @@ pub(super) struct Departure {
     pub(super) is_pinned: bool,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Direction {
     ToDevice,
     ToHost,

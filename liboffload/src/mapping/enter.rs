@@ -297,6 +297,7 @@ unsafe fn fill_device(batch: &mut Batch, queue: &Queue, listener: &Listener) -> 
     }
     let is_silent = has_memory && !listener.wants(EventMask::MEMORY | EventMask::MAPPING) && !queue.is_recording();
     work.announced = if is_silent { work.arrivals.len() } else { 0 };
+    work.drop_repeated_copies(items, slots);
     for index in 0..work.copies.len() {
         let copy = work.copies[index];
         let slot = &mut slots[copy.item as usize];

@@ -54,6 +54,7 @@ mod in_flight;
 mod item;
 mod plan;
 mod query;
+mod repeats;
 mod residents;
 mod sorted;
 mod table;

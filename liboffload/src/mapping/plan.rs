@@ -233,12 +233,13 @@ impl Work {
     /// As for [`Self::submit_copy`].
     #[inline]
     pub(super) unsafe fn submit_copies(
-        &self,
+        &mut self,
         items: &[Item],
         slots: &[Slot],
         queue: &Queue,
         listener: &Listener,
     ) -> Result<(), Box<Error>> {
+        self.drop_repeated_copies(items, slots);
         let mut outcome = Ok(());
         for &copy in &self.copies {
             let index = copy.item as usize;

@@ -13,4 +13,5 @@ mod mapping;
 mod mapping_model;
 mod ordering;
 mod queues;
+mod repeats;
 mod support;

@@ -1,0 +1,41 @@
+//! Spares a batch the copies that repeat others, as when a mapper meets many structs that point to one table.
+
+use super::Item;
+use super::batch::{PlannedCopy, Slot, Work};
+use std::cmp::Reverse;
+
+/// With fewer copies than this, each item has its own, as tools expect of a construct's clauses.
+const MANY: usize = 64;
+/// Sorting costs more than repeating copies that are smaller than this on average.
+const LARGE_BYTES: usize = 4096;
+
+impl Work {
+    #[inline(always)]
+    pub(super) fn drop_repeated_copies(&mut self, items: &[Item], slots: &[Slot]) {
+        if self.copies.len() >= MANY {
+            drop_enclosed(&mut self.copies, items, slots);
+        }
+    }
+}
+
+/// Drops each copy that lies inside another, and keeps the order of the rest.
+#[inline(never)]
+fn drop_enclosed(copies: &mut Vec<PlannedCopy>, items: &[Item], slots: &[Slot]) {
+    let range = |copy: &PlannedCopy| slots[copy.item as usize].range;
+    let manner = |copy: &PlannedCopy| (copy.direction, items[copy.item as usize].source);
+    // Where copies differ in manner, their order can matter.
+    if copies.iter().map(|copy| range(copy).len() / LARGE_BYTES).sum::<usize>() < copies.len()
+        || copies.iter().any(|copy| manner(copy) != manner(&copies[0]))
+    {
+        return;
+    }
+    let mut by_address = Vec::from_iter(0..copies.len());
+    by_address.sort_by_key(|&index| (range(&copies[index]).start, Reverse(range(&copies[index]).end)));
+    let (mut is_needed, mut reached) = (vec![false; copies.len()], 0);
+    for index in by_address {
+        let end = range(&copies[index]).end;
+        (is_needed[index], reached) = (end > reached, end.max(reached));
+    }
+    let mut is_needed = is_needed.into_iter();
+    copies.retain(|_| is_needed.next() == Some(true));
+}
