@@ -8,6 +8,7 @@ mod checking;
 mod command;
 mod consistency;
 mod footprint;
+mod fortran_table;
 mod library;
 mod mistakes;
 mod mixed;

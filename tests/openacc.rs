@@ -40,6 +40,37 @@ fn async_queues() {
 }
 
 #[test]
+fn async_scalars() {
+    passes_at_every_level("openacc/scalars.c");
+}
+
+const POINTERS: &str = "openacc/pointers.c";
+
+#[test]
+fn pointers_without_a_clause() {
+    passes_at_every_level(POINTERS);
+    run(&mut Binary::for_libgomp(POINTERS, &["-no-pie", "-gz"]).on_offload()).passed();
+}
+
+#[test]
+fn without_types_a_low_address_is_a_number_and_the_runtime_says_so() {
+    let output = run(Binary::for_libgomp(POINTERS, &["-no-pie", "-g1"]).on_offload().arg("either")).exits(1);
+    assert!(output.stdout.contains("field[1] is 0") && output.stdout.contains(", 1 failed"), "{output:?}");
+    output.says(&[&place(POINTERS, "either"), "is taken as a number"]);
+}
+
+#[test]
+fn fibers() {
+    passes_at_every_level("openacc/fibers.c");
+}
+
+#[test]
+fn fortrans_deviceptr() {
+    let program = Binary::for_libgomp("openacc/deviceptr.f90", &[]);
+    assert_eq!(run(&mut program.on_offload()).success().stdout, "right\n");
+}
+
+#[test]
 fn routines() {
     passes_at_every_level("openacc/routines.c");
 }

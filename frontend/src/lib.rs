@@ -10,6 +10,7 @@ mod last_call;
 pub mod loader;
 pub mod settings;
 pub mod shake;
+pub mod stack;
 pub mod sync;
 
 pub use last_call::before_destructors;

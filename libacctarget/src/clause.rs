@@ -47,12 +47,14 @@ pub(crate) enum Kind {
     Empty,
     /// The address is that of a pointer which holds a device address.
     DevicePointer,
+    /// The address is a device address.
+    DeviceData,
     /// The address is that of a pointer, and the size is how far its value lies before its mapped section.
     Pointer,
     /// The same, for `attach` and for a member's section.
     Attach,
     Detach(Release),
-    /// A Fortran array descriptor. The clause for its data pointer follows.
+    /// A Fortran array descriptor or `class` container. The clause for its data pointer follows.
     Descriptor,
     /// The size is how many members follow, which share one device copy.
     Struct,
@@ -92,12 +94,34 @@ impl Clause {
         matches!(self.kind, Kind::Pointer | Kind::Attach | Kind::Detach(_))
     }
 
+    /// For a call that may be an entry or an exit.
+    pub(crate) fn is_for_exit(&self) -> bool {
+        match self.kind {
+            Kind::Data(motion) => motion.download != Transfer::Never,
+            kind => matches!(kind, Kind::Delete(_) | Kind::Detach(_)),
+        }
+    }
+
     /// The value of the pointer at its address, and the start of that pointer's mapped section.
     #[inline]
     pub(crate) fn pointee(&self) -> (usize, usize) {
         // SAFETY: callers have checked that the address is a pointer's.
         let value = if self.address == 0 { 0 } else { unsafe { read_pointer(self.address) } };
         (value, value.wrapping_add(self.size))
+    }
+
+    /// The value of what could be a pointer, going by its size.
+    #[inline]
+    pub(crate) fn word(&self) -> Option<usize> {
+        let is_word = (self.size, self.alignment) == (size_of::<usize>(), align_of::<usize>());
+        (is_word && self.address != 0).then(|| self.pointee().0)
+    }
+
+    /// gcc passes a `firstprivate` scalar as if it were `copyin`.
+    #[inline]
+    pub(crate) fn is_passed_by_value(&self) -> bool {
+        let is_only_in = |motion: Motion| (motion.upload, motion.download) == (Transfer::OnChange, Transfer::Never);
+        matches!(self.kind, Kind::Data(motion) if is_only_in(motion)) && self.is_scalar()
     }
 
     /// gcc passes a scalar and a tiny array alike. A complex number is twice its alignment.

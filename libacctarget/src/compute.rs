@@ -94,15 +94,11 @@ unsafe fn launch_on_cpu(
     (plan, clauses): (&Plan, &[Clause]),
     mut frame: Box<Frame>,
 ) -> Result<()> {
-    let has_scalars = || plan.arguments.iter().any(|argument| matches!(argument, Argument::MappedOrCopied(_)));
-    if call.is_async() && has_scalars() {
-        frame.scalars.begin_launch();
-    }
     frame.fill(call, target, plan, clauses)?;
     let recycle = if call.is_async() { spare_frames::send_back } else { spare_frames::keep };
     let launch = move || {
         // SAFETY: the caller vouches for the kernel, and its data is released only after it in the queue.
-        as_device(|| unsafe { frame.scalars.around(|| kernel(frame.words.as_ptr())) });
+        as_device(|| unsafe { frame.run(kernel) });
         recycle(frame);
     };
     // The name is looked up only if a tool wants it.
@@ -132,7 +128,7 @@ unsafe fn record_on_cpu(
         let frame = &mut *frame.lock().unwrap_or_else(PoisonError::into_inner);
         frame.restore(&recorded);
         // SAFETY: the caller vouches for the kernel, and a replay holds its data.
-        as_device(|| unsafe { kernel(frame.words.as_ptr()) });
+        as_device(|| unsafe { frame.run(kernel) });
     };
     let name = prof::is_wanted().then(|| source::position(kernel as usize).symbol).flatten().unwrap_or_default();
     Ok(target.queue.launch_host_repeatable(&name.to_string_lossy(), geometry, launch, target.listener)?)

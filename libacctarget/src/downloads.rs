@@ -3,9 +3,11 @@
 use frontend::lock;
 use frontend::sync::Mutex;
 use liboffload::{Event, HostRange, Queue};
+use rangemap::RangeMap;
 
+/// One list for each kind of [`Download`].
 #[derive(Default)]
-pub(crate) struct Downloads(Mutex<Vec<(HostRange, Download, Event)>>);
+pub(crate) struct Downloads(Mutex<[Pending; 2]>);
 
 /// How unfinished work will write host memory.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -15,22 +17,57 @@ pub(crate) enum Download {
     Scalar,
 }
 
+#[derive(Default)]
+struct Pending {
+    /// Only the last for each byte, which is ordered after the earlier ones or races with them anyway.
+    writers: RangeMap<usize, Writer>,
+    count: u64,
+    /// Finished work is dropped whenever the map has doubled, so that each download is polled twice on average.
+    sweep_at: usize,
+}
+
+#[derive(Clone)]
+struct Writer {
+    number: u64,
+    done: Event,
+}
+
+impl PartialEq for Writer {
+    fn eq(&self, other: &Self) -> bool {
+        self.number == other.number
+    }
+}
+
+impl Eq for Writer {}
+
 impl Downloads {
     pub(crate) fn add(&self, queue: &Queue, how: Download, ranges: impl Iterator<Item = HostRange>) {
-        let mut ranges = ranges.peekable();
+        let mut ranges = ranges.filter(|range| !range.is_empty()).peekable();
         if ranges.peek().is_none() {
             return;
         }
-        let (done, downloads) = (queue.record(), &mut *lock(&self.0));
-        for range in ranges {
-            // A later download of the same range is ordered after this one, or races with it anyway.
-            downloads.retain(|(own, own_way, event)| (*own, *own_way) != (range, how) && !event.is_complete());
-            downloads.push((range, how, done.clone()));
+        let (done, pending) = (queue.record(), &mut lock(&self.0)[how as usize]);
+        if pending.writers.len() >= pending.sweep_at {
+            let writers = std::mem::take(&mut pending.writers).into_iter();
+            pending.writers = writers.filter(|(_, writer)| !writer.done.is_complete()).collect();
+            pending.sweep_at = 2 * pending.writers.len() + 16;
         }
+        pending.count += 1;
+        let writer = Writer { number: pending.count, done };
+        pending.writers.extend(ranges.map(|range| (range.start()..range.end(), writer.clone())));
     }
 
     pub(crate) fn will_write(&self, range: HostRange, ways: &[Download]) -> bool {
-        let overlaps = |own: &HostRange| own.start() < range.end() && range.start() < own.end();
-        lock(&self.0).iter().any(|(own, how, event)| overlaps(own) && ways.contains(how) && !event.is_complete())
+        let all = &mut *lock(&self.0);
+        ways.iter().any(|&how| {
+            let writers = &mut all[how as usize].writers;
+            loop {
+                let Some((bytes, writer)) = writers.overlapping(range.start()..range.end()).next() else { break false };
+                if !writer.done.is_complete() {
+                    break true;
+                }
+                writers.remove(bytes.clone());
+            }
+        })
     }
 }

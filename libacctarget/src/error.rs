@@ -30,6 +30,12 @@ pub(crate) enum Error {
     #[error("{size} bytes at {address:#x} is no possible array section; check its length")]
     BadSection { address: usize, size: isize },
 
+    #[error(
+        "the dummy array at {0:#x} runs backwards, and gcc does not say how far; map or update the array that it is a \
+         slice of"
+    )]
+    ReversedSlice(usize),
+
     #[error("there is no device of type {0}; use acc_device_default, acc_device_not_host or acc_device_host")]
     NoSuchType(DeviceType),
 

@@ -20,17 +20,22 @@ mod device;
 mod downloads;
 mod error;
 mod exit;
+mod fortran;
 mod frame;
 mod gpu;
 mod graphs;
+mod local_declares;
 mod plan;
+mod pointers;
 mod prof;
 mod queues;
+mod regions;
 mod routines;
 mod runtime;
 mod scalars;
 mod source;
 mod spare_frames;
+mod warning;
 
 /// To be called when the process ends, after the destructors of everything that offloads.
 pub fn on_exit() {

@@ -33,6 +33,14 @@ impl Site {
         self.return_address.saturating_sub(1)
     }
 
+    /// Whether both calls come from one stack frame, as far as stack pointers tell.
+    #[inline]
+    pub(crate) fn shares_frame_with(self, other: Self) -> bool {
+        /// A function's stack pointer moves by about this much as it pushes arguments.
+        const SLACK: usize = 256;
+        self.stack_pointer.abs_diff(other.stack_pointer) <= SLACK
+    }
+
     pub(crate) fn position(self) -> Position {
         position(self.call())
     }

@@ -30,6 +30,17 @@ fn attached_pointers() {
 }
 
 #[test]
+fn pointers_without_a_clause() {
+    passes("openacc/pointers.c");
+}
+
+#[test]
+fn fortrans_deviceptr() {
+    let (output, _) = Program::new(Build::Nvptx, "openacc/deviceptr.f90").on_offload().logged();
+    assert_eq!(output.success().stdout, "right\n");
+}
+
+#[test]
 fn graphs() {
     // libgomp lacks these routines.
     let flags = ["-L", LIBDIR.to_str().unwrap(), "-lacctarget"];

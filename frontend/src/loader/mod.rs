@@ -2,8 +2,10 @@
 
 mod lock;
 pub mod patch;
+mod queries;
 
 pub use lock::{Hold, is_waiting_for};
+pub use queries::{generation, is_in_loaded_object};
 
 use host_process::descriptor::above_standard;
 use libc::Elf64_Phdr;

@@ -3,9 +3,8 @@
 use super::gcc::{self, Addresses, Clauses, Flags, LaunchOptions, WaitList};
 use super::serve;
 use crate::call::Request;
-use crate::clause::{Clause, Kind, Motion};
+use crate::clause::{Clause, Kind};
 use crate::compute::{self, Kernel};
-use crate::data;
 use crate::error::Result;
 use crate::plan::Phase;
 use crate::prof::Construct;
@@ -13,6 +12,7 @@ use crate::queues::{Async, Waits};
 use crate::routines::memory::{ENTER, EXIT};
 use crate::runtime::Runtime;
 use crate::source::Site;
+use crate::{data, local_declares, regions};
 use frontend::abi::Caller;
 use frontend::entry_points;
 use std::ffi::c_int;
@@ -45,11 +45,7 @@ unsafe fn standalone(caller: Caller, what: &str, flags: Flags, maps: Maps, queue
         // SAFETY: the caller vouches for the arguments.
         let (clauses, mut rest) = unsafe { (maps.decode(&mut clauses)?, caller.stack_integers()) };
         waits.read(rest.next().unwrap_or(0), &mut rest);
-        let is_exit = |clause: &Clause| match clause.kind {
-            Kind::Data(motion) => motion.download != Motion::NONE.download,
-            kind => matches!(kind, Kind::Delete(_) | Kind::Detach(_)),
-        };
-        let phase = phase.unwrap_or_else(|| if clauses.iter().any(is_exit) { EXIT } else { ENTER });
+        let phase = phase.unwrap_or_else(|| if clauses.iter().any(Clause::is_for_exit) { EXIT } else { ENTER });
         let construct = match phase {
             Phase::Update => Construct::Update,
             Phase::Exit(_) => Construct::ExitData,
@@ -102,7 +98,7 @@ entry_points! {
             let mut clauses = Clauses::new();
             // SAFETY: the ABI.
             let clauses = unsafe { Maps(count, addresses, sizes, kinds).decode(&mut clauses) }?;
-            data::declare(request(site, flags, Construct::Declare, Async::SYNC)?, clauses)
+            local_declares::declare(request(site, flags, Construct::Declare, Async::SYNC)?, clauses)
         });
     }
 }
@@ -117,12 +113,12 @@ entry_points! {
             let (clauses, results) = unsafe { (Maps(count, addresses, sizes, kinds).decode(&mut clauses)?, frontend::abi::slice(addresses, count)) };
             let is_host_data = clauses.iter().any(|clause| matches!(clause.kind, Kind::UseDevice(_)));
             let request = request(site, flags, if is_host_data { Construct::HostData } else { Construct::Data }, Async::SYNC)?;
-            data::begin(request, clauses, |index, address| results[index].set(address))
+            regions::begin(request, clauses, |index, address| results[index].set(address))
         });
     }
 
     fn GOACC_data_end[caller]() {
-        serve(caller, "the end of acc data", |_| data::end());
+        serve(caller, "the end of acc data", regions::end);
     }
 
     // The first four queues come in registers, whether or not there are that many.

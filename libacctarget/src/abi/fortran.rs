@@ -7,6 +7,7 @@ use super::routines::{
 };
 use super::served;
 use crate::clause::Clause;
+use crate::fortran::Descriptor;
 use crate::queues::Async;
 use crate::queues::Waits::{All, These};
 use crate::routines::{devices, memory, waits};
@@ -20,25 +21,11 @@ const SYNC: Async = Async::SYNC;
 /// A default `logical`.
 type Logical = c_int;
 
-/// gfortran's array descriptor. A stride and two bounds follow for each dimension.
-#[repr(C)]
-struct Descriptor {
-    data: usize,
-    offset: isize,
-    element_bytes: usize,
-    version: c_int,
-    rank: u8,
-    span: isize,
-    dimensions: [[isize; 3]; 0],
-}
-
-/// The address and size of a contiguous array.
-unsafe fn extent(array: *const Descriptor) -> (usize, usize) {
-    // SAFETY: the caller vouches for the descriptor and its dimensions.
-    let (array, dimensions) =
-        unsafe { (&*array, slice((&raw const (*array).dimensions).cast::<[isize; 3]>(), (*array).rank.into())) };
-    let lengths = dimensions.iter().map(|[_, lower, upper]| usize::try_from(upper - lower + 1).unwrap_or(0));
-    (array.data, lengths.fold(array.element_bytes, usize::saturating_mul))
+/// The address and size of the smallest range that has all of an array.
+unsafe fn extent(array: usize) -> (usize, usize) {
+    // SAFETY: the caller vouches for the descriptor.
+    let array = unsafe { Descriptor::at(array) };
+    array.hull(array.element_bytes()).map_or((array.data(), usize::MAX), |hull| (hull.start(), hull.len()))
 }
 
 /// A routine takes an address and a 32-bit or 64-bit size, or a whole array. Brackets name its queue, if it has one.
@@ -51,7 +38,7 @@ macro_rules! data_routines {
         fn $long[site](host: usize, bytes: &usize, $($queue: &Async)?) {
             memory::apply(site, $action.0, Clause::new($action.1, host, *bytes), [$(*$queue,)? SYNC][0]).map(drop)
         }
-        fn $array[site](array: *const Descriptor, $($queue: &Async)?) {
+        fn $array[site](array: usize, $($queue: &Async)?) {
             // SAFETY: the ABI.
             let (host, bytes) = unsafe { extent(array) };
             memory::apply(site, $action.0, Clause::new($action.1, host, bytes), [$(*$queue,)? SYNC][0]).map(drop)
@@ -97,7 +84,7 @@ served! {
 
     fn acc_is_present_32_h_[site](host: usize, bytes: &i32) -> Logical { Ok(memory::device_address(site, host, *bytes as usize)?.is_some().into()) }
     fn acc_is_present_64_h_[site](host: usize, bytes: &usize) -> Logical { Ok(memory::device_address(site, host, *bytes)?.is_some().into()) }
-    fn acc_is_present_array_h_[site](array: *const Descriptor) -> Logical {
+    fn acc_is_present_array_h_[site](array: usize) -> Logical {
         // SAFETY: the ABI.
         let (host, bytes) = unsafe { extent(array) };
         Ok(memory::device_address(site, host, bytes)?.is_some().into())

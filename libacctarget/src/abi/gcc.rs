@@ -38,32 +38,33 @@ pub(super) unsafe fn decode(
     // SAFETY: the caller vouches for the arrays.
     let (addresses, sizes, kinds) = unsafe { (slice(addresses, count), slice(sizes, count), slice(kinds, count)) };
     clauses.reserve(count);
-    if let Some(&word) = kinds.iter().find(|&&word| !IS_KNOWN[usize::from(word as u8)]) {
-        return Err(Error::UnknownMapKind(word as u8));
-    }
     clauses.extend(addresses.iter().zip(sizes).zip(kinds).map(|((address, &size), &word)| {
         let [code, log_alignment] = word.to_le_bytes();
-        let size = if code == DEVICE_POINTER { size_of::<usize>() } else { size };
         Clause { kind: KINDS[usize::from(code)], address: address.get(), size, alignment: 1 << log_alignment.min(12) }
     }));
+    if !kinds.iter().all(|&word| IS_PLAIN[usize::from(word as u8)]) {
+        if let Some(&word) = kinds.iter().find(|&&word| kind(word as u8).is_none()) {
+            return Err(Error::UnknownMapKind(word as u8));
+        }
+        super::gfortran::mend(clauses);
+    }
     Ok(())
 }
 
-const DEVICE_POINTER: u8 = 0x08;
-
 // Apart, since the compiler takes a kind out of an `Option` byte by byte.
 static KINDS: [Kind; 256] = TABLES.0;
-static IS_KNOWN: [bool; 256] = TABLES.1;
+/// Whether a code is known, and needs no second look.
+static IS_PLAIN: [bool; 256] = TABLES.1;
 
 const TABLES: ([Kind; 256], [bool; 256]) = {
-    let (mut kinds, mut is_known, mut code) = ([Kind::Ignored; 256], [false; 256], 0);
+    let (mut kinds, mut is_plain, mut code) = ([Kind::Ignored; 256], [false; 256], 0);
     while code < kinds.len() {
         if let Some(kind) = kind(code as u8) {
-            (kinds[code], is_known[code]) = (kind, true);
+            (kinds[code], is_plain[code]) = (kind, !matches!(kind, Kind::DevicePointer | Kind::Descriptor));
         }
         code += 1;
     }
-    (kinds, is_known)
+    (kinds, is_plain)
 };
 
 const fn always(transfer: Transfer) -> Transfer {
@@ -85,7 +86,7 @@ const fn kind(code: u8) -> Option<Kind> {
         0x06 => Kind::Present,
         0x07 => Kind::Delete(Release::All),
         0x17 => Kind::Delete(Release::One),
-        DEVICE_POINTER => Kind::DevicePointer,
+        0x08 => Kind::DevicePointer,
         // `link`, and deleting an empty section.
         0x0a | 0x1f => Kind::Ignored,
         0x0b => Kind::NoCreate,

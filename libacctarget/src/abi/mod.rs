@@ -6,11 +6,12 @@
 mod directives;
 mod fortran;
 mod gcc;
+mod gfortran;
 mod images;
 mod routines;
 
-use crate::data;
 use crate::error::{self, Result};
+use crate::local_declares;
 use crate::source::Site;
 use frontend::abi::Caller;
 
@@ -19,7 +20,7 @@ use frontend::abi::Caller;
 fn serve<T>(caller: Caller, what: &str, work: impl FnOnce(Site) -> Result<T>) -> T {
     let site = Site { return_address: caller.return_address(), stack_pointer: caller.stack_pointer() };
     error::or_stop(site, what, || {
-        data::release_abandoned(site)?;
+        local_declares::release_abandoned(site)?;
         work(site)
     })
 }

@@ -33,7 +33,8 @@ pub(crate) unsafe fn launch(
         // SAFETY: the block was made for the frame, and the caller vouches for the kernel.
         unsafe {
             queue.write(block, bytes, Label::NONE, Listener::NONE)?;
-            Ok(queue.launch(kernel, geometry, &[array.0], target.listener)?)
+            queue.launch(kernel, geometry, &[array.0], target.listener)?;
+            frame.return_pointers(call, target, block)
         }
     };
     let outcome = submit();

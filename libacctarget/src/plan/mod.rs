@@ -1,20 +1,21 @@
 //! A directive's items, and how they enter, exit and are updated.
 
+mod arrays;
 mod members;
 mod translate;
+mod values;
 
 pub(crate) use members::Members;
-pub(crate) use translate::translated_pointer;
 
 use crate::call::{Call, Target};
 use crate::clause::Clause;
 use crate::downloads::Download;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::gpu;
 use frontend::abi::read_pointer;
-use liboffload::mapping::{Batch, Counter, IfPartial, Item, Release, Transfer};
+use liboffload::mapping::{Batch, Counter, Item, Release, Transfer};
 use std::cell::RefCell;
-use translate::extends_members;
+use translate::Attempt;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Phase {
@@ -39,6 +40,8 @@ pub(crate) enum Argument {
     Copied,
     /// The address of a private copy of a pointer, whose value is translated by this item.
     Pointer(usize),
+    /// As `Mapped` if the first item is present. Otherwise a private copy, whose pointer is translated by the second.
+    MappedOrPointer(usize, usize),
 }
 
 /// A directive's items.
@@ -80,8 +83,8 @@ impl Plan {
         phase: Phase,
         clauses: &[Clause],
     ) -> Result<()> {
-        let mut attempt = |if_partial| -> Result<()> {
-            self.fill(call, target, phase, clauses, if_partial)?;
+        Attempt::each(phase, |attempt| {
+            self.fill(call, target, phase, clauses, attempt)?;
             // SAFETY: see above.
             Ok(unsafe {
                 let (data, batch) = (target.lease.data(), &mut self.batch);
@@ -90,12 +93,7 @@ impl Plan {
                     _ => data.enter(batch, target.queue, target.listener),
                 }
             }?)
-        };
-        match attempt(IfPartial::Fail) {
-            // gcc copies a whole struct for a kernel that uses it, though only some members may be meant to be there.
-            Err(Error::Core(error)) if phase == Phase::Compute && extends_members(&error) => attempt(IfPartial::Clip),
-            outcome => outcome,
-        }?;
+        })?;
         self.note_mappings(call, target);
         call.session.code.as_ref().map_or(Ok(()), |code| gpu::point_links(code, target, &self.batch))
     }
@@ -121,14 +119,18 @@ impl Plan {
         counter: Counter,
         clauses: &[Clause],
     ) -> Result<()> {
-        self.fill(call, target, Phase::Exit(counter), clauses, IfPartial::Fail)?;
+        // An exit detaches pointers before the table can refuse it, so it cannot be tried twice.
+        let attempt = if clauses.iter().any(Clause::is_pointer) { Attempt::Slices } else { Attempt::AsGiven };
+        self.fill(call, target, Phase::Exit(counter), clauses, attempt)?;
         self.leave(call, target)
     }
 
     pub(crate) fn update(&mut self, call: &Call<'_>, target: Target<'_>, clauses: &[Clause]) -> Result<()> {
-        self.fill(call, target, Phase::Update, clauses, IfPartial::Fail)?;
-        // SAFETY: see above.
-        unsafe { target.lease.data().update(&mut self.batch, target.queue, target.listener) }?;
+        Attempt::each(Phase::Update, |attempt| {
+            self.fill(call, target, Phase::Update, clauses, attempt)?;
+            // SAFETY: see above.
+            Ok(unsafe { target.lease.data().update(&mut self.batch, target.queue, target.listener) }?)
+        })?;
         self.note_async_work(call, target);
         Ok(())
     }

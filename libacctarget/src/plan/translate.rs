@@ -1,12 +1,12 @@
 //! OpenACC's data rules, as a translation from clauses to the core's items.
 
+use super::arrays::{self, Extent};
 use super::{Argument, Phase, Plan};
 use crate::call::{Call, Target};
 use crate::clause::{Clause, Kind, Motion, Need};
 use crate::declared::Declared;
 use crate::downloads::Download;
 use crate::error::{Error, Result};
-use crate::runtime::Runtime;
 use liboffload::mapping::{Attach, Attachment, Counter, IfAbsent, IfPartial, Item, Release, Source, Transfer};
 use liboffload::{HostRange, Label};
 
@@ -24,26 +24,19 @@ impl Plan {
         target: Target<'_>,
         phase: Phase,
         clauses: &[Clause],
-        if_partial: IfPartial,
+        attempt: Attempt,
     ) -> Result<()> {
         self.batch.clear();
         self.arguments.clear();
         self.detachments.clear();
         let declared = call.declared;
-        let mut planner = Planner {
-            plan: self,
-            call,
-            target,
-            phase,
-            clauses,
-            if_partial,
-            declared,
-            has_pointers: false,
-            group_end: 0,
-        };
-        let is_plain = phase == Phase::Compute && declared.is_empty() && !call.is_async();
+        let mut planner =
+            Planner { plan: self, call, target, phase, clauses, attempt, declared, has_pointers: false, group_end: 0 };
+        let is_plain =
+            phase == Phase::Compute && attempt == Attempt::AsGiven && declared.is_empty() && !call.is_async();
         planner.plan.has_only_arrays = true;
         for (index, clause) in clauses.iter().enumerate() {
+            let is_plain = is_plain && !clauses.get(index + 1).is_some_and(|next| arrays::may_differ(clause, next));
             let argument = match is_plain.then(|| planner.add_array(clause)).flatten() {
                 Some(item) => Argument::Mapped(item),
                 None => {
@@ -59,25 +52,55 @@ impl Plan {
     }
 }
 
-pub(super) fn extends_members(error: &liboffload::Error) -> bool {
-    matches!(error, liboffload::Error::PartlyPresent(overlap) if overlap.mapped_label.word() == MEMBERS.word())
+/// How to read clauses whose data is only partly present.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Attempt {
+    AsGiven,
+    /// A Fortran array may stand for a part of itself.
+    Slices,
+    /// gcc copies a whole struct for a kernel that uses it, though only some members may be meant to be there.
+    SlicesAndMembers,
 }
 
-struct Planner<'a> {
-    plan: &'a mut Plan,
-    call: &'a Call<'a>,
-    target: Target<'a>,
-    phase: Phase,
-    clauses: &'a [Clause],
-    if_partial: IfPartial,
+impl Attempt {
+    /// The table changes nothing when it refuses a directive, so the next way can be tried.
+    #[inline(always)]
+    pub(super) fn each(phase: Phase, mut carry_out: impl FnMut(Self) -> Result<()>) -> Result<()> {
+        let mut attempt = Self::AsGiven;
+        loop {
+            let Err(error) = carry_out(attempt) else { return Ok(()) };
+            attempt = attempt.after(phase, &error).ok_or(error)?;
+        }
+    }
+
+    #[cold]
+    fn after(self, phase: Phase, error: &Error) -> Option<Self> {
+        let Error::Core(error) = error else { return None };
+        let liboffload::Error::PartlyPresent(overlap) = &**error else { return None };
+        let extends_members = phase == Phase::Compute && overlap.mapped_label.word() == MEMBERS.word();
+        match self {
+            Self::AsGiven | Self::Slices if extends_members => Some(Self::SlicesAndMembers),
+            Self::AsGiven => Some(Self::Slices),
+            _ => None,
+        }
+    }
+}
+
+pub(super) struct Planner<'a> {
+    pub(super) plan: &'a mut Plan,
+    pub(super) call: &'a Call<'a>,
+    pub(super) target: Target<'a>,
+    pub(super) phase: Phase,
+    pub(super) clauses: &'a [Clause],
+    pub(super) attempt: Attempt,
     declared: &'a Declared,
-    has_pointers: bool,
+    pub(super) has_pointers: bool,
     /// The index after the members of the last struct.
     group_end: usize,
 }
 
 impl Planner<'_> {
-    fn is_entering(&self) -> bool {
+    pub(super) fn is_entering(&self) -> bool {
         matches!(self.phase, Phase::Compute | Phase::Region | Phase::Enter(_))
     }
 
@@ -86,11 +109,13 @@ impl Planner<'_> {
     fn add_array(&mut self, clause: &Clause) -> Option<usize> {
         let mut item = self.item(HostRange::new(clause.address, clause.size).filter(|_| clause.address != 0)?);
         match clause.kind {
-            Kind::Data(Motion { upload, download, .. }) if clause.size > crate::scalars::MAX_BYTES => {
+            Kind::Data(Motion { upload, download, .. })
+                if clause.size > crate::scalars::MAX_BYTES && self.object_of_class(clause).is_none() =>
+            {
                 (item.upload, item.download, item.if_absent) = (upload, download, IfAbsent::Create);
                 Some(self.plan.batch.push(item))
             }
-            Kind::Present if clause.size > 0 => {
+            Kind::Present if clause.size > 2 * size_of::<usize>() => {
                 item.if_absent = IfAbsent::Fail;
                 Some(self.plan.batch.push(item))
             }
@@ -101,18 +126,21 @@ impl Planner<'_> {
     #[inline(never)]
     fn add(&mut self, index: usize) -> Result<Argument> {
         let clause = self.clauses[index];
+        if let Some(argument) = self.add_value(index)? {
+            return Ok(argument);
+        }
         let item = match clause.kind {
-            Kind::Data(motion) if self.is_private_scalar(&clause, motion)? => {
-                return Ok(Argument::MappedOrCopied(self.plan.batch.push(self.item(clause.range()?))));
-            }
             Kind::Data(motion) => self.data(index, motion, IfAbsent::Create)?,
             Kind::Delete(release) => self.data(index, Motion { release, ..Motion::NONE }, IfAbsent::Skip)?,
             Kind::Present => self.data(index, Motion::NONE, IfAbsent::Fail)?,
             Kind::NoCreate => {
-                let mut item = self.item(clause.range()?);
+                let (Extent::Exact(range) | Extent::WithGaps(range)) = self.extent(index)?;
+                let mut item = self.item(range);
                 item.if_partial = IfPartial::Clip;
                 item
             }
+            // Compute constructs inside the region name the data in a `copy` clause, which must find it where it is.
+            Kind::DeviceData if self.phase == Phase::Region => self.device_data(&clause),
             // Compute constructs inside the region name the pointer in a `copy` clause, which must find it present.
             Kind::DevicePointer if self.phase == Phase::Region => self.data(index, Motion::IN, IfAbsent::Create)?,
             Kind::DevicePointer | Kind::Private => return Ok(Argument::Copied),
@@ -132,21 +160,33 @@ impl Planner<'_> {
                 lookup(clause.address)
             }
             Kind::Pointer if self.phase == Phase::Compute => {
-                return Ok(Argument::Pointer(self.plan.batch.push(lookup(clause.pointee().1))));
+                return Ok(Argument::Pointer(self.item_of_pointee(index)));
+            }
+            // The descriptor is a private copy unless it is mapped, and no attachment reaches that.
+            Kind::Attach
+                if self.phase == Phase::Compute && index > 0 && self.clauses[index - 1].kind == Kind::Descriptor =>
+            {
+                self.attach(&clause);
+                return Ok(Argument::MappedOrPointer(
+                    self.plan.batch.push(lookup(clause.address)),
+                    self.item_of_pointee(index),
+                ));
             }
             Kind::Attach | Kind::Detach(_) => {
                 self.attach(&clause);
                 lookup(clause.address)
             }
-            Kind::Struct | Kind::Pointer | Kind::Literal | Kind::Ignored => return Ok(Argument::Unchanged),
+            Kind::Struct | Kind::Pointer | Kind::DeviceData | Kind::Literal | Kind::Ignored => {
+                return Ok(Argument::Unchanged);
+            }
         };
         Ok(Argument::Mapped(self.plan.batch.push(item)))
     }
 
     #[inline(always)]
-    fn item(&self, range: HostRange) -> Item {
+    pub(super) fn item(&self, range: HostRange) -> Item {
         let mut item = Item::new(range);
-        item.if_partial = self.if_partial;
+        item.if_partial = if self.attempt == Attempt::SlicesAndMembers { IfPartial::Clip } else { IfPartial::Fail };
         item.counter = match self.phase {
             _ if range.is_empty() => None,
             Phase::Enter(counter) | Phase::Exit(counter) => Some(counter),
@@ -157,10 +197,36 @@ impl Planner<'_> {
         item
     }
 
+    /// That of the pointer's array if it has one, since the pointer's value may lie outside the part that is mapped.
+    fn item_of_pointee(&mut self, index: usize) -> usize {
+        let section = self.clauses[index].pointee().1;
+        let own = |earlier: usize| match (self.clauses[earlier], self.plan.arguments[earlier]) {
+            (array, Argument::Mapped(item)) if array.address == section && section != 0 && !array.is_pointer() => {
+                Some(item)
+            }
+            _ => None,
+        };
+        (index.saturating_sub(2)..index).find_map(own).unwrap_or_else(|| self.plan.batch.push(lookup(section)))
+    }
+
     #[inline]
-    fn data(&self, index: usize, motion: Motion, if_absent: IfAbsent) -> Result<Item> {
+    fn data(&self, index: usize, mut motion: Motion, if_absent: IfAbsent) -> Result<Item> {
+        let range = match self.extent(index)? {
+            Extent::WithGaps(range)
+                if self.is_entering() && if_absent == IfAbsent::Create && motion.upload == Transfer::Never =>
+            {
+                motion.upload = Transfer::OnChange;
+                range
+            }
+            Extent::Exact(range) | Extent::WithGaps(range) => range,
+        };
+        Ok(self.data_in(index, range, motion, if_absent))
+    }
+
+    #[inline]
+    pub(super) fn data_in(&self, index: usize, range: HostRange, motion: Motion, if_absent: IfAbsent) -> Item {
         let clause = &self.clauses[index];
-        let mut item = self.item(clause.range()?);
+        let mut item = self.item(range);
         (item.upload, item.download, item.if_absent) = (motion.upload, motion.download, if_absent);
         match self.phase {
             Phase::Exit(_) => item.release = motion.release,
@@ -182,7 +248,7 @@ impl Planner<'_> {
         if item.upload != Transfer::Never && self.can_stage(item.range) {
             item.source = Source::Fleeting;
         }
-        Ok(item)
+        item
     }
 
     #[inline]
@@ -191,27 +257,6 @@ impl Planner<'_> {
             && self.call.recording.is_none()
             && range.len() <= STAGED_BYTES
             && !self.call.session.downloads.will_write(range, &[Download::Copy, Download::Scalar])
-    }
-
-    /// gcc passes `firstprivate` scalars as if they were `copyin`, and a pointer without a clause as `copy`. See
-    /// `scalars` for the other ones that an async kernel gets privately.
-    #[inline]
-    fn is_private_scalar(&self, clause: &Clause, motion: Motion) -> Result<bool> {
-        if self.phase != Phase::Compute || !clause.is_scalar() || motion.upload != Transfer::OnChange {
-            return Ok(false);
-        }
-        let range = clause.range()?;
-        let is_involved = |other: &Clause| {
-            other.is_pointer() && (range.contains(HostRange::at(other.address)) || other.pointee().1 == range.start())
-        };
-        if self.has_pointers && self.clauses.iter().any(is_involved)
-            || self.call.is_async() && self.call.session.downloads.will_write(range, &[Download::Copy])
-        {
-            return Ok(false);
-        }
-        Ok(motion.download == Transfer::Never
-            || motion == Motion::BOTH && self.call.is_queued_on_cpu()
-            || translated_pointer(self.target, clause)?.is_some())
     }
 
     /// A GPU's kernels use the image's copy of such a pointer or descriptor, so that is the one to bring up to date.
@@ -289,7 +334,7 @@ impl Planner<'_> {
         Ok(Argument::MappedOrCopied(self.plan.batch.push(item)))
     }
 
-    fn attach(&mut self, clause: &Clause) {
+    pub(super) fn attach(&mut self, clause: &Clause) {
         match (clause.kind, self.phase) {
             _ if clause.address == 0 => {}
             (Kind::Attach, Phase::Compute | Phase::Region | Phase::Enter(_)) => {
@@ -305,26 +350,8 @@ impl Planner<'_> {
     }
 }
 
-fn lookup(address: usize) -> Item {
+pub(super) fn lookup(address: usize) -> Item {
     let mut item = Item::new(HostRange::at(address));
     item.counter = None;
     item
-}
-
-/// The device address for a scalar that may be a pointer, if it points into mapped data.
-///
-/// A pointer without a data clause arrives as eight bytes like any others, so this is a guess, which can be turned off.
-#[inline]
-pub(crate) fn translated_pointer(target: Target<'_>, clause: &Clause) -> Result<Option<usize>> {
-    /// Linux maps nothing below the first, and user space ends at the second; most numbers are outside.
-    const ADDRESSES: std::ops::Range<usize> = 1 << 16..1 << 56;
-    if (clause.size, clause.alignment) != (size_of::<usize>(), align_of::<usize>()) {
-        return Ok(None);
-    }
-    let (value, _) = clause.pointee();
-    let is_candidate = ADDRESSES.contains(&value) && Runtime::get()?.translates_pointers;
-    Ok(is_candidate
-        .then(|| target.lease.data().find(HostRange::at(value)))
-        .flatten()
-        .map(|found| found.translate(value).0))
 }

@@ -1,0 +1,145 @@
+//! Where an array's elements are.
+
+use crate::clause::{Clause, Kind};
+use crate::pointers::ADDRESSES;
+use frontend::abi::slice;
+use liboffload::HostRange;
+use std::ffi::c_int;
+
+const MAX_RANK: usize = 15;
+
+#[repr(C)]
+struct Header {
+    data: usize,
+    offset: isize,
+    element_bytes: isize,
+    version: c_int,
+    rank: u8,
+    span: isize,
+}
+
+#[repr(C)]
+struct Dimension {
+    /// In elements.
+    stride: isize,
+    lower: isize,
+    upper: isize,
+}
+
+impl Dimension {
+    fn extent(&self) -> isize {
+        self.upper.saturating_sub(self.lower).saturating_add(1).max(0)
+    }
+}
+
+/// gfortran's array descriptor.
+#[derive(Clone, Copy)]
+pub(crate) struct Descriptor<'a> {
+    header: &'a Header,
+    dimensions: &'a [Dimension],
+}
+
+impl<'a> Descriptor<'a> {
+    /// # Safety
+    /// `address` must be that of a descriptor which lasts for `'a`.
+    pub(crate) unsafe fn at(address: usize) -> Self {
+        let header = std::ptr::with_exposed_provenance::<Header>(address);
+        // SAFETY: the caller vouches for the header, which its dimensions follow.
+        unsafe { Self { header: &*header, dimensions: slice(header.add(1).cast(), (*header).rank.into()) } }
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_size(bytes: usize) -> bool {
+        let room = bytes.wrapping_sub(size_of::<Header>());
+        (1..=MAX_RANK * size_of::<Dimension>()).contains(&room) && room.is_multiple_of(size_of::<Dimension>())
+    }
+
+    /// The one that starts a clause's bytes, if they have the size for it with `trailing` bytes to spare.
+    pub(crate) fn within(clause: &'a Clause, trailing: usize) -> Option<Self> {
+        let room = clause.size.checked_sub(size_of::<Header>() + trailing).filter(|_| clause.address != 0)?;
+        // SAFETY: the clause has the bytes of a header, and then is seen to have those of the dimensions.
+        unsafe {
+            let rank = (*std::ptr::with_exposed_provenance::<Header>(clause.address)).rank;
+            (rank > 0 && room == usize::from(rank) * size_of::<Dimension>()).then(|| Self::at(clause.address))
+        }
+    }
+
+    /// The one that comes with the data clause at `index`, if that has data.
+    #[inline]
+    pub(crate) fn following(clauses: &'a [Clause], index: usize) -> Option<Self> {
+        let next =
+            clauses.get(index + 1).filter(|next| next.kind == Kind::Descriptor && clauses[index].address != 0)?;
+        Self::within(next, 0).filter(|own| own.header.data != 0 && own.header.element_bytes > 0)
+    }
+
+    /// The addresses in `object` where one seems to start.
+    ///
+    /// # Safety
+    /// The object must be readable.
+    pub(crate) unsafe fn find_in(object: HostRange) -> impl Iterator<Item = usize> {
+        let starts = object.start().next_multiple_of(align_of::<Header>())
+            ..(object.end() + 1).saturating_sub(size_of::<Header>() + size_of::<Dimension>());
+        starts.step_by(align_of::<Header>()).filter(|&address| {
+            // SAFETY: the caller vouches for the bytes, and any value will do for each field.
+            let header = unsafe { &*std::ptr::with_exposed_provenance::<Header>(address) };
+            ADDRESSES.contains(&header.data) && header.version == 0 && (1..=MAX_RANK).contains(&header.rank.into())
+        })
+    }
+
+    pub(crate) fn data(self) -> usize {
+        self.header.data
+    }
+
+    pub(crate) fn element_bytes(self) -> usize {
+        self.header.element_bytes as usize
+    }
+
+    /// What the strides count in, if the array may be one component of each element of another. An allocatable array that
+    /// an intrinsic has filled has any value there, so this is no proof.
+    pub(crate) fn component_span(self, alignment: usize) -> Option<usize> {
+        const LARGEST_STRUCT: usize = 1 << 24;
+        let span = self.header.span as usize;
+        (span > self.element_bytes() && span <= LARGEST_STRUCT && span.is_multiple_of(alignment)).then_some(span)
+    }
+
+    /// Whether the elements follow each other, going by the strides.
+    pub(crate) fn is_contiguous(self) -> bool {
+        let next_stride =
+            |stride: isize, own: &Dimension| (own.stride == stride).then(|| stride.saturating_mul(own.extent()));
+        self.is_empty() || self.dimensions.iter().try_fold(1, next_stride).is_some()
+    }
+
+    fn is_empty(self) -> bool {
+        self.dimensions.iter().any(|dimension| dimension.extent() == 0)
+    }
+
+    /// The smallest range that has all elements, when a stride of 1 is `span` bytes.
+    pub(crate) fn hull(self, span: usize) -> Option<HostRange> {
+        if self.is_empty() || self.data() == 0 {
+            return Some(HostRange::at(self.data()));
+        }
+        self.hull_from(self.data(), span, self.dimensions.iter().map(|own| (own.stride, own.extent())))
+    }
+
+    /// The same for the section in a clause. gcc gives its first element, and its last stride times its last extent.
+    pub(crate) fn section_hull(self, section: &Clause, span: usize) -> Option<HostRange> {
+        let (whole, elements) = (self.hull(span)?, section.size as isize / self.header.element_bytes);
+        let is_last = |own: &Dimension| elements.checked_rem(own.stride) == Some(0) && elements / own.stride > 0;
+        let Some(last) = self.dimensions.iter().rposition(is_last) else { return Some(whole) };
+        let stride = self.dimensions[last].stride;
+        let earlier = self.dimensions[..last].iter().map(|own| (own.stride, own.extent()));
+        let hull = self.hull_from(section.address, span, earlier.chain([(stride, elements / stride)]))?;
+        let start = hull.start().max(whole.start());
+        HostRange::new(start, hull.end().min(whole.end()).checked_sub(start)?)
+    }
+
+    fn hull_from(self, first: usize, span: usize, shape: impl Iterator<Item = (isize, isize)>) -> Option<HostRange> {
+        let (mut lowest, mut highest) = (first, first);
+        for (stride, extent) in shape {
+            let reach = stride.checked_mul(extent - 1)?.checked_mul(span as isize)?;
+            let end = if reach < 0 { &mut lowest } else { &mut highest };
+            *end = end.checked_add_signed(reach)?;
+        }
+        HostRange::new(lowest, (highest - lowest).checked_add(self.element_bytes())?)
+    }
+}

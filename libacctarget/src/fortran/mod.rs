@@ -1,0 +1,9 @@
+//! How gfortran describes arrays and `class` variables.
+
+mod class;
+mod descriptor;
+mod strides;
+
+pub(crate) use class::{has_size_of_class, object_of_class};
+pub(crate) use descriptor::Descriptor;
+pub(crate) use strides::Strides;

@@ -1,0 +1,152 @@
+//! Fortran arrays whose elements may have gaps between them, or run backwards.
+//!
+//! For every array, gcc passes the first element's address, and the last stride times the last extent as the size. With
+//! gaps that ends beyond the last element. A pointer's descriptor comes with it, and gives the true range. A dummy
+//! argument's does not, so all that can be done for it is to recognise it as a slice of an array that is present.
+
+use super::Phase;
+use super::translate::{Attempt, Planner};
+use crate::clause::{Clause, Kind, Motion};
+use crate::error::{Error, Result};
+use crate::fortran::{Descriptor, Strides};
+use crate::regions;
+use crate::warning::Warning;
+use liboffload::HostRange;
+
+/// The bytes to act on for a data clause.
+pub(super) enum Extent {
+    Exact(HostRange),
+    /// Some of the bytes are not the array's own, and must come back to the host as they were.
+    WithGaps(HostRange),
+}
+
+/// Whether the bytes to act on may differ from those in `clause`, at a construct's first attempt.
+#[inline(always)]
+pub(super) fn may_differ(clause: &Clause, next: &Clause) -> bool {
+    match next.kind {
+        Kind::Descriptor => true,
+        Kind::Pointer => clause.kind == Kind::Data(Motion::OUT),
+        _ => false,
+    }
+}
+
+impl Planner<'_> {
+    #[inline]
+    pub(super) fn extent(&self, index: usize) -> Result<Extent> {
+        let clause = &self.clauses[index];
+        let described = Descriptor::following(self.clauses, index);
+        let extent = match described.and_then(|array| self.hull(clause, array)) {
+            Some(hull) => Extent::WithGaps(hull),
+            None if clause.size.cast_signed() < 0 && self.is_dummy_array(index) => {
+                Extent::Exact(self.reversed(clause)?)
+            }
+            None if self.may_overwrite_gaps(index) => Extent::WithGaps(clause.range()?),
+            None => Extent::Exact(clause.range()?),
+        };
+        let (Extent::Exact(range) | Extent::WithGaps(range)) = extent;
+        Ok(match self.attempt {
+            Attempt::AsGiven => extent,
+            _ => self.mapped_part(index, range, described.is_some()).map_or(extent, Extent::Exact),
+        })
+    }
+
+    fn is_dummy_array(&self, index: usize) -> bool {
+        let address = self.clauses[index].address;
+        let leads_here = |next: &Clause| next.kind == Kind::Pointer && address != 0 && next.pointee().1 == address;
+        self.clauses.get(index + 1).is_some_and(leads_here)
+    }
+
+    /// A wrong yes costs only an upload.
+    fn may_overwrite_gaps(&self, index: usize) -> bool {
+        self.phase == Phase::Compute
+            && self.clauses[index].kind == Kind::Data(Motion::OUT)
+            && self.is_dummy_array(index)
+            && Strides::of(self.clauses, &self.clauses[index]).may_have_gaps()
+    }
+
+    fn mapped_around(&self, address: usize) -> Option<HostRange> {
+        self.target.lease.data().find(HostRange::at(address)).map(|found| found.range)
+    }
+
+    /// `None` if the clause is right as it is.
+    fn hull(&self, clause: &Clause, array: Descriptor<'_>) -> Option<HostRange> {
+        let span = array.component_span(clause.alignment).filter(|&span| self.is_component(array, span));
+        let has_gaps = span.is_some() || !array.is_contiguous();
+        array.section_hull(clause, span.unwrap_or(array.element_bytes())).filter(|_| has_gaps && clause.size != 0)
+    }
+
+    /// Whether an array that may be a component of another is shown to be no allocatable, which is a heap block of its own.
+    #[cold]
+    fn is_component(&self, array: Descriptor<'_>, span: usize) -> bool {
+        const HEAP_ALIGNMENT: usize = 16;
+        if !array.is_contiguous() || !array.data().is_multiple_of(HEAP_ALIGNMENT) {
+            return true;
+        }
+        match self.mapped_around(array.data()) {
+            Some(mapped) => array.hull(span).is_some_and(|hull| mapped.contains(hull)),
+            None => {
+                if self.is_entering() {
+                    Warning::PerhapsComponents.once_for(self.call.context.site);
+                }
+                false
+            }
+        }
+    }
+
+    /// Only the first element's place is known, which is enough to find the array that it is a slice of.
+    #[cold]
+    fn reversed(&self, clause: &Clause) -> Result<HostRange> {
+        let is_usable = match (self.phase, clause.kind) {
+            (Phase::Update, _) => false,
+            (Phase::Exit(_), _) | (_, Kind::NoCreate) => true,
+            _ => self.mapped_around(clause.address).is_some(),
+        };
+        HostRange::new(clause.address, 1).filter(|_| is_usable).ok_or(Error::ReversedSlice(clause.address))
+    }
+
+    /// What stands for an array that is only partly present, if the program may be right all the same.
+    #[cold]
+    fn mapped_part(&self, index: usize, range: HostRange, is_described: bool) -> Option<HostRange> {
+        let clause = &self.clauses[index];
+        if self.target.lease.data().find(range).is_some() {
+            return None;
+        }
+        let slice = || {
+            let mapped = self.mapped_around(range.start()).filter(|_| !is_described && self.is_dummy_array(index))?;
+            self.may_be_slice(clause, range, mapped)
+                .then(|| HostRange::new(range.start(), mapped.end() - range.start()))?
+        };
+        // An array that is in a region's clause gets no implicit one, but gfortran gives it one for all its elements.
+        let may_be_implicit = self.phase == Phase::Compute
+            && self.has_pointers
+            && [Kind::Data(Motion::BOTH), Kind::Present].contains(&clause.kind);
+        let section = || regions::enclosing_section(self.call.context.site, range).filter(|_| may_be_implicit);
+        slice().or_else(section)
+    }
+
+    /// Whether `range` ends less than one stride beyond `mapped`, where it starts.
+    fn may_be_slice(&self, clause: &Clause, range: HostRange, mapped: HostRange) -> bool {
+        let (excess, longest) = (range.end() - mapped.end(), range.len().max(mapped.len()));
+        // A slice with every column, such as a field without its halo, has the stride of the array itself.
+        let column = greatest_common_divisor(range.len(), mapped.len());
+        let has_every_column = excess < column.min(longest / 2);
+        if self.phase != Phase::Compute {
+            // Nothing is lost if this is wrong: there is no more to copy, and a kernel has its own check.
+            return has_every_column || 2 * excess < range.len();
+        }
+        let strides = Strides::of(self.clauses, clause);
+        let is_column = |bytes: usize| bytes < longest && column.is_multiple_of(bytes);
+        if has_every_column && strides.last_in_bytes().any(is_column) || strides.has_one_stepped_dimension() {
+            return true;
+        }
+        let is_plausible = strides.last_in_bytes().any(|bytes| excess < bytes && bytes < range.len());
+        if is_plausible && !strides.has_two_dimensions(excess) {
+            Warning::PerhapsSlice { bytes: range.len(), excess }.once_for(self.call.context.site);
+        }
+        is_plausible
+    }
+}
+
+fn greatest_common_divisor(first: usize, second: usize) -> usize {
+    if second == 0 { first } else { greatest_common_divisor(second, first % second) }
+}

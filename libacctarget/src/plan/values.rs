@@ -1,0 +1,147 @@
+//! Scalars and pointers that a kernel gets as private copies, though gcc passes them in data clauses.
+
+use super::translate::{Planner, lookup};
+use super::{Argument, Phase};
+use crate::clause::{Clause, Kind, Motion};
+use crate::downloads::Download;
+use crate::error::Result;
+use crate::{fortran, pointers};
+use liboffload::HostRange;
+use liboffload::mapping::{Counter, IfAbsent, IfPartial, Item, Mapping, Transfer};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+/// Whether the table has ever had device memory in place of host memory. It spares other programs a look-up.
+static HAS_DEVICE_DATA: AtomicBool = AtomicBool::new(false);
+
+impl Planner<'_> {
+    /// Gives `None` for a clause that means what it says.
+    #[inline]
+    pub(super) fn add_value(&mut self, index: usize) -> Result<Option<Argument>> {
+        let clause = &self.clauses[index];
+        if let Some(object) = self.object_of_class(clause) {
+            return self.add_class(index, object).map(Some);
+        }
+        Ok(match (clause.kind, self.phase) {
+            _ if !clause.is_scalar() || self.may_be_device_data(clause) => None,
+            (Kind::Data(motion), Phase::Compute) if motion.upload == Transfer::OnChange => {
+                self.add_scalar(index, motion)?
+            }
+            (Kind::Private, Phase::Compute) => {
+                self.pointee(index)?.map(|address| Argument::Pointer(self.plan.batch.push(lookup(address))))
+            }
+            (Kind::Present, _) => self.add_present_pointer(index)?,
+            _ => None,
+        })
+    }
+
+    /// For a clause that gcc may have made up for a `class` variable.
+    #[inline]
+    pub(super) fn object_of_class(&self, clause: &Clause) -> Option<HostRange> {
+        if self.phase != Phase::Compute || !fortran::has_size_of_class(clause) {
+            return None;
+        }
+        let may_be_implicit = match clause.kind {
+            Kind::Data(motion) => motion.forced() == Motion::BOTH.forced(),
+            Kind::Present => self.target.lease.data().find(HostRange::at(clause.address)).is_none(),
+            _ => false,
+        };
+        (may_be_implicit && !self.may_be_device_data(clause)).then(|| fortran::object_of_class(clause))?
+    }
+
+    /// The host may be unable to read such data.
+    #[inline]
+    fn may_be_device_data(&self, clause: &Clause) -> bool {
+        let is_in_place = |found: Mapping| found.address.0 == found.range.start();
+        HAS_DEVICE_DATA.load(Ordering::Relaxed)
+            && self.target.lease.data().find(HostRange::at(clause.address)).is_some_and(is_in_place)
+    }
+
+    /// For Fortran's `deviceptr`, in a region.
+    pub(super) fn device_data(&self, clause: &Clause) -> Item {
+        HAS_DEVICE_DATA.store(true, Ordering::Relaxed);
+        let mut item = self.item(clause.range().unwrap_or(HostRange::at(clause.address)));
+        (item.if_absent, item.if_partial) = (IfAbsent::Share, IfPartial::Clip);
+        item
+    }
+
+    /// The clause is applied to the object, and the kernel gets a container that leads there.
+    fn add_class(&mut self, index: usize, object: HostRange) -> Result<Argument> {
+        let clause = &self.clauses[index];
+        let mut item = match clause.kind {
+            Kind::Present => self.data_in(index, object, Motion::NONE, IfAbsent::Fail),
+            _ => self.data_in(index, object, Motion::BOTH, IfAbsent::Create),
+        };
+        item.if_partial = IfPartial::Clip;
+        // A clause for a member maps its descriptor too, except in a `class` variable. So they are attached here.
+        if clause.kind != Kind::Present && self.target.lease.data().find(object).is_none() {
+            // SAFETY: the object is the program's variable.
+            for member in unsafe { fortran::Descriptor::find_in(object) } {
+                self.attach(&Clause::new(Kind::Attach, member, 0));
+            }
+        }
+        let container = self.plan.batch.push(self.item(clause.range()?));
+        Ok(Argument::MappedOrPointer(container, self.plan.batch.push(item)))
+    }
+
+    #[inline]
+    fn pointee(&self, index: usize) -> Result<Option<usize>> {
+        pointers::mapped_pointee(self.call, self.target, self.clauses, index)
+    }
+
+    /// gcc passes `firstprivate` scalars as if they were `copyin`, and a pointer without a clause as that or `copy`. See
+    /// `scalars` for the other ones that an async kernel gets privately.
+    #[inline]
+    fn add_scalar(&mut self, index: usize, motion: Motion) -> Result<Option<Argument>> {
+        let range = self.clauses[index].range()?;
+        let is_involved = |other: &Clause| {
+            other.is_pointer() && (range.contains(HostRange::at(other.address)) || other.pointee().1 == range.start())
+        };
+        if self.has_pointers && self.clauses.iter().any(is_involved)
+            || self.call.is_async() && self.call.session.downloads.will_write(range, &[Download::Copy])
+        {
+            return Ok(None);
+        }
+        let pointee = self.pointee(index)?;
+        let is_private = motion.download == Transfer::Never
+            || pointee.is_some()
+            || motion == Motion::BOTH && self.call.is_queued_on_cpu() && !self.has_alias(index, range);
+        Ok(is_private.then(|| {
+            let own = self.plan.batch.push(self.item(range));
+            match pointee {
+                Some(address) => Argument::MappedOrPointer(own, self.plan.batch.push(lookup(address))),
+                None => Argument::MappedOrCopied(own),
+            }
+        }))
+    }
+
+    /// Whether the kernel has a second way to these bytes, which would miss a private copy.
+    fn has_alias(&self, index: usize, range: HostRange) -> bool {
+        let leads_here = |other: &Clause| match other.kind {
+            Kind::Data(_) | Kind::Private => {
+                let overlaps = |own: HostRange| own.start() < range.end() && range.start() < own.end();
+                other.range().is_ok_and(overlaps)
+                    || other.word().is_some_and(|value| (range.start()..range.end()).contains(&value))
+            }
+            _ => false,
+        };
+        self.clauses.iter().enumerate().any(|(own, other)| own != index && leads_here(other))
+    }
+
+    /// `present(p)` means the data that `p` points at, as with NVIDIA's compilers. gcc passes the pointer's own bytes.
+    fn add_present_pointer(&mut self, index: usize) -> Result<Option<Argument>> {
+        let clause = &self.clauses[index];
+        if self.target.lease.data().find(clause.range()?).is_some() {
+            return Ok(None);
+        }
+        let Some(address) = self.pointee(index)? else {
+            return Ok(pointers::is_null(self.call, self.clauses, index).then_some(Argument::Copied));
+        };
+        let mut item = lookup(address);
+        if self.phase == Phase::Region {
+            // The region holds the data, as it would for a section.
+            item = self.item(HostRange::new(address, 1).unwrap_or(item.range));
+            item.counter = Some(Counter::Structured);
+        }
+        Ok(Some(Argument::Pointer(self.plan.batch.push(item))))
+    }
+}

@@ -1,0 +1,78 @@
+//! Translated pointers that a kernel may change, and that the host then gets back as host addresses.
+
+use crate::source::Site;
+use crate::warning::Warning;
+use frontend::abi::read_pointer;
+use liboffload::mapping::Mapping;
+use std::ptr;
+
+struct Returned {
+    host: usize,
+    copy: usize,
+    /// What the kernel started with.
+    before: usize,
+}
+
+/// Those of one launch.
+#[derive(Default)]
+pub(crate) struct ReturnedPointers {
+    all: Vec<Returned>,
+    /// What the kernel's translated pointers point into. It may give one the value of another.
+    ranges: Vec<Mapping>,
+    /// Set for an async kernel, whose pointers may be gone when it ends.
+    too_late: Option<Site>,
+}
+
+impl ReturnedPointers {
+    #[inline]
+    pub(crate) fn is_empty(&self) -> bool {
+        self.all.is_empty()
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.all.clear();
+    }
+
+    pub(crate) fn add(&mut self, host: usize, copy: usize, before: usize) {
+        self.all.push(Returned { host, copy, before });
+    }
+
+    /// For a kernel that the host waits for.
+    pub(crate) fn translate_by(&mut self, ranges: impl Iterator<Item = Mapping>) {
+        self.too_late = None;
+        self.ranges.clear();
+        self.ranges.extend(ranges);
+    }
+
+    /// For an async kernel.
+    pub(crate) fn only_warn(&mut self, site: Site) {
+        self.too_late = Some(site);
+    }
+
+    /// Follows the kernel.
+    ///
+    /// # Safety
+    /// The copies must be valid, and unless the kernel is async, so must the host's pointers.
+    #[cold]
+    pub(crate) unsafe fn write_back(&mut self) {
+        for Returned { host, copy, before } in self.all.drain(..) {
+            // SAFETY: the caller vouches for the copy.
+            let after = unsafe { read_pointer(copy) };
+            match self.too_late {
+                _ if after == before => {}
+                Some(site) => Warning::PointerNotReturned.once_for(site),
+                None => {
+                    let on_host = |mapping: &Mapping| {
+                        let offset = after.wrapping_sub(mapping.address.0);
+                        (offset <= mapping.range.len())
+                            .then(|| (offset == mapping.range.len(), mapping.range.start() + offset))
+                    };
+                    // The inside of one range comes before the end of another.
+                    let value = self.ranges.iter().filter_map(on_host).min().map_or(after, |(_, value)| value);
+                    // SAFETY: the caller vouches for the host's pointer.
+                    unsafe { ptr::with_exposed_provenance_mut::<usize>(host).write_unaligned(value) };
+                }
+            }
+        }
+    }
+}
