@@ -1,6 +1,6 @@
 //! The constructs and routines, on programs that check themselves.
 
-use crate::support::{Binary, Clang, LIBDIR, LLVM_LIBRARIES, run, source};
+use crate::support::{Binary, Clang, LIBDIR, LLVM_LIBRARIES, place, run, source};
 
 /// Where LLVM 22 is right, the same binary must give the same output on it.
 fn agrees_with_llvm(name: &str) {
@@ -44,6 +44,7 @@ programs! {
     shared_memory: "shared_memory.c", agrees_with_llvm;
     tasks: "tasks.c", agrees_with_llvm;
     routines: "routines.c", agrees_with_llvm;
+    shared_presence: "shared_presence.c", llvm_differs;
     counting: "counting.c", llvm_differs;
     identity: "identity.c", llvm_differs;
     asynchronous: "asynchronous.c", llvm_differs;
@@ -53,6 +54,17 @@ programs! {
 #[test]
 fn strided_updates() {
     passes(Clang::V22, "openmp/strided.c");
+}
+
+#[test]
+fn a_partly_mapped_section_is_skipped_as_by_llvm_with_one_warning() {
+    const PROGRAM: &str = "openmp/partly_mapped.c";
+    let program = Binary::program(PROGRAM);
+    run(&mut program.on_llvm()).passed_in(LLVM_LIBRARIES.as_ref());
+    let output = run(&mut program.on_offload()).passed_in(&LIBDIR);
+    assert_eq!(output.stderr.matches("offload: warning: ").count(), 3, "{}", output.stderr);
+    output.says(&[&place(PROGRAM, "update"), &place(PROGRAM, "exit"), &place(PROGRAM, "region"), "It is not copied"]);
+    run(program.on_offload().arg("present")).exits(1).says(&[&place(PROGRAM, "present")]);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::{exit, gpu, prof};
-use frontend::settings;
+use frontend::settings::{self, Ignored};
 use frontend::shake::Shaker;
 use frontend::sync::race_to_fill;
 use liboffload::{DeviceKind, Platform};
@@ -63,6 +63,11 @@ fn remembered_number(kind: DeviceType) -> Option<&'static LocalKey<Cell<Option<c
     }
 }
 
+const IGNORED: [Ignored; 2] = [
+    Ignored { names: &["GOMP_DEBUG"], reason: "`offload record` shows what OpenACC does on this runtime" },
+    Ignored { names: &["GOMP_NVPTX_JIT"], reason: "the driver compiles PTX with its own defaults" },
+];
+
 static RUNTIME: OnceLock<liboffload::Result<Runtime>> = OnceLock::new();
 
 pub(crate) struct Runtime {
@@ -99,21 +104,26 @@ impl Runtime {
         let cpus = cpus.map(|device| Device::new(Some(device))).collect();
         let named = |value: &str| Some(DeviceType::NAMES[1..].iter().find(|(_, name)| *name == value)?.0);
         let named_type = settings::read("ACC_DEVICE_TYPE", "nvidia, cpu, host, not_host or default", named)?;
+        // libgomp then has no device for OpenACC either.
+        let is_disabled = settings::read("OMP_TARGET_OFFLOAD", "", |value| Some(value == "disabled"))? == Some(true);
+        let named_type =
+            named_type.filter(|&kind| kind != DeviceType::DEFAULT).or(is_disabled.then_some(DeviceType::HOST));
         if named_type == Some(DeviceType::HOST) || Platform::global()?.devices().is_empty() {
             crate::check::left_to_host();
         }
-        let number = |value: &str| value.parse().ok().filter(|&number: &c_int| number >= 0);
+        IGNORED.iter().for_each(Ignored::warn);
+        let number = |value: &str| settings::parse_number(value).filter(|&number: &c_int| number >= 0);
         let switch = |value: &str| ["0", "1"].contains(&value).then(|| value == "1");
         Ok(Self {
             host: [Device::new(None)],
             cpus,
             gpus: OnceLock::new(),
             kinds,
-            named_type: named_type.filter(|&kind| kind != DeviceType::DEFAULT),
+            named_type,
             accelerators: OnceLock::new(),
             shaker: Shaker::from_environment()?,
             process: std::process::id(),
-            default_number: settings::read("ACC_DEVICE_NUM", "a device number", number)?.unwrap_or(0),
+            default_number: settings::read_or_warn("ACC_DEVICE_NUM", "a device number", number).unwrap_or(0),
             translates_pointers: settings::read("OFFLOAD_ACC_TRANSLATE_POINTERS", "0 or 1", switch)?.unwrap_or(true),
         })
     }

@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::gpu::{self, Destructors, Profile, Symbols};
 use crate::registry::Library;
 use crate::roster::MAX_DEVICES;
-use crate::source;
+use crate::{loader, source};
 use liboffload::mapping::Lender;
 use liboffload::{
     DeviceInfo, DevicePtr, GpuInfo, HostRange, Image, ImageFormat, Import, Kernel, Label, Listener, Place,
@@ -98,6 +98,8 @@ impl LoadedLibrary {
             paired.and_then(|()| gpu.iter().try_for_each(|(gpu, symbols)| loaded.set_up(call, gpu, symbols)))
         {
             loaded.take_out(call, error);
+        } else if call.device().shares_memory() && loaded.image.is_ok() {
+            loaded.share_variables(call, library.address, entries);
         }
         let region = |image: &Image, name| {
             let kernel = image.kernel(name)?;
@@ -153,7 +155,7 @@ impl LoadedLibrary {
         let Ok(image) = &self.image else { return Ok(()) };
         match *entry {
             Entry::Variable { host, bytes, name } => _ = self.pair_variable(call, host, bytes, name)?,
-            Entry::Reference { host, name } => {
+            Entry::Reference { host, name, .. } => {
                 let address = self.pair_variable(call, host, POINTER_BYTES, name)?;
                 if call.device().shares_memory() {
                     // SAFETY: both are pointer variables.
@@ -169,6 +171,28 @@ impl LoadedLibrary {
             Entry::Kernel { .. } | Entry::Requires(_) => {}
         }
         Ok(())
+    }
+
+    /// Under shared memory a declared variable is its own device copy, and is present from the start. clang does not pass
+    /// its size, so in a library without symbols only its first byte is.
+    fn share_variables(&mut self, call: &Call, library: usize, entries: &[Entry]) {
+        let variable = |entry: &Entry| match *entry {
+            // SAFETY: the entry is for a pointer variable.
+            Entry::Reference { host, is_link: false, .. } => Some(unsafe { frontend::abi::read_pointer(host) }),
+            _ => None,
+        };
+        let starts = Vec::from_iter(entries.iter().filter_map(variable));
+        let Some(object) = starts.first().and_then(|_| loader::object_at(library)) else { return };
+        let sizes = object.variable_sizes().unwrap_or_default();
+        for range in starts.iter().filter_map(|start| HostRange::new(*start, sizes.get(start).copied().unwrap_or(1))) {
+            let (data, address) = (call.lease().data(), DevicePtr(range.start()));
+            // SAFETY: the memory is the variable itself. If it is mapped already, it stays as it is.
+            if data.find(range).is_none()
+                && unsafe { data.associate(range, address, Lender::Image, Label::NONE, Listener::NONE) }.is_ok()
+            {
+                self.variables.push(range.start());
+            }
+        }
     }
 
     fn pair_variable(&mut self, call: &Call, host: usize, bytes: usize, symbol: &'static CStr) -> Result<DevicePtr> {

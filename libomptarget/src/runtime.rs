@@ -10,6 +10,7 @@ use crate::settings::{Policy, Settings};
 use crate::{gpu, report};
 use frontend::shake::Shaker;
 use liboffload::DeviceId;
+use liboffload::mapping::Attach;
 use std::ffi::c_int;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -21,6 +22,7 @@ pub(crate) const INVALID_DEVICE: c_int = -2;
 
 pub(crate) struct Runtime {
     policy: Policy,
+    attach: Attach,
     info: AtomicU32,
     devices: Vec<Device>,
     missing_gpu: Option<Error>,
@@ -50,7 +52,7 @@ impl Runtime {
     }
 
     fn new() -> Result<Self, liboffload::Error> {
-        let Settings { policy, info, pool_threshold } = Settings::from_environment()?;
+        let Settings { policy, info, pool_threshold, attach } = Settings::from_environment();
         // A block that is used again would hide a use after its release.
         let pool_threshold = checker::Checker::get().map_or(pool_threshold, |_| Some(0));
         let Roster { devices, missing_gpu } =
@@ -59,11 +61,18 @@ impl Runtime {
             crate::check::left_to_host("OpenMP has no device; see OMP_TARGET_OFFLOAD and OFFLOAD_CPU_DEVICES");
         }
         let device = |(number, core): (usize, &'static liboffload::Device)| {
-            let gpu = core.info().gpu.is_some().then(gpu::Settings::from_environment).transpose()?;
-            Ok(Device::new(core, number as c_int, pool_threshold, gpu))
+            let gpu = core.info().gpu.is_some().then(gpu::Settings::from_environment);
+            Device::new(core, number as c_int, pool_threshold, gpu)
         };
-        let devices = devices.into_iter().enumerate().map(device).collect::<Result<_, liboffload::Error>>()?;
-        Ok(Self { policy, info: info.in_force().into(), devices, missing_gpu, shaker: Shaker::from_environment()? })
+        let devices = devices.into_iter().enumerate().map(device).collect();
+        Ok(Self {
+            policy,
+            attach,
+            info: info.in_force().into(),
+            devices,
+            missing_gpu,
+            shaker: Shaker::from_environment()?,
+        })
     }
 
     /// Holds a deferred call back, if the user has asked for that. Its task has waited for its dependences already.
@@ -88,6 +97,12 @@ impl Runtime {
     #[inline]
     pub(crate) fn policy(&self) -> Policy {
         self.policy
+    }
+
+    /// When a section's base pointer is attached, if its clause does not say.
+    #[inline]
+    pub(crate) fn attach(&self) -> Attach {
+        self.attach
     }
 
     #[inline]

@@ -2,10 +2,55 @@
 
 use crate::info::Topics;
 use crate::loader;
-use frontend::settings::read;
-use liboffload::Error;
+use frontend::settings::{self, Ignored};
+use liboffload::mapping::Attach;
 use std::ffi::CString;
 use std::os::unix::ffi::OsStringExt;
+
+const IGNORED: [Ignored; 9] = [
+    Ignored { names: &["LIBOMPTARGET_DEBUG"], reason: "LIBOMPTARGET_INFO gives this runtime's running account" },
+    Ignored {
+        names: &[
+            "LIBOMPTARGET_JIT_OPT_LEVEL",
+            "LIBOMPTARGET_JIT_SKIP_OPT",
+            "LIBOMPTARGET_JIT_REPLACEMENT_OBJECT",
+            "LIBOMPTARGET_JIT_REPLACEMENT_MODULE",
+            "LIBOMPTARGET_JIT_PRE_OPT_IR_MODULE",
+            "LIBOMPTARGET_JIT_POST_OPT_IR_MODULE",
+        ],
+        reason: "this runtime compiles no bitcode",
+    },
+    Ignored {
+        names: &["LIBOMPTARGET_RECORD", "LIBOMPTARGET_RR_SAVE_OUTPUT"],
+        reason: "kernels cannot be recorded for replay",
+    },
+    Ignored {
+        names: &["LIBOMPTARGET_NUM_INITIAL_STREAMS", "LIBOMPTARGET_NUM_INITIAL_EVENTS"],
+        reason: "streams and events are made when they are needed",
+    },
+    Ignored {
+        names: &[
+            "LIBOMPTARGET_AMDGPU_NUM_HSA_QUEUES",
+            "LIBOMPTARGET_AMDGPU_HSA_QUEUE_SIZE",
+            "LIBOMPTARGET_AMDGPU_HSA_QUEUE_BUSY_TRACKING",
+            "LIBOMPTARGET_AMDGPU_MAX_ASYNC_COPY_BYTES",
+            "LIBOMPTARGET_AMDGPU_NUM_INITIAL_HSA_SIGNALS",
+            "LIBOMPTARGET_AMDGPU_STREAM_BUSYWAIT",
+            "LIBOMPTARGET_AMDGPU_USE_MULTIPLE_SDMA_ENGINES",
+        ],
+        reason: "AMD GPUs are driven through HIP, and not HSA",
+    },
+    Ignored {
+        names: &["LIBOMPTARGET_LOCK_MAPPED_HOST_BUFFERS", "OMPX_APU_MAPS"],
+        reason: "a map always copies, and pins no host memory; see llvm_omp_target_lock_mem and unified_shared_memory",
+    },
+    Ignored {
+        names: &["OFFLOAD_TRACK_ALLOCATION_TRACES", "OFFLOAD_TRACK_NUM_KERNEL_LAUNCH_TRACES"],
+        reason: "no stack traces are kept; `offload check` finds bad accesses",
+    },
+    Ignored { names: &["LIBOMPTARGET_PROFILE_GRANULARITY"], reason: "a profile has every event, however short" },
+    Ignored { names: &["OMP_TEAM_LIMIT"], reason: "OMP_NUM_TEAMS limits the number of teams" },
+];
 
 /// The tool that `LIBOMPTARGET_PROFILE` asks for, if it is set. It lies beside this library, and reads the rest.
 pub(crate) fn profiler() -> Option<CString> {
@@ -27,22 +72,30 @@ pub(crate) struct Settings {
     pub(crate) policy: Policy,
     pub(crate) info: Topics,
     pub(crate) pool_threshold: Option<usize>,
+    /// When a section's base pointer is attached, if its clause does not say.
+    pub(crate) attach: Attach,
 }
 
 impl Settings {
-    pub(crate) fn from_environment() -> Result<Self, Error> {
-        let policy = read("OMP_TARGET_OFFLOAD", "default, mandatory or disabled", |value| match value {
-            "default" => Some(Policy::Default),
-            "mandatory" => Some(Policy::Mandatory),
-            "disabled" => Some(Policy::Disabled),
-            _ => None,
-        })?;
-        let info = read("LIBOMPTARGET_INFO", "a sum of flags such as 48 or 0x30, or -1 for all", |value| {
-            let bits = value.strip_prefix("0x").map_or_else(|| value.parse(), |digits| i64::from_str_radix(digits, 16));
-            Some(Topics::from_bits_truncate(bits.ok()? as u32))
-        })?;
-        let pool_threshold =
-            read("LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD", "a number of bytes", |value| value.parse().ok())?;
-        Ok(Self { policy: policy.unwrap_or(Policy::Default), info: info.unwrap_or_default(), pool_threshold })
+    pub(crate) fn from_environment() -> Self {
+        IGNORED.iter().for_each(Ignored::warn);
+        let policy =
+            settings::read_or_warn("OMP_TARGET_OFFLOAD", "default, mandatory or disabled", |value| match value {
+                "default" => Some(Policy::Default),
+                "mandatory" => Some(Policy::Mandatory),
+                "disabled" => Some(Policy::Disabled),
+                _ => None,
+            });
+        let info =
+            settings::read_or_warn("LIBOMPTARGET_INFO", "a sum of flags such as 48 or 0x30, or -1 for all", |value| {
+                settings::parse_number(value).map(|bits: i64| Topics::from_bits_truncate(bits as u32))
+            });
+        let always_attaches = settings::switch("LIBOMPTARGET_TREAT_ATTACH_AUTO_AS_ALWAYS").unwrap_or(false);
+        Self {
+            policy: policy.unwrap_or(Policy::Default),
+            info: info.unwrap_or_default(),
+            pool_threshold: settings::bytes("LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD"),
+            attach: if always_attaches { Attach::IfPresent } else { Attach::OnChange },
+        }
     }
 }

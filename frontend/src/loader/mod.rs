@@ -10,9 +10,10 @@ pub use queries::{generation, is_in_loaded_object};
 use host_process::descriptor::above_standard;
 use libc::Elf64_Phdr;
 use liboffload::HostRange;
-use object::elf::FileHeader64;
-use object::read::elf::{FileHeader, SectionHeader};
+use object::elf::{FileHeader64, SHT_DYNSYM, SHT_SYMTAB, STT_OBJECT};
+use object::read::elf::{FileHeader, SectionHeader, Sym};
 use object::{LittleEndian as LE, ReadCache};
+use std::collections::HashMap;
 use std::ffi::{CStr, CString, OsStr, c_int, c_void};
 use std::fs::File;
 use std::ops::ControlFlow;
@@ -264,6 +265,21 @@ impl Object {
         let hold = (is_loaded && len > 0).then(|| Hold::of(self)).flatten()?;
         // SAFETY: the bytes lie in a readable segment of a loaded object.
         Some((unsafe { std::slice::from_raw_parts(ptr::with_exposed_provenance(start), len) }, hold))
+    }
+
+    /// The size of each variable in its file's symbol table, by address.
+    pub fn variable_sizes(&self) -> Option<HashMap<usize, usize>> {
+        let file = self.open()?;
+        let sections = FileHeader64::<LE>::parse(&file).and_then(|header| header.sections(LE, &file)).ok()?;
+        let tables = [SHT_DYNSYM, SHT_SYMTAB].into_iter().filter_map(|kind| sections.symbols(LE, &file, kind).ok());
+        let variables = tables
+            .flat_map(|table| table.iter())
+            .filter(|symbol| symbol.st_type() == STT_OBJECT && symbol.st_size(LE) > 0);
+        Some(
+            variables
+                .map(|symbol| (self.bias.wrapping_add(symbol.st_value(LE) as usize), symbol.st_size(LE) as usize))
+                .collect(),
+        )
     }
 
     /// A device image's path is a descriptor's, which may by now be a pipe of the program's.

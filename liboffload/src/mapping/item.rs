@@ -86,6 +86,9 @@ pub struct Item {
     pub if_absent: IfAbsent,
     /// See [`IfPartial`].
     pub if_partial: IfPartial,
+    /// Whether it is left out, where [`IfPartial`] would refuse or list it, if all the ranges that it overlaps are the
+    /// host's own bytes. For an item that kernels can use where it is.
+    pub passes_over_shared: bool,
     /// Used by entries and updates.
     pub upload: Transfer,
     /// See [`Source`].
@@ -108,6 +111,7 @@ impl Item {
             counter: Some(Counter::Dynamic),
             if_absent: IfAbsent::Skip,
             if_partial: IfPartial::Fail,
+            passes_over_shared: false,
             upload: Transfer::Never,
             source: Source::Lasting,
             download: Transfer::Never,

@@ -72,12 +72,24 @@ impl Table {
         match item.if_partial {
             IfPartial::Clip if !self.overlaps_another(range, id) => Ok(clipped),
             IfPartial::Enclose if range.contains(entry.range) && !self.overlaps_another(range, id) => Ok(clipped),
+            _ if item.passes_over_shared && self.overlaps_only_shared(range, stamp, work)? => Ok(Slot::absent(range)),
             IfPartial::Enclose | IfPartial::Skip => {
                 work.skipped.push((index, overlap));
                 Ok(Slot::absent(range))
             }
             IfPartial::Clip | IfPartial::Fail => Err(Error::PartlyPresent(Box::new(overlap)).into()),
         }
+    }
+
+    fn overlaps_only_shared(&self, mut range: HostRange, stamp: Stamp, work: &Work) -> Result<bool, Obstacle> {
+        while let (false, Found::Inside(id) | Found::Partly(id)) = (range.is_empty(), self.find(range)) {
+            let slot = self.slot(id, self[id].range, stamp)?;
+            if !work.arrivals.get(slot.arrival as usize).map_or(slot.is_shared(), |arrival| arrival.fit.is_none()) {
+                return Ok(false);
+            }
+            range.end = self[id].range.start.max(range.start);
+        }
+        Ok(true)
     }
 }
 

@@ -67,6 +67,7 @@ pub(crate) enum Entry {
     Reference {
         host: usize,
         name: &'static CStr,
+        is_link: bool,
     },
     /// `name` is a device variable that holds the address of the device's version of the function at `host`.
     IndirectFunction {
@@ -149,7 +150,7 @@ impl LongEntry {
             _ if self.flags & INDIRECT != 0 => Entry::IndirectFunction { host, name: name.to_str().ok()? },
             0 => Entry::Kernel { id: host, name: name.to_str().ok()? },
             _ if self.flags & LINK != 0 || name.to_bytes().ends_with(b"_decl_tgt_ref_ptr") => {
-                Entry::Reference { host, name }
+                Entry::Reference { host, name, is_link: self.flags & LINK != 0 }
             }
             bytes => Entry::Variable { host, bytes, name },
         })

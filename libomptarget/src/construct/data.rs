@@ -6,7 +6,8 @@ use crate::abi::clauses::{Clause, Clauses, MapType};
 use crate::call::Call;
 use crate::error::Result;
 use crate::{info, report};
-use liboffload::Queue;
+use liboffload::mapping::Transfer;
+use liboffload::{Overlap, Queue};
 
 /// An update is submitted in pieces of about this many items, since a strided one can have millions.
 const UPDATE_PIECE: usize = 4096;
@@ -48,14 +49,21 @@ fn exit(call: &Call, queue: &Queue, plan: &mut Plan, clauses: &Clauses<'_>) -> R
     // SAFETY: see `run`.
     unsafe { call.lease().data().exit(&mut plan.batch, queue, call.listener()) }?;
     plan.announce(call);
-    for (item, overlap) in plan.batch.skipped() {
-        // clang's item for a struct spans the members that are named, and may well span more than is mapped.
-        if plan.clause_of(*item).is_some_and(|index| clauses.members(index).next().is_none()) {
-            let error = liboffload::Error::PartlyPresent(Box::new(overlap.clone()));
-            report::warn(call.request.site, Kind::ExitData.name(), format_args!("{error}. It stays mapped"));
-        }
+    // clang's item for a struct spans the members that are named, and may well span more than is mapped.
+    let is_mistake = |(item, _): &&(usize, Overlap)| {
+        plan.batch.items()[*item].download != Transfer::Never
+            || plan.clause_of(*item).is_some_and(|index| clauses.members(index).next().is_none())
+    };
+    if let Some((_, overlap)) = plan.batch.skipped().iter().find(is_mistake) {
+        warn_of_overlap(call, Kind::ExitData, overlap, "It stays mapped, and is not copied back");
     }
     Ok(())
+}
+
+#[cold]
+fn warn_of_overlap(call: &Call, kind: Kind, overlap: &Overlap, outcome: &str) {
+    let error = liboffload::Error::PartlyPresent(Box::new(overlap.clone()));
+    report::warn(call.request.site, kind.name(), format_args!("{error}. {outcome}"));
 }
 
 fn update(call: &Call, queue: &Queue, plan: &mut Plan, clauses: &Clauses<'_>) -> Result<()> {
@@ -63,6 +71,9 @@ fn update(call: &Call, queue: &Queue, plan: &mut Plan, clauses: &Clauses<'_>) ->
         // SAFETY: see `run`.
         unsafe { call.lease().data().update(&mut plan.batch, queue, call.listener()) }?;
         info::lookups(call, &plan.batch);
+        if let Some((_, overlap)) = plan.batch.skipped().first() {
+            warn_of_overlap(call, Kind::Update, overlap, "It is not copied");
+        }
         plan.clear();
         Ok(())
     };

@@ -1,5 +1,6 @@
 //! The device constructs: which device runs one, and what happens when it cannot.
 
+mod close;
 mod data;
 mod launch;
 mod mapper;

@@ -3,11 +3,13 @@
 //! Which struct a member belongs to does not matter here: the core moves a range's counter once for each construct,
 //! and copies by whether the range came or went.
 
+use super::close::{self, wants_own_copy};
 use super::{Kind, mapper};
 use crate::abi::clauses::{Clause, Clauses, MapType};
 use crate::call::Call;
 use crate::error::{Error, Result};
 use crate::info;
+use crate::runtime::Runtime;
 use liboffload::HostRange;
 use liboffload::mapping::{Attach, Attachment, Batch, Counter, IfAbsent, IfPartial, Item, Release, Transfer};
 use std::cell::Cell;
@@ -76,6 +78,7 @@ impl Plan {
         for (index, clause) in clauses.iter().enumerate() {
             let item = match planner.add_plain(&clause) {
                 Some(item) => Some(item),
+                None if planner.shares_memory => planner.add_any(&close::settle(call, construct, clauses, index))?,
                 None => planner.add_any(&clauses.get(index))?,
             };
             planner.plan.items.push(item.map(|item| item as u32));
@@ -194,7 +197,7 @@ impl Planner<'_> {
         if clause.kind.contains(MapType::LAMBDA_CAPTURE) {
             self.attach(clause, clause.begin, Attach::Always);
         } else if clause.kind.contains(MapType::ATTACH) {
-            let when = if clause.kind.contains(MapType::ALWAYS) { Attach::IfPresent } else { Attach::OnChange };
+            let when = if clause.kind.contains(MapType::ALWAYS) { Attach::IfPresent } else { Runtime::get().attach() };
             self.attach(clause, clause.object(), when);
         }
         Ok(())
@@ -235,28 +238,28 @@ impl Planner<'_> {
             Some(Counter::Dynamic)
         };
         item.if_absent = if self.shares_memory && !wants_own_copy(clause.kind) {
-            IfAbsent::Skip
+            // It counts as present while it is mapped, which in a `target` region nobody can ask.
+            if self.construct == Kind::EnterData { IfAbsent::Share } else { IfAbsent::Skip }
         } else if has(MapType::PRESENT) && !self.shares_memory {
             IfAbsent::Fail
         } else {
             IfAbsent::Create
         };
+        item.passes_over_shared = self.shares_memory;
         // OpenMP 5.2, 5.8.3: of an implicitly mapped item, only the part that is present is mapped.
         item.if_partial = if has(MapType::IMPLICIT) {
             IfPartial::Clip
-        } else if self.is_entering() || has(MapType::MOTION) {
+        } else if self.is_entering() {
             IfPartial::Fail
+        } else if has(MapType::MOTION) {
+            // It is not present, and such an item is ignored.
+            if has(MapType::PRESENT) { IfPartial::Fail } else { IfPartial::Skip }
         } else {
             // Releasing a struct releases those of its members that are mapped.
             IfPartial::Enclose
         };
         item
     }
-}
-
-/// Under shared memory, `close` gets a copy only where no pointer in the host's own data would have to lead to it.
-fn wants_own_copy(kind: MapType) -> bool {
-    kind.contains(MapType::CLOSE) && !kind.contains(MapType::POINTER_AND_OBJECT) && kind.parent().is_none()
 }
 
 #[inline]

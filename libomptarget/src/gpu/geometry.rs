@@ -2,9 +2,6 @@
 
 use liboffload::Geometry;
 
-/// A short loop is spread over more teams by shrinking them, but not below this.
-const FEWEST_THREADS: u64 = 32;
-
 /// How a kernel uses its threads.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Execution {
@@ -29,6 +26,10 @@ pub(super) struct Bounds {
     pub(super) max_threads: u32,
     pub(super) usual_teams: u32,
     pub(super) max_teams: u32,
+    /// A short loop is spread over more teams by shrinking them, but not below this.
+    pub(super) fewest_threads: u32,
+    /// Whether a long loop gets the usual teams, each with several turns, and not one for each piece.
+    pub(super) reuses_teams: bool,
 }
 
 impl Bounds {
@@ -42,6 +43,7 @@ impl Bounds {
         let wanted = if asked_threads == 0 { self.usual_threads } else { asked_threads.saturating_add(main_warp) };
         let mut threads = u64::from(wanted.min(self.max_threads).max(1));
         let usual_teams = u64::from(self.usual_teams);
+        let loop_teams = if self.reuses_teams { usual_teams } else { u64::MAX };
         let teams = match self.execution {
             _ if asked_teams > 0 => asked_teams.into(),
             Execution::Unrolled => iterations.div_ceil(threads).max(1),
@@ -49,11 +51,11 @@ impl Bounds {
             Execution::Combined => {
                 if asked_threads == 0 {
                     let to_fill_teams = iterations.div_ceil(usual_teams).min(threads).next_power_of_two();
-                    threads = threads.min(to_fill_teams.max(FEWEST_THREADS));
+                    threads = threads.min(to_fill_teams.max(self.fewest_threads.into()));
                 }
-                iterations.div_ceil(threads).min(usual_teams)
+                iterations.div_ceil(threads).min(loop_teams)
             }
-            _ => iterations.min(usual_teams),
+            _ => iterations.min(loop_teams),
         };
         Geometry { groups: [teams.min(self.max_teams.into()) as u32, 1, 1], threads: [threads as u32, 1, 1], ..asked }
     }
@@ -63,15 +65,22 @@ impl Bounds {
 mod tests {
     use super::*;
 
-    fn choice(execution: Execution, [teams, threads]: [u32; 2], iterations: u64) -> [u32; 2] {
-        let bounds = Bounds {
-            execution,
-            warp_size: 32,
-            usual_threads: 128,
-            max_threads: 512,
-            usual_teams: 3200,
-            max_teams: 1 << 20,
-        };
+    const USUAL: Bounds = Bounds {
+        execution: Execution::Combined,
+        warp_size: 32,
+        usual_threads: 128,
+        max_threads: 512,
+        usual_teams: 3200,
+        max_teams: 1 << 20,
+        fewest_threads: 32,
+        reuses_teams: true,
+    };
+
+    fn choice(execution: Execution, asked: [u32; 2], iterations: u64) -> [u32; 2] {
+        choice_within(Bounds { execution, ..USUAL }, asked, iterations)
+    }
+
+    fn choice_within(bounds: Bounds, [teams, threads]: [u32; 2], iterations: u64) -> [u32; 2] {
         let chosen =
             bounds.choose(Geometry { groups: [teams, 0, 0], threads: [threads, 0, 0], shared_bytes: 0 }, iterations);
         [chosen.groups[0], chosen.threads[0]]
@@ -83,6 +92,12 @@ mod tests {
         assert_eq!(chosen, [[3200, 128], [32, 32], [3125, 32], [3125, 64], [3200, 128]]);
         assert_eq!(choice(Execution::Optimised, [0, 0], 1000), [1000, 128]);
         assert_eq!(choice(Execution::Unrolled, [0, 0], 10_000_000), [78125, 128]);
+    }
+
+    #[test]
+    fn settings_change_the_shape_of_short_and_long_loops() {
+        assert_eq!(choice_within(Bounds { fewest_threads: 8, ..USUAL }, [0, 0], 1000), [125, 8]);
+        assert_eq!(choice_within(Bounds { reuses_teams: false, ..USUAL }, [0, 0], 10_000_000), [78125, 128]);
     }
 
     #[test]

@@ -34,11 +34,11 @@ impl Profile {
             Some(6) => Execution::Unrolled,
             Some(_) => Execution::Combined,
         };
+        let settings = device.gpu_settings();
         let (usual_threads, usual_teams) = match device.info().kind {
-            DeviceKind::Hip => (256, 4 * device.info().compute_units.max(1) as u32),
+            DeviceKind::Hip => (256, settings.teams_per_unit.saturating_mul(device.info().compute_units.max(1) as u32)),
             _ => (128, 3200),
         };
-        let settings = device.gpu_settings();
         let allowed = [gpu.max_group_threads, settings.max_threads, kernel.max_threads()];
         let bounds = Bounds {
             execution,
@@ -47,6 +47,8 @@ impl Profile {
             max_threads: allowed.into_iter().fold(number(1).unwrap_or(u32::MAX), u32::min),
             usual_teams,
             max_teams: gpu.max_groups.min(settings.max_teams),
+            fewest_threads: settings.fewest_threads,
+            reuses_teams: settings.reuses_teams,
         };
         let reduction_bytes = number(4).zip(number(5)).map_or(0, |(size, count)| size as usize * count as usize);
         Self { bounds, shared_bytes: settings.shared_bytes, reduction_bytes }

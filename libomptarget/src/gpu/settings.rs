@@ -1,7 +1,6 @@
 //! The environment variables that concern GPUs alone.
 
-use frontend::settings::read;
-use liboffload::Error;
+use frontend::settings::{bytes, number, switch};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Settings {
@@ -11,20 +10,26 @@ pub(crate) struct Settings {
     pub(super) debug_flags: u32,
     pub(super) max_teams: u32,
     pub(super) max_threads: u32,
+    pub(super) fewest_threads: u32,
+    pub(super) reuses_teams: bool,
+    /// For AMD's GPUs.
+    pub(super) teams_per_unit: u32,
 }
 
 impl Settings {
-    pub(crate) fn from_environment() -> Result<Self, Error> {
-        let bytes = |name| read(name, "a number of bytes", |value| value.parse().ok());
-        let number = |name| read(name, "a whole number", |value| value.parse::<u32>().ok());
-        let limit = |name| number(name).map(|limit| limit.filter(|&limit| limit > 0).unwrap_or(u32::MAX));
-        Ok(Self {
-            stack_bytes: bytes("LIBOMPTARGET_STACK_SIZE")?,
-            heap_bytes: bytes("LIBOMPTARGET_HEAP_SIZE")?,
-            shared_bytes: number("LIBOMPTARGET_SHARED_MEMORY_SIZE")?.unwrap_or(0),
-            debug_flags: number("LIBOMPTARGET_DEVICE_RTL_DEBUG")?.unwrap_or(0),
-            max_teams: limit("OMP_NUM_TEAMS")?,
-            max_threads: limit("OMP_TEAMS_THREAD_LIMIT")?,
-        })
+    pub(crate) fn from_environment() -> Self {
+        let positive = |name| number::<u32>(name).filter(|&number| number > 0);
+        Self {
+            stack_bytes: bytes("LIBOMPTARGET_STACK_SIZE"),
+            heap_bytes: bytes("LIBOMPTARGET_HEAP_SIZE"),
+            shared_bytes: bytes("LIBOMPTARGET_SHARED_MEMORY_SIZE")
+                .map_or(0, |bytes| bytes.try_into().unwrap_or(u32::MAX)),
+            debug_flags: number::<i64>("LIBOMPTARGET_DEVICE_RTL_DEBUG").unwrap_or(0) as u32,
+            max_teams: positive("OMP_NUM_TEAMS").unwrap_or(u32::MAX),
+            max_threads: positive("OMP_TEAMS_THREAD_LIMIT").unwrap_or(u32::MAX),
+            fewest_threads: number("LIBOMPTARGET_MIN_THREADS_FOR_LOW_TRIP_COUNT").unwrap_or(32),
+            reuses_teams: switch("LIBOMPTARGET_REUSE_BLOCKS_FOR_HIGH_TRIP_COUNT").unwrap_or(true),
+            teams_per_unit: positive("LIBOMPTARGET_AMDGPU_TEAMS_PER_CU").unwrap_or(4),
+        }
     }
 }
