@@ -8,8 +8,10 @@ pub mod debug_info;
 pub mod gate;
 mod last_call;
 pub mod loader;
+pub mod registry;
 pub mod settings;
 pub mod shake;
+pub mod snapshot;
 pub mod stack;
 pub mod sync;
 

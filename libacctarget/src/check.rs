@@ -23,7 +23,9 @@ pub(crate) fn caller(site: &Site, construct: Construct) -> Caller<'_> {
 /// The settings make the host the default device.
 pub(crate) fn left_to_host() {
     if let Some(checker) = Checker::get() {
-        checker.note_left_to_host("OpenACC's device is the host; see ACC_DEVICE_TYPE and OFFLOAD_CPU_DEVICES");
+        checker.note_left_to_host(
+            "OpenACC's device is the host; see ACC_DEVICE_TYPE, OMP_TARGET_OFFLOAD and OFFLOAD_CPU_DEVICES",
+        );
     }
 }
 

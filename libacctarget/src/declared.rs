@@ -7,16 +7,22 @@ use crate::device::Session;
 use crate::error::Result;
 use crate::source::Site;
 use arc_swap::Guard;
-use frontend::loader::{self, Object};
+use frontend::loader::{self, Bookmark, Listing, Object};
+use frontend::snapshot::Ranges;
 use liboffload::mapping::Lender;
-use liboffload::{DevicePtr, HostRange, Label, Listener};
+use liboffload::{DevicePtr, HostRange, Label, Lease, Listener};
+use std::ffi::CStr;
 use std::sync::Arc;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Declared {
-    /// The objects that have been read.
-    objects: Vec<HostRange>,
-    variables: Vec<HostRange>,
+    /// The code that has made a call, and of that the first, which is usually all of it.
+    callers: Ranges,
+    first_caller: Option<HostRange>,
+    /// The objects that have been read, with their names.
+    objects: Ranges<Arc<CStr>>,
+    bookmark: Bookmark,
+    variables: Ranges,
 }
 
 impl Declared {
@@ -26,17 +32,62 @@ impl Declared {
     }
 
     pub(crate) fn contains(&self, address: usize) -> bool {
-        self.variables.iter().any(|variable| (variable.start()..variable.end()).contains(&address))
+        self.variables.at(address).is_some()
     }
 
     /// Whether one of them is a pointer or an array descriptor with this value.
     pub(crate) fn points_at(&self, address: usize) -> bool {
         // SAFETY: the variable is in a loaded object, and has that many bytes.
-        let first_word = |variable: &HostRange| unsafe { frontend::abi::read_pointer(variable.start()) };
+        let first_word = |variable: HostRange| unsafe { frontend::abi::read_pointer(variable.start()) };
         self.variables
             .iter()
             .filter(|variable| variable.len() >= size_of::<usize>())
             .any(|variable| first_word(variable) == address)
+    }
+
+    #[inline(always)]
+    fn knows(&self, caller: usize) -> bool {
+        self.first_caller.is_some_and(|first| (first.start()..first.end()).contains(&caller))
+            || self.callers.at(caller).is_some()
+    }
+
+    /// A copy that knows `caller`, and the objects that have been loaded since this one was made.
+    fn extended(&self, caller: usize, lease: &Lease) -> Self {
+        let mut next = self.clone();
+        let objects = match next.bookmark.advance() {
+            Listing::Added(objects) => objects,
+            Listing::All(mut objects) => {
+                objects.retain(|object| object.holds(caller) || !self.has_read(object));
+                objects
+            }
+        };
+        for object in objects {
+            next.objects.insert(object.extent(), object.name().into());
+            for variable in variables(&object).into_iter().flatten() {
+                // SAFETY: the memory is the variable itself. If it is mapped already, it stays as it is.
+                _ = unsafe {
+                    lease.data().associate(
+                        variable,
+                        DevicePtr(variable.start()),
+                        Lender::Image,
+                        Label::NONE,
+                        Listener::NONE,
+                    )
+                };
+                next.variables.insert(variable, ());
+            }
+        }
+        // The caller may be in no object at all, as generated code is.
+        if let Some(code) = loader::object_at(caller).map(|object| object.extent()).or(HostRange::new(caller, 1)) {
+            next.callers.insert(code, ());
+            next.first_caller.get_or_insert(code);
+        }
+        next
+    }
+
+    fn has_read(&self, object: &Object) -> bool {
+        let extent = object.extent();
+        self.objects.at(extent.start()).is_some_and(|(known, name)| (*known, &**name) == (extent, object.name()))
     }
 }
 
@@ -44,32 +95,22 @@ impl Session {
     /// Takes in the code and variables of objects that have been loaded since the last call.
     #[inline(always)]
     pub(crate) fn notice(&self, site: Site) -> Result<Guard<Arc<Declared>>> {
-        let (caller, declared) = (HostRange::at(site.return_address), self.declared.load());
+        let declared = self.declared.load();
         match (&self.lease, &self.code) {
             (Some(lease), Some(code)) => code.catch_up(lease)?,
-            (Some(_), None) if !declared.objects.iter().any(|object| object.contains(caller)) => {
-                self.read_objects(caller);
-                return Ok(self.declared.load());
+            (Some(lease), None) if !declared.knows(site.return_address) => {
+                return Ok(self.read_objects(site.return_address, lease));
             }
             _ => {}
         }
         Ok(declared)
     }
 
+    /// Threads race to do it, since one that waited could be holding the loader's lock.
     #[cold]
-    fn read_objects(&self, caller: HostRange) {
-        let Some(data) = self.lease.as_ref().map(liboffload::Lease::data) else { return };
-        let objects = loader::objects();
-        let variables: Vec<HostRange> = objects.iter().filter_map(variables).flatten().collect();
-        for &variable in &variables {
-            // SAFETY: the memory is the variable itself. If it is mapped already, it stays as it is.
-            _ = unsafe {
-                data.associate(variable, DevicePtr(variable.start()), Lender::Image, Label::NONE, Listener::NONE)
-            };
-        }
-        // The caller may be in no object at all, as generated code is.
-        let objects = objects.iter().map(Object::extent).chain([caller]).collect();
-        self.declared.store(Arc::new(Declared { objects, variables }));
+    fn read_objects(&self, caller: usize, lease: &Lease) -> Guard<Arc<Declared>> {
+        self.declared.rcu(|known| known.extended(caller, lease));
+        self.declared.load()
     }
 }
 
@@ -87,7 +128,7 @@ fn variables(object: &Object) -> Option<Vec<HostRange>> {
         pairs
             .iter()
             .filter_map(|&[address, size]| HostRange::new(usize::from_ne_bytes(address), usize::from_ne_bytes(size)))
-            .filter(|range| range.start() != 0)
+            .filter(|range| range.start() != 0 && !range.is_empty())
             .collect(),
     )
 }

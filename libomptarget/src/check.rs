@@ -77,7 +77,7 @@ pub(crate) fn left_to_host(reason: impl Display) {
 }
 
 pub(crate) fn on_exit() {
-    if let Some(checker) = Checker::get().filter(|_| !registry::all().is_empty() || uses_openacc()) {
+    if let Some(checker) = Checker::get().filter(|_| !registry::LIBRARIES.all().is_empty() || uses_openacc()) {
         checker.note_device_code();
     }
 }

@@ -1,10 +1,11 @@
 //! A device as OpenMP sees it: this front end's lease, and the libraries that are loaded on it.
 
 use crate::call::Call;
-use crate::device_code::{Catalogue, LoadedLibrary, Region};
+use crate::catalogue::{Catalogue, Libraries};
+use crate::device_code::{LoadedLibrary, Region};
 use crate::error::{Error, Result};
 use crate::gate::{Gate, IfStuck};
-use crate::registry::{self, Library};
+use crate::registry::{self, LIBRARIES, Library};
 use crate::source::{Location, Site};
 use crate::{exit_watch, gpu, loader, lock, ompt, report};
 use arc_swap::{ArcSwap, Guard};
@@ -26,7 +27,7 @@ pub(crate) struct Device {
     gate: Gate,
     /// The registry's generation up to which libraries are loaded; 0 until tools have heard of the device.
     generation: AtomicU64,
-    libraries: Mutex<Vec<LoadedLibrary>>,
+    libraries: Mutex<Libraries>,
     catalogue: ArcSwap<Catalogue>,
     /// Differs for every catalogue of every device.
     edition: AtomicU64,
@@ -144,7 +145,7 @@ impl Device {
 
     #[inline(always)]
     pub(crate) fn if_ready(&'static self) -> Option<ReadyDevice> {
-        let lease = self.lease.get().filter(|_| self.generation.load(Ordering::Acquire) == registry::generation())?;
+        let lease = self.lease.get().filter(|_| self.generation.load(Ordering::Acquire) == LIBRARIES.generation())?;
         Some(ReadyDevice { device: self, lease })
     }
 
@@ -156,7 +157,7 @@ impl Device {
 
     #[inline]
     pub(crate) fn ready(&'static self, site: Site) -> Result<ReadyDevice> {
-        if self.generation.load(Ordering::Acquire) != registry::generation() {
+        if self.generation.load(Ordering::Acquire) != LIBRARIES.generation() {
             self.prepare(site)?;
         }
         Ok(ReadyDevice { device: self, lease: self.lease.get().expect("a prepared device has its lease") })
@@ -184,8 +185,8 @@ impl Device {
             ompt::open_device(self);
         }
         let ready = ReadyDevice { device: self, lease: self.lease.get().expect("the lease was just taken") };
-        let (mut done, current) = (self.generation.load(Ordering::Acquire), registry::generation());
-        while let Some(library) = registry::first_after(done) {
+        let (mut done, current) = (self.generation.load(Ordering::Acquire), LIBRARIES.generation());
+        while let Some(library) = LIBRARIES.first_after(done) {
             // Another thread may be closing it, or may overtake this one and load it.
             if let Some(_hold) = loader::Hold::on(library.address).filter(|_| self.lacks(&library)) {
                 Call::routine(site, ready).run(|call| self.load(call, &library));
@@ -197,13 +198,13 @@ impl Device {
     }
 
     fn lacks(&self, library: &Library) -> bool {
-        registry::has(library) && lock(&self.libraries).iter().all(|loaded| loaded.generation() != library.generation)
+        LIBRARIES.has(library.generation) && !lock(&self.libraries).has(library.generation)
     }
 
     fn load(&self, call: &Call, library: &Library) {
         let loaded = LoadedLibrary::load(call, self.core, library);
         if self.lacks(library) {
-            self.change_libraries(|libraries| libraries.push(loaded))
+            self.change_libraries(|libraries| libraries.add(library.generation, loaded))
         } else {
             loaded.unload(call)
         }
@@ -212,8 +213,7 @@ impl Device {
     /// Runs under the dynamic loader's lock, so it must not wait at the gate, whose occupant may need that lock.
     pub(crate) fn unload(&'static self, library: &Library) {
         let Some(lease) = self.lease.get() else { return };
-        let is_it = |loaded: &mut LoadedLibrary| loaded.generation() == library.generation;
-        if let Some(loaded) = self.change_libraries(|libraries| libraries.extract_if(.., is_it).next()) {
+        if let Some(loaded) = self.change_libraries(|libraries| libraries.remove(library.generation)) {
             let site = Site { location: Location::UNKNOWN, return_address: 0 };
             Call::routine(site, ReadyDevice { device: self, lease }).run(|call| loaded.unload(call));
         }
@@ -224,20 +224,20 @@ impl Device {
 
     /// Runs the destructors of GPU images, which stay loaded. There is nobody left to hear of a failure.
     pub(crate) fn run_destructors(&self) {
-        let due: Vec<_> = lock(&self.libraries).iter_mut().rev().filter_map(LoadedLibrary::take_destructors).collect();
+        let due: Vec<_> = lock(&self.libraries).last_first().filter_map(LoadedLibrary::take_destructors).collect();
         for (destructors, lease) in due.into_iter().zip(self.lease().into_iter().cycle()) {
             _ = destructors.run(lease);
         }
     }
 
-    fn change_libraries<T>(&self, change: impl FnOnce(&mut Vec<LoadedLibrary>) -> T) -> T {
+    fn change_libraries<T>(&self, change: impl FnOnce(&mut Libraries) -> T) -> T {
         static LAST_EDITION: AtomicU64 = AtomicU64::new(0);
         // A thread's first look at the catalogue calls the loader, which must not happen under the lock.
         drop(self.catalogue());
         let mut libraries = lock(&self.libraries);
         let result = change(&mut libraries);
         // Dropped after the lock, as it may be the last to hold an image.
-        let _previous = self.catalogue.swap(Arc::new(Catalogue::of(&libraries)));
+        let _previous = self.catalogue.swap(Arc::new(libraries.catalogue()));
         self.is_usable.store(self.catalogue().check_usable().is_ok(), Ordering::Release);
         self.edition.store(LAST_EDITION.fetch_add(1, Ordering::Relaxed) + 1, Ordering::Release);
         drop(libraries);

@@ -2,6 +2,7 @@
 
 use crate::abi::descriptor::{Contents, Entry};
 use crate::call::Call;
+use crate::catalogue::Lookup;
 use crate::cpu_image::Reach;
 use crate::error::{Error, Result};
 use crate::gpu::{self, Destructors, Profile, Symbols};
@@ -12,7 +13,6 @@ use liboffload::mapping::Lender;
 use liboffload::{
     DeviceInfo, DevicePtr, GpuInfo, HostRange, Image, ImageFormat, Import, Kernel, Label, Listener, Place,
 };
-use rustc_hash::FxHashMap;
 use std::ffi::{CStr, c_int};
 use std::sync::Arc;
 
@@ -25,53 +25,9 @@ pub(crate) struct Region {
     pub(crate) reach: Reach,
 }
 
-/// What the loaded libraries offer together.
-#[derive(Default)]
-pub(crate) struct Catalogue {
-    kernels: FxHashMap<usize, Result<Arc<Region>>>,
-    indirect_functions: FxHashMap<usize, DevicePtr>,
-    /// Why a library could not be loaded, if any could not.
-    failure: Option<Error>,
-    has_code: bool,
-}
-
-impl Catalogue {
-    /// Where several libraries define the same thing, the first one's is used, as on the host.
-    pub(crate) fn of(libraries: &[LoadedLibrary]) -> Self {
-        let last_first = || libraries.iter().rev();
-        Self {
-            kernels: last_first().flat_map(|library| library.kernels.iter().cloned()).collect(),
-            indirect_functions: last_first().flat_map(|library| library.indirect_functions.iter().copied()).collect(),
-            failure: libraries.iter().find_map(|library| library.image.as_ref().err().cloned()),
-            has_code: libraries.iter().any(|library| library.image.is_ok()),
-        }
-    }
-
-    #[inline]
-    pub(crate) fn kernel(&self, region: usize) -> Result<&Region> {
-        match self.kernels.get(&region) {
-            Some(kernel) => kernel.as_deref().map_err(Error::clone),
-            None => Err(self.failure.clone().unwrap_or(Error::UnknownRegion)),
-        }
-    }
-
-    /// The device's version of a host function that is declared `indirect`.
-    #[inline]
-    pub(crate) fn indirect_function(&self, host: usize) -> Option<DevicePtr> {
-        self.indirect_functions.get(&host).copied()
-    }
-
-    /// Fails if every region will be left to the host, in which case data must stay there too.
-    #[inline]
-    pub(crate) fn check_usable(&self) -> Result<()> {
-        self.failure.as_ref().filter(|_| !self.has_code).map_or(Ok(()), |failure| Err(failure.clone()))
-    }
-}
-
 pub(crate) struct LoadedLibrary {
-    generation: u64,
     image: Result<Image>,
-    kernels: Vec<(usize, Result<Arc<Region>>)>,
+    kernels: Vec<(usize, Lookup)>,
     indirect_functions: Vec<(usize, DevicePtr)>,
     /// The host addresses of the variables that this library put in the table.
     variables: Vec<usize>,
@@ -90,8 +46,7 @@ impl LoadedLibrary {
         let reach = Reach::of(chosen.clone().unwrap_or_default());
         let gpu = device.info().gpu.as_ref().map(|gpu| (gpu, Symbols::read(chosen.unwrap_or_default())));
         let (kernels, indirect_functions, variables, destructors) = Default::default();
-        let mut loaded =
-            Self { generation: library.generation, image, kernels, indirect_functions, variables, destructors };
+        let mut loaded = Self { image, kernels, indirect_functions, variables, destructors };
         let entries = contents.map_or(&[][..], |contents| &contents.entries);
         let paired = entries.iter().try_for_each(|entry| loaded.pair(call, entry));
         if let Err(error) =
@@ -104,13 +59,12 @@ impl LoadedLibrary {
         let region = |image: &Image, name| {
             let kernel = image.kernel(name)?;
             let gpu = gpu.as_ref().map(|(gpu, symbols)| Profile::new(call.device(), gpu, symbols, &kernel));
-            Ok(Arc::new(Region { kernel, gpu, reach }))
+            Ok(Region { kernel, gpu, reach })
         };
         for entry in entries {
             if let Entry::Kernel { id, name } = *entry {
-                loaded
-                    .kernels
-                    .push((id, loaded.image.as_ref().map_err(Error::clone).and_then(|image| region(image, name))));
+                let found = loaded.image.as_ref().map_err(Error::clone).and_then(|image| region(image, name));
+                loaded.kernels.push((id, Arc::new(found)));
             }
         }
         loaded
@@ -130,8 +84,16 @@ impl LoadedLibrary {
         self.destructors.as_mut()?.take_kernel()
     }
 
-    pub(crate) fn generation(&self) -> u64 {
-        self.generation
+    pub(crate) fn kernels(&self) -> &[(usize, Lookup)] {
+        &self.kernels
+    }
+
+    pub(crate) fn indirect_functions(&self) -> &[(usize, DevicePtr)] {
+        &self.indirect_functions
+    }
+
+    pub(crate) fn failure(&self) -> Option<&Error> {
+        self.image.as_ref().err()
     }
 
     pub(crate) fn unload(mut self, call: &Call) {

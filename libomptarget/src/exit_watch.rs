@@ -2,7 +2,8 @@
 //!
 //! At the end of the process that happens before the library's destructors run, and those may still offload.
 
-use crate::{loader, registry};
+use crate::loader;
+use crate::registry::LIBRARIES;
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 use std::ptr;
@@ -37,7 +38,7 @@ pub(crate) fn renew() {
 extern "C" fn notice_exit(_: *mut c_void) {
     if !IS_RENEWING.get() {
         // The libraries stay registered from now on, so a later handler must not be able to unload them.
-        for object in registry::addresses().into_iter().filter_map(loader::object_at) {
+        for object in loader::objects_at(&LIBRARIES.addresses()) {
             loader::Scope::loaded(object.name());
         }
         IS_EXITING.store(true, Ordering::Release);

@@ -14,6 +14,7 @@
 
 mod abi;
 mod call;
+mod catalogue;
 mod check;
 mod construct;
 mod cpu_image;

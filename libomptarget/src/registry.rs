@@ -2,16 +2,15 @@
 
 use crate::abi::descriptor::{Contents, Entry};
 use crate::error::Result;
-use crate::{exit_watch, loader, lock};
-use frontend::sync::Mutex;
+use crate::{exit_watch, loader};
+use frontend::registry::Registry;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 const UNIFIED_SHARED_MEMORY: u64 = 0x8;
 
-static LIBRARIES: Mutex<Vec<Arc<Library>>> = Mutex::new(Vec::new());
-/// Starts above the 0 of a device that has loaded nothing.
-static GENERATION: AtomicU64 = AtomicU64::new(1);
+/// Its generation starts above the 0 of a device that has loaded nothing.
+pub(crate) static LIBRARIES: Registry<Library> = Registry::new(1);
 static REQUIREMENTS: AtomicU64 = AtomicU64::new(0);
 
 pub(crate) struct Library {
@@ -29,11 +28,7 @@ pub(crate) fn register(address: usize, contents: Result<Contents>) {
             require(flags);
         }
     }
-    let mut libraries = lock(&LIBRARIES);
-    if !libraries.iter().any(|library| library.address == address) {
-        let generation = GENERATION.fetch_add(1, Ordering::AcqRel) + 1;
-        libraries.push(Arc::new(Library { address, generation, contents }));
-    }
+    LIBRARIES.register(address, |generation| Library { address, generation, contents });
 }
 
 /// Only a library that is being closed goes. The executable stays even if it has not offloaded yet.
@@ -41,18 +36,7 @@ pub(crate) fn unregister(address: usize) -> Option<Arc<Library>> {
     if exit_watch::is_exiting() || loader::object_at(address).is_some_and(|object| object.is_executable()) {
         return None;
     }
-    lock(&LIBRARIES).extract_if(.., |library| library.address == address).next()
-}
-
-/// Grows with each registration.
-#[inline]
-pub(crate) fn generation() -> u64 {
-    GENERATION.load(Ordering::Acquire)
-}
-
-/// The earliest library that was registered after `generation`.
-pub(crate) fn first_after(generation: u64) -> Option<Arc<Library>> {
-    lock(&LIBRARIES).iter().find(|library| library.generation > generation).cloned()
+    LIBRARIES.unregister(address)
 }
 
 /// Adds the clauses of a `requires` directive. What one part of a program requires holds for all.
@@ -63,17 +47,4 @@ pub(crate) fn require(flags: u64) {
 #[inline]
 pub(crate) fn requires_shared_memory() -> bool {
     REQUIREMENTS.load(Ordering::Relaxed) & UNIFIED_SHARED_MEMORY != 0
-}
-
-pub(crate) fn has(library: &Library) -> bool {
-    lock(&LIBRARIES).iter().any(|own| own.generation == library.generation)
-}
-
-pub(crate) fn all() -> Vec<Arc<Library>> {
-    lock(&LIBRARIES).clone()
-}
-
-/// The address of each library's descriptor.
-pub(crate) fn addresses() -> Vec<usize> {
-    lock(&LIBRARIES).iter().map(|library| library.address).collect()
 }

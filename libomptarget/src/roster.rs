@@ -4,8 +4,9 @@
 
 use crate::error::Error;
 use crate::loader::{self, Hold, Object};
-use crate::registry;
+use crate::registry::LIBRARIES;
 use liboffload::{Device, DeviceKind, ImageFormat, Platform};
+use std::collections::BTreeSet;
 
 /// As many GPUs as there can be CPU devices, and those.
 pub(crate) const MAX_DEVICES: usize = 2 * Platform::MAX_CPU_DEVICES;
@@ -66,15 +67,19 @@ impl Roster {
 ///
 /// The images last as long as the holds.
 fn known_images() -> (Vec<&'static [u8]>, Vec<Hold>) {
-    let (mut images, mut holds, libraries) = (Vec::new(), Vec::new(), registry::all());
+    let (mut images, mut holds, libraries) = (Vec::new(), Vec::new(), LIBRARIES.all());
     for library in &libraries {
-        if let Some(hold) = Hold::on(library.address).filter(|_| registry::has(library)) {
+        if let Some(hold) = Hold::on(library.address).filter(|_| LIBRARIES.has(library.generation)) {
             images.extend(library.contents.iter().flat_map(|contents| &contents.images));
             holds.push(hold);
         }
     }
     let objects = loader::objects();
-    let has_registered = |object: &Object| libraries.iter().any(|library| object.holds(library.address));
+    let addresses = BTreeSet::from_iter(libraries.iter().map(|library| library.address));
+    let has_registered = |object: &Object| {
+        let extent = object.extent();
+        addresses.range(extent.start()..extent.end()).next().is_some()
+    };
     // The executable's constructors come last.
     if !objects.iter().any(|object| object.is_executable() && has_registered(object)) {
         for (section, hold) in objects

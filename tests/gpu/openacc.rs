@@ -63,3 +63,13 @@ fn settings_choose_the_gpu() {
         assert!(!log.launches().is_empty() && log.launches().iter().all(|launch| launch["device"] == 1));
     }
 }
+
+#[test]
+fn a_setting_gives_the_gangs_that_a_kernel_leaves_open() {
+    let program = Program::new(Build::Nvptx, "gpu/openacc.c");
+    for (setting, is_expected) in [("", false), ("37:2", true)] {
+        let (output, log) = program.on_offload().env("GOMP_OPENACC_DIM", setting).logged();
+        output.passed();
+        assert_eq!(log.launches().iter().any(|launch| launch["grid"][0] == 37), is_expected);
+    }
+}

@@ -20,3 +20,13 @@ fn images_leave_the_programs_descriptors_alone_and_take_few() {
     let folder = copies(&plugin(&[]), 20);
     run(host("robustness/descriptors.c").on_offload().arg(folder.path()).arg("20")).passed();
 }
+
+#[test]
+fn a_library_costs_no_more_for_coming_after_many_others() {
+    const COUNT: usize = 400;
+    let program = host("robustness/in_turn.c");
+    for library in [plugin(&[]), Binary::for_libgomp("robustness/plugin.c", &["-shared", "-fPIC"])] {
+        let folder = copies(&library, COUNT);
+        run(program.on_offload().arg(folder.path()).arg(COUNT.to_string())).passed();
+    }
+}

@@ -47,7 +47,7 @@ impl Scope {
 
     /// The loaded objects that themselves define `name`. The others can still be unloaded afterwards.
     pub fn all_defining(name: &CStr) -> Vec<Self> {
-        let scopes = objects().into_iter().filter_map(|object| Self::loaded(object.name()));
+        let scopes = patch::objects_naming(name).into_iter().filter_map(|object| Self::loaded(object.name()));
         let (defining, others): (Vec<_>, Vec<_>) = scopes.partition(|scope| scope.defines(name));
         for scope in others {
             // SAFETY: this gives back only the reference taken above.

@@ -1,20 +1,22 @@
 //! Loads the registered PTX on a GPU, and pairs its kernels and variables with the host's.
 
-use super::registry::{self, Library};
+use super::registry::{LIBRARIES, Library};
 use crate::error::{Error, Result};
 use arc_swap::ArcSwap;
+use frontend::gate::{Gate, IfStuck};
+use frontend::snapshot::{Map, Ranges};
 use frontend::sync::Mutex;
 use frontend::{loader, lock};
 use liboffload::mapping::Lender;
-use liboffload::{DevicePtr, HostRange, Image, Kernel, Label, Lease, Listener};
-use rustc_hash::FxHashMap;
+use liboffload::{DevicePtr, Image, Kernel, Label, Lease, Listener};
 use std::sync::Arc;
 
 /// What is loaded on one GPU.
 #[derive(Default)]
 pub(crate) struct Code {
     pub(super) catalogue: ArcSwap<Catalogue>,
-    /// Locked while more are loaded.
+    /// Passed to load more.
+    gate: Gate,
     images: Mutex<Vec<Image>>,
 }
 
@@ -22,67 +24,74 @@ pub(crate) struct Code {
 pub(super) struct Catalogue {
     generation: u64,
     /// By host function, each with the dimensions that it was compiled for.
-    pub(super) kernels: FxHashMap<usize, (Kernel, [u16; 3])>,
-    variables: Vec<HostRange>,
+    pub(super) kernels: Map<usize, (Kernel, [u16; 3])>,
+    variables: Ranges,
     /// Each `link` variable, and the device's pointer to it.
-    pub(super) links: Vec<(HostRange, DevicePtr)>,
+    pub(super) links: Ranges<DevicePtr>,
 }
 
 impl Code {
     #[inline]
     pub(crate) fn catch_up(&self, lease: &Lease) -> Result<()> {
-        if self.catalogue.load().generation == registry::generation() { Ok(()) } else { self.load_new(lease) }
+        if self.catalogue.load().generation == LIBRARIES.generation() {
+            return Ok(());
+        }
+        self.gate.pass(IfStuck::Overtake, || self.load_new(lease)).unwrap_or(Ok(()))
     }
 
     #[cold]
     fn load_new(&self, lease: &Lease) -> Result<()> {
-        let current = registry::generation();
-        let libraries = registry::after(self.catalogue.load().generation);
-        // Their variables are in the table from now on, so they must stay. The loader may run code that offloads, and so
-        // is called with no lock held.
-        for object in libraries.iter().filter_map(|(_, library)| loader::object_at(library.address)) {
-            loader::Scope::loaded(object.name());
-        }
-        let mut images = lock(&self.images);
-        let mut catalogue = Catalogue::clone(&self.catalogue.load());
-        for (generation, library) in libraries {
-            if generation > catalogue.generation {
-                images.push(catalogue.add(lease, &library)?);
-                catalogue.generation = generation;
+        let current = LIBRARIES.generation();
+        while let Some(registered) = LIBRARIES.first_after(self.catalogue.load().generation) {
+            let (generation, library) = &*registered;
+            // Its variables are in the table from now on, so it must stay. Another thread may have closed it first.
+            loader::object_at(library.address).and_then(|object| loader::Scope::loaded(object.name()));
+            if LIBRARIES.has(*generation) {
+                self.load(lease, *generation, library)?;
             }
         }
-        catalogue.generation = catalogue.generation.max(current);
-        self.catalogue.store(Arc::new(catalogue));
+        self.catalogue.rcu(|known| Catalogue { generation: known.generation.max(current), ..Catalogue::clone(known) });
+        Ok(())
+    }
+
+    fn load(&self, lease: &Lease, generation: u64, library: &Library) -> Result<()> {
+        if !library.is_consistent {
+            return Err(Error::MismatchedTables);
+        }
+        // SAFETY: it is the program's own code.
+        let image = unsafe { lease.link_image(&library.parts, Listener::NONE) }?;
+        let mut catalogue = Catalogue::clone(&self.catalogue.load());
+        // The driver calls the loader, so a constructor may have overtaken this thread.
+        if catalogue.generation < generation {
+            catalogue.add(lease, library, &image)?;
+            lock(&self.images).push(image);
+            self.catalogue.store(Arc::new(Catalogue { generation, ..catalogue }));
+        }
         Ok(())
     }
 
     /// Whether `address` lies in a declared variable, which has a copy of its own in an image.
     pub(crate) fn declares(&self, address: usize) -> bool {
-        self.catalogue.load().variables.iter().any(|variable| (variable.start()..variable.end()).contains(&address))
+        self.catalogue.load().variables.at(address).is_some()
     }
 
     /// Takes the variables out of the table. They came without an event, so they go without one.
     pub(crate) fn withdraw(&self, lease: &Lease) {
-        for variable in &self.catalogue.load().variables {
+        for variable in self.catalogue.load().variables.iter() {
             _ = lease.data().disassociate(variable.start(), Lender::Image, Listener::NONE);
         }
     }
 }
 
 impl Catalogue {
-    fn add(&mut self, lease: &Lease, library: &Library) -> Result<Image> {
-        if !library.is_consistent {
-            return Err(Error::MismatchedTables);
-        }
-        // SAFETY: it is the program's own code.
-        let image = unsafe { lease.link_image(&library.parts, Listener::NONE) }?;
+    fn add(&mut self, lease: &Lease, library: &Library, image: &Image) -> Result<()> {
         for entry in &library.kernels {
-            self.kernels.insert(entry.host, (image.kernel(&entry.name)?, entry.dimensions));
+            self.kernels.insert_cow(entry.host, (image.kernel(&entry.name)?, entry.dimensions));
         }
         for entry in &library.variables {
             let global = image.global(&entry.name)?;
             if entry.is_link {
-                self.links.push((entry.range, global.address));
+                self.links.insert(entry.range, global.address);
                 continue;
             }
             if global.bytes < entry.range.len() {
@@ -96,12 +105,12 @@ impl Catalogue {
             match unsafe {
                 lease.data().associate(entry.range, global.address, Lender::Image, Label::NONE, Listener::NONE)
             } {
-                Ok(()) => self.variables.push(entry.range),
+                Ok(()) => self.variables.insert(entry.range, ()),
                 // An earlier library has the same variable.
                 Err(liboffload::Error::AlreadyMapped { .. }) => {}
                 Err(error) => return Err(error.into()),
             }
         }
-        Ok(image)
+        Ok(())
     }
 }

@@ -84,12 +84,13 @@ fn default_dimensions() -> [Option<u32>; 2] {
 
 /// Gives the device's pointer to each `link` variable that `batch` has just mapped its new value.
 pub(crate) fn point_links(code: &Code, target: Target<'_>, batch: &Batch) -> Result<()> {
-    for &(variable, pointer) in &code.catalogue.load().links {
-        let is_new_part = |&index: &usize| {
-            batch.presence(index) == Presence::Created && variable.contains(batch.items()[index].range)
-        };
-        if let Some(address) =
-            (0..batch.items().len()).find(is_new_part).and_then(|index| batch.translate(index, variable.start()))
+    let links = &code.catalogue.load().links;
+    for (index, item) in
+        batch.items().iter().enumerate().filter(|(index, _)| batch.presence(*index) == Presence::Created)
+    {
+        if let Some(&(variable, pointer)) =
+            links.at(item.range.start()).filter(|(variable, _)| variable.contains(item.range))
+            && let Some(address) = batch.translate(index, variable.start())
         {
             // SAFETY: the destination is a pointer variable in a loaded image.
             unsafe { target.queue.write(pointer, &address.0.to_ne_bytes(), Label::NONE, Listener::NONE) }?;

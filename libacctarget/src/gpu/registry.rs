@@ -1,15 +1,12 @@
 //! The executables and shared libraries that have PTX. Registering one loads nothing.
 
-use frontend::lock;
-use frontend::sync::Mutex;
+use frontend::loader::Hold;
+use frontend::registry::Registry;
 use liboffload::HostRange;
 use std::borrow::Cow;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 /// Each with the generation that its registration began.
-static LIBRARIES: Mutex<Vec<(u64, Arc<Library>)>> = Mutex::new(Vec::new());
-static GENERATION: AtomicU64 = AtomicU64::new(0);
+pub(super) static LIBRARIES: Registry<(u64, Library)> = Registry::new(0);
 
 /// It is `'static` only until it is unregistered.
 pub(crate) struct Library {
@@ -37,28 +34,23 @@ pub(crate) struct VariableEntry {
 }
 
 pub(crate) fn register(library: Library) {
-    let mut libraries = lock(&LIBRARIES);
-    libraries.push((GENERATION.fetch_add(1, Ordering::AcqRel) + 1, Arc::new(library)));
+    LIBRARIES.register(library.address, |generation| (generation, library));
 }
 
 pub(crate) fn unregister(address: usize) {
-    lock(&LIBRARIES).retain(|(_, library)| library.address != address);
-}
-
-#[inline]
-pub(super) fn generation() -> u64 {
-    GENERATION.load(Ordering::Acquire)
+    LIBRARIES.unregister(address);
 }
 
 pub(crate) fn has_code() -> bool {
-    generation() > 0
-}
-
-pub(super) fn after(generation: u64) -> Vec<(u64, Arc<Library>)> {
-    lock(&LIBRARIES).iter().filter(|(own, _)| *own > generation).cloned().collect()
+    LIBRARIES.generation() > 0
 }
 
 /// Fails if some of the code is for a later GPU than `device`.
 pub(crate) fn check_fit(device: &liboffload::Device) -> liboffload::Result<()> {
-    lock(&LIBRARIES).iter().flat_map(|(_, library)| &library.parts).try_for_each(|part| device.check_image(part))
+    LIBRARIES.all().iter().try_for_each(|registered| {
+        let (generation, library) = &**registered;
+        // Another thread may be closing it.
+        let Some(_hold) = Hold::on(library.address).filter(|_| LIBRARIES.has(*generation)) else { return Ok(()) };
+        library.parts.iter().try_for_each(|part| device.check_image(part))
+    })
 }

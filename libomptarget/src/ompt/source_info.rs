@@ -1,7 +1,7 @@
 //! `ompx_get_source_info`, which `include/ompx-source-info.h` declares and documents.
 
 use super::audience::Audience;
-use crate::registry;
+use crate::registry::LIBRARIES;
 use crate::source::{Location, Position};
 use frontend::intern;
 use liboffload::{Label, Variable};
@@ -78,13 +78,13 @@ impl Decoded {
     fn known(&self, audience: &Audience) -> Option<&SourceInfo> {
         let question = Question::of(audience);
         let (last, answer) = self.recent.get(question.slot())?;
-        (*last == question && self.generation == registry::generation() && audience.subject().kernel.is_none())
+        (*last == question && self.generation == LIBRARIES.generation() && audience.subject().kernel.is_none())
             .then_some(answer)
     }
 
     fn describe(&mut self, audience: &Audience) -> SourceInfo {
-        if self.generation != registry::generation() {
-            *self = Self { generation: registry::generation(), ..Self::default() };
+        if self.generation != LIBRARIES.generation() {
+            *self = Self { generation: LIBRARIES.generation(), ..Self::default() };
         }
         let (location, subject) = (audience.request.site.location, audience.subject());
         let kernel = subject.kernel.map_or(ptr::null(), |name| match self.kernels.get(name) {

@@ -35,7 +35,7 @@ pub(super) fn watch() {
         // SAFETY: the callback has the event's type.
         unsafe { (libomp.set_callback)(TASK_CREATE.0, task_created as *const () as usize) };
         IS_WATCHING.store(true, Ordering::Release);
-        watch_code(&registry::addresses());
+        watch_code(&registry::LIBRARIES.addresses());
     }
 }
 

@@ -1,0 +1,63 @@
+//! Maps that are read without a lock and replaced by a changed copy, as each library is loaded.
+//!
+//! A copy shares all but what changes, so the next library costs `log n` and not `n`.
+
+use liboffload::HostRange;
+
+/// An ordered map that is cloned in constant time. Looking up allocates nothing.
+pub type Map<K, V> = immutable_chunkmap::map::Map<K, V, 32>;
+
+/// Disjoint ranges, each with a value.
+#[derive(Clone)]
+pub struct Ranges<T: Clone = ()>(Map<usize, (HostRange, T)>);
+
+impl<T: Clone> Default for Ranges<T> {
+    fn default() -> Self {
+        Self(Map::new())
+    }
+}
+
+impl<T: Clone> Ranges<T> {
+    /// Whether it has none.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.0.len() == 0
+    }
+
+    /// Adds one, in place of any with the same start.
+    pub fn insert(&mut self, range: HostRange, value: T) {
+        self.0.insert_cow(range.start(), (range, value));
+    }
+
+    /// The one that has the byte at `address`.
+    pub fn at(&self, address: usize) -> Option<&(HostRange, T)> {
+        self.0.range(..=address).next_back().map(|(_, found)| found).filter(|(range, _)| address < range.end())
+    }
+
+    /// All of them, in order of address.
+    pub fn iter(&self) -> impl Iterator<Item = HostRange> {
+        self.0.into_iter().map(|(_, (range, _))| *range)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_address_finds_its_range_and_an_earlier_copy_stays_as_it_was() {
+        let (mut ranges, mut early) = (Ranges::default(), Ranges::default());
+        for step in 0..500 {
+            let number = step * 7 % 500;
+            ranges.insert(HostRange::new(10 * number + 10, 4).unwrap(), number);
+            if step == 0 {
+                early = ranges.clone();
+            }
+        }
+        for address in 0..5100 {
+            let expected = ((10..5010).contains(&address) && address % 10 < 4).then(|| address / 10 - 1);
+            assert_eq!(ranges.at(address).map(|&(_, number)| number), expected, "{address}");
+        }
+        assert_eq!(early.iter().count(), 1);
+    }
+}

@@ -1,0 +1,140 @@
+//! What the libraries that are loaded on a device offer together.
+
+use crate::device_code::{LoadedLibrary, Region};
+use crate::error::{Error, Result};
+use frontend::snapshot::Map;
+use liboffload::DevicePtr;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+/// A kernel, or why its library could not give it.
+pub(crate) type Lookup = Arc<Result<Region>>;
+
+/// The part that constructs read, without a lock.
+#[derive(Clone, Default)]
+pub(crate) struct Catalogue {
+    kernels: Map<usize, Lookup>,
+    indirect_functions: Map<usize, DevicePtr>,
+    /// Why a library could not be loaded, if any could not.
+    failure: Option<Error>,
+    has_code: bool,
+}
+
+impl Catalogue {
+    #[inline]
+    pub(crate) fn kernel(&self, region: usize) -> Result<&Region> {
+        match self.kernels.get(&region) {
+            Some(kernel) => kernel.as_ref().as_ref().map_err(Error::clone),
+            None => Err(self.failure.clone().unwrap_or(Error::UnknownRegion)),
+        }
+    }
+
+    /// The device's version of a host function that is declared `indirect`.
+    #[inline]
+    pub(crate) fn indirect_function(&self, host: usize) -> Option<DevicePtr> {
+        self.indirect_functions.get(&host).copied()
+    }
+
+    /// Fails if every region will be left to the host, in which case data must stay there too.
+    #[inline]
+    pub(crate) fn check_usable(&self) -> Result<()> {
+        self.failure.as_ref().filter(|_| !self.has_code).map_or(Ok(()), |failure| Err(failure.clone()))
+    }
+}
+
+/// A device's libraries, by the generation that each one's registration began.
+#[derive(Default)]
+pub(crate) struct Libraries {
+    loaded: BTreeMap<u64, LoadedLibrary>,
+    failures: BTreeMap<u64, Error>,
+    kernels: Definitions<Lookup>,
+    indirect_functions: Definitions<DevicePtr>,
+}
+
+impl Libraries {
+    pub(crate) fn has(&self, generation: u64) -> bool {
+        self.loaded.contains_key(&generation)
+    }
+
+    pub(crate) fn add(&mut self, generation: u64, library: LoadedLibrary) {
+        self.kernels.add(generation, library.kernels());
+        self.indirect_functions.add(generation, library.indirect_functions());
+        self.failures.extend(library.failure().map(|error| (generation, error.clone())));
+        self.loaded.insert(generation, library);
+    }
+
+    pub(crate) fn remove(&mut self, generation: u64) -> Option<LoadedLibrary> {
+        let library = self.loaded.remove(&generation)?;
+        self.kernels.remove(generation, library.kernels());
+        self.indirect_functions.remove(generation, library.indirect_functions());
+        self.failures.remove(&generation);
+        Some(library)
+    }
+
+    pub(crate) fn last_first(&mut self) -> impl Iterator<Item = &mut LoadedLibrary> {
+        self.loaded.values_mut().rev()
+    }
+
+    pub(crate) fn catalogue(&self) -> Catalogue {
+        Catalogue {
+            kernels: self.kernels.chosen.clone(),
+            indirect_functions: self.indirect_functions.chosen.clone(),
+            failure: self.failures.values().next().cloned(),
+            has_code: self.loaded.len() > self.failures.len(),
+        }
+    }
+}
+
+/// Where several libraries define the same thing, the first one's is used, as on the host.
+struct Definitions<T: Clone> {
+    /// By host address and generation.
+    all: BTreeMap<(usize, u64), T>,
+    chosen: Map<usize, T>,
+}
+
+impl<T: Clone> Default for Definitions<T> {
+    fn default() -> Self {
+        Self { all: BTreeMap::new(), chosen: Map::new() }
+    }
+}
+
+impl<T: Clone> Definitions<T> {
+    fn add(&mut self, generation: u64, own: &[(usize, T)]) {
+        for (host, definition) in own {
+            self.all.insert((*host, generation), definition.clone());
+            self.choose(*host);
+        }
+    }
+
+    fn remove(&mut self, generation: u64, own: &[(usize, T)]) {
+        for &(host, _) in own {
+            self.all.remove(&(host, generation));
+            self.choose(host);
+        }
+    }
+
+    fn choose(&mut self, host: usize) {
+        match self.all.range((host, 0)..=(host, u64::MAX)).next() {
+            Some((_, first)) => self.chosen.insert_cow(host, first.clone()),
+            None => self.chosen.remove_cow(&host),
+        };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Definitions;
+
+    #[test]
+    fn a_later_librarys_definition_serves_once_the_first_has_gone() {
+        let mut definitions = Definitions::default();
+        let (first, second) = ([(8, 'a')], [(8, 'b'), (9, 'c')]);
+        definitions.add(2, &second);
+        definitions.add(1, &first);
+        let both = definitions.chosen.clone();
+        definitions.remove(1, &first);
+        assert_eq!([both.get(&8), definitions.chosen.get(&8)], [Some(&'a'), Some(&'b')]);
+        definitions.remove(2, &second);
+        assert_eq!(definitions.chosen.len(), 0);
+    }
+}
