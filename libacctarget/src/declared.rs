@@ -7,7 +7,7 @@ use crate::device::Session;
 use crate::error::Result;
 use crate::source::Site;
 use arc_swap::Guard;
-use frontend::loader::{self, Bookmark, Listing, Object};
+use frontend::loader::{self, Bookmark, Listing, Object, unloads};
 use frontend::snapshot::Ranges;
 use liboffload::mapping::Lender;
 use liboffload::{DevicePtr, HostRange, Label, Lease, Listener};
@@ -16,9 +16,11 @@ use std::sync::Arc;
 
 #[derive(Clone, Default)]
 pub(crate) struct Declared {
-    /// The code that has made a call, and of that the first, which is usually all of it.
+    /// The program's own code, once that has made a call.
+    program: Option<HostRange>,
+    /// The other code that has made one, since `unloads` libraries had gone.
     callers: Ranges,
-    first_caller: Option<HostRange>,
+    unloads: u64,
     /// The objects that have been read, with their names.
     objects: Ranges<Arc<CStr>>,
     bookmark: Bookmark,
@@ -47,13 +49,16 @@ impl Declared {
 
     #[inline(always)]
     fn knows(&self, caller: usize) -> bool {
-        self.first_caller.is_some_and(|first| (first.start()..first.end()).contains(&caller))
-            || self.callers.at(caller).is_some()
+        self.program.is_some_and(|program| (program.start()..program.end()).contains(&caller))
+            || self.unloads == unloads::count() && self.callers.at(caller).is_some()
     }
 
     /// A copy that knows `caller`, and the objects that have been loaded since this one was made.
     fn extended(&self, caller: usize, lease: &Lease) -> Self {
-        let mut next = self.clone();
+        let mut next = Self { unloads: unloads::count(), ..self.clone() };
+        if next.unloads != self.unloads {
+            next.callers = Ranges::default();
+        }
         let objects = match next.bookmark.advance() {
             Listing::Added(objects) => objects,
             Listing::All(mut objects) => {
@@ -77,10 +82,15 @@ impl Declared {
                 next.variables.insert(variable, ());
             }
         }
-        // The caller may be in no object at all, as generated code is.
-        if let Some(code) = loader::object_at(caller).map(|object| object.extent()).or(HostRange::new(caller, 1)) {
-            next.callers.insert(code, ());
-            next.first_caller.get_or_insert(code);
+        match loader::object_at(caller) {
+            Some(program) if program.is_executable() => next.program = Some(program.extent()),
+            Some(library) => {
+                // SAFETY: its code is running.
+                unsafe { unloads::watch(&library) };
+                next.callers.insert(library.extent(), ());
+            }
+            // Generated code is in no object.
+            None => HostRange::new(caller, 1).into_iter().for_each(|code| next.callers.insert(code, ())),
         }
         next
     }

@@ -30,3 +30,10 @@ fn a_library_costs_no_more_for_coming_after_many_others() {
         run(program.on_offload().arg(folder.path()).arg(COUNT.to_string())).passed();
     }
 }
+
+#[test]
+fn declared_variables_are_found_in_a_library_that_takes_a_closed_ones_place() {
+    let library = |flag| Binary::for_libgomp("robustness/plugin.c", &["-shared", "-fPIC", flag]);
+    let (closed, next) = (library("-DUNDECLARED"), library("-UUNDECLARED"));
+    run(host("robustness/successor.c").on_offload().args([closed.name(), next.name()])).passed();
+}

@@ -3,6 +3,7 @@
 mod lock;
 pub mod patch;
 mod queries;
+pub mod unloads;
 
 pub use lock::{Hold, is_waiting_for};
 pub use queries::{generation, is_in_loaded_object};

@@ -1,9 +1,12 @@
 /* One of many libraries, for either language. Its step is a variable that lives on the device. */
 static int plugin_step[1] = {1};
 #ifdef _OPENACC
-#pragma acc declare copyin(plugin_step)
 #include <openacc.h>
+#ifndef UNDECLARED
+#pragma acc declare copyin(plugin_step)
+#endif
 #else
+#include <omp.h>
 #pragma omp declare target enter(plugin_step)
 #endif
 
@@ -14,7 +17,8 @@ int plugin_add(int value, int device) {
   if (!acc_is_present(plugin_step, sizeof plugin_step)) return -1;
 #pragma acc serial copy(values)
 #else
-#pragma omp target map(values) device(device)
+  omp_set_default_device(device);
+#pragma omp target map(values)
 #endif
   values[0] += plugin_step[0];
   return values[0];

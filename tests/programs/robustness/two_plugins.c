@@ -4,18 +4,19 @@
 #include <pthread.h>
 #include <unistd.h>
 
-static void *use(void *library) {
-  int (*add)(int, int) = (int (*)(int, int))dlsym(library, "plugin_add");
+static int (*add)(int, int);
+
+static void *use(void *unused) {
   usleep(10000);
   EQUAL(add(1, 0), 2);
-  return NULL;
+  return unused;
 }
 
 int main(int argc, char **argv) {
   pthread_t thread;
   alarm(20);
-  EQUAL(pthread_create(&thread, NULL, use, dlopen(argv[1], RTLD_NOW)), 0);
-  usleep(2000);
+  add = (int (*)(int, int))dlsym(dlopen(argv[1], RTLD_NOW), "plugin_add");
+  EQUAL(pthread_create(&thread, NULL, use, NULL), 0);
   CHECK(dlopen(argv[argc - 1], RTLD_NOW));
   pthread_join(thread, NULL);
   return conclude("__tgt_target_kernel");
