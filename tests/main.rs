@@ -10,6 +10,7 @@ mod consistency;
 mod footprint;
 mod fortran_table;
 mod library;
+mod mapping;
 mod mistakes;
 mod mixed;
 mod ompt;

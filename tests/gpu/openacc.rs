@@ -41,6 +41,11 @@ fn fortrans_deviceptr() {
 }
 
 #[test]
+fn constants() {
+    passes("mapping/constants.c");
+}
+
+#[test]
 fn graphs() {
     // libgomp lacks these routines.
     let flags = ["-L", LIBDIR.to_str().unwrap(), "-lacctarget"];

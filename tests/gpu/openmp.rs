@@ -57,6 +57,7 @@ programs! {
     indirect: "gpu/indirect.c", [sm_90, gfx90a, sm_90_clang_19];
     nowait: "gpu/nowait.c", [sm_90, gfx90a, sm_90_clang_19];
     devices: "gpu/devices.c", [sm_90, gfx90a, gfx90a_clang_19];
+    constants: "mapping/constants.c", [sm_90, gfx90a];
     limits: "gpu/limits.c", [sm_90, gfx90a];
     memory: "gpu/memory.c", [sm_90, gfx90a];
     threads: "gpu/threads.c", [sm_90, gfx90a];

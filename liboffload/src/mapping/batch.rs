@@ -2,7 +2,7 @@
 
 use super::entry::DeviceValue;
 use super::residents::SharedLoan;
-use super::table::{Copier, EntryId};
+use super::table::EntryId;
 use super::{Attach, Attachment, Counter, Item};
 use crate::memory::{Allocation, Fit};
 use crate::{DevicePtr, Event, HostRange, Label, Overlap};
@@ -201,8 +201,8 @@ pub(super) struct Work {
     pub(super) leaving: Vec<EntryId>,
     pub(super) departures: Vec<Departure>,
     pub(super) pinned: Vec<EntryId>,
-    /// What the table lists it as, while it copies pinned entries.
-    pub(super) copier: Option<Copier>,
+    /// From the first byte that it copies of pinned entries to the last.
+    pub(super) copied_span: Option<HostRange>,
     /// Memory to give back unreported: its release was reported while this batch had it pinned, or its allocation never.
     pub(super) orphans: Vec<Allocation>,
     pub(super) prerequisites: Vec<Event>,

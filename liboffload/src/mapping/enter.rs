@@ -40,11 +40,7 @@ impl DataEnvironment<'_> {
             batch.work.links.clear();
             batch.work.await_prerequisites(queue);
         } else {
-            work.pin_copied(&mut shared.table, slots);
-            for index in 0..work.links.len() {
-                let id = work.links[index].pointer.entry;
-                work.pin(&mut shared.table[id], id);
-            }
+            pin_written(&mut shared.table, slots, work);
             drop(shared);
             // SAFETY: the caller's promise is the one needed.
             unsafe { self.carry_out_entry(batch, queue, &listener) }.map_err(|error| *error)?;
@@ -78,6 +74,22 @@ impl DataEnvironment<'_> {
         }
         self.conclude(shared, work, queue, listener);
         outcome
+    }
+}
+
+/// Pins the ranges that were there before the batch, and that it is about to write to.
+#[inline(always)]
+fn pin_written(table: &mut Table, slots: &[Slot], work: &mut Work) {
+    for index in 0..work.copies.len() {
+        let slot = &slots[work.copies[index].item as usize];
+        if !slot.is_arriving() {
+            work.pin_for_copy(&mut table[slot.entry], slot);
+        }
+    }
+    work.begin_copying(table);
+    for index in 0..work.links.len() {
+        let id = work.links[index].pointer.entry;
+        work.pin(&mut table[id], id);
     }
 }
 

@@ -1,6 +1,6 @@
 //! Unmaps a batch, or all that a lease holds.
 
-use super::batch::{Direction, LastCall, Slot, Work};
+use super::batch::{LastCall, Slot, Work};
 use super::entry::{Stamp, State, Storage};
 use super::footprint::Effect;
 use super::in_flight::Checkpoint;
@@ -16,7 +16,8 @@ impl DataEnvironment<'_> {
     /// absent or clipped then still is. The copies are on `queue` and may be unfinished.
     ///
     /// # Safety
-    /// The host range of each item that is downloaded must be writable until the copy has finished.
+    /// The host range of each item that is downloaded must be writable until the copy has finished, or be a constant of
+    /// the executable or a library.
     #[inline(always)]
     pub unsafe fn exit(&self, batch: &mut Batch, queue: &Queue, listener: Listener) -> Result<()> {
         if batch.last_call == LastCall::Borrowing && queue.works_inline() && batch.end_borrowing() {
@@ -49,12 +50,12 @@ impl DataEnvironment<'_> {
             note_uses(&mut shared, checkpoint, slots, work);
         }
         self.lower_counters(&mut shared, stamp, items, slots, work);
-        plan_downloads(&shared.table, items, slots, work);
+        plan_downloads(&mut shared, items, slots, work);
         work.list_prerequisites(&mut shared, queue, slots);
 
         let mut outcome = Ok(());
         if !work.copies.is_empty() || !work.prerequisites.is_empty() {
-            work.pin_copied(&mut shared.table, slots);
+            work.begin_copying(&mut shared.table);
             drop(shared);
             work.await_prerequisites(queue);
             // SAFETY: the caller vouches for the host ranges, and the entries are leaving or pinned.
@@ -167,13 +168,13 @@ fn note_uses(Shared { table, in_flight, .. }: &mut Shared, checkpoint: &Checkpoi
 }
 
 #[inline(always)]
-fn plan_downloads(table: &Table, items: &[Item], slots: &[Slot], work: &mut Work) {
+fn plan_downloads(shared: &mut Shared, items: &[Item], slots: &[Slot], work: &mut Work) {
     for (index, (item, slot)) in items.iter().zip(slots).enumerate().rev() {
-        if item.download != Transfer::Never && slot.is_mapped() {
-            let entry = &table[slot.entry];
-            if entry.state != State::Ready || item.download == Transfer::Always {
-                work.plan_copy(entry, index, slot.range, Direction::ToHost);
-            }
+        if item.download != Transfer::Never
+            && slot.is_mapped()
+            && (shared.table[slot.entry].state != State::Ready || item.download == Transfer::Always)
+        {
+            work.plan_download(shared, index, slot);
         }
     }
 }

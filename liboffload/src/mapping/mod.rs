@@ -35,6 +35,7 @@
 //! - A batch that is refused, or runs out of memory, leaves the counters as they were.
 //! - No thread uses a range before its first copy has landed, or maps it anew before its last one has.
 //! - A copy never changes an attached pointer, on either side.
+//! - A download to read-only host memory, such as a constant's, is left out, and listeners hear of none.
 //! - A range's memory is reused, and a pointer detached, only after the queued work that uses it. That includes work
 //!   whose item only points into the range, or moves no counter.
 //!
@@ -54,6 +55,7 @@ mod in_flight;
 mod item;
 mod plan;
 mod query;
+mod read_only;
 mod repeats;
 mod residents;
 mod sorted;
@@ -71,6 +73,7 @@ use crate::sync::{Condvar, Mutex, MutexGuard, ThreadToken, lock, wait};
 use crate::{DeviceId, Error, HostRange, Listener, Queue, Result};
 use batch::Work;
 use in_flight::{Checkpoint, InFlight};
+use read_only::ReadOnlyMemory;
 use residents::SharedLoan;
 use std::sync::atomic::{AtomicU64, Ordering};
 use table::Table;
@@ -174,6 +177,7 @@ struct Shared {
     loans: Vec<SharedLoan>,
     table: Table,
     in_flight: InFlight,
+    read_only: ReadOnlyMemory,
     /// A notification is a system call even when nobody waits.
     waiters: usize,
     is_taken: [bool; MAX_LEASES],
@@ -181,10 +185,18 @@ struct Shared {
 
 impl Mappings {
     pub(crate) fn new(device: DeviceId) -> Self {
-        let (table, in_flight) = (Table::new(device), InFlight::default());
+        let (table, in_flight, read_only) = (Table::new(device), InFlight::default(), ReadOnlyMemory::new());
         static LAST_NUMBER: AtomicU64 = AtomicU64::new(0);
         let number = LAST_NUMBER.fetch_add(1, Ordering::Relaxed) + 1;
-        let shared = Shared { number, loans: Vec::new(), table, in_flight, waiters: 0, is_taken: [false; MAX_LEASES] };
+        let shared = Shared {
+            number,
+            loans: Vec::new(),
+            table,
+            in_flight,
+            read_only,
+            waiters: 0,
+            is_taken: [false; MAX_LEASES],
+        };
         Self { number, shared: Mutex::new(shared), has_settled: Condvar::new(), tickets: 0.into() }
     }
 

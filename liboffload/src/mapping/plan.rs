@@ -102,6 +102,21 @@ impl Work {
         }
     }
 
+    #[inline(always)]
+    pub(super) fn plan_download(&mut self, shared: &mut Shared, item: usize, slot: &Slot) {
+        if !slot.range.is_empty() && !shared.read_only.contains(slot.range) {
+            self.plan_pinned_copy(&mut shared.table[slot.entry], item, slot, Direction::ToHost);
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn plan_pinned_copy(&mut self, entry: &mut Entry, item: usize, slot: &Slot, direction: Direction) {
+        if !slot.range.is_empty() {
+            self.plan_copy(entry, item, slot.range, direction);
+            self.pin_for_copy(entry, slot);
+        }
+    }
+
     #[inline(never)]
     fn list_holes(&mut self, entry: &Entry, range: HostRange) -> [u32; 2] {
         let first = self.holes.len();
@@ -118,21 +133,20 @@ impl Work {
         }
     }
 
-    /// Pins the settled entries that the planned copies are of, and makes new attachments in them wait.
+    /// Pins the entry of a slot that is to be copied, if it is settled.
     #[inline(always)]
-    pub(super) fn pin_copied(&mut self, table: &mut Table, slots: &[Slot]) {
-        let mut span = None::<HostRange>;
-        for index in 0..self.copies.len() {
-            let slot = &slots[self.copies[index].item as usize];
-            if !slot.is_arriving() && table[slot.entry].state == State::Ready {
-                self.pin(&mut table[slot.entry], slot.entry);
-                span = Some(span.map_or(slot.range, |span| span.hull(slot.range)));
-            }
+    pub(super) fn pin_for_copy(&mut self, entry: &mut Entry, slot: &Slot) {
+        if entry.state == State::Ready {
+            self.pin(entry, slot.entry);
+            self.copied_span = Some(self.copied_span.map_or(slot.range, |span| span.hull(slot.range)));
         }
-        if let Some(span) = span {
-            let copier = Copier { owner: ThreadToken::current(), span };
-            table.copiers.push(copier);
-            self.copier = Some(copier);
+    }
+
+    /// Makes new attachments in what is pinned for copying wait until it is unpinned.
+    #[inline(always)]
+    pub(super) fn begin_copying(&self, table: &mut Table) {
+        if let Some(span) = self.copied_span {
+            table.copiers.push(Copier { owner: ThreadToken::current(), span });
         }
     }
 
@@ -145,7 +159,7 @@ impl Work {
     /// other queues' work on it, as the batch that removed it did.
     #[inline(always)]
     pub(super) fn unpin(&mut self, Shared { table, in_flight, .. }: &mut Shared, queue: &Queue) {
-        if let Some(copier) = self.copier.take()
+        if let Some(copier) = self.copied_span.take().map(|span| Copier { owner: ThreadToken::current(), span })
             && let Some(index) = table.copiers.iter().position(|&other| other == copier)
         {
             table.copiers.swap_remove(index);

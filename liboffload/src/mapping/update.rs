@@ -12,23 +12,25 @@ impl DataEnvironment<'_> {
     /// No counter moves. The copies are on `queue` and may be unfinished.
     ///
     /// # Safety
-    /// The host range of each item that is copied must be valid for that copy until it has finished.
+    /// The host range of each item that is copied must be valid for that copy until it has finished, but for a download
+    /// to a constant of the executable or a library.
     pub unsafe fn update(&self, batch: &mut Batch, queue: &Queue, listener: Listener) -> Result<()> {
         self.device.expect_same(queue.running())?;
         batch.forget_last_call();
         let (mut shared, _) = self.when_settled(|shared| batch.find_items(&mut shared.table))?;
         let Batch { items, slots, work, .. } = batch;
         for (index, (item, slot)) in items.iter().zip(&*slots).enumerate().filter(|(_, (_, slot))| slot.is_mapped()) {
-            for (transfer, direction) in [(item.download, Direction::ToHost), (item.upload, Direction::ToDevice)] {
-                if transfer != Transfer::Never {
-                    work.plan_copy(&shared.table[slot.entry], index, slot.range, direction);
-                }
+            if item.download != Transfer::Never {
+                work.plan_download(&mut shared, index, slot);
+            }
+            if item.upload != Transfer::Never {
+                work.plan_pinned_copy(&mut shared.table[slot.entry], index, slot, Direction::ToDevice);
             }
         }
         if work.copies.is_empty() {
             return Ok(());
         }
-        work.pin_copied(&mut shared.table, slots);
+        work.begin_copying(&mut shared.table);
         work.list_prerequisites(&mut shared, queue, slots);
         drop(shared);
 
