@@ -1,7 +1,7 @@
 //! Many items of one batch that name the same data.
 
 use crate::mapping::{enter, exit, fill, on_device};
-use crate::support::{Recorder, lease, range_of, tofrom};
+use crate::support::{NOBODY, Recorder, lease, range_of, tofrom};
 use liboffload::{EventMask, HostRange};
 
 #[test]
@@ -13,13 +13,14 @@ fn a_table_that_many_items_share_is_copied_once_each_way() {
     let recorder = Recorder::new();
 
     enter(&lease, &queue, &items, recorder.listener(EventMask::COPY, 0)).unwrap();
+    queue.synchronize(NOBODY).unwrap();
     assert_eq!(recorder.take_ended(), ["Copy"; 2]);
     assert!(on_device(&lease, whole) == table && on_device(&lease, other) == apart);
 
     fill(&lease, &queue, whole, 3);
     fill(&lease, &queue, other, 4);
     exit(&lease, &queue, &items, recorder.listener(EventMask::COPY, 0));
-    queue.synchronize(crate::support::NOBODY).unwrap();
+    queue.synchronize(NOBODY).unwrap();
     assert_eq!(recorder.take_ended(), ["Copy"; 2]);
     assert!(table.iter().all(|&byte| byte == 3) && apart == [4; 8]);
 }
