@@ -1,7 +1,7 @@
 //! The executables and shared libraries that have registered device code with a front end.
 
 use crate::sync::{Mutex, lock};
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -28,9 +28,9 @@ impl<T> Registry<T> {
     /// Adds what `make` gives for the next generation, unless `address` is registered already.
     pub fn register(&self, address: usize, make: impl FnOnce(u64) -> T) {
         let mut libraries = lock(&self.libraries);
-        if !libraries.generations.contains_key(&address) {
+        if let Entry::Vacant(place) = libraries.generations.entry(address) {
             let generation = self.generation.fetch_add(1, Ordering::AcqRel) + 1;
-            libraries.generations.insert(address, generation);
+            place.insert(generation);
             libraries.by_generation.insert(generation, Arc::new(make(generation)));
         }
     }

@@ -1,98 +1,22 @@
 //! What the dynamic loader knows: symbols and loaded objects.
 
+mod file;
 mod lock;
 pub mod patch;
 mod queries;
+mod scope;
 pub mod unloads;
 
 pub use lock::{Hold, is_waiting_for};
 pub use queries::{generation, is_in_loaded_object};
+pub use scope::{Scope, function_at};
 
-use host_process::descriptor::above_standard;
 use libc::Elf64_Phdr;
 use liboffload::HostRange;
-use object::elf::{FileHeader64, SHT_DYNSYM, SHT_SYMTAB, STT_OBJECT};
-use object::read::elf::{FileHeader, SectionHeader, Sym};
-use object::{LittleEndian as LE, ReadCache};
-use std::collections::HashMap;
 use std::ffi::{CStr, CString, OsStr, c_int, c_void};
-use std::fs::File;
 use std::ops::ControlFlow;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
-use std::ptr::{self, NonNull};
-
-/// Somewhere to look symbols up. A library that was opened is never closed.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Scope(*mut c_void);
-
-impl Scope {
-    /// Every object that the caller can see.
-    pub const GLOBAL: Self = Self(libc::RTLD_DEFAULT);
-    /// What comes after this library in the search order.
-    pub const NEXT: Self = Self(libc::RTLD_NEXT);
-
-    /// Fails with the loader's reason.
-    ///
-    /// # Safety
-    /// The library's constructors must be sound to run.
-    pub unsafe fn open(path: &CStr) -> Result<Self, String> {
-        // SAFETY: the caller vouches for the library; after a failure, `dlerror` gives a C string.
-        unsafe {
-            let handle = NonNull::new(libc::dlopen(path.as_ptr(), libc::RTLD_LAZY));
-            handle
-                .map(|handle| Self(handle.as_ptr()))
-                .ok_or_else(|| CStr::from_ptr(libc::dlerror()).to_string_lossy().into())
-        }
-    }
-
-    /// The loaded objects that themselves define `name`. The others can still be unloaded afterwards.
-    pub fn all_defining(name: &CStr) -> Vec<Self> {
-        let scopes = patch::objects_naming(name).into_iter().filter_map(|object| Self::loaded(object.name()));
-        let (defining, others): (Vec<_>, Vec<_>) = scopes.partition(|scope| scope.defines(name));
-        for scope in others {
-            // SAFETY: this gives back only the reference taken above.
-            unsafe { libc::dlclose(scope.0) };
-        }
-        defining
-    }
-
-    /// A library that is loaded already, and from now on stays so.
-    pub fn loaded(path: &CStr) -> Option<Self> {
-        // SAFETY: with `RTLD_NOLOAD`, no code runs.
-        let handle = unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
-        (!handle.is_null()).then_some(Self(handle))
-    }
-
-    /// The address of a symbol.
-    #[inline(never)]
-    pub fn address(self, name: &CStr) -> Option<usize> {
-        // SAFETY: the handle is live. The call is no tail call, so `NEXT` counts from this library.
-        let address = std::hint::black_box(unsafe { libc::dlsym(self.0, name.as_ptr()) });
-        (!address.is_null()).then(|| address.expose_provenance())
-    }
-
-    /// Whether the library itself defines `name`. A lookup also searches what it depends on.
-    pub fn defines(self, name: &CStr) -> bool {
-        self.address(name).and_then(object_at).and_then(|owner| Self::loaded(owner.name())) == Some(self)
-    }
-
-    /// # Safety
-    /// `F` must be the pointer type of the function called `name`.
-    pub unsafe fn function<F: Copy>(self, name: &CStr) -> Option<F> {
-        // SAFETY: the caller vouches for the type.
-        unsafe { function_at(self.address(name)?) }
-    }
-}
-
-/// # Safety
-/// `address` must be 0 or that of a function whose pointer type is `F`.
-#[inline]
-pub unsafe fn function_at<F: Copy>(address: usize) -> Option<F> {
-    const { assert!(size_of::<F>() == size_of::<usize>()) };
-    // SAFETY: the caller vouches for the type.
-    (address != 0).then(|| unsafe { std::mem::transmute_copy(&ptr::with_exposed_provenance::<()>(address)) })
-}
 
 /// An executable or shared library in this process.
 pub struct Object {
@@ -251,42 +175,6 @@ impl Object {
     /// Whether `address` lies in it.
     pub fn holds(&self, address: usize) -> bool {
         self.segment_at(libc::PT_LOAD, address).is_some()
-    }
-
-    /// A section's bytes in memory, which last as long as the hold. Only its file says where they are.
-    pub fn section(&self, name: &str) -> Option<(&'static [u8], Hold)> {
-        let file = self.open()?;
-        let sections = FileHeader64::<LE>::parse(&file).and_then(|header| header.sections(LE, &file)).ok()?;
-        let (_, section) = sections.section_by_name(LE, name.as_bytes())?;
-        let (start, len) = (self.bias.wrapping_add(section.sh_addr(LE) as usize), section.sh_size(LE) as usize);
-        // The file may have been replaced since it was loaded.
-        let segment = self.segment_at(libc::PT_LOAD, start).filter(|segment| segment.p_flags & libc::PF_R != 0)?;
-        let is_loaded =
-            len <= self.span(segment).end - start && self.offset_in_file(start) == Some(section.sh_offset(LE));
-        let hold = (is_loaded && len > 0).then(|| Hold::of(self)).flatten()?;
-        // SAFETY: the bytes lie in a readable segment of a loaded object.
-        Some((unsafe { std::slice::from_raw_parts(ptr::with_exposed_provenance(start), len) }, hold))
-    }
-
-    /// The size of each variable in its file's symbol table, by address.
-    pub fn variable_sizes(&self) -> Option<HashMap<usize, usize>> {
-        let file = self.open()?;
-        let sections = FileHeader64::<LE>::parse(&file).and_then(|header| header.sections(LE, &file)).ok()?;
-        let tables = [SHT_DYNSYM, SHT_SYMTAB].into_iter().filter_map(|kind| sections.symbols(LE, &file, kind).ok());
-        let variables = tables
-            .flat_map(|table| table.iter())
-            .filter(|symbol| symbol.st_type() == STT_OBJECT && symbol.st_size(LE) > 0);
-        Some(
-            variables
-                .map(|symbol| (self.bias.wrapping_add(symbol.st_value(LE) as usize), symbol.st_size(LE) as usize))
-                .collect(),
-        )
-    }
-
-    /// A device image's path is a descriptor's, which may by now be a pipe of the program's.
-    fn open(&self) -> Option<ReadCache<File>> {
-        let path = Some(self.path()).filter(|path| path.is_file())?;
-        above_standard(|| File::open(path)).ok().map(ReadCache::new)
     }
 
     /// Where the byte at `address` is in its file.

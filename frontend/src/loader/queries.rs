@@ -1,8 +1,9 @@
 //! Questions about loaded objects that are cheap enough to ask at each construct, since they allocate nothing.
 
+use super::for_each_object;
 use crate::sync::race_to_fill;
 use liboffload::HostRange;
-use std::ffi::{c_int, c_void};
+use std::ops::ControlFlow;
 use std::sync::OnceLock;
 
 /// A number that changes whenever the object at `address` may have been replaced by another. For the executable, which
@@ -15,33 +16,24 @@ pub fn generation(address: usize) -> u64 {
         return 0;
     }
     let mut unloads = 0;
-    any_object(&mut |object| {
-        unloads = object.dlpi_subs;
-        true
+    for_each_object(|listed| {
+        unloads = listed.0.dlpi_subs;
+        ControlFlow::Break(())
     });
     unloads
 }
 
 /// Whether `range` is readable memory of an executable or library.
 pub fn is_in_loaded_object(range: HostRange) -> bool {
-    any_object(&mut |object| {
-        // SAFETY: the loader describes a live object.
-        let segments = unsafe { crate::abi::slice(object.dlpi_phdr, object.dlpi_phnum.into()) };
-        let readable = segments.iter().filter(|own| own.p_type == libc::PT_LOAD && own.p_flags & libc::PF_R != 0);
+    let mut is_found = false;
+    for_each_object(|listed| {
+        let readable =
+            listed.segments().iter().filter(|own| own.p_type == libc::PT_LOAD && own.p_flags & libc::PF_R != 0);
         let mut spans = readable.filter_map(|own| {
-            HostRange::new(object.dlpi_addr.wrapping_add(own.p_vaddr) as usize, own.p_memsz as usize)
+            HostRange::new(listed.0.dlpi_addr.wrapping_add(own.p_vaddr) as usize, own.p_memsz as usize)
         });
-        spans.any(|span| span.contains(range))
-    })
-}
-
-type Test<'a> = &'a mut dyn FnMut(&libc::dl_phdr_info) -> bool;
-
-fn any_object(mut test: Test<'_>) -> bool {
-    unsafe extern "C" fn step(object: *mut libc::dl_phdr_info, _: usize, test: *mut c_void) -> c_int {
-        // SAFETY: the loader describes a live object, and `test` is the reference passed below.
-        unsafe { (*test.cast::<Test<'_>>())(&*object).into() }
-    }
-    // SAFETY: `step` expects this very type of argument.
-    unsafe { libc::dl_iterate_phdr(Some(step), (&raw mut test).cast()) != 0 }
+        is_found = spans.any(|span| span.contains(range));
+        if is_found { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    });
+    is_found
 }

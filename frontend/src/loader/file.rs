@@ -1,0 +1,48 @@
+//! What only a loaded object's file says about it.
+
+use super::{Hold, Object};
+use host_process::descriptor::above_standard;
+use object::elf::{FileHeader64, SHT_DYNSYM, SHT_SYMTAB, STT_OBJECT};
+use object::read::elf::{FileHeader, SectionHeader, Sym};
+use object::{LittleEndian as LE, ReadCache};
+use std::collections::HashMap;
+use std::fs::File;
+use std::ptr;
+
+impl Object {
+    /// A section's bytes in memory, which last as long as the hold. Only its file says where they are.
+    pub fn section(&self, name: &str) -> Option<(&'static [u8], Hold)> {
+        let file = self.open()?;
+        let sections = FileHeader64::<LE>::parse(&file).and_then(|header| header.sections(LE, &file)).ok()?;
+        let (_, section) = sections.section_by_name(LE, name.as_bytes())?;
+        let (start, len) = (self.bias.wrapping_add(section.sh_addr(LE) as usize), section.sh_size(LE) as usize);
+        // The file may have been replaced since it was loaded.
+        let segment = self.segment_at(libc::PT_LOAD, start).filter(|segment| segment.p_flags & libc::PF_R != 0)?;
+        let is_loaded =
+            len <= self.span(segment).end - start && self.offset_in_file(start) == Some(section.sh_offset(LE));
+        let hold = (is_loaded && len > 0).then(|| Hold::of(self)).flatten()?;
+        // SAFETY: the bytes lie in a readable segment of a loaded object.
+        Some((unsafe { std::slice::from_raw_parts(ptr::with_exposed_provenance(start), len) }, hold))
+    }
+
+    /// The size of each variable in its file's symbol table, by address.
+    pub fn variable_sizes(&self) -> Option<HashMap<usize, usize>> {
+        let file = self.open()?;
+        let sections = FileHeader64::<LE>::parse(&file).and_then(|header| header.sections(LE, &file)).ok()?;
+        let tables = [SHT_DYNSYM, SHT_SYMTAB].into_iter().filter_map(|kind| sections.symbols(LE, &file, kind).ok());
+        let variables = tables
+            .flat_map(|table| table.iter())
+            .filter(|symbol| symbol.st_type() == STT_OBJECT && symbol.st_size(LE) > 0);
+        Some(
+            variables
+                .map(|symbol| (self.bias.wrapping_add(symbol.st_value(LE) as usize), symbol.st_size(LE) as usize))
+                .collect(),
+        )
+    }
+
+    /// A device image's path is a descriptor's, which may by now be a pipe of the program's.
+    fn open(&self) -> Option<ReadCache<File>> {
+        let path = Some(self.path()).filter(|path| path.is_file())?;
+        above_standard(|| File::open(path)).ok().map(ReadCache::new)
+    }
+}

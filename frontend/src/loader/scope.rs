@@ -1,0 +1,77 @@
+//! Looks symbols up.
+
+use super::{object_at, patch};
+use std::ffi::{CStr, c_void};
+use std::ptr::{self, NonNull};
+
+/// Somewhere to look symbols up. A library that was opened is never closed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Scope(pub(super) *mut c_void);
+
+impl Scope {
+    /// Every object that the caller can see.
+    pub const GLOBAL: Self = Self(libc::RTLD_DEFAULT);
+    /// What comes after this library in the search order.
+    pub const NEXT: Self = Self(libc::RTLD_NEXT);
+
+    /// Fails with the loader's reason.
+    ///
+    /// # Safety
+    /// The library's constructors must be sound to run.
+    pub unsafe fn open(path: &CStr) -> Result<Self, String> {
+        // SAFETY: the caller vouches for the library; after a failure, `dlerror` gives a C string.
+        unsafe {
+            let handle = NonNull::new(libc::dlopen(path.as_ptr(), libc::RTLD_LAZY));
+            handle
+                .map(|handle| Self(handle.as_ptr()))
+                .ok_or_else(|| CStr::from_ptr(libc::dlerror()).to_string_lossy().into())
+        }
+    }
+
+    /// The loaded objects that themselves define `name`. The others can still be unloaded afterwards.
+    pub fn all_defining(name: &CStr) -> Vec<Self> {
+        let scopes = patch::objects_naming(name).into_iter().filter_map(|object| Self::loaded(object.name()));
+        let (defining, others): (Vec<_>, Vec<_>) = scopes.partition(|scope| scope.defines(name));
+        for scope in others {
+            // SAFETY: this gives back only the reference taken above.
+            unsafe { libc::dlclose(scope.0) };
+        }
+        defining
+    }
+
+    /// A library that is loaded already, and from now on stays so.
+    pub fn loaded(path: &CStr) -> Option<Self> {
+        // SAFETY: with `RTLD_NOLOAD`, no code runs.
+        let handle = unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
+        (!handle.is_null()).then_some(Self(handle))
+    }
+
+    /// The address of a symbol.
+    #[inline(never)]
+    pub fn address(self, name: &CStr) -> Option<usize> {
+        // SAFETY: the handle is live. The call is no tail call, so `NEXT` counts from this library.
+        let address = std::hint::black_box(unsafe { libc::dlsym(self.0, name.as_ptr()) });
+        (!address.is_null()).then(|| address.expose_provenance())
+    }
+
+    /// Whether the library itself defines `name`. A lookup also searches what it depends on.
+    pub fn defines(self, name: &CStr) -> bool {
+        self.address(name).and_then(object_at).and_then(|owner| Self::loaded(owner.name())) == Some(self)
+    }
+
+    /// # Safety
+    /// `F` must be the pointer type of the function called `name`.
+    pub unsafe fn function<F: Copy>(self, name: &CStr) -> Option<F> {
+        // SAFETY: the caller vouches for the type.
+        unsafe { function_at(self.address(name)?) }
+    }
+}
+
+/// # Safety
+/// `address` must be 0 or that of a function whose pointer type is `F`.
+#[inline]
+pub unsafe fn function_at<F: Copy>(address: usize) -> Option<F> {
+    const { assert!(size_of::<F>() == size_of::<usize>()) };
+    // SAFETY: the caller vouches for the type.
+    (address != 0).then(|| unsafe { std::mem::transmute_copy(&ptr::with_exposed_provenance::<()>(address)) })
+}
