@@ -11,6 +11,8 @@ mod consistency;
 mod devices;
 mod doubles;
 mod failures;
+#[path = "../generated/mod.rs"]
+mod generated;
 #[path = "../consistency/generator.rs"]
 mod generator;
 mod libraries;
@@ -23,6 +25,7 @@ mod program;
 #[path = "../recorded.rs"]
 #[allow(dead_code, reason = "the other end-to-end tests use the rest")]
 mod recorded;
+mod seeds;
 #[path = "../support.rs"]
 #[allow(dead_code, reason = "the other end-to-end tests use the rest")]
 mod support;

@@ -1,4 +1,4 @@
-//! The model checks, and the long forms of the tests of threads, faults and lifetimes.
+//! The model checks, and the long forms of the tests of threads, faults, lifetimes and generated programs.
 
 use crate::cargo;
 use anyhow::Result;
@@ -9,6 +9,7 @@ const LIBRARIES: [&str; 6] = ["--package", "liboffload", "--package", "libomptar
 /// The tests whose programs run under valgrind too. The others count allocations, fork by the hundred or use other tools.
 const UNDER_VALGRIND: [&str; 7] =
     ["mistakes::", "mixed::", "ompt::", "openacc::", "openmp::", "profiling::", "settings::"];
+const GENERATED: [&str; 8] = ["test", "--package", "offload", "--test", "end_to_end", "--test", "gpu", "seeds::"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Length {
@@ -38,6 +39,7 @@ pub(crate) fn run() -> Result<()> {
     crate::prepare_tests()?;
     crate::run(cargo().arg("test").args(LIBRARIES).args(["--lib", "fuzz::"]).env("PROPTEST_CASES", "200000"))?;
     check_models(Length::Long)?;
+    crate::run(cargo().args(GENERATED).env("OFFLOAD_TEST_SEEDS", "2000"))?;
     crate::run(end_to_end().args(UNDER_VALGRIND).env("OFFLOAD_TEST_VALGRIND", "1"))?;
     crate::run(end_to_end().args(["robustness::", "--show-output"]).env(LONG, "1"))
 }

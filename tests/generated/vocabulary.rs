@@ -1,0 +1,54 @@
+//! The directives of one compiled interpreter. Compiling is what takes time, so many seeds share each.
+
+use super::Language;
+use super::clause::Construct::{self, Enter, Exit, Kernel, Region, Update};
+use super::directive::{Directive, Shape};
+use fastrand::Rng;
+
+pub(super) const SEEDS_EACH: u64 = 250;
+
+/// For setting up and clearing away. They come first.
+const PLAIN: [(Construct, Shape); 5] = [
+    (Enter, Shape::Section),
+    (Enter, Shape::RecordAndPointee),
+    (Exit, Shape::Section),
+    (Exit, Shape::Members),
+    (Exit, Shape::Pointer),
+];
+const RANDOM: [(Construct, usize); 5] = [(Kernel, 64), (Region, 16), (Enter, 24), (Exit, 24), (Update, 18)];
+
+pub(super) struct Vocabulary {
+    pub(super) language: Language,
+    pub(super) directives: Vec<Directive>,
+}
+
+impl Vocabulary {
+    pub(super) fn of_seed(language: Language, seed: u64) -> Self {
+        let mut rng = Rng::with_seed(!(seed / SEEDS_EACH));
+        let plain = PLAIN.iter().filter(|(_, shape)| language == Language::OpenAcc || *shape != Shape::Pointer);
+        let mut directives: Vec<_> =
+            plain.map(|&(construct, shape)| Directive::plain(language, construct, shape)).collect();
+        for (construct, count) in RANDOM {
+            directives.extend((0..count).map(|turn| Directive::random(language, construct, turn, &mut rng)));
+        }
+        Self { language, directives }
+    }
+
+    pub(super) fn choose(&self, rng: &mut Rng) -> (usize, &Directive) {
+        rng.choice(self.directives.iter().enumerate()).unwrap()
+    }
+
+    pub(super) fn plain(&self, construct: Construct, shape: Shape) -> (usize, &Directive) {
+        let number = PLAIN.iter().position(|&plain| plain == (construct, shape)).unwrap();
+        (number, &self.directives[number])
+    }
+
+    pub(super) fn source(&self) -> String {
+        let function = |(number, directive): (usize, &Directive)| {
+            format!("static void directive_{number}(const struct step *step) {{\n{}}}\n\n", directive.body())
+        };
+        let functions = String::from_iter(self.directives.iter().enumerate().map(function));
+        let names = String::from_iter((0..self.directives.len()).map(|number| format!("  directive_{number},\n")));
+        format!("#include \"generated/interpreter.c\"\n\n{functions}directive *const directives[] = {{\n{names}}};\n")
+    }
+}
