@@ -171,6 +171,7 @@ const VARIABLES: &[Variable] = &[
     Variable { name: "pointer_backwards", caller: "real(8), target :: a(6, 4); real(8), pointer :: p(:, :); p => a(6:1:-1, 4:1:-2)", ..POINTER },
     Variable { name: "backwards_section", caller: "real(8), target :: a(9); real(8), pointer :: p(:); p => a(9:1:-1)", dummy: "real(8), pointer :: x(:)", item: "x(2:3)", values: "x(2:3)", ..POINTER },
     Variable { name: "pointer_components", caller: "type(plain), target :: a(5); real(8), pointer :: p(:); p => a%s", whole: "a%s", dummy: "real(8), pointer :: x(:)", ..POINTER },
+    Variable { name: "allocated_components", caller: "type(plain), pointer :: a(:); real(8), pointer :: p(:); allocate(a(5)); p => a%v(1)", whole: "a%v(1)", dummy: "real(8), pointer :: x(:)", ..POINTER },
     Variable { name: "pointer_scalar", caller: "real(8), target :: a; real(8), pointer :: p; p => a", dummy: "real(8), pointer :: x", ..POINTER },
     Variable { name: "optional", dummy: "real(8), optional :: x(:, :)", ..MATRIX },
     Variable { name: "optional_scalar", dummy: "real(8), optional :: x", ..SCALAR },
@@ -291,4 +292,18 @@ fn an_array_that_is_really_only_partly_present_is_still_refused() {
         let variable = Variable { dummy, caller, actual, mapped, ..MATRIX };
         run(&mut build(&[(&variable, &PRESENT[0])]).on_offload()).exits(1).says(&["extends"]);
     }
+}
+
+#[test]
+fn a_doubtful_array_gets_a_warning() {
+    let steps = Variable { actual: "a(2:6:2, 1:4:3)", dummy: "real(8) :: x(0:, 0:)", ..MATRIX };
+    let output = run(&mut build(&[(&steps, &PRESENT[0])]).on_offload()).success();
+    assert_eq!(output.says(&["is taken as a slice with a step"]).stdout, "done\n");
+    let components = Variable {
+        caller: "type(plain), pointer :: a(:); real(8), pointer :: p(:); allocate(a(2)); p => a(2:2)%s",
+        whole: "a%s",
+        dummy: "real(8), pointer :: x(:)",
+        ..POINTER
+    };
+    run(&mut build(&[(&components, &ABSENT[0])]).on_offload()).success().says(&["map that other array first"]);
 }

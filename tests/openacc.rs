@@ -60,6 +60,12 @@ fn without_types_a_low_address_is_a_number_and_the_runtime_says_so() {
 }
 
 #[test]
+fn an_async_kernel_does_not_give_a_pointer_back_and_the_runtime_says_so() {
+    let output = run(Binary::for_libgomp(POINTERS, &[]).on_offload().arg("later")).success();
+    output.says(&[&place(POINTERS, "later"), "the host's pointer stays as it was"]);
+}
+
+#[test]
 fn fibers() {
     passes_at_every_level("openacc/fibers.c");
 }

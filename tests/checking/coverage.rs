@@ -31,8 +31,8 @@ fn work_that_ran_on_the_host_fails_the_check() {
 }
 
 #[test]
-fn a_program_without_device_code_fails_it_and_one_without_work_does_not() {
-    falls_short("true", &OPENMP, "no kernel was checked").exits(125).says(&["built for CPU devices"]);
+fn a_program_without_work_passes_but_says_so() {
+    falls_short("true", &OPENMP, "no kernel was checked").success().says(&["built for CPU devices"]);
     for program in [&OPENMP, &OPENACC] {
         falls_short("$1 idle", program, "no kernel was checked").success();
     }

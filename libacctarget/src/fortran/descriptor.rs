@@ -12,9 +12,10 @@ const MAX_RANK: usize = 15;
 struct Header {
     data: usize,
     offset: isize,
-    element_bytes: isize,
+    element_bytes: usize,
     version: c_int,
     rank: u8,
+    kind: u8,
     span: isize,
 }
 
@@ -37,6 +38,7 @@ impl Dimension {
 pub(crate) struct Descriptor<'a> {
     header: &'a Header,
     dimensions: &'a [Dimension],
+    element_bytes: usize,
 }
 
 impl<'a> Descriptor<'a> {
@@ -45,7 +47,8 @@ impl<'a> Descriptor<'a> {
     pub(crate) unsafe fn at(address: usize) -> Self {
         let header = std::ptr::with_exposed_provenance::<Header>(address);
         // SAFETY: the caller vouches for the header, which its dimensions follow.
-        unsafe { Self { header: &*header, dimensions: slice(header.add(1).cast(), (*header).rank.into()) } }
+        let (header, dimensions) = unsafe { (&*header, slice(header.add(1).cast(), (*header).rank.into())) };
+        Self { header, dimensions, element_bytes: header.element_bytes }
     }
 
     #[inline(always)]
@@ -69,7 +72,31 @@ impl<'a> Descriptor<'a> {
     pub(crate) fn following(clauses: &'a [Clause], index: usize) -> Option<Self> {
         let next =
             clauses.get(index + 1).filter(|next| next.kind == Kind::Descriptor && clauses[index].address != 0)?;
-        Self::within(next, 0).filter(|own| own.header.data != 0 && own.header.element_bytes > 0)
+        let array = Self::within(next, 0).filter(|own| own.header.data != 0 && own.element_bytes > 0)?;
+        Some(Self { element_bytes: array.component_bytes(&clauses[index]).unwrap_or(array.element_bytes), ..array })
+    }
+
+    /// `p => cells%mass` can leave `p` with the element size of `cells`. The size in a clause for all of `p` shows it.
+    fn component_bytes(self, clause: &Clause) -> Option<usize> {
+        let last = self.dimensions.last().filter(|_| clause.address == self.data())?;
+        let (bytes, elements) =
+            (clause.size.cast_signed().unsigned_abs(), last.stride.checked_mul(last.extent())?.unsigned_abs());
+        (!bytes.is_multiple_of(self.element_bytes) && bytes.is_multiple_of(elements)).then(|| bytes / elements)
+    }
+
+    /// Whether the array is known to be one component of each element of another.
+    pub(crate) fn is_component(self) -> bool {
+        self.element_bytes != self.header.element_bytes
+    }
+
+    /// Whether a clause is either for the first few elements of an array of structs, or for one component of them all.
+    pub(crate) fn may_be_component(self, clause: &Clause) -> bool {
+        const DERIVED_TYPE: u8 = 5;
+        let elements = self.dimensions.iter().map(Dimension::extent).product::<isize>() as usize;
+        self.header.kind == DERIVED_TYPE
+            && clause.address == self.data()
+            && self.element_bytes > clause.alignment
+            && clause.size == elements * clause.alignment
     }
 
     /// The addresses in `object` where one seems to start.
@@ -91,7 +118,7 @@ impl<'a> Descriptor<'a> {
     }
 
     pub(crate) fn element_bytes(self) -> usize {
-        self.header.element_bytes as usize
+        self.element_bytes
     }
 
     /// What the strides count in, if the array may be one component of each element of another. An allocatable array that
@@ -123,7 +150,7 @@ impl<'a> Descriptor<'a> {
 
     /// The same for the section in a clause. gcc gives its first element, and its last stride times its last extent.
     pub(crate) fn section_hull(self, section: &Clause, span: usize) -> Option<HostRange> {
-        let (whole, elements) = (self.hull(span)?, section.size as isize / self.header.element_bytes);
+        let (whole, elements) = (self.hull(span)?, section.size as isize / self.element_bytes as isize);
         let is_last = |own: &Dimension| elements.checked_rem(own.stride) == Some(0) && elements / own.stride > 0;
         let Some(last) = self.dimensions.iter().rposition(is_last) else { return Some(whole) };
         let stride = self.dimensions[last].stride;

@@ -71,6 +71,9 @@ impl Planner<'_> {
     /// `None` if the clause is right as it is.
     fn hull(&self, clause: &Clause, array: Descriptor<'_>) -> Option<HostRange> {
         let span = array.component_span(clause.alignment).filter(|&span| self.is_component(array, span));
+        if self.is_entering() && array.may_be_component(clause) && self.mapped_around(clause.address).is_none() {
+            Warning::PerhapsComponents.once_for(self.call.context.site);
+        }
         let has_gaps = span.is_some() || !array.is_contiguous();
         array.section_hull(clause, span.unwrap_or(array.element_bytes())).filter(|_| has_gaps && clause.size != 0)
     }
@@ -79,7 +82,7 @@ impl Planner<'_> {
     #[cold]
     fn is_component(&self, array: Descriptor<'_>, span: usize) -> bool {
         const HEAP_ALIGNMENT: usize = 16;
-        if !array.is_contiguous() || !array.data().is_multiple_of(HEAP_ALIGNMENT) {
+        if array.is_component() || !array.is_contiguous() || !array.data().is_multiple_of(HEAP_ALIGNMENT) {
             return true;
         }
         match self.mapped_around(array.data()) {

@@ -41,6 +41,17 @@ static void changed(int *cursor, int *other) {
   CHECK(cursor == other + 1);
 }
 
+static void changed_later(void) {
+  int *cursor = field;
+#pragma acc data copy(field)
+  {
+#pragma acc serial copy(cursor) async // later
+    cursor++;
+#pragma acc wait
+  }
+  CHECK(cursor == field);
+}
+
 /* The upload is on another queue, which the kernel must wait for. */
 static void arriving(void) {
   enum { LARGE = 1 << 22 };
@@ -56,8 +67,11 @@ static void arriving(void) {
 }
 
 int main(int argc, char **argv) {
+  if (argc > 1) {
+    (strcmp(argv[1], "either") == 0 ? number_or_pointer : changed_later)();
+    return finish();
+  }
   number_or_pointer();
-  if (argc > 1) return finish();
   int *data = calloc(N, sizeof *data);
 #pragma acc data copy(data[0 : N], field)
   {

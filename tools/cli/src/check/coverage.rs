@@ -45,7 +45,7 @@ impl Coverage {
 
     /// Whether a faulty program would have got the same result. One that merely has no work for its device is not such.
     pub(super) fn is_unchecked(&self) -> bool {
-        !self.left_to_host.is_empty() || self.kernels() == 0 && !self.has_device_code
+        !self.left_to_host.is_empty()
     }
 
     /// The gravest comes first.
