@@ -29,6 +29,11 @@ fn fortran_constants_are_not_copied_back() {
 }
 
 #[test]
+fn queues_that_attach_different_pointers_of_one_array_do_not_wait_for_each_other() {
+    run(&mut Binary::for_libgomp("mapping/independent_queues.c", &[]).on_offload()).passed();
+}
+
+#[test]
 fn threads_attach_one_pointer() {
     let name = "mapping/shared_pointer.c";
     // clang 19 asks for the attachment each time, and 22 only with a new target.

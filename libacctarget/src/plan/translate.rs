@@ -168,13 +168,13 @@ impl Planner<'_> {
             {
                 self.attach(&clause);
                 return Ok(Argument::MappedOrPointer(
-                    self.plan.batch.push(lookup(clause.address)),
+                    self.plan.batch.push(pointer_itself(clause.address)),
                     self.item_of_pointee(index),
                 ));
             }
             Kind::Attach | Kind::Detach(_) => {
                 self.attach(&clause);
-                lookup(clause.address)
+                pointer_itself(clause.address)
             }
             Kind::Struct | Kind::Pointer | Kind::DeviceData | Kind::Literal | Kind::Ignored => {
                 return Ok(Argument::Unchanged);
@@ -348,6 +348,14 @@ impl Planner<'_> {
             _ => {}
         }
     }
+}
+
+/// Only the pointer's own bytes. A lookup would order its queue with all work on the range that has them.
+fn pointer_itself(address: usize) -> Item {
+    let mut item = lookup(address);
+    (item.range, item.if_partial) =
+        (HostRange::new(address, size_of::<usize>()).unwrap_or(item.range), IfPartial::Skip);
+    item
 }
 
 pub(super) fn lookup(address: usize) -> Item {
