@@ -148,10 +148,12 @@ impl LoadedLibrary {
         let sizes = object.variable_sizes().unwrap_or_default();
         for range in starts.iter().filter_map(|start| HostRange::new(*start, sizes.get(start).copied().unwrap_or(1))) {
             let (data, address) = (call.lease().data(), DevicePtr(range.start()));
-            // SAFETY: the memory is the variable itself. If it is mapped already, it stays as it is.
-            if data.find(range).is_none()
-                && unsafe { data.associate(range, address, Lender::Image, Label::NONE, Listener::NONE) }.is_ok()
-            {
+            // An earlier library may have the same variable.
+            if data.find(range).is_some() {
+                continue;
+            }
+            // SAFETY: the memory is the variable itself.
+            if unsafe { data.associate(range, address, Lender::Image, Label::NONE, Listener::NONE) }.is_ok() {
                 self.variables.push(range.start());
             }
         }
