@@ -77,6 +77,7 @@ comparisons! {
     memory: "memory.c", [];
     teams_from_the_environment: "trip_counts.c", [("OMP_NUM_TEAMS", "50"), ("OMP_TEAMS_THREAD_LIMIT", "64")];
     generic_teams_from_the_environment: "generic.c", [("OMP_NUM_TEAMS", "5"), ("OMP_TEAMS_THREAD_LIMIT", "96")];
+    short_loops_from_the_environment: "trip_counts.c", [("LIBOMPTARGET_MIN_THREADS_FOR_LOW_TRIP_COUNT", "8")];
 }
 
 #[test]
