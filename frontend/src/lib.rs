@@ -14,6 +14,7 @@ pub mod shake;
 pub mod snapshot;
 pub mod stack;
 pub mod sync;
+pub mod tsan;
 
 pub use last_call::before_destructors;
 pub use sync::lock;

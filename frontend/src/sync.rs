@@ -3,6 +3,7 @@
 //! All locks taken through [`lock`] are counted together, and a fork waits for a moment when none is held. So they are
 //! for short work that calls out to nobody, and not for the steady path of a construct.
 
+use host_process::tsan;
 use std::cell::Cell;
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -35,21 +36,33 @@ impl Drop for Counted {
 
 /// A held lock.
 pub struct Guard<'a, T> {
+    announced: tsan::Locked<'a, Mutex<T>>,
     inner: MutexGuard<'a, T>,
-    mutex: &'a Mutex<T>,
     _counted: Counted,
 }
 
 /// Locks, ignoring poison: a panic ends the process.
 #[inline]
 pub fn lock<T>(mutex: &Mutex<T>) -> Guard<'_, T> {
+    lock_as(mutex, tsan::Locked::new)
+}
+
+/// Like [`lock`], for a thread that takes none of the program's data from there. See [`tsan::Locked::giving`].
+#[inline]
+pub fn lock_to_give<T>(mutex: &Mutex<T>) -> Guard<'_, T> {
+    lock_as(mutex, tsan::Locked::giving)
+}
+
+#[inline(always)]
+fn lock_as<'a, T>(mutex: &'a Mutex<T>, announce: fn(&'a Mutex<T>) -> tsan::Locked<'a, Mutex<T>>) -> Guard<'a, T> {
     while HELD.fetch_add(1, Ordering::Acquire) & FORKING != 0 {
         drop(Counted);
         while HELD.load(Ordering::Relaxed) & FORKING != 0 {
             std::thread::yield_now();
         }
     }
-    Guard { inner: mutex.lock().unwrap_or_else(PoisonError::into_inner), mutex, _counted: Counted }
+    let inner = mutex.lock().unwrap_or_else(PoisonError::into_inner);
+    Guard { announced: announce(mutex), inner, _counted: Counted }
 }
 
 impl<T> Deref for Guard<'_, T> {
@@ -81,7 +94,7 @@ impl Signal {
 
     /// Gives up the lock until the signal is raised, for about `patience` at most. It may come back sooner.
     pub fn wait<'a, T>(&self, guard: Guard<'a, T>, patience: Duration) -> Guard<'a, T> {
-        let (seen, mutex) = (self.0.load(Ordering::Acquire), guard.mutex);
+        let (seen, mutex) = (self.0.load(Ordering::Acquire), guard.announced.lock());
         drop(guard);
         let limit = libc::timespec { tv_sec: patience.as_secs() as i64, tv_nsec: patience.subsec_nanos().into() };
         // SAFETY: the word and the limit outlive the call.
@@ -116,7 +129,7 @@ impl Signal {
     }
 
     pub fn wait<'a, T>(&self, guard: Guard<'a, T>, _: Duration) -> Guard<'a, T> {
-        Guard { inner: self.0.wait(guard.inner).unwrap(), mutex: guard.mutex, _counted: guard._counted }
+        Guard { inner: self.0.wait(guard.inner).unwrap(), ..guard }
     }
 
     pub fn raise(&self) {

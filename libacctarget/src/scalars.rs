@@ -9,7 +9,7 @@
 //! so its address cannot be another variable's. A result's value is kept here, since the host's may change again.
 
 use frontend::lock;
-use frontend::sync::Mutex;
+use frontend::sync::{Mutex, lock_to_give};
 use smallvec::SmallVec;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::mem::MaybeUninit;
@@ -181,7 +181,7 @@ impl Scalars {
     }
 
     unsafe fn catch_up(&mut self, launch: Launch) {
-        let mut history = lock(&HISTORY);
+        let mut history = lock_to_give(&HISTORY);
         for scalar in &mut self.all {
             for (write, value) in history.missed(launch, scalar.host, scalar.host + scalar.bytes) {
                 let (start, end) = (write.start.max(scalar.host), write.end.min(scalar.host + scalar.bytes));
@@ -196,7 +196,7 @@ impl Scalars {
     }
 
     unsafe fn write_back(&self, by: Launch) {
-        let mut history = lock(&HISTORY);
+        let mut history = lock_to_give(&HISTORY);
         for scalar in self.all.iter().filter(|scalar| scalar.flow == Flow::InAndOut) {
             // SAFETY: the caller vouches for the copy, and for a host scalar that has changed.
             unsafe {

@@ -6,7 +6,7 @@
 
 use crate::frame::Frame;
 use frontend::lock;
-use frontend::sync::Mutex;
+use frontend::sync::{Mutex, lock_to_give};
 use std::cell::RefCell;
 
 /// With the next, this bounds the memory that a burst of async kernels leaves behind.
@@ -37,7 +37,7 @@ pub(crate) fn keep(frame: Box<Frame>) {
 
 /// For any other thread.
 pub(crate) fn send_back(frame: Box<Frame>) {
-    let mut frames = lock(&SENT_BACK);
+    let mut frames = lock_to_give(&SENT_BACK);
     if frames.len() < MAX_SENT_BACK && frame.private_capacity() <= MAX_PRIVATE_BYTES {
         frames.push(frame);
     }

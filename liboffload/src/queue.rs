@@ -345,6 +345,7 @@ impl Queue {
     ) -> Result<()> {
         let (device, source, bytes) = (self.device(), Place::Host(from.start), from.len());
         let describe = || Operation::Copy { device, to: Place::Device(device, to), from: source, bytes, label };
+        host_process::tsan::read(from.start, bytes);
         // SAFETY: the caller vouches for both ends.
         unsafe {
             let data = std::slice::from_raw_parts(std::ptr::with_exposed_provenance(from.start), bytes);

@@ -2,25 +2,69 @@
 
 #[cfg(shuttle)]
 pub(crate) use shuttle::{
-    sync::{Condvar, Mutex, MutexGuard, atomic::AtomicU64},
+    sync::{Condvar, Mutex, MutexGuard as QuietGuard, atomic::AtomicU64},
     thread, thread_local,
 };
 #[cfg(not(shuttle))]
 pub(crate) use std::{
-    sync::{Condvar, Mutex, MutexGuard, atomic::AtomicU64},
+    sync::{Condvar, Mutex, MutexGuard as QuietGuard, atomic::AtomicU64},
     thread, thread_local,
 };
 
+use host_process::tsan;
+use std::ops::{Deref, DerefMut};
 use std::sync::PoisonError;
 use std::time::{Duration, Instant};
+
+/// A held lock that ThreadSanitizer knows of, since it may be all that orders two threads' use of the program's data.
+pub(crate) struct MutexGuard<'a, T> {
+    announced: tsan::Locked<'a, Mutex<T>>,
+    inner: QuietGuard<'a, T>,
+}
+
+impl<T> Deref for MutexGuard<'_, T> {
+    type Target = T;
+
+    #[inline(always)]
+    fn deref(&self) -> &T {
+        &self.inner
+    }
+}
+
+impl<T> DerefMut for MutexGuard<'_, T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.inner
+    }
+}
 
 /// Locks, ignoring poison: no user code runs under the core's locks, so none can leave the data half changed.
 #[inline]
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+    let inner = lock_quietly(mutex);
+    MutexGuard { announced: tsan::Locked::new(mutex), inner }
+}
+
+/// Like [`lock`], for a thread that only leaves something there. See [`tsan::Locked::giving`].
+#[inline]
+pub(crate) fn lock_to_give<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    MutexGuard { inner: lock_quietly(mutex), announced: tsan::Locked::giving(mutex) }
 }
 
 pub(crate) fn wait<'a, T>(condition: &Condvar, guard: MutexGuard<'a, T>) -> MutexGuard<'a, T> {
+    let mutex = guard.announced.lock();
+    drop(guard.announced);
+    let inner = wait_quietly(condition, guard.inner);
+    MutexGuard { announced: tsan::Locked::new(mutex), inner }
+}
+
+/// For a lock that promises the program no order. If ThreadSanitizer knew of it, it would miss real races.
+#[inline]
+pub(crate) fn lock_quietly<T>(mutex: &Mutex<T>) -> QuietGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub(crate) fn wait_quietly<'a, T>(condition: &Condvar, guard: QuietGuard<'a, T>) -> QuietGuard<'a, T> {
     condition.wait(guard).unwrap_or_else(PoisonError::into_inner)
 }
 

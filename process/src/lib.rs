@@ -3,6 +3,7 @@
 pub mod cancel;
 pub mod descriptor;
 pub mod thread;
+pub mod tsan;
 
 pub use cancel::without_cancellation;
 

@@ -6,6 +6,7 @@ mod isolation;
 mod lifetimes;
 mod many_libraries;
 mod own_threads;
+mod races;
 mod shaking;
 mod soak;
 mod threads;

@@ -12,7 +12,7 @@ fn in_both_languages() -> [Binary; 2] {
 fn the_process_ends_with_the_programs_last_thread() {
     let folder = scratch();
     for (program, end) in in_both_languages().iter().zip(["the exit handler has run\n", ""]) {
-        for launcher in [&["run"][..], &["record", "--quiet"]] {
+        for launcher in [&["run"][..], &["run", "--device", "isolated"], &["record", "--quiet"]] {
             // With no rounds, the runtime's first use comes after `main` has ended.
             for rounds in ["0", "20"] {
                 let mut command = isolated_for(20, OFFLOAD);

@@ -6,9 +6,10 @@
 use crate::backend::Signal;
 use crate::failure::{Epoch, Failure, FailureLog};
 use crate::sync::thread::{self, JoinHandle};
-use crate::sync::{AtomicU64, Condvar, Mutex, lock, poll_for, thread_local, wait};
+use crate::sync::{AtomicU64, Condvar, Mutex, lock_quietly, poll_for, thread_local, wait_quietly};
 use crate::{DeviceId, Error, Event, Result, fork};
 use host_process::thread::{has_main_ended, with_kernel_stack, without_signals};
+use host_process::tsan;
 use std::cell::{Cell, RefCell};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering;
@@ -59,6 +60,12 @@ struct Count(AtomicU64);
 impl Count {
     fn get(&self) -> u64 {
         self.0.load(Ordering::SeqCst)
+    }
+
+    /// ThreadSanitizer's name for this count reaching `position`. With one name for all positions, a step would seem to
+    /// come after all that its submitter has done since, and races would go unseen.
+    fn at(&self, position: u64) -> usize {
+        ptr::from_ref(self).addr() + position as usize % size_of::<Self>()
     }
 }
 
@@ -115,7 +122,7 @@ impl Worker {
         let timeline = Arc::new(Timeline { generation: fork::generation(), ..Timeline::default() });
         let worker = Self { timeline, device };
         if has_thread_locals() {
-            lock(&worker.timeline.backlog).state = ThreadState::Staying;
+            lock_quietly(&worker.timeline.backlog).state = ThreadState::Staying;
             worker.start_thread().map_err(|error| Error::NoQueueThread { device, reason: error.to_string() })?;
         }
         Ok(worker)
@@ -132,7 +139,7 @@ impl Worker {
         // This thread may be the process's last, running its exit handlers. glibc counts it as gone, and would exit a
         // second time when all the threads that it starts have ended. So the first of them outlives its worker.
         let outlives_worker = is_first && has_main_ended();
-        lock(&self.timeline.backlog).thread = (!outlives_worker).then_some(thread);
+        lock_quietly(&self.timeline.backlog).thread = (!outlives_worker).then_some(thread);
         Ok(())
     }
 
@@ -158,9 +165,11 @@ impl Worker {
         if self.timeline.is_lost() {
             return step();
         }
-        let mut backlog = lock(&self.timeline.backlog);
+        let mut backlog = lock_quietly(&self.timeline.backlog);
         backlog.steps.push(step);
-        self.timeline.submitted.0.store(self.timeline.submitted.get() + 1, Ordering::Release);
+        let position = self.timeline.submitted.get() + 1;
+        tsan::release(self.timeline.submitted.at(position));
+        self.timeline.submitted.0.store(position, Ordering::Release);
         if backlog.state == ThreadState::Absent {
             backlog.state = ThreadState::Staying;
             drop(backlog);
@@ -216,7 +225,7 @@ impl Timeline {
 
     /// Lets the thread end, if there is one.
     fn dismiss(&self) {
-        let mut backlog = lock(&self.backlog);
+        let mut backlog = lock_quietly(&self.backlog);
         if backlog.state == ThreadState::Staying {
             backlog.state = ThreadState::Leaving;
             drop(backlog);
@@ -226,8 +235,9 @@ impl Timeline {
 
     fn work(&self) {
         let (mut steps, mut finished) = (Vec::new(), self.finished.get());
+        tsan::acquire(self.finished.at(finished));
         loop {
-            let mut backlog = lock(&self.backlog);
+            let mut backlog = lock_quietly(&self.backlog);
             while backlog.steps.is_empty() {
                 if backlog.state == ThreadState::Leaving {
                     // The handle goes too: nobody may join a thread that could go on to run the exit handlers.
@@ -235,17 +245,19 @@ impl Timeline {
                     return;
                 }
                 backlog.worker_sleeps = true;
-                backlog = wait(&self.has_work, backlog);
+                backlog = wait_quietly(&self.has_work, backlog);
             }
             std::mem::swap(&mut steps, &mut backlog.steps);
             drop(backlog);
             for step in steps.drain(..) {
-                step();
                 finished += 1;
+                tsan::acquire(self.submitted.at(finished));
+                step();
+                tsan::release(self.finished.at(finished));
                 // Either this sees a new alarm, or the thread that set it sees this count.
                 self.finished.0.store(finished, Ordering::SeqCst);
                 if (1..=finished).contains(&self.alarm.get()) {
-                    let backlog = lock(&self.backlog);
+                    let backlog = lock_quietly(&self.backlog);
                     self.alarm.0.store(0, Ordering::SeqCst);
                     drop(backlog);
                     self.has_progressed.notify_all();
@@ -266,7 +278,7 @@ impl Timeline {
         if poll_for(BEFORE_SLEEP, || self.has_reached(position)) {
             return;
         }
-        let mut backlog = lock(&self.backlog);
+        let mut backlog = lock_quietly(&self.backlog);
         loop {
             if !(1..=position).contains(&self.alarm.get()) {
                 self.alarm.0.store(position, Ordering::SeqCst);
@@ -274,12 +286,16 @@ impl Timeline {
             if self.has_reached(position) {
                 return;
             }
-            backlog = wait(&self.has_progressed, backlog);
+            backlog = wait_quietly(&self.has_progressed, backlog);
         }
     }
 
     fn has_reached(&self, position: u64) -> bool {
-        self.finished.get() >= position || self.is_lost()
+        let has_reached = self.finished.get() >= position || self.is_lost();
+        if has_reached {
+            tsan::acquire(self.finished.at(position));
+        }
+        has_reached
     }
 
     /// Whether this is a forked child, which has neither the thread nor a lock that it can trust.
@@ -294,7 +310,7 @@ impl Drop for Worker {
             // The handle names a thread of the parent's.
             return std::mem::forget(Arc::clone(&self.timeline));
         }
-        let thread = lock(&self.timeline.backlog).thread.take();
+        let thread = lock_quietly(&self.timeline.backlog).thread.take();
         if thread.is_some() {
             self.timeline.dismiss();
         }

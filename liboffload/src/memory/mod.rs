@@ -5,7 +5,7 @@ mod pool;
 mod size_class;
 
 use crate::backend::Backend;
-use crate::sync::{Mutex, MutexGuard, lock};
+use crate::sync::{Mutex, MutexGuard, lock, lock_to_give};
 use crate::{DevicePtr, HostRange, Label, Result};
 use budget::Budget;
 use pool::{Pool, SLAB_BYTES};
@@ -180,7 +180,7 @@ impl Memory {
     /// Takes back allocations that no queue is using.
     #[inline(always)]
     pub(crate) fn put(&self, allocations: impl IntoIterator<Item = Allocation>) {
-        let (mut pool, mut unwanted) = (self.pool(), Vec::new());
+        let (mut pool, mut unwanted) = (lock_to_give(&self.pool), Vec::new());
         for allocation in allocations {
             if !pool.keep(&allocation) {
                 unwanted.push(allocation);

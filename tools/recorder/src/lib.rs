@@ -22,6 +22,7 @@ static ON_LOAD: extern "C" fn() = on_load;
 static ON_EXIT: extern "C" fn() = recording::finish;
 
 extern "C" fn on_load() {
+    frontend::tsan::prepare_this_library();
     std::panic::set_hook(Box::new(|panic| {
         eprintln!("offload: internal error, which is a bug in the recorder: {panic}")
     }));

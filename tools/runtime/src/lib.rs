@@ -17,6 +17,7 @@ static ON_LOAD: extern "C" fn() = on_load;
 static ON_EXIT: extern "C" fn() = on_exit;
 
 extern "C" fn on_load() {
+    frontend::tsan::prepare_this_library();
     std::panic::set_hook(Box::new(|panic| {
         eprintln!("offload: internal error, which is a bug in the runtime: {panic}")
     }));

@@ -2,6 +2,7 @@
 
 use crate::backend::{Command, Function, solid_parts};
 use crate::listener::Receipt;
+use host_process::tsan;
 use std::ops::Range;
 use std::ptr::{self, with_exposed_provenance_mut as at};
 
@@ -12,9 +13,14 @@ pub(super) unsafe fn execute(command: &Command<'_>, receipt: Option<Receipt>) {
     // SAFETY: the caller vouches for the command, and a CPU device's addresses are the process's own.
     Receipt::time(receipt, || unsafe {
         match *command {
-            Command::Copy { to, from, bytes, ref holes } => copy(at(to.address()), at(from.address()), bytes, holes),
-            Command::Write { to, ref data, ref holes } => copy(at(to.0), data.as_ptr().cast(), data.len(), holes),
-            Command::Fill { to, value, bytes } => at::<u8>(to.0).write_bytes(value, bytes),
+            Command::Copy { to, from, bytes, ref holes } => copy(to.address(), from.address(), bytes, holes),
+            Command::Write { to, ref data, ref holes } => {
+                copy(to.0, data.as_ptr().expose_provenance(), data.len(), holes)
+            }
+            Command::Fill { to, value, bytes } => {
+                tsan::write(to.0, bytes);
+                at::<u8>(to.0).write_bytes(value, bytes);
+            }
             Command::Launch { ref function, ref arguments, .. } => call_kernel(function, arguments),
         }
     });
@@ -24,6 +30,8 @@ pub(super) unsafe fn execute(command: &Command<'_>, receipt: Option<Receipt>) {
 /// Both addresses must be valid for `bytes`.
 #[inline(always)]
 pub(crate) unsafe fn copy_bytes(to: usize, from: usize, bytes: usize) {
+    tsan::read(from, bytes);
+    tsan::write(to, bytes);
     // SAFETY: the caller vouches for both.
     unsafe { ptr::copy::<u8>(at(from), at(to), bytes) }
 }
@@ -45,9 +53,9 @@ pub(crate) unsafe fn call_function(address: usize, arguments: &[usize]) {
 }
 
 #[inline]
-unsafe fn copy(to: *mut u8, from: *const u8, bytes: usize, holes: &[Range<usize>]) {
+unsafe fn copy(to: usize, from: usize, bytes: usize, holes: &[Range<usize>]) {
     // SAFETY: the caller vouches for both ranges, and the holes lie within them.
-    let copy_part = |part: Range<usize>| unsafe { ptr::copy(from.add(part.start), to.add(part.start), part.len()) };
+    let copy_part = |part: Range<usize>| unsafe { copy_bytes(to + part.start, from + part.start, part.len()) };
     if holes.is_empty() { copy_part(0..bytes) } else { solid_parts(bytes, holes).for_each(copy_part) }
 }
 
