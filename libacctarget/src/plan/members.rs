@@ -5,10 +5,23 @@
 
 use frontend::lock;
 use frontend::sync::Mutex;
-use liboffload::HostRange;
 use liboffload::mapping::{Item, Mapping, Release, Transfer};
+use liboffload::{HostRange, Label};
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
+
+/// The labels of ranges that hold only a part of a struct.
+pub(super) const ONE_MEMBER: Label = Label::new(1, |_| None);
+pub(super) const SEVERAL_MEMBERS: Label = Label::new(2, |_| None);
+
+pub(super) fn holds_members(label: Label) -> bool {
+    label.word() == ONE_MEMBER.word() || label.word() == SEVERAL_MEMBERS.word()
+}
+
+/// What is known to be of the same member as `section`. Directives may each name another section of it.
+fn extent(section: HostRange, shared: &Mapping) -> HostRange {
+    if shared.label.word() == ONE_MEMBER.word() { shared.range } else { section }
+}
 
 #[derive(Default)]
 pub(crate) struct Members {
@@ -18,7 +31,7 @@ pub(crate) struct Members {
 }
 
 fn start_of_member(counts: &BTreeMap<usize, (usize, u32)>, range: HostRange) -> Option<usize> {
-    counts.range(..=range.start()).next_back().filter(|(_, (end, _))| range.end() <= *end).map(|(&start, _)| start)
+    counts.range(..range.end()).next_back().filter(|(_, (end, _))| range.start() < *end).map(|(&start, _)| start)
 }
 
 /// For a member that comes or goes while its range stays. A data region's hold keeps it from being copied.
@@ -39,9 +52,10 @@ impl Members {
     pub(super) fn enter(&self, item: &mut Item, shared: Option<&Mapping>) {
         self.is_used.store(true, Ordering::Release);
         let mut counts = lock(&self.counts);
-        let start = start_of_member(&counts, item.range).unwrap_or(item.range.start());
+        let range = shared.map_or(item.range, |shared| extent(item.range, shared));
+        let start = start_of_member(&counts, range).unwrap_or(range.start());
         let (end, count) = counts.entry(start).or_default();
-        (*end, *count) = (item.range.end().max(*end), count.saturating_add(1));
+        (*end, *count) = (range.end().max(*end), count.saturating_add(1));
         if let Some(shared) = shared.filter(|_| *count == 1) {
             copy_now(&mut item.upload, shared);
         }
@@ -49,7 +63,8 @@ impl Members {
 
     pub(super) fn exit(&self, item: &mut Item, shared: &Mapping) {
         let mut counts = lock(&self.counts);
-        let member = start_of_member(&counts, item.range).and_then(|start| Some((start, counts.get_mut(&start)?)));
+        let member = start_of_member(&counts, extent(item.range, shared))
+            .and_then(|start| Some((start, counts.get_mut(&start)?)));
         match member {
             Some((start, (_, count))) if *count == 1 || item.release == Release::All => {
                 counts.remove(&start);

@@ -1,20 +1,18 @@
 //! OpenACC's data rules, as a translation from clauses to the core's items.
 
 use super::arrays::{self, Extent};
+use super::members::{ONE_MEMBER, SEVERAL_MEMBERS, holds_members};
 use super::{Argument, Phase, Plan};
 use crate::call::{Call, Target};
 use crate::clause::{Clause, Kind, Motion, Need};
 use crate::declared::Declared;
 use crate::downloads::Download;
 use crate::error::{Error, Result};
+use liboffload::HostRange;
 use liboffload::mapping::{Attach, Attachment, Counter, IfAbsent, IfPartial, Item, Release, Source, Transfer};
-use liboffload::{HostRange, Label};
 
 /// As with CUDA, an async upload of at most this much is taken at once. gcc relies on that for its temporaries.
 const STAGED_BYTES: usize = 64 << 10;
-
-/// Marks a range that holds some members of a struct.
-const MEMBERS: Label = Label::new(1, |_| None);
 
 impl Plan {
     #[inline]
@@ -77,7 +75,7 @@ impl Attempt {
     fn after(self, phase: Phase, error: &Error) -> Option<Self> {
         let Error::Core(error) = error else { return None };
         let liboffload::Error::PartlyPresent(overlap) = &**error else { return None };
-        let extends_members = phase == Phase::Compute && overlap.mapped_label.word() == MEMBERS.word();
+        let extends_members = phase == Phase::Compute && holds_members(overlap.mapped_label);
         match self {
             Self::AsGiven | Self::Slices if extends_members => Some(Self::SlicesAndMembers),
             Self::AsGiven => Some(Self::Slices),
@@ -290,7 +288,7 @@ impl Planner<'_> {
             return;
         }
         let found = self.target.lease.data().find(item.range);
-        match (found.as_ref().filter(|found| found.label.word() == MEMBERS.word()), self.phase) {
+        match (found.as_ref().filter(|found| holds_members(found.label)), self.phase) {
             (Some(shared), Phase::Exit(_)) => members.exit(item, shared),
             (Some(shared), _) => members.enter(item, Some(shared)),
             (None, Phase::Enter(_)) if is_grouped && found.is_none() => members.enter(item, None),
@@ -312,7 +310,7 @@ impl Planner<'_> {
             (start, end) = (start.min(range.start()), end.max(range.end()));
         }
         let mut item = self.item(Clause::new(Kind::Struct, start, end - start).range()?);
-        item.label = MEMBERS;
+        item.label = if count == 1 { ONE_MEMBER } else { SEVERAL_MEMBERS };
         let creates = members.iter().any(|member| matches!(member.kind, Kind::Data(_)));
         item.if_absent = if creates { IfAbsent::Create } else { IfAbsent::Skip };
         self.group_end = index + 1 + count;

@@ -51,6 +51,26 @@ static void members_leave_one_by_one() {
   CHECK(!PRESENT(&s));
 }
 
+static void sections_of_a_member_share_its_counter() {
+  struct {
+    int first[16], second[16];
+  } s = {{1}, {2}};
+#pragma acc data copyin(s.first)
+  {
+#pragma acc enter data create(s.first[8 : 4])
+  }
+  s.first[0] = 0;
+#pragma acc exit data copyout(s.first[0 : 4])
+  CHECK(s.first[0] == 1 && !PRESENT(s.first));
+#pragma acc data copyin(s.first, s.second)
+  {
+#pragma acc enter data create(s.second[8 : 4])
+  }
+  s.second[0] = 0;
+#pragma acc exit data copyout(s.second)
+  CHECK(s.second[0] == 2 && !PRESENT(s.second));
+}
+
 static void deep_copy() {
   int values[4] = {1, 2, 3, 4};
   Vector v = {4, values, nullptr};
@@ -88,6 +108,7 @@ static void counters() {
 int main() {
   members();
   members_leave_one_by_one();
+  sections_of_a_member_share_its_counter();
   deep_copy();
   counters();
   return finish();
