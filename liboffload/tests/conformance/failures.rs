@@ -7,8 +7,7 @@ use liboffload::{Buffer, Event, Geometry, Lease, Platform, Queue};
 /// Too many threads for a GPU, and too many arguments for an isolated device. Neither harms the device.
 fn submit_bad_launch(lease: &Lease, queue: &Queue) {
     let kernel = load(lease, &image()).unwrap().kernel("add").unwrap();
-    let mut geometry = Geometry::default();
-    geometry.threads = [1 << 20, 1, 1];
+    let geometry = Geometry { threads: [1 << 20, 1, 1], ..Geometry::default() };
     // SAFETY: the kernel takes integers, and does not run.
     unsafe { queue.launch(&kernel, geometry, &[0; 10_000], NOBODY) }.unwrap();
 }

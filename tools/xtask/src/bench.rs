@@ -71,10 +71,13 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     for round in 0..options.rounds {
         rows.iter_mut().filter(|row| round == 0 || !row.is_memory()).try_for_each(Row::sample)?;
     }
-    println!("| {:<36} | {:>10} | {:>10} | {:>7} |", "Workload", "LLVM 22", "offload", "Ratio");
-    println!("|{:-<38}|{:->11}:|{:->11}:|{:->8}:|", "", "", "", "");
+    let has_recorded_row = "tofrom record".contains(&options.filter);
+    if has_recorded_row || !rows.is_empty() {
+        println!("| {:<36} | {:>10} | {:>10} | {:>7} |", "Workload", "LLVM 22", "offload", "Ratio");
+        println!("|{:-<38}|{:->11}:|{:->11}:|{:->8}:|", "", "", "", "");
+    }
     rows.into_iter().for_each(Row::print);
-    if "tofrom record".contains(&options.filter) {
+    if has_recorded_row {
         let mut recorder = Command::new(&offload);
         recorder.args(["record", "--quiet", "-o"]).arg(crate::scratch("overhead.trace")?).arg("--").arg(&openmp);
         recorder.arg("tofrom");
@@ -88,6 +91,9 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     }
     if "checks".contains(&options.filter) {
         crate::bench_check::run(&offload, options.rounds)?;
+    }
+    if "scaling".contains(&options.filter) {
+        crate::bench_scaling::run(&offload, &ours, &gcc_flags, options.rounds)?;
     }
     if "traces".contains(&options.filter) {
         crate::bench_traces::run(&offload, options.rounds)?;
@@ -134,7 +140,7 @@ pub(crate) fn measure(program: &Path, arguments: &[&str], libraries: &str) -> Re
 }
 
 /// The nanoseconds that the whole process took, and those that it printed.
-fn time(command: &mut Command, libraries: &str) -> Result<(f64, f64)> {
+pub(crate) fn time(command: &mut Command, libraries: &str) -> Result<(f64, f64)> {
     command.env("LD_LIBRARY_PATH", libraries).env("OMP_TARGET_OFFLOAD", "mandatory");
     let started = Instant::now();
     let output = command.output()?;

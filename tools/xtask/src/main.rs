@@ -3,6 +3,7 @@
 mod bench;
 mod bench_check;
 mod bench_graphs;
+mod bench_scaling;
 mod bench_traces;
 mod fuzz;
 mod gpu;
