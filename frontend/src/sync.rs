@@ -129,7 +129,7 @@ impl Signal {
     }
 
     pub fn wait<'a, T>(&self, guard: Guard<'a, T>, _: Duration) -> Guard<'a, T> {
-        Guard { inner: self.0.wait(guard.inner).unwrap(), ..guard }
+        Guard { inner: self.0.wait(guard.inner).unwrap(), announced: guard.announced, _counted: guard._counted }
     }
 
     pub fn raise(&self) {
