@@ -30,6 +30,11 @@ pub(super) fn may_differ(clause: &Clause, next: &Clause) -> bool {
     }
 }
 
+/// After gfortran 12, a `delete` of a pointer passes its descriptor like any other data.
+pub(super) fn may_release_descriptor(clause: &Clause) -> bool {
+    matches!(clause.kind, Kind::Delete(_)) && Descriptor::is_size(clause.size)
+}
+
 impl Planner<'_> {
     #[inline]
     pub(super) fn extent(&self, index: usize) -> Result<Extent> {
@@ -50,10 +55,11 @@ impl Planner<'_> {
         })
     }
 
+    /// Whether it is a Fortran array without a descriptor to go by.
     fn is_dummy_array(&self, index: usize) -> bool {
         let address = self.clauses[index].address;
         let leads_here = |next: &Clause| next.kind == Kind::Pointer && address != 0 && next.pointee().1 == address;
-        self.clauses.get(index + 1).is_some_and(leads_here)
+        self.clauses.get(index + 1).is_some_and(|next| leads_here(next) || may_release_descriptor(next))
     }
 
     /// A wrong yes costs only an upload.

@@ -119,8 +119,9 @@ impl Plan {
         counter: Counter,
         clauses: &[Clause],
     ) -> Result<()> {
+        let follows_array = |clause: &Clause| clause.is_pointer() || arrays::may_release_descriptor(clause);
         // An exit detaches pointers before the table can refuse it, so it cannot be tried twice.
-        let attempt = if clauses.iter().any(Clause::is_pointer) { Attempt::Slices } else { Attempt::AsGiven };
+        let attempt = if clauses.iter().any(follows_array) { Attempt::Slices } else { Attempt::AsGiven };
         self.fill(call, target, Phase::Exit(counter), clauses, attempt)?;
         self.leave(call, target)
     }
