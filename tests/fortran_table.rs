@@ -268,7 +268,10 @@ fn every_clause_is_right_for_every_kind_of_variable() {
         usages.map(move |usage| (variable, usage))
     };
     let output = run(&mut build(&Vec::from_iter(VARIABLES.iter().flat_map(row))).on_offload()).success();
-    assert_eq!((&*output.stdout, &*output.stderr), ("done\n", ""));
+    assert_eq!(output.stdout, "done\n");
+    // The four rows with sections have a kernel without a clause, in a data construct.
+    let is_expected = |line: &str| line.contains("The kernel must keep to that section");
+    assert!(output.stderr.lines().all(is_expected) && output.stderr.lines().count() == 4, "{}", output.stderr);
 }
 
 #[test]
@@ -306,4 +309,13 @@ fn a_doubtful_array_gets_a_warning() {
         ..POINTER
     };
     run(&mut build(&[(&components, &ABSENT[0])]).on_offload()).success().says(&["map that other array first"]);
+}
+
+#[test]
+fn an_update_can_have_the_last_row() {
+    let update = usage("update", "kernels; SET 2; end kernels; HOST 1; update self(ITEM); HOST 2");
+    let explicit = Variable { dummy: "real(8) :: x(n, 4)", ..MATRIX };
+    let rows = [ALLOCATABLE, explicit].map(|whole| Variable { item: "x(6:6, :)", values: "x(6:6, :)", ..whole });
+    let output = run(&mut build(&[(&rows[0], &update), (&rows[1], &update)]).on_offload()).success();
+    assert_eq!((&*output.stdout, &*output.stderr), ("done\n", ""));
 }

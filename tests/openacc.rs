@@ -66,6 +66,14 @@ fn an_async_kernel_does_not_give_a_pointer_back_and_the_runtime_says_so() {
 }
 
 #[test]
+fn a_struct_whose_member_alone_has_a_clause() {
+    const MEMBERS: &str = "openacc/members.cpp";
+    passes_at_every_level(MEMBERS);
+    run(&mut Binary::for_libgomp(MEMBERS, &["-g0", "-DONLY_METHOD"]).on_offload())
+        .says(&["a struct that is not present"]);
+}
+
+#[test]
 fn fibers() {
     passes_at_every_level("openacc/fibers.c");
 }

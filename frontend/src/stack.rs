@@ -13,6 +13,8 @@ struct Frame {
 /// One call of a function.
 #[derive(Clone, Copy)]
 pub struct Activation {
+    /// Where its code starts.
+    function: usize,
     caller: Frame,
     /// The outermost frame's stack pointer, which tells its stack from any other.
     stack: usize,
@@ -23,6 +25,9 @@ pub struct Activation {
 pub enum Fate {
     /// It is among the callers.
     Running,
+    /// Its caller is, at the same call, but that has led to code which starts here. This is another function, or a part
+    /// that the compiler has split off.
+    Replaced(usize),
     /// It was on this stack, and is no more.
     Returned,
     /// It is on another stack.
@@ -37,19 +42,36 @@ impl Activation {
             caller = caller.or((last.return_address == return_address).then_some(frame));
             last = frame;
         });
-        Some(Self { caller: caller?, stack: last.stack_pointer })
+        Some(Self { function: function_of(return_address), caller: caller?, stack: last.stack_pointer })
+    }
+
+    /// Where its code starts.
+    pub fn function(self) -> usize {
+        self.function
     }
 
     /// Unwinds the stack, which takes microseconds.
     pub fn fate(self) -> Fate {
-        let (mut is_running, mut stack) = (false, 0);
-        walk(&mut |frame| (is_running, stack) = (is_running || frame == self.caller, frame.stack_pointer));
-        match is_running {
-            true => Fate::Running,
-            false if stack == self.stack => Fate::Returned,
-            false => Fate::Unknown,
+        let (mut callee, mut last) = (None, Frame::default());
+        walk(&mut |frame| {
+            callee = callee.or((frame == self.caller).then_some(last.return_address));
+            last = frame;
+        });
+        match callee.map(function_of) {
+            Some(function) if function == self.function => Fate::Running,
+            Some(other) => Fate::Replaced(other),
+            None if last.stack_pointer == self.stack => Fate::Returned,
+            None => Fate::Unknown,
         }
     }
+}
+
+/// The start of the code that a call returns to, or 0 if that has no unwind table.
+pub fn function_of(return_address: usize) -> usize {
+    unsafe extern "C" {
+        safe fn _Unwind_FindEnclosingFunction(return_address: usize) -> usize;
+    }
+    _Unwind_FindEnclosingFunction(return_address)
 }
 
 /// From the innermost frame outwards.

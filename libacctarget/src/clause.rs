@@ -94,6 +94,14 @@ impl Clause {
         matches!(self.kind, Kind::Pointer | Kind::Attach | Kind::Detach(_))
     }
 
+    /// gcc maps a member pointer whenever it maps that pointer's section, though the program has not asked for it.
+    pub(crate) fn is_only_for_attaching(&self, clauses: &[Self]) -> bool {
+        let is_attached =
+            |other: &Self| matches!(other.kind, Kind::Attach | Kind::Detach(_)) && other.address == self.address;
+        matches!(self.kind, Kind::Data(Motion::NONE) | Kind::Delete(_) | Kind::Descriptor)
+            && clauses.iter().any(is_attached)
+    }
+
     /// For a call that may be an entry or an exit.
     pub(crate) fn is_for_exit(&self) -> bool {
         match self.kind {

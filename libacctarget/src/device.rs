@@ -5,7 +5,7 @@ use crate::downloads::Downloads;
 use crate::error::Result;
 use crate::gpu::Code;
 use crate::graphs::Graphs;
-use crate::plan::Members;
+use crate::plan::{Members, Unattached};
 use crate::prof::{self, Construct, Context, Pair, Reason};
 use crate::queues::Queues;
 use crate::runtime::{self, DeviceType};
@@ -43,6 +43,7 @@ pub(crate) struct Session {
     /// Only a GPU has this.
     pub(crate) code: Option<Code>,
     pub(crate) members: Members,
+    pub(crate) unattached: Unattached,
     /// The device address that `acc_map_data` has given each host address.
     pub(crate) lent: Mutex<FxHashMap<usize, usize>>,
     /// The sizes of what `acc_malloc` has given out.
@@ -133,14 +134,15 @@ impl Device {
     fn open(&self, site: Site) -> Result<()> {
         if self.running().is_none() {
             let lease = self.core.map(liboffload::Device::lease).transpose()?;
-            let (queues, downloads, graphs, declared, members, lent, allocations) = Default::default();
+            let (queues, downloads, graphs, declared, members, unattached, lent, allocations) = Default::default();
             let code = lease.as_ref().and_then(Lease::native).map(|native| {
                 if self.native.set(native).is_ok() {
                     runtime::finish_gpu_queues_at_exit();
                 }
                 Code::default()
             });
-            let session = Session { queues, downloads, graphs, lease, declared, code, members, lent, allocations };
+            let session =
+                Session { queues, downloads, graphs, lease, declared, code, members, unattached, lent, allocations };
             session.notice(site)?;
             // A constructor may have got ahead of this thread.
             self.session.compare_and_swap(&None::<Arc<Session>>, Some(Arc::new(session)));

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::plan::{Argument, Plan};
 use crate::pointers::ReturnedPointers;
 use crate::scalars::{Flow, Scalars};
-use liboffload::mapping::{Presence, Transfer};
+use liboffload::mapping::{Item, Presence, Transfer};
 use liboffload::{DevicePtr, Label, Listener, Place};
 use std::mem::MaybeUninit;
 use std::ops::Range;
@@ -173,12 +173,11 @@ impl Frame {
         if call.is_async() {
             return self.pointers.only_warn(call.context.site);
         }
-        self.pointers.translate_by(plan.arguments.iter().filter_map(|&argument| match argument {
-            Argument::Pointer(item) | Argument::MappedOrPointer(_, item) => {
-                target.lease.data().find(plan.batch.items()[item].range)
-            }
-            _ => None,
-        }));
+        let window = |(index, item): (usize, &Item)| match item.range {
+            range if range.is_empty() => target.lease.data().find(range).map(|found| (found.range, found.address)),
+            range => Some((range, plan.batch.translate(index, range.start())?)),
+        };
+        self.pointers.translate_by(plan.batch.items().iter().enumerate().filter_map(window));
     }
 
     /// Runs a kernel that uses the frame where it is.

@@ -24,6 +24,7 @@ mod fortran;
 mod frame;
 mod gpu;
 mod graphs;
+mod kernel_types;
 mod local_declares;
 mod plan;
 mod pointers;

@@ -7,10 +7,9 @@ use crate::error::Result;
 use crate::plan::Phase;
 use crate::prof::Construct;
 use crate::queues::Waits;
-use crate::source::Site;
-use frontend::stack::{Activation, Fate};
+use crate::source::{self, Site};
+use frontend::stack::{Activation, Fate, function_of};
 use liboffload::mapping::{Counter, Release, Transfer};
-use smallvec::SmallVec;
 use std::cell::RefCell;
 
 /// An item that may have no exit. gcc emits none for `copyin`, and enters `copy` in the same way.
@@ -19,29 +18,29 @@ struct Open {
     clause: Clause,
     /// `None` in code without unwind tables.
     function: Option<Activation>,
-    /// The calls that have found the function still running, which spares their repeats the unwinding.
-    seen_from: SmallVec<[Site; 8]>,
 }
 
 thread_local!(static OPEN: RefCell<Vec<Open>> = const { RefCell::new(Vec::new()) });
 
 impl Open {
     /// Whether a call from `site` shows that the function has returned.
-    fn is_over(&mut self, site: Site) -> bool {
-        const MAX_SITES: usize = 64;
+    fn is_over(&self, site: Site) -> bool {
         let declared = self.request.site;
-        if self.seen_from.contains(&site) {
-            return false;
-        }
-        let is_over = match self.function {
+        let is_function =
+            |code| source::position(code).symbol.is_some_and(|name| !name.to_string_lossy().contains(".cold"));
+        match self.function {
             _ if declared == site => true,
-            Some(function) => function.fate() == Fate::Returned,
+            // The function's own calls need no unwinding.
+            Some(own) if declared.shares_frame_with(site) && function_of(site.return_address) == own.function() => {
+                false
+            }
+            Some(own) => match own.fate() {
+                Fate::Returned => true,
+                Fate::Replaced(other) => is_function(other) && is_function(own.function()),
+                Fate::Running | Fate::Unknown => false,
+            },
             None => declared.stack_pointer < site.stack_pointer && !declared.shares_frame_with(site),
-        };
-        if !is_over && self.seen_from.len() < MAX_SITES {
-            self.seen_from.push(site);
         }
-        is_over
     }
 }
 
@@ -62,8 +61,7 @@ pub(crate) fn declare(request: Request, clauses: &[Clause]) -> Result<()> {
     for &clause in clauses {
         if matches!(clause.kind, Kind::Data(motion) if motion.upload != Transfer::Never) {
             let function = *function.get_or_insert_with(|| Activation::containing(request.site.return_address));
-            _ = OPEN
-                .try_with(|all| all.borrow_mut().push(Open { request, clause, function, seen_from: SmallVec::new() }));
+            _ = OPEN.try_with(|all| all.borrow_mut().push(Open { request, clause, function }));
         }
     }
     Ok(())
@@ -74,7 +72,7 @@ pub(crate) fn declare(request: Request, clauses: &[Clause]) -> Result<()> {
 pub(crate) fn release_abandoned(site: Site) -> Result<()> {
     let take_one = |all: &RefCell<Vec<Open>>| {
         let mut all = all.borrow_mut();
-        let index = all.iter_mut().rposition(|open| open.is_over(site))?;
+        let index = all.iter().rposition(|open| open.is_over(site))?;
         let Open { request, clause, .. } = all.remove(index);
         Some((request, clause))
     };

@@ -84,10 +84,22 @@ pub(crate) fn end(site: Site) -> Result<()> {
     Ok(())
 }
 
-/// A section of `array` that a region around `site`, in the same function, has in a clause.
-pub(crate) fn enclosing_section(site: Site, array: HostRange) -> Option<HostRange> {
+/// The lowest section that `is_wanted` accepts, of those that the regions around `site` in its function have in clauses.
+fn lowest_section(site: Site, is_wanted: impl Fn(usize) -> bool) -> Option<HostRange> {
     with_regions(|regions| {
-        let mut sections = own(regions, site).flat_map(|(_, region)| region.plan.batch.items()).map(|item| item.range);
-        sections.find(|section| !section.is_empty() && (array.start()..array.end()).contains(&section.start()))
+        let sections = own(regions, site).flat_map(|(_, region)| region.plan.batch.items()).map(|item| item.range);
+        sections
+            .filter(|section| !section.is_empty() && is_wanted(section.start()))
+            .min_by_key(|section| section.start())
     })
+}
+
+/// One of those sections that starts in `array`.
+pub(crate) fn enclosing_section(site: Site, array: HostRange) -> Option<HostRange> {
+    lowest_section(site, |start| (array.start()..array.end()).contains(&start))
+}
+
+/// The start of the first of them after `address`.
+pub(crate) fn next_section(site: Site, address: usize) -> Option<usize> {
+    lowest_section(site, |start| start > address).map(HostRange::start)
 }

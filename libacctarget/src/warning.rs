@@ -10,8 +10,8 @@ use std::mem::{Discriminant, discriminant};
 pub(crate) enum Warning {
     #[error(
         "a variable without a data clause has the value {0}, which is also the address {0:#x} in mapped data. It is \
-         taken as a number; if it is a pointer, give it a data clause such as present(p[:n]). Building C and C++ with \
-         -g, or any program with -fPIE -pie, settles this"
+         taken as a number; if it is a pointer, give it a data clause such as present(p[:n]). Building with \
+         -fPIE -pie settles this, and for most C and C++ so does -g"
     )]
     NumberOrPointer(usize),
 
@@ -32,6 +32,18 @@ pub(crate) enum Warning {
          is, map that other array first"
     )]
     PerhapsComponents,
+
+    #[error(
+        "a clause has the data of a member of a struct that is not present, so the kernel uses the host's; put the \
+         struct in a clause too, such as copyin(this[:1]), or build with -g"
+    )]
+    AbsentStruct,
+
+    #[error(
+        "an array is only partly present, through the data construct around this one. The kernel must keep to that \
+         section; to say that it does, put the section in a present clause"
+    )]
+    OnlySection,
 }
 
 impl Warning {

@@ -37,3 +37,8 @@ fn soft_limit(resource: libc::__rlimit_resource_t) -> u64 {
     unsafe { libc::getrlimit(resource, &raw mut limit) };
     limit.rlim_cur
 }
+
+/// The program's file. Valgrind hides its own only behind `/proc/self`, which is empty once the main thread has ended.
+pub fn executable() -> std::io::Result<std::path::PathBuf> {
+    std::env::current_exe().or_else(|_| std::fs::read_link("/proc/thread-self/exe"))
+}

@@ -35,6 +35,11 @@ fn pointers_without_a_clause() {
 }
 
 #[test]
+fn a_struct_whose_member_alone_has_a_clause() {
+    passes("openacc/members.cpp");
+}
+
+#[test]
 fn fortrans_deviceptr() {
     let (output, _) = Program::new(Build::Nvptx, "openacc/deviceptr.f90").on_offload().logged();
     assert_eq!(output.success().stdout, "right\n");

@@ -8,7 +8,7 @@ mod scope;
 pub mod unloads;
 
 pub use lock::{Hold, is_waiting_for};
-pub use queries::{generation, is_in_loaded_object};
+pub use queries::{generation, has_library, is_in_loaded_object};
 pub use scope::{Scope, function_at};
 
 use libc::Elf64_Phdr;
@@ -152,7 +152,7 @@ impl Object {
     /// Its file.
     pub fn path(&self) -> PathBuf {
         if self.is_executable() {
-            std::fs::read_link("/proc/thread-self/exe").unwrap_or_default()
+            host_process::executable().unwrap_or_default()
         } else {
             OsStr::from_bytes(self.name.to_bytes()).into()
         }

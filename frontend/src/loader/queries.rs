@@ -3,6 +3,7 @@
 use super::for_each_object;
 use crate::sync::race_to_fill;
 use liboffload::HostRange;
+use std::ffi::CStr;
 use std::ops::ControlFlow;
 use std::sync::OnceLock;
 
@@ -33,6 +34,17 @@ pub fn is_in_loaded_object(range: HostRange) -> bool {
             HostRange::new(listed.0.dlpi_addr.wrapping_add(own.p_vaddr) as usize, own.p_memsz as usize)
         });
         is_found = spans.any(|span| span.contains(range));
+        if is_found { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    });
+    is_found
+}
+
+/// Whether the path of a loaded library contains `part`.
+pub fn has_library(part: &str) -> bool {
+    let mut is_found = false;
+    for_each_object(|listed| {
+        // SAFETY: the loader's name for a live object is a C string.
+        is_found = unsafe { CStr::from_ptr(listed.0.dlpi_name) }.to_str().is_ok_and(|path| path.contains(part));
         if is_found { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     });
     is_found

@@ -1,7 +1,6 @@
 //! Where an array's elements are.
 
 use crate::clause::{Clause, Kind};
-use crate::pointers::ADDRESSES;
 use frontend::abi::slice;
 use liboffload::HostRange;
 use std::ffi::c_int;
@@ -70,8 +69,18 @@ impl<'a> Descriptor<'a> {
     /// The one that comes with the data clause at `index`, if that has data.
     #[inline]
     pub(crate) fn following(clauses: &'a [Clause], index: usize) -> Option<Self> {
-        let next =
-            clauses.get(index + 1).filter(|next| next.kind == Kind::Descriptor && clauses[index].address != 0)?;
+        let next = match &clauses[index..] {
+            [data, ..] if data.address == 0 => return None,
+            [_, next, ..] if next.kind == Kind::Descriptor => next,
+            // After gfortran 12, an exit releases the descriptor like any other data.
+            [_, next, pointer, ..]
+                if matches!((next.kind, pointer.kind), (Kind::Delete(_), Kind::Pointer))
+                    && pointer.address == next.address =>
+            {
+                next
+            }
+            _ => return None,
+        };
         let array = Self::within(next, 0).filter(|own| own.header.data != 0 && own.element_bytes > 0)?;
         Some(Self { element_bytes: array.component_bytes(&clauses[index]).unwrap_or(array.element_bytes), ..array })
     }
@@ -97,20 +106,6 @@ impl<'a> Descriptor<'a> {
             && clause.address == self.data()
             && self.element_bytes > clause.alignment
             && clause.size == elements * clause.alignment
-    }
-
-    /// The addresses in `object` where one seems to start.
-    ///
-    /// # Safety
-    /// The object must be readable.
-    pub(crate) unsafe fn find_in(object: HostRange) -> impl Iterator<Item = usize> {
-        let starts = object.start().next_multiple_of(align_of::<Header>())
-            ..(object.end() + 1).saturating_sub(size_of::<Header>() + size_of::<Dimension>());
-        starts.step_by(align_of::<Header>()).filter(|&address| {
-            // SAFETY: the caller vouches for the bytes, and any value will do for each field.
-            let header = unsafe { &*std::ptr::with_exposed_provenance::<Header>(address) };
-            ADDRESSES.contains(&header.data) && header.version == 0 && (1..=MAX_RANK).contains(&header.rank.into())
-        })
     }
 
     pub(crate) fn data(self) -> usize {

@@ -8,7 +8,7 @@ use super::Phase;
 use super::translate::{Attempt, Planner};
 use crate::clause::{Clause, Kind, Motion};
 use crate::error::{Error, Result};
-use crate::fortran::{Descriptor, Strides};
+use crate::fortran::{self, Descriptor, Strides};
 use crate::regions;
 use crate::warning::Warning;
 use liboffload::HostRange;
@@ -80,7 +80,8 @@ impl Planner<'_> {
         if self.is_entering() && array.may_be_component(clause) && self.mapped_around(clause.address).is_none() {
             Warning::PerhapsComponents.once_for(self.call.context.site);
         }
-        let has_gaps = span.is_some() || !array.is_contiguous();
+        // An update can have a section with gaps, of any array.
+        let has_gaps = span.is_some() || !array.is_contiguous() || self.phase == Phase::Update;
         array.section_hull(clause, span.unwrap_or(array.element_bytes())).filter(|_| has_gaps && clause.size != 0)
     }
 
@@ -120,17 +121,20 @@ impl Planner<'_> {
         if self.target.lease.data().find(range).is_some() {
             return None;
         }
+        // An update's section of a local array looks like one in C, where being partly present is a mistake.
+        let may_be_fortran = || self.is_dummy_array(index) || self.phase == Phase::Update && fortran::is_loaded();
         let slice = || {
-            let mapped = self.mapped_around(range.start()).filter(|_| !is_described && self.is_dummy_array(index))?;
+            let mapped = self.mapped_around(range.start()).filter(|_| !is_described && may_be_fortran())?;
             self.may_be_slice(clause, range, mapped)
                 .then(|| HostRange::new(range.start(), mapped.end() - range.start()))?
         };
         // An array that is in a region's clause gets no implicit one, but gfortran gives it one for all its elements.
         let may_be_implicit = self.phase == Phase::Compute
             && self.has_pointers
+            && self.attempt == Attempt::Slices
             && [Kind::Data(Motion::BOTH), Kind::Present].contains(&clause.kind);
         let section = || regions::enclosing_section(self.call.context.site, range).filter(|_| may_be_implicit);
-        slice().or_else(section)
+        slice().or_else(|| section().inspect(|_| Warning::OnlySection.once_for(self.call.context.site)))
     }
 
     /// Whether `range` ends less than one stride beyond `mapped`, where it starts.

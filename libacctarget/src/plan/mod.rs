@@ -2,17 +2,21 @@
 
 mod arrays;
 mod members;
+mod structs;
 mod translate;
+mod unattached;
 mod values;
 
 pub(crate) use members::Members;
+pub(crate) use unattached::Unattached;
 
 use crate::call::{Call, Target};
-use crate::clause::Clause;
+use crate::clause::{Clause, Kind};
 use crate::downloads::Download;
 use crate::error::Result;
 use crate::gpu;
 use frontend::abi::read_pointer;
+use liboffload::HostRange;
 use liboffload::mapping::{Batch, Counter, Item, Release, Transfer};
 use std::cell::RefCell;
 use translate::Attempt;
@@ -54,6 +58,8 @@ pub(crate) struct Plan {
     pub(crate) has_only_arrays: bool,
     /// The pointers to detach on exit.
     detachments: Vec<(usize, Release)>,
+    /// Whether some of them may be [`Unattached`].
+    has_unattached: bool,
 }
 
 thread_local! {
@@ -94,6 +100,8 @@ impl Plan {
                 }
             }?)
         })?;
+        self.has_unattached =
+            phase != Phase::Compute && !self.detachments.is_empty() && note_unattached(call, target, clauses);
         self.note_mappings(call, target);
         call.session.code.as_ref().map_or(Ok(()), |code| gpu::point_links(code, target, &self.batch))
     }
@@ -105,6 +113,9 @@ impl Plan {
         for &(pointer, release) in &self.detachments {
             // SAFETY: see above.
             data.detach(pointer, unsafe { read_pointer(pointer) }, release, target.queue, target.listener)?;
+            if self.has_unattached {
+                call.session.unattached.remove(pointer, release);
+            }
         }
         // SAFETY: see above.
         unsafe { data.exit(&mut self.batch, target.queue, target.listener) }?;
@@ -123,6 +134,7 @@ impl Plan {
         // An exit detaches pointers before the table can refuse it, so it cannot be tried twice.
         let attempt = if clauses.iter().any(follows_array) { Attempt::Slices } else { Attempt::AsGiven };
         self.fill(call, target, Phase::Exit(counter), clauses, attempt)?;
+        self.has_unattached = call.session.unattached.is_used();
         self.leave(call, target)
     }
 
@@ -156,4 +168,18 @@ impl Plan {
             recording.add_items(target.lease, self.batch.items());
         }
     }
+}
+
+/// Follows an entry, and gives whether it has left any pointer unattached.
+fn note_unattached(call: &Call<'_>, target: Target<'_>, clauses: &[Clause]) -> bool {
+    let mut has_any = false;
+    for clause in clauses.iter().filter(|clause| clause.kind == Kind::Attach && clause.address != 0) {
+        if target.lease.data().find(HostRange::at(clause.address)).is_none() {
+            let mut prefixes = (0..clauses.len()).filter_map(|index| structs::prefix_of_pointers(clauses, index));
+            let prefix = prefixes.find(|prefix| (prefix.start()..prefix.end()).contains(&clause.address));
+            call.session.unattached.add(clause, prefix);
+            has_any = true;
+        }
+    }
+    has_any
 }

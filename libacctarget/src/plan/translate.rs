@@ -2,7 +2,7 @@
 
 use super::arrays::{self, Extent};
 use super::members::{ONE_MEMBER, SEVERAL_MEMBERS, holds_members};
-use super::{Argument, Phase, Plan};
+use super::{Argument, Phase, Plan, structs};
 use crate::call::{Call, Target};
 use crate::clause::{Clause, Kind, Motion, Need};
 use crate::declared::Declared;
@@ -28,10 +28,23 @@ impl Plan {
         self.arguments.clear();
         self.detachments.clear();
         let declared = call.declared;
-        let mut planner =
-            Planner { plan: self, call, target, phase, clauses, attempt, declared, has_pointers: false, group_end: 0 };
-        let is_plain =
-            phase == Phase::Compute && attempt == Attempt::AsGiven && declared.is_empty() && !call.is_async();
+        let mut planner = Planner {
+            plan: self,
+            call,
+            target,
+            phase,
+            clauses,
+            attempt,
+            declared,
+            has_pointers: false,
+            group_end: 0,
+            pointers_end: 0,
+        };
+        let is_plain = phase == Phase::Compute
+            && attempt == Attempt::AsGiven
+            && declared.is_empty()
+            && !call.is_async()
+            && !call.session.unattached.is_used();
         planner.plan.has_only_arrays = true;
         for (index, clause) in clauses.iter().enumerate() {
             let is_plain = is_plain && !clauses.get(index + 1).is_some_and(|next| arrays::may_differ(clause, next));
@@ -95,6 +108,8 @@ pub(super) struct Planner<'a> {
     pub(super) has_pointers: bool,
     /// The index after the members of the last struct.
     group_end: usize,
+    /// The same for the last struct that has only pointers for attaching, which are not mapped by themselves.
+    pointers_end: usize,
 }
 
 impl Planner<'_> {
@@ -128,6 +143,7 @@ impl Planner<'_> {
             return Ok(argument);
         }
         let item = match clause.kind {
+            Kind::Data(motion) if index < self.pointers_end => self.data(index, motion, IfAbsent::Skip)?,
             Kind::Data(motion) => self.data(index, motion, IfAbsent::Create)?,
             Kind::Delete(release) => self.data(index, Motion { release, ..Motion::NONE }, IfAbsent::Skip)?,
             Kind::Present => self.data(index, Motion::NONE, IfAbsent::Fail)?,
@@ -142,13 +158,25 @@ impl Planner<'_> {
             // Compute constructs inside the region name the pointer in a `copy` clause, which must find it present.
             Kind::DevicePointer if self.phase == Phase::Region => self.data(index, Motion::IN, IfAbsent::Create)?,
             Kind::DevicePointer | Kind::Private => return Ok(Argument::Copied),
-            Kind::Empty | Kind::UseDevice(Need::Optional) => lookup(clause.address),
+            Kind::Empty => return Ok(Argument::Mapped(self.add_section_pointer(index))),
+            Kind::UseDevice(Need::Optional) => lookup(clause.address),
             Kind::UseDevice(Need::Required) => {
                 let mut item = lookup(clause.address);
                 item.if_absent = if clause.address == 0 { IfAbsent::Skip } else { IfAbsent::Fail };
                 item
             }
-            Kind::Struct if self.is_entering() => self.members(index)?,
+            Kind::Struct if self.is_entering() => match structs::prefix_of_pointers(self.clauses, index) {
+                Some(prefix) => {
+                    self.pointers_end = index + 1 + clause.size;
+                    let is_compute = self.phase == Phase::Compute;
+                    match is_compute.then(|| self.infer_struct(index, clause.address, Some(prefix))).flatten() {
+                        Some(item) => return Ok(Argument::Mapped(item)),
+                        None if is_compute => self.members(index)?,
+                        None => return Ok(Argument::Unchanged),
+                    }
+                }
+                None => self.members(index)?,
+            },
             Kind::Descriptor => return self.descriptor(index),
             Kind::Pointer if self.is_entering() && self.is_declared_on_gpu(&clause) => {
                 let (value, section) = clause.pointee();
@@ -271,13 +299,6 @@ impl Planner<'_> {
             && (self.clauses[index + 1..].iter().take(2).any(leads_here) || self.declared.points_at(range.start()))
     }
 
-    /// gcc maps a member pointer whenever it maps that pointer's section, though the program has not asked for it.
-    fn is_only_for_attaching(&self, clause: &Clause) -> bool {
-        let is_attached =
-            |other: &Clause| matches!(other.kind, Kind::Attach | Kind::Detach(_)) && other.address == clause.address;
-        matches!(clause.kind, Kind::Data(Motion::NONE) | Kind::Delete(_)) && self.clauses.iter().any(is_attached)
-    }
-
     /// Gives a member its own dynamic counter, unless its whole struct is mapped. A pointer that is only for attaching
     /// then leaves the struct's counter alone.
     #[inline]
@@ -292,7 +313,9 @@ impl Planner<'_> {
             (Some(shared), Phase::Exit(_)) => members.exit(item, shared),
             (Some(shared), _) => members.enter(item, Some(shared)),
             (None, Phase::Enter(_)) if is_grouped && found.is_none() => members.enter(item, None),
-            (None, _) if found.is_some() && self.is_only_for_attaching(&self.clauses[index]) => item.counter = None,
+            (None, _) if found.is_some() && self.clauses[index].is_only_for_attaching(self.clauses) => {
+                item.counter = None
+            }
             (None, _) => {}
         }
     }
@@ -323,7 +346,7 @@ impl Planner<'_> {
 
     /// A variable's descriptor is never mapped: each kernel gets a fresh copy. A member's is part of its struct.
     fn descriptor(&mut self, index: usize) -> Result<Argument> {
-        let is_member = self.clauses.get(index + 1).is_some_and(|next| next.kind == Kind::Attach);
+        let is_member = self.clauses[index].is_only_for_attaching(self.clauses);
         if !self.is_entering() || !is_member && !self.is_declared_on_gpu(&self.clauses[index]) {
             return Ok(Argument::Copied);
         }

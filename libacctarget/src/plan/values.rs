@@ -21,6 +21,12 @@ impl Planner<'_> {
         if let Some(object) = self.object_of_class(clause) {
             return self.add_class(index, object).map(Some);
         }
+        if self.phase == Phase::Compute
+            && self.call.session.unattached.is_used()
+            && let Some(argument) = self.add_struct(index)
+        {
+            return Ok(Some(argument));
+        }
         Ok(match (clause.kind, self.phase) {
             _ if !clause.is_scalar() || self.may_be_device_data(clause) => None,
             (Kind::Data(motion), Phase::Compute) if motion.upload == Transfer::OnChange => {
@@ -72,13 +78,7 @@ impl Planner<'_> {
             _ => self.data_in(index, object, Motion::BOTH, IfAbsent::Create),
         };
         item.if_partial = IfPartial::Clip;
-        // A clause for a member maps its descriptor too, except in a `class` variable. So they are attached here.
-        if clause.kind != Kind::Present && self.target.lease.data().find(object).is_none() {
-            // SAFETY: the object is the program's variable.
-            for member in unsafe { fortran::Descriptor::find_in(object) } {
-                self.attach(&Clause::new(Kind::Attach, member, 0));
-            }
-        }
+        self.attach_members(object);
         let container = self.plan.batch.push(self.item(clause.range()?));
         Ok(Argument::MappedOrPointer(container, self.plan.batch.push(item)))
     }
@@ -94,7 +94,8 @@ impl Planner<'_> {
     fn add_scalar(&mut self, index: usize, motion: Motion) -> Result<Option<Argument>> {
         let range = self.clauses[index].range()?;
         let is_involved = |other: &Clause| {
-            other.is_pointer() && (range.contains(HostRange::at(other.address)) || other.pointee().1 == range.start())
+            other.is_pointer()
+                && ((range.start()..range.end()).contains(&other.address) || other.pointee().1 == range.start())
         };
         if self.has_pointers && self.clauses.iter().any(is_involved)
             || self.call.is_async() && self.call.session.downloads.will_write(range, &[Download::Copy])
@@ -102,6 +103,13 @@ impl Planner<'_> {
             return Ok(None);
         }
         let pointee = self.pointee(index)?;
+        if pointee.is_none()
+            && self.call.session.unattached.is_used()
+            && let Some(value) = pointers::likely_pointer(self.call, self.clauses, index)?
+            && let Some(object) = self.infer_struct(index, value, None)
+        {
+            return Ok(Some(Argument::MappedOrPointer(self.plan.batch.push(self.item(range)), object)));
+        }
         let is_private = motion.download == Transfer::Never
             || pointee.is_some()
             || motion == Motion::BOTH && self.call.is_queued_on_cpu() && !self.has_alias(index, range);

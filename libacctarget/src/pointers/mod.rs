@@ -4,17 +4,16 @@
 //! matters only when they do point there, so only then is the kernel's debug information read.
 
 mod returned;
-mod slot_types;
 
 pub(crate) use returned::ReturnedPointers;
 
 use crate::call::{Call, Target};
 use crate::clause::{Clause, Kind};
 use crate::error::Result;
+use crate::kernel_types::{KernelTypes, SlotType};
 use crate::runtime::Runtime;
 use crate::warning::Warning;
 use liboffload::HostRange;
-use slot_types::SlotType;
 use std::ops::Range;
 
 /// Linux maps nothing below the first, and user space ends at the second.
@@ -40,9 +39,20 @@ pub(crate) fn mapped_pointee(
     }
 }
 
+/// The value of the clause at `index`, if that is a pointer by its type or by how high it is.
+pub(crate) fn likely_pointer(call: &Call<'_>, clauses: &[Clause], index: usize) -> Result<Option<usize>> {
+    let is_likely = |value: &usize| match KernelTypes::of(call.context.kernel.get()).slot(index) {
+        SlotType::Pointer => true,
+        SlotType::Number => false,
+        SlotType::ProbablyNumber | SlotType::Unknown => *value >= ORDINARY_NUMBERS,
+    };
+    let is_enabled = Runtime::get()?.translates_pointers;
+    Ok(clauses[index].word().filter(|value| is_enabled && ADDRESSES.contains(value)).filter(is_likely))
+}
+
 /// Whether the clause at `index` is known to be a pointer, and is null.
 pub(crate) fn is_null(call: &Call<'_>, clauses: &[Clause], index: usize) -> bool {
-    clauses[index].word() == Some(0) && slot_types::of(call.context.kernel.get(), index) == SlotType::Pointer
+    clauses[index].word() == Some(0) && KernelTypes::of(call.context.kernel.get()).slot(index) == SlotType::Pointer
 }
 
 /// Whether `address` is in data that is mapped, or that the construct is about to map.
@@ -65,7 +75,7 @@ fn address_in_data(call: &Call<'_>, target: Target<'_>, clauses: &[Clause], valu
 }
 
 fn is_pointer(call: &Call<'_>, target: Target<'_>, clause: &Clause, index: usize, value: usize) -> bool {
-    match slot_types::of(call.context.kernel.get(), index) {
+    match KernelTypes::of(call.context.kernel.get()).slot(index) {
         SlotType::Pointer => true,
         SlotType::Number => false,
         // A number under `present` would stop the program, so there a wrong guess loses nothing.

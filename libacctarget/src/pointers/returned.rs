@@ -3,7 +3,7 @@
 use crate::source::Site;
 use crate::warning::Warning;
 use frontend::abi::read_pointer;
-use liboffload::mapping::Mapping;
+use liboffload::{DevicePtr, HostRange};
 use std::ptr;
 
 struct Returned {
@@ -17,8 +17,8 @@ struct Returned {
 #[derive(Default)]
 pub(crate) struct ReturnedPointers {
     all: Vec<Returned>,
-    /// What the kernel's translated pointers point into. It may give one the value of another.
-    ranges: Vec<Mapping>,
+    /// The kernel's data, into any of which it may make them point.
+    ranges: Vec<(HostRange, DevicePtr)>,
     /// Set for an async kernel, whose pointers may be gone when it ends.
     too_late: Option<Site>,
 }
@@ -38,7 +38,7 @@ impl ReturnedPointers {
     }
 
     /// For a kernel that the host waits for.
-    pub(crate) fn translate_by(&mut self, ranges: impl Iterator<Item = Mapping>) {
+    pub(crate) fn translate_by(&mut self, ranges: impl Iterator<Item = (HostRange, DevicePtr)>) {
         self.too_late = None;
         self.ranges.clear();
         self.ranges.extend(ranges);
@@ -62,10 +62,9 @@ impl ReturnedPointers {
                 _ if after == before => {}
                 Some(site) => Warning::PointerNotReturned.once_for(site),
                 None => {
-                    let on_host = |mapping: &Mapping| {
-                        let offset = after.wrapping_sub(mapping.address.0);
-                        (offset <= mapping.range.len())
-                            .then(|| (offset == mapping.range.len(), mapping.range.start() + offset))
+                    let on_host = |(range, address): &(HostRange, DevicePtr)| {
+                        let offset = after.wrapping_sub(address.0);
+                        (offset <= range.len()).then(|| (offset == range.len(), range.start() + offset))
                     };
                     // The inside of one range comes before the end of another.
                     let value = self.ranges.iter().filter_map(on_host).min().map_or(after, |(_, value)| value);

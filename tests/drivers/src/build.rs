@@ -90,7 +90,10 @@ impl Build {
 
     /// Builds `source` into `output`.
     pub fn program(self, source: &Path, flags: &[impl AsRef<OsStr>], output: &Path) -> Result<()> {
-        run(self.compiler(source).args(flags).arg("-o").arg(output))
+        // gfortran would leave its modules in the current folder.
+        let scratch = tempfile::tempdir()?;
+        let modules = (self == Self::Nvptx).then(|| joined("-J", scratch.path()));
+        run(self.compiler(source).args(flags).args(modules).arg("-o").arg(output))
     }
 
     /// Builds the device code of `source` for the host, where the double looks for the twin of `program`.

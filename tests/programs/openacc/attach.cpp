@@ -59,16 +59,18 @@ static void sections_of_a_member_share_its_counter() {
   {
 #pragma acc enter data create(s.first[8 : 4])
   }
-  s.first[0] = 0;
+#pragma acc serial present(s.first)
+  s.first[0] = 3;
 #pragma acc exit data copyout(s.first[0 : 4])
-  CHECK(s.first[0] == 1 && !PRESENT(s.first));
+  CHECK(s.first[0] == 3 && !PRESENT(s.first));
 #pragma acc data copyin(s.first, s.second)
   {
 #pragma acc enter data create(s.second[8 : 4])
   }
-  s.second[0] = 0;
+#pragma acc serial present(s.second)
+  s.second[0] = 4;
 #pragma acc exit data copyout(s.second)
-  CHECK(s.second[0] == 2 && !PRESENT(s.second));
+  CHECK(s.second[0] == 4 && !PRESENT(s.second));
 }
 
 static void deep_copy() {

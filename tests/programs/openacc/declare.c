@@ -38,7 +38,28 @@ __attribute__((noinline)) static int locals(int value) {
   return out[0] + in[0];
 }
 
+__attribute__((noinline)) static int first_of(int *values) {
+  int out[N];
+#pragma acc parallel copyin(values[0 : N]) copyout(out)
+  out[0] = values[0];
+  return out[0];
+}
+
+/* These two have their array in one place, and are called from one place. */
+static int with_declare(int value) {
+  int in[N] = {value};
+#pragma acc declare copyin(in)
+  return first_of(in) + 1;
+}
+
+static int without_declare(int value) {
+  int in[N] = {value};
+  return first_of(in) + 1;
+}
+
 int main(void) {
+  int (*volatile functions[])(int) = {with_declare, without_declare};
+  for (volatile int i = 0; i < 2; i++) EQUAL(functions[i](10 * i), 10 * i + 1);
   globals();
   int first = locals(1), second = locals(2);
   EQUAL(first, 2), EQUAL(second, 4), CHECK(!PRESENT(last_local));

@@ -39,6 +39,28 @@ static void changed(int *cursor, int *other) {
 #pragma acc serial copy(cursor)
   cursor = other + 1;
   CHECK(cursor == other + 1);
+#pragma acc serial copy(cursor)
+  cursor = &field[2];
+  CHECK(cursor == field + 2);
+}
+
+static void before_its_section(void) {
+  int *data = calloc(N, sizeof *data);
+#pragma acc data copy(data[4 : 8])
+#pragma acc serial
+  data[5] = 1;
+  EQUAL(data[5], 1);
+  free(data);
+}
+
+static void wrapped(void) {
+  struct {
+    int *to;
+  } iterator = {field + 3};
+#pragma acc data copy(field)
+#pragma acc serial
+  *iterator.to = 3;
+  EQUAL(field[3], 3);
 }
 
 static void changed_later(void) {
@@ -83,5 +105,7 @@ int main(int argc, char **argv) {
   EQUAL(data[0], 1), EQUAL(data[1], 2), EQUAL(data[N - 1], 5);
   free(data);
   arriving();
+  before_its_section();
+  wrapped();
   return finish();
 }

@@ -65,7 +65,7 @@ impl Symbols {
 
     #[cold]
     fn read_statics(&self) -> Option<Vec<Static>> {
-        let bytes = ReadCache::new(File::open("/proc/thread-self/exe").ok()?);
+        let bytes = ReadCache::new(host_process::executable().and_then(File::open).ok()?);
         let file = ElfFile64::<Endianness, _>::parse(&bytes).ok()?;
         let variables = file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Data && symbol.size() > 0);
         let mut statics = Vec::from_iter(variables.filter_map(|symbol| {

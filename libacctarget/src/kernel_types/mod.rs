@@ -1,0 +1,91 @@
+//! What debug information says of a kernel's arguments and variables.
+
+mod dwarf;
+
+use frontend::sync::Mutex;
+use frontend::{loader, lock};
+use host_process::{on_large_stack, without_cancellation};
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+/// The type of the variable in one of a kernel's clauses.
+#[derive(Clone, Copy, PartialEq, Eq, Default)]
+pub(crate) enum SlotType {
+    Pointer,
+    Number,
+    /// The slot has no type, but the kernel is Fortran and none of its variables is a scalar pointer.
+    ProbablyNumber,
+    #[default]
+    Unknown,
+}
+
+struct Struct {
+    bytes: usize,
+    /// The offsets of its pointers and array descriptors.
+    pointers: Vec<usize>,
+}
+
+#[derive(Default)]
+pub(crate) struct KernelTypes {
+    slots: Vec<SlotType>,
+    other_slots: SlotType,
+    /// Those that its variables are, or point at.
+    structs: Vec<Struct>,
+}
+
+/// The kernels of one loaded object, by their address in the file.
+type Kernels = BTreeMap<u64, KernelTypes>;
+
+static UNKNOWN: KernelTypes = KernelTypes { slots: Vec::new(), other_slots: SlotType::Unknown, structs: Vec::new() };
+
+impl KernelTypes {
+    /// For the kernel at this address. A data construct, with 0 there, has none.
+    #[inline]
+    pub(crate) fn of(kernel: usize) -> &'static Self {
+        type Answer = ((usize, u64), &'static KernelTypes);
+        thread_local!(static RECENT: [Cell<Answer>; 64] = const { [const { Cell::new(((0, 0), &UNKNOWN)) }; _] });
+        if kernel == 0 {
+            return &UNKNOWN;
+        }
+        let key = (kernel, loader::generation(kernel));
+        RECENT.with(|recent| {
+            let answer = &recent[(kernel ^ kernel >> 6) % recent.len()];
+            if answer.get().0 != key {
+                answer.set((key, look_up(kernel).unwrap_or(&UNKNOWN)));
+            }
+            answer.get().1
+        })
+    }
+
+    pub(crate) fn slot(&self, index: usize) -> SlotType {
+        self.slots.get(index).copied().unwrap_or(self.other_slots)
+    }
+
+    /// The size of the kernel's struct that has a pointer at an offset that `is_pointer` accepts. Of several it is the
+    /// least, so that it never reaches beyond the true one.
+    pub(crate) fn struct_bytes(&self, is_pointer: impl Fn(usize) -> bool) -> Option<usize> {
+        self.structs
+            .iter()
+            .filter(|own| own.pointers.iter().any(|&offset| is_pointer(offset)))
+            .map(|own| own.bytes)
+            .min()
+    }
+}
+
+#[cold]
+fn look_up(kernel: usize) -> Option<&'static KernelTypes> {
+    /// A library may be built again between two loads.
+    type Identity = (PathBuf, Option<SystemTime>);
+    static FILES: Mutex<BTreeMap<Identity, &'static Kernels>> = Mutex::new(BTreeMap::new());
+    let object = loader::object_at(kernel)?;
+    let path = object.path();
+    let identity = (path.clone(), path.metadata().and_then(|file| file.modified()).ok());
+    let known = lock(&FILES).get(&identity).copied();
+    let kernels = known.unwrap_or_else(|| {
+        let kernels = without_cancellation(|| on_large_stack(|| dwarf::read(&path))).flatten().unwrap_or_default();
+        lock(&FILES).entry(identity).or_insert_with(|| Box::leak(Box::new(kernels)))
+    });
+    kernels.get(&((kernel - object.bias()) as u64))
+}
