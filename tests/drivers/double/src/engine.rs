@@ -5,7 +5,7 @@ use crate::state::{Handle, Locked, PROGRESS, STATE, State};
 use crate::status::{Failure, Result, SUCCESS, die};
 use crate::stream::{Point, Work};
 use parking_lot::{Mutex, MutexGuard};
-use std::sync::Once;
+use std::sync::{Arc, Once};
 use std::time::{Duration, Instant};
 
 /// How long a host function is held back. The caller may be waiting for it in a way that the driver cannot see.
@@ -43,7 +43,7 @@ fn wake(state: &mut State, handle: Handle) {
         let thread = std::thread::Builder::new().name("double".to_owned()).stack_size(16 << 20);
         thread.spawn(move || serve(handle)).unwrap_or_else(|error| die(&format!("cannot start a stream: {error}")));
     }
-    PROGRESS.notify_all();
+    stream.requests.notify_one();
 }
 
 pub(crate) fn finish(state: &mut Locked, point: Point) {
@@ -94,6 +94,7 @@ pub(crate) fn finish_at_exit() {
 
 fn serve(handle: Handle) {
     let mut state = STATE.lock();
+    let requests = Arc::clone(&state.streams.0[&handle].requests);
     loop {
         let stream = state.streams.0.get_mut(&handle).expect("streams stay in the table");
         if let Some((_, count)) = stream.alarm.take_if(|alarm| alarm.0 <= Instant::now()) {
@@ -107,11 +108,11 @@ fn serve(handle: Handle) {
             state.streams.0.get_mut(&handle).expect("streams stay in the table").done += 1;
             PROGRESS.notify_all();
         } else if let Some((time, _)) = stream.alarm {
-            PROGRESS.wait_until(&mut state, time);
+            requests.wait_until(&mut state, time);
         } else if stream.is_closed {
             return;
         } else {
-            PROGRESS.wait(&mut state);
+            requests.wait(&mut state);
         }
     }
 }

@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::LazyLock;
 
 pub(crate) static STATE: LazyLock<Mutex<State>> = LazyLock::new(Mutex::default);
-/// Signalled when work is asked for, and when some is done.
+/// Signalled when some work is done.
 pub(crate) static PROGRESS: Condvar = Condvar::new();
 
 pub(crate) type Locked = MutexGuard<'static, State>;

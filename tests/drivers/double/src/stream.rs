@@ -6,6 +6,7 @@ use crate::launch::Launch;
 use crate::settings::SETTINGS;
 use crate::state::{Handle, Locked, State};
 use crate::status::{Code, NOT_READY, Result, require};
+use parking_lot::Condvar;
 use std::collections::VecDeque;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
@@ -55,6 +56,15 @@ pub(crate) struct Stream {
     pub(crate) alarm: Option<(Instant, u64)>,
     pub(crate) refused_queries: u32,
     pub(crate) has_engine: bool,
+    /// Wakes the stream's own thread, and no other.
+    pub(crate) requests: Arc<Condvar>,
+}
+
+impl Stream {
+    fn close(&mut self) {
+        self.is_closed = true;
+        self.requests.notify_one();
+    }
 }
 
 impl State {
@@ -71,6 +81,7 @@ impl State {
             alarm: None,
             refused_queries: 0,
             has_engine: false,
+            requests: Arc::default(),
         };
         self.streams.0.insert(handle, stream);
         handle
@@ -85,7 +96,7 @@ impl State {
     pub(crate) fn destroy_stream(&mut self, handle: Handle) -> Result {
         require!(handle > LAST_SPECIAL, INVALID_HANDLE, "the null stream cannot be destroyed");
         let end = self.end_of(handle)?;
-        self.streams.get(handle)?.is_closed = true;
+        self.streams.get(handle)?.close();
         engine::start(self, end);
         Ok(())
     }
@@ -93,7 +104,7 @@ impl State {
     pub(crate) fn close_streams(&mut self, context: Handle) {
         let own =
             self.streams.0.values_mut().filter(|stream| stream.context == context && stream.kind != Kind::Default);
-        own.for_each(|stream| stream.is_closed = true);
+        own.for_each(Stream::close);
     }
 
     /// The stream that a caller's handle means, and its context.
