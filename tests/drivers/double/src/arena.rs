@@ -5,7 +5,7 @@ use crate::settings::SETTINGS;
 use crate::status::die;
 use libc::{MAP_FIXED_NOREPLACE, MAP_NORESERVE, MAP_SHARED, PROT_NONE, PROT_READ, PROT_WRITE, c_int, c_void};
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::SeqCst};
 use std::sync::{LazyLock, OnceLock};
 use std::{mem, ptr};
 
@@ -23,7 +23,8 @@ struct Arena {
 }
 
 static ARENA: LazyLock<Arena> = LazyLock::new(map);
-static IS_OPEN: AtomicBool = AtomicBool::new(false);
+/// The blocks that the running kernel may touch, if one is running.
+static OPEN: AtomicPtr<&[Range<usize>]> = AtomicPtr::new(ptr::null_mut());
 static FORMER_HANDLER: OnceLock<libc::sigaction> = OnceLock::new();
 
 fn start() -> usize {
@@ -57,12 +58,14 @@ fn map() -> Arena {
 
 unsafe extern "C" fn on_fault(_: c_int, fault: *mut libc::siginfo_t, _: *mut c_void) {
     // SAFETY: the kernel passes a description of the fault.
-    if contains(unsafe { (*fault).si_addr() } as usize) {
-        die(if IS_OPEN.load(SeqCst) {
-            "a kernel touched device memory that is freed, out of bounds or another device's"
-        } else {
-            "the host touched device memory"
-        });
+    let address = unsafe { (*fault).si_addr() } as usize;
+    if contains(address) {
+        // SAFETY: the list outlives the kernel, which is stopped here.
+        let Some(blocks) = (unsafe { OPEN.load(SeqCst).as_ref() }) else { die("the host touched device memory") };
+        let Some(pages) = blocks.iter().cloned().map(pages_of).find(|pages| pages.contains(&address)) else {
+            die("a kernel touched device memory that is freed, out of bounds or another device's")
+        };
+        return protect(pages, PROT_READ | PROT_WRITE);
     }
     // SAFETY: this puts back what was there before, which then gets the repeated fault.
     unsafe { libc::sigaction(libc::SIGSEGV, FORMER_HANDLER.get().map_or(ptr::null(), ptr::from_ref), ptr::null_mut()) };
@@ -96,16 +99,17 @@ pub(crate) fn release(block: Range<usize>) {
     unsafe { libc::madvise(reach(pages.start).cast(), pages.len(), libc::MADV_REMOVE) };
 }
 
-/// Runs a kernel with `blocks` open. The caller runs one kernel at a time.
-pub(crate) fn with_open(blocks: &[Range<usize>], kernel: impl FnOnce()) {
-    IS_OPEN.store(true, SeqCst);
+/// Runs a kernel that may touch `blocks`. Each is opened at its first touch, since most kernels use few of them. The
+/// caller runs one kernel at a time.
+pub(crate) fn with_open(mut blocks: &[Range<usize>], kernel: impl FnOnce()) {
     let all = ARENA.start..ARENA.start + ARENA.used.load(SeqCst);
-    for block in if blocks.len() <= MOST_OPENED { blocks } else { std::slice::from_ref(&all) } {
-        protect(pages_of(block.clone()), PROT_READ | PROT_WRITE);
+    if blocks.len() > MOST_OPENED {
+        protect(all.clone(), PROT_READ | PROT_WRITE);
     }
+    OPEN.store((&raw mut blocks).cast(), SeqCst);
     kernel();
     protect(all, PROT_NONE);
-    IS_OPEN.store(false, SeqCst);
+    OPEN.store(ptr::null_mut(), SeqCst);
 }
 
 fn pages_of(block: Range<usize>) -> Range<usize> {
