@@ -1,7 +1,7 @@
 // A clause has only the data of a member pointer, and the kernel uses other members of the struct too.
 #include "check.h"
 
-enum { N = 16 };
+constexpr int N = 16;
 
 struct Field {
   long before = 2;
