@@ -64,7 +64,7 @@ fn no_two_error_messages_are_the_same() {
         [".because(", ".unless(", "#[error(", "bail!(", "ensure!(", "anyhow!(", ".context(", ".with_context("];
     let mut places: BTreeMap<String, Vec<String>> = BTreeMap::new();
     let mut folders = Vec::from(
-        ["checker", "frontend", "libacctarget", "liboffload/src", "libolcapi", "libomptarget", "tools"].map(repository),
+        ["libacctarget", "liboffload/src", "libolcapi", "libomptarget", "runtime", "support", "tools"].map(repository),
     );
     while let Some(folder) = folders.pop() {
         for path in folder.read_dir().unwrap().map(|entry| entry.unwrap().path()) {

@@ -1,5 +1,6 @@
 //! Builds the shared libraries with a nested Cargo, for the command to embed. So the command is all there is to install.
 
+use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -16,27 +17,7 @@ const HEADERS: [&str; 5] = [
 fn main() {
     let variable = |name| PathBuf::from(env::var_os(name).unwrap_or_else(|| panic!("Cargo sets {name}")));
     let (workspace, out) = (variable("CARGO_MANIFEST_DIR").join("../.."), variable("OUT_DIR"));
-    for input in [
-        "Cargo.toml",
-        "Cargo.lock",
-        "liboffload/Cargo.toml",
-        "liboffload/src",
-        "checker",
-        "frontend",
-        "libacctarget",
-        "libolcapi",
-        "libomptarget",
-        "process",
-        "tools/analysis/Cargo.toml",
-        "tools/analysis/src",
-        "tools/isolated",
-        "tools/recorder",
-        "tools/runtime",
-        "tools/trace/Cargo.toml",
-        "tools/trace/src",
-    ] {
-        println!("cargo::rerun-if-changed={}", workspace.join(input).display());
-    }
+    watch(&workspace.join("Cargo.lock"));
 
     // Beside the profiles' folders, so that all profiles share one build. The outer Cargo has locked its own.
     let nested = out.ancestors().nth(4).unwrap_or(&out).join("nested");
@@ -62,11 +43,34 @@ fn main() {
         fs::write(out.join(name), bytes).expect("the output folder is writable");
     };
     let built = nested.join(target).join("runtime");
-    embed(&built.join("liboffload_runtime.so"), "liboffload.so");
-    embed(&built.join("liboffload_recorder.so"), "liboffload-recorder.so");
-    embed(&built.join("offload-isolated"), "offload-isolated");
+    for (product, name) in [
+        ("liboffload_runtime.so", "liboffload.so"),
+        ("liboffload_recorder.so", "liboffload-recorder.so"),
+        ("offload-isolated", "offload-isolated"),
+    ] {
+        embed(&built.join(product), name);
+        inputs_of(&built.join(product), &workspace).iter().for_each(|input| watch(input));
+    }
     for header in HEADERS {
+        watch(&workspace.join(header));
         embed(&workspace.join(header), header.rsplit('/').next().unwrap_or(header));
     }
     println!("cargo::rustc-env=OFFLOAD_CONTENT_HASH={:016x}", hasher.finish());
+}
+
+fn watch(path: &Path) {
+    println!("cargo::rerun-if-changed={}", path.display());
+}
+
+/// The sources that Cargo's dep-info file lists for `product`, and the manifests above them.
+fn inputs_of(product: &Path, workspace: &Path) -> BTreeSet<PathBuf> {
+    let rule = fs::read_to_string(product.with_extension("d")).expect("Cargo writes a dep-info file");
+    // It is a Makefile rule, so a space in a name is escaped.
+    let rule = rule.replace("\\ ", "\0");
+    let sources = rule.split_whitespace().skip(1).map(|source| workspace.join(source.replace('\0', " ")));
+    let with_manifests = |source: PathBuf| {
+        let manifests = source.ancestors().map(|folder| folder.join("Cargo.toml")).filter(|path| path.is_file());
+        Vec::from_iter(manifests.chain([source.clone()]))
+    };
+    sources.flat_map(with_manifests).collect()
 }

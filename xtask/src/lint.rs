@@ -12,7 +12,7 @@ const FOLDERS: [&str; 7] = [
     "libolcapi/include",
     "libomptarget/include",
     "tests",
-    "tools/xtask/src",
+    "xtask/src",
 ];
 const PAGE: &str = "tools/analysis/page";
 const INCLUDES: [&str; 6] = [

@@ -10,7 +10,7 @@ fn main() {
     macro_rules! cancellation_points {
         ($($name:ident)*) => { [$(stringify!($name)),*] };
     }
-    for name in include!("../../frontend/src/cancel/points.rs") {
+    for name in include!("../support/frontend/src/cancel/points.rs") {
         println!("cargo::rustc-cdylib-link-arg=-Wl,--wrap={name}");
     }
 }

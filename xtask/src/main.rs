@@ -45,7 +45,7 @@ enum Task {
 }
 
 fn main() -> Result<()> {
-    std::env::set_current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."))?;
+    std::env::set_current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."))?;
     match Task::parse() {
         Task::Demo => demo(),
         Task::Test { arguments } => {

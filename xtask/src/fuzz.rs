@@ -1,4 +1,4 @@
-//! Links `tools/fuzz` with clang's libFuzzer, and runs it. Stable Rust can add the coverage that this needs.
+//! Links `tests/fuzz` with clang's libFuzzer, and runs it. Stable Rust can add the coverage that this needs.
 
 use crate::{cargo, packages, scratch};
 use anyhow::Result;

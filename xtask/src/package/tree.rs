@@ -49,6 +49,6 @@ pub(super) fn lay_out(command: &Path, prefix: &Path) -> Result<()> {
 }
 
 pub(super) fn template(name: &str) -> Result<String> {
-    let text = fs::read_to_string(Path::new("packaging").join(name));
-    Ok(text.with_context(|| format!("cannot read packaging/{name}"))?.replace("@VERSION@", VERSION))
+    let text = fs::read_to_string(Path::new("xtask/packaging").join(name));
+    Ok(text.with_context(|| format!("cannot read xtask/packaging/{name}"))?.replace("@VERSION@", VERSION))
 }

@@ -6,7 +6,7 @@ mod thread_exit;
 use libolcapi as _;
 
 use frontend::wrap_cancellation_points as cancellation_points;
-include!("../../../frontend/src/cancel/points.rs");
+include!("../../support/frontend/src/cancel/points.rs");
 
 #[used]
 #[unsafe(link_section = ".init_array")]

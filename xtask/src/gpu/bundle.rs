@@ -47,7 +47,7 @@ pub(super) fn make() -> Result<()> {
     for (executable, name) in [(crate::build_command()?, "offload"), (build_conformance_suite()?, "conformance")] {
         run(Command::new("strip").arg(executable).arg("-o").arg(bundle.join(name)))?;
     }
-    fs::copy("tools/xtask/src/gpu/check.sh", bundle.join("check.sh"))?;
+    fs::copy("xtask/src/gpu/check.sh", bundle.join("check.sh"))?;
     // LLVM's is the same.
     fs::copy("LICENSE", bundle.join("LICENSE"))?;
     add_peers(&bundle.join("peer"))?;

@@ -14,7 +14,7 @@ const FETCHERS: &[&str] = &["python3-pip", "unzip"];
 const PACKAGES: &[&str] = &["gcc-12-offload-nvptx", "libamdhip64-5"];
 /// These conflict with other packages or pull in a second LLVM, so they are only unpacked.
 const UNPACKED: [&str; 2] = ["libomp-19-dev", "libamdhip64-dev"];
-const SOURCES: &str = "tools/xtask/src/gpu";
+const SOURCES: &str = "xtask/src/gpu";
 const PYOMP: &str = "numba/openmp/libs/openmp/lib";
 
 pub(super) fn install() -> Result<()> {
