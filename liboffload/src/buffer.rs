@@ -1,6 +1,6 @@
 //! Device memory that safe code can use.
 
-use crate::{DevicePtr, Error, Label, Listener, MemoryKind, Place, Queue, Result};
+use crate::{DevicePtr, Error, Label, Listener, ListenerRef, MemoryKind, Place, Queue, Result};
 
 /// Initialised device memory whose every use is ordered on one queue, its release included.
 ///
@@ -13,7 +13,7 @@ pub struct Buffer<'queue> {
 
 impl<'queue> Buffer<'queue> {
     /// Allocates `len` bytes and sets them to zero.
-    pub fn zeroed(queue: &'queue Queue, len: usize, listener: Listener) -> Result<Self> {
+    pub fn zeroed(queue: &'queue Queue, len: usize, listener: ListenerRef<'_>) -> Result<Self> {
         queue.refuse_if_recording("hold a checked buffer")?;
         let mut buffer = Self { queue, address: queue.allocate(len, MemoryKind::Device, Label::NONE, listener)?, len };
         buffer.fill(0, listener)?;
@@ -36,20 +36,20 @@ impl<'queue> Buffer<'queue> {
     }
 
     /// Sets every byte to `value`.
-    pub fn fill(&mut self, value: u8, listener: Listener) -> Result<()> {
+    pub fn fill(&mut self, value: u8, listener: ListenerRef<'_>) -> Result<()> {
         // SAFETY: the range is this buffer, whose release is ordered after the fill.
         unsafe { self.queue.fill(self.address, value, self.len, listener) }
     }
 
     /// Copies `data` into the buffer at `offset`, without waiting.
-    pub fn write(&mut self, offset: usize, data: &[u8], listener: Listener) -> Result<()> {
+    pub fn write(&mut self, offset: usize, data: &[u8], listener: ListenerRef<'_>) -> Result<()> {
         let to = self.checked(offset, data.len())?;
         // SAFETY: the range was checked, and the release is ordered after the write.
         unsafe { self.queue.write(to, data, Label::NONE, listener) }
     }
 
     /// Fills `out` from the buffer at `offset`, and waits for that. After a failure, `out` is as it was.
-    pub fn read(&self, offset: usize, out: &mut [u8], listener: Listener) -> Result<()> {
+    pub fn read(&self, offset: usize, out: &mut [u8], listener: ListenerRef<'_>) -> Result<()> {
         let from = self.place(self.checked(offset, out.len())?);
         // The copy goes to memory that is leaked if a listener unwinds while the copy is in flight.
         let mut landing = std::mem::ManuallyDrop::new(vec![0; out.len()]);
@@ -62,7 +62,7 @@ impl<'queue> Buffer<'queue> {
     }
 
     /// Copies all of `source`, which may be on another queue or device, into the buffer at `offset`.
-    pub fn copy_from(&mut self, offset: usize, source: &Buffer<'_>, listener: Listener) -> Result<()> {
+    pub fn copy_from(&mut self, offset: usize, source: &Buffer<'_>, listener: ListenerRef<'_>) -> Result<()> {
         /// Makes the source's later work wait for the copy, even if a listener unwinds.
         struct Fence<'a>(&'a Queue, &'a Queue);
         impl Drop for Fence<'_> {
@@ -79,11 +79,11 @@ impl<'queue> Buffer<'queue> {
     }
 
     /// Gives the memory back once the work on its queue has finished.
-    pub fn release(self, listener: Listener) {
+    pub fn release(self, listener: ListenerRef<'_>) {
         std::mem::ManuallyDrop::new(self).free(listener);
     }
 
-    fn free(&mut self, listener: Listener) {
+    fn free(&mut self, listener: ListenerRef<'_>) {
         // SAFETY: the buffer owns the allocation and is going away; all its uses are ordered before this one.
         _ = unsafe { self.queue.release(self.address, listener) };
     }

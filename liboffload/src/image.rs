@@ -2,7 +2,7 @@
 
 use crate::backend::{Function, FunctionInfo, Module};
 use crate::device::Running;
-use crate::{DeviceKind, DevicePtr, Error, EventMask, HostRange, Listener, Operation, Result};
+use crate::{DeviceKind, DevicePtr, Error, EventMask, HostRange, ListenerRef, Operation, Result};
 use object::elf;
 use std::fmt;
 use std::sync::Arc;
@@ -117,7 +117,7 @@ impl Image {
         device: &Arc<Running>,
         parts: &[&[u8]],
         imports: &[Import<'_>],
-        listener: Listener,
+        listener: ListenerRef<'_>,
     ) -> Result<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
         let id = ImageId(NEXT_ID.fetch_add(1, Ordering::Relaxed));
@@ -128,7 +128,7 @@ impl Image {
             let address = loaded.map(|image| image.module.address());
             Operation::LoadImage { device: device.id, image: id, source, address }
         };
-        listener.observe(EventMask::IMAGE, describe, |_| {
+        listener.observe(EventMask::IMAGE, None, describe, |_| {
             // SAFETY: the caller vouches for the image and the imports.
             let module = unsafe { device.backend.load(parts, imports) }?;
             Ok(Self { id, module, device: Arc::clone(device) })
@@ -153,9 +153,9 @@ impl Image {
     }
 
     /// Unloads the image, running its destructors, as soon as its last [`Kernel`] and queued launch are gone.
-    pub fn unload(self, listener: Listener) {
+    pub fn unload(self, listener: ListenerRef<'_>) {
         let (device, image) = (self.device.id, self.id);
-        listener.around(EventMask::IMAGE, || Operation::UnloadImage { device, image }, || drop(self));
+        listener.around(EventMask::IMAGE, None, || Operation::UnloadImage { device, image }, |_| drop(self));
     }
 
     fn missing(&self, name: &str) -> Error {

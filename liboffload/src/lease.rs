@@ -4,7 +4,7 @@ use crate::backend::Progress;
 use crate::device::Running;
 use crate::mapping::{DataEnvironment, Holder};
 use crate::sync::{Mutex, lock};
-use crate::{DeviceId, Error, HostRange, Image, Import, Limit, Listener, NativeDevice, Queue, Result};
+use crate::{DeviceId, Error, HostRange, Image, Import, Limit, Listener, ListenerRef, NativeDevice, Queue, Result};
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -114,7 +114,7 @@ impl Lease {
     /// # Safety
     /// The image's constructors and destructors must be sound to run, and each import must be a function of the
     /// type that the image expects under that name.
-    pub unsafe fn load_image(&self, image: &[u8], imports: &[Import<'_>], listener: Listener) -> Result<Image> {
+    pub unsafe fn load_image(&self, image: &[u8], imports: &[Import<'_>], listener: ListenerRef<'_>) -> Result<Image> {
         // SAFETY: the caller vouches for the image and the imports.
         unsafe { Image::load(self.queue.running(), &[image], imports, listener) }
     }
@@ -123,7 +123,7 @@ impl Lease {
     ///
     /// # Safety
     /// As for [`Lease::load_image`].
-    pub unsafe fn link_image(&self, parts: &[&[u8]], listener: Listener) -> Result<Image> {
+    pub unsafe fn link_image(&self, parts: &[&[u8]], listener: ListenerRef<'_>) -> Result<Image> {
         // SAFETY: the caller vouches for the parts.
         unsafe { Image::load(self.queue.running(), parts, &[], listener) }
     }
@@ -134,11 +134,11 @@ impl Lease {
     }
 
     /// Drops this lease's counts and associations, and releases, without copying, the ranges that nobody else holds.
-    pub fn give_back(mut self, listener: Listener) {
+    pub fn give_back(mut self, listener: ListenerRef<'_>) {
         self.release(listener);
     }
 
-    fn release(&mut self, listener: Listener) {
+    fn release(&mut self, listener: ListenerRef<'_>) {
         if let Some(holder) = self.holder.take() {
             DataEnvironment::new(self.queue.running(), holder).retire(&self.queue, &listener);
             _ = self.queue.synchronize(Listener::NONE);

@@ -1,7 +1,7 @@
 //! The language-neutral core of the offload runtime.
 //!
 //! A front end picks a [`Device`] from the [`Platform`], takes a [`Lease`] on it, and sends work to a [`Queue`].
-//! Every call that does something takes a [`Listener`], which hears about all that is done on the caller's behalf.
+//! Every call that does something takes a [`ListenerRef`], which hears about all that is done on the caller's behalf.
 //!
 //! ```
 //! use liboffload::{Buffer, Listener, Platform};
@@ -78,7 +78,10 @@ pub use graph::Graph;
 pub use image::{Geometry, Global, Image, ImageFormat, ImageId, Import, Kernel};
 pub use label::{Label, Variable};
 pub use lease::{BorrowedQueue, Lease};
-pub use listener::{EventMask, Listener, Operation, Sink, Timing, Token};
+pub use listener::{
+    Completion, EventMask, Listen, Listener, ListenerRef, Operation, OperationId, OperationInfo, QueueId, Sink, Timing,
+    Token,
+};
 pub use memory::MemoryKind;
 pub use platform::Platform;
 pub use queue::Queue;

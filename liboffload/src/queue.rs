@@ -3,11 +3,11 @@
 use crate::backend::{Command, Progress, Run, Stream, cpu};
 use crate::device::Running;
 use crate::graph::Tape;
-use crate::listener::Receipt;
+use crate::listener::Completion;
 use crate::memory::{Allocation, Fit, Request};
 use crate::{
-    DeviceId, DevicePtr, Error, Event, EventMask, Geometry, HostRange, Kernel, Label, Listener, MemoryKind, Operation,
-    Place, Result,
+    DeviceId, DevicePtr, Error, Event, EventMask, Geometry, HostRange, Kernel, Label, ListenerRef, MemoryKind,
+    Operation, Place, QueueId, Result,
 };
 use std::borrow::Cow;
 use std::ops::Range;
@@ -22,6 +22,7 @@ pub struct Queue {
     // Declared first, so that the work drains before the device can stop.
     stream: Box<dyn Stream>,
     device: Arc<Running>,
+    id: QueueId,
     /// Whether the stream does each piece of work as it is submitted. The steady path then leaves the stream out.
     works_inline: bool,
     /// Whether it works inline and has never waited for a failure, so that the stream has nothing to report.
@@ -37,7 +38,7 @@ impl Queue {
 
     pub(crate) fn on(stream: Box<dyn Stream>, device: Arc<Running>) -> Self {
         let works_inline = stream.works_inline();
-        Self { works_inline, cannot_fail: works_inline.into(), stream, device, tape: None }
+        Self { works_inline, cannot_fail: works_inline.into(), stream, device, id: QueueId::next(), tape: None }
     }
 
     pub(crate) fn recording(device: Arc<Running>) -> Self {
@@ -72,6 +73,12 @@ impl Queue {
         std::ptr::from_ref(&*self.stream).addr()
     }
 
+    /// What listeners know it by.
+    #[inline]
+    pub fn id(&self) -> QueueId {
+        self.id
+    }
+
     /// The device that runs the work.
     #[inline]
     pub fn device(&self) -> DeviceId {
@@ -80,7 +87,13 @@ impl Queue {
 
     /// Takes uninitialised memory without waiting for the queue. It is aligned as any object of its size can need,
     /// up to 256 bytes, and lasts until [`Queue::release`] or until the device stops.
-    pub fn allocate(&self, bytes: usize, kind: MemoryKind, label: Label, listener: Listener) -> Result<DevicePtr> {
+    pub fn allocate(
+        &self,
+        bytes: usize,
+        kind: MemoryKind,
+        label: Label,
+        listener: ListenerRef<'_>,
+    ) -> Result<DevicePtr> {
         if kind != MemoryKind::Device {
             self.refuse_if_recording("allocate host or shared memory")?;
         }
@@ -94,12 +107,12 @@ impl Queue {
     ///
     /// # Safety
     /// The caller must own the allocation, and no other queue or later work may use it.
-    pub unsafe fn release(&self, address: DevicePtr, listener: Listener) -> Result<()> {
+    pub unsafe fn release(&self, address: DevicePtr, listener: ListenerRef<'_>) -> Result<()> {
         let registered = self.device.memory.unregister(address);
         let device = self.device();
         let Request { fit, bytes, label, .. } = registered.ok_or(Error::NotAllocated { device, address })?;
         let describe = || Operation::Release { device, bytes, host: None, address, label };
-        listener.around(EventMask::MEMORY, describe, || self.return_memory([fit.at(address)]));
+        listener.around(EventMask::MEMORY, Some(self.id), describe, |_| self.return_memory([fit.at(address)]));
         Ok(())
     }
 
@@ -110,13 +123,21 @@ impl Queue {
     /// # Safety
     /// Both places must be valid for `bytes`, and be left alone by others, until the copy has finished.
     #[inline]
-    pub unsafe fn copy(&self, to: Place, from: Place, bytes: usize, label: Label, listener: Listener) -> Result<()> {
+    pub unsafe fn copy(
+        &self,
+        to: Place,
+        from: Place,
+        bytes: usize,
+        label: Label,
+        listener: ListenerRef<'_>,
+    ) -> Result<()> {
         if !self.reaches(to, from) {
             self.refuse_if_recording("make a copy that has to go through the host")?;
             let describe = |_: Option<&()>| Operation::Copy { device: self.device(), to, from, bytes, label };
             // SAFETY: the caller's promise is the one needed.
-            return listener
-                .observe(EventMask::COPY, describe, |receipt| unsafe { self.relay(to, from, bytes, receipt) });
+            return listener.observe(EventMask::COPY, Some(self.id), describe, |completion| unsafe {
+                self.relay(to, from, bytes, completion)
+            });
         }
         // SAFETY: the caller's promise is the one needed.
         unsafe { self.copy_around(to, from, bytes, &[], label, &listener) }
@@ -126,7 +147,7 @@ impl Queue {
     ///
     /// # Safety
     /// `to` must be valid for the data's length until the copy has finished.
-    pub unsafe fn write(&self, to: DevicePtr, data: &[u8], label: Label, listener: Listener) -> Result<()> {
+    pub unsafe fn write(&self, to: DevicePtr, data: &[u8], label: Label, listener: ListenerRef<'_>) -> Result<()> {
         let from = HostRange::new(data.as_ptr().expose_provenance(), data.len()).expect("a slice is a valid range");
         // SAFETY: the caller vouches for `to`, and the source is a slice.
         unsafe { self.write_around(to, from, &[], label, &listener) }
@@ -136,7 +157,7 @@ impl Queue {
     ///
     /// # Safety
     /// `to` must be valid for `bytes` until the fill has finished.
-    pub unsafe fn fill(&self, to: DevicePtr, value: u8, bytes: usize, listener: Listener) -> Result<()> {
+    pub unsafe fn fill(&self, to: DevicePtr, value: u8, bytes: usize, listener: ListenerRef<'_>) -> Result<()> {
         let describe = || Operation::Fill { device: self.device(), to, value, bytes };
         // SAFETY: the caller vouches for `to`.
         unsafe { self.submit(EventMask::FILL, &Command::Fill { to, value, bytes }, describe, &listener) }
@@ -152,7 +173,7 @@ impl Queue {
         kernel: &Kernel,
         geometry: Geometry,
         arguments: &[usize],
-        listener: Listener,
+        listener: ListenerRef<'_>,
     ) -> Result<()> {
         if self.works_inline && !listener.wants(EventMask::LAUNCH) && std::ptr::eq(&*self.device, kernel.running()) {
             // SAFETY: the caller vouches for the kernel and its arguments, and only a CPU device works inline.
@@ -173,7 +194,7 @@ impl Queue {
         kernel: &Kernel,
         geometry: Geometry,
         arguments: &[u8],
-        listener: Listener,
+        listener: ListenerRef<'_>,
     ) -> Result<()> {
         let word = |bytes: &[u8]| usize::from_ne_bytes(std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0)));
         let words: Vec<_> = arguments.chunks(size_of::<usize>()).map(word).collect();
@@ -187,7 +208,7 @@ impl Queue {
         kernel: &Kernel,
         geometry: Geometry,
         arguments: &[usize],
-        listener: Listener,
+        listener: ListenerRef<'_>,
     ) -> Result<()> {
         self.device.expect_same(kernel.running())?;
         let describe = || Operation::Launch { device: self.device(), kernel: kernel.name(), geometry };
@@ -210,15 +231,15 @@ impl Queue {
         geometry: Geometry,
         arguments: &[usize],
         watcher: &mut crate::isolated::Watcher<'_>,
-        listener: Listener,
+        listener: ListenerRef<'_>,
     ) -> Result<()> {
         self.device.expect_same(kernel.running())?;
         let describe = |_: Option<&()>| Operation::Launch { device: self.device(), kernel: kernel.name(), geometry };
         let command =
             Command::Launch { function: Cow::Borrowed(kernel.function()), geometry, arguments: arguments.into() };
-        listener.observe(EventMask::LAUNCH, describe, |receipt| {
+        listener.observe(EventMask::LAUNCH, Some(self.id), describe, |completion| {
             // SAFETY: the caller vouches for the kernel and its arguments.
-            let outcome = unsafe { self.stream.watch(&command, receipt, watcher) };
+            let outcome = unsafe { self.stream.watch(&command, completion, watcher) };
             outcome.unwrap_or(Err(Error::Unsupported { device: self.device(), what: "watch a kernel's accesses" }))
         })
     }
@@ -230,13 +251,13 @@ impl Queue {
         name: &str,
         geometry: Geometry,
         kernel: impl FnOnce() + Send + 'static,
-        listener: Listener,
+        listener: ListenerRef<'_>,
     ) -> Result<()> {
         self.expect_host_code()?;
         self.refuse_if_recording("take host code that can run only once")?;
         let describe = |_: Option<&()>| Operation::Launch { device: self.device(), kernel: name, geometry };
-        listener.observe(EventMask::LAUNCH, describe, |receipt| {
-            let step = move || Receipt::time(receipt, kernel);
+        listener.observe(EventMask::LAUNCH, Some(self.id), describe, |completion| {
+            let step = move || Completion::time(completion, kernel);
             if self.works_inline {
                 step()
             } else {
@@ -252,7 +273,7 @@ impl Queue {
         name: &str,
         geometry: Geometry,
         kernel: impl Fn() + Send + Sync + 'static,
-        listener: Listener,
+        listener: ListenerRef<'_>,
     ) -> Result<()> {
         let Some(tape) = self.tape() else { return self.launch_host(name, geometry, kernel, listener) };
         self.expect_host_code()?;
@@ -295,14 +316,19 @@ impl Queue {
     ///
     /// That takes the failure off the queue. Events that were recorded before keep it.
     #[inline(always)]
-    pub fn synchronize(&self, listener: Listener) -> Result<()> {
+    pub fn synchronize(&self, listener: ListenerRef<'_>) -> Result<()> {
         let is_needless = self.cannot_fail.load(Ordering::Relaxed) && !listener.wants(EventMask::WAIT);
         if is_needless { Ok(()) } else { self.wait(listener) }
     }
 
     #[inline(never)]
-    fn wait(&self, listener: Listener) -> Result<()> {
-        listener.observe(EventMask::WAIT, |_| Operation::Wait { device: self.device() }, |_| self.stream.synchronize())
+    fn wait(&self, listener: ListenerRef<'_>) -> Result<()> {
+        listener.observe(
+            EventMask::WAIT,
+            Some(self.id),
+            |_| Operation::Wait { device: self.device() },
+            |_| self.stream.synchronize(),
+        )
     }
 
     /// Like [`Queue::copy`], but leaves the destination's bytes at the sorted offsets `holes` as they are.
@@ -314,7 +340,7 @@ impl Queue {
         bytes: usize,
         holes: &[Range<usize>],
         label: Label,
-        listener: &Listener,
+        listener: &ListenerRef<'_>,
     ) -> Result<()> {
         let describe = || Operation::Copy { device: self.device(), to, from, bytes, label };
         let command = Command::Copy { to, from, bytes, holes: holes.into() };
@@ -324,14 +350,18 @@ impl Queue {
 
     /// Like [`Queue::copy`], for a queue that works inline and two places in this process.
     #[inline(always)]
-    pub(crate) unsafe fn copy_inline(&self, to: Place, from: Place, bytes: usize, label: &Label, listener: &Listener) {
+    pub(crate) unsafe fn copy_inline(
+        &self,
+        to: Place,
+        from: Place,
+        bytes: usize,
+        label: &Label,
+        listener: &ListenerRef<'_>,
+    ) {
         // SAFETY: the caller vouches for both places.
         let copy = || unsafe { cpu::copy_bytes(to.address(), from.address(), bytes) };
-        if !listener.wants(EventMask::COPY) {
-            return copy();
-        }
-        let operation = Operation::Copy { device: self.device(), to, from, bytes, label: *label };
-        listener.report(&operation, |receipt| Receipt::time(receipt, copy));
+        let describe = || Operation::Copy { device: self.device(), to, from, bytes, label: *label };
+        listener.around(EventMask::COPY, Some(self.id), describe, |completion| Completion::time(completion, copy));
     }
 
     /// Like [`Queue::write`], with holes. `from` must be readable during the call.
@@ -341,7 +371,7 @@ impl Queue {
         from: HostRange,
         holes: &[Range<usize>],
         label: Label,
-        listener: &Listener,
+        listener: &ListenerRef<'_>,
     ) -> Result<()> {
         let (device, source, bytes) = (self.device(), Place::Host(from.start), from.len());
         let describe = || Operation::Copy { device, to: Place::Device(device, to), from: source, bytes, label };
@@ -362,14 +392,19 @@ impl Queue {
         kind: EventMask,
         command: &Command<'_>,
         describe: impl Fn() -> Operation<'a>,
-        listener: &Listener,
+        listener: &ListenerRef<'_>,
     ) -> Result<()> {
         if let Some(tape) = self.tape() {
             tape.add_command(command, describe());
             return Ok(());
         }
         // SAFETY: the caller vouches for the command.
-        listener.observe(kind, |_| describe(), |receipt| unsafe { self.stream.submit(command, receipt) })
+        listener.observe(
+            kind,
+            Some(self.id),
+            |_| describe(),
+            |completion| unsafe { self.stream.submit(command, completion) },
+        )
     }
 
     /// # Safety
@@ -385,16 +420,16 @@ impl Queue {
         &self,
         request: Request,
         reused: DevicePtr,
-        listener: &Listener,
+        listener: &ListenerRef<'_>,
     ) -> Result<DevicePtr, Box<Error>> {
         let (device, Request { bytes, host, label, .. }) = (self.device(), request);
         let describe =
             |done: Option<&DevicePtr>| Operation::Allocate { device, bytes, host, address: done.copied(), label };
         let address = if reused.0 == 0 {
             let take = |_| self.device.memory.take(&request)?.ok_or(Error::OutOfMemory { device, bytes, label });
-            listener.observe(EventMask::MEMORY, describe, take)?
+            listener.observe(EventMask::MEMORY, Some(self.id), describe, take)?
         } else {
-            listener.announce_pair(EventMask::MEMORY, || describe(None), || describe(Some(&reused)));
+            listener.announce_pair(EventMask::MEMORY, Some(self.id), || describe(None), || describe(Some(&reused)));
             reused
         };
         self.tape().inspect(|tape| tape.add_allocation(address, describe(Some(&address))));

@@ -1,7 +1,7 @@
 //! Copies that a queue's device cannot make itself, such as between two vendors' GPUs.
 
 use crate::backend::{Command, Progress};
-use crate::listener::Receipt;
+use crate::listener::Completion;
 use crate::{DeviceId, Error, Listener, Place, Platform, Queue, Result};
 use std::ptr::with_exposed_provenance_mut as at;
 
@@ -29,11 +29,17 @@ impl Queue {
     /// # Safety
     /// Both places must be valid for `bytes`.
     #[cold]
-    pub(crate) unsafe fn relay(&self, to: Place, from: Place, bytes: usize, receipt: Option<Receipt>) -> Result<()> {
+    pub(crate) unsafe fn relay(
+        &self,
+        to: Place,
+        from: Place,
+        bytes: usize,
+        completion: Option<Completion>,
+    ) -> Result<()> {
         self.synchronize(Listener::NONE)?;
         let mut outcome = Ok(());
         // SAFETY: the caller vouches for both places.
-        Receipt::time(receipt, || outcome = unsafe { through_host(to, from, bytes) });
+        Completion::time(completion, || outcome = unsafe { through_host(to, from, bytes) });
         outcome
     }
 }

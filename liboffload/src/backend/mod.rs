@@ -6,7 +6,7 @@ pub(crate) mod isolated;
 mod worker;
 
 use crate::failure::Failure;
-use crate::listener::Receipt;
+use crate::listener::Completion;
 use crate::{
     DeviceId, DevicePtr, Event, Geometry, Global, HostRange, Import, Limit, MemoryKind, NativeDevice, Place, Result,
 };
@@ -107,17 +107,22 @@ pub(crate) enum Progress {
 
 /// Runs work in order. Dropping it waits for the work.
 pub(crate) trait Stream: Send + Sync {
-    /// What `command` borrows is valid only during this call. Delivers `receipt` once the command has run.
+    /// What `command` borrows is valid only during this call. Delivers `completion` once the command has run.
     ///
     /// # Safety
     /// The addresses in `command` must be valid until then, and a launch must be sound.
-    unsafe fn submit(&self, command: &Command<'_>, receipt: Option<Receipt>) -> Result<()>;
+    unsafe fn submit(&self, command: &Command<'_>, completion: Option<Completion>) -> Result<()>;
 
     /// Waits for earlier work, and then for the launch. `None` if the device cannot watch a kernel.
     ///
     /// # Safety
     /// As for `submit`.
-    unsafe fn watch(&self, _: &Command<'_>, _: Option<Receipt>, _: &mut isolated::Watcher<'_>) -> Option<Result<()>> {
+    unsafe fn watch(
+        &self,
+        _: &Command<'_>,
+        _: Option<Completion>,
+        _: &mut isolated::Watcher<'_>,
+    ) -> Option<Result<()>> {
         None
     }
 

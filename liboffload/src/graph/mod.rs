@@ -8,7 +8,7 @@ use crate::backend::{Command, Run};
 use crate::device::Running;
 use crate::memory::Allocation;
 use crate::sync::{Mutex, lock};
-use crate::{DeviceId, Error, Event, EventMask, Listener, Operation, Queue, Result};
+use crate::{DeviceId, Error, Event, EventMask, ListenerRef, Operation, Queue, Result};
 use std::sync::Arc;
 
 /// What a queue from [`Lease::create_recorder`](crate::Lease::create_recorder) was given: allocations, copies, fills,
@@ -105,7 +105,7 @@ impl Graph {
     /// # Safety
     /// What the recorded calls asked of their caller must hold for this replay. Two threads must not be submitting
     /// one graph at the same time.
-    pub unsafe fn replay(&self, queue: &Queue, listener: Listener) -> Result<()> {
+    pub unsafe fn replay(&self, queue: &Queue, listener: ListenerRef<'_>) -> Result<()> {
         self.device.expect_same(queue.running())?;
         queue.refuse_if_recording("replay a graph")?;
         let before = std::mem::take(&mut *lock(&self.before));
@@ -132,7 +132,7 @@ impl Drop for Graph {
 }
 
 impl Step {
-    unsafe fn replay(&self, queue: &Queue, listener: Listener) -> Result<()> {
+    unsafe fn replay(&self, queue: &Queue, listener: ListenerRef<'_>) -> Result<()> {
         let (kind, operation) = match self.operation {
             Operation::Launch { device, geometry, .. } => {
                 if let Work::Host(kernel) = &self.work {
@@ -145,13 +145,13 @@ impl Step {
             fill @ Operation::Fill { .. } => (EventMask::FILL, fill),
             ended @ Operation::Allocate { device, bytes, host, label, .. } => {
                 let begun = Operation::Allocate { device, bytes, host, address: None, label };
-                listener.announce_pair(EventMask::MEMORY, || begun, || ended);
+                listener.announce_pair(EventMask::MEMORY, Some(queue.id()), || begun, || ended);
                 return Ok(());
             }
             release => (EventMask::MEMORY, release),
         };
         let Work::Device(command) = &self.work else {
-            listener.announce(kind, || operation);
+            listener.announce(kind, Some(queue.id()), || operation);
             return Ok(());
         };
         // SAFETY: the caller vouches for the command.

@@ -3,7 +3,7 @@
 use super::{Graph, HostKernel, Step, Work};
 use crate::backend::{Command, Stream};
 use crate::device::Running;
-use crate::listener::Receipt;
+use crate::listener::Completion;
 use crate::memory::Allocation;
 use crate::sync::{Mutex, lock};
 use crate::{DevicePtr, Error, Event, Operation, Result};
@@ -87,7 +87,7 @@ impl Tape {
 }
 
 impl Stream for Arc<Tape> {
-    unsafe fn submit(&self, _: &Command<'_>, _: Option<Receipt>) -> Result<()> {
+    unsafe fn submit(&self, _: &Command<'_>, _: Option<Completion>) -> Result<()> {
         unreachable!("a queue gives its tape each command together with the operation")
     }
 

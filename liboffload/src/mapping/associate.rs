@@ -3,7 +3,7 @@
 use super::entry::{Entry, State, Storage};
 use super::table::Found;
 use super::{Counter, DataEnvironment};
-use crate::{DevicePtr, Error, EventMask, HostRange, Label, Listener, Operation, Result};
+use crate::{DevicePtr, Error, EventMask, HostRange, Label, ListenerRef, Operation, Result};
 
 /// Who owns the device memory of an associated range. Only the same lender can take it back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,7 +28,7 @@ impl DataEnvironment<'_> {
         address: DevicePtr,
         lender: Lender,
         label: Label,
-        listener: Listener,
+        listener: ListenerRef<'_>,
     ) -> Result<()> {
         if range.is_empty() {
             return Ok(());
@@ -56,7 +56,7 @@ impl DataEnvironment<'_> {
         })?;
         drop(shared);
         if is_new {
-            listener.announce(EventMask::ASSOCIATION, || Operation::Associate { device, range, address });
+            listener.announce(EventMask::ASSOCIATION, None, || Operation::Associate { device, range, address });
         }
         Ok(())
     }
@@ -64,7 +64,7 @@ impl DataEnvironment<'_> {
     /// Ends the association that starts at host address `start`, and gives its device address.
     ///
     /// The program cannot take back a range on which this lease has a [structured](Counter::Structured) hold.
-    pub fn disassociate(&self, start: usize, lender: Lender, listener: Listener) -> Result<DevicePtr> {
+    pub fn disassociate(&self, start: usize, lender: Lender, listener: ListenerRef<'_>) -> Result<DevicePtr> {
         let device = self.device.id;
         let mut shared = self.lock();
         shared.recall();
@@ -80,7 +80,7 @@ impl DataEnvironment<'_> {
         }
         table.remove(id);
         drop(shared);
-        listener.announce(EventMask::ASSOCIATION, || Operation::Disassociate { device, range, address });
+        listener.announce(EventMask::ASSOCIATION, None, || Operation::Disassociate { device, range, address });
         Ok(address)
     }
 }

@@ -9,7 +9,7 @@ use super::footprint::Effect;
 use super::table::{Found, Table};
 use super::{Attach, Attachment, DataEnvironment, Obstacle, Presence, Release, Shared};
 use crate::sync::ThreadToken;
-use crate::{HostRange, Label, Listener, Queue, Result};
+use crate::{HostRange, Label, ListenerRef, Queue, Result};
 
 impl DataEnvironment<'_> {
     /// Lowers the count of the pointer at host address `pointer`, if it has [one](super::Attach::Counted).
@@ -22,7 +22,7 @@ impl DataEnvironment<'_> {
         host_value: usize,
         release: Release,
         queue: &Queue,
-        listener: Listener,
+        listener: ListenerRef<'_>,
     ) -> Result<()> {
         self.device.expect_same(queue.running())?;
         let Some(range) = HostRange::new(pointer, POINTER_BYTES) else { return Ok(()) };

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::memory::{Fit, Request};
 use crate::sync::ThreadToken;
-use crate::{DevicePtr, Error, EventMask, Listener, Operation, Queue, Result};
+use crate::{DevicePtr, Error, EventMask, ListenerRef, Operation, Queue, Result};
 
 impl DataEnvironment<'_> {
     /// Raises the items' counters, creates and uploads what they ask for, and then attaches pointers.
@@ -19,7 +19,7 @@ impl DataEnvironment<'_> {
     ///
     /// # Safety
     /// The host range of each item that is uploaded must be readable until the copy has finished.
-    pub unsafe fn enter(&self, batch: &mut Batch, queue: &Queue, listener: Listener) -> Result<()> {
+    pub unsafe fn enter(&self, batch: &mut Batch, queue: &Queue, listener: ListenerRef<'_>) -> Result<()> {
         self.device.expect_same(queue.running())?;
         batch.forget_last_call();
         let (mut shared, ()) = self.when_settled(|shared| plan(&mut shared.table, self.holder, batch))?;
@@ -50,7 +50,12 @@ impl DataEnvironment<'_> {
     }
 
     #[inline(always)]
-    unsafe fn carry_out_entry(&self, batch: &mut Batch, queue: &Queue, listener: &Listener) -> Result<(), Box<Error>> {
+    unsafe fn carry_out_entry(
+        &self,
+        batch: &mut Batch,
+        queue: &Queue,
+        listener: &ListenerRef<'_>,
+    ) -> Result<(), Box<Error>> {
         batch.work.await_prerequisites(queue);
         // SAFETY: the caller vouches for the host ranges.
         let outcome = unsafe { fill_device(batch, queue, listener) };
@@ -296,7 +301,7 @@ impl Planner<'_> {
 /// # Safety
 /// The host ranges of the planned copies must be readable.
 #[inline(always)]
-unsafe fn fill_device(batch: &mut Batch, queue: &Queue, listener: &Listener) -> Result<(), Box<Error>> {
+unsafe fn fill_device(batch: &mut Batch, queue: &Queue, listener: &ListenerRef<'_>) -> Result<(), Box<Error>> {
     let Batch { items, slots, work, .. } = batch;
     let mut has_memory = true;
     work.links_begun = 0;
@@ -336,9 +341,9 @@ unsafe fn fill_device(batch: &mut Batch, queue: &Queue, listener: &Listener) -> 
 
 /// Gives the first `count` arrivals their memory, and announces them.
 #[inline(always)]
-fn allocate(work: &mut Work, count: usize, queue: &Queue, listener: &Listener) -> Result<(), Box<Error>> {
+fn allocate(work: &mut Work, count: usize, queue: &Queue, listener: &ListenerRef<'_>) -> Result<(), Box<Error>> {
     #[inline(never)]
-    fn allocate_one(arrival: &mut Arrival, queue: &Queue, listener: &Listener) -> Result<(), Box<Error>> {
+    fn allocate_one(arrival: &mut Arrival, queue: &Queue, listener: &ListenerRef<'_>) -> Result<(), Box<Error>> {
         let Arrival { range, label, fit, address: reused, .. } = *arrival;
         let address = match fit {
             Some(fit) => queue.take_memory(
@@ -349,7 +354,12 @@ fn allocate(work: &mut Work, count: usize, queue: &Queue, listener: &Listener) -
             None => DevicePtr(range.start),
         };
         arrival.address = address;
-        listener.announce(EventMask::MAPPING, || Operation::Map { device: queue.device(), range, address, label });
+        listener.announce(EventMask::MAPPING, Some(queue.id()), || Operation::Map {
+            device: queue.device(),
+            range,
+            address,
+            label,
+        });
         Ok(())
     }
     while work.announced < count {

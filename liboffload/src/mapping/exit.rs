@@ -7,7 +7,7 @@ use super::in_flight::Checkpoint;
 use super::table::Table;
 use super::{Batch, Counter, DataEnvironment, IfAbsent, Item, Obstacle, Presence, Release, Shared, Transfer};
 use crate::sync::ThreadToken;
-use crate::{Error, EventMask, HostRange, Listener, Operation, Queue, Result};
+use crate::{Error, EventMask, HostRange, ListenerRef, Operation, Queue, Result};
 
 impl DataEnvironment<'_> {
     /// Lowers the items' counters, downloads what they ask for, and releases the ranges that nobody holds any more.
@@ -19,7 +19,7 @@ impl DataEnvironment<'_> {
     /// The host range of each item that is downloaded must be writable until the copy has finished, or be a constant of
     /// the executable or a library.
     #[inline(always)]
-    pub unsafe fn exit(&self, batch: &mut Batch, queue: &Queue, listener: Listener) -> Result<()> {
+    pub unsafe fn exit(&self, batch: &mut Batch, queue: &Queue, listener: ListenerRef<'_>) -> Result<()> {
         if batch.last_call == LastCall::Borrowing && queue.works_inline() && batch.end_borrowing() {
             batch.last_call = LastCall::Other;
             return Ok(());
@@ -29,7 +29,12 @@ impl DataEnvironment<'_> {
     }
 
     #[inline(never)]
-    unsafe fn exit_counted(&self, batch: &mut Batch, queue: &Queue, listener: &Listener) -> Result<(), Box<Error>> {
+    unsafe fn exit_counted(
+        &self,
+        batch: &mut Batch,
+        queue: &Queue,
+        listener: &ListenerRef<'_>,
+    ) -> Result<(), Box<Error>> {
         self.device.expect_same(queue.running())?;
         let mut submitted = self.checkpoint(queue);
         let (mut shared, stamp) = self.when_settled(|shared| match batch.last_call {
@@ -95,7 +100,7 @@ impl DataEnvironment<'_> {
     }
 
     /// Drops the lease's counts and associations, and releases the ranges that nobody else holds.
-    pub(crate) fn retire(self, queue: &Queue, listener: &Listener) {
+    pub(crate) fn retire(self, queue: &Queue, listener: &ListenerRef<'_>) {
         let (mut work, mut returned) = (Work::default(), Vec::new());
         let mut shared = self.lock();
         shared.recall();
@@ -115,7 +120,11 @@ impl DataEnvironment<'_> {
         self.conclude(shared, &mut work, queue, listener);
         for gone in returned {
             let (device, range, address) = (self.device.id, gone.range, gone.address);
-            listener.announce(EventMask::ASSOCIATION, || Operation::Disassociate { device, range, address });
+            listener.announce(EventMask::ASSOCIATION, Some(queue.id()), || Operation::Disassociate {
+                device,
+                range,
+                address,
+            });
         }
     }
 }

@@ -70,7 +70,7 @@ pub use query::Mapping;
 
 use crate::device::Running;
 use crate::sync::{Condvar, Mutex, MutexGuard, ThreadToken, lock, wait};
-use crate::{DeviceId, Error, HostRange, Listener, Queue, Result};
+use crate::{DeviceId, Error, HostRange, ListenerRef, Queue, Result};
 use batch::Work;
 use in_flight::{Checkpoint, InFlight};
 use read_only::ReadOnlyMemory;
@@ -135,7 +135,7 @@ impl<'lease> DataEnvironment<'lease> {
 
     /// Ends a call whose work has been noted: unpins, unlocks, wakes those who wait for it, and releases memory.
     #[inline(always)]
-    fn conclude(&self, mut shared: MutexGuard<'_, Shared>, work: &mut Work, queue: &Queue, listener: &Listener) {
+    fn conclude(&self, mut shared: MutexGuard<'_, Shared>, work: &mut Work, queue: &Queue, listener: &ListenerRef<'_>) {
         work.unpin(&mut shared, queue);
         if shared.waiters > 0 {
             self.device.mappings.has_settled.notify_all();

@@ -6,7 +6,7 @@ use super::footprint::Effect;
 use super::table::{Copier, EntryId, Found, Table};
 use super::{IfAbsent, IfPartial, Item, Obstacle, Presence, Shared, Source};
 use crate::sync::ThreadToken;
-use crate::{Error, EventMask, HostRange, Listener, Operation, Overlap, Place, Queue, Result};
+use crate::{Error, EventMask, HostRange, ListenerRef, Operation, Overlap, Place, Queue, Result};
 
 impl Table {
     /// Describes `range` of entry `id`, unless another batch is changing that entry.
@@ -209,7 +209,7 @@ impl Work {
         slot: &Slot,
         item: &Item,
         queue: &Queue,
-        listener: &Listener,
+        listener: &ListenerRef<'_>,
     ) -> Result<(), Box<Error>> {
         if !queue.works_inline() || copy.holes[0] != copy.holes[1] || slot.is_shared() {
             // SAFETY: the caller's promise is the one needed.
@@ -233,7 +233,7 @@ impl Work {
         slot: &Slot,
         item: &Item,
         queue: &Queue,
-        listener: &Listener,
+        listener: &ListenerRef<'_>,
     ) -> Result<()> {
         let (host, device) = (Place::Host(slot.range.start), Place::Device(queue.device(), slot.address));
         let holes = &self.holes[copy.holes[0] as usize..copy.holes[1] as usize];
@@ -263,7 +263,7 @@ impl Work {
         items: &[Item],
         slots: &[Slot],
         queue: &Queue,
-        listener: &Listener,
+        listener: &ListenerRef<'_>,
     ) -> Result<(), Box<Error>> {
         self.drop_repeated_copies(items, slots);
         let mut outcome = Ok(());
@@ -279,7 +279,7 @@ impl Work {
 
     /// Reports and releases what has left the table, and ends the call. The lock must not be held.
     #[inline]
-    pub(super) fn finish(&mut self, queue: &Queue, listener: &Listener) {
+    pub(super) fn finish(&mut self, queue: &Queue, listener: &ListenerRef<'_>) {
         self.copies.clear();
         self.holes.clear();
         self.links.clear();
@@ -289,7 +289,7 @@ impl Work {
     }
 
     #[inline]
-    fn release_departed(&mut self, queue: &Queue, listener: &Listener) {
+    fn release_departed(&mut self, queue: &Queue, listener: &ListenerRef<'_>) {
         if listener.wants(EventMask::MAPPING | EventMask::MEMORY) {
             self.announce_departed(queue, listener);
         }
@@ -302,13 +302,24 @@ impl Work {
     }
 
     #[inline(never)]
-    fn announce_departed(&self, queue: &Queue, listener: &Listener) {
+    fn announce_departed(&self, queue: &Queue, listener: &ListenerRef<'_>) {
         let device = queue.device();
         for &Departure { range, address, label, fit, .. } in &self.departures {
-            listener.announce(EventMask::MAPPING, || Operation::Unmap { device, range, address, label });
+            listener.announce(EventMask::MAPPING, Some(queue.id()), || Operation::Unmap {
+                device,
+                range,
+                address,
+                label,
+            });
             if fit.is_some() {
                 let (host, bytes) = (Some(range.start), range.len());
-                listener.announce(EventMask::MEMORY, || Operation::Release { device, bytes, host, address, label });
+                listener.announce(EventMask::MEMORY, Some(queue.id()), || Operation::Release {
+                    device,
+                    bytes,
+                    host,
+                    address,
+                    label,
+                });
             }
         }
     }

@@ -10,7 +10,7 @@ use super::footprint::Effect;
 use super::table::EntryId;
 use super::{Attach, Batch, Counter, DataEnvironment, Holder, Item, Presence, Release, Shared, Transfer};
 use crate::sync::{Mutex, lock};
-use crate::{DevicePtr, HostRange, Listener, Queue, Result};
+use crate::{DevicePtr, HostRange, ListenerRef, Queue, Result};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
@@ -54,7 +54,7 @@ impl DataEnvironment<'_> {
     /// # Safety
     /// As for [`enter`](Self::enter).
     #[inline(always)]
-    pub unsafe fn enter_briefly(&self, batch: &mut Batch, queue: &Queue, listener: Listener) -> Result<()> {
+    pub unsafe fn enter_briefly(&self, batch: &mut Batch, queue: &Queue, listener: ListenerRef<'_>) -> Result<()> {
         // On any other queue, the exit has to tell the table of unfinished work anyway.
         let may_borrow = queue.works_inline() && std::ptr::eq(self.device, &**queue.running());
         if may_borrow && batch.has_loan && self.borrow(batch) {

@@ -4,7 +4,7 @@ use super::batch::Direction;
 use super::entry::Stamp;
 use super::table::{Found, Table};
 use super::{Batch, DataEnvironment, Obstacle, Transfer};
-use crate::{Listener, Queue, Result};
+use crate::{ListenerRef, Queue, Result};
 
 impl DataEnvironment<'_> {
     /// Uploads and downloads the present items whose [`Transfer`] in that direction is not `Never`.
@@ -14,7 +14,7 @@ impl DataEnvironment<'_> {
     /// # Safety
     /// The host range of each item that is copied must be valid for that copy until it has finished, but for a download
     /// to a constant of the executable or a library.
-    pub unsafe fn update(&self, batch: &mut Batch, queue: &Queue, listener: Listener) -> Result<()> {
+    pub unsafe fn update(&self, batch: &mut Batch, queue: &Queue, listener: ListenerRef<'_>) -> Result<()> {
         self.device.expect_same(queue.running())?;
         batch.forget_last_call();
         let (mut shared, _) = self.when_settled(|shared| batch.find_items(&mut shared.table))?;

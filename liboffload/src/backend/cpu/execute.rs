@@ -1,7 +1,7 @@
 //! Carries out a command on the calling thread.
 
 use crate::backend::{Command, Function, solid_parts};
-use crate::listener::Receipt;
+use crate::listener::Completion;
 use host_process::tsan;
 use std::ops::Range;
 use std::ptr::{self, with_exposed_provenance_mut as at};
@@ -9,9 +9,9 @@ use std::ptr::{self, with_exposed_provenance_mut as at};
 /// # Safety
 /// The addresses in `command` must be valid, and a launch must be sound.
 #[inline]
-pub(super) unsafe fn execute(command: &Command<'_>, receipt: Option<Receipt>) {
+pub(super) unsafe fn execute(command: &Command<'_>, completion: Option<Completion>) {
     // SAFETY: the caller vouches for the command, and a CPU device's addresses are the process's own.
-    Receipt::time(receipt, || unsafe {
+    Completion::time(completion, || unsafe {
         match *command {
             Command::Copy { to, from, bytes, ref holes } => copy(to.address(), from.address(), bytes, holes),
             Command::Write { to, ref data, ref holes } => {

@@ -4,7 +4,7 @@ use super::execute::execute;
 use crate::backend::worker::Worker;
 use crate::backend::{Command, Run, Stream};
 use crate::failure::Inherited;
-use crate::listener::Receipt;
+use crate::listener::Completion;
 use crate::{Event, Result};
 use std::sync::Arc;
 
@@ -13,9 +13,9 @@ use std::sync::Arc;
 pub(super) struct Immediate(Inherited);
 
 impl Stream for Immediate {
-    unsafe fn submit(&self, command: &Command<'_>, receipt: Option<Receipt>) -> Result<()> {
+    unsafe fn submit(&self, command: &Command<'_>, completion: Option<Completion>) -> Result<()> {
         // SAFETY: the caller vouches for the command.
-        unsafe { execute(command, receipt) };
+        unsafe { execute(command, completion) };
         Ok(())
     }
 
@@ -48,10 +48,10 @@ impl Stream for Immediate {
 pub(super) struct Threaded(pub(super) Worker);
 
 impl Stream for Threaded {
-    unsafe fn submit(&self, command: &Command<'_>, receipt: Option<Receipt>) -> Result<()> {
+    unsafe fn submit(&self, command: &Command<'_>, completion: Option<Completion>) -> Result<()> {
         let command = command.detached();
         // SAFETY: the caller vouches for the command until it has run.
-        self.then(Box::new(move || unsafe { execute(&command, receipt) }));
+        self.then(Box::new(move || unsafe { execute(&command, completion) }));
         Ok(())
     }
 

@@ -12,7 +12,7 @@ use super::table::{Handle, Status};
 use super::{Gpus, mark};
 use crate::backend::{Command, Progress, Run};
 use crate::failure::{Failure, FailureLog};
-use crate::listener::Receipt;
+use crate::listener::Completion;
 use crate::sync::{Mutex, MutexGuard, lock};
 use crate::{Error, Event, Result};
 use std::cell::Cell;
@@ -56,7 +56,7 @@ struct Chore {
 }
 
 enum Task {
-    Report(Receipt, Stopwatch),
+    Report(Completion, Stopwatch),
     Tidy(Box<dyn FnOnce() + Send>),
 }
 
@@ -113,14 +113,14 @@ impl Lane {
 
     /// # Safety
     /// As for [`Stream::submit`](crate::backend::Stream::submit).
-    pub(super) unsafe fn submit(&self, command: &Command<'_>, receipt: Option<Receipt>) -> Result<()> {
+    pub(super) unsafe fn submit(&self, command: &Command<'_>, completion: Option<Completion>) -> Result<()> {
         let mut state = lock(&self.state);
         while state.staging.holds_back(command, self.finished.load(Ordering::Acquire)) {
             drop(state);
             self.settle();
             state = lock(&self.state);
         }
-        let stopwatch = receipt.map(|_| Stopwatch::start(&self.context, self.stream)).transpose()?;
+        let stopwatch = completion.as_ref().map(|_| Stopwatch::start(&self.context, self.stream)).transpose()?;
         state.submitted += 1;
         let State { submitted: position, staging, .. } = &mut *state;
         let Self { context, gpus, stream, progress, .. } = self;
@@ -139,7 +139,7 @@ impl Lane {
             self.add_chore(&mut state, Task::Tidy(spent));
         }
         outcome?;
-        if let Some((receipt, stopwatch)) = receipt.zip(stopwatch) {
+        if let Some((completion, stopwatch)) = completion.zip(stopwatch) {
             // The work is on the stream by now, so this is not the submission's failure.
             match clock::record(&self.context, Resource::TimedEvent, self.stream) {
                 Ok(end) => {
@@ -148,7 +148,7 @@ impl Lane {
                     state.chores.push_back(Chore {
                         position,
                         fence: Some(end),
-                        task: Task::Report(receipt, stopwatch),
+                        task: Task::Report(completion, stopwatch),
                     });
                 }
                 Err(error) => self.failures.add(state.submitted, Failure::new(error)),
@@ -345,10 +345,10 @@ impl Lane {
         while let Some(Chore { fence, task, .. }) = next() {
             match (task, fence) {
                 (Task::Tidy(tidy), _) => tidy(),
-                (Task::Report(receipt, stopwatch), end) => {
+                (Task::Report(completion, stopwatch), end) => {
                     let timing = stopwatch.read(&end.expect("a report has its end event"), *last_end);
                     *last_end = timing.end;
-                    receipt.deliver(timing);
+                    completion.deliver(timing);
                 }
             }
         }

@@ -5,7 +5,7 @@ use super::lane::Lane;
 use super::mark;
 use crate::backend::worker::Worker;
 use crate::backend::{Command, Run, Stream};
-use crate::listener::Receipt;
+use crate::listener::Completion;
 use crate::{Event, Result};
 use std::sync::{Arc, OnceLock};
 
@@ -13,9 +13,9 @@ use std::sync::{Arc, OnceLock};
 pub(super) struct Blocking(pub(super) Arc<Lane>);
 
 impl Stream for Blocking {
-    unsafe fn submit(&self, command: &Command<'_>, receipt: Option<Receipt>) -> Result<()> {
+    unsafe fn submit(&self, command: &Command<'_>, completion: Option<Completion>) -> Result<()> {
         // SAFETY: the caller vouches for the command.
-        unsafe { self.0.submit(command, receipt) }
+        unsafe { self.0.submit(command, completion) }
     }
 
     unsafe fn submit_run(&self, run: &Arc<Run>) -> Result<()> {
@@ -99,16 +99,16 @@ impl Concurrent {
 }
 
 impl Stream for Concurrent {
-    unsafe fn submit(&self, command: &Command<'_>, receipt: Option<Receipt>) -> Result<()> {
+    unsafe fn submit(&self, command: &Command<'_>, completion: Option<Completion>) -> Result<()> {
         let is_download = matches!(*command, Command::Copy { to, .. } if host_address(to).is_some());
         if self.lane.is_exposed() || !is_download && self.busy_worker().is_none() {
             // SAFETY: the caller vouches for the command.
-            return unsafe { self.lane.submit(command, receipt) };
+            return unsafe { self.lane.submit(command, completion) };
         }
         let command = command.detached();
         self.in_turn(move |lane| {
             // SAFETY: the caller vouches for the command until it has run.
-            unsafe { lane.submit(&command, receipt) }.unwrap_or_else(|error| lane.fail(error));
+            unsafe { lane.submit(&command, completion) }.unwrap_or_else(|error| lane.fail(error));
             if is_download {
                 lane.settle();
             }

@@ -4,7 +4,7 @@ use super::Isolated;
 use super::channel::{Guard, Message, PAYLOAD_BYTES};
 use super::watch::{CodePlace, Verdict, Watcher};
 use crate::backend::{Command, cpu, solid_parts};
-use crate::listener::Receipt;
+use crate::listener::Completion;
 use crate::sync::lock;
 use crate::{Error, Place, Result};
 use std::ops::Range;
@@ -20,13 +20,13 @@ impl Isolated {
     pub(super) unsafe fn execute(
         &self,
         command: &Command<'_>,
-        receipt: Option<Receipt>,
+        completion: Option<Completion>,
         watcher: Option<&mut Watcher<'_>>,
     ) -> Result<()> {
         self.link.expect_own()?;
         let (id, mut outcome) = (self.link.device, Ok(()));
         // SAFETY: the caller vouches for the addresses.
-        Receipt::time(receipt, || unsafe {
+        Completion::time(completion, || unsafe {
             outcome = match *command {
                 Command::Copy { to, from, bytes, ref holes } => self.copy_around(to, from, bytes, holes),
                 Command::Write { to, ref data, ref holes } => {

@@ -5,7 +5,7 @@ use super::watch::Watcher;
 use crate::backend::worker::Worker;
 use crate::backend::{Command, Stream};
 use crate::failure::{Failure, Inherited};
-use crate::listener::Receipt;
+use crate::listener::Completion;
 use crate::{Event, Result};
 use std::sync::Arc;
 
@@ -18,20 +18,25 @@ pub(super) struct IsolatedStream {
 }
 
 impl Stream for IsolatedStream {
-    unsafe fn submit(&self, command: &Command<'_>, receipt: Option<Receipt>) -> Result<()> {
+    unsafe fn submit(&self, command: &Command<'_>, completion: Option<Completion>) -> Result<()> {
         let Some(worker) = &self.worker else {
             // SAFETY: the caller vouches for the command.
-            return unsafe { self.device.execute(command, receipt, None) };
+            return unsafe { self.device.execute(command, completion, None) };
         };
         let (command, device) = (command.detached(), Arc::clone(&self.device));
         // SAFETY: the caller vouches for the command until it has run.
-        worker.then_try(move || unsafe { device.execute(&command, receipt, None) }.err().map(Failure::new));
+        worker.then_try(move || unsafe { device.execute(&command, completion, None) }.err().map(Failure::new));
         Ok(())
     }
 
-    unsafe fn watch(&self, launch: &Command<'_>, receipt: Option<Receipt>, by: &mut Watcher<'_>) -> Option<Result<()>> {
+    unsafe fn watch(
+        &self,
+        launch: &Command<'_>,
+        completion: Option<Completion>,
+        by: &mut Watcher<'_>,
+    ) -> Option<Result<()>> {
         // SAFETY: the caller vouches for the launch.
-        Some(self.synchronize().and_then(|()| unsafe { self.device.execute(launch, receipt, Some(by)) }))
+        Some(self.synchronize().and_then(|()| unsafe { self.device.execute(launch, completion, Some(by)) }))
     }
 
     fn is_idle(&self) -> bool {

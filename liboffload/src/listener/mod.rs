@@ -1,0 +1,225 @@
+//! The listener handle that each call takes, and the two traits that it can point to.
+
+mod completion;
+mod id;
+mod operation;
+
+pub use completion::{Completion, Timing};
+pub use id::{OperationId, QueueId};
+pub use operation::{EventMask, Operation, OperationInfo};
+
+use crate::error::{Error, Result};
+use smallvec::SmallVec;
+
+/// A word that a listener sets when an operation begins, and gets back when it ends. Each listener has its own.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Token(pub u64);
+
+/// Receives the events of calls that borrow it. It can live on the caller's stack, since queued work keeps only the
+/// [`Completion`] that `begin` gives.
+///
+/// Both methods run on the calling thread, under no lock of the runtime, and may call back into it.
+///
+/// ```
+/// use liboffload::{Buffer, Completion, EventMask, Listen, ListenerRef, OperationInfo, Platform, Token};
+/// use std::sync::mpsc::{Sender, channel};
+///
+/// struct Durations(Sender<u64>);
+///
+/// impl Listen for Durations {
+///     fn begin(&self, _: &OperationInfo<'_>, _: &mut Token) -> Option<Completion> {
+///         let sender = self.0.clone();
+///         Some(Completion::new(move |timing| _ = sender.send(timing.end - timing.start)))
+///     }
+/// }
+///
+/// let queue = Platform::global()?.devices()[0].lease()?.create_queue()?;
+/// let (sender, durations) = channel();
+/// let (fills, copies) = (Durations(sender.clone()), Durations(sender));
+/// let each = [ListenerRef::borrowing(&fills, EventMask::FILL), ListenerRef::borrowing(&copies, EventMask::COPY)];
+/// let both = ListenerRef::all(&each);
+///
+/// Buffer::zeroed(&queue, 8, both)?.write(0, b"abc", both)?;
+/// queue.synchronize(both)?;
+/// assert_eq!(durations.try_iter().count(), 2);
+/// # Ok::<(), liboffload::Error>(())
+/// ```
+pub trait Listen: Sync {
+    /// An operation is about to be submitted. For [device work](Operation::is_device_work), the result is called once
+    /// the device has done it; for anything else it is dropped.
+    fn begin(&self, info: &OperationInfo<'_>, token: &mut Token) -> Option<Completion>;
+
+    /// The operation was submitted, or failed. Runs once for each `begin`.
+    fn end(&self, _info: &OperationInfo<'_>, _token: Token, _error: Option<&Error>) {}
+}
+
+/// Receives events for as long as the process lasts, each with a word that the caller chose. It suits a table of C
+/// callbacks; [`Listen`] is easier where there is state. No method runs under a lock, so each may call back into the core.
+pub trait Sink: Sync {
+    /// An operation is about to be submitted. Runs on the submitting thread.
+    fn begin(&self, context: u64, operation: &Operation<'_>, token: &mut Token);
+
+    /// The operation was submitted, or failed. Runs once for each `begin`, on the same thread.
+    fn end(&self, context: u64, operation: &Operation<'_>, token: &mut Token, error: Option<&Error>);
+
+    /// The device has finished the operation. It is called when a [`Completion`] would be.
+    fn completed(&self, _context: u64, _token: Token, _timing: Timing) {}
+}
+
+/// Who hears about one call's work: nobody, one listener, or several. Cheap to copy.
+#[derive(Clone, Copy)]
+pub struct ListenerRef<'a> {
+    wanted: EventMask,
+    target: Target<'a>,
+}
+
+/// A [`ListenerRef`] that borrows nothing, and so can be kept anywhere.
+pub type Listener = ListenerRef<'static>;
+
+#[derive(Clone, Copy)]
+enum Target<'a> {
+    One(&'a dyn Listen),
+    Sink(&'static dyn Sink, u64),
+    All(&'a [ListenerRef<'a>]),
+}
+
+/// The tokens of the listeners that have heard a begin, in that order.
+type Tokens = SmallVec<[Token; 4]>;
+
+impl<'a> ListenerRef<'a> {
+    /// Nobody.
+    pub const NONE: Self = Self { wanted: EventMask::empty(), target: Target::All(&[]) };
+
+    /// Sends the `wanted` events to `sink`, each with `context`, which the core does not interpret.
+    #[inline]
+    pub const fn new(sink: &'static dyn Sink, wanted: EventMask, context: u64) -> Self {
+        Self { wanted, target: Target::Sink(sink, context) }
+    }
+
+    /// Sends the `wanted` events to `listener`. [`EventMask::COMPLETION`] has no effect here.
+    #[inline]
+    pub const fn borrowing(listener: &'a dyn Listen, wanted: EventMask) -> Self {
+        Self { wanted, target: Target::One(listener) }
+    }
+
+    /// Sends each of the `members` the events that it wants. They hear a begin in order and an end in reverse, so what
+    /// they do nests. If only one wants anything, the result is that one.
+    #[inline]
+    pub fn all(members: &'a [Self]) -> Self {
+        let interested = members.iter().filter(|member| !member.wanted.is_empty());
+        let together =
+            |some: Self, next: Self| Self { wanted: some.wanted | next.wanted, target: Target::All(members) };
+        interested.copied().reduce(together).unwrap_or(Self::NONE)
+    }
+
+    /// Whether anybody wants any of these events.
+    #[inline]
+    pub fn wants(&self, kinds: EventMask) -> bool {
+        self.wanted.intersects(kinds)
+    }
+
+    /// Runs `work` between a begin and an end event. `describe` is given the result once there is one.
+    #[inline(always)]
+    pub(crate) fn observe<'o, T>(
+        &self,
+        kind: EventMask,
+        queue: Option<QueueId>,
+        describe: impl Fn(Option<&T>) -> Operation<'o>,
+        work: impl FnOnce(Option<Completion>) -> Result<T>,
+    ) -> Result<T> {
+        if self.wants(kind) { self.observe_wanted(queue, describe, work) } else { work(None) }
+    }
+
+    #[inline(never)]
+    fn observe_wanted<'o, T>(
+        &self,
+        queue: Option<QueueId>,
+        describe: impl Fn(Option<&T>) -> Operation<'o>,
+        work: impl FnOnce(Option<Completion>) -> Result<T>,
+    ) -> Result<T> {
+        let (mut info, mut tokens) = (OperationInfo::new(describe(None), queue), Tokens::new());
+        let result = work(self.begin(&info, &mut tokens));
+        info.operation = describe(result.as_ref().ok());
+        self.end(&info, &mut tokens, result.as_ref().err());
+        result
+    }
+
+    /// Like [`Self::observe`], for work that cannot fail.
+    #[inline(always)]
+    pub(crate) fn around<'o>(
+        &self,
+        kind: EventMask,
+        queue: Option<QueueId>,
+        describe: impl Fn() -> Operation<'o>,
+        work: impl FnOnce(Option<Completion>),
+    ) {
+        if !self.wants(kind) {
+            return work(None);
+        }
+        let (info, mut tokens) = (OperationInfo::new(describe(), queue), Tokens::new());
+        work(self.begin(&info, &mut tokens));
+        self.end(&info, &mut tokens, None);
+    }
+
+    /// Reports something that has happened already.
+    #[inline(always)]
+    pub(crate) fn announce<'o>(&self, kind: EventMask, queue: Option<QueueId>, describe: impl Fn() -> Operation<'o>) {
+        self.around(kind, queue, describe, |_| {});
+    }
+
+    /// Like [`Self::announce`], for an operation whose end says more than its beginning.
+    #[inline(always)]
+    pub(crate) fn announce_pair<'o>(
+        &self,
+        kind: EventMask,
+        queue: Option<QueueId>,
+        begun: impl Fn() -> Operation<'o>,
+        ended: impl Fn() -> Operation<'o>,
+    ) {
+        if self.wants(kind) {
+            let (mut info, mut tokens) = (OperationInfo::new(begun(), queue), Tokens::new());
+            drop(self.begin(&info, &mut tokens));
+            info.operation = ended();
+            self.end(&info, &mut tokens, None);
+        }
+    }
+
+    #[inline]
+    fn begin(&self, info: &OperationInfo<'_>, tokens: &mut Tokens) -> Option<Completion> {
+        let mut token = Token::default();
+        let completion = match self.target {
+            Target::One(listener) => listener.begin(info, &mut token),
+            Target::Sink(sink, context) => {
+                sink.begin(context, &info.operation, &mut token);
+                let completes = self.wants(EventMask::COMPLETION) && info.operation.is_device_work();
+                completes.then(|| Completion::new(move |timing| sink.completed(context, token, timing)))
+            }
+            Target::All(members) => return Self::begin_all(members, info, tokens),
+        };
+        tokens.push(token);
+        completion
+    }
+
+    #[inline]
+    fn end(&self, info: &OperationInfo<'_>, tokens: &mut Tokens, error: Option<&Error>) {
+        let mut own_token = || tokens.pop().unwrap_or_default();
+        match self.target {
+            Target::One(listener) => listener.end(info, own_token(), error),
+            Target::Sink(sink, context) => sink.end(context, &info.operation, &mut own_token(), error),
+            Target::All(members) => Self::end_all(members, info, tokens, error),
+        }
+    }
+
+    #[inline(never)]
+    fn begin_all(members: &[Self], info: &OperationInfo<'_>, tokens: &mut Tokens) -> Option<Completion> {
+        let interested = members.iter().filter(|member| member.wants(info.operation.kind()));
+        interested.map(|member| member.begin(info, tokens)).fold(None, Completion::both)
+    }
+
+    #[inline(never)]
+    fn end_all(members: &[Self], info: &OperationInfo<'_>, tokens: &mut Tokens, error: Option<&Error>) {
+        for member in members.iter().rev().filter(|member| member.wants(info.operation.kind())) {
+            member.end(info, tokens, error);
+        }
+    }
+}
