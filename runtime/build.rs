@@ -7,6 +7,8 @@ fn main() {
     println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,libomptarget.so.22.1");
     // libomp and tools keep pointers into it, even when the library that brought it in is closed.
     println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
+    // The bounds of the list of plugins are not for other libraries to see.
+    println!("cargo::rustc-cdylib-link-arg=-Wl,-z,start-stop-visibility=hidden");
     macro_rules! cancellation_points {
         ($($name:ident)*) => { [$(stringify!($name)),*] };
     }

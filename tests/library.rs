@@ -80,9 +80,9 @@ fn the_core_depends_on_no_front_end_nor_they_on_each_other() {
     for (package, expected) in [
         ("liboffload", &["liboffload"][..]),
         ("frontend", &["frontend", "liboffload"]),
-        ("libomptarget", &["checker", "frontend", "liboffload", "libomptarget"]),
+        ("libomptarget", &["frontend", "liboffload", "libomptarget"]),
         ("libolcapi", &["frontend", "liboffload", "libolcapi"]),
-        ("libacctarget", &["checker", "frontend", "libacctarget", "liboffload"]),
+        ("libacctarget", &["frontend", "libacctarget", "liboffload"]),
     ] {
         let mut tree = std::process::Command::new(env!("CARGO"));
         tree.args(["tree", "--offline", "--edges", "normal", "--package", package, "--prefix", "none"])

@@ -9,8 +9,9 @@ use crate::prof::{Construct, Context, Pair, Reason};
 use crate::queues::{Async, Waits};
 use crate::runtime::Runtime;
 use crate::source::Site;
+use frontend::plugin::{self, Language};
 use frontend::shake::Shaker;
-use liboffload::{Event, HostRange, Lease, Listener, Queue};
+use liboffload::{Event, HostRange, Lease, ListenerRef, Queue};
 use std::sync::Arc;
 
 /// What is known about a call before it starts.
@@ -26,8 +27,9 @@ impl Request {
     /// Starts the device if need be, and runs `work`.
     #[inline(always)]
     pub(crate) fn run<T>(self, work: impl FnOnce(&Call<'_>) -> Result<T>) -> Result<T> {
-        // The checker looks at memory as each operation is submitted.
-        let number = self.queue.resolve()?.filter(|_| checker::Checker::get().is_none());
+        // A supervisor looks at memory as each operation is submitted.
+        let number =
+            self.queue.resolve()?.filter(|_| plugin::are_idle(Language::OpenAcc) || plugin::supervisor().is_none());
         let active = self.device.start(self.site, self.construct, Reason::Implicit)?;
         let session = active.get();
         let declared = &session.notice(self.site)?;
@@ -61,7 +63,7 @@ pub(crate) struct Call<'a> {
 pub(crate) struct Target<'a> {
     pub(crate) lease: &'a Lease,
     pub(crate) queue: &'a Queue,
-    pub(crate) listener: Listener,
+    pub(crate) listener: ListenerRef<'a>,
 }
 
 impl Call<'_> {

@@ -14,7 +14,7 @@ use arc_swap::{ArcSwap, ArcSwapOption, Guard};
 use frontend::gate::{Gate, IfStuck};
 use frontend::lock;
 use frontend::sync::Mutex;
-use liboffload::{DeviceInfo, DevicePtr, Lease, Listener, NativeDevice};
+use liboffload::{DeviceInfo, DevicePtr, Lease, Listener, ListenerRef, NativeDevice};
 use rustc_hash::FxHashMap;
 use std::ffi::c_int;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -165,7 +165,7 @@ impl Device {
         self.gate.pass(IfStuck::GoWithout, shut_down).unwrap_or(Ok(()))
     }
 
-    fn close(&self, listener: Listener) -> Result<()> {
+    fn close(&self, listener: ListenerRef<'_>) -> Result<()> {
         let Some(session) = self.session.swap(None) else { return Ok(()) };
         let outcome = session.queues.finish();
         session.graphs.destroy_all();

@@ -71,6 +71,9 @@ pub(crate) enum Error {
     #[error("a graph is recorded from an async queue, and {0}")]
     CannotRecord(&'static str),
 
+    #[error("a graph is recorded from an async queue, and {0} does all work at once")]
+    CannotRecordUnder(&'static str),
+
     #[error("queue {0} is recording already; call accx_end_graph first")]
     AlreadyRecording(i32),
 

@@ -11,7 +11,6 @@
 
 mod abi;
 mod call;
-mod check;
 mod clause;
 mod compute;
 mod data;

@@ -109,7 +109,9 @@ impl Runtime {
         let named_type =
             named_type.filter(|&kind| kind != DeviceType::DEFAULT).or(is_disabled.then_some(DeviceType::HOST));
         if named_type == Some(DeviceType::HOST) || Platform::global()?.devices().is_empty() {
-            crate::check::left_to_host();
+            frontend::plugin::left_to_host(
+                "OpenACC's device is the host; see ACC_DEVICE_TYPE, OMP_TARGET_OFFLOAD and OFFLOAD_CPU_DEVICES",
+            );
         }
         IGNORED.iter().for_each(Ignored::warn);
         let number = |value: &str| settings::parse_number(value).filter(|&number: &c_int| number >= 0);

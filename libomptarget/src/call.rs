@@ -3,12 +3,11 @@
 use crate::abi::clauses::Mode;
 use crate::device::{Device, ReadyDevice};
 use crate::error::Result;
-use crate::info::{self, Topics};
 use crate::ompt::{self, Audience};
 use crate::runtime::Runtime;
 use crate::source::Site;
-use checker::Checker;
-use liboffload::{Error, EventMask, Lease, Listener, Operation, Queue, Sink, Timing, Token};
+use frontend::plugin::{self, CallInfo, CallPlugins, Language, Step};
+use liboffload::{Error, Lease, Listener, ListenerRef, Operation, Queue, Sink, Timing, Token};
 
 /// Which device construct a call is for. `target data` is an `EnterData` and an `ExitData`.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,42 +46,49 @@ impl Request {
         Runtime::get().shake(self.mode);
         match self.unobserved() {
             Some(call) => work(&call),
-            None => self.run_observed(Runtime::get().info(), work),
+            None => self.run_observed(work),
         }
     }
 
     /// The call, unless anybody wants to hear of it.
     #[inline(always)]
     pub(crate) fn unobserved(self) -> Option<Call<'static>> {
-        let topics = Runtime::get().info();
-        (topics.is_empty() && !ompt::has_tools()).then_some(Call {
-            request: self,
-            topics,
-            audience: None,
-            wanted: EventMask::empty(),
-        })
+        let call = Call { request: self, audience: None, plugins: None, listener: Listener::NONE };
+        (plugin::are_idle(Language::OpenMp) && !ompt::has_tools()).then_some(call)
     }
 
     #[inline(never)]
-    fn run_observed<T>(self, topics: Topics, work: impl FnOnce(&Call) -> T) -> T {
+    fn run_observed<T>(self, work: impl FnOnce(&Call) -> T) -> T {
         // A tool's callback may well print.
         let _postponed = frontend::cancel::postpone();
+        let info = CallInfo {
+            language: Language::OpenMp,
+            construct: self.construct.map_or("a device memory routine", Kind::name),
+            site: &self.site,
+            device_number: self.on.device.number(),
+        };
+        let plugins = CallPlugins::of(&info);
         let mut audience = Audience::new(self);
         audience.gather();
         audience.attend(|| {
             // Asked only now, since a tool may start tracing when it hears of the construct.
-            let wanted = audience.wanted() | topics.events();
-            work(&Call { request: self, topics, audience: Some(&audience), wanted })
+            let own =
+                Listener::new(&Router, audience.wanted(), std::ptr::from_ref(&audience).expose_provenance() as u64);
+            let call = Call { request: self, audience: Some(&audience), plugins: plugins.as_ref(), listener: own };
+            match &plugins {
+                Some(plugins) => plugins.compose(own, |listener| work(&Call { listener, ..call })),
+                None => work(&call),
+            }
         })
     }
 }
 
-/// A running call. Its address is the context of its listener.
+/// A running call.
 pub(crate) struct Call<'a> {
     pub(crate) request: Request,
-    pub(crate) topics: Topics,
     pub(crate) audience: Option<&'a Audience>,
-    wanted: EventMask,
+    pub(crate) plugins: Option<&'a CallPlugins<'a>>,
+    listener: ListenerRef<'a>,
 }
 
 impl Call<'_> {
@@ -100,15 +106,17 @@ impl Call<'_> {
         self.request.on.lease
     }
 
-    #[inline(always)]
-    pub(crate) fn checker(&self) -> Option<&'static Checker> {
-        self.topics.contains(Topics::CHECKS).then(Checker::get).flatten()
+    #[inline]
+    pub(crate) fn tell_plugins(&self, step: Step<'_>) {
+        if let Some(plugins) = self.plugins {
+            plugins.step(step);
+        }
     }
 
     /// Queued work may carry it only inside [`Self::on_queue`], which outlasts that work.
     #[inline]
-    pub(crate) fn listener(&self) -> Listener {
-        Listener::new(&Router, self.wanted, std::ptr::from_ref(self).expose_provenance() as u64)
+    pub(crate) fn listener(&self) -> ListenerRef<'_> {
+        self.listener
     }
 
     /// Lends `work` a queue, and waits for whatever it submitted, even if it fails.
@@ -124,37 +132,22 @@ impl Call<'_> {
 struct Router;
 
 impl Router {
-    fn call<'a>(context: u64) -> &'a Call<'a> {
-        // SAFETY: the context is the address of a call, which outlasts all work that carries its listener.
+    fn audience<'a>(context: u64) -> &'a Audience {
+        // SAFETY: the context is the address of an audience, which outlasts all work that carries its listener.
         unsafe { &*std::ptr::with_exposed_provenance(context as usize) }
     }
 }
 
 impl Sink for Router {
     fn begin(&self, context: u64, operation: &Operation<'_>, token: &mut Token) {
-        let call = Self::call(context);
-        if !call.topics.is_empty() {
-            info::operation(call, operation);
-        }
-        if let Some(audience) = call.audience {
-            audience.begin(operation, token);
-        }
-        // SAFETY: the core announces the operation, and a call's queue on a checked device works at once.
-        call.checker().inspect(|checker| unsafe { checker.begin(call.caller(), operation) });
+        Self::audience(context).begin(operation, token);
     }
 
     fn end(&self, context: u64, operation: &Operation<'_>, token: &mut Token, error: Option<&Error>) {
-        let call = Self::call(context);
-        if let Some(checker) = call.checker().filter(|_| error.is_none()) {
-            // SAFETY: as in `begin`.
-            unsafe { checker.end(call.caller(), operation) };
-        }
-        if let Some(audience) = call.audience {
-            audience.end(operation, *token, error);
-        }
+        Self::audience(context).end(operation, *token, error);
     }
 
     fn completed(&self, context: u64, token: Token, timing: Timing) {
-        Self::call(context).audience.inspect(|audience| audience.completed(token, timing));
+        Self::audience(context).completed(token, timing);
     }
 }

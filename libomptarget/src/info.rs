@@ -1,12 +1,13 @@
-//! `LIBOMPTARGET_INFO`: a running account on standard error.
+//! `LIBOMPTARGET_INFO`: a plugin that logs OpenMP's calls to standard error.
 
-use crate::abi::clauses::{Clause, Clauses, MapType};
-use crate::call::{Call, Kind};
-use crate::device::Device;
-use crate::report;
+use frontend::plugin::{self, CallInfo, Language, Plugin, Step};
+use frontend::settings;
 use liboffload::mapping::{Batch, Mapping, Presence};
-use liboffload::{EventMask, Geometry, Operation, Place};
+use liboffload::{Completion, EventMask, Geometry, Lease, Operation, OperationInfo, Place, Token};
+use std::ffi::c_int;
 use std::fmt::Display;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 bitflags::bitflags! {
     /// The flags have the values that LLVM gives them.
@@ -19,87 +20,82 @@ bitflags::bitflags! {
         const LAUNCHES = 0x10;
         const TRANSFERS = 0x20;
         const NOT_MAPPED = 0x40;
-        /// Not the user's to set: under `offload check`, it takes every call off the shortest way.
-        const CHECKS = 1 << 31;
     }
 }
 
 impl Topics {
-    /// What holds if the user asks for these.
-    pub(crate) fn in_force(mut self) -> u32 {
-        self.set(Self::CHECKS, checker::Checker::get().is_some());
-        self.bits()
+    fn current() -> Self {
+        Self::from_bits_retain(Self::cell().load(Ordering::Relaxed))
     }
 
-    pub(crate) fn events(self) -> EventMask {
+    /// Replaces what the environment asked for.
+    pub(crate) fn make_current(self) {
+        Self::cell().store(self.bits(), Ordering::Relaxed);
+        plugin::wake(Language::OpenMp);
+    }
+
+    fn cell() -> &'static AtomicU32 {
+        static TOPICS: OnceLock<AtomicU32> = OnceLock::new();
+        let parse = |value: &str| settings::parse_number(value).map(|bits: i64| Self::from_bits_truncate(bits as u32));
+        let read =
+            || settings::read_or_warn("LIBOMPTARGET_INFO", "a sum of flags such as 48 or 0x30, or -1 for all", parse);
+        frontend::sync::race_to_fill(&TOPICS, || read().unwrap_or_default().bits().into(), |_| {})
+    }
+
+    fn events(self) -> EventMask {
         let mut events = EventMask::empty();
         events.set(EventMask::MAPPING | EventMask::ASSOCIATION, self.contains(Self::TABLE_CHANGES));
         events.set(EventMask::LAUNCH, self.contains(Self::LAUNCHES));
         events.set(EventMask::COPY | EventMask::FILL, self.contains(Self::TRANSFERS));
-        if self.contains(Self::CHECKS) {
-            events |= checker::Checker::EVENTS;
-        }
         events
     }
 }
 
-fn say(device: &Device, text: impl Display) {
-    report::line(format_args!("device {}: {text}", device.number()));
+pub(crate) struct InfoLog;
+
+impl Plugin for InfoLog {
+    fn interest(&self, language: Language) -> Option<EventMask> {
+        (language == Language::OpenMp).then(Topics::current).filter(|topics| !topics.is_empty()).map(Topics::events)
+    }
+
+    fn begin(&self, call: &CallInfo<'_>, info: &OperationInfo<'_>, _: &mut Token) -> Option<Completion> {
+        if let Some(text) = describe_operation(&info.operation) {
+            say(call.device_number, text);
+        }
+        None
+    }
+
+    fn step(&self, call: &CallInfo<'_>, step: Step<'_>) {
+        let topics = Topics::current();
+        match step {
+            Step::Begin(list_items) if topics.contains(Topics::CLAUSES) => {
+                say(call.device_number, format_args!("{} at {}", call.construct, call.site));
+                for item in list_items() {
+                    say(call.device_number, format_args!("  {item}"));
+                }
+            }
+            Step::Items(lease, batch) => list_lookups(call, topics, lease, batch),
+            Step::End(lease) if topics.contains(Topics::TABLE) => dump_table(call.device_number, lease),
+            _ => {}
+        }
+    }
 }
 
-#[inline(always)]
-pub(crate) fn construct_begins(call: &Call, kind: Kind, clauses: &Clauses<'_>) {
-    #[cold]
-    fn list(call: &Call, kind: Kind, clauses: &Clauses<'_>) {
-        say(call.device(), format_args!("{} at {}", kind.name(), call.request.site));
-        clauses.iter().for_each(|clause| say(call.device(), format_args!("  {}", describe_clause(&clause))));
-    }
-    if call.topics.contains(Topics::CLAUSES) {
-        list(call, kind, clauses);
-    }
-}
-
-#[inline]
-pub(crate) fn construct_ends(call: &Call) {
-    if call.topics.contains(Topics::TABLE) {
-        dump_table(call.device());
-    }
-}
-
-fn describe_clause(clause: &Clause) -> String {
-    let has = |flags| clause.kind.contains(flags);
-    let kinds = [
-        (MapType::LITERAL, "literal"),
-        (MapType::PRIVATE, "firstprivate"),
-        (MapType::ATTACH, "attach"),
-        (MapType::MOTION, "tofrom"),
-        (MapType::TO, "to"),
-        (MapType::FROM, "from"),
-        (MapType::DELETE, "delete"),
-        (MapType::RETURNED, "use_device"),
-    ];
-    let kind = kinds.into_iter().find(|&(flags, _)| has(flags)).map_or("alloc", |(_, word)| word);
-    let name = clause.label().variable().map_or_else(|| "?".to_owned(), |variable| variable.name);
-    let size = if has(MapType::STRIDED) { "strided".to_owned() } else { format!("{} bytes", clause.size) };
-    format!("{kind}({name}), {size}{}", if has(MapType::IMPLICIT) { ", implicit" } else { "" })
+fn say(device_number: c_int, text: impl Display) {
+    frontend::line(format_args!("device {device_number}: {text}"));
 }
 
 /// Tells which of a batch's items were found in the table, and which were not.
-#[inline]
-pub(crate) fn lookups(call: &Call, batch: &Batch) {
-    if call.topics.intersects(Topics::ALREADY_MAPPED | Topics::NOT_MAPPED) {
-        list_lookups(call, batch);
-    }
-}
-
-fn list_lookups(call: &Call, batch: &Batch) {
+fn list_lookups(call: &CallInfo<'_>, topics: Topics, lease: &Lease, batch: &Batch) {
     for (index, item) in batch.items().iter().enumerate() {
-        match (batch.presence(index), call.lease().data().find(item.range)) {
-            (Presence::Present, Some(mapping)) if call.topics.contains(Topics::ALREADY_MAPPED) => {
-                say(call.device(), format_args!("found {} in {}", item.label, describe_mapping(&mapping)));
+        match batch.presence(index) {
+            Presence::Present if topics.contains(Topics::ALREADY_MAPPED) => {
+                if let Some(mapping) = lease.data().find(item.range) {
+                    say(call.device_number, format_args!("found {} in {}", item.label, describe_mapping(&mapping)));
+                }
             }
-            (Presence::Absent, _) if call.topics.contains(Topics::NOT_MAPPED) => {
-                say(call.device(), format_args!("{}, {}, is not mapped", item.label, item.range));
+            Presence::Absent if topics.contains(Topics::NOT_MAPPED) => {
+                say(call.device_number, format_args!("{}, {}, is not mapped", item.label, item.range));
             }
             _ => {}
         }
@@ -112,47 +108,42 @@ fn describe_mapping(mapping: &Mapping) -> String {
     format!("{range}, device address {address}, count {count}, hold count {structured_count}")
 }
 
-pub(crate) fn dump_table(device: &Device) {
-    let Some(lease) = device.lease() else { return };
+pub(crate) fn dump_table(device_number: c_int, lease: &Lease) {
     let mappings = lease.data().mappings();
-    say(device, format_args!("mapped ranges: {}", mappings.len()));
+    say(device_number, format_args!("mapped ranges: {}", mappings.len()));
     for mapping in mappings {
-        say(device, format_args!("  {}, {}", mapping.label, describe_mapping(&mapping)));
+        say(device_number, format_args!("  {}, {}", mapping.label, describe_mapping(&mapping)));
     }
 }
 
-#[cold]
-pub(crate) fn operation(call: &Call, operation: &Operation<'_>) {
+fn describe_operation(operation: &Operation<'_>) -> Option<String> {
     let place = |place| match place {
         Place::Host(address) => format!("host {address:#x}"),
         Place::Device(device, address) => format!("device {device} {address}"),
     };
-    let (topic, text) = match *operation {
+    Some(match *operation {
         Operation::Map { range, address, label, .. } => {
-            (Topics::TABLE_CHANGES, format!("map {label}, {range}, to {address}"))
+            format!("map {label}, {range}, to {address}")
         }
         Operation::Unmap { range, address, label, .. } => {
-            (Topics::TABLE_CHANGES, format!("unmap {label}, {range}, from {address}"))
+            format!("unmap {label}, {range}, from {address}")
         }
         Operation::Associate { range, address, .. } => {
-            (Topics::TABLE_CHANGES, format!("associate {range} with {address}"))
+            format!("associate {range} with {address}")
         }
         Operation::Disassociate { range, address, .. } => {
-            (Topics::TABLE_CHANGES, format!("disassociate {range} from {address}"))
+            format!("disassociate {range} from {address}")
         }
         Operation::Copy { to, from, bytes, label, .. } => {
-            (Topics::TRANSFERS, format!("copy {bytes} bytes of {label} from {} to {}", place(from), place(to)))
+            format!("copy {bytes} bytes of {label} from {} to {}", place(from), place(to))
         }
         Operation::Fill { to, value, bytes, .. } => {
-            (Topics::TRANSFERS, format!("fill {bytes} bytes at {to} with {value}"))
+            format!("fill {bytes} bytes at {to} with {value}")
         }
         Operation::Launch { kernel, geometry: Geometry { groups, threads, .. }, .. } => {
             let amount = |count| if count == 0 { "default".to_owned() } else { format!("{count}") };
-            (Topics::LAUNCHES, format!("launch {kernel}, teams {}, threads {}", amount(groups[0]), amount(threads[0])))
+            format!("launch {kernel}, teams {}, threads {}", amount(groups[0]), amount(threads[0]))
         }
-        _ => return,
-    };
-    if call.topics.contains(topic) {
-        say(call.device(), text);
-    }
+        _ => return None,
+    })
 }

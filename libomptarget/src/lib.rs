@@ -15,7 +15,6 @@
 mod abi;
 mod call;
 mod catalogue;
-mod check;
 mod construct;
 mod cpu_image;
 mod device;
@@ -46,8 +45,17 @@ pub fn on_load() {
     ompt::prepare();
 }
 
+/// The plugin that writes what `LIBOMPTARGET_INFO` asks for.
+pub fn info_log() -> &'static dyn frontend::plugin::Plugin {
+    &info::InfoLog
+}
+
+/// Whether a library with OpenMP device code is loaded.
+pub fn has_device_code() -> bool {
+    !registry::LIBRARIES.all().is_empty()
+}
+
 /// To be called when the process ends, after the destructors of everything that offloads.
 pub fn on_exit() {
-    check::on_exit();
     ompt::shut_down();
 }

@@ -5,6 +5,7 @@
 use crate::error::Error;
 use crate::loader::{self, Hold, Object};
 use crate::registry::LIBRARIES;
+use frontend::plugin::{self, MemoryModel};
 use liboffload::{Device, DeviceKind, ImageFormat, Platform};
 use std::collections::BTreeSet;
 
@@ -23,8 +24,10 @@ pub(crate) struct Roster {
 impl Roster {
     pub(crate) fn new() -> liboffload::Result<Self> {
         let mut roster = Self::default();
-        let checked = checker::Checker::get().map(|checker| vec![crate::check::device_kind(checker)]);
-        let chosen = checked.or(frontend::settings::device_kinds()?);
+        let memory =
+            if crate::registry::requires_shared_memory() { MemoryModel::Unified } else { MemoryModel::Separate };
+        let imposed = plugin::supervisor().map(|supervisor| vec![supervisor.device_kind(memory)]);
+        let chosen = imposed.or(frontend::settings::device_kinds()?);
         let (images, _holds) = known_images();
         let of_kind = |kind| -> Vec<_> {
             let kind = if kind == DeviceKind::Isolated { DeviceKind::Cpu } else { kind };

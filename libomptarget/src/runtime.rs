@@ -3,17 +3,16 @@
 use crate::abi::clauses::Mode;
 use crate::device::Device;
 use crate::error::{Error, Result};
-use crate::info::Topics;
 use crate::registry::Library;
 use crate::roster::Roster;
 use crate::settings::{Policy, Settings};
 use crate::{gpu, report};
+use frontend::plugin;
 use frontend::shake::Shaker;
 use liboffload::DeviceId;
 use liboffload::mapping::Attach;
 use std::ffi::c_int;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU32, Ordering};
 
 /// `omp_initial_device`.
 const INITIAL_DEVICE: i64 = -1;
@@ -23,7 +22,6 @@ pub(crate) const INVALID_DEVICE: c_int = -2;
 pub(crate) struct Runtime {
     policy: Policy,
     attach: Attach,
-    info: AtomicU32,
     devices: Vec<Device>,
     missing_gpu: Option<Error>,
     shaker: Option<Shaker>,
@@ -52,27 +50,20 @@ impl Runtime {
     }
 
     fn new() -> Result<Self, liboffload::Error> {
-        let Settings { policy, info, pool_threshold, attach } = Settings::from_environment();
+        let Settings { policy, pool_threshold, attach } = Settings::from_environment();
         // A block that is used again would hide a use after its release.
-        let pool_threshold = checker::Checker::get().map_or(pool_threshold, |_| Some(0));
+        let pool_threshold = plugin::supervisor().map_or(pool_threshold, |_| Some(0));
         let Roster { devices, missing_gpu } =
             if policy == Policy::Disabled { Roster::default() } else { Roster::new()? };
         if devices.is_empty() {
-            crate::check::left_to_host("OpenMP has no device; see OMP_TARGET_OFFLOAD and OFFLOAD_CPU_DEVICES");
+            plugin::left_to_host("OpenMP has no device; see OMP_TARGET_OFFLOAD and OFFLOAD_CPU_DEVICES");
         }
         let device = |(number, core): (usize, &'static liboffload::Device)| {
             let gpu = core.info().gpu.is_some().then(gpu::Settings::from_environment);
             Device::new(core, number as c_int, pool_threshold, gpu)
         };
         let devices = devices.into_iter().enumerate().map(device).collect();
-        Ok(Self {
-            policy,
-            attach,
-            info: info.in_force().into(),
-            devices,
-            missing_gpu,
-            shaker: Shaker::from_environment()?,
-        })
+        Ok(Self { policy, attach, devices, missing_gpu, shaker: Shaker::from_environment()? })
     }
 
     /// Holds a deferred call back, if the user has asked for that. Its task has waited for its dependences already.
@@ -103,15 +94,6 @@ impl Runtime {
     #[inline]
     pub(crate) fn attach(&self) -> Attach {
         self.attach
-    }
-
-    #[inline]
-    pub(crate) fn info(&self) -> Topics {
-        Topics::from_bits_retain(self.info.load(Ordering::Relaxed))
-    }
-
-    pub(crate) fn set_info(&self, topics: Topics) {
-        self.info.store(topics.in_force(), Ordering::Relaxed);
     }
 
     pub(crate) fn devices(&self) -> &[Device] {

@@ -1,6 +1,5 @@
 //! The environment variables that this front end reads. libomp reads the rest of OpenMP's.
 
-use crate::info::Topics;
 use crate::loader;
 use frontend::settings::{self, Ignored};
 use liboffload::mapping::Attach;
@@ -70,7 +69,6 @@ pub(crate) enum Policy {
 
 pub(crate) struct Settings {
     pub(crate) policy: Policy,
-    pub(crate) info: Topics,
     pub(crate) pool_threshold: Option<usize>,
     /// When a section's base pointer is attached, if its clause does not say.
     pub(crate) attach: Attach,
@@ -86,14 +84,9 @@ impl Settings {
                 "disabled" => Some(Policy::Disabled),
                 _ => None,
             });
-        let info =
-            settings::read_or_warn("LIBOMPTARGET_INFO", "a sum of flags such as 48 or 0x30, or -1 for all", |value| {
-                settings::parse_number(value).map(|bits: i64| Topics::from_bits_truncate(bits as u32))
-            });
         let always_attaches = settings::switch("LIBOMPTARGET_TREAT_ATTACH_AUTO_AS_ALWAYS").unwrap_or(false);
         Self {
             policy: policy.unwrap_or(Policy::Default),
-            info: info.unwrap_or_default(),
             pool_threshold: settings::bytes("LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD"),
             attach: if always_attaches { Attach::IfPresent } else { Attach::OnChange },
         }

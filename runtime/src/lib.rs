@@ -1,5 +1,6 @@
 //! The shared library that programs load. It is one library so that all front ends share one core.
 
+mod plugins;
 mod thread_exit;
 
 // It has only entry points.
@@ -27,7 +28,7 @@ extern "C" fn on_load() {
 
 extern "C" fn on_exit() {
     let _postponed = frontend::cancel::postpone();
-    checker::Checker::get().inspect(|checker| checker.finish());
+    plugins::on_exit();
     libacctarget::on_exit();
     libomptarget::on_exit();
 }

@@ -3,13 +3,12 @@
 use super::completion;
 use super::registry::{self, Order};
 use super::types::{ApiInfo, Construct, Event, EventInfo, Pair, ProfInfo, Reason, VERSION};
-use crate::check;
 use crate::device::Device;
 use crate::queues::Async;
 use crate::runtime::DeviceType;
 use crate::source::{self, Site};
-use checker::Checker;
-use liboffload::{Error, EventMask, Listener, Operation, Place, Sink, Timing, Token};
+use frontend::plugin::{CallInfo, CallPlugins, Language};
+use liboffload::{Error, EventMask, Listener, ListenerRef, Operation, Place, Sink, Timing, Token};
 use smallvec::SmallVec;
 use std::cell::{Cell, RefCell};
 use std::ffi::{CStr, c_int};
@@ -64,15 +63,20 @@ impl Context {
 
     /// Lends `work` this call's listener. Queued work may outlast the call, so a completion has only its token to go by.
     #[inline(always)]
-    pub(crate) fn listening<T>(&self, work: impl FnOnce(Listener) -> T) -> T {
+    pub(crate) fn listening<T>(&self, work: impl FnOnce(ListenerRef<'_>) -> T) -> T {
         const OPERATIONS: EventMask = EventMask::MEMORY
             .union(EventMask::COPY)
             .union(EventMask::LAUNCH)
             .union(EventMask::MAPPING)
             .union(EventMask::ASSOCIATION);
         let wanted = if registry::is_wanted() { OPERATIONS | completion::wanted() } else { EventMask::empty() };
-        let wanted = if Checker::get().is_some() { wanted | Checker::EVENTS } else { wanted };
-        work(Listener::new(&Router, wanted, ptr::from_ref(self).expose_provenance() as u64))
+        let own = Listener::new(&Router, wanted, ptr::from_ref(self).expose_provenance() as u64);
+        let (construct, device_number) = (self.construct.name(), self.device.number());
+        let call = CallInfo { language: Language::OpenAcc, construct, site: &self.site, device_number };
+        match CallPlugins::of(&call) {
+            Some(plugins) => plugins.compose(own, work),
+            None => work(own),
+        }
     }
 
     pub(super) fn announce_runtime_shutdown(&self) {
@@ -189,18 +193,10 @@ impl Sink for Router {
             }
             _ => {}
         }
-        if let Some(checker) = Checker::get() {
-            // SAFETY: the core announces the operation, and a checked call is never async.
-            unsafe { checker.begin(check::caller(&context.site, context.construct), operation) };
-        }
     }
 
-    fn end(&self, context: u64, operation: &Operation<'_>, token: &mut Token, error: Option<&Error>) {
+    fn end(&self, context: u64, operation: &Operation<'_>, token: &mut Token, _: Option<&Error>) {
         let context = Self::context(context);
-        if let Some(checker) = Checker::get().filter(|_| error.is_none()) {
-            // SAFETY: as in `begin`.
-            unsafe { checker.end(check::caller(&context.site, context.construct), operation) };
-        }
         match context.events(operation) {
             Some(([None, Some(event)], details)) => _ = context.raise(event, Order::AsRegistered, details, 0),
             Some(([Some(_), Some(event)], details)) => {

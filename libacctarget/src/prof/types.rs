@@ -62,6 +62,23 @@ pub(crate) enum Construct {
     Routine = 15,
 }
 
+impl Construct {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Parallel => "compute construct",
+            Self::Data => "data",
+            Self::EnterData => "enter data",
+            Self::ExitData => "exit data",
+            Self::HostData => "host_data",
+            Self::Declare => "declare",
+            Self::Shutdown => "shutdown",
+            Self::Update => "update",
+            Self::Wait => "wait",
+            Self::Routine => "an OpenACC routine",
+        }
+    }
+}
+
 /// Whether the program asked for an event's cause itself.
 #[derive(Clone, Copy)]
 #[repr(i32)]

@@ -12,8 +12,8 @@ use liboffload::Lease;
 
 fn on_queue<T>(site: Site, number: Async, work: impl FnOnce(&Call<'_>, &Lease, Async) -> Result<T>) -> Result<T> {
     let number = number.resolve()?.ok_or(Error::CannotRecord("acc_async_sync names none"))?;
-    if checker::Checker::get().is_some() {
-        return Err(Error::CannotRecord("`offload check` does all work at once"));
+    if let Some(supervisor) = frontend::plugin::supervisor() {
+        return Err(Error::CannotRecordUnder(supervisor.name()));
     }
     request(site, None, Async::SYNC)?
         .run(|call| work(call, call.session.lease.as_ref().ok_or(Error::CannotRecord("the host has none"))?, number))

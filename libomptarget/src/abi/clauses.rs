@@ -61,6 +61,25 @@ pub(crate) struct Clause {
 }
 
 impl Clause {
+    /// As a log shows it.
+    pub(crate) fn describe(&self) -> String {
+        let has = |flags| self.kind.contains(flags);
+        let kinds = [
+            (MapType::LITERAL, "literal"),
+            (MapType::PRIVATE, "firstprivate"),
+            (MapType::ATTACH, "attach"),
+            (MapType::MOTION, "tofrom"),
+            (MapType::TO, "to"),
+            (MapType::FROM, "from"),
+            (MapType::DELETE, "delete"),
+            (MapType::RETURNED, "use_device"),
+        ];
+        let kind = kinds.into_iter().find(|&(flags, _)| has(flags)).map_or("alloc", |(_, word)| word);
+        let name = self.label().variable().map_or_else(|| "?".to_owned(), |variable| variable.name);
+        let size = if has(MapType::STRIDED) { "strided".to_owned() } else { format!("{} bytes", self.size) };
+        format!("{kind}({name}), {size}{}", if has(MapType::IMPLICIT) { ", implicit" } else { "" })
+    }
+
     #[inline]
     pub(crate) fn label(&self) -> Label {
         source::label(self.name)

@@ -41,7 +41,7 @@ entry_points! {
     }
 
     fn __tgt_set_info_flag(flags: u32) {
-        Runtime::get().set_info(info::Topics::from_bits_truncate(flags));
+        info::Topics::from_bits_truncate(flags).make_current();
     }
 
     fn __tgt_print_device_info[caller](device: i64) -> c_int {
@@ -49,6 +49,10 @@ entry_points! {
     }
 
     fn ompx_dump_mapping_tables() {
-        Runtime::get().devices().iter().for_each(info::dump_table);
+        for device in Runtime::get().devices() {
+            if let Some(lease) = device.lease() {
+                info::dump_table(device.number(), lease);
+            }
+        }
     }
 }

@@ -5,7 +5,8 @@ use super::{Kind, strided};
 use crate::abi::clauses::{Clause, Clauses, MapType};
 use crate::call::Call;
 use crate::error::Result;
-use crate::{info, report};
+use crate::report;
+use frontend::plugin::Step;
 use liboffload::mapping::Transfer;
 use liboffload::{Overlap, Queue};
 
@@ -70,7 +71,7 @@ fn update(call: &Call, queue: &Queue, plan: &mut Plan, clauses: &Clauses<'_>) ->
     let submit = |plan: &mut Plan| -> Result<()> {
         // SAFETY: see `run`.
         unsafe { call.lease().data().update(&mut plan.batch, queue, call.listener()) }?;
-        info::lookups(call, &plan.batch);
+        call.tell_plugins(Step::Items(call.lease(), &plan.batch));
         if let Some((_, overlap)) = plan.batch.skipped().first() {
             warn_of_overlap(call, Kind::Update, overlap, "It is not copied");
         }

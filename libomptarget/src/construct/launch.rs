@@ -9,7 +9,7 @@ use crate::device_code::Region;
 use crate::error::{Error, Result};
 use crate::gpu::Profile;
 use crate::libomp;
-use checker::{Checker, Pointer};
+use frontend::plugin::{CallInfo, Pointer, Supervisor};
 use liboffload::{DeviceKind, DevicePtr, HostRange, Kernel, MemoryKind, Place, Queue};
 use smallvec::SmallVec;
 
@@ -21,7 +21,7 @@ pub(super) fn run(call: &Call, region: &Region, launch: &Launch<'_>) -> Result<(
     call.on_queue(
         #[inline(always)]
         |queue| match launch.clauses.len() {
-            0 if call.checker().is_none() => {
+            0 if call.plugins.is_none() => {
                 start(call, queue, region, launch, &mut [NO_ENVIRONMENT][..launch.takes_environment.into()])
             }
             _ => run_with_clauses(call, queue, region, launch),
@@ -40,8 +40,8 @@ fn run_with_clauses(call: &Call, queue: &Queue, region: &Region, launch: &Launch
             if maps_anything {
                 // SAFETY: the host ranges are the program's list items, which it keeps valid until the construct ends.
                 unsafe {
-                    // The running account shows counts, which a brief hold may not be in.
-                    if call.topics.is_empty() {
+                    // A plugin may read the counts, which a brief hold may not be in.
+                    if call.plugins.is_none() {
                         data.enter_briefly(&mut plan.batch, queue, call.listener())
                     } else {
                         data.enter(&mut plan.batch, queue, call.listener())
@@ -51,8 +51,8 @@ fn run_with_clauses(call: &Call, queue: &Queue, region: &Region, launch: &Launch
             }
             let mut arguments = Arguments { call, queue, privates: SmallVec::new() };
             arguments.collect(plan, launch)?;
-            match call.checker() {
-                Some(checker) => start_checked(call, queue, (checker, plan), region, launch),
+            match call.plugins.and_then(|plugins| Some((plugins.supervisor()?, plugins.call()))) {
+                Some((supervisor, info)) => start_watched(call, supervisor, info, queue, plan, region, launch),
                 None => start(call, queue, region, launch, &mut plan.words),
             }?;
             if maps_anything {
@@ -78,10 +78,12 @@ fn start(call: &Call, queue: &Queue, region: &Region, launch: &Launch<'_>, argum
 }
 
 #[cold]
-fn start_checked(
+fn start_watched(
     call: &Call,
+    supervisor: &dyn Supervisor,
+    info: &CallInfo<'_>,
     queue: &Queue,
-    (checker, plan): (&Checker, &mut Plan),
+    plan: &mut Plan,
     region: &Region,
     launch: &Launch<'_>,
 ) -> Result<()> {
@@ -98,18 +100,10 @@ fn start_checked(
         Pointer { name, value: address.unwrap_or_else(|host| host), section }
     };
     let pointers = Vec::from_iter(launch.clauses.iter().enumerate().filter(is_pointer).map(pointer));
-    let mut watch = checker.watch(call.caller(), queue.device(), &pointers);
-    // SAFETY: see `start`.
-    let outcome = unsafe {
-        let (kernel, geometry) = (&region.kernel, launch.geometry());
-        queue.launch_watched(
-            kernel,
-            geometry,
-            &plan.words,
-            &mut |access, place| watch.judge(access, place),
-            call.listener(),
-        )
-    };
+    let outcome = supervisor.watch(info, queue.device(), &pointers, &mut |watcher| {
+        // SAFETY: see `start`.
+        unsafe { queue.launch_watched(&region.kernel, launch.geometry(), &plan.words, watcher, call.listener()) }
+    });
     outcome.map_err(|error| match error {
         liboffload::Error::IllegalAddress { .. } => Error::StoppedByCheck,
         other => other.into(),

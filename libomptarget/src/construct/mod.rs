@@ -17,7 +17,8 @@ use crate::error::{Error, Result};
 use crate::runtime::Runtime;
 use crate::settings::Policy;
 use crate::source::Site;
-use crate::{info, libomp, report};
+use crate::{libomp, report};
+use frontend::plugin::{self, Step};
 
 /// What clang passes for a construct without a `device` clause.
 const DEFAULT_DEVICE: i64 = -1;
@@ -56,9 +57,9 @@ fn any_target(
         // SAFETY: as above.
         let kernel = unsafe { on.device.kernel(region) }.map_err(Failure::Unavailable)?;
         Request { site, on, construct: Some(Kind::Target), mode: launch.mode }.run(|call| {
-            info::construct_begins(call, Kind::Target, &launch.clauses);
+            call.tell_plugins(Step::Begin(&|| describe(&launch.clauses)));
             launch::run(call, kernel, launch).map_err(Failure::Refused)?;
-            info::construct_ends(call);
+            call.tell_plugins(Step::End(call.lease()));
             Ok(())
         })
     })
@@ -91,13 +92,17 @@ fn any_data(
         Request { site, on, construct: Some(kind), mode }.run(
             #[inline(always)]
             |call| {
-                info::construct_begins(call, kind, &clauses);
+                call.tell_plugins(Step::Begin(&|| describe(&clauses)));
                 data::run(call, kind, &clauses).map_err(Failure::Refused)?;
-                info::construct_ends(call);
+                call.tell_plugins(Step::End(call.lease()));
                 Ok(())
             },
         )
     });
+}
+
+fn describe(clauses: &Clauses<'_>) -> Vec<String> {
+    clauses.iter().map(|clause| clause.describe()).collect()
 }
 
 enum Failure {
@@ -160,6 +165,6 @@ fn fall_back(site: Site, what: &str, error: &Error, device: Option<&Device>) {
             format_args!("{error}. Stopping, since the host would not see the data on the device"),
         );
     }
-    crate::check::left_to_host(error);
+    plugin::left_to_host(error);
     report::warn(site, what, format_args!("{error}. Using the host instead"));
 }

@@ -8,8 +8,8 @@ use super::{Kind, mapper};
 use crate::abi::clauses::{Clause, Clauses, MapType};
 use crate::call::Call;
 use crate::error::{Error, Result};
-use crate::info;
 use crate::runtime::Runtime;
+use frontend::plugin::Step;
 use liboffload::HostRange;
 use liboffload::mapping::{Attach, Attachment, Batch, Counter, IfAbsent, IfPartial, Item, Release, Transfer};
 use std::cell::Cell;
@@ -103,8 +103,7 @@ impl Plan {
     #[inline]
     pub(super) fn announce(&self, call: &Call) {
         if let Some(audience) = call.audience {
-            info::lookups(call, &self.batch);
-            call.name_members(&self.batch);
+            call.tell_plugins(Step::Items(call.lease(), &self.batch));
             audience.mapped(&self.batch, &self.kinds);
         }
     }

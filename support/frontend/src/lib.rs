@@ -8,6 +8,7 @@ pub mod debug_info;
 pub mod gate;
 mod last_call;
 pub mod loader;
+pub mod plugin;
 pub mod registry;
 pub mod settings;
 pub mod shake;

@@ -6,16 +6,19 @@
 
 mod block;
 mod finding;
+mod fixes;
 mod ledger;
 mod lines;
 pub mod log;
 mod pages;
+mod plugin;
 mod spans;
 mod stray;
 mod watch;
 
 pub use finding::{Finding, Kind, Severity};
-pub use stray::Pointer;
+pub use frontend::plugin::Pointer;
+pub use plugin::program_uses_openacc;
 pub use watch::Watch;
 
 use finding::Problem;

@@ -5,8 +5,9 @@ use crate::block::{Identity, WORD};
 use crate::finding::{Kind, Problem, Severity};
 use crate::ledger::Ledger;
 use crate::watch::outside;
+use frontend::plugin::Pointer;
+use liboffload::DeviceId;
 use liboffload::isolated::{Access, Effect};
-use liboffload::{DeviceId, DevicePtr};
 
 /// An address further than this from a pointer or a block is taken to have nothing to do with it.
 const REACH: usize = 16 << 30;
@@ -14,16 +15,6 @@ const REACH: usize = 16 << 30;
 const NULL_REACH: usize = 64 << 10;
 /// How much of each block is searched for a pointer.
 const SEARCHED_BYTES: usize = 64 << 20;
-
-/// An argument of a kernel that is an address.
-pub struct Pointer {
-    /// The variable's name.
-    pub name: Option<String>,
-    /// What the kernel gets.
-    pub value: usize,
-    /// The mapped section that it leads to; `None` if it still has its host value.
-    pub section: Option<DevicePtr>,
-}
 
 pub(crate) struct Scene<'a> {
     pub(crate) ledger: &'a Ledger,

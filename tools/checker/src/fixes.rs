@@ -1,0 +1,47 @@
+//! The change that mends each kind of finding, in each language's words.
+
+use crate::finding::Kind;
+
+pub(crate) fn openmp(kind: Kind, name: &str) -> String {
+    match kind {
+        Kind::UnmappedAccess => {
+            let pointer = name.split('[').next().unwrap_or(name);
+            format!("add map(tofrom: {pointer}[0:LENGTH]) to the construct, or to a data region around it")
+        }
+        Kind::UnattachedPointer => {
+            "map the target through the pointer itself, as in map(tofrom: s, s.values[0:LENGTH])".to_owned()
+        }
+        Kind::IllegalAddress => "give the kernel only mapped data, and addresses from its own device".to_owned(),
+        Kind::OutsideSection => {
+            format!("correct the index, or widen {name}; a section is [START:LENGTH], counted in elements")
+        }
+        Kind::AfterRelease => format!("release {name} only after this construct, or add map(tofrom: {name}) to it"),
+        Kind::UnwrittenRead => format!("use map(to: {name}) or map(tofrom: {name}) where it is first mapped"),
+        Kind::StaleRead => {
+            format!("add `target update to({name})` after the host's change, or map(always, to: {name})")
+        }
+        Kind::OverwrittenHostData => {
+            format!("add `target update to({name})` after the host's change, or do not download it: map(to: {name})")
+        }
+        Kind::UnwrittenDownload => format!("use map(tofrom: {name}) if the host's other values are to stay"),
+        Kind::DiscardedResults => {
+            format!(
+                "use map(tofrom: {name}), or `target update from({name})` before the release, if the host needs them"
+            )
+        }
+        Kind::LeftMapped => format!("add `target exit data map(release: {name})`, or map(from: {name}) for results"),
+    }
+}
+
+/// gcc passes no names, so these have none.
+pub(crate) fn openacc(kind: Kind, _: &str) -> String {
+    match kind {
+        Kind::OverwrittenHostData => "add `update device` after the host's change, or do not download it: use copyin",
+        Kind::UnwrittenDownload => "use copy in place of copyout or create, if the host's other values are to stay",
+        Kind::DiscardedResults => "use copy, or `update self` before the release, if the host needs them",
+        Kind::LeftMapped => "add `exit data delete`, or `exit data copyout` for results",
+        // The others are found inside kernels, which are watched only on an isolated device.
+        _ => "",
+    }
+    .to_owned()
+}

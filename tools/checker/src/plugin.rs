@@ -1,0 +1,104 @@
+//! The checker as a plugin, which is how the front ends reach it.
+
+use crate::{Caller, Checker, fixes};
+use frontend::loader::{self, Object};
+use frontend::plugin::{CallInfo, Language, MemoryModel, Plugin, Pointer, Step, Supervisor};
+use liboffload::isolated::Watcher;
+use liboffload::mapping::{Item, Presence};
+use liboffload::{Completion, DeviceId, DeviceKind, Error, EventMask, OperationInfo, Token};
+use std::fmt::Display;
+
+struct CheckerPlugin(&'static Checker);
+
+impl Checker {
+    /// The plugin that feeds it.
+    ///
+    /// # Safety
+    /// The result must be used only as one of [`frontend::plugin::SOURCES`], since it reads the memory that it is told of.
+    pub unsafe fn plugin(&'static self) -> &'static dyn Plugin {
+        Box::leak(Box::new(CheckerPlugin(self)))
+    }
+}
+
+fn caller<'a>(call: &CallInfo<'a>) -> Caller<'a> {
+    let fix = match call.language {
+        Language::OpenMp => fixes::openmp,
+        Language::OpenAcc => fixes::openacc,
+    };
+    Caller { construct: call.construct, site: call.site, fix }
+}
+
+impl Plugin for CheckerPlugin {
+    fn interest(&self, _: Language) -> Option<EventMask> {
+        Some(Checker::EVENTS)
+    }
+
+    fn begin(&self, call: &CallInfo<'_>, info: &OperationInfo<'_>, _: &mut Token) -> Option<Completion> {
+        // SAFETY: the core announces the operation, and under a supervisor all work is done at once.
+        unsafe { self.0.begin(caller(call), &info.operation) };
+        None
+    }
+
+    fn end(&self, call: &CallInfo<'_>, info: &OperationInfo<'_>, _: Token, error: Option<&Error>) {
+        if error.is_none() {
+            // SAFETY: as in `begin`.
+            unsafe { self.0.end(caller(call), &info.operation) };
+        }
+    }
+
+    /// clang gives no name to the range that spans a struct's members, so it takes theirs.
+    fn step(&self, _: &CallInfo<'_>, step: Step<'_>) {
+        let Step::Items(_, batch) = step else { return };
+        let created = batch.items().iter().enumerate().filter(|&(index, _)| batch.presence(index) == Presence::Created);
+        let named = |(index, item): (usize, &Item)| {
+            Some((batch.translate(index, item.range.start())?, item.label.variable()?.name))
+        };
+        self.0.name_parts(&Vec::from_iter(created.filter_map(named)));
+    }
+
+    fn as_supervisor(&self) -> Option<&dyn Supervisor> {
+        Some(self)
+    }
+}
+
+impl Supervisor for CheckerPlugin {
+    fn name(&self) -> &'static str {
+        "`offload check`"
+    }
+
+    /// Isolated devices, unless the program needs something that only devices in its own process have.
+    fn device_kind(&self, memory: MemoryModel) -> DeviceKind {
+        let reason = match memory {
+            MemoryModel::Unified => "requires unified_shared_memory",
+            MemoryModel::Separate if program_uses_openacc() => "may share device data with OpenACC",
+            MemoryModel::Separate => return DeviceKind::Isolated,
+        };
+        self.0.note(&format!("OpenMP ran on CPU devices, since the program {reason}"));
+        DeviceKind::Cpu
+    }
+
+    fn watch(
+        &self,
+        call: &CallInfo<'_>,
+        device: DeviceId,
+        pointers: &[Pointer],
+        launch: &mut dyn FnMut(&mut Watcher<'_>) -> liboffload::Result<()>,
+    ) -> liboffload::Result<()> {
+        let mut watch = self.0.watch(caller(call), device, pointers);
+        launch(&mut |access, place| watch.judge(access, place))
+    }
+
+    fn left_to_host(&self, reason: &dyn Display) {
+        self.0.note_left_to_host(reason);
+    }
+}
+
+/// Whether any library but the two runtimes has the name of one of gcc's entry points.
+pub fn program_uses_openacc() -> bool {
+    let has = |text: &[u8], part: &[u8]| text.windows(part.len()).any(|window| window == part);
+    let is_runtime = |object: &Object| {
+        object.holds(program_uses_openacc as *const () as usize) || has(object.name().to_bytes(), b"libgomp")
+    };
+    let others = loader::objects().into_iter().filter(|object| !is_runtime(object));
+    others.filter_map(|object| object.section(".dynstr")).any(|(names, _hold)| has(names, b"GOACC_"))
+}
