@@ -3,7 +3,7 @@
 use crate::backend::{Backend, Driver, Misfit};
 use crate::mapping::Mappings;
 use crate::memory::Memory;
-use crate::sync::{Mutex, MutexGuard, lock};
+use crate::sync::{Mutex, MutexGuard, Rank, lock};
 use crate::{Error, ImageFormat, Lease, Result};
 use std::fmt;
 use std::sync::{Arc, Weak};
@@ -158,7 +158,7 @@ pub struct Device {
 
 impl Device {
     pub(crate) fn new(id: DeviceId, info: DeviceInfo, driver: Arc<dyn Driver>) -> Self {
-        Self { id, info, driver, running: Mutex::default() }
+        Self { id, info, driver, running: Mutex::with_rank(Rank::DeviceStart, Weak::new()) }
     }
 
     /// The device's number.

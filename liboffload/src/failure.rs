@@ -2,19 +2,13 @@
 //!
 //! A failure stays on its queue until `synchronize` gives it to somebody. Every event recorded in between keeps it for
 //! good, and a queue that waits for such an event fails too.
-//!
-//! The locks here are never held across another call, so the model checker need not see them.
 
 use crate::backend::Signal;
-use crate::sync::ThreadToken;
+use crate::sync::{Mutex, QuietGuard, Rank, ThreadToken, lock_quietly};
 use crate::{Error, Event, Result};
 use rustc_hash::FxHashMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// One failure, shared by all the queues and events that it has reached.
 pub(crate) struct Failure {
@@ -73,7 +67,7 @@ pub(crate) struct FailureLog {
 impl Default for FailureLog {
     fn default() -> Self {
         let first = Earliest::default();
-        Self { has_ever_failed: false.into(), current: Mutex::new(Arc::clone(&first)), first }
+        Self { has_ever_failed: false.into(), current: Mutex::with_rank(Rank::FailureLog, Arc::clone(&first)), first }
     }
 }
 
@@ -86,8 +80,8 @@ impl FailureLog {
     /// It must come before the work at `position` is seen to have finished.
     #[cold]
     pub(crate) fn add(&self, position: u64, failure: Arc<Failure>) {
-        let current = lock(&self.current);
-        let mut earliest = lock(&current);
+        let current = lock_quietly(&self.current);
+        let mut earliest = lock_quietly(&current);
         if earliest.as_ref().is_none_or(|&(known, _)| position < known) {
             *earliest = Some((position, failure));
         }
@@ -96,13 +90,13 @@ impl FailureLog {
 
     #[inline]
     pub(crate) fn epoch(&self) -> Epoch {
-        Epoch(self.has_ever_failed().then(|| Arc::clone(&lock(&self.current))))
+        Epoch(self.has_ever_failed().then(|| Arc::clone(&lock_quietly(&self.current))))
     }
 
     /// What an event sees that was recorded in `epoch`, after the work at `position`.
     #[inline]
     pub(crate) fn up_to(&self, position: u64, epoch: &Epoch) -> Option<Arc<Failure>> {
-        let earliest = self.has_ever_failed().then(|| lock(epoch.0.as_ref().unwrap_or(&self.first)).clone())?;
+        let earliest = self.has_ever_failed().then(|| lock_quietly(epoch.0.as_ref().unwrap_or(&self.first)).clone())?;
         earliest.filter(|&(at, _)| at <= position).map(|(_, failure)| failure)
     }
 
@@ -118,7 +112,7 @@ impl FailureLog {
         let epoch = self.epoch();
         wait();
         let Some(failure) = self.up_to(u64::MAX, &epoch) else { return Ok(()) };
-        let mut current = lock(&self.current);
+        let mut current = lock_quietly(&self.current);
         if Arc::ptr_eq(&current, epoch.0.as_ref().unwrap_or(&self.first)) {
             *current = Earliest::default();
         }
@@ -137,14 +131,14 @@ impl Inherited {
     pub(crate) fn wait_for(&self, event: &Event) {
         event.wait();
         if let Some(failure) = event.failure() {
-            lock(&self.by_thread).entry(ThreadToken::current()).or_insert(failure);
+            lock_quietly(&self.by_thread).entry(ThreadToken::current()).or_insert(failure);
             self.has_ever_failed.store(true, Ordering::Relaxed);
         }
     }
 
     #[inline]
-    fn by_thread(&self) -> Option<MutexGuard<'_, FxHashMap<ThreadToken, Arc<Failure>>>> {
-        self.has_ever_failed.load(Ordering::Relaxed).then(|| lock(&self.by_thread))
+    fn by_thread(&self) -> Option<QuietGuard<'_, FxHashMap<ThreadToken, Arc<Failure>>>> {
+        self.has_ever_failed.load(Ordering::Relaxed).then(|| lock_quietly(&self.by_thread))
     }
 
     pub(crate) fn record(&self) -> Event {

@@ -40,7 +40,8 @@ impl Pause {
             });
             Paused { started, _slot: slot }
         };
-        Self(Platform::cpus_if_listed().into_iter().flat_map(Platform::devices).map(pause).collect())
+        let devices = Platform::cpus_if_listed().into_iter().flat_map(Platform::devices);
+        Self(host_process::lock_order::unchecked(|| devices.map(pause).collect()))
     }
 
     /// For the child. Ranges that other threads were mapping or unmapping are dropped, work that queues had not finished

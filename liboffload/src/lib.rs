@@ -29,9 +29,11 @@
 //!
 //! # Lock order
 //!
-//! No lock of this crate is held while another is taken, with two exceptions: the table of mapped ranges asks
-//! events whether they are complete, and a device's start-up lock is held while its back end starts. Before glibc 2.35,
-//! the table also takes the lock of the loader's list of objects, to tell whether a range is a constant.
+//! [`host_process::lock_order::Rank`] lists the locks of the core and of the front ends, in the order in which a thread
+//! may take them. A build with debug assertions checks that order, and that no callback runs under a lock.
+//!
+//! Before glibc 2.35, the table of mapped ranges also takes the lock of the dynamic loader's list of objects, to tell
+//! whether a range is a constant.
 
 #[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
 compile_error!("offload supports only x86-64 Linux");

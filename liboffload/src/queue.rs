@@ -5,6 +5,7 @@ use crate::device::Running;
 use crate::graph::Tape;
 use crate::listener::Completion;
 use crate::memory::{Allocation, Fit, Request};
+use crate::sync::assert_unlocked;
 use crate::{
     DeviceId, DevicePtr, Error, Event, EventMask, Geometry, HostRange, Kernel, Label, ListenerRef, MemoryKind,
     Operation, Place, QueueId, Result,
@@ -255,6 +256,7 @@ impl Queue {
     ) -> Result<()> {
         self.expect_host_code()?;
         self.refuse_if_recording("take host code that can run only once")?;
+        assert_unlocked("a host function");
         let describe = |_: Option<&()>| Operation::Launch { device: self.device(), kernel: name, geometry };
         listener.observe(EventMask::LAUNCH, Some(self.id), describe, |completion| {
             let step = move || Completion::time(completion, kernel);
@@ -291,6 +293,7 @@ impl Queue {
 
     /// Runs `step` on some host thread, in its turn. If it panics, the process aborts or the panic reaches the caller.
     pub fn then(&self, step: impl FnOnce() + Send + 'static) {
+        assert_unlocked("a host function");
         self.stream.then(Box::new(step));
     }
 

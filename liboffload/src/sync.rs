@@ -1,25 +1,66 @@
 //! Locks and threads: the standard ones, or the model checker's when built with `--cfg shuttle`.
 
 #[cfg(shuttle)]
-pub(crate) use shuttle::{
-    sync::{Condvar, Mutex, MutexGuard as QuietGuard, atomic::AtomicU64},
-    thread, thread_local,
-};
+use shuttle::sync as raw;
+#[cfg(shuttle)]
+pub(crate) use shuttle::{thread, thread_local};
 #[cfg(not(shuttle))]
-pub(crate) use std::{
-    sync::{Condvar, Mutex, MutexGuard as QuietGuard, atomic::AtomicU64},
-    thread, thread_local,
-};
+use std::sync as raw;
+#[cfg(not(shuttle))]
+pub(crate) use std::{thread, thread_local};
 
+pub(crate) use host_process::lock_order::{Rank, assert_unlocked};
+pub(crate) use raw::{Condvar, atomic::AtomicU64};
+
+use host_process::lock_order::Held;
 use host_process::tsan;
 use std::ops::{Deref, DerefMut};
 use std::sync::PoisonError;
 use std::time::{Duration, Instant};
 
+/// A mutex with a place in the [lock order](host_process::lock_order). It is a leaf unless it is given a rank.
+#[derive(Default)]
+pub(crate) struct Mutex<T> {
+    raw: raw::Mutex<T>,
+    rank: Rank,
+}
+
+impl<T> Mutex<T> {
+    pub(crate) fn new(value: T) -> Self {
+        Self::with_rank(Rank::Leaf, value)
+    }
+
+    pub(crate) fn with_rank(rank: Rank, value: T) -> Self {
+        Self { raw: raw::Mutex::new(value), rank }
+    }
+}
+
+/// A held lock that ThreadSanitizer does not know of.
+pub(crate) struct QuietGuard<'a, T> {
+    raw: raw::MutexGuard<'a, T>,
+    held: Held,
+}
+
 /// A held lock that ThreadSanitizer knows of, since it may be all that orders two threads' use of the program's data.
 pub(crate) struct MutexGuard<'a, T> {
     announced: tsan::Locked<'a, Mutex<T>>,
     inner: QuietGuard<'a, T>,
+}
+
+impl<T> Deref for QuietGuard<'_, T> {
+    type Target = T;
+
+    #[inline]
+    fn deref(&self) -> &T {
+        &self.raw
+    }
+}
+
+impl<T> DerefMut for QuietGuard<'_, T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.raw
+    }
 }
 
 impl<T> Deref for MutexGuard<'_, T> {
@@ -40,6 +81,7 @@ impl<T> DerefMut for MutexGuard<'_, T> {
 
 /// Locks, ignoring poison: no user code runs under the core's locks, so none can leave the data half changed.
 #[inline]
+#[cfg_attr(debug_assertions, track_caller)]
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     let inner = lock_quietly(mutex);
     MutexGuard { announced: tsan::Locked::new(mutex), inner }
@@ -47,6 +89,7 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 /// Like [`lock`], for a thread that only leaves something there. See [`tsan::Locked::giving`].
 #[inline]
+#[cfg_attr(debug_assertions, track_caller)]
 pub(crate) fn lock_to_give<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     MutexGuard { inner: lock_quietly(mutex), announced: tsan::Locked::giving(mutex) }
 }
@@ -60,12 +103,14 @@ pub(crate) fn wait<'a, T>(condition: &Condvar, guard: MutexGuard<'a, T>) -> Mute
 
 /// For a lock that promises the program no order. If ThreadSanitizer knew of it, it would miss real races.
 #[inline]
+#[cfg_attr(debug_assertions, track_caller)]
 pub(crate) fn lock_quietly<T>(mutex: &Mutex<T>) -> QuietGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+    let held = Held::new(mutex.rank);
+    QuietGuard { raw: mutex.raw.lock().unwrap_or_else(PoisonError::into_inner), held }
 }
 
 pub(crate) fn wait_quietly<'a, T>(condition: &Condvar, guard: QuietGuard<'a, T>) -> QuietGuard<'a, T> {
-    condition.wait(guard).unwrap_or_else(PoisonError::into_inner)
+    QuietGuard { raw: condition.wait(guard.raw).unwrap_or_else(PoisonError::into_inner), held: guard.held }
 }
 
 /// Whether `holds` comes true within about `limit`. Other threads that want the processor get it meanwhile.

@@ -126,7 +126,8 @@ impl Graph {
 
 impl Drop for Graph {
     fn drop(&mut self) {
-        std::mem::take(&mut *lock(&self.before)).iter().for_each(Event::wait);
+        let replays = std::mem::take(&mut *lock(&self.before));
+        replays.iter().for_each(Event::wait);
         self.device.memory.put(self.held.drain(..));
     }
 }

@@ -1,5 +1,7 @@
 //! Telling a listener when a device has done its work.
 
+use crate::sync::assert_unlocked;
+
 /// When a device worked on an operation, in nanoseconds of the host's `CLOCK_MONOTONIC`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Timing {
@@ -24,13 +26,26 @@ impl Timing {
 ///
 /// It runs once, on any thread, and may run before the operation's end event. It has run by the time that a wait for the
 /// queue returns, or an event after the operation is complete. For work that is refused, it is dropped instead.
-pub struct Completion(Box<dyn FnOnce(Timing) + Send>);
+pub struct Completion {
+    _unlocked: Unlocked,
+    callback: Box<dyn FnOnce(Timing) + Send>,
+}
+
+/// Checks that a completion is dropped under no lock, since its destructor is a listener's code too.
+struct Unlocked;
+
+#[cfg(debug_assertions)]
+impl Drop for Unlocked {
+    fn drop(&mut self) {
+        assert_unlocked("a completion's destructor");
+    }
+}
 
 impl Completion {
     /// Wraps `callback`.
     #[inline]
     pub fn new(callback: impl FnOnce(Timing) + Send + 'static) -> Self {
-        Self(Box::new(callback))
+        Self { _unlocked: Unlocked, callback: Box::new(callback) }
     }
 
     /// One completion that runs `first` and then `second`, of which either may be missing.
@@ -48,7 +63,8 @@ impl Completion {
     /// Calls it.
     #[inline]
     pub fn deliver(self, timing: Timing) {
-        (self.0)(timing);
+        assert_unlocked("a completion");
+        (self.callback)(timing);
     }
 
     /// Does a device's work on this thread, and delivers the completion if there is one.

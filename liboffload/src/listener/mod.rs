@@ -9,6 +9,7 @@ pub use id::{OperationId, QueueId};
 pub use operation::{EventMask, Operation, OperationInfo};
 
 use crate::error::{Error, Result};
+use crate::sync::assert_unlocked;
 use smallvec::SmallVec;
 
 /// A word that a listener sets when an operation begins, and gets back when it ends. Each listener has its own.
@@ -186,6 +187,7 @@ impl<'a> ListenerRef<'a> {
 
     #[inline]
     fn begin(&self, info: &OperationInfo<'_>, tokens: &mut Tokens) -> Option<Completion> {
+        assert_unlocked("a listener");
         let mut token = Token::default();
         let completion = match self.target {
             Target::One(listener) => listener.begin(info, &mut token),
@@ -202,6 +204,7 @@ impl<'a> ListenerRef<'a> {
 
     #[inline]
     fn end(&self, info: &OperationInfo<'_>, tokens: &mut Tokens, error: Option<&Error>) {
+        assert_unlocked("a listener");
         let mut own_token = || tokens.pop().unwrap_or_default();
         match self.target {
             Target::One(listener) => listener.end(info, own_token(), error),

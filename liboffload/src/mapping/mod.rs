@@ -69,7 +69,7 @@ pub use item::{Attach, Attachment, Counter, IfAbsent, IfPartial, Item, Release, 
 pub use query::Mapping;
 
 use crate::device::Running;
-use crate::sync::{Condvar, Mutex, MutexGuard, ThreadToken, lock, wait};
+use crate::sync::{Condvar, Mutex, MutexGuard, Rank, ThreadToken, lock, wait};
 use crate::{DeviceId, Error, HostRange, ListenerRef, Queue, Result};
 use batch::Work;
 use in_flight::{Checkpoint, InFlight};
@@ -197,7 +197,12 @@ impl Mappings {
             waiters: 0,
             is_taken: [false; MAX_LEASES],
         };
-        Self { number, shared: Mutex::new(shared), has_settled: Condvar::new(), tickets: 0.into() }
+        Self {
+            number,
+            shared: Mutex::with_rank(Rank::MappingTable, shared),
+            has_settled: Condvar::new(),
+            tickets: 0.into(),
+        }
     }
 
     pub(crate) fn add_holder(&self) -> Result<Holder> {

@@ -5,7 +5,7 @@ mod pool;
 mod size_class;
 
 use crate::backend::Backend;
-use crate::sync::{Mutex, MutexGuard, lock, lock_to_give};
+use crate::sync::{Mutex, MutexGuard, Rank, lock, lock_to_give};
 use crate::{DevicePtr, HostRange, Label, Result};
 use budget::Budget;
 use pool::{Pool, SLAB_BYTES};
@@ -113,7 +113,7 @@ impl Memory {
     }
 
     pub(crate) fn new(backend: Arc<dyn Backend>, device_bytes: u64) -> Self {
-        let budget = backend.is_rationed().then(|| Mutex::new(Budget::new(device_bytes)));
+        let budget = backend.is_rationed().then(|| Mutex::with_rank(Rank::MemoryBudget, Budget::new(device_bytes)));
         Self { backend, budget, pool: Mutex::new(Pool::new(device_bytes)), explicit: Mutex::default() }
     }
 

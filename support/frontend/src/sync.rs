@@ -2,7 +2,12 @@
 //!
 //! All locks taken through [`lock`] are counted together, and a fork waits for a moment when none is held. So they are
 //! for short work that calls out to nobody, and not for the steady path of a construct.
+//!
+//! A [`Mutex`] is a leaf in the [lock order](host_process::lock_order). One that is not is a [`RankedMutex`].
 
+pub use host_process::lock_order::{Rank, assert_unlocked};
+
+use host_process::lock_order::Held;
 use host_process::tsan;
 use std::cell::Cell;
 use std::ops::{Deref, DerefMut};
@@ -39,22 +44,59 @@ pub struct Guard<'a, T> {
     announced: tsan::Locked<'a, Mutex<T>>,
     inner: MutexGuard<'a, T>,
     _counted: Counted,
+    _held: Held,
+    rank: Rank,
+}
+
+/// A mutex under which other locks are taken.
+pub struct RankedMutex<T> {
+    mutex: Mutex<T>,
+    rank: Rank,
+}
+
+impl<T> RankedMutex<T> {
+    /// Only locks of a later rank may be taken under it.
+    pub const fn new(rank: Rank, value: T) -> Self {
+        Self { mutex: Mutex::new(value), rank }
+    }
+
+    /// Like [`lock`].
+    #[inline]
+    #[cfg_attr(debug_assertions, track_caller)]
+    pub fn lock(&self) -> Guard<'_, T> {
+        lock_as(&self.mutex, self.rank, tsan::Locked::new)
+    }
+}
+
+/// It has the rank [`Rank::FrontEnd`].
+impl<T: Default> Default for RankedMutex<T> {
+    fn default() -> Self {
+        Self::new(Rank::FrontEnd, T::default())
+    }
 }
 
 /// Locks, ignoring poison: a panic ends the process.
 #[inline]
+#[cfg_attr(debug_assertions, track_caller)]
 pub fn lock<T>(mutex: &Mutex<T>) -> Guard<'_, T> {
-    lock_as(mutex, tsan::Locked::new)
+    lock_as(mutex, Rank::Leaf, tsan::Locked::new)
 }
 
 /// Like [`lock`], for a thread that takes none of the program's data from there. See [`tsan::Locked::giving`].
 #[inline]
+#[cfg_attr(debug_assertions, track_caller)]
 pub fn lock_to_give<T>(mutex: &Mutex<T>) -> Guard<'_, T> {
-    lock_as(mutex, tsan::Locked::giving)
+    lock_as(mutex, Rank::Leaf, tsan::Locked::giving)
 }
 
 #[inline(always)]
-fn lock_as<'a, T>(mutex: &'a Mutex<T>, announce: fn(&'a Mutex<T>) -> tsan::Locked<'a, Mutex<T>>) -> Guard<'a, T> {
+#[cfg_attr(debug_assertions, track_caller)]
+fn lock_as<'a, T>(
+    mutex: &'a Mutex<T>,
+    rank: Rank,
+    announce: fn(&'a Mutex<T>) -> tsan::Locked<'a, Mutex<T>>,
+) -> Guard<'a, T> {
+    let held = Held::new(rank);
     while HELD.fetch_add(1, Ordering::Acquire) & FORKING != 0 {
         drop(Counted);
         while HELD.load(Ordering::Relaxed) & FORKING != 0 {
@@ -62,7 +104,7 @@ fn lock_as<'a, T>(mutex: &'a Mutex<T>, announce: fn(&'a Mutex<T>) -> tsan::Locke
         }
     }
     let inner = mutex.lock().unwrap_or_else(PoisonError::into_inner);
-    Guard { announced: announce(mutex), inner, _counted: Counted }
+    Guard { announced: announce(mutex), inner, _counted: Counted, _held: held, rank }
 }
 
 impl<T> Deref for Guard<'_, T> {
@@ -95,6 +137,7 @@ impl Signal {
     /// Gives up the lock until the signal is raised, for about `patience` at most. It may come back sooner.
     pub fn wait<'a, T>(&self, guard: Guard<'a, T>, patience: Duration) -> Guard<'a, T> {
         let (seen, mutex) = (self.0.load(Ordering::Acquire), guard.announced.lock());
+        let rank = guard.rank;
         drop(guard);
         let limit = libc::timespec { tv_sec: patience.as_secs() as i64, tv_nsec: patience.subsec_nanos().into() };
         // SAFETY: the word and the limit outlive the call.
@@ -107,7 +150,7 @@ impl Signal {
                 &raw const limit,
             )
         };
-        lock(mutex)
+        lock_as(mutex, rank, tsan::Locked::new)
     }
 
     /// Wakes all waiters. It is a system call, even if there are none.
@@ -129,7 +172,7 @@ impl Signal {
     }
 
     pub fn wait<'a, T>(&self, guard: Guard<'a, T>, _: Duration) -> Guard<'a, T> {
-        Guard { inner: self.0.wait(guard.inner).unwrap(), announced: guard.announced, _counted: guard._counted }
+        Guard { inner: self.0.wait(guard.inner).unwrap(), ..guard }
     }
 
     pub fn raise(&self) {

@@ -2,6 +2,7 @@
 
 pub mod cancel;
 pub mod descriptor;
+pub mod lock_order;
 pub mod thread;
 pub mod tsan;
 

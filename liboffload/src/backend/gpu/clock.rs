@@ -3,7 +3,7 @@
 use super::api::{Api, output};
 use super::context::{Context, Pooled, Resource};
 use super::table::Handle;
-use crate::sync::{Mutex, lock};
+use crate::sync::{Mutex, Rank, lock};
 use crate::{Result, Timing};
 use std::sync::{Arc, Weak};
 
@@ -24,8 +24,13 @@ impl Drop for Anchor {
     }
 }
 
-#[derive(Default)]
 pub(super) struct Clock(Mutex<Option<Arc<Anchor>>>);
+
+impl Default for Clock {
+    fn default() -> Self {
+        Self(Mutex::with_rank(Rank::GpuClock, None))
+    }
+}
 
 impl Clock {
     fn anchor(context: &Arc<Context>, now: u64) -> Result<Arc<Anchor>> {

@@ -13,7 +13,7 @@ use super::{Gpus, mark};
 use crate::backend::{Command, Progress, Run};
 use crate::failure::{Failure, FailureLog};
 use crate::listener::Completion;
-use crate::sync::{Mutex, MutexGuard, lock};
+use crate::sync::{Mutex, MutexGuard, Rank, lock};
 use crate::{Error, Event, Result};
 use std::cell::Cell;
 use std::collections::VecDeque;
@@ -36,7 +36,7 @@ pub(super) struct Lane {
     /// Other GPUs' events that the driver makes the stream wait for, by position. It does not pass their faults on.
     foreign_waits: Mutex<VecDeque<(u64, Event)>>,
     /// Held by the thread that is telling listeners of completions. It has the end time of the last.
-    courier: Mutex<u64>,
+    courier: std::sync::Mutex<u64>,
 }
 
 #[derive(Default)]
@@ -78,10 +78,10 @@ impl Lane {
             progress,
             is_exposed: given.is_some().into(),
             finished: AtomicU64::default(),
-            state: Mutex::default(),
+            state: Mutex::with_rank(Rank::GpuStream, State::default()),
             failures: FailureLog::default(),
             foreign_waits: Mutex::default(),
-            courier: Mutex::default(),
+            courier: Default::default(),
         });
         lane.context.add_lane(&lane);
         Ok(lane)

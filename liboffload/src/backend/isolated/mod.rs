@@ -19,7 +19,7 @@ pub use watch::{Access, CodePlace, Effect, Verdict, Watcher};
 
 use super::worker::Worker;
 use super::{Backend, Driver, Misfit, Module, Progress, Stream, cpu};
-use crate::sync::{Mutex, lock};
+use crate::sync::{Mutex, Rank, lock};
 use crate::{DeviceId, DeviceInfo, DeviceKind, DevicePtr, Error, Import, MemoryKind, Result};
 use arena::Arena;
 use link::Link;
@@ -48,9 +48,9 @@ impl Driver for IsolatedDriver {
 
     fn start(&self, id: DeviceId) -> Result<Arc<dyn Backend>> {
         let link = Link::start(id)?;
-        let (arena, (code, watched_turn)) =
-            (Mutex::new(Arena::new(&link.region, self.memory_bytes)), Default::default());
-        Ok(Arc::new(Arc::new(Isolated { link, arena, code, watched_turn })))
+        let arena = Mutex::new(Arena::new(&link.region, self.memory_bytes));
+        let watched_turn = Mutex::with_rank(Rank::WatchedKernel, ());
+        Ok(Arc::new(Arc::new(Isolated { link, arena, code: Mutex::default(), watched_turn })))
     }
 }
 
