@@ -1,31 +1,20 @@
-//! End-to-end tests: real programs, built by clang as for LLVM's runtime, and run through the `offload` command.
+//! End-to-end tests: real programs, built as for LLVM's runtime or gcc's, and run through the `offload` command.
+//!
+//! Each area has a folder with its tests and their programs. What several areas use is in `support`.
 
 mod advice;
-mod advised;
 mod c_interface;
-mod c_programs;
 mod checking;
 mod command;
 mod consistency;
-mod footprint;
-mod fortran_table;
-mod generated;
 mod library;
 mod mapping;
-mod mistakes;
 mod mixed;
 mod ompt;
 mod openacc;
 mod openmp;
-mod outputs;
-mod page;
-mod profiling;
-mod ranks;
-mod recorded;
 mod recording;
 mod robustness;
-mod seeds;
-mod settings;
+mod sources;
 mod support;
-mod surroundings;
 mod viewing;

@@ -47,6 +47,6 @@ fn the_openacc_programs() {
 #[test]
 fn programs_that_need_the_hosts_process_stay_in_it() {
     assert!(assert_no_error(&Binary::program("openmp/shared_memory.c"), &[]).contains("unified_shared_memory"));
-    let mixed = crate::mixed::link(&repository("examples/mixed/main.c"), &repository("examples/mixed/scale.c"));
+    let mixed = Binary::mixed(&repository("examples/mixed/main.c"), &repository("examples/mixed/scale.c"));
     assert!(assert_no_error(&mixed, &[]).contains("share device data with OpenACC"));
 }

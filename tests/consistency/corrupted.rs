@@ -1,8 +1,7 @@
 //! A real trace is changed in one way at a time, and written anew. Each change must trip its rule.
 
-use crate::mixed;
-use crate::recorded::Recording;
-use crate::support::{Output, run, source};
+use crate::support::recording::Recording;
+use crate::support::{Binary, Output, run, source};
 use offload_analysis::verify::RULES;
 use offload_trace::Activity::{self, *};
 use offload_trace::Language::{OpenAcc, OpenMp};
@@ -127,7 +126,7 @@ fn verify(original: &Trace, change: fn(&mut Events)) -> Output {
 #[test]
 fn each_rule_finds_its_faults() {
     let (program, recording) =
-        (mixed::link(&source("recording/pipeline.c"), &source("recording/pipeline_acc.c")), Recording::new());
+        (Binary::mixed(&source("recording/pipeline.c"), &source("recording/pipeline_acc.c")), Recording::new());
     run(recording.record(&["--buffers"], &program.path).arg("1")).success();
     let original = Trace::open(&recording.trace()).unwrap();
     verify(&original, |_| {}).success();

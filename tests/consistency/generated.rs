@@ -1,9 +1,8 @@
 //! Programs made from seeds, on CPU devices. `OFFLOAD_TEST_SEEDS=100` tries that many of each kind.
 
-use super::generator::Language::{self, OpenAcc, OpenMp};
-use super::generator::{Recipe, SETTING};
-use crate::mixed;
-use crate::recorded::{Recording, kernels};
+use crate::support::recipe::Language::{self, OpenAcc, OpenMp};
+use crate::support::recipe::{Recipe, SETTING};
+use crate::support::recording::{Recording, kernels};
 use crate::support::{Binary, run, scratch};
 
 fn check(languages: &'static [Language]) {
@@ -16,7 +15,7 @@ fn check(languages: &'static [Language]) {
         let binary = match languages {
             [OpenMp] => Binary::program(source.to_str().unwrap()),
             [OpenAcc] => Binary::for_libgomp(source.to_str().unwrap(), &[]),
-            _ => mixed::link(&source, &source),
+            _ => Binary::mixed(&source, &source),
         };
         for options in [&["-q"][..], &["-q", "--buffers"]] {
             let recording = Recording::new();

@@ -4,5 +4,4 @@
 
 mod corrupted;
 mod generated;
-mod generator;
 mod written;

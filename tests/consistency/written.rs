@@ -1,7 +1,6 @@
 //! The programs that test the languages, on CPU devices; and what the rules find on the other runtimes.
 
-use crate::mixed;
-use crate::recorded::{Recording, kernels};
+use crate::support::recording::{Recording, kernels};
 use crate::support::{Binary, LLVM_LIBRARIES, run, source};
 
 fn check(program: &Binary, arguments: &[&str]) {
@@ -46,7 +45,7 @@ programs! {
 
 #[test]
 fn both_languages() {
-    let program = mixed::link(&source("mixed/main.c"), &source("mixed/openacc_part.c"));
+    let program = Binary::mixed(&source("mixed/main.c"), &source("mixed/openacc_part.c"));
     ["openmp_first", "openacc_first", "at_once", "restart"].iter().for_each(|scenario| check(&program, &[scenario]));
 }
 

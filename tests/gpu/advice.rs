@@ -1,7 +1,7 @@
 //! Advice on the GPU back ends, where a download lands after its callbacks have ended.
 
-use crate::advised::is_as_its_comments_say;
-use crate::program::{GFX90A, Program, SM_90};
+use crate::gpu_support::{GFX90A, Program, SM_90};
+use crate::support::advice::is_as_its_comments_say;
 use drivers::{Build, Release};
 
 fn advised(build: Build, name: &str, threads: u64) {

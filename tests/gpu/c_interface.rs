@@ -1,14 +1,10 @@
 //! The core's C interface on a GPU, beside LLVM's liboffload.
 
-use crate::c_programs::{PARTS, for_llvm, for_offload, host_kernels, kernels};
-use crate::program::Session;
+use crate::gpu_support::{Session, cubin};
+use crate::support::c_interface::{PARTS, for_llvm, for_offload, host_kernels, kernels};
 use crate::support::{Binary, LLVM_LIBRARIES};
-use drivers::{Cuda, Release, toolkit};
+use drivers::{Cuda, Release};
 use std::process::Command;
-
-pub(crate) fn cubin(cuda: Cuda) -> Binary {
-    Binary::from(Command::new(toolkit::cuda(cuda).join("bin/ptxas")).arg("-arch=sm_90").arg(kernels("ptx")))
-}
 
 #[test]
 fn a_gpu_answers_as_on_llvm() {

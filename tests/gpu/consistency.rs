@@ -1,10 +1,9 @@
 //! The consistency suite on the GPU back ends, where device times come late and on other threads.
 
-use crate::generator::Language::{self, OpenAcc, OpenMp};
-use crate::generator::{Recipe, SETTING};
-use crate::openmp::TWO_GPUS;
-use crate::program::{GFX90A, Program, SM_90};
-use crate::recorded::{Recording, kernels, rows};
+use crate::gpu_support::{GFX90A, Program, SM_90, TWO_GPUS};
+use crate::support::recipe::Language::{self, OpenAcc, OpenMp};
+use crate::support::recipe::{Recipe, SETTING};
+use crate::support::recording::{Recording, kernels, rows};
 use crate::support::{Binary, gnu, run, scratch, source};
 use drivers::{Build, Release};
 use serde_json::Value;

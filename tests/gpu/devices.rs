@@ -1,7 +1,6 @@
 //! Which devices a program gets, and `offload devices`.
 
-use crate::openmp::TWO_GPUS;
-use crate::program::{Program, SM_90, Session};
+use crate::gpu_support::{Program, SM_90, Session, TWO_GPUS, with_cpu_code};
 use crate::support::{Binary, offload};
 use drivers::Release;
 use serde_json::{Value, json};
@@ -50,7 +49,7 @@ fn a_program_gets_the_gpus_that_its_code_fits_and_then_the_cpu_devices() {
         let devices: usize = output.success().stdout.split(' ').next().unwrap().parse().unwrap();
         (devices, log.launches().len())
     };
-    let (gpu, both) = (Program::new(SM_90, "gpu/where.c"), crate::mistakes::with_cpu_code(SM_90));
+    let (gpu, both) = (Program::new(SM_90, "gpu/where.c"), with_cpu_code(SM_90));
     assert_eq!(count(gpu.on_offload().env("DOUBLE_CUDA", "sm_80,sm_90,sm_90")), (2, 1));
     assert_eq!(count(both.on_offload().envs(&TWO_GPUS)), (6, 1));
     assert_eq!(count(both.on_offload().env("OMP_DEFAULT_DEVICE", "1")), (5, 0));
@@ -67,6 +66,6 @@ fn a_program_that_has_no_use_for_a_gpu_calls_no_driver() {
         let loaded = output.success().stderr;
         assert!(log.calls().is_empty() && !loaded.contains("libcuda") && !loaded.contains("libamdhip64"));
     }
-    let (output, log) = crate::mistakes::with_cpu_code(SM_90).on_offload().env("OFFLOAD_DEVICE_KINDS", "cpu").logged();
+    let (output, log) = with_cpu_code(SM_90).on_offload().env("OFFLOAD_DEVICE_KINDS", "cpu").logged();
     assert!(output.success().stdout.starts_with("4 devices") && log.calls().is_empty());
 }

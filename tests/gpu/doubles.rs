@@ -1,6 +1,6 @@
 //! The doubles themselves: that each rule bites, and that the runtimes of LLVM and GNU run on them.
 
-use crate::program::{Program, SM_90, Session};
+use crate::gpu_support::{Program, SM_90, Session};
 use crate::support::{Binary, LLVM_LIBRARIES, isolated, source};
 use drivers::{Build, Cuda, Release, toolkit};
 use object::{Object, ObjectSymbol};

@@ -1,7 +1,6 @@
 //! Fails each driver call of a program in turn. A run must end with a right result or with the driver's error by name.
 
-use crate::openmp::TWO_GPUS;
-use crate::program::{GFX90A, Program, SM_90, Session};
+use crate::gpu_support::{GFX90A, Program, SM_90, Session, TWO_GPUS};
 use drivers::Build;
 
 fn survives_each_failure(session: impl Fn() -> Session, error: &str) {

@@ -1,6 +1,6 @@
 //! Processes with several GPU images.
 
-use crate::program::{GFX90A, Program, SM_90, Session};
+use crate::gpu_support::{GFX90A, Program, SM_90, Session};
 use drivers::{Build, Clang, Cuda};
 
 fn library(build: Build, name: &str) -> Program {

@@ -1,20 +1,12 @@
 //! Bad input: each kind has a message of its own, and a program that can go on does.
 
-use crate::openmp::LIMITS;
-use crate::program::{GFX90A, Program, SM_90, Session};
+use crate::gpu_support::{GFX90A, LIMITS, Program, SM_90, Session, with_cpu_code};
 use crate::support::{Binary, Output, place};
 use drivers::{Build, Cuda, Release, toolkit};
 use std::path::Path;
 
 const WHERE: &str = "gpu/where.c";
 const ON_HOST: &str = "0 devices, ran on the host, got 7\n";
-
-/// The program has code for the CPU devices too.
-pub(crate) fn with_cpu_code(build: Build) -> Program {
-    let gpu = if build == SM_90 { "nvptx64-nvidia-cuda" } else { "amdgcn-amd-amdhsa" };
-    let targets = format!("-fopenmp-targets={gpu},x86_64-pc-linux-gnu");
-    Program::with_flags(build, WHERE, &[&targets, "-Xopenmp-target=x86_64-pc-linux-gnu", "--no-offload-arch=all"])
-}
 
 #[track_caller]
 fn prints(output: Output, expected: &str) -> Output {

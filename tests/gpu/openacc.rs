@@ -1,7 +1,6 @@
 //! OpenACC programs that check themselves, as gcc builds them for PTX.
 
-use crate::openmp::TWO_GPUS;
-use crate::program::Program;
+use crate::gpu_support::{Program, TWO_GPUS};
 use crate::support::LIBDIR;
 use drivers::{Build, Release};
 

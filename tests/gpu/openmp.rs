@@ -1,13 +1,9 @@
 //! OpenMP programs that check themselves, from each compiler for each GPU.
 
-use crate::program::{GFX90A, Program, SM_90, Steady};
+use crate::gpu_support::{GFX90A, LIMITS, Program, SM_90, Steady, TWO_GPUS};
 use crate::support::LIBDIR;
 use drivers::{Build, Clang, Cuda, Release};
 use serde_json::json;
-
-pub(crate) const TWO_GPUS: [(&str, &str); 2] = [("DOUBLE_CUDA", "sm_90,sm_90"), ("DOUBLE_HIP", "gfx90a,gfx90a")];
-pub(crate) const LIMITS: [(&str, &str); 2] =
-    [("LIBOMPTARGET_STACK_SIZE", "16384"), ("LIBOMPTARGET_HEAP_SIZE", "67108864")];
 
 /// Whenever the driver chooses to touch pageable memory.
 fn passes(program: Program) {

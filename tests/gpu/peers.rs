@@ -1,7 +1,6 @@
 //! One executable on this runtime and on LLVM 22 or libgomp, each on the same double.
 
-use crate::openmp::{LIMITS, TWO_GPUS};
-use crate::program::{Program, SM_90, Steady};
+use crate::gpu_support::{LIMITS, Program, SM_90, Steady, TWO_GPUS};
 use crate::support::{LLVM_LIBRARIES, assert_same};
 use drivers::Build;
 use serde_json::Value;

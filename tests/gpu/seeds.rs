@@ -1,15 +1,16 @@
 //! The generated programs on the drivers' doubles, whose streams do their work as late as they may.
 
-use crate::generated::{Language, Runner, check};
-use crate::program::{GFX90A, SM_90};
-use crate::support::{offload, source};
+use crate::gpu_support::{GFX90A, SM_90};
+use crate::support::generated::{Language, Runner, check};
+use crate::support::offload;
+use crate::support::paths::shared_headers;
 use drivers::{Build, Release};
 use std::path::Path;
 
 fn on_double(name: &'static str, build: Build, release: Release, file: &Path) -> Runner {
     // Optimising takes clang four times as long.
     let level = if build == Build::Nvptx { "-O1" } else { "-O0" };
-    let (include, program) = (format!("-I{}", source("").display()), file.with_file_name(name));
+    let (include, program) = (format!("-I{}", shared_headers().display()), file.with_file_name(name));
     let flags = ["-g", level, "-D_GNU_SOURCE=", &include];
     build.program(file, &flags, &program).unwrap();
     build.twin(file, &flags, &program).unwrap();

@@ -1,7 +1,7 @@
 //! Tools hear of a GPU what they hear of a CPU device.
 
-use crate::program::{GFX90A, Program, SM_90};
-use crate::support::{Binary, assert_same, gnu, heard, source};
+use crate::gpu_support::{GFX90A, Program, SM_90};
+use crate::support::{acc_logger, assert_same, heard, ompt_logger, source};
 use drivers::Build;
 
 fn expected(log: &str) -> String {
@@ -10,7 +10,7 @@ fn expected(log: &str) -> String {
 
 #[test]
 fn an_ompt_tool_hears_the_same_events() {
-    let tool = Binary::tool(&source("ompt/logger.c"), &[]);
+    let tool = ompt_logger(&[]);
     let four = [("DOUBLE_CUDA", "sm_90,sm_90,sm_90,sm_90"), ("DOUBLE_HIP", "gfx90a,gfx90a,gfx90a,gfx90a")];
     for (build, name) in [(SM_90, "constructs"), (SM_90, "deferred"), (GFX90A, "constructs")] {
         let output = Program::new(build, &format!("ompt/{name}.c")).with_tools(&[tool.name()]).envs(&four).run();
@@ -31,7 +31,7 @@ fn trace_records_have_the_device_times() {
 
 #[test]
 fn an_acc_prof_tool_hears_the_same_events() {
-    let tool = Binary::from(gnu(&source("openacc/logger.c")).args(["-shared", "-fPIC"]));
+    let tool = acc_logger(&[]);
     let program = Program::new(Build::Nvptx, "openacc/constructs.c");
     let output = program.with_tools(&[tool.name()]).env("DOUBLE_CUDA", "sm_90,sm_90,sm_90,sm_90").run();
     assert_same(&heard(&output, "acc"), &expected("openacc/constructs.log"));

@@ -1,7 +1,7 @@
 //! Running out of device memory, at each allocation in turn, and faults in the use of memory.
 
 use super::with_both;
-use crate::recorded::Recording;
+use crate::support::recording::Recording;
 use crate::support::{Binary, VALGRIND, offload, place, run};
 use std::collections::BTreeSet;
 

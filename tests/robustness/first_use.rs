@@ -1,13 +1,13 @@
 //! Many threads make their first call at once.
 
-use super::{amount, logger, plugin, with_both};
-use crate::support::{Binary, Clang, heard, run, source};
+use super::{amount, plugin, with_both};
+use crate::support::{Binary, Clang, acc_logger, heard, ompt_logger, run, source};
 
 /// Each language's tool must hear of one initialisation, if that language is used, and of one load for each image.
 fn start_over_and_over(languages: &str, library: Option<&Binary>, starts: usize) {
     let program = with_both("first_use.c", &[]);
-    let openmp = Binary::tool(&source("ompt/logger.c"), &["-DNAME=\"omp\""]);
-    let openacc = crate::profiling::logger(&[]);
+    let openmp = ompt_logger(&["-DNAME=\"omp\""]);
+    let openacc = acc_logger(&[]);
     for start in 0..starts {
         let tools = if start % 2 == 0 { vec![&openmp, &openacc] } else { Vec::new() };
         let mut output = run(program.with_tools(&tools).arg(languages).args(library.map(Binary::name))).passed();
@@ -42,7 +42,7 @@ fn while_a_librarys_constructor_offloads() {
 
 #[test]
 fn while_another_thread_calls_a_host_routine() {
-    let (program, tool) = (Binary::program("robustness/host_routine.c"), logger());
+    let (program, tool) = (Binary::program("robustness/host_routine.c"), ompt_logger(&[]));
     for _ in 0..amount(10, 1000) {
         run(&mut program.on_offload()).passed();
         run(&mut program.on_libdir()).passed();
@@ -63,7 +63,7 @@ fn while_another_thread_starts_libomp_and_the_library_is_being_opened() {
 #[test]
 fn while_a_constructor_offloads_in_a_host_without_openmp() {
     let host = Binary::from(&mut Clang::V22.plain(&source("robustness/two_plugins.c")));
-    let (libraries, tool) = ([plugin(&[]), plugin(&["-DEAGER"])], logger());
+    let (libraries, tool) = ([plugin(&[]), plugin(&["-DEAGER"])], ompt_logger(&[]));
     for tools in [&[][..], &[&tool]] {
         for _ in 0..amount(3, 300) {
             run(host.with_tools(tools).args(libraries.iter().map(Binary::name))).passed();

@@ -2,7 +2,6 @@
 
 mod faults;
 mod first_use;
-mod isolation;
 mod lifetimes;
 mod many_libraries;
 mod own_threads;
@@ -29,9 +28,4 @@ fn with_both(name: &str, flags: &[&str]) -> Binary {
 /// A small OpenMP library.
 fn plugin(flags: &[&str]) -> Binary {
     Binary::offloading(Clang::V22, "robustness/plugin.c", &[&["-shared", "-fPIC"], flags].concat())
-}
-
-/// An OMPT tool that prints every event.
-fn logger() -> Binary {
-    Binary::tool(&source("ompt/logger.c"), &[])
 }

@@ -1,7 +1,7 @@
 //! A long run with threads, both languages and tracing.
 
 use super::{amount, with_both};
-use crate::recorded::Recording;
+use crate::support::recording::Recording;
 use crate::support::{LIBDIR, OFFLOAD, isolated_for, run};
 
 #[test]

@@ -1,14 +1,15 @@
 //! Threads that are cancelled, and small stacks.
 
-use super::logger;
-use crate::recorded::Recording;
-use crate::support::{Binary, LIBDIR, run, source};
+use crate::support::recording::Recording;
+use crate::support::{Binary, LIBDIR, acc_logger, ompt_logger, run};
 
 #[test]
 fn a_cancellation_waits_for_the_programs_own_next_point() {
     const PROGRAM: &str = "robustness/cancelled.c";
-    let openacc_logger = Binary::from(crate::support::gnu(&source("openacc/logger.c")).args(["-shared", "-fPIC"]));
-    for (program, tool) in [(Binary::program(PROGRAM), logger()), (Binary::for_libgomp(PROGRAM, &[]), openacc_logger)] {
+    let openacc_logger = acc_logger(&[]);
+    for (program, tool) in
+        [(Binary::program(PROGRAM), ompt_logger(&[])), (Binary::for_libgomp(PROGRAM, &[]), openacc_logger)]
+    {
         run(&mut program.on_offload()).passed();
         run(&mut program.with_tools(&[&tool])).passed();
         run(program.on_offload().env("LIBOMPTARGET_INFO", "-1")).passed_in(&LIBDIR);
@@ -17,7 +18,7 @@ fn a_cancellation_waits_for_the_programs_own_next_point() {
 
 #[test]
 fn openmp_fits_in_64_kib_of_a_thread_or_a_fiber() {
-    let (program, tool) = (Binary::program("robustness/small_stack.c"), logger());
+    let (program, tool) = (Binary::program("robustness/small_stack.c"), ompt_logger(&[]));
     for stack in ["thread", "fiber"] {
         let recording = Recording::new();
         let mut verbose = program.on_offload();

@@ -7,7 +7,7 @@ use std::process::Command;
 
 const FACTOR: usize = 10;
 const LIBRARIES: usize = 40;
-const LIBRARY_SOURCE: &str = "tests/programs/robustness/plugin.c";
+const LIBRARY_SOURCE: &str = "tests/robustness/plugin.c";
 
 struct Job<'a> {
     title: &'a str,

@@ -21,7 +21,7 @@ const INCLUDES: [&str; 6] = [
     "-Ilibolcapi/include",
     "-Ilibomptarget/include",
     "-Ilibacctarget/include",
-    "-Itests/programs",
+    "-Itests/support",
 ];
 
 pub(crate) fn run() -> Result<()> {

@@ -7,8 +7,8 @@ use std::process::Command;
 const LONG: &str = "OFFLOAD_TEST_LONG";
 const LIBRARIES: [&str; 6] = ["--package", "liboffload", "--package", "libomptarget", "--package", "libacctarget"];
 /// The tests whose programs run under valgrind too. The others count allocations, fork by the hundred or use other tools.
-const UNDER_VALGRIND: [&str; 7] =
-    ["mistakes::", "mixed::", "ompt::", "openacc::", "openmp::", "profiling::", "settings::"];
+const UNDER_VALGRIND: [&str; 6] =
+    ["mixed::", "ompt::", "openacc::", "openmp::", "settings::", "--skip=fortran_table::"];
 const GENERATED: [&str; 8] = ["test", "--package", "offload", "--test", "end_to_end", "--test", "gpu", "seeds::"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]

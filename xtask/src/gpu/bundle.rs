@@ -11,7 +11,7 @@ use std::process::{Command, Stdio};
 pub(super) const NAME: &str = "offload-gpu-bundle";
 const MOST_BYTES: u64 = 60 << 20;
 
-/// In `tests/programs/gpu`. All but `steady.c`, the benchmark, check themselves with no arguments.
+/// In `tests/gpu`. All but `steady.c`, the benchmark, check themselves with no arguments.
 const OPENMP: [&str; 19] = [
     "bare.c",
     "clauses.c",
@@ -37,7 +37,7 @@ const OPENACC: [&str; 2] = ["openacc.c", "openacc_interop.c"];
 /// Besides sm_90. A cubin also serves the later GPUs of its major version.
 const ARCHITECTURES: [(Cuda, &str); 2] =
     [(Cuda::V12, "--offload-arch=sm_70,sm_75,sm_80"), (Cuda::V13, "--offload-arch=sm_75,sm_80,sm_100,sm_120")];
-const INCLUDES: [&str; 2] = ["-Itests/programs", "-Ilibacctarget/include"];
+const INCLUDES: [&str; 2] = ["-Itests/support", "-Ilibacctarget/include"];
 
 pub(super) fn make() -> Result<()> {
     let scratch = tempfile::tempdir_in(crate::scratch("")?)?;
@@ -88,7 +88,7 @@ fn add_programs(bundle: &Path, twins: &Path) -> Result<()> {
         fs::create_dir_all(bundle.join(folder))?;
         for name in names {
             eprintln!("building {folder}/{name}");
-            let source = Path::new("tests/programs/gpu").join(name);
+            let source = Path::new("tests/gpu").join(name);
             let stem = source.file_stem().context("a program has no name")?;
             build.program(&source, &[&INCLUDES[..], flags].concat(), &bundle.join(folder).join(stem))?;
             // One twin serves both versions of CUDA.

@@ -1,0 +1,114 @@
+//! The constructs and routines, on programs that check themselves.
+
+mod mistakes;
+
+use crate::support::{Binary, Clang, LIBDIR, LLVM_LIBRARIES, ompt_logger, place, run, source};
+
+/// Where LLVM 22 is right, the same binary must give the same output on it.
+fn agrees_with_llvm(name: &str) {
+    let program = Binary::program(name);
+    let ours = run(&mut program.on_offload()).passed();
+    assert_eq!(ours.stdout, run(&mut program.on_llvm()).passed_in(LLVM_LIBRARIES.as_ref()).stdout);
+}
+
+fn passes(clang: Clang, name: &str) {
+    run(&mut Binary::offloading(clang, name, &[]).on_offload()).passed();
+}
+
+macro_rules! programs {
+    ($($test:ident: $file:literal, $with_clang_22:expr;)*) => {$(
+        mod $test {
+            use super::*;
+
+            #[test]
+            fn clang_22() {
+                $with_clang_22(concat!("openmp/", $file));
+            }
+
+            #[test]
+            fn clang_19() {
+                passes(Clang::V19, concat!("openmp/", $file));
+            }
+        }
+    )*};
+}
+
+fn llvm_differs(name: &str) {
+    passes(Clang::V22, name);
+}
+
+programs! {
+    maps: "maps.c", agrees_with_llvm;
+    structs: "structs.c", agrees_with_llvm;
+    mappers: "mappers.c", agrees_with_llvm;
+    globals: "globals.c", agrees_with_llvm;
+    objects: "objects.cpp", agrees_with_llvm;
+    shared_memory: "shared_memory.c", agrees_with_llvm;
+    tasks: "tasks.c", agrees_with_llvm;
+    routines: "routines.c", agrees_with_llvm;
+    shared_presence: "shared_presence.c", llvm_differs;
+    counting: "counting.c", llvm_differs;
+    identity: "identity.c", llvm_differs;
+    asynchronous: "asynchronous.c", llvm_differs;
+}
+
+/// clang 19 passes most strided sections as contiguous ones.
+#[test]
+fn strided_updates() {
+    passes(Clang::V22, "openmp/strided.c");
+}
+
+#[test]
+fn a_partly_mapped_section_is_skipped_as_by_llvm_with_one_warning() {
+    const PROGRAM: &str = "openmp/partly_mapped.c";
+    let program = Binary::program(PROGRAM);
+    run(&mut program.on_llvm()).passed_in(LLVM_LIBRARIES.as_ref());
+    let output = run(&mut program.on_offload()).passed_in(&LIBDIR);
+    assert_eq!(output.stderr.matches("offload: warning: ").count(), 3, "{}", output.stderr);
+    output.says(&[&place(PROGRAM, "update"), &place(PROGRAM, "exit"), &place(PROGRAM, "region"), "It is not copied"]);
+    run(program.on_offload().arg("present")).exits(1).says(&[&place(PROGRAM, "present")]);
+}
+
+#[test]
+fn old_and_unusual_entry_points() {
+    let output = run(&mut Binary::program("openmp/old_entry_points.c").on_offload()).passed_in(&LIBDIR);
+    assert!(output.stdout.starts_with("device 1: cpu, "), "{}", output.stdout);
+    output.says(&["device 1: mapped ranges: 1\n", "device 3: mapped ranges: 0\n"]);
+}
+
+/// Two of them come from one source, so their symbols must not bind to each other's.
+fn library(clang: Clang) -> Binary {
+    Binary::offloading(clang, "openmp/library.c", &["-shared", "-fPIC", "-Wl,-Bsymbolic"])
+}
+
+#[test]
+fn libraries_of_different_compilers_share_data_and_come_and_go() {
+    let (linked, opened) = (library(Clang::V19), library(Clang::V22));
+    let program = Binary::offloading(Clang::V22, "openmp/libraries.c", &[linked.name()]);
+    let output = run(program.on_offload().arg(&opened.path)).passed();
+    assert!(output.stdout.ends_with("late: 1\n"), "{}", output.stdout);
+}
+
+#[test]
+fn a_program_without_openmp_can_open_an_offloading_library() {
+    let (program, library) = (Binary::from(&mut Clang::V22.plain(&source("openmp/plain_host.c"))), library(Clang::V22));
+    let tool = ompt_logger(&[]);
+    let output = run(program.with_tools(&[&tool]).arg(&library.path)).success().stdout;
+    let is_milestone =
+        |line: &&str| !["region", "data", "map", "submit", "start", "host"].iter().any(|word| line.contains(word));
+    let expected = "tool: initialize 0, tool: load 0, value 11 after 1 call, tool: unload 0, \
+                    tool: load 0, value 21 after 1 call, tool: unload 0, tool: finalize 0, tool: end";
+    assert_eq!(output.lines().filter(is_milestone).collect::<Vec<_>>().join(", "), expected);
+}
+
+/// The harness itself: a program that ran anywhere else does not pass.
+#[test]
+fn running_on_llvm_or_the_host_is_noticed() {
+    let program = Binary::program("openmp/mappers.c");
+    let on_llvm = run(&mut program.on_llvm());
+    let on_host = run(program.on_offload().env("OMP_TARGET_OFFLOAD", "disabled"));
+    assert!(on_host.stdout.contains("probe[0] is 1, not 0"));
+    for output in [on_llvm, on_host] {
+        assert!(std::panic::catch_unwind(|| output.passed()).is_err());
+    }
+}

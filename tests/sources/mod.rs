@@ -1,0 +1,4 @@
+//! Rules that the source code must follow.
+
+mod dependencies;
+mod messages;

@@ -1,0 +1,32 @@
+//! Builds the programs that use the core's C interface, and the kernels that they load.
+
+use crate::support::{Binary, Clang, LIBDIR, LLVM_LIBRARIES, repository, source};
+use std::path::PathBuf;
+use std::process::Command;
+
+/// The parts of `llvm_api.c`.
+pub(crate) const PARTS: [&str; 5] = ["properties", "arguments", "allocations", "queues", "programs"];
+
+/// Built with LLVM's header, and linked to its library.
+pub(crate) fn for_llvm() -> Binary {
+    let mut compiler = Clang::V22.plain(&source("c_interface/llvm_api.c"));
+    Binary::from(compiler.args(["-I/usr/lib/llvm-22/include/offload", "-L", LLVM_LIBRARIES, "-lLLVMOffload"]))
+}
+
+pub(crate) fn for_offload() -> Binary {
+    with_own_header("c_interface/extensions.c")
+}
+
+pub(crate) fn with_own_header(name: &str) -> Binary {
+    let mut compiler = Clang::V22.plain(&source(name));
+    Binary::from(compiler.arg("-I").arg(LIBDIR.join("include")).arg("-L").arg(&*LIBDIR).arg("-loffload"))
+}
+
+pub(crate) fn kernels(extension: &str) -> PathBuf {
+    repository(&format!("liboffload/tests/conformance/kernels.{extension}"))
+}
+
+/// For a CPU device, or as the twin of a GPU's.
+pub(crate) fn host_kernels() -> Binary {
+    Binary::from(Command::new("gcc").args(["-shared", "-fPIC"]).arg(kernels("c")))
+}

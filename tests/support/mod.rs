@@ -1,0 +1,21 @@
+//! What the end-to-end tests share. There are no tests in here.
+
+mod binary;
+mod command;
+mod compilers;
+mod loggers;
+
+pub(crate) mod advice;
+pub(crate) mod browser;
+pub(crate) mod c_interface;
+pub(crate) mod generated;
+pub(crate) mod paths;
+pub(crate) mod programs;
+pub(crate) mod recipe;
+pub(crate) mod recording;
+
+pub(crate) use binary::{Binary, VALGRIND};
+pub(crate) use command::{LIBDIR, Output, flags, isolated, isolated_for, offload, run};
+pub(crate) use compilers::{Clang, gnu};
+pub(crate) use loggers::{acc_logger, assert_same, heard, ompt_logger};
+pub(crate) use paths::{LLVM_LIBRARIES, OFFLOAD, place, repository, scratch, source};
