@@ -1,25 +1,42 @@
-//! Which crate may depend on which.
+//! Which crate may depend on which. A crate's folder says what it is.
 
-use crate::support::{repository, run};
-use std::collections::BTreeSet;
+use super::crates;
+use std::path::Path;
+
+const CORE: &str = "liboffload";
+
+fn is_front_end(folder: &Path) -> bool {
+    folder != CORE && folder.to_str().unwrap().starts_with("lib")
+}
+
+/// Every crate that `is_subject` depends only on those that `is_allowed`.
+#[track_caller]
+fn assert_rule(is_subject: impl Fn(&Path) -> bool, is_allowed: impl Fn(&Path) -> bool) {
+    let subjects = Vec::from_iter(crates().into_iter().filter(|each| is_subject(&each.folder)));
+    assert!(!subjects.is_empty(), "the rule applies to no crate");
+    for subject in subjects {
+        for dependency in &subject.dependencies {
+            assert!(is_allowed(dependency), "{} depends on {}", subject.folder.display(), dependency.display());
+        }
+    }
+}
+
+fn is_core_or_support(folder: &Path) -> bool {
+    folder == CORE || folder.starts_with("support")
+}
 
 #[test]
-fn the_core_depends_on_no_front_end_nor_they_on_each_other() {
-    for (package, expected) in [
-        ("liboffload", &["liboffload"][..]),
-        ("frontend", &["frontend", "liboffload"]),
-        ("libomptarget", &["frontend", "liboffload", "libomptarget"]),
-        ("libolcapi", &["frontend", "liboffload", "libolcapi"]),
-        ("libacctarget", &["frontend", "libacctarget", "liboffload"]),
-    ] {
-        let mut tree = std::process::Command::new(env!("CARGO"));
-        tree.args(["tree", "--offline", "--edges", "normal", "--package", package, "--prefix", "none"])
-            .current_dir(repository(""));
-        let packages = run(&mut tree).success().stdout;
-        let ours: BTreeSet<_> =
-            packages.lines().filter(|line| line.contains(" (/")).filter_map(|line| line.split(' ').next()).collect();
-        // Anything may use that one.
-        let ours = ours.into_iter().filter(|&name| name != "host-process");
-        assert_eq!(Vec::from_iter(ours), expected);
-    }
+fn the_core_depends_on_no_front_end_nor_on_what_they_share() {
+    assert_rule(|folder| folder == CORE, |folder| folder == "support/process");
+}
+
+#[test]
+fn a_front_end_depends_on_no_other_and_on_no_tool() {
+    assert_rule(is_front_end, is_core_or_support);
+}
+
+/// Otherwise a front end could reach them through a support crate.
+#[test]
+fn a_support_crate_depends_on_no_front_end_and_on_no_tool() {
+    assert_rule(|folder| folder.starts_with("support"), is_core_or_support);
 }

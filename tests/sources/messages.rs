@@ -1,7 +1,9 @@
 //! Each error message has one source.
 
+use super::crates;
 use crate::support::repository;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 /// The first string in the arguments that `text` starts with, with its fields emptied and its line breaks undone.
 fn first_string(text: &str) -> Option<String> {
@@ -23,13 +25,13 @@ fn no_two_error_messages_are_the_same() {
     const MAKERS: [&str; 8] =
         [".because(", ".unless(", "#[error(", "bail!(", "ensure!(", "anyhow!(", ".context(", ".with_context("];
     let mut places: BTreeMap<String, Vec<String>> = BTreeMap::new();
-    let mut folders = Vec::from(
-        ["libacctarget", "liboffload/src", "libolcapi", "libomptarget", "runtime", "support", "tools"].map(repository),
-    );
-    while let Some(folder) = folders.pop() {
+    let is_shipped = |folder: &Path| !folder.starts_with("tests") && folder != "xtask";
+    let shipped = crates().into_iter().filter(|each| is_shipped(&each.folder));
+    let mut folders = BTreeSet::from_iter(shipped.map(|each| repository("").join(each.folder)));
+    while let Some(folder) = folders.pop_first() {
         for path in folder.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
-            if path.is_dir() && !path.ends_with("xtask") {
-                folders.push(path);
+            if path.is_dir() && !path.ends_with("tests") {
+                folders.insert(path);
             } else if path.extension() == Some("rs".as_ref()) {
                 let text = std::fs::read_to_string(&path).unwrap();
                 let starts = MAKERS.iter().flat_map(|maker| text.match_indices(maker)).map(|(start, _)| &text[start..]);
