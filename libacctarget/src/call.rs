@@ -21,9 +21,16 @@ pub(crate) struct Request {
     pub(crate) device: &'static Device,
     pub(crate) construct: Construct,
     pub(crate) queue: Async,
+    /// The address of the host function, in a compute construct.
+    pub(crate) kernel: Option<usize>,
 }
 
 impl Request {
+    #[inline]
+    pub(crate) fn new(site: Site, device: &'static Device, construct: Construct, queue: Async) -> Self {
+        Self { site, device, construct, queue, kernel: None }
+    }
+
     /// Starts the device if need be, and runs `work`.
     #[inline(always)]
     pub(crate) fn run<T>(self, work: impl FnOnce(&Call<'_>) -> Result<T>) -> Result<T> {
@@ -41,7 +48,9 @@ impl Request {
             queue.then(move || std::thread::sleep(delay));
         }
         let mut context = Context::new(self.site, self.device, self.construct);
-        (context.number, context.position) = (self.queue, queue.as_ref().map(|&(position, _)| position));
+        context.async_value = self.queue;
+        context.queue_index = queue.as_ref().map(|&(index, _)| index);
+        context.kernel = self.kernel;
         let recording = number.and_then(|number| session.graphs.recording(number));
         let queue = recording.as_ref().map(|recording| Arc::clone(&recording.queue)).or(queue.map(|(_, queue)| queue));
         work(&Call { context, session, declared, queue, recording })
@@ -96,7 +105,7 @@ impl Call<'_> {
     #[inline(always)]
     pub(crate) fn submit<T>(&self, work: impl FnOnce(Target<'_>) -> Result<T>) -> Result<Option<T>> {
         let Some(lease) = &self.session.lease else { return Ok(None) };
-        self.context.listening(|listener| {
+        self.context.with_listener(|listener| {
             let borrowed = lease.borrow_queue()?;
             let outcome = work(Target { lease, queue: self.queue.as_deref().unwrap_or(&borrowed), listener });
             borrowed.synchronize(listener)?;
@@ -115,7 +124,7 @@ impl Call<'_> {
         if matches!(waits, Waits::These([])) {
             return Ok(());
         }
-        self.session.graphs.refuse_waits(waits, self.context.number);
+        self.session.graphs.refuse_waits(waits, self.context.async_value);
         let events = self.session.queues.record(waits)?;
         self.context.around(Pair::Wait, Reason::Explicit, || match &self.queue {
             Some(queue) => events.iter().for_each(|event| queue.wait_for(event)),

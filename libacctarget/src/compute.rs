@@ -36,8 +36,7 @@ pub(crate) unsafe fn run(
     clauses: &[Clause],
     waits: Waits<'_>,
 ) -> Result<()> {
-    request.run(|call| {
-        call.context.kernel.set(kernel as usize);
+    Request { kernel: Some(kernel as usize), ..request }.run(|call| {
         call.context.around(Pair::ComputeConstruct, Reason::Explicit, || {
             call.wait(waits)?;
             // SAFETY: the caller vouches for the kernel.

@@ -157,7 +157,7 @@ impl Device {
             if !self.is_announced.swap(false, Ordering::AcqRel) {
                 return Ok(());
             }
-            let close = || context.listening(|listener| self.close(listener));
+            let close = || context.with_listener(|listener| self.close(listener));
             let outcome = context.around(Pair::DeviceShutdown, reason, close);
             // A callback may have used the device meanwhile.
             outcome.and(self.close(Listener::NONE))

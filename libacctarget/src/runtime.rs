@@ -248,5 +248,6 @@ pub(crate) fn finish_gpu_queues_at_exit() {
 pub(crate) fn shut_down() {
     let Some(runtime) = own_runtime() else { return };
     known_gpus(runtime).chain(&runtime.cpus).chain(&runtime.host).map(Device::end).for_each(exit::report);
-    prof::end(runtime.preferred(DeviceType::CURRENT).unwrap_or(runtime.host()));
+    let device = runtime.preferred(DeviceType::CURRENT).unwrap_or(runtime.host());
+    prof::Context::new(crate::source::Site::default(), device, prof::Construct::Shutdown).raise_runtime_shutdown();
 }

@@ -20,7 +20,7 @@ use std::ffi::c_int;
 #[inline]
 fn request(site: Site, flags: Flags, construct: Construct, queue: Async) -> Result<Request> {
     let device = if flags.is_for_host() { Runtime::get()?.host() } else { Runtime::current()? };
-    Ok(Request { site, device, construct, queue })
+    Ok(Request::new(site, device, construct, queue))
 }
 
 /// The arrays of a directive's clauses.
@@ -127,7 +127,7 @@ entry_points! {
             let mut list = WaitList::default();
             // SAFETY: the ABI; only `count` are taken.
             list.read(count, &mut [first, second, third, fourth].into_iter().chain(unsafe { caller.stack_integers() }));
-            let request = Request { site, device: Runtime::current()?, construct: Construct::Wait, queue };
+            let request = Request::new(site, Runtime::current()?, Construct::Wait, queue);
             request.run(|call| call.wait(if count == 0 { Waits::All } else { list.waits() }))
         });
     }

@@ -27,7 +27,7 @@ pub(crate) unsafe fn launch(
 ) -> Result<()> {
     let catalogue = code.catalogue.load();
     let (kernel, compiled) = catalogue.kernels.get(&host).ok_or(Error::NoPtx)?;
-    let geometry = choose(call.context.device().info().expect("a GPU has properties"), kernel, *compiled, asked)?;
+    let geometry = choose(call.context.device.info().expect("a GPU has properties"), kernel, *compiled, asked)?;
     let queue = target.queue;
     // The array is part of the launch, so no listener hears of it apart.
     let block = queue.allocate(Frame::device_bytes(plan, clauses)?, MemoryKind::Device, Label::NONE, Listener::NONE)?;

@@ -60,7 +60,7 @@ impl Planner<'_> {
             let address = start.wrapping_add(offset);
             (is_attached_here(address) || unattached.contains(address)) && self.is_absent(address)
         };
-        let whole = KernelTypes::of(self.call.context.kernel.get()).struct_bytes(is_pointer);
+        let whole = KernelTypes::of(self.call.context.kernel.unwrap_or(0)).struct_bytes(is_pointer);
         let known = [whole.and_then(|bytes| HostRange::new(start, bytes)), prefix, unattached.prefix(start)];
         let range = known.into_iter().flatten().max_by_key(|range| range.len()).filter(|_| self.is_absent(start))?;
         self.attach_members(range);

@@ -41,7 +41,7 @@ pub(crate) fn mapped_pointee(
 
 /// The value of the clause at `index`, if that is a pointer by its type or by how high it is.
 pub(crate) fn likely_pointer(call: &Call<'_>, clauses: &[Clause], index: usize) -> Result<Option<usize>> {
-    let is_likely = |value: &usize| match KernelTypes::of(call.context.kernel.get()).slot(index) {
+    let is_likely = |value: &usize| match KernelTypes::of(call.context.kernel.unwrap_or(0)).slot(index) {
         SlotType::Pointer => true,
         SlotType::Number => false,
         SlotType::ProbablyNumber | SlotType::Unknown => *value >= ORDINARY_NUMBERS,
@@ -52,7 +52,8 @@ pub(crate) fn likely_pointer(call: &Call<'_>, clauses: &[Clause], index: usize) 
 
 /// Whether the clause at `index` is known to be a pointer, and is null.
 pub(crate) fn is_null(call: &Call<'_>, clauses: &[Clause], index: usize) -> bool {
-    clauses[index].word() == Some(0) && KernelTypes::of(call.context.kernel.get()).slot(index) == SlotType::Pointer
+    clauses[index].word() == Some(0)
+        && KernelTypes::of(call.context.kernel.unwrap_or(0)).slot(index) == SlotType::Pointer
 }
 
 /// Whether `address` is in data that is mapped, or that the construct is about to map.
@@ -75,7 +76,7 @@ fn address_in_data(call: &Call<'_>, target: Target<'_>, clauses: &[Clause], valu
 }
 
 fn is_pointer(call: &Call<'_>, target: Target<'_>, clause: &Clause, index: usize, value: usize) -> bool {
-    match KernelTypes::of(call.context.kernel.get()).slot(index) {
+    match KernelTypes::of(call.context.kernel.unwrap_or(0)).slot(index) {
         SlotType::Pointer => true,
         SlotType::Number => false,
         // A number under `present` would stop the program, so there a wrong guess loses nothing.

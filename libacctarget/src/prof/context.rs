@@ -1,57 +1,47 @@
-//! What the events of one call have in common, and the listener that turns the core's operations into events.
+//! What the events of one call have in common, and how one is raised.
 
-use super::completion;
 use super::registry::{self, Order};
 use super::types::{ApiInfo, Construct, Event, EventInfo, Pair, ProfInfo, Reason, VERSION};
 use crate::device::Device;
 use crate::queues::Async;
 use crate::runtime::DeviceType;
-use crate::source::{self, Site};
-use frontend::plugin::{CallInfo, CallPlugins, Language};
-use liboffload::{Error, EventMask, Listener, ListenerRef, Operation, Place, Sink, Timing, Token};
-use smallvec::SmallVec;
-use std::cell::{Cell, RefCell};
+use crate::source::Site;
 use std::ffi::{CStr, c_int};
 use std::mem::offset_of;
 use std::ptr;
 use std::sync::atomic::{AtomicI32, Ordering};
 
+/// What tools are told about one call.
 pub(crate) struct Context {
     pub(crate) site: Site,
-    device: &'static Device,
-    construct: Construct,
-    /// The argument of the `async` clause, and which of the device's queues that is.
-    pub(crate) number: Async,
-    pub(crate) position: Option<usize>,
-    /// The address of the kernel, in a compute construct.
-    pub(crate) kernel: Cell<usize>,
-    /// The `tool_info` of each operation that has started and not ended.
-    started: RefCell<SmallVec<[usize; 2]>>,
+    pub(crate) device: &'static Device,
+    pub(super) construct: Construct,
+    /// The argument of the `async` clause.
+    pub(crate) async_value: Async,
+    /// Which of the device's queues that is.
+    pub(crate) queue_index: Option<usize>,
+    /// The address of the host function, in a compute construct.
+    pub(crate) kernel: Option<usize>,
 }
 
 /// What differs between the events of one call.
 #[derive(Clone, Copy)]
-struct Details {
-    reason: Reason,
-    /// `None` for an event that is about neither data nor a launch.
-    words: Option<[usize; 4]>,
+pub(super) struct Details {
+    pub(super) reason: Reason,
+    /// The last four fields of a data or launch event. Other events have none.
+    pub(super) fields: Option<[usize; 4]>,
 }
 
 impl Context {
     #[inline]
     pub(crate) fn new(site: Site, device: &'static Device, construct: Construct) -> Self {
-        let (kernel, started) = Default::default();
-        Self { site, device, construct, number: Async::SYNC, position: None, kernel, started }
+        Self { site, device, construct, async_value: Async::SYNC, queue_index: None, kernel: None }
     }
 
-    pub(crate) fn device(&self) -> &'static Device {
-        self.device
-    }
-
-    /// Runs `work` between two events.
+    /// Runs `work` between a start and an end event.
     #[inline(always)]
     pub(crate) fn around<T>(&self, pair: Pair, reason: Reason, work: impl FnOnce() -> T) -> T {
-        let details = Details { reason, words: None };
+        let details = Details { reason, fields: None };
         let tool_info =
             if registry::is_wanted() { self.raise(pair.start(), Order::AsRegistered, details, 0) } else { 0 };
         let result = work();
@@ -61,107 +51,58 @@ impl Context {
         result
     }
 
-    /// Lends `work` this call's listener. Queued work may outlast the call, so a completion has only its token to go by.
-    #[inline(always)]
-    pub(crate) fn listening<T>(&self, work: impl FnOnce(ListenerRef<'_>) -> T) -> T {
-        const OPERATIONS: EventMask = EventMask::MEMORY
-            .union(EventMask::COPY)
-            .union(EventMask::LAUNCH)
-            .union(EventMask::MAPPING)
-            .union(EventMask::ASSOCIATION);
-        let wanted = if registry::is_wanted() { OPERATIONS | completion::wanted() } else { EventMask::empty() };
-        let own = Listener::new(&Router, wanted, ptr::from_ref(self).expose_provenance() as u64);
-        let (construct, device_number) = (self.construct.name(), self.device.number());
-        let call = CallInfo { language: Language::OpenAcc, construct, site: &self.site, device_number };
-        match CallPlugins::of(&call) {
-            Some(plugins) => plugins.compose(own, work),
-            None => work(own),
-        }
+    /// Raises the last event of all.
+    pub(crate) fn raise_runtime_shutdown(&self) {
+        self.raise(Event::RUNTIME_SHUTDOWN, Order::AsRegistered, Details { reason: Reason::Implicit, fields: None }, 0);
+        registry::close();
     }
 
-    pub(super) fn announce_runtime_shutdown(&self) {
-        self.raise(Event::RUNTIME_SHUTDOWN, Order::AsRegistered, Details { reason: Reason::Implicit, words: None }, 0);
-    }
-
-    /// Gives what the tools left in `tool_info`, for the event that ends this one.
+    /// Returns what the tools left in `tool_info`, which the matching end event passes back to them.
     #[inline(never)]
-    fn raise(&self, event: Event, order: Order, Details { reason, words }: Details, tool_info: usize) -> usize {
+    pub(super) fn raise(&self, event: Event, order: Order, details: Details, tool_info: usize) -> usize {
         if !registry::wants(event) {
             return tool_info;
         }
-        let (position, device_type) = (self.site.position(), self.device.kind());
-        let text = |text: Option<&CStr>| text.map_or(ptr::null(), CStr::as_ptr);
-        let mut prof = ProfInfo {
-            event,
-            valid_bytes: size_of::<ProfInfo>() as c_int,
-            version: VERSION,
-            device_type,
-            device_number: self.device.number(),
-            thread: thread_number(),
-            queue_number: self.number.0 as isize,
-            queue_position: self.position.map_or(Async::SYNC.0 as isize, |position| position as isize),
-            file: text(position.file),
-            function: text(position.function),
-            lines: [position.line.map_or(-1, |line| line as c_int), -1, -1, -1],
-        };
-        let valid_bytes = if words.is_some() { size_of::<EventInfo>() } else { offset_of!(EventInfo, detail) } as c_int;
+        let valid_bytes = if details.fields.is_some() { size_of::<EventInfo>() } else { offset_of!(EventInfo, fields) };
         let mut info = EventInfo {
             event,
-            valid_bytes,
+            valid_bytes: valid_bytes as c_int,
             construct: self.construct,
-            reason,
+            reason: details.reason,
             tool_info,
-            detail: words.unwrap_or_default(),
+            fields: details.fields.unwrap_or_default(),
         };
-        // `acc_device_api_cuda` is 1. A queue's stream is left out, since handing it over changes how the queue works.
-        let (api, native) = ((device_type == DeviceType::NVIDIA).into(), self.device.native());
-        let handles =
-            native.map_or([0; 3], |native| [(&raw const native.device).expose_provenance(), native.context, 0]);
-        let mut api = ApiInfo { api, valid_bytes: size_of::<ApiInfo>() as c_int, device_type, vendor: -1, handles };
+        let (mut prof, mut api) = (self.prof_info(event), self.api_info());
         registry::dispatch(event, order, |callback| callback(&mut prof, &mut info, &mut api));
         info.tool_info
     }
 
-    /// The events before and after an operation.
-    fn events(&self, operation: &Operation<'_>) -> Option<([Option<Event>; 2], Details)> {
-        let around = |pair: Pair| [Some(pair.start()), Some(pair.end())];
-        // gcc passes no variable's name.
-        let data = |bytes, host, device| [0, bytes, host, device];
-        let (events, words) = match *operation {
-            Operation::Allocate { bytes, host, address, .. } => {
-                ([None, Some(Event::ALLOCATE)], data(bytes, host.unwrap_or(0), address?.0))
-            }
-            Operation::Release { bytes, host, address, .. } => {
-                ([Some(Event::FREE), None], data(bytes, host.unwrap_or(0), address.0))
-            }
-            Operation::Map { range, address, .. } | Operation::Associate { range, address, .. } => {
-                ([Some(Event::CREATE), None], data(range.len(), range.start(), address.0))
-            }
-            // A declared variable's range came without an event, so it goes without one.
-            Operation::Disassociate { range, address, .. } if address.0 == range.start() => return None,
-            Operation::Unmap { range, address, .. } | Operation::Disassociate { range, address, .. } => {
-                ([Some(Event::DELETE), None], data(range.len(), range.start(), address.0))
-            }
-            Operation::Copy { to: Place::Host(host), from, bytes, .. } => {
-                (around(Pair::Download), data(bytes, host, from.address()))
-            }
-            Operation::Copy { to, from, bytes, .. } => {
-                (around(Pair::Upload), data(bytes, if let Place::Host(host) = from { host } else { 0 }, to.address()))
-            }
-            Operation::Launch { geometry, kernel, .. } => {
-                let name = match self.kernel.get() {
-                    // A replay has only the name that was recorded.
-                    0 => (!kernel.is_empty()).then(|| frontend::intern(kernel)),
-                    address => source::position(address).symbol,
-                };
-                let name = name.map_or(0, |name| name.as_ptr().expose_provenance());
-                let [gangs, workers, lanes] =
-                    [geometry.groups[0], geometry.threads[1], geometry.threads[0]].map(|size| size.max(1) as usize);
-                (around(Pair::Launch), [name, gangs, workers, lanes])
-            }
-            _ => return None,
+    fn prof_info(&self, event: Event) -> ProfInfo {
+        let position = self.site.position();
+        ProfInfo {
+            event,
+            valid_bytes: size_of::<ProfInfo>() as c_int,
+            version: VERSION,
+            device_type: self.device.kind(),
+            device_number: self.device.number(),
+            thread: thread_number(),
+            async_value: self.async_value.0 as isize,
+            queue_index: self.queue_index.map_or(Async::SYNC.0 as isize, |index| index as isize),
+            file: position.file.map_or(ptr::null(), CStr::as_ptr),
+            function: position.function.map_or(ptr::null(), CStr::as_ptr),
+            lines: [position.line.map_or(-1, |line| line as c_int), -1, -1, -1],
+        }
+    }
+
+    fn api_info(&self) -> ApiInfo {
+        let device_type = self.device.kind();
+        // The queue's stream is left out, since exposing a stream changes how its queue works.
+        let handles = match self.device.native() {
+            Some(native) => [(&raw const native.device).expose_provenance(), native.context, 0],
+            None => [0; 3],
         };
-        Some((events, Details { reason: Reason::Explicit, words: Some(words) }))
+        let api = if device_type == DeviceType::NVIDIA { ApiInfo::CUDA } else { ApiInfo::NONE };
+        ApiInfo { api, valid_bytes: size_of::<ApiInfo>() as c_int, device_type, vendor: -1, handles }
     }
 }
 
@@ -170,44 +111,4 @@ fn thread_number() -> c_int {
     static NEXT: AtomicI32 = AtomicI32::new(0);
     thread_local!(static NUMBER: c_int = NEXT.fetch_add(1, Ordering::Relaxed));
     NUMBER.with(|&number| number)
-}
-
-struct Router;
-
-impl Router {
-    fn context<'a>(address: u64) -> &'a Context {
-        // SAFETY: it is the address of a context on this thread's stack, which is inside `listening`.
-        unsafe { &*ptr::with_exposed_provenance(address as usize) }
-    }
-}
-
-impl Sink for Router {
-    fn begin(&self, context: u64, operation: &Operation<'_>, token: &mut Token) {
-        let context = Self::context(context);
-        match context.events(operation) {
-            Some(([Some(event), None], details)) => _ = context.raise(event, Order::AsRegistered, details, 0),
-            Some(([Some(event), Some(_)], details)) => {
-                *token = completion::token(event, context.device.number());
-                let tool_info = completion::about(*token, || context.raise(event, Order::AsRegistered, details, 0));
-                context.started.borrow_mut().push(tool_info);
-            }
-            _ => {}
-        }
-    }
-
-    fn end(&self, context: u64, operation: &Operation<'_>, token: &mut Token, _: Option<&Error>) {
-        let context = Self::context(context);
-        match context.events(operation) {
-            Some(([None, Some(event)], details)) => _ = context.raise(event, Order::AsRegistered, details, 0),
-            Some(([Some(_), Some(event)], details)) => {
-                let tool_info = context.started.borrow_mut().pop().unwrap_or(0);
-                completion::about(*token, || context.raise(event, Order::Reversed, details, tool_info));
-            }
-            _ => {}
-        }
-    }
-
-    fn completed(&self, _: u64, token: Token, timing: Timing) {
-        completion::report(token, timing);
-    }
 }

@@ -70,6 +70,7 @@ pub(super) enum Order {
 pub(super) fn dispatch(event: Event, order: Order, call: impl FnMut(&Callback)) {
     let Some(enabled) = &*ENABLED.load() else { return };
     let callbacks = enabled[event.0 as usize].iter();
+    frontend::sync::assert_unlocked("a tool's callback");
     let _postponed = frontend::cancel::postpone();
     match order {
         Order::AsRegistered => callbacks.for_each(call),

@@ -95,15 +95,15 @@ pub(crate) struct ProfInfo {
     pub(super) device_type: DeviceType,
     pub(super) device_number: c_int,
     pub(super) thread: c_int,
-    pub(super) queue_number: isize,
-    pub(super) queue_position: isize,
+    pub(super) async_value: isize,
+    pub(super) queue_index: isize,
     pub(super) file: *const c_char,
     pub(super) function: *const c_char,
     /// The construct's first and last, and the function's.
     pub(super) lines: [c_int; 4],
 }
 
-/// The union of the three kinds, which start alike. The detail of a launch has a name and three sizes, and that of a
+/// The union of the three kinds, which start alike. The `fields` of a launch are a name and three sizes, and those of a
 /// data event a name, a size and two addresses.
 #[repr(C)]
 pub(crate) struct EventInfo {
@@ -112,7 +112,7 @@ pub(crate) struct EventInfo {
     pub(super) construct: Construct,
     pub(super) reason: Reason,
     pub(super) tool_info: usize,
-    pub(super) detail: [usize; 4],
+    pub(super) fields: [usize; 4],
 }
 
 #[repr(C)]
@@ -122,6 +122,13 @@ pub(crate) struct ApiInfo {
     pub(super) device_type: DeviceType,
     pub(super) vendor: c_int,
     pub(super) handles: [usize; 3],
+}
+
+impl ApiInfo {
+    /// `acc_device_api_none`.
+    pub(super) const NONE: c_int = 0;
+    /// `acc_device_api_cuda`.
+    pub(super) const CUDA: c_int = 1;
 }
 
 const _: () = assert!(size_of::<ProfInfo>() == 72 && size_of::<EventInfo>() == 56 && size_of::<ApiInfo>() == 40);

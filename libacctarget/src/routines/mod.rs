@@ -21,5 +21,5 @@ fn device(number: Option<c_int>) -> Result<&'static Device> {
 }
 
 fn request(site: Site, number: Option<c_int>, queue: Async) -> Result<Request> {
-    Ok(Request { site, device: device(number)?, construct: Construct::Routine, queue })
+    Ok(Request::new(site, device(number)?, Construct::Routine, queue))
 }
