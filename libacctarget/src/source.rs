@@ -3,7 +3,7 @@
 use frontend::debug_info::{DebugInfo, SourcePlace};
 use frontend::sync::Mutex;
 use frontend::{intern, loader, lock};
-use std::cell::Cell;
+use host_process::cache::{CacheKey, DirectMapped};
 use std::collections::BTreeMap;
 use std::ffi::CStr;
 use std::fmt;
@@ -55,16 +55,23 @@ impl fmt::Display for Site {
     }
 }
 
-/// A tool's every event asks, so each thread remembers its last few answers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct CodeAddress(usize);
+
+impl CacheKey for CodeAddress {
+    #[inline]
+    fn slot(self) -> usize {
+        self.0 ^ self.0 >> 4
+    }
+}
+
+/// A tool's every event asks, so each thread caches its last few answers.
 pub(crate) fn position(address: usize) -> Position {
-    thread_local!(static RECENT: [Cell<Option<(usize, Position)>>; 16] = const { [const { Cell::new(None) }; _] });
-    RECENT.with(|recent| {
-        let slot = &recent[(address ^ address >> 4) % recent.len()];
-        let known =
-            slot.get().filter(|&(own, _)| own == address).unwrap_or_else(|| (address, shared_position(address)));
-        slot.set(Some(known));
-        known.1
-    })
+    const UNKNOWN: Position = Position { file: None, line: None, function: None, symbol: None };
+    thread_local! {
+        static RECENT: DirectMapped<CodeAddress, Position, 16> = const { DirectMapped::filled_with(CodeAddress(0), UNKNOWN) };
+    }
+    RECENT.with(|recent| recent.get_or_insert_with(CodeAddress(address), || shared_position(address)))
 }
 
 fn shared_position(address: usize) -> Position {

@@ -10,8 +10,8 @@ use crate::source::{Location, Site};
 use crate::{exit_watch, gpu, loader, lock, ompt, report};
 use arc_swap::{ArcSwap, Guard};
 use frontend::sync::Mutex;
+use host_process::cache::{CacheKey, DirectMapped};
 use liboffload::{DeviceId, DeviceInfo, Lease};
-use std::cell::Cell;
 use std::ffi::{CStr, CString, c_int};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -34,17 +34,26 @@ pub(crate) struct Device {
     is_usable: AtomicBool,
 }
 
-/// A kernel that this thread has launched. Finding it here takes no atomic write, as the catalogue does.
-#[derive(Clone, Copy)]
-struct RecentKernel {
+/// A region, in one edition of one device's catalogue.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct KernelKey {
     edition: u64,
     region: usize,
-    kernel: *const Region,
 }
 
-const NO_KERNEL: RecentKernel = RecentKernel { edition: u64::MAX, region: 0, kernel: std::ptr::null() };
-// Regions are known by consecutive bytes.
-thread_local!(static RECENT: [Cell<RecentKernel>; 32] = const { [const { Cell::new(NO_KERNEL) }; _] });
+impl CacheKey for KernelKey {
+    /// clang's region ids are adjacent one-byte symbols, so they spread well as they are.
+    #[inline]
+    fn slot(self) -> usize {
+        self.region
+    }
+}
+
+thread_local! {
+    /// Kernels that this thread has launched. Finding one here takes no atomic write, as the catalogue does.
+    static RECENT: DirectMapped<KernelKey, *const Region, 32> =
+        const { DirectMapped::filled_with(KernelKey { edition: u64::MAX, region: 0 }, std::ptr::null()) };
+}
 
 /// A device that tools have heard of, with every registered library loaded.
 #[derive(Clone, Copy)]
@@ -128,17 +137,16 @@ impl Device {
     /// As for [`Self::kernel`].
     #[inline(always)]
     pub(crate) unsafe fn recent_kernel(&self, region: usize) -> Option<&Region> {
-        let recent = RECENT.with(|recent| recent[region % recent.len()].get());
+        let key = KernelKey { edition: self.edition.load(Ordering::Acquire), region };
         // SAFETY: the library owns the kernel, and no library has been unloaded since it was found.
-        ((recent.edition, recent.region) == (self.edition.load(Ordering::Acquire), region))
-            .then(|| unsafe { &*recent.kernel })
+        RECENT.with(|recent| recent.get(key)).map(|kernel| unsafe { &*kernel })
     }
 
     #[inline(never)]
     unsafe fn find_kernel(&self, region: usize) -> Result<&Region> {
         let edition = self.edition.load(Ordering::Acquire);
         let kernel: *const Region = self.catalogue().kernel(region)?;
-        RECENT.with(|recent| recent[region % recent.len()].set(RecentKernel { edition, region, kernel }));
+        RECENT.with(|recent| recent.insert(KernelKey { edition, region }, kernel));
         // SAFETY: the library owns the kernel, and the caller keeps that loaded.
         Ok(unsafe { &*kernel })
     }

@@ -4,8 +4,8 @@ mod dwarf;
 
 use frontend::sync::Mutex;
 use frontend::{loader, lock};
+use host_process::cache::{CacheKey, DirectMapped};
 use host_process::{on_large_stack, without_cancellation};
-use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::SystemTime;
@@ -40,23 +40,33 @@ type Kernels = BTreeMap<u64, KernelTypes>;
 
 static UNKNOWN: KernelTypes = KernelTypes { slots: Vec::new(), other_slots: SlotType::Unknown, structs: Vec::new() };
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct KernelKey {
+    address: usize,
+    /// The loader's, since another library may be loaded at the same address.
+    generation: u64,
+}
+
+impl CacheKey for KernelKey {
+    #[inline]
+    fn slot(self) -> usize {
+        self.address ^ self.address >> 6
+    }
+}
+
 impl KernelTypes {
     /// For the kernel at this address. A data construct, with 0 there, has none.
     #[inline]
     pub(crate) fn of(kernel: usize) -> &'static Self {
-        type Answer = ((usize, u64), &'static KernelTypes);
-        thread_local!(static RECENT: [Cell<Answer>; 64] = const { [const { Cell::new(((0, 0), &UNKNOWN)) }; _] });
+        thread_local! {
+            static RECENT: DirectMapped<KernelKey, &'static KernelTypes, 64> =
+                const { DirectMapped::filled_with(KernelKey { address: 0, generation: 0 }, &UNKNOWN) };
+        }
         if kernel == 0 {
             return &UNKNOWN;
         }
-        let key = (kernel, loader::generation(kernel));
-        RECENT.with(|recent| {
-            let answer = &recent[(kernel ^ kernel >> 6) % recent.len()];
-            if answer.get().0 != key {
-                answer.set((key, look_up(kernel).unwrap_or(&UNKNOWN)));
-            }
-            answer.get().1
-        })
+        let key = KernelKey { address: kernel, generation: loader::generation(kernel) };
+        RECENT.with(|recent| recent.get_or_insert_with(key, || look_up(kernel).unwrap_or(&UNKNOWN)))
     }
 
     pub(crate) fn slot(&self, index: usize) -> SlotType {

@@ -4,6 +4,7 @@ use super::audience::Audience;
 use crate::registry::LIBRARIES;
 use crate::source::{Location, Position};
 use frontend::intern;
+use host_process::cache::{CacheKey, DirectMapped};
 use liboffload::{Label, Variable};
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
@@ -24,7 +25,17 @@ pub(super) struct SourceInfo {
 
 type Text = *const c_char;
 
-const RECENT_SLOTS: usize = 128;
+impl SourceInfo {
+    const UNKNOWN: Self = Self {
+        variable: ptr::null(),
+        declared_at: ptr::null(),
+        kernel: ptr::null(),
+        file: ptr::null(),
+        function: ptr::null(),
+        line: 0,
+        column: 0,
+    };
+}
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Question {
@@ -37,24 +48,37 @@ impl Question {
     fn of(audience: &Audience) -> Self {
         Self { location: audience.request.site.location.address(), label: audience.subject().label.word() }
     }
+}
 
+impl CacheKey for Question {
     /// Both are addresses of things that lie side by side, and take more than 16 bytes each.
     #[inline(always)]
     fn slot(self) -> usize {
-        self.location.wrapping_add(self.label) / 16 % RECENT_SLOTS
+        self.location.wrapping_add(self.label) / 16
     }
 }
 
 /// What this thread has decoded, since a tool asks at every event and decoding takes longer than most operations.
-#[derive(Default)]
 struct Decoded {
     /// The registry's. A new library may have its strings where an unloaded one had others.
     generation: u64,
     /// Each is kept whole, since copying one that was just put together stalls the processor.
     answers: FxHashMap<Question, SourceInfo>,
-    /// The last answer for each slot, which takes half as long to find. It is empty until the first.
-    recent: Vec<(Question, SourceInfo)>,
+    /// Takes half as long as `answers`. Boxed, since every thread of the program pays for a thread-local's size.
+    recent: Box<DirectMapped<Question, SourceInfo, 128>>,
     kernels: FxHashMap<Box<str>, Text>,
+}
+
+impl Default for Decoded {
+    fn default() -> Self {
+        let never_asked = Question { location: usize::MAX, label: usize::MAX };
+        Self {
+            generation: LIBRARIES.generation(),
+            answers: FxHashMap::default(),
+            recent: Box::new(DirectMapped::filled_with(never_asked, SourceInfo::UNKNOWN)),
+            kernels: FxHashMap::default(),
+        }
+    }
 }
 
 thread_local!(static DECODED: RefCell<Decoded> = RefCell::default());
@@ -75,16 +99,16 @@ fn decode(location: Location, label: Label) -> SourceInfo {
 impl Decoded {
     /// The answer for anything but a kernel, if it was given lately.
     #[inline(always)]
-    fn known(&self, audience: &Audience) -> Option<&SourceInfo> {
-        let question = Question::of(audience);
-        let (last, answer) = self.recent.get(question.slot())?;
-        (*last == question && self.generation == LIBRARIES.generation() && audience.subject().kernel.is_none())
-            .then_some(answer)
+    fn known(&self, audience: &Audience) -> Option<SourceInfo> {
+        if self.generation != LIBRARIES.generation() || audience.subject().kernel.is_some() {
+            return None;
+        }
+        self.recent.get(Question::of(audience))
     }
 
     fn describe(&mut self, audience: &Audience) -> SourceInfo {
         if self.generation != LIBRARIES.generation() {
-            *self = Self { generation: LIBRARIES.generation(), ..Self::default() };
+            *self = Self::default();
         }
         let (location, subject) = (audience.request.site.location, audience.subject());
         let kernel = subject.kernel.map_or(ptr::null(), |name| match self.kernels.get(name) {
@@ -93,8 +117,7 @@ impl Decoded {
         });
         let question = Question::of(audience);
         let answer = *self.answers.entry(question).or_insert_with(|| decode(location, subject.label));
-        self.recent.resize(RECENT_SLOTS, (question, answer));
-        self.recent[question.slot()] = (question, answer);
+        self.recent.insert(question, answer);
         SourceInfo { kernel, ..answer }
     }
 }
@@ -103,7 +126,7 @@ impl Decoded {
 pub(super) unsafe extern "C" fn get(out: *mut SourceInfo, size: usize) -> c_int {
     let repeat = |audience: &Audience| {
         // SAFETY: the tool vouches for `size` bytes at `out`, and that is the whole structure.
-        DECODED.try_with(|decoded| decoded.borrow().known(audience).map(|known| unsafe { out.write(*known) })).ok()?
+        DECODED.try_with(|decoded| decoded.borrow().known(audience).map(|known| unsafe { out.write(known) })).ok()?
     };
     if size == size_of::<SourceInfo>() && !out.is_null() && Audience::with_current(repeat).flatten().is_some() {
         return 1;

@@ -1,5 +1,6 @@
 //! What a library needs to live in someone else's process, whose descriptors, threads and limits are not its own.
 
+pub mod cache;
 pub mod cancel;
 pub mod descriptor;
 pub mod lock_order;

@@ -2,6 +2,7 @@
 
 use crate::recording::{self, Recording};
 use frontend::lock;
+use host_process::cache::{CacheKey, DirectMapped};
 use host_process::without_cancellation;
 use offload_trace::{Event, NameId, Site, SiteId, Stream};
 use rustc_hash::FxHashMap;
@@ -16,8 +17,6 @@ thread_local!(static CURRENT: Cell<*mut Local> = const { Cell::new(ptr::null_mut
 
 /// Counts loads of device code, after which a code address may mean another place.
 static LOADS: AtomicU64 = AtomicU64::new(0);
-
-const RECENT_NAMES: usize = 256;
 
 /// A runtime's C string, or null. It is known by its address, so it must last and not change.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -36,13 +35,27 @@ impl Text {
     }
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct NameKey {
+    text: Text,
+    declared_at: Text,
+}
+
+impl CacheKey for NameKey {
+    /// The allocator's addresses are multiples of 16.
+    #[inline]
+    fn slot(self) -> usize {
+        self.text.0.addr() / 16
+    }
+}
+
 pub(crate) struct Local {
     stream: Stream,
     recording: &'static Recording,
     last_id: u64,
-    names: FxHashMap<(Text, Text), NameId>,
-    /// The last name for each slot, which takes half as long to find.
-    recent_names: [((Text, Text), NameId); RECENT_NAMES],
+    names: FxHashMap<NameKey, NameId>,
+    /// Takes half as long as `names`.
+    recent_names: DirectMapped<NameKey, NameId, 256>,
     sites: FxHashMap<(Text, u32, Text), SiteId>,
     callers: FxHashMap<(usize, u64), SiteId>,
 }
@@ -95,7 +108,8 @@ extern "C" fn detach(_: *mut c_void) {
 impl Local {
     fn new(recording: &'static Recording) -> Self {
         let (names, sites, callers) = Default::default();
-        let recent_names = [((Text::NONE, Text::NONE), NameId::NONE); _];
+        let recent_names =
+            DirectMapped::filled_with(NameKey { text: Text::NONE, declared_at: Text::NONE }, NameId::NONE);
         Self { stream: recording.writer.stream(), recording, last_id: 0, names, recent_names, sites, callers }
     }
 
@@ -121,18 +135,16 @@ impl Local {
         if text == Text::NONE {
             return NameId::NONE;
         }
-        // The allocator's addresses are multiples of 16.
-        let slot = text.0.addr() / 16 % RECENT_NAMES;
-        if self.recent_names[slot].0 != (text, declared_at) {
-            self.recent_names[slot] = ((text, declared_at), self.look_up_name(text, declared_at));
-        }
-        self.recent_names[slot].1
+        let key = NameKey { text, declared_at };
+        self.recent_names.get(key).unwrap_or_else(|| self.look_up_name(key))
     }
 
     #[inline(never)]
-    fn look_up_name(&mut self, text: Text, declared_at: Text) -> NameId {
-        let define = || self.recording.writer.name(&text.read(), &declared_at.read());
-        *self.names.entry((text, declared_at)).or_insert_with(define)
+    fn look_up_name(&mut self, key: NameKey) -> NameId {
+        let define = || self.recording.writer.name(&key.text.read(), &key.declared_at.read());
+        let name = *self.names.entry(key).or_insert_with(define);
+        self.recent_names.insert(key, name);
+        name
     }
 
     /// The runtime's name for a variable, or else that of the static one at `host`.

@@ -6,6 +6,7 @@
 mod objects;
 
 use crate::HostRange;
+use host_process::cache::{CacheKey, DirectMapped};
 use objects::LoadedObject;
 use rustc_hash::FxHashMap;
 use std::ops::Range;
@@ -18,8 +19,8 @@ pub(super) struct ReadOnlyMemory {
     executable: Option<LoadedObject>,
     /// From the executable's variables to the end of the C library's heap, as last seen.
     variables_and_heap: Range<usize>,
-    /// Other writable ranges, by a hash of their start.
-    recent: Box<[HostRange; RECENT_RANGES]>,
+    /// Other ranges that are writable.
+    recent: Box<DirectMapped<HostRange, (), RECENT_RANGES>>,
     /// A bit for each page that the kernel has been asked about and is writable, in words of consecutive pages.
     writable_pages: FxHashMap<usize, u64>,
 }
@@ -31,7 +32,7 @@ impl ReadOnlyMemory {
         let has_loader = unsafe { libc::getauxval(libc::AT_BASE) } != 0;
         // If the loader itself was run, the heap follows that, and libraries may lie between the two.
         let start = executable.filter(|_| has_loader).map_or(usize::MAX, LoadedObject::end_of_constants);
-        let recent = Box::new([HostRange::at(0); RECENT_RANGES]);
+        let recent = Box::new(DirectMapped::filled_with(HostRange::at(0), ()));
         Self { executable, variables_and_heap: start..start, recent, writable_pages: FxHashMap::default() }
     }
 
@@ -39,7 +40,7 @@ impl ReadOnlyMemory {
     /// be writable.
     #[inline(always)]
     pub(super) fn contains(&mut self, range: HostRange) -> bool {
-        !self.variables_and_heap.contains(&range.start) && self.recent[place_of(range)] != range && self.look_up(range)
+        !self.variables_and_heap.contains(&range.start) && self.recent.get(range).is_none() && self.look_up(range)
     }
 
     #[inline(never)]
@@ -56,7 +57,7 @@ impl ReadOnlyMemory {
             .or_else(|| objects::is_library_constant(range))
             .unwrap_or_else(|| self.is_mapped_read_only(range));
         if !is_read_only {
-            self.recent[place_of(range)] = range;
+            self.recent.insert(range, ());
         }
         is_read_only
     }
@@ -76,9 +77,11 @@ impl ReadOnlyMemory {
     }
 }
 
-#[inline(always)]
-fn place_of(range: HostRange) -> usize {
-    range.start.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (usize::BITS - RECENT_RANGES.ilog2())
+impl CacheKey for HostRange {
+    #[inline(always)]
+    fn slot(self) -> usize {
+        self.start.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (usize::BITS - RECENT_RANGES.ilog2())
+    }
 }
 
 /// Linux before 5.14 refuses both requests, and so does any for memory that is unmapped or a driver's.
