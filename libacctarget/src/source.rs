@@ -1,13 +1,12 @@
 //! gcc passes no names or lines, so they come from the program's debug information, once for each address.
 
-use frontend::debug_info::{DebugInfo, SourcePlace};
+use frontend::debug_info::{SourcePlace, Symbolizer};
 use frontend::sync::Mutex;
 use frontend::{intern, loader, lock};
 use host_process::cache::{CacheKey, DirectMapped};
 use std::collections::BTreeMap;
 use std::ffi::CStr;
 use std::fmt;
-use std::path::PathBuf;
 
 /// The place in the program that called the runtime.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -76,16 +75,11 @@ pub(crate) fn position(address: usize) -> Position {
 
 fn shared_position(address: usize) -> Position {
     static KNOWN: Mutex<BTreeMap<usize, Position>> = Mutex::new(BTreeMap::new());
-    static FILES: Mutex<BTreeMap<PathBuf, DebugInfo>> = Mutex::new(BTreeMap::new());
+    static SYMBOLIZER: Symbolizer = Symbolizer::new();
     if let Some(&known) = lock(&KNOWN).get(&address) {
         return known;
     }
-    let found = loader::object_at(address).map(|object| {
-        let mut files = lock(&FILES);
-        let info = files.entry(object.path()).or_insert_with_key(|path| DebugInfo::open(path));
-        info.place((address - object.bias()) as u64)
-    });
-    let SourcePlace { file, line, function, symbol } = found.unwrap_or_default();
+    let SourcePlace { file, line, function, symbol } = SYMBOLIZER.place(address);
     let [file, function, symbol] = [file, function, symbol].map(|text| text.as_deref().map(intern));
     *lock(&KNOWN).entry(address).or_insert(Position { file, line, function, symbol })
 }

@@ -4,36 +4,24 @@
 //! slots have types in C and C++, but few in Fortran: `double **` for a pointer, and `long *` for a number.
 
 use super::{KernelTypes, Kernels, SlotType, Struct};
-use gimli::{AttributeValue, DebuggingInformationEntry, EndianSlice, NativeEndian, UnitOffset, UnitRef};
-use object::{Object, ObjectSection};
-use std::fs::File;
-use std::path::Path;
+use frontend::debug_info::DwarfBytes as Bytes;
+use gimli::{AttributeValue, DebuggingInformationEntry, UnitOffset, UnitRef};
 
 /// Damaged debug information may have a cycle.
 const MAX_DEPTH: usize = 16;
 
-type Bytes<'a> = EndianSlice<'a, NativeEndian>;
 type Entry<'a> = DebuggingInformationEntry<'a, 'a, Bytes<'a>>;
 type Unit<'a> = UnitRef<'a, Bytes<'a>>;
 
-pub(super) fn read(path: &Path) -> Option<Kernels> {
-    // SAFETY: the loader has mapped the same file, so changing it in place would break the program anyway.
-    let bytes = unsafe { memmap2::Mmap::map(&File::open(path).ok()?) }.ok()?;
-    let file = object::File::parse(&*bytes).ok()?;
-    let section = |id: gimli::SectionId| {
-        let data = file.section_by_name(id.name()).and_then(|section| section.uncompressed_data().ok());
-        Ok::<_, ()>(data.unwrap_or_default())
-    };
-    let sections = gimli::DwarfSections::load(section).ok()?;
-    let dwarf = sections.borrow(|data| Bytes::new(data, NativeEndian));
+pub(super) fn read(dwarf: &gimli::Dwarf<Bytes<'_>>) -> Kernels {
     let (mut kernels, mut headers) = (Kernels::new(), dwarf.units());
     while let Ok(Some(header)) = headers.next() {
         if let Ok(unit) = dwarf.unit(header) {
             // A unit that cannot be read leaves its kernels unknown.
-            _ = read_unit(unit.unit_ref(&dwarf), &mut kernels);
+            _ = read_unit(unit.unit_ref(dwarf), &mut kernels);
         }
     }
-    Some(kernels)
+    kernels
 }
 
 fn read_unit(unit: Unit<'_>, kernels: &mut Kernels) -> gimli::Result<()> {

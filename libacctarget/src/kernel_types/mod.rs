@@ -3,9 +3,8 @@
 mod dwarf;
 
 use frontend::sync::Mutex;
-use frontend::{loader, lock};
+use frontend::{debug_info, loader, lock};
 use host_process::cache::{CacheKey, DirectMapped};
-use host_process::{on_large_stack, without_cancellation};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::SystemTime;
@@ -94,7 +93,7 @@ fn look_up(kernel: usize) -> Option<&'static KernelTypes> {
     let identity = (path.clone(), path.metadata().and_then(|file| file.modified()).ok());
     let known = lock(&FILES).get(&identity).copied();
     let kernels = known.unwrap_or_else(|| {
-        let kernels = without_cancellation(|| on_large_stack(|| dwarf::read(&path))).flatten().unwrap_or_default();
+        let kernels = debug_info::read_dwarf(&path, dwarf::read).unwrap_or_default();
         lock(&FILES).entry(identity).or_insert_with(|| Box::leak(Box::new(kernels)))
     });
     kernels.get(&((kernel - object.bias()) as u64))

@@ -2,20 +2,18 @@
 //!
 //! They are looked up while recording, so that a trace stays right after its program is rebuilt or moved.
 
-use frontend::debug_info::DebugInfo;
-use frontend::{loader, lock};
+use frontend::debug_info::Symbolizer;
+use frontend::loader;
 use host_process::without_cancellation;
 use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectSymbol, ReadCache, SymbolKind};
 use offload_trace::{NameId, Site, Writer};
-use std::collections::BTreeMap;
 use std::fs::File;
 use std::ops::Range;
-use std::path::PathBuf;
-use std::sync::{Mutex, OnceLock};
+use std::sync::OnceLock;
 
 pub(crate) struct Symbols {
-    debug_info: Mutex<BTreeMap<PathBuf, DebugInfo>>,
+    symbolizer: Symbolizer,
     executable: Range<usize>,
     bias: usize,
     /// The executable's static variables, by address.
@@ -33,17 +31,14 @@ impl Symbols {
         let program = loader::objects().into_iter().find(loader::Object::is_executable);
         let (executable, bias) =
             program.map_or((0..0, 0), |program| (program.extent().start()..program.extent().end(), program.bias()));
-        Self { debug_info: Mutex::default(), executable, bias, statics: OnceLock::new() }
+        Self { symbolizer: Symbolizer::new(), executable, bias, statics: OnceLock::new() }
     }
 
     /// The place of the call that returns to `address`.
     pub(crate) fn caller(&self, address: usize) -> Site {
         let call = address - 1;
         let mut site = Site { file: loader::describe(call), ..Site::default() };
-        let Some(object) = loader::object_at(call) else { return site };
-        let mut files = lock(&self.debug_info);
-        let info = files.entry(object.path()).or_insert_with_key(|path| DebugInfo::open(path));
-        let place = info.place((call - object.bias()) as u64);
+        let place = self.symbolizer.place(call);
         site.function = place.function.unwrap_or_default();
         if let Some(known) = place.file.zip(place.line) {
             (site.file, site.line) = known;
