@@ -126,7 +126,7 @@ impl Session {
 
 /// Leaves out `link` variables, which are mapped like any other data.
 fn variables(object: &Object) -> Option<Vec<HostRange>> {
-    let (table, _hold) = object.section(".gnu.offload_vars")?;
+    let table = object.loaded_section(".gnu.offload_vars")?;
     let (words, _) = table.as_chunks();
     let (pairs, _) = words.as_chunks::<2>();
     if !pairs.is_empty() {

@@ -194,9 +194,9 @@ impl Device {
         }
         let ready = ReadyDevice { device: self, lease: self.lease.get().expect("the lease was just taken") };
         let (mut done, current) = (self.generation.load(Ordering::Acquire), LIBRARIES.generation());
-        while let Some(library) = LIBRARIES.first_after(done) {
-            // Another thread may be closing it, or may overtake this one and load it.
-            if let Some(_hold) = loader::Hold::on(library.address).filter(|_| self.lacks(&library)) {
+        for (library, _hold) in LIBRARIES.after(done) {
+            // A constructor's thread may overtake this one and load it.
+            if self.lacks(&library) {
                 Call::routine(site, ready).run(|call| self.load(call, &library));
             }
             done = library.generation;
@@ -206,7 +206,7 @@ impl Device {
     }
 
     fn lacks(&self, library: &Library) -> bool {
-        LIBRARIES.has(library.generation) && !lock(&self.libraries).has(library.generation)
+        LIBRARIES.contains(library) && !lock(&self.libraries).has(library.generation)
     }
 
     fn load(&self, call: &Call, library: &Library) {

@@ -52,7 +52,7 @@ pub fn info_log() -> &'static dyn frontend::plugin::Plugin {
 
 /// Whether a library with OpenMP device code is loaded.
 pub fn has_device_code() -> bool {
-    !registry::LIBRARIES.all().is_empty()
+    !registry::LIBRARIES.addresses().is_empty()
 }
 
 /// To be called when the process ends, after the destructors of everything that offloads.

@@ -9,18 +9,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 const UNIFIED_SHARED_MEMORY: u64 = 0x8;
 
-/// Its generation starts above the 0 of a device that has loaded nothing.
-pub(crate) static LIBRARIES: Registry<Library> = Registry::new(1);
-static REQUIREMENTS: AtomicU64 = AtomicU64::new(0);
+/// An error is reported when one of the library's regions is reached, where there is a line to name.
+pub(crate) type Library = frontend::registry::Library<Result<Contents>>;
 
-pub(crate) struct Library {
-    /// The address of its descriptor.
-    pub(crate) address: usize,
-    /// The generation that its registration began. Unlike the address, it is never used again.
-    pub(crate) generation: u64,
-    /// An error is reported when one of its regions is reached, where there is a line to name.
-    pub(crate) contents: Result<Contents>,
-}
+pub(crate) static LIBRARIES: Registry<Result<Contents>> = Registry::new();
+static REQUIREMENTS: AtomicU64 = AtomicU64::new(0);
 
 pub(crate) fn register(address: usize, contents: Result<Contents>) {
     for entry in contents.iter().flat_map(|contents| &contents.entries) {
@@ -28,7 +21,7 @@ pub(crate) fn register(address: usize, contents: Result<Contents>) {
             require(flags);
         }
     }
-    LIBRARIES.register(address, |generation| Library { address, generation, contents });
+    LIBRARIES.register(address, contents);
 }
 
 /// Only a library that is being closed goes. The executable stays even if it has not offloaded yet.

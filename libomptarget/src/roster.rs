@@ -3,11 +3,12 @@
 //! The list is made once, since a program may keep the host's number, which follows the last device's.
 
 use crate::error::Error;
-use crate::loader::{self, Hold, Object};
-use crate::registry::LIBRARIES;
+use crate::loader::{self, Hold, Object, Section};
+use crate::registry::{LIBRARIES, Library};
 use frontend::plugin::{self, MemoryModel};
 use liboffload::{Device, DeviceKind, ImageFormat, Platform};
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 /// As many GPUs as there can be CPU devices, and those.
 pub(crate) const MAX_DEVICES: usize = 2 * Platform::MAX_CPU_DEVICES;
@@ -28,7 +29,8 @@ impl Roster {
             if crate::registry::requires_shared_memory() { MemoryModel::Unified } else { MemoryModel::Separate };
         let imposed = plugin::supervisor().map(|supervisor| vec![supervisor.device_kind(memory)]);
         let chosen = imposed.or(frontend::settings::device_kinds()?);
-        let (images, _holds) = known_images();
+        let code = DeviceCode::find();
+        let images = code.images();
         let of_kind = |kind| -> Vec<_> {
             let kind = if kind == DeviceKind::Isolated { DeviceKind::Cpu } else { kind };
             images.iter().copied().filter(|image| ImageFormat::of(image).device_kind() == Some(kind)).collect()
@@ -66,35 +68,38 @@ impl Roster {
     }
 }
 
-/// A tool is told the host's number as it starts, which may be before the program has registered its code.
-///
-/// The images last as long as the holds.
-fn known_images() -> (Vec<&'static [u8]>, Vec<Hold>) {
-    let (mut images, mut holds, libraries) = (Vec::new(), Vec::new(), LIBRARIES.all());
-    for library in &libraries {
-        if let Some(hold) = Hold::on(library.address).filter(|_| LIBRARIES.has(library.generation)) {
-            images.extend(library.contents.iter().flat_map(|contents| &contents.images));
-            holds.push(hold);
+/// The program's device code, which stays loaded while this exists.
+struct DeviceCode {
+    registered: Vec<(Arc<Library>, Hold)>,
+    /// A tool is told the host's number as it starts, which may be before the program has registered its code.
+    unregistered: Vec<Section>,
+}
+
+impl DeviceCode {
+    fn find() -> Self {
+        let registered = Vec::from_iter(LIBRARIES.all());
+        let addresses = BTreeSet::from_iter(registered.iter().map(|(library, _)| library.address));
+        let has_registered = |object: &Object| {
+            let extent = object.extent();
+            addresses.range(extent.start()..extent.end()).next().is_some()
+        };
+        let objects = loader::objects();
+        // The executable's constructors come last.
+        if objects.iter().any(|object| object.is_executable() && has_registered(object)) {
+            return Self { registered, unregistered: Vec::new() };
+        }
+        let others = objects.iter().filter(|object| !has_registered(object));
+        Self {
+            registered,
+            unregistered: others.filter_map(|object| object.loaded_section(".llvm.offloading")).collect(),
         }
     }
-    let objects = loader::objects();
-    let addresses = BTreeSet::from_iter(libraries.iter().map(|library| library.address));
-    let has_registered = |object: &Object| {
-        let extent = object.extent();
-        addresses.range(extent.start()..extent.end()).next().is_some()
-    };
-    // The executable's constructors come last.
-    if !objects.iter().any(|object| object.is_executable() && has_registered(object)) {
-        for (section, hold) in objects
-            .iter()
-            .filter(|object| !has_registered(object))
-            .filter_map(|object| object.section(".llvm.offloading"))
-        {
-            images.extend(unwrap_images(section));
-            holds.push(hold);
-        }
+
+    fn images(&self) -> Vec<&[u8]> {
+        let contents = self.registered.iter().flat_map(|(library, _)| &library.contents);
+        let registered = contents.flat_map(|contents| contents.images.iter().copied());
+        registered.chain(self.unregistered.iter().flat_map(|section| unwrap_images(section))).collect()
     }
-    (images, holds)
 }
 
 /// clang wraps each image in a header that has a mark, a version and the size of the whole.

@@ -4,9 +4,9 @@ use super::registry::{LIBRARIES, Library};
 use crate::error::{Error, Result};
 use arc_swap::ArcSwap;
 use frontend::gate::{Gate, IfStuck};
+use frontend::lock;
 use frontend::snapshot::{Map, Ranges};
 use frontend::sync::Mutex;
-use frontend::{loader, lock};
 use liboffload::mapping::Lender;
 use liboffload::{DevicePtr, Image, Kernel, Label, Lease, Listener};
 use std::sync::Arc;
@@ -42,12 +42,11 @@ impl Code {
     #[cold]
     fn load_new(&self, lease: &Lease) -> Result<()> {
         let current = LIBRARIES.generation();
-        while let Some(registered) = LIBRARIES.first_after(self.catalogue.load().generation) {
-            let (generation, library) = &*registered;
-            // Its variables are in the table from now on, so it must stay. Another thread may have closed it first.
-            loader::object_at(library.address).and_then(|object| loader::Scope::loaded(object.name()));
-            if LIBRARIES.has(*generation) {
-                self.load(lease, *generation, library)?;
+        for (library, hold) in LIBRARIES.after(self.catalogue.load().generation) {
+            // Its variables are in the table from now on, so it must stay.
+            hold.leak();
+            if self.catalogue.load().generation < library.generation {
+                self.load(lease, library.generation, &library.contents)?;
             }
         }
         self.catalogue.rcu(|known| Catalogue { generation: known.generation.max(current), ..Catalogue::clone(known) });

@@ -1,12 +1,10 @@
 //! The executables and shared libraries that have PTX. Registering one loads nothing.
 
-use frontend::loader::Hold;
 use frontend::registry::Registry;
 use liboffload::HostRange;
 use std::borrow::Cow;
 
-/// Each with the generation that its registration began.
-pub(super) static LIBRARIES: Registry<(u64, Library)> = Registry::new(0);
+pub(super) static LIBRARIES: Registry<Library> = Registry::new();
 
 /// It is `'static` only until it is unregistered.
 pub(crate) struct Library {
@@ -34,7 +32,7 @@ pub(crate) struct VariableEntry {
 }
 
 pub(crate) fn register(library: Library) {
-    LIBRARIES.register(library.address, |generation| (generation, library));
+    LIBRARIES.register(library.address, library);
 }
 
 pub(crate) fn unregister(address: usize) {
@@ -42,15 +40,13 @@ pub(crate) fn unregister(address: usize) {
 }
 
 pub(crate) fn has_code() -> bool {
-    LIBRARIES.generation() > 0
+    LIBRARIES.was_ever_used()
 }
 
 /// Fails if some of the code is for a later GPU than `device`.
 pub(crate) fn check_fit(device: &liboffload::Device) -> liboffload::Result<()> {
-    LIBRARIES.all().iter().try_for_each(|registered| {
-        let (generation, library) = &**registered;
-        // Another thread may be closing it.
-        let Some(_hold) = Hold::on(library.address).filter(|_| LIBRARIES.has(*generation)) else { return Ok(()) };
-        library.parts.iter().try_for_each(|part| device.check_image(part))
-    })
+    for (library, _hold) in LIBRARIES.all() {
+        library.contents.parts.iter().try_for_each(|part| device.check_image(part))?;
+    }
+    Ok(())
 }

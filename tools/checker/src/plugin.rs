@@ -100,5 +100,5 @@ pub fn program_uses_openacc() -> bool {
         object.holds(program_uses_openacc as *const () as usize) || has(object.name().to_bytes(), b"libgomp")
     };
     let others = loader::objects().into_iter().filter(|object| !is_runtime(object));
-    others.filter_map(|object| object.section(".dynstr")).any(|(names, _hold)| has(names, b"GOACC_"))
+    others.filter_map(|object| object.loaded_section(".dynstr")).any(|names| has(&names, b"GOACC_"))
 }

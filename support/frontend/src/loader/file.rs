@@ -7,11 +7,35 @@ use object::read::elf::{FileHeader, SectionHeader, Sym};
 use object::{LittleEndian as LE, ReadCache};
 use std::collections::HashMap;
 use std::fs::File;
+use std::ops::Deref;
 use std::ptr;
 
+/// A section of a loaded object, which stays loaded while this exists. It dereferences to the section's bytes.
+pub struct Section {
+    /// `'static` only while the hold lasts.
+    bytes: &'static [u8],
+    hold: Hold,
+}
+
+impl Deref for Section {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        self.bytes
+    }
+}
+
 impl Object {
-    /// A section's bytes in memory, which last as long as the hold. Only its file says where they are.
+    /// A section's bytes in memory. The object stays loaded for good, since the slice can outlive the hold.
+    #[deprecated(note = "use `loaded_section`, which lets the object be unloaded afterwards")]
     pub fn section(&self, name: &str) -> Option<(&'static [u8], Hold)> {
+        let Section { bytes, hold } = self.loaded_section(name)?;
+        hold.leak();
+        Some((bytes, Hold::of(self)?))
+    }
+
+    /// A section's bytes in memory. `None` if it is missing, empty or not loaded.
+    pub fn loaded_section(&self, name: &str) -> Option<Section> {
         let file = self.open()?;
         let sections = FileHeader64::<LE>::parse(&file).and_then(|header| header.sections(LE, &file)).ok()?;
         let (_, section) = sections.section_by_name(LE, name.as_bytes())?;
@@ -22,7 +46,7 @@ impl Object {
             len <= self.span(segment).end - start && self.offset_in_file(start) == Some(section.sh_offset(LE));
         let hold = (is_loaded && len > 0).then(|| Hold::of(self)).flatten()?;
         // SAFETY: the bytes lie in a readable segment of a loaded object.
-        Some((unsafe { std::slice::from_raw_parts(ptr::with_exposed_provenance(start), len) }, hold))
+        Some(Section { bytes: unsafe { std::slice::from_raw_parts(ptr::with_exposed_provenance(start), len) }, hold })
     }
 
     /// The size of each variable in its file's symbol table, by address.

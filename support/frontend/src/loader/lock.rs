@@ -28,6 +28,11 @@ impl Hold {
         Self::of(&object_at(address)?)
     }
 
+    /// Keeps the object loaded until the process ends.
+    pub fn leak(self) {
+        std::mem::forget(self);
+    }
+
     pub(super) fn of(object: &Object) -> Option<Self> {
         if object.is_executable() {
             return Some(Self(None));

@@ -7,6 +7,7 @@ mod queries;
 mod scope;
 pub mod unloads;
 
+pub use file::Section;
 pub use lock::{Hold, is_waiting_for};
 pub use queries::{generation, has_library, is_in_loaded_object};
 pub use scope::{Scope, function_at};
