@@ -6,6 +6,7 @@ use crate::{exit, gpu, prof};
 use frontend::settings::{self, Ignored};
 use frontend::shake::Shaker;
 use frontend::sync::race_to_fill;
+use host_process::fork::Generation;
 use liboffload::{DeviceKind, Platform};
 use std::cell::Cell;
 use std::ffi::c_int;
@@ -84,7 +85,7 @@ pub(crate) struct Runtime {
     default_number: c_int,
     pub(crate) translates_pointers: bool,
     pub(crate) shaker: Option<Shaker>,
-    process: u32,
+    process: Generation,
 }
 
 impl Runtime {
@@ -124,7 +125,7 @@ impl Runtime {
             named_type,
             accelerators: OnceLock::new(),
             shaker: Shaker::from_environment()?,
-            process: std::process::id(),
+            process: Generation::current(),
             default_number: settings::read_or_warn("ACC_DEVICE_NUM", "a device number", number).unwrap_or(0),
             translates_pointers: settings::read("OFFLOAD_ACC_TRANSLATE_POINTERS", "0 or 1", switch)?.unwrap_or(true),
         })
@@ -228,7 +229,7 @@ impl Runtime {
 
 /// `None` in a forked child too: its tools have heard of devices that are the parent's to end.
 fn own_runtime() -> Option<&'static Runtime> {
-    RUNTIME.get()?.as_ref().ok().filter(|runtime| runtime.process == std::process::id())
+    RUNTIME.get()?.as_ref().ok().filter(|runtime| runtime.process.is_current())
 }
 
 fn known_gpus(runtime: &Runtime) -> impl Iterator<Item = &Device> {

@@ -5,21 +5,22 @@ use crate::device::Running;
 use crate::mapping::Frozen;
 use crate::memory::Stilled;
 use crate::sync::MutexGuard;
-use std::sync::atomic::{AtomicU32, Ordering};
+use host_process::fork::{self, Generation};
 use std::sync::{Arc, Weak};
-
-static FORKS: AtomicU32 = AtomicU32::new(0);
 
 /// Differs between a process and its child. Something that was made under another number has lost its threads.
 #[inline]
 pub fn generation() -> u32 {
-    FORKS.load(Ordering::Relaxed)
+    Generation::current().into()
 }
 
 /// Holds every lock of the shared CPU devices, so that no other thread is in the middle of a change.
 ///
 /// Take it just before `fork`, as from a `pthread_atfork` handler. The parent then drops it.
-pub struct Pause(Vec<Paused>);
+pub struct Pause {
+    devices: Vec<Paused>,
+    parent: Generation,
+}
 
 /// The guards borrow from the device, and so come before it.
 struct Paused {
@@ -41,13 +42,41 @@ impl Pause {
             Paused { started, _slot: slot }
         };
         let devices = Platform::cpus_if_listed().into_iter().flat_map(Platform::devices);
-        Self(host_process::lock_order::unchecked(|| devices.map(pause).collect()))
+        let devices = host_process::lock_order::unchecked(|| devices.map(pause).collect());
+        fork::check_process_id();
+        Self { devices, parent: Generation::current() }
     }
 
     /// For the child. Ranges that other threads were mapping or unmapping are dropped, work that queues had not finished
     /// is never done, and those queues work on the submitting thread from now on.
+    ///
+    /// In the process that began the pause, where those threads still run, this is the same as dropping it.
     pub fn end_in_child(mut self) {
-        FORKS.fetch_add(1, Ordering::Relaxed);
-        self.0.iter_mut().flat_map(|paused| &mut paused.started).for_each(|(table, ..)| table.forget_other_threads());
+        fork::check_process_id();
+        if self.parent.is_current() {
+            return;
+        }
+        for (table, ..) in self.devices.iter_mut().flat_map(|paused| &mut paused.started) {
+            table.forget_other_threads();
+        }
+    }
+}
+
+#[cfg(all(test, not(shuttle)))]
+mod tests {
+    use super::*;
+    use crate::{Buffer, Listener};
+
+    #[test]
+    fn ending_a_pause_as_a_child_without_a_fork_leaves_queues_their_threads() {
+        let queue = Platform::global().unwrap().devices()[0].lease().unwrap().create_queue().unwrap();
+        let mut buffer = Buffer::zeroed(&queue, 1, Listener::NONE).unwrap();
+        buffer.write(0, &[7], Listener::NONE).unwrap();
+        let before = generation();
+        Pause::begin().end_in_child();
+        assert_eq!(generation(), before);
+        let mut byte = [0];
+        buffer.read(0, &mut byte, Listener::NONE).unwrap();
+        assert_eq!(byte, [7]);
     }
 }

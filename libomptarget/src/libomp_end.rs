@@ -2,6 +2,7 @@
 
 use frontend::lock;
 use frontend::sync::Mutex;
+use host_process::fork::Generation;
 use std::sync::atomic::{AtomicBool, Ordering, compiler_fence};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
@@ -12,7 +13,7 @@ const PATIENCE: Duration = Duration::from_secs(1);
 /// Which thread began the destructor, and when.
 static END: OnceLock<(libc::pthread_t, Instant)> = OnceLock::new();
 /// For each thread that asks libomp: its process, and whether it is asking now.
-static VISITORS: Mutex<Vec<(u32, Arc<AtomicBool>)>> = Mutex::new(Vec::new());
+static VISITORS: Mutex<Vec<(Generation, Arc<AtomicBool>)>> = Mutex::new(Vec::new());
 
 thread_local!(static IS_INSIDE: Arc<AtomicBool> = enrol());
 
@@ -20,7 +21,7 @@ thread_local!(static IS_INSIDE: Arc<AtomicBool> = enrol());
 fn enrol() -> Arc<AtomicBool> {
     let (is_inside, visitors) = (Arc::default(), &mut *lock(&VISITORS));
     visitors.retain(|(_, other)| Arc::strong_count(other) > 1);
-    visitors.push((std::process::id(), Arc::clone(&is_inside)));
+    visitors.push((Generation::current(), Arc::clone(&is_inside)));
     is_inside
 }
 
@@ -55,7 +56,7 @@ pub(crate) fn begin() {
     let &(_, time) = END.get_or_init(|| (this_thread(), Instant::now()));
     let mut others = lock(&VISITORS).clone();
     // This thread's own variable is gone by now, and a forked child has its parent's.
-    others.retain(|(process, is_inside)| *process == std::process::id() && Arc::strong_count(is_inside) > 2);
+    others.retain(|(process, is_inside)| process.is_current() && Arc::strong_count(is_inside) > 2);
     while !others.is_empty() && time.elapsed() < PATIENCE {
         std::thread::sleep(Duration::from_micros(50));
         others.retain(|(_, is_inside)| is_inside.load(Ordering::Acquire));

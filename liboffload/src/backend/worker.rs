@@ -7,7 +7,8 @@ use crate::backend::Signal;
 use crate::failure::{Epoch, Failure, FailureLog};
 use crate::sync::thread::{self, JoinHandle};
 use crate::sync::{AtomicU64, Condvar, Mutex, lock_quietly, poll_for, thread_local, wait_quietly};
-use crate::{DeviceId, Error, Event, Result, fork};
+use crate::{DeviceId, Error, Event, Result};
+use host_process::fork::Generation;
 use host_process::thread::{has_main_ended, with_kernel_stack, without_signals};
 use host_process::tsan;
 use std::cell::{Cell, RefCell};
@@ -49,7 +50,7 @@ struct Timeline {
     alarm: Count,
     failures: FailureLog,
     /// The process that has the thread.
-    generation: u32,
+    generation: Generation,
 }
 
 /// On a cache line of its own.
@@ -119,7 +120,7 @@ impl Drop for Started {
 
 impl Worker {
     pub(super) fn spawn(device: DeviceId) -> Result<Self> {
-        let timeline = Arc::new(Timeline { generation: fork::generation(), ..Timeline::default() });
+        let timeline = Arc::new(Timeline { generation: Generation::current(), ..Timeline::default() });
         let worker = Self { timeline, device };
         if has_thread_locals() {
             lock_quietly(&worker.timeline.backlog).state = ThreadState::Staying;
@@ -300,7 +301,7 @@ impl Timeline {
 
     /// Whether this is a forked child, which has neither the thread nor a lock that it can trust.
     fn is_lost(&self) -> bool {
-        self.generation != fork::generation()
+        !self.generation.is_current()
     }
 }
 

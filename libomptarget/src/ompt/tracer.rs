@@ -9,7 +9,7 @@ use super::record::TRACED_EVENTS;
 use crate::error::Error;
 use crate::{lock, report};
 use frontend::sync::{self, Mutex, Signal};
-use liboffload::fork;
+use host_process::fork::Generation;
 use std::cell::Cell;
 use std::collections::VecDeque;
 use std::ffi::{c_int, c_uint};
@@ -55,7 +55,7 @@ struct State {
     buffer: Option<Buffer>,
     backlog: VecDeque<Entry>,
     /// The process that has a courier at work. In a forked child, it is lost.
-    courier: Option<u32>,
+    courier: Option<Generation>,
     waiters: usize,
     /// Records are numbered in order. Those before `finished` are handed over or dropped.
     accepted: u64,
@@ -167,7 +167,7 @@ impl Tracer {
     /// Serves as the courier for the records so far. Later ones are left to later calls, so that no thread is kept.
     fn deliver<'a>(&'a self, mut state: Guard<'a>) -> Guard<'a> {
         let (goal, was_courier) = (state.accepted, IS_COURIER.with(|flag| flag.replace(true)));
-        if state.courier.replace(fork::generation()).is_some() {
+        if state.courier.replace(Generation::current()).is_some() {
             // The buffer that the lost courier was handing over will never be finished.
             state.finished = state.accepted - state.backlog.len() as u64 - state.buffer.as_ref().map_or(0, Buffer::len);
         }
@@ -215,7 +215,7 @@ impl Tracer {
 
 impl State {
     fn has_courier(&self) -> bool {
-        self.courier == Some(fork::generation())
+        self.courier.is_some_and(Generation::is_current)
     }
 
     fn fill_buffer(&mut self) {

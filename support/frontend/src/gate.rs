@@ -5,7 +5,7 @@
 
 use crate::loader;
 use crate::sync::{Mutex, Signal, lock};
-use liboffload::fork;
+use host_process::fork::Generation;
 use std::time::Duration;
 
 /// How often a waiting thread looks at what the occupant is waiting for.
@@ -15,7 +15,7 @@ const PATIENCE: Duration = Duration::from_millis(20);
 struct Occupant {
     thread: libc::pid_t,
     /// A child has none of its parent's other threads.
-    generation: u32,
+    generation: Generation,
 }
 
 /// A lock that its holder may come to again.
@@ -43,7 +43,7 @@ impl Gate {
     /// Waits for other threads to leave, and runs `work`. Gives `None` at once if this thread is inside already.
     pub fn pass<T>(&self, if_stuck: IfStuck, work: impl FnOnce() -> T) -> Option<T> {
         // SAFETY: `gettid` has no preconditions.
-        let me = Occupant { thread: unsafe { libc::gettid() }, generation: fork::generation() };
+        let me = Occupant { thread: unsafe { libc::gettid() }, generation: Generation::current() };
         let (mut occupant, mut has_waited) = (lock(&self.occupant), false);
         let overtaken = loop {
             match occupant.filter(|other| other.generation == me.generation) {

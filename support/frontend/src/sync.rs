@@ -8,8 +8,10 @@
 pub use host_process::lock_order::{Rank, assert_unlocked};
 
 use host_process::lock_order::Held;
-use host_process::tsan;
+use host_process::{fork, tsan};
+use liboffload::fork::Pause;
 use std::cell::Cell;
+use std::mem::ManuallyDrop;
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{OnceLock, PoisonError};
@@ -199,25 +201,23 @@ pub fn race_to_fill<T>(cell: &OnceLock<T>, make: impl FnOnce() -> T, adopted: im
 
 /// Makes every `fork` from now on wait until the front ends and the core are between changes.
 pub fn guard_forks() {
-    std::thread_local!(static PAUSE: Cell<Option<std::mem::ManuallyDrop<liboffload::fork::Pause>>> = const { Cell::new(None) });
+    // With no destructor, so that it also works on a thread that is exiting.
+    std::thread_local!(static PAUSE: Cell<Option<ManuallyDrop<Pause>>> = const { Cell::new(None) });
     extern "C" fn before() {
         while HELD.compare_exchange_weak(0, FORKING, Ordering::Acquire, Ordering::Relaxed).is_err() {
             std::thread::yield_now();
         }
-        PAUSE.set(Some(std::mem::ManuallyDrop::new(liboffload::fork::Pause::begin())));
+        PAUSE.set(Some(ManuallyDrop::new(Pause::begin())));
     }
     extern "C" fn in_parent() {
-        drop(PAUSE.take().map(std::mem::ManuallyDrop::into_inner));
+        drop(PAUSE.take().map(ManuallyDrop::into_inner));
         HELD.fetch_and(!FORKING, Ordering::Release);
     }
     extern "C" fn in_child() {
-        PAUSE
-            .take()
-            .map(std::mem::ManuallyDrop::into_inner)
-            .into_iter()
-            .for_each(liboffload::fork::Pause::end_in_child);
+        if let Some(pause) = PAUSE.take() {
+            ManuallyDrop::into_inner(pause).end_in_child();
+        }
         HELD.store(0, Ordering::Release);
     }
-    // SAFETY: the handlers stay loaded with this library, which is never unloaded.
-    unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) };
+    fork::Handlers { before: Some(before), in_parent: Some(in_parent), in_child: Some(in_child) }.register();
 }

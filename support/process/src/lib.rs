@@ -4,6 +4,7 @@ pub mod cache;
 pub mod cancel;
 pub mod descriptor;
 pub mod lock_order;
+pub mod fork;
 pub mod thread;
 pub mod tsan;
 

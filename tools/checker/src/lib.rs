@@ -24,6 +24,7 @@ pub use watch::Watch;
 use finding::Problem;
 use frontend::lock;
 use frontend::sync::Mutex;
+use host_process::fork::Generation;
 use ledger::Ledger;
 use liboffload::{DeviceKind, DevicePtr, EventMask, Operation};
 use log::{Entry, Log};
@@ -62,7 +63,7 @@ pub struct Checker {
     ledger: Mutex<Ledger>,
     log: Mutex<Log>,
     lines: lines::Lines,
-    process: u32,
+    process: Generation,
 }
 
 impl Checker {
@@ -80,7 +81,7 @@ impl Checker {
     fn from_environment() -> Option<Box<Self>> {
         let folder = std::env::var_os(log::FOLDER_SETTING).filter(|folder| !folder.is_empty())?;
         let (log, (ledger, lines)) = (Mutex::new(Log::new(folder.into())), Default::default());
-        Some(Box::new(Self { ledger, log, lines, process: std::process::id() }))
+        Some(Box::new(Self { ledger, log, lines, process: Generation::current() }))
     }
 
     /// An operation is about to be done.
@@ -148,7 +149,7 @@ impl Checker {
     /// To be called when the process ends, before the front ends release what is still mapped.
     pub fn finish(&self) {
         // A forked child has its parent's mappings.
-        if self.process == std::process::id() {
+        if self.process.is_current() {
             let left = lock(&self.ledger).take_mapped();
             left.into_iter().for_each(|(origin, problem)| self.report(&origin, problem));
         }

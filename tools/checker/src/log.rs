@@ -5,6 +5,7 @@
 
 use crate::{Finding, Kind, Severity};
 use host_process::descriptor::{KeptFile, above_standard};
+use host_process::fork::Generation;
 use rustc_hash::FxHashMap;
 use std::fs::File;
 use std::io;
@@ -100,7 +101,7 @@ impl Entry {
 pub(crate) struct Log {
     folder: PathBuf,
     /// With the process that it is for.
-    file: Option<(KeptFile, u32)>,
+    file: Option<(KeptFile, Generation)>,
     end: u64,
     /// The position and count of each key.
     known: FxHashMap<String, (u64, u64)>,
@@ -113,7 +114,7 @@ impl Log {
 
     /// Whether this process has counted anything.
     pub(crate) fn has_begun(&self) -> bool {
-        self.file.as_ref().is_some_and(|(_, owner)| *owner == std::process::id())
+        self.file.as_ref().is_some_and(|(_, owner)| owner.is_current())
     }
 
     /// A run whose findings were lost must not pass for a clean one.
@@ -126,15 +127,14 @@ impl Log {
     }
 
     fn write(&mut self, entry: &Entry) -> io::Result<()> {
-        let process = std::process::id();
         let file = match &mut self.file {
-            Some((file, owner)) if *owner == process => file,
+            Some((file, owner)) if owner.is_current() => file,
             _ => {
                 // A process keeps its id when it starts another program.
-                let path = self.folder.join(format!("{:020}-{process}", liboffload::Timing::now()));
+                let path = self.folder.join(format!("{:020}-{}", liboffload::Timing::now(), std::process::id()));
                 let file = KeptFile::new(above_standard(|| File::create_new(path))?)?;
                 (self.end, self.known) = Default::default();
-                &mut self.file.insert((file, process)).0
+                &mut self.file.insert((file, Generation::current())).0
             }
         };
         let (position, count) = self.known.entry(entry.key()).or_insert((self.end, 0));

@@ -13,6 +13,8 @@ mod profile;
 mod recording;
 mod symbols;
 
+use host_process::fork::Handlers;
+
 #[used]
 #[unsafe(link_section = ".init_array")]
 static ON_LOAD: extern "C" fn() = on_load;
@@ -27,8 +29,7 @@ extern "C" fn on_load() {
         eprintln!("offload: internal error, which is a bug in the recorder: {panic}")
     }));
     hashes::read_setting();
-    // SAFETY: the handler has the type that is asked for, and this library is never unloaded.
-    unsafe { libc::pthread_atfork(None, None, Some(leave_parents_trace)) };
+    Handlers { in_child: Some(leave_parents_trace), ..Handlers::default() }.register();
 }
 
 /// The parent's trace is mapped in the child too, so the child must never write to it again.

@@ -6,15 +6,15 @@ use super::lane::Lane;
 use super::table::{EVENT_DISABLE_TIMING, HOST_PORTABLE_AND_MAPPED, Handle, STREAM_NON_BLOCKING, Status};
 use crate::sync::{Mutex, lock};
 use crate::{DeviceId, Error, Result};
+use host_process::fork::Generation;
 use std::ffi::c_int;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Once, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
 /// The size of each block of pinned memory that small copies go through.
 pub(super) const STAGING_BYTES: usize = 1 << 20;
 
-/// A driver's state does not survive `fork`.
-static IS_FORKED: AtomicBool = AtomicBool::new(false);
+/// The process in which the first driver started. A driver's state does not survive `fork`.
+static DRIVER_PROCESS: OnceLock<Generation> = OnceLock::new();
 
 /// Something that is slow to make, and so is used again.
 #[derive(Clone, Copy)]
@@ -44,7 +44,7 @@ pub(super) struct Context {
 
 impl Context {
     pub(super) fn retain(api: &'static Api, id: DeviceId, device: c_int) -> Result<Arc<Self>> {
-        if IS_FORKED.load(Ordering::Relaxed) {
+        if is_forked() {
             return Err(Error::Forked { device: id });
         }
         let handle = match api.vendor {
@@ -80,7 +80,7 @@ impl Context {
     /// For calls about streams and events alone, which know their context.
     #[inline]
     pub(super) fn call_on_handles<T>(&self, calls: impl FnOnce(&Api) -> Result<T, Refusal>) -> Result<T> {
-        if IS_FORKED.load(Ordering::Relaxed) {
+        if is_forked() {
             return Err(Error::Forked { device: self.id });
         }
         calls(self.api).map_err(|refusal| self.error(refusal))
@@ -180,10 +180,10 @@ impl Drop for Pooled {
 
 /// To be called once a driver has started.
 pub(super) fn watch_for_fork() {
-    extern "C" fn in_child() {
-        IS_FORKED.store(true, Ordering::Relaxed);
-    }
-    static WATCH: Once = Once::new();
-    // SAFETY: the handler only stores a flag.
-    WATCH.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(in_child)) });
+    _ = DRIVER_PROCESS.set(Generation::current());
+}
+
+#[inline]
+fn is_forked() -> bool {
+    DRIVER_PROCESS.get().is_some_and(|process| !process.is_current())
 }

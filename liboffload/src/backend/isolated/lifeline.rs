@@ -3,6 +3,7 @@
 
 use super::region::PAGE;
 use host_process::descriptor::anonymous_file;
+use host_process::fork::Generation;
 use std::cell::UnsafeCell;
 use std::fs::File;
 use std::io;
@@ -12,7 +13,7 @@ use std::os::fd::AsRawFd;
 /// helper waits for that lock.
 pub(super) struct ProgramLifeline {
     page: usize,
-    process: u32,
+    generation: Generation,
 }
 
 impl ProgramLifeline {
@@ -27,14 +28,14 @@ impl ProgramLifeline {
                 return Err(io::Error::last_os_error());
             }
             libc::madvise(page, PAGE, libc::MADV_DONTFORK);
-            Ok((Self { page: page.addr(), process: std::process::id() }, file))
+            Ok((Self { page: page.addr(), generation: Generation::current() }, file))
         }
     }
 }
 
 impl Drop for ProgramLifeline {
     fn drop(&mut self) {
-        if self.process == std::process::id() {
+        if self.generation.is_current() {
             // SAFETY: in this process, the mapping is this value's own.
             unsafe { libc::munmap(self.page as *mut _, PAGE) };
         }

@@ -8,6 +8,7 @@ use super::region::Region;
 use crate::sync::{Condvar, Mutex, lock, wait};
 use crate::{DeviceId, Error, Result};
 use host_process::descriptor::above_standard;
+use host_process::fork::Generation;
 use std::io::{self, Read};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
@@ -26,7 +27,7 @@ pub(super) struct Link {
     pub(super) device: DeviceId,
     pub(super) region: Region,
     _lifeline: ProgramLifeline,
-    generation: u32,
+    generation: Generation,
     idle_slots: Mutex<Vec<usize>>,
     has_idle_slot: Condvar,
 }
@@ -40,12 +41,12 @@ impl Link {
             reason: error.to_string().into(),
         })?;
         let (idle_slots, has_idle_slot) = Default::default();
-        Ok(Self { device, region, _lifeline, generation: crate::fork::generation(), idle_slots, has_idle_slot })
+        Ok(Self { device, region, _lifeline, generation: Generation::current(), idle_slots, has_idle_slot })
     }
 
     /// A forked child shares its parent's device memory, and must not touch it.
     pub(super) fn expect_own(&self) -> Result<()> {
-        if self.generation == crate::fork::generation() { Ok(()) } else { Err(Error::Forked { device: self.device }) }
+        if self.generation.is_current() { Ok(()) } else { Err(Error::Forked { device: self.device }) }
     }
 
     /// Lends `work` a slot of its own.

@@ -4,6 +4,7 @@ mod recording;
 mod translate;
 
 use crate::Audience;
+use host_process::fork::Generation;
 use liboffload::{Error, EventMask, Operation, Sink, Timing, Token};
 use offload_trace::{Process, Writer};
 use recording::Recording;
@@ -42,7 +43,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct TraceFile {
-    process: u32,
+    process: Generation,
     /// `None` once it is finished.
     open: Mutex<Option<Open>>,
 }
@@ -64,7 +65,7 @@ impl TraceFile {
             io::Error::new(error.kind(), format!("cannot start a trace file at {}: {error}", path.display()))
         })?;
         Ok(Self {
-            process: std::process::id(),
+            process: Generation::current(),
             open: Mutex::new(Some(Open { recording: Recording::new(writer), failures })),
         })
     }
@@ -79,7 +80,7 @@ impl TraceFile {
 
     /// A forked child shares the file's mapped pages, and may have inherited the lock while it was held.
     fn lock(&self) -> Option<MutexGuard<'_, Option<Open>>> {
-        (self.process == std::process::id()).then(|| self.open.lock().unwrap_or_else(PoisonError::into_inner))
+        self.process.is_current().then(|| self.open.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
     fn record(&self, write: impl FnOnce(&mut Recording)) {
