@@ -37,7 +37,7 @@ impl ImageFormat {
     /// The kind of device that runs such images.
     pub fn device_kind(self) -> Option<DeviceKind> {
         match self {
-            Self::Elf(elf::EM_X86_64) => Some(DeviceKind::Cpu),
+            Self::Elf(host_process::arch::ELF_MACHINE) => Some(DeviceKind::Cpu),
             Self::Elf(elf::EM_CUDA) | Self::Ptx => Some(DeviceKind::Cuda),
             Self::Elf(elf::EM_AMDGPU) => Some(DeviceKind::Hip),
             _ => None,

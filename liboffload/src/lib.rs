@@ -35,9 +35,6 @@
 //! Before glibc 2.35, the table of mapped ranges also takes the lock of the dynamic loader's list of objects, to tell
 //! whether a range is a constant.
 
-#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
-compile_error!("offload supports only x86-64 Linux");
-
 mod address;
 mod backend;
 mod buffer;

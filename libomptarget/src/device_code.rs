@@ -195,7 +195,7 @@ fn choose_image(device: &liboffload::Device, contents: &Contents) -> Result<&'st
 fn compiler_flag(device: &DeviceInfo) -> String {
     match device.gpu {
         Some(_) => format!("--offload-arch={}", device.architecture.split(':').next().unwrap_or_default()),
-        None => "-fopenmp-targets=x86_64-pc-linux-gnu".to_owned(),
+        None => format!("-fopenmp-targets={}", host_process::arch::CLANG_TARGET),
     }
 }
 

@@ -1,5 +1,6 @@
 //! What can go wrong in the front end.
 
+use host_process::arch::CLANG_TARGET;
 use liboffload::{Label, Lease};
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
@@ -53,10 +54,10 @@ pub(crate) enum Error {
     )]
     NoSharedMemory(liboffload::DeviceId),
 
-    #[error("the code has no device image; give -fopenmp-targets=x86_64-pc-linux-gnu to the link step too")]
+    #[error("the code has no device image; give -fopenmp-targets={CLANG_TARGET} to the link step too")]
     NoImage,
 
-    #[error("no registered image has this region; link with clang and -fopenmp-targets=x86_64-pc-linux-gnu")]
+    #[error("no registered image has this region; link with clang and -fopenmp-targets={CLANG_TARGET}")]
     UnknownRegion,
 
     #[error("'{name}' has {host} bytes on the host but {device} on the device; give it one definition for both")]

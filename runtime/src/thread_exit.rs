@@ -22,8 +22,9 @@ std::arch::global_asm!(
     ".weak __cxa_thread_atexit_impl",
     ".hidden __cxa_thread_atexit_impl",
     ".type __cxa_thread_atexit_impl, @function",
-    "__cxa_thread_atexit_impl: jmp {register}",
-    register = sym register,
+    "__cxa_thread_atexit_impl:",
+    frontend::abi::tail_call_asm!(),
+    sym register,
 );
 
 extern "C" fn register(destructor: Destructor, variable: *mut c_void) -> c_int {

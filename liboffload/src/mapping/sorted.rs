@@ -3,7 +3,7 @@
 //! It is a list of short sorted arrays. That takes a third of the time of `BTreeMap` here: a search has no branch to
 //! mispredict, a small map is one array, and a search next to the last one starts in the same array.
 
-use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+use host_process::arch::prefetch;
 use std::cell::Cell;
 
 const MAX_LEAF: usize = 64;
@@ -142,14 +142,6 @@ impl<V> SortedMap<V> {
         self.tail.remove(leaf - 1);
         self.bounds.remove(leaf - 1);
         self.finger.set(0);
-    }
-}
-
-/// Asks for all of it at once, where each step of a search would wait for the one before.
-fn prefetch<T>(items: &[T]) {
-    for offset in (0..size_of_val(items)).step_by(64) {
-        // SAFETY: every x86-64 processor has the instruction, and it accesses nothing.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(items.as_ptr().cast::<i8>().wrapping_add(offset)) };
     }
 }
 

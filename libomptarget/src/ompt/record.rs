@@ -31,8 +31,7 @@ impl Record {
     pub(super) fn new(kind: c_uint, time: u64, target_id: u64, body: Body) -> Self {
         thread_local!(static THREAD: Cell<u64> = const { Cell::new(0) });
         if THREAD.get() == 0 {
-            // SAFETY: `gettid` has no preconditions.
-            THREAD.set(unsafe { libc::gettid() } as u64);
+            THREAD.set(host_process::thread::id() as u64);
         }
         Self { kind, time, thread: THREAD.get(), target_id, body }
     }

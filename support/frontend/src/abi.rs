@@ -1,39 +1,11 @@
 //! Defines C entry points that have a symbol version, and know where they were called from, and reads their
 //! arguments.
 
+pub use host_process::arch::Caller;
+#[doc(hidden)]
+pub use host_process::arch::{tail_call_asm, tail_call_with_caller_asm};
+
 use std::ffi::{CStr, c_char};
-
-/// The stack pointer on entry to the runtime. It is valid until that entry point returns.
-///
-/// It travels in a floating-point register, which leaves the C arguments where the caller put them.
-#[derive(Clone, Copy)]
-#[repr(transparent)]
-pub struct Caller(f64);
-
-impl Caller {
-    /// The address of the stack slot that holds the return address.
-    #[inline]
-    pub fn stack_pointer(self) -> usize {
-        self.0.to_bits() as usize
-    }
-
-    /// The address in the program that the entry point returns to.
-    #[inline]
-    pub fn return_address(self) -> usize {
-        // SAFETY: only an entry point gets a caller, and its return address is there while it runs.
-        unsafe { *std::ptr::with_exposed_provenance(self.stack_pointer()) }
-    }
-
-    /// The `int` arguments after the sixth, for a variadic entry point.
-    ///
-    /// # Safety
-    /// No more may be taken than the caller passed.
-    #[inline]
-    pub unsafe fn stack_integers(self) -> impl Iterator<Item = i32> {
-        // SAFETY: each argument has an 8-byte slot above the return address.
-        (1..).map(move |slot| unsafe { *std::ptr::with_exposed_provenance(self.stack_pointer() + 8 * slot) })
-    }
-}
 
 /// Defines entry points under one symbol version, which the library's version script must list.
 ///
@@ -58,8 +30,7 @@ macro_rules! entry_points {
                     concat!(".symver offload_alias_", stringify!($name), ", ", stringify!($name), "@", $version),
                     concat!("offload_alias_", stringify!($name), ":"),
                 )?
-                "movq xmm0, rsp",
-                "jmp {}",
+                $crate::abi::tail_call_with_caller_asm!(),
                 sym body,
             )
         }

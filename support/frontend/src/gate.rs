@@ -42,8 +42,7 @@ impl Gate {
 
     /// Waits for other threads to leave, and runs `work`. Gives `None` at once if this thread is inside already.
     pub fn pass<T>(&self, if_stuck: IfStuck, work: impl FnOnce() -> T) -> Option<T> {
-        // SAFETY: `gettid` has no preconditions.
-        let me = Occupant { thread: unsafe { libc::gettid() }, generation: Generation::current() };
+        let me = Occupant { thread: host_process::thread::id(), generation: Generation::current() };
         let (mut occupant, mut has_waited) = (lock(&self.occupant), false);
         let overtaken = loop {
             match occupant.filter(|other| other.generation == me.generation) {

@@ -7,6 +7,8 @@
 
 pub use host_process::lock_order::{Rank, assert_unlocked};
 
+#[cfg(not(shuttle))]
+use host_process::futex;
 use host_process::lock_order::Held;
 use host_process::{fork, tsan};
 use liboffload::fork::Pause;
@@ -141,27 +143,14 @@ impl Signal {
         let (seen, mutex) = (self.0.load(Ordering::Acquire), guard.announced.lock());
         let rank = guard.rank;
         drop(guard);
-        let limit = libc::timespec { tv_sec: patience.as_secs() as i64, tv_nsec: patience.subsec_nanos().into() };
-        // SAFETY: the word and the limit outlive the call.
-        unsafe {
-            libc::syscall(
-                libc::SYS_futex,
-                self.0.as_ptr(),
-                libc::FUTEX_WAIT | libc::FUTEX_PRIVATE_FLAG,
-                seen,
-                &raw const limit,
-            )
-        };
+        futex::wait(&self.0, seen, patience, futex::Sharing::Private);
         lock_as(mutex, rank, tsan::Locked::new)
     }
 
     /// Wakes all waiters. It is a system call, even if there are none.
     pub fn raise(&self) {
         self.0.fetch_add(1, Ordering::Release);
-        // SAFETY: the word outlives the call.
-        unsafe {
-            libc::syscall(libc::SYS_futex, self.0.as_ptr(), libc::FUTEX_WAKE | libc::FUTEX_PRIVATE_FLAG, i32::MAX)
-        };
+        futex::wake_all(&self.0, futex::Sharing::Private);
     }
 }
 

@@ -1,11 +1,13 @@
 //! Descriptors in a program that may close any of them, and reuse the numbers.
 
-use crate::{file_size_limit, without_cancellation};
+use crate::cancel::without_cancellation;
+use crate::limits::file_size_limit;
+use rustix::fs::{MemfdFlags, memfd_create};
 use std::ffi::CStr;
 use std::fs::File;
 use std::io;
 use std::mem::ManuallyDrop;
-use std::os::fd::{AsRawFd, FromRawFd};
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::PathBuf;
 
@@ -21,13 +23,7 @@ pub fn above_standard<T>(open: impl FnOnce() -> io::Result<T>) -> io::Result<T> 
 
 /// An empty file in memory, which `exec` closes.
 pub fn anonymous_file(name: &CStr) -> io::Result<File> {
-    // SAFETY: the name is a C string, and a new descriptor has no other owner.
-    above_standard(|| unsafe {
-        match libc::memfd_create(name.as_ptr(), libc::MFD_CLOEXEC) {
-            -1 => Err(io::Error::last_os_error()),
-            descriptor => Ok(File::from_raw_fd(descriptor)),
-        }
-    })
+    above_standard(|| Ok(memfd_create(name, MemfdFlags::CLOEXEC)?.into()))
 }
 
 /// A file that stays open while the program runs. Once the program has closed it, its number is neither used nor closed
@@ -89,6 +85,7 @@ impl Drop for KeptFile {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use std::os::fd::FromRawFd;
 
     /// As a program does that closes the number and then opens a file.
     fn take_number(kept: &KeptFile, other: &File) -> File {

@@ -1,6 +1,6 @@
 //! Threads of our own in a program that does not know of them.
 
-use crate::{address_space_limit, soft_limit};
+use crate::limits::{UNLIMITED, address_space_limit, stack_limit};
 use std::{io, mem, ptr};
 
 /// The kernel sends these to the thread that causes them, or for `SIGPROF` to the one that used the time.
@@ -20,6 +20,11 @@ const OWN_SIGNALS: [libc::c_int; 10] = [
 const MIB: u64 = 1 << 20;
 /// Linux's default for the main thread.
 const USUAL_STACK: u64 = 8 * MIB;
+
+/// The kernel's id for this thread. It makes a system call.
+pub fn id() -> libc::pid_t {
+    rustix::thread::gettid().as_raw_pid()
+}
 
 /// Whether `main` has called `pthread_exit`. Most of `/proc/self` is then empty, though not of `/proc/thread-self`.
 pub fn has_main_ended() -> bool {
@@ -45,7 +50,7 @@ pub fn without_signals<T>(spawn: impl FnOnce() -> T) -> T {
 
 /// Calls `spawn` with the stack size for a thread that runs kernels, and then with less while the system refuses it.
 pub fn with_kernel_stack<T>(mut spawn: impl FnMut(usize) -> io::Result<T>) -> io::Result<T> {
-    let mut bytes = kernel_stack(soft_limit(libc::RLIMIT_STACK), address_space_limit());
+    let mut bytes = kernel_stack(stack_limit(), address_space_limit());
     loop {
         match spawn(bytes as usize) {
             Err(_) if bytes > USUAL_STACK => bytes = USUAL_STACK.max(bytes / 2),
@@ -57,20 +62,19 @@ pub fn with_kernel_stack<T>(mut spawn: impl FnMut(usize) -> io::Result<T>) -> io
 /// A kernel that fits the main thread's stack must fit this one. Pages that it does not touch cost only address space,
 /// so the size is generous unless `ulimit -v` makes that scarce.
 fn kernel_stack(main_stack: u64, address_space: u64) -> u64 {
-    let (needed, generous) = if main_stack == libc::RLIM_INFINITY { (0, 1024 * MIB) } else { (main_stack, 64 * MIB) };
+    let (needed, generous) = if main_stack == UNLIMITED { (0, 1024 * MIB) } else { (main_stack, 64 * MIB) };
     generous.min(address_space / 128).max(needed).max(USUAL_STACK)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use libc::RLIM_INFINITY as NONE;
 
     #[test]
     fn a_stack_follows_both_limits() {
-        let sizes = [MIB, 8 * MIB, 300 * MIB, NONE].map(|main_stack| kernel_stack(main_stack, NONE) / MIB);
+        let sizes = [MIB, 8 * MIB, 300 * MIB, UNLIMITED].map(|main_stack| kernel_stack(main_stack, UNLIMITED) / MIB);
         assert_eq!(sizes, [64, 64, 300, 1024]);
-        let sizes = [MIB, 300 * MIB, NONE].map(|main_stack| kernel_stack(main_stack, 2048 * MIB) / MIB);
+        let sizes = [MIB, 300 * MIB, UNLIMITED].map(|main_stack| kernel_stack(main_stack, 2048 * MIB) / MIB);
         assert_eq!(sizes, [16, 300, 16]);
         assert_eq!(kernel_stack(MIB, 200 * MIB), USUAL_STACK);
     }

@@ -6,12 +6,14 @@
 use crate::Origin;
 use crate::finding::{Kind, Problem, Severity};
 use crate::spans::Spans;
+use host_process::arch::{page_ceil, page_floor, page_size};
 use liboffload::{DeviceId, DeviceKind};
 use std::ops::Range;
 use std::ptr::with_exposed_provenance_mut as at;
 use std::sync::Arc;
 
-pub(crate) const PAGE: usize = 4096;
+/// How many bytes are compared or marked at a time.
+const CHUNK: usize = 4096;
 /// The largest common scalar. A change to any byte of one is a change to the whole.
 pub(crate) const WORD: usize = 8;
 
@@ -37,7 +39,7 @@ impl Identity {
     }
 
     pub(crate) fn pages(&self) -> Range<usize> {
-        self.addresses.start / PAGE * PAGE..self.addresses.end.next_multiple_of(PAGE)
+        page_floor(self.addresses.start)..page_ceil(self.addresses.end)
     }
 
     pub(crate) fn mirrors(&self, host: usize) -> bool {
@@ -130,7 +132,7 @@ impl Block {
         let start = self.is.host?;
         // SAFETY: the call only says whether the pages exist.
         unsafe {
-            let exists = libc::msync(at(start / PAGE * PAGE), self.is.len() + start % PAGE, libc::MS_ASYNC) == 0;
+            let exists = libc::msync(at(page_floor(start)), self.is.len() + start % page_size(), libc::MS_ASYNC) == 0;
             exists.then(|| bytes_at(start..start + self.is.len()))
         }
     }
@@ -138,7 +140,7 @@ impl Block {
     /// The first byte of `range` that was copied and now differs on that side.
     pub(crate) fn first_change(&self, side: &[u8], range: Range<usize>) -> Option<usize> {
         let pieces =
-            |part: Range<usize>| part.clone().step_by(PAGE).map(move |start| start..part.end.min(start + PAGE));
+            |part: Range<usize>| part.clone().step_by(CHUNK).map(move |start| start..part.end.min(start + CHUNK));
         let differs = |piece: &Range<usize>| side[piece.clone()] != self.snapshot[piece.clone()];
         let changed = self.copied.within(range).flat_map(pieces).filter(differs);
         changed.flatten().find(|&offset| side[offset] != self.snapshot[offset])
@@ -203,8 +205,8 @@ unsafe fn bytes_at<'a>(addresses: Range<usize>) -> &'a [u8] {
     unsafe { std::slice::from_raw_parts(at(addresses.start), addresses.len()) }
 }
 
-/// A page of the pattern, from each of its phases on.
-static MARKED: [u8; PAGE + PATTERN.len()] = {
+/// A chunk of the pattern, from each of its phases on.
+static MARKED: [u8; CHUNK + PATTERN.len()] = {
     let (mut bytes, mut index) = ([0; _], 0);
     while index < bytes.len() {
         bytes[index] = PATTERN[index % PATTERN.len()];
@@ -214,8 +216,8 @@ static MARKED: [u8; PAGE + PATTERN.len()] = {
 };
 
 fn mark(addresses: Range<usize>) {
-    for start in addresses.clone().step_by(PAGE) {
-        let pattern = &MARKED[start % PATTERN.len()..][..PAGE.min(addresses.end - start)];
+    for start in addresses.clone().step_by(CHUNK) {
+        let pattern = &MARKED[start % PATTERN.len()..][..CHUNK.min(addresses.end - start)];
         // SAFETY: the addresses are a block's, or around one in its own pages.
         unsafe { at::<u8>(start).copy_from_nonoverlapping(pattern.as_ptr(), pattern.len()) };
     }

@@ -4,15 +4,19 @@
 //! instruction at a time for a while, and then opened in ever larger runs, which bounds the cost. Only pages near those
 //! that the kernel touches are looked at, so a small kernel costs little however large the block is.
 
-use crate::block::{Block, PAGE};
+use crate::block::Block;
 use crate::spans::Spans;
+use host_process::arch::page_size;
 use liboffload::isolated::{Access, Effect, Verdict};
 use rustc_hash::FxHashMap;
 use std::cell::OnceCell;
 use std::ops::Range;
 
 /// Enough to read and write each `int` of a page once.
-const STEPS_ON_A_PAGE: u32 = 2 * PAGE as u32 / 4 + 64;
+fn steps_on_a_page() -> u32 {
+    2 * page_size() as u32 / 4 + 64
+}
+
 /// Filling fresh memory is the usual case, and tells little.
 const STEPS_FOR_A_FIRST_WRITE: u32 = 16;
 /// The runs that are opened double in length after this many.
@@ -64,8 +68,8 @@ impl Pages {
     fn survey(&mut self, block: &mut Block, pages: Range<usize>) {
         let (host, mut written) = (OnceCell::new(), Vec::new());
         let mut doubt = |page: usize| {
-            let start = block.is.pages().start + page * PAGE;
-            let range = block.offsets(start..start + PAGE);
+            let start = block.is.pages().start + page * page_size();
+            let range = block.offsets(start..start + page_size());
             if host
                 .get_or_init(|| block.on_host())
                 .is_some_and(|host| block.first_change(host, range.clone()).is_some())
@@ -85,9 +89,9 @@ impl Pages {
     }
 
     pub(crate) fn decide(&mut self, block: &mut Block, access: &Access, allowance: &mut Allowance) -> Verdict {
-        let (first, count) = (block.is.pages().start, block.is.pages().len() / PAGE);
-        let page = (access.fault - first) / PAGE;
-        let addresses = |pages: Range<usize>| first + pages.start * PAGE..first + pages.end * PAGE;
+        let (first, count) = (block.is.pages().start, block.is.pages().len() / page_size());
+        let page = (access.fault - first) / page_size();
+        let addresses = |pages: Range<usize>| first + pages.start * page_size()..first + pages.end * page_size();
         let own = block.is.addresses.clone();
         let is_edge = |page: usize| addresses(page..page).start < own.start || addresses(page..page + 1).end > own.end;
         // One instruction can reach into the next page.
@@ -101,7 +105,7 @@ impl Pages {
         let taken = self.steps.entry(page).or_default();
         if access.can_step
             && *left >= cost
-            && *taken < STEPS_ON_A_PAGE
+            && *taken < steps_on_a_page()
             && (access.bytes > 0 || access.effect == Effect::Read)
         {
             (*left, *taken) = (*left - cost, *taken + cost);
@@ -150,18 +154,18 @@ mod tests {
 
     /// Reads these pages of a block that has been uploaded. Gives how many faults it took, and how many pages were looked at.
     fn cost(reads: Range<usize>) -> (usize, usize) {
-        let memory = vec![0u8; (PAGES + 1) * PAGE];
-        let start = memory.as_ptr().expose_provenance().next_multiple_of(PAGE);
+        let memory = vec![0u8; (PAGES + 1) * page_size()];
+        let start = memory.as_ptr().expose_provenance().next_multiple_of(page_size());
         let origin = Caller { construct: "", site: &"", fix: |_, _| String::new() }.keep();
         let device = Platform::of(liboffload::DeviceKind::Isolated).unwrap().devices()[0].id();
         // SAFETY: the memory outlasts the block, and stands for both its sides.
-        let mut block = unsafe { Block::new(device, start..start + PAGES * PAGE, Some(start), None, origin) };
+        let mut block = unsafe { Block::new(device, start..start + PAGES * page_size(), Some(start), None, origin) };
         block.unwritten.remove(block.all());
         block.take_snapshot(block.all());
         let (mut pages, mut faults) = (Pages::new(&mut block), 0);
         for page in reads {
             if !pages.opened.covers(page..page + 1) {
-                let (fault, effect) = (start + page * PAGE, Effect::Read);
+                let (fault, effect) = (start + page * page_size(), Effect::Read);
                 let access = Access { fault, address: fault, bytes: 8, effect, instruction: 0, can_step: true };
                 pages.decide(&mut block, &access, &mut Allowance::for_launch(1));
                 faults += 1;

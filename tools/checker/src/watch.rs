@@ -43,7 +43,7 @@ impl Watch<'_> {
     /// The [`liboffload::isolated::Watcher`] for the launch.
     pub fn judge(&mut self, access: &Access, place: Option<CodePlace<'_>>) -> Verdict {
         let mut ledger = lock(&self.checker.ledger);
-        let candidate = ledger.blocks.range_mut(..=access.fault | (crate::block::PAGE - 1)).next_back();
+        let candidate = ledger.blocks.range_mut(..=access.fault | (host_process::arch::page_size() - 1)).next_back();
         let found =
             candidate.filter(|(_, block)| block.is.device == self.device && block.is.pages().contains(&access.fault));
         let (key, problem, verdict) = match found {

@@ -1,6 +1,6 @@
 //! The clock of events. The processor's counter is read in half the time that the kernel's clock takes.
 
-use std::arch::x86_64::_rdtsc;
+use host_process::arch;
 
 fn read(clock: libc::clockid_t) -> u64 {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
@@ -36,14 +36,17 @@ impl Clock {
     /// The kernel keeps time by the counter only if that is steady, and the same on all processors.
     pub(crate) fn best() -> Self {
         let source = std::fs::read("/sys/devices/system/clocksource/clocksource0/current_clocksource");
-        if source.is_ok_and(|source| source == b"tsc\n") { Self::Counter } else { Self::Kernel }
+        if source.is_ok_and(|source| source.trim_ascii_end() == arch::COUNTER_CLOCK_SOURCE.as_bytes()) {
+            Self::Counter
+        } else {
+            Self::Kernel
+        }
     }
 
     #[inline(always)]
     pub(crate) fn ticks(self) -> u64 {
         match self {
-            // SAFETY: every x86-64 processor has the instruction.
-            Self::Counter => unsafe { _rdtsc() },
+            Self::Counter => arch::counter(),
             Self::Kernel => monotonic(),
         }
     }

@@ -14,18 +14,18 @@ pub(super) use module::SharedObject;
 use super::worker::Worker;
 use super::{Backend, Driver, Misfit, Module, Progress, Stream};
 use crate::{DeviceId, DeviceInfo, DeviceKind, DevicePtr, Error, ImageFormat, Import, MemoryKind, Result};
+use host_process::arch::{self, HUGE_PAGE_BYTES};
 use std::alloc::Layout;
 use std::sync::Arc;
 
-const HUGE_PAGE: usize = 2 << 20;
-const LARGE_BYTES: usize = 2 * HUGE_PAGE;
+const LARGE_BYTES: usize = 2 * HUGE_PAGE_BYTES;
 
 /// For a block of the C library's heap. A large one then costs far fewer page faults and misses in the TLB.
 pub fn prefer_huge_pages(start: usize, bytes: usize) {
-    const PAGE: usize = 4096;
     if bytes >= LARGE_BYTES {
+        let first_page = arch::page_floor(start);
         // SAFETY: the advice changes no contents. It covers whole pages, so that the block's mapping is not split.
-        unsafe { libc::madvise((start & !(PAGE - 1)) as *mut _, bytes + start % PAGE, libc::MADV_HUGEPAGE) };
+        unsafe { libc::madvise(first_page as *mut _, start + bytes - first_page, libc::MADV_HUGEPAGE) };
     }
 }
 
@@ -35,11 +35,11 @@ pub(crate) fn discover(count: usize, ration: Option<u64>) -> impl Iterator<Item 
     let limit = |name| u64::try_from(unsafe { libc::sysconf(name) }).unwrap_or(1);
     let info = DeviceInfo {
         kind: DeviceKind::Cpu,
-        name: processor_name(),
+        name: arch::processor_name(),
         uid: String::new(),
         architecture: std::env::consts::ARCH.to_owned(),
         compute_units: limit(libc::_SC_NPROCESSORS_ONLN) as usize,
-        memory_bytes: ration.unwrap_or_else(|| limit(libc::_SC_PHYS_PAGES) * limit(libc::_SC_PAGESIZE)),
+        memory_bytes: ration.unwrap_or_else(|| limit(libc::_SC_PHYS_PAGES) * arch::page_size() as u64),
         reaches_host_memory: true,
         gpu: None,
     };
@@ -51,20 +51,13 @@ pub(crate) fn discover(count: usize, ration: Option<u64>) -> impl Iterator<Item 
     })
 }
 
-fn processor_name() -> String {
-    const BRAND_STRING_LEAVES: std::ops::RangeInclusive<u32> = 0x8000_0002..=0x8000_0004;
-    let words = BRAND_STRING_LEAVES.map(std::arch::x86_64::__cpuid).flat_map(|r| [r.eax, r.ebx, r.ecx, r.edx]);
-    let bytes: Vec<u8> = words.flat_map(u32::to_le_bytes).take_while(|&byte| byte != 0).collect();
-    String::from_utf8_lossy(&bytes).trim().to_owned()
-}
-
 struct CpuDriver {
     is_rationed: bool,
 }
 
 impl Driver for CpuDriver {
     fn fit(&self, image: &[u8], _: &str) -> Result<u32, Misfit> {
-        (ImageFormat::of(image) == ImageFormat::Elf(object::elf::EM_X86_64)).then_some(0).ok_or(Misfit::Format)
+        (ImageFormat::of(image) == ImageFormat::Elf(arch::ELF_MACHINE)).then_some(0).ok_or(Misfit::Format)
     }
 
     fn start(&self, id: DeviceId) -> Result<Arc<dyn Backend>> {
@@ -79,7 +72,8 @@ struct Cpu {
 
 impl Backend for Cpu {
     fn allocate(&self, layout: Layout, _: MemoryKind) -> Result<Option<DevicePtr>> {
-        let alignment = if layout.size() >= LARGE_BYTES { HUGE_PAGE } else { layout.align().max(size_of::<usize>()) };
+        let alignment =
+            if layout.size() >= LARGE_BYTES { HUGE_PAGE_BYTES } else { layout.align().max(size_of::<usize>()) };
         let mut block = std::ptr::null_mut();
         // SAFETY: the alignment is a power of two and a multiple of a pointer's size.
         if unsafe { libc::posix_memalign(&mut block, alignment, layout.size()) } != 0 {

@@ -1,6 +1,7 @@
 //! Places blocks of device memory in the region that the program shares with its helper.
 
-use super::region::{BLOCKS, PAGE, Region};
+use super::region::Region;
+use host_process::arch::{page_ceil, page_size};
 use std::alloc::Layout;
 use std::collections::BTreeMap;
 
@@ -25,13 +26,14 @@ pub(super) struct Arena {
 impl Arena {
     pub(super) fn new(region: &Region, room: usize) -> Self {
         // So far in that no index below a section's start meets the channel.
-        let first = region.start + (region.bytes / 16).next_multiple_of(PAGE).max(2 * BLOCKS);
+        let channel_bytes = region.device_memory().start - region.start;
+        let first = region.start + page_ceil(region.bytes / 16).max(2 * channel_bytes);
         let end = region.start + region.bytes;
         Self { first, end, next: first, blocks: BTreeMap::new(), kept: Vec::new(), room }
     }
 
     pub(super) fn take(&mut self, layout: Layout) -> Option<usize> {
-        let bytes = layout.size().checked_next_multiple_of(PAGE)?;
+        let bytes = layout.size().checked_next_multiple_of(page_size())?;
         if let Some(index) = self.kept.iter().position(|&(_, size)| size == bytes) {
             return Some(self.kept.remove(index).0);
         }
@@ -51,7 +53,7 @@ impl Arena {
     /// It is narrower in a region that `ulimit -v` keeps small, which would otherwise hold few blocks.
     fn margin(&self, bytes: usize) -> usize {
         let span = self.end - self.first;
-        bytes.clamp(MARGIN.min(span >> 17), span >> 9).next_multiple_of(PAGE)
+        page_ceil(bytes.clamp(MARGIN.min(span >> 17), span >> 9))
     }
 
     fn find_room(&self, from: usize, bytes: usize) -> Option<usize> {

@@ -3,6 +3,7 @@
 use super::lifeline::HelperLifeline;
 use super::watch::{Access, Verdict};
 use crate::sync::poll_for;
+use host_process::futex::{self, Sharing};
 use std::cell::UnsafeCell;
 use std::sync::atomic::{AtomicI32, AtomicU32, AtomicUsize, Ordering};
 use std::time::Duration;
@@ -128,8 +129,7 @@ impl Bell {
 
     pub(super) fn ring(&self) {
         if self.0.swap(Self::RUNG, Ordering::Release) == Self::SLEEPING {
-            // SAFETY: the word is valid.
-            unsafe { libc::syscall(libc::SYS_futex, self.0.as_ptr(), libc::FUTEX_WAKE, 1) };
+            futex::wake_all(&self.0, Sharing::Shared);
         }
     }
 
@@ -140,9 +140,7 @@ impl Bell {
         poll_for(EAGER_FOR, || self.0.load(Ordering::Relaxed) != Self::QUIET || spin());
         if self.0.compare_exchange(Self::QUIET, Self::SLEEPING, Ordering::Relaxed, Ordering::Relaxed) != Err(Self::RUNG)
         {
-            let time = libc::timespec { tv_sec: patience.as_secs() as _, tv_nsec: patience.subsec_nanos().into() };
-            // SAFETY: the word and the time are valid.
-            unsafe { libc::syscall(libc::SYS_futex, self.0.as_ptr(), libc::FUTEX_WAIT, Self::SLEEPING, &time) };
+            futex::wait(&self.0, Self::SLEEPING, patience, Sharing::Shared);
         }
         self.0.compare_exchange(Self::RUNG, Self::QUIET, Ordering::Acquire, Ordering::Relaxed).is_ok()
     }

@@ -1,7 +1,7 @@
 //! How the program and its helper learn of each other's end. The program keeps no descriptor for that, since its own
 //! code may close any, and reuse the number.
 
-use super::region::PAGE;
+use host_process::arch::page_size;
 use host_process::descriptor::anonymous_file;
 use host_process::fork::Generation;
 use std::cell::UnsafeCell;
@@ -23,11 +23,12 @@ impl ProgramLifeline {
         file.lock()?;
         // SAFETY: the system chooses an unused address, which nothing touches. A forked child is not to hold the lock.
         unsafe {
-            let page = libc::mmap(std::ptr::null_mut(), PAGE, libc::PROT_NONE, libc::MAP_SHARED, file.as_raw_fd(), 0);
+            let page =
+                libc::mmap(std::ptr::null_mut(), page_size(), libc::PROT_NONE, libc::MAP_SHARED, file.as_raw_fd(), 0);
             if page == libc::MAP_FAILED {
                 return Err(io::Error::last_os_error());
             }
-            libc::madvise(page, PAGE, libc::MADV_DONTFORK);
+            libc::madvise(page, page_size(), libc::MADV_DONTFORK);
             Ok((Self { page: page.addr(), generation: Generation::current() }, file))
         }
     }
@@ -37,7 +38,7 @@ impl Drop for ProgramLifeline {
     fn drop(&mut self) {
         if self.generation.is_current() {
             // SAFETY: in this process, the mapping is this value's own.
-            unsafe { libc::munmap(self.page as *mut _, PAGE) };
+            unsafe { libc::munmap(self.page as *mut _, page_size()) };
         }
     }
 }

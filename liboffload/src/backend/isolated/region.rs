@@ -1,6 +1,7 @@
 //! Sparse memory that the program and its helper map at the same address: the channel, and then device memory.
 
 use super::channel::Channel;
+use host_process::arch::{UNUSED_ADDRESSES, page_ceil, page_floor, page_size};
 use host_process::descriptor::anonymous_file;
 use host_process::{address_space_limit, file_size_limit};
 use std::ffi::c_int;
@@ -8,15 +9,8 @@ use std::fs::File;
 use std::io;
 use std::os::fd::AsRawFd;
 
-pub(super) const PAGE: usize = 4096;
 const MOST_BYTES: usize = 512 << 30;
 const LEAST_BYTES: usize = 32 << 20;
-
-/// Addresses that Linux gives to no process unasked, and that AddressSanitizer leaves alone.
-const UNUSED: std::ops::Range<usize> = 0x2d00_0000_0000..0x5400_0000_0000;
-
-/// Where device memory begins, from the region's start.
-pub(super) const BLOCKS: usize = size_of::<Channel>().next_multiple_of(PAGE);
 
 /// What has the pages.
 pub(super) enum Backing {
@@ -52,8 +46,8 @@ impl Region {
     /// The size of the next one. The helper maps it twice, and the program needs addresses too.
     pub(super) fn affordable_bytes() -> usize {
         let sizes = std::fs::read_to_string("/proc/thread-self/statm").unwrap_or_default();
-        let used = sizes.split(' ').next().and_then(|pages| pages.parse().ok()).unwrap_or(0) * PAGE;
-        ((address_space_limit() as usize).saturating_sub(used) / 3).min(MOST_BYTES) / PAGE * PAGE
+        let used = sizes.split(' ').next().and_then(|pages| pages.parse().ok()).unwrap_or(0) * page_size();
+        page_floor(((address_space_limit() as usize).saturating_sub(used) / 3).min(MOST_BYTES))
     }
 
     pub(super) fn create() -> io::Result<(Self, Backing)> {
@@ -62,7 +56,8 @@ impl Region {
             return Err(io::Error::other("there is no room for its memory; raise `ulimit -v`"));
         }
         let backing = Backing::create(bytes)?;
-        let region = UNUSED.step_by(MOST_BYTES).find_map(|start| Self::map(&backing, bytes, Some(start)).ok());
+        let region =
+            UNUSED_ADDRESSES.step_by(MOST_BYTES).find_map(|start| Self::map(&backing, bytes, Some(start)).ok());
         if let Backing::Segment(id) = backing {
             // SAFETY: the segment is ours. It lasts, and Linux lets the helper attach it, until nobody has it mapped.
             unsafe { libc::shmctl(id, libc::IPC_RMID, std::ptr::null_mut()) };
@@ -95,8 +90,13 @@ impl Region {
         unsafe { &*std::ptr::with_exposed_provenance(self.start) }
     }
 
+    /// The part after the channel.
+    pub(super) fn device_memory(&self) -> std::ops::Range<usize> {
+        self.start + page_ceil(size_of::<Channel>())..self.start + self.bytes
+    }
+
     pub(super) fn holds(&self, address: usize) -> bool {
-        (self.start + BLOCKS..self.start + self.bytes).contains(&address)
+        self.device_memory().contains(&address)
     }
 }
 

@@ -6,13 +6,13 @@
 mod objects;
 
 use crate::HostRange;
+use host_process::arch::page_size;
 use host_process::cache::{CacheKey, DirectMapped};
 use objects::LoadedObject;
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 use std::ptr;
 
-const PAGE: usize = 4096;
 const RECENT_RANGES: usize = 256;
 
 pub(super) struct ReadOnlyMemory {
@@ -64,7 +64,7 @@ impl ReadOnlyMemory {
 
     /// For memory that belongs to no loaded object.
     fn is_mapped_read_only(&mut self, range: HostRange) -> bool {
-        let [first, last] = [range.start, range.end - 1].map(|address| address / PAGE);
+        let [first, last] = [range.start, range.end - 1].map(|address| address / page_size());
         let (word, bit) = (self.writable_pages.entry(first / 64).or_default(), 1 << (first % 64));
         if *word & bit != 0 {
             return false;
@@ -87,7 +87,8 @@ impl CacheKey for HostRange {
 /// Linux before 5.14 refuses both requests, and so does any for memory that is unmapped or a driver's.
 fn forbids_writes(page: usize) -> bool {
     // SAFETY: these requests only bring in the page, as an access would, and change none of its bytes.
-    let populates = |advice| unsafe { libc::madvise(ptr::without_provenance_mut(page * PAGE), PAGE, advice) } == 0;
+    let populates =
+        |advice| unsafe { libc::madvise(ptr::without_provenance_mut(page * page_size()), page_size(), advice) } == 0;
     let is_forbidden = || std::io::Error::last_os_error().raw_os_error() == Some(libc::EINVAL);
     !populates(libc::MADV_POPULATE_WRITE) && is_forbidden() && populates(libc::MADV_POPULATE_READ)
 }

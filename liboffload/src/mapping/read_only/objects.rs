@@ -1,7 +1,7 @@
 //! The constants of the executable and its libraries, by their program headers.
 
-use super::PAGE;
 use crate::HostRange;
+use host_process::arch::{page_size, weak_symbol};
 use libc::{Elf64_Ehdr, Elf64_Phdr};
 use std::ffi::{c_int, c_void};
 use std::ptr::with_exposed_provenance as at;
@@ -77,9 +77,9 @@ impl FoundObject {
     unsafe fn object(&self) -> Option<LoadedObject> {
         // SAFETY: the object's first page is mapped, and a `link_map` begins with the bias.
         unsafe {
-            let header = &*self.map_start.is_multiple_of(PAGE).then(|| at::<Elf64_Ehdr>(self.map_start))?;
+            let header = &*self.map_start.is_multiple_of(page_size()).then(|| at::<Elf64_Ehdr>(self.map_start))?;
             let (offset, count) = (header.e_phoff as usize, usize::from(header.e_phnum));
-            let is_near = offset.saturating_add(count * size_of::<Elf64_Phdr>()) <= PAGE;
+            let is_near = offset.saturating_add(count * size_of::<Elf64_Phdr>()) <= page_size();
             (header.e_ident.starts_with(b"\x7fELF") && is_near).then(|| LoadedObject {
                 bias: at::<usize>(self.link_map).read(),
                 segments: std::slice::from_raw_parts(at(self.map_start + offset), count),
@@ -91,17 +91,9 @@ impl FoundObject {
 /// `_dl_find_object`, from glibc 2.35 on, which takes no lock. The reference is weak, since `dlsym` would wait for the
 /// loader.
 fn find_object() -> Option<unsafe extern "C" fn(usize, &mut FoundObject) -> c_int> {
-    let function;
-    // SAFETY: it reads the symbol's slot in the global offset table, which is null or has that function.
-    unsafe {
-        std::arch::asm!(
-            ".weak _dl_find_object",
-            "mov {}, qword ptr [rip + _dl_find_object@GOTPCREL]",
-            out(reg) function,
-            options(pure, nomem, nostack, preserves_flags),
-        );
-        std::mem::transmute::<*const c_void, _>(function)
-    }
+    let address = weak_symbol!("_dl_find_object");
+    // SAFETY: it is null, or the function, which has this type.
+    unsafe { std::mem::transmute::<*const c_void, _>(address) }
 }
 
 /// Goes through all loaded objects, under the lock of the loader's list.

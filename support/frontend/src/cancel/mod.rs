@@ -28,7 +28,8 @@ macro_rules! wrap_cancellation_points {
                 concat!(".globl __wrap_", stringify!($name)),
                 concat!(".hidden __wrap_", stringify!($name)),
                 concat!(".type __wrap_", stringify!($name), ", @function"),
-                concat!("__wrap_", stringify!($name), ": jmp {}"),
+                concat!("__wrap_", stringify!($name), ":"),
+                $crate::abi::tail_call_asm!(),
                 ".popsection",
                 sym wrapper,
             );

@@ -1,17 +1,12 @@
 //! The dynamic loader's own lock, and holds on the objects that it has loaded.
 
 use super::{Object, Scope, object_at};
+use host_process::futex;
 
 /// Whether `thread` is blocked on one of the loader's locks that `holder` has. The kernel says which word a thread is
 /// blocked on, and the C library keeps a recursive mutex's owner two words further on.
 pub fn is_waiting_for(thread: libc::pid_t, holder: libc::pid_t) -> bool {
-    let blocked_on = || {
-        let call = std::fs::read_to_string(format!("/proc/self/task/{thread}/syscall")).ok()?;
-        let mut words = call.split(' ');
-        words.next().filter(|&number| number.parse() == Ok(libc::SYS_futex))?;
-        usize::from_str_radix(words.next()?.strip_prefix("0x")?, 16).ok()
-    };
-    let Some(owner) = blocked_on().map(|word| word + 2 * size_of::<i32>()) else { return false };
+    let Some(owner) = futex::awaited_by(thread).map(|word| word + 2 * size_of::<i32>()) else { return false };
     // SAFETY: `getauxval` has no preconditions.
     let loader = unsafe { libc::getauxval(libc::AT_BASE) } as usize;
     let is_loaders = object_at(owner).is_some_and(|object| object.holds(loader));

@@ -1,13 +1,12 @@
 //! Rewrites the slots through which a loaded object calls functions.
 
 use super::{Object, for_each_object};
+use host_process::arch::{GOT_RELOCATIONS, page_floor, page_size};
 use libc::Elf64_Sym;
 use std::ffi::CStr;
 use std::ops::ControlFlow;
 use std::ptr::{self, with_exposed_provenance as at};
 use std::sync::atomic::{AtomicUsize, Ordering};
-
-const PAGE: usize = 4096;
 
 /// Tags of the dynamic section. A table has one for its address and one for its size.
 const STRINGS: usize = 5;
@@ -16,9 +15,6 @@ const SYMBOLS: usize = 6;
 const RELOCATIONS: (usize, usize) = (7, 8);
 const CALL_RELOCATIONS: (usize, usize) = (23, 2);
 const DESTRUCTORS: (usize, usize) = (26, 28);
-
-/// `R_X86_64_GLOB_DAT` and `R_X86_64_JUMP_SLOT`.
-const SLOT_KINDS: [u32; 2] = [6, 7];
 
 /// Makes the objects that contain `addresses` call `replacement` wherever they would call `symbol`.
 ///
@@ -99,24 +95,25 @@ impl Pinned {
         let name =
             |index| unsafe { CStr::from_ptr(at(strings + (*at::<Elf64_Sym>(symbols).add(index)).st_name as usize)) };
         let tables = [RELOCATIONS, CALL_RELOCATIONS].into_iter().filter_map(|tags| self.table::<[usize; 3]>(tags));
-        let fills_it = |&&[_, info, _]: &&[usize; 3]| SLOT_KINDS.contains(&(info as u32)) && name(info >> 32) == symbol;
+        let fills_it =
+            |&&[_, info, _]: &&[usize; 3]| GOT_RELOCATIONS.contains(&(info as u32)) && name(info >> 32) == symbol;
         Some(tables.flatten().filter(fills_it).map(|[offset, ..]| self.0.bias + offset).collect())
     }
 
     /// Gives the old value, unless the slot had the new one already or cannot be written.
     unsafe fn overwrite(&self, slot: usize, value: usize) -> Option<usize> {
-        let page = ptr::with_exposed_provenance_mut(slot & !(PAGE - 1));
+        let page = ptr::with_exposed_provenance_mut(page_floor(slot));
         // The loader protects only the whole pages of that segment.
         let protected =
-            self.0.segment_at(libc::PT_GNU_RELRO, slot).filter(|segment| slot < self.0.span(segment).end & !(PAGE - 1));
+            self.0.segment_at(libc::PT_GNU_RELRO, slot).filter(|segment| slot < page_floor(self.0.span(segment).end));
         // SAFETY: the slot is an aligned word of this object, and its page gets back the protection that it had.
         unsafe {
             let cell = AtomicUsize::from_ptr(ptr::with_exposed_provenance_mut(slot));
             let unprotect =
-                || protected.is_none() || libc::mprotect(page, PAGE, libc::PROT_READ | libc::PROT_WRITE) == 0;
+                || protected.is_none() || libc::mprotect(page, page_size(), libc::PROT_READ | libc::PROT_WRITE) == 0;
             (cell.load(Ordering::Relaxed) != value && unprotect()).then(|| {
                 let old = cell.swap(value, Ordering::AcqRel);
-                protected.inspect(|_| _ = libc::mprotect(page, PAGE, libc::PROT_READ));
+                protected.inspect(|_| _ = libc::mprotect(page, page_size(), libc::PROT_READ));
                 old
             })
         }

@@ -5,8 +5,6 @@ use std::io;
 use std::os::fd::AsRawFd;
 use std::ptr::{self, NonNull};
 
-const PAGE: u64 = 4096;
-
 pub(super) struct Mapping {
     pages: NonNull<u8>,
     /// From the first page to the part that was asked for.
@@ -22,7 +20,7 @@ unsafe impl Sync for Mapping {}
 impl Mapping {
     /// The bytes must have been written already: a store to a hole on a full disk would raise `SIGBUS`.
     pub(super) fn new(file: &File, offset: u64, len: usize) -> io::Result<Self> {
-        let skipped = (offset % PAGE) as usize;
+        let skipped = (offset % host_process::arch::page_size() as u64) as usize;
         let (access, start) = (libc::PROT_READ | libc::PROT_WRITE, (offset - skipped as u64) as libc::off_t);
         // SAFETY: the kernel chooses an unused address.
         let pages =

@@ -78,8 +78,7 @@ impl Stream {
     pub fn adopt(&mut self) {
         let name = without_cancellation(|| std::fs::read("/proc/thread-self/comm")).unwrap_or_default();
         let name = self.writer.name(String::from_utf8_lossy(&name).trim_end(), "");
-        // SAFETY: `gettid` has no preconditions.
-        self.newcomer = Some(Thread { id: unsafe { libc::gettid() } as u32, name });
+        self.newcomer = Some(Thread { id: host_process::thread::id() as u32, name });
         self.next_reading = 0;
     }
 

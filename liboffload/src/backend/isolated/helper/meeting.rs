@@ -29,8 +29,7 @@ impl Meeting {
             Backing::File(file) => format!("file {}", file.as_raw_fd()),
             Backing::Segment(id) => format!("segment {id}"),
         };
-        // SAFETY: `gettid` has no preconditions.
-        let (program, thread) = (std::process::id(), unsafe { libc::gettid() });
+        let (program, thread) = (std::process::id(), host_process::thread::id());
         format!("{memory} {program} {thread} {} {} {}", lifeline.as_raw_fd(), region.start, region.bytes)
     }
 

@@ -4,21 +4,16 @@
 //! Opening the page instead would let other threads through unseen.
 
 use crate::backend::isolated::channel::{Guard, Message, Slot};
-use crate::backend::isolated::region::{BLOCKS, Region};
+use crate::backend::isolated::region::Region;
 use crate::backend::isolated::watch::{Access, Effect, Verdict};
+use host_process::arch::{FaultKind, SignalContext};
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
-const TRAP_FLAG: i64 = 1 << 8;
-const PAGE_FAULT: i64 = 14;
-const CAUSED_BY_WRITE: i64 = 1 << 1;
-const CAUSED_BY_FETCH: i64 = 1 << 4;
-
-/// A thread's general registers, indexed by `libc::REG_*`.
-pub type Registers = [libc::greg_t; 23];
+pub use host_process::arch::Registers;
 
 /// Describes the instruction that a thread is at, which is readable, given the address that it faulted on.
 pub type Decoder = fn(&Registers, usize) -> Option<Instruction>;
@@ -82,39 +77,41 @@ pub(super) fn guarded(slot: &'static Slot, guard: Guard, kernel: impl FnOnce()) 
 }
 
 fn protect_all(region: &Region, rights: c_int) {
+    let memory = region.device_memory();
     // SAFETY: only kernels use that part, and their faults are handled.
-    unsafe { libc::mprotect((region.start + BLOCKS) as *mut _, region.bytes - BLOCKS, rights) };
+    unsafe { libc::mprotect(memory.start as *mut _, memory.len(), rights) };
 }
 
 /// The signals are a kernel's own doing, so they never interrupt this module's code.
 extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
     let setup = SETUP.wait();
     // SAFETY: the system passes both records, and `errno` is this thread's.
-    let (address, registers, errno) = unsafe {
-        let registers = &mut (*context.cast::<libc::ucontext_t>()).uc_mcontext.gregs;
-        ((*info).si_addr().addr(), registers, *libc::__errno_location())
-    };
+    let (address, mut context, errno) =
+        unsafe { ((*info).si_addr().addr(), SignalContext::from_raw(context), *libc::__errno_location()) };
     match (signal, STEPPING.take()) {
         (libc::SIGTRAP, Some(moved)) => {
-            moved.inspect(|&base| registers[base] = registers[base].wrapping_sub(setup.shift));
-            registers[libc::REG_EFL as usize] &= !TRAP_FLAG;
+            if let Some(base) = moved {
+                let base = &mut context.registers()[base];
+                *base = base.wrapping_sub(setup.shift);
+            }
+            context.stop_single_stepping();
         }
-        (libc::SIGSEGV, None) => on_fault(setup, address, registers),
+        (libc::SIGSEGV, None) => on_fault(setup, address, &mut context),
         _ => end(setup, signal, address),
     }
     // SAFETY: as above.
     unsafe { *libc::__errno_location() = errno };
 }
 
-fn on_fault(setup: &Setup, fault: usize, registers: &mut Registers) {
+fn on_fault(setup: &Setup, fault: usize, context: &mut SignalContext<'_>) {
     let watched = WATCHED.lock().unwrap_or_else(PoisonError::into_inner);
     let Some(slot) = *watched else { end(setup, libc::SIGSEGV, fault) };
-    let cause = if registers[libc::REG_TRAPNO as usize] == PAGE_FAULT { registers[libc::REG_ERR as usize] } else { 0 };
-    let decoded = if cause & CAUSED_BY_FETCH == 0 { (setup.decoder)(registers, fault) } else { None };
-    let effect = if cause & CAUSED_BY_WRITE == 0 { Effect::Read } else { Effect::Write };
+    let kind = context.fault_kind();
+    let decoded = if kind == FaultKind::Fetch { None } else { (setup.decoder)(context.registers(), fault) };
+    let effect = if kind == FaultKind::Write { Effect::Write } else { Effect::Read };
     let Instruction { address, bytes, effect, base, replaces_base } =
         decoded.unwrap_or(Instruction { address: fault, bytes: 0, effect, base: None, replaces_base: false });
-    let instruction = registers[libc::REG_RIP as usize] as usize;
+    let instruction = context.instruction_address();
     let access = Access { fault, address, bytes, effect, instruction, can_step: base.is_some() };
     // SAFETY: the turn is the helper's while its kernel runs, and the lock makes it this thread's.
     let answer = unsafe {
@@ -124,8 +121,9 @@ fn on_fault(setup: &Setup, fault: usize, registers: &mut Registers) {
     };
     match (answer, base) {
         (Message::Judged(Verdict::Step), Some(base)) => {
-            registers[base] = registers[base].wrapping_add(setup.shift);
-            registers[libc::REG_EFL as usize] |= TRAP_FLAG;
+            let register = &mut context.registers()[base];
+            *register = register.wrapping_add(setup.shift);
+            context.start_single_stepping();
             STEPPING.set(Some((!replaces_base).then_some(base)));
         }
         (Message::Judged(Verdict::OpenForReading { start, end }), _) => open(setup, start, end, libc::PROT_READ),

@@ -1,0 +1,71 @@
+//! Everything that depends on the processor or its page size. To support another processor, add a file that has the
+//! same items as `x86_64.rs`.
+
+#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
+compile_error!("offload supports only x86-64 Linux");
+
+#[cfg(target_arch = "x86_64")]
+mod x86_64;
+#[cfg(target_arch = "x86_64")]
+pub use x86_64::*;
+
+/// What a faulting instruction tried to do.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum FaultKind {
+    /// Read data. A fault whose kind the processor does not report counts as this too.
+    Read,
+    /// Write data.
+    Write,
+    /// Fetch the instruction itself.
+    Fetch,
+}
+
+/// The size of a page in bytes. It makes no system call.
+#[inline]
+pub fn page_size() -> usize {
+    rustix::param::page_size()
+}
+
+/// Rounds down to a page boundary.
+#[inline]
+pub fn page_floor(address: usize) -> usize {
+    address & !(page_size() - 1)
+}
+
+/// Rounds up to a page boundary.
+#[inline]
+pub fn page_ceil(address: usize) -> usize {
+    address.next_multiple_of(page_size())
+}
+
+/// Starts loading all of `items` into the cache at once. A binary search would wait for one line after another.
+#[inline]
+pub fn prefetch<T>(items: &[T]) {
+    for offset in (0..size_of_val(items)).step_by(CACHE_LINE_BYTES) {
+        prefetch_line(items.as_ptr().cast::<u8>().wrapping_add(offset));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::cell::Cell;
+
+    #[test]
+    fn a_call_passes_arguments_in_registers_and_on_the_stack() {
+        thread_local!(static RECEIVED: Cell<[usize; 11]> = const { Cell::new([0; _]) });
+        #[rustfmt::skip]
+        extern "C" fn receive(
+            a: usize, b: usize, c: usize, d: usize, e: usize, f: usize, g: usize, h: usize, i: usize, j: usize, k: usize,
+        ) {
+            RECEIVED.set([a, b, c, d, e, f, g, h, i, j, k]);
+        }
+        let arguments: [usize; 12] = std::array::from_fn(|index| 100 + index);
+        for count in [11, 12] {
+            RECEIVED.set([0; _]);
+            // SAFETY: the function gets at least the integers that it takes.
+            unsafe { call(receive as *const () as usize, arguments.as_ptr(), count) };
+            assert_eq!(RECEIVED.get(), arguments[..11]);
+        }
+    }
+}
