@@ -127,9 +127,9 @@ impl Call<'_> {
         self.session.graphs.refuse_waits(waits, self.context.async_value);
         let events = self.session.queues.record(waits)?;
         self.context.around(Pair::Wait, Reason::Explicit, || match &self.queue {
-            Some(queue) => events.iter().for_each(|event| queue.wait_for(event)),
-            None => events.iter().for_each(Event::wait),
-        });
+            Some(queue) => events.iter().try_for_each(|event| queue.try_wait_for(event)),
+            None => events.iter().try_for_each(Event::try_wait),
+        })?;
         Ok(events.iter().try_for_each(Event::outcome)?)
     }
 }

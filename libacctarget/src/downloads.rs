@@ -1,13 +1,12 @@
 //! Host memory that unfinished work will write.
 
-use frontend::lock;
-use frontend::sync::Mutex;
+use frontend::sync::RankedMutex;
 use liboffload::{Event, HostRange, Queue};
 use rangemap::RangeMap;
 
 /// One list for each kind of [`Download`].
 #[derive(Default)]
-pub(crate) struct Downloads(Mutex<[Pending; 2]>);
+pub(crate) struct Downloads(RankedMutex<[Pending; 2]>);
 
 /// How unfinished work will write host memory.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -46,10 +45,10 @@ impl Downloads {
         if ranges.peek().is_none() {
             return;
         }
-        let (done, pending) = (queue.record(), &mut lock(&self.0)[how as usize]);
+        let (done, pending) = (queue.record(), &mut self.0.lock()[how as usize]);
         if pending.writers.len() >= pending.sweep_at {
             let writers = std::mem::take(&mut pending.writers).into_iter();
-            pending.writers = writers.filter(|(_, writer)| !writer.done.is_complete()).collect();
+            pending.writers = writers.filter(|(_, writer)| !writer.done.has_finished()).collect();
             pending.sweep_at = 2 * pending.writers.len() + 16;
         }
         pending.count += 1;
@@ -58,12 +57,12 @@ impl Downloads {
     }
 
     pub(crate) fn will_write(&self, range: HostRange, ways: &[Download]) -> bool {
-        let all = &mut *lock(&self.0);
+        let all = &mut *self.0.lock();
         ways.iter().any(|&how| {
             let writers = &mut all[how as usize].writers;
             loop {
                 let Some((bytes, writer)) = writers.overlapping(range.start()..range.end()).next() else { break false };
-                if !writer.done.is_complete() {
+                if !writer.done.has_finished() {
                     break true;
                 }
                 writers.remove(bytes.clone());

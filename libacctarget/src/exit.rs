@@ -33,7 +33,8 @@ pub(crate) fn report(outcome: Result<()>) {
     let Err(error) = outcome else { return };
     let has_driver_ended = matches!(&error, Error::QueuedWork(core)
         if matches!(&**core, liboffload::Error::Driver { cause, .. } if cause.code == DRIVER_HAS_ENDED));
-    if !has_driver_ended && !HAS_REPORTED.swap(true, Ordering::Relaxed) {
+    // A kernel or callback that calls `exit` abandons the work behind it.
+    if !has_driver_ended && !crate::queues::is_wait_for_itself(&error) && !HAS_REPORTED.swap(true, Ordering::Relaxed) {
         frontend::line(format_args!("error: at the program's end: {error}"));
         // The libraries' destructors are all one exit handler, and leaving it here would skip those that come later.
         on_exit(change_status, std::ptr::null_mut());

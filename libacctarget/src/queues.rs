@@ -1,8 +1,7 @@
 //! A device's async queues, each started when it is first named.
 
 use crate::error::{Error, Result};
-use frontend::lock;
-use frontend::sync::Mutex;
+use frontend::sync::RankedMutex;
 use liboffload::{Event, Lease, Queue};
 use rustc_hash::FxHashMap;
 use std::cell::Cell;
@@ -60,7 +59,7 @@ impl Waits<'_> {
 }
 
 #[derive(Default)]
-pub(crate) struct Queues(Mutex<State>);
+pub(crate) struct Queues(RankedMutex<State>);
 
 #[derive(Default)]
 struct State {
@@ -75,7 +74,7 @@ impl Queues {
         let mut fresh = None;
         loop {
             {
-                let State { queues, positions, .. } = &mut *lock(&self.0);
+                let State { queues, positions, .. } = &mut *self.0.lock();
                 let position = positions.get(&number).copied().unwrap_or(positions.len() % MAX_QUEUES);
                 if position == queues.len() {
                     queues.extend(fresh.take());
@@ -92,13 +91,14 @@ impl Queues {
     /// Puts `queue` in the place of a resolved number's, and waits for that one.
     pub(crate) fn replace(&self, lease: &Lease, number: Async, queue: Queue) -> Result<()> {
         let (position, previous) = self.get(lease, number)?;
-        lock(&self.0).queues[position] = Arc::new(queue);
+        self.0.lock().queues[position] = Arc::new(queue);
         finish(&previous)
     }
 
     /// The end of the work so far on each of the queues, if it has any.
     pub(crate) fn record(&self, waits: Waits<'_>) -> Result<Vec<Event>> {
-        let State { queues, positions, .. } = &*lock(&self.0);
+        let state = self.0.lock();
+        let State { queues, positions, .. } = &*state;
         let mut events = Vec::new();
         match waits {
             Waits::All => events.extend(queues.iter().map(|queue| queue.record())),
@@ -110,18 +110,24 @@ impl Queues {
                 }
             }
         }
+        drop(state);
         for finished in events.extract_if(.., |event| event.is_complete()) {
             finished.outcome()?;
         }
         Ok(events)
     }
 
-    /// Waits for them all, even from one of their own kernels, and gives the first failure.
+    /// Waits for them all, and gives the first failure. A kernel or callback cannot wait for its own queue, which is
+    /// reported only if no work has failed.
     pub(crate) fn finish(&self) -> Result<()> {
-        let queues = lock(&self.0).queues.clone();
-        let outcomes = Vec::from_iter(queues.iter().map(|queue| finish(queue)));
-        outcomes.into_iter().collect()
+        let queues = self.0.lock().queues.clone();
+        let errors = queues.iter().filter_map(|queue| finish(queue).err());
+        errors.min_by_key(is_wait_for_itself).map_or(Ok(()), Err)
     }
+}
+
+pub(crate) fn is_wait_for_itself(error: &Error) -> bool {
+    matches!(error, Error::QueuedWork(core) if matches!(**core, liboffload::Error::WaitsForItself { .. }))
 }
 
 fn finish(queue: &Queue) -> Result<()> {

@@ -1,5 +1,6 @@
 //! Device memory that safe code can use.
 
+use crate::event::is_in_callback;
 use crate::{DevicePtr, Error, Label, Listener, ListenerRef, MemoryKind, Place, Queue, Result};
 
 /// Initialised device memory whose every use is ordered on one queue, its release included.
@@ -52,28 +53,36 @@ impl<'queue> Buffer<'queue> {
     pub fn read(&self, offset: usize, out: &mut [u8], listener: ListenerRef<'_>) -> Result<()> {
         let from = self.place(self.checked(offset, out.len())?);
         // The copy goes to memory that is leaked if a listener unwinds while the copy is in flight.
-        let mut landing = std::mem::ManuallyDrop::new(vec![0; out.len()]);
-        let to = Place::Host(landing.as_mut_ptr().expose_provenance());
-        // SAFETY: the source was checked, and `landing` is freed only once the queue has passed the copy.
+        let mut received = std::mem::ManuallyDrop::new(vec![0; out.len()]);
+        let to = Place::Host(received.as_mut_ptr().expose_provenance());
+        // SAFETY: the source was checked, and `received` is freed only once the queue has passed the copy.
         let submitted = unsafe { self.queue.copy(to, from, out.len(), Label::NONE, listener) };
-        self.queue.record().wait();
-        let landing = std::mem::ManuallyDrop::into_inner(landing);
-        self.queue.synchronize(listener).and(submitted).map(|()| out.copy_from_slice(&landing))
+        let waited = self.queue.record().try_wait();
+        let received = std::mem::ManuallyDrop::into_inner(received);
+        if waited.is_err() {
+            self.queue.then(move || drop(received));
+            return waited;
+        }
+        self.queue.synchronize(listener).and(submitted).map(|()| out.copy_from_slice(&received))
     }
 
     /// Copies all of `source`, which may be on another queue or device, into the buffer at `offset`.
     pub fn copy_from(&mut self, offset: usize, source: &Buffer<'_>, listener: ListenerRef<'_>) -> Result<()> {
         /// Makes the source's later work wait for the copy, even if a listener unwinds.
-        struct Fence<'a>(&'a Queue, &'a Queue);
-        impl Drop for Fence<'_> {
+        struct WaitOnDrop<'a>(&'a Queue, &'a Queue);
+        impl Drop for WaitOnDrop<'_> {
             fn drop(&mut self) {
                 self.0.wait_for(&self.1.record());
             }
         }
 
         let to = self.place(self.checked(offset, source.len)?);
-        self.queue.wait_for(&source.queue.record());
-        let _fence = Fence(source.queue, self.queue);
+        if is_in_callback() {
+            // Once the copy is submitted, it is too late to refuse the source's wait for it.
+            source.queue.check_wait_for(&self.queue.record())?;
+        }
+        self.queue.try_wait_for(&source.queue.record())?;
+        let _wait = WaitOnDrop(source.queue, self.queue);
         // SAFETY: the destination was checked, and the two waits order the copy within the source's life.
         unsafe { self.queue.copy(to, source.place(source.address), source.len, Label::NONE, listener) }
     }

@@ -134,6 +134,12 @@ pub enum Error {
     #[error("this queue of device {device} is not recording, so it has no graph to give")]
     NotRecording { device: DeviceId },
 
+    #[error(
+        "a completion or host function of a queue on device {device} cannot wait for work that starts only when it has \
+         returned; wait outside the callback"
+    )]
+    WaitsForItself { device: DeviceId },
+
     #[error("device {device} cannot {what}")]
     Unsupported { device: DeviceId, what: &'static str },
 }

@@ -3,10 +3,8 @@
 //! A failure stays on its queue until `synchronize` gives it to somebody. Every event recorded in between keeps it for
 //! good, and a queue that waits for such an event fails too.
 
-use crate::backend::Signal;
-use crate::sync::{Mutex, QuietGuard, Rank, ThreadToken, lock_quietly};
-use crate::{Error, Event, Result};
-use rustc_hash::FxHashMap;
+use crate::sync::{Mutex, Rank, lock_quietly};
+use crate::{Error, Result};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -30,25 +28,6 @@ impl Failure {
     pub(crate) fn is_reported(&self) -> bool {
         self.is_reported.load(Ordering::Relaxed)
     }
-}
-
-/// The signal of work that has already failed.
-struct Failed(Arc<Failure>);
-
-impl Signal for Failed {
-    fn is_complete(&self) -> bool {
-        true
-    }
-
-    fn wait(&self) {}
-
-    fn failure(&self) -> Option<Arc<Failure>> {
-        Some(Arc::clone(&self.0))
-    }
-}
-
-fn complete_event(failure: Option<Arc<Failure>>) -> Event {
-    failure.map_or_else(Event::default, |failure| Event::pending(Arc::new(Failed(failure))))
 }
 
 /// The earliest failure between two failed calls of `synchronize`, and its position in the queue's work.
@@ -100,53 +79,22 @@ impl FailureLog {
         earliest.filter(|&(at, _)| at <= position).map(|(_, failure)| failure)
     }
 
-    /// An event for a stream that has finished all its work.
+    /// What an event sees that is recorded now, on a stream that has finished all its work.
     #[inline]
-    pub(crate) fn idle_event(&self) -> Event {
-        complete_event(self.up_to(u64::MAX, &self.epoch()))
+    pub(crate) fn latest(&self) -> Option<Arc<Failure>> {
+        self.up_to(u64::MAX, &self.epoch())
     }
 
-    /// Runs `wait`, and takes the failure off the stream. Threads that wait together all get it.
+    /// Runs `wait`, and unless that fails, takes the failure off the stream. Threads that wait together all get it.
     #[inline]
-    pub(crate) fn report_after(&self, wait: impl FnOnce()) -> Result<()> {
+    pub(crate) fn report_after(&self, wait: impl FnOnce() -> Result<()>) -> Result<()> {
         let epoch = self.epoch();
-        wait();
+        wait()?;
         let Some(failure) = self.up_to(u64::MAX, &epoch) else { return Ok(()) };
         let mut current = lock_quietly(&self.current);
         if Arc::ptr_eq(&current, epoch.0.as_ref().unwrap_or(&self.first)) {
             *current = Earliest::default();
         }
         Err(failure.report())
-    }
-}
-
-/// The failures of events that a blocking stream has waited for. Threads may share such a stream, so each has its own.
-#[derive(Default)]
-pub(crate) struct Inherited {
-    has_ever_failed: AtomicBool,
-    by_thread: Mutex<FxHashMap<ThreadToken, Arc<Failure>>>,
-}
-
-impl Inherited {
-    pub(crate) fn wait_for(&self, event: &Event) {
-        event.wait();
-        if let Some(failure) = event.failure() {
-            lock_quietly(&self.by_thread).entry(ThreadToken::current()).or_insert(failure);
-            self.has_ever_failed.store(true, Ordering::Relaxed);
-        }
-    }
-
-    #[inline]
-    fn by_thread(&self) -> Option<QuietGuard<'_, FxHashMap<ThreadToken, Arc<Failure>>>> {
-        self.has_ever_failed.load(Ordering::Relaxed).then(|| lock_quietly(&self.by_thread))
-    }
-
-    pub(crate) fn record(&self) -> Event {
-        complete_event(self.by_thread().and_then(|all| all.get(&ThreadToken::current()).cloned()))
-    }
-
-    pub(crate) fn report(&self) -> Result<()> {
-        let own = self.by_thread().and_then(|mut all| all.remove(&ThreadToken::current()));
-        own.map_or(Ok(()), |failure| Err(failure.report()))
     }
 }

@@ -22,7 +22,8 @@
 //! - The core knows no language and keeps no registry of listeners.
 //! - A device starts at its first lease and stops after its last. The core announces neither.
 //! - A device has one table of [mapped ranges](mapping), in which each lease has its own counters.
-//! - Listeners run under no lock, and may call back into the runtime.
+//! - Listeners run under no lock, and may call back into the runtime. A callback's wait for work behind it is an error.
+//! - An event is complete only when the completions before it have run.
 //! - When nobody listens, an operation builds no event and reads no clock.
 //!
 //! A function is `unsafe` only where it takes the caller's word about a raw address or about foreign code.
@@ -56,6 +57,7 @@ mod memory;
 mod model;
 mod platform;
 mod queue;
+mod recording;
 mod relay;
 pub mod settings;
 mod sync;

@@ -1,10 +1,11 @@
 //! In-order queues of device work.
 
-use crate::backend::{Command, Progress, Run, Stream, cpu};
+use crate::backend::{Command, CommandList, Progress, Stream, cpu};
 use crate::device::Running;
-use crate::graph::Tape;
+use crate::event::is_in_callback;
 use crate::listener::Completion;
 use crate::memory::{Allocation, Fit, Request};
+use crate::recording::Recorder;
 use crate::sync::assert_unlocked;
 use crate::{
     DeviceId, DevicePtr, Error, Event, EventMask, Geometry, HostRange, Kernel, Label, ListenerRef, MemoryKind,
@@ -18,6 +19,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 /// Runs work on one device, in the order in which it was submitted. Dropping a queue waits for its work,
 /// but only [`Queue::synchronize`] and [`Event::outcome`] say whether that failed.
 ///
+/// A [completion](Completion) or [host function](Queue::then) may call the runtime, but cannot wait for work that depends
+/// on its own return: later work on its queue, or work on a queue that waits for that. Such a wait gives
+/// [`Error::WaitsForItself`] and changes nothing. If it drops such a queue, another thread waits for the work.
+///
 /// The methods here take raw addresses; [`Buffer`](crate::Buffer) offers the same work with checks.
 pub struct Queue {
     // Declared first, so that the work drains before the device can stop.
@@ -29,7 +34,7 @@ pub struct Queue {
     /// Whether it works inline and has never waited for a failure, so that the stream has nothing to report.
     cannot_fail: AtomicBool,
     /// The stream again, if it records.
-    tape: Option<Arc<Tape>>,
+    recorder: Option<Arc<Recorder>>,
 }
 
 impl Queue {
@@ -39,17 +44,30 @@ impl Queue {
 
     pub(crate) fn on(stream: Box<dyn Stream>, device: Arc<Running>) -> Self {
         let works_inline = stream.works_inline();
-        Self { works_inline, cannot_fail: works_inline.into(), stream, device, id: QueueId::next(), tape: None }
+        Self { works_inline, cannot_fail: works_inline.into(), stream, device, id: QueueId::next(), recorder: None }
     }
 
     pub(crate) fn recording(device: Arc<Running>) -> Self {
-        let tape = Arc::new(Tape::new(Arc::clone(&device)));
-        Self { tape: Some(Arc::clone(&tape)), ..Self::on(Box::new(tape), device) }
+        let recorder = Arc::new(Recorder::new(Arc::clone(&device)));
+        let mut queue = Self::on(Box::new(Arc::clone(&recorder)), device);
+        queue.recorder = Some(recorder);
+        queue
     }
 
     #[inline(always)]
-    pub(crate) fn tape(&self) -> Option<&Tape> {
-        self.tape.as_deref()
+    pub(crate) fn recorder(&self) -> Option<&Recorder> {
+        self.recorder.as_deref()
+    }
+
+    /// Whether it comes from [`Lease::create_recorder`](crate::Lease::create_recorder).
+    #[inline(always)]
+    pub fn is_recording(&self) -> bool {
+        self.recorder().is_some()
+    }
+
+    #[inline(always)]
+    pub(crate) fn refuse_if_recording(&self, what: &'static str) -> Result<()> {
+        if self.is_recording() { Err(Error::Recording { device: self.device(), what }) } else { Ok(()) }
     }
 
     #[inline(always)]
@@ -60,6 +78,8 @@ impl Queue {
     /// The queue's `CUstream` or `hipStream_t`, on which the program may put work of its own from now on.
     ///
     /// The queue then keeps no work from the driver, so a download or a step on the host makes its submitter wait.
+    ///
+    /// `None` if the device is not a GPU, and in a callback that holds up work which the driver has not been given yet.
     pub fn native(&self) -> Option<usize> {
         self.stream.native()
     }
@@ -277,9 +297,9 @@ impl Queue {
         kernel: impl Fn() + Send + Sync + 'static,
         listener: ListenerRef<'_>,
     ) -> Result<()> {
-        let Some(tape) = self.tape() else { return self.launch_host(name, geometry, kernel, listener) };
+        let Some(recorder) = self.recorder() else { return self.launch_host(name, geometry, kernel, listener) };
         self.expect_host_code()?;
-        tape.add_host_kernel(Arc::new(kernel), Operation::Launch { device: self.device(), kernel: name, geometry });
+        recorder.add_host_kernel(Arc::new(kernel), Operation::Launch { device: self.device(), kernel: name, geometry });
         Ok(())
     }
 
@@ -291,7 +311,7 @@ impl Queue {
         Err(Error::Unsupported { device: self.device(), what: "run host code as a kernel" })
     }
 
-    /// Runs `step` on some host thread, in its turn. If it panics, the process aborts or the panic reaches the caller.
+    /// Runs `step` as a host function: on some host thread, in its turn. If it panics, the process aborts or the panic reaches the caller.
     pub fn then(&self, step: impl FnOnce() + Send + 'static) {
         assert_unlocked("a host function");
         self.stream.then(Box::new(step));
@@ -306,16 +326,35 @@ impl Queue {
     /// Holds back later work on this queue until `event`, which may be of any device, is complete.
     ///
     /// If the event fails, this queue fails too, unless the failure had been reported before this call.
-    pub fn wait_for(&self, event: &Event) {
+    ///
+    /// A [borrowed](crate::Lease::borrow_queue) queue, or one whose stream the program has, may wait on this thread, and
+    /// then fails as [`Event::try_wait`] does.
+    pub fn try_wait_for(&self, event: &Event) -> Result<()> {
         if !event.is_known_complete() || event.has_unreported_failure() {
+            assert_unlocked("a wait, which runs completions,");
+            if is_in_callback() && self.stream.blocks_submitter(event) {
+                event.try_wait()?;
+            }
             self.stream.wait_for(event.clone());
             if self.works_inline && event.failure().is_some() {
                 self.cannot_fail.store(false, Ordering::Relaxed);
             }
         }
+        Ok(())
     }
 
-    /// Blocks until the work submitted so far has finished, and reports the first failure in it.
+    /// Like [`Queue::try_wait_for`], and panics where that fails.
+    pub fn wait_for(&self, event: &Event) {
+        self.try_wait_for(event).unwrap_or_else(|error| panic!("{error}"));
+    }
+
+    /// Fails where [`Queue::try_wait_for`] would, without waiting. It may be called under the table's lock.
+    pub(crate) fn check_wait_for(&self, event: &Event) -> Result<()> {
+        if is_in_callback() && self.stream.blocks_submitter(event) { event.check_wait() } else { Ok(()) }
+    }
+
+    /// Blocks until the work submitted so far has finished and its completions have run, and reports the first failure
+    /// in it.
     ///
     /// That takes the failure off the queue. Events that were recorded before keep it.
     #[inline(always)]
@@ -326,6 +365,7 @@ impl Queue {
 
     #[inline(never)]
     fn wait(&self, listener: ListenerRef<'_>) -> Result<()> {
+        assert_unlocked("a wait, which runs completions,");
         listener.observe(
             EventMask::WAIT,
             Some(self.id),
@@ -397,10 +437,11 @@ impl Queue {
         describe: impl Fn() -> Operation<'a>,
         listener: &ListenerRef<'_>,
     ) -> Result<()> {
-        if let Some(tape) = self.tape() {
-            tape.add_command(command, describe());
+        if let Some(recorder) = self.recorder() {
+            recorder.add_command(command, describe());
             return Ok(());
         }
+        assert_unlocked("a submission, which runs completions,");
         // SAFETY: the caller vouches for the command.
         listener.observe(
             kind,
@@ -412,9 +453,9 @@ impl Queue {
 
     /// # Safety
     /// As for [`Stream::submit`], for each command.
-    pub(crate) unsafe fn submit_run(&self, run: &Arc<Run>) -> Result<()> {
+    pub(crate) unsafe fn submit_list(&self, list: &Arc<CommandList>) -> Result<()> {
         // SAFETY: the caller's promise is the one needed.
-        unsafe { self.stream.submit_run(run) }
+        unsafe { self.stream.submit_list(list) }
     }
 
     /// `reused` is what the pool has already given for the request, or null.
@@ -435,7 +476,9 @@ impl Queue {
             listener.announce_pair(EventMask::MEMORY, Some(self.id), || describe(None), || describe(Some(&reused)));
             reused
         };
-        self.tape().inspect(|tape| tape.add_allocation(address, describe(Some(&address))));
+        if let Some(recorder) = self.recorder() {
+            recorder.add_allocation(address, describe(Some(&address)));
+        }
         Ok(address)
     }
 
@@ -444,11 +487,23 @@ impl Queue {
     pub(crate) fn return_memory(&self, allocations: impl IntoIterator<Item = Allocation>) {
         if self.works_inline || self.stream.is_idle() {
             self.device.memory.put(allocations);
-        } else if let Some(tape) = self.tape() {
-            tape.add_releases(Vec::from_iter(allocations));
+        } else if let Some(recorder) = self.recorder() {
+            recorder.add_releases(Vec::from_iter(allocations));
         } else {
             let (memory, allocations) = (Arc::clone(&self.device.memory), Vec::from_iter(allocations));
-            self.stream.after(Box::new(move || memory.put(allocations)));
+            self.stream.defer_release(Box::new(move || memory.put(allocations)));
+        }
+    }
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        // Anywhere else, the stream's own destructor can wait.
+        if is_in_callback() {
+            let end = self.stream.record();
+            let stream = std::mem::replace(&mut self.stream, Box::new(cpu::Immediate::default()));
+            let device = Arc::clone(&self.device);
+            Event::release_after(vec![end], move || drop((stream, device)));
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::backend::{Command, Progress};
 use crate::listener::Completion;
-use crate::{DeviceId, Error, Listener, Place, Platform, Queue, Result};
+use crate::{DeviceId, Error, Listener, Place, Platform, Queue, Result, Timing};
 use std::ptr::with_exposed_provenance_mut as at;
 
 /// How much is on the host at a time.
@@ -37,10 +37,13 @@ impl Queue {
         completion: Option<Completion>,
     ) -> Result<()> {
         self.synchronize(Listener::NONE)?;
-        let mut outcome = Ok(());
+        let start = Timing::now();
         // SAFETY: the caller vouches for both places.
-        Completion::time(completion, || outcome = unsafe { through_host(to, from, bytes) });
-        outcome
+        unsafe { through_host(to, from, bytes) }?;
+        if let Some(completion) = completion {
+            completion.deliver(Timing { start, end: Timing::now() });
+        }
+        Ok(())
     }
 }
 

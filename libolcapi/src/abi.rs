@@ -235,6 +235,6 @@ functions! {
         |graph: Handle, queue: Handle, listener: Listener| Graph::get(graph)?.replay(queue, listener)
     }
     fn olxDestroyGraph {
-        |graph: Handle| Graph::remove(graph).map(drop)
+        |graph: Handle| Graph::destroy(graph)
     }
 }

@@ -80,7 +80,7 @@ impl From<liboffload::Error> for Error {
             Core::MissingSymbol { .. } | Core::NotPresent { .. } | Core::NotAllocated { .. } => Code::NotFound,
             Core::OutOfMemory { .. } | Core::TooManyLeases { .. } | Core::NoQueueThread { .. } => Code::OutOfResources,
             Core::PartlyPresent(_) | Core::MappingInProgress { .. } => Code::InvalidArgument,
-            Core::Recording { .. } | Core::NotRecording { .. } => Code::InvalidQueue,
+            Core::WaitsForItself { .. } | Core::Recording { .. } | Core::NotRecording { .. } => Code::InvalidQueue,
             Core::WrongDevice { .. } | Core::Forked { .. } => Code::InvalidDevice,
             Core::BadSetting { .. } => Code::InvalidValue,
             Core::Unsupported { .. } => Code::Unsupported,

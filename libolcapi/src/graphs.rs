@@ -24,6 +24,11 @@ impl Graph {
         Self { device: recorder.device, core: recorder.core.take_graph()? }.register()
     }
 
+    pub(crate) fn destroy(handle: Handle) -> Result {
+        Self::get(handle)?.core.wait()?;
+        Self::remove(handle).map(drop)
+    }
+
     /// # Safety
     /// As for [`liboffload::Graph::replay`].
     pub(crate) unsafe fn replay(&self, queue: Handle, listener: Listener) -> Result {

@@ -66,8 +66,7 @@ impl Queue {
 
     pub(crate) fn wait_for(&self, events: &[Handle]) -> Result {
         let events = events.iter().map(|&event| Event::get(event)).collect::<Result<Vec<_>>>()?;
-        events.iter().for_each(|event| self.core.wait_for(&event.core));
-        Ok(())
+        Ok(events.iter().try_for_each(|event| self.core.try_wait_for(&event.core))?)
     }
 
     /// # Safety
@@ -83,7 +82,7 @@ impl Queue {
 
 impl Event {
     pub(crate) fn wait(&self) -> Result {
-        self.core.wait();
+        self.core.try_wait()?;
         Ok(self.core.outcome()?)
     }
 }

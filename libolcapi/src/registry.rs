@@ -102,6 +102,10 @@ pub(crate) fn initialise() {
 
 /// The last call ends everything, and gives a failure of queued work that nobody has been told of.
 pub(crate) fn shut_down() -> Result {
+    // Before anything is undone, since a callback cannot wait for the work behind it.
+    let queues = with(|registry| if registry.users == 1 { registry.queues() } else { Vec::new() })?;
+    queues.into_iter().try_for_each(|queue| queue.core.record().try_wait())?;
+
     let last = lock(&REGISTRY).take_if(|registry| {
         registry.users -= 1;
         registry.users == 0

@@ -3,7 +3,8 @@
 //! A process whose `main` has called `pthread_exit` ends with its last thread, so ours must not outlive the program's.
 //! A worker's thread therefore ends once it is idle and the thread that started it has ended. The next step starts another.
 
-use crate::backend::Signal;
+use super::stream::Task;
+use crate::event::{Runner, Signal, is_in_callback, run_callbacks};
 use crate::failure::{Epoch, Failure, FailureLog};
 use crate::sync::thread::{self, JoinHandle};
 use crate::sync::{AtomicU64, Condvar, Mutex, lock_quietly, poll_for, thread_local, wait_quietly};
@@ -11,32 +12,31 @@ use crate::{DeviceId, Error, Event, Result};
 use host_process::fork::Generation;
 use host_process::thread::{has_main_ended, with_kernel_stack, without_signals};
 use host_process::tsan;
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
+use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 use std::{io, ptr};
 
-/// Sleeping and being woken takes about this long, so a thread looks out for that long first.
-const BEFORE_SLEEP: Duration = Duration::from_micros(40);
-/// A worker that has caught up lets steps gather for this long, unless somebody waits. Taking each as it came would
-/// cost their submitter a cache miss on all that the two share.
-const GATHERING: Duration = Duration::from_micros(10);
+/// Sleeping and being woken takes about this long, so a thread polls for that long first.
+const POLL_TIME: Duration = Duration::from_micros(40);
+/// A worker that has caught up waits this long for a batch of steps, unless somebody waits for it. Taking each as it came
+/// would cost their submitter a cache miss on all that the two share.
+const BATCHING_TIME: Duration = Duration::from_micros(10);
 
 thread_local! {
-    /// The timeline whose steps this thread is running.
-    static CURRENT: Cell<*const Timeline> = const { Cell::new(ptr::null()) };
     static STARTED: RefCell<Started> = const { RefCell::new(Started(Vec::new())) };
 }
 
-/// Dropping it waits for the steps.
+/// Dropping it waits for the steps, so no step that they depend on may drop it.
 pub(super) struct Worker {
     timeline: Arc<Timeline>,
     device: DeviceId,
 }
 
-#[derive(Default)]
+/// Steps are numbered from 1, and such a number is called a position.
 struct Timeline {
     backlog: Mutex<Backlog>,
     has_work: Condvar,
@@ -47,8 +47,9 @@ struct Timeline {
     /// The furthest position that anybody has waited for.
     awaited: Count,
     /// The nearest position that a sleeping thread waits for, or 0. Changed only under `backlog`'s lock.
-    alarm: Count,
+    wake_at: Count,
     failures: FailureLog,
+    runner: Arc<Runner>,
     /// The process that has the thread.
     generation: Generation,
 }
@@ -72,7 +73,9 @@ impl Count {
 
 #[derive(Default)]
 struct Backlog {
-    steps: Vec<Box<dyn FnOnce() + Send>>,
+    steps: Vec<Task>,
+    /// What the step at each position waits for. That step owns it.
+    prerequisites: VecDeque<(u64, Weak<dyn Signal>)>,
     /// A notification is a system call even when nobody waits.
     worker_sleeps: bool,
     state: ThreadState,
@@ -84,9 +87,9 @@ struct Backlog {
 enum ThreadState {
     #[default]
     Absent,
-    Staying,
+    Running,
     /// It ends when it has no more steps.
-    Leaving,
+    Ending,
 }
 
 /// The timelines whose threads this thread has started.
@@ -105,25 +108,36 @@ impl Started {
     }
 }
 
-/// Whether this thread is not yet ending, and so can dismiss the threads that it starts.
+/// Whether this thread is not yet ending, and so can end the threads that it starts.
 fn has_thread_locals() -> bool {
     STARTED.try_with(|_| ()).is_ok()
 }
 
 impl Drop for Started {
     fn drop(&mut self) {
-        for timeline in self.0.iter().filter_map(Weak::upgrade).filter(|timeline| !timeline.is_lost()) {
-            timeline.dismiss();
+        for timeline in self.0.iter().filter_map(Weak::upgrade).filter(|timeline| !timeline.is_from_parent()) {
+            timeline.let_thread_end();
         }
     }
 }
 
 impl Worker {
     pub(super) fn spawn(device: DeviceId) -> Result<Self> {
-        let timeline = Arc::new(Timeline { generation: Generation::current(), ..Timeline::default() });
+        let timeline = Arc::new(Timeline {
+            backlog: Mutex::default(),
+            has_work: Condvar::new(),
+            has_progressed: Condvar::new(),
+            submitted: Count::default(),
+            finished: Count::default(),
+            awaited: Count::default(),
+            wake_at: Count::default(),
+            failures: FailureLog::default(),
+            runner: Runner::new(device),
+            generation: Generation::current(),
+        });
         let worker = Self { timeline, device };
         if has_thread_locals() {
-            lock_quietly(&worker.timeline.backlog).state = ThreadState::Staying;
+            lock_quietly(&worker.timeline.backlog).state = ThreadState::Running;
             worker.start_thread().map_err(|error| Error::NoQueueThread { device, reason: error.to_string() })?;
         }
         Ok(worker)
@@ -148,87 +162,113 @@ impl Worker {
     #[cold]
     fn restart(&self) {
         if !has_thread_locals() || self.start_thread().is_err() {
-            self.timeline.dismiss();
+            self.timeline.let_thread_end();
             self.timeline.work_or_abort();
         }
-    }
-
-    /// Whether this is a step, or a completion callback, of this very stream, which must not wait for itself.
-    pub(super) fn is_current(&self) -> bool {
-        CURRENT.with(Cell::get) == Arc::as_ptr(&self.timeline)
     }
 
     pub(super) fn is_idle(&self) -> bool {
         self.timeline.has_reached(self.timeline.submitted.get())
     }
 
-    pub(super) fn then(&self, step: Box<dyn FnOnce() + Send>) {
-        if self.timeline.is_lost() {
-            return step();
+    pub(super) fn then(&self, step: Task) {
+        self.then_awaiting(None, step);
+    }
+
+    /// Like `then`, and gives the event that follows the step.
+    pub(super) fn then_record(&self, step: Task) -> WorkerEvent {
+        let epoch = self.timeline.failures.epoch();
+        WorkerEvent { timeline: Arc::clone(&self.timeline), position: self.then_awaiting(None, step), epoch }
+    }
+
+    /// Like `then`, for a step that waits for `prerequisite`. Gives the step's position.
+    pub(super) fn then_awaiting(&self, prerequisite: Option<Weak<dyn Signal>>, step: Task) -> u64 {
+        if self.timeline.is_from_parent() {
+            step();
+            return 0;
         }
         let mut backlog = lock_quietly(&self.timeline.backlog);
         backlog.steps.push(step);
         let position = self.timeline.submitted.get() + 1;
+        if let Some(prerequisite) = prerequisite {
+            let finished = self.timeline.finished.get();
+            while backlog.prerequisites.pop_front_if(|(at, _)| *at <= finished).is_some() {}
+            backlog.prerequisites.push_back((position, prerequisite));
+        }
         tsan::release(self.timeline.submitted.at(position));
         self.timeline.submitted.0.store(position, Ordering::Release);
         if backlog.state == ThreadState::Absent {
-            backlog.state = ThreadState::Staying;
+            backlog.state = ThreadState::Running;
             drop(backlog);
             self.restart();
         } else if std::mem::take(&mut backlog.worker_sleeps) {
             drop(backlog);
             self.timeline.has_work.notify_one();
         }
+        position
     }
 
     /// Like `then`, for a step that can fail.
     pub(super) fn then_try(&self, step: impl FnOnce() -> Option<Arc<Failure>> + Send + 'static) {
+        self.then(self.noting_failure(step));
+    }
+
+    fn noting_failure(&self, step: impl FnOnce() -> Option<Arc<Failure>> + Send + 'static) -> Task {
         let timeline = Arc::clone(&self.timeline);
-        self.then(Box::new(move || {
+        Box::new(move || {
             if let Some(failure) = step() {
                 // A forked child does not count its steps.
                 let position = timeline.submitted.get().min(timeline.finished.get() + 1);
                 timeline.failures.add(position, failure);
             }
-        }));
+        })
     }
 
     pub(super) fn wait_for(&self, event: Event) {
-        self.then_try(move || {
-            event.wait();
+        let prerequisite = event.signal().map(Arc::downgrade);
+        let step = self.noting_failure(move || {
+            event.wait_unchecked();
             event.failure()
         });
+        self.then_awaiting(prerequisite, step);
     }
 
     pub(super) fn record(&self) -> Event {
         let (epoch, position) = (self.timeline.failures.epoch(), self.timeline.submitted.get());
         if self.timeline.has_reached(position) {
-            return self.timeline.failures.idle_event();
+            return Event::complete(self.timeline.failures.latest());
         }
-        Event::pending(Arc::new(Mark { timeline: Arc::clone(&self.timeline), position, epoch }))
+        Event::pending(Arc::new(WorkerEvent { timeline: Arc::clone(&self.timeline), position, epoch }))
+    }
+
+    /// Waits for the steps so far, with no check for a deadlock.
+    pub(super) fn wait(&self) {
+        self.timeline.wait_for(self.timeline.submitted.get());
     }
 
     pub(super) fn synchronize(&self) -> Result<()> {
-        if self.is_current() {
-            return Ok(());
-        }
-        self.timeline.failures.report_after(|| self.timeline.wait_for(self.timeline.submitted.get()))
+        self.timeline.failures.report_after(|| {
+            if is_in_callback() {
+                return self.record().try_wait();
+            }
+            self.wait();
+            Ok(())
+        })
     }
 }
 
 impl Timeline {
     /// Work after a failed step could use memory that the step was to set up, so a panic ends the process.
     fn work_or_abort(&self) {
-        let outer = CURRENT.with(|current| current.replace(self));
-        catch_unwind(AssertUnwindSafe(|| self.work())).unwrap_or_else(|_| std::process::abort());
-        CURRENT.with(|current| current.set(outer));
+        let work = || run_callbacks(&self.runner, || self.work());
+        catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| std::process::abort());
     }
 
     /// Lets the thread end, if there is one.
-    fn dismiss(&self) {
+    fn let_thread_end(&self) {
         let mut backlog = lock_quietly(&self.backlog);
-        if backlog.state == ThreadState::Staying {
-            backlog.state = ThreadState::Leaving;
+        if backlog.state == ThreadState::Running {
+            backlog.state = ThreadState::Ending;
             drop(backlog);
             self.has_work.notify_one();
         }
@@ -240,7 +280,7 @@ impl Timeline {
         loop {
             let mut backlog = lock_quietly(&self.backlog);
             while backlog.steps.is_empty() {
-                if backlog.state == ThreadState::Leaving {
+                if backlog.state == ThreadState::Ending {
                     // The handle goes too: nobody may join a thread that could go on to run the exit handlers.
                     (backlog.state, backlog.worker_sleeps, backlog.thread) = (ThreadState::Absent, false, None);
                     return;
@@ -255,18 +295,18 @@ impl Timeline {
                 tsan::acquire(self.submitted.at(finished));
                 step();
                 tsan::release(self.finished.at(finished));
-                // Either this sees a new alarm, or the thread that set it sees this count.
+                // Either this sees a new `wake_at`, or the thread that set it sees this count.
                 self.finished.0.store(finished, Ordering::SeqCst);
-                if (1..=finished).contains(&self.alarm.get()) {
+                if (1..=finished).contains(&self.wake_at.get()) {
                     let backlog = lock_quietly(&self.backlog);
-                    self.alarm.0.store(0, Ordering::SeqCst);
+                    self.wake_at.0.store(0, Ordering::SeqCst);
                     drop(backlog);
                     self.has_progressed.notify_all();
                 }
             }
             if self.submitted.get() == finished {
-                poll_for(GATHERING, || self.awaited.get() > finished);
-                poll_for(BEFORE_SLEEP, || self.submitted.get() > finished);
+                poll_for(BATCHING_TIME, || self.awaited.get() > finished);
+                poll_for(POLL_TIME, || self.submitted.get() > finished);
             }
         }
     }
@@ -276,13 +316,13 @@ impl Timeline {
             return;
         }
         self.awaited.0.fetch_max(position, Ordering::Relaxed);
-        if poll_for(BEFORE_SLEEP, || self.has_reached(position)) {
+        if poll_for(POLL_TIME, || self.has_reached(position)) {
             return;
         }
         let mut backlog = lock_quietly(&self.backlog);
         loop {
-            if !(1..=position).contains(&self.alarm.get()) {
-                self.alarm.0.store(position, Ordering::SeqCst);
+            if !(1..=position).contains(&self.wake_at.get()) {
+                self.wake_at.0.store(position, Ordering::SeqCst);
             }
             if self.has_reached(position) {
                 return;
@@ -292,7 +332,7 @@ impl Timeline {
     }
 
     fn has_reached(&self, position: u64) -> bool {
-        let has_reached = self.finished.get() >= position || self.is_lost();
+        let has_reached = self.finished.get() >= position || self.is_from_parent();
         if has_reached {
             tsan::acquire(self.finished.at(position));
         }
@@ -300,35 +340,36 @@ impl Timeline {
     }
 
     /// Whether this is a forked child, which has neither the thread nor a lock that it can trust.
-    fn is_lost(&self) -> bool {
+    fn is_from_parent(&self) -> bool {
         !self.generation.is_current()
     }
 }
 
 impl Drop for Worker {
     fn drop(&mut self) {
-        if self.timeline.is_lost() {
+        if self.timeline.is_from_parent() {
             // The handle names a thread of the parent's.
             return std::mem::forget(Arc::clone(&self.timeline));
         }
         let thread = lock_quietly(&self.timeline.backlog).thread.take();
         if thread.is_some() {
-            self.timeline.dismiss();
+            self.timeline.let_thread_end();
         }
-        if !self.is_current() {
-            self.timeline.wait_for(self.timeline.submitted.get());
-            _ = thread.map(JoinHandle::join);
+        self.wait();
+        if let Some(thread) = thread {
+            _ = thread.join();
         }
     }
 }
 
-struct Mark {
+/// The end of a worker's steps up to `position`.
+pub(super) struct WorkerEvent {
     timeline: Arc<Timeline>,
     position: u64,
     epoch: Epoch,
 }
 
-impl Signal for Mark {
+impl Signal for WorkerEvent {
     fn is_complete(&self) -> bool {
         self.timeline.has_reached(self.position)
     }
@@ -339,5 +380,18 @@ impl Signal for Mark {
 
     fn failure(&self) -> Option<Arc<Failure>> {
         self.timeline.failures.up_to(self.position, &self.epoch)
+    }
+
+    fn pending_on(&self) -> Option<(&Arc<Runner>, u64)> {
+        (!self.is_complete()).then_some((&self.timeline.runner, self.position))
+    }
+
+    fn prerequisites(&self) -> Vec<Arc<dyn Signal>> {
+        if self.is_complete() {
+            return Vec::new();
+        }
+        let backlog = lock_quietly(&self.timeline.backlog);
+        let earlier = backlog.prerequisites.iter().take_while(|&&(at, _)| at <= self.position);
+        earlier.filter_map(|(_, signal)| signal.upgrade()).collect()
     }
 }

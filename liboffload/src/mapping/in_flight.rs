@@ -112,7 +112,7 @@ impl InFlight {
         out: &mut Vec<Event>,
     ) {
         self.backlogs.retain_mut(|backlog| {
-            while backlog.flights.pop_front_if(|flight| flight.done.is_complete()).is_some() {}
+            while backlog.flights.pop_front_if(|flight| flight.done.has_finished()).is_some() {}
             !backlog.flights.is_empty()
         });
         let mut others = self.backlogs.iter().filter(|backlog| backlog.queue != queue.identity()).peekable();
@@ -128,7 +128,7 @@ impl InFlight {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::backend::Signal;
+    use crate::event::Signal;
     use proptest::prelude::*;
     use std::any::Any;
     use std::sync::Arc;
@@ -156,7 +156,7 @@ mod tests {
         let mut conflicts = Footprint::default();
         conflicts.set(bytes(start, len));
         let event = in_flight.backlogs[0].flights.iter().rev().find_map(|flight| flight.last_meeting(&conflicts))?;
-        (event.signal()? as &dyn Any).downcast_ref::<Numbered>().map(|numbered| numbered.0)
+        (&**event.signal()? as &dyn Any).downcast_ref::<Numbered>().map(|numbered| numbered.0)
     }
 
     #[test]

@@ -153,7 +153,7 @@ impl Shared {
             let entries = slots.iter().map(|slot| (Effect::Changes, self.table[slot.entry].range));
             self.in_flight.list_prerequisites(queue, entries, &mut changes);
         }
-        changes.iter().any(|change| !change.is_complete())
+        changes.iter().any(|change| !change.has_finished())
     }
 
     /// To be called before entry `id` could go, or is changed on the device.

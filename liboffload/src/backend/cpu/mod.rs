@@ -10,6 +10,7 @@ pub(super) use elf::{Symbols, read as read_symbols};
 pub(crate) use execute::{call_function, call_kernel, copy_bytes};
 pub(super) use image_file::Keep;
 pub(super) use module::SharedObject;
+pub(crate) use stream::Immediate;
 
 use super::worker::Worker;
 use super::{Backend, Driver, Misfit, Module, Progress, Stream};
@@ -98,7 +99,7 @@ impl Backend for Cpu {
 
     fn create_stream(&self, progress: Progress) -> Result<Box<dyn Stream>> {
         Ok(match progress {
-            Progress::WhenWaitedFor => Box::new(stream::Immediate::default()),
+            Progress::WhenWaitedFor => Box::new(Immediate::default()),
             Progress::Concurrent => Box::new(stream::Threaded(Worker::spawn(self.id)?)),
         })
     }

@@ -1,16 +1,16 @@
 //! The CPU device's two streams: one that works on the caller's thread, and one with a thread of its own.
 
 use super::execute::execute;
+use crate::backend::inherited::InheritedFailures;
 use crate::backend::worker::Worker;
-use crate::backend::{Command, Run, Stream};
-use crate::failure::Inherited;
+use crate::backend::{Command, CommandList, Stream, Task};
 use crate::listener::Completion;
 use crate::{Event, Result};
 use std::sync::Arc;
 
 /// Finishes each piece of work before its submission returns. Any number of threads can share it.
 #[derive(Default)]
-pub(super) struct Immediate(Inherited);
+pub(crate) struct Immediate(InheritedFailures);
 
 impl Stream for Immediate {
     unsafe fn submit(&self, command: &Command<'_>, completion: Option<Completion>) -> Result<()> {
@@ -27,12 +27,16 @@ impl Stream for Immediate {
         true
     }
 
-    fn then(&self, step: Box<dyn FnOnce() + Send>) {
+    fn then(&self, step: Task) {
         step();
     }
 
     fn record(&self) -> Event {
         self.0.record()
+    }
+
+    fn blocks_submitter(&self, _: &Event) -> bool {
+        true
     }
 
     fn wait_for(&self, event: Event) {
@@ -49,16 +53,16 @@ pub(super) struct Threaded(pub(super) Worker);
 
 impl Stream for Threaded {
     unsafe fn submit(&self, command: &Command<'_>, completion: Option<Completion>) -> Result<()> {
-        let command = command.detached();
+        let command = command.to_owned();
         // SAFETY: the caller vouches for the command until it has run.
         self.then(Box::new(move || unsafe { execute(&command, completion) }));
         Ok(())
     }
 
-    unsafe fn submit_run(&self, run: &Arc<Run>) -> Result<()> {
-        let run = Arc::clone(run);
+    unsafe fn submit_list(&self, list: &Arc<CommandList>) -> Result<()> {
+        let list = Arc::clone(list);
         // SAFETY: the caller vouches for the commands until they have run.
-        self.then(Box::new(move || run.commands.iter().for_each(|command| unsafe { execute(command, None) })));
+        self.then(Box::new(move || list.commands.iter().for_each(|command| unsafe { execute(command, None) })));
         Ok(())
     }
 
@@ -66,12 +70,16 @@ impl Stream for Threaded {
         self.0.is_idle()
     }
 
-    fn then(&self, step: Box<dyn FnOnce() + Send>) {
+    fn then(&self, step: Task) {
         self.0.then(step);
     }
 
     fn record(&self) -> Event {
         self.0.record()
+    }
+
+    fn blocks_submitter(&self, _: &Event) -> bool {
+        false
     }
 
     fn wait_for(&self, event: Event) {

@@ -34,7 +34,7 @@ impl Vendor {
 
 /// A call that did not succeed.
 #[derive(Clone, Copy)]
-pub(super) struct Refusal {
+pub(super) struct CallError {
     function: &'static str,
     pub(super) status: Status,
 }
@@ -70,12 +70,12 @@ macro_rules! define_api {
         #[expect(clippy::too_many_arguments, reason = "they are the driver's")]
         impl Api {$(
             #[inline]
-            pub(super) unsafe fn $name(&self, $($parameter: $type),*) -> Result<(), Refusal> {
+            pub(super) unsafe fn $name(&self, $($parameter: $type),*) -> Result<(), CallError> {
                 let _postponed = host_process::cancel::postpone();
                 // SAFETY: the caller vouches for the arguments.
                 match self.functions.$name.map_or(Status::NOT_SUPPORTED, |call| unsafe { call($($parameter),*) }) {
                     Status::SUCCESS => Ok(()),
-                    status => Err(Refusal { function: self.vendor.pick(stringify!($cuda), stringify!($hip)), status }),
+                    status => Err(CallError { function: self.vendor.pick(stringify!($cuda), stringify!($hip)), status }),
                 }
             }
         )*}
@@ -116,9 +116,9 @@ impl Api {
         self.functions.copy_between_contexts.is_some() || self.functions.copy_between_devices.is_some()
     }
 
-    /// Puts a refusal in the driver's own words.
+    /// Puts an error in the driver's own words.
     #[cold]
-    pub(super) fn explain(&self, Refusal { function, status }: Refusal) -> Box<DriverError> {
+    pub(super) fn explain(&self, CallError { function, status }: CallError) -> Box<DriverError> {
         // SAFETY: each gives null or a constant C string, for any code.
         let [name, text] = unsafe {
             // HIP's two are not in the table, since they return the string.
@@ -142,7 +142,7 @@ impl Api {
 
 /// Gives what `call` writes through the pointer.
 #[inline]
-pub(super) fn output<T: Default>(call: impl FnOnce(*mut T) -> Result<(), Refusal>) -> Result<T, Refusal> {
+pub(super) fn output<T: Default>(call: impl FnOnce(*mut T) -> Result<(), CallError>) -> Result<T, CallError> {
     let mut value = T::default();
     call(&raw mut value).map(|()| value)
 }

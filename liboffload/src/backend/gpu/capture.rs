@@ -1,11 +1,10 @@
-//! Turns a run of commands into one of the driver's graphs, by capturing them from a spare stream.
+//! Turns a list of commands into one of the driver's graphs, by capturing them from a spare stream.
 
-use super::Gpus;
 use super::api::{Vendor, output};
 use super::context::{Context, Resource};
-use super::issue::{Issue, Staging};
+use super::issue::{Issuer, Staging};
 use super::table::{CAPTURE_THREAD_LOCAL, Handle};
-use crate::backend::{Progress, Run};
+use crate::backend::{CommandList, Progress};
 use std::sync::Arc;
 
 /// Earlier releases of ROCm do not capture every launch of a module's kernel.
@@ -19,26 +18,26 @@ pub(super) struct Executable {
 
 impl Executable {
     /// `None` if the commands are to be issued one by one, as when the driver has no graphs or refuses this one.
-    pub(super) fn of<'a>(run: &'a Run, context: &Arc<Context>, gpus: &Gpus) -> Option<&'a Self> {
-        run.compiled(|| Self::capture(run, context, gpus))
+    pub(super) fn of<'a>(list: &'a CommandList, context: &Arc<Context>) -> Option<&'a Self> {
+        list.compiled(|| Self::capture(list, context))
     }
 
-    fn capture(run: &Run, context: &Arc<Context>, gpus: &Gpus) -> Option<Self> {
+    fn capture(list: &CommandList, context: &Arc<Context>) -> Option<Self> {
         // SAFETY: the call gets a place for its result.
         let version = || context.call_on_handles(|api| output(|version| unsafe { api.driver_version(version) })).ok();
-        if run.commands.len() < 2
-            || !run.commands.iter().all(|command| command.stays_on(context.id))
+        if list.commands.len() < 2
+            || !list.commands.iter().all(|command| command.stays_on(context.id))
             || context.vendor() == Vendor::Amd && version()? < FIRST_HIP_WITH_GRAPHS
         {
             return None;
         }
         let spare = context.borrow(Resource::Stream).ok()?;
-        let (stream, progress, staging) = (spare.handle, Progress::Concurrent, &mut Staging::default());
-        let mut issue = Issue { context, gpus, stream, progress, position: 0, staging, spent: Vec::new() };
+        let (stream, mut staging) = (spare.handle, Staging::default());
+        let mut issuer = Issuer::new(context, stream, Progress::Concurrent, 0, &mut staging);
         // SAFETY: the stream is this function's alone, and nothing that is issued to it runs.
         unsafe {
             context.call(|api| api.begin_capture(stream, CAPTURE_THREAD_LOCAL)).ok()?;
-            let issued = run.commands.iter().try_for_each(|command| issue.command(command));
+            let issued = list.commands.iter().try_for_each(|command| issuer.issue(command));
             let Ok(graph) = context.call_on_handles(|api| output(|graph| api.end_capture(stream, graph))) else {
                 // It may still be capturing, and would swallow the next borrower's work.
                 std::mem::forget(spare);
@@ -53,7 +52,7 @@ impl Executable {
 
 impl Drop for Executable {
     fn drop(&mut self) {
-        // SAFETY: the handle is live, and a graph waits for its replays before it lets its runs go.
+        // SAFETY: the handle is live, and a graph waits for its replays before it lets its lists go.
         _ = self.context.call(|api| unsafe { api.destroy_executable(self.handle) });
     }
 }

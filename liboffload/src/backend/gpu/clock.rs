@@ -5,71 +5,58 @@ use super::context::{Context, Pooled, Resource};
 use super::table::Handle;
 use crate::sync::{Mutex, Rank, lock};
 use crate::{Result, Timing};
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
 /// Drivers give the time between two events in single precision, which is finer than 100 ns for this long.
-const ANCHOR_LIFE_NANOSECONDS: u64 = 1_000_000_000;
+const REFERENCE_LIFE_NANOSECONDS: u64 = 1_000_000_000;
 
 /// An event whose time on the host's clock is known.
-struct Anchor {
-    event: Handle,
+struct Reference {
+    event: Pooled,
     time: u64,
-    /// Weak, since the context keeps the latest anchor. Whoever uses an anchor holds the context too.
-    context: Weak<Context>,
 }
 
-impl Drop for Anchor {
-    fn drop(&mut self) {
-        self.context.upgrade().inspect(|context| context.put(Resource::TimedEvent, self.event));
-    }
-}
-
-pub(super) struct Clock(Mutex<Option<Arc<Anchor>>>);
-
-impl Default for Clock {
-    fn default() -> Self {
-        Self(Mutex::with_rank(Rank::GpuClock, None))
-    }
+pub(super) struct Clock {
+    context: Arc<Context>,
+    latest: Mutex<Option<Arc<Reference>>>,
 }
 
 impl Clock {
-    fn anchor(context: &Arc<Context>, now: u64) -> Result<Arc<Anchor>> {
-        let mut latest = lock(&context.clock.0);
-        if let Some(anchor) = latest.as_ref().filter(|anchor| now < anchor.time + ANCHOR_LIFE_NANOSECONDS) {
-            return Ok(Arc::clone(anchor));
-        }
-        // On an idle stream, the event happens between the two readings.
-        let stream = context.borrow(Resource::Stream)?;
-        let mut anchor =
-            Anchor { event: context.take(Resource::TimedEvent)?, time: 0, context: Arc::downgrade(context) };
-        anchor.time = context.call_on_handles(|api| {
-            let before = Timing::now();
-            // SAFETY: both handles are live.
-            unsafe { api.record_event(anchor.event, stream.handle).and_then(|()| api.await_event(anchor.event)) }?;
-            Ok(before.midpoint(Timing::now()))
-        })?;
-        Ok(Arc::clone(latest.insert(Arc::new(anchor))))
+    pub(super) fn new(context: &Arc<Context>) -> Self {
+        Self { context: Arc::clone(context), latest: Mutex::with_rank(Rank::GpuClock, None) }
     }
 
-    /// Gives up the event that it holds, when the context is going.
-    pub(super) fn stop(&self) -> Option<Handle> {
-        lock(&self.0).take().map(|anchor| anchor.event)
+    /// Starts to time the next operation on `stream`.
+    pub(super) fn start_stopwatch(&self, stream: Handle) -> Result<Stopwatch> {
+        let (reference, submitted_at) = (self.reference(Timing::now())?, Timing::now());
+        Ok(Stopwatch { reference, submitted_at, start: self.context.record_event(Resource::TimedEvent, stream)? })
+    }
+
+    fn reference(&self, now: u64) -> Result<Arc<Reference>> {
+        let mut latest = lock(&self.latest);
+        if let Some(reference) = latest.as_ref().filter(|latest| now < latest.time + REFERENCE_LIFE_NANOSECONDS) {
+            return Ok(Arc::clone(reference));
+        }
+        // On an idle stream, the event happens between the two readings.
+        let (stream, event) = (self.context.borrow(Resource::Stream)?, self.context.borrow(Resource::TimedEvent)?);
+        let time = self.context.call_on_handles(|api| {
+            let before = Timing::now();
+            // SAFETY: both handles are live.
+            unsafe { api.record_event(event.handle, stream.handle).and_then(|()| api.await_event(event.handle)) }?;
+            Ok(before.midpoint(Timing::now()))
+        })?;
+        Ok(Arc::clone(latest.insert(Arc::new(Reference { event, time }))))
     }
 }
 
 /// Times one operation on a stream.
 pub(super) struct Stopwatch {
-    anchor: Arc<Anchor>,
+    reference: Arc<Reference>,
     submitted_at: u64,
     start: Pooled,
 }
 
 impl Stopwatch {
-    pub(super) fn start(context: &Arc<Context>, stream: Handle) -> Result<Self> {
-        let anchor = Clock::anchor(context, Timing::now())?;
-        Ok(Self { anchor, submitted_at: Timing::now(), start: record(context, Resource::TimedEvent, stream)? })
-    }
-
     /// `end` is a timed event that has happened. The two clocks agree only to a few microseconds, so the result is moved
     /// to lie where it must: after the submission and `not_before`, and in the past.
     pub(super) fn read(&self, end: &Pooled, not_before: u64) -> Timing {
@@ -83,17 +70,9 @@ impl Stopwatch {
             milliseconds.ok().map(|milliseconds| (f64::from(milliseconds) * 1e6) as u64)
         };
         let duration = between(self.start.handle, end.handle).unwrap_or(u64::MAX).min(now.saturating_sub(earliest));
-        let start =
-            between(self.anchor.event, self.start.handle).map_or(0, |since| self.anchor.time.saturating_add(since));
+        let start = between(self.reference.event.handle, self.start.handle)
+            .map_or(0, |since| self.reference.time.saturating_add(since));
         let start = start.min(now - duration).max(earliest);
         Timing { start, end: start + duration }
     }
-}
-
-/// An event of the given kind, at the end of the work that is on `stream`.
-pub(super) fn record(context: &Arc<Context>, kind: Resource, stream: Handle) -> Result<Pooled> {
-    let event = context.borrow(kind)?;
-    // SAFETY: both handles are live.
-    context.call_on_handles(|api| unsafe { api.record_event(event.handle, stream) })?;
-    Ok(event)
 }

@@ -1,8 +1,6 @@
 //! A started GPU's primary context, and its pools of streams, events and staging memory.
 
-use super::api::{Api, Refusal, Vendor, output};
-use super::clock::Clock;
-use super::lane::Lane;
+use super::api::{Api, CallError, Vendor, output};
 use super::table::{EVENT_DISABLE_TIMING, HOST_PORTABLE_AND_MAPPED, Handle, STREAM_NON_BLOCKING, Status};
 use crate::sync::{Mutex, lock};
 use crate::{DeviceId, Error, Result};
@@ -29,21 +27,38 @@ impl Resource {
     const ALL: [Self; 4] = [Self::Stream, Self::Event, Self::TimedEvent, Self::Staging];
 }
 
+/// The contexts of one vendor's GPUs, by their index.
+pub(super) struct Contexts {
+    pub(super) api: &'static Api,
+    started: Vec<Mutex<Weak<Context>>>,
+}
+
+impl Contexts {
+    pub(super) fn new(api: &'static Api, count: usize) -> Self {
+        Self { api, started: (0..count).map(|_| Mutex::default()).collect() }
+    }
+
+    /// `None` unless `device` is one of these GPUs, and started.
+    pub(super) fn get(&self, device: DeviceId) -> Option<Arc<Context>> {
+        lock(self.started.get(device.index()).filter(|_| device.kind() == self.api.vendor.kind())?).upgrade()
+    }
+}
+
 pub(super) struct Context {
     api: &'static Api,
+    pub(super) siblings: &'static Contexts,
     pub(super) id: DeviceId,
     pub(super) device: c_int,
     /// Null for HIP, which has only a current device.
     pub(super) handle: Handle,
-    pub(super) clock: Clock,
     idle: [Mutex<Vec<Handle>>; Resource::ALL.len()],
-    lanes: Mutex<Vec<Weak<Lane>>>,
     /// The GPUs whose memory this one has been asked to reach directly.
     peers: Mutex<Vec<DeviceId>>,
 }
 
 impl Context {
-    pub(super) fn retain(api: &'static Api, id: DeviceId, device: c_int) -> Result<Arc<Self>> {
+    pub(super) fn retain(siblings: &'static Contexts, id: DeviceId, device: c_int) -> Result<Arc<Self>> {
+        let api = siblings.api;
         if is_forked() {
             return Err(Error::Forked { device: id });
         }
@@ -52,9 +67,11 @@ impl Context {
             Vendor::Nvidia => output(|context| unsafe { api.retain_context(context, device) }),
             Vendor::Amd => Ok(Handle(0)),
         };
-        let handle = handle.map_err(|refusal| Error::Driver { device: id, cause: api.explain(refusal) })?;
-        let (clock, idle, lanes, peers) = Default::default();
-        Ok(Arc::new(Self { api, id, device, handle, clock, idle, lanes, peers }))
+        let handle = handle.map_err(|error| Error::Driver { device: id, cause: api.explain(error) })?;
+        let context =
+            Arc::new(Self { api, siblings, id, device, handle, idle: Default::default(), peers: Mutex::default() });
+        *lock(&siblings.started[id.index()]) = Arc::downgrade(&context);
+        Ok(context)
     }
 
     pub(super) fn vendor(&self) -> Vendor {
@@ -64,7 +81,7 @@ impl Context {
     /// Makes the context current and runs `calls`. It stays current, as it does on other runtimes. It is set each time,
     /// since a library or a listener may have chosen another.
     #[inline]
-    pub(super) fn call<T>(&self, calls: impl FnOnce(&Api) -> Result<T, Refusal>) -> Result<T> {
+    pub(super) fn call<T>(&self, calls: impl FnOnce(&Api) -> Result<T, CallError>) -> Result<T> {
         self.call_on_handles(|api| {
             // SAFETY: the context is retained for as long as `self` lives.
             unsafe {
@@ -79,28 +96,23 @@ impl Context {
 
     /// For calls about streams and events alone, which know their context.
     #[inline]
-    pub(super) fn call_on_handles<T>(&self, calls: impl FnOnce(&Api) -> Result<T, Refusal>) -> Result<T> {
+    pub(super) fn call_on_handles<T>(&self, calls: impl FnOnce(&Api) -> Result<T, CallError>) -> Result<T> {
         if is_forked() {
             return Err(Error::Forked { device: self.id });
         }
-        calls(self.api).map_err(|refusal| self.error(refusal))
+        calls(self.api).map_err(|error| self.error(error))
     }
 
     /// After a fault, the driver gives its code for whatever is called next.
     #[cold]
-    fn error(&self, refusal: Refusal) -> Error {
-        let (device, cause) = (self.id, self.api.explain(refusal));
-        let is_fault = matches!(refusal.status, Status::ILLEGAL_ADDRESS | Status::LAUNCH_TIMEOUT | Status::ASSERT)
-            || (Status::HARDWARE_STACK_ERROR.0..=Status::LAUNCH_FAILED.0).contains(&refusal.status.0);
+    fn error(&self, error: CallError) -> Error {
+        let (device, cause) = (self.id, self.api.explain(error));
+        let is_fault = matches!(error.status, Status::ILLEGAL_ADDRESS | Status::LAUNCH_TIMEOUT | Status::ASSERT)
+            || (Status::HARDWARE_STACK_ERROR.0..=Status::LAUNCH_FAILED.0).contains(&error.status.0);
         if is_fault { Error::KernelFault { device, cause } } else { Error::Driver { device, cause } }
     }
 
     pub(super) fn borrow(self: &Arc<Self>, resource: Resource) -> Result<Pooled> {
-        Ok(Pooled { handle: self.take(resource)?, resource, context: Arc::clone(self) })
-    }
-
-    /// Like [`Self::borrow`], for what the context itself holds. It goes back through [`Self::put`].
-    pub(super) fn take(&self, resource: Resource) -> Result<Handle> {
         let idle = lock(&self.idle[resource as usize]).pop();
         // SAFETY: each call gets a place for its result, and a handle is an address's size.
         let create = |api: &Api, handle: *mut Handle| unsafe {
@@ -111,25 +123,20 @@ impl Context {
                 Resource::Staging => api.allocate_pinned(handle.cast(), STAGING_BYTES, HOST_PORTABLE_AND_MAPPED),
             }
         };
-        idle.map_or_else(|| self.call(|api| output(|handle| create(api, handle))), Ok)
+        let handle = idle.map_or_else(|| self.call(|api| output(|handle| create(api, handle))), Ok)?;
+        Ok(Pooled { handle, resource, context: Arc::clone(self) })
     }
 
-    pub(super) fn put(&self, resource: Resource, handle: Handle) {
-        lock(&self.idle[resource as usize]).push(handle);
-    }
-
-    pub(super) fn add_lane(&self, lane: &Arc<Lane>) {
-        let mut lanes = lock(&self.lanes);
-        lanes.retain(|lane| lane.strong_count() > 0);
-        lanes.push(Arc::downgrade(lane));
-    }
-
-    pub(super) fn lanes(&self) -> Vec<Arc<Lane>> {
-        lock(&self.lanes).iter().filter_map(Weak::upgrade).collect()
+    /// An event of the given kind, at the end of the work that is on `stream`.
+    pub(super) fn record_event(self: &Arc<Self>, kind: Resource, stream: Handle) -> Result<Pooled> {
+        let event = self.borrow(kind)?;
+        // SAFETY: both handles are live.
+        self.call_on_handles(|api| unsafe { api.record_event(event.handle, stream) })?;
+        Ok(event)
     }
 
     /// Lets copies go straight to and from `peer` if the hardware can. If not, the driver takes them through the host.
-    pub(super) fn befriend(&self, peer: &Self) {
+    pub(super) fn enable_peer_access(&self, peer: &Self) {
         let mut peers = lock(&self.peers);
         if peers.contains(&peer.id) {
             return;
@@ -148,7 +155,6 @@ impl Context {
 
 impl Drop for Context {
     fn drop(&mut self) {
-        self.clock.stop().inspect(|&event| self.put(Resource::TimedEvent, event));
         // SAFETY: whatever borrowed a resource held the context, so all are idle.
         _ = self.call(|api| unsafe {
             for resource in Resource::ALL {
@@ -174,7 +180,7 @@ pub(super) struct Pooled {
 
 impl Drop for Pooled {
     fn drop(&mut self) {
-        self.context.put(self.resource, self.handle);
+        lock(&self.context.idle[self.resource as usize]).push(self.handle);
     }
 }
 

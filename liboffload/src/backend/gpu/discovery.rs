@@ -1,6 +1,6 @@
 //! Lists a vendor's GPUs, and reads what is constant about them. It makes no context, and so takes no GPU memory.
 
-use super::api::{Api, Refusal, Vendor, output};
+use super::api::{Api, CallError, Vendor, output};
 use super::table::Status;
 use crate::{DeviceInfo, Error, GpuInfo, Result};
 use std::ffi::c_int;
@@ -18,14 +18,14 @@ pub(super) fn list(api: &Api) -> Result<Vec<(c_int, DeviceInfo)>> {
         Ok(devices) if devices.is_empty() => Err(Error::NoGpu { kind, cause: None }),
         Ok(devices) => Ok(devices),
         // HIP's `init` calls the device that it did not find invalid.
-        Err(refusal @ Refusal { status: Status::NO_DEVICE | Status::INVALID_DEVICE, .. }) => {
-            Err(Error::NoGpu { kind, cause: Some(api.explain(refusal)) })
+        Err(error @ CallError { status: Status::NO_DEVICE | Status::INVALID_DEVICE, .. }) => {
+            Err(Error::NoGpu { kind, cause: Some(api.explain(error)) })
         }
-        Err(refusal) => Err(Error::DriverStart { kind, cause: api.explain(refusal) }),
+        Err(error) => Err(Error::DriverStart { kind, cause: api.explain(error) }),
     }
 }
 
-fn describe(api: &Api, ordinal: c_int) -> Result<(c_int, DeviceInfo), Refusal> {
+fn describe(api: &Api, ordinal: c_int) -> Result<(c_int, DeviceInfo), CallError> {
     let (kind, numbers, mut name) = (api.vendor.kind(), api.vendor.numbers(), [0u8; 256]);
     // SAFETY: each call gets a place for its result, and the true size of the name's.
     let (device, memory, uuid, version) = unsafe {

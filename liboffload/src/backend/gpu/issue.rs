@@ -1,13 +1,13 @@
 //! Turns a command into calls to the driver.
 //!
 //! A driver makes the host wait for a download into pageable memory, and may read an upload's source at any time until
-//! it has run. So small copies go through pinned memory, and a download lands when the stream has passed it.
+//! it has run. So small copies go through pinned memory, and the host copies a download on from there
+//! when the stream has passed it.
 
-use super::Gpus;
-use super::api::{Api, Refusal, Vendor, output};
+use super::api::{Api, CallError, Vendor, output};
 use super::context::{Context, Pooled, Resource, STAGING_BYTES};
 use super::table::{CUDA_FUNCTION_MAX_DYNAMIC_SHARED_BYTES, Handle, LAUNCH_BUFFER_POINTER, LAUNCH_BUFFER_SIZE};
-use crate::backend::{Command, Function, Progress, solid_parts};
+use crate::backend::{Command, Function, Progress, Task, solid_parts};
 use crate::{DeviceId, Error, Geometry, Place, Result};
 use std::collections::VecDeque;
 use std::ffi::c_int;
@@ -25,12 +25,12 @@ const FREE_SHARED_BYTES: u32 = 48 << 10;
 pub(super) struct Staging {
     block: Option<Pooled>,
     used: usize,
-    landings: VecDeque<Landing>,
+    downloads: VecDeque<StagedDownload>,
     /// Until it has finished, an upload could be read too early to see its bytes.
     last_download: u64,
 }
 
-struct Landing {
+struct StagedDownload {
     position: u64,
     to: usize,
     from: usize,
@@ -39,28 +39,33 @@ struct Landing {
 }
 
 impl Staging {
-    /// Whether the stream's downloads must land before `command` is issued, since it may use the same host memory.
+    /// Whether the stream's downloads must finish before `command` is issued, since it may use the same host memory.
     pub(super) fn holds_back(&self, command: &Command<'_>, finished: u64) -> bool {
         match *command {
             Command::Copy { from, .. } if host_address(from).is_some() => self.last_download > finished,
             Command::Copy { to, bytes, .. } if let Some(to) = host_address(to) => {
-                let overlaps = |landing: &Landing| landing.to < to + bytes && to < landing.to + landing.bytes;
-                bytes > MAX_STAGED_BYTES && self.landings.iter().any(overlaps)
+                let overlaps = |staged: &StagedDownload| staged.to < to + bytes && to < staged.to + staged.bytes;
+                bytes > MAX_STAGED_BYTES && self.downloads.iter().any(overlaps)
             }
             _ => false,
         }
     }
 
-    /// Finishes the downloads up to `position`. After a failure their bytes mean nothing, and the host keeps its own.
-    pub(super) fn land(&mut self, position: u64, has_succeeded: bool) {
-        while let Some(Landing { to, from, bytes, holes, .. }) =
-            self.landings.pop_front_if(|next| next.position <= position)
+    /// Copies the downloads up to `position`, which the stream has passed, to their destinations.
+    pub(super) fn finish_downloads(&mut self, position: u64) {
+        while let Some(StagedDownload { to, from, bytes, holes, .. }) =
+            self.downloads.pop_front_if(|next| next.position <= position)
         {
-            for part in solid_parts(bytes, &holes).filter(|_| has_succeeded) {
+            for part in solid_parts(bytes, &holes) {
                 // SAFETY: the submitter keeps the destination valid until the copy has finished, which is after this.
                 unsafe { ptr::copy_nonoverlapping::<u8>(at(from + part.start), at(to + part.start), part.len()) };
             }
         }
+    }
+
+    /// After a failure their bytes mean nothing, and the host keeps its own.
+    pub(super) fn discard_downloads(&mut self, position: u64) {
+        self.downloads.retain(|download| download.position > position);
     }
 
     /// For when the stream is idle.
@@ -74,21 +79,30 @@ pub(super) fn host_address(place: Place) -> Option<usize> {
     place.is_in_process().then(|| place.address())
 }
 
-/// One command on its way to a stream.
-pub(super) struct Issue<'a> {
-    pub(super) context: &'a Arc<Context>,
-    pub(super) gpus: &'a Gpus,
-    pub(super) stream: Handle,
-    pub(super) progress: Progress,
-    pub(super) position: u64,
-    pub(super) staging: &'a mut Staging,
+/// Gives commands to a stream, as the work at one position.
+pub(super) struct Issuer<'a> {
+    context: &'a Arc<Context>,
+    stream: Handle,
+    progress: Progress,
+    position: u64,
+    staging: &'a mut Staging,
     /// Each gives back some memory, once the command has run.
-    pub(super) spent: Vec<Box<dyn FnOnce() + Send>>,
+    pub(super) releases: Vec<Task>,
 }
 
 // The functions here are unsafe as `Stream::submit` is: the command's addresses must be valid until it has run.
-impl Issue<'_> {
-    pub(super) unsafe fn command(&mut self, command: &Command<'_>) -> Result<()> {
+impl<'a> Issuer<'a> {
+    pub(super) fn new(
+        context: &'a Arc<Context>,
+        stream: Handle,
+        progress: Progress,
+        position: u64,
+        staging: &'a mut Staging,
+    ) -> Self {
+        Self { context, stream, progress, position, staging, releases: Vec::new() }
+    }
+
+    pub(super) unsafe fn issue(&mut self, command: &Command<'_>) -> Result<()> {
         let stream = self.stream;
         // SAFETY: the caller vouches for the command.
         unsafe {
@@ -98,7 +112,7 @@ impl Issue<'_> {
                     _ if let Some(from) = host_address(from) => self.upload(to.address(), from, bytes, holes),
                     _ if let Some(to) = host_address(to) => self.download(to, from.address(), bytes, holes),
                     (Place::Device(to_id, to), Place::Device(from_id, from)) if to_id != from_id => {
-                        self.copy_between((to_id, to.0), (from_id, from.0), bytes)
+                        self.copy_between(to_id, to.0, from_id, from.0, bytes)
                     }
                     _ => self.copy_within(to.address(), from.address(), bytes),
                 },
@@ -125,7 +139,7 @@ impl Issue<'_> {
             _ => {
                 let fresh = self.context.borrow(Resource::Staging)?;
                 let base = fresh.handle.0;
-                self.spent.extend(block.replace(fresh).map(|full| Box::new(|| drop(full)) as _));
+                self.releases.extend(block.replace(fresh).map(|full| Box::new(|| drop(full)) as _));
                 *used = 0;
                 base
             }
@@ -169,7 +183,13 @@ impl Issue<'_> {
             if self.stages(bytes) {
                 let staged = self.reserve(bytes)?;
                 self.context.call(|api| api.download(staged, from, bytes, stream))?;
-                self.staging.landings.push_back(Landing { position, to, from: staged, bytes, holes: holes.to_vec() });
+                self.staging.downloads.push_back(StagedDownload {
+                    position,
+                    to,
+                    from: staged,
+                    bytes,
+                    holes: holes.to_vec(),
+                });
                 return Ok(());
             }
             let download =
@@ -187,23 +207,28 @@ impl Issue<'_> {
                 return context.call(|api| api.copy(to, from, bytes, stream));
             }
             let spare = context.call(|api| output(|address| api.allocate(address, bytes)))?;
-            self.spent.push(Box::new(move || _ = context.call(|api| api.free(spare))));
+            self.releases.push(Box::new(move || _ = context.call(|api| api.free(spare))));
             self.context
                 .call(|api| api.copy(spare, from, bytes, stream).and_then(|()| api.copy(to, spare, bytes, stream)))
         }
     }
 
-    unsafe fn copy_between(&self, to: (DeviceId, usize), from: (DeviceId, usize), bytes: usize) -> Result<()> {
-        let context = |device| self.gpus.context(device).ok_or(Error::NotStarted { device });
-        let (target, source) = (context(to.0)?, context(from.0)?);
-        self.context.befriend(if target.id == self.context.id { &source } else { &target });
+    unsafe fn copy_between(
+        &self,
+        target: DeviceId,
+        to: usize,
+        source: DeviceId,
+        from: usize,
+        bytes: usize,
+    ) -> Result<()> {
+        let context = |device| self.context.siblings.get(device).ok_or(Error::NotStarted { device });
+        let (target, source) = (context(target)?, context(source)?);
+        self.context.enable_peer_access(if target.id == self.context.id { &source } else { &target });
         // SAFETY: the caller vouches for both ends.
         self.context.call(|api| unsafe {
             match api.vendor {
-                Vendor::Nvidia => {
-                    api.copy_between_contexts(to.1, target.handle, from.1, source.handle, bytes, self.stream)
-                }
-                Vendor::Amd => api.copy_between_devices(to.1, target.device, from.1, source.device, bytes, self.stream),
+                Vendor::Nvidia => api.copy_between_contexts(to, target.handle, from, source.handle, bytes, self.stream),
+                Vendor::Amd => api.copy_between_devices(to, target.device, from, source.device, bytes, self.stream),
             }
         })
     }
@@ -215,7 +240,7 @@ unsafe fn launch(
     geometry: Geometry,
     words: &[usize],
     stream: Handle,
-) -> Result<(), Refusal> {
+) -> Result<(), CallError> {
     let ([x, y, z], [width, height, depth]) =
         [geometry.groups, geometry.threads].map(|sizes| sizes.map(|size| size.max(1))).into();
     let (shared, bytes) = (geometry.shared_bytes, size_of_val(words) - usize::from(function.padding));

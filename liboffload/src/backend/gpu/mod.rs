@@ -7,9 +7,9 @@ mod capture;
 mod clock;
 mod context;
 mod discovery;
+mod driver_stream;
+mod event;
 mod issue;
-mod lane;
-mod mark;
 mod module;
 mod stream;
 mod table;
@@ -21,12 +21,12 @@ use super::{Backend, Driver, Misfit, Module, Progress, Stream};
 use crate::sync::{Mutex, lock};
 use crate::{DeviceId, DeviceInfo, DevicePtr, HostRange, ImageFormat, Import, Limit, MemoryKind, NativeDevice, Result};
 use api::{Api, output};
-use context::Context;
-use lane::Lane;
+use context::{Context, Contexts};
+use driver_stream::Streams;
 use object::elf;
 use std::alloc::Layout;
 use std::ffi::c_int;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use table::{ATTACH_GLOBAL, HOST_PORTABLE_AND_MAPPED, Handle, LIMIT_HEAP_SIZE, LIMIT_STACK_SIZE, Status};
 use target::Target;
 
@@ -35,31 +35,18 @@ pub(crate) fn discover(vendor: Vendor) -> Result<Vec<(DeviceInfo, Arc<dyn Driver
     let api = Api::open(vendor)?;
     let found = discovery::list(api)?;
     context::watch_for_fork();
-    let gpus: &Gpus = Box::leak(Box::new(Gpus { api, contexts: found.iter().map(|_| Mutex::default()).collect() }));
-    Ok(found.into_iter().map(|(device, info)| (info, Arc::new(GpuDriver { gpus, device }) as _)).collect())
-}
-
-/// One vendor's GPUs.
-struct Gpus {
-    api: &'static Api,
-    contexts: Vec<Mutex<Weak<Context>>>,
-}
-
-impl Gpus {
-    /// `None` unless `device` is one of them, and started.
-    fn context(&self, device: DeviceId) -> Option<Arc<Context>> {
-        lock(self.contexts.get(device.index()).filter(|_| device.kind() == self.api.vendor.kind())?).upgrade()
-    }
+    let contexts: &Contexts = Box::leak(Box::new(Contexts::new(api, found.len())));
+    Ok(found.into_iter().map(|(device, info)| (info, Arc::new(GpuDriver { contexts, device }) as _)).collect())
 }
 
 struct GpuDriver {
-    gpus: &'static Gpus,
+    contexts: &'static Contexts,
     device: c_int,
 }
 
 impl Driver for GpuDriver {
     fn fit(&self, image: &[u8], architecture: &str) -> Result<u32, Misfit> {
-        match (self.gpus.api.vendor, ImageFormat::of(image)) {
+        match (self.contexts.api.vendor, ImageFormat::of(image)) {
             (Vendor::Nvidia, ImageFormat::Elf(elf::EM_CUDA) | ImageFormat::Ptx)
             | (Vendor::Amd, ImageFormat::Elf(elf::EM_AMDGPU)) => Target::of(image).map_or(Ok(0), |target| {
                 target.fit(architecture).ok_or_else(|| Misfit::Architecture(target.to_string()))
@@ -69,9 +56,8 @@ impl Driver for GpuDriver {
     }
 
     fn start(&self, id: DeviceId) -> Result<Arc<dyn Backend>> {
-        let context = Context::retain(self.gpus.api, id, self.device)?;
-        *lock(&self.gpus.contexts[id.index()]) = Arc::downgrade(&context);
-        Ok(Arc::new(Gpu { context, gpus: self.gpus, pinned_for_shared: Mutex::default() }))
+        let context = Context::retain(self.contexts, id, self.device)?;
+        Ok(Arc::new(Gpu { streams: Arc::new(Streams::new(&context)), context, pinned_for_shared: Mutex::default() }))
     }
 }
 
@@ -79,7 +65,7 @@ struct Gpu {
     /// Blocks that stand in for managed memory, where the driver has none.
     pinned_for_shared: Mutex<Vec<DevicePtr>>,
     context: Arc<Context>,
-    gpus: &'static Gpus,
+    streams: Arc<Streams>,
 }
 
 impl Backend for Gpu {
@@ -93,7 +79,7 @@ impl Backend for Gpu {
                 MemoryKind::Host => api.allocate_pinned(address, bytes, HOST_PORTABLE_AND_MAPPED),
                 MemoryKind::Shared => match api.allocate_managed(address, bytes, ATTACH_GLOBAL) {
                     // Both sides can reach pinned memory too, if more slowly.
-                    Err(refusal) if refusal.status == Status::NOT_SUPPORTED => api
+                    Err(error) if error.status == Status::NOT_SUPPORTED => api
                         .allocate_pinned(address, bytes, HOST_PORTABLE_AND_MAPPED)
                         .map(|()| lock(&self.pinned_for_shared).push(DevicePtr(*address))),
                     outcome => outcome,
@@ -101,7 +87,7 @@ impl Backend for Gpu {
             }
         };
         self.context.call(|api| match output(|address| allocate(api, address)) {
-            Err(refusal) if refusal.status == Status::OUT_OF_MEMORY => Ok(None),
+            Err(error) if error.status == Status::OUT_OF_MEMORY => Ok(None),
             outcome => outcome.map(|address| Some(DevicePtr(address))),
         })
     }
@@ -116,7 +102,7 @@ impl Backend for Gpu {
     }
 
     fn reclaim(&self) {
-        self.context.lanes().iter().for_each(|lane| lane.reclaim());
+        self.streams.reclaim();
     }
 
     fn free_bytes(&self) -> Option<u64> {
@@ -127,25 +113,25 @@ impl Backend for Gpu {
     }
 
     fn create_stream(&self, progress: Progress) -> Result<Box<dyn Stream>> {
-        let lane = Lane::new(&self.context, self.gpus, progress, None)?;
+        let created = self.streams.create(progress, None)?;
         Ok(match progress {
-            Progress::WhenWaitedFor => Box::new(stream::Blocking(lane)),
-            Progress::Concurrent => Box::new(stream::Concurrent::new(lane)),
+            Progress::WhenWaitedFor => Box::new(stream::Blocking(created)),
+            Progress::Concurrent => Box::new(stream::Concurrent::new(created)),
         })
     }
 
     unsafe fn adopt_stream(&self, stream: usize) -> Option<Result<Box<dyn Stream>>> {
-        let lane = Lane::new(&self.context, self.gpus, Progress::Concurrent, Some(Handle(stream)));
-        Some(lane.map(|lane| Box::new(stream::Concurrent::new(lane)) as _))
+        let created = self.streams.create(Progress::Concurrent, Some(Handle(stream)));
+        Some(created.map(|created| Box::new(stream::Concurrent::new(created)) as _))
     }
 
     fn copies_with(&self, peer: DeviceId) -> bool {
-        self.gpus.api.has_peer_copies() && peer.kind() == self.context.id.kind()
+        self.context.siblings.api.has_peer_copies() && peer.kind() == self.context.id.kind()
     }
 
     unsafe fn load(&self, parts: &[&[u8]], _: &[Import<'_>]) -> Result<Arc<dyn Module>> {
         // SAFETY: the caller vouches for the image.
-        Ok(Arc::new(unsafe { module::GpuModule::load(&self.context, parts) }?))
+        Ok(Arc::new(unsafe { module::GpuModule::load(&self.context, &self.streams, parts) }?))
     }
 
     fn native(&self) -> Option<NativeDevice> {
@@ -167,7 +153,7 @@ impl Backend for Gpu {
     }
 
     fn unpin(&self, start: usize) -> Result<()> {
-        self.context.lanes().iter().for_each(|lane| lane.settle());
+        self.streams.wait_for_device();
         // SAFETY: the driver checks the address, and no copy is using the memory.
         self.context.call(|api| unsafe { api.unpin(start) })
     }

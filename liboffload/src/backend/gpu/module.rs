@@ -1,7 +1,8 @@
 //! Loads a GPU image, linking its parts first if it has several.
 
-use super::api::{Api, Refusal, output};
+use super::api::{Api, CallError, output};
 use super::context::Context;
+use super::driver_stream::Streams;
 use super::table::{
     CUDA_JIT_ERROR_LOG, CUDA_JIT_ERROR_LOG_BYTES, CUDA_JIT_INPUT_CUBIN, CUDA_JIT_INPUT_PTX, FUNCTION_MAX_THREADS,
     Handle, Status,
@@ -20,13 +21,14 @@ const LOG_BYTES: usize = 4096;
 
 pub(super) struct GpuModule {
     context: Arc<Context>,
+    streams: Arc<Streams>,
     handle: Handle,
 }
 
 impl GpuModule {
     /// # Safety
     /// As for [`Lease::load_image`](crate::Lease::load_image).
-    pub(super) unsafe fn load(context: &Arc<Context>, parts: &[&[u8]]) -> Result<Self> {
+    pub(super) unsafe fn load(context: &Arc<Context>, streams: &Arc<Streams>, parts: &[&[u8]]) -> Result<Self> {
         let device = context.id;
         parts.iter().try_for_each(|part| check_whole(part)).map_err(|reason| Error::DamagedImage { device, reason })?;
         let (parts, mut log): (Vec<_>, _) = (parts.iter().map(|part| terminated(part)).collect(), vec![0; LOG_BYTES]);
@@ -38,7 +40,7 @@ impl GpuModule {
             }
         });
         match loaded {
-            Ok(handle) => Ok(Self { context: Arc::clone(context), handle }),
+            Ok(handle) => Ok(Self { context: Arc::clone(context), streams: Arc::clone(streams), handle }),
             Err(Error::Driver { cause, .. }) => {
                 let log = String::from_utf8_lossy(log.split(|&byte| byte == 0).next().unwrap_or_default());
                 Err(Error::ImageLoad { device, reason: format!("{cause}\n{log}").trim_end().to_owned() })
@@ -74,13 +76,13 @@ fn terminated(image: &[u8]) -> Cow<'_, [u8]> {
     }
 }
 
-unsafe fn load(api: &Api, image: *const u8) -> Result<Handle, Refusal> {
+unsafe fn load(api: &Api, image: *const u8) -> Result<Handle, CallError> {
     // SAFETY: the caller vouches for the image.
     output(|module| unsafe { api.load_module(module, image) })
 }
 
 /// The compiler's and the linker's complaints go to `log`.
-unsafe fn link(api: &Api, parts: &[Cow<'_, [u8]>], log: &mut [u8]) -> Result<Handle, Refusal> {
+unsafe fn link(api: &Api, parts: &[Cow<'_, [u8]>], log: &mut [u8]) -> Result<Handle, CallError> {
     let mut options = [CUDA_JIT_ERROR_LOG, CUDA_JIT_ERROR_LOG_BYTES];
     let mut values = [log.as_mut_ptr().expose_provenance(), log.len()];
     // SAFETY: the caller vouches for the parts. The options outlive the link, and so does the result's use.
@@ -101,9 +103,9 @@ unsafe fn link(api: &Api, parts: &[Cow<'_, [u8]>], log: &mut [u8]) -> Result<Han
     }
 }
 
-fn unless_missing<T>(outcome: Result<T, Refusal>) -> Result<Option<T>, Refusal> {
+fn unless_missing<T>(outcome: Result<T, CallError>) -> Result<Option<T>, CallError> {
     match outcome {
-        Err(refusal) if refusal.status == Status::NOT_FOUND => Ok(None),
+        Err(error) if error.status == Status::NOT_FOUND => Ok(None),
         outcome => outcome.map(Some),
     }
 }
@@ -138,7 +140,7 @@ impl Module for GpuModule {
 impl Drop for GpuModule {
     fn drop(&mut self) {
         // Waiting here spares each launch from holding the module.
-        self.context.lanes().iter().for_each(|lane| lane.settle());
+        self.streams.wait_for_device();
         // SAFETY: the module is loaded, and none of its kernels is running or can be launched.
         _ = self.context.call(|api| unsafe { api.unload_module(self.handle) });
     }

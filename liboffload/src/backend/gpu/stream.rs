@@ -1,16 +1,17 @@
 //! A GPU's two streams: one whose owner is about to wait, and one that runs beside the host.
 
+use super::driver_stream::DriverStream;
+use super::event::{DeferredEvent, StreamEvent};
 use super::issue::host_address;
-use super::lane::Lane;
-use super::mark;
 use crate::backend::worker::Worker;
-use crate::backend::{Command, Run, Stream};
+use crate::backend::{Command, CommandList, Stream, Task};
+use crate::event::is_in_callback;
 use crate::listener::Completion;
 use crate::{Event, Result};
 use std::sync::{Arc, OnceLock};
 
 /// Whatever the driver's stream cannot wait for, the submitting thread does.
-pub(super) struct Blocking(pub(super) Arc<Lane>);
+pub(super) struct Blocking(pub(super) Arc<DriverStream>);
 
 impl Stream for Blocking {
     unsafe fn submit(&self, command: &Command<'_>, completion: Option<Completion>) -> Result<()> {
@@ -18,35 +19,38 @@ impl Stream for Blocking {
         unsafe { self.0.submit(command, completion) }
     }
 
-    unsafe fn submit_run(&self, run: &Arc<Run>) -> Result<()> {
+    unsafe fn submit_list(&self, list: &Arc<CommandList>) -> Result<()> {
         // SAFETY: the caller vouches for the commands.
-        unsafe { issue_run(&self.0, run) }
+        unsafe { self.0.submit_list(list) }
     }
 
     fn is_idle(&self) -> bool {
         self.0.is_idle()
     }
 
-    fn then(&self, step: Box<dyn FnOnce() + Send>) {
-        self.0.finish();
-        step();
+    fn then(&self, step: Task) {
+        run_on_submitter(&self.0, step);
     }
 
-    fn after(&self, tidy: Box<dyn FnOnce() + Send>) {
-        self.0.after(tidy);
+    fn defer_release(&self, release: Task) {
+        self.0.defer_release(release);
     }
 
     fn record(&self) -> Event {
-        self.0.record()
+        StreamEvent::record(&self.0)
     }
 
     // Even for one of the driver's events, since later uploads are read as they are submitted.
+    fn blocks_submitter(&self, _: &Event) -> bool {
+        true
+    }
+
     fn wait_for(&self, event: Event) {
-        self.0.block_for(&event);
+        self.0.wait_on_host(&event);
     }
 
     fn synchronize(&self) -> Result<()> {
-        self.0.failures.report_after(|| self.0.finish())
+        self.0.failures.report_after(|| finish_checked(&self.0))
     }
 
     fn native(&self) -> Option<usize> {
@@ -60,114 +64,177 @@ impl Drop for Blocking {
     }
 }
 
-/// Work goes straight to the driver, until some would make the host wait: a step on the host, a wait for an event that
-/// the driver does not know, or a download. That goes to a thread, and so does all that follows until it has caught up.
+/// Like [`DriverStream::finish`], but fails in a callback that the work depends on.
+fn finish_checked(stream: &Arc<DriverStream>) -> Result<()> {
+    if is_in_callback() {
+        return StreamEvent::record(stream).try_wait();
+    }
+    stream.finish();
+    Ok(())
+}
+
+/// Waits for the stream, and runs `step`. If a completion of that stream submitted it, the step still comes after the
+/// device's work, but before the completions that are left.
+fn run_on_submitter(stream: &Arc<DriverStream>, step: Task) {
+    if finish_checked(stream).is_err() {
+        stream.wait_for_device();
+    }
+    step();
+}
+
+/// Work goes straight to the driver, until some would make the host wait: a host function, a wait for an event that the
+/// driver does not know, or a download. That goes to a worker thread, and so does all that follows until it has caught up.
 ///
 /// Once the program has the stream's handle, nothing may be kept from the driver, and the submitting thread waits.
 pub(super) struct Concurrent {
-    lane: Arc<Lane>,
+    stream: Arc<DriverStream>,
     worker: OnceLock<Option<Worker>>,
 }
 
 impl Concurrent {
-    pub(super) fn new(lane: Arc<Lane>) -> Self {
-        Self { lane, worker: OnceLock::new() }
+    pub(super) fn new(stream: Arc<DriverStream>) -> Self {
+        Self { stream, worker: OnceLock::new() }
     }
 
+    /// The worker, if later work has to go behind what it has.
     fn busy_worker(&self) -> Option<&Worker> {
-        self.worker.get()?.as_ref().filter(|worker| !worker.is_idle() && !worker.is_current())
+        self.worker.get()?.as_ref().filter(|worker| !worker.is_idle())
     }
 
-    /// Without a thread the order is the same, and only the overlap is lost.
-    fn in_turn(&self, work: impl FnOnce(&Lane) + Send + 'static) {
-        let spawn = || Worker::spawn(self.lane.context.id).ok();
-        let lane = Arc::clone(&self.lane);
-        match (!lane.is_exposed()).then(|| self.worker.get_or_init(spawn)) {
-            Some(Some(worker)) => worker.then(Box::new(move || work(&lane))),
-            _ => work(&lane),
+    /// The worker for work that would block, started if need be. `None` if the submitter has to do such work itself.
+    fn worker_for_blocking(&self) -> Option<&Worker> {
+        if self.stream.is_exposed() {
+            return self.busy_worker();
+        }
+        self.worker.get_or_init(|| Worker::spawn(self.stream.context.id).ok()).as_ref()
+    }
+
+    /// Makes a worker's step of `work`.
+    fn step(&self, work: impl FnOnce(&DriverStream) -> Result<()> + Send + 'static) -> Task {
+        let stream = Arc::clone(&self.stream);
+        Box::new(move || {
+            work(&stream).unwrap_or_else(|error| stream.fail(error));
+            stream.deliver_ready();
+        })
+    }
+
+    /// Keeps completions from piling up where nobody waits. A callback leaves them, since one may wait for its queue.
+    #[inline]
+    fn deliver_after_submitting(&self) {
+        if self.stream.has_ready_completions() && !is_in_callback() {
+            self.stream.deliver_ready();
         }
     }
 
-    fn catch_up(&self) {
-        self.busy_worker().inspect(|worker| worker.record().wait());
+    fn can_wait_on_device(&self, event: &Event) -> bool {
+        self.busy_worker().is_none() && StreamEvent::native(event, self.stream.context.vendor()).is_some()
     }
 
     fn finish(&self) {
-        self.catch_up();
-        self.lane.finish();
+        if let Some(worker) = self.busy_worker() {
+            worker.wait();
+        }
+        self.stream.finish();
     }
 }
 
 impl Stream for Concurrent {
     unsafe fn submit(&self, command: &Command<'_>, completion: Option<Completion>) -> Result<()> {
         let is_download = matches!(*command, Command::Copy { to, .. } if host_address(to).is_some());
-        if self.lane.is_exposed() || !is_download && self.busy_worker().is_none() {
+        let Some(worker) = (if is_download { self.worker_for_blocking() } else { self.busy_worker() }) else {
             // SAFETY: the caller vouches for the command.
-            return unsafe { self.lane.submit(command, completion) };
-        }
-        let command = command.detached();
-        self.in_turn(move |lane| {
+            unsafe { self.stream.submit(command, completion) }?;
+            self.deliver_after_submitting();
+            return Ok(());
+        };
+        let command = command.to_owned();
+        worker.then(self.step(move |stream| {
             // SAFETY: the caller vouches for the command until it has run.
-            unsafe { lane.submit(&command, completion) }.unwrap_or_else(|error| lane.fail(error));
+            unsafe { stream.submit(&command, completion) }?;
             if is_download {
-                lane.settle();
+                stream.wait_for_device();
             }
-        });
+            Ok(())
+        }));
         Ok(())
     }
 
-    unsafe fn submit_run(&self, run: &Arc<Run>) -> Result<()> {
-        // SAFETY: the caller vouches for the commands until they have run.
-        unsafe {
-            match &*run.commands {
-                [single] => return self.submit(single, None),
-                _ if self.lane.is_exposed() || self.busy_worker().is_none() => return issue_run(&self.lane, run),
-                _ => {}
-            }
-            let run = Arc::clone(run);
-            self.in_turn(move |lane| issue_run(lane, &run).unwrap_or_else(|error| lane.fail(error)));
+    unsafe fn submit_list(&self, list: &Arc<CommandList>) -> Result<()> {
+        if let [single] = &*list.commands {
+            // SAFETY: the caller vouches for the command.
+            return unsafe { self.submit(single, None) };
+        }
+        if let Some(worker) = self.busy_worker() {
+            let list = Arc::clone(list);
+            // SAFETY: the caller vouches for the commands until they have run.
+            worker.then(self.step(move |stream| unsafe { stream.submit_list(&list) }));
+        } else {
+            // SAFETY: the caller vouches for the commands.
+            unsafe { self.stream.submit_list(list) }?;
+            self.deliver_after_submitting();
         }
         Ok(())
     }
 
     fn is_idle(&self) -> bool {
-        self.busy_worker().is_none() && self.lane.is_idle()
+        self.busy_worker().is_none() && self.stream.is_idle()
     }
 
-    fn then(&self, step: Box<dyn FnOnce() + Send>) {
-        self.in_turn(|lane| {
-            lane.finish();
+    fn then(&self, step: Task) {
+        let Some(worker) = self.worker_for_blocking() else { return run_on_submitter(&self.stream, step) };
+        let stream = Arc::clone(&self.stream);
+        worker.then(Box::new(move || {
+            stream.finish();
             step();
-        });
+        }));
     }
 
-    fn after(&self, tidy: Box<dyn FnOnce() + Send>) {
-        match self.busy_worker() {
-            Some(_) => self.in_turn(|lane| lane.after(tidy)),
-            None => self.lane.after(tidy),
-        }
+    fn defer_release(&self, release: Task) {
+        let Some(worker) = self.busy_worker() else { return self.stream.defer_release(release) };
+        let stream = Arc::clone(&self.stream);
+        worker.then(Box::new(move || stream.defer_release(release)));
     }
 
     fn record(&self) -> Event {
-        self.busy_worker().map_or_else(|| self.lane.record(), |worker| mark::postponed(&self.lane, worker))
+        match self.busy_worker() {
+            Some(worker) => DeferredEvent::record(&self.stream, worker),
+            None => StreamEvent::record(&self.stream),
+        }
+    }
+
+    fn blocks_submitter(&self, event: &Event) -> bool {
+        !self.can_wait_on_device(event) && self.worker_for_blocking().is_none()
     }
 
     fn wait_for(&self, event: Event) {
-        let is_direct = self.busy_worker().is_none() && mark::native(&event, self.lane.vendor()).is_some();
-        let wait = move |lane: &Lane| match mark::native(&event, lane.vendor()) {
-            Some(native) => lane.hold_for(event, &native),
-            None => lane.block_for(&event),
+        let worker = if self.can_wait_on_device(&event) { None } else { self.worker_for_blocking() };
+        let Some(worker) = worker else {
+            wait_for(&self.stream, &event);
+            return self.deliver_after_submitting();
         };
-        if is_direct { wait(&self.lane) } else { self.in_turn(wait) }
+        let awaited = event.signal().map(Arc::downgrade);
+        let step = self.step(move |stream| {
+            wait_for(stream, &event);
+            Ok(())
+        });
+        worker.then_awaiting(awaited, step);
     }
 
     fn synchronize(&self) -> Result<()> {
-        self.lane.failures.report_after(|| self.finish())
+        self.stream.failures.report_after(|| {
+            if is_in_callback() {
+                return self.record().try_wait();
+            }
+            self.finish();
+            Ok(())
+        })
     }
 
     fn native(&self) -> Option<usize> {
-        self.catch_up();
-        Some(self.lane.expose().0)
+        if let Some(worker) = self.busy_worker() {
+            if is_in_callback() { self.record().try_wait().ok()? } else { worker.wait() }
+        }
+        Some(self.stream.expose().0)
     }
 }
 
@@ -177,9 +244,13 @@ impl Drop for Concurrent {
     }
 }
 
-unsafe fn issue_run(lane: &Lane, run: &Run) -> Result<()> {
-    // SAFETY: the caller vouches for the commands.
-    unsafe {
-        lane.submit_graph(run).unwrap_or_else(|| run.commands.iter().try_for_each(|command| lane.submit(command, None)))
+/// Has the driver wait for `event` if it can, and this thread if not.
+fn wait_for(stream: &DriverStream, event: &Event) {
+    match StreamEvent::native(event, stream.context.vendor()) {
+        Some((recorded, native)) => {
+            let undelivered = recorded.has_undelivered_completions().then(|| event.clone());
+            stream.wait_on_device(event, native, undelivered);
+        }
+        None => stream.wait_on_host(event),
     }
 }

@@ -24,6 +24,9 @@ impl Isolated {
         watcher: Option<&mut Watcher<'_>>,
     ) -> Result<()> {
         self.link.expect_own()?;
+        if matches!(command, Command::Launch { arguments, .. } if size_of_val(&**arguments) > PAYLOAD_BYTES) {
+            return Err(Error::Unsupported { device: self.link.device, what: "give a kernel over 8192 arguments" });
+        }
         let (id, mut outcome) = (self.link.device, Ok(()));
         // SAFETY: the caller vouches for the addresses.
         Completion::time(completion, || unsafe {
@@ -95,11 +98,9 @@ impl Isolated {
         })
     }
 
+    /// The arguments must fit a message.
     fn launch(&self, function: usize, arguments: &[usize], mut watcher: Option<&mut Watcher<'_>>) -> Result<()> {
         let bytes = size_of_val(arguments);
-        if bytes > PAYLOAD_BYTES {
-            return Err(Error::Unsupported { device: self.link.device, what: "give a kernel over 8192 arguments" });
-        }
         // SAFETY: words are valid as bytes. What the program has printed is to come before what the kernel prints.
         let arguments = unsafe {
             libc::fflush(stdout);

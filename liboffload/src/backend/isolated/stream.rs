@@ -2,9 +2,10 @@
 
 use super::Isolated;
 use super::watch::Watcher;
+use crate::backend::inherited::InheritedFailures;
 use crate::backend::worker::Worker;
-use crate::backend::{Command, Stream};
-use crate::failure::{Failure, Inherited};
+use crate::backend::{Command, Stream, Task};
+use crate::failure::Failure;
 use crate::listener::Completion;
 use crate::{Event, Result};
 use std::sync::Arc;
@@ -14,7 +15,7 @@ pub(super) struct IsolatedStream {
     pub(super) worker: Option<Worker>,
     pub(super) device: Arc<Isolated>,
     /// Used only without a worker.
-    pub(super) inherited: Inherited,
+    pub(super) inherited: InheritedFailures,
 }
 
 impl Stream for IsolatedStream {
@@ -23,7 +24,7 @@ impl Stream for IsolatedStream {
             // SAFETY: the caller vouches for the command.
             return unsafe { self.device.execute(command, completion, None) };
         };
-        let (command, device) = (command.detached(), Arc::clone(&self.device));
+        let (command, device) = (command.to_owned(), Arc::clone(&self.device));
         // SAFETY: the caller vouches for the command until it has run.
         worker.then_try(move || unsafe { device.execute(&command, completion, None) }.err().map(Failure::new));
         Ok(())
@@ -43,7 +44,7 @@ impl Stream for IsolatedStream {
         self.worker.as_ref().is_none_or(Worker::is_idle)
     }
 
-    fn then(&self, step: Box<dyn FnOnce() + Send>) {
+    fn then(&self, step: Task) {
         match &self.worker {
             Some(worker) => worker.then(step),
             None => step(),
@@ -52,6 +53,10 @@ impl Stream for IsolatedStream {
 
     fn record(&self) -> Event {
         self.worker.as_ref().map_or_else(|| self.inherited.record(), Worker::record)
+    }
+
+    fn blocks_submitter(&self, _: &Event) -> bool {
+        self.worker.is_none()
     }
 
     fn wait_for(&self, event: Event) {

@@ -1,7 +1,6 @@
-//! The stream of a queue that records.
+//! The stream of a queue that records work for a graph.
 
-use super::{Graph, HostKernel, Step, Work};
-use crate::backend::{Command, Stream};
+use crate::backend::{Command, Stream, Task};
 use crate::device::Running;
 use crate::listener::Completion;
 use crate::memory::Allocation;
@@ -10,29 +9,54 @@ use crate::{DevicePtr, Error, Event, Operation, Result};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+pub(crate) type HostKernel = Arc<dyn Fn() + Send + Sync>;
+
+/// One recorded operation.
+pub(crate) struct Step {
+    /// A launch has its kernel's name in `name`.
+    pub(crate) operation: Operation<'static>,
+    pub(crate) name: Box<str>,
+    pub(crate) work: Work,
+}
+
+pub(crate) enum Work {
+    /// An allocation or a release, of memory that the graph holds all along.
+    Nothing,
+    Device(Command<'static>),
+    Host(HostKernel),
+}
+
+/// What was recorded.
+#[derive(Default)]
+pub(crate) struct Recording {
+    pub(crate) steps: Vec<Step>,
+    /// The events that the queue was told to wait for.
+    pub(crate) awaited: Vec<Event>,
+    /// The memory that was released, which the steps still use.
+    pub(crate) released: Vec<Allocation>,
+}
+
 /// Keeps work instead of running it.
-pub(crate) struct Tape {
+pub(crate) struct Recorder {
     device: Arc<Running>,
     content: Mutex<Content>,
 }
 
 #[derive(Default)]
 struct Content {
-    steps: Vec<Step>,
+    recording: Recording,
     /// The steps that allocated memory which has not been released.
-    open: BTreeMap<DevicePtr, usize>,
-    awaited: Vec<Event>,
-    released: Vec<Allocation>,
+    unreleased: BTreeMap<DevicePtr, usize>,
 }
 
-impl Tape {
+impl Recorder {
     pub(crate) fn new(device: Arc<Running>) -> Self {
         Self { device, content: Mutex::default() }
     }
 
     #[cold]
     pub(crate) fn add_command(&self, command: &Command<'_>, operation: Operation<'_>) {
-        self.add(operation, Work::Device(command.detached()));
+        self.add(operation, Work::Device(command.to_owned()));
     }
 
     pub(crate) fn add_host_kernel(&self, kernel: HostKernel, operation: Operation<'_>) {
@@ -50,22 +74,22 @@ impl Tape {
             Operation::Fill { device, to, value, bytes } => (Operation::Fill { device, to, value, bytes }, ""),
             _ => unreachable!("only launches, copies and fills are work"),
         };
-        lock(&self.content).steps.push(Step { operation, name: name.into(), work });
+        lock(&self.content).recording.steps.push(Step { operation, name: name.into(), work });
     }
 
     #[cold]
     pub(crate) fn add_allocation(&self, address: DevicePtr, operation: Operation<'static>) {
-        let Content { steps, open, .. } = &mut *lock(&self.content);
-        open.insert(address, steps.len());
+        let Content { recording: Recording { steps, .. }, unreleased } = &mut *lock(&self.content);
+        unreleased.insert(address, steps.len());
         steps.push(Step { operation, name: "".into(), work: Work::Nothing });
     }
 
     #[cold]
     pub(crate) fn add_releases(&self, allocations: Vec<Allocation>) {
-        let Content { steps, open, released, .. } = &mut *lock(&self.content);
+        let Content { recording: Recording { steps, released, .. }, unreleased } = &mut *lock(&self.content);
         for address in allocations.iter().map(|allocation| allocation.address()) {
             if let Some(Operation::Allocate { device, bytes, host, label, .. }) =
-                open.remove(&address).map(|index| steps[index].operation)
+                unreleased.remove(&address).map(|index| steps[index].operation)
             {
                 let operation = Operation::Release { device, bytes, host, address, label };
                 steps.push(Step { operation, name: "".into(), work: Work::Nothing });
@@ -74,21 +98,22 @@ impl Tape {
         released.extend(allocations);
     }
 
-    pub(super) fn take_graph(&self) -> Graph {
-        let Content { mut steps, open, awaited, released } = std::mem::take(&mut *lock(&self.content));
+    /// What has been recorded since the last such call.
+    pub(crate) fn take(&self) -> Recording {
+        let Content { mut recording, unreleased } = std::mem::take(&mut *lock(&self.content));
         // What outlives the recording is an ordinary allocation, which no replay makes again.
         let mut indices = 0..;
-        steps.retain(|step| {
+        recording.steps.retain(|step| {
             let index = indices.next();
-            !matches!(step.operation, Operation::Allocate { address: Some(at), .. } if open.get(&at).copied() == index)
+            !matches!(step.operation, Operation::Allocate { address: Some(at), .. } if unreleased.get(&at).copied() == index)
         });
-        Graph::new(Arc::clone(&self.device), steps, awaited, released)
+        recording
     }
 }
 
-impl Stream for Arc<Tape> {
+impl Stream for Arc<Recorder> {
     unsafe fn submit(&self, _: &Command<'_>, _: Option<Completion>) -> Result<()> {
-        unreachable!("a queue gives its tape each command together with the operation")
+        unreachable!("a queue gives its recorder each command together with the operation")
     }
 
     /// Its work is still to run, at each replay.
@@ -96,7 +121,7 @@ impl Stream for Arc<Tape> {
         false
     }
 
-    fn then(&self, step: Box<dyn FnOnce() + Send>) {
+    fn then(&self, step: Task) {
         step();
     }
 
@@ -104,8 +129,12 @@ impl Stream for Arc<Tape> {
         Event::default()
     }
 
+    fn blocks_submitter(&self, _: &Event) -> bool {
+        false
+    }
+
     fn wait_for(&self, event: Event) {
-        lock(&self.content).awaited.push(event);
+        lock(&self.content).recording.awaited.push(event);
     }
 
     fn synchronize(&self) -> Result<()> {
@@ -113,8 +142,10 @@ impl Stream for Arc<Tape> {
     }
 }
 
-impl Drop for Tape {
+impl Drop for Recorder {
     fn drop(&mut self) {
-        drop(self.take_graph());
+        let Recording { awaited, released, .. } = self.take();
+        let device = Arc::clone(&self.device);
+        Event::release_after(awaited, move || device.memory.put(released));
     }
 }

@@ -1,12 +1,9 @@
 //! Work that is recorded once and replayed many times.
 
-mod tape;
-
-pub(crate) use tape::Tape;
-
-use crate::backend::{Command, Run};
+use crate::backend::{Command, CommandList};
 use crate::device::Running;
 use crate::memory::Allocation;
+use crate::recording::{HostKernel, Recording, Step, Work};
 use crate::sync::{Mutex, lock};
 use crate::{DeviceId, Error, Event, EventMask, ListenerRef, Operation, Queue, Result};
 use std::sync::Arc;
@@ -16,7 +13,7 @@ use std::sync::Arc;
 ///
 /// Addresses and kernel arguments are fixed, but a copy reads its source anew at each replay. Memory that was released
 /// while recording stays the graph's, so every replay finds it at the same address. Dropping a graph waits for its
-/// replays, and gives that memory back.
+/// replays, and gives that memory back. In a callback that they depend on, it leaves that to another thread.
 ///
 /// ```
 /// use liboffload::{Label, Listener, MemoryKind, Place, Platform};
@@ -48,29 +45,14 @@ pub struct Graph {
     device: Arc<Running>,
 }
 
-type HostKernel = Arc<dyn Fn() + Send + Sync>;
-
-struct Step {
-    /// A launch has its kernel's name beside it.
-    operation: Operation<'static>,
-    name: Box<str>,
-    work: Work,
-}
-
-enum Work {
-    /// An allocation or a release, of memory that the graph holds all along.
-    Nothing,
-    Device(Command<'static>),
-    Host(HostKernel),
-}
-
 enum Piece {
-    Device(Arc<Run>),
+    Device(Arc<CommandList>),
     Host(Arc<[HostKernel]>),
 }
 
 impl Graph {
-    fn new(device: Arc<Running>, steps: Vec<Step>, before: Vec<Event>, held: Vec<Allocation>) -> Self {
+    fn new(device: Arc<Running>, recording: Recording) -> Self {
+        let Recording { steps, awaited, released } = recording;
         let works: Vec<_> = steps.iter().map(|step| &step.work).filter(|work| !matches!(work, Work::Nothing)).collect();
         let is_local = |command: &Command<'_>| device.id.kind().shares_addresses() || command.stays_on(device.id);
         let belong_together = |first: &&Work, second: &&Work| match (first, second) {
@@ -81,15 +63,19 @@ impl Graph {
             let (mut commands, mut kernels) = (Vec::new(), Vec::new());
             for work in works {
                 match work {
-                    Work::Device(command) => commands.push(command.detached()),
+                    Work::Device(command) => commands.push(command.to_owned()),
                     Work::Host(kernel) => kernels.push(Arc::clone(kernel)),
                     Work::Nothing => {}
                 }
             }
-            if kernels.is_empty() { Piece::Device(Arc::new(Run::new(commands))) } else { Piece::Host(kernels.into()) }
+            if kernels.is_empty() {
+                Piece::Device(Arc::new(CommandList::new(commands)))
+            } else {
+                Piece::Host(kernels.into())
+            }
         };
         let pieces = works.chunk_by(belong_together).map(piece).collect();
-        Self { steps, pieces, before: Mutex::new(before), held, device }
+        Self { steps, pieces, before: Mutex::new(awaited), held: released, device }
     }
 
     /// The device that it was recorded for.
@@ -109,7 +95,10 @@ impl Graph {
         self.device.expect_same(queue.running())?;
         queue.refuse_if_recording("replay a graph")?;
         let before = std::mem::take(&mut *lock(&self.before));
-        before.iter().for_each(|event| queue.wait_for(event));
+        if let Err(error) = before.iter().try_for_each(|event| queue.try_wait_for(event)) {
+            lock(&self.before).extend(before);
+            return Err(error);
+        }
         // SAFETY: the caller vouches for the commands.
         let outcome = unsafe {
             if listener.wants(EventMask::MEMORY | EventMask::COPY | EventMask::FILL | EventMask::LAUNCH) {
@@ -122,13 +111,23 @@ impl Graph {
         lock(&self.before).push(end);
         outcome
     }
+
+    /// Blocks until the replays so far are complete. Like [`Event::try_wait`], it fails in a callback that they depend on.
+    pub fn wait(&self) -> Result<()> {
+        let replays = lock(&self.before).clone();
+        replays.iter().try_for_each(Event::try_wait)
+    }
 }
 
 impl Drop for Graph {
     fn drop(&mut self) {
         let replays = std::mem::take(&mut *lock(&self.before));
-        replays.iter().for_each(Event::wait);
-        self.device.memory.put(self.held.drain(..));
+        let (held, device) = (std::mem::take(&mut self.held), Arc::clone(&self.device));
+        let work = (std::mem::take(&mut self.steps), std::mem::take(&mut self.pieces));
+        Event::release_after(replays, move || {
+            drop(work);
+            device.memory.put(held);
+        });
     }
 }
 
@@ -164,7 +163,7 @@ impl Piece {
     unsafe fn replay(&self, queue: &Queue) -> Result<()> {
         match self {
             // SAFETY: the caller vouches for the commands.
-            Self::Device(run) => return unsafe { queue.submit_run(run) },
+            Self::Device(list) => return unsafe { queue.submit_list(list) },
             Self::Host(kernels) => {
                 let kernels = Arc::clone(kernels);
                 queue.then(move || kernels.iter().for_each(|kernel| kernel()));
@@ -175,19 +174,9 @@ impl Piece {
 }
 
 impl Queue {
-    /// Whether it comes from [`Lease::create_recorder`](crate::Lease::create_recorder).
-    #[inline(always)]
-    pub fn is_recording(&self) -> bool {
-        self.tape().is_some()
-    }
-
     /// What a recorder has been given since it was made, or since the last such call.
     pub fn take_graph(&self) -> Result<Graph> {
-        self.tape().map(Tape::take_graph).ok_or(Error::NotRecording { device: self.device() })
-    }
-
-    #[inline(always)]
-    pub(crate) fn refuse_if_recording(&self, what: &'static str) -> Result<()> {
-        if self.is_recording() { Err(Error::Recording { device: self.device(), what }) } else { Ok(()) }
+        let recorder = self.recorder().ok_or(Error::NotRecording { device: self.device() })?;
+        Ok(Graph::new(Arc::clone(self.running()), recorder.take()))
     }
 }

@@ -1,0 +1,86 @@
+//! What a kind of device must provide, before and after it has started.
+
+use super::module::Module;
+use super::stream::{Progress, Stream};
+use crate::{DeviceId, DevicePtr, HostRange, Import, Limit, MemoryKind, NativeDevice, Result};
+use std::alloc::Layout;
+use std::sync::Arc;
+
+/// A device that has not been started.
+pub(crate) trait Driver: Send + Sync {
+    /// How well the image suits the device, more being better.
+    fn fit(&self, image: &[u8], architecture: &str) -> Result<u32, Misfit>;
+
+    fn start(&self, id: DeviceId) -> Result<Arc<dyn Backend>>;
+}
+
+/// Why a device cannot run an image.
+pub(crate) enum Misfit {
+    Format,
+    /// It is for the same kind of device, but for this other model.
+    Architecture(String),
+}
+
+/// A started device. Dropping it stops the device.
+pub(crate) trait Backend: Send + Sync {
+    /// Takes memory that any stream can use at once. The layout is never empty. `None` if there is not that much.
+    fn allocate(&self, layout: Layout, kind: MemoryKind) -> Result<Option<DevicePtr>>;
+
+    /// # Safety
+    /// `address` must come from `allocate` with the same `kind`, and no work may use it any more.
+    unsafe fn free(&self, address: DevicePtr, kind: MemoryKind);
+
+    /// Whether small blocks are best cut from larger ones. A driver does that itself.
+    fn suits_slabs(&self) -> bool {
+        false
+    }
+
+    /// Whether the device would give more memory than it is said to have, and so must be kept to that.
+    fn is_rationed(&self) -> bool {
+        false
+    }
+
+    /// Brings about the releases that streams have left for later, when memory has run out.
+    fn reclaim(&self) {}
+
+    fn free_bytes(&self) -> Option<u64> {
+        None
+    }
+
+    fn create_stream(&self, progress: Progress) -> Result<Box<dyn Stream>>;
+
+    /// `None` if the device has no driver's streams.
+    ///
+    /// # Safety
+    /// As for [`Lease::adopt_queue`](crate::Lease::adopt_queue).
+    unsafe fn adopt_stream(&self, _stream: usize) -> Option<Result<Box<dyn Stream>>> {
+        None
+    }
+
+    /// Whether its streams can copy between it and `peer`, whose memory is not in this process.
+    fn copies_with(&self, _peer: DeviceId) -> bool {
+        false
+    }
+
+    /// # Safety
+    /// As for [`Lease::load_image`](crate::Lease::load_image).
+    unsafe fn load(&self, parts: &[&[u8]], imports: &[Import<'_>]) -> Result<Arc<dyn Module>>;
+
+    fn native(&self) -> Option<NativeDevice> {
+        None
+    }
+
+    fn set_limit(&self, _limit: Limit, _bytes: usize) -> Result<()> {
+        Ok(())
+    }
+
+    /// # Safety
+    /// As for [`Lease::pin`](crate::Lease::pin).
+    unsafe fn pin(&self, _range: HostRange) -> Result<()> {
+        Ok(())
+    }
+
+    fn unpin(&self, _start: usize) -> Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,414 @@
+//! One of the driver's streams, how far its work has come, and what the host has to do as that work finishes.
+//!
+//! Nothing runs in a driver's callback, where no call to the driver is allowed. The host's part is done by whichever
+//! thread next waits for the stream, polls it or submits to it.
+
+use super::capture::Executable;
+use super::clock::{Clock, Stopwatch};
+use super::context::{Context, Pooled, Resource};
+use super::issue::{Issuer, Staging};
+use super::table::{Handle, Status};
+use crate::backend::completions::{Completions, IfBusy};
+use crate::backend::{Command, CommandList, Progress, Task};
+use crate::failure::{Failure, FailureLog};
+use crate::listener::Completion;
+use crate::sync::{Mutex, MutexGuard, Rank, lock};
+use crate::{Error, Event, Result};
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Weak};
+
+/// Its work is numbered from 1, and such a number is called a position.
+pub(super) struct DriverStream {
+    pub(super) context: Arc<Context>,
+    clock: Arc<Clock>,
+    handle: Handle,
+    /// `None` if the stream is the program's.
+    _pooled: Option<Pooled>,
+    progress: Progress,
+    /// Whether the program has the stream's handle, and so may have put work on it at any time.
+    is_exposed: AtomicBool,
+    /// Up to here the work has finished, and its downloads are in place.
+    finished: AtomicU64,
+    state: Mutex<State>,
+    pub(super) failures: FailureLog,
+    /// Other GPUs' events that the driver makes the stream wait for, by position. It does not pass their faults on.
+    foreign_waits: Mutex<VecDeque<(u64, Event)>>,
+    pub(super) completions: Completions<TimedCompletion>,
+    /// The end time that the latest completion was given.
+    last_end_time: AtomicU64,
+}
+
+#[derive(Default)]
+struct State {
+    submitted: u64,
+    staging: Staging,
+    /// The latest of the driver's events on the stream, and its position.
+    last_event: Option<(u64, Arc<Pooled>)>,
+    deferred_work: VecDeque<DeferredWork>,
+}
+
+/// A position at which the host has something to do.
+struct DeferredWork {
+    position: u64,
+    /// For polling, where nobody is about to wait.
+    event: Option<Arc<Pooled>>,
+    /// Gives memory back. `None` if all there is to do is in `completions`.
+    release: Option<Task>,
+}
+
+pub(super) struct TimedCompletion {
+    completion: Completion,
+    stopwatch: Stopwatch,
+    end: Arc<Pooled>,
+}
+
+impl DriverStream {
+    /// Takes a stream from the pool, unless the program has `given` one.
+    fn new(context: &Arc<Context>, clock: &Arc<Clock>, progress: Progress, given: Option<Handle>) -> Result<Self> {
+        let pooled = given.is_none().then(|| context.borrow(Resource::Stream)).transpose()?;
+        Ok(Self {
+            context: Arc::clone(context),
+            clock: Arc::clone(clock),
+            handle: given.or(pooled.as_ref().map(|pooled| pooled.handle)).unwrap_or_default(),
+            _pooled: pooled,
+            progress,
+            is_exposed: given.is_some().into(),
+            finished: AtomicU64::default(),
+            state: Mutex::with_rank(Rank::GpuStream, State::default()),
+            failures: FailureLog::default(),
+            foreign_waits: Mutex::default(),
+            completions: Completions::new(context.id),
+            last_end_time: AtomicU64::default(),
+        })
+    }
+
+    pub(super) fn expose(&self) -> Handle {
+        self.is_exposed.store(true, Ordering::Release);
+        self.handle
+    }
+
+    pub(super) fn is_exposed(&self) -> bool {
+        self.is_exposed.load(Ordering::Acquire)
+    }
+
+    pub(super) fn has_reached(&self, position: u64) -> bool {
+        self.finished.load(Ordering::Acquire) >= position
+    }
+
+    /// Locks the state, and gives a position to whatever the program may have put on the stream.
+    fn lock_counting_external_work(&self) -> MutexGuard<'_, State> {
+        let mut state = lock(&self.state);
+        state.submitted += u64::from(self.is_exposed());
+        state
+    }
+
+    /// The position after all work so far.
+    pub(super) fn end_position(&self) -> u64 {
+        self.lock_counting_external_work().submitted
+    }
+
+    pub(super) fn is_idle(&self) -> bool {
+        self.has_reached(self.end_position())
+    }
+
+    /// # Safety
+    /// As for [`Stream::submit`](crate::backend::Stream::submit).
+    pub(super) unsafe fn submit(&self, command: &Command<'_>, mut completion: Option<Completion>) -> Result<()> {
+        // On a failure the completion stays in the parameter, which is dropped after the lock is released.
+        let mut state = lock(&self.state);
+        while state.staging.holds_back(command, self.finished.load(Ordering::Acquire)) {
+            drop(state);
+            self.wait_for_device();
+            state = lock(&self.state);
+        }
+        let stopwatch = completion.as_ref().map(|_| self.clock.start_stopwatch(self.handle)).transpose()?;
+        state.submitted += 1;
+        let position = state.submitted;
+        let mut issuer = Issuer::new(&self.context, self.handle, self.progress, position, &mut state.staging);
+        // SAFETY: the caller vouches for the command.
+        let outcome = unsafe { issuer.issue(command) };
+        for release in issuer.releases {
+            self.defer(&mut state, Some(release));
+        }
+        outcome?;
+        if let Some(stopwatch) = stopwatch
+            && let Some(end) = self.record_event(&mut state, Resource::TimedEvent)
+            && let Some(completion) = completion.take()
+        {
+            self.completions.add(position, TimedCompletion { completion, stopwatch, end });
+            self.defer(&mut state, None);
+        }
+        self.poll_deferred_work(state);
+        Ok(())
+    }
+
+    /// Launches the list as one of the driver's graphs if it can be one, and command by command if not.
+    ///
+    /// # Safety
+    /// As for [`Stream::submit_list`](crate::backend::Stream::submit_list).
+    pub(super) unsafe fn submit_list(&self, list: &CommandList) -> Result<()> {
+        let Some(executable) = Executable::of(list, &self.context) else {
+            // SAFETY: the caller vouches for the commands.
+            return list.commands.iter().try_for_each(|command| unsafe { self.submit(command, None) });
+        };
+        let mut state = lock(&self.state);
+        state.submitted += 1;
+        // SAFETY: the caller vouches for the commands, and both handles are live.
+        let outcome = self.context.call(|api| unsafe { api.launch_graph(executable.handle, self.handle) });
+        self.poll_deferred_work(state);
+        outcome
+    }
+
+    /// Runs `release` some time after the work so far has finished.
+    pub(super) fn defer_release(&self, release: Task) {
+        let mut state = self.lock_counting_external_work();
+        self.defer(&mut state, Some(release));
+        self.poll_deferred_work(state);
+    }
+
+    fn defer(&self, state: &mut State, release: Option<Task>) {
+        let event = self.event_at_end(state);
+        state.deferred_work.push_back(DeferredWork { position: state.submitted, event, release });
+    }
+
+    /// A stream that is about to be waited for needs no events, and saves the calls.
+    fn event_at_end(&self, state: &mut State) -> Option<Arc<Pooled>> {
+        match &state.last_event {
+            _ if self.progress == Progress::WhenWaitedFor => None,
+            Some((position, event)) if *position == state.submitted => Some(Arc::clone(event)),
+            _ => self.record_event(state, Resource::Event),
+        }
+    }
+
+    /// The work is on the stream by now, so a failure here is the stream's and not its submitter's.
+    fn record_event(&self, state: &mut State, kind: Resource) -> Option<Arc<Pooled>> {
+        let recorded = self.context.record_event(kind, self.handle);
+        let event = Arc::new(recorded.map_err(|error| self.failures.add(state.submitted, Failure::new(error))).ok()?);
+        state.last_event = Some((state.submitted, Arc::clone(&event)));
+        Some(event)
+    }
+
+    /// The position after all work so far, and the driver's event there. `None` if nothing is left to wait for.
+    pub(super) fn record(&self) -> Option<(u64, Option<Arc<Pooled>>)> {
+        let mut state = self.lock_counting_external_work();
+        let position = state.submitted;
+        let is_complete = self.has_reached(position) && self.completions.are_delivered(position);
+        (!is_complete).then(|| (position, self.event_at_end(&mut state)))
+    }
+
+    /// Has the driver hold later work back until `native`, its form of `event`. `undelivered` is the event again if
+    /// completions before it have yet to run.
+    pub(super) fn wait_on_device(&self, event: &Event, native: &Pooled, undelivered: Option<Event>) {
+        let mut state = lock(&self.state);
+        state.submitted += 1;
+        // SAFETY: both handles are live, and the driver takes what it needs of the event during the call.
+        let held = self.context.call_on_handles(|api| unsafe { api.hold_stream(self.handle, native.handle, 0) });
+        // What the driver refused is known by now. A fault comes later, and reaches its own GPU's streams by itself.
+        if let Some(failure) = event.failure().or(held.err().map(Failure::new)) {
+            self.failures.add(state.submitted, failure);
+        } else if native.context.id != self.context.id {
+            lock(&self.foreign_waits).push_back((state.submitted, event.clone()));
+        }
+        if let Some(event) = undelivered {
+            self.completions.add_awaited(state.submitted, event);
+            self.defer(&mut state, None);
+            self.poll_deferred_work(state);
+        }
+    }
+
+    /// Waits on this thread for an event that the driver cannot wait for.
+    pub(super) fn wait_on_host(&self, event: &Event) {
+        event.wait_unchecked();
+        if let Some(failure) = event.failure() {
+            self.add_failure(failure);
+        }
+    }
+
+    /// Takes over the failures of the events that the stream has waited for up to `position`, which it has passed.
+    fn check_foreign_waits(&self, position: u64) {
+        let next = || lock(&self.foreign_waits).front().filter(|&&(at, _)| at <= position).cloned();
+        while self.progress == Progress::Concurrent
+            && let Some((at, event)) = next()
+        {
+            if let Some(failure) = event.has_finished().then(|| event.failure()).flatten() {
+                self.failures.add(at, failure);
+            }
+            // Only now, so that no other thread declares the work finished before its failure is known.
+            lock(&self.foreign_waits).pop_front_if(|(front, _)| *front == at);
+        }
+    }
+
+    /// Whether the work up to `position` has finished, asking the driver about the `event` there. A failure ends it too.
+    pub(super) fn poll(&self, position: u64, event: Option<&Pooled>) -> bool {
+        match event {
+            _ if self.has_reached(position) => return true,
+            Some(event) => self.query(position, event),
+            // The driver refused the event, as it does after a fault, and a thread that only polls must not spin for ever.
+            None if self.progress == Progress::Concurrent => self.wait_up_to(position, None),
+            None => {}
+        }
+        self.has_reached(position)
+    }
+
+    fn query(&self, position: u64, event: &Pooled) {
+        // SAFETY: the event is live.
+        let is_done = self.context.call_on_handles(|api| match unsafe { api.query_event(event.handle) } {
+            Err(error) if error.status == Status::NOT_READY => Ok(false),
+            outcome => outcome.map(|()| true),
+        });
+        match is_done {
+            Ok(false) => {}
+            // A stream with events stages no downloads, so the lock, which may be held for a whole copy, is not needed.
+            Ok(true) => {
+                self.check_foreign_waits(position);
+                self.finished.fetch_max(position, Ordering::AcqRel);
+            }
+            Err(error) => self.note_finished(position, Err(error)),
+        }
+    }
+
+    /// Waits for the `event` at `position`, or for the whole stream without one.
+    fn wait_up_to(&self, position: u64, event: Option<&Pooled>) {
+        if !self.has_reached(position) {
+            // SAFETY: the handles are live.
+            let outcome = self.context.call_on_handles(|api| unsafe {
+                event.map_or_else(|| api.await_stream(self.handle), |event| api.await_event(event.handle))
+            });
+            self.note_finished(position, outcome);
+        }
+    }
+
+    fn note_finished(&self, position: u64, outcome: Result<()>) {
+        self.check_foreign_waits(position);
+        let mut state = lock(&self.state);
+        match outcome {
+            Ok(()) => {
+                state.staging.finish_downloads(position);
+                if position == state.submitted {
+                    state.staging.rewind();
+                }
+            }
+            Err(error) => {
+                state.staging.discard_downloads(position);
+                // The driver does not say which of the unfinished work it was.
+                self.failures.add(position.min(self.finished.load(Ordering::Acquire) + 1), Failure::new(error));
+            }
+        }
+        self.finished.fetch_max(position, Ordering::AcqRel);
+    }
+
+    /// Waits for all work so far, and runs no completion.
+    pub(super) fn wait_for_device(&self) {
+        self.wait_up_to(self.end_position(), None);
+    }
+
+    /// Waits for all work so far, and does the host's part of it.
+    pub(super) fn finish(&self) {
+        self.finish_up_to(self.end_position(), None);
+    }
+
+    pub(super) fn finish_up_to(&self, position: u64, event: Option<&Pooled>) {
+        self.wait_up_to(position, event);
+        self.run_due_releases();
+        self.deliver(position, IfBusy::Wait);
+    }
+
+    /// For work that the driver refused when its submitter had gone on.
+    pub(super) fn fail(&self, error: Error) {
+        self.add_failure(Failure::new(error));
+    }
+
+    /// It gets a position of its own, so that earlier events do not see it.
+    fn add_failure(&self, failure: Arc<Failure>) {
+        let mut state = lock(&self.state);
+        state.submitted += 1;
+        self.failures.add(state.submitted, failure);
+    }
+
+    /// Learns how far a stream that nobody waits for has come, so that deferred work does not pile up.
+    fn poll_deferred_work<'a>(&'a self, mut state: MutexGuard<'a, State>) {
+        while self.progress == Progress::Concurrent
+            && let Some(DeferredWork { position, event, .. }) = state.deferred_work.front()
+        {
+            let (position, event) = (*position, event.clone());
+            drop(state);
+            if !(self.has_reached(position) || event.is_some() && self.poll(position, event.as_deref())) {
+                return;
+            }
+            self.run_due_releases();
+            state = lock(&self.state);
+        }
+    }
+
+    fn run_due_releases(&self) {
+        let next = || lock(&self.state).deferred_work.pop_front_if(|work| self.has_reached(work.position));
+        while let Some(work) = next() {
+            if let Some(release) = work.release {
+                release();
+            }
+        }
+    }
+
+    /// Delivers the completions of the work that is known to have finished, unless another thread is delivering.
+    #[inline]
+    pub(super) fn deliver_ready(&self) {
+        self.deliver(self.finished.load(Ordering::Acquire), IfBusy::Return);
+    }
+
+    /// Whether `deliver_ready` has anything to do.
+    #[inline]
+    pub(super) fn has_ready_completions(&self) -> bool {
+        !self.completions.are_delivered(self.finished.load(Ordering::Acquire))
+    }
+
+    /// See [`Completions::deliver`].
+    pub(super) fn deliver(&self, position: u64, if_busy: IfBusy) -> bool {
+        self.completions.deliver(position, if_busy, |TimedCompletion { completion, stopwatch, end }| {
+            let timing = stopwatch.read(&end, self.last_end_time.load(Ordering::Relaxed));
+            self.last_end_time.store(timing.end, Ordering::Relaxed);
+            completion.deliver(timing);
+        })
+    }
+}
+
+/// Makes a GPU's streams, and keeps a list of them.
+pub(super) struct Streams {
+    context: Arc<Context>,
+    clock: Arc<Clock>,
+    all: Mutex<Vec<Weak<DriverStream>>>,
+}
+
+impl Streams {
+    pub(super) fn new(context: &Arc<Context>) -> Self {
+        Self { context: Arc::clone(context), clock: Arc::new(Clock::new(context)), all: Mutex::default() }
+    }
+
+    /// `given` is a stream of the program's to use.
+    pub(super) fn create(&self, progress: Progress, given: Option<Handle>) -> Result<Arc<DriverStream>> {
+        let stream = Arc::new(DriverStream::new(&self.context, &self.clock, progress, given)?);
+        let mut all = lock(&self.all);
+        all.retain(|stream| stream.strong_count() > 0);
+        all.push(Arc::downgrade(&stream));
+        Ok(stream)
+    }
+
+    fn live(&self) -> Vec<Arc<DriverStream>> {
+        lock(&self.all).iter().filter_map(Weak::upgrade).collect()
+    }
+
+    /// Waits for all work that the driver has been given, and runs no completion.
+    pub(super) fn wait_for_device(&self) {
+        for stream in self.live() {
+            stream.wait_for_device();
+        }
+    }
+
+    /// The same, and gives back the memory that the work held.
+    pub(super) fn reclaim(&self) {
+        for stream in self.live() {
+            stream.wait_for_device();
+            stream.run_due_releases();
+        }
+    }
+}

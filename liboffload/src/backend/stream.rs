@@ -1,0 +1,73 @@
+//! What a back end must provide for a queue.
+
+use super::command::{Command, CommandList};
+use crate::isolated::Watcher;
+use crate::listener::Completion;
+use crate::{Event, Result};
+use std::sync::Arc;
+
+/// Host code that a stream runs in its turn.
+pub(crate) type Task = Box<dyn FnOnce() + Send>;
+
+/// What a stream's owner does while the stream has work.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Progress {
+    /// It waits, so the work may as well be done on its thread.
+    WhenWaitedFor,
+    /// It goes on, so no submission may block.
+    Concurrent,
+}
+
+/// Runs work in order. Dropping it waits for the work.
+pub(crate) trait Stream: Send + Sync {
+    /// What `command` borrows is valid only during this call. Delivers `completion` once the command has run.
+    ///
+    /// # Safety
+    /// The addresses in `command` must be valid until then, and a launch must be sound.
+    unsafe fn submit(&self, command: &Command<'_>, completion: Option<Completion>) -> Result<()>;
+
+    /// Waits for earlier work, and then for the launch. `None` if the device cannot watch a kernel.
+    ///
+    /// # Safety
+    /// As for `submit`.
+    unsafe fn watch(&self, _: &Command<'_>, _: Option<Completion>, _: &mut Watcher<'_>) -> Option<Result<()>> {
+        None
+    }
+
+    /// Like `submit` for each command, with nobody listening. The list lives until it has finished.
+    unsafe fn submit_list(&self, list: &Arc<CommandList>) -> Result<()> {
+        // SAFETY: the caller vouches for the commands.
+        list.commands.iter().try_for_each(|command| unsafe { self.submit(command, None) })
+    }
+
+    /// Whether it does all work on the submitting thread, so that a step need not be boxed.
+    fn works_inline(&self) -> bool {
+        false
+    }
+
+    /// Whether it is known, without asking the device, to have finished all its work.
+    fn is_idle(&self) -> bool;
+
+    fn then(&self, step: Task);
+
+    /// Like `then`, but later work need not wait for `release`, which may be put off until the stream is next used.
+    fn defer_release(&self, release: Task) {
+        self.then(release);
+    }
+
+    fn record(&self) -> Event;
+
+    /// Whether `wait_for` would wait for this event on the calling thread.
+    fn blocks_submitter(&self, event: &Event) -> bool;
+
+    /// If the event fails, so does the stream.
+    fn wait_for(&self, event: Event);
+
+    /// Fails at once in a callback that the work depends on.
+    fn synchronize(&self) -> Result<()>;
+
+    /// The driver's handle, on which the program may put work of its own from now on.
+    fn native(&self) -> Option<usize> {
+        None
+    }
+}
