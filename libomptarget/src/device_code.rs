@@ -3,7 +3,6 @@
 use crate::abi::descriptor::{Contents, Entry};
 use crate::call::Call;
 use crate::catalogue::Lookup;
-use crate::cpu_image::Reach;
 use crate::error::{Error, Result};
 use crate::gpu::{self, Destructors, Profile, Symbols};
 use crate::registry::Library;
@@ -22,7 +21,6 @@ const POINTER_BYTES: usize = size_of::<usize>();
 pub(crate) struct Region {
     pub(crate) kernel: Kernel,
     pub(crate) gpu: Option<Profile>,
-    pub(crate) reach: Reach,
 }
 
 pub(crate) struct LoadedLibrary {
@@ -43,7 +41,6 @@ impl LoadedLibrary {
             // SAFETY: the image is the program's own code, and the imports have the types of the routines they replace.
             Ok(unsafe { call.lease().load_image(bytes, &imports(call.device().number()), call.listener()) }?)
         });
-        let reach = Reach::of(chosen.clone().unwrap_or_default());
         let gpu = device.info().gpu.as_ref().map(|gpu| (gpu, Symbols::read(chosen.unwrap_or_default())));
         let (kernels, indirect_functions, variables, destructors) = Default::default();
         let mut loaded = Self { image, kernels, indirect_functions, variables, destructors };
@@ -59,7 +56,7 @@ impl LoadedLibrary {
         let region = |image: &Image, name| {
             let kernel = image.kernel(name)?;
             let gpu = gpu.as_ref().map(|(gpu, symbols)| Profile::new(call.device(), gpu, symbols, &kernel));
-            Ok(Region { kernel, gpu, reach })
+            Ok(Region { kernel, gpu })
         };
         for entry in entries {
             if let Entry::Kernel { id, name } = *entry {

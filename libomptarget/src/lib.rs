@@ -16,7 +16,6 @@ mod abi;
 mod call;
 mod catalogue;
 mod construct;
-mod cpu_image;
 mod device;
 mod device_code;
 mod error;

@@ -4,7 +4,6 @@ use super::Kind;
 use super::plan::{self, Plan};
 use crate::abi::clauses::{Clause, Launch, MapType};
 use crate::call::Call;
-use crate::cpu_image::Reach;
 use crate::device_code::Region;
 use crate::error::{Error, Result};
 use crate::gpu::Profile;
@@ -71,8 +70,8 @@ fn start(call: &Call, queue: &Queue, region: &Region, launch: &Launch<'_>, argum
         return start_on_gpu(call, queue, (&region.kernel, profile), launch, arguments);
     }
     // A kernel may print, or sleep in libomp.
-    let _postponed = (region.reach != Reach::Nothing).then(frontend::cancel::postpone_if_threaded);
-    let _team = (launch.is_serial() && region.reach == Reach::Anything).then(libomp::alone);
+    let _postponed = frontend::cancel::postpone_if_threaded();
+    let _team = launch.is_serial().then(libomp::alone);
     // SAFETY: see above.
     Ok(unsafe { queue.launch(&region.kernel, launch.geometry(), arguments, call.listener()) }?)
 }
