@@ -29,8 +29,6 @@ pub(crate) struct Audience {
     pub(super) request: Request,
     setting: Setting,
     members: SmallVec<[Member; 2]>,
-    /// The member, if there is one alone and it does not trace. That is usual, and needs much less done for each operation.
-    sole: Cell<*const Member>,
     /// This thread's last id, which is quicker to reach from here.
     last_id: *const Cell<u64>,
     /// The operation that has begun and not ended.
@@ -60,8 +58,8 @@ impl Audience {
     pub(crate) fn new(request: Request) -> Self {
         let (last_id, setting) = (LAST_ID.with(ptr::from_ref), Setting::of(&request));
         let (members, began_at, requested_teams, is_traced, unfinished) = Default::default();
-        let (sole, subject) = (Cell::new(ptr::null()), Cell::new(Subject::NONE));
-        Self { request, setting, members, sole, last_id, subject, began_at, requested_teams, is_traced, unfinished }
+        let subject = Cell::new(Subject::NONE);
+        Self { request, setting, members, last_id, subject, began_at, requested_teams, is_traced, unfinished }
     }
 
     /// Apart from `new`, so that the members are made where they stay.
@@ -114,9 +112,6 @@ impl Audience {
         let outer = CURRENT.replace(self);
         self.region(Endpoint::Begin);
         self.is_traced.set(self.members().any(|member| member.view.tracer.is_started()));
-        if let ([member], false) = (&*self.members, self.is_traced.get()) {
-            self.sole.set(member);
-        }
         let result = work();
         self.region(Endpoint::End);
         CURRENT.set(outer);
@@ -159,53 +154,7 @@ impl Audience {
         }
     }
 
-    /// Runs `tell` if the audience is one tool that does not trace, and the operation is an allocation, release or copy.
-    /// It is made anew for each of the three, so that the operation's fields go straight into the callback's arguments.
-    #[inline(always)]
-    fn tell_sole(&self, operation: &Operation<'_>, tell: impl Fn(&Member, &Activity<'_>) + Copy) -> Option<()> {
-        // SAFETY: it is null or points into `members`, which stays as it is while the audience attends.
-        let member = unsafe { self.sole.get().as_ref() }.filter(|member| member.view.is_open())?;
-        match *operation {
-            Operation::Allocate { .. } => tell(member, &Activity::of(operation, &self.setting, None)?),
-            Operation::Release { .. } => tell(member, &Activity::of(operation, &self.setting, None)?),
-            Operation::Copy { .. } => tell(member, &Activity::of(operation, &self.setting, None)?),
-            _ => return None,
-        }
-        Some(())
-    }
-
-    #[inline(always)]
     pub(crate) fn begin(&self, operation: &Operation<'_>, token: &mut Token) {
-        let told = self.tell_sole(
-            operation,
-            #[inline(always)]
-            |member, activity| {
-                if let Activity::Data(_, _, label) = *activity {
-                    self.subject.set(Subject { label, kernel: None });
-                }
-                member.operation.set(self.new_id());
-                member.activity(activity, Endpoint::Begin);
-            },
-        );
-        told.unwrap_or_else(|| self.begin_for_all(operation, token));
-    }
-
-    #[inline(always)]
-    pub(crate) fn end(&self, operation: &Operation<'_>, token: Token, error: Option<&Error>) {
-        let told = self.tell_sole(
-            operation,
-            #[inline(always)]
-            |member, activity| {
-                member.activity(activity, Endpoint::End);
-                member.operation.set(0);
-                self.subject.set(Subject::NONE);
-            },
-        );
-        told.unwrap_or_else(|| self.end_for_all(operation, token, error));
-    }
-
-    #[inline(never)]
-    fn begin_for_all(&self, operation: &Operation<'_>, token: &mut Token) {
         let Some(activity) = Activity::of(operation, &self.setting, self.requested_teams.get()) else {
             if let Operation::UnloadImage { image, .. } = *operation {
                 self.members().for_each(|member| member.view.image_unloading(image));
@@ -231,8 +180,7 @@ impl Audience {
         }
     }
 
-    #[inline(never)]
-    fn end_for_all(&self, operation: &Operation<'_>, token: Token, error: Option<&Error>) {
+    pub(crate) fn end(&self, operation: &Operation<'_>, token: Token, error: Option<&Error>) {
         let Some(activity) = Activity::of(operation, &self.setting, self.requested_teams.get()) else {
             if let Operation::LoadImage { image, source, address: Some(address), .. } = *operation {
                 self.members().for_each(|member| member.view.image_loaded(image, source, address));
