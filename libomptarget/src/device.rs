@@ -5,6 +5,7 @@ use crate::catalogue::{Catalogue, Libraries};
 use crate::device_code::{LoadedLibrary, Region};
 use crate::error::{Error, Result};
 use crate::gate::{Gate, IfStuck};
+use crate::invocation::Invocation;
 use crate::registry::{self, LIBRARIES, Library};
 use crate::source::{Location, Site};
 use crate::{exit_watch, gpu, loader, lock, ompt, report};
@@ -197,7 +198,7 @@ impl Device {
         for (library, _hold) in LIBRARIES.after(done) {
             // A constructor's thread may overtake this one and load it.
             if self.lacks(&library) {
-                Call::routine(site, ready).run(|call| self.load(call, &library));
+                Call::run(&Invocation::routine(site, ready), |call| self.load(call, &library));
             }
             done = library.generation;
         }
@@ -223,7 +224,7 @@ impl Device {
         let Some(lease) = self.lease.get() else { return };
         if let Some(loaded) = self.change_libraries(|libraries| libraries.remove(library.generation)) {
             let site = Site { location: Location::UNKNOWN, return_address: 0 };
-            Call::routine(site, ReadyDevice { device: self, lease }).run(|call| loaded.unload(call));
+            Call::run(&Invocation::routine(site, ReadyDevice { device: self, lease }), |call| loaded.unload(call));
         }
         if let Some(object) = loader::object_at(library.address) {
             lease.data().forget_labels(object.extent());

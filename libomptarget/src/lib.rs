@@ -23,6 +23,7 @@ mod exit_watch;
 mod gpu;
 mod info;
 mod interop;
+mod invocation;
 mod lattice;
 mod libomp;
 mod libomp_end;

@@ -1,8 +1,8 @@
 //! The front end's settings and devices.
 
-use crate::abi::clauses::Mode;
 use crate::device::Device;
 use crate::error::{Error, Result};
+use crate::invocation::Mode;
 use crate::registry::Library;
 use crate::roster::Roster;
 use crate::settings::{Policy, Settings};

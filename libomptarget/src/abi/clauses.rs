@@ -1,6 +1,7 @@
 //! How clang passes a construct's data clauses and launch parameters.
 
 use crate::error::{Error, Result};
+use crate::invocation::Mode;
 use crate::source;
 use liboffload::{Geometry, Label};
 use std::cell::Cell;
@@ -220,13 +221,6 @@ struct Later {
 
 impl Later {
     const NONE: Self = Self { flags: 0, teams: [0; 3], threads: [0; 3], shared_bytes: 0 };
-}
-
-/// Whether a construct has `nowait`, or a routine is `_async`.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Mode {
-    Blocking,
-    Deferred,
 }
 
 /// What a `target` construct asks for.

@@ -3,9 +3,10 @@
 //! The `nowait` forms are called from inside a task of libomp that has waited for the dependences already. They
 //! ignore their last four arguments, which repeat those.
 
-use super::clauses::{Arrays, Clause, Clauses, KernelArguments, Launch, MapType, Mapper, Mode};
+use super::clauses::{Arrays, Clause, Clauses, KernelArguments, Launch, MapType, Mapper};
 use super::{Sited, entry_points};
-use crate::construct::{self, Expansion, Kind, Outcome};
+use crate::construct::{self, Expansion, Outcome};
+use crate::invocation::{Construct, Mode};
 use crate::source::Location;
 use std::cell::Cell;
 use std::ffi::c_int;
@@ -31,7 +32,7 @@ macro_rules! data_entry_points {
             let arrays = Arrays { bases, begins, sizes, kinds, names: null(), mappers: null() };
             // SAFETY: the ABI.
             let clauses = unsafe { Clauses::new(count, &arrays) };
-            construct::data(Kind::$kind, Mode::$mode, caller.routine(), device, clauses);
+            construct::data(Construct::$kind, Mode::$mode, caller.routine(), device, clauses);
         }
 
         fn $new[caller](
@@ -41,7 +42,7 @@ macro_rules! data_entry_points {
             let arrays = Arrays { bases, begins, sizes, kinds, names, mappers };
             // SAFETY: the ABI.
             let clauses = unsafe { Clauses::new(count, &arrays) };
-            construct::data(Kind::$kind, Mode::$mode, caller.site(location), device, clauses);
+            construct::data(Construct::$kind, Mode::$mode, caller.site(location), device, clauses);
         }
     })*};
 }

@@ -1,7 +1,7 @@
 //! Entry points for the `omp_*` routines, and for LLVM's extensions to them.
 
-use super::clauses::Mode;
 use super::{Sited, entry_points, slice};
+use crate::invocation::Mode;
 use crate::libomp::DependObject;
 use crate::routines::{self, End, Fill, Rectangle, Side, Transfer};
 use crate::runtime::Runtime;

@@ -3,9 +3,9 @@
 //! A pointer in the host's own data cannot be attached to a copy. A kernel that followed it would write the original, and
 //! the copy would then come back over its results. `close` is only a hint, so such a section gets none.
 
-use super::Kind;
 use crate::abi::clauses::{Clause, Clauses, MapType};
 use crate::call::Call;
+use crate::invocation::Construct;
 use liboffload::HostRange;
 
 /// As far as the map type alone can tell.
@@ -16,7 +16,7 @@ pub(super) fn wants_own_copy(kind: MapType) -> bool {
 
 /// The clause at `index`, without its `close` if kernels get to the section through a pointer in memory.
 #[cold]
-pub(super) fn settle(call: &Call, construct: Kind, clauses: &Clauses<'_>, index: usize) -> Clause {
+pub(super) fn settle(call: &Call, construct: Construct, clauses: &Clauses<'_>, index: usize) -> Clause {
     let mut section = clauses.get(index);
     let is_mapped = |pointer: usize| {
         let maps_it = |other: Clause| {
@@ -29,7 +29,7 @@ pub(super) fn settle(call: &Call, construct: Kind, clauses: &Clauses<'_>, index:
     let leads_to_it = |pointer: Clause| {
         pointer.kind.contains(MapType::ATTACH)
             && pointer.begin == section.begin
-            && (construct == Kind::Target && !is_argument || is_mapped(pointer.base))
+            && (construct == Construct::Target && !is_argument || is_mapped(pointer.base))
     };
     if wants_own_copy(section.kind) && clauses.iter().any(leads_to_it) {
         section.kind.remove(MapType::CLOSE);

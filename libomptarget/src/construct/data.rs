@@ -1,10 +1,11 @@
 //! `target data`, `target enter data`, `target exit data` and `target update`.
 
 use super::plan::Plan;
-use super::{Kind, strided};
+use super::strided;
 use crate::abi::clauses::{Clause, Clauses, MapType};
 use crate::call::Call;
 use crate::error::Result;
+use crate::invocation::Construct;
 use crate::report;
 use frontend::plugin::Step;
 use liboffload::mapping::Transfer;
@@ -15,11 +16,11 @@ const UPDATE_PIECE: usize = 4096;
 
 // The host ranges of all items are the program's list items, which it keeps valid until the construct has ended.
 #[inline(always)]
-pub(super) fn run(call: &Call, kind: Kind, clauses: &Clauses<'_>) -> Result<()> {
+pub(super) fn run(call: &Call, kind: Construct, clauses: &Clauses<'_>) -> Result<()> {
     match kind {
-        Kind::Target | Kind::EnterData => planned(call, clauses, enter),
-        Kind::ExitData => planned(call, clauses, exit),
-        Kind::Update => planned(call, clauses, update),
+        Construct::Target | Construct::EnterData => planned(call, clauses, enter),
+        Construct::ExitData => planned(call, clauses, exit),
+        Construct::Update => planned(call, clauses, update),
     }
 }
 
@@ -34,7 +35,7 @@ fn planned(
 }
 
 fn enter(call: &Call, queue: &Queue, plan: &mut Plan, clauses: &Clauses<'_>) -> Result<()> {
-    plan.add_all(call, Kind::EnterData, clauses)?;
+    plan.add_all(call, Construct::EnterData, clauses)?;
     // SAFETY: see `run`.
     unsafe { call.lease().data().enter(&mut plan.batch, queue, call.listener()) }?;
     plan.announce(call);
@@ -46,7 +47,7 @@ fn enter(call: &Call, queue: &Queue, plan: &mut Plan, clauses: &Clauses<'_>) -> 
 }
 
 fn exit(call: &Call, queue: &Queue, plan: &mut Plan, clauses: &Clauses<'_>) -> Result<()> {
-    plan.add_all(call, Kind::ExitData, clauses)?;
+    plan.add_all(call, Construct::ExitData, clauses)?;
     // SAFETY: see `run`.
     unsafe { call.lease().data().exit(&mut plan.batch, queue, call.listener()) }?;
     plan.announce(call);
@@ -56,15 +57,15 @@ fn exit(call: &Call, queue: &Queue, plan: &mut Plan, clauses: &Clauses<'_>) -> R
             || plan.clause_of(*item).is_some_and(|index| clauses.members(index).next().is_none())
     };
     if let Some((_, overlap)) = plan.batch.skipped().iter().find(is_mistake) {
-        warn_of_overlap(call, Kind::ExitData, overlap, "It stays mapped, and is not copied back");
+        warn_of_overlap(call, Construct::ExitData, overlap, "It stays mapped, and is not copied back");
     }
     Ok(())
 }
 
 #[cold]
-fn warn_of_overlap(call: &Call, kind: Kind, overlap: &Overlap, outcome: &str) {
+fn warn_of_overlap(call: &Call, kind: Construct, overlap: &Overlap, outcome: &str) {
     let error = liboffload::Error::PartlyPresent(Box::new(overlap.clone()));
-    report::warn(call.request.site, kind.name(), format_args!("{error}. {outcome}"));
+    report::warn(call.invocation.site, kind.name(), format_args!("{error}. {outcome}"));
 }
 
 fn update(call: &Call, queue: &Queue, plan: &mut Plan, clauses: &Clauses<'_>) -> Result<()> {
@@ -73,18 +74,18 @@ fn update(call: &Call, queue: &Queue, plan: &mut Plan, clauses: &Clauses<'_>) ->
         unsafe { call.lease().data().update(&mut plan.batch, queue, call.listener()) }?;
         call.tell_plugins(Step::Items(call.lease(), &plan.batch));
         if let Some((_, overlap)) = plan.batch.skipped().first() {
-            warn_of_overlap(call, Kind::Update, overlap, "It is not copied");
+            warn_of_overlap(call, Construct::Update, overlap, "It is not copied");
         }
         plan.clear();
         Ok(())
     };
     for (index, clause) in clauses.iter().enumerate().filter(|(_, clause)| clause.kind.intersects(MapType::MOTION)) {
         if !clause.kind.contains(MapType::STRIDED) {
-            plan.planner(call, Kind::Update).add(&clause)?;
+            plan.planner(call, Construct::Update).add(&clause)?;
             continue;
         }
         for (begin, size) in strided::runs(call, clauses, index)? {
-            plan.planner(call, Kind::Update).add(&Clause { begin, size: size as i64, ..clause })?;
+            plan.planner(call, Construct::Update).add(&Clause { begin, size: size as i64, ..clause })?;
             if plan.batch.items().len() >= UPDATE_PIECE {
                 submit(plan)?;
             }

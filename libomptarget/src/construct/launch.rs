@@ -1,12 +1,12 @@
 //! The `target` construct: map, make the kernel's arguments, launch, unmap.
 
-use super::Kind;
 use super::plan::{self, Plan};
 use crate::abi::clauses::{Clause, Launch, MapType};
 use crate::call::Call;
 use crate::device_code::Region;
 use crate::error::{Error, Result};
 use crate::gpu::Profile;
+use crate::invocation::Construct;
 use crate::libomp;
 use frontend::plugin::{CallInfo, Pointer, Supervisor};
 use liboffload::{DeviceKind, DevicePtr, HostRange, Kernel, MemoryKind, Place, Queue};
@@ -34,7 +34,7 @@ fn run_with_clauses(call: &Call, queue: &Queue, region: &Region, launch: &Launch
         #[inline(always)]
         |plan| {
             let data = call.lease().data();
-            plan.add_all(call, Kind::Target, &launch.clauses)?;
+            plan.add_all(call, Construct::Target, &launch.clauses)?;
             let maps_anything = !plan.batch.is_empty();
             if maps_anything {
                 // SAFETY: the host ranges are the program's list items, which it keeps valid until the construct ends.
@@ -122,7 +122,6 @@ fn start_on_gpu(
             arguments[0] = environment;
         }
         let geometry = profile.geometry(launch.geometry(), launch.iterations);
-        call.audience.inspect(|audience| audience.note_requested_teams(launch.geometry().groups[0]));
         // SAFETY: see `start`.
         Ok(unsafe { queue.launch(kernel, geometry, arguments, call.listener()) }?)
     })

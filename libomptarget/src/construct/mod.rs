@@ -7,13 +7,13 @@ mod mapper;
 mod plan;
 mod strided;
 
-pub(crate) use crate::call::Kind;
 pub(crate) use mapper::Expansion;
 
-use crate::abi::clauses::{Clauses, Launch, Malformed, Mode};
-use crate::call::Request;
+use crate::abi::clauses::{Clauses, Launch, Malformed};
+use crate::call::Call;
 use crate::device::{Device, ReadyDevice};
 use crate::error::{Error, Result};
+use crate::invocation::{Construct, Invocation, Mode};
 use crate::runtime::Runtime;
 use crate::settings::Policy;
 use crate::source::Site;
@@ -32,17 +32,23 @@ pub(crate) enum Outcome {
 /// The usual case, in which nobody listens and nothing is amiss, takes the shortest way.
 #[inline(always)]
 pub(crate) fn target(site: Site, device: i64, region: usize, launch: Result<Launch<'_>, Malformed>) -> Outcome {
-    let chosen = choose_device(site, Kind::Target.name(), device);
+    let chosen = choose_device(site, Construct::Target.name(), device);
     if let (Some(on), Ok(launch)) = (chosen.and_then(Device::if_ready), &launch)
         // SAFETY: the program is running the region's code, so it does not unload its library meanwhile.
         && let Some(region) = unsafe { on.device.recent_kernel(region) }
-        && let Some(call) = (Request { site, on, construct: Some(Kind::Target), mode: launch.mode }).unobserved()
+        && let Some(call) = Call::unobserved(&target_invocation(site, on, launch))
     {
         Runtime::get().shake(launch.mode);
-        launch::run(&call, region, launch).unwrap_or_else(|error| report::stop(site, Kind::Target.name(), error));
+        launch::run(&call, region, launch).unwrap_or_else(|error| report::stop(site, Construct::Target.name(), error));
         return Outcome::Offloaded;
     }
     any_target(site, chosen, region, &launch)
+}
+
+#[inline]
+fn target_invocation(site: Site, on: ReadyDevice, launch: &Launch<'_>) -> Invocation {
+    let requested_teams = launch.geometry().groups[0];
+    Invocation { site, on, construct: Some(Construct::Target), mode: launch.mode, requested_teams }
 }
 
 #[inline(never)]
@@ -52,11 +58,11 @@ fn any_target(
     region: usize,
     launch: &Result<Launch<'_>, Malformed>,
 ) -> Outcome {
-    on_device(site, Kind::Target, device, |on| {
+    on_device(site, Construct::Target, device, |on| {
         let launch = launch.as_ref().map_err(|&malformed| Failure::Unavailable(malformed.into()))?;
         // SAFETY: as above.
         let kernel = unsafe { on.device.kernel(region) }.map_err(Failure::Unavailable)?;
-        Request { site, on, construct: Some(Kind::Target), mode: launch.mode }.run(|call| {
+        Call::run(&target_invocation(site, on, launch), |call| {
             call.tell_plugins(Step::Begin(&|| describe(&launch.clauses)));
             launch::run(call, kernel, launch).map_err(Failure::Refused)?;
             call.tell_plugins(Step::End(call.lease()));
@@ -67,11 +73,11 @@ fn any_target(
 
 /// Its usual case is short too.
 #[inline(always)]
-pub(crate) fn data(kind: Kind, mode: Mode, site: Site, device: i64, clauses: Result<Clauses<'_>, Malformed>) {
+pub(crate) fn data(kind: Construct, mode: Mode, site: Site, device: i64, clauses: Result<Clauses<'_>, Malformed>) {
     let chosen = choose_device(site, kind.name(), device);
     if let (Some(on), Ok(clauses), Mode::Blocking) = (chosen.and_then(Device::if_ready), &clauses, mode)
         && on.device.check_usable().is_ok()
-        && let Some(call) = (Request { site, on, construct: Some(kind), mode }).unobserved()
+        && let Some(call) = Call::unobserved(&Invocation { site, on, construct: Some(kind), mode, requested_teams: 0 })
     {
         return data::run(&call, kind, clauses).unwrap_or_else(|error| report::stop(site, kind.name(), error));
     }
@@ -80,7 +86,7 @@ pub(crate) fn data(kind: Kind, mode: Mode, site: Site, device: i64, clauses: Res
 
 #[inline(never)]
 fn any_data(
-    kind: Kind,
+    kind: Construct,
     mode: Mode,
     site: Site,
     device: Option<&'static Device>,
@@ -89,7 +95,8 @@ fn any_data(
     on_device(site, kind, device, |on| {
         on.device.check_usable().map_err(Failure::Unavailable)?;
         let clauses = clauses.map_err(|malformed| Failure::Refused(malformed.into()))?;
-        Request { site, on, construct: Some(kind), mode }.run(
+        Call::run(
+            &Invocation { site, on, construct: Some(kind), mode, requested_teams: 0 },
             #[inline(always)]
             |call| {
                 call.tell_plugins(Step::Begin(&|| describe(&clauses)));
@@ -115,7 +122,7 @@ enum Failure {
 #[inline(always)]
 fn on_device(
     site: Site,
-    kind: Kind,
+    kind: Construct,
     device: Option<&'static Device>,
     work: impl FnOnce(ReadyDevice) -> Result<(), Failure>,
 ) -> Outcome {

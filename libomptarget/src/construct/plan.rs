@@ -4,10 +4,11 @@
 //! and copies by whether the range came or went.
 
 use super::close::{self, wants_own_copy};
-use super::{Kind, mapper};
+use super::mapper;
 use crate::abi::clauses::{Clause, Clauses, MapType};
 use crate::call::Call;
 use crate::error::{Error, Result};
+use crate::invocation::Construct;
 use crate::runtime::Runtime;
 use frontend::plugin::Step;
 use liboffload::HostRange;
@@ -63,17 +64,12 @@ impl Plan {
     }
 
     #[inline]
-    pub(super) fn planner(&mut self, call: &Call, construct: Kind) -> Planner<'_> {
-        Planner {
-            plan: self,
-            construct,
-            shares_memory: call.device().shares_memory(),
-            is_heard: call.audience.is_some(),
-        }
+    pub(super) fn planner(&mut self, call: &Call, construct: Construct) -> Planner<'_> {
+        Planner { plan: self, construct, shares_memory: call.device().shares_memory(), is_heard: call.tools.is_some() }
     }
 
     #[inline(always)]
-    pub(super) fn add_all(&mut self, call: &Call, construct: Kind, clauses: &Clauses<'_>) -> Result<()> {
+    pub(super) fn add_all(&mut self, call: &Call, construct: Construct, clauses: &Clauses<'_>) -> Result<()> {
         let mut planner = self.planner(call, construct);
         for (index, clause) in clauses.iter().enumerate() {
             let item = match planner.add_plain(&clause) {
@@ -102,16 +98,16 @@ impl Plan {
     /// Tells those who listen what the items were mapped to.
     #[inline]
     pub(super) fn announce(&self, call: &Call) {
-        if let Some(audience) = call.audience {
+        if let Some(tools) = call.tools {
             call.tell_plugins(Step::Items(call.lease(), &self.batch));
-            audience.mapped(&self.batch, &self.kinds);
+            tools.notify_map(&self.batch, &self.kinds);
         }
     }
 }
 
 pub(super) struct Planner<'plan> {
     plan: &'plan mut Plan,
-    construct: Kind,
+    construct: Construct,
     shares_memory: bool,
     is_heard: bool,
 }
@@ -119,7 +115,7 @@ pub(super) struct Planner<'plan> {
 impl Planner<'_> {
     #[inline]
     pub(super) fn is_entering(&self) -> bool {
-        matches!(self.construct, Kind::Target | Kind::EnterData)
+        matches!(self.construct, Construct::Target | Construct::EnterData)
     }
 
     /// Gives the item that stands for the clause, if it has one.
@@ -238,7 +234,7 @@ impl Planner<'_> {
         };
         item.if_absent = if self.shares_memory && !wants_own_copy(clause.kind) {
             // It counts as present while it is mapped, which in a `target` region nobody can ask.
-            if self.construct == Kind::EnterData { IfAbsent::Share } else { IfAbsent::Skip }
+            if self.construct == Construct::EnterData { IfAbsent::Share } else { IfAbsent::Skip }
         } else if has(MapType::PRESENT) && !self.shares_memory {
             IfAbsent::Fail
         } else {

@@ -3,10 +3,10 @@
 //! clang passes each dimension's first index, length and stride in bytes, and ends with one for the element. It
 //! leaves out several things that are needed, which are worked out here where they can be, and reported where not.
 
-use super::Kind;
 use crate::abi::clauses::{Clause, Clauses, Dimension};
 use crate::call::Call;
 use crate::error::{Error, Result};
+use crate::invocation::Construct;
 use crate::lattice::{Axis, Lattice};
 use crate::report;
 use liboffload::Label;
@@ -21,7 +21,7 @@ const MAX_LIKELY_STEP: usize = 1024;
 pub(super) fn runs(call: &Call, clauses: &Clauses<'_>, index: usize) -> Result<impl Iterator<Item = (usize, usize)>> {
     let clause = clauses.get(index);
     let label = clause.label();
-    let warn = |problem| report::warn(call.request.site, Kind::Update.name(), problem);
+    let warn = |problem| report::warn(call.invocation.site, Construct::Update.name(), problem);
     let parent = clause.kind.parent().filter(|&parent| parent < clauses.len());
     if parent.is_some_and(|parent| clause.size == 0 || clauses.members(parent).count() > 1) {
         return Err(Error::StridedMember(label));

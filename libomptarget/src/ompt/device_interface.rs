@@ -3,8 +3,8 @@
 use super::buffer::{self, CompleteBuffer, RequestBuffer};
 use super::record::{NATIVE, Native, Record, TRACED_EVENTS};
 use super::source_info;
-use super::tool::DeviceView;
-use super::types::{LAST_EVENT, SetResult, Word, look_up, name_at};
+use super::tool::ToolDevice;
+use super::types::{EXPLICIT_MOTION, IMPLICIT_MOTION, KERNEL_EXECUTION, LAST_EVENT, SetResult, Word, look_up, name_at};
 use crate::libomp;
 use liboffload::Timing;
 use std::ffi::{CStr, c_char, c_int, c_uint};
@@ -13,12 +13,7 @@ use std::sync::OnceLock;
 pub(super) const DOCUMENTATION: &CStr = c"offload runtime: all OMPT tracing entry points, ompx_get_source_info and \
     ompx_get_device_index. Device times are nanoseconds of CLOCK_MONOTONIC. A native record is an ompt_record_abstract_t.";
 
-/// The `ompt_native_mon_flag_t` that have records.
-pub(super) const EXPLICIT_MOTION: u32 = 0x1;
-pub(super) const IMPLICIT_MOTION: u32 = 0x2;
-pub(super) const KERNEL_EXECUTION: u32 = 0x8;
-
-type Handle = Option<&'static DeviceView>;
+type Handle = Option<&'static ToolDevice>;
 
 pub(super) extern "C" fn lookup(name: *const c_char) -> usize {
     // SAFETY: a tool passes a C string.

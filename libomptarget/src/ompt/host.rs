@@ -2,7 +2,7 @@
 //!
 //! The entry points do not say which tool is calling, so each tool gets its own instance of them.
 
-use super::audience::Audience;
+use super::call_tools::Current;
 use super::tool::{MAX_TOOLS, TOOLS, Tool};
 use super::types::{LAST_EVENT, Lookup, SetResult, TARGET_EVENTS, TASK_CREATE, Word, look_up, name_at};
 use crate::loader;
@@ -73,16 +73,21 @@ pub(super) fn owns_host_data(tool: &Tool) -> bool {
 
 /// What stands in for libomp's data words, for a tool that must leave those to the first.
 #[derive(Clone, Copy)]
-pub(super) enum StandIn {
+pub(super) enum PrivateWord {
     Thread,
     Task,
     Team,
 }
 
-impl StandIn {
-    pub(super) fn word(self, tool: &Tool) -> *const Word {
-        thread_local!(static WORDS: [[Word; 3]; MAX_TOOLS] = const { [const { [const { Word::new(0) }; 3] }; MAX_TOOLS] });
-        WORDS.with(|words| ptr::from_ref(&words[tool.index()][self as usize]))
+impl PrivateWord {
+    pub(super) fn with<T>(self, tool: &Tool, work: impl FnOnce(&Word) -> T) -> T {
+        thread_local!(static WORDS: [[Word; 3]; MAX_TOOLS] = const { [const { [const { Word::new() }; _] }; _] });
+        WORDS.with(|words| work(&words[tool.index()][self as usize]))
+    }
+
+    /// It is valid for as long as this thread lasts.
+    fn word(self, tool: &Tool) -> *const Word {
+        self.with(tool, ptr::from_ref)
     }
 
     /// # Safety
@@ -150,7 +155,7 @@ extern "C" fn get_target_info<const TOOL: usize>(
     target: Option<&Word>,
     operation: Option<&Word>,
 ) -> c_int {
-    let Some(values) = Audience::with_current(|audience| audience.target_info(&TOOLS[TOOL])).flatten() else {
+    let Some(values) = Current::with(|current| current.call.target_info(&TOOLS[TOOL])).flatten() else {
         return 0;
     };
     [device, target, operation]
@@ -174,7 +179,7 @@ extern "C" fn finalize_tool<const TOOL: usize>() {
 }
 
 extern "C" fn get_thread_data<const TOOL: usize>() -> *const Word {
-    StandIn::Thread.word(&TOOLS[TOOL])
+    PrivateWord::Thread.word(&TOOLS[TOOL])
 }
 
 unsafe extern "C" fn get_task_info<const TOOL: usize>(
@@ -187,8 +192,8 @@ unsafe extern "C" fn get_task_info<const TOOL: usize>(
 ) -> c_int {
     // SAFETY: the tool vouches for its pointers.
     unsafe {
-        StandIn::Task.put(&TOOLS[TOOL], task);
-        StandIn::Team.put(&TOOLS[TOOL], team);
+        PrivateWord::Task.put(&TOOLS[TOOL], task);
+        PrivateWord::Team.put(&TOOLS[TOOL], team);
         libomp().map_or(0, |libomp| (libomp.task_info)(level, flags, ptr::null_mut(), frame, ptr::null_mut(), thread))
     }
 }
@@ -196,7 +201,7 @@ unsafe extern "C" fn get_task_info<const TOOL: usize>(
 unsafe extern "C" fn get_parallel_info<const TOOL: usize>(level: c_int, team: Slot, size: *mut c_int) -> c_int {
     // SAFETY: the tool vouches for its pointers.
     unsafe {
-        StandIn::Team.put(&TOOLS[TOOL], team);
+        PrivateWord::Team.put(&TOOLS[TOOL], team);
         libomp().map_or(0, |libomp| (libomp.parallel_info)(level, ptr::null_mut(), size))
     }
 }

@@ -2,7 +2,8 @@
 
 use super::types::{DATA_OP, DATA_OP_EMI, Endpoint, MAP, MAP_EMI, SUBMIT, SUBMIT_EMI, TARGET, TARGET_EMI};
 use crate::abi::clauses::MapType;
-use crate::call::Kind;
+use crate::invocation::Construct;
+use liboffload::Timing;
 use liboffload::mapping::Batch;
 use std::cell::Cell;
 use std::ffi::{c_char, c_int, c_uint};
@@ -35,12 +36,23 @@ impl Record {
         }
         Self { kind, time, thread: THREAD.get(), target_id, body }
     }
+
+    /// Completes the record of a data operation or a kernel.
+    pub(super) fn with_times(mut self, Timing { start, end }: Timing) -> Self {
+        self.time = start;
+        match self.kind {
+            NATIVE => (self.body.native.start_time, self.body.native.end_time) = (start, end),
+            kind if kind == SUBMIT.0 || kind == SUBMIT_EMI.0 => self.body.kernel.end_time = end,
+            _ => self.body.data.end_time = end,
+        }
+        self
+    }
 }
 
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub(super) union Body {
-    pub(super) region: Region,
+    pub(super) target: Target,
     pub(super) data: Data,
     pub(super) kernel: Kernel,
     pub(super) map: Map,
@@ -51,7 +63,7 @@ const _: () = assert!(size_of::<Record>() == 104);
 
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub(super) struct Region {
+pub(super) struct Target {
     pub(super) kind: c_int,
     pub(super) endpoint: Endpoint,
     pub(super) device: c_int,
@@ -116,7 +128,7 @@ pub(super) struct MapItems {
 
 impl MapItems {
     /// `kinds` has the map type of each of the batch's items that maps something.
-    pub(super) fn new(construct: Kind, batch: &Batch, kinds: &[Option<MapType>]) -> Self {
+    pub(super) fn new(construct: Construct, batch: &Batch, kinds: &[Option<MapType>]) -> Self {
         let mapped = || batch.items().iter().enumerate().zip(kinds).filter_map(|(item, kind)| Some((item, (*kind)?)));
         let mut words: Vec<usize> = mapped().map(|((_, item), _)| item.range.start()).collect();
         let len = words.len();
@@ -158,7 +170,7 @@ impl MapItems {
 }
 
 /// `ompt_target_map_flag_t`.
-fn map_flags(construct: Kind, kind: MapType) -> usize {
+fn map_flags(construct: Construct, kind: MapType) -> usize {
     const ALLOCATE: usize = 0x4;
     const RELEASE: usize = 0x8;
     const FLAGS: [(MapType, usize); 7] = [
@@ -172,7 +184,7 @@ fn map_flags(construct: Kind, kind: MapType) -> usize {
     ];
     let plain = match construct {
         _ if kind.intersects(MapType::MOTION | MapType::DELETE) => 0,
-        Kind::ExitData => RELEASE,
+        Construct::ExitData => RELEASE,
         _ => ALLOCATE,
     };
     FLAGS.iter().filter(|(ours, _)| kind.contains(*ours)).fold(plain, |flags, (_, theirs)| flags | theirs)

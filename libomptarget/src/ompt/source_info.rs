@@ -1,11 +1,11 @@
 //! `ompx_get_source_info`, which `include/ompx-source-info.h` declares and documents.
 
-use super::audience::Audience;
+use super::call_tools::Current;
 use crate::registry::LIBRARIES;
 use crate::source::{Location, Position};
 use frontend::intern;
 use host_process::cache::{CacheKey, DirectMapped};
-use liboffload::{Label, Variable};
+use liboffload::{Label, Operation, Variable};
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 use std::ffi::{c_char, c_int};
@@ -45,8 +45,8 @@ struct Question {
 
 impl Question {
     #[inline(always)]
-    fn of(audience: &Audience) -> Self {
-        Self { location: audience.request.site.location.address(), label: audience.subject().label.word() }
+    fn of(current: &Current<'_>) -> Self {
+        Self { location: current.call.invocation.site.location.address(), label: label(current).word() }
     }
 }
 
@@ -83,6 +83,24 @@ impl Default for Decoded {
 
 thread_local!(static DECODED: RefCell<Decoded> = RefCell::default());
 
+#[inline]
+fn label(current: &Current<'_>) -> Label {
+    match current.operation {
+        Some(Operation::Allocate { label, .. } | Operation::Release { label, .. } | Operation::Copy { label, .. }) => {
+            *label
+        }
+        _ => Label::NONE,
+    }
+}
+
+#[inline]
+fn kernel<'a>(current: &Current<'a>) -> Option<&'a str> {
+    match current.operation {
+        Some(Operation::Launch { kernel, .. }) => Some(kernel),
+        _ => None,
+    }
+}
+
 fn text(text: Option<&str>) -> Text {
     text.map_or(ptr::null(), |text| intern(text).as_ptr())
 }
@@ -99,24 +117,24 @@ fn decode(location: Location, label: Label) -> SourceInfo {
 impl Decoded {
     /// The answer for anything but a kernel, if it was given lately.
     #[inline(always)]
-    fn known(&self, audience: &Audience) -> Option<SourceInfo> {
-        if self.generation != LIBRARIES.generation() || audience.subject().kernel.is_some() {
+    fn known(&self, current: &Current<'_>) -> Option<SourceInfo> {
+        if self.generation != LIBRARIES.generation() || kernel(current).is_some() {
             return None;
         }
-        self.recent.get(Question::of(audience))
+        self.recent.get(Question::of(current))
     }
 
-    fn describe(&mut self, audience: &Audience) -> SourceInfo {
+    fn describe(&mut self, current: &Current<'_>) -> SourceInfo {
         if self.generation != LIBRARIES.generation() {
             *self = Self::default();
         }
-        let (location, subject) = (audience.request.site.location, audience.subject());
-        let kernel = subject.kernel.map_or(ptr::null(), |name| match self.kernels.get(name) {
+        let location = current.call.invocation.site.location;
+        let kernel = kernel(current).map_or(ptr::null(), |name| match self.kernels.get(name) {
             Some(&known) => known,
             None => *self.kernels.entry(name.into()).or_insert(text(Some(name))),
         });
-        let question = Question::of(audience);
-        let answer = *self.answers.entry(question).or_insert_with(|| decode(location, subject.label));
+        let question = Question::of(current);
+        let answer = *self.answers.entry(question).or_insert_with(|| decode(location, label(current)));
         self.recent.insert(question, answer);
         SourceInfo { kernel, ..answer }
     }
@@ -124,11 +142,11 @@ impl Decoded {
 
 /// `size` is that of the tool's structure, so that either side can be the newer one.
 pub(super) unsafe extern "C" fn get(out: *mut SourceInfo, size: usize) -> c_int {
-    let repeat = |audience: &Audience| {
+    let repeat = |current: &Current<'_>| {
         // SAFETY: the tool vouches for `size` bytes at `out`, and that is the whole structure.
-        DECODED.try_with(|decoded| decoded.borrow().known(audience).map(|known| unsafe { out.write(known) })).ok()?
+        DECODED.try_with(|decoded| decoded.borrow().known(current).map(|known| unsafe { out.write(known) })).ok()?
     };
-    if size == size_of::<SourceInfo>() && !out.is_null() && Audience::with_current(repeat).flatten().is_some() {
+    if size == size_of::<SourceInfo>() && !out.is_null() && Current::with(repeat).flatten().is_some() {
         return 1;
     }
     // SAFETY: the tool vouches for `size` bytes at `out`.
@@ -137,11 +155,11 @@ pub(super) unsafe extern "C" fn get(out: *mut SourceInfo, size: usize) -> c_int 
 
 #[inline(never)]
 unsafe fn get_anew(out: *mut SourceInfo, size: usize) -> c_int {
-    let describe = |audience: &Audience| {
-        let remembered = DECODED.try_with(|decoded| decoded.borrow_mut().describe(audience));
-        remembered.unwrap_or_else(|_| Decoded::default().describe(audience))
+    let describe = |current: &Current<'_>| {
+        let remembered = DECODED.try_with(|decoded| decoded.borrow_mut().describe(current));
+        remembered.unwrap_or_else(|_| Decoded::default().describe(current))
     };
-    let Some(info) = Audience::with_current(describe).filter(|_| !out.is_null()) else { return 0 };
+    let Some(info) = Current::with(describe).filter(|_| !out.is_null()) else { return 0 };
     // SAFETY: the tool vouches for `size` bytes at `out`.
     unsafe {
         out.cast::<u8>().write_bytes(0, size);

@@ -6,7 +6,7 @@
 
 use super::host;
 use super::types::{Lookup, TASK_CREATE, Word};
-use crate::abi::clauses::Mode;
+use crate::invocation::Mode;
 use crate::libomp::{self, AllocateTask, Task, TaskEntry, ThreadId};
 use crate::source::Identifier;
 use crate::{loader, lock, registry};
@@ -90,34 +90,30 @@ extern "C" fn task_created(
 
 /// libomp's data words for a call that is beginning on this thread.
 #[derive(Clone, Copy)]
-pub(super) struct Tasks {
-    pub(super) generating: *const Word,
-    /// Null unless the call is deferred, since libomp makes no task for the others.
-    pub(super) target: *const Word,
+pub(super) struct TaskData<'a> {
+    pub(super) generating: Option<&'a Word>,
+    /// `None` unless the call is deferred, since libomp makes no task for the others.
+    pub(super) target: Option<&'a Word>,
 }
 
-impl Tasks {
-    pub(super) fn current(mode: Mode) -> Self {
+impl TaskData<'_> {
+    /// # Safety
+    /// The result must not be used after the current task has ended.
+    pub(super) unsafe fn current(mode: Mode) -> Self {
         let mut current = ADOPTED_TASK_DATA.get().map_or(ptr::null(), |get| get());
         if let Some(libomp) = host::libomp() {
+            use ptr::null_mut;
             // SAFETY: it writes only through the pointers that are not null.
-            unsafe {
-                (libomp.task_info)(
-                    0,
-                    ptr::null_mut(),
-                    &raw mut current,
-                    ptr::null_mut(),
-                    ptr::null_mut(),
-                    ptr::null_mut(),
-                )
-            };
+            unsafe { (libomp.task_info)(0, null_mut(), &raw mut current, null_mut(), null_mut(), null_mut()) };
         }
-        match mode {
-            Mode::Blocking => Self { generating: current, target: ptr::null() },
+        let (generating, target) = match mode {
+            Mode::Blocking => (current, ptr::null()),
             Mode::Deferred => {
                 let generating = lock(&GENERATORS).remove(&current.addr());
-                Self { generating: generating.map_or(current, ptr::with_exposed_provenance), target: current }
+                (generating.map_or(current, ptr::with_exposed_provenance), current)
             }
-        }
+        };
+        // SAFETY: libomp keeps a task's word until the task and all its children have ended.
+        unsafe { Self { generating: generating.as_ref(), target: target.as_ref() } }
     }
 }

@@ -8,7 +8,7 @@ use crate::runtime::Runtime;
 use crate::{loader, lock};
 use frontend::sync::Mutex;
 use liboffload::{DevicePtr, HostRange, ImageId};
-use std::ffi::{CString, c_uint};
+use std::ffi::{CString, c_int, c_uint};
 use std::os::unix::ffi::OsStringExt;
 use std::ptr;
 use std::sync::OnceLock;
@@ -33,7 +33,7 @@ pub(super) fn active_tools() -> impl Iterator<Item = &'static Tool> {
 /// Announces a device's initialisation. Nothing else happens on it before this returns, unless a tool does it.
 pub(crate) fn open_device(device: &'static Device) {
     for tool in active_tools() {
-        let view = tool.view(device);
+        let view = tool.device(device);
         view.is_open.store(true, Ordering::Release);
         if let Some(callback) = tool.callback(DEVICE_INITIALIZE) {
             let handle = ptr::from_ref(view).cast();
@@ -58,7 +58,7 @@ pub(super) struct Tool {
     callbacks: [AtomicUsize; LAST_EVENT as usize + 1],
     /// What its `ompt_start_tool` gave; null once it is finalised, or if libomp started it.
     pub(super) start: AtomicPtr<StartResult>,
-    views: OnceLock<Vec<DeviceView>>,
+    views: OnceLock<Vec<ToolDevice>>,
 }
 
 impl Tool {
@@ -97,13 +97,13 @@ impl Tool {
     }
 
     #[inline]
-    pub(super) fn view(&'static self, device: &Device) -> &'static DeviceView {
-        let make = || Runtime::get().devices().iter().map(|device| DeviceView::new(self, device)).collect();
+    pub(super) fn device(&'static self, device: &Device) -> &'static ToolDevice {
+        let make = || Runtime::get().devices().iter().map(|device| ToolDevice::new(self, device)).collect();
         &self.views.get_or_init(make)[device.number() as usize]
     }
 
     pub(super) fn close_devices(&self) {
-        self.views.get().into_iter().flatten().for_each(DeviceView::close);
+        self.views.get().into_iter().flatten().for_each(ToolDevice::close);
     }
 
     /// Ends its devices and then the tool, once.
@@ -123,7 +123,7 @@ impl Tool {
 }
 
 /// One device as one tool sees it. Its address is the tool's `ompt_device_t`.
-pub(super) struct DeviceView {
+pub(super) struct ToolDevice {
     pub(super) tool: &'static Tool,
     pub(super) device: &'static Device,
     pub(super) tracer: Tracer,
@@ -133,7 +133,7 @@ pub(super) struct DeviceView {
     images: Mutex<Vec<ImageId>>,
 }
 
-impl DeviceView {
+impl ToolDevice {
     fn new(tool: &'static Tool, device: &'static Device) -> Self {
         let description = CString::new(format!("{} ({})", device.info().kind, device.info().name)).unwrap_or_default();
         Self {
@@ -147,11 +147,16 @@ impl DeviceView {
     }
 
     #[inline]
+    pub(super) fn number(&self) -> c_int {
+        self.device.number()
+    }
+
+    #[inline]
     pub(super) fn is_open(&self) -> bool {
         self.is_open.load(Ordering::Acquire)
     }
 
-    pub(super) fn image_loaded(&self, image: ImageId, source: HostRange, address: DevicePtr) {
+    pub(super) fn notify_load(&self, image: ImageId, source: HostRange, address: DevicePtr) {
         lock(&self.images).push(image);
         let Some(callback) = self.tool.callback(DEVICE_LOAD) else { return };
         let host = source.start();
@@ -165,7 +170,7 @@ impl DeviceView {
         callback(self.device.number(), path, offset, address_in_file, source.len(), host, address, image.0);
     }
 
-    pub(super) fn image_unloading(&self, image: ImageId) {
+    pub(super) fn notify_unload(&self, image: ImageId) {
         let was_loaded = lock(&self.images).extract_if(.., |&mut loaded| loaded == image).next().is_some();
         if let Some(callback) = self.tool.callback(DEVICE_UNLOAD).filter(|_| was_loaded) {
             callback(self.device.number(), image.0);
@@ -178,7 +183,7 @@ impl DeviceView {
         }
         self.tracer.flush();
         let images = lock(&self.images).clone();
-        images.into_iter().rev().for_each(|image| self.image_unloading(image));
+        images.into_iter().rev().for_each(|image| self.notify_unload(image));
         // The trace stops only afterwards, since tools stop it themselves here and check the result.
         self.tool.callback(DEVICE_FINALIZE).inspect(|callback| callback(self.device.number()));
         self.tracer.stop();

@@ -2,12 +2,31 @@
 //!
 //! Callbacks have safe function types: by registering one, a tool promises that it can be called as specified.
 
-use std::cell::Cell;
 use std::ffi::{c_char, c_int, c_uint, c_void};
 use std::marker::PhantomData;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 /// `ompt_data_t` and `ompt_id_t`: a word that the tool may write through a pointer.
-pub(super) type Word = Cell<u64>;
+#[repr(transparent)]
+pub(super) struct Word(AtomicU64);
+
+impl Word {
+    /// Zero.
+    pub(super) const fn new() -> Self {
+        Self(AtomicU64::new(0))
+    }
+
+    #[inline]
+    pub(super) fn get(&self) -> u64 {
+        self.0.load(Ordering::Relaxed)
+    }
+
+    #[inline]
+    pub(super) fn set(&self, value: u64) {
+        self.0.store(value, Ordering::Relaxed);
+    }
+}
+
 pub(super) type Lookup = extern "C" fn(name: *const c_char) -> usize;
 pub(super) type StartTool = extern "C" fn(version: c_uint, runtime: *const c_char) -> *mut StartResult;
 
@@ -54,6 +73,11 @@ pub(super) enum DataOperation {
 
 pub(super) const ASYNC_OPERATION: c_int = 16;
 pub(super) const NOWAIT_REGION: c_int = 8;
+
+/// The `ompt_native_mon_flag_t` that have records.
+pub(super) const EXPLICIT_MOTION: u32 = 0x1;
+pub(super) const IMPLICIT_MOTION: u32 = 0x2;
+pub(super) const KERNEL_EXECUTION: u32 = 0x8;
 
 /// An `ompt_callbacks_t`, whose callback has the type `F`.
 #[derive(Clone, Copy)]

@@ -1,10 +1,10 @@
 //! Routines that copy and fill, at once or as a task.
 
 use super::{End, attempt, ready};
-use crate::abi::clauses::Mode;
-use crate::call::{Call, Request};
+use crate::call::Call;
 use crate::device::ReadyDevice;
 use crate::error::{Error, Result};
+use crate::invocation::{Invocation, Mode};
 use crate::lattice::{Axis, Lattice};
 use crate::libomp::{self, DependObject};
 use crate::report;
@@ -119,7 +119,7 @@ pub(crate) unsafe fn copy(
                 });
                 return Ok(());
             };
-            Request { mode, ..Call::routine(site, on) }.run(|call| {
+            Call::run(&Invocation { mode, ..Invocation::routine(site, on) }, |call| {
                 call.on_queue(|queue| {
                     // SAFETY: the caller vouches for both ends.
                     let copy = |(to, from)| unsafe { queue.copy(to, from, bytes, Label::NONE, call.listener()) };
@@ -150,7 +150,7 @@ pub(crate) unsafe fn fill(
                 unsafe { at::<u8>(to.address).write_bytes(value, bytes) };
                 Ok(())
             }
-            Some(on) => Request { mode, ..Call::routine(site, on) }.run(|call| {
+            Some(on) => Call::run(&Invocation { mode, ..Invocation::routine(site, on) }, |call| {
                 // SAFETY: the caller vouches for the memory.
                 call.on_queue(|queue| Ok(unsafe { queue.fill(DevicePtr(to.address), value, bytes, call.listener()) }?))
             }),

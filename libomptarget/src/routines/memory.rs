@@ -4,6 +4,7 @@ use super::{End, attempt, device, ready};
 use crate::call::Call;
 use crate::device::Device;
 use crate::error::Error;
+use crate::invocation::Invocation;
 use crate::registry;
 use crate::source::Site;
 use liboffload::mapping::Lender;
@@ -15,8 +16,9 @@ pub(crate) fn allocate(site: Site, name: &str, number: c_int, bytes: usize, kind
         _ if bytes == 0 => Ok(0),
         // SAFETY: `malloc` has no preconditions.
         None => Ok(unsafe { libc::malloc(bytes) }.expose_provenance()),
-        Some(on) => Call::routine(site, on)
-            .run(|call| call.on_queue(|queue| Ok(queue.allocate(bytes, kind, Label::NONE, call.listener())?.0))),
+        Some(on) => Call::run(&Invocation::routine(site, on), |call| {
+            call.on_queue(|queue| Ok(queue.allocate(bytes, kind, Label::NONE, call.listener())?.0))
+        }),
     })
 }
 
@@ -53,7 +55,7 @@ pub(crate) unsafe fn free(site: Site, name: &str, number: c_int, address: usize)
             unsafe { libc::free(std::ptr::with_exposed_provenance_mut(address)) };
             Ok(())
         }
-        Some(on) => Call::routine(site, on).run(|call| {
+        Some(on) => Call::run(&Invocation::routine(site, on), |call| {
             // SAFETY: the caller vouches for the memory.
             call.on_queue(|queue| Ok(unsafe { queue.release(DevicePtr(address), call.listener()) }?))
         }),
@@ -80,7 +82,7 @@ pub(crate) unsafe fn associate(site: Site, host: usize, bytes: usize, with: End,
         }
         let range = HostRange::new(host, bytes).ok_or(Error::RangeOverflow(bytes))?;
         let address = DevicePtr(with.address).offset(offset);
-        Call::routine(site, on).run(|call| {
+        Call::run(&Invocation::routine(site, on), |call| {
             // SAFETY: the caller vouches for the memory.
             Ok(unsafe { on.lease.data().associate(range, address, Lender::Program, Label::NONE, call.listener()) }?)
         })
@@ -90,7 +92,9 @@ pub(crate) unsafe fn associate(site: Site, host: usize, bytes: usize, with: End,
 pub(crate) fn disassociate(site: Site, number: c_int, host: usize) -> Option<()> {
     attempt(site, "omp_target_disassociate_ptr", || {
         let on = device(number)?.ok_or(Error::AssociationOnHost)?.ready(site)?;
-        Call::routine(site, on).run(|call| on.lease.data().disassociate(host, Lender::Program, call.listener()))?;
+        Call::run(&Invocation::routine(site, on), |call| {
+            on.lease.data().disassociate(host, Lender::Program, call.listener())
+        })?;
         Ok(())
     })
 }

@@ -1,0 +1,249 @@
+//! The listener of one construct or routine, which passes the core's events on to every tool.
+
+use super::buffer::Entry;
+use super::callbacks::ToolCall;
+use super::operation::Translator;
+use super::record::{MapItems, Record};
+use super::tasks::TaskData;
+use super::tool::{self, Tool, ToolDevice};
+use super::types::{Endpoint, NOWAIT_REGION};
+use crate::abi::clauses::MapType;
+use crate::invocation::{Construct, Invocation, Mode};
+use liboffload::mapping::Batch;
+use liboffload::{
+    Completion, Error, EventMask, Listen, ListenerRef, Operation, OperationId, OperationInfo, Timing, Token,
+};
+use smallvec::SmallVec;
+use std::cell::Cell;
+use std::ptr;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+/// The core's operations that OMPT has events for.
+const EVENTS: EventMask = EventMask::MEMORY
+    .union(EventMask::COPY)
+    .union(EventMask::FILL)
+    .union(EventMask::LAUNCH)
+    .union(EventMask::ASSOCIATION)
+    .union(EventMask::IMAGE);
+
+/// The tools that listen to one call.
+pub(crate) struct CallTools<'a> {
+    pub(super) invocation: &'a Invocation,
+    translator: Translator,
+    tasks: TaskData<'a>,
+    tools: SmallVec<[ToolCall; 2]>,
+    /// Whether any of them was tracing the device when the call's work began.
+    is_traced: AtomicBool,
+}
+
+impl<'a> CallTools<'a> {
+    /// Runs `work` between the `target` events that begin and end the construct. A routine has no such events.
+    #[inline]
+    pub(crate) fn run<T>(invocation: &'a Invocation, work: impl FnOnce(&CallTools<'_>) -> T) -> T {
+        let translator = Translator::new(invocation);
+        // SAFETY: it is dropped before this function returns, and the current task does not end before that.
+        let tasks = unsafe { TaskData::current(invocation.mode) };
+        let mut call =
+            Self { invocation, translator, tasks, tools: SmallVec::new(), is_traced: AtomicBool::new(false) };
+        call.add_active_tools();
+        Current { call: &call, operation: None }.enter(|| {
+            call.notify_target(Endpoint::Begin);
+            // Only now, since a tool may start its trace in that callback.
+            call.is_traced.store(call.tools().any(|tool| tool.device.tracer.is_started()), Ordering::Relaxed);
+            let result = work(&call);
+            call.notify_target(Endpoint::End);
+            result
+        })
+    }
+
+    fn add_active_tools(&mut self) {
+        let Invocation { on, construct, .. } = *self.invocation;
+        let region_id = construct.map_or(0, |_| OperationId::next().get());
+        for tool in tool::active_tools() {
+            let device = tool.device(on.device);
+            if device.is_open() {
+                self.tools.push(ToolCall::new(device, region_id));
+            }
+        }
+    }
+
+    /// Leaves out any that has been finalised since the call began.
+    #[inline]
+    fn tools(&self) -> impl Iterator<Item = &ToolCall> {
+        self.tools.iter().filter(|tool| tool.device.is_open())
+    }
+
+    #[inline]
+    fn is_traced(&self) -> bool {
+        self.is_traced.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn listener(&self) -> ListenerRef<'_> {
+        if self.tools.is_empty() { ListenerRef::NONE } else { ListenerRef::borrowing(self, EVENTS) }
+    }
+
+    fn notify_target(&self, endpoint: Endpoint) {
+        let kind = match self.invocation.construct {
+            None => return,
+            Some(Construct::Target) => 1,
+            Some(Construct::EnterData) => 2,
+            Some(Construct::ExitData) => 3,
+            Some(Construct::Update) => 4,
+        };
+        let kind = kind + if self.invocation.mode == Mode::Deferred { NOWAIT_REGION } else { 0 };
+        for tool in self.tools() {
+            tool.notify_target(self.tasks, kind, endpoint, self.invocation.site.return_address);
+        }
+    }
+
+    /// Raises `target_map`. `map_types` has the map type of each of the batch's items that maps something.
+    pub(crate) fn notify_map(&self, batch: &Batch, map_types: &[Option<MapType>]) {
+        let mut interested = self.tools().filter(|tool| tool.wants_maps()).peekable();
+        let (Some(_), Some(construct)) = (interested.peek(), self.invocation.construct) else { return };
+        let items = MapItems::new(construct, batch, map_types);
+        if !items.is_empty() {
+            for tool in interested {
+                tool.notify_map(items.clone(), self.invocation.site.return_address);
+            }
+        }
+    }
+
+    /// The device number, region id and operation id as `tool` knows them. `None` in a routine.
+    pub(super) fn target_info(&self, tool: &Tool) -> Option<[u64; 3]> {
+        self.invocation.construct?;
+        let own = self.tools.iter().find(|own| ptr::eq(own.device.tool, tool))?;
+        Some([own.device.number() as u64, own.target_id(), own.operation_id.get()])
+    }
+
+    /// The records that the tools want for `operation`, with the ids that they have given it.
+    fn records(&self, operation: &Operation<'_>) -> PendingRecords {
+        let mut pending = PendingRecords::default();
+        if let Some(operation) = self.translator.translate(operation) {
+            for tool in self.tools() {
+                let (tracer, id) = (&tool.device.tracer, tool.operation_id.get());
+                let records = operation.records(tracer, self.invocation, tool.target_id(), id);
+                pending.0.extend(records.map(|record| (tool.device, record)));
+            }
+        }
+        pending
+    }
+
+    /// The device times its own work. Anything else is timed on the host, from a start that is kept in `token`.
+    #[inline(never)]
+    fn begin_records(&self, operation: &Operation<'_>, token: &mut Token) -> Option<Completion> {
+        if !operation.is_device_work() {
+            *token = Token(Timing::now());
+            return None;
+        }
+        let records = self.records(operation);
+        (!records.0.is_empty()).then(|| Completion::new(move |timing| records.finish(timing)))
+    }
+
+    #[inline(never)]
+    fn end_records(&self, operation: &Operation<'_>, Token(start): Token) {
+        if !operation.is_device_work() {
+            let timing = Timing { start, end: Timing::now() };
+            self.records(operation).finish(timing);
+        }
+    }
+
+    #[cold]
+    fn begin_image_event(&self, operation: &Operation<'_>) {
+        if let Operation::UnloadImage { image, .. } = *operation {
+            for tool in self.tools() {
+                tool.device.notify_unload(image);
+            }
+        }
+    }
+
+    #[cold]
+    fn end_image_event(&self, operation: &Operation<'_>) {
+        if let Operation::LoadImage { image, source, address: Some(address), .. } = *operation {
+            for tool in self.tools() {
+                tool.device.notify_load(image, source, address);
+            }
+        }
+    }
+}
+
+impl Listen for CallTools<'_> {
+    fn begin(&self, info: &OperationInfo<'_>, token: &mut Token) -> Option<Completion> {
+        let Some(operation) = self.translator.translate(&info.operation) else {
+            self.begin_image_event(&info.operation);
+            return None;
+        };
+        let endpoint = if operation.is_instant() { Endpoint::BeginEnd } else { Endpoint::Begin };
+        Current { call: self, operation: Some(&info.operation) }.enter(|| {
+            for tool in self.tools() {
+                tool.operation_id.set(info.id.get());
+                tool.notify_operation(self.tasks, &operation, endpoint);
+            }
+        });
+        if self.is_traced() { self.begin_records(&info.operation, token) } else { None }
+    }
+
+    fn end(&self, info: &OperationInfo<'_>, token: Token, error: Option<&Error>) {
+        if self.is_traced() && error.is_none() {
+            self.end_records(&info.operation, token);
+        }
+        let Some(operation) = self.translator.translate(&info.operation) else {
+            return self.end_image_event(&info.operation);
+        };
+        Current { call: self, operation: Some(&info.operation) }.enter(|| {
+            for tool in self.tools() {
+                if !operation.is_instant() {
+                    tool.notify_operation(self.tasks, &operation, Endpoint::End);
+                }
+                tool.operation_id.set(0);
+            }
+        });
+    }
+}
+
+/// Trace records that lack only their times.
+#[derive(Default)]
+struct PendingRecords(SmallVec<[(&'static ToolDevice, Record); 1]>);
+
+impl PendingRecords {
+    fn finish(self, timing: Timing) {
+        for (device, record) in self.0 {
+            device.tracer.push(Entry { record: record.with_times(timing), items: None });
+        }
+    }
+}
+
+/// What a thread is doing, for the entry points with which a tool asks that. They take no handle.
+#[derive(Clone, Copy)]
+pub(super) struct Current<'a> {
+    pub(super) call: &'a CallTools<'a>,
+    /// Set during the callbacks of an operation.
+    pub(super) operation: Option<&'a Operation<'a>>,
+}
+
+thread_local!(static CURRENT: Cell<*const ()> = const { Cell::new(ptr::null()) });
+
+impl Current<'_> {
+    /// Makes this the current one while `work` runs.
+    #[inline]
+    fn enter<T>(&self, work: impl FnOnce() -> T) -> T {
+        struct Restore(*const ());
+
+        impl Drop for Restore {
+            #[inline]
+            fn drop(&mut self) {
+                CURRENT.set(self.0);
+            }
+        }
+
+        frontend::sync::assert_unlocked("an OMPT callback");
+        let _outer = Restore(CURRENT.replace(ptr::from_ref(self).cast()));
+        work()
+    }
+
+    /// Calls `read` with the innermost one. `None` if the thread is in no construct or routine.
+    #[inline]
+    pub(super) fn with<T>(read: impl FnOnce(&Current<'_>) -> T) -> Option<T> {
+        // SAFETY: the pointer is null unless `enter` is running on this thread, and borrows what it points at.
+        unsafe { CURRENT.get().cast::<Current<'_>>().as_ref() }.map(read)
+    }
+}
