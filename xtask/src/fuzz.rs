@@ -1,6 +1,8 @@
 //! Links `tests/fuzz` with clang's libFuzzer, and runs it. Stable Rust can add the coverage that this needs.
 
-use crate::{cargo, packages, scratch};
+use crate::apt;
+use crate::command::{cargo, execute};
+use crate::workspace::scratch;
 use anyhow::Result;
 use std::process::Command;
 
@@ -17,14 +19,14 @@ pub(crate) struct Options {
 }
 
 pub(crate) fn run(options: &Options) -> Result<()> {
-    packages::install(&[packages::FUZZER])?;
+    apt::install(&[apt::FUZZER])?;
     let (folder, mut build) = (scratch("fuzz")?, cargo());
     build.args(["rustc", "--release", "--package", "offload-fuzz", "--crate-type", "staticlib", "--target", TARGET]);
-    crate::run(build.arg("--target-dir").arg(&folder).env("RUSTFLAGS", INSTRUMENTATION))?;
+    execute(build.arg("--target-dir").arg(&folder).env("RUSTFLAGS", INSTRUMENTATION))?;
     let (library, fuzzer) = (folder.join(TARGET).join("release/liboffload_fuzz.a"), folder.join("fuzzer"));
-    crate::run(Command::new("clang-22").arg("-fsanitize=fuzzer").arg(library).arg("-o").arg(&fuzzer))?;
+    execute(Command::new("clang-22").arg("-fsanitize=fuzzer").arg(library).arg("-o").arg(&fuzzer))?;
     std::fs::create_dir_all(folder.join("corpus"))?;
     let limits =
         ["-max_len=2048", "-malloc_limit_mb=16", "-timeout=10", &format!("-max_total_time={}", options.seconds)];
-    crate::run(Command::new(fuzzer).args(limits).arg("corpus").current_dir(folder))
+    execute(Command::new(fuzzer).args(limits).arg("corpus").current_dir(folder))
 }

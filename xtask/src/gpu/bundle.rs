@@ -1,15 +1,16 @@
 //! Packs all that validates and benchmarks this runtime on an NVIDIA machine that has no compiler.
 
-use super::rehearsal;
-use crate::run;
+use super::dry_run;
+use crate::command::{cargo, execute};
+use crate::workspace::{build_offload, scratch, target_folder};
 use anyhow::{Context, Result, ensure};
 use drivers::{Build, Clang, Cuda, toolkit};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-pub(super) const NAME: &str = "offload-gpu-bundle";
-const MOST_BYTES: u64 = 60 << 20;
+const NAME: &str = "offload-gpu-bundle";
+const MAX_BYTES: u64 = 60 << 20;
 
 /// In `tests/gpu`. All but `steady.c`, the benchmark, check themselves with no arguments.
 const OPENMP: [&str; 19] = [
@@ -40,41 +41,41 @@ const ARCHITECTURES: [(Cuda, &str); 2] =
 const INCLUDES: [&str; 2] = ["-Itests/support", "-Ilibacctarget/include"];
 
 pub(super) fn make() -> Result<()> {
-    let scratch = tempfile::tempdir_in(crate::scratch("")?)?;
-    let (bundle, twins) = (scratch.path().join(NAME), scratch.path().join("twins"));
+    let work = tempfile::tempdir_in(scratch("")?)?;
+    let (bundle, twins) = (work.path().join(NAME), work.path().join("twins"));
     fs::create_dir_all(&bundle)?;
     fs::create_dir_all(&twins)?;
-    for (executable, name) in [(crate::build_command()?, "offload"), (build_conformance_suite()?, "conformance")] {
-        run(Command::new("strip").arg(executable).arg("-o").arg(bundle.join(name)))?;
+    for (executable, name) in [(build_offload()?, "offload"), (build_conformance_suite()?, "conformance")] {
+        execute(Command::new("strip").arg(executable).arg("-o").arg(bundle.join(name)))?;
     }
     fs::copy("xtask/src/gpu/check.sh", bundle.join("check.sh"))?;
-    // LLVM's is the same.
+    // The bundled LLVM libraries have the same licence.
     fs::copy("LICENSE", bundle.join("LICENSE"))?;
     add_peers(&bundle.join("peer"))?;
     add_programs(&bundle, &twins)?;
 
     let size = Command::new("du").args(["--summarize", "--bytes"]).arg(&bundle).output()?.stdout;
     let size: u64 = String::from_utf8(size)?.split('\t').next().unwrap_or_default().parse()?;
-    ensure!(size < MOST_BYTES, "the bundle has {size} bytes unpacked, and may have {MOST_BYTES}");
-    let archive = crate::target_folder()?.join(format!("{NAME}.tar.gz"));
-    run(Command::new("tar").arg("-czf").arg(&archive).arg("-C").arg(scratch.path()).arg(NAME))?;
-    rehearsal::run(&archive, &twins)?;
+    ensure!(size < MAX_BYTES, "the bundle has {size} bytes unpacked, and may have {MAX_BYTES}");
+    let archive = target_folder()?.join(format!("{NAME}.tar.gz"));
+    execute(Command::new("tar").arg("-czf").arg(&archive).arg("-C").arg(work.path()).arg(NAME))?;
+    dry_run::run(&archive, NAME, &twins)?;
     let [packed, unpacked] = [archive.metadata()?.len(), size].map(|bytes| bytes as f64 / f64::from(1 << 20));
     println!("{} has {packed:.1} MiB, and {unpacked:.1} unpacked. Its script is check.sh.", archive.display());
     Ok(())
 }
 
 fn build_conformance_suite() -> Result<PathBuf> {
-    let mut cargo = crate::cargo();
+    let mut cargo = cargo();
     cargo.args(["test", "--no-run", "--package", "liboffload", "--test", "conformance", "--message-format=json"]);
     let messages = String::from_utf8(cargo.stderr(Stdio::inherit()).output()?.stdout)?;
     let executable = |line| Some(serde_json::from_str::<serde_json::Value>(line).ok()?["executable"].as_str()?.into());
     messages.lines().filter_map(executable).next_back().context("the conformance suite did not build")
 }
 
-/// The programs need the OpenMP libraries among these on this runtime too.
+/// LLVM's and gcc's runtimes. The programs need their host OpenMP libraries on this runtime too.
 fn add_peers(folder: &Path) -> Result<()> {
-    run(Command::new("cp").arg("--archive").arg(toolkit::portable_peer()).arg(folder))?;
+    execute(Command::new("cp").arg("--archive").arg(toolkit::portable_peer()).arg(folder))?;
     for library in ["libgomp.so.1", "libgomp-plugin-nvptx.so.1"] {
         fs::copy(Path::new("/usr/lib/x86_64-linux-gnu").join(library), folder.join(library))?;
     }

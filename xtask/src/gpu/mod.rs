@@ -1,9 +1,12 @@
-//! The chores that test the GPU back ends on a machine without a GPU.
+//! The tasks that test the GPU back ends on a machine without a GPU.
 
 mod bundle;
-mod rehearsal;
+mod dry_run;
 mod setup;
 
+pub(crate) use setup::install as install_toolkit;
+
+use crate::command::{cargo, execute};
 use anyhow::Result;
 use drivers::{Build, Clang, Cuda, Release, toolkit};
 use std::path::PathBuf;
@@ -54,7 +57,9 @@ impl Task {
         match self {
             Self::GpuSetup => {
                 println!("toolkit: {}", toolkit::folder().display());
-                Release::ALL.iter().for_each(|release| println!("double: {}", release.library().display()));
+                for release in Release::ALL {
+                    println!("double: {}", release.library().display());
+                }
             }
             Self::GpuBuild { target, source, output, flags } => {
                 Build::from(target).program(&source, &flags, &output)?;
@@ -66,23 +71,16 @@ impl Task {
     }
 }
 
-pub(crate) fn before_tests() -> Result<()> {
-    setup::install()
-}
-
-/// Lints and runs the check of the drivers' tables, which needs the toolkit to build.
-pub(crate) fn after_tests(arguments: &[String]) -> Result<()> {
+/// Lints and runs `tests/bindings`, which compares the driver function table with the vendors' headers.
+pub(crate) fn test_bindings() -> Result<()> {
     let with_toolkit = |verb| {
-        let mut cargo = crate::cargo();
+        let mut cargo = cargo();
         cargo.args([verb, "--package", "bindings", "--features", "sdk", "--all-targets"]);
         cargo.env("CUDA_LIBRARY_PATH", toolkit::cuda(Cuda::V13)).env("HIP_PATH", toolkit::rocm());
         cargo
     };
-    if !arguments.is_empty() {
-        return Ok(());
-    }
-    crate::run(with_toolkit("clippy").args(["--", "--deny", "warnings"]))?;
-    crate::run(&mut with_toolkit("test"))
+    execute(with_toolkit("clippy").args(["--", "--deny", "warnings"]))?;
+    execute(&mut with_toolkit("test"))
 }
 
 /// Where a linter finds the vendors' headers.

@@ -1,20 +1,23 @@
 //! Installs in each of the three ways, outside the checkout, and uses what was installed.
 
-use super::{build, output, tree};
-use crate::{cargo, packages, run as execute, scratch, target_folder};
+use super::{archives, tree};
+use crate::apt;
+use crate::command::{cargo, execute, output};
+use crate::workspace::{scratch, target_folder};
 use anyhow::{Result, ensure};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-const USERS: &[&str] = &["cmake", "git", "make", "man-db", "pkgconf"];
+/// What `use.sh` needs.
+const TOOLS: &[&str] = &["cmake", "git", "make", "man-db", "pkgconf"];
 
 pub(crate) fn test() -> Result<()> {
-    packages::install(&[packages::CLANG_22, packages::GCC, USERS])?;
+    apt::install(&[apt::CLANG_22, apt::GCC, TOOLS])?;
     let outside = tempfile::tempdir()?;
     let outside = outside.path().canonicalize()?;
     let by_cargo = with_cargo(&outside.join("cargo"))?;
-    let built = build(&by_cargo.join(tree::COMMAND), &outside.join("dist"))?;
+    let built = archives::build(&by_cargo.join(tree::COMMAND), &outside.join("dist"))?;
     let by_dpkg = with_dpkg(&built.deb, &outside.join("dpkg"))?;
     let by_tar = with_tar(&built.tarball, &outside.join("tar"))?;
     for (kind, prefix) in [("command", by_cargo), ("package", by_dpkg), ("package", by_tar)] {

@@ -1,12 +1,12 @@
 //! The files of an installation. None names the prefix, so the tree can be moved.
 
-use super::{VERSION, output};
-use crate::run as execute;
+use crate::command::{execute, output};
 use anyhow::{Context, Result};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+pub(super) const VERSION: &str = env!("CARGO_PKG_VERSION");
 pub(super) const COMMAND: &str = "bin/offload";
 /// The loader does not search here, so no program gets this runtime without asking for it.
 pub(super) const LIBRARIES: &str = "lib/offload";

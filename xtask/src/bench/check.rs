@@ -1,6 +1,8 @@
 //! Times the isolated device and `offload check` against a CPU device.
 
-use crate::bench::median;
+use super::samples::median;
+use crate::command::execute;
+use crate::workspace::{offloading_clang, scratch};
 use anyhow::{Context, Result, ensure};
 use std::path::Path;
 use std::process::Command;
@@ -14,8 +16,8 @@ const WORKLOADS: [(&str, &str); 3] = [
 ];
 
 pub(crate) fn run(offload: &Path, rounds: u32) -> Result<()> {
-    let program = crate::scratch("checked")?;
-    crate::run(crate::offloading_clang().arg("tests/benchmarks/checked.c").arg("-o").arg(&program))?;
+    let program = scratch("checked")?;
+    execute(offloading_clang().arg("tests/benchmarks/checked.c").arg("-o").arg(&program))?;
     println!(
         "\n| {:<36} | {:>10} | {:>10} | {:>10} | {:>11} |",
         "Workload", "CPU device", "Isolated", "check", "check / CPU"

@@ -1,6 +1,8 @@
 //! Times jobs at one size and at ten times that, where cost that grows with the square would show as 100x.
 
-use crate::bench::{duration, median, time};
+use super::samples::{duration, median, time};
+use crate::command::execute;
+use crate::workspace::{offloading_clang, scratch};
 use anyhow::Result;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -20,15 +22,15 @@ struct Job<'a> {
 
 /// `gcc_flags` link a program to the runtime in `libraries`.
 pub(crate) fn run(offload: &Path, libraries: &str, gcc_flags: &str, rounds: u32) -> Result<()> {
-    let (openacc, checked) = (crate::scratch("scaling")?, crate::scratch("scaling_checked")?);
+    let (openacc, checked) = (scratch("scaling")?, scratch("scaling_checked")?);
     let gcc = || {
         let mut gcc = Command::new("gcc");
         gcc.arg("-O2");
         gcc
     };
-    crate::run(gcc().args(["tests/benchmarks/scaling.c", "-o"]).arg(&openacc).args(gcc_flags.split(' ')))?;
-    crate::run(crate::offloading_clang().arg("tests/benchmarks/scaling_checked.c").arg("-o").arg(&checked))?;
-    let of_openmp = copies("openmp-libraries", crate::offloading_clang().arg("-fopenmp-version=52"))?;
+    execute(gcc().args(["tests/benchmarks/scaling.c", "-o"]).arg(&openacc).args(gcc_flags.split(' ')))?;
+    execute(offloading_clang().arg("tests/benchmarks/scaling_checked.c").arg("-o").arg(&checked))?;
+    let of_openmp = copies("openmp-libraries", offloading_clang().arg("-fopenmp-version=52"))?;
     let of_openacc = copies("openacc-libraries", gcc().args(["-fopenacc", "-foffload=disable"]))?;
 
     let plain = |title, workload, size| Job { title, launcher: "run", program: &openacc, workload, size, folder: None };
@@ -64,10 +66,10 @@ pub(crate) fn run(offload: &Path, libraries: &str, gcc_flags: &str, rounds: u32)
 
 /// A folder of copies of one library. The loader would take links to it for the same library.
 fn copies(name: &str, compiler: &mut Command) -> Result<PathBuf> {
-    let folder = crate::scratch(name)?;
+    let folder = scratch(name)?;
     std::fs::create_dir_all(&folder)?;
     let first = folder.join("0");
-    crate::run(compiler.args(["-shared", "-fPIC", LIBRARY_SOURCE, "-o"]).arg(&first))?;
+    execute(compiler.args(["-shared", "-fPIC", LIBRARY_SOURCE, "-o"]).arg(&first))?;
     for number in 1..FACTOR * LIBRARIES {
         std::fs::copy(&first, folder.join(number.to_string()))?;
     }

@@ -1,17 +1,19 @@
 //! Times 100 small launches and a wait, submitted one by one and replayed as a graph.
 
-use crate::bench::{duration, measure, median};
+use super::samples::{duration, measure, median};
+use crate::command::execute;
+use crate::workspace::scratch;
 use anyhow::Result;
 use std::path::Path;
 use std::process::Command;
 
 pub(crate) fn run(openacc: &Path, libraries: &str, rounds: u32) -> Result<()> {
-    let (program, kernels) = (crate::scratch("graphs")?, crate::scratch("kernels.so")?);
+    let (program, kernels) = (scratch("graphs")?, scratch("kernels.so")?);
     let mut gcc = Command::new("gcc");
-    crate::run(gcc.args(["-O2", "-shared", "-fPIC", "liboffload/tests/conformance/kernels.c", "-o"]).arg(&kernels))?;
+    execute(gcc.args(["-O2", "-shared", "-fPIC", "liboffload/tests/conformance/kernels.c", "-o"]).arg(&kernels))?;
     let mut gcc = Command::new("gcc");
     gcc.args(["-O2", "tests/benchmarks/graphs.c", "-Ilibolcapi/include", "-L", libraries, "-loffload", "-o"]);
-    crate::run(gcc.arg(&program))?;
+    execute(gcc.arg(&program))?;
 
     println!(
         "\n| {:<36} | {:>10} | {:>10} | {:>7} |",

@@ -1,5 +1,6 @@
-//! The Debian 12 packages that the chores need.
+//! The Debian 12 packages that the tasks need.
 
+use crate::command::execute;
 use anyhow::{Context, Result};
 use std::os::unix::fs::MetadataExt;
 use std::process::Command;
@@ -7,12 +8,12 @@ use std::process::Command;
 /// The compiler, and LLVM's runtime to link against and to compare with.
 pub(crate) const CLANG_22: &[&str] =
     &["clang-22", "clang-tools-22", "lld-22", "llvm-22", "libomp-22-dev", "liboffload-22-dev"];
-/// The oldest compiler supported. Its `libomp-19-dev` conflicts with 22's, so the tests lend it that one's headers.
+/// The oldest compiler supported. Its `libomp-19-dev` conflicts with 22's, so the tests give it 22's headers.
 pub(crate) const CLANG_19: &[&str] = &["clang-19", "clang-tools-19", "lld-19", "llvm-19", "libomp5-19"];
 /// The compilers for OpenACC, whose headers and libraries clang needs too.
 pub(crate) const GCC: &[&str] = &["gcc", "g++", "gfortran"];
 /// What the tests of traces run and read them with.
-pub(crate) const TRACE_PEERS: &[&str] =
+pub(crate) const TRACE_VIEWERS: &[&str] =
     &["chromium", "fonts-dejavu-core", "libopen-trace-format2-10", "libopenmpi-dev", "openmpi-bin", "otf2-tools"];
 /// An interpreter to host an offloading library, and what finds faults in memory use.
 pub(crate) const HOSTS: &[&str] = &["python3", "valgrind"];
@@ -37,8 +38,8 @@ pub(crate) fn install(groups: &[&[&str]]) -> Result<()> {
     if missing.is_empty() {
         return Ok(());
     }
-    crate::run(apt_get()?.arg("update"))?;
-    crate::run(apt_get()?.args(["install", "--yes", "--no-install-recommends"]).args(missing))
+    execute(apt_get()?.arg("update"))?;
+    execute(apt_get()?.args(["install", "--yes", "--no-install-recommends"]).args(missing))
 }
 
 pub(crate) fn apt_get() -> Result<Command> {

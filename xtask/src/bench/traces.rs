@@ -1,6 +1,8 @@
 //! Times the commands that read a trace, on 1 and 10 million events.
 
-use crate::bench::median;
+use super::samples::median;
+use crate::command::execute;
+use crate::workspace::{offloading_clang, scratch};
 use anyhow::{Result, ensure};
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -10,11 +12,11 @@ use std::time::Instant;
 const EVENTS: u64 = 68;
 
 pub(crate) fn run(offload: &Path, rounds: u32) -> Result<()> {
-    let program = crate::scratch("recorded")?;
-    crate::run(crate::offloading_clang().arg("tests/benchmarks/recorded.c").arg("-o").arg(&program))?;
+    let program = scratch("recorded")?;
+    execute(offloading_clang().arg("tests/benchmarks/recorded.c").arg("-o").arg(&program))?;
     let mut traces = Vec::new();
     for millions in [1, 10] {
-        let trace = crate::scratch(&format!("{millions}m.trace"))?;
+        let trace = scratch(&format!("{millions}m.trace"))?;
         let mut recorder = Command::new(offload);
         recorder.args(["record", "-o"]).arg(&trace).arg("--").arg(&program);
         let output = recorder.arg((millions * 1_000_000 / EVENTS + 2).to_string()).output()?;

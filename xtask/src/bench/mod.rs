@@ -1,10 +1,18 @@
 //! Runs each workload of one binary on LLVM's runtime and on this one, in turns, and prints the medians.
 
-use crate::packages;
+mod check;
+mod graphs;
+mod samples;
+mod scaling;
+mod traces;
+
+use crate::apt;
+use crate::command::execute;
+use crate::workspace::{build_offload, offloading_clang, scratch};
 use anyhow::{Context, Result, ensure};
+use samples::{duration, measure, median, size, time};
 use std::path::Path;
 use std::process::Command;
-use std::time::Instant;
 
 const LLVM_LIBRARIES: &str = "/usr/lib/llvm-22/lib";
 
@@ -47,17 +55,17 @@ const OPENACC: [Workload; 2] =
     [("OpenACC: 8 arrays, already present", "resident"), ("OpenACC: chain of async regions", "chain")];
 
 pub(crate) fn run(options: &Options) -> Result<()> {
-    packages::install(&[packages::CLANG_22, packages::GCC])?;
-    let offload = crate::build_command()?;
+    apt::install(&[apt::CLANG_22, apt::GCC])?;
+    let offload = build_offload()?;
     let ask = |arguments: &[&str]| -> Result<String> {
         let output = Command::new(&offload).args(arguments).output()?;
         ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         Ok(String::from_utf8(output.stdout)?.trim().to_owned())
     };
-    let (ours, openmp, openacc) = (ask(&["libdir"])?, crate::scratch("overhead")?, crate::scratch("openacc")?);
-    crate::run(crate::offloading_clang().arg("tests/benchmarks/overhead.c").arg("-o").arg(&openmp))?;
+    let (ours, openmp, openacc) = (ask(&["libdir"])?, scratch("overhead")?, scratch("openacc")?);
+    execute(offloading_clang().arg("tests/benchmarks/overhead.c").arg("-o").arg(&openmp))?;
     let (mut gcc, gcc_flags) = (Command::new("gcc"), ask(&["flags", "gcc"])?);
-    crate::run(gcc.args(["-O2", "tests/benchmarks/openacc.c", "-o"]).arg(&openacc).args(gcc_flags.split(' ')))?;
+    execute(gcc.args(["-O2", "tests/benchmarks/openacc.c", "-o"]).arg(&openacc).args(gcc_flags.split(' ')))?;
 
     let (both, alone) = ([LLVM_LIBRARIES, &ours], [&*ours]);
     let groups = [(&openmp, &COMPARED[..], &both[..]), (&openmp, &OURS_ALONE, &alone), (&openacc, &OPENACC, &alone)];
@@ -79,7 +87,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     rows.into_iter().for_each(Row::print);
     if has_recorded_row {
         let mut recorder = Command::new(&offload);
-        recorder.args(["record", "--quiet", "-o"]).arg(crate::scratch("overhead.trace")?).arg("--").arg(&openmp);
+        recorder.args(["record", "--quiet", "-o"]).arg(scratch("overhead.trace")?).arg("--").arg(&openmp);
         recorder.arg("tofrom");
         let pair = |_| Ok((measure(&openmp, &["tofrom"], LLVM_LIBRARIES)?, time(&mut recorder, &ours)?.1));
         let (llvm, recorded) = (0..options.rounds).map(pair).collect::<Result<(Vec<_>, Vec<_>)>>()?;
@@ -87,16 +95,16 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         println!("| {title:<36} | {:>10} | {:>10} | {:>6.1}x |", duration(llvm), duration(recorded), llvm / recorded);
     }
     if "graphs".contains(&options.filter) {
-        crate::bench_graphs::run(&openacc, &ours, options.rounds)?;
+        graphs::run(&openacc, &ours, options.rounds)?;
     }
     if "checks".contains(&options.filter) {
-        crate::bench_check::run(&offload, options.rounds)?;
+        check::run(&offload, options.rounds)?;
     }
     if "scaling".contains(&options.filter) {
-        crate::bench_scaling::run(&offload, &ours, &gcc_flags, options.rounds)?;
+        scaling::run(&offload, &ours, &gcc_flags, options.rounds)?;
     }
     if "traces".contains(&options.filter) {
-        crate::bench_traces::run(&offload, options.rounds)?;
+        traces::run(&offload, options.rounds)?;
     }
     Ok(())
 }
@@ -131,40 +139,4 @@ impl Row<'_> {
         };
         println!("| {:<36} | {llvm:>10} | {offload:>10} | {ratio:>7} |", self.title);
     }
-}
-
-pub(crate) fn measure(program: &Path, arguments: &[&str], libraries: &str) -> Result<f64> {
-    let mut command = Command::new(program);
-    let (elapsed, printed) = time(command.args(arguments), libraries)?;
-    Ok(if arguments == ["once"] { elapsed } else { printed })
-}
-
-/// The nanoseconds that the whole process took, and those that it printed.
-pub(crate) fn time(command: &mut Command, libraries: &str) -> Result<(f64, f64)> {
-    command.env("LD_LIBRARY_PATH", libraries).env("OMP_TARGET_OFFLOAD", "mandatory");
-    let started = Instant::now();
-    let output = command.output()?;
-    let elapsed = started.elapsed();
-    ensure!(output.status.success(), "{}: {}", output.status, String::from_utf8_lossy(&output.stderr));
-    let text = String::from_utf8(output.stdout)?;
-    let (runtime, nanoseconds) = text.trim().split_once('\n').context("the program printed no time")?;
-    ensure!(runtime.starts_with(libraries), "the program ran on {runtime}");
-    Ok((elapsed.as_nanos() as f64, nanoseconds.parse()?))
-}
-
-pub(crate) fn median(mut samples: Vec<f64>) -> f64 {
-    samples.sort_by(f64::total_cmp);
-    samples[samples.len() / 2]
-}
-
-pub(crate) fn duration(nanoseconds: f64) -> String {
-    match nanoseconds {
-        ..1e3 => format!("{nanoseconds:.0} ns"),
-        ..1e6 => format!("{:.2} µs", nanoseconds / 1e3),
-        _ => format!("{:.1} ms", nanoseconds / 1e6),
-    }
-}
-
-fn size(bytes: f64) -> String {
-    if bytes < 1e6 { format!("{bytes:.0} B") } else { format!("{:.1} MiB", bytes / f64::from(1 << 20)) }
 }
