@@ -1,17 +1,16 @@
 //! Builds the shared libraries with a nested Cargo, for the command to embed. So the command is all there is to install.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-const HEADERS: [&str; 5] = [
-    "libolcapi/include/offload.h",
-    "libacctarget/include/accx-completion.h",
-    "libomptarget/include/ompx-source-info.h",
-    "libacctarget/include/openacc.h",
-    "libacctarget/include/openacc_3_3.inc",
+/// Each package that is embedded, the file that it builds, and that file's name in `offload libdir`.
+const PRODUCTS: [(&str, &str, &str); 3] = [
+    ("offload-runtime", "liboffload_runtime.so", "liboffload.so"),
+    ("offload-recorder", "liboffload_recorder.so", "liboffload-recorder.so"),
+    ("offload-isolated", "offload-isolated", "offload-isolated"),
 ];
 
 fn main() {
@@ -23,8 +22,8 @@ fn main() {
     let nested = out.ancestors().nth(4).unwrap_or(&out).join("nested");
     let target = variable("TARGET");
     let status = Command::new(variable("CARGO"))
-        .args(["build", "--package", "offload-runtime", "--package", "offload-recorder"])
-        .args(["--package", "offload-isolated"])
+        .arg("build")
+        .args(PRODUCTS.map(|(package, ..)| format!("--package={package}")))
         .args(["--profile", "runtime", "--target"])
         .arg(&target)
         .arg("--target-dir")
@@ -36,25 +35,40 @@ fn main() {
         .expect("Cargo can be started");
     assert!(status.success(), "the shared libraries did not build");
 
-    let mut hasher = DefaultHasher::new();
-    let mut embed = |from: &Path, name: &str| {
-        let bytes = fs::read(from).unwrap_or_else(|error| panic!("cannot read {}: {error}", from.display()));
-        bytes.hash(&mut hasher);
-        fs::write(out.join(name), bytes).expect("the output folder is writable");
-    };
-    let built = nested.join(target).join("runtime");
-    for (product, name) in [
-        ("liboffload_runtime.so", "liboffload.so"),
-        ("liboffload_recorder.so", "liboffload-recorder.so"),
-        ("offload-isolated", "offload-isolated"),
-    ] {
-        embed(&built.join(product), name);
-        inputs_of(&built.join(product), &workspace).iter().for_each(|input| watch(input));
+    let mut files = BTreeMap::new();
+    for (_, product, name) in PRODUCTS {
+        let product = nested.join(&target).join("runtime").join(product);
+        for input in inputs_of(&product, &workspace) {
+            watch(&input);
+            // The crates that go into the libraries supply the headers too.
+            if input.ends_with("Cargo.toml") {
+                files.extend(headers_in(&input.with_file_name("include")));
+            }
+        }
+        files.insert(name.to_owned(), product);
     }
-    for header in HEADERS {
-        watch(&workspace.join(header));
-        embed(&workspace.join(header), header.rsplit('/').next().unwrap_or(header));
+    embed(&files, &out);
+}
+
+/// Each header's name in `offload libdir`, and its path.
+fn headers_in(folder: &Path) -> Vec<(String, PathBuf)> {
+    let Ok(entries) = folder.read_dir() else { return Vec::new() };
+    watch(folder);
+    let entries = entries.map(|entry| entry.expect("the folder of headers is readable"));
+    entries.map(|entry| (format!("include/{}", entry.file_name().display()), entry.path())).collect()
+}
+
+/// Copies the files to `out`, and writes `embedded.rs` there: a slice of their names and contents.
+fn embed(files: &BTreeMap<String, PathBuf>, out: &Path) {
+    let (mut hasher, mut table) = (DefaultHasher::new(), String::new());
+    for (name, path) in files {
+        let bytes = fs::read(path).unwrap_or_else(|error| panic!("cannot read {}: {error}", path.display()));
+        (name, &bytes).hash(&mut hasher);
+        let copy = name.replace('/', "-");
+        fs::write(out.join(&copy), bytes).expect("the output folder is writable");
+        table += &format!("({name:?}, include_bytes!({copy:?})),");
     }
+    fs::write(out.join("embedded.rs"), format!("&[{table}]")).expect("the output folder is writable");
     println!("cargo::rustc-env=OFFLOAD_CONTENT_HASH={:016x}", hasher.finish());
 }
 

@@ -14,24 +14,10 @@ pub(crate) const RECORDER: &str = "liboffload-recorder.so";
 const HELPER: &str = "offload-isolated";
 pub(crate) const INCLUDE: &str = "include";
 
-macro_rules! embedded {
-    ($folder:literal, $name:literal) => {
-        (concat!($folder, $name), include_bytes!(concat!(env!("OUT_DIR"), "/", $name)))
-    };
-}
+/// The libraries, the helper and the headers, by their names in the folder. The build script makes the table.
+static FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/embedded.rs"));
 
-const FILES: [(&str, &[u8]); 8] = [
-    embedded!("", "liboffload.so"),
-    embedded!("", "liboffload-recorder.so"),
-    embedded!("", "offload-isolated"),
-    embedded!("include/", "accx-completion.h"),
-    embedded!("include/", "offload.h"),
-    embedded!("include/", "ompx-source-info.h"),
-    embedded!("include/", "openacc.h"),
-    embedded!("include/", "openacc_3_3.inc"),
-];
-
-/// Links rather than copies, each of which would have a state of its own.
+/// Other names of the library. They are links, since the loader would give each copy its own state.
 const LINKS: [&str; 8] = [
     "libLLVMOffload.so",
     "libLLVMOffload.so.22.1",
@@ -43,7 +29,7 @@ const LINKS: [&str; 8] = [
     "libomptarget.so.22.1",
 ];
 
-/// Gives the folder, in the first place that will do.
+/// Unpacks the folder if need be, in the user's cache or else in the temporary folder, and returns it.
 pub(crate) fn prepare() -> Result<PathBuf> {
     let absolute = |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
     let cache = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")));
@@ -83,7 +69,10 @@ fn prepare_in(root: &Path) -> Result<PathBuf> {
 fn is_whole(folder: &Path) -> bool {
     let has_size =
         |name: &str, bytes: &[u8]| fs::metadata(folder.join(name)).is_ok_and(|file| file.len() == bytes.len() as u64);
-    FILES.iter().all(|(name, bytes)| has_size(name, bytes)) && LINKS.iter().all(|name| has_size(name, FILES[0].1))
+    FILES.iter().all(|&(name, bytes)| {
+        let aliases: &[&str] = if name == LIBRARY { &LINKS } else { &[] };
+        has_size(name, bytes) && aliases.iter().all(|alias| has_size(alias, bytes))
+    })
 }
 
 /// Each file appears whole or not at all, so any number of processes can do this at once.
@@ -91,7 +80,7 @@ fn unpack(folder: &Path) -> Result<()> {
     DirBuilder::new().recursive(true).mode(0o755).create(folder.join(INCLUDE))?;
     let staging = tempfile::tempdir_in(folder)?;
     let draft = staging.path().join("draft");
-    for (name, bytes) in FILES {
+    for &(name, bytes) in FILES {
         let mode = if name == HELPER { 0o755 } else { 0o644 };
         let mut file = File::options().write(true).create_new(true).mode(mode).open(&draft)?;
         file.write_all(bytes)?;
