@@ -1,11 +1,14 @@
 //! One listener for several audiences.
 
-use crate::pending::Pending;
-use crate::{Audience, kind};
-use liboffload::{Error, EventMask, Operation, Sink, Timing, Token};
+use crate::adapter::{Adapter, Handler, forward_sink};
+use crate::audience::Audience;
+use crate::by_token::ByToken;
+use liboffload::{Completion, Error, EventMask, ListenerRef, Operation, OperationInfo, QueueId, Token};
 
 /// Passes events on to several audiences. Each gets the call's context, only the events that it wants, and a token of
 /// its own. They hear a begin in order and an end in reverse, so what they do nests.
+///
+/// [`ListenerRef::all`] does the same for any listeners. Use this where the result must itself be a sink.
 ///
 /// ```
 /// use liboffload::{Buffer, EventMask, Operation, Platform, Sink, Token};
@@ -40,48 +43,70 @@ use liboffload::{Error, EventMask, Operation, Sink, Timing, Token};
 /// assert_eq!(COPIED.0.load(Relaxed), 3);
 /// # Ok::<(), liboffload::Error>(())
 /// ```
-pub struct FanOut {
-    members: Vec<&'static dyn Audience>,
-    wanted: EventMask,
-    heard_by: Pending<Vec<(&'static dyn Audience, Token)>>,
-}
+pub struct FanOut(Adapter<Members>);
 
 impl FanOut {
     /// Wants what any of the `members` wants.
     pub fn new(members: &[&'static dyn Audience]) -> Self {
         let wanted = members.iter().map(|member| member.wanted()).collect();
-        Self { members: members.to_vec(), wanted, heard_by: Pending::new() }
+        Self(Adapter::new(Members { all: members.to_vec(), wanted, begun: ByToken::new() }))
+    }
+
+    /// Borrows it as a listener. The members' context is then the number of the operation's queue, or 0 if it has none.
+    pub fn as_listener(&self) -> ListenerRef<'_> {
+        ListenerRef::borrowing(&self.0, self.wanted())
     }
 }
 
 impl Audience for FanOut {
     fn wanted(&self) -> EventMask {
-        self.wanted
+        self.0.handler.wanted
     }
 }
 
-impl Sink for FanOut {
-    fn begin(&self, context: u64, operation: &Operation<'_>, token: &mut Token) {
-        let interested = self.members.iter().filter(|member| member.wanted().intersects(kind(operation)));
-        let heard_by = interested.map(|&member| {
-            let mut own = Token::default();
-            member.begin(context, operation, &mut own);
-            (member, own)
-        });
-        *token = self.heard_by.begin(operation, self.wanted, heard_by.collect());
-    }
+forward_sink!(FanOut);
 
-    fn end(&self, context: u64, operation: &Operation<'_>, token: &mut Token, error: Option<&Error>) {
-        let Some(heard_by) = self.heard_by.end(*token, error) else { return };
-        for &(member, mut own) in heard_by.iter().rev() {
-            member.end(context, operation, &mut own, error);
+struct Members {
+    all: Vec<&'static dyn Audience>,
+    wanted: EventMask,
+    /// For each operation that has not ended, the members that got its begin.
+    begun: ByToken<Vec<Begun>>,
+}
+
+#[derive(Clone, Copy)]
+struct Begun {
+    member: &'static dyn Audience,
+    context: u64,
+    token: Token,
+}
+
+impl Begun {
+    fn completion(self) -> Option<Completion> {
+        let is_wanted = self.member.wanted().contains(EventMask::COMPLETION);
+        is_wanted.then(|| Completion::new(move |timing| self.member.completed(self.context, self.token, timing)))
+    }
+}
+
+impl Handler for Members {
+    fn begin(&self, info: &OperationInfo<'_>, context: Option<u64>, token: &mut Token) -> Option<Completion> {
+        let context = context.or(info.queue.map(QueueId::get)).unwrap_or(0);
+        let (mut begun, mut completion) = (Vec::new(), None);
+        for &member in self.all.iter().filter(|member| member.wanted().intersects(info.operation.kind())) {
+            let mut own = Begun { member, context, token: Token::default() };
+            member.begin(context, &info.operation, &mut own.token);
+            if info.operation.is_device_work() {
+                completion = Completion::both(completion, own.completion());
+            }
+            begun.push(own);
         }
+        *token = Token(info.id.get());
+        self.begun.insert(*token, begun);
+        completion
     }
 
-    fn completed(&self, context: u64, token: Token, timing: Timing) {
-        let Some(heard_by) = self.heard_by.complete(token) else { return };
-        for &(member, own) in heard_by.iter().filter(|(member, _)| member.wanted().contains(EventMask::COMPLETION)) {
-            member.completed(context, own, timing);
+    fn end(&self, operation: &Operation<'_>, token: Token, error: Option<&Error>) {
+        for Begun { member, context, mut token } in self.begun.take(token).into_iter().flatten().rev() {
+            member.end(context, operation, &mut token, error);
         }
     }
 }

@@ -1,8 +1,9 @@
 //! The core's operations as `tracing` spans.
 
-use crate::Audience;
-use crate::pending::Pending;
-use liboffload::{Error, EventMask, Label, Operation, Sink, Timing, Token};
+use crate::adapter::{Adapter, Handler, forward_sink};
+use crate::audience::Audience;
+use crate::by_token::ByToken;
+use liboffload::{Completion, Error, EventMask, Label, ListenerRef, Operation, OperationInfo, QueueId, Timing, Token};
 use tracing::Span;
 use tracing::field::{Empty, display};
 
@@ -11,7 +12,10 @@ use tracing::field::{Empty, display};
 /// A span's parent is the submitting thread's current one. It is entered while the operation is submitted. With
 /// [`EventMask::COMPLETION`], that of a copy, fill or launch stays open until the device has finished.
 ///
-/// | Span | Fields besides `device`, `context` and, after a failure, `error` |
+/// Every span has `device`, and after a failure `error`. Through [`as_listener`](Self::as_listener) it has `queue`, if
+/// the operation is on one; through [`Audience::listener`] it has `context`.
+///
+/// | Span | Other fields |
 /// |---|---|
 /// | `allocate`, `release`, `map`, `unmap` | `bytes`, `address`, `variable` |
 /// | `associate`, `disassociate` | `bytes`, `address` |
@@ -23,47 +27,60 @@ use tracing::field::{Empty, display};
 ///
 /// ```
 /// use liboffload::{Buffer, EventMask, Platform};
-/// use offload_listeners::{Audience, Spans};
+/// use offload_listeners::Spans;
 /// use tracing_subscriber::fmt::format::FmtSpan;
 ///
-/// static SPANS: Spans = Spans::new(EventMask::all());
+/// let spans = Spans::new(EventMask::all());
 /// tracing_subscriber::fmt().with_span_events(FmtSpan::CLOSE).init();
 ///
 /// let _step = tracing::info_span!("step").entered();
 /// let queue = Platform::global()?.devices()[0].lease()?.create_queue()?;
-/// // Logs `step:allocate{device=0 context=0 bytes=64 address=...}`, then the fill and the wait.
-/// let buffer = Buffer::zeroed(&queue, 64, SPANS.listener(0))?;
-/// queue.synchronize(SPANS.listener(0))?;
+/// // Logs `step:allocate{device=0 queue=1 bytes=64 address=...}`, then the fill and the wait.
+/// let buffer = Buffer::zeroed(&queue, 64, spans.as_listener())?;
+/// queue.synchronize(spans.as_listener())?;
 /// # Ok::<(), liboffload::Error>(())
 /// ```
-pub struct Spans {
-    wanted: EventMask,
-    open: Pending<Span>,
-}
+pub struct Spans(Adapter<OpenSpans>);
 
 impl Spans {
     /// For the `wanted` kinds of operation.
     pub const fn new(wanted: EventMask) -> Self {
-        Self { wanted, open: Pending::new() }
+        Self(Adapter::new(OpenSpans { wanted, entered: ByToken::new() }))
+    }
+
+    /// Borrows it as a listener.
+    pub fn as_listener(&self) -> ListenerRef<'_> {
+        ListenerRef::borrowing(&self.0, self.wanted())
     }
 }
 
 impl Audience for Spans {
     fn wanted(&self) -> EventMask {
-        self.wanted
+        self.0.handler.wanted
     }
 }
 
-impl Sink for Spans {
-    fn begin(&self, context: u64, operation: &Operation<'_>, token: &mut Token) {
-        let span = span_of(operation, context);
-        if span.with_subscriber(|(id, subscriber)| subscriber.enter(id)).is_some() {
-            *token = self.open.begin(operation, self.wanted, span);
-        }
+forward_sink!(Spans);
+
+struct OpenSpans {
+    wanted: EventMask,
+    /// The spans of the operations that have not ended.
+    entered: ByToken<Span>,
+}
+
+impl Handler for OpenSpans {
+    fn begin(&self, info: &OperationInfo<'_>, context: Option<u64>, token: &mut Token) -> Option<Completion> {
+        let span = span_of(&info.operation, context, info.queue.map(QueueId::get));
+        span.with_subscriber(|(id, subscriber)| subscriber.enter(id))?;
+        *token = Token(info.id.get());
+        self.entered.insert(*token, span.clone());
+        let record_time = move |timing: Timing| _ = span.record("device_ns", timing.end.saturating_sub(timing.start));
+        let is_timed = info.operation.is_device_work() && self.wanted.contains(EventMask::COMPLETION);
+        is_timed.then(|| Completion::new(record_time))
     }
 
-    fn end(&self, _: u64, operation: &Operation<'_>, token: &mut Token, error: Option<&Error>) {
-        let Some(span) = self.open.end(*token, error) else { return };
+    fn end(&self, operation: &Operation<'_>, token: Token, error: Option<&Error>) {
+        let Some(span) = self.entered.take(token) else { return };
         if let Operation::Allocate { address: Some(address), .. } = operation {
             span.record("address", display(address));
         }
@@ -72,18 +89,12 @@ impl Sink for Spans {
         }
         span.with_subscriber(|(id, subscriber)| subscriber.exit(id));
     }
-
-    fn completed(&self, _: u64, token: Token, timing: Timing) {
-        if let Some(span) = self.open.complete(token) {
-            span.record("device_ns", timing.end.saturating_sub(timing.start));
-        }
-    }
 }
 
-fn span_of(operation: &Operation<'_>, context: u64) -> Span {
+fn span_of(operation: &Operation<'_>, context: Option<u64>, queue: Option<u64>) -> Span {
     macro_rules! span {
         ($name:literal, $device:ident, $($fields:tt)*) => {
-            tracing::info_span!(target: "offload", $name, device = %$device, context, error = Empty, $($fields)*)
+            tracing::info_span!(target: "offload", $name, device = %$device, context, queue, error = Empty, $($fields)*)
         };
     }
     let name = |label: Label| label.variable().map(|variable| variable.name);

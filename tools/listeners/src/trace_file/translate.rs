@@ -1,9 +1,9 @@
-//! The trace format's words for the core's operations.
+//! Translates the core's operations into the trace format's events.
 
 use liboffload::{DeviceId, DevicePtr, Label, Operation, Place};
 use offload_trace::{Activity, Event, HOST, Language, Name, Phase, UNKNOWN_DEVICE};
 
-/// An event, with what the recording has yet to give a number.
+/// An event, with the devices and the name that the trace has yet to number.
 pub(super) struct Described {
     pub(super) event: Event,
     pub(super) device: DeviceId,
