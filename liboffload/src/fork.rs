@@ -1,9 +1,9 @@
 //! Keeps the shared CPU devices usable in a child that is forked while other threads use them.
 
 use crate::Platform;
-use crate::device::Running;
 use crate::mapping::Frozen;
 use crate::memory::Stilled;
+use crate::running::Running;
 use crate::sync::MutexGuard;
 use host_process::fork::{self, Generation};
 use std::sync::{Arc, Weak};

@@ -1,9 +1,9 @@
 //! Work that is recorded once and replayed many times.
 
 use crate::backend::{Command, CommandList};
-use crate::device::Running;
 use crate::memory::Allocation;
 use crate::recording::{HostKernel, Recording, Step, Work};
+use crate::running::Running;
 use crate::sync::{Mutex, lock};
 use crate::{DeviceId, Error, Event, EventMask, ListenerRef, Operation, Queue, Result};
 use std::sync::Arc;

@@ -1,8 +1,8 @@
 //! A front end's hold on a started device.
 
 use crate::backend::Progress;
-use crate::device::Running;
 use crate::mapping::{DataEnvironment, Holder};
+use crate::running::Running;
 use crate::sync::{Mutex, lock};
 use crate::{DeviceId, Error, HostRange, Image, Import, Limit, Listener, ListenerRef, NativeDevice, Queue, Result};
 use std::ops::Deref;

@@ -36,7 +36,6 @@
 //! Before glibc 2.35, the table of mapped ranges also takes the lock of the dynamic loader's list of objects, to tell
 //! whether a range is a constant.
 
-mod address;
 mod backend;
 mod buffer;
 mod device;
@@ -48,7 +47,6 @@ pub mod fork;
 mod fuzz;
 mod graph;
 mod image;
-mod label;
 mod lease;
 mod listener;
 pub mod mapping;
@@ -59,8 +57,10 @@ mod platform;
 mod queue;
 mod recording;
 mod relay;
+mod running;
 pub mod settings;
 mod sync;
+mod types;
 
 /// Watching a kernel on an isolated device, and being that device's helper process.
 pub mod isolated {
@@ -69,20 +69,21 @@ pub mod isolated {
     };
 }
 
-pub use address::{DevicePtr, HostRange, Place};
 pub use backend::cpu::prefer_huge_pages;
 pub use buffer::Buffer;
-pub use device::{Device, DeviceId, DeviceInfo, DeviceKind, GpuInfo, Limit, NativeDevice};
+pub use device::Device;
 pub use error::{DriverError, Error, Overlap, Result};
 pub use event::Event;
 pub use graph::Graph;
-pub use image::{Geometry, Global, Image, ImageFormat, ImageId, Import, Kernel};
-pub use label::{Label, Variable};
+pub use image::{Image, Kernel};
 pub use lease::{BorrowedQueue, Lease};
 pub use listener::{
     Completion, EventMask, Listen, Listener, ListenerRef, Operation, OperationId, OperationInfo, QueueId, Sink, Timing,
     Token,
 };
-pub use memory::MemoryKind;
 pub use platform::Platform;
 pub use queue::Queue;
+pub use types::{
+    DeviceId, DeviceInfo, DeviceKind, DevicePtr, Geometry, Global, GpuInfo, HostRange, ImageFormat, ImageId, Import,
+    Label, Limit, MemoryKind, NativeDevice, Place, Variable,
+};

@@ -1,11 +1,11 @@
 //! In-order queues of device work.
 
 use crate::backend::{Command, CommandList, Progress, Stream, cpu};
-use crate::device::Running;
 use crate::event::is_in_callback;
 use crate::listener::Completion;
 use crate::memory::{Allocation, Fit, Request};
 use crate::recording::Recorder;
+use crate::running::Running;
 use crate::sync::assert_unlocked;
 use crate::{
     DeviceId, DevicePtr, Error, Event, EventMask, Geometry, HostRange, Kernel, Label, ListenerRef, MemoryKind,

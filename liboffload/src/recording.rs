@@ -1,9 +1,9 @@
 //! The stream of a queue that records work for a graph.
 
 use crate::backend::{Command, Stream, Task};
-use crate::device::Running;
 use crate::listener::Completion;
 use crate::memory::Allocation;
+use crate::running::Running;
 use crate::sync::{Mutex, lock};
 use crate::{DevicePtr, Error, Event, Operation, Result};
 use std::collections::BTreeMap;

@@ -75,7 +75,7 @@ unsafe fn leg(to: Place, from: Place, bytes: usize) -> Result<()> {
     stream.synchronize()
 }
 
-fn started(device: DeviceId) -> Result<std::sync::Arc<crate::device::Running>> {
+fn started(device: DeviceId) -> Result<std::sync::Arc<crate::running::Running>> {
     let known = Platform::of(device.kind())?.devices().get(device.index());
     known.and_then(crate::Device::running).ok_or(Error::NotStarted { device })
 }

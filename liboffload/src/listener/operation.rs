@@ -1,10 +1,7 @@
 //! What a listener is told about.
 
 use super::id::{OperationId, QueueId};
-use crate::address::{DevicePtr, HostRange, Place};
-use crate::device::DeviceId;
-use crate::image::{Geometry, ImageId};
-use crate::label::Label;
+use crate::types::{DeviceId, DevicePtr, Geometry, HostRange, ImageId, Label, Place};
 
 bitflags::bitflags! {
     /// The kinds of [`Operation`] that a listener wants.

@@ -68,7 +68,7 @@ pub(crate) use frozen::Frozen;
 pub use item::{Attach, Attachment, Counter, IfAbsent, IfPartial, Item, Release, Source, Transfer};
 pub use query::Mapping;
 
-use crate::device::Running;
+use crate::running::Running;
 use crate::sync::{Condvar, Mutex, MutexGuard, Rank, ThreadToken, lock, wait};
 use crate::{DeviceId, Error, HostRange, ListenerRef, Queue, Result};
 use batch::Work;

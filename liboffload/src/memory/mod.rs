@@ -6,25 +6,13 @@ mod size_class;
 
 use crate::backend::Backend;
 use crate::sync::{Mutex, MutexGuard, Rank, lock, lock_to_give};
-use crate::{DevicePtr, HostRange, Label, Result};
+use crate::{DevicePtr, HostRange, Label, MemoryKind, Result};
 use budget::Budget;
 use pool::{Pool, SLAB_BYTES};
 use rustc_hash::FxHashMap;
 use size_class::{MAX_ALIGNMENT, MIN_ALIGNMENT, SizeClass};
 use std::alloc::Layout;
 use std::sync::Arc;
-
-/// Who can reach an allocation. On a CPU device, the three are the same.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum MemoryKind {
-    /// The device alone.
-    Device,
-    /// Host memory that the device can reach too.
-    Host,
-    /// Memory that moves between them on demand.
-    Shared,
-}
 
 /// Memory that is wanted.
 #[derive(Clone, Copy)]

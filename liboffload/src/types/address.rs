@@ -1,4 +1,4 @@
-//! Addresses on the host and on devices.
+//! Addresses on the host and on devices, and kinds of memory.
 
 use crate::DeviceId;
 use std::fmt;
@@ -134,4 +134,16 @@ impl Place {
             Self::Device(device, address) => Self::Device(device, address.offset(bytes)),
         }
     }
+}
+
+/// Who can reach an allocation. On a CPU device, the three are the same.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum MemoryKind {
+    /// The device alone.
+    Device,
+    /// Host memory that the device can reach too.
+    Host,
+    /// Memory that moves between them on demand.
+    Shared,
 }
