@@ -1,10 +1,10 @@
 //! A device, which starts at its first lease and stops after its last.
 
 use crate::backend::{Driver, Misfit};
-use crate::mapping::Mappings;
 use crate::memory::Memory;
 use crate::running::Running;
 use crate::sync::{Mutex, MutexGuard, Rank, lock};
+use crate::table::DeviceTable;
 use crate::{DeviceId, DeviceInfo, Error, ImageFormat, Lease, Result};
 use std::sync::{Arc, Weak};
 
@@ -83,6 +83,6 @@ impl Device {
     fn start(&self) -> Result<Running> {
         let backend = self.driver.start(self.id)?;
         let memory = Arc::new(Memory::new(Arc::clone(&backend), self.info.memory_bytes));
-        Ok(Running { id: self.id, backend, memory, mappings: Mappings::new(self.id) })
+        Ok(Running { id: self.id, backend, memory, table: DeviceTable::new(self.id) })
     }
 }

@@ -1,10 +1,10 @@
 //! Keeps the shared CPU devices usable in a child that is forked while other threads use them.
 
 use crate::Platform;
-use crate::mapping::Frozen;
-use crate::memory::Stilled;
+use crate::memory::MemoryForkGuard;
 use crate::running::Running;
 use crate::sync::MutexGuard;
+use crate::table::TableForkGuard;
 use host_process::fork::{self, Generation};
 use std::sync::{Arc, Weak};
 
@@ -24,7 +24,7 @@ pub struct Pause {
 
 /// The guards borrow from the device, and so come before it.
 struct Paused {
-    started: Option<(Frozen<'static>, Stilled<'static>, Arc<Running>)>,
+    started: Option<(TableForkGuard<'static>, MemoryForkGuard<'static>, Arc<Running>)>,
     _slot: MutexGuard<'static, Weak<Running>>,
 }
 
@@ -37,7 +37,7 @@ impl Pause {
             let started = slot.upgrade().map(|running| {
                 // SAFETY: the reference is kept only beside the `Arc`, and dropped before it.
                 let device: &'static Running = unsafe { &*Arc::as_ptr(&running) };
-                (device.mappings.freeze(), device.memory.still(), running)
+                (device.table.lock_for_fork(), device.memory.lock_for_fork(), running)
             });
             Paused { started, _slot: slot }
         };

@@ -1,9 +1,10 @@
 //! A front end's hold on a started device.
 
 use crate::backend::Progress;
-use crate::mapping::{DataEnvironment, Holder};
+use crate::mapping::DataEnvironment;
 use crate::running::Running;
 use crate::sync::{Mutex, lock};
+use crate::table::LeaseIndex;
 use crate::{DeviceId, Error, HostRange, Image, Import, Limit, Listener, ListenerRef, NativeDevice, Queue, Result};
 use std::ops::Deref;
 use std::sync::Arc;
@@ -18,14 +19,14 @@ pub struct Lease {
     #[expect(clippy::vec_box, reason = "a loan is then two words")]
     spare: Option<Mutex<Vec<Box<Queue>>>>,
     /// `None` once given back.
-    holder: Option<Holder>,
+    index: Option<LeaseIndex>,
 }
 
 impl Lease {
     pub(crate) fn take(device: Arc<Running>) -> Result<Self> {
         let queue = Queue::new(device, Progress::WhenWaitedFor)?;
-        let holder = queue.running().mappings.add_holder()?;
-        Ok(Self { spare: (!queue.works_inline()).then(Mutex::default), queue, holder: Some(holder) })
+        let index = queue.running().table.add_lease()?;
+        Ok(Self { spare: (!queue.works_inline()).then(Mutex::default), queue, index: Some(index) })
     }
 
     /// The leased device.
@@ -106,7 +107,7 @@ impl Lease {
     /// The device's mapped ranges, seen through this lease's counters.
     #[inline]
     pub fn data(&self) -> DataEnvironment<'_> {
-        DataEnvironment::new(self.queue.running(), self.holder.expect("a lease has its holder until it is consumed"))
+        DataEnvironment::new(self.queue.running(), self.index.expect("a lease has its holder until it is consumed"))
     }
 
     /// Loads a private copy of `image` and runs its constructors.
@@ -139,8 +140,8 @@ impl Lease {
     }
 
     fn release(&mut self, listener: ListenerRef<'_>) {
-        if let Some(holder) = self.holder.take() {
-            DataEnvironment::new(self.queue.running(), holder).retire(&self.queue, &listener);
+        if let Some(index) = self.index.take() {
+            DataEnvironment::new(self.queue.running(), index).remove_lease(&self.queue, &listener);
             _ = self.queue.synchronize(Listener::NONE);
         }
     }

@@ -60,6 +60,7 @@ mod relay;
 mod running;
 pub mod settings;
 mod sync;
+mod table;
 mod types;
 
 /// Watching a kernel on an isolated device, and being that device's helper process.

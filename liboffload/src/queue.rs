@@ -3,7 +3,7 @@
 use crate::backend::{Command, CommandList, Progress, Stream, cpu};
 use crate::event::is_in_callback;
 use crate::listener::Completion;
-use crate::memory::{Allocation, Fit, Request};
+use crate::memory::{Allocation, AllocationRequest, Placement};
 use crate::recording::Recorder;
 use crate::running::Running;
 use crate::sync::assert_unlocked;
@@ -118,7 +118,7 @@ impl Queue {
         if kind != MemoryKind::Device {
             self.refuse_if_recording("allocate host or shared memory")?;
         }
-        let request = Request { fit: Fit::anonymous(bytes, kind), bytes, host: None, label };
+        let request = AllocationRequest { placement: Placement::anonymous(bytes, kind), bytes, host: None, label };
         let address = self.take_memory(request, DevicePtr(0), &listener).map_err(|error| *error)?;
         self.device.memory.register(address, request);
         Ok(address)
@@ -131,9 +131,10 @@ impl Queue {
     pub unsafe fn release(&self, address: DevicePtr, listener: ListenerRef<'_>) -> Result<()> {
         let registered = self.device.memory.unregister(address);
         let device = self.device();
-        let Request { fit, bytes, label, .. } = registered.ok_or(Error::NotAllocated { device, address })?;
+        let AllocationRequest { placement, bytes, label, .. } =
+            registered.ok_or(Error::NotAllocated { device, address })?;
         let describe = || Operation::Release { device, bytes, host: None, address, label };
-        listener.around(EventMask::MEMORY, Some(self.id), describe, |_| self.return_memory([fit.at(address)]));
+        listener.around(EventMask::MEMORY, Some(self.id), describe, |_| self.return_memory([placement.at(address)]));
         Ok(())
     }
 
@@ -462,11 +463,11 @@ impl Queue {
     #[inline(always)]
     pub(crate) fn take_memory(
         &self,
-        request: Request,
+        request: AllocationRequest,
         reused: DevicePtr,
         listener: &ListenerRef<'_>,
     ) -> Result<DevicePtr, Box<Error>> {
-        let (device, Request { bytes, host, label, .. }) = (self.device(), request);
+        let (device, AllocationRequest { bytes, host, label, .. }) = (self.device(), request);
         let describe =
             |done: Option<&DevicePtr>| Operation::Allocate { device, bytes, host, address: done.copied(), label };
         let address = if reused.0 == 0 {

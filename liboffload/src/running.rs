@@ -1,8 +1,8 @@
 //! The state that exists while a device is started.
 
 use crate::backend::Backend;
-use crate::mapping::Mappings;
 use crate::memory::Memory;
+use crate::table::DeviceTable;
 use crate::{DeviceId, Error, Result};
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ pub(crate) struct Running {
     pub(crate) id: DeviceId,
     pub(crate) backend: Arc<dyn Backend>,
     pub(crate) memory: Arc<Memory>,
-    pub(crate) mappings: Mappings,
+    pub(crate) table: DeviceTable,
 }
 
 impl Running {

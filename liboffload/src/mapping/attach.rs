@@ -3,12 +3,12 @@
 //! A batch that writes a pointer's device copy claims it first, and others that attach or detach it wait. A batch that
 //! finds the right value there counts its attachment at once, so that nobody can detach the pointer under it.
 
-use super::batch::{Link, Work};
-use super::entry::{DeviceValue, POINTER_BYTES, Stamp};
-use super::footprint::Effect;
-use super::table::{Found, Table};
-use super::{Attach, Attachment, DataEnvironment, Obstacle, Presence, Release, Shared};
+use super::environment::DataEnvironment;
+use super::item::{Attach, Attachment};
+use super::lookup::{PlanError, Presence};
+use super::plan::{Plan, PlannedPointer};
 use crate::sync::ThreadToken;
+use crate::table::{AttachedPointer, DeviceValue, Effect, Found, POINTER_BYTES, PlanId, Ranges, Release, Table};
 use crate::{HostRange, Label, ListenerRef, Queue, Result};
 
 impl DataEnvironment<'_> {
@@ -27,57 +27,82 @@ impl DataEnvironment<'_> {
         self.device.expect_same(queue.running())?;
         let Some(range) = HostRange::new(pointer, POINTER_BYTES) else { return Ok(()) };
         let earlier_work = self.checkpoint(queue);
-        let (mut shared, slot) = self.when_settled(|Shared { table, .. }| {
-            let stamp = table.new_stamp();
-            let Found::Inside(id) = table.find(range) else { return Ok(None) };
-            let slot = table.slot(id, range, stamp)?;
-            table[id].attached(pointer).map(|known| known.settled_value(range).map(|_| slot)).transpose()
+        let (mut table, lookup) = self.lock_when_ready(|Table { ranges, .. }| {
+            let plan_id = ranges.new_plan_id();
+            let Found::Inside(id) = ranges.find(range) else { return Ok(None) };
+            let lookup = ranges.lookup(id, range, plan_id)?;
+            ranges[id].attached(pointer).map(|attached| attached.ready_value(range).map(|_| lookup)).transpose()
         })?;
-        let Some(slot) = slot else { return Ok(()) };
+        let Some(lookup) = lookup else { return Ok(()) };
         if let Some(checkpoint) = &earlier_work {
-            shared.in_flight.add(checkpoint, [(Effect::Uses, range)].into_iter());
+            table.in_flight.add(checkpoint, [(Effect::Uses, range)].into_iter());
         }
-        let known = shared.table[slot.entry].attach(pointer);
-        known.count = if release == Release::All { 0 } else { known.count.saturating_sub(1) };
-        if known.count > 0 || known.is_lasting {
+        let attached = table.ranges[lookup.entry].attach(pointer);
+        attached.count = if release == Release::All { 0 } else { attached.count.saturating_sub(1) };
+        if attached.count > 0 || attached.is_lasting {
             return Ok(());
         }
-        known.value = DeviceValue::Claimed(ThreadToken::current());
-        let mut work = Work::default();
-        shared.in_flight.list_prerequisites(queue, [(Effect::Uses, range)].into_iter(), &mut work.prerequisites);
-        work.pin(&mut shared.table[slot.entry], slot.entry);
-        drop(shared);
+        attached.value = DeviceValue::Claimed(ThreadToken::current());
+        let mut plan = Plan::default();
+        table.in_flight.list_prerequisites(
+            queue.identity(),
+            [(Effect::Uses, range)].into_iter(),
+            &mut plan.prerequisites,
+        );
+        plan.pin(&mut table.ranges[lookup.entry], lookup.entry);
+        drop(table);
 
-        work.await_prerequisites(queue);
+        plan.await_prerequisites(queue);
         // SAFETY: the pointer lies inside a pinned entry.
-        let write = || unsafe { queue.write(slot.address, &host_value.to_ne_bytes(), Label::NONE, listener) };
-        let outcome = if slot.is_shared() { Ok(()) } else { write() };
+        let write = || unsafe { queue.write(lookup.address, &host_value.to_ne_bytes(), Label::NONE, listener) };
+        let outcome = if lookup.is_shared() { Ok(()) } else { write() };
         let written = self.checkpoint(queue);
-        let mut shared = self.lock();
+        let mut table = self.lock();
         if let Some(checkpoint) = &written {
-            shared.recall_if_lent(slot.entry);
-            shared.in_flight.add(checkpoint, [(Effect::Changes, range)].into_iter());
+            table.flush_if_cached(lookup.entry);
+            table.in_flight.add(checkpoint, [(Effect::Changes, range)].into_iter());
         }
         // Only now, so that no download in between brings the device's value to the host.
         match outcome {
-            Ok(()) => shared.table[slot.entry].detach(pointer),
-            Err(_) => shared.table[slot.entry].attach(pointer).value = DeviceValue::Unknown,
+            Ok(()) => table.ranges[lookup.entry].detach(pointer),
+            Err(_) => table.ranges[lookup.entry].attach(pointer).value = DeviceValue::Unknown,
         }
-        self.conclude(shared, &mut work, queue, &listener);
+        self.finish_call(table, &mut plan, queue, &listener);
         outcome
     }
 }
 
-impl Table {
-    /// What an attachment of the plan `stamp` comes to, if anything. It changes no entry.
+impl AttachedPointer {
+    /// Its value, unless a batch is writing that. `range` is the pointer's.
+    fn ready_value(&self, range: HostRange) -> Result<DeviceValue, PlanError> {
+        match self.value {
+            DeviceValue::Claimed(owner) => Err(PlanError::Busy { owner, range }),
+            value => Ok(value),
+        }
+    }
+
+    fn add(&mut self, when: Attach) {
+        match when {
+            Attach::Counted => self.count = self.count.saturating_add(1),
+            _ => self.is_lasting = true,
+        }
+    }
+}
+
+impl Ranges {
+    /// What an attachment of the plan `plan_id` comes to, if anything. It changes no entry.
     #[inline(never)]
-    pub(super) fn plan_link(&self, attachment: &Attachment, stamp: Stamp) -> Result<Option<Link>, Obstacle> {
+    pub(super) fn plan_attachment(
+        &self,
+        attachment: &Attachment,
+        plan_id: PlanId,
+    ) -> Result<Option<PlannedPointer>, PlanError> {
         let Attachment { value: host_value, label, when, .. } = *attachment;
         let Some(range) = HostRange::new(attachment.pointer, POINTER_BYTES) else { return Ok(None) };
         let Found::Inside(id) = self.find(range) else { return Ok(None) };
-        let pointer = self.slot(id, range, stamp)?;
-        let target = self.slot_for_pointer(attachment.target, stamp)?;
-        let is_new = pointer.is_arriving() || target.is_arriving();
+        let pointer = self.lookup(id, range, plan_id)?;
+        let target = self.lookup_pointer(attachment.target, plan_id)?;
+        let is_new = pointer.is_new() || target.is_new();
         let is_wanted = match when {
             Attach::OnChange => target.presence != Presence::Absent && is_new,
             Attach::IfPresent => target.presence != Presence::Absent,
@@ -87,66 +112,66 @@ impl Table {
         if !is_wanted {
             return Ok(None);
         }
-        let before = self[id].attached(range.start).map(|known| known.settled_value(range)).transpose()?;
+        let before = self[id].attached(range.start).map(|attached| attached.ready_value(range)).transpose()?;
         // A copy that was planned before now would not leave the pointer alone.
         if before.is_none()
-            && let Some(owner) = self.copier_of(id, range)
+            && let Some(owner) = self.thread_copying(id, range)
         {
-            return Err(Obstacle::Busy { owner, range });
+            return Err(PlanError::Busy { owner, range });
         }
-        let needs_writing = is_new || before != Some(DeviceValue::Known(Link::value(&target, host_value)));
-        Ok(Some(Link { pointer, target, host_value, label, when, before, needs_writing }))
+        let needs_writing = is_new || before != Some(DeviceValue::Known(PlannedPointer::value(&target, host_value)));
+        Ok(Some(PlannedPointer { pointer, target, host_value, label, when, before, needs_writing }))
     }
 }
 
-impl Work {
+impl Plan {
     /// Claims the pointers that a plan is to write, and counts the others.
     #[inline(never)]
-    pub(super) fn claim_pointers(&self, table: &mut Table) {
-        for link in &self.links {
-            let known = table[link.pointer.entry].attach(link.pointer.range.start);
-            if link.needs_writing {
-                known.value = DeviceValue::Claimed(ThreadToken::current());
+    pub(super) fn claim_pointers(&self, ranges: &mut Ranges) {
+        for planned in &self.pointers {
+            let attached = ranges[planned.pointer.entry].attach(planned.pointer.range.start);
+            if planned.needs_writing {
+                attached.value = DeviceValue::Claimed(ThreadToken::current());
             } else {
-                known.add(link.when);
+                attached.add(planned.when);
             }
         }
     }
 
-    pub(super) fn written_links(&self) -> impl Iterator<Item = &Link> {
-        self.links.iter().filter(|link| link.needs_writing)
+    pub(super) fn written_pointers(&self) -> impl Iterator<Item = &PlannedPointer> {
+        self.pointers.iter().filter(|planned| planned.needs_writing)
     }
 
     #[inline(never)]
-    pub(super) fn publish_pointers(&self, shared: &mut Shared) {
-        for link in self.written_links() {
-            if !shared.in_flight.is_empty() {
-                shared.recall_if_lent(link.pointer.entry);
+    pub(super) fn publish_pointers(&self, table: &mut Table) {
+        for planned in self.written_pointers() {
+            if !table.in_flight.is_empty() {
+                table.flush_if_cached(planned.pointer.entry);
             }
-            let known = shared.table[link.pointer.entry].attach(link.pointer.range.start);
-            let value = DeviceValue::Known(link.device_value());
+            let attached = table.ranges[planned.pointer.entry].attach(planned.pointer.range.start);
+            let value = DeviceValue::Known(planned.device_value());
             // A pointer that has been given another target starts its count anew, once if the batch names it twice.
-            if std::mem::replace(&mut known.value, value) != value && link.when == Attach::Counted {
-                known.count = 0;
+            if std::mem::replace(&mut attached.value, value) != value && planned.when == Attach::Counted {
+                attached.count = 0;
             }
-            known.add(link.when);
+            attached.add(planned.when);
         }
     }
 
-    /// Undoes [`Self::claim_pointers`]. The first `links_begun` links may have reached the device.
+    /// Undoes [`Self::claim_pointers`]. The first `pointers_begun` links may have reached the device.
     #[cold]
-    pub(super) fn give_up_pointers(&self, table: &mut Table) {
-        for (index, link) in self.links.iter().enumerate().rev() {
-            let (entry, pointer) = (&mut table[link.pointer.entry], link.pointer.range.start);
-            match link.before {
-                _ if link.needs_writing && index < self.links_begun => {
+    pub(super) fn give_up_pointers(&self, ranges: &mut Ranges) {
+        for (index, planned) in self.pointers.iter().enumerate().rev() {
+            let (entry, pointer) = (&mut ranges[planned.pointer.entry], planned.pointer.range.start);
+            match planned.before {
+                _ if planned.needs_writing && index < self.pointers_begun => {
                     entry.attach(pointer).value = DeviceValue::Unknown;
                 }
-                Some(value) if link.needs_writing => entry.attach(pointer).value = value,
+                Some(value) if planned.needs_writing => entry.attach(pointer).value = value,
                 None => entry.detach(pointer),
-                Some(_) if link.when == Attach::Counted && entry.attached(pointer).is_some() => {
-                    let known = entry.attach(pointer);
-                    known.count = known.count.saturating_sub(1);
+                Some(_) if planned.when == Attach::Counted && entry.attached(pointer).is_some() => {
+                    let attached = entry.attach(pointer);
+                    attached.count = attached.count.saturating_sub(1);
                 }
                 Some(_) => {}
             }

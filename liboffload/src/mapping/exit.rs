@@ -1,12 +1,12 @@
 //! Unmaps a batch, or all that a lease holds.
 
-use super::batch::{LastCall, Slot, Work};
-use super::entry::{Stamp, State, Storage};
-use super::footprint::Effect;
-use super::in_flight::Checkpoint;
-use super::table::Table;
-use super::{Batch, Counter, DataEnvironment, IfAbsent, Item, Obstacle, Presence, Release, Shared, Transfer};
+use super::batch::{Batch, LastCall};
+use super::environment::DataEnvironment;
+use super::item::{IfAbsent, Item, Transfer};
+use super::lookup::{Lookup, PlanError, Presence};
+use super::plan::Plan;
 use crate::sync::ThreadToken;
+use crate::table::{Checkpoint, Counter, Effect, PlanId, Ranges, Release, State, Storage, Table};
 use crate::{Error, EventMask, HostRange, ListenerRef, Operation, Queue, Result};
 
 impl DataEnvironment<'_> {
@@ -20,7 +20,7 @@ impl DataEnvironment<'_> {
     /// the executable or a library.
     #[inline(always)]
     pub unsafe fn exit(&self, batch: &mut Batch, queue: &Queue, listener: ListenerRef<'_>) -> Result<()> {
-        if batch.last_call == LastCall::Borrowing && queue.works_inline() && batch.end_borrowing() {
+        if batch.last_call == LastCall::CachedEnter && queue.works_inline() && batch.end_cached_hold() {
             batch.last_call = LastCall::Other;
             return Ok(());
         }
@@ -37,87 +37,94 @@ impl DataEnvironment<'_> {
     ) -> Result<(), Box<Error>> {
         self.device.expect_same(queue.running())?;
         let mut submitted = self.checkpoint(queue);
-        let (mut shared, stamp) = self.when_settled(|shared| match batch.last_call {
-            LastCall::Entry => find_again(&mut shared.table, batch),
-            LastCall::Borrowing => {
-                shared.recall();
-                find_again(&mut shared.table, batch)
+        let (mut table, plan_id) = self.lock_when_ready(|table| match batch.last_call {
+            LastCall::Enter => find_again(&mut table.ranges, batch),
+            LastCall::CachedEnter => {
+                table.flush_caches();
+                find_again(&mut table.ranges, batch)
             }
-            LastCall::Other => batch.find_items(&mut shared.table),
+            LastCall::Other => batch.find_items(&mut table.ranges),
         })?;
         batch.last_call = LastCall::Other;
-        let Batch { items, slots, work, kept, .. } = batch;
-        if !kept.entries.is_empty() && kept.table == shared.number {
-            work.pinned.append(&mut kept.entries);
+        let Batch { items, lookups, plan, pinned_until_exit, .. } = batch;
+        if !pinned_until_exit.entries.is_empty() && pinned_until_exit.table_id == table.id {
+            plan.pinned.append(&mut pinned_until_exit.entries);
         }
         // Before the lock is released, after which any thread may remove the ranges.
         if let Some(checkpoint) = &submitted {
-            note_uses(&mut shared, checkpoint, slots, work);
+            note_uses(&mut table, checkpoint, lookups, plan);
         }
-        self.lower_counters(&mut shared, stamp, items, slots, work);
-        plan_downloads(&mut shared, items, slots, work);
-        work.list_prerequisites(&mut shared, queue, slots);
+        self.lower_counters(&mut table, plan_id, items, lookups, plan);
+        plan_downloads(&mut table, items, lookups, plan);
+        plan.list_prerequisites(&mut table, queue, lookups);
 
         let mut outcome = Ok(());
-        if !work.copies.is_empty() || !work.prerequisites.is_empty() {
-            work.begin_copying(&mut shared.table);
-            drop(shared);
-            work.await_prerequisites(queue);
+        if !plan.copies.is_empty() || !plan.prerequisites.is_empty() {
+            plan.begin_copying(&mut table.ranges);
+            drop(table);
+            plan.await_prerequisites(queue);
             // SAFETY: the caller vouches for the host ranges, and the entries are leaving or pinned.
-            outcome = unsafe { work.submit_copies(items, slots, queue, listener) };
+            outcome = unsafe { plan.submit_copies(items, lookups, queue, listener) };
             submitted = self.checkpoint(queue);
-            shared = self.lock();
+            table = self.lock();
         }
         if let Some(checkpoint) = &submitted {
-            let Shared { table, in_flight, .. } = &mut *shared;
-            let leaving = work.leaving.iter().map(|&id| (Effect::Changes, table[id].range));
-            in_flight.add(checkpoint, leaving.chain(work.copied(slots)));
+            let Table { ranges, in_flight, .. } = &mut *table;
+            let removing = plan.removing.iter().map(|&id| (Effect::Changes, ranges[id].range));
+            in_flight.add(checkpoint, removing.chain(plan.copied(lookups)));
         }
-        work.remove_leaving(&mut shared.table);
-        self.conclude(shared, work, queue, listener);
+        plan.remove_unheld(&mut table.ranges);
+        self.finish_call(table, plan, queue, listener);
         outcome
     }
 
     #[inline(always)]
-    fn lower_counters(&self, shared: &mut Shared, mut stamp: Stamp, items: &[Item], slots: &[Slot], work: &mut Work) {
+    fn lower_counters(
+        &self,
+        table: &mut Table,
+        mut plan_id: PlanId,
+        items: &[Item],
+        lookups: &[Lookup],
+        plan: &mut Plan,
+    ) {
         // Before any counter moves, since a recall stamps entries too.
-        if !shared.loans.is_empty() && might_end_loan(&shared.table, items, slots) {
-            shared.recall();
-            stamp = shared.table.new_stamp();
+        if !table.caches.is_empty() && might_remove_cached(&table.ranges, items, lookups) {
+            table.flush_caches();
+            plan_id = table.ranges.new_plan_id();
         }
         let owner = ThreadToken::current();
-        for (item, slot) in items.iter().zip(slots).rev() {
-            let Some(counter) = item.counter.filter(|_| slot.is_mapped()) else { continue };
-            let entry = &mut shared.table[slot.entry];
-            if entry.first_move(counter, stamp) || item.release == Release::All {
-                entry.lower(self.holder, counter, item.release);
-                if entry.is_abandoned() {
-                    (entry.state, entry.owner) = (State::Leaving, owner);
-                    work.leaving.push(slot.entry);
+        for (item, lookup) in items.iter().zip(lookups).rev() {
+            let Some(counter) = item.counter.filter(|_| lookup.is_mapped()) else { continue };
+            let entry = &mut table.ranges[lookup.entry];
+            if entry.mark_moved(counter, plan_id) || item.release == Release::All {
+                entry.lower(self.lease, counter, item.release);
+                if entry.is_removable() {
+                    (entry.state, entry.owner) = (State::Removing, owner);
+                    plan.removing.push(lookup.entry);
                 }
             }
         }
     }
 
     /// Drops the lease's counts and associations, and releases the ranges that nobody else holds.
-    pub(crate) fn retire(self, queue: &Queue, listener: &ListenerRef<'_>) {
-        let (mut work, mut returned) = (Work::default(), Vec::new());
-        let mut shared = self.lock();
-        shared.recall();
-        for id in shared.table.ids() {
-            let entry = &mut shared.table[id];
-            entry.lower(self.holder, Counter::Dynamic, Release::All);
-            entry.lower(self.holder, Counter::Structured, Release::All);
-            if entry.is_abandoned() {
-                work.leaving.push(id);
-            } else if matches!(entry.storage, Storage::Borrowed(holder, _) if holder == self.holder) {
-                returned.push(shared.table.remove(id));
+    pub(crate) fn remove_lease(self, queue: &Queue, listener: &ListenerRef<'_>) {
+        let (mut plan, mut returned) = (Plan::default(), Vec::new());
+        let mut table = self.lock();
+        table.flush_caches();
+        for id in table.ranges.ids() {
+            let entry = &mut table.ranges[id];
+            entry.lower(self.lease, Counter::Dynamic, Release::All);
+            entry.lower(self.lease, Counter::Structured, Release::All);
+            if entry.is_removable() {
+                plan.removing.push(id);
+            } else if matches!(entry.storage, Storage::External(lease, _) if lease == self.lease) {
+                returned.push(table.ranges.remove(id));
             }
         }
-        work.list_prerequisites(&mut shared, queue, &[]);
-        work.remove_leaving(&mut shared.table);
-        shared.is_taken[usize::from(self.holder.0)] = false;
-        self.conclude(shared, &mut work, queue, listener);
+        plan.list_prerequisites(&mut table, queue, &[]);
+        plan.remove_unheld(&mut table.ranges);
+        table.is_taken[usize::from(self.lease.0)] = false;
+        self.finish_call(table, &mut plan, queue, listener);
         for gone in returned {
             let (device, range, address) = (self.device.id, gone.range, gone.address);
             listener.announce(EventMask::ASSOCIATION, Some(queue.id()), || Operation::Disassociate {
@@ -130,70 +137,61 @@ impl DataEnvironment<'_> {
 }
 
 /// Whether lowering the items' counters could leave a lent range with none.
-fn might_end_loan(table: &Table, items: &[Item], slots: &[Slot]) -> bool {
+fn might_remove_cached(ranges: &Ranges, items: &[Item], lookups: &[Lookup]) -> bool {
     let moves =
         [Counter::Dynamic, Counter::Structured].map(|counter| items.iter().any(|item| item.counter == Some(counter)));
     let most = moves.into_iter().map(u64::from).sum();
-    items.iter().zip(slots).filter(|(_, slot)| slot.is_mapped()).any(|(item, slot)| {
-        let entry = &table[slot.entry];
-        let can_go = entry.is_lent && !matches!(entry.storage, Storage::Borrowed(..));
+    items.iter().zip(lookups).filter(|(_, lookup)| lookup.is_mapped()).any(|(item, lookup)| {
+        let entry = &ranges[lookup.entry];
+        let can_go = entry.is_cached && !matches!(entry.storage, Storage::External(..));
         can_go && (item.release == Release::All || entry.total() <= most)
     })
 }
 
 /// Checks the slots of an entered batch, whose ranges others may have deleted or mapped anew since.
 #[inline(always)]
-fn find_again(table: &mut Table, batch: &mut Batch) -> Result<Stamp, Obstacle> {
+fn find_again(ranges: &mut Ranges, batch: &mut Batch) -> Result<PlanId, PlanError> {
     #[cold]
     fn search(
-        table: &Table,
+        ranges: &Ranges,
         (index, item): (usize, &Item),
         range: HostRange,
-        stamp: Stamp,
-        work: &mut Work,
-    ) -> Result<Slot, Obstacle> {
-        table.resolve((index, &Item { range, if_absent: IfAbsent::Skip, ..*item }), table.find(range), stamp, work)
+        plan_id: PlanId,
+        plan: &mut Plan,
+    ) -> Result<Lookup, PlanError> {
+        ranges.resolve((index, &Item { range, if_absent: IfAbsent::Skip, ..*item }), ranges.find(range), plan_id, plan)
     }
-    let stamp = table.new_stamp();
-    batch.work.skipped.clear();
-    for (index, slot) in batch.slots.iter_mut().enumerate().filter(|(_, slot)| slot.is_mapped()) {
-        match table.still_holding(slot.entry, slot.range) {
+    let plan_id = ranges.new_plan_id();
+    batch.plan.skipped.clear();
+    for (index, lookup) in batch.lookups.iter_mut().enumerate().filter(|(_, lookup)| lookup.is_mapped()) {
+        match ranges.get_if_contains(lookup.entry, lookup.range) {
             Some(entry) => {
-                let address = entry.address.rebase(entry.range.start, slot.range.start);
-                *slot = Slot::found(slot.range, address, slot.entry, Presence::Present);
+                let address = entry.address.rebase(entry.range.start, lookup.range.start);
+                *lookup = Lookup::found(lookup.range, address, lookup.entry, Presence::Present);
             }
-            None => *slot = search(table, (index, &batch.items[index]), slot.range, stamp, &mut batch.work)?,
+            None => *lookup = search(ranges, (index, &batch.items[index]), lookup.range, plan_id, &mut batch.plan)?,
         }
     }
-    Ok(stamp)
+    Ok(plan_id)
 }
 
 /// Notes that the work which was queued since the entry may use all that the batch found or kept.
 #[inline(never)]
-fn note_uses(Shared { table, in_flight, .. }: &mut Shared, checkpoint: &Checkpoint, slots: &[Slot], work: &Work) {
-    let found = slots.iter().filter(|slot| slot.presence != Presence::Absent).map(|slot| table.reach(slot));
-    let kept = work.pinned.iter().filter(|&&id| table[id].state == State::Gone).map(|&id| table[id].range);
-    in_flight.add(checkpoint, found.chain(kept).map(|range| (Effect::Uses, range)));
+fn note_uses(Table { ranges, in_flight, .. }: &mut Table, checkpoint: &Checkpoint, lookups: &[Lookup], plan: &Plan) {
+    let found = lookups.iter().filter(|lookup| lookup.presence != Presence::Absent).map(|lookup| ranges.reach(lookup));
+    let pinned_until_exit =
+        plan.pinned.iter().filter(|&&id| ranges[id].state == State::Removed).map(|&id| ranges[id].range);
+    in_flight.add(checkpoint, found.chain(pinned_until_exit).map(|range| (Effect::Uses, range)));
 }
 
 #[inline(always)]
-fn plan_downloads(shared: &mut Shared, items: &[Item], slots: &[Slot], work: &mut Work) {
-    for (index, (item, slot)) in items.iter().zip(slots).enumerate().rev() {
+fn plan_downloads(table: &mut Table, items: &[Item], lookups: &[Lookup], plan: &mut Plan) {
+    for (index, (item, lookup)) in items.iter().zip(lookups).enumerate().rev() {
         if item.download != Transfer::Never
-            && slot.is_mapped()
-            && (shared.table[slot.entry].state != State::Ready || item.download == Transfer::Always)
+            && lookup.is_mapped()
+            && (table.ranges[lookup.entry].state != State::Ready || item.download == Transfer::Always)
         {
-            work.plan_download(shared, index, slot);
-        }
-    }
-}
-
-impl Work {
-    #[inline(always)]
-    pub(super) fn remove_leaving(&mut self, table: &mut Table) {
-        if !self.leaving.is_empty() {
-            self.departures.extend(self.leaving.iter().map(|&id| table.remove(id)));
-            self.leaving.clear();
+            plan.plan_download(table, index, lookup);
         }
     }
 }

@@ -1,15 +1,7 @@
 //! What a front end asks for.
 
+use crate::table::{Counter, Release};
 use crate::{HostRange, Label};
-
-/// One of the two counters that a lease has on each range. A range goes when all leases' counters are zero.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Counter {
-    /// For holds that any later call may give up.
-    Dynamic,
-    /// For holds that last to the end of a block.
-    Structured,
-}
 
 /// What to do when no byte of an item is mapped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,15 +49,6 @@ pub enum Source {
     Lasting,
     /// Only until the call returns, so they are set aside then.
     Fleeting,
-}
-
-/// How far an exit lowers a counter.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Release {
-    /// By one.
-    One,
-    /// To zero.
-    All,
 }
 
 /// One range of a construct, and the policy for it.

@@ -46,170 +46,23 @@
 mod associate;
 mod attach;
 mod batch;
+mod brief;
+mod copy;
 mod enter;
-mod entry;
+mod environment;
 mod exit;
-mod footprint;
-mod frozen;
-mod in_flight;
 mod item;
+mod lookup;
 mod plan;
+mod planner;
 mod query;
-mod read_only;
 mod repeats;
-mod residents;
-mod sorted;
-mod table;
+mod resolve;
 mod update;
 
-pub use associate::Lender;
-pub use batch::{Batch, Presence};
-pub(crate) use frozen::Frozen;
-pub use item::{Attach, Attachment, Counter, IfAbsent, IfPartial, Item, Release, Source, Transfer};
+pub use crate::table::{Counter, Lender, MAX_LEASES, Release};
+pub use batch::Batch;
+pub use environment::DataEnvironment;
+pub use item::{Attach, Attachment, IfAbsent, IfPartial, Item, Source, Transfer};
+pub use lookup::Presence;
 pub use query::Mapping;
-
-use crate::running::Running;
-use crate::sync::{Condvar, Mutex, MutexGuard, Rank, ThreadToken, lock, wait};
-use crate::{DeviceId, Error, HostRange, ListenerRef, Queue, Result};
-use batch::Work;
-use in_flight::{Checkpoint, InFlight};
-use read_only::ReadOnlyMemory;
-use residents::SharedLoan;
-use std::sync::atomic::{AtomicU64, Ordering};
-use table::Table;
-
-/// How many leases a device can have at once. Each costs every mapped range a pair of counters.
-pub const MAX_LEASES: usize = 4;
-
-/// A device's mapped ranges, seen through one lease's counters.
-#[derive(Clone, Copy)]
-pub struct DataEnvironment<'lease> {
-    device: &'lease Running,
-    holder: Holder,
-}
-
-impl<'lease> DataEnvironment<'lease> {
-    #[inline]
-    pub(crate) fn new(device: &'lease Running, holder: Holder) -> Self {
-        Self { device, holder }
-    }
-
-    #[inline]
-    fn lock(&self) -> MutexGuard<'lease, Shared> {
-        lock(&self.device.mappings.shared)
-    }
-
-    /// Runs `attempt` under the lock, and again each time that it meets a range which another thread is changing.
-    #[inline(always)]
-    fn when_settled<T>(
-        &self,
-        mut attempt: impl FnMut(&mut Shared) -> Result<T, Obstacle>,
-    ) -> Result<(MutexGuard<'lease, Shared>, T)> {
-        let mut shared = self.lock();
-        loop {
-            match attempt(&mut shared) {
-                Ok(value) => return Ok((shared, value)),
-                Err(Obstacle::Refused(error)) => return Err(*error),
-                Err(Obstacle::Busy { owner, range }) if owner == ThreadToken::current() => {
-                    return Err(Error::MappingInProgress { device: self.device.id, range });
-                }
-                Err(Obstacle::Busy { .. }) => {
-                    shared.waiters += 1;
-                    shared = wait(&self.device.mappings.has_settled, shared);
-                    shared.waiters -= 1;
-                }
-            }
-        }
-    }
-
-    /// The end of the work on `queue` so far, unless that is known to have finished. The lock must not be held.
-    #[inline(always)]
-    fn checkpoint(&self, queue: &Queue) -> Option<Checkpoint> {
-        if queue.works_inline() {
-            return None;
-        }
-        let ticket = self.device.mappings.tickets.fetch_add(1, Ordering::AcqRel);
-        let done = queue.record();
-        (!done.is_known_complete()).then(|| Checkpoint { queue: queue.identity(), ticket, done })
-    }
-
-    /// Ends a call whose work has been noted: unpins, unlocks, wakes those who wait for it, and releases memory.
-    #[inline(always)]
-    fn conclude(&self, mut shared: MutexGuard<'_, Shared>, work: &mut Work, queue: &Queue, listener: &ListenerRef<'_>) {
-        work.unpin(&mut shared, queue);
-        if shared.waiters > 0 {
-            self.device.mappings.has_settled.notify_all();
-        }
-        drop(shared);
-        work.await_prerequisites(queue);
-        work.finish(queue, listener);
-    }
-}
-
-/// Why a plan cannot be made now.
-enum Obstacle {
-    Busy { owner: ThreadToken, range: HostRange },
-    Refused(Box<Error>),
-}
-
-impl From<Error> for Obstacle {
-    #[cold]
-    fn from(error: Error) -> Self {
-        Self::Refused(Box::new(error))
-    }
-}
-
-/// Which of a range's pairs of counters belongs to a lease.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Holder(u8);
-
-pub(crate) struct Mappings {
-    /// Tells it from every other table that the process has had.
-    number: u64,
-    shared: Mutex<Shared>,
-    has_settled: Condvar,
-    /// For [`Checkpoint`]s.
-    tickets: crate::sync::AtomicU64,
-}
-
-struct Shared {
-    number: u64,
-    loans: Vec<SharedLoan>,
-    table: Table,
-    in_flight: InFlight,
-    read_only: ReadOnlyMemory,
-    /// A notification is a system call even when nobody waits.
-    waiters: usize,
-    is_taken: [bool; MAX_LEASES],
-}
-
-impl Mappings {
-    pub(crate) fn new(device: DeviceId) -> Self {
-        let (table, in_flight, read_only) = (Table::new(device), InFlight::default(), ReadOnlyMemory::new());
-        static LAST_NUMBER: AtomicU64 = AtomicU64::new(0);
-        let number = LAST_NUMBER.fetch_add(1, Ordering::Relaxed) + 1;
-        let shared = Shared {
-            number,
-            loans: Vec::new(),
-            table,
-            in_flight,
-            read_only,
-            waiters: 0,
-            is_taken: [false; MAX_LEASES],
-        };
-        Self {
-            number,
-            shared: Mutex::with_rank(Rank::MappingTable, shared),
-            has_settled: Condvar::new(),
-            tickets: 0.into(),
-        }
-    }
-
-    pub(crate) fn add_holder(&self) -> Result<Holder> {
-        let mut shared = lock(&self.shared);
-        let full = Error::TooManyLeases { device: shared.table.device(), limit: MAX_LEASES };
-        let index = shared.is_taken.iter().position(|&taken| !taken).ok_or(full)?;
-        shared.is_taken[index] = true;
-        Ok(Holder(index as u8))
-    }
-}

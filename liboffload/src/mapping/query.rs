@@ -1,8 +1,7 @@
 //! Looks at the table. These calls never wait: a range that is still arriving counts as absent.
 
-use super::entry::{Entry, State, Storage};
-use super::table::Found;
-use super::{Counter, DataEnvironment, Lender};
+use super::environment::DataEnvironment;
+use crate::table::{Counter, Entry, Found, Lender, State, Storage};
 use crate::{DevicePtr, HostRange, Label};
 
 /// A mapped range, as it was at one moment.
@@ -33,17 +32,17 @@ impl Mapping {
 impl DataEnvironment<'_> {
     /// The mapped range that contains all of `range`. An empty range stands for the byte at its address.
     pub fn find(&self, range: HostRange) -> Option<Mapping> {
-        let table = &self.lock().table;
-        match table.find(range) {
-            Found::Inside(id) => self.describe(&table[id]),
+        let ranges = &self.lock().ranges;
+        match ranges.find(range) {
+            Found::Inside(id) => self.describe(&ranges[id]),
             Found::Partly(_) | Found::Nowhere(_) => None,
         }
     }
 
     /// Every mapped range, in order of address.
     pub fn mappings(&self) -> Vec<Mapping> {
-        let table = &self.lock().table;
-        table.ids().into_iter().filter_map(|id| self.describe(&table[id])).collect()
+        let ranges = &self.lock().ranges;
+        ranges.ids().into_iter().filter_map(|id| self.describe(&ranges[id])).collect()
     }
 
     /// A sentence that names the largest mapped ranges, to follow a message about running out of memory. It is empty if
@@ -68,22 +67,22 @@ impl DataEnvironment<'_> {
 
     /// Drops the labels whose word lies in `words`, as when the library that holds their text is unloaded.
     pub fn forget_labels(&self, words: HostRange) {
-        let table = &mut self.lock().table;
-        for id in table.ids() {
-            if (words.start..words.end).contains(&table[id].label.word()) {
-                table[id].label = Label::NONE;
+        let ranges = &mut self.lock().ranges;
+        for id in ranges.ids() {
+            if (words.start..words.end).contains(&ranges[id].label.word()) {
+                ranges[id].label = Label::NONE;
             }
         }
     }
 
     fn describe(&self, entry: &Entry) -> Option<Mapping> {
-        (entry.state != State::Arriving).then(|| Mapping {
+        (entry.state != State::Creating).then(|| Mapping {
             range: entry.range,
             address: entry.address,
             label: entry.label,
-            lender: if let Storage::Borrowed(_, lender) = entry.storage { Some(lender) } else { None },
-            dynamic_count: entry.count(self.holder, Counter::Dynamic),
-            structured_count: entry.count(self.holder, Counter::Structured),
+            lender: if let Storage::External(_, lender) = entry.storage { Some(lender) } else { None },
+            dynamic_count: entry.count(self.lease, Counter::Dynamic),
+            structured_count: entry.count(self.lease, Counter::Structured),
         })
     }
 }

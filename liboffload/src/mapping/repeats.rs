@@ -1,7 +1,8 @@
 //! Spares a batch the copies that repeat others, as when a mapper meets many structs that point to one table.
 
-use super::Item;
-use super::batch::{PlannedCopy, Slot, Work};
+use super::item::Item;
+use super::lookup::Lookup;
+use super::plan::{Plan, PlannedCopy};
 use std::cmp::Reverse;
 
 /// With fewer copies than this, each item has its own, as tools expect of a construct's clauses.
@@ -9,19 +10,19 @@ const MANY: usize = 64;
 /// Sorting costs more than repeating copies that are smaller than this on average.
 const LARGE_BYTES: usize = 4096;
 
-impl Work {
+impl Plan {
     #[inline(always)]
-    pub(super) fn drop_repeated_copies(&mut self, items: &[Item], slots: &[Slot]) {
+    pub(super) fn drop_repeated_copies(&mut self, items: &[Item], lookups: &[Lookup]) {
         if self.copies.len() >= MANY {
-            drop_enclosed(&mut self.copies, items, slots);
+            drop_enclosed(&mut self.copies, items, lookups);
         }
     }
 }
 
 /// Drops each copy that lies inside another, and keeps the order of the rest.
 #[inline(never)]
-fn drop_enclosed(copies: &mut Vec<PlannedCopy>, items: &[Item], slots: &[Slot]) {
-    let range = |copy: &PlannedCopy| slots[copy.item as usize].range;
+fn drop_enclosed(copies: &mut Vec<PlannedCopy>, items: &[Item], lookups: &[Lookup]) {
+    let range = |copy: &PlannedCopy| lookups[copy.item as usize].range;
     let manner = |copy: &PlannedCopy| (copy.direction, items[copy.item as usize].source);
     // Where copies differ in manner, their order can matter.
     if copies.iter().map(|copy| range(copy).len() / LARGE_BYTES).sum::<usize>() < copies.len()

@@ -1,9 +1,9 @@
 //! Copies mapped ranges without changing the table.
 
-use super::batch::Direction;
-use super::entry::Stamp;
-use super::table::{Found, Table};
-use super::{Batch, DataEnvironment, Obstacle, Transfer};
+use super::batch::Batch;
+use super::environment::DataEnvironment;
+use super::item::Transfer;
+use super::plan::Direction;
 use crate::{ListenerRef, Queue, Result};
 
 impl DataEnvironment<'_> {
@@ -17,50 +17,34 @@ impl DataEnvironment<'_> {
     pub unsafe fn update(&self, batch: &mut Batch, queue: &Queue, listener: ListenerRef<'_>) -> Result<()> {
         self.device.expect_same(queue.running())?;
         batch.forget_last_call();
-        let (mut shared, _) = self.when_settled(|shared| batch.find_items(&mut shared.table))?;
-        let Batch { items, slots, work, .. } = batch;
-        for (index, (item, slot)) in items.iter().zip(&*slots).enumerate().filter(|(_, (_, slot))| slot.is_mapped()) {
+        let (mut table, _) = self.lock_when_ready(|table| batch.find_items(&mut table.ranges))?;
+        let Batch { items, lookups, plan, .. } = batch;
+        for (index, (item, lookup)) in
+            items.iter().zip(&*lookups).enumerate().filter(|(_, (_, lookup))| lookup.is_mapped())
+        {
             if item.download != Transfer::Never {
-                work.plan_download(&mut shared, index, slot);
+                plan.plan_download(&mut table, index, lookup);
             }
             if item.upload != Transfer::Never {
-                work.plan_pinned_copy(&mut shared.table[slot.entry], index, slot, Direction::ToDevice);
+                plan.plan_pinned_copy(&mut table.ranges[lookup.entry], index, lookup, Direction::ToDevice);
             }
         }
-        if work.copies.is_empty() {
+        if plan.copies.is_empty() {
             return Ok(());
         }
-        work.begin_copying(&mut shared.table);
-        work.list_prerequisites(&mut shared, queue, slots);
-        drop(shared);
+        plan.begin_copying(&mut table.ranges);
+        plan.list_prerequisites(&mut table, queue, lookups);
+        drop(table);
 
-        work.await_prerequisites(queue);
+        plan.await_prerequisites(queue);
         // SAFETY: the caller vouches for the host ranges, and the entries are pinned.
-        let outcome = unsafe { work.submit_copies(items, slots, queue, &listener) };
+        let outcome = unsafe { plan.submit_copies(items, lookups, queue, &listener) };
         let submitted = self.checkpoint(queue);
-        let mut shared = self.lock();
+        let mut table = self.lock();
         if let Some(checkpoint) = &submitted {
-            shared.in_flight.add(checkpoint, work.copied(slots));
+            table.in_flight.add(checkpoint, plan.copied(lookups));
         }
-        self.conclude(shared, work, queue, &listener);
+        self.finish_call(table, plan, queue, &listener);
         outcome.map_err(|error| *error)
-    }
-}
-
-impl Batch {
-    /// Gives each item its slot, and changes no entry.
-    #[inline(always)]
-    pub(super) fn find_items(&mut self, table: &mut Table) -> Result<Stamp, Obstacle> {
-        let stamp = table.new_stamp();
-        self.slots.clear();
-        self.work.skipped.clear();
-        for (index, item) in self.items.iter().enumerate() {
-            match table.find(item.range) {
-                // Apart from the other cases, whose result comes through memory and would stall this one.
-                Found::Inside(id) => self.slots.push(table.slot(id, item.range, stamp)?),
-                found => self.slots.push(table.resolve((index, item), found, stamp, &mut self.work)?),
-            }
-        }
-        Ok(stamp)
     }
 }

@@ -1,8 +1,8 @@
 //! Blocks of device memory that no queue is using. The lists are on the host, which cannot write in every device's blocks.
 
+use super::allocation::{Allocation, Placement};
 use super::size_class::SizeClass;
-use super::{Allocation, Fit, MemoryKind};
-use crate::DevicePtr;
+use crate::{DevicePtr, MemoryKind};
 use std::collections::BTreeSet;
 
 /// Small blocks are cut from slabs of this size, since an allocator spends more on each than it holds.
@@ -48,12 +48,12 @@ impl Pool {
     }
 
     #[inline(always)]
-    fn wants(&self, fit: Fit) -> bool {
-        fit.kind == MemoryKind::Device && fit.class.bytes() <= self.max_block_bytes
+    fn wants(&self, placement: Placement) -> bool {
+        placement.kind == MemoryKind::Device && placement.class.bytes() <= self.max_block_bytes
     }
 
-    pub(super) fn wants_slab_for(&self, fit: Fit) -> bool {
-        self.wants(fit) && fit.class.bytes() <= MAX_CUT_BYTES
+    pub(super) fn wants_slab_for(&self, placement: Placement) -> bool {
+        self.wants(placement) && placement.class.bytes() <= MAX_CUT_BYTES
     }
 
     pub(super) fn add_slab(&mut self, slab: DevicePtr, class: SizeClass) {
@@ -65,19 +65,19 @@ impl Pool {
 
     /// Gives the address of the allocation, if there is a block for it.
     #[inline(always)]
-    pub(crate) fn reuse(&mut self, fit: Fit) -> Option<DevicePtr> {
-        let block = self.idle[fit.class.index()].pop_if(|_| fit.kind == MemoryKind::Device)?;
-        self.idle_bytes = self.idle_bytes.saturating_sub(fit.class.bytes());
-        Some(block.offset(fit.padding.into()))
+    pub(crate) fn reuse(&mut self, placement: Placement) -> Option<DevicePtr> {
+        let block = self.idle[placement.class.index()].pop_if(|_| placement.kind == MemoryKind::Device)?;
+        self.idle_bytes = self.idle_bytes.saturating_sub(placement.class.bytes());
+        Some(block.offset(placement.padding.into()))
     }
 
     /// Fails if the block is to go back to the back end.
     #[inline(always)]
     pub(super) fn keep(&mut self, allocation: &Allocation) -> bool {
-        let is_kept = self.wants(allocation.fit) || slab_of(&self.slabs, allocation.block()).is_some();
+        let is_kept = self.wants(allocation.placement) || slab_of(&self.slabs, allocation.block()).is_some();
         if is_kept {
-            self.idle[allocation.fit.class.index()].push(allocation.block());
-            self.idle_bytes += allocation.fit.class.bytes();
+            self.idle[allocation.placement.class.index()].push(allocation.block());
+            self.idle_bytes += allocation.placement.class.bytes();
         }
         is_kept
     }
@@ -117,15 +117,15 @@ mod tests {
 
     #[test]
     fn a_slab_goes_back_only_when_all_of_it_is_idle() {
-        let (mut pool, fit) = (Pool::new(1 << 40), Fit::anonymous(48, MemoryKind::Device));
+        let (mut pool, placement) = (Pool::new(1 << 40), Placement::anonymous(48, MemoryKind::Device));
         let (slab, single) = (DevicePtr(0x10000), DevicePtr(0x10000 + SLAB_BYTES));
-        pool.add_slab(slab, fit.class);
-        let blocks = [(); 2].map(|()| pool.reuse(fit).unwrap());
-        assert!(pool.keep(&fit.at(single)) && pool.keep(&fit.at(blocks[0])));
+        pool.add_slab(slab, placement.class);
+        let blocks = [(); 2].map(|()| pool.reuse(placement).unwrap());
+        assert!(pool.keep(&placement.at(single)) && pool.keep(&placement.at(blocks[0])));
         assert_eq!(pool.trim(), [single]);
 
         pool.set_threshold(0);
-        assert!(!pool.keep(&fit.at(single)) && pool.keep(&fit.at(blocks[1])));
-        assert_eq!((pool.trim(), pool.reuse(fit)), (vec![slab], None));
+        assert!(!pool.keep(&placement.at(single)) && pool.keep(&placement.at(blocks[1])));
+        assert_eq!((pool.trim(), pool.reuse(placement)), (vec![slab], None));
     }
 }

@@ -24,9 +24,9 @@ fn check(scenario: fn()) {
 }
 
 /// Lets other threads run just before and after each copy and allocation, where the core holds no lock.
-struct Dawdler;
+struct YieldingSink;
 
-impl Sink for Dawdler {
+impl Sink for YieldingSink {
     fn begin(&self, _: u64, _: &Operation<'_>, _: &mut Token) {
         yield_now();
     }
@@ -36,7 +36,7 @@ impl Sink for Dawdler {
     }
 }
 
-const SLOWLY: Listener = Listener::new(&Dawdler, EventMask::COPY.union(EventMask::MEMORY), 0);
+const YIELDING: Listener = Listener::new(&YieldingSink, EventMask::COPY.union(EventMask::MEMORY), 0);
 
 fn tofrom(data: &mut [u8]) -> Item {
     let mut item = Item::new(HostRange::new(data.as_mut_ptr().expose_provenance(), data.len()).unwrap());
@@ -67,14 +67,14 @@ fn region(lease: &Lease, queue: &Queue, batch: &mut Batch, own: usize) {
     let range = batch.items()[0].range;
     // SAFETY: each scenario keeps its data until its queues are idle, and each thread has its own byte of it.
     unsafe {
-        lease.data().enter_briefly(batch, queue, SLOWLY).unwrap();
+        lease.data().enter_briefly(batch, queue, YIELDING).unwrap();
         let DevicePtr(address) = batch.translate(0, range.start()).unwrap();
         queue.then(move || {
             assert_eq!(at::<u8>(address + range.len() - 1).read(), 99, "it was used before its upload");
             yield_now();
             *at::<u8>(address + own) += 1;
         });
-        lease.data().exit(batch, queue, SLOWLY).unwrap();
+        lease.data().exit(batch, queue, YIELDING).unwrap();
     }
 }
 
@@ -86,14 +86,14 @@ fn a_device_is_started_for_as_long_as_it_has_a_lease() {
         let work = || {
             let (lease, mut data) = (device.lease().unwrap(), [0, 99]);
             // SAFETY: the data outlives the lease, whose end copies nothing.
-            unsafe { lease.data().enter(&mut batch_of(tofrom(&mut data)), &lease.borrow_queue().unwrap(), SLOWLY) }
+            unsafe { lease.data().enter(&mut batch_of(tofrom(&mut data)), &lease.borrow_queue().unwrap(), YIELDING) }
                 .unwrap();
             let other = device.lease();
             assert!(
                 other.iter().all(|other| other.data().find(tofrom(&mut data).range).is_some()),
                 "it was started twice"
             );
-            lease.give_back(SLOWLY);
+            lease.give_back(YIELDING);
         };
         scope(|threads| (0..3).for_each(|_| _ = threads.spawn(work)));
         assert!(!device.is_started());
@@ -121,7 +121,7 @@ fn an_uncounted_hold_outlives_the_last_counted_one() {
         let ([owner, user], item) = (&[(); 2].map(|()| platform.devices()[0].lease().unwrap()), tofrom(&mut data));
         let (queue, mut outer) = (owner.borrow_queue().unwrap(), batch_of(item));
         // SAFETY: the data outlives all work.
-        unsafe { owner.data().enter(&mut outer, &queue, SLOWLY) }.unwrap();
+        unsafe { owner.data().enter(&mut outer, &queue, YIELDING) }.unwrap();
         scope(|threads| {
             for own in 0..2 {
                 threads.spawn(move || {
@@ -131,7 +131,7 @@ fn an_uncounted_hold_outlives_the_last_counted_one() {
             }
             (0..20).for_each(|_| yield_now());
             // SAFETY: as above.
-            unsafe { owner.data().exit(&mut outer, &queue, SLOWLY) }.unwrap();
+            unsafe { owner.data().exit(&mut outer, &queue, YIELDING) }.unwrap();
         });
         assert_eq!((data, user.data().mappings().len()), ([4, 4, 99], 0));
     });

@@ -1,31 +1,31 @@
 //! Threads that attach, detach and copy around one pointer.
 
-use super::{SLOWLY, batch_of, check, tofrom};
+use super::{YIELDING, batch_of, check, tofrom};
 use crate::mapping::{Attach, Attachment, Item, Release, Transfer};
 use crate::sync::thread::{scope, yield_now};
 use crate::{Lease, Platform, Queue};
 use std::ptr::with_exposed_provenance as at;
 
 /// A mapped pointer to mapped data.
-struct Record {
+struct MappedPointer {
     lease: Lease,
     pointer: Item,
     target: Item,
 }
 
-impl Record {
+impl MappedPointer {
     fn with(scenario: impl FnOnce(&Self)) {
         let mut data = [0; 8];
         let target = tofrom(&mut data);
         let mut bytes = target.range.start().to_ne_bytes();
         let lease = Platform::with_cpu_devices(1).devices()[0].lease().unwrap();
-        let record = Self { lease, pointer: tofrom(&mut bytes), target };
-        for item in [record.pointer, target] {
+        let mapped = Self { lease, pointer: tofrom(&mut bytes), target };
+        for item in [mapped.pointer, target] {
             // SAFETY: both outlive the lease.
-            unsafe { record.lease.data().enter(&mut batch_of(item), &record.lease.borrow_queue().unwrap(), SLOWLY) }
+            unsafe { mapped.lease.data().enter(&mut batch_of(item), &mapped.lease.borrow_queue().unwrap(), YIELDING) }
                 .unwrap();
         }
-        scenario(&record);
+        scenario(&mapped);
         assert_eq!(usize::from_ne_bytes(bytes), target.range.start(), "the host got the device's pointer");
     }
 
@@ -41,15 +41,15 @@ impl Record {
         batch.attach(Attachment::new(pointer, value, when));
         // SAFETY: the record outlives the queue's work.
         unsafe {
-            data.enter_briefly(&mut batch, queue, SLOWLY).unwrap();
+            data.enter_briefly(&mut batch, queue, YIELDING).unwrap();
             queue.then(move || {
                 yield_now();
                 assert_eq!(at::<usize>(slot).read_unaligned(), expected, "a kernel got the host's pointer");
             });
             if when == Attach::Counted {
-                data.detach(pointer, value, Release::One, queue, SLOWLY).unwrap();
+                data.detach(pointer, value, Release::One, queue, YIELDING).unwrap();
             }
-            data.exit(&mut batch, queue, SLOWLY).unwrap();
+            data.exit(&mut batch, queue, YIELDING).unwrap();
         }
     }
 
@@ -72,10 +72,10 @@ impl Record {
 #[test]
 fn a_pointer_stays_attached_until_its_last_kernel_has_run() {
     check(|| {
-        Record::with(|record| {
-            let work = |queue: &Queue| (0..2).for_each(|_| record.follow(queue, Attach::Counted));
-            record.race(work, work);
-            record.assert_detached();
+        MappedPointer::with(|mapped| {
+            let work = |queue: &Queue| (0..2).for_each(|_| mapped.follow(queue, Attach::Counted));
+            mapped.race(work, work);
+            mapped.assert_detached();
         });
     });
 }
@@ -83,10 +83,10 @@ fn a_pointer_stays_attached_until_its_last_kernel_has_run() {
 #[test]
 fn a_lasting_attachment_is_in_place_for_every_thread_that_asks_for_it() {
     check(|| {
-        Record::with(|record| {
-            let work = |queue: &Queue| record.follow(queue, Attach::Always);
-            record.race(work, |queue| {
-                [Attach::Counted, Attach::Always].into_iter().for_each(|when| record.follow(queue, when))
+        MappedPointer::with(|mapped| {
+            let work = |queue: &Queue| mapped.follow(queue, Attach::Always);
+            mapped.race(work, |queue| {
+                [Attach::Counted, Attach::Always].into_iter().for_each(|when| mapped.follow(queue, when))
             });
         });
     });
@@ -95,13 +95,14 @@ fn a_lasting_attachment_is_in_place_for_every_thread_that_asks_for_it() {
 #[test]
 fn a_copy_that_has_begun_changes_no_pointer_that_is_attached_meanwhile() {
     check(|| {
-        Record::with(|record| {
-            let mut both_ways = Item::new(record.pointer.range);
+        MappedPointer::with(|mapped| {
+            let mut both_ways = Item::new(mapped.pointer.range);
             (both_ways.upload, both_ways.download) = (Transfer::Always, Transfer::Always);
             // SAFETY: the record outlives the queue's work.
-            let update =
-                |queue: &Queue| unsafe { record.lease.data().update(&mut batch_of(both_ways), queue, SLOWLY) }.unwrap();
-            record.race(update, |queue| record.follow(queue, Attach::Counted));
+            let update = |queue: &Queue| {
+                unsafe { mapped.lease.data().update(&mut batch_of(both_ways), queue, YIELDING) }.unwrap()
+            };
+            mapped.race(update, |queue| mapped.follow(queue, Attach::Counted));
         });
     });
 }
@@ -109,18 +110,18 @@ fn a_copy_that_has_begun_changes_no_pointer_that_is_attached_meanwhile() {
 #[test]
 fn a_batch_that_fails_leaves_a_pointer_and_its_count_as_they_were() {
     check(|| {
-        Record::with(|record| {
+        MappedPointer::with(|mapped| {
             let fail = |queue: &Queue| {
                 let mut batch = batch_of(super::too_large());
-                let [pointer, value] = [record.pointer, record.target].map(|item| item.range.start());
+                let [pointer, value] = [mapped.pointer, mapped.target].map(|item| item.range.start());
                 batch.attach(Attachment::new(pointer, value, Attach::Counted));
                 // SAFETY: it copies nothing.
-                unsafe { record.lease.data().enter(&mut batch, queue, SLOWLY) }.unwrap_err();
+                unsafe { mapped.lease.data().enter(&mut batch, queue, YIELDING) }.unwrap_err();
             };
-            record.race(fail, |queue| record.follow(queue, Attach::Counted));
+            mapped.race(fail, |queue| mapped.follow(queue, Attach::Counted));
             // If the other thread left while the failing batch had its count, the next detach is the last.
-            record.follow(&record.lease.borrow_queue().unwrap(), Attach::Counted);
-            record.assert_detached();
+            mapped.follow(&mapped.lease.borrow_queue().unwrap(), Attach::Counted);
+            mapped.assert_detached();
         });
     });
 }

@@ -4,7 +4,7 @@ use crate::HostRange;
 
 /// Strongest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Effect {
+pub(crate) enum Effect {
     /// The range is arriving or leaving, or is a pointer that is being written, so all other use must wait.
     Changes,
     /// It is being copied around the pointers that were attached by then, so attaching another must wait.
@@ -14,18 +14,18 @@ pub(super) enum Effect {
 }
 
 impl Effect {
-    pub(super) fn and_stronger(self) -> impl Iterator<Item = Self> {
+    pub(crate) fn and_stronger(self) -> impl Iterator<Item = Self> {
         [Self::Changes, Self::Copies, Self::Uses].into_iter().filter(move |&effect| effect <= self)
     }
 }
 
 /// Sorted. The ranges of one effect are disjoint.
 #[derive(Default, PartialEq, Eq)]
-pub(super) struct Footprint(Vec<(Effect, HostRange)>);
+pub(crate) struct Footprint(Vec<(Effect, HostRange)>);
 
 impl Footprint {
     /// An empty range stands for the byte at its address.
-    pub(super) fn set(&mut self, effects: impl Iterator<Item = (Effect, HostRange)>) {
+    pub(crate) fn set(&mut self, effects: impl Iterator<Item = (Effect, HostRange)>) {
         let filled = |range: HostRange| HostRange { end: range.end.max(range.start.saturating_add(1)), ..range };
         self.0.clear();
         self.0.extend(effects.map(|(effect, range)| (effect, filled(range))));
@@ -39,16 +39,16 @@ impl Footprint {
         });
     }
 
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
-    pub(super) fn iter(&self) -> impl Iterator<Item = (Effect, HostRange)> {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (Effect, HostRange)> {
         self.0.iter().copied()
     }
 
     /// Whether both have the same effect on some byte.
-    pub(super) fn meets(&self, other: &Self) -> bool {
+    pub(crate) fn overlaps(&self, other: &Self) -> bool {
         let (few, Self(many)) = if self.0.len() < other.0.len() { (self, other) } else { (other, self) };
         few.iter().any(|(effect, range)| {
             let next = many.partition_point(|&(its_effect, its)| (its_effect, its.end) <= (effect, range.start));

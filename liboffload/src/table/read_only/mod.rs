@@ -15,7 +15,7 @@ use std::ptr;
 
 const RECENT_RANGES: usize = 256;
 
-pub(super) struct ReadOnlyMemory {
+pub(crate) struct ReadOnlyMemory {
     executable: Option<LoadedObject>,
     /// From the executable's variables to the end of the C library's heap, as last seen.
     variables_and_heap: Range<usize>,
@@ -26,7 +26,7 @@ pub(super) struct ReadOnlyMemory {
 }
 
 impl ReadOnlyMemory {
-    pub(super) fn new() -> Self {
+    pub(crate) fn new() -> Self {
         let executable = LoadedObject::executable();
         // SAFETY: `getauxval` has no preconditions.
         let has_loader = unsafe { libc::getauxval(libc::AT_BASE) } != 0;
@@ -39,7 +39,7 @@ impl ReadOnlyMemory {
     /// Whether `range` is read-only. It makes no system call for a loaded object's memory or a page that it has seen to
     /// be writable.
     #[inline(always)]
-    pub(super) fn contains(&mut self, range: HostRange) -> bool {
+    pub(crate) fn contains(&mut self, range: HostRange) -> bool {
         !self.variables_and_heap.contains(&range.start) && self.recent.get(range).is_none() && self.look_up(range)
     }
 

@@ -22,18 +22,18 @@ pub(super) struct SortedMap<V> {
     /// For each leaf of the tail, the least key that belongs in it.
     bounds: Vec<usize>,
     /// The leaf of the last search.
-    finger: Cell<usize>,
+    last_leaf: Cell<usize>,
 }
 
 impl<V> Default for SortedMap<V> {
     fn default() -> Self {
-        Self { head: Vec::new(), tail: Vec::new(), bounds: Vec::new(), finger: Cell::new(0) }
+        Self { head: Vec::new(), tail: Vec::new(), bounds: Vec::new(), last_leaf: Cell::new(0) }
     }
 }
 
 /// A place between two pairs. It holds until the map is changed.
 #[derive(Clone, Copy)]
-pub(super) struct Gap {
+pub(crate) struct Gap {
     leaf: usize,
     index: usize,
 }
@@ -57,15 +57,15 @@ impl<V> SortedMap<V> {
     }
 
     fn leaf_for(&self, key: usize) -> usize {
-        let last = self.finger.get();
+        let last = self.last_leaf.get();
         let is_too_late = self.bounds.get(last.wrapping_sub(1)).is_some_and(|&bound| key < bound);
         if is_too_late | self.bounds.get(last).is_some_and(|&next| next <= key) {
-            self.finger.set(self.bounds.partition_point(|&bound| bound <= key));
+            self.last_leaf.set(self.bounds.partition_point(|&bound| bound <= key));
             if self.bounds.len() > CACHED_LEAVES {
-                prefetch(self.leaf(self.finger.get()));
+                prefetch(self.leaf(self.last_leaf.get()));
             }
         }
-        self.finger.get()
+        self.last_leaf.get()
     }
 
     /// The pair before `gap`.
@@ -141,7 +141,7 @@ impl<V> SortedMap<V> {
     fn drop_leaf(&mut self, leaf: usize) {
         self.tail.remove(leaf - 1);
         self.bounds.remove(leaf - 1);
-        self.finger.set(0);
+        self.last_leaf.set(0);
     }
 }
 

@@ -1,0 +1,136 @@
+//! Lets a batch hold ranges that are present already, without the table's lock and without writing to their entries.
+//!
+//! A batch remembers the settled ranges that it has met, and the table notes that it has lent them. While they are lent,
+//! the batch can hold them by writing to its own [`PresentCache`] alone, so threads share nothing. The counters are only behind:
+//! before a lent range could go or change, the table recalls all loans, and raises the counters for those in use.
+
+use super::batch::{Batch, LastCall};
+use super::environment::DataEnvironment;
+use super::item::{Attach, Item, Transfer};
+use super::lookup::{Lookup, Presence};
+use crate::sync::lock;
+use crate::table::{CachedRange, Effect, PresentCache, Release, Table};
+use crate::{HostRange, ListenerRef, Queue, Result};
+
+use std::sync::Arc;
+
+/// A batch that has met more ranges than this starts afresh.
+const MAX_CACHED: usize = 1024;
+
+/// Whether the item does nothing but count, if it is present.
+#[inline(always)]
+fn only_counts(item: &Item) -> bool {
+    (item.upload != Transfer::Always) & (item.download != Transfer::Always) & (item.release == Release::One)
+}
+
+impl DataEnvironment<'_> {
+    /// Like [`enter`](Self::enter), for a batch whose next call is its [`exit`](Self::exit), as around a kernel.
+    ///
+    /// If it finds only ranges that it has found before, it takes no lock that another thread wants. Its hold may then
+    /// not show in a [`Mapping`](super::Mapping)'s counts, and without the exit it may or may not last. On a queue that
+    /// runs beside the host, the memory of every range that it finds lasts until the exit, even if it moves no counter.
+    ///
+    /// # Safety
+    /// As for [`enter`](Self::enter).
+    #[inline(always)]
+    pub unsafe fn enter_briefly(&self, batch: &mut Batch, queue: &Queue, listener: ListenerRef<'_>) -> Result<()> {
+        // On any other queue, the exit has to tell the table of unfinished work anyway.
+        let may_use_cache = queue.works_inline() && std::ptr::eq(self.device, &**queue.running());
+        if may_use_cache && batch.may_have_cached && self.hold_cached(batch) {
+            return Ok(());
+        }
+        batch.is_brief = true;
+        // SAFETY: the caller's promise is the one needed.
+        let outcome = unsafe { self.enter(batch, queue, listener) };
+        batch.is_brief = false;
+        outcome
+    }
+
+    #[inline]
+    fn hold_cached(&self, batch: &mut Batch) -> bool {
+        batch.forget_last_call();
+        let Batch { items, attachments, lookups, cache, .. } = batch;
+        let PresentCache { table_id, cached, lease, held } = &mut *lock(cache);
+        if *table_id != self.device.table.id || attachments.iter().any(|attachment| attachment.when != Attach::OnChange)
+        {
+            batch.may_have_cached = *table_id != 0;
+            return false;
+        }
+        lookups.clear();
+        held.clear();
+        for item in items.iter() {
+            let range = item.range;
+            let Some(&CachedRange { address, entry, .. }) =
+                cached.get(&range.start).filter(|cached| range.end <= cached.end && only_counts(item))
+            else {
+                return false;
+            };
+            lookups.push(Lookup::found(range, address, entry, Presence::Present));
+            held.extend(item.counter.map(|counter| (entry, counter)));
+        }
+        *lease = Some(self.lease);
+        batch.plan.skipped.clear();
+        batch.last_call = LastCall::CachedEnter;
+        true
+    }
+}
+
+impl Batch {
+    /// Ends an uncounted hold. Gives `false` if the table has counted it meanwhile.
+    #[inline]
+    pub(super) fn end_cached_hold(&mut self) -> bool {
+        lock(&self.cache).lease.take().is_some()
+    }
+}
+
+impl Table {
+    /// Pins the ranges that a planned batch has found but does not count. Only its exit can note the work that uses
+    /// them, and another thread may remove them before that.
+    #[inline(never)]
+    pub(super) fn pin_uncounted(&mut self, Batch { items, lookups, pinned_until_exit, .. }: &mut Batch) {
+        if std::mem::replace(&mut pinned_until_exit.table_id, self.id) != self.id {
+            pinned_until_exit.entries.clear();
+        }
+        for (item, lookup) in items.iter().zip(&*lookups) {
+            if lookup.presence == Presence::Nearby && !lookup.is_new()
+                || lookup.presence == Presence::Present && item.counter.is_none()
+            {
+                self.ranges[lookup.entry].pins += 1;
+                pinned_until_exit.entries.push(lookup.entry);
+            }
+        }
+    }
+
+    /// Lets a batch that has just found nothing but settled ranges remember them.
+    pub(super) fn fill_cache(&mut self, batch: &mut Batch, queue: &Queue) {
+        let id = self.id;
+        let is_useful = batch.lookups.len() <= MAX_CACHED / 2
+            && batch.lookups.iter().all(|lookup| lookup.presence == Presence::Present);
+        if !is_useful || self.is_changing_any(&batch.lookups, queue) {
+            return;
+        }
+        let mut cache = lock(&batch.cache);
+        if cache.table_id != id || cache.cached.len() + batch.lookups.len() > MAX_CACHED {
+            cache.cached.clear();
+        }
+        if std::mem::replace(&mut cache.table_id, id) != id {
+            self.caches.retain(|other| Arc::strong_count(other) > 1 && !Arc::ptr_eq(other, &batch.cache));
+            self.caches.push(Arc::clone(&batch.cache));
+        }
+        for &Lookup { range: HostRange { start, .. }, address, entry, .. } in &batch.lookups {
+            self.ranges[entry].is_cached = true;
+            cache.cached.insert(start, CachedRange { end: self.ranges[entry].range.end, address, entry });
+        }
+        batch.may_have_cached = true;
+    }
+
+    /// Whether queued work may be changing any part of the slots' entries, which a later item could cover.
+    fn is_changing_any(&mut self, lookups: &[Lookup], queue: &Queue) -> bool {
+        let mut changes = Vec::new();
+        if !self.in_flight.is_empty() {
+            let entries = lookups.iter().map(|lookup| (Effect::Changes, self.ranges[lookup.entry].range));
+            self.in_flight.list_prerequisites(queue.identity(), entries, &mut changes);
+        }
+        changes.iter().any(|change| !change.has_finished())
+    }
+}

@@ -1,0 +1,80 @@
+//! A lease's view of the table, and the steps with which each of its calls begins and ends.
+
+use super::lookup::PlanError;
+use super::plan::Plan;
+use crate::running::Running;
+use crate::sync::{MutexGuard, ThreadToken, lock, wait};
+use crate::table::{Checkpoint, LeaseIndex, Table};
+use crate::{Error, ListenerRef, Queue, Result};
+use std::sync::atomic::Ordering;
+
+/// A device's mapped ranges, seen through one lease's counters.
+#[derive(Clone, Copy)]
+pub struct DataEnvironment<'lease> {
+    pub(super) device: &'lease Running,
+    pub(super) lease: LeaseIndex,
+}
+
+impl<'lease> DataEnvironment<'lease> {
+    #[inline]
+    pub(crate) fn new(device: &'lease Running, lease: LeaseIndex) -> Self {
+        Self { device, lease }
+    }
+
+    #[inline]
+    pub(super) fn lock(&self) -> MutexGuard<'lease, Table> {
+        lock(&self.device.table.state)
+    }
+
+    /// Runs `attempt` under the lock, and again each time that it meets a range which another thread is changing.
+    #[inline(always)]
+    pub(super) fn lock_when_ready<T>(
+        &self,
+        mut attempt: impl FnMut(&mut Table) -> Result<T, PlanError>,
+    ) -> Result<(MutexGuard<'lease, Table>, T)> {
+        let mut table = self.lock();
+        loop {
+            match attempt(&mut table) {
+                Ok(value) => return Ok((table, value)),
+                Err(PlanError::Refused(error)) => return Err(*error),
+                Err(PlanError::Busy { owner, range }) if owner == ThreadToken::current() => {
+                    return Err(Error::MappingInProgress { device: self.device.id, range });
+                }
+                Err(PlanError::Busy { .. }) => {
+                    table.waiters += 1;
+                    table = wait(&self.device.table.became_ready, table);
+                    table.waiters -= 1;
+                }
+            }
+        }
+    }
+
+    /// The end of the work on `queue` so far, unless that is known to have finished. The lock must not be held.
+    #[inline(always)]
+    pub(super) fn checkpoint(&self, queue: &Queue) -> Option<Checkpoint> {
+        if queue.works_inline() {
+            return None;
+        }
+        let sequence = self.device.table.next_sequence.fetch_add(1, Ordering::AcqRel);
+        let done = queue.record();
+        (!done.is_known_complete()).then(|| Checkpoint { queue: queue.identity(), sequence, done })
+    }
+
+    /// Ends a call whose work has been noted: unpins, unlocks, wakes those who wait for it, and releases memory.
+    #[inline(always)]
+    pub(super) fn finish_call(
+        &self,
+        mut table: MutexGuard<'_, Table>,
+        plan: &mut Plan,
+        queue: &Queue,
+        listener: &ListenerRef<'_>,
+    ) {
+        plan.unpin(&mut table, queue);
+        if table.waiters > 0 {
+            self.device.table.became_ready.notify_all();
+        }
+        drop(table);
+        plan.await_prerequisites(queue);
+        plan.finish(queue, listener);
+    }
+}

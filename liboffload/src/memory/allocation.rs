@@ -1,0 +1,74 @@
+//! Requests for device memory, and the blocks that satisfy them.
+
+use super::size_class::{MAX_ALIGNMENT, MIN_ALIGNMENT, SizeClass};
+use crate::{DevicePtr, HostRange, Label, MemoryKind};
+
+/// Memory that is wanted.
+#[derive(Clone, Copy)]
+pub(crate) struct AllocationRequest {
+    pub(crate) placement: Placement,
+    pub(crate) bytes: usize,
+    /// The host address that it is for.
+    pub(crate) host: Option<usize>,
+    pub(crate) label: Label,
+}
+
+/// How an allocation lies in its block.
+#[derive(Clone, Copy)]
+pub(crate) struct Placement {
+    pub(super) class: SizeClass,
+    /// From the block's start to the allocation's.
+    pub(super) padding: u8,
+    pub(super) kind: MemoryKind,
+}
+
+impl Placement {
+    pub(crate) fn anonymous(bytes: usize, kind: MemoryKind) -> Self {
+        Self { class: SizeClass::fitting(bytes, alignment_for_size(bytes)), padding: 0, kind }
+    }
+
+    /// Memory for `range` of the object at `base`. Compiled code relies on the object's alignment, which nobody
+    /// passes, so the copy gets what the original has.
+    #[inline(always)]
+    pub(crate) fn mirroring(range: HostRange, base: usize, least: usize) -> Self {
+        let largest = 1 << range.len().clamp(64, MAX_ALIGNMENT).ilog2();
+        let least = if least <= MIN_ALIGNMENT { MIN_ALIGNMENT } else { least.min(MAX_ALIGNMENT).next_power_of_two() };
+        let alignment = (1 << (base | largest).trailing_zeros()).max(least);
+        let padding = range.start & (alignment - 1);
+        Self {
+            class: SizeClass::fitting(range.len() + padding, alignment),
+            padding: padding as u8,
+            kind: MemoryKind::Device,
+        }
+    }
+
+    /// Takes over the allocation at `address`, which was made to this fit.
+    #[inline(always)]
+    pub(crate) fn at(self, address: DevicePtr) -> Allocation {
+        Allocation { address, placement: self }
+    }
+}
+
+/// A type is at least as large as its alignment.
+#[inline]
+fn alignment_for_size(bytes: usize) -> usize {
+    1 << bytes.clamp(MIN_ALIGNMENT, MAX_ALIGNMENT).ilog2()
+}
+
+/// Owns a block until it is passed to [`Memory::put`].
+#[must_use]
+pub(crate) struct Allocation {
+    address: DevicePtr,
+    pub(super) placement: Placement,
+}
+
+impl Allocation {
+    pub(crate) fn address(&self) -> DevicePtr {
+        self.address
+    }
+
+    #[inline(always)]
+    pub(super) fn block(&self) -> DevicePtr {
+        DevicePtr(self.address.0 - usize::from(self.placement.padding))
+    }
+}
