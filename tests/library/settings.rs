@@ -123,3 +123,9 @@ fn each_info_flag_adds_its_own_lines() {
         }
     }
 }
+
+#[test]
+fn a_program_can_turn_the_log_on_and_off_after_its_first_kernel() {
+    let output = run(&mut Binary::program("library/info_flag.c").on_offload()).success();
+    assert_eq!(output.stderr.matches("device 0: launch ").count(), 1, "{output:?}");
+}

@@ -4,10 +4,10 @@ pub mod arch;
 pub mod cache;
 pub mod cancel;
 pub mod descriptor;
-pub mod lock_order;
 pub mod fork;
 pub mod futex;
 mod limits;
+pub mod lock_order;
 pub mod thread;
 pub mod tsan;
 

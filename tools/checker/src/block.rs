@@ -3,9 +3,9 @@
 //! Memory that nothing has written holds a pattern. For memory that has been copied, a snapshot has what both sides
 //! held then, so a comparison says which side has changed.
 
-use crate::Origin;
+use crate::caller::Origin;
 use crate::finding::{Kind, Problem, Severity};
-use crate::spans::Spans;
+use crate::range_set::RangeSet;
 use host_process::arch::{page_ceil, page_floor, page_size};
 use liboffload::{DeviceId, DeviceKind};
 use std::ops::Range;
@@ -22,9 +22,9 @@ const PATTERN: [u8; 4] = 0xfff7_c3a5_u32.to_le_bytes();
 /// Larger allocations are often left mostly unused, and the pattern would make them take memory.
 const MOST_MARKED_BYTES: usize = 1 << 30;
 
-/// What outlasts a block.
+/// What messages say of a block. It is kept for a while after the release.
 #[derive(Clone)]
-pub(crate) struct Identity {
+pub(crate) struct BlockInfo {
     pub(crate) device: DeviceId,
     pub(crate) addresses: Range<usize>,
     /// The address of the host's bytes, unless the program allocated it itself.
@@ -33,7 +33,7 @@ pub(crate) struct Identity {
     pub(crate) origin: Arc<Origin>,
 }
 
-impl Identity {
+impl BlockInfo {
     pub(crate) fn len(&self) -> usize {
         self.addresses.len()
     }
@@ -49,9 +49,19 @@ impl Identity {
     pub(crate) fn problem(&self, kind: Kind, severity: Severity, message: String) -> Problem {
         Problem { severity, mapped_at: self.origin.site.clone(), ..Problem::error(kind, self.name.clone(), message) }
     }
+
+    pub(crate) fn outside(&self, verb: &str, address: usize, severity: Severity) -> Problem {
+        let offset = address.wrapping_sub(self.addresses.start) as isize;
+        let side = if offset < 0 { "before its start" } else { "past its end" };
+        self.problem(
+            Kind::OutsideSection,
+            severity,
+            format!("the kernel {verb} byte {offset} of {self}, which is {side}"),
+        )
+    }
 }
 
-impl std::fmt::Display for Identity {
+impl std::fmt::Display for BlockInfo {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match (&self.name, self.host) {
             (Some(name), _) => write!(f, "'{name}' ({} bytes)", self.len()),
@@ -62,15 +72,15 @@ impl std::fmt::Display for Identity {
 }
 
 pub(crate) struct Block {
-    pub(crate) is: Identity,
+    pub(crate) info: BlockInfo,
     /// What may be unwritten. A kernel may have written it unseen, which the pattern then shows.
-    pub(crate) unwritten: Spans,
+    pub(crate) unwritten: RangeSet,
     is_marked: bool,
     /// Where the snapshot is valid.
-    pub(crate) copied: Spans,
+    pub(crate) copied: RangeSet,
     snapshot: Vec<u8>,
     /// Attached pointers, which differ between the two sides on purpose.
-    pub(crate) pointers: Spans,
+    pub(crate) pointers: RangeSet,
     /// The last kernel that wrote to it.
     pub(crate) writer: Option<Arc<Origin>>,
     /// How many unwatched kernels had run when all of it was last copied.
@@ -87,10 +97,18 @@ impl Block {
         name: Option<String>,
         origin: Arc<Origin>,
     ) -> Self {
-        let (unwritten, copied, snapshot, pointers, writer) = Default::default();
-        let is = Identity { device, addresses, host, name, origin };
-        let mut block = Self { is, unwritten, is_marked: false, copied, snapshot, pointers, writer, copied_after: 0 };
-        if block.is.len() <= MOST_MARKED_BYTES {
+        let info = BlockInfo { device, addresses, host, name, origin };
+        let mut block = Self {
+            info,
+            unwritten: RangeSet::default(),
+            is_marked: false,
+            copied: RangeSet::default(),
+            snapshot: Vec::new(),
+            pointers: RangeSet::default(),
+            writer: None,
+            copied_after: 0,
+        };
+        if block.info.len() <= MOST_MARKED_BYTES {
             block.unwritten.insert(block.all());
         }
         if block.is_watched() {
@@ -104,21 +122,21 @@ impl Block {
     }
 
     pub(crate) fn is_watched(&self) -> bool {
-        self.is.device.kind() == DeviceKind::Isolated
+        self.info.device.kind() == DeviceKind::Isolated
     }
 
     pub(crate) fn all(&self) -> Range<usize> {
-        0..self.is.len()
+        0..self.info.len()
     }
 
     /// The part of a range of device addresses that lies in the block.
     pub(crate) fn offsets(&self, addresses: Range<usize>) -> Range<usize> {
-        let Range { start, end } = self.is.addresses;
+        let Range { start, end } = self.info.addresses;
         addresses.start.clamp(start, end) - start..addresses.end.clamp(start, end) - start
     }
 
     fn addresses(&self, range: Range<usize>) -> Range<usize> {
-        self.is.addresses.start + range.start..self.is.addresses.start + range.end
+        self.info.addresses.start + range.start..self.info.addresses.start + range.end
     }
 
     /// Kernels may be changing it, which at worst hides a finding.
@@ -129,11 +147,11 @@ impl Block {
 
     /// `None` if the program has given the memory back to the system, though it is still mapped to the device.
     pub(crate) fn on_host(&self) -> Option<&[u8]> {
-        let start = self.is.host?;
+        let start = self.info.host?;
         // SAFETY: the call only says whether the pages exist.
         unsafe {
-            let exists = libc::msync(at(page_floor(start)), self.is.len() + start % page_size(), libc::MS_ASYNC) == 0;
-            exists.then(|| bytes_at(start..start + self.is.len()))
+            let exists = libc::msync(at(page_floor(start)), self.info.len() + start % page_size(), libc::MS_ASYNC) == 0;
+            exists.then(|| bytes_at(start..start + self.info.len()))
         }
     }
 
@@ -153,7 +171,7 @@ impl Block {
     /// Both sides have just been made the same.
     pub(crate) fn take_snapshot(&mut self, range: Range<usize>) {
         if self.snapshot.is_empty() {
-            self.snapshot = vec![0; self.is.len()];
+            self.snapshot = vec![0; self.info.len()];
             liboffload::prefer_huge_pages(self.snapshot.as_ptr().addr(), self.snapshot.len());
         }
         // SAFETY: as in `on_device`.
@@ -181,7 +199,7 @@ impl Block {
         let marked: [u8; N] = std::array::from_fn(|index| PATTERN[index % PATTERN.len()]);
         self.unwritten.within(range).find_map(|part| {
             let start =
-                (self.addresses(part.clone()).start.next_multiple_of(N) - self.is.addresses.start).min(part.end);
+                (self.addresses(part.clone()).start.next_multiple_of(N) - self.info.addresses.start).min(part.end);
             let runs = self.on_device(start..part.end).as_chunks::<N>().0;
             runs.iter().position(|run| *run == marked).map(|index| start + index * N)
         })
@@ -189,7 +207,7 @@ impl Block {
 
     /// The addresses in its first and last pages that are not its own.
     fn surroundings(&self) -> [Range<usize>; 2] {
-        [self.is.pages().start..self.is.addresses.start, self.is.addresses.end..self.is.pages().end]
+        [self.info.pages().start..self.info.addresses.start, self.info.addresses.end..self.info.pages().end]
     }
 
     /// The first address around a watched block that was written since the last call.

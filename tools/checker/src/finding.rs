@@ -1,7 +1,5 @@
 //! What the checker reports.
 
-use crate::Origin;
-
 /// The kinds of mistake.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
@@ -112,14 +110,13 @@ pub(crate) struct Problem {
 
 impl Problem {
     pub(crate) fn error(kind: Kind, variable: Option<String>, message: String) -> Self {
-        let (mapped_at, accessed_at) = Default::default();
-        Self { kind, severity: Severity::Error, variable, mapped_at, accessed_at, message }
-    }
-
-    pub(crate) fn found_at(self, origin: &Origin) -> Finding {
-        let Self { kind, severity, variable, mapped_at, accessed_at, message } = self;
-        let fix = (origin.fix)(kind, variable.as_deref().unwrap_or("..."));
-        let (construct, site, variable) = (origin.construct.into(), origin.site.clone(), variable.unwrap_or_default());
-        Finding { kind, severity, construct, site, variable, mapped_at, accessed_at, message, fix }
+        Self {
+            kind,
+            severity: Severity::Error,
+            variable,
+            mapped_at: String::new(),
+            accessed_at: String::new(),
+            message,
+        }
     }
 }

@@ -3,7 +3,7 @@
 //! Each process has a file of lines, which is kept up to date, since the process may end at any moment. A line is a
 //! count of fixed width and then fields, with tabs between.
 
-use crate::{Finding, Kind, Severity};
+use crate::finding::{Finding, Kind, Severity};
 use host_process::descriptor::{KeptFile, above_standard};
 use host_process::fork::Generation;
 use rustc_hash::FxHashMap;

@@ -1,6 +1,8 @@
 //! The checker as a plugin, which is how the front ends reach it.
 
-use crate::{Caller, Checker, fixes};
+use crate::caller::Caller;
+use crate::checker::Checker;
+use crate::fixes;
 use frontend::loader::{self, Object};
 use frontend::plugin::{CallInfo, Language, MemoryModel, Plugin, Pointer, Step, Supervisor};
 use liboffload::isolated::Watcher;
@@ -46,7 +48,7 @@ impl Plugin for CheckerPlugin {
         }
     }
 
-    /// clang gives no name to the range that spans a struct's members, so it takes theirs.
+    /// clang gives no name to the range that range_set a struct's members, so it takes theirs.
     fn step(&self, _: &CallInfo<'_>, step: Step<'_>) {
         let Step::Items(_, batch) = step else { return };
         let created = batch.items().iter().enumerate().filter(|&(index, _)| batch.presence(index) == Presence::Created);

@@ -1,11 +1,12 @@
 //! Judges the accesses of one kernel.
 
-use crate::block::{Block, Identity, WORD};
+use crate::block::{Block, WORD};
+use crate::caller::{Caller, Origin};
+use crate::checker::Checker;
 use crate::finding::{Kind, Problem, Severity};
+use crate::illegal_access::{self, IllegalAccess};
 use crate::log::Entry;
-use crate::pages::{Allowance, Pages};
-use crate::stray;
-use crate::{Caller, Checker, Origin};
+use crate::pages::{Pages, StepBudget};
 use frontend::lock;
 use frontend::plugin::Pointer;
 use liboffload::DeviceId;
@@ -20,7 +21,7 @@ pub struct Watch<'a> {
     device: DeviceId,
     origin: Arc<Origin>,
     pointers: &'a [Pointer],
-    allowance: Allowance,
+    budget: StepBudget,
     /// By the block's address.
     touched: BTreeMap<usize, Pages>,
     /// The surest of each kind for each block.
@@ -30,22 +31,22 @@ pub struct Watch<'a> {
 impl Checker {
     /// Begins to watch a kernel that gets these pointers.
     pub fn watch<'a>(&'a self, caller: Caller<'_>, device: DeviceId, pointers: &'a [Pointer]) -> Watch<'a> {
-        let origin = caller.keep();
+        let origin = caller.to_origin();
         lock(&self.log).count(&Entry::WatchedKernel);
         let number =
-            *lock(&self.ledger).launches.entry(origin.site.clone()).and_modify(|count| *count += 1).or_insert(1);
-        let (allowance, (touched, problems)) = (Allowance::for_launch(number), Default::default());
-        Watch { checker: self, device, origin, pointers, allowance, touched, problems }
+            *lock(&self.memory).launches.entry(origin.site.clone()).and_modify(|count| *count += 1).or_insert(1);
+        let budget = StepBudget::for_launch(number);
+        Watch { checker: self, device, origin, pointers, budget, touched: BTreeMap::new(), problems: Vec::new() }
     }
 }
 
 impl Watch<'_> {
     /// The [`liboffload::isolated::Watcher`] for the launch.
     pub fn judge(&mut self, access: &Access, place: Option<CodePlace<'_>>) -> Verdict {
-        let mut ledger = lock(&self.checker.ledger);
-        let candidate = ledger.blocks.range_mut(..=access.fault | (host_process::arch::page_size() - 1)).next_back();
-        let found =
-            candidate.filter(|(_, block)| block.is.device == self.device && block.is.pages().contains(&access.fault));
+        let mut memory = lock(&self.checker.memory);
+        let candidate = memory.blocks.range_mut(..=access.fault | (host_process::arch::page_size() - 1)).next_back();
+        let found = candidate
+            .filter(|(_, block)| block.info.device == self.device && block.info.pages().contains(&access.fault));
         let (key, problem, verdict) = match found {
             Some((&key, block)) => {
                 let pages = self.touched.entry(key).or_insert_with(|| Pages::new(block));
@@ -54,22 +55,22 @@ impl Watch<'_> {
                 if access.effect != Effect::Read {
                     block.writer = Some(Arc::clone(&self.origin));
                 }
-                (key, problem, pages.decide(block, access, &mut self.allowance))
+                (key, problem, pages.decide(block, access, &mut self.budget))
             }
             None => {
-                let scene = stray::Scene { ledger: &ledger, device: self.device, pointers: self.pointers, access };
-                (0, Some(scene.explain(self.touched.keys().copied())), Verdict::Stop)
+                let illegal = IllegalAccess { memory: &memory, device: self.device, pointers: self.pointers, access };
+                (0, Some(illegal.explain(self.touched.keys().copied())), Verdict::Stop)
             }
         };
-        drop(ledger);
-        if let Some(problem) = problem.filter(|problem| self.is_news(key, problem)) {
+        drop(memory);
+        if let Some(problem) = problem.filter(|problem| self.is_new(key, problem)) {
             let accessed_at = place.map(|place| self.checker.lines.of(place)).unwrap_or_default();
             self.keep(key, Problem { accessed_at, ..problem });
         }
         verdict
     }
 
-    fn is_news(&self, key: usize, problem: &Problem) -> bool {
+    fn is_new(&self, key: usize, problem: &Problem) -> bool {
         !self
             .problems
             .iter()
@@ -92,11 +93,13 @@ impl Watch<'_> {
 impl Drop for Watch<'_> {
     fn drop(&mut self) {
         for key in std::mem::take(&mut self.touched).into_keys() {
-            let stray_write = lock(&self.checker.ledger).blocks.get_mut(&key).and_then(|block| {
+            let stray_write = lock(&self.checker.memory).blocks.get_mut(&key).and_then(|block| {
                 let address = block.take_stray_write()?;
-                Some(outside(&block.is, "writes", address, Severity::Error))
+                Some(block.info.outside("writes", address, Severity::Error))
             });
-            stray_write.into_iter().for_each(|problem| self.keep(key, problem));
+            if let Some(problem) = stray_write {
+                self.keep(key, problem);
+            }
         }
         self.problems.drain(..).for_each(|(_, problem)| self.checker.report(&self.origin, problem));
     }
@@ -105,14 +108,17 @@ impl Drop for Watch<'_> {
 /// A compiler may load a whole vector to use a part of it, so such a load is surely wrong only if each word of it is.
 fn examine(block: &Block, access: &Access) -> Option<Problem> {
     let addresses = access.address..access.address + access.bytes;
-    let (range, is) = (block.offsets(addresses.clone()), &block.is);
+    let (range, info) = (block.offsets(addresses.clone()), &block.info);
     if range.len() < addresses.len() {
         let is_sure = range.is_empty() || access.effect != Effect::Read;
-        let first =
-            if addresses.start < is.addresses.start { addresses.start } else { addresses.start.max(is.addresses.end) };
+        let first = if addresses.start < info.addresses.start {
+            addresses.start
+        } else {
+            addresses.start.max(info.addresses.end)
+        };
         let (verb, severity) =
-            if is_sure { (stray::verb(access), Severity::Error) } else { ("may read", Severity::Warning) };
-        return Some(outside(is, verb, first, severity));
+            if is_sure { (illegal_access::verb(access), Severity::Error) } else { ("may read", Severity::Warning) };
+        return Some(info.outside(verb, first, severity));
     }
     if access.effect == Effect::Write {
         return None;
@@ -125,7 +131,7 @@ fn examine(block: &Block, access: &Access) -> Option<Problem> {
         } else {
             ("may read", Severity::Warning)
         };
-        Some(is.problem(kind, severity, format!("the kernel {verb} byte {offset} of {is}, which {what}")))
+        Some(info.problem(kind, severity, format!("the kernel {verb} byte {offset} of {info}, which {what}")))
     };
     test(Kind::UnwrittenRead, "nothing has written on the device", &|word| block.is_unwritten(word.clone())).or_else(
         || {
@@ -136,10 +142,4 @@ fn examine(block: &Block, access: &Access) -> Option<Problem> {
             test(Kind::StaleRead, "the host has changed since it was last copied", &is_stale)
         },
     )
-}
-
-pub(crate) fn outside(is: &Identity, verb: &str, address: usize, severity: Severity) -> Problem {
-    let offset = address.wrapping_sub(is.addresses.start) as isize;
-    let side = if offset < 0 { "before its start" } else { "past its end" };
-    is.problem(Kind::OutsideSection, severity, format!("the kernel {verb} byte {offset} of {is}, which is {side}"))
 }

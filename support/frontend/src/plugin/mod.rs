@@ -98,6 +98,7 @@ impl<'a> CallPlugins<'a> {
 
     /// Tells each plugin.
     pub fn step(&self, step: Step<'_>) {
+        crate::sync::assert_unlocked("a plugin");
         for member in &self.members {
             member.plugin.step(self.call, step);
         }

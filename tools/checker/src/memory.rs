@@ -1,7 +1,7 @@
 //! All blocks of device memory, and the checks of copies and releases, which need no look into a kernel.
 
-use crate::Origin;
-use crate::block::{Block, Identity, WORD};
+use crate::block::{Block, BlockInfo, WORD};
+use crate::caller::Origin;
 use crate::finding::{Kind, Problem, Severity};
 use liboffload::{DevicePtr, Place};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -13,22 +13,22 @@ use std::sync::Arc;
 const REMEMBERED: usize = 4096;
 
 #[derive(Default)]
-pub(crate) struct Ledger {
+pub(crate) struct DeviceMemory {
     /// By address, which no two devices that it follows have in common.
     pub(crate) blocks: BTreeMap<usize, Block>,
     /// With the construct that released each, the latest first.
-    pub(crate) released: VecDeque<(Identity, Arc<Origin>)>,
+    pub(crate) released: VecDeque<(BlockInfo, Arc<Origin>)>,
     /// How often the kernel at each site has been watched.
     pub(crate) launches: FxHashMap<String, u64>,
     unwatched_kernels: u64,
 }
 
-impl Ledger {
+impl DeviceMemory {
     pub(crate) fn add(&mut self, mut block: Block) {
-        let Range { start, end } = block.is.addresses;
+        let Range { start, end } = block.info.addresses;
         // A device that is shut down frees its memory unannounced.
         while let Some((&other, _)) =
-            self.blocks.range(..end).next_back().filter(|(_, old)| old.is.addresses.end > start)
+            self.blocks.range(..end).next_back().filter(|(_, old)| old.info.addresses.end > start)
         {
             self.blocks.remove(&other);
         }
@@ -49,14 +49,14 @@ impl Ledger {
     pub(crate) fn name_parts(&mut self, parts: &[(DevicePtr, String)]) {
         let (mut names, mut seen) = (BTreeMap::<usize, Vec<&str>>::new(), FxHashSet::default());
         for (address, name) in parts {
-            if let Some((block, _)) = self.find(address.0, 1).filter(|(block, _)| block.is.name.is_none())
-                && seen.insert((block.is.addresses.start, name))
+            if let Some((block, _)) = self.find(address.0, 1).filter(|(block, _)| block.info.name.is_none())
+                && seen.insert((block.info.addresses.start, name))
             {
-                names.entry(block.is.addresses.start).or_default().push(name);
+                names.entry(block.info.addresses.start).or_default().push(name);
             }
         }
         for (start, names) in names {
-            self.blocks.entry(start).and_modify(|block| block.is.name = Some(names.join(", ")));
+            self.blocks.entry(start).and_modify(|block| block.info.name = Some(names.join(", ")));
         }
     }
 
@@ -67,7 +67,7 @@ impl Ledger {
         else {
             return None;
         };
-        self.find(address.0, bytes).filter(|(block, range)| block.is.host == Some(host.wrapping_sub(range.start)))
+        self.find(address.0, bytes).filter(|(block, range)| block.info.host == Some(host.wrapping_sub(range.start)))
     }
 
     pub(crate) fn overwrite(&mut self, address: usize, bytes: usize) {
@@ -86,7 +86,9 @@ impl Ledger {
                 block.copied.remove(range);
             }
             (None, Place::Device(_, address), Place::Host(_)) if bytes == size_of::<usize>() => {
-                self.find(address.0, bytes).into_iter().for_each(|(block, range)| block.pointers.insert(range));
+                if let Some((block, range)) = self.find(address.0, bytes) {
+                    block.pointers.insert(range);
+                }
             }
             // The results go elsewhere, and so are not lost.
             (None, _, Place::Device(_, address)) => {
@@ -120,21 +122,21 @@ impl Ledger {
         };
         let problem = writer.and_then(|writer| {
             let offset = block.first_change(block.on_device(block.all()), block.all())?;
-            let text = format!("{} is released without a download, though {writer} changed byte {offset}", block.is);
-            Some(block.is.problem(Kind::DiscardedResults, Severity::Warning, text))
+            let text = format!("{} is released without a download, though {writer} changed byte {offset}", block.info);
+            Some(block.info.problem(Kind::DiscardedResults, Severity::Warning, text))
         });
         self.released.truncate(REMEMBERED - 1);
-        self.released.push_front((block.is, origin));
+        self.released.push_front((block.info, origin));
         Vec::from_iter(problem)
     }
 
     /// Forgets the mappings, and gives a problem for each, at the construct that made it.
     pub(crate) fn take_mapped(&mut self) -> Vec<(Arc<Origin>, Problem)> {
-        let left = |(_, Block { is, .. }): (usize, Block)| {
-            let problem = is.problem(Kind::LeftMapped, Severity::Warning, format!("{is} is still mapped at exit"));
-            (is.origin, problem)
+        let left = |(_, Block { info, .. }): (usize, Block)| {
+            let problem = info.problem(Kind::LeftMapped, Severity::Warning, format!("{info} is still mapped at exit"));
+            (info.origin, problem)
         };
-        self.blocks.extract_if(.., |_, block| block.is.host.is_some()).map(left).collect()
+        self.blocks.extract_if(.., |_, block| block.info.host.is_some()).map(left).collect()
     }
 }
 
@@ -144,12 +146,12 @@ fn overwritten(block: &Block, range: Range<usize>, unwatched_kernels: u64) -> Op
     let (host, mut from, mut both_changed) = (block.on_host()?, range.start, None);
     let is_sure = block.is_watched() || block.copied_after == unwatched_kernels;
     while let Some(offset) = block.first_change(host, from..range.end) {
-        let start = (block.is.addresses.start + offset) / WORD * WORD;
+        let start = (block.info.addresses.start + offset) / WORD * WORD;
         let word = block.offsets(start..start + WORD);
         from = word.end;
         if is_sure && block.is_unchanged_on_device(word.clone()) {
-            let text = format!("the download of {} undoes the host's change to byte {offset}", block.is);
-            return Some(block.is.problem(Kind::OverwrittenHostData, Severity::Error, text));
+            let text = format!("the download of {} undoes the host's change to byte {offset}", block.info);
+            return Some(block.info.problem(Kind::OverwrittenHostData, Severity::Error, text));
         }
         if both_changed.is_none() && host[word.clone()] != *block.on_device(word) {
             both_changed = Some(offset);
@@ -160,16 +162,16 @@ fn overwritten(block: &Block, range: Range<usize>, unwatched_kernels: u64) -> Op
     }
     let text = format!(
         "the download of {} replaces byte {}, which the host has changed since the last copy, as a kernel may have",
-        block.is, both_changed?
+        block.info, both_changed?
     );
-    Some(block.is.problem(Kind::OverwrittenHostData, Severity::Warning, text))
+    Some(block.info.problem(Kind::OverwrittenHostData, Severity::Warning, text))
 }
 
 fn unwritten_download(block: &mut Block, range: Range<usize>) -> Option<Problem> {
     block.mark_unwritten();
     // Less than a word is most likely a struct's padding.
     let offset =
-        if block.is.len() < WORD { block.first_unwritten::<4>(range) } else { block.first_unwritten::<WORD>(range) }?;
-    let text = format!("the download of {} brings byte {offset}, which nothing on the device wrote", block.is);
-    Some(block.is.problem(Kind::UnwrittenDownload, Severity::Warning, text))
+        if block.info.len() < WORD { block.first_unwritten::<4>(range) } else { block.first_unwritten::<WORD>(range) }?;
+    let text = format!("the download of {} brings byte {offset}, which nothing on the device wrote", block.info);
+    Some(block.info.problem(Kind::UnwrittenDownload, Severity::Warning, text))
 }

@@ -5,9 +5,9 @@ use std::ops::Range;
 
 /// The end of each run by its start. Runs neither overlap nor touch.
 #[derive(Default)]
-pub(crate) struct Spans(BTreeMap<usize, usize>);
+pub(crate) struct RangeSet(BTreeMap<usize, usize>);
 
-impl Spans {
+impl RangeSet {
     pub(crate) fn insert(&mut self, range: Range<usize>) {
         if range.is_empty() {
             return;
@@ -52,7 +52,7 @@ mod tests {
 
     #[test]
     fn it_agrees_with_a_set_of_bits() {
-        let (mut spans, mut bits, mut random) = (Spans::default(), [false; 40], 1u64);
+        let (mut range_set, mut bits, mut random) = (RangeSet::default(), [false; 40], 1u64);
         let mut below = |limit: usize| {
             random = random.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
             (random >> 33) as usize % limit
@@ -62,14 +62,14 @@ mod tests {
             let range = start..start + below(9);
             bits[range.clone()].fill(is_in);
             if is_in {
-                spans.insert(range)
+                range_set.insert(range)
             } else {
-                spans.remove(range)
+                range_set.remove(range)
             }
             let start = below(32);
             let probe = start..start + 1 + below(8);
-            assert!(spans.within(probe.clone()).flatten().eq(probe.clone().filter(|&offset| bits[offset])));
-            assert_eq!(spans.covers(probe.clone()), !bits[probe].contains(&false));
+            assert!(range_set.within(probe.clone()).flatten().eq(probe.clone().filter(|&offset| bits[offset])));
+            assert_eq!(range_set.covers(probe.clone()), !bits[probe].contains(&false));
         }
     }
 }

@@ -1,10 +1,9 @@
 //! Finds the variable behind an access that met no device memory. That it is wrong is certain; the name is the
 //! likeliest one.
 
-use crate::block::{Identity, WORD};
+use crate::block::{BlockInfo, WORD};
 use crate::finding::{Kind, Problem, Severity};
-use crate::ledger::Ledger;
-use crate::watch::outside;
+use crate::memory::DeviceMemory;
 use frontend::plugin::Pointer;
 use liboffload::DeviceId;
 use liboffload::isolated::{Access, Effect};
@@ -16,8 +15,8 @@ const NULL_REACH: usize = 64 << 10;
 /// How much of each block is searched for a pointer.
 const SEARCHED_BYTES: usize = 64 << 20;
 
-pub(crate) struct Scene<'a> {
-    pub(crate) ledger: &'a Ledger,
+pub(crate) struct IllegalAccess<'a> {
+    pub(crate) memory: &'a DeviceMemory,
     pub(crate) device: DeviceId,
     pub(crate) pointers: &'a [Pointer],
     pub(crate) access: &'a Access,
@@ -27,7 +26,7 @@ pub(crate) fn verb(access: &Access) -> &'static str {
     if access.effect == Effect::Read { "reads" } else { "writes" }
 }
 
-impl Scene<'_> {
+impl IllegalAccess<'_> {
     /// `touched` has the addresses of the blocks that the kernel has used.
     pub(crate) fn explain(&self, touched: impl Iterator<Item = usize>) -> Problem {
         let (address, verb) = (self.access.address.max(self.access.fault), verb(self.access));
@@ -44,35 +43,37 @@ impl Scene<'_> {
     }
 
     fn near_a_block(&self, address: usize, verb: &str) -> Option<Problem> {
-        let Ledger { blocks, released, .. } = self.ledger;
+        let DeviceMemory { blocks, released, .. } = self.memory;
         // A section that starts far into its array can be nearer to another block than to the array's start.
         let skipped = self.pointers.iter().filter_map(|pointer| {
             let section = pointer.section.filter(|section| (pointer.value..section.0).contains(&address))?;
             blocks.range(..=section.0).next_back()
         });
         if let Some((_, block)) = skipped.min_by_key(|&(&start, _)| start) {
-            return Some(outside(&block.is, verb, address, Severity::Error));
+            return Some(block.info.outside(verb, address, Severity::Error));
         }
-        let distance =
-            |is: &Identity| is.addresses.start.saturating_sub(address).max(address.saturating_sub(is.addresses.end));
-        let live = blocks.values().map(|block| (&block.is, None));
-        let all = live.chain(released.iter().map(|(is, releaser)| (is, Some(releaser))));
-        let isolated = all.filter(|(is, _)| is.device.kind() == self.device.kind() && distance(is) < REACH);
+        let distance = |info: &BlockInfo| {
+            info.addresses.start.saturating_sub(address).max(address.saturating_sub(info.addresses.end))
+        };
+        let live = blocks.values().map(|block| (&block.info, None));
+        let all = live.chain(released.iter().map(|(info, releaser)| (info, Some(releaser))));
+        let isolated = all.filter(|(info, _)| info.device.kind() == self.device.kind() && distance(info) < REACH);
         // Only a hit counts for a released block, whose neighbour may well have been overrun.
-        let (is, releaser) =
-            isolated.filter(|(is, gone)| gone.is_none() || distance(is) == 0).min_by_key(|(is, _)| distance(is))?;
+        let (info, releaser) = isolated
+            .filter(|(info, gone)| gone.is_none() || distance(info) == 0)
+            .min_by_key(|(info, _)| distance(info))?;
         Some(match releaser {
-            Some(releaser) => after_release(is, verb, &releaser.site),
-            None if is.device == self.device => outside(is, verb, address, Severity::Error),
+            Some(releaser) => after_release(info, verb, &releaser.site),
+            None if info.device == self.device => info.outside(verb, address, Severity::Error),
             None => {
-                let text = format!("the kernel on device {} {verb} {is} on device {}", self.device, is.device);
-                is.problem(Kind::IllegalAddress, Severity::Error, text)
+                let text = format!("the kernel on device {} {verb} {info} on device {}", self.device, info.device);
+                info.problem(Kind::IllegalAddress, Severity::Error, text)
             }
         })
     }
 
     fn on_host(&self, address: usize, verb: &str, touched: impl Iterator<Item = usize>) -> Option<Problem> {
-        let Ledger { blocks, released, .. } = self.ledger;
+        let DeviceMemory { blocks, released, .. } = self.memory;
         let distance =
             |value: usize| address.checked_sub(value).filter(|&distance| distance < REACH && value >= NULL_REACH);
         let arguments = self.pointers.iter().filter(|pointer| pointer.section.is_none());
@@ -80,29 +81,30 @@ impl Scene<'_> {
             arguments.filter_map(|pointer| Some((distance(pointer.value)?, pointer))).min_by_key(|found| found.0);
         let members = touched.filter_map(|start| blocks.get(&start)).flat_map(|block| {
             let first =
-                (block.is.addresses.start.next_multiple_of(WORD) - block.is.addresses.start).min(block.is.len());
-            let words = block.on_device(first..block.is.len().min(SEARCHED_BYTES)).as_chunks().0.iter().enumerate();
+                (block.info.addresses.start.next_multiple_of(WORD) - block.info.addresses.start).min(block.info.len());
+            let words = block.on_device(first..block.info.len().min(SEARCHED_BYTES)).as_chunks().0.iter().enumerate();
             words.filter_map(move |(index, word)| {
-                Some((distance(usize::from_ne_bytes(*word))?, &block.is, first + index * WORD))
+                Some((distance(usize::from_ne_bytes(*word))?, &block.info, first + index * WORD))
             })
         });
         let member = members.min_by_key(|found| found.0);
 
-        if let Some((_, is, offset)) = member.filter(|member| argument.is_none_or(|argument| member.0 < argument.0)) {
-            let target = blocks.values().find(|block| block.is.device == self.device && block.is.mirrors(address));
+        if let Some((_, info, offset)) = member.filter(|member| argument.is_none_or(|argument| member.0 < argument.0)) {
+            let target = blocks.values().find(|block| block.info.device == self.device && block.info.mirrors(address));
             let state = target.map_or("its target is not mapped".to_owned(), |target| {
-                format!("it is not attached to its target, {}", target.is)
+                format!("it is not attached to its target, {}", target.info)
             });
-            let text = format!("the kernel {verb} host memory through the pointer at byte {offset} of {is}; {state}");
-            return Some(is.problem(Kind::UnattachedPointer, Severity::Error, text));
+            let text = format!("the kernel {verb} host memory through the pointer at byte {offset} of {info}; {state}");
+            return Some(info.problem(Kind::UnattachedPointer, Severity::Error, text));
         }
         let (offset, Pointer { name, .. }) = argument?;
         // The host may have put something else at the same address since.
-        let is_same = |is: &Identity| match (&is.name, name) {
+        let is_same = |info: &BlockInfo| match (&info.name, name) {
             (Some(section), Some(name)) => section.split('[').next() == name.split('[').next(),
             _ => true,
         };
-        let earlier = released.iter().find(|(is, _)| is.device == self.device && is.mirrors(address) && is_same(is));
+        let earlier =
+            released.iter().find(|(info, _)| info.device == self.device && info.mirrors(address) && is_same(info));
         Some(earlier.map_or_else(
             || {
                 let pointer = name.as_ref().map_or("a pointer".to_owned(), |name| format!("'{name}'"));
@@ -111,11 +113,11 @@ impl Scene<'_> {
                 );
                 Problem::error(Kind::UnmappedAccess, name.clone(), text)
             },
-            |(is, releaser)| after_release(is, verb, &releaser.site),
+            |(info, releaser)| after_release(info, verb, &releaser.site),
         ))
     }
 }
 
-fn after_release(is: &Identity, verb: &str, site: &str) -> Problem {
-    is.problem(Kind::AfterRelease, Severity::Error, format!("the kernel {verb} {is}, which was released at {site}"))
+fn after_release(info: &BlockInfo, verb: &str, site: &str) -> Problem {
+    info.problem(Kind::AfterRelease, Severity::Error, format!("the kernel {verb} {info}, which was released at {site}"))
 }
