@@ -65,9 +65,8 @@ mod types;
 
 /// Watching a kernel on an isolated device, and being that device's helper process.
 pub mod isolated {
-    pub use crate::backend::isolated::{
-        Access, CodePlace, Decoder, Effect, Instruction, Registers, Verdict, Watcher, serve,
-    };
+    pub use offload_isolated::protocol::{Access, CodePlace, Effect, Verdict, Watcher};
+    pub use offload_isolated::{Decoder, Instruction, Registers, serve};
 }
 
 pub use backend::cpu::prefer_huge_pages;

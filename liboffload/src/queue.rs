@@ -252,7 +252,7 @@ impl Queue {
         kernel: &Kernel,
         geometry: Geometry,
         arguments: &[usize],
-        watcher: &mut crate::isolated::Watcher<'_>,
+        watcher: &mut offload_isolated::protocol::Watcher<'_>,
         listener: ListenerRef<'_>,
     ) -> Result<()> {
         self.device.expect_same(kernel.running())?;

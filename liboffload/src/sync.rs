@@ -10,13 +10,13 @@ use std::sync as raw;
 pub(crate) use std::{thread, thread_local};
 
 pub(crate) use host_process::lock_order::{Rank, assert_unlocked};
+pub(crate) use host_process::thread::poll_for;
 pub(crate) use raw::{Condvar, atomic::AtomicU64};
 
 use host_process::lock_order::Held;
 use host_process::tsan;
 use std::ops::{Deref, DerefMut};
 use std::sync::PoisonError;
-use std::time::{Duration, Instant};
 
 /// A mutex with a place in the [lock order](host_process::lock_order). It is a leaf unless it is given a rank.
 #[derive(Default)]
@@ -111,19 +111,6 @@ pub(crate) fn lock_quietly<T>(mutex: &Mutex<T>) -> QuietGuard<'_, T> {
 
 pub(crate) fn wait_quietly<'a, T>(condition: &Condvar, guard: QuietGuard<'a, T>) -> QuietGuard<'a, T> {
     QuietGuard { raw: condition.wait(guard.raw).unwrap_or_else(PoisonError::into_inner), held: guard.held }
-}
-
-/// Whether `holds` comes true within about `limit`. Other threads that want the processor get it meanwhile.
-pub(crate) fn poll_for(limit: Duration, holds: impl Fn() -> bool) -> bool {
-    let start = Instant::now();
-    while !holds() {
-        // A model has no clock.
-        if cfg!(shuttle) || start.elapsed() > limit {
-            return false;
-        }
-        std::thread::yield_now();
-    }
-    true
 }
 
 /// Names a live thread. Unlike `std::thread::current`, it works while thread-locals are being destroyed.

@@ -27,7 +27,7 @@ fn is_core_or_support(folder: &Path) -> bool {
 
 #[test]
 fn the_core_depends_on_no_front_end_nor_on_what_they_share() {
-    assert_rule(|folder| folder == CORE, |folder| folder == "support/process");
+    assert_rule(|folder| folder == CORE, |folder| folder == "support/process" || folder == "support/isolated");
 }
 
 #[test]

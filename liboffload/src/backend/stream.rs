@@ -1,9 +1,9 @@
 //! What a back end must provide for a queue.
 
 use super::command::{Command, CommandList};
-use crate::isolated::Watcher;
 use crate::listener::Completion;
 use crate::{Event, Result};
+use offload_isolated::protocol::Watcher;
 use std::sync::Arc;
 
 /// Host code that a stream runs in its turn.

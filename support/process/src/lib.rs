@@ -8,6 +8,7 @@ pub mod fork;
 pub mod futex;
 mod limits;
 pub mod lock_order;
+pub mod shared_object;
 pub mod thread;
 pub mod tsan;
 

@@ -1,6 +1,7 @@
 //! Threads of our own in a program that does not know of them.
 
 use crate::limits::{UNLIMITED, address_space_limit, stack_limit};
+use std::time::{Duration, Instant};
 use std::{io, mem, ptr};
 
 /// The kernel sends these to the thread that causes them, or for `SIGPROF` to the one that used the time.
@@ -24,6 +25,19 @@ const USUAL_STACK: u64 = 8 * MIB;
 /// The kernel's id for this thread. It makes a system call.
 pub fn id() -> libc::pid_t {
     rustix::thread::gettid().as_raw_pid()
+}
+
+/// Whether `condition` comes true within about `limit`. Other threads that want the processor get it meanwhile.
+pub fn poll_for(limit: Duration, condition: impl Fn() -> bool) -> bool {
+    let start = Instant::now();
+    while !condition() {
+        // A model has no clock.
+        if cfg!(shuttle) || start.elapsed() > limit {
+            return false;
+        }
+        std::thread::yield_now();
+    }
+    true
 }
 
 /// Whether `main` has called `pthread_exit`. Most of `/proc/self` is then empty, though not of `/proc/thread-self`.

@@ -41,15 +41,7 @@ pub(crate) unsafe fn copy_bytes(to: usize, from: usize, bytes: usize) {
 #[inline(always)]
 pub(crate) unsafe fn call_kernel(function: &Function, arguments: &[usize]) {
     // SAFETY: the caller's promise is the one needed.
-    unsafe { call_function(function.handle, arguments) }
-}
-
-/// # Safety
-/// The code at `address` must be sound to run with these arguments.
-#[inline(always)]
-pub(crate) unsafe fn call_function(address: usize, arguments: &[usize]) {
-    // SAFETY: the caller vouches for the call.
-    unsafe { arch::call(address, arguments.as_ptr(), arguments.len()) }
+    unsafe { arch::call(function.handle, arguments.as_ptr(), arguments.len()) }
 }
 
 #[inline]

@@ -1,15 +1,11 @@
 //! The CPU device: the host's processors, with memory and image copies that are separate from the host program's.
 
-mod elf;
 mod execute;
-mod image_file;
 mod module;
 mod stream;
 
-pub(super) use elf::{Symbols, read as read_symbols};
-pub(crate) use execute::{call_function, call_kernel, copy_bytes};
-pub(super) use image_file::Keep;
-pub(super) use module::SharedObject;
+pub(crate) use execute::{call_kernel, copy_bytes};
+pub(super) use module::Exports;
 pub(crate) use stream::Immediate;
 
 use super::worker::Worker;
@@ -107,6 +103,6 @@ impl Backend for Cpu {
     unsafe fn load(&self, parts: &[&[u8]], imports: &[Import<'_>]) -> Result<Arc<dyn Module>> {
         let [image] = parts else { return Err(Error::Unsupported { device: self.id, what: "link images" }) };
         // SAFETY: the caller vouches for the image and the imports.
-        Ok(Arc::new(unsafe { module::SharedObject::load(self.id, image, imports, Keep::IfCheap) }?))
+        Ok(Arc::new(unsafe { module::LocalImage::load(self.id, image, imports) }?))
     }
 }

@@ -1,93 +1,73 @@
-//! Loads a CPU image. Each load goes through an anonymous file of its own, so it gets its own variables.
+//! A CPU image that is loaded in this process.
 
-use super::elf::{self, Symbols};
-use super::image_file::{ImageFile, Keep};
 use crate::backend::{FunctionInfo, Module};
 use crate::{DeviceId, DevicePtr, Error, Global, Import, Result};
-use std::ffi::{CStr, CString, c_int, c_void};
-use std::io;
-use std::ptr::NonNull;
+use host_process::shared_object::{KeepOpen, LoadError, SharedObject, Symbols};
 
-pub(crate) struct SharedObject {
-    _library: Library,
-    base: DevicePtr,
-    symbols: Symbols,
-    _file: Option<ImageFile>,
+/// An image's symbols, and the address at which it is loaded.
+pub(crate) struct Exports {
+    pub(crate) base: DevicePtr,
+    pub(crate) symbols: Symbols,
 }
 
-impl SharedObject {
-    /// # Safety
-    /// As for [`Lease::load_image`](crate::Lease::load_image).
-    pub(crate) unsafe fn load(device: DeviceId, image: &[u8], imports: &[Import<'_>], keep: Keep) -> Result<Self> {
-        let symbols = elf::read(image, imports).map_err(|reason| Error::DamagedImage { device, reason })?;
-        let (file, path) = anonymous_copy(image, &symbols, keep).map_err(|error| Error::ImageLoad {
-            device,
-            reason: format!("an anonymous file under /proc is needed for it: {error}"),
-        })?;
-        // SAFETY: the caller vouches for the constructors that this runs.
-        let library = unsafe { Library::open(&path, libc::RTLD_NOW | libc::RTLD_LOCAL) };
-        let library = library.ok_or_else(|| Error::ImageLoad { device, reason: loader_error() })?;
-        Ok(Self { base: library.base(), _library: library, symbols, _file: file.after_loading() })
+impl Exports {
+    pub(crate) fn function(&self, name: &str) -> Option<FunctionInfo> {
+        let found = self.symbols.function(name)?;
+        Some(FunctionInfo { handle: self.base.offset(found.offset).0, max_threads: u32::MAX })
+    }
+
+    pub(crate) fn global(&self, name: &str) -> Option<Global> {
+        let found = self.symbols.variable(name)?;
+        Some(Global { address: self.base.offset(found.offset), bytes: found.bytes })
     }
 }
 
-impl Module for SharedObject {
+pub(super) struct LocalImage {
+    _object: SharedObject,
+    exports: Exports,
+}
+
+impl LocalImage {
+    /// # Safety
+    /// As for [`Lease::load_image`](crate::Lease::load_image).
+    pub(super) unsafe fn load(device: DeviceId, image: &[u8], imports: &[Import<'_>]) -> Result<Self> {
+        let symbols = Symbols::read(image).map_err(|reason| Error::DamagedImage { device, reason })?;
+        let resolve = |name: &[u8]| Some(imports.iter().find(|import| import.name.as_bytes() == name)?.function);
+        // SAFETY: the caller vouches for the image and the imports, and every kernel that could run holds this module.
+        let object = unsafe { SharedObject::load(image, resolve, KeepOpen::IfCheap) }.map_err(|error| match error {
+            LoadError::Damaged(reason) => Error::DamagedImage { device, reason },
+            LoadError::Refused(reason) => Error::ImageLoad { device, reason },
+        })?;
+        Ok(Self { exports: Exports { base: DevicePtr(object.base()), symbols }, _object: object })
+    }
+}
+
+impl Module for LocalImage {
     fn address(&self) -> DevicePtr {
-        self.base
+        self.exports.base
     }
 
     fn function(&self, name: &str) -> Result<Option<FunctionInfo>> {
-        Ok(self.symbols.function(self.base, name))
+        Ok(self.exports.function(name))
     }
 
     fn global(&self, name: &str) -> Result<Option<Global>> {
-        Ok(self.symbols.global(self.base, name))
+        Ok(self.exports.global(name))
     }
 }
 
-fn anonymous_copy(image: &[u8], symbols: &Symbols, keep: Keep) -> io::Result<(ImageFile, CString)> {
-    let mut file = ImageFile::new(keep)?;
-    file.write_all_at(image, 0)?;
-    for (position, symbol) in &symbols.edits {
-        file.write_all_at(object::bytes_of(symbol), *position)?;
-    }
-    // SAFETY: with `RTLD_NOLOAD`, no code runs.
-    let path = file.path(|path| unsafe { Library::open(path, libc::RTLD_LAZY | libc::RTLD_NOLOAD) }.is_some())?;
-    Ok((file, path))
-}
+#[cfg(test)]
+mod fuzz {
+    use host_process::shared_object::{Symbols, bind_imports};
 
-fn loader_error() -> String {
-    // SAFETY: `dlerror` gives null, or a C string that lasts until this thread's next call to the loader.
-    let message = unsafe { NonNull::new(libc::dlerror()).map(|message| CStr::from_ptr(message.as_ptr())) };
-    message.unwrap_or(c"the dynamic loader gave no reason").to_string_lossy().into_owned()
-}
-
-struct Library(NonNull<c_void>);
-
-// SAFETY: the loader's handles can be used and closed on any thread.
-unsafe impl Send for Library {}
-// SAFETY: as above.
-unsafe impl Sync for Library {}
-
-impl Library {
-    unsafe fn open(path: &CStr, flags: c_int) -> Option<Self> {
-        // SAFETY: the path is a C string, and the caller vouches for the code that runs.
-        NonNull::new(unsafe { libc::dlopen(path.as_ptr(), flags) }).map(Self)
-    }
-
-    fn base(&self) -> DevicePtr {
-        let mut link_map = std::ptr::null::<usize>();
-        // SAFETY: the handle is live, so the request succeeds; a `link_map` starts with the load address.
-        unsafe {
-            libc::dlinfo(self.0.as_ptr(), libc::RTLD_DI_LINKMAP, (&raw mut link_map).cast());
-            DevicePtr(*link_map)
+    proptest::proptest! {
+        #[test]
+        fn edits_lie_inside_any_image_that_is_accepted(image in crate::fuzz::damaged_elf()) {
+            let edits = bind_imports(&image, |name| (name == b"__cxa_finalize").then_some(1));
+            assert!(edits.is_ok() || Symbols::read(&image).is_err());
+            for edit in edits.unwrap_or_default() {
+                assert!(edit.offset + size_of_val(&edit.symbol) <= image.len());
+            }
         }
-    }
-}
-
-impl Drop for Library {
-    fn drop(&mut self) {
-        // SAFETY: the handle is live, and every kernel that could still run holds this module.
-        unsafe { libc::dlclose(self.0.as_ptr()) };
     }
 }

@@ -1,7 +1,7 @@
 //! Places blocks of device memory in the region that the program shares with its helper.
 
-use super::region::Region;
 use host_process::arch::{page_ceil, page_size};
+use offload_isolated::protocol::Region;
 use std::alloc::Layout;
 use std::collections::BTreeMap;
 
@@ -26,9 +26,9 @@ pub(super) struct Arena {
 impl Arena {
     pub(super) fn new(region: &Region, room: usize) -> Self {
         // So far in that no index below a section's start meets the channel.
-        let channel_bytes = region.device_memory().start - region.start;
-        let first = region.start + page_ceil(region.bytes / 16).max(2 * channel_bytes);
-        let end = region.start + region.bytes;
+        let channel_bytes = region.device_memory().start - region.start();
+        let first = region.start() + page_ceil(region.bytes() / 16).max(2 * channel_bytes);
+        let end = region.start() + region.bytes();
         Self { first, end, next: first, blocks: BTreeMap::new(), kept: Vec::new(), room }
     }
 

@@ -1,12 +1,11 @@
 //! Carries out a command, and waits for it.
 
 use super::Isolated;
-use super::channel::{Guard, Message, PAYLOAD_BYTES};
-use super::watch::{CodePlace, Verdict, Watcher};
 use crate::backend::{Command, cpu, solid_parts};
 use crate::listener::Completion;
 use crate::sync::lock;
 use crate::{Error, Place, Result};
+use offload_isolated::protocol::{CodePlace, LaunchMode, Message, PAYLOAD_BYTES, Verdict, Watcher};
 use std::ops::Range;
 use std::ptr::with_exposed_provenance_mut as at;
 
@@ -45,7 +44,7 @@ impl Isolated {
 
     /// An image's variables, and what a kernel gets from `malloc`, are in the helper alone.
     fn is_private(&self, place: Place) -> bool {
-        !place.is_in_process() && !self.link.region.holds(place.address())
+        !place.is_in_process() && !self.link.region().holds(place.address())
     }
 
     unsafe fn copy_around(&self, to: Place, from: Place, bytes: usize, holes: &[Range<usize>]) -> Result<()> {
@@ -107,9 +106,9 @@ impl Isolated {
             std::slice::from_raw_parts(arguments.as_ptr().cast(), bytes)
         };
         let turn = watcher.is_some().then(|| lock(&self.watched_turn));
-        let guard = if turn.is_some() { Guard::Watched } else { Guard::Open };
+        let mode = if turn.is_some() { LaunchMode::Watched } else { LaunchMode::Unwatched };
         self.link.converse(|helper| {
-            let mut answer = helper.ask(Message::Launch { function, bytes, guard }, arguments)?;
+            let mut answer = helper.ask(Message::Launch { function, bytes, mode }, arguments)?;
             while let Message::Trapped(access) = answer {
                 let code = lock(&self.code).iter().find(|code| code.extent.contains(&access.instruction)).cloned();
                 let place = code

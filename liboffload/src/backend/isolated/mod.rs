@@ -3,19 +3,10 @@
 //! Device memory is shared with the helper, so the program makes most copies itself.
 
 mod arena;
-mod channel;
 mod execute;
-mod helper;
-mod lifeline;
 mod link;
 mod module;
-mod needs;
-mod region;
 mod stream;
-mod watch;
-
-pub use helper::{Decoder, Instruction, Registers, serve};
-pub use watch::{Access, CodePlace, Effect, Verdict, Watcher};
 
 use super::worker::Worker;
 use super::{Backend, Driver, Misfit, Module, Progress, Stream, cpu};
@@ -23,6 +14,7 @@ use crate::sync::{Mutex, Rank, lock};
 use crate::{DeviceId, DeviceInfo, DeviceKind, DevicePtr, Error, Import, MemoryKind, Result};
 use arena::Arena;
 use link::Link;
+use offload_isolated::protocol::Region;
 use std::alloc::Layout;
 use std::sync::Arc;
 
@@ -30,7 +22,7 @@ use std::sync::Arc;
 pub(crate) fn discover(count: usize, ration: Option<u64>) -> impl Iterator<Item = (DeviceInfo, Arc<dyn Driver>)> {
     cpu::discover(count, ration).enumerate().map(|(index, (info, cpu))| {
         let (kind, uid) = (DeviceKind::Isolated, format!("ISOLATED-{index}"));
-        let memory_bytes = info.memory_bytes.min(region::Region::affordable_bytes() as u64 / 4 * 3);
+        let memory_bytes = info.memory_bytes.min(Region::affordable_bytes() as u64 / 4 * 3);
         let driver = Arc::new(IsolatedDriver { cpu, memory_bytes: memory_bytes as usize });
         (DeviceInfo { kind, uid, memory_bytes, reaches_host_memory: false, ..info }, driver as _)
     })
@@ -48,7 +40,7 @@ impl Driver for IsolatedDriver {
 
     fn start(&self, id: DeviceId) -> Result<Arc<dyn Backend>> {
         let link = Link::start(id)?;
-        let arena = Mutex::new(Arena::new(&link.region, self.memory_bytes));
+        let arena = Mutex::new(Arena::new(link.region(), self.memory_bytes));
         let watched_turn = Mutex::with_rank(Rank::WatchedKernel, ());
         Ok(Arc::new(Arc::new(Isolated { link, arena, code: Mutex::default(), watched_turn })))
     }

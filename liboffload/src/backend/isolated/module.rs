@@ -1,13 +1,14 @@
 //! An image that is loaded in the helper. Its symbols are read here, so finding one takes no request.
 
-use super::channel::{Message, PAYLOAD_BYTES};
-use super::{Isolated, needs};
-use crate::backend::cpu::{self, Symbols};
+use super::Isolated;
+use crate::backend::cpu::{self, Exports};
 use crate::backend::{FunctionInfo, Module};
 use crate::sync::lock;
 use crate::{DevicePtr, Error, Global, Import, Result};
+use host_process::shared_object::Symbols;
 use object::read::elf::ElfFile64;
 use object::{LittleEndian, Object, ObjectSegment};
+use offload_isolated::protocol::{Message, PAYLOAD_BYTES, dependencies};
 use std::alloc::Layout;
 use std::ffi::OsStr;
 use std::ops::Range;
@@ -25,20 +26,20 @@ pub(super) struct Code {
 pub(super) struct RemoteImage {
     device: Arc<Isolated>,
     handle: usize,
-    base: DevicePtr,
-    symbols: Symbols,
+    exports: Exports,
 }
 
 impl RemoteImage {
     pub(super) fn load(device: &Arc<Isolated>, image: &[u8], imports: &[Import<'_>]) -> Result<Self> {
         let id = device.link.device;
         let refusal = |reason: &str| Error::ImageLoad { device: id, reason: reason.to_owned() };
-        let symbols = cpu::read_symbols(image, &[]).map_err(|reason| Error::DamagedImage { device: id, reason })?;
-        if needs::is_sanitized(image) {
+        let symbols = Symbols::read(image).map_err(|reason| Error::DamagedImage { device: id, reason })?;
+        if dependencies::is_sanitized(image) {
             return Err(refusal("it is built with a sanitizer, which cannot run in the helper; build it without"));
         }
-        let needs = needs::encode(&needs::of(image, imports));
-        if needs.len() > PAYLOAD_BYTES {
+        let resolve = |name: &[u8]| Some(imports.iter().find(|import| import.name.as_bytes() == name)?.function);
+        let libraries = dependencies::encode(&dependencies::of(image, resolve));
+        if libraries.len() > PAYLOAD_BYTES {
             return Err(refusal("the list of its libraries is too long for the helper"));
         }
         device.link.expect_own()?;
@@ -47,7 +48,9 @@ impl RemoteImage {
         // SAFETY: the block was just taken, with that size.
         unsafe { cpu::copy_bytes(copy, image.as_ptr().expose_provenance(), image.len()) };
         let loaded = device.link.converse(|helper| {
-            match helper.ask(Message::Load { image: copy, image_bytes: image.len(), bytes: needs.len() }, &needs)? {
+            match helper
+                .ask(Message::Load { image: copy, image_bytes: image.len(), bytes: libraries.len() }, &libraries)?
+            {
                 Message::Loaded { handle, base, bytes } => {
                     Ok((handle, base, Path::new(OsStr::from_bytes(helper.payload(bytes))).into()))
                 }
@@ -60,21 +63,21 @@ impl RemoteImage {
         let file = ElfFile64::<LittleEndian>::parse(image);
         let end = file.iter().flat_map(|file| file.segments()).map(|segment| segment.address() + segment.size()).max();
         lock(&device.code).push(Code { extent: base..base + end.unwrap_or(0) as usize, path });
-        Ok(Self { device: Arc::clone(device), handle, base: DevicePtr(base), symbols })
+        Ok(Self { device: Arc::clone(device), handle, exports: Exports { base: DevicePtr(base), symbols } })
     }
 }
 
 impl Module for RemoteImage {
     fn address(&self) -> DevicePtr {
-        self.base
+        self.exports.base
     }
 
     fn function(&self, name: &str) -> Result<Option<FunctionInfo>> {
-        Ok(self.symbols.function(self.base, name))
+        Ok(self.exports.function(name))
     }
 
     fn global(&self, name: &str) -> Result<Option<Global>> {
-        Ok(self.symbols.global(self.base, name))
+        Ok(self.exports.global(name))
     }
 }
 
@@ -82,7 +85,7 @@ impl Drop for RemoteImage {
     fn drop(&mut self) {
         // If the helper is gone, so is the image.
         _ = self.device.link.converse(|helper| {
-            lock(&self.device.code).retain(|code| code.extent.start != self.base.0);
+            lock(&self.device.code).retain(|code| code.extent.start != self.exports.base.0);
             helper.ask(Message::Unload { handle: self.handle }, &[])
         });
     }

@@ -1,13 +1,13 @@
 //! The isolated device's stream, which works on the caller's thread or on one of its own.
 
 use super::Isolated;
-use super::watch::Watcher;
 use crate::backend::inherited::InheritedFailures;
 use crate::backend::worker::Worker;
 use crate::backend::{Command, Stream, Task};
 use crate::failure::Failure;
 use crate::listener::Completion;
 use crate::{Event, Result};
+use offload_isolated::protocol::Watcher;
 use std::sync::Arc;
 
 pub(super) struct IsolatedStream {

@@ -1,17 +1,14 @@
 //! Catches a kernel's faults. A watched kernel's go to the program for a verdict, and any other ends the helper.
 //!
 //! To step, the instruction's base register is moved to a second mapping of device memory for that one instruction.
-//! Opening the page instead would let other threads through unseen.
+//! Unprotecting the page instead would let other threads through unseen.
 
-use crate::backend::isolated::channel::{Guard, Message, Slot};
-use crate::backend::isolated::region::Region;
-use crate::backend::isolated::watch::{Access, Effect, Verdict};
+use crate::protocol::{Access, Effect, LaunchMode, Message, Region, Slot, Verdict};
 use host_process::arch::{FaultKind, SignalContext};
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, OnceLock, PoisonError};
-use std::time::Duration;
 
 pub use host_process::arch::Registers;
 
@@ -35,22 +32,27 @@ pub struct Instruction {
 
 struct Setup {
     region: &'static Region,
-    shift: i64,
+    /// From device memory to its second mapping, the alias.
+    alias_offset: i64,
     decoder: Decoder,
 }
 
 static SETUP: OnceLock<Setup> = OnceLock::new();
 /// The slot of the kernel that is watched. Its lock lets one fault at a time use the slot.
 static WATCHED: Mutex<Option<&'static Slot>> = Mutex::new(None);
-static IS_CLOSED: AtomicBool = AtomicBool::new(false);
+static IS_PROTECTED: AtomicBool = AtomicBool::new(false);
 
-thread_local! {
-    /// While this thread steps: the register to move back afterwards, if any.
-    static STEPPING: Cell<Option<Option<usize>>> = const { Cell::new(None) };
+/// An instruction that is being single-stepped.
+#[derive(Clone, Copy)]
+struct Step {
+    /// The register that points into the alias, unless the instruction overwrites it.
+    register_to_restore: Option<usize>,
 }
 
-pub(super) fn install(region: &'static Region, alias: &Region, decoder: Decoder) {
-    _ = SETUP.set(Setup { region, shift: alias.start.wrapping_sub(region.start) as i64, decoder });
+thread_local!(static STEP: Cell<Option<Step>> = const { Cell::new(None) });
+
+pub(super) fn install(region: &'static Region, alias_offset: usize, decoder: Decoder) {
+    _ = SETUP.set(Setup { region, alias_offset: alias_offset as i64, decoder });
     for signal in [libc::SIGSEGV, libc::SIGBUS, libc::SIGTRAP, libc::SIGILL, libc::SIGFPE, libc::SIGABRT] {
         // SAFETY: the record is plain integers, and the handler has the type that the flag calls for.
         unsafe {
@@ -61,43 +63,43 @@ pub(super) fn install(region: &'static Region, alias: &Region, decoder: Decoder)
     }
 }
 
-pub(super) fn guarded(slot: &'static Slot, guard: Guard, kernel: impl FnOnce()) {
+pub(super) fn run_kernel(slot: &'static Slot, mode: LaunchMode, kernel: impl FnOnce()) {
     let region = SETUP.wait().region;
-    if guard == Guard::Open {
-        if IS_CLOSED.swap(false, Ordering::Relaxed) {
+    if mode == LaunchMode::Unwatched {
+        if IS_PROTECTED.swap(false, Ordering::Relaxed) {
             protect_all(region, libc::PROT_READ | libc::PROT_WRITE);
         }
         return kernel();
     }
-    IS_CLOSED.store(true, Ordering::Relaxed);
+    IS_PROTECTED.store(true, Ordering::Relaxed);
     protect_all(region, libc::PROT_NONE);
     *WATCHED.lock().unwrap_or_else(PoisonError::into_inner) = Some(slot);
     kernel();
     *WATCHED.lock().unwrap_or_else(PoisonError::into_inner) = None;
 }
 
-fn protect_all(region: &Region, rights: c_int) {
+fn protect_all(region: &Region, protection: c_int) {
     let memory = region.device_memory();
     // SAFETY: only kernels use that part, and their faults are handled.
-    unsafe { libc::mprotect(memory.start as *mut _, memory.len(), rights) };
+    unsafe { libc::mprotect(memory.start as *mut _, memory.len(), protection) };
 }
 
-/// The signals are a kernel's own doing, so they never interrupt this module's code.
+/// Only a kernel raises these signals, so they never interrupt this module's code.
 extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
     let setup = SETUP.wait();
     // SAFETY: the system passes both records, and `errno` is this thread's.
     let (address, mut context, errno) =
         unsafe { ((*info).si_addr().addr(), SignalContext::from_raw(context), *libc::__errno_location()) };
-    match (signal, STEPPING.take()) {
-        (libc::SIGTRAP, Some(moved)) => {
-            if let Some(base) = moved {
+    match (signal, STEP.take()) {
+        (libc::SIGTRAP, Some(step)) => {
+            if let Some(base) = step.register_to_restore {
                 let base = &mut context.registers()[base];
-                *base = base.wrapping_sub(setup.shift);
+                *base = base.wrapping_sub(setup.alias_offset);
             }
             context.stop_single_stepping();
         }
         (libc::SIGSEGV, None) => on_fault(setup, address, &mut context),
-        _ => end(setup, signal, address),
+        _ => crash(setup, signal, address),
     }
     // SAFETY: as above.
     unsafe { *libc::__errno_location() = errno };
@@ -105,7 +107,7 @@ extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, context: *mut
 
 fn on_fault(setup: &Setup, fault: usize, context: &mut SignalContext<'_>) {
     let watched = WATCHED.lock().unwrap_or_else(PoisonError::into_inner);
-    let Some(slot) = *watched else { end(setup, libc::SIGSEGV, fault) };
+    let Some(slot) = *watched else { crash(setup, libc::SIGSEGV, fault) };
     let kind = context.fault_kind();
     let decoded = if kind == FaultKind::Fetch { None } else { (setup.decoder)(context.registers(), fault) };
     let effect = if kind == FaultKind::Write { Effect::Write } else { Effect::Read };
@@ -116,33 +118,33 @@ fn on_fault(setup: &Setup, fault: usize, context: &mut SignalContext<'_>) {
     // SAFETY: the turn is the helper's while its kernel runs, and the lock makes it this thread's.
     let answer = unsafe {
         slot.send(&slot.to_program, Message::Trapped(access), &[]);
-        while !slot.to_helper.wait(Duration::from_secs(3600)) {}
+        slot.to_helper.wait_forever();
         slot.message()
     };
     match (answer, base) {
         (Message::Judged(Verdict::Step), Some(base)) => {
             let register = &mut context.registers()[base];
-            *register = register.wrapping_add(setup.shift);
+            *register = register.wrapping_add(setup.alias_offset);
             context.start_single_stepping();
-            STEPPING.set(Some((!replaces_base).then_some(base)));
+            STEP.set(Some(Step { register_to_restore: (!replaces_base).then_some(base) }));
         }
-        (Message::Judged(Verdict::OpenForReading { start, end }), _) => open(setup, start, end, libc::PROT_READ),
+        (Message::Judged(Verdict::OpenForReading { start, end }), _) => unprotect(setup, start, end, libc::PROT_READ),
         (Message::Judged(Verdict::Open { start, end }), _) => {
-            open(setup, start, end, libc::PROT_READ | libc::PROT_WRITE);
+            unprotect(setup, start, end, libc::PROT_READ | libc::PROT_WRITE);
         }
-        _ => end(setup, libc::SIGSEGV, address),
+        _ => crash(setup, libc::SIGSEGV, address),
     }
 }
 
-fn open(setup: &Setup, start: usize, end: usize, rights: c_int) {
+fn unprotect(setup: &Setup, start: usize, end: usize, protection: c_int) {
     // SAFETY: as in `protect_all`.
-    if unsafe { libc::mprotect(start as *mut _, end - start, rights) } != 0 {
-        // A process can have only so many mappings. Closing all joins them, and the instruction faults again.
+    if unsafe { libc::mprotect(start as *mut _, end - start, protection) } != 0 {
+        // A process can have only so many mappings. Protecting everything merges them, and the instruction faults again.
         protect_all(setup.region, libc::PROT_NONE);
     }
 }
 
-fn end(setup: &Setup, signal: c_int, address: usize) -> ! {
+fn crash(setup: &Setup, signal: c_int, address: usize) -> ! {
     let channel = setup.region.channel();
     channel.last_address.store(address, Ordering::Relaxed);
     channel.last_signal.store(signal, Ordering::Release);

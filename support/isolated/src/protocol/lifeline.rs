@@ -11,14 +11,14 @@ use std::os::fd::AsRawFd;
 
 /// A lock on an empty file, which a mapping keeps until this is dropped, or the program ends or calls `exec`. The
 /// helper waits for that lock.
-pub(super) struct ProgramLifeline {
+pub(crate) struct ProgramLifeline {
     page: usize,
     generation: Generation,
 }
 
 impl ProgramLifeline {
     /// The file is for the helper to open anew, and can be closed after that.
-    pub(super) fn create() -> io::Result<(Self, File)> {
+    pub(crate) fn create() -> io::Result<(Self, File)> {
         let file = anonymous_file(c"offload-lifeline")?;
         file.lock()?;
         // SAFETY: the system chooses an unused address, which nothing touches. A forked child is not to hold the lock.
@@ -45,7 +45,7 @@ impl Drop for ProgramLifeline {
 
 /// A robust mutex in the shared memory, which the helper holds. The system marks it when its holder dies.
 #[repr(transparent)]
-pub(super) struct HelperLifeline(UnsafeCell<libc::pthread_mutex_t>);
+pub(crate) struct HelperLifeline(UnsafeCell<libc::pthread_mutex_t>);
 
 // SAFETY: a mutex is for use by many threads.
 unsafe impl Sync for HelperLifeline {}
@@ -53,7 +53,7 @@ unsafe impl Sync for HelperLifeline {}
 impl HelperLifeline {
     /// # Safety
     /// It must be called once, before the program looks, by a thread that lasts as long as the helper.
-    pub(super) unsafe fn hold(&self) {
+    pub(crate) unsafe fn hold(&self) {
         // SAFETY: the attributes are set up before their use, and nobody else uses the mutex yet.
         unsafe {
             let mut attributes = std::mem::zeroed();
@@ -65,7 +65,7 @@ impl HelperLifeline {
         }
     }
 
-    pub(super) fn is_held(&self) -> bool {
+    pub(crate) fn is_held(&self) -> bool {
         // SAFETY: the helper has set the mutex up, and this thread unlocks it only if it has got it.
         unsafe {
             let answer = libc::pthread_mutex_trylock(self.0.get());

@@ -14,11 +14,11 @@ pub enum Effect {
     Update,
 }
 
-/// A kernel's attempt on memory that is closed to it.
+/// A kernel's access to a page that is protected.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Access {
-    /// An address in the page that was closed.
+    /// An address in the page that is protected.
     pub fault: usize,
     /// The first byte that the instruction touches, or `fault` if that is unknown.
     pub address: usize,
@@ -37,7 +37,7 @@ pub struct Access {
 #[repr(C)]
 #[expect(missing_docs, reason = "the fields are described with their variant")]
 pub enum Verdict {
-    /// Carry out this one instruction, and leave the page closed.
+    /// Carry out this one instruction, and leave the page protected.
     Step,
     /// Let the kernel read the whole pages from `start` to `end`, and no longer write them.
     OpenForReading { start: usize, end: usize },
@@ -52,7 +52,7 @@ pub enum Verdict {
 pub struct CodePlace<'a> {
     /// The image can be read here until the verdict is given.
     pub image: &'a Path,
-    /// The instruction's address, as the image's debug information counts.
+    /// The instruction's address, relative to the image's load address.
     pub offset: usize,
 }
 

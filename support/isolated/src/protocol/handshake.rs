@@ -1,13 +1,13 @@
-//! What a new helper is told about its program.
+//! What a new helper is told about its program, in an environment variable.
 
-use crate::backend::isolated::region::{Backing, Region};
+use super::region::{Backing, Region};
 use std::fs::File;
 use std::io;
 use std::os::fd::AsRawFd;
 
-pub(crate) struct Meeting {
-    pub(super) program: libc::pid_t,
-    /// The one that waits for the helper. The program's first thread may have ended, and then shows no descriptors.
+pub(crate) struct Handshake {
+    pub(crate) program: libc::pid_t,
+    /// The thread that waits for the helper. The program's first thread may have ended, and then shows no descriptors.
     thread: usize,
     lifeline: usize,
     start: usize,
@@ -20,20 +20,20 @@ enum Memory {
     Segment(usize),
 }
 
-impl Meeting {
+impl Handshake {
     pub(crate) const VARIABLE: &str = "OFFLOAD_ISOLATED_MEETING";
 
     /// The variable's value.
-    pub(crate) fn describe(region: &Region, backing: &Backing, lifeline: &File) -> String {
+    pub(crate) fn encode(region: &Region, backing: &Backing, lifeline: &File) -> String {
         let memory = match backing {
             Backing::File(file) => format!("file {}", file.as_raw_fd()),
             Backing::Segment(id) => format!("segment {id}"),
         };
         let (program, thread) = (std::process::id(), host_process::thread::id());
-        format!("{memory} {program} {thread} {} {} {}", lifeline.as_raw_fd(), region.start, region.bytes)
+        format!("{memory} {program} {thread} {} {} {}", lifeline.as_raw_fd(), region.start(), region.bytes())
     }
 
-    pub(super) fn from_environment() -> Option<Self> {
+    pub(crate) fn from_environment() -> Option<Self> {
         let value = std::env::var(Self::VARIABLE).ok()?;
         let (kind, numbers) = value.split_once(' ')?;
         let numbers: Vec<usize> = numbers.split(' ').filter_map(|number| number.parse().ok()).collect();
@@ -46,13 +46,13 @@ impl Meeting {
         File::options().read(true).write(true).open(format!("/proc/{}/fd/{descriptor}", self.thread))
     }
 
-    /// Locking it waits until the program has let go of its device.
-    pub(super) fn lifeline(&self) -> io::Result<File> {
+    /// Locking it waits until the program has released its device.
+    pub(crate) fn lifeline(&self) -> io::Result<File> {
         self.open(self.lifeline)
     }
 
     /// The shared memory at the program's address for it, and again at another.
-    pub(super) fn regions(&self) -> io::Result<(Region, Region)> {
+    pub(crate) fn regions(&self) -> io::Result<(Region, Region)> {
         let backing = match self.memory {
             Memory::Descriptor(descriptor) => Backing::File(self.open(descriptor)?),
             Memory::Segment(id) => Backing::Segment(id as _),

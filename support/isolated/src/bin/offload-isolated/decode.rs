@@ -1,7 +1,10 @@
-//! Works out which bytes a faulting instruction touches.
+//! Works out which bytes a faulting x86-64 instruction touches.
+//!
+//! This is the only code for one processor outside `host_process::arch`, which must not depend on a decoder.
 
 use iced_x86::{Decoder, DecoderOptions, InstructionInfoFactory, Mnemonic, OpAccess, Register, UsedMemory};
-use liboffload::isolated::{Effect, Instruction, Registers};
+use offload_isolated::protocol::Effect;
+use offload_isolated::{Instruction, Registers};
 
 const LONGEST_INSTRUCTION: usize = 15;
 
@@ -18,14 +21,14 @@ pub(crate) fn instruction_at(registers: &Registers, fault: usize) -> Option<Inst
     };
     let place = |memory: &UsedMemory| Some(memory.virtual_address(0, value)? as usize);
     // The processor gives no address for one that is not canonical.
-    let is_it = |memory: &&UsedMemory| {
+    let has_faulted = |memory: &&UsedMemory| {
         place(memory).is_some_and(|start| fault == 0 || fault.wrapping_sub(start) < memory.memory_size().size())
     };
-    let memory = info.used_memory().iter().find(is_it)?;
+    let memory = info.used_memory().iter().find(has_faulted)?;
     let is_masked = instruction.op_mask() != Register::None || MASKED.contains(&instruction.mnemonic());
     let effect = match memory.access() {
         OpAccess::Read | OpAccess::CondRead => Effect::Read,
-        // Setting a bit-field reads its neighbours, and makes nothing of them.
+        // Setting a bit-field reads its neighbours, but only to write them back.
         OpAccess::ReadWrite if matches!(instruction.mnemonic(), Mnemonic::And | Mnemonic::Or) => Effect::Write,
         OpAccess::ReadWrite | OpAccess::ReadCondWrite => Effect::Update,
         _ => Effect::Write,

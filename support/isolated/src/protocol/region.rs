@@ -9,13 +9,14 @@ use std::fs::File;
 use std::io;
 use std::os::fd::AsRawFd;
 
-const MOST_BYTES: usize = 512 << 30;
-const LEAST_BYTES: usize = 32 << 20;
+const MAX_BYTES: usize = 512 << 30;
+const MIN_BYTES: usize = 32 << 20;
 
-/// What has the pages.
-pub(super) enum Backing {
+/// The shared memory object.
+pub enum Backing {
+    /// An anonymous file.
     File(File),
-    /// System V's shared memory. Systems often ration it, but `ulimit -f` does not apply to it.
+    /// System V's shared memory. Systems often limit it, but `ulimit -f` does not apply to it.
     Segment(c_int),
 }
 
@@ -36,28 +37,28 @@ impl Backing {
     }
 }
 
-/// All of a [`Backing`], mapped.
-pub(super) struct Region {
-    pub(super) start: usize,
-    pub(super) bytes: usize,
+/// A mapping of all the shared memory.
+pub struct Region {
+    start: usize,
+    bytes: usize,
 }
 
 impl Region {
-    /// The size of the next one. The helper maps it twice, and the program needs addresses too.
-    pub(super) fn affordable_bytes() -> usize {
+    /// The size that a new region would have. The helper maps it twice, and the program needs addresses too.
+    pub fn affordable_bytes() -> usize {
         let sizes = std::fs::read_to_string("/proc/thread-self/statm").unwrap_or_default();
         let used = sizes.split(' ').next().and_then(|pages| pages.parse().ok()).unwrap_or(0) * page_size();
-        page_floor(((address_space_limit() as usize).saturating_sub(used) / 3).min(MOST_BYTES))
+        page_floor(((address_space_limit() as usize).saturating_sub(used) / 3).min(MAX_BYTES))
     }
 
-    pub(super) fn create() -> io::Result<(Self, Backing)> {
+    /// New shared memory, at an address that is also free in a helper.
+    pub fn create() -> io::Result<(Self, Backing)> {
         let bytes = Self::affordable_bytes();
-        if bytes < LEAST_BYTES {
+        if bytes < MIN_BYTES {
             return Err(io::Error::other("there is no room for its memory; raise `ulimit -v`"));
         }
         let backing = Backing::create(bytes)?;
-        let region =
-            UNUSED_ADDRESSES.step_by(MOST_BYTES).find_map(|start| Self::map(&backing, bytes, Some(start)).ok());
+        let region = UNUSED_ADDRESSES.step_by(MAX_BYTES).find_map(|start| Self::map(&backing, bytes, Some(start)).ok());
         if let Backing::Segment(id) = backing {
             // SAFETY: the segment is ours. It lasts, and Linux lets the helper attach it, until nobody has it mapped.
             unsafe { libc::shmctl(id, libc::IPC_RMID, std::ptr::null_mut()) };
@@ -67,7 +68,7 @@ impl Region {
     }
 
     /// `bytes` is the backing's size.
-    pub(super) fn map(backing: &Backing, bytes: usize, at: Option<usize>) -> io::Result<Self> {
+    pub(crate) fn map(backing: &Backing, bytes: usize, at: Option<usize>) -> io::Result<Self> {
         let flags = libc::MAP_SHARED | libc::MAP_NORESERVE | at.map_or(0, |_| libc::MAP_FIXED_NOREPLACE);
         let (wanted, rights) = (at.unwrap_or(0) as *mut _, libc::PROT_READ | libc::PROT_WRITE);
         // SAFETY: neither call replaces another mapping.
@@ -85,17 +86,34 @@ impl Region {
         Ok(Self { start: start.expose_provenance(), bytes })
     }
 
-    pub(super) fn channel(&self) -> &Channel {
+    /// Its first address.
+    #[inline]
+    pub fn start(&self) -> usize {
+        self.start
+    }
+
+    /// Its size.
+    #[inline]
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    /// The channel at its start.
+    #[inline]
+    pub fn channel(&self) -> &Channel {
         // SAFETY: the region starts with it, and all zeros is a valid value.
         unsafe { &*std::ptr::with_exposed_provenance(self.start) }
     }
 
     /// The part after the channel.
-    pub(super) fn device_memory(&self) -> std::ops::Range<usize> {
+    #[inline]
+    pub fn device_memory(&self) -> std::ops::Range<usize> {
         self.start + page_ceil(size_of::<Channel>())..self.start + self.bytes
     }
 
-    pub(super) fn holds(&self, address: usize) -> bool {
+    /// Whether `address` is in device memory.
+    #[inline]
+    pub fn holds(&self, address: usize) -> bool {
         self.device_memory().contains(&address)
     }
 }

@@ -1,0 +1,164 @@
+//! The messages between the program and its helper, and the slots in shared memory that carry them.
+
+use super::lifeline::HelperLifeline;
+use super::watch::{Access, Verdict};
+use host_process::futex::{self, Sharing};
+use host_process::thread::poll_for;
+use std::cell::UnsafeCell;
+use std::sync::atomic::{AtomicI32, AtomicU32, AtomicUsize, Ordering};
+use std::time::Duration;
+
+/// How many requests can be under way at once. Each has a thread in the helper.
+const SLOTS: usize = 128;
+/// The most data that one message carries.
+pub const PAYLOAD_BYTES: usize = 64 << 10;
+
+/// How long a thread polls for an answer before it sleeps.
+const POLL_TIME: Duration = Duration::from_micros(50);
+
+/// The start of the shared memory. All zeros is a valid value.
+#[repr(C)]
+pub struct Channel {
+    pub(crate) slots: [Slot; SLOTS],
+    /// How many of the slots the program has opened. The helper starts a thread for each.
+    pub(crate) open_slots: AtomicUsize,
+    pub(crate) slot_opened: Doorbell,
+    pub(crate) helper: HelperLifeline,
+    /// The signal that ended the helper, if it caught one, and the address that it was about.
+    pub(crate) last_signal: AtomicI32,
+    pub(crate) last_address: AtomicUsize,
+}
+
+impl Channel {
+    /// Makes the helper serve one more slot, and gives its index. `None` if all are open. One thread calls it at a time.
+    pub fn open_slot(&self) -> Option<usize> {
+        let index = self.open_slots.load(Ordering::Relaxed);
+        if index == SLOTS {
+            return None;
+        }
+        self.open_slots.store(index + 1, Ordering::Relaxed);
+        // If the helper is gone, the wait for its answer says so.
+        self.slot_opened.ring();
+        Some(index)
+    }
+
+    /// The slot with an index that [`open_slot`](Self::open_slot) gave.
+    pub fn slot(&self, index: usize) -> &Slot {
+        &self.slots[index]
+    }
+}
+
+/// One request and its answers. The sides take turns: the one that rang last must not touch the message or payload.
+#[repr(C, align(128))]
+pub struct Slot {
+    pub(crate) to_helper: Doorbell,
+    pub(crate) to_program: Doorbell,
+    message: UnsafeCell<Message>,
+    payload: UnsafeCell<[u8; PAYLOAD_BYTES]>,
+}
+
+// SAFETY: the doorbells hand the cells from one thread to the other.
+unsafe impl Sync for Slot {}
+
+/// A request or an answer. Where it has a field `bytes`, that is the payload's length. It holds no Rust pointer.
+#[derive(Clone, Copy)]
+#[repr(C)]
+#[expect(missing_docs, reason = "the fields are described with their variant")]
+pub enum Message {
+    /// The request has been carried out.
+    Done,
+    /// A load has failed. The payload has the reason.
+    Failed { bytes: usize },
+    /// Load the image that is in device memory at `image`. The payload lists its [dependencies](super::dependencies).
+    Load { image: usize, image_bytes: usize, bytes: usize },
+    /// It is loaded at `base`. The payload has the path by which it can be read.
+    Loaded { handle: usize, base: usize, bytes: usize },
+    /// Unload an image.
+    Unload { handle: usize },
+    /// Call a kernel. The payload has the arguments.
+    Launch { function: usize, bytes: usize, mode: LaunchMode },
+    /// Answer with a copy of the helper's private memory, where an image's variables are.
+    Read { from: usize, bytes: usize },
+    /// Copy the payload to the helper's private memory.
+    Write { to: usize, bytes: usize },
+    /// A watched kernel has faulted, and waits for a verdict.
+    Trapped(Access),
+    /// The program's answer to that.
+    Judged(Verdict),
+}
+
+/// Whether a kernel's accesses to device memory are reported.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(C)]
+pub enum LaunchMode {
+    /// It can use all of device memory.
+    Unwatched,
+    /// It starts with all of it protected, and each fault goes to the program.
+    Watched,
+}
+
+impl Slot {
+    /// # Safety
+    /// It must be this side's turn, and `payload` must fit.
+    pub(crate) unsafe fn send(&self, doorbell: &Doorbell, message: Message, payload: &[u8]) {
+        // SAFETY: the caller has the turn.
+        unsafe {
+            (&mut *self.payload.get())[..payload.len()].copy_from_slice(payload);
+            self.message.get().write(message);
+        }
+        doorbell.ring();
+    }
+
+    /// # Safety
+    /// It must be this side's turn.
+    pub(crate) unsafe fn message(&self) -> Message {
+        // SAFETY: the caller has the turn.
+        unsafe { *self.message.get() }
+    }
+
+    /// The start of the last message's payload.
+    ///
+    /// # Safety
+    /// It must be this side's turn for as long as the result is used.
+    pub unsafe fn payload(&self, bytes: usize) -> &[u8] {
+        // SAFETY: the caller has the turn.
+        unsafe { &(&*self.payload.get())[..bytes] }
+    }
+}
+
+/// Wakes one thread of the other process, with no system call if that is still polling.
+#[repr(transparent)]
+pub(crate) struct Doorbell(AtomicU32);
+
+impl Doorbell {
+    const QUIET: u32 = 0;
+    const RUNG: u32 = 1;
+    const SLEEPING: u32 = 2;
+
+    pub(crate) fn ring(&self) {
+        if self.0.swap(Self::RUNG, Ordering::Release) == Self::SLEEPING {
+            futex::wake_all(&self.0, Sharing::Shared);
+        }
+    }
+
+    pub(crate) fn wait_forever(&self) {
+        while !self.wait(Duration::from_secs(3600)) {}
+    }
+
+    /// Gives whether it rang. It may give up sooner than `timeout`.
+    pub(crate) fn wait(&self, timeout: Duration) -> bool {
+        let has_rung = || self.0.load(Ordering::Acquire) == Self::RUNG;
+        let spin = || {
+            (0..64).any(|_| {
+                std::hint::spin_loop();
+                has_rung()
+            })
+        };
+        poll_for(POLL_TIME, || self.0.load(Ordering::Relaxed) != Self::QUIET || spin());
+        if self.0.compare_exchange(Self::QUIET, Self::SLEEPING, Ordering::Relaxed, Ordering::Relaxed) != Err(Self::RUNG)
+        {
+            futex::wait(&self.0, Self::SLEEPING, timeout, Sharing::Shared);
+        }
+        self.0.compare_exchange(Self::RUNG, Self::QUIET, Ordering::Acquire, Ordering::Relaxed).is_ok()
+    }
+}
