@@ -21,17 +21,11 @@ impl<'a> Call<'a> {
     #[inline(always)]
     pub(crate) fn run<T>(invocation: &'a Invocation, work: impl FnOnce(&Call) -> T) -> T {
         Runtime::get().shake(invocation.mode);
-        match Self::unobserved(invocation) {
-            Some(call) => work(&call),
-            None => Self::run_observed(invocation, work),
+        if plugin::are_idle(Language::OpenMp) && !ompt::has_tools() {
+            work(&Self { invocation, tools: None, plugins: None, listener: ListenerRef::NONE })
+        } else {
+            Self::run_observed(invocation, work)
         }
-    }
-
-    /// `None` if a tool or a plugin may be listening.
-    #[inline(always)]
-    pub(crate) fn unobserved(invocation: &'a Invocation) -> Option<Self> {
-        let call = Self { invocation, tools: None, plugins: None, listener: ListenerRef::NONE };
-        (plugin::are_idle(Language::OpenMp) && !ompt::has_tools()).then_some(call)
     }
 
     #[inline(never)]

@@ -130,17 +130,13 @@ impl Device {
     /// The region's library must stay loaded for as long as the result is used.
     #[inline(always)]
     pub(crate) unsafe fn kernel(&self, region: usize) -> Result<&Region> {
-        // SAFETY: the caller's promise is the one needed.
-        unsafe { self.recent_kernel(region).map_or_else(|| self.find_kernel(region), Ok) }
-    }
-
-    /// # Safety
-    /// As for [`Self::kernel`].
-    #[inline(always)]
-    pub(crate) unsafe fn recent_kernel(&self, region: usize) -> Option<&Region> {
         let key = KernelKey { edition: self.edition.load(Ordering::Acquire), region };
-        // SAFETY: the library owns the kernel, and no library has been unloaded since it was found.
-        RECENT.with(|recent| recent.get(key)).map(|kernel| unsafe { &*kernel })
+        match RECENT.with(|recent| recent.get(key)) {
+            // SAFETY: the library owns the kernel, and no library has been unloaded since it was found.
+            Some(kernel) => Ok(unsafe { &*kernel }),
+            // SAFETY: the caller's promise is the one needed.
+            None => unsafe { self.find_kernel(region) },
+        }
     }
 
     #[inline(never)]
@@ -150,12 +146,6 @@ impl Device {
         RECENT.with(|recent| recent.insert(KernelKey { edition, region }, kernel));
         // SAFETY: the library owns the kernel, and the caller keeps that loaded.
         Ok(unsafe { &*kernel })
-    }
-
-    #[inline(always)]
-    pub(crate) fn if_ready(&'static self) -> Option<ReadyDevice> {
-        let lease = self.lease.get().filter(|_| self.generation.load(Ordering::Acquire) == LIBRARIES.generation())?;
-        Some(ReadyDevice { device: self, lease })
     }
 
     /// Fails if every region will be left to the host.

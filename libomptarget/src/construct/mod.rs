@@ -29,38 +29,18 @@ pub(crate) enum Outcome {
     LeftToHost,
 }
 
-/// The usual case, in which nobody listens and nothing is amiss, takes the shortest way.
-#[inline(always)]
-pub(crate) fn target(site: Site, device: i64, region: usize, launch: Result<Launch<'_>, Malformed>) -> Outcome {
-    let chosen = choose_device(site, Construct::Target.name(), device);
-    if let (Some(on), Ok(launch)) = (chosen.and_then(Device::if_ready), &launch)
-        // SAFETY: the program is running the region's code, so it does not unload its library meanwhile.
-        && let Some(region) = unsafe { on.device.recent_kernel(region) }
-        && let Some(call) = Call::unobserved(&target_invocation(site, on, launch))
-    {
-        Runtime::get().shake(launch.mode);
-        launch::run(&call, region, launch).unwrap_or_else(|error| report::stop(site, Construct::Target.name(), error));
-        return Outcome::Offloaded;
-    }
-    any_target(site, chosen, region, &launch)
-}
-
 #[inline]
 fn target_invocation(site: Site, on: ReadyDevice, launch: &Launch<'_>) -> Invocation {
     let requested_teams = launch.geometry().groups[0];
     Invocation { site, on, construct: Some(Construct::Target), mode: launch.mode, requested_teams }
 }
 
-#[inline(never)]
-fn any_target(
-    site: Site,
-    device: Option<&'static Device>,
-    region: usize,
-    launch: &Result<Launch<'_>, Malformed>,
-) -> Outcome {
+#[inline(always)]
+pub(crate) fn target(site: Site, device: i64, region: usize, launch: Result<Launch<'_>, Malformed>) -> Outcome {
+    let device = choose_device(site, Construct::Target.name(), device);
     on_device(site, Construct::Target, device, |on| {
         let launch = launch.as_ref().map_err(|&malformed| Failure::Unavailable(malformed.into()))?;
-        // SAFETY: as above.
+        // SAFETY: the program is running the region's code, so it does not unload its library meanwhile.
         let kernel = unsafe { on.device.kernel(region) }.map_err(Failure::Unavailable)?;
         Call::run(&target_invocation(site, on, launch), |call| {
             call.tell_plugins(Step::Begin(&|| describe(&launch.clauses)));
@@ -71,27 +51,9 @@ fn any_target(
     })
 }
 
-/// Its usual case is short too.
 #[inline(always)]
 pub(crate) fn data(kind: Construct, mode: Mode, site: Site, device: i64, clauses: Result<Clauses<'_>, Malformed>) {
-    let chosen = choose_device(site, kind.name(), device);
-    if let (Some(on), Ok(clauses), Mode::Blocking) = (chosen.and_then(Device::if_ready), &clauses, mode)
-        && on.device.check_usable().is_ok()
-        && let Some(call) = Call::unobserved(&Invocation { site, on, construct: Some(kind), mode, requested_teams: 0 })
-    {
-        return data::run(&call, kind, clauses).unwrap_or_else(|error| report::stop(site, kind.name(), error));
-    }
-    any_data(kind, mode, site, chosen, &clauses);
-}
-
-#[inline(never)]
-fn any_data(
-    kind: Construct,
-    mode: Mode,
-    site: Site,
-    device: Option<&'static Device>,
-    clauses: &Result<Clauses<'_>, Malformed>,
-) {
+    let device = choose_device(site, kind.name(), device);
     on_device(site, kind, device, |on| {
         on.device.check_usable().map_err(Failure::Unavailable)?;
         let clauses = clauses.map_err(|malformed| Failure::Refused(malformed.into()))?;
