@@ -1,6 +1,6 @@
 //! What the libraries that are loaded on a device offer together.
 
-use crate::device_code::{LoadedLibrary, Region};
+use crate::device_code::{LoadedKernel, LoadedLibrary};
 use crate::error::{Error, Result};
 use frontend::snapshot::Map;
 use liboffload::DevicePtr;
@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 /// A kernel, or why its library could not give it.
-pub(crate) type Lookup = Arc<Result<Region>>;
+pub(crate) type Lookup = Arc<Result<LoadedKernel>>;
 
 /// The part that constructs read, without a lock.
 #[derive(Clone, Default)]
@@ -22,7 +22,7 @@ pub(crate) struct Catalogue {
 
 impl Catalogue {
     #[inline]
-    pub(crate) fn kernel(&self, region: usize) -> Result<&Region> {
+    pub(crate) fn kernel(&self, region: usize) -> Result<&LoadedKernel> {
         match self.kernels.get(&region) {
             Some(kernel) => kernel.as_ref().as_ref().map_err(Error::clone),
             None => Err(self.failure.clone().unwrap_or(Error::UnknownRegion)),

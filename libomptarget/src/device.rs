@@ -2,12 +2,12 @@
 
 use crate::call::Call;
 use crate::catalogue::{Catalogue, Libraries};
-use crate::device_code::{LoadedLibrary, Region};
+use crate::device_code::{LoadedKernel, LoadedLibrary};
 use crate::error::{Error, Result};
 use crate::gate::{Gate, IfStuck};
 use crate::invocation::Invocation;
 use crate::registry::{self, LIBRARIES, Library};
-use crate::source::{Location, Site};
+use crate::site::Site;
 use crate::{exit_watch, gpu, loader, lock, ompt, report};
 use arc_swap::{ArcSwap, Guard};
 use frontend::sync::Mutex;
@@ -52,7 +52,7 @@ impl CacheKey for KernelKey {
 
 thread_local! {
     /// Kernels that this thread has launched. Finding one here takes no atomic write, as the catalogue does.
-    static RECENT: DirectMapped<KernelKey, *const Region, 32> =
+    static RECENT: DirectMapped<KernelKey, *const LoadedKernel, 32> =
         const { DirectMapped::filled_with(KernelKey { edition: u64::MAX, region: 0 }, std::ptr::null()) };
 }
 
@@ -98,6 +98,11 @@ impl Device {
         self.number
     }
 
+    #[inline]
+    pub(crate) fn is_gpu(&self) -> bool {
+        self.gpu.is_some()
+    }
+
     pub(crate) fn gpu_settings(&self) -> &gpu::Settings {
         self.gpu.as_ref().expect("only a GPU is asked for its settings")
     }
@@ -129,7 +134,7 @@ impl Device {
     /// # Safety
     /// The region's library must stay loaded for as long as the result is used.
     #[inline(always)]
-    pub(crate) unsafe fn kernel(&self, region: usize) -> Result<&Region> {
+    pub(crate) unsafe fn kernel(&self, region: usize) -> Result<&LoadedKernel> {
         let key = KernelKey { edition: self.edition.load(Ordering::Acquire), region };
         match RECENT.with(|recent| recent.get(key)) {
             // SAFETY: the library owns the kernel, and no library has been unloaded since it was found.
@@ -140,9 +145,9 @@ impl Device {
     }
 
     #[inline(never)]
-    unsafe fn find_kernel(&self, region: usize) -> Result<&Region> {
+    unsafe fn find_kernel(&self, region: usize) -> Result<&LoadedKernel> {
         let edition = self.edition.load(Ordering::Acquire);
-        let kernel: *const Region = self.catalogue().kernel(region)?;
+        let kernel: *const LoadedKernel = self.catalogue().kernel(region)?;
         RECENT.with(|recent| recent.insert(KernelKey { edition, region }, kernel));
         // SAFETY: the library owns the kernel, and the caller keeps that loaded.
         Ok(unsafe { &*kernel })
@@ -213,7 +218,7 @@ impl Device {
     pub(crate) fn unload(&'static self, library: &Library) {
         let Some(lease) = self.lease.get() else { return };
         if let Some(loaded) = self.change_libraries(|libraries| libraries.remove(library.generation)) {
-            let site = Site { location: Location::UNKNOWN, return_address: 0 };
+            let site = Site::UNKNOWN;
             Call::run(&Invocation::routine(site, ReadyDevice { device: self, lease }), |call| loaded.unload(call));
         }
         if let Some(object) = loader::object_at(library.address) {

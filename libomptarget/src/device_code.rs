@@ -1,16 +1,16 @@
 //! Loads a library's image on a device, and pairs its kernels and variables with the host's.
 
-use crate::abi::descriptor::{Contents, Entry};
 use crate::call::Call;
 use crate::catalogue::Lookup;
+use crate::contents::{Contents, Entry};
 use crate::error::{Error, Result};
 use crate::gpu::{self, Destructors, Profile, Symbols};
+use crate::loader;
 use crate::registry::Library;
 use crate::roster::MAX_DEVICES;
-use crate::{loader, source};
 use liboffload::mapping::Lender;
 use liboffload::{
-    DeviceInfo, DevicePtr, GpuInfo, HostRange, Image, ImageFormat, Import, Kernel, Label, Listener, Place,
+    DeviceInfo, DevicePtr, GpuInfo, HostRange, Image, ImageFormat, Import, Kernel, Label, Listener, Place, Variable,
 };
 use std::ffi::{CStr, c_int};
 use std::sync::Arc;
@@ -18,7 +18,7 @@ use std::sync::Arc;
 const POINTER_BYTES: usize = size_of::<usize>();
 
 /// The device's code for a `target` construct.
-pub(crate) struct Region {
+pub(crate) struct LoadedKernel {
     pub(crate) kernel: Kernel,
     pub(crate) gpu: Option<Profile>,
 }
@@ -56,7 +56,7 @@ impl LoadedLibrary {
         let region = |image: &Image, name| {
             let kernel = image.kernel(name)?;
             let gpu = gpu.as_ref().map(|(gpu, symbols)| Profile::new(call.device(), gpu, symbols, &kernel));
-            Ok(Region { kernel, gpu })
+            Ok(LoadedKernel { kernel, gpu })
         };
         for entry in entries {
             if let Entry::Kernel { id, name } = *entry {
@@ -127,7 +127,7 @@ impl LoadedLibrary {
                 unsafe { copy_pointer(call, Place::Host((&raw mut function).expose_provenance()), holder) }?;
                 self.indirect_functions.push((host, DevicePtr(function)));
             }
-            Entry::Kernel { .. } | Entry::Requires(_) => {}
+            Entry::Kernel { .. } | Entry::RequiresSharedMemory => {}
         }
         Ok(())
     }
@@ -162,7 +162,7 @@ impl LoadedLibrary {
         let range = HostRange::new(host, bytes).filter(|_| global.bytes == bytes);
         let range =
             range.ok_or_else(|| Error::VariableSize { name: name.into(), host: bytes, device: global.bytes })?;
-        let (data, label) = (call.lease().data(), source::symbol_label(symbol));
+        let (data, label) = (call.lease().data(), symbol_label(symbol));
         // SAFETY: the device's variable has that size, and is disassociated before its image is unloaded.
         match unsafe { data.associate(range, global.address, Lender::Image, label, Listener::NONE) } {
             Ok(()) => self.variables.push(host),
@@ -172,6 +172,15 @@ impl LoadedLibrary {
         }
         Ok(global.address)
     }
+}
+
+/// The table forgets it when the name's library is unloaded.
+fn symbol_label(name: &'static CStr) -> Label {
+    Label::new(name.as_ptr().expose_provenance(), |name| {
+        // SAFETY: a label passes only its own word, which is the C string above.
+        let name = unsafe { CStr::from_ptr(std::ptr::with_exposed_provenance(name)) };
+        Some(Variable { name: name.to_string_lossy().into_owned(), declared_at: None })
+    })
 }
 
 unsafe fn copy_pointer(call: &Call, to: Place, from: Place) -> Result<()> {

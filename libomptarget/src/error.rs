@@ -8,10 +8,10 @@ pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 /// A failure, worded for the person who runs the program.
 #[derive(Clone, Debug, thiserror::Error)]
 pub(crate) enum Error {
-    /// Boxed, since results of this type travel along the steady path.
     #[error("the kernel used an illegal address, so the program ends here, as it would on a GPU")]
     StoppedByCheck,
 
+    /// Boxed to keep results small.
     #[error(transparent)]
     Core(Box<liboffload::Error>),
 
@@ -27,17 +27,9 @@ pub(crate) enum Error {
     #[error("there is no device to offload to; set OFFLOAD_CPU_DEVICES to 1 or more")]
     NoDevices,
 
-    #[error("kernel arguments of version {0} are not supported; build the program with clang 19 to 22")]
-    UnknownArgumentVersion(u32),
-
-    #[error("offload entries of version {0} are not supported; build the program with clang 19 to 22")]
-    UnknownEntryVersion(u16),
-
-    #[error("the table of offload entries ends in the middle of an entry; link the program again")]
-    TruncatedEntries,
-
-    #[error("the list of {0} map items is malformed; build the program with clang 19 to 22")]
-    BadClauseList(i32),
+    /// A compiler's arguments or tables cannot be decoded.
+    #[error("{0}")]
+    Abi(String),
 
     #[error("{}", .0.iter().map(ToString::to_string).collect::<Vec<_>>().join(". And "))]
     NoGpu(Box<[liboffload::Error]>),
@@ -73,24 +65,6 @@ pub(crate) enum Error {
         "{label} is attached through a descriptor of {size} bytes; only plain pointers, as in C and C++, are supported"
     )]
     Descriptor { label: Label, size: i64 },
-
-    #[error("the strided section {0} is malformed; check its lengths and strides")]
-    BadStrides(Label),
-
-    #[error("clang does not pass where the strided member {0} starts; update it in a construct of its own")]
-    StridedMember(Label),
-
-    #[error(
-        "clang does not pass the stride of an outer dimension of {0} apart from its row size, so it is taken to be 1; \
-         if it is not, write it as a number and compile with -g"
-    )]
-    AmbiguousStride(Label),
-
-    #[error(
-        "clang does not pass the leading subscript of {0}, so if that is an array of arrays, row 0 is updated; \
-         write the subscript as a section, such as [i:1]"
-    )]
-    DroppedSubscript(Label),
 
     #[error("its {0} is a null pointer")]
     NullPointer(&'static str),

@@ -1,8 +1,9 @@
 //! Interop objects.
 
+use crate::construct::{self, DeviceClause};
 use crate::error::Result;
-use crate::source::Site;
-use crate::{construct, lock, report};
+use crate::site::Site;
+use crate::{lock, report};
 use Value::{Handle, Integer, Pointer, Text};
 use frontend::sync::Mutex;
 use liboffload::{DeviceKind, Listener, NativeDevice, Queue};
@@ -133,7 +134,7 @@ impl Property {
 
 impl Interop {
     /// `None`, which is `omp_interop_none`, for the host.
-    pub(crate) fn new(site: Site, device: i64, purpose: Purpose) -> Option<Box<Self>> {
+    pub(crate) fn new(site: Site, device: DeviceClause, purpose: Purpose) -> Option<Box<Self>> {
         let device = construct::choose_device(site, "interop", device)?;
         let foreign = || -> Result<_> {
             let lease = device.ready(site)?.lease;

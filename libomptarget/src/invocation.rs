@@ -1,7 +1,7 @@
 //! What is known about a construct or routine before it runs.
 
 use crate::device::ReadyDevice;
-use crate::source::Site;
+use crate::site::Site;
 
 /// A device construct. `target data` is an `EnterData` and an `ExitData`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -15,7 +15,9 @@
 mod abi;
 mod call;
 mod catalogue;
+mod clause;
 mod construct;
+mod contents;
 mod device;
 mod device_code;
 mod error;
@@ -24,7 +26,6 @@ mod gpu;
 mod info;
 mod interop;
 mod invocation;
-mod lattice;
 mod libomp;
 mod libomp_end;
 mod ompt;
@@ -32,9 +33,10 @@ mod registry;
 mod report;
 mod roster;
 mod routines;
+mod runs;
 mod runtime;
 mod settings;
-mod source;
+mod site;
 
 use frontend::{gate, loader, lock};
 

@@ -3,9 +3,28 @@
 use crate::libomp_end::{self, unless_ended};
 use crate::loader::{self, Scope};
 use crate::ompt;
-use crate::source::{HERE, Identifier};
-use std::ffi::{CStr, c_int, c_void};
+use std::ffi::{CStr, c_char, c_int, c_void};
 use std::sync::OnceLock;
+
+/// `ident_t`, with which a caller says where it is.
+#[repr(C)]
+pub(crate) struct Ident {
+    reserved: [i32; 4],
+    text: *const c_char,
+}
+
+// SAFETY: every one is constant.
+unsafe impl Sync for Ident {}
+
+impl Ident {
+    pub(crate) fn text(&self) -> Option<&CStr> {
+        // SAFETY: the text of an `ident_t` is null or a C string.
+        unsafe { frontend::abi::string(self.text) }
+    }
+}
+
+/// For this runtime's own calls. The flag says that the caller is compiled code.
+static HERE: Ident = Ident { reserved: [0, 2, 0, 0], text: c";unknown;unknown;0;0;;".as_ptr() };
 
 /// One item of a `depend` clause.
 #[derive(Clone, Copy)]
@@ -31,7 +50,7 @@ pub(crate) struct Task {
 pub(crate) type ThreadId = i32;
 pub(crate) type TaskEntry = unsafe extern "C" fn(ThreadId, *mut Task) -> i32;
 pub(crate) type AllocateTask =
-    unsafe extern "C" fn(*const Identifier, ThreadId, i32, usize, usize, TaskEntry, i64) -> *mut Task;
+    unsafe extern "C" fn(*const Ident, ThreadId, i32, usize, usize, TaskEntry, i64) -> *mut Task;
 type Dependences = *const Dependence;
 
 pub(crate) struct Libomp {
@@ -43,11 +62,11 @@ pub(crate) struct Libomp {
     pub(crate) wall_time: extern "C" fn() -> f64,
     default_device: extern "C" fn() -> c_int,
     team_size: extern "C" fn() -> c_int,
-    thread_id: extern "C" fn(&Identifier) -> ThreadId,
-    begin_serial: extern "C" fn(&Identifier, ThreadId),
-    end_serial: extern "C" fn(&Identifier, ThreadId),
-    submit_task: unsafe extern "C" fn(&Identifier, ThreadId, *mut Task, i32, Dependences, i32, Dependences) -> i32,
-    wait_for: unsafe extern "C" fn(&Identifier, ThreadId, i32, Dependences, i32, Dependences),
+    thread_id: extern "C" fn(&Ident) -> ThreadId,
+    begin_serial: extern "C" fn(&Ident, ThreadId),
+    end_serial: extern "C" fn(&Ident, ThreadId),
+    submit_task: unsafe extern "C" fn(&Ident, ThreadId, *mut Task, i32, Dependences, i32, Dependences) -> i32,
+    wait_for: unsafe extern "C" fn(&Ident, ThreadId, i32, Dependences, i32, Dependences),
 }
 
 /// `None` until the process has loaded it. Finding it does not start it.

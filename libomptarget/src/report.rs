@@ -2,7 +2,7 @@
 
 pub(crate) use frontend::line;
 
-use crate::source::Site;
+use crate::site::Site;
 use crate::{lock, ompt};
 use frontend::sync::Mutex;
 use std::collections::BTreeSet;

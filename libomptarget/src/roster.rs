@@ -2,6 +2,7 @@
 //!
 //! The list is made once, since a program may keep the host's number, which follows the last device's.
 
+use crate::contents::{IMAGE_SECTIONS, ImageSection};
 use crate::error::Error;
 use crate::loader::{self, Hold, Object, Section};
 use crate::registry::{LIBRARIES, Library};
@@ -72,7 +73,7 @@ impl Roster {
 struct DeviceCode {
     registered: Vec<(Arc<Library>, Hold)>,
     /// A tool is told the host's number as it starts, which may be before the program has registered its code.
-    unregistered: Vec<Section>,
+    unregistered: Vec<(&'static ImageSection, Section)>,
 }
 
 impl DeviceCode {
@@ -88,51 +89,18 @@ impl DeviceCode {
         if objects.iter().any(|object| object.is_executable() && has_registered(object)) {
             return Self { registered, unregistered: Vec::new() };
         }
-        let others = objects.iter().filter(|object| !has_registered(object));
-        Self {
-            registered,
-            unregistered: others.filter_map(|object| object.loaded_section(".llvm.offloading")).collect(),
+        let mut unregistered = Vec::new();
+        for object in objects.iter().filter(|object| !has_registered(object)) {
+            for format in IMAGE_SECTIONS {
+                unregistered.extend(object.loaded_section(format.name).map(|section| (format, section)));
+            }
         }
+        Self { registered, unregistered }
     }
 
     fn images(&self) -> Vec<&[u8]> {
         let contents = self.registered.iter().flat_map(|(library, _)| &library.contents);
         let registered = contents.flat_map(|contents| contents.images.iter().copied());
-        registered.chain(self.unregistered.iter().flat_map(|section| unwrap_images(section))).collect()
-    }
-}
-
-/// clang wraps each image in a header that has a mark, a version and the size of the whole.
-fn unwrap_images(mut section: &[u8]) -> Vec<&[u8]> {
-    const MARK: &[u8] = &[0x10, 0xff, 0x10, 0xad];
-    let mut images = Vec::new();
-    while let Some(start) = section.windows(MARK.len()).position(|window| window == MARK)
-        && let Some(size) = section[start..].get(8..).and_then(<[u8]>::first_chunk)
-        && let Some((wrapped, rest)) = section[start..].split_at_checked(usize::from_le_bytes(*size).max(MARK.len()))
-    {
-        images.extend(wrapped.windows(4).position(|window| window == b"\x7fELF").map(|image| &wrapped[image..]));
-        section = rest;
-    }
-    images
-}
-
-#[cfg(test)]
-mod fuzz {
-    use proptest::prelude::*;
-
-    fn piece() -> impl Strategy<Value = Vec<u8>> {
-        let header = prop_oneof![0..80u64, any::<u64>()]
-            .prop_map(|size| [&[0x10, 0xff, 0x10, 0xad, 1, 0, 0, 0], &size.to_le_bytes()[..]].concat());
-        prop_oneof![header, Just(b"\x7fELF".to_vec()), prop::collection::vec(any::<u8>(), 0..20)]
-    }
-
-    proptest! {
-        #[test]
-        fn images_are_disjoint_and_start_as_elf_does(pieces in prop::collection::vec(piece(), 0..12)) {
-            let section = pieces.concat();
-            let images = super::unwrap_images(&section);
-            assert!(images.iter().all(|image| image.starts_with(b"\x7fELF")));
-            assert!(images.windows(2).all(|pair| pair[0].as_ptr_range().end <= pair[1].as_ptr()));
-        }
+        registered.chain(self.unregistered.iter().flat_map(|(format, section)| (format.images)(section))).collect()
     }
 }

@@ -1,14 +1,20 @@
 //! Entry points for the `omp_*` routines, and for LLVM's extensions to them.
 
-use super::{Sited, entry_points, slice};
+use super::export::entry_points;
 use crate::invocation::Mode;
 use crate::libomp::DependObject;
 use crate::routines::{self, End, Fill, Rectangle, Side, Transfer};
 use crate::runtime::Runtime;
+use crate::site::Site;
+use frontend::abi::{Caller, slice};
 use liboffload::MemoryKind;
 use std::ffi::{CStr, c_char, c_int};
 
 const FAILURE: c_int = -1;
+
+fn site(caller: Caller) -> Site {
+    Site::returning_to(caller.return_address())
+}
 
 fn status(outcome: Option<()>) -> c_int {
     outcome.map_or(FAILURE, |()| 0)
@@ -22,12 +28,12 @@ unsafe fn depend_objects<'a>(count: c_int, list: *const DependObject) -> &'a [De
 macro_rules! allocator_entry_points {
     ($($kind:expr => $allocate:ident, $free:ident;)*) => {$(entry_points! {
         fn $allocate[caller](bytes: usize, device: c_int) -> usize {
-            routines::allocate(caller.routine(), stringify!($allocate), device, bytes, $kind(device)).unwrap_or(0)
+            routines::allocate(site(caller), stringify!($allocate), device, bytes, $kind(device)).unwrap_or(0)
         }
 
         fn $free[caller](address: usize, device: c_int) {
             // SAFETY: the ABI.
-            unsafe { routines::free(caller.routine(), stringify!($free), device, address) };
+            unsafe { routines::free(site(caller), stringify!($free), device, address) };
         }
     })*};
 }
@@ -51,7 +57,7 @@ macro_rules! copy_entry_points {
             // SAFETY: the ABI.
             status(unsafe {
                 let after = [$(depend_objects($count, $list),)? &[]][0];
-                routines::copy(caller.routine(), stringify!($copy), Mode::$mode, after, transfer)
+                routines::copy(site(caller), stringify!($copy), Mode::$mode, after, transfer)
             })
         }
 
@@ -71,7 +77,7 @@ macro_rules! copy_entry_points {
                 let side = |offsets, extents| Side { offsets: array(offsets), extents: array(extents) };
                 let shape = Rectangle::new(element, array(volume), side(to_offsets, to_extents), side(from_offsets, from_extents));
                 let after = [$(depend_objects($count, $list),)? &[]][0];
-                routines::copy(caller.routine(), stringify!($rectangle), Mode::$mode, after, Transfer { to, from, shape })
+                routines::copy(site(caller), stringify!($rectangle), Mode::$mode, after, Transfer { to, from, shape })
             })
         }
 
@@ -82,7 +88,7 @@ macro_rules! copy_entry_points {
             // SAFETY: the ABI.
             unsafe {
                 let after = [$(depend_objects($count, $list),)? &[]][0];
-                routines::fill(caller.routine(), stringify!($fill), Mode::$mode, after, fill);
+                routines::fill(site(caller), stringify!($fill), Mode::$mode, after, fill);
             }
             address
         }
@@ -110,7 +116,7 @@ entry_points! {
 
     also "VERSION"
     fn omp_get_uid_from_device[caller](device: c_int) -> *const c_char {
-        routines::uid(caller.routine(), device).map_or(std::ptr::null(), CStr::as_ptr)
+        routines::uid(site(caller), device).map_or(std::ptr::null(), CStr::as_ptr)
     }
 
     also "VERSION"
@@ -120,34 +126,34 @@ entry_points! {
     }
 
     fn omp_target_is_present[caller](host: usize, device: c_int) -> c_int {
-        routines::mapped_address(caller.routine(), "omp_target_is_present", device, host).is_some().into()
+        routines::mapped_address(site(caller), "omp_target_is_present", device, host).is_some().into()
     }
 
     fn omp_get_mapped_ptr[caller](host: usize, device: c_int) -> usize {
-        routines::mapped_address(caller.routine(), "omp_get_mapped_ptr", device, host).unwrap_or(0)
+        routines::mapped_address(site(caller), "omp_get_mapped_ptr", device, host).unwrap_or(0)
     }
 
     fn omp_target_is_accessible[caller](host: usize, _: usize, device: c_int) -> c_int {
-        (routines::reaches_host_memory(caller.routine(), "omp_target_is_accessible", device) && host != 0).into()
+        (routines::reaches_host_memory(site(caller), "omp_target_is_accessible", device) && host != 0).into()
     }
 
     fn omp_target_associate_ptr[caller](host: usize, address: usize, bytes: usize, offset: usize, device: c_int) -> c_int {
         // SAFETY: the ABI.
-        status(unsafe { routines::associate(caller.routine(), host, bytes, End { address, device }, offset) })
+        status(unsafe { routines::associate(site(caller), host, bytes, End { address, device }, offset) })
     }
 
     fn omp_target_disassociate_ptr[caller](host: usize, device: c_int) -> c_int {
-        status(routines::disassociate(caller.routine(), device, host))
+        status(routines::disassociate(site(caller), device, host))
     }
 
     // Pinned memory has the same address on the device.
     fn llvm_omp_target_lock_mem[caller](host: usize, bytes: usize, device: c_int) -> usize {
         // SAFETY: the ABI.
-        unsafe { routines::pin(caller.routine(), device, host, bytes) }.map_or(0, |()| host)
+        unsafe { routines::pin(site(caller), device, host, bytes) }.map_or(0, |()| host)
     }
 
     fn llvm_omp_target_unlock_mem[caller](host: usize, device: c_int) {
-        routines::unpin(caller.routine(), device, host);
+        routines::unpin(site(caller), device, host);
     }
 
     // Only a GPU's teams have such memory.

@@ -1,9 +1,9 @@
 //! `target data`, `target enter data`, `target exit data` and `target update`.
 
 use super::plan::Plan;
-use super::strided;
-use crate::abi::clauses::{Clause, Clauses, MapType};
+use super::planner::{self, Planner};
 use crate::call::Call;
+use crate::clause::{Clause, ClauseList, MapType};
 use crate::error::Result;
 use crate::invocation::Construct;
 use crate::report;
@@ -14,63 +14,52 @@ use liboffload::{Overlap, Queue};
 /// An update is submitted in pieces of about this many items, since a strided one can have millions.
 const UPDATE_PIECE: usize = 4096;
 
-// The host ranges of all items are the program's list items, which it keeps valid until the construct has ended.
 #[inline(always)]
-pub(super) fn run(call: &Call, kind: Construct, clauses: &Clauses<'_>) -> Result<()> {
-    match kind {
-        Construct::Target | Construct::EnterData => planned(call, clauses, enter),
-        Construct::ExitData => planned(call, clauses, exit),
-        Construct::Update => planned(call, clauses, update),
+pub(super) fn run(call: &Call, construct: Construct, clauses: &impl ClauseList) -> Result<()> {
+    match construct {
+        Construct::Target | Construct::EnterData => with_plan(call, |queue, plan| enter(call, queue, plan, clauses)),
+        Construct::ExitData => with_plan(call, |queue, plan| exit(call, queue, plan, clauses)),
+        Construct::Update => with_plan(call, |queue, plan| update(call, queue, plan, clauses)),
     }
 }
 
-/// Compiled apart for each kind of construct.
 #[inline(never)]
-fn planned(
-    call: &Call,
-    clauses: &Clauses<'_>,
-    work: impl FnOnce(&Call, &Queue, &mut Plan, &Clauses<'_>) -> Result<()>,
-) -> Result<()> {
-    Plan::with(|plan| call.on_queue(|queue| work(call, queue, plan, clauses)))
+fn with_plan(call: &Call, work: impl FnOnce(&Queue, &mut Plan) -> Result<()>) -> Result<()> {
+    Plan::with(|plan| call.on_queue(|queue| work(queue, plan)))
 }
 
-fn enter(call: &Call, queue: &Queue, plan: &mut Plan, clauses: &Clauses<'_>) -> Result<()> {
-    plan.add_all(call, Construct::EnterData, clauses)?;
-    // SAFETY: see `run`.
+fn enter(call: &Call, queue: &Queue, plan: &mut Plan, clauses: &impl ClauseList) -> Result<()> {
+    planner::add_all(plan, call, Construct::EnterData, clauses)?;
+    // SAFETY: the list vouches for the host ranges.
     unsafe { call.lease().data().enter(&mut plan.batch, queue, call.listener()) }?;
-    plan.announce(call);
-    for (index, clause) in clauses.iter().enumerate().filter(|(_, clause)| clause.kind.contains(MapType::RETURNED)) {
-        let (Ok(address) | Err(address)) = plan.device_address(index, &clause);
-        clauses.set_result(index, address);
+    plan.report_mappings(call);
+    for (index, clause) in clauses.iter().enumerate() {
+        if clause.map_type.contains(MapType::USE_DEVICE) {
+            clauses.return_device_address(index, plan.address_of(index, &clause).value());
+        }
     }
     Ok(())
 }
 
-fn exit(call: &Call, queue: &Queue, plan: &mut Plan, clauses: &Clauses<'_>) -> Result<()> {
-    plan.add_all(call, Construct::ExitData, clauses)?;
-    // SAFETY: see `run`.
+fn exit(call: &Call, queue: &Queue, plan: &mut Plan, clauses: &impl ClauseList) -> Result<()> {
+    planner::add_all(plan, call, Construct::ExitData, clauses)?;
+    // SAFETY: the list vouches for the host ranges.
     unsafe { call.lease().data().exit(&mut plan.batch, queue, call.listener()) }?;
-    plan.announce(call);
-    // clang's item for a struct spans the members that are named, and may well span more than is mapped.
-    let is_mistake = |(item, _): &&(usize, Overlap)| {
-        plan.batch.items()[*item].download != Transfer::Never
-            || plan.clause_of(*item).is_some_and(|index| clauses.members(index).next().is_none())
+    plan.report_mappings(call);
+    // The item for a struct spans the members that are named, and so may span more than is mapped.
+    let is_mistake = |item: usize| {
+        plan.batch.items()[item].download != Transfer::Never
+            || plan.clause_of(item).is_some_and(|index| clauses.members(index).next().is_none())
     };
-    if let Some((_, overlap)) = plan.batch.skipped().iter().find(is_mistake) {
+    if let Some((_, overlap)) = plan.batch.skipped().iter().find(|(item, _)| is_mistake(*item)) {
         warn_of_overlap(call, Construct::ExitData, overlap, "It stays mapped, and is not copied back");
     }
     Ok(())
 }
 
-#[cold]
-fn warn_of_overlap(call: &Call, kind: Construct, overlap: &Overlap, outcome: &str) {
-    let error = liboffload::Error::PartlyPresent(Box::new(overlap.clone()));
-    report::warn(call.invocation.site, kind.name(), format_args!("{error}. {outcome}"));
-}
-
-fn update(call: &Call, queue: &Queue, plan: &mut Plan, clauses: &Clauses<'_>) -> Result<()> {
+fn update(call: &Call, queue: &Queue, plan: &mut Plan, clauses: &impl ClauseList) -> Result<()> {
     let submit = |plan: &mut Plan| -> Result<()> {
-        // SAFETY: see `run`.
+        // SAFETY: the list vouches for the host ranges.
         unsafe { call.lease().data().update(&mut plan.batch, queue, call.listener()) }?;
         call.tell_plugins(Step::Items(call.lease(), &plan.batch));
         if let Some((_, overlap)) = plan.batch.skipped().first() {
@@ -79,17 +68,27 @@ fn update(call: &Call, queue: &Queue, plan: &mut Plan, clauses: &Clauses<'_>) ->
         plan.clear();
         Ok(())
     };
-    for (index, clause) in clauses.iter().enumerate().filter(|(_, clause)| clause.kind.intersects(MapType::MOTION)) {
-        if !clause.kind.contains(MapType::STRIDED) {
-            plan.planner(call, Construct::Update).add(&clause)?;
+    let warn = |problem| report::warn(call.invocation.site, Construct::Update.name(), problem);
+    for (index, clause) in clauses.iter().enumerate().filter(|(_, clause)| clause.map_type.intersects(MapType::MOTION))
+    {
+        if !clause.map_type.contains(MapType::STRIDED) {
+            Planner::new(plan, call, Construct::Update, clauses).add(index, &clause)?;
             continue;
         }
-        for (begin, size) in strided::runs(call, clauses, index)? {
-            plan.planner(call, Construct::Update).add(&Clause { begin, size: size as i64, ..clause })?;
+        let runs = clauses.strided_runs(index, warn)?;
+        let size = runs.run_bytes() as i64;
+        for [begin] in runs {
+            Planner::new(plan, call, Construct::Update, clauses).add(index, &Clause { begin, size, ..clause })?;
             if plan.batch.items().len() >= UPDATE_PIECE {
                 submit(plan)?;
             }
         }
     }
     submit(plan)
+}
+
+#[cold]
+fn warn_of_overlap(call: &Call, construct: Construct, overlap: &Overlap, outcome: &str) {
+    let error = liboffload::Error::PartlyPresent(Box::new(overlap.clone()));
+    report::warn(call.invocation.site, construct.name(), format_args!("{error}. {outcome}"));
 }

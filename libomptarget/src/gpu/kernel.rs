@@ -3,8 +3,7 @@
 use super::geometry::{Bounds, Execution};
 use super::image::Symbols;
 use crate::device::Device;
-use crate::error::Result;
-use liboffload::{DeviceKind, Geometry, GpuInfo, Kernel, Label, Listener, MemoryKind, Queue};
+use liboffload::{DeviceKind, Geometry, GpuInfo, Kernel, Label, Listener, MemoryKind, Queue, Result};
 
 /// What a kernel without reductions gets for its launch environment.
 const NO_ENVIRONMENT: usize = usize::MAX;
@@ -58,7 +57,7 @@ impl Profile {
         Geometry { shared_bytes: asked.shared_bytes.max(self.shared_bytes), ..self.bounds.choose(asked, iterations) }
     }
 
-    /// Lends `launch` the kernel's first argument. That is part of the launch, so no listener hears of it apart.
+    /// Runs `launch` with the kernel's launch environment. That is part of the launch, so no listener hears of it apart.
     pub(crate) fn with_environment(&self, queue: &Queue, launch: impl FnOnce(usize) -> Result<()>) -> Result<()> {
         if self.reduction_bytes == 0 {
             return launch(NO_ENVIRONMENT);
@@ -69,7 +68,7 @@ impl Profile {
         let environment = [0, block.offset(ENVIRONMENT_BYTES).0].map(usize::to_le_bytes);
         // SAFETY: the block has room for the environment.
         let written = unsafe { queue.write(block, environment.as_flattened(), Label::NONE, Listener::NONE) };
-        let outcome = written.map_err(Into::into).and_then(|()| launch(block.0));
+        let outcome = written.and_then(|()| launch(block.0));
         // SAFETY: only the kernel uses the block, and that is on this queue.
         unsafe { queue.release(block, Listener::NONE) }?;
         outcome

@@ -7,7 +7,7 @@ use super::record::{MapItems, Record};
 use super::tasks::TaskData;
 use super::tool::{self, Tool, ToolDevice};
 use super::types::{Endpoint, NOWAIT_REGION};
-use crate::abi::clauses::MapType;
+use crate::clause::MapType;
 use crate::invocation::{Construct, Invocation, Mode};
 use liboffload::mapping::Batch;
 use liboffload::{

@@ -2,7 +2,7 @@
 
 use super::call_tools::Current;
 use crate::registry::LIBRARIES;
-use crate::source::{Location, Position};
+use crate::site::{EncodedPosition, Position, Site};
 use frontend::intern;
 use host_process::cache::{CacheKey, DirectMapped};
 use liboffload::{Label, Operation, Variable};
@@ -46,7 +46,8 @@ struct Question {
 impl Question {
     #[inline(always)]
     fn of(current: &Current<'_>) -> Self {
-        Self { location: current.call.invocation.site.location.address(), label: label(current).word() }
+        let position = current.call.invocation.site.position;
+        Self { location: position.map_or(0, |position| ptr::from_ref(position).addr()), label: label(current).word() }
     }
 }
 
@@ -106,9 +107,10 @@ fn text(text: Option<&str>) -> Text {
 }
 
 /// All but the kernel.
-fn decode(location: Location, label: Label) -> SourceInfo {
+fn decode(site: Site, label: Label) -> SourceInfo {
     let place = |at: Position| (text(Some(&at.file)), text(Some(&at.function)), at.line, at.column);
-    let (file, function, line, column) = location.position().map_or((ptr::null(), ptr::null(), 0, 0), place);
+    let (file, function, line, column) =
+        site.position.and_then(EncodedPosition::decode).map_or((ptr::null(), ptr::null(), 0, 0), place);
     let names = |variable: Variable| (text(Some(&variable.name)), text(variable.declared_at.as_deref()));
     let (variable, declared_at) = label.variable().map_or((ptr::null(), ptr::null()), names);
     SourceInfo { variable, declared_at, kernel: ptr::null(), file, function, line, column }
@@ -128,13 +130,13 @@ impl Decoded {
         if self.generation != LIBRARIES.generation() {
             *self = Self::default();
         }
-        let location = current.call.invocation.site.location;
         let kernel = kernel(current).map_or(ptr::null(), |name| match self.kernels.get(name) {
             Some(&known) => known,
             None => *self.kernels.entry(name.into()).or_insert(text(Some(name))),
         });
         let question = Question::of(current);
-        let answer = *self.answers.entry(question).or_insert_with(|| decode(location, label(current)));
+        let answer =
+            *self.answers.entry(question).or_insert_with(|| decode(current.call.invocation.site, label(current)));
         self.recent.insert(question, answer);
         SourceInfo { kernel, ..answer }
     }

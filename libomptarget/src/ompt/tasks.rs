@@ -7,8 +7,7 @@
 use super::host;
 use super::types::{Lookup, TASK_CREATE, Word};
 use crate::invocation::Mode;
-use crate::libomp::{self, AllocateTask, Task, TaskEntry, ThreadId};
-use crate::source::Identifier;
+use crate::libomp::{self, AllocateTask, Ident, Task, TaskEntry, ThreadId};
 use crate::{loader, lock, registry};
 use frontend::sync::Mutex;
 use std::cell::Cell;
@@ -56,7 +55,7 @@ pub(super) fn adopt(lookup: Lookup) {
 /// # Safety
 /// As for libomp's `__kmpc_omp_target_task_alloc`.
 pub(crate) unsafe extern "C" fn allocate_target_task(
-    location: *const Identifier,
+    location: *const Ident,
     thread: ThreadId,
     flags: i32,
     task_bytes: usize,

@@ -5,10 +5,10 @@ use crate::call::Call;
 use crate::device::ReadyDevice;
 use crate::error::{Error, Result};
 use crate::invocation::{Invocation, Mode};
-use crate::lattice::{Axis, Lattice};
 use crate::libomp::{self, DependObject};
 use crate::report;
-use crate::source::Site;
+use crate::runs::{Axis, Runs};
+use crate::site::Site;
 use liboffload::{DevicePtr, HostRange, Label, Place};
 use std::ptr::with_exposed_provenance_mut as at;
 
@@ -32,18 +32,18 @@ pub(crate) struct Side<'a> {
 }
 
 /// The runs to copy, as offsets into the destination and the source.
-pub(crate) struct Rectangle(Lattice<2>);
+pub(crate) struct Rectangle(Runs<2>);
 
 impl Rectangle {
     pub(crate) fn line(bytes: usize, to_offset: usize, from_offset: usize) -> Result<Self> {
-        Ok(Self(Lattice::new([to_offset, from_offset], bytes, Vec::new())))
+        Ok(Self(Runs::new([to_offset, from_offset], bytes, Vec::new())))
     }
 
     pub(crate) fn new(element: usize, volume: &[usize], to: Side<'_>, from: Side<'_>) -> Result<Self> {
         let layouts = to.layout(element, volume).zip(from.layout(element, volume));
         let ((to_start, to_strides), (from_start, from_strides)) = layouts.ok_or(Error::BadRectangle)?;
         let axis = |index: usize| Axis { count: volume[index], strides: [to_strides[index], from_strides[index]] };
-        Ok(Self(Lattice::new([to_start, from_start], element, (0..volume.len()).map(axis).collect())))
+        Ok(Self(Runs::new([to_start, from_start], element, (0..volume.len()).map(axis).collect())))
     }
 }
 

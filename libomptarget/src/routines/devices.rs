@@ -2,7 +2,7 @@
 
 use super::{attempt, device};
 use crate::runtime::{INVALID_DEVICE, Runtime};
-use crate::source::Site;
+use crate::site::Site;
 use liboffload::DeviceInfo;
 use std::ffi::{CStr, CString, c_int};
 

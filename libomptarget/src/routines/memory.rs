@@ -6,7 +6,7 @@ use crate::device::Device;
 use crate::error::Error;
 use crate::invocation::Invocation;
 use crate::registry;
-use crate::source::Site;
+use crate::site::Site;
 use liboffload::mapping::Lender;
 use liboffload::{DevicePtr, HostRange, Label, MemoryKind};
 use std::ffi::c_int;

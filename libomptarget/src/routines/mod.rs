@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::report;
 use crate::runtime::Runtime;
 use crate::settings::Policy;
-use crate::source::Site;
+use crate::site::Site;
 use std::ffi::c_int;
 
 /// An address on a device, as the program gives it.

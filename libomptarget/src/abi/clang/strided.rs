@@ -3,13 +3,21 @@
 //! clang passes each dimension's first index, length and stride in bytes, and ends with one for the element. It
 //! leaves out several things that are needed, which are worked out here where they can be, and reported where not.
 
-use crate::abi::clauses::{Clause, Clauses, Dimension};
-use crate::call::Call;
-use crate::error::{Error, Result};
-use crate::invocation::Construct;
-use crate::lattice::{Axis, Lattice};
-use crate::report;
+use super::error::AbiError;
+use crate::clause::{Clause, ClauseList, MapType};
+use crate::runs::{Axis, Runs};
 use liboffload::Label;
+
+/// One dimension of a strided section, outermost first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
+struct Dimension {
+    /// The first index.
+    offset: usize,
+    count: usize,
+    /// In bytes.
+    stride: usize,
+}
 
 /// Far more than programs use; it only bounds the search for the last one.
 const MAX_DIMENSIONS: usize = 64;
@@ -17,33 +25,42 @@ const MAX_DIMENSIONS: usize = 64;
 /// It bounds the search for a step that the sizes would allow.
 const MAX_LIKELY_STEP: usize = 1024;
 
-/// The start and size of each contiguous piece of the section at `index`.
-pub(super) fn runs(call: &Call, clauses: &Clauses<'_>, index: usize) -> Result<impl Iterator<Item = (usize, usize)>> {
+/// The contiguous pieces of the section at `index`.
+///
+/// # Safety
+/// The list must be clang's.
+pub(super) unsafe fn runs(
+    clauses: &impl ClauseList,
+    index: usize,
+    warn: impl Fn(AbiError),
+) -> Result<Runs<1>, AbiError> {
     let clause = clauses.get(index);
-    let label = clause.label();
-    let warn = |problem| report::warn(call.invocation.site, Construct::Update.name(), problem);
-    let parent = clause.kind.parent().filter(|&parent| parent < clauses.len());
+    assert!(clause.map_type.contains(MapType::STRIDED));
+    let label = clause.label;
+    let parent = clause.parent.filter(|&parent| parent < clauses.len());
     if parent.is_some_and(|parent| clause.size == 0 || clauses.members(parent).count() > 1) {
-        return Err(Error::StridedMember(label));
+        return Err(AbiError::StridedMember(label));
     }
-    let (dimensions, element) = read_dimensions(&clause).ok_or(Error::BadStrides(label))?;
+    // SAFETY: it is one of clang's strided items.
+    let (dimensions, element) = unsafe { read_dimensions(&clause) }.ok_or(AbiError::BadStrides(label))?;
     let start = match parent {
         // The base is the struct's, but the item for the struct starts at this section's first element.
         Some(parent) => clauses.get(parent).begin,
         None => {
-            let offset = first_offset(&dimensions, element, label, warn).ok_or(Error::BadStrides(label))?;
+            let offset = first_offset(&dimensions, element, label, warn).ok_or(AbiError::BadStrides(label))?;
             clause.object().wrapping_add(offset)
         }
     };
     let axes = dimensions.iter().map(|dimension| Axis { count: dimension.count, strides: [dimension.stride] });
-    let lattice = Lattice::new([start], element, axes.collect());
-    let bytes = lattice.run_bytes();
-    Ok(lattice.map(move |[begin]| (begin, bytes)))
+    Ok(Runs::new([start], element, axes.collect()))
 }
 
 /// Gives the element's size too. The clause's size is the number of dimensions if the last length is a constant, and
 /// that length in bytes if not.
-fn read_dimensions(clause: &Clause) -> Option<(Vec<Dimension>, usize)> {
+///
+/// # Safety
+/// The clause must be a strided one of clang's.
+unsafe fn read_dimensions(clause: &Clause) -> Option<(Vec<Dimension>, usize)> {
     let size = usize::try_from(clause.size).ok().filter(|_| clause.begin != 0)?;
     let mut dimensions: Vec<Dimension> = Vec::new();
     while dimensions.len() < MAX_DIMENSIONS {
@@ -63,11 +80,11 @@ fn read_dimensions(clause: &Clause) -> Option<(Vec<Dimension>, usize)> {
 ///
 /// An index counts rows, but the stride is the row size times the step. So the step is needed, unless it is plain
 /// from the sizes, and comes from the section's text.
-fn first_offset(dimensions: &[Dimension], element: usize, label: Label, warn: impl Fn(Error)) -> Option<usize> {
+fn first_offset(dimensions: &[Dimension], element: usize, label: Label, warn: impl Fn(AbiError)) -> Option<usize> {
     let name = label.variable().map(|variable| variable.name).unwrap_or_default();
     let subscripts = last_subscripts(&name);
     if subscripts.len() > dimensions.len() {
-        warn(Error::DroppedSubscript(label));
+        warn(AbiError::DroppedSubscript(label));
     }
     // `row` is the least that a row of the dimension at hand can be.
     let (mut offset, mut row) = (0usize, element);
@@ -78,7 +95,7 @@ fn first_offset(dimensions: &[Dimension], element: usize, label: Label, warn: im
             Some(step) => dimension.stride / step,
             None => {
                 if dimension.offset != 0 && (2..=MAX_LIKELY_STEP.min(dimension.stride / row)).any(could_step) {
-                    warn(Error::AmbiguousStride(label));
+                    warn(AbiError::AmbiguousStride(label));
                 }
                 dimension.stride
             }

@@ -1,13 +1,16 @@
 //! How clang describes an executable's or a library's device images, kernels and variables.
 
-use super::slice;
-use crate::error::{Error, Result};
-use std::ffi::{CStr, c_char};
+use super::error::AbiError;
+use crate::contents::{Contents, Entry};
+use frontend::abi::slice;
+use std::ffi::c_char;
 
 const LINK: u32 = 0x1;
 const INDIRECT: u32 = 0x8;
 const REQUIRES: u32 = 0x10;
 const VIRTUAL_TABLE: u32 = 0x20;
+/// A bit of a `requires` directive's clauses.
+pub(super) const UNIFIED_SHARED_MEMORY: u64 = 0x8;
 const ENTRY_VERSION: u16 = 1;
 const OPENMP_KIND: u16 = 1;
 
@@ -51,43 +54,10 @@ struct LongEntry {
     auxiliary: usize,
 }
 
-/// Something that host and device code both have. `name` is its symbol in the images.
-pub(crate) enum Entry {
-    /// A `target` construct, which is known by the address `id`.
-    Kernel {
-        id: usize,
-        name: &'static str,
-    },
-    Variable {
-        host: usize,
-        bytes: usize,
-        name: &'static CStr,
-    },
-    /// The pointer through which device code reaches a `link` variable, or any variable under shared memory.
-    Reference {
-        host: usize,
-        name: &'static CStr,
-        is_link: bool,
-    },
-    /// `name` is a device variable that holds the address of the device's version of the function at `host`.
-    IndirectFunction {
-        host: usize,
-        name: &'static str,
-    },
-    Requires(u64),
-}
-
-/// What a descriptor says. It is `'static` only until the descriptor is unregistered.
-#[derive(Default)]
-pub(crate) struct Contents {
-    pub(crate) images: Vec<&'static [u8]>,
-    pub(crate) entries: Vec<Entry>,
-}
-
 impl Descriptor {
     /// # Safety
     /// The descriptor must be as clang makes them, and the result be dropped when it is unregistered.
-    pub(super) unsafe fn read(&self) -> Result<Contents> {
+    pub(super) unsafe fn read(&self) -> Result<Contents, AbiError> {
         let between = |start: *const u8, end: *const u8| {
             // SAFETY: the caller vouches for the bounds.
             unsafe { slice(start, end.addr().saturating_sub(start.addr())) }
@@ -102,7 +72,9 @@ impl Descriptor {
     }
 }
 
-unsafe fn read_entries(mut table: &[u8]) -> Result<Vec<Entry>> {
+/// # Safety
+/// Each entry's name must be null, or a C string that lasts as long as the result.
+unsafe fn read_entries(mut table: &[u8]) -> Result<Vec<Entry>, AbiError> {
     let mut entries = Vec::new();
     while table.len() >= size_of::<ShortEntry>() {
         // SAFETY: the table has that many bytes left, and any bytes will do.
@@ -118,10 +90,10 @@ unsafe fn read_entries(mut table: &[u8]) -> Result<Vec<Entry>> {
             // SAFETY: as above.
             (unsafe { table.as_ptr().cast::<LongEntry>().read_unaligned() }, size_of::<LongEntry>())
         } else {
-            return Err(Error::TruncatedEntries);
+            return Err(AbiError::TruncatedEntries);
         };
         if entry.version != ENTRY_VERSION {
-            return Err(Error::UnknownEntryVersion(entry.version));
+            return Err(AbiError::UnknownEntryVersion(entry.version));
         }
         // SAFETY: the caller vouches for the name.
         entries.extend(unsafe { entry.classify() });
@@ -136,12 +108,16 @@ fn is_long_header(entry: &ShortEntry) -> bool {
 }
 
 impl LongEntry {
+    /// `None` for an entry that this runtime has no use for.
+    ///
+    /// # Safety
+    /// As for [`read_entries`].
     unsafe fn classify(&self) -> Option<Entry> {
         if self.kind != OPENMP_KIND || self.flags & VIRTUAL_TABLE != 0 {
             return None;
         }
         if self.flags & REQUIRES != 0 {
-            return Some(Entry::Requires(self.data));
+            return (self.data & UNIFIED_SHARED_MEMORY != 0).then_some(Entry::RequiresSharedMemory);
         }
         // SAFETY: the caller vouches for the name.
         let name = unsafe { frontend::abi::string(self.name) }?;
@@ -174,7 +150,43 @@ mod fuzz {
         )
     }
 
+    fn meaningful_entry() -> impl Strategy<Value = Entry> {
+        (0..6, 1..1usize << 47, 1..1usize << 40).prop_map(|(kind, host, bytes)| match kind {
+            0 => Entry::Kernel { id: host, name: "name" },
+            1 => Entry::Variable { host, bytes, name: c"name" },
+            2 => Entry::Reference { host, name: c"name", is_link: true },
+            3 => Entry::Reference { host, name: c"name_decl_tgt_ref_ptr", is_link: false },
+            4 => Entry::IndirectFunction { host, name: "name" },
+            _ => Entry::RequiresSharedMemory,
+        })
+    }
+
+    /// The words that clang 19 and clang 22 write for it.
+    fn encode(entry: Entry) -> [Vec<usize>; 2] {
+        let (address, name, size, flags, data) = match entry {
+            Entry::Kernel { id, .. } => (id, c"name", 0, 0, 0),
+            Entry::Variable { host, bytes, name } => (host, name, bytes, 0, 0),
+            Entry::Reference { host, name, is_link } => (host, name, 8, usize::from(is_link), 0),
+            Entry::IndirectFunction { host, .. } => (host, c"name", 8, 0x8, 0),
+            Entry::RequiresSharedMemory => (0, c"", 0, 0x10, 0x8),
+        };
+        let name = name.as_ptr().expose_provenance();
+        [
+            vec![address, name, size, flags | data << 32],
+            vec![0, 1 | 1 << 16 | flags << 32, address, name, size, data, 0],
+        ]
+    }
+
     proptest! {
+        #[test]
+        fn entries_come_back_from_either_form(entries in prop::collection::vec((meaningful_entry(), 0..2usize), 0..8)) {
+            let words = entries.iter().flat_map(|&(entry, form)| encode(entry)[form].clone());
+            let table = Vec::from_iter(words.flat_map(usize::to_ne_bytes));
+            // SAFETY: every name is a C string.
+            let read = unsafe { read_entries(&table) };
+            assert_eq!(read.unwrap(), Vec::from_iter(entries.iter().map(|&(entry, _)| entry)));
+        }
+
         #[test]
         fn a_table_gives_at_most_its_own_entries(entries in prop::collection::vec(entry(), 0..6), cut in 0..30usize) {
             let bytes: Vec<u8> = entries.concat().into_iter().flat_map(u64::to_ne_bytes).collect();

@@ -1,6 +1,6 @@
-//! Walks a regular pattern of byte runs in `N` arrays at once.
+//! Splits a strided or rectangular section into contiguous runs of bytes, in `N` arrays at once.
 
-/// One dimension of the pattern.
+/// One dimension of the section.
 #[derive(Clone, Copy)]
 pub(crate) struct Axis<const N: usize> {
     pub(crate) count: usize,
@@ -9,14 +9,14 @@ pub(crate) struct Axis<const N: usize> {
 }
 
 /// Yields where each run starts in each array.
-pub(crate) struct Lattice<const N: usize> {
+pub(crate) struct Runs<const N: usize> {
     run_bytes: usize,
     /// Outermost first, each with the index that `next` is at.
     axes: Vec<(Axis<N>, usize)>,
     next: Option<[usize; N]>,
 }
 
-impl<const N: usize> Lattice<N> {
+impl<const N: usize> Runs<N> {
     /// Inner dimensions that leave no gap in any array become part of the run.
     pub(crate) fn new(starts: [usize; N], element: usize, mut axes: Vec<Axis<N>>) -> Self {
         let is_empty = element == 0 || axes.iter().any(|axis| axis.count == 0);
@@ -32,7 +32,7 @@ impl<const N: usize> Lattice<N> {
     }
 }
 
-impl<const N: usize> Iterator for Lattice<N> {
+impl<const N: usize> Iterator for Runs<N> {
     type Item = [usize; N];
 
     fn next(&mut self) -> Option<[usize; N]> {

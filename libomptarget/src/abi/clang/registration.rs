@@ -1,7 +1,8 @@
 //! Entry points that set the runtime up, and ask it about itself.
 
-use super::descriptor::Descriptor;
-use super::{Sited, entry_points};
+use super::descriptor::{Descriptor, UNIFIED_SHARED_MEMORY};
+use super::source::site;
+use crate::abi::export::entry_points;
 use crate::runtime::Runtime;
 use crate::{exit_watch, info, ompt, registry, routines};
 use std::ffi::c_int;
@@ -11,7 +12,7 @@ entry_points! {
         if let Some(descriptor) = descriptor {
             let address = std::ptr::from_ref(descriptor).addr();
             // SAFETY: the ABI; the registry drops the contents when the descriptor is unregistered.
-            registry::register(address, unsafe { descriptor.read() });
+            registry::register(address, unsafe { descriptor.read() }.map_err(Into::into));
             ompt::notice_new_code(address);
         }
     }
@@ -25,7 +26,9 @@ entry_points! {
     }
 
     fn __tgt_register_requires(flags: u64) {
-        registry::require(flags);
+        if flags & UNIFIED_SHARED_MEMORY != 0 {
+            registry::require_shared_memory();
+        }
     }
 
     // The runtime starts at its first use and lasts as long as the process, so there is nothing to count.
@@ -33,7 +36,7 @@ entry_points! {
     fn __tgt_rtl_deinit() {}
 
     fn __tgt_init_all_rtls[caller]() {
-        routines::start_all_devices(caller.routine());
+        routines::start_all_devices(site(caller, None));
     }
 
     fn __tgt_get_num_devices() -> c_int {
@@ -45,7 +48,7 @@ entry_points! {
     }
 
     fn __tgt_print_device_info[caller](device: i64) -> c_int {
-        routines::print_device(caller.routine(), device).is_some().into()
+        routines::print_device(site(caller, None), device).is_some().into()
     }
 
     fn ompx_dump_mapping_tables() {

@@ -1,0 +1,104 @@
+//! The parallel arrays in which clang passes a construct's list items.
+
+use super::error::AbiError;
+use super::map_bits::{Bases, MapBits, RawItem};
+use super::mapper::{self, Mapper};
+use super::strided;
+use crate::clause::{Clause, ClauseList};
+use crate::error::{Error, Result};
+use crate::runs::Runs;
+use std::cell::Cell;
+use std::ffi::c_char;
+use std::ptr;
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(super) struct Arrays {
+    pub(super) bases: *const Cell<usize>,
+    pub(super) begins: *const usize,
+    pub(super) sizes: *const i64,
+    pub(super) bits: *const MapBits,
+    pub(super) names: *const *const c_char,
+    pub(super) mappers: *const Option<Mapper>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Clauses<'a> {
+    /// Each has `len` items; only `names` and `mappers` may be null.
+    arrays: &'a Arrays,
+    len: usize,
+    bases: Bases,
+}
+
+impl<'a> Clauses<'a> {
+    /// # Safety
+    /// The arrays must be as clang makes them for a construct that is running, with `count` items.
+    #[inline(always)]
+    pub(super) unsafe fn new(count: i32, arrays: &'a Arrays, bases: Bases) -> Result<Self, AbiError> {
+        let is_whole =
+            || !(arrays.bases.is_null() || arrays.begins.is_null() || arrays.sizes.is_null() || arrays.bits.is_null());
+        match usize::try_from(count) {
+            Ok(len) if len == 0 || is_whole() => Ok(Self { arrays, len, bases }),
+            _ => Err(AbiError::BadClauseList(count)),
+        }
+    }
+
+    #[inline(always)]
+    fn raw(&self, index: usize) -> (RawItem, Option<Mapper>) {
+        assert!(index < self.len);
+        let Arrays { bases, begins, sizes, bits, names, mappers } = *self.arrays;
+        // SAFETY: the arrays that are there have this item.
+        unsafe {
+            let item = RawItem {
+                base: (*bases.add(index)).get(),
+                begin: *begins.add(index),
+                size: *sizes.add(index),
+                bits: *bits.add(index),
+                name: if names.is_null() { ptr::null() } else { *names.add(index) },
+            };
+            (item, if mappers.is_null() { None } else { *mappers.add(index) })
+        }
+    }
+}
+
+// SAFETY: the caller of `new` vouched for the items.
+unsafe impl ClauseList for Clauses<'_> {
+    #[inline(always)]
+    fn len(&self) -> usize {
+        self.len
+    }
+
+    #[inline(always)]
+    fn get(&self, index: usize) -> Clause {
+        let (item, mapper) = self.raw(index);
+        // SAFETY: the caller of `new` vouched for the item.
+        Clause { has_mapper: mapper.is_some(), ..unsafe { item.decode(self.bases) } }
+    }
+
+    #[inline(always)]
+    fn iter(&self) -> impl Iterator<Item = Clause> {
+        // The compiler can keep a copy of the pointers in registers, since nothing else can write to it.
+        let (arrays, len, bases) = (*self.arrays, self.len, self.bases);
+        (0..len).map(move |index| Clauses { arrays: &arrays, len, bases }.get(index))
+    }
+
+    /// The program reads it from the array of bases.
+    fn return_device_address(&self, index: usize, address: usize) {
+        assert!(index < self.len);
+        // SAFETY: the array has this item.
+        unsafe { &*self.arrays.bases.add(index) }.set(address);
+    }
+
+    unsafe fn run_mapper(&self, index: usize, section: &Clause, visit: &mut dyn FnMut(&Clause)) {
+        let (whole, mapper) = self.raw(index);
+        let bits = whole.bits.with_map_type(section.map_type);
+        let item = RawItem { begin: section.begin, size: section.size, bits, ..whole };
+        // SAFETY: the mapper came with the item, and the caller vouches that the section is part of that.
+        unsafe { mapper::run(mapper.expect("the item has a mapper"), item, self.bases, visit) };
+    }
+
+    fn strided_runs(&self, index: usize, warn: impl Fn(Error)) -> Result<Runs<1>> {
+        // SAFETY: the list is clang's.
+        Ok(unsafe { strided::runs(self, index, |problem| warn(problem.into())) }?)
+    }
+}

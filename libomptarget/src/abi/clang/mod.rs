@@ -1,0 +1,15 @@
+//! What programs built by clang 19 to 22 call, and how they encode its arguments. No other module knows either.
+
+mod clauses;
+mod constructs;
+mod descriptor;
+mod device_clause;
+mod error;
+mod image_section;
+mod interop;
+mod map_bits;
+mod mapper;
+mod region;
+mod registration;
+mod source;
+mod strided;

@@ -1,0 +1,146 @@
+//! A construct's data clauses, in no particular compiler's encoding.
+
+use crate::error::{Error, Result};
+use crate::runs::Runs;
+use liboffload::{HostRange, Label};
+use std::num::NonZeroUsize;
+
+bitflags::bitflags! {
+    /// A list item's map type and modifiers, and what else is to be done with it.
+    ///
+    /// Nothing depends on the values. Most equal clang's, so that decoding those compiles to one mask.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub(crate) struct MapType: u32 {
+        const TO = 1 << 0;
+        const FROM = 1 << 1;
+        const ALWAYS = 1 << 2;
+        const DELETE = 1 << 3;
+        /// The base is the address of the section's base pointer, which is attached to the section.
+        const BASE_POINTER = 1 << 4;
+        /// The item gives the kernel's next parameter.
+        const PARAMETER = 1 << 5;
+        /// `use_device_ptr` and `use_device_addr`: the program gets the device address back.
+        const USE_DEVICE = 1 << 6;
+        /// The kernel gets a copy of its own, which is not entered in the table.
+        const PRIVATE = 1 << 7;
+        /// The base is a value, not an address.
+        const BY_VALUE = 1 << 8;
+        /// No clause names the item.
+        const IMPLICIT = 1 << 9;
+        const CLOSE = 1 << 10;
+        const PRESENT = 1 << 12;
+        /// `ompx_hold`.
+        const HOLD = 1 << 13;
+        /// The item maps nothing, and only attaches the pointer at the base.
+        const ATTACH = 1 << 14;
+        /// Only [`ClauseList::strided_runs`] knows where the section is.
+        const STRIDED = 1 << 16;
+        /// The base is the address of a pointer in a lambda, which has captured the variable at `begin`.
+        const LAMBDA_CAPTURE = 1 << 17;
+
+        const MOTION = Self::TO.bits() | Self::FROM.bits();
+    }
+}
+
+/// A pointer variable of the program.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct PointerVariable(NonZeroUsize);
+
+impl PointerVariable {
+    /// `None` if `address` is null.
+    ///
+    /// # Safety
+    /// Any other `address` must be that of a pointer, for as long as the result is used.
+    #[inline]
+    pub(crate) unsafe fn at(address: usize) -> Option<Self> {
+        NonZeroUsize::new(address).map(Self)
+    }
+
+    #[inline]
+    fn value(self) -> usize {
+        // SAFETY: the caller of `at` vouched for it.
+        unsafe { frontend::abi::read_pointer(self.0.get()) }
+    }
+}
+
+/// One list item of a clause.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Clause {
+    /// The address of the variable that the section belongs to, unless the map type says otherwise.
+    pub(crate) base: usize,
+    /// The pointer at `base`, if the section is indexed from its value. Only entries and updates need it.
+    pub(crate) base_pointer: Option<PointerVariable>,
+    /// Where the section starts.
+    pub(crate) begin: usize,
+    /// In bytes. A mistake in the program can make it negative.
+    pub(crate) size: i64,
+    pub(crate) map_type: MapType,
+    /// The index of the item for the struct that this is a member of.
+    pub(crate) parent: Option<usize>,
+    /// Whether [`ClauseList::run_mapper`] gives the parts to map.
+    pub(crate) has_mapper: bool,
+    pub(crate) label: Label,
+}
+
+impl Clause {
+    /// The address from which the section is indexed.
+    #[inline]
+    pub(crate) fn object(&self) -> usize {
+        self.base_pointer.map_or(self.base, PointerVariable::value)
+    }
+
+    #[inline]
+    pub(crate) fn range(&self) -> Result<HostRange> {
+        let range = usize::try_from(self.size).ok().and_then(|size| HostRange::new(self.begin, size));
+        range.ok_or(Error::BadSize { label: self.label, begin: self.begin, size: self.size })
+    }
+
+    /// As a log shows it.
+    pub(crate) fn describe(&self) -> String {
+        const WORDS: [(MapType, &str); 8] = [
+            (MapType::BY_VALUE, "literal"),
+            (MapType::PRIVATE, "firstprivate"),
+            (MapType::ATTACH, "attach"),
+            (MapType::MOTION, "tofrom"),
+            (MapType::TO, "to"),
+            (MapType::FROM, "from"),
+            (MapType::DELETE, "delete"),
+            (MapType::USE_DEVICE, "use_device"),
+        ];
+        let has = |flags| self.map_type.contains(flags);
+        let kind = WORDS.into_iter().find(|&(flags, _)| has(flags)).map_or("alloc", |(_, word)| word);
+        let name = self.label.variable().map_or_else(|| "?".to_owned(), |variable| variable.name);
+        let size = if has(MapType::STRIDED) { "strided".to_owned() } else { format!("{} bytes", self.size) };
+        format!("{kind}({name}), {size}{}", if has(MapType::IMPLICIT) { ", implicit" } else { "" })
+    }
+}
+
+/// A construct's list items as one compiler passes them. Each is decoded when it is asked for.
+///
+/// # Safety
+/// Every item that it gives must name host memory that is valid, as its map type says, until the construct ends.
+pub(crate) unsafe trait ClauseList {
+    fn len(&self) -> usize;
+
+    /// Panics if there is no such item.
+    fn get(&self, index: usize) -> Clause;
+
+    fn iter(&self) -> impl Iterator<Item = Clause>;
+
+    /// The items for the members of the struct at `index`.
+    fn members(&self, index: usize) -> impl Iterator<Item = Clause> {
+        self.iter().filter(move |clause| clause.parent == Some(index))
+    }
+
+    /// Hands the program the device address for an item with [`MapType::USE_DEVICE`].
+    fn return_device_address(&self, index: usize, address: usize);
+
+    /// Runs the user-defined mapper of the item at `index`, which calls `visit` with each part to map.
+    ///
+    /// # Safety
+    /// `section` must be that item or one of its strided runs, but for its modifiers.
+    unsafe fn run_mapper(&self, index: usize, section: &Clause, visit: &mut dyn FnMut(&Clause));
+
+    /// The contiguous pieces of an item with [`MapType::STRIDED`]. `warn` is told what had to be assumed.
+    fn strided_runs(&self, index: usize, warn: impl Fn(Error)) -> Result<Runs<1>>;
+}
