@@ -5,10 +5,12 @@
 
 mod back_ends;
 mod brief_holds;
+mod callbacks;
 mod copies;
 mod failures;
 mod graphs;
 mod images;
+mod listeners;
 mod mapping;
 mod mapping_model;
 mod ordering;

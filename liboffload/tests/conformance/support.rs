@@ -32,6 +32,13 @@ pub(crate) fn with_device<T>(work: impl FnOnce(&Device) -> T) -> T {
     with_devices(|devices| work(&devices[0]))
 }
 
+/// For a test whose queue or graph another thread releases, since the next test may need the device stopped.
+pub(crate) fn await_stopped() {
+    while with_device(Device::is_started) {
+        std::thread::yield_now();
+    }
+}
+
 pub(crate) fn lease() -> Lease {
     with_device(|device| device.lease().unwrap())
 }
@@ -126,7 +133,9 @@ impl Sink for Recorder {
     fn begin(&self, context: u64, operation: &Operation<'_>, token: &mut Token) {
         token.0 = context + 100;
         self.write(context, "begin", operation, "");
-        self.on_begin.iter().for_each(|hook| hook(operation));
+        if let Some(hook) = &self.on_begin {
+            hook(operation);
+        }
     }
 
     fn end(&self, context: u64, operation: &Operation<'_>, token: &mut Token, error: Option<&Error>) {
