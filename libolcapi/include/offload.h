@@ -3,7 +3,8 @@
 // The ol functions are those of LLVM 22's liboffload, whose <OffloadAPI.h> may be included before this file. Without
 // it, this file declares those that a front end needs. The olx functions are this runtime's own.
 //
-// Every function gives OL_SUCCESS, or an error that lasts as long as the process.
+// Every function gives OL_SUCCESS, or an error that lasts as long as the process. After some hundreds of different errors
+// with one code, further messages leave out addresses, and in the end all details, so that memory stays bounded.
 
 #ifndef OFFLOAD_H
 #define OFFLOAD_H
@@ -94,7 +95,7 @@ ol_result_t olGetSymbol(ol_program_handle_t Program, const char *Name, ol_symbol
 typedef enum olx_operation_kind_t {
   OLX_ALLOCATE = 1 << 0, // Source is the host data that it is for, if any. Destination is known only at the end.
   OLX_RELEASE = 1 << 1,  // Source is as above.
-  OLX_COPY = 1 << 2,     // A fill whose pattern has different bytes is heard as copies.
+  OLX_COPY = 1 << 2,     // A fill whose pattern has different bytes is reported as copies.
   OLX_FILL = 1 << 3,     // Has no Source.
   OLX_LAUNCH = 1 << 4,   // Name is the kernel's.
   OLX_LOAD = 1 << 5,     // Source is the image.
@@ -115,8 +116,12 @@ typedef struct olx_operation_t {
   const char *Name; // The kernel's or the variable's.
 } olx_operation_t;
 
-// Hears of the work of the calls that it is passed to, and of no other. It must stay as it is until that work has
-// finished. A null listener is nobody, and any callback may be null. Callbacks may call the runtime.
+// Receives the operations of the calls that it is passed to, and of no other. The struct must stay as it is during the
+// call. Its functions and Context must stay valid until the work is complete: when a wait for it has returned, or a
+// query has said so, Completed has run. The listener may be null, and so may any callback.
+//
+// Callbacks may call the runtime. But Completed and host functions hold up their queue, so they cannot wait for later
+// work on it, or for work that depends on that. Such a call gives OL_ERRC_INVALID_QUEUE.
 typedef struct olx_listener_t {
   uint32_t Wanted; // Kinds of operation, or'ed together.
   void *Context;

@@ -1,14 +1,18 @@
-//! The entry points. Each takes its caller's word about raw pointers, as the headers ask.
+//! The entry points. Each trusts its caller's raw pointers, as the headers allow.
 
 use crate::devices::Device;
-use crate::error::{Code, Error, Out, Outcome, Result, non_null};
+use crate::error::{Code, Out, Result, non_null};
 use crate::graphs::{self, Graph};
+use crate::handle::Handle;
+use crate::info;
 use crate::listener::Listener;
 use crate::mapping::{Action, Lease, MapItem};
+use crate::memory::{self, Location};
 use crate::programs::{self, LaunchSizes, Program, Symbol};
-use crate::queues::{Event, HostFunction, Queue};
-use crate::registry::{self, Handle, Object};
-use crate::{info, memory};
+use crate::published::{Outcome, publish};
+use crate::queues::{Event, HostFunction};
+use crate::registry::{self, Object};
+use crate::resources::Queue;
 use frontend::abi::{slice, string};
 use frontend::entry_points;
 use liboffload::MemoryKind;
@@ -17,18 +21,18 @@ use std::ffi::c_char;
 type DeviceVisitor = unsafe extern "C" fn(device: Handle, data: usize) -> bool;
 
 fn when_initialised(work: impl FnOnce() -> Result) -> Outcome {
-    registry::with(|_| ()).and_then(|()| work()).err().map(Error::publish)
+    registry::with(|_| ()).and_then(|()| work()).err().map(publish)
 }
 
 /// Defines each function under LLVM's name and its `WithCodeLoc` twin, whose further argument is of no use here. A name
 /// in brackets is this runtime's form, with a listener as the last argument.
 macro_rules! functions {
-    ($(fn $($name:ident)|+ $([$heard:ident $listener:ident])? {$($definition:tt)*})*) => {
-        $(functions!(@all [$($name)+] [$($heard $listener)?] {$($definition)*});)*
+    ($(fn $($name:ident)|+ $([$with_listener:ident $listener:ident])? {$($definition:tt)*})*) => {
+        $(functions!(@all [$($name)+] [$($with_listener $listener)?] {$($definition)*});)*
     };
     (@all [$($name:ident)+] [] $definition:tt) => { $(functions!(@one $name $definition);)+ };
-    (@all [$($name:ident)+] [$heard:ident $listener:ident] {|$($argument:ident: $type:ty),*| $body:expr}) => {
-        functions!(@one $heard {|$($argument: $type,)* $listener: Listener| $body});
+    (@all [$($name:ident)+] [$with_listener:ident $listener:ident] {|$($argument:ident: $type:ty),*| $body:expr}) => {
+        functions!(@one $with_listener {|$($argument: $type,)* $listener: Listener<'_>| $body});
         functions!(@all [$($name)+] [] {|$($argument: $type),*| { let $listener = Listener::NONE; $body }});
     };
     (@one $name:ident {|$($argument:ident: $type:ty),*| $body:expr}) => {
@@ -47,13 +51,13 @@ macro_rules! queries {
             |subject: $subject, property: u32, room: usize, place: *mut u8| $answer(subject, property)?.write(room, place)
         }
         fn $($size)|+ {
-            |subject: $subject, property: u32, out: *mut usize| give(out, || Ok($answer(subject, property)?.0.len()))
+            |subject: $subject, property: u32, out: *mut usize| output(out, || Ok($answer(subject, property)?.0.len()))
         }
     })*};
 }
 
 /// Makes nothing unless there is a place for it.
-unsafe fn give<T>(place: *mut T, make: impl FnOnce() -> Result<T>) -> Result {
+unsafe fn output<T>(place: *mut T, make: impl FnOnce() -> Result<T>) -> Result {
     // SAFETY: the caller vouches for the place.
     let out = unsafe { Out::new(place) }?;
     make().map(|value| out.set(value))
@@ -98,25 +102,26 @@ functions! {
     fn olMemAlloc | olMemAllocWithCodeLoc [olxMemAlloc listener] {
         |device: Handle, kind: u32, bytes: usize, out: *mut usize| {
             let device = Device::get(device)?;
-            give(out, || memory::allocate(Handle::NULL, device, memory::kind(kind)?, bytes, listener))
+            output(out, || memory::allocate(Handle::NULL, device, memory::kind(kind)?, bytes, listener))
         }
     }
     fn olMemFree | olMemFreeWithCodeLoc [olxMemFree listener] {
         |address: usize| memory::free(Handle::NULL, address, listener)
     }
     fn olxQueueAlloc {
-        |queue: Handle, bytes: usize, out: *mut usize, listener: Listener| {
-            give(out, || memory::allocate(queue, Queue::get(queue)?.device, MemoryKind::Device, bytes, listener))
+        |queue: Handle, bytes: usize, out: *mut usize, listener: Listener<'_>| {
+            output(out, || memory::allocate(queue, Queue::get(queue)?.device, MemoryKind::Device, bytes, listener))
         }
     }
     fn olxQueueFree {
-        |queue: Handle, address: usize, listener: Listener| {
+        |queue: Handle, address: usize, listener: Listener<'_>| {
             Queue::get(queue).and_then(|_| memory::free(queue, address, listener))
         }
     }
     fn olMemcpy | olMemcpyWithCodeLoc [olxMemcpy listener] {
         |queue: Handle, to: usize, target: Handle, from: usize, source: Handle, bytes: usize| {
-            memory::copy(queue, (to, target), (from, source), bytes, listener)
+            let (to, from) = (Location { device: target, address: to }, Location { device: source, address: from });
+            memory::copy(queue, to, from, bytes, listener)
         }
     }
     fn olMemFill | olMemFillWithCodeLoc [olxMemFill listener] {
@@ -127,7 +132,7 @@ functions! {
     fn olMemRegister | olMemRegisterWithCodeLoc {
         |device: Handle, address: usize, bytes: usize, _flags: u32, out: *mut usize| {
             let device = Device::get(device)?;
-            give(out, || memory::pin(device, address, bytes).map(|()| address))
+            output(out, || memory::pin(device, address, bytes).map(|()| address))
         }
     }
     fn olMemUnregister | olMemUnregisterWithCodeLoc {
@@ -135,7 +140,7 @@ functions! {
     }
 
     fn olCreateQueue | olCreateQueueWithCodeLoc {
-        |device: Handle, out: *mut Handle| Device::get(device).and_then(|device| give(out, || Queue::create(device)))
+        |device: Handle, out: *mut Handle| Device::get(device).and_then(|device| output(out, || Queue::create(device)))
     }
     fn olDestroyQueue | olDestroyQueueWithCodeLoc {
         |queue: Handle| Queue::destroy(queue)
@@ -153,7 +158,7 @@ functions! {
         }
     }
     fn olCreateEvent | olCreateEventWithCodeLoc {
-        |queue: Handle, out: *mut Handle| Queue::get(queue).and_then(|_| give(out, || Queue::create_event(queue)))
+        |queue: Handle, out: *mut Handle| Queue::get(queue).and_then(|_| output(out, || Queue::create_event(queue)))
     }
     fn olSyncEvent | olSyncEventWithCodeLoc {
         |event: Handle| Event::get(event)?.wait()
@@ -165,13 +170,13 @@ functions! {
     fn olIsValidBinary | olIsValidBinaryWithCodeLoc {
         |device: Handle, image: *const u8, len: usize, out: *mut bool| {
             let device = Device::get(device)?;
-            give(out, || Ok(programs::suits(device, bytes(image, len, "the image")?)))
+            output(out, || Ok(programs::suits(device, bytes(image, len, "the image")?)))
         }
     }
     fn olCreateProgram | olCreateProgramWithCodeLoc [olxCreateProgram listener] {
         |device: Handle, image: *const u8, len: usize, out: *mut Handle| {
             let device = Device::get(device)?;
-            give(out, || Program::create(device, bytes(image, len, "the image")?, listener))
+            output(out, || Program::create(device, bytes(image, len, "the image")?, listener))
         }
     }
     fn olDestroyProgram | olDestroyProgramWithCodeLoc [olxDestroyProgram listener] {
@@ -181,13 +186,13 @@ functions! {
         |program: Handle, name: *const c_char, kind: u32, out: *mut Handle| {
             let program = Program::get(program)?;
             let name = string(name).ok_or_else(|| Code::NullPointer.because("the symbol's name is null"))?;
-            give(out, || program.symbol(&name.to_string_lossy(), kind))
+            output(out, || program.symbol(&name.to_string_lossy(), kind))
         }
     }
     fn olCalculateOptimalOccupancy | olCalculateOptimalOccupancyWithCodeLoc {
         |device: Handle, kernel: Handle, shared_bytes: usize, out: *mut usize| {
             let (device, kernel) = (Device::get(device)?, Symbol::get(kernel)?);
-            give(out, || kernel.best_group_size(device, shared_bytes))
+            output(out, || kernel.best_group_size(device, shared_bytes))
         }
     }
     fn olLaunchKernel | olLaunchKernelWithCodeLoc [olxLaunchKernel listener] {
@@ -201,38 +206,38 @@ functions! {
     }
 
     fn olxTakeLease {
-        |device: Handle, out: *mut Handle| give(out, || Lease::take(Device::get(device)?))
+        |device: Handle, out: *mut Handle| output(out, || Lease::take(Device::get(device)?))
     }
     fn olxGiveBackLease {
-        |lease: Handle, listener: Listener| Lease::give_back(lease, listener)
+        |lease: Handle, listener: Listener<'_>| Lease::give_back(lease, listener)
     }
     fn olxMapEnter {
-        |lease: Handle, queue: Handle, items: *mut MapItem, count: usize, listener: Listener| {
-            Lease::get(lease)?.map(Action::Enter, queue, (items, count), listener)
+        |lease: Handle, queue: Handle, items: *mut MapItem, count: usize, listener: Listener<'_>| {
+            Lease::get(lease)?.map(Action::Enter, queue, items, count, listener)
         }
     }
     fn olxMapExit {
-        |lease: Handle, queue: Handle, items: *mut MapItem, count: usize, listener: Listener| {
-            Lease::get(lease)?.map(Action::Exit, queue, (items, count), listener)
+        |lease: Handle, queue: Handle, items: *mut MapItem, count: usize, listener: Listener<'_>| {
+            Lease::get(lease)?.map(Action::Exit, queue, items, count, listener)
         }
     }
     fn olxMapUpdate {
-        |lease: Handle, queue: Handle, items: *mut MapItem, count: usize, listener: Listener| {
-            Lease::get(lease)?.map(Action::Update, queue, (items, count), listener)
+        |lease: Handle, queue: Handle, items: *mut MapItem, count: usize, listener: Listener<'_>| {
+            Lease::get(lease)?.map(Action::Update, queue, items, count, listener)
         }
     }
     fn olxMapFind {
-        |lease: Handle, host: usize, bytes: usize, out: *mut usize| give(out, || Lease::get(lease)?.find(host, bytes))
+        |lease: Handle, host: usize, bytes: usize, out: *mut usize| output(out, || Lease::get(lease)?.find(host, bytes))
     }
 
     fn olxCreateRecorder {
-        |device: Handle, out: *mut Handle| give(out, || graphs::create_recorder(Device::get(device)?))
+        |device: Handle, out: *mut Handle| output(out, || graphs::create_recorder(Device::get(device)?))
     }
     fn olxTakeGraph {
-        |recorder: Handle, out: *mut Handle| give(out, || Graph::take(&*Queue::get(recorder)?))
+        |recorder: Handle, out: *mut Handle| output(out, || Graph::take(&*Queue::get(recorder)?))
     }
     fn olxReplayGraph {
-        |graph: Handle, queue: Handle, listener: Listener| Graph::get(graph)?.replay(queue, listener)
+        |graph: Handle, queue: Handle, listener: Listener<'_>| Graph::get(graph)?.replay(queue, listener)
     }
     fn olxDestroyGraph {
         |graph: Handle| Graph::destroy(graph)

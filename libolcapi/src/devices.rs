@@ -1,7 +1,7 @@
 //! The devices and platforms that the interface lists.
 
 use crate::error::{Code, Result};
-use crate::registry::Handle;
+use crate::handle::Handle;
 use frontend::sync::race_to_fill;
 use liboffload::{DeviceKind, DevicePtr, Place};
 use std::sync::OnceLock;
@@ -70,8 +70,8 @@ fn discover() -> liboffload::Result<Vec<Device>> {
     let cpus = (Backend::Core(DeviceKind::Cpu), liboffload::Platform::global()?);
     let host = (Backend::Host, &*Box::leak(Box::new(liboffload::Platform::with_cpu_devices(1))));
     let members = |(backend, core): (_, &'static liboffload::Platform)| {
-        let platform = Handle::fresh();
-        core.devices().iter().map(move |core| Device { handle: Handle::fresh(), platform, backend, core })
+        let platform = Handle::next();
+        core.devices().iter().map(move |core| Device { handle: Handle::next(), platform, backend, core })
     };
     Ok(gpus.chain([cpus, host]).flat_map(members).collect())
 }

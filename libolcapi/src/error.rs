@@ -1,9 +1,5 @@
 //! Errors, with LLVM's codes.
 
-use frontend::sync::Mutex;
-use frontend::{intern, lock};
-use std::collections::BTreeMap;
-use std::ffi::{CStr, c_char};
 use std::ptr::NonNull;
 
 pub(crate) type Result<T = (), E = Error> = std::result::Result<T, E>;
@@ -42,31 +38,8 @@ impl Code {
 }
 
 pub(crate) struct Error {
-    code: Code,
-    details: String,
-}
-
-/// `ol_error_struct_t`.
-#[repr(C)]
-pub(crate) struct Published {
-    code: Code,
-    details: *const c_char,
-}
-
-// SAFETY: the text is interned, so it never changes.
-unsafe impl Sync for Published {}
-
-/// `ol_result_t`.
-pub(crate) type Outcome = Option<&'static Published>;
-
-impl Error {
-    /// Callers never free an error, so equal ones are one.
-    pub(crate) fn publish(self) -> &'static Published {
-        static KNOWN: Mutex<BTreeMap<(Code, &CStr), &Published>> = Mutex::new(BTreeMap::new());
-        let (code, details) = (self.code, intern(&self.details));
-        let make = || &*Box::leak(Box::new(Published { code, details: details.as_ptr() }));
-        lock(&KNOWN).entry((code, details)).or_insert_with(make)
-    }
+    pub(crate) code: Code,
+    pub(crate) details: String,
 }
 
 impl From<liboffload::Error> for Error {

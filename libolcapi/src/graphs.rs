@@ -2,9 +2,11 @@
 
 use crate::devices::Device;
 use crate::error::Result;
+use crate::handle::Handle;
 use crate::listener::Listener;
-use crate::queues::{self, Queue};
-use crate::registry::{self, Handle, Object};
+use crate::queues;
+use crate::registry::{self, Object};
+use crate::resources::Queue;
 
 pub(crate) struct Graph {
     device: &'static Device,
@@ -31,7 +33,7 @@ impl Graph {
 
     /// # Safety
     /// As for [`liboffload::Graph::replay`].
-    pub(crate) unsafe fn replay(&self, queue: Handle, listener: Listener) -> Result {
+    pub(crate) unsafe fn replay(&self, queue: Handle, listener: Listener<'_>) -> Result {
         // SAFETY: the caller's promise is the one needed.
         queues::submit(queue, self.device, listener, |queue, listener| unsafe { self.core.replay(queue, listener) })
     }

@@ -2,10 +2,12 @@
 
 use crate::devices::{self, Backend, Device};
 use crate::error::{Code, Error, Result, non_null};
+use crate::handle::Handle;
 use crate::memory;
 use crate::programs::Symbol;
-use crate::queues::{Event, Queue};
-use crate::registry::{Handle, Object};
+use crate::queues::Event;
+use crate::registry::Object;
+use crate::resources::Queue;
 use liboffload::{DeviceKind, GpuInfo};
 
 /// A property's bytes.
@@ -20,7 +22,7 @@ impl Value {
         Self(words.into_iter().flat_map(u32::to_ne_bytes).collect())
     }
 
-    fn wide(number: u64) -> Self {
+    fn size(number: u64) -> Self {
         Self(number.to_ne_bytes().into())
     }
 
@@ -28,7 +30,7 @@ impl Value {
         Self(handle.to_bytes().into())
     }
 
-    fn truth(holds: bool) -> Self {
+    fn boolean(holds: bool) -> Self {
         Self(vec![holds.into()])
     }
 
@@ -100,8 +102,8 @@ pub(crate) fn device(handle: Handle, property: u32) -> Result<Value> {
         14 => Value::words([gpu.map_or(0, |gpu| gpu.memory_clock_khz / 1000)]),
         21 | 28 => Value::words([0]),
         15 => Value::words([usize::BITS]),
-        16 | 17 => Value::wide(unless_host(info.memory_bytes)),
-        18 => Value::wide(gpu.map_or(0, |gpu| gpu.group_shared_bytes.into())),
+        16 | 17 => Value::size(unless_host(info.memory_bytes)),
+        18 => Value::size(gpu.map_or(0, |gpu| gpu.group_shared_bytes.into())),
         19 | 20 => Value::words([ALL_OF_IEEE_754]),
         22..=27 => Value::words([1]),
         _ => return Err(unknown(property, "a device")),
@@ -120,7 +122,7 @@ pub(crate) fn queue(handle: Handle, property: u32) -> Result<Value> {
     let queue = Queue::get(handle)?;
     match property {
         0 => Ok(Value::handle(queue.device.handle)),
-        1 => Ok(Value::truth(queue.is_empty())),
+        1 => Ok(Value::boolean(queue.is_empty())),
         _ => Err(unknown(property, "a queue")),
     }
 }
@@ -129,7 +131,7 @@ pub(crate) fn event(handle: Handle, property: u32) -> Result<Value> {
     let event = Event::get(handle)?;
     match property {
         0 => Ok(Value::handle(event.queue)),
-        1 => Ok(Value::truth(event.core.is_complete())),
+        1 => Ok(Value::boolean(event.core.is_complete())),
         _ => Err(unknown(property, "an event")),
     }
 }
@@ -138,8 +140,8 @@ pub(crate) fn symbol(handle: Handle, property: u32) -> Result<Value> {
     let symbol = Symbol::get(handle)?;
     match property {
         0 => Ok(Value::words([matches!(*symbol, Symbol::Variable(_)).into()])),
-        1 => Ok(Value::wide(symbol.variable()?.address.0 as u64)),
-        2 => Ok(Value::wide(symbol.variable()?.bytes as u64)),
+        1 => Ok(Value::size(symbol.variable()?.address.0 as u64)),
+        2 => Ok(Value::size(symbol.variable()?.bytes as u64)),
         _ => Err(unknown(property, "a symbol")),
     }
 }
@@ -149,8 +151,8 @@ pub(crate) fn allocation(address: usize, property: u32) -> Result<Value> {
     let extent = extent.ok_or_else(|| Code::NotFound.because("the address lies in no live allocation"))?;
     match property {
         0 => Ok(Value::handle(extent.device.handle)),
-        1 => Ok(Value::wide(extent.base as u64)),
-        2 => Ok(Value::wide(extent.bytes as u64)),
+        1 => Ok(Value::size(extent.base as u64)),
+        2 => Ok(Value::size(extent.bytes as u64)),
         3 => Ok(Value::words([memory::KINDS.iter().take_while(|&&kind| kind != extent.kind).count() as u32])),
         _ => Err(unknown(property, "an allocation")),
     }

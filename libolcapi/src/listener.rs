@@ -1,9 +1,9 @@
 //! Passes the core's events to a C program's callbacks.
 
 use crate::devices::Device;
-use crate::error::{Error, Outcome};
-use crate::registry::Handle;
-use liboffload::{DevicePtr, EventMask, Label, Operation, Sink, Timing, Token};
+use crate::handle::Handle;
+use crate::published::{Outcome, publish};
+use liboffload::{Completion, DevicePtr, EventMask, Label, Listen, ListenerRef, Operation, OperationInfo, Token};
 use std::ffi::{CString, c_char};
 
 bitflags::bitflags! {
@@ -24,9 +24,25 @@ bitflags::bitflags! {
     }
 }
 
+impl Kinds {
+    /// The core's events that include these.
+    fn mask(self) -> EventMask {
+        let masks = [
+            (Self::ALLOCATE | Self::RELEASE, EventMask::MEMORY),
+            (Self::COPY, EventMask::COPY),
+            (Self::FILL, EventMask::FILL),
+            (Self::LAUNCH, EventMask::LAUNCH),
+            (Self::LOAD | Self::UNLOAD, EventMask::IMAGE),
+            (Self::MAP | Self::UNMAP, EventMask::MAPPING),
+            (Self::WAIT, EventMask::WAIT),
+        ];
+        masks.into_iter().filter(|&(kinds, _)| self.intersects(kinds)).map(|(_, mask)| mask).collect()
+    }
+}
+
 /// `olx_operation_t`.
 #[repr(C)]
-struct Described {
+struct Description {
     kind: Kinds,
     device: Handle,
     source: usize,
@@ -35,54 +51,44 @@ struct Described {
     name: *const c_char,
 }
 
-/// `olx_listener_t`.
+/// `olx_listener_t`. One comes only from an entry point's caller, who vouches for its functions and their context.
+#[derive(Clone, Copy)]
 #[repr(C)]
 struct Callbacks {
     wanted: Kinds,
     context: usize,
-    begin: Option<unsafe extern "C" fn(context: usize, operation: &Described, token: &mut u64)>,
-    end: Option<unsafe extern "C" fn(context: usize, operation: &Described, token: u64, outcome: Outcome)>,
+    begin: Option<unsafe extern "C" fn(context: usize, operation: &Description, token: &mut u64)>,
+    end: Option<unsafe extern "C" fn(context: usize, operation: &Description, token: u64, outcome: Outcome)>,
     completed: Option<unsafe extern "C" fn(context: usize, token: u64, start: u64, end: u64)>,
 }
 
-/// A pointer to an `olx_listener_t`. One that is not null comes only from an entry point's caller, who keeps it valid.
+/// An entry point's `const olx_listener_t *`, which may be null. Queued work keeps no reference to it.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-pub(crate) struct Listener(usize);
+pub(crate) struct Listener<'a>(Option<&'a Callbacks>);
 
-impl Listener {
-    pub(crate) const NONE: Self = Self(0);
+impl Listener<'_> {
+    pub(crate) const NONE: Self = Self(None);
 
-    fn callbacks<'a>(self) -> Option<&'a Callbacks> {
-        // SAFETY: the program keeps its listener as it is until the work has finished.
-        unsafe { std::ptr::with_exposed_provenance::<Callbacks>(self.0).as_ref() }
-    }
-
-    pub(crate) fn on(self, device: &'static Device) -> liboffload::Listener {
-        let Some(Callbacks { wanted, completed, .. }) = self.callbacks() else { return liboffload::Listener::NONE };
-        let masks = [
-            (Kinds::ALLOCATE | Kinds::RELEASE, EventMask::MEMORY),
-            (Kinds::COPY, EventMask::COPY),
-            (Kinds::FILL, EventMask::FILL),
-            (Kinds::LAUNCH, EventMask::LAUNCH),
-            (Kinds::LOAD | Kinds::UNLOAD, EventMask::IMAGE),
-            (Kinds::MAP | Kinds::UNMAP, EventMask::MAPPING),
-            (Kinds::WAIT, EventMask::WAIT),
-        ];
-        let mut mask: EventMask =
-            masks.into_iter().filter(|(kinds, _)| wanted.intersects(*kinds)).map(|(_, mask)| mask).collect();
-        mask.set(EventMask::COMPLETION, completed.is_some());
-        liboffload::Listener::new(device, mask, self.0 as u64)
+    /// Runs `work` on `device` with the core's form of the listener.
+    pub(crate) fn during<T>(self, device: &Device, work: impl FnOnce(ListenerRef<'_>) -> T) -> T {
+        let Some(&callbacks) = self.0 else { return work(ListenerRef::NONE) };
+        work(ListenerRef::borrowing(&DeviceListener { callbacks, device: device.handle }, callbacks.wanted.mask()))
     }
 }
 
-impl Device {
-    fn tell(&self, context: u64, operation: &Operation<'_>, call: impl FnOnce(&Callbacks, &Described)) {
-        let callbacks = Listener(context as usize).callbacks().expect("nobody wants no event");
-        let at = |address: Option<DevicePtr>| address.unwrap_or_default().0;
+struct DeviceListener {
+    callbacks: Callbacks,
+    device: Handle,
+}
+
+impl DeviceListener {
+    /// Gives `call` the C form of the operation, if the program wants that kind.
+    fn describe(&self, operation: &Operation<'_>, call: impl FnOnce(&Description)) {
+        let or_null = |address: Option<DevicePtr>| address.unwrap_or_default().0;
         let (kind, source, destination, bytes, label) = match *operation {
             Operation::Allocate { bytes, host, address, label, .. } => {
-                (Kinds::ALLOCATE, host.unwrap_or(0), at(address), bytes, label)
+                (Kinds::ALLOCATE, host.unwrap_or(0), or_null(address), bytes, label)
             }
             Operation::Release { bytes, host, address, label, .. } => {
                 (Kinds::RELEASE, host.unwrap_or(0), address.0, bytes, label)
@@ -91,7 +97,7 @@ impl Device {
             Operation::Fill { to, bytes, .. } => (Kinds::FILL, 0, to.0, bytes, Label::NONE),
             Operation::Launch { .. } => (Kinds::LAUNCH, 0, 0, 0, Label::NONE),
             Operation::LoadImage { source, address, .. } => {
-                (Kinds::LOAD, source.start(), at(address), source.len(), Label::NONE)
+                (Kinds::LOAD, source.start(), or_null(address), source.len(), Label::NONE)
             }
             Operation::UnloadImage { .. } => (Kinds::UNLOAD, 0, 0, 0, Label::NONE),
             Operation::Map { range, address, label, .. } => (Kinds::MAP, range.start(), address.0, range.len(), label),
@@ -101,40 +107,39 @@ impl Device {
             Operation::Wait { .. } => (Kinds::WAIT, 0, 0, 0, Label::NONE),
             _ => return,
         };
-        if callbacks.wanted.contains(kind) {
+        if self.callbacks.wanted.contains(kind) {
             let name = match *operation {
                 Operation::Launch { kernel, .. } => CString::new(kernel).ok(),
                 _ => label.variable().and_then(|variable| CString::new(variable.name).ok()),
             };
             let name = name.as_deref().map_or(std::ptr::null(), |name| name.as_ptr());
             let _postponed = frontend::cancel::postpone();
-            call(callbacks, &Described { kind, device: self.handle, source, destination, bytes, name });
+            call(&Description { kind, device: self.device, source, destination, bytes, name });
         }
     }
 }
 
-// Each call below is sound since the program gave the function for it.
-impl Sink for Device {
-    fn begin(&self, context: u64, operation: &Operation<'_>, token: &mut Token) {
-        self.tell(context, operation, |callbacks, described| {
-            // SAFETY: see above.
-            callbacks.begin.inspect(|begin| unsafe { begin(callbacks.context, described, &mut token.0) });
-        });
-    }
-
-    fn end(&self, context: u64, operation: &Operation<'_>, token: &mut Token, error: Option<&liboffload::Error>) {
-        self.tell(context, operation, |callbacks, described| {
-            let outcome = error.map(|error| Error::from(error.clone()).publish());
-            // SAFETY: see above.
-            callbacks.end.inspect(|end| unsafe { end(callbacks.context, described, token.0, outcome) });
-        });
-    }
-
-    fn completed(&self, context: u64, token: Token, timing: Timing) {
-        if let Some(&Callbacks { context, completed: Some(completed), .. }) = Listener(context as usize).callbacks() {
-            let _postponed = frontend::cancel::postpone();
-            // SAFETY: see above.
-            unsafe { completed(context, token.0, timing.start, timing.end) };
+impl Listen for DeviceListener {
+    fn begin(&self, info: &OperationInfo<'_>, token: &mut Token) -> Option<Completion> {
+        let Callbacks { context, begin, completed, .. } = self.callbacks;
+        if let Some(begin) = begin {
+            // SAFETY: the program gave the function and its context for this.
+            self.describe(&info.operation, |operation| unsafe { begin(context, operation, &mut token.0) });
         }
+        let (completed, Token(token)) = (completed.filter(|_| info.operation.is_device_work())?, *token);
+        Some(Completion::new(move |timing| {
+            let _postponed = frontend::cancel::postpone();
+            // SAFETY: the program keeps the function and its context valid until the work is complete.
+            unsafe { completed(context, token, timing.start, timing.end) }
+        }))
+    }
+
+    fn end(&self, info: &OperationInfo<'_>, token: Token, error: Option<&liboffload::Error>) {
+        let Callbacks { context, end: Some(end), .. } = self.callbacks else { return };
+        self.describe(&info.operation, |operation| {
+            let outcome = error.map(|error| publish(error.clone().into()));
+            // SAFETY: the program gave the function and its context for this.
+            unsafe { end(context, operation, token.0, outcome) }
+        });
     }
 }

@@ -2,8 +2,9 @@
 
 use crate::devices::Device;
 use crate::error::{Code, Result, non_null};
+use crate::handle::Handle;
 use crate::listener::Listener;
-use crate::registry::{Handle, Object};
+use crate::registry::Object;
 use crate::{memory, queues};
 use liboffload::mapping::{Batch, IfAbsent, Item, Release, Transfer};
 use liboffload::{Label, Variable};
@@ -55,9 +56,9 @@ impl Lease {
         Self { device, core: device.core.lease()? }.register()
     }
 
-    pub(crate) fn give_back(handle: Handle, listener: Listener) -> Result {
+    pub(crate) fn give_back(handle: Handle, listener: Listener<'_>) -> Result {
         if let Some(Self { device, core }) = Arc::into_inner(Self::remove(handle)?) {
-            core.give_back(listener.on(device));
+            listener.during(device, |listener| core.give_back(listener));
         }
         Ok(())
     }
@@ -72,8 +73,9 @@ impl Lease {
         &self,
         action: Action,
         queue: Handle,
-        (items, count): (*mut MapItem, usize),
-        listener: Listener,
+        items: *mut MapItem,
+        count: usize,
+        listener: Listener<'_>,
     ) -> Result {
         Code::NullPointer.unless(count == 0 || !items.is_null(), "the list of items is null")?;
         let (mut batch, data) = (Batch::new(), self.core.data());
@@ -87,9 +89,11 @@ impl Lease {
                 Action::Exit => data.exit(&mut batch, queue, listener),
                 Action::Update => data.update(&mut batch, queue, listener),
             })?;
-            for index in (0..count).filter(|_| action == Action::Enter) {
-                let item = &mut *items.add(index);
-                item.device = batch.translate(index, item.host).unwrap_or_default().0;
+            if action == Action::Enter {
+                for index in 0..count {
+                    let item = &mut *items.add(index);
+                    item.device = batch.translate(index, item.host).unwrap_or_default().0;
+                }
             }
         }
         Ok(())

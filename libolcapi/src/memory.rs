@@ -2,37 +2,21 @@
 
 use crate::devices::{Backend, Device};
 use crate::error::{Code, Result, non_null};
+use crate::handle::Handle;
 use crate::listener::Listener;
-use crate::queues::{self, Queue};
-use crate::registry::{self, Handle, Object};
-use liboffload::{DevicePtr, HostRange, Label, Lease, MemoryKind};
-use std::sync::Arc;
+use crate::queues;
+use crate::registry::{self, Object};
+use crate::resources::{Allocation, Extent, Pin, Queue};
+use liboffload::{DevicePtr, HostRange, Label, MemoryKind};
 
 /// In the order of `ol_alloc_type_t`.
 pub(crate) const KINDS: [MemoryKind; 3] = [MemoryKind::Host, MemoryKind::Device, MemoryKind::Shared];
 
+/// One end of a copy.
 #[derive(Clone, Copy)]
-pub(crate) struct Extent {
-    pub(crate) device: &'static Device,
-    pub(crate) base: usize,
-    pub(crate) bytes: usize,
-    pub(crate) kind: MemoryKind,
-}
-
-/// Gives its memory back at shutdown, since another language may keep the device started.
-pub(crate) struct Allocation {
-    extent: Extent,
-    /// `None` once released.
-    lease: Option<Arc<Lease>>,
-}
-
-impl Drop for Allocation {
-    fn drop(&mut self) {
-        if let Some(Ok(queue)) = self.lease.as_deref().map(Lease::borrow_queue) {
-            // SAFETY: the allocation is this one's, and the registry's queues have finished.
-            _ = unsafe { queue.release(DevicePtr(self.extent.base), liboffload::Listener::NONE) };
-        }
-    }
+pub(crate) struct Location {
+    pub(crate) device: Handle,
+    pub(crate) address: usize,
 }
 
 pub(crate) fn kind(number: u32) -> Result<MemoryKind> {
@@ -45,7 +29,7 @@ pub(crate) fn allocate(
     device: &'static Device,
     kind: MemoryKind,
     bytes: usize,
-    listener: Listener,
+    listener: Listener<'_>,
 ) -> Result<usize> {
     Code::InvalidSize.unless(bytes > 0, "an allocation must have at least one byte")?;
     let (lease, mut base) = (Some(registry::lease(device)?), 0);
@@ -59,7 +43,7 @@ pub(crate) fn allocate(
 
 /// # Safety
 /// No work may use the allocation, but for what is on `queue`.
-pub(crate) unsafe fn free(queue: Handle, address: usize, listener: Listener) -> Result {
+pub(crate) unsafe fn free(queue: Handle, address: usize, listener: Listener<'_>) -> Result {
     let missing = || Code::InvalidArgument.because("the address is not the start of a live allocation");
     let device = find(non_null(address, "the allocation")?)?.ok_or_else(missing)?.device;
     let mut outcome = Ok(());
@@ -81,7 +65,7 @@ pub(crate) fn find(address: usize) -> Result<Option<Extent>> {
     Ok(before.filter(|extent| address - extent.base < extent.bytes))
 }
 
-/// Memory that is no allocation's, such as a variable or mapped data, is taken on trust.
+/// Memory that is no allocation's, such as a variable or mapped data, cannot be checked.
 fn check(device: &Device, address: usize, bytes: usize) -> Result {
     range(address, bytes)?;
     let Some(extent) = find(address)? else { return Ok(()) };
@@ -97,18 +81,12 @@ pub(crate) fn range(address: usize, bytes: usize) -> Result<HostRange> {
 
 /// # Safety
 /// Both ends must be valid until the copy has finished.
-pub(crate) unsafe fn copy(
-    queue: Handle,
-    (to, target): (usize, Handle),
-    (from, source): (usize, Handle),
-    bytes: usize,
-    listener: Listener,
-) -> Result {
-    let (target, source) = (Device::get(target)?, Device::get(source)?);
-    let (to, from) = (non_null(to, "the destination")?, non_null(from, "the source")?);
+pub(crate) unsafe fn copy(queue: Handle, to: Location, from: Location, bytes: usize, listener: Listener<'_>) -> Result {
+    let (target, source) = (Device::get(to.device)?, Device::get(from.device)?);
+    let (to, from) = (non_null(to.address, "the destination")?, non_null(from.address, "the source")?);
     check(target, to, bytes).and_then(|()| check(source, from, bytes))?;
     let own = if target.backend == Backend::Host { source } else { target };
-    let device = match queue.given() {
+    let device = match queue.non_null() {
         Some(_) if own.backend == Backend::Host => {
             return Err(Code::InvalidArgument.because("a copy from the host to the host takes no queue"));
         }
@@ -123,11 +101,11 @@ pub(crate) unsafe fn copy(
 
 /// # Safety
 /// The destination must be valid until the fill has finished.
-pub(crate) unsafe fn fill(queue: Handle, to: usize, pattern: &[u8], bytes: usize, listener: Listener) -> Result {
+pub(crate) unsafe fn fill(queue: Handle, to: usize, pattern: &[u8], bytes: usize, listener: Listener<'_>) -> Result {
     let to = DevicePtr(non_null(to, "the memory to fill")?);
     let is_whole = !pattern.is_empty() && bytes.is_multiple_of(pattern.len());
     Code::InvalidSize.unless(is_whole, "the size to fill is not a multiple of the pattern's")?;
-    let device = match (queue.given(), find(to.0)?) {
+    let device = match (queue.non_null(), find(to.0)?) {
         (None, Some(extent)) => extent.device,
         _ => Queue::get(queue)?.device,
     };
@@ -146,19 +124,6 @@ pub(crate) unsafe fn fill(queue: Handle, to: usize, pattern: &[u8], bytes: usize
         }
         Ok(())
     })
-}
-
-/// Pinned host memory, which is unpinned when this goes.
-pub(crate) struct Pin {
-    range: HostRange,
-    users: usize,
-    lease: Arc<Lease>,
-}
-
-impl Drop for Pin {
-    fn drop(&mut self) {
-        _ = self.lease.unpin(self.range.start());
-    }
 }
 
 /// A range inside one that is pinned counts as another user of that one.

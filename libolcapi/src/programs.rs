@@ -2,9 +2,10 @@
 
 use crate::devices::{Backend, Device};
 use crate::error::{Code, Result};
+use crate::handle::Handle;
 use crate::listener::Listener;
 use crate::queues;
-use crate::registry::{self, Handle, Object};
+use crate::registry::{self, Object};
 use frontend::lock;
 use frontend::sync::Mutex;
 use liboffload::{Geometry, Global, Image, Kernel};
@@ -50,20 +51,23 @@ pub(crate) fn suits(device: &Device, image: &[u8]) -> bool {
 impl Program {
     /// # Safety
     /// The image's constructors and destructors must be sound to run.
-    pub(crate) unsafe fn create(device: &'static Device, image: &[u8], listener: Listener) -> Result<Handle> {
+    pub(crate) unsafe fn create(device: &'static Device, image: &[u8], listener: Listener<'_>) -> Result<Handle> {
         device.refuse_if_host("load a program")?;
         device.core.check_image(image)?;
+        let lease = registry::lease(device)?;
         // SAFETY: the caller vouches for the image.
-        let image = unsafe { registry::lease(device)?.load_image(image, &[], listener.on(device)) }?;
+        let image = listener.during(device, |listener| unsafe { lease.load_image(image, &[], listener) })?;
         Self { device, image, symbols: Mutex::default() }.register()
     }
 
-    pub(crate) fn destroy(handle: Handle, listener: Listener) -> Result {
+    pub(crate) fn destroy(handle: Handle, listener: Listener<'_>) -> Result {
         let program = Self::remove(handle)?;
         let symbols = std::mem::take(&mut *lock(&program.symbols));
-        symbols.into_values().for_each(|symbol| _ = Symbol::remove(symbol));
+        for symbol in symbols.into_values() {
+            _ = Symbol::remove(symbol);
+        }
         if let Some(Self { device, image, .. }) = Arc::into_inner(program) {
-            image.unload(listener.on(device));
+            listener.during(device, |listener| image.unload(listener));
         }
         Ok(())
     }
@@ -120,7 +124,7 @@ impl Symbol {
         device: &'static Device,
         arguments: &[u8],
         sizes: &LaunchSizes,
-        listener: Listener,
+        listener: Listener<'_>,
     ) -> Result {
         let (kernel, geometry) = (self.kernel_of(device)?, sizes.geometry()?);
         queues::submit(queue, device, listener, |queue, listener| {

@@ -2,14 +2,12 @@
 
 use crate::devices::Device;
 use crate::error::{Code, Result};
+use crate::handle::Handle;
 use crate::listener::Listener;
-use crate::registry::{self, Handle, Object};
+use crate::registry::{self, Object};
+use crate::resources::Queue;
+use liboffload::ListenerRef;
 use std::sync::Arc;
-
-pub(crate) struct Queue {
-    pub(crate) device: &'static Device,
-    pub(crate) core: liboffload::Queue,
-}
 
 impl Object for Queue {
     const NOUN: &str = "queue";
@@ -35,14 +33,14 @@ impl Queue {
 
     /// Does not wait for the queue's work, which may itself be waiting for the caller.
     pub(crate) fn destroy(handle: Handle) -> Result {
-        // Looking at more than one for each that is added keeps the list short, at a constant cost.
-        const LOOKED_AT: usize = 2;
+        // Each call adds one queue to the list and polls two, which keeps the list short at a constant cost.
+        const POLLED: usize = 2;
         let mut queues = vec![Self::remove(handle)?];
-        registry::with(|registry| queues.extend(std::iter::from_fn(|| registry.retired.pop_front()).take(LOOKED_AT)))?;
+        registry::with(|registry| queues.extend(std::iter::from_fn(|| registry.destroyed.pop_front()).take(POLLED)))?;
         for queue in queues {
             let end = queue.core.record();
             if !end.is_complete() {
-                registry::with(|registry| registry.retired.push_back(Arc::clone(&queue)))?;
+                registry::with(|registry| registry.destroyed.push_back(Arc::clone(&queue)))?;
             } else if end.has_unreported_failure() {
                 registry::with(|registry| registry.failed.push(end.clone()))?;
             }
@@ -54,8 +52,8 @@ impl Queue {
         self.core.record().is_complete()
     }
 
-    pub(crate) fn synchronize(&self, listener: Listener) -> Result {
-        Ok(self.core.synchronize(listener.on(self.device))?)
+    pub(crate) fn synchronize(&self, listener: Listener<'_>) -> Result {
+        Ok(listener.during(self.device, |listener| self.core.synchronize(listener))?)
     }
 
     pub(crate) fn create_event(handle: Handle) -> Result<Handle> {
@@ -91,15 +89,15 @@ impl Event {
 pub(crate) fn submit(
     queue: Handle,
     device: &'static Device,
-    listener: Listener,
-    work: impl FnOnce(&liboffload::Queue, liboffload::Listener) -> liboffload::Result<()>,
+    listener: Listener<'_>,
+    work: impl FnOnce(&liboffload::Queue, ListenerRef<'_>) -> liboffload::Result<()>,
 ) -> Result {
-    let listener = listener.on(device);
-    if let Some(queue) = queue.given().map(Queue::get).transpose()? {
+    let work = |queue: &liboffload::Queue| listener.during(device, |listener| work(queue, listener));
+    if let Some(queue) = queue.non_null().map(Queue::get).transpose()? {
         device.expect_same(queue.device, "queue")?;
-        return Ok(work(&queue.core, listener)?);
+        return Ok(work(&queue.core)?);
     }
     let lease = registry::lease(device)?;
     let queue = lease.borrow_queue()?;
-    Ok(work(&queue, listener).and(queue.synchronize(liboffload::Listener::NONE))?)
+    Ok(work(&queue).and(queue.synchronize(ListenerRef::NONE))?)
 }

@@ -2,8 +2,8 @@
 
 use crate::devices::Device;
 use crate::error::{Code, Result};
-use crate::memory::Allocation;
-use crate::queues::Queue;
+use crate::handle::Handle;
+use crate::resources::{Allocation, Pin, Queue};
 use frontend::lock;
 use frontend::sync::Mutex;
 use liboffload::{Event, Lease};
@@ -11,37 +11,8 @@ use rustc_hash::FxHashMap;
 use std::any::Any;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 static REGISTRY: Mutex<Option<Registry>> = Mutex::new(None);
-
-/// One of the interface's opaque pointers.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[repr(transparent)]
-pub(crate) struct Handle(usize);
-
-impl Handle {
-    pub(crate) const NULL: Self = Self(0);
-
-    pub(crate) fn fresh() -> Self {
-        static NEXT: AtomicUsize = AtomicUsize::new(0x01_0000_0000);
-        Self(NEXT.fetch_add(16, Ordering::Relaxed))
-    }
-
-    pub(crate) const fn to_bytes(self) -> [u8; 8] {
-        self.0.to_ne_bytes()
-    }
-
-    pub(crate) fn given(self) -> Option<Self> {
-        (self.0 != 0).then_some(self)
-    }
-
-    /// What `search` found for it, or the reason why it found nothing.
-    pub(crate) fn resolve<T>(self, noun: &str, stale: Code, search: impl FnOnce() -> Option<T>) -> Result<T> {
-        self.given().ok_or_else(|| Code::NullHandle.because(format!("the {noun} handle is null")))?;
-        search().ok_or_else(|| stale.because(format!("the handle is not that of a live {noun}")))
-    }
-}
 
 /// Something that a program has a handle for.
 pub(crate) trait Object: Any + Send + Sync + Sized {
@@ -49,7 +20,7 @@ pub(crate) trait Object: Any + Send + Sync + Sized {
     const STALE: Code = Code::InvalidArgument;
 
     fn register(self) -> Result<Handle> {
-        let (handle, object) = (Handle::fresh(), Arc::new(self));
+        let (handle, object) = (Handle::next(), Arc::new(self));
         with(|registry| _ = registry.objects.insert(handle, Arc::clone(&object) as _))?;
         Ok(handle)
     }
@@ -73,21 +44,21 @@ pub(crate) trait Object: Any + Send + Sync + Sized {
 pub(crate) struct Registry {
     users: usize,
     /// Destroyed, but with work to finish.
-    pub(crate) retired: VecDeque<Arc<Queue>>,
+    pub(crate) destroyed: VecDeque<Arc<Queue>>,
     /// The ends of destroyed queues whose failures nobody had been told of.
     pub(crate) failed: Vec<Event>,
     objects: FxHashMap<Handle, Arc<dyn Any + Send + Sync>>,
     /// By address.
     pub(crate) allocations: BTreeMap<usize, Allocation>,
     /// By device and address.
-    pub(crate) pins: BTreeMap<(Handle, usize), crate::memory::Pin>,
+    pub(crate) pins: BTreeMap<(Handle, usize), Pin>,
     leases: FxHashMap<Handle, Arc<Lease>>,
 }
 
 impl Registry {
     fn queues(&self) -> Vec<Arc<Queue>> {
         let live = self.objects.values().filter_map(|object| Arc::clone(object).downcast().ok());
-        self.retired.iter().cloned().chain(live).collect()
+        self.destroyed.iter().cloned().chain(live).collect()
     }
 }
 
