@@ -17,6 +17,7 @@ fn main() {
     let variable = |name| PathBuf::from(env::var_os(name).unwrap_or_else(|| panic!("Cargo sets {name}")));
     let (workspace, out) = (variable("CARGO_MANIFEST_DIR").join("../.."), variable("OUT_DIR"));
     watch(&workspace.join("Cargo.lock"));
+    println!("cargo::rerun-if-env-changed=CARGO_PROFILE_RUNTIME_DEBUG_ASSERTIONS");
 
     // Beside the profiles' folders, so that all profiles share one build. The outer Cargo has locked its own.
     let nested = out.ancestors().nth(4).unwrap_or(&out).join("nested");

@@ -28,6 +28,8 @@ enum Task {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<String>,
     },
+    /// Run the end-to-end and GPU tests on a library that checks its lock order, and its other debug assertions
+    TestLocks,
     /// Check the format of all sources, and lint them
     Lint,
     /// Time one binary on this runtime and on LLVM's
@@ -49,6 +51,7 @@ fn main() -> Result<()> {
     match Task::parse() {
         Task::Demo => demo::run(),
         Task::Test { arguments } => test::run(&arguments),
+        Task::TestLocks => test::run_with_assertions(),
         Task::Package => package::run(),
         Task::TestInstalls => package::test_installs(),
         Task::Soak => soak::run(),

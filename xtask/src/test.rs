@@ -21,3 +21,20 @@ pub(crate) fn install_tools() -> Result<()> {
     apt::install(&[apt::CLANG_22, apt::SANITIZERS, apt::CLANG_19, apt::GCC, apt::HOSTS, apt::TRACE_VIEWERS])?;
     gpu::install_toolkit()
 }
+
+/// The library that programs load is otherwise built without debug assertions, and so checks no lock order.
+pub(crate) fn run_with_assertions() -> Result<()> {
+    // Optimised only a little, which builds far sooner.
+    const PROFILE: [(&str, &str); 4] = [
+        ("CARGO_PROFILE_RUNTIME_DEBUG_ASSERTIONS", "true"),
+        ("CARGO_PROFILE_RUNTIME_OPT_LEVEL", "1"),
+        ("CARGO_PROFILE_RUNTIME_LTO", "off"),
+        ("CARGO_PROFILE_RUNTIME_CODEGEN_UNITS", "8"),
+    ];
+    // These test the commands, the sources or the library's size, and take no lock that the others do not.
+    const SKIPPED: [&str; 6] = ["advice::", "command::", "consistency::", "library::", "sources::", "viewing::"];
+    install_tools()?;
+    let mut tests = cargo();
+    tests.args(["test", "--package=offload", "--test=end_to_end", "--test=gpu", "--no-fail-fast", "--"]);
+    execute(tests.args(SKIPPED.map(|area| format!("--skip={area}"))).envs(PROFILE))
+}
