@@ -41,7 +41,7 @@ impl Pause {
             });
             Paused { started, _slot: slot }
         };
-        let devices = Platform::cpus_if_listed().into_iter().flat_map(Platform::devices);
+        let devices = Platform::known_cpu_devices();
         let devices = host_process::lock_order::unchecked(|| devices.map(pause).collect());
         fork::check_process_id();
         Self { devices, parent: Generation::current() }

@@ -8,6 +8,7 @@ use std::sync::{Arc, OnceLock};
 const DEFAULT_CPU_DEVICES: usize = 4;
 
 static SHARED: [OnceLock<Result<Platform>>; DeviceKind::ALL.len()] = [const { OnceLock::new() }; _];
+static HOST: OnceLock<Device> = OnceLock::new();
 
 /// A set of devices of one kind. Listing them starts none.
 pub struct Platform {
@@ -42,8 +43,18 @@ impl Platform {
         platform.as_ref().map_err(Error::clone)
     }
 
-    pub(crate) fn cpus_if_listed() -> Option<&'static Self> {
-        SHARED[DeviceKind::Cpu as usize].get()?.as_ref().ok()
+    /// A CPU device that is on no platform's list, for an interface in which the host has queues and memory too.
+    pub fn host_device() -> &'static Device {
+        HOST.get().unwrap_or_else(|| {
+            let (info, driver) = cpu::discover(1, None).next().expect("one was asked for");
+            HOST.get_or_init(|| Device::new(DeviceId::HOST, info, driver))
+        })
+    }
+
+    /// The shared CPU devices that have been asked for so far.
+    pub(crate) fn known_cpu_devices() -> impl Iterator<Item = &'static Device> {
+        let listed = SHARED[DeviceKind::Cpu as usize].get().and_then(|platform| platform.as_ref().ok());
+        listed.into_iter().flat_map(Self::devices).chain(HOST.get())
     }
 
     /// A private set of CPU devices, which shares nothing with [`Platform::global`].

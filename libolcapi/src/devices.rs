@@ -19,7 +19,7 @@ pub(crate) struct Device {
     pub(crate) handle: Handle,
     pub(crate) platform: Handle,
     pub(crate) backend: Backend,
-    /// For the host, a private CPU device, which gives it queues and memory.
+    /// For the host, a CPU device of its own, which gives it queues and memory.
     pub(crate) core: &'static liboffload::Device,
 }
 
@@ -66,12 +66,12 @@ pub(crate) fn platform(handle: Handle) -> Result<Backend> {
 fn discover() -> liboffload::Result<Vec<Device>> {
     let gpus = [DeviceKind::Cuda, DeviceKind::Hip]
         .into_iter()
-        .filter_map(|kind| Some((Backend::Core(kind), liboffload::Platform::of(kind).ok()?)));
-    let cpus = (Backend::Core(DeviceKind::Cpu), liboffload::Platform::global()?);
-    let host = (Backend::Host, &*Box::leak(Box::new(liboffload::Platform::with_cpu_devices(1))));
-    let members = |(backend, core): (_, &'static liboffload::Platform)| {
+        .filter_map(|kind| Some((Backend::Core(kind), liboffload::Platform::of(kind).ok()?.devices())));
+    let cpus = (Backend::Core(DeviceKind::Cpu), liboffload::Platform::global()?.devices());
+    let host = (Backend::Host, std::slice::from_ref(liboffload::Platform::host_device()));
+    let members = |(backend, devices): (_, &'static [liboffload::Device])| {
         let platform = Handle::next();
-        core.devices().iter().map(move |core| Device { handle: Handle::next(), platform, backend, core })
+        devices.iter().map(move |core| Device { handle: Handle::next(), platform, backend, core })
     };
     Ok(gpus.chain([cpus, host]).flat_map(members).collect())
 }

@@ -1,6 +1,6 @@
 //! The core's C interface, beside LLVM's liboffload.
 
-use crate::support::c_interface::{PARTS, for_llvm, for_offload, host_kernels};
+use crate::support::c_interface::{PARTS, for_llvm, for_offload, host_kernels, with_own_header};
 use crate::support::{Binary, Clang, LIBDIR, LLVM_LIBRARIES, repository, run};
 
 #[test]
@@ -26,6 +26,21 @@ fn a_program_for_llvms_library_runs_kernels_on_a_cpu_device() {
 fn listeners_leases_graphs_and_bad_input() {
     let kernels = host_kernels();
     run(for_offload().on_offload().arg("cpu").env("TEST_IMAGE", &kernels.path)).passed();
+}
+
+#[test]
+fn a_callbacks_wait_for_the_work_behind_it_is_refused() {
+    run(with_own_header("c_interface/callbacks.c").on_offload().arg("cpu")).passed();
+}
+
+#[test]
+fn errors_last_and_take_bounded_memory() {
+    run(&mut with_own_header("c_interface/many_errors.c").on_offload()).passed();
+}
+
+#[test]
+fn the_host_device_has_its_own_name_and_survives_a_fork() {
+    run(&mut with_own_header("c_interface/host_device.c").on_offload()).passed();
 }
 
 #[test]

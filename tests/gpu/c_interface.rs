@@ -1,7 +1,7 @@
 //! The core's C interface on a GPU, beside LLVM's liboffload.
 
 use crate::gpu_support::{Session, cubin};
-use crate::support::c_interface::{PARTS, for_llvm, for_offload, host_kernels, kernels};
+use crate::support::c_interface::{PARTS, for_llvm, for_offload, host_kernels, kernels, with_own_header};
 use crate::support::{Binary, LLVM_LIBRARIES};
 use drivers::{Cuda, Release};
 use std::process::Command;
@@ -16,6 +16,14 @@ fn a_gpu_answers_as_on_llvm() {
     let theirs = theirs.env("DOUBLE_PAGEABLE", "staged").env("DOUBLE_CONTEXTS", "inferred").run();
     let ours = on(Session::new(program.on_offload(), &[Release::Cuda13.folder()])).run();
     assert_eq!(ours.passed().stdout, theirs.passed_in(LLVM_LIBRARIES.as_ref()).stdout);
+}
+
+#[test]
+fn a_callbacks_wait_for_the_work_behind_it_is_refused() {
+    let program = with_own_header("c_interface/callbacks.c");
+    for release in [Release::Cuda13, Release::Rocm7] {
+        Session::new(program.on_offload(), &[release.folder()]).args(&["gpu"]).run().passed();
+    }
 }
 
 #[test]

@@ -11,6 +11,9 @@ pub struct DeviceId(pub usize);
 impl DeviceId {
     const INDEX_BITS: u32 = 32;
 
+    /// That of [`Platform::host_device`](crate::Platform::host_device).
+    pub(crate) const HOST: Self = Self::new(DeviceKind::Cpu, (1 << Self::INDEX_BITS) - 1);
+
     pub(crate) const fn new(kind: DeviceKind, index: usize) -> Self {
         Self((kind as usize) << Self::INDEX_BITS | index)
     }
@@ -31,6 +34,7 @@ impl DeviceId {
 impl fmt::Display for DeviceId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.kind() {
+            _ if *self == Self::HOST => f.pad("host"),
             DeviceKind::Cpu => self.0.fmt(f),
             kind => f.pad(&format!("{kind}:{}", self.index())),
         }
