@@ -1,5 +1,6 @@
 //! Runs leases, the table and queues under a model checker, which tries many orders of their threads.
 
+mod completions;
 mod pointers;
 mod releases;
 

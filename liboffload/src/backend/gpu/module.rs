@@ -148,10 +148,48 @@ impl Drop for GpuModule {
 
 #[cfg(test)]
 mod fuzz {
-    proptest::proptest! {
+    use super::check_whole;
+    use object::elf::{self, FileHeader64, SectionHeader64};
+    use object::{LittleEndian as LE, U32, U64};
+    use proptest::prelude::*;
+
+    const HEADER_BYTES: usize = size_of::<FileHeader64<LE>>();
+    const ENTRY_BYTES: usize = size_of::<SectionHeader64<LE>>();
+
+    /// An ELF file whose section table follows its header, and whose sections have these sizes and come last.
+    fn image_with(sizes: &[usize]) -> Vec<u8> {
+        let mut image = vec![0; HEADER_BYTES + ENTRY_BYTES * sizes.len()];
+        let mut offset = image.len();
+        let (header, rest) = object::from_bytes_mut::<FileHeader64<LE>>(&mut image).unwrap();
+        let ident = &mut header.e_ident;
+        (ident.magic, ident.class, ident.data, ident.version) = (elf::ELFMAG, elf::ELFCLASS64, elf::ELFDATA2LSB, 1);
+        header.e_shoff.set(LE, HEADER_BYTES as u64);
+        header.e_shentsize.set(LE, ENTRY_BYTES as u16);
+        header.e_shnum.set(LE, sizes.len() as u16);
+        let sections = object::slice_from_all_bytes_mut::<SectionHeader64<LE>>(rest).unwrap();
+        for (section, &size) in sections.iter_mut().zip(sizes) {
+            section.sh_type = U32::new(LE, elf::SHT_PROGBITS);
+            (section.sh_offset, section.sh_size) = (U64::new(LE, offset as u64), U64::new(LE, size as u64));
+            offset += size;
+        }
+        image.resize(offset, 0);
+        image
+    }
+
+    proptest! {
+        #[test]
+        fn an_image_is_accepted_whole_and_refused_cut_short(
+            sizes in prop::collection::vec(1..200usize, 1..8),
+            cut: prop::sample::Index,
+        ) {
+            let image = image_with(&sizes);
+            prop_assert_eq!(check_whole(&image), Ok(()));
+            prop_assert!(check_whole(&image[..cut.index(image.len())]).is_err());
+        }
+
         #[test]
         fn an_accepted_image_holds_its_section_table(image in crate::fuzz::damaged_elf()) {
-            if super::check_whole(&image).is_ok() {
+            if check_whole(&image).is_ok() {
                 let (start, count) = (usize::from_le_bytes(image[40..48].try_into().unwrap()), u16::from_le_bytes([image[60], image[61]]));
                 assert!(start == 0 || start + 64 * usize::from(count) <= image.len());
             }
