@@ -1,7 +1,11 @@
 //! What can go wrong in the core.
 
+use crate::embedding::Embedding;
 use crate::{DeviceId, DeviceKind, DevicePtr, HostRange, ImageFormat, Label};
 use std::fmt;
+
+const BAD_ACCESS_ADVICE: &str =
+    "look for data that the kernel uses and that is not mapped, or for an index out of range";
 
 /// The result of a core operation.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -100,20 +104,22 @@ pub enum Error {
     Driver { device: DeviceId, cause: Box<DriverError> },
 
     #[error(
-        "a kernel faulted on device {device}, which is of no more use to this process: {cause}; \
-         look for data that the kernel uses and no clause maps, or for an index out of range"
+        "a kernel faulted on device {device}, which is of no more use to this process: {cause}; {}",
+        Embedding::current().kernel_fault_advice.unwrap_or(BAD_ACCESS_ADVICE)
     )]
     KernelFault { device: DeviceId, cause: Box<DriverError> },
 
     #[error(
-        "cannot start the helper process {} for device {device}: {reason}; `offload libdir` prints the folder that has it",
-        path.display()
+        "cannot start the helper process {} for device {device}: {reason}; {}",
+        path.display(),
+        Embedding::current().missing_helper_advice.unwrap_or("set OFFLOAD_ISOLATED_HELPER to its path")
     )]
     NoHelper { device: DeviceId, path: Box<std::path::Path>, reason: Box<str> },
 
     #[error(
         "a kernel on device {device} used the illegal address {address:#x}, and the device is of no more use to this \
-         process; `offload check` says which variable and clause are behind that"
+         process; {}",
+        Embedding::current().illegal_address_advice.unwrap_or(BAD_ACCESS_ADVICE)
     )]
     IllegalAddress { device: DeviceId, address: usize },
 

@@ -39,6 +39,7 @@
 mod backend;
 mod buffer;
 mod device;
+mod embedding;
 mod error;
 mod event;
 mod failure;
@@ -72,6 +73,7 @@ pub mod isolated {
 pub use backend::cpu::prefer_huge_pages;
 pub use buffer::Buffer;
 pub use device::Device;
+pub use embedding::Embedding;
 pub use error::{DriverError, Error, Overlap, Result};
 pub use event::Event;
 pub use graph::Graph;

@@ -1,5 +1,6 @@
 //! The shared library that programs load. It is one library so that all front ends share one core.
 
+mod embedding;
 mod plugins;
 mod thread_exit;
 
@@ -23,6 +24,7 @@ extern "C" fn on_load() {
         eprintln!("offload: internal error, which is a bug in the runtime: {panic}")
     }));
     frontend::sync::guard_forks();
+    embedding::install();
     libomptarget::on_load();
 }
 

@@ -22,6 +22,11 @@ static void prints(void) {
   printf("apart %d, children %d\n", helper() != getpid(), wait(NULL) != -1);
 }
 
+static void settings(void) {
+#pragma omp target
+  printf("%s, %s\n", getenv("OMP_TOOL"), getenv("OFFLOAD_TOOLS") ? "some" : "none");
+}
+
 static void faults(void) {
   int *host = calloc(1, sizeof(int));
 #pragma omp target // faults
@@ -70,8 +75,8 @@ int main(int argc, char **argv) {
   const struct {
     const char *name;
     void (*play)(void);
-  } scenes[] = {{"prints", prints}, {"faults", faults},   {"loses", loses_helper},
-                {"dies", dies},     {"threads", threads}, {"forks", forks}};
+  } scenes[] = {{"prints", prints}, {"settings", settings}, {"faults", faults}, {"loses", loses_helper},
+                {"dies", dies},     {"threads", threads},   {"forks", forks}};
   for (size_t i = 0; i < sizeof scenes / sizeof *scenes; i++)
     if (argc > 1 && strcmp(argv[1], scenes[i].name) == 0) scenes[i].play();
 }

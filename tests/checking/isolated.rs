@@ -26,8 +26,20 @@ fn a_kernel_runs_in_another_process_and_prints_in_its_turn() {
 
 #[test]
 fn a_host_pointer_faults_and_the_program_says_where() {
-    let output = run(&mut scene("faults")).exits(1).says(&[&place(SOURCE, "faults"), "used the illegal address 0x"]);
+    let output = run(&mut scene("faults")).exits(1).says(&[
+        &place(SOURCE, "faults"),
+        "used the illegal address 0x",
+        "`offload check` says",
+    ]);
     assert_eq!(output.stdout, "last words\n");
+}
+
+#[test]
+fn the_helper_is_set_to_start_no_tools() {
+    assert_eq!(
+        run(scene("settings").env("OMP_TOOL", "enabled").env("OFFLOAD_TOOLS", "")).success().stdout,
+        "disabled, none\n"
+    );
 }
 
 #[test]
@@ -53,7 +65,9 @@ fn a_forked_child_is_refused_and_the_parent_goes_on() {
 
 #[test]
 fn a_missing_helper_is_named() {
-    run(scene("prints").env("OFFLOAD_ISOLATED_HELPER", "/none")).exits(1).says(&["start the helper process /none"]);
+    run(scene("prints").env("OFFLOAD_ISOLATED_HELPER", "/none"))
+        .exits(1)
+        .says(&["start the helper process /none", "`offload libdir` prints"]);
 }
 
 #[test]

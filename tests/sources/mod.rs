@@ -1,5 +1,6 @@
 //! Rules that the source code must follow.
 
+mod core_words;
 mod dependencies;
 mod messages;
 

@@ -45,15 +45,22 @@ impl Helper {
     }
 
     /// Waits until the helper is ready. No descriptor stays open after that.
-    pub fn start(binary: &Path) -> io::Result<Self> {
+    ///
+    /// `environment` has variables to set for it, or with `None` to remove.
+    pub fn start(binary: &Path, environment: &[(&str, Option<&str>)]) -> io::Result<Self> {
         above_standard(|| {
             let (region, backing) = Region::create()?;
             let (lifeline, lifeline_file) = ProgramLifeline::create()?;
             let (mut ours, theirs) = UnixStream::pair()?;
             let mut command = Command::new(binary);
             command.env(Handshake::VARIABLE, Handshake::encode(&region, &backing, &lifeline_file));
-            // Tools watch the program, and would take the helper for a second one.
-            command.env_remove("OFFLOAD_TOOLS").env("OMP_TOOL", "disabled").stdin(OwnedFd::from(theirs));
+            for &(name, value) in environment {
+                match value {
+                    Some(value) => command.env(name, value),
+                    None => command.env_remove(name),
+                };
+            }
+            command.stdin(OwnedFd::from(theirs));
             // It forks and exits, so that the program's own calls of `wait` never find the helper.
             _ = command.spawn()?.wait();
             drop(command);

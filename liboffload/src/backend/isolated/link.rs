@@ -1,7 +1,7 @@
 //! Shares the slots of a helper process among the program's threads.
 
 use crate::sync::{Condvar, Mutex, lock, wait};
-use crate::{DeviceId, Error, Result};
+use crate::{DeviceId, Embedding, Error, Result};
 use host_process::fork::Generation;
 use offload_isolated::protocol::{Message, Region, Slot};
 use offload_isolated::{Crash, Helper};
@@ -17,11 +17,8 @@ pub(super) struct Link {
 impl Link {
     pub(super) fn start(device: DeviceId) -> Result<Self> {
         let path = Helper::binary();
-        let helper = Helper::start(&path).map_err(|error| Error::NoHelper {
-            device,
-            path: path.into(),
-            reason: error.to_string().into(),
-        })?;
+        let helper = Helper::start(&path, Embedding::current().helper_environment)
+            .map_err(|error| Error::NoHelper { device, path: path.into(), reason: error.to_string().into() })?;
         let generation = Generation::current();
         Ok(Self { device, helper, generation, idle_slots: Mutex::default(), has_idle_slot: Condvar::new() })
     }

@@ -1,0 +1,30 @@
+//! What only the product that links the core can know: its own commands, and the settings of its languages' tools.
+
+use std::sync::OnceLock;
+
+static INSTALLED: OnceLock<Embedding> = OnceLock::new();
+
+/// Supplied by the library or program that contains the core. The default adds nothing.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Embedding {
+    /// Variables to set, or with `None` to remove, in the environment of an isolated device's helper process.
+    pub helper_environment: &'static [(&'static str, Option<&'static str>)],
+    /// What [`Error::NoHelper`](crate::Error::NoHelper) advises, in place of the core's own advice.
+    pub missing_helper_advice: Option<&'static str>,
+    /// The same for [`Error::IllegalAddress`](crate::Error::IllegalAddress).
+    pub illegal_address_advice: Option<&'static str>,
+    /// The same for [`Error::KernelFault`](crate::Error::KernelFault).
+    pub kernel_fault_advice: Option<&'static str>,
+}
+
+impl Embedding {
+    /// Applies it to the whole process from now on. Only the first call has an effect.
+    pub fn install(self) {
+        _ = INSTALLED.set(self);
+    }
+
+    pub(crate) fn current() -> Self {
+        INSTALLED.get().copied().unwrap_or_default()
+    }
+}

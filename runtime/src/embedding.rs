@@ -1,0 +1,14 @@
+//! Tells the core what it cannot know of the `offload` command and of the languages.
+
+use liboffload::Embedding;
+
+pub(crate) fn install() {
+    let mut embedding = Embedding::default();
+    // Tools watch the program, and would take the helper for a second one.
+    embedding.helper_environment = &[(frontend::settings::EXTRA_TOOLS, None), ("OMP_TOOL", Some("disabled"))];
+    embedding.missing_helper_advice = Some("`offload libdir` prints the folder that has it");
+    embedding.illegal_address_advice = Some("`offload check` says which variable and clause are behind that");
+    embedding.kernel_fault_advice =
+        Some("look for data that the kernel uses and no clause maps, or for an index out of range");
+    embedding.install();
+}
