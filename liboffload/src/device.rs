@@ -1,8 +1,8 @@
 //! A device, which starts at its first lease and stops after its last.
 
-use crate::backend::{Driver, Misfit};
+use crate::backend::{Driver, ImageMismatch};
 use crate::memory::Memory;
-use crate::running::Running;
+use crate::running::{FindStarted, Running};
 use crate::sync::{Mutex, MutexGuard, Rank, lock};
 use crate::table::DeviceTable;
 use crate::{DeviceId, DeviceInfo, Error, ImageFormat, Lease, Result};
@@ -14,11 +14,12 @@ pub struct Device {
     info: DeviceInfo,
     driver: Arc<dyn Driver>,
     running: Mutex<Weak<Running>>,
+    find_started: FindStarted,
 }
 
 impl Device {
-    pub(crate) fn new(id: DeviceId, info: DeviceInfo, driver: Arc<dyn Driver>) -> Self {
-        Self { id, info, driver, running: Mutex::with_rank(Rank::DeviceStart, Weak::new()) }
+    pub(crate) fn new(id: DeviceId, info: DeviceInfo, driver: Arc<dyn Driver>, find_started: FindStarted) -> Self {
+        Self { id, info, driver, running: Mutex::with_rank(Rank::DeviceStart, Weak::new()), find_started }
     }
 
     /// The device's number.
@@ -55,8 +56,8 @@ impl Device {
         for &image in images {
             match self.driver.fit(image, &self.info.architecture) {
                 Ok(rank) if best.is_none_or(|(best, _)| rank > best) => best = Some((rank, image)),
-                Err(Misfit::Architecture(target)) => others.push(target),
-                Ok(_) | Err(Misfit::Format) => {}
+                Err(ImageMismatch::Architecture(target)) => others.push(target),
+                Ok(_) | Err(ImageMismatch::Format) => {}
             }
         }
         best.map(|(_, image)| image).ok_or_else(|| {
@@ -83,6 +84,6 @@ impl Device {
     fn start(&self) -> Result<Running> {
         let backend = self.driver.start(self.id)?;
         let memory = Arc::new(Memory::new(Arc::clone(&backend), self.info.memory_bytes));
-        Ok(Running { id: self.id, backend, memory, table: DeviceTable::new(self.id) })
+        Ok(Running { id: self.id, backend, memory, table: DeviceTable::new(self.id), find_started: self.find_started })
     }
 }

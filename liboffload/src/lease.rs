@@ -1,6 +1,6 @@
 //! A front end's hold on a started device.
 
-use crate::backend::Progress;
+use crate::backend::StreamKind;
 use crate::mapping::DataEnvironment;
 use crate::running::Running;
 use crate::sync::{Mutex, lock};
@@ -24,7 +24,7 @@ pub struct Lease {
 
 impl Lease {
     pub(crate) fn take(device: Arc<Running>) -> Result<Self> {
-        let queue = Queue::new(device, Progress::WhenWaitedFor)?;
+        let queue = Queue::new(device, StreamKind::Blocking)?;
         let index = queue.running().table.add_lease()?;
         Ok(Self { spare: (!queue.works_inline()).then(Mutex::default), queue, index: Some(index) })
     }
@@ -45,12 +45,12 @@ impl Lease {
     #[expect(clippy::vec_box, reason = "as above")]
     fn take_spare(&self, spare: &Mutex<Vec<Box<Queue>>>) -> Result<Box<Queue>> {
         let idle = lock(spare).pop();
-        idle.map_or_else(|| Queue::new(Arc::clone(self.queue.running()), Progress::WhenWaitedFor).map(Box::new), Ok)
+        idle.map_or_else(|| Queue::new(Arc::clone(self.queue.running()), StreamKind::Blocking).map(Box::new), Ok)
     }
 
     /// A new queue whose work runs beside the host.
     pub fn create_queue(&self) -> Result<Queue> {
-        Queue::new(Arc::clone(self.queue.running()), Progress::Concurrent)
+        Queue::new(Arc::clone(self.queue.running()), StreamKind::Concurrent)
     }
 
     /// A queue that runs nothing, and keeps its work for [`Queue::take_graph`].

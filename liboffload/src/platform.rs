@@ -2,6 +2,7 @@
 
 use crate::backend::gpu::{self, Vendor};
 use crate::backend::{Driver, cpu, isolated};
+use crate::running::Running;
 use crate::{Device, DeviceId, DeviceInfo, DeviceKind, Error, Result, settings};
 use std::sync::{Arc, OnceLock};
 
@@ -47,7 +48,7 @@ impl Platform {
     pub fn host_device() -> &'static Device {
         HOST.get().unwrap_or_else(|| {
             let (info, driver) = cpu::discover(1, None).next().expect("one was asked for");
-            HOST.get_or_init(|| Device::new(DeviceId::HOST, info, driver))
+            HOST.get_or_init(|| Device::new(DeviceId::HOST, info, driver, find_started))
         })
     }
 
@@ -63,8 +64,9 @@ impl Platform {
     }
 
     fn new(found: impl IntoIterator<Item = (DeviceInfo, Arc<dyn Driver>)>) -> Self {
-        let device =
-            |(index, (info, driver)): (_, (DeviceInfo, _))| Device::new(DeviceId::new(info.kind, index), info, driver);
+        let device = |(index, (info, driver)): (_, (DeviceInfo, _))| {
+            Device::new(DeviceId::new(info.kind, index), info, driver, find_started)
+        };
         Self { devices: found.into_iter().enumerate().map(device).collect() }
     }
 
@@ -72,6 +74,10 @@ impl Platform {
     pub fn devices(&self) -> &[Device] {
         &self.devices
     }
+}
+
+fn find_started(device: DeviceId) -> Result<Option<Arc<Running>>> {
+    Ok(Platform::of(device.kind())?.devices().get(device.index()).and_then(Device::running))
 }
 
 fn cpu_device_count() -> Result<usize> {

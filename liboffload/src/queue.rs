@@ -1,6 +1,6 @@
 //! In-order queues of device work.
 
-use crate::backend::{Command, CommandList, Progress, Stream, cpu};
+use crate::backend::{Command, CommandList, Stream, StreamKind, cpu};
 use crate::event::is_in_callback;
 use crate::listener::Completion;
 use crate::memory::{Allocation, AllocationRequest, Placement};
@@ -9,7 +9,7 @@ use crate::running::Running;
 use crate::sync::assert_unlocked;
 use crate::{
     DeviceId, DevicePtr, Error, Event, EventMask, Geometry, HostRange, Kernel, Label, ListenerRef, MemoryKind,
-    Operation, Place, QueueId, Result,
+    Operation, Place, QueueId, Result, Timing, relay,
 };
 use std::borrow::Cow;
 use std::ops::Range;
@@ -38,8 +38,8 @@ pub struct Queue {
 }
 
 impl Queue {
-    pub(crate) fn new(device: Arc<Running>, progress: Progress) -> Result<Self> {
-        Ok(Self::on(device.backend.create_stream(progress)?, device))
+    pub(crate) fn new(device: Arc<Running>, kind: StreamKind) -> Result<Self> {
+        Ok(Self::on(device.backend.create_stream(kind)?, device))
     }
 
     pub(crate) fn on(stream: Box<dyn Stream>, device: Arc<Running>) -> Self {
@@ -153,7 +153,7 @@ impl Queue {
         label: Label,
         listener: ListenerRef<'_>,
     ) -> Result<()> {
-        if !self.reaches(to, from) {
+        if !relay::is_direct(&self.device, to, from) {
             self.refuse_if_recording("make a copy that has to go through the host")?;
             let describe = |_: Option<&()>| Operation::Copy { device: self.device(), to, from, bytes, label };
             // SAFETY: the caller's promise is the one needed.
@@ -163,6 +163,19 @@ impl Queue {
         }
         // SAFETY: the caller's promise is the one needed.
         unsafe { self.copy_around(to, from, bytes, &[], label, &listener) }
+    }
+
+    /// Waits for the queue, and makes a copy that its device cannot.
+    #[cold]
+    unsafe fn relay(&self, to: Place, from: Place, bytes: usize, completion: Option<Completion>) -> Result<()> {
+        self.synchronize(ListenerRef::NONE)?;
+        let start = Timing::now();
+        // SAFETY: the caller vouches for both places.
+        unsafe { relay::through_host(&self.device, to, from, bytes) }?;
+        if let Some(completion) = completion {
+            completion.deliver(Timing { start, end: Timing::now() });
+        }
+        Ok(())
     }
 
     /// Copies `data` to the device. Unlike with [`Queue::copy`], `data` can go away as soon as this returns.

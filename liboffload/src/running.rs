@@ -6,12 +6,17 @@ use crate::table::DeviceTable;
 use crate::{DeviceId, Error, Result};
 use std::sync::Arc;
 
+/// Finds one of the shared devices, if it is started.
+pub(crate) type FindStarted = fn(DeviceId) -> Result<Option<Arc<Running>>>;
+
 /// A started device. Dropping it stops the device and frees its memory.
 pub(crate) struct Running {
     pub(crate) id: DeviceId,
     pub(crate) backend: Arc<dyn Backend>,
     pub(crate) memory: Arc<Memory>,
     pub(crate) table: DeviceTable,
+    /// For copies that go through the host to another device.
+    pub(crate) find_started: FindStarted,
 }
 
 impl Running {

@@ -16,6 +16,7 @@ static olx_graph_handle_t graph;
 static olx_lease_handle_t lease;
 static void *memory;
 static int calls, mapped = 5;
+static olx_map_item_t item = {&mapped, sizeof mapped, OLX_MAP_TO | OLX_MAP_FROM};
 static sem_t all_submitted;
 
 static void hold_queue(void *unused) { sem_wait(&all_submitted); }
@@ -35,13 +36,18 @@ static void wait_for_everything(void *unused) {
   calls++;
 }
 
+// Unlike a completion, it keeps even a GPU from the upload behind it.
+static void host_function(void *data) {
+  FAILS(olxMapExit(lease, NULL, &item, 1, NULL), INVALID_QUEUE);
+  wait_for_everything(data);
+}
+
 static void completed(void *context, uint64_t token, uint64_t start, uint64_t end) { wait_for_everything(context); }
 
 static void wait_from(bool is_completion) {
   ol_queue_handle_t recorder;
   ol_event_handle_t behind;
   olx_listener_t listener = {.Wanted = OLX_FILL, .Completed = completed};
-  olx_map_item_t item = {&mapped, sizeof mapped, OLX_MAP_TO | OLX_MAP_FROM};
   OK(olxCreateRecorder(device, &recorder));
   OK(olxMemFill(recorder, memory, 1, "\7", sizeof(int), NULL));
   OK(olxTakeGraph(recorder, &graph));
@@ -50,7 +56,7 @@ static void wait_from(bool is_completion) {
   if (is_completion)
     OK(olxMemFill(queue, memory, 1, "\1", sizeof(int), &listener));
   else
-    OK(olLaunchHostFunction(queue, wait_for_everything, NULL));
+    OK(olLaunchHostFunction(queue, host_function, NULL));
   // The call has returned, so the struct is the program's again.
   memset(&listener, 0xff, sizeof listener);
   OK(olxReplayGraph(graph, queue, NULL));

@@ -1,7 +1,7 @@
 //! What a kind of device must provide, before and after it has started.
 
 use super::module::Module;
-use super::stream::{Progress, Stream};
+use super::stream::{Stream, StreamKind};
 use crate::{DeviceId, DevicePtr, HostRange, Import, Limit, MemoryKind, NativeDevice, Result};
 use std::alloc::Layout;
 use std::sync::Arc;
@@ -9,13 +9,13 @@ use std::sync::Arc;
 /// A device that has not been started.
 pub(crate) trait Driver: Send + Sync {
     /// How well the image suits the device, more being better.
-    fn fit(&self, image: &[u8], architecture: &str) -> Result<u32, Misfit>;
+    fn fit(&self, image: &[u8], architecture: &str) -> Result<u32, ImageMismatch>;
 
     fn start(&self, id: DeviceId) -> Result<Arc<dyn Backend>>;
 }
 
 /// Why a device cannot run an image.
-pub(crate) enum Misfit {
+pub(crate) enum ImageMismatch {
     Format,
     /// It is for the same kind of device, but for this other model.
     Architecture(String),
@@ -35,19 +35,19 @@ pub(crate) trait Backend: Send + Sync {
         false
     }
 
-    /// Whether the device would give more memory than it is said to have, and so must be kept to that.
-    fn is_rationed(&self) -> bool {
+    /// Whether the core must keep allocations within the stated memory size, since the device would give more.
+    fn has_memory_limit(&self) -> bool {
         false
     }
 
-    /// Brings about the releases that streams have left for later, when memory has run out.
+    /// Waits for the releases that streams have deferred, and runs them. It is for when memory has run out.
     fn reclaim(&self) {}
 
     fn free_bytes(&self) -> Option<u64> {
         None
     }
 
-    fn create_stream(&self, progress: Progress) -> Result<Box<dyn Stream>>;
+    fn create_stream(&self, kind: StreamKind) -> Result<Box<dyn Stream>>;
 
     /// `None` if the device has no driver's streams.
     ///

@@ -9,12 +9,12 @@ use std::sync::Arc;
 /// Host code that a stream runs in its turn.
 pub(crate) type Task = Box<dyn FnOnce() + Send>;
 
-/// What a stream's owner does while the stream has work.
+/// The two kinds of stream that every back end has.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Progress {
-    /// It waits, so the work may as well be done on its thread.
-    WhenWaitedFor,
-    /// It goes on, so no submission may block.
+pub(crate) enum StreamKind {
+    /// Its owner is about to wait for it, so the work may be done on the owner's thread.
+    Blocking,
+    /// Its owner goes on with other things, so no submission may block.
     Concurrent,
 }
 

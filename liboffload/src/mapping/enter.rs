@@ -5,6 +5,7 @@ use super::environment::DataEnvironment;
 use super::lookup::Lookup;
 use super::plan::{NewRange, Plan, RaisedCounter};
 use super::planner::plan_enter;
+use super::self_wait;
 use crate::memory::AllocationRequest;
 use crate::table::{Effect, LeaseIndex, Ranges, Release, RemovedRange, State, Storage, Table};
 use crate::{DevicePtr, Error, EventMask, ListenerRef, Operation, Queue, Result};
@@ -19,7 +20,10 @@ impl DataEnvironment<'_> {
     pub unsafe fn enter(&self, batch: &mut Batch, queue: &Queue, listener: ListenerRef<'_>) -> Result<()> {
         self.device.expect_same(queue.running())?;
         batch.forget_last_call();
-        let (mut table, ()) = self.lock_when_ready(|table| plan_enter(&mut table.ranges, self.lease, batch))?;
+        let (mut table, ()) = self.lock_when_ready(|table| {
+            self_wait::check_use(table, batch, queue)?;
+            plan_enter(&mut table.ranges, self.lease, batch)
+        })?;
         if batch.is_brief && !queue.works_inline() {
             table.pin_uncounted(batch);
         }

@@ -5,6 +5,7 @@ use super::environment::DataEnvironment;
 use super::item::{IfAbsent, Item, Transfer};
 use super::lookup::{Lookup, PlanError, Presence};
 use super::plan::Plan;
+use super::self_wait;
 use crate::sync::ThreadToken;
 use crate::table::{Checkpoint, Counter, Effect, PlanId, Ranges, Release, State, Storage, Table};
 use crate::{Error, EventMask, HostRange, ListenerRef, Operation, Queue, Result};
@@ -45,6 +46,7 @@ impl DataEnvironment<'_> {
             }
             LastCall::Other => batch.find_items(&mut table.ranges),
         })?;
+        self_wait::check_exit(&mut table, &batch.items, &batch.lookups, queue)?;
         batch.last_call = LastCall::Other;
         let Batch { items, lookups, plan, pinned_until_exit, .. } = batch;
         if !pinned_until_exit.entries.is_empty() && pinned_until_exit.table_id == table.id {

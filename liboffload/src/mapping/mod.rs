@@ -58,6 +58,7 @@ mod planner;
 mod query;
 mod repeats;
 mod resolve;
+mod self_wait;
 mod update;
 
 pub use crate::table::{Counter, Lender, MAX_LEASES, Release};

@@ -4,6 +4,7 @@ use super::batch::Batch;
 use super::environment::DataEnvironment;
 use super::item::Transfer;
 use super::plan::Direction;
+use super::self_wait;
 use crate::{ListenerRef, Queue, Result};
 
 impl DataEnvironment<'_> {
@@ -17,7 +18,10 @@ impl DataEnvironment<'_> {
     pub unsafe fn update(&self, batch: &mut Batch, queue: &Queue, listener: ListenerRef<'_>) -> Result<()> {
         self.device.expect_same(queue.running())?;
         batch.forget_last_call();
-        let (mut table, _) = self.lock_when_ready(|table| batch.find_items(&mut table.ranges))?;
+        let (mut table, _) = self.lock_when_ready(|table| {
+            self_wait::check_use(table, batch, queue)?;
+            batch.find_items(&mut table.ranges)
+        })?;
         let Batch { items, lookups, plan, .. } = batch;
         for (index, (item, lookup)) in
             items.iter().zip(&*lookups).enumerate().filter(|(_, (_, lookup))| lookup.is_mapped())

@@ -34,7 +34,8 @@ impl Memory {
     }
 
     pub(crate) fn new(backend: Arc<dyn Backend>, device_bytes: u64) -> Self {
-        let budget = backend.is_rationed().then(|| Mutex::with_rank(Rank::MemoryBudget, Budget::new(device_bytes)));
+        let budget =
+            backend.has_memory_limit().then(|| Mutex::with_rank(Rank::MemoryBudget, Budget::new(device_bytes)));
         Self { backend, budget, pool: Mutex::new(Pool::new(device_bytes)), explicit: Mutex::default() }
     }
 

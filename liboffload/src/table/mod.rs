@@ -17,7 +17,7 @@ pub use entry::Lender;
 pub(crate) use entry::{AttachedPointer, DeviceValue, Entry, POINTER_BYTES, PlanId, State, Storage};
 pub(crate) use footprint::Effect;
 pub(crate) use fork::TableForkGuard;
-pub(crate) use in_flight::Checkpoint;
+pub(crate) use in_flight::{Checkpoint, InFlight};
 pub(crate) use present_cache::{CachedRange, PresentCache, SharedPresentCache};
 pub(crate) use ranges::{ActiveCopy, EntryId, Found, Ranges, RemovedRange};
 pub(crate) use sorted::Gap;

@@ -1,6 +1,6 @@
 //! Calling the runtime from listeners, completions and host functions.
 
-use crate::support::{NOBODY, await_stopped, batch, lease, leases, range_of, read_device, stall, tofrom};
+use crate::support::{NOBODY, await_stopped, batch, is_gpu, lease, leases, range_of, read_device, stall, tofrom};
 use liboffload::{
     Buffer, Completion, DevicePtr, Error, Event, EventMask, Label, Lease, Listen, ListenerRef, MemoryKind,
     OperationInfo, Place, Platform, Queue, Result, Token,
@@ -242,6 +242,44 @@ fn a_completion_cannot_wait_for_a_queue_that_the_device_holds_back() {
         assert!(is_refused(&waited.unwrap()));
     }
     driver.join().unwrap();
+}
+
+#[test]
+fn a_callback_cannot_block_on_a_mapped_range_that_the_work_behind_it_uses() {
+    let lease = Arc::new(lease());
+    let queue = lease.create_queue().unwrap();
+    // A GPU goes on with later work while a completion runs, so there the data may be ready.
+    for callback in QUEUED.into_iter().filter(|&callback| callback == Callback::HostFunction || !is_gpu()) {
+        let (mut arriving, mut used) = ([1_u8], [2_u8]);
+        let (items, theirs) = ([&mut arriving, &mut used].map(|data| tofrom(range_of(data))), Arc::clone(&lease));
+        // SAFETY: the data outlives its mappings, and the queue's work.
+        let call = |lease: &Lease, action: &str, item, queue: &Queue| unsafe {
+            match action {
+                "enter" => lease.data().enter(&mut batch([item]), queue, NOBODY),
+                "update" => lease.data().update(&mut batch([item]), queue, NOBODY),
+                _ => lease.data().exit(&mut batch([item]), queue, NOBODY),
+            }
+        };
+        call(&lease, "enter", items[1], &lease.borrow_queue().unwrap()).unwrap();
+        let submit_behind = || {
+            for (action, item) in [("enter", items[0]), ("enter", items[1]), ("exit", items[1])] {
+                call(&lease, action, item, &queue).unwrap();
+            }
+        };
+        let were_refused = result_from(callback, &queue, submit_behind, move |()| {
+            let blocking = theirs.borrow_queue().unwrap();
+            // Only the last exit would remove the second range.
+            [("enter", 0), ("update", 0), ("exit", 0), ("enter", 1), ("exit", 1), ("exit", 1)]
+                .map(|(action, index)| is_refused(&call(&theirs, action, items[index], &blocking)))
+        });
+        assert_eq!(were_refused, [true, true, true, false, false, true], "{callback:?}");
+        assert_eq!(lease.data().mappings().len(), 2);
+        for item in items {
+            call(&lease, "exit", item, &queue).unwrap();
+        }
+        queue.synchronize(NOBODY).unwrap();
+        assert!(lease.data().mappings().is_empty());
+    }
 }
 
 #[test]

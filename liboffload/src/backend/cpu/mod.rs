@@ -9,7 +9,7 @@ pub(super) use module::Exports;
 pub(crate) use stream::Immediate;
 
 use super::worker::Worker;
-use super::{Backend, Driver, Misfit, Module, Progress, Stream};
+use super::{Backend, Driver, ImageMismatch, Module, Stream, StreamKind};
 use crate::{DeviceId, DeviceInfo, DeviceKind, DevicePtr, Error, ImageFormat, Import, MemoryKind, Result};
 use host_process::arch::{self, HUGE_PAGE_BYTES};
 use std::alloc::Layout;
@@ -26,8 +26,8 @@ pub fn prefer_huge_pages(start: usize, bytes: usize) {
     }
 }
 
-/// `ration` is the most memory that each device may have.
-pub(crate) fn discover(count: usize, ration: Option<u64>) -> impl Iterator<Item = (DeviceInfo, Arc<dyn Driver>)> {
+/// `memory_limit` is the most memory that each device may have.
+pub(crate) fn discover(count: usize, memory_limit: Option<u64>) -> impl Iterator<Item = (DeviceInfo, Arc<dyn Driver>)> {
     // SAFETY: `sysconf` has no preconditions.
     let limit = |name| u64::try_from(unsafe { libc::sysconf(name) }).unwrap_or(1);
     let info = DeviceInfo {
@@ -36,35 +36,35 @@ pub(crate) fn discover(count: usize, ration: Option<u64>) -> impl Iterator<Item 
         uid: String::new(),
         architecture: std::env::consts::ARCH.to_owned(),
         compute_units: limit(libc::_SC_NPROCESSORS_ONLN) as usize,
-        memory_bytes: ration.unwrap_or_else(|| limit(libc::_SC_PHYS_PAGES) * arch::page_size() as u64),
+        memory_bytes: memory_limit.unwrap_or_else(|| limit(libc::_SC_PHYS_PAGES) * arch::page_size() as u64),
         reaches_host_memory: true,
         gpu: None,
     };
     (0..count).map(move |index| {
         (
             DeviceInfo { uid: format!("CPU-{index}"), ..info.clone() },
-            Arc::new(CpuDriver { is_rationed: ration.is_some() }) as _,
+            Arc::new(CpuDriver { has_memory_limit: memory_limit.is_some() }) as _,
         )
     })
 }
 
 struct CpuDriver {
-    is_rationed: bool,
+    has_memory_limit: bool,
 }
 
 impl Driver for CpuDriver {
-    fn fit(&self, image: &[u8], _: &str) -> Result<u32, Misfit> {
-        (ImageFormat::of(image) == ImageFormat::Elf(arch::ELF_MACHINE)).then_some(0).ok_or(Misfit::Format)
+    fn fit(&self, image: &[u8], _: &str) -> Result<u32, ImageMismatch> {
+        (ImageFormat::of(image) == ImageFormat::Elf(arch::ELF_MACHINE)).then_some(0).ok_or(ImageMismatch::Format)
     }
 
     fn start(&self, id: DeviceId) -> Result<Arc<dyn Backend>> {
-        Ok(Arc::new(Cpu { id, is_rationed: self.is_rationed }))
+        Ok(Arc::new(Cpu { id, has_memory_limit: self.has_memory_limit }))
     }
 }
 
 struct Cpu {
     id: DeviceId,
-    is_rationed: bool,
+    has_memory_limit: bool,
 }
 
 impl Backend for Cpu {
@@ -85,18 +85,18 @@ impl Backend for Cpu {
         unsafe { libc::free(std::ptr::with_exposed_provenance_mut(address.0)) }
     }
 
-    fn is_rationed(&self) -> bool {
-        self.is_rationed
+    fn has_memory_limit(&self) -> bool {
+        self.has_memory_limit
     }
 
     fn suits_slabs(&self) -> bool {
         true
     }
 
-    fn create_stream(&self, progress: Progress) -> Result<Box<dyn Stream>> {
-        Ok(match progress {
-            Progress::WhenWaitedFor => Box::new(Immediate::default()),
-            Progress::Concurrent => Box::new(stream::Threaded(Worker::spawn(self.id)?)),
+    fn create_stream(&self, kind: StreamKind) -> Result<Box<dyn Stream>> {
+        Ok(match kind {
+            StreamKind::Blocking => Box::new(Immediate::default()),
+            StreamKind::Concurrent => Box::new(stream::Threaded(Worker::spawn(self.id)?)),
         })
     }
 

@@ -4,7 +4,7 @@ use super::api::{Vendor, output};
 use super::context::{Context, Resource};
 use super::issue::{Issuer, Staging};
 use super::table::{CAPTURE_THREAD_LOCAL, Handle};
-use crate::backend::{CommandList, Progress};
+use crate::backend::{CommandList, StreamKind};
 use std::sync::Arc;
 
 /// Earlier releases of ROCm do not capture every launch of a module's kernel.
@@ -33,7 +33,7 @@ impl Executable {
         }
         let spare = context.borrow(Resource::Stream).ok()?;
         let (stream, mut staging) = (spare.handle, Staging::default());
-        let mut issuer = Issuer::new(context, stream, Progress::Concurrent, 0, &mut staging);
+        let mut issuer = Issuer::new(context, stream, StreamKind::Concurrent, 0, &mut staging);
         // SAFETY: the stream is this function's alone, and nothing that is issued to it runs.
         unsafe {
             context.call(|api| api.begin_capture(stream, CAPTURE_THREAD_LOCAL)).ok()?;

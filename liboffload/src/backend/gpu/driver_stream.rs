@@ -9,7 +9,7 @@ use super::context::{Context, Pooled, Resource};
 use super::issue::{Issuer, Staging};
 use super::table::{Handle, Status};
 use crate::backend::completions::{Completions, IfBusy};
-use crate::backend::{Command, CommandList, Progress, Task};
+use crate::backend::{Command, CommandList, StreamKind, Task};
 use crate::failure::{Failure, FailureLog};
 use crate::listener::Completion;
 use crate::sync::{Mutex, MutexGuard, Rank, lock};
@@ -25,7 +25,7 @@ pub(super) struct DriverStream {
     handle: Handle,
     /// `None` if the stream is the program's.
     _pooled: Option<Pooled>,
-    progress: Progress,
+    kind: StreamKind,
     /// Whether the program has the stream's handle, and so may have put work on it at any time.
     is_exposed: AtomicBool,
     /// Up to here the work has finished, and its downloads are in place.
@@ -65,14 +65,14 @@ pub(super) struct TimedCompletion {
 
 impl DriverStream {
     /// Takes a stream from the pool, unless the program has `given` one.
-    fn new(context: &Arc<Context>, clock: &Arc<Clock>, progress: Progress, given: Option<Handle>) -> Result<Self> {
+    fn new(context: &Arc<Context>, clock: &Arc<Clock>, kind: StreamKind, given: Option<Handle>) -> Result<Self> {
         let pooled = given.is_none().then(|| context.borrow(Resource::Stream)).transpose()?;
         Ok(Self {
             context: Arc::clone(context),
             clock: Arc::clone(clock),
             handle: given.or(pooled.as_ref().map(|pooled| pooled.handle)).unwrap_or_default(),
             _pooled: pooled,
-            progress,
+            kind,
             is_exposed: given.is_some().into(),
             finished: AtomicU64::default(),
             state: Mutex::with_rank(Rank::GpuStream, State::default()),
@@ -125,7 +125,7 @@ impl DriverStream {
         let stopwatch = completion.as_ref().map(|_| self.clock.start_stopwatch(self.handle)).transpose()?;
         state.submitted += 1;
         let position = state.submitted;
-        let mut issuer = Issuer::new(&self.context, self.handle, self.progress, position, &mut state.staging);
+        let mut issuer = Issuer::new(&self.context, self.handle, self.kind, position, &mut state.staging);
         // SAFETY: the caller vouches for the command.
         let outcome = unsafe { issuer.issue(command) };
         for release in issuer.releases {
@@ -175,15 +175,15 @@ impl DriverStream {
     /// A stream that is about to be waited for needs no events, and saves the calls.
     fn event_at_end(&self, state: &mut State) -> Option<Arc<Pooled>> {
         match &state.last_event {
-            _ if self.progress == Progress::WhenWaitedFor => None,
+            _ if self.kind == StreamKind::Blocking => None,
             Some((position, event)) if *position == state.submitted => Some(Arc::clone(event)),
             _ => self.record_event(state, Resource::Event),
         }
     }
 
     /// The work is on the stream by now, so a failure here is the stream's and not its submitter's.
-    fn record_event(&self, state: &mut State, kind: Resource) -> Option<Arc<Pooled>> {
-        let recorded = self.context.record_event(kind, self.handle);
+    fn record_event(&self, state: &mut State, resource: Resource) -> Option<Arc<Pooled>> {
+        let recorded = self.context.record_event(resource, self.handle);
         let event = Arc::new(recorded.map_err(|error| self.failures.add(state.submitted, Failure::new(error))).ok()?);
         state.last_event = Some((state.submitted, Arc::clone(&event)));
         Some(event)
@@ -228,7 +228,7 @@ impl DriverStream {
     /// Takes over the failures of the events that the stream has waited for up to `position`, which it has passed.
     fn check_foreign_waits(&self, position: u64) {
         let next = || lock(&self.foreign_waits).front().filter(|&&(at, _)| at <= position).cloned();
-        while self.progress == Progress::Concurrent
+        while self.kind == StreamKind::Concurrent
             && let Some((at, event)) = next()
         {
             if let Some(failure) = event.has_finished().then(|| event.failure()).flatten() {
@@ -245,7 +245,7 @@ impl DriverStream {
             _ if self.has_reached(position) => return true,
             Some(event) => self.query(position, event),
             // The driver refused the event, as it does after a fault, and a thread that only polls must not spin for ever.
-            None if self.progress == Progress::Concurrent => self.wait_up_to(position, None),
+            None if self.kind == StreamKind::Concurrent => self.wait_up_to(position, None),
             None => {}
         }
         self.has_reached(position)
@@ -328,7 +328,7 @@ impl DriverStream {
 
     /// Learns how far a stream that nobody waits for has come, so that deferred work does not pile up.
     fn poll_deferred_work<'a>(&'a self, mut state: MutexGuard<'a, State>) {
-        while self.progress == Progress::Concurrent
+        while self.kind == StreamKind::Concurrent
             && let Some(DeferredWork { position, event, .. }) = state.deferred_work.front()
         {
             let (position, event) = (*position, event.clone());
@@ -385,8 +385,8 @@ impl Streams {
     }
 
     /// `given` is a stream of the program's to use.
-    pub(super) fn create(&self, progress: Progress, given: Option<Handle>) -> Result<Arc<DriverStream>> {
-        let stream = Arc::new(DriverStream::new(&self.context, &self.clock, progress, given)?);
+    pub(super) fn create(&self, kind: StreamKind, given: Option<Handle>) -> Result<Arc<DriverStream>> {
+        let stream = Arc::new(DriverStream::new(&self.context, &self.clock, kind, given)?);
         let mut all = lock(&self.all);
         all.retain(|stream| stream.strong_count() > 0);
         all.push(Arc::downgrade(&stream));

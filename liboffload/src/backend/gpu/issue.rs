@@ -7,7 +7,7 @@
 use super::api::{Api, CallError, Vendor, output};
 use super::context::{Context, Pooled, Resource, STAGING_BYTES};
 use super::table::{CUDA_FUNCTION_MAX_DYNAMIC_SHARED_BYTES, Handle, LAUNCH_BUFFER_POINTER, LAUNCH_BUFFER_SIZE};
-use crate::backend::{Command, Function, Progress, Task, solid_parts};
+use crate::backend::{Command, Function, StreamKind, Task, solid_parts};
 use crate::{DeviceId, Error, Geometry, Place, Result};
 use std::collections::VecDeque;
 use std::ffi::c_int;
@@ -83,7 +83,7 @@ pub(super) fn host_address(place: Place) -> Option<usize> {
 pub(super) struct Issuer<'a> {
     context: &'a Arc<Context>,
     stream: Handle,
-    progress: Progress,
+    kind: StreamKind,
     position: u64,
     staging: &'a mut Staging,
     /// Each gives back some memory, once the command has run.
@@ -95,11 +95,11 @@ impl<'a> Issuer<'a> {
     pub(super) fn new(
         context: &'a Arc<Context>,
         stream: Handle,
-        progress: Progress,
+        kind: StreamKind,
         position: u64,
         staging: &'a mut Staging,
     ) -> Self {
-        Self { context, stream, progress, position, staging, releases: Vec::new() }
+        Self { context, stream, kind, position, staging, releases: Vec::new() }
     }
 
     pub(super) unsafe fn issue(&mut self, command: &Command<'_>) -> Result<()> {
@@ -128,7 +128,7 @@ impl<'a> Issuer<'a> {
     }
 
     fn stages(&self, bytes: usize) -> bool {
-        self.progress == Progress::WhenWaitedFor && bytes <= MAX_STAGED_BYTES
+        self.kind == StreamKind::Blocking && bytes <= MAX_STAGED_BYTES
     }
 
     /// Pinned memory that is this command's until it has run.

@@ -17,7 +17,7 @@ mod target;
 
 pub(crate) use api::Vendor;
 
-use super::{Backend, Driver, Misfit, Module, Progress, Stream};
+use super::{Backend, Driver, ImageMismatch, Module, Stream, StreamKind};
 use crate::sync::{Mutex, lock};
 use crate::{DeviceId, DeviceInfo, DevicePtr, HostRange, ImageFormat, Import, Limit, MemoryKind, NativeDevice, Result};
 use api::{Api, output};
@@ -45,13 +45,13 @@ struct GpuDriver {
 }
 
 impl Driver for GpuDriver {
-    fn fit(&self, image: &[u8], architecture: &str) -> Result<u32, Misfit> {
+    fn fit(&self, image: &[u8], architecture: &str) -> Result<u32, ImageMismatch> {
         match (self.contexts.api.vendor, ImageFormat::of(image)) {
             (Vendor::Nvidia, ImageFormat::Elf(elf::EM_CUDA) | ImageFormat::Ptx)
             | (Vendor::Amd, ImageFormat::Elf(elf::EM_AMDGPU)) => Target::of(image).map_or(Ok(0), |target| {
-                target.fit(architecture).ok_or_else(|| Misfit::Architecture(target.to_string()))
+                target.fit(architecture).ok_or_else(|| ImageMismatch::Architecture(target.to_string()))
             }),
-            _ => Err(Misfit::Format),
+            _ => Err(ImageMismatch::Format),
         }
     }
 
@@ -112,16 +112,16 @@ impl Backend for Gpu {
         free.ok().map(|free| free as u64)
     }
 
-    fn create_stream(&self, progress: Progress) -> Result<Box<dyn Stream>> {
-        let created = self.streams.create(progress, None)?;
-        Ok(match progress {
-            Progress::WhenWaitedFor => Box::new(stream::Blocking(created)),
-            Progress::Concurrent => Box::new(stream::Concurrent::new(created)),
+    fn create_stream(&self, kind: StreamKind) -> Result<Box<dyn Stream>> {
+        let created = self.streams.create(kind, None)?;
+        Ok(match kind {
+            StreamKind::Blocking => Box::new(stream::Blocking(created)),
+            StreamKind::Concurrent => Box::new(stream::Concurrent::new(created)),
         })
     }
 
     unsafe fn adopt_stream(&self, stream: usize) -> Option<Result<Box<dyn Stream>>> {
-        let created = self.streams.create(Progress::Concurrent, Some(Handle(stream)));
+        let created = self.streams.create(StreamKind::Concurrent, Some(Handle(stream)));
         Some(created.map(|created| Box::new(stream::Concurrent::new(created)) as _))
     }
 

@@ -26,7 +26,7 @@ impl Status {
     pub(crate) const NOT_SUPPORTED: Self = Self(801);
 }
 
-/// A context, stream, event, module, function, graph or link in progress.
+/// A context, stream, event, module, function, graph or link in kind.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(transparent)]
 pub(crate) struct Handle(pub(crate) usize);

@@ -69,7 +69,7 @@ impl Arena {
         (start + bytes <= self.end).then_some(start)
     }
 
-    pub(super) fn give_back(&mut self, start: usize) {
+    pub(super) fn free(&mut self, start: usize) {
         let bytes = self.blocks[&start];
         if bytes < KEPT_FROM_BYTES {
             return self.discard(start);
@@ -101,7 +101,7 @@ mod tests {
         for _ in 0..500 {
             let start = arena.take(layout).unwrap();
             assert!(region.holds(start) && start.abs_diff(held) >= 2900 << 20 && arena.take(layout).is_none());
-            arena.give_back(start);
+            arena.free(start);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Carries out a command, and waits for it.
 
-use super::Isolated;
+use super::device::Isolated;
 use crate::backend::{Command, cpu, solid_parts};
 use crate::listener::Completion;
 use crate::sync::lock;
@@ -22,7 +22,7 @@ impl Isolated {
         completion: Option<Completion>,
         watcher: Option<&mut Watcher<'_>>,
     ) -> Result<()> {
-        self.link.expect_own()?;
+        self.link.refuse_if_forked()?;
         if matches!(command, Command::Launch { arguments, .. } if size_of_val(&**arguments) > PAYLOAD_BYTES) {
             return Err(Error::Unsupported { device: self.link.device, what: "give a kernel over 8192 arguments" });
         }
@@ -82,13 +82,13 @@ impl Isolated {
 
     fn write_private(&self, start: usize, data: &[u8]) -> Result<()> {
         let mut pieces = (start..).step_by(PAYLOAD_BYTES).zip(data.chunks(PAYLOAD_BYTES));
-        self.link.converse(|helper| {
+        self.link.with_slot(|helper| {
             pieces.try_for_each(|(to, piece)| helper.ask(Message::Write { to, bytes: piece.len() }, piece).map(drop))
         })
     }
 
     fn read_private(&self, start: usize, out: &mut [u8]) -> Result<()> {
-        self.link.converse(|helper| {
+        self.link.with_slot(|helper| {
             for (from, piece) in (start..).step_by(PAYLOAD_BYTES).zip(out.chunks_mut(PAYLOAD_BYTES)) {
                 helper.ask(Message::Read { from, bytes: piece.len() }, &[])?;
                 piece.copy_from_slice(helper.payload(piece.len()));
@@ -105,9 +105,9 @@ impl Isolated {
             libc::fflush(stdout);
             std::slice::from_raw_parts(arguments.as_ptr().cast(), bytes)
         };
-        let turn = watcher.is_some().then(|| lock(&self.watched_turn));
-        let mode = if turn.is_some() { LaunchMode::Watched } else { LaunchMode::Unwatched };
-        self.link.converse(|helper| {
+        let watching = watcher.is_some().then(|| lock(&self.watch_lock));
+        let mode = if watching.is_some() { LaunchMode::Watched } else { LaunchMode::Unwatched };
+        self.link.with_slot(|helper| {
             let mut answer = helper.ask(Message::Launch { function, bytes, mode }, arguments)?;
             while let Message::Trapped(access) = answer {
                 let code = lock(&self.code).iter().find(|code| code.extent.contains(&access.instruction)).cloned();

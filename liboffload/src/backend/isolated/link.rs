@@ -28,16 +28,16 @@ impl Link {
     }
 
     /// A forked child shares its parent's device memory, and must not touch it.
-    pub(super) fn expect_own(&self) -> Result<()> {
+    pub(super) fn refuse_if_forked(&self) -> Result<()> {
         if self.generation.is_current() { Ok(()) } else { Err(Error::Forked { device: self.device }) }
     }
 
     /// Gives `work` a slot of its own.
-    pub(super) fn converse<T>(&self, work: impl FnOnce(&mut Conversation<'_>) -> Result<T>) -> Result<T> {
-        self.expect_own()?;
+    pub(super) fn with_slot<T>(&self, work: impl FnOnce(&mut TakenSlot<'_>) -> Result<T>) -> Result<T> {
+        self.refuse_if_forked()?;
         let index = self.take_slot();
         let slot = self.region().channel().slot(index);
-        let outcome = work(&mut Conversation { link: self, slot });
+        let outcome = work(&mut TakenSlot { link: self, slot });
         lock(&self.idle_slots).push(index);
         self.has_idle_slot.notify_one();
         outcome
@@ -55,12 +55,12 @@ impl Link {
 }
 
 /// A slot whose turn is this thread's between calls.
-pub(super) struct Conversation<'link> {
+pub(super) struct TakenSlot<'link> {
     link: &'link Link,
     slot: &'link Slot,
 }
 
-impl Conversation<'_> {
+impl TakenSlot<'_> {
     /// The payload must fit a slot.
     pub(super) fn ask(&mut self, message: Message, payload: &[u8]) -> Result<Message> {
         let device = self.link.device;

@@ -3,24 +3,25 @@
 //! Device memory is shared with the helper, so the program makes most copies itself.
 
 mod arena;
+mod device;
 mod execute;
 mod link;
 mod module;
 mod stream;
 
+use super::inherited::InheritedFailures;
 use super::worker::Worker;
-use super::{Backend, Driver, Misfit, Module, Progress, Stream, cpu};
-use crate::sync::{Mutex, Rank, lock};
+use super::{Backend, Driver, ImageMismatch, Module, Stream, StreamKind, cpu};
+use crate::sync::lock;
 use crate::{DeviceId, DeviceInfo, DeviceKind, DevicePtr, Error, Import, MemoryKind, Result};
-use arena::Arena;
-use link::Link;
+use device::Isolated;
 use offload_isolated::protocol::Region;
 use std::alloc::Layout;
 use std::sync::Arc;
 
 /// There is one for each CPU device, with the same processors and as much memory.
-pub(crate) fn discover(count: usize, ration: Option<u64>) -> impl Iterator<Item = (DeviceInfo, Arc<dyn Driver>)> {
-    cpu::discover(count, ration).enumerate().map(|(index, (info, cpu))| {
+pub(crate) fn discover(count: usize, memory_limit: Option<u64>) -> impl Iterator<Item = (DeviceInfo, Arc<dyn Driver>)> {
+    cpu::discover(count, memory_limit).enumerate().map(|(index, (info, cpu))| {
         let (kind, uid) = (DeviceKind::Isolated, format!("ISOLATED-{index}"));
         let memory_bytes = info.memory_bytes.min(Region::affordable_bytes() as u64 / 4 * 3);
         let driver = Arc::new(IsolatedDriver { cpu, memory_bytes: memory_bytes as usize });
@@ -34,35 +35,24 @@ struct IsolatedDriver {
 }
 
 impl Driver for IsolatedDriver {
-    fn fit(&self, image: &[u8], architecture: &str) -> Result<u32, Misfit> {
+    fn fit(&self, image: &[u8], architecture: &str) -> Result<u32, ImageMismatch> {
         self.cpu.fit(image, architecture)
     }
 
     fn start(&self, id: DeviceId) -> Result<Arc<dyn Backend>> {
-        let link = Link::start(id)?;
-        let arena = Mutex::new(Arena::new(link.region(), self.memory_bytes));
-        let watched_turn = Mutex::with_rank(Rank::WatchedKernel, ());
-        Ok(Arc::new(Arc::new(Isolated { link, arena, code: Mutex::default(), watched_turn })))
+        Ok(Arc::new(Arc::new(Isolated::start(id, self.memory_bytes)?)))
     }
-}
-
-struct Isolated {
-    link: Link,
-    arena: Mutex<Arena>,
-    code: Mutex<Vec<module::Code>>,
-    /// Pages are open or closed for all of the helper's threads, so one kernel is watched at a time.
-    watched_turn: Mutex<()>,
 }
 
 impl Backend for Arc<Isolated> {
     fn allocate(&self, layout: Layout, _: MemoryKind) -> Result<Option<DevicePtr>> {
-        self.link.expect_own()?;
+        self.link.refuse_if_forked()?;
         Ok(lock(&self.arena).take(layout).map(DevicePtr))
     }
 
     unsafe fn free(&self, address: DevicePtr, _: MemoryKind) {
-        if self.link.expect_own().is_ok() {
-            lock(&self.arena).give_back(address.0);
+        if self.link.refuse_if_forked().is_ok() {
+            lock(&self.arena).free(address.0);
         }
     }
 
@@ -70,9 +60,13 @@ impl Backend for Arc<Isolated> {
         true
     }
 
-    fn create_stream(&self, progress: Progress) -> Result<Box<dyn Stream>> {
-        let worker = (progress == Progress::Concurrent).then(|| Worker::spawn(self.link.device)).transpose()?;
-        Ok(Box::new(stream::IsolatedStream { worker, device: Arc::clone(self), inherited: Default::default() }))
+    fn create_stream(&self, kind: StreamKind) -> Result<Box<dyn Stream>> {
+        let worker = (kind == StreamKind::Concurrent).then(|| Worker::spawn(self.link.device)).transpose()?;
+        Ok(Box::new(stream::IsolatedStream {
+            worker,
+            device: Arc::clone(self),
+            inherited: InheritedFailures::default(),
+        }))
     }
 
     unsafe fn load(&self, parts: &[&[u8]], imports: &[Import<'_>]) -> Result<Arc<dyn Module>> {

@@ -1,6 +1,6 @@
 //! An image that is loaded in the helper. Its symbols are read here, so finding one takes no request.
 
-use super::Isolated;
+use super::device::{Code, Isolated};
 use crate::backend::cpu::{self, Exports};
 use crate::backend::{FunctionInfo, Module};
 use crate::sync::lock;
@@ -11,17 +11,9 @@ use object::{LittleEndian, Object, ObjectSegment};
 use offload_isolated::protocol::{Message, PAYLOAD_BYTES, dependencies};
 use std::alloc::Layout;
 use std::ffi::OsStr;
-use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::Arc;
-
-/// Where an image is in the helper, and the path by which it can be read.
-#[derive(Clone)]
-pub(super) struct Code {
-    pub(super) extent: Range<usize>,
-    pub(super) path: Arc<Path>,
-}
 
 pub(super) struct RemoteImage {
     device: Arc<Isolated>,
@@ -32,33 +24,33 @@ pub(super) struct RemoteImage {
 impl RemoteImage {
     pub(super) fn load(device: &Arc<Isolated>, image: &[u8], imports: &[Import<'_>]) -> Result<Self> {
         let id = device.link.device;
-        let refusal = |reason: &str| Error::ImageLoad { device: id, reason: reason.to_owned() };
+        let load_error = |reason: &str| Error::ImageLoad { device: id, reason: reason.to_owned() };
         let symbols = Symbols::read(image).map_err(|reason| Error::DamagedImage { device: id, reason })?;
         if dependencies::is_sanitized(image) {
-            return Err(refusal("it is built with a sanitizer, which cannot run in the helper; build it without"));
+            return Err(load_error("it is built with a sanitizer, which cannot run in the helper; build it without"));
         }
         let resolve = |name: &[u8]| Some(imports.iter().find(|import| import.name.as_bytes() == name)?.function);
         let libraries = dependencies::encode(&dependencies::of(image, resolve));
         if libraries.len() > PAYLOAD_BYTES {
-            return Err(refusal("the list of its libraries is too long for the helper"));
+            return Err(load_error("the list of its libraries is too long for the helper"));
         }
-        device.link.expect_own()?;
+        device.link.refuse_if_forked()?;
         let copy = lock(&device.arena).take(Layout::for_value(image));
-        let copy = copy.ok_or_else(|| refusal("the device's memory has no room for it"))?;
+        let copy = copy.ok_or_else(|| load_error("the device's memory has no room for it"))?;
         // SAFETY: the block was just taken, with that size.
         unsafe { cpu::copy_bytes(copy, image.as_ptr().expose_provenance(), image.len()) };
-        let loaded = device.link.converse(|helper| {
+        let loaded = device.link.with_slot(|helper| {
             match helper
                 .ask(Message::Load { image: copy, image_bytes: image.len(), bytes: libraries.len() }, &libraries)?
             {
                 Message::Loaded { handle, base, bytes } => {
                     Ok((handle, base, Path::new(OsStr::from_bytes(helper.payload(bytes))).into()))
                 }
-                Message::Failed { bytes } => Err(refusal(&String::from_utf8_lossy(helper.payload(bytes)))),
+                Message::Failed { bytes } => Err(load_error(&String::from_utf8_lossy(helper.payload(bytes)))),
                 _ => unreachable!("a load has no other answer"),
             }
         });
-        lock(&device.arena).give_back(copy);
+        lock(&device.arena).free(copy);
         let (handle, base, path) = loaded?;
         let file = ElfFile64::<LittleEndian>::parse(image);
         let end = file.iter().flat_map(|file| file.segments()).map(|segment| segment.address() + segment.size()).max();
@@ -84,7 +76,7 @@ impl Module for RemoteImage {
 impl Drop for RemoteImage {
     fn drop(&mut self) {
         // If the helper is gone, so is the image.
-        _ = self.device.link.converse(|helper| {
+        _ = self.device.link.with_slot(|helper| {
             lock(&self.device.code).retain(|code| code.extent.start != self.exports.base.0);
             helper.ask(Message::Unload { handle: self.handle }, &[])
         });

@@ -1,6 +1,6 @@
 //! The isolated device's stream, which works on the caller's thread or on one of its own.
 
-use super::Isolated;
+use super::device::Isolated;
 use crate::backend::inherited::InheritedFailures;
 use crate::backend::worker::Worker;
 use crate::backend::{Command, Stream, Task};
