@@ -2,8 +2,9 @@
 
 use frontend::lock;
 use frontend::sync::Mutex;
+use host_process::fence;
 use host_process::fork::Generation;
-use std::sync::atomic::{AtomicBool, Ordering, compiler_fence};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -19,6 +20,7 @@ thread_local!(static IS_INSIDE: Arc<AtomicBool> = enrol());
 
 #[cold]
 fn enrol() -> Arc<AtomicBool> {
+    fence::prepare();
     let (is_inside, visitors) = (Arc::default(), &mut *lock(&VISITORS));
     visitors.retain(|(_, other)| Arc::strong_count(other) > 1);
     visitors.push((Generation::current(), Arc::clone(&is_inside)));
@@ -35,8 +37,8 @@ fn this_thread() -> libc::pthread_t {
 pub(crate) fn unless_ended<T>(query: impl Fn() -> T) -> Option<T> {
     let marked = IS_INSIDE.try_with(|is_inside| {
         is_inside.store(true, Ordering::Relaxed);
-        // The processor's part of this fence is the pause in `begin`.
-        compiler_fence(Ordering::SeqCst);
+        // Either this thread sees the end, or the ending thread sees the flag after its heavy fence.
+        fence::light();
         let answer = END.get().is_none().then(&query);
         is_inside.store(false, Ordering::Release);
         answer
@@ -57,6 +59,9 @@ pub(crate) fn begin() {
     let mut others = lock(&VISITORS).clone();
     // This thread's own variable is gone by now, and a forked child has its parent's.
     others.retain(|(process, is_inside)| process.is_current() && Arc::strong_count(is_inside) > 2);
+    if !others.is_empty() {
+        fence::heavy();
+    }
     while !others.is_empty() && time.elapsed() < PATIENCE {
         std::thread::sleep(Duration::from_micros(50));
         others.retain(|(_, is_inside)| is_inside.load(Ordering::Acquire));

@@ -4,6 +4,7 @@ pub mod arch;
 pub mod cache;
 pub mod cancel;
 pub mod descriptor;
+pub mod fence;
 pub mod fork;
 pub mod futex;
 mod limits;
