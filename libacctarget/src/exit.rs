@@ -15,11 +15,10 @@ unsafe extern "C" {
     safe fn on_exit(handler: extern "C" fn(status: c_int, *mut c_void), argument: *mut c_void) -> c_int;
 }
 
-/// It ends as on libgomp, with the exit handlers run, since Fortran's output is flushed by one.
+/// It ends as on libgomp, with the exit handlers run.
 pub(crate) fn stop(message: fmt::Arguments<'_>) -> ! {
     HAS_REPORTED.store(true, Ordering::Relaxed);
-    frontend::line(format_args!("error: {message}"));
-    std::process::exit(1)
+    frontend::stop::stop(message, frontend::stop::run_exit_handlers)
 }
 
 /// For a process that is exiting already. A failure turns its status from 0 to 1.

@@ -19,21 +19,9 @@ pub(crate) fn warn(site: Site, what: &str, problem: impl Display) {
 
 #[cold]
 pub(crate) fn stop(site: Site, what: &str, problem: impl Display) -> ! {
-    let _postponed = frontend::cancel::postpone();
-    line(format_args!("error: {what} at {site}: {problem}"));
-    ompt::close_devices();
-    exit()
+    frontend::stop::stop(format_args!("{what} at {site}: {problem}"), ompt::close_devices)
 }
 
 pub(crate) fn stop_as_mandatory(site: Site, what: &str, problem: impl Display) -> ! {
     stop(site, what, format_args!("{problem}. Stopping, since OMP_TARGET_OFFLOAD is mandatory"))
-}
-
-/// Ends the process with its output written, but runs no exit handlers: other threads are still at work.
-pub(crate) fn exit() -> ! {
-    // SAFETY: neither call has preconditions.
-    unsafe {
-        libc::fflush(std::ptr::null_mut());
-        libc::_exit(1)
-    }
 }

@@ -32,12 +32,7 @@ impl Runtime {
     #[inline]
     pub(crate) fn get() -> &'static Self {
         static RUNTIME: OnceLock<Runtime> = OnceLock::new();
-        let make = || {
-            Self::new().unwrap_or_else(|error| {
-                report::line(format_args!("error: {error}"));
-                report::exit()
-            })
-        };
+        let make = || Self::new().unwrap_or_else(|error| frontend::stop::stop(error, || {}));
         frontend::sync::race_to_fill(&RUNTIME, make, Self::warn_of_missing_gpu)
     }
 

@@ -8,6 +8,7 @@ mod own_threads;
 mod races;
 mod shaking;
 mod soak;
+mod stopping;
 mod threads;
 
 use crate::support::{Binary, Clang, gnu, source};

@@ -91,6 +91,6 @@ impl Ignored {
 fn warn_once(name: &'static str, warning: impl Display) {
     static WARNED: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
     if lock(&WARNED).insert(name) {
-        crate::line(format_args!("warning: {warning}"));
+        crate::output::line(format_args!("warning: {warning}"));
     }
 }

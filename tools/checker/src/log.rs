@@ -120,9 +120,10 @@ impl Log {
     /// A run whose findings were lost must not pass for a clean one.
     pub(crate) fn count(&mut self, entry: &Entry) {
         if let Err(error) = self.write(entry) {
-            frontend::line(format_args!("error: cannot note what is checked in {}: {error}", self.folder.display()));
-            // SAFETY: it has no preconditions.
-            unsafe { libc::_exit(1) }
+            frontend::stop::stop(
+                format_args!("cannot note what is checked in {}: {error}", self.folder.display()),
+                || {},
+            )
         }
     }
 

@@ -47,6 +47,21 @@ pub(crate) unsafe fn replace_first_destructor(address: usize, replacement: exter
     replaced
 }
 
+/// The destructors of each loaded library whose file name starts with `prefix`, in the order in which they would run.
+pub(crate) fn destructors_of_library(prefix: &str) -> Vec<unsafe extern "C" fn()> {
+    let mut destructors = Vec::new();
+    for_each_object(|listed| {
+        let object = Pinned(listed.to_object());
+        let file_name = object.0.name().to_bytes().rsplit(|&byte| byte == b'/').next().unwrap_or_default();
+        if file_name.starts_with(prefix.as_bytes()) {
+            let table = object.table::<Option<unsafe extern "C" fn()>>(DESTRUCTORS).unwrap_or_default();
+            destructors.extend(table.iter().rev().flatten());
+        }
+        ControlFlow::Continue(())
+    });
+    destructors
+}
+
 /// The loaded objects that define or import `symbol`. Unlike a lookup, this runs no library's constructors early.
 pub fn objects_naming(symbol: &CStr) -> Vec<Object> {
     let (name, mut objects) = (symbol.to_bytes_with_nul(), Vec::new());
@@ -83,7 +98,7 @@ impl Pinned {
         self.value(tag).map(|value| if value < self.0.bias { value + self.0.bias } else { value })
     }
 
-    /// `T` is always made of integers.
+    /// `T` must be the type of the table's entries.
     fn table<T>(&self, (start, bytes): (usize, usize)) -> Option<&[T]> {
         // SAFETY: see the type.
         Some(unsafe { std::slice::from_raw_parts(at(self.address(start)?), self.value(bytes)? / size_of::<T>()) })
