@@ -1,22 +1,20 @@
 //! One directive or routine on one device.
 
-use crate::declared::Declared;
-use crate::device::{Device, Session};
-use crate::downloads::Download;
-use crate::error::{Error, Result};
-use crate::graphs::Recording;
-use crate::prof::{Construct, Context, Pair, Reason};
-use crate::queues::{Async, Waits};
-use crate::runtime::Runtime;
-use crate::source::Site;
+use crate::async_value::{Async, Waits};
+use crate::device::Device;
+use crate::diagnostics::{Error, Result};
+use crate::prof::{Construct, Context, EventPair, Reason};
+use crate::session::{Declared, Download, Recording, Session};
+use crate::settings::Settings;
 use frontend::plugin::{self, Language};
 use frontend::shake::Shaker;
+use gcc_abi::source::Site;
 use liboffload::{Event, HostRange, Lease, ListenerRef, Queue};
 use std::sync::Arc;
 
 /// What is known about a call before it starts.
 #[derive(Clone, Copy)]
-pub(crate) struct Request {
+pub(crate) struct CallRequest {
     pub(crate) site: Site,
     pub(crate) device: &'static Device,
     pub(crate) construct: Construct,
@@ -25,7 +23,7 @@ pub(crate) struct Request {
     pub(crate) kernel: Option<usize>,
 }
 
-impl Request {
+impl CallRequest {
     #[inline]
     pub(crate) fn new(site: Site, device: &'static Device, construct: Construct, queue: Async) -> Self {
         Self { site, device, construct, queue, kernel: None }
@@ -34,36 +32,32 @@ impl Request {
     /// Starts the device if need be, and runs `work`.
     #[inline(always)]
     pub(crate) fn run<T>(self, work: impl FnOnce(&Call<'_>) -> Result<T>) -> Result<T> {
-        // A supervisor looks at memory as each operation is submitted.
+        // A supervisor looks at memory as each operation is submitted, so nothing is async while there is one.
         let number =
             self.queue.resolve()?.filter(|_| plugin::are_idle(Language::OpenAcc) || plugin::supervisor().is_none());
-        let active = self.device.start(self.site, self.construct, Reason::Implicit)?;
-        let session = active.get();
-        let declared = &session.notice(self.site)?;
-        let queue =
-            number.zip(session.lease.as_ref()).map(|(number, lease)| session.queues.get(lease, number)).transpose()?;
-        if let Some((_, queue)) = &queue
-            && let Some(delay) = Runtime::get()?.shaker.as_ref().map(Shaker::next_delay)
-        {
-            queue.then(move || std::thread::sleep(delay));
-        }
-        let mut context = Context::new(self.site, self.device, self.construct);
+        let guard = self.device.start(self.site, self.construct, Reason::Implicit)?;
+        let session = guard.get();
+        let mut context = self.device.context(self.site, self.construct);
         context.async_value = self.queue;
-        context.queue_index = queue.as_ref().map(|&(index, _)| index);
         context.kernel = self.kernel;
-        let recording = number.and_then(|number| session.graphs.recording(number));
-        let queue = recording.as_ref().map(|recording| Arc::clone(&recording.queue)).or(queue.map(|(_, queue)| queue));
-        work(&Call { context, session, declared, queue, recording })
+        let declared = &session.add_new_libraries(&context)?;
+        let mut call = Call { context, device: self.device, session, declared, queue: None, recording: None };
+        if let (Some(number), Some(lease)) = (number, &session.lease) {
+            call.use_queue(lease, number)?;
+        }
+        work(&call)
     }
 }
 
+/// A directive or routine that is running.
 pub(crate) struct Call<'a> {
     pub(crate) context: Context,
+    pub(crate) device: &'static Device,
     pub(crate) session: &'a Arc<Session>,
     pub(crate) declared: &'a Declared,
     /// `None` if the host waits for the call's work.
     queue: Option<Arc<Queue>>,
-    /// What `queue` belongs to, if it keeps the work for a graph.
+    /// Set if `queue` records a graph, and runs nothing.
     pub(crate) recording: Option<Arc<Recording>>,
 }
 
@@ -76,12 +70,23 @@ pub(crate) struct Target<'a> {
 }
 
 impl Call<'_> {
+    fn use_queue(&mut self, lease: &Lease, number: Async) -> Result<()> {
+        let (index, queue) = self.session.queues.get(lease, number)?;
+        if let Some(delay) = Settings::get()?.shaker.as_ref().map(Shaker::next_delay) {
+            queue.then(move || std::thread::sleep(delay));
+        }
+        self.context.queue_index = Some(index);
+        self.recording = self.session.graphs.recording(number);
+        self.queue = Some(self.recording.as_ref().map_or(queue, |recording| Arc::clone(&recording.queue)));
+        Ok(())
+    }
+
     #[inline]
     pub(crate) fn is_async(&self) -> bool {
         self.queue.is_some()
     }
 
-    /// Whether its kernel will run once, later, on a CPU device, and so needs [`scalars`](crate::scalars).
+    /// Whether its kernel will run once, later, on a CPU device, and so must capture its scalars now.
     #[inline]
     pub(crate) fn is_queued_on_cpu(&self) -> bool {
         self.is_async() && self.session.code.is_none() && self.recording.is_none()
@@ -101,7 +106,7 @@ impl Call<'_> {
         }
     }
 
-    /// Runs `work`, and waits for what it submits unless the call is async. Gives `None` on the host.
+    /// Runs `work`, and waits for what it submits unless the call is async. Returns `None` on the host.
     #[inline(always)]
     pub(crate) fn submit<T>(&self, work: impl FnOnce(Target<'_>) -> Result<T>) -> Result<Option<T>> {
         let Some(lease) = &self.session.lease else { return Ok(None) };
@@ -124,9 +129,9 @@ impl Call<'_> {
         if matches!(waits, Waits::These([])) {
             return Ok(());
         }
-        self.session.graphs.refuse_waits(waits, self.context.async_value);
+        self.session.graphs.warn_of_waits(waits, self.context.async_value);
         let events = self.session.queues.record(waits)?;
-        self.context.around(Pair::Wait, Reason::Explicit, || match &self.queue {
+        self.context.around(EventPair::Wait, Reason::Explicit, || match &self.queue {
             Some(queue) => events.iter().try_for_each(|event| queue.try_wait_for(event)),
             None => events.iter().try_for_each(Event::try_wait),
         })?;

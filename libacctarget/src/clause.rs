@@ -1,17 +1,20 @@
-//! Data clauses, as any compiler might pass them.
+//! Data clauses, with the meanings that OpenACC gives them.
 
-use crate::error::{Error, Result};
+use crate::diagnostics::{Error, Result};
 use frontend::abi::read_pointer;
+use gcc_abi::fortran::Descriptor;
+use gcc_abi::map::ListItem;
 use liboffload::HostRange;
 use liboffload::mapping::{Release, Transfer};
 
-/// Whether a directive has `if_present`, or does not need its data to be present anyway.
+/// Whether it is an error for the data to be absent. It is not with `if_present`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Need {
     Required,
     Optional,
 }
 
+/// What a data clause copies.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Motion {
     pub(crate) upload: Transfer,
@@ -29,7 +32,7 @@ impl Motion {
     pub(crate) const OUT: Self = Self { download: Transfer::OnChange, ..Self::NONE };
     pub(crate) const BOTH: Self = Self { download: Transfer::OnChange, ..Self::IN };
 
-    /// What one flag of gcc's stands for, depending on the directive.
+    /// With gcc's "force" flag. That means `finalize` on an exit, and no `if_present` on an update.
     pub(crate) const fn forced(self) -> Self {
         Self { release: Release::All, need: Need::Required, ..self }
     }
@@ -58,6 +61,7 @@ pub(crate) enum Kind {
     Descriptor,
     /// The size is how many members follow, which share one device copy.
     Struct,
+    /// `firstprivate`.
     Private,
     /// The address is a value.
     Literal,
@@ -67,26 +71,73 @@ pub(crate) enum Kind {
     Ignored,
 }
 
-/// One list item. Its address is that of a running program, so it is valid as its kind says.
+/// The largest scalar is a complex number of 16-byte reals.
+pub(crate) const MAX_SCALAR_BYTES: usize = 32;
+
+/// One list item of a running directive. Only unsafe code can make one, so its methods may read what it points at.
 #[derive(Clone, Copy)]
 pub(crate) struct Clause {
-    pub(crate) kind: Kind,
-    pub(crate) address: usize,
-    pub(crate) size: usize,
-    pub(crate) alignment: usize,
+    kind: Kind,
+    item: ListItem,
+}
+
+/// Where a clause's pointer leads.
+#[derive(Clone, Copy)]
+pub(crate) struct Pointee {
+    /// The pointer's value.
+    pub(crate) value: usize,
+    /// The start of its mapped section.
+    pub(crate) section: usize,
 }
 
 impl Clause {
-    /// For a routine's argument.
-    pub(crate) fn new(kind: Kind, address: usize, size: usize) -> Self {
-        Self { kind, address, size, alignment: 1 }
+    /// # Safety
+    /// `item` must be what `kind` says, and stay valid while the clause is used and until the work that is submitted for
+    /// it has finished, as OpenACC requires of a program. The host must be able to read its bytes, unless they are
+    /// data that lies on the device.
+    #[inline]
+    pub(crate) unsafe fn new(kind: Kind, item: ListItem) -> Self {
+        Self { kind, item }
+    }
+
+    /// For an item whose alignment is not known, such as a routine's argument.
+    ///
+    /// # Safety
+    /// As for [`Self::new`].
+    #[inline]
+    pub(crate) unsafe fn at(kind: Kind, address: usize, size: usize) -> Self {
+        Self { kind, item: ListItem { address, size, alignment: 1 } }
+    }
+
+    /// A `delete` of the same item. It touches no host memory, so it may outlast the item.
+    pub(crate) fn to_delete(self) -> Self {
+        Self { kind: Kind::Delete(Release::One), ..self }
+    }
+
+    #[inline]
+    pub(crate) fn kind(&self) -> Kind {
+        self.kind
+    }
+
+    #[inline]
+    pub(crate) fn item(&self) -> ListItem {
+        self.item
+    }
+
+    #[inline]
+    pub(crate) fn address(&self) -> usize {
+        self.item.address
+    }
+
+    #[inline]
+    pub(crate) fn size(&self) -> usize {
+        self.item.size
     }
 
     /// An absent optional argument and an unallocated array are null, and have no bytes whatever their size says.
     #[inline]
     pub(crate) fn range(&self) -> Result<HostRange> {
-        let size = if self.address == 0 { 0 } else { self.size };
-        HostRange::new(self.address, size).ok_or(Error::BadSection { address: self.address, size: size as isize })
+        host_range(self.item.address, if self.item.address == 0 { 0 } else { self.item.size })
     }
 
     #[inline]
@@ -96,13 +147,13 @@ impl Clause {
 
     /// gcc maps a member pointer whenever it maps that pointer's section, though the program has not asked for it.
     pub(crate) fn is_only_for_attaching(&self, clauses: &[Self]) -> bool {
-        let is_attached =
-            |other: &Self| matches!(other.kind, Kind::Attach | Kind::Detach(_)) && other.address == self.address;
+        let attaches_it =
+            |other: &Self| matches!(other.kind, Kind::Attach | Kind::Detach(_)) && other.address() == self.address();
         matches!(self.kind, Kind::Data(Motion::NONE) | Kind::Delete(_) | Kind::Descriptor)
-            && clauses.iter().any(is_attached)
+            && clauses.iter().any(attaches_it)
     }
 
-    /// For a call that may be an entry or an exit.
+    /// For an entry point that serves both entries and exits.
     pub(crate) fn is_for_exit(&self) -> bool {
         match self.kind {
             Kind::Data(motion) => motion.download != Transfer::Never,
@@ -110,33 +161,56 @@ impl Clause {
         }
     }
 
-    /// The value of the pointer at its address, and the start of that pointer's mapped section.
+    /// Panics unless the clause [is a pointer](Self::is_pointer).
     #[inline]
-    pub(crate) fn pointee(&self) -> (usize, usize) {
-        // SAFETY: callers have checked that the address is a pointer's.
-        let value = if self.address == 0 { 0 } else { unsafe { read_pointer(self.address) } };
-        (value, value.wrapping_add(self.size))
+    pub(crate) fn pointee(&self) -> Pointee {
+        assert!(self.is_pointer());
+        // SAFETY: a clause of such a kind is made only for a readable pointer, or for null.
+        let value = if self.item.address == 0 { 0 } else { unsafe { read_pointer(self.item.address) } };
+        Pointee { value, section: value.wrapping_add(self.item.size) }
     }
 
-    /// The value of what could be a pointer, going by its size.
+    /// The Fortran descriptor that comes with the data clause at `index`, if that has data.
     #[inline]
-    pub(crate) fn word(&self) -> Option<usize> {
-        let is_word = (self.size, self.alignment) == (size_of::<usize>(), align_of::<usize>());
-        (is_word && self.address != 0).then(|| self.pointee().0)
+    pub(crate) fn descriptor_of(clauses: &[Self], index: usize) -> Option<Descriptor<'_>> {
+        let descriptor = match &clauses[index..] {
+            [data, ..] if data.address() == 0 => return None,
+            [_, next, ..] if next.kind == Kind::Descriptor => next,
+            // After gfortran 12, an exit releases the descriptor like any other data.
+            [_, next, pointer, ..]
+                if matches!((next.kind, pointer.kind), (Kind::Delete(_), Kind::Pointer))
+                    && pointer.address() == next.address() =>
+            {
+                next
+            }
+            _ => return None,
+        };
+        // SAFETY: a descriptor, like anything that starts with a pointer of the host's, is in the host's memory.
+        unsafe { Descriptor::within(descriptor.item, 0) }?.describing(clauses[index].item)
+    }
+
+    /// Whether it has a pointer's size and alignment.
+    #[inline]
+    pub(crate) fn is_word(&self) -> bool {
+        self.item.size == size_of::<usize>() && self.item.alignment == align_of::<usize>() && self.item.address != 0
     }
 
     /// gcc passes a `firstprivate` scalar as if it were `copyin`.
     #[inline]
     pub(crate) fn is_passed_by_value(&self) -> bool {
-        let is_only_in = |motion: Motion| (motion.upload, motion.download) == (Transfer::OnChange, Transfer::Never);
-        matches!(self.kind, Kind::Data(motion) if is_only_in(motion)) && self.is_scalar()
+        matches!(self.kind, Kind::Data(Motion { upload: Transfer::OnChange, download: Transfer::Never, .. }))
+            && self.is_scalar()
     }
 
     /// gcc passes a scalar and a tiny array alike. A complex number is twice its alignment.
     #[inline]
     pub(crate) fn is_scalar(&self) -> bool {
-        self.address != 0
-            && (self.size == self.alignment || self.size == 2 * self.alignment)
-            && self.size <= crate::scalars::MAX_BYTES
+        let ListItem { address, size, alignment } = self.item;
+        address != 0 && (size == alignment || size == 2 * alignment) && size <= MAX_SCALAR_BYTES
     }
+}
+
+#[inline]
+pub(crate) fn host_range(address: usize, size: usize) -> Result<HostRange> {
+    HostRange::new(address, size).ok_or(Error::BadSection { address, size: size as isize })
 }

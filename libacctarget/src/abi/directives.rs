@@ -1,49 +1,50 @@
 //! Entry points for directives.
 
-use super::gcc::{self, Addresses, Clauses, Flags, LaunchOptions, WaitList};
-use super::serve;
-use crate::call::Request;
+use super::clauses::{Clauses, decode};
+use super::entry::run_or_stop;
+use super::options::{Flags, LaunchOptions, WaitList};
+use crate::async_value::{Async, Waits};
+use crate::call::CallRequest;
 use crate::clause::{Clause, Kind};
-use crate::compute::{self, Kernel};
-use crate::error::Result;
+use crate::compute;
+use crate::data::{local_declares, regions, standalone};
+use crate::device::Devices;
+use crate::diagnostics::Result;
 use crate::plan::Phase;
 use crate::prof::Construct;
-use crate::queues::{Async, Waits};
 use crate::routines::memory::{ENTER, EXIT};
-use crate::runtime::Runtime;
-use crate::source::Site;
-use crate::{data, local_declares, regions};
 use frontend::abi::Caller;
 use frontend::entry_points;
+use gcc_abi::frame::HostFunction;
+use gcc_abi::map::MapArrays;
+use gcc_abi::source::Site;
 use std::ffi::c_int;
 
 #[inline]
-fn request(site: Site, flags: Flags, construct: Construct, queue: Async) -> Result<Request> {
-    let device = if flags.is_for_host() { Runtime::get()?.host() } else { Runtime::current()? };
-    Ok(Request::new(site, device, construct, queue))
+fn request(site: Site, flags: Flags, construct: Construct, queue: Async) -> Result<CallRequest> {
+    let device = if flags.is_for_host() { Devices::get()?.host() } else { Devices::current()? };
+    Ok(CallRequest::new(site, device, construct, queue))
 }
 
-/// The arrays of a directive's clauses.
-#[derive(Clone, Copy)]
-struct Maps(usize, Addresses, *const usize, *const u16);
-
-impl Maps {
-    #[inline]
-    unsafe fn decode(self, clauses: &mut Clauses) -> Result<&[Clause]> {
-        // SAFETY: the caller vouches for the arrays.
-        unsafe { gcc::decode(clauses, self.0, self.1, self.2, self.3) }.map(|()| &clauses[..])
-    }
-}
-
-/// For the directives without a block, whose `wait` clauses follow on the stack. `None` leaves it to the clauses.
-unsafe fn standalone(caller: Caller, what: &str, flags: Flags, maps: Maps, queue: Async, phase: Option<Phase>) {
+/// For the directives without a block, whose `wait` clauses follow on the stack. With no `phase`, the clauses decide it.
+///
+/// # Safety
+/// The arguments must be those of such a directive's entry point.
+unsafe fn standalone(
+    caller: Caller,
+    what: &str,
+    flags: Flags,
+    arrays: MapArrays<'_>,
+    queue: Async,
+    phase: Option<Phase>,
+) {
     if flags.is_for_host() {
         return;
     }
-    serve(caller, what, |site| {
+    run_or_stop(caller, what, |site| {
         let (mut clauses, mut waits) = (Clauses::new(), WaitList::default());
         // SAFETY: the caller vouches for the arguments.
-        let (clauses, mut rest) = unsafe { (maps.decode(&mut clauses)?, caller.stack_integers()) };
+        let (clauses, mut rest) = unsafe { (decode(arrays, &mut clauses)?, caller.stack_integers()) };
         waits.read(rest.next().unwrap_or(0), &mut rest);
         let phase = phase.unwrap_or_else(|| if clauses.iter().any(Clause::is_for_exit) { EXIT } else { ENTER });
         let construct = match phase {
@@ -51,16 +52,16 @@ unsafe fn standalone(caller: Caller, what: &str, flags: Flags, maps: Maps, queue
             Phase::Exit(_) => Construct::ExitData,
             _ => Construct::EnterData,
         };
-        data::apply(request(site, flags, construct, queue)?, phase, clauses, waits.waits()).map(drop)
+        standalone::apply(request(site, flags, construct, queue)?, phase, clauses, waits.waits()).map(drop)
     });
 }
 
 macro_rules! standalone_entry_points {
     ($($version:literal $name:ident $what:literal $phase:expr;)*) => {$(entry_points! {
         version $version;
-        fn $name[caller](flags: Flags, count: usize, addresses: Addresses, sizes: *const usize, kinds: *const u16, queue: Async) {
+        fn $name[caller](flags: Flags, count: usize, addresses: *mut usize, sizes: *const usize, kinds: *const u16, queue: Async) {
             // SAFETY: the ABI.
-            unsafe { standalone(caller, $what, flags, Maps(count, addresses, sizes, kinds), queue, $phase) };
+            unsafe { standalone(caller, $what, flags, MapArrays::new(count, addresses, sizes, kinds), queue, $phase) };
         }
     })*};
 }
@@ -76,28 +77,30 @@ standalone_entry_points! {
 entry_points! {
     version "GOACC_2.0.1";
 
-    fn GOACC_parallel_keyed[caller](flags: Flags, kernel: Kernel, count: usize, addresses: Addresses, sizes: *const usize, kinds: *const u16) {
-        serve(caller, "acc compute construct", |site| {
+    fn GOACC_parallel_keyed[caller](flags: Flags, function: HostFunction, count: usize, addresses: *mut usize, sizes: *const usize, kinds: *const u16) {
+        run_or_stop(caller, "acc compute construct", |site| {
             let mut clauses = Clauses::new();
             // SAFETY: the ABI.
             unsafe {
-                let clauses = Maps(count, addresses, sizes, kinds).decode(&mut clauses)?;
+                let clauses = decode(MapArrays::new(count, addresses, sizes, kinds), &mut clauses)?;
                 let mut options = LaunchOptions::new();
                 options.read(caller.stack_integers())?;
                 let mut waits = options.waits.waits();
                 if flags.is_for_host() && !matches!(waits, Waits::These([])) {
-                    crate::routines::waits::wait(site, std::mem::replace(&mut waits, Waits::NONE), Async::SYNC, None)?;
+                    // The queues are those of the current device, though the kernel runs on the host.
+                    crate::routines::waits::wait(site, waits, Async::SYNC, None)?;
+                    waits = Waits::NONE;
                 }
-                compute::run(request(site, flags, Construct::Parallel, options.queue)?, kernel, options.geometry, clauses, waits)
+                compute::run(request(site, flags, Construct::Parallel, options.queue)?, function, options.geometry, clauses, waits)
             }
         });
     }
 
-    fn GOACC_declare[caller](flags: Flags, count: usize, addresses: Addresses, sizes: *const usize, kinds: *const u16) {
-        serve(caller, "acc declare", |site| {
+    fn GOACC_declare[caller](flags: Flags, count: usize, addresses: *mut usize, sizes: *const usize, kinds: *const u16) {
+        run_or_stop(caller, "acc declare", |site| {
             let mut clauses = Clauses::new();
             // SAFETY: the ABI.
-            let clauses = unsafe { Maps(count, addresses, sizes, kinds).decode(&mut clauses) }?;
+            let clauses = unsafe { decode(MapArrays::new(count, addresses, sizes, kinds), &mut clauses) }?;
             local_declares::declare(request(site, flags, Construct::Declare, Async::SYNC)?, clauses)
         });
     }
@@ -106,28 +109,30 @@ entry_points! {
 entry_points! {
     version "GOACC_2.0";
 
-    fn GOACC_data_start[caller](flags: Flags, count: usize, addresses: Addresses, sizes: *const usize, kinds: *const u16) {
-        serve(caller, "acc data", |site| {
+    fn GOACC_data_start[caller](flags: Flags, count: usize, addresses: *mut usize, sizes: *const usize, kinds: *const u16) {
+        run_or_stop(caller, "acc data", |site| {
             let mut clauses = Clauses::new();
             // SAFETY: the ABI.
-            let (clauses, results) = unsafe { (Maps(count, addresses, sizes, kinds).decode(&mut clauses)?, frontend::abi::slice(addresses, count)) };
-            let is_host_data = clauses.iter().any(|clause| matches!(clause.kind, Kind::UseDevice(_)));
+            let arrays = unsafe { MapArrays::new(count, addresses, sizes, kinds) };
+            // SAFETY: the ABI.
+            let clauses = unsafe { decode(arrays, &mut clauses) }?;
+            let is_host_data = clauses.iter().any(|clause| matches!(clause.kind(), Kind::UseDevice(_)));
             let request = request(site, flags, if is_host_data { Construct::HostData } else { Construct::Data }, Async::SYNC)?;
-            regions::begin(request, clauses, |index, address| results[index].set(address))
+            regions::begin(request, clauses, |index, address| arrays.set_address(index, address))
         });
     }
 
     fn GOACC_data_end[caller]() {
-        serve(caller, "the end of acc data", regions::end);
+        run_or_stop(caller, "the end of acc data", regions::end);
     }
 
     // The first four queues come in registers, whether or not there are that many.
     fn GOACC_wait[caller](queue: Async, count: c_int, first: c_int, second: c_int, third: c_int, fourth: c_int) {
-        serve(caller, "acc wait", |site| {
+        run_or_stop(caller, "acc wait", |site| {
             let mut list = WaitList::default();
             // SAFETY: the ABI; only `count` are taken.
             list.read(count, &mut [first, second, third, fourth].into_iter().chain(unsafe { caller.stack_integers() }));
-            let request = Request::new(site, Runtime::current()?, Construct::Wait, queue);
+            let request = CallRequest::new(site, Devices::current()?, Construct::Wait, queue);
             request.run(|call| call.wait(if count == 0 { Waits::All } else { list.waits() }))
         });
     }

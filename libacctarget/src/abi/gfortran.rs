@@ -1,40 +1,47 @@
-//! Where gfortran encodes a clause in another way than gcc, or wrongly.
+//! Where gfortran encodes an OpenACC clause in another way than gcc, or wrongly.
 
 use crate::clause::{Clause, Kind, Motion};
 
 const WORD: usize = size_of::<usize>();
 
+/// # Safety
+/// `clauses` must be all those of one directive, as the compiler passed them.
 #[inline(never)]
-pub(super) fn mend(clauses: &mut [Clause]) {
-    for start in 0..clauses.len() {
-        match &mut clauses[start..] {
+pub(super) unsafe fn correct(clauses: &mut [Clause]) {
+    for index in 0..clauses.len() {
+        let (earlier, rest) = clauses.split_at_mut(index);
+        let (mut kind, mut item) = (rest[0].kind(), rest[0].item());
+        match &*rest {
             // The variable itself is on the device, and the clause that follows is the dummy argument's hidden pointer.
-            [data, next, ..]
-                if data.kind == Kind::DevicePointer
-                    && next.kind == Kind::Pointer
-                    && next.pointee().1 == data.address =>
+            [_, next, ..]
+                if kind == Kind::DevicePointer
+                    && next.kind() == Kind::Pointer
+                    && next.pointee().section == item.address =>
             {
-                data.kind = Kind::DeviceData;
+                kind = Kind::DeviceData;
             }
-            [pointer, ..] if pointer.kind == Kind::DevicePointer => pointer.size = WORD,
+            _ if kind == Kind::DevicePointer => item.size = WORD,
             // For a `class` dummy, gfortran 12 maps half of the container, which is often the caller's temporary. A
             // kernel gets a fresh copy of all of it instead, as for any other `class` variable.
-            [half, _, container, ..]
-                if is_half(container) && half.address == container.address && half.size == WORD =>
+            [_, _, container, ..]
+                if is_half_container(container) && item.address == container.address() && item.size == WORD =>
             {
-                if matches!(half.kind, Kind::Data(Motion::NONE) | Kind::Delete(_)) {
-                    half.kind = Kind::Ignored;
-                    if let Some(group) = clauses[..start].last_mut().filter(|group| group.kind == Kind::Struct) {
-                        group.kind = Kind::Ignored;
+                if matches!(kind, Kind::Data(Motion::NONE) | Kind::Delete(_)) {
+                    kind = Kind::Ignored;
+                    if let Some(header) = earlier.last_mut().filter(|header| header.kind() == Kind::Struct) {
+                        // SAFETY: an ignored clause is never read.
+                        *header = unsafe { Clause::new(Kind::Ignored, header.item()) };
                     }
                 }
             }
-            [container, ..] if is_half(container) => container.size = 2 * WORD,
+            [container, ..] if is_half_container(container) => item.size = 2 * WORD,
             _ => {}
         }
+        // SAFETY: the kind and the size are now those of the variable that the compiler meant.
+        rest[0] = unsafe { Clause::new(kind, item) };
     }
 }
 
-fn is_half(container: &Clause) -> bool {
-    container.kind == Kind::Descriptor && container.size == WORD
+fn is_half_container(clause: &Clause) -> bool {
+    clause.kind() == Kind::Descriptor && clause.size() == WORD
 }

@@ -1,78 +1,73 @@
 //! Entry points for the runtime routines in C.
 
-use super::served;
-use crate::clause::{Clause, Kind, Motion};
-use crate::graphs::Handle;
-use crate::plan::Phase;
+use super::entry::routines;
+use crate::async_value::Async;
+use crate::async_value::Waits::{All, These};
+use crate::device_type::DeviceType;
 use crate::prof::{self, Callback};
-use crate::queues::Async;
-use crate::queues::Waits::{All, These};
-use crate::routines::memory::{self, ENTER, EXIT, End};
+use crate::routines::memory::{self, Action, CopyEnd, MappedOn};
 use crate::routines::{cuda, devices, graphs, waits};
-use crate::runtime::DeviceType;
+use crate::session::GraphHandle;
 use frontend::abi::slice;
 use frontend::entry_points;
-use liboffload::mapping::Release;
 use std::ffi::{CStr, c_char, c_int};
 
 const SYNC: Async = Async::SYNC;
 
-/// What each data routine does, as a directive and a clause.
-pub(super) const COPY_IN: (Phase, Kind) = (ENTER, Kind::Data(Motion::IN));
-pub(super) const CREATE: (Phase, Kind) = (ENTER, Kind::Data(Motion::NONE));
-pub(super) const COPY_OUT: (Phase, Kind) = (EXIT, Kind::Data(Motion::OUT));
-pub(super) const COPY_OUT_FINALLY: (Phase, Kind) = (EXIT, Kind::Data(Motion::OUT.forced()));
-pub(super) const DELETE: (Phase, Kind) = (EXIT, Kind::Delete(Release::One));
-pub(super) const DELETE_FINALLY: (Phase, Kind) = (EXIT, Kind::Delete(Release::All));
-pub(super) const UPDATE_DEVICE: (Phase, Kind) = (Phase::Update, Kind::Data(Motion::IN.forced()));
-pub(super) const UPDATE_SELF: (Phase, Kind) = (Phase::Update, Kind::Data(Motion::OUT.forced()));
-
-/// Each gives the device address, which a caller that expects nothing ignores.
+/// Each returns the device address, which a caller that expects nothing ignores.
 macro_rules! data_routines {
     ($($action:expr => $($version:literal $name:ident),* ; $async_version:literal $async_name:ident;)*) => {$(
-        $(served! { version $version; fn $name[site](host: usize, bytes: usize) -> usize {
-            memory::apply(site, $action.0, Clause::new($action.1, host, bytes), SYNC)
+        $(routines! { version $version; fn $name[site](host: usize, bytes: usize) -> usize {
+            // SAFETY: the ABI.
+            unsafe { memory::apply(site, $action, host, bytes, SYNC) }
         }})*
-        served! { version $async_version; fn $async_name[site](host: usize, bytes: usize, queue: Async) -> usize {
-            memory::apply(site, $action.0, Clause::new($action.1, host, bytes), queue)
+        routines! { version $async_version; fn $async_name[site](host: usize, bytes: usize, queue: Async) -> usize {
+            // SAFETY: the ABI.
+            unsafe { memory::apply(site, $action, host, bytes, queue) }
         }}
     )*};
 }
 
 data_routines! {
-    COPY_IN => "OACC_2.0" acc_copyin, "OACC_2.0" acc_present_or_copyin, "OACC_2.0.1" acc_pcopyin; "OACC_2.5" acc_copyin_async;
-    CREATE => "OACC_2.0" acc_create, "OACC_2.0" acc_present_or_create, "OACC_2.0.1" acc_pcreate; "OACC_2.5" acc_create_async;
-    COPY_OUT => "OACC_2.0" acc_copyout; "OACC_2.5" acc_copyout_async;
-    COPY_OUT_FINALLY => "OACC_2.5" acc_copyout_finalize; "OACC_2.5" acc_copyout_finalize_async;
-    DELETE => "OACC_2.0" acc_delete; "OACC_2.5" acc_delete_async;
-    DELETE_FINALLY => "OACC_2.5" acc_delete_finalize; "OACC_2.5" acc_delete_finalize_async;
-    UPDATE_DEVICE => "OACC_2.0" acc_update_device; "OACC_2.5" acc_update_device_async;
-    UPDATE_SELF => "OACC_2.0" acc_update_self; "OACC_2.5" acc_update_self_async;
+    Action::COPY_IN => "OACC_2.0" acc_copyin, "OACC_2.0" acc_present_or_copyin, "OACC_2.0.1" acc_pcopyin; "OACC_2.5" acc_copyin_async;
+    Action::CREATE => "OACC_2.0" acc_create, "OACC_2.0" acc_present_or_create, "OACC_2.0.1" acc_pcreate; "OACC_2.5" acc_create_async;
+    Action::COPY_OUT => "OACC_2.0" acc_copyout; "OACC_2.5" acc_copyout_async;
+    Action::COPY_OUT_FINALIZE => "OACC_2.5" acc_copyout_finalize; "OACC_2.5" acc_copyout_finalize_async;
+    Action::DELETE => "OACC_2.0" acc_delete; "OACC_2.5" acc_delete_async;
+    Action::DELETE_FINALIZE => "OACC_2.5" acc_delete_finalize; "OACC_2.5" acc_delete_finalize_async;
+    Action::UPDATE_DEVICE => "OACC_2.0" acc_update_device; "OACC_2.5" acc_update_device_async;
+    Action::UPDATE_SELF => "OACC_2.0" acc_update_self; "OACC_2.5" acc_update_self_async;
 }
 
 macro_rules! pointer_routines {
-    ($($phase:expr, $kind:expr => $name:ident, $async_name:ident;)*) => {$(served! {
+    ($($action:expr => $name:ident, $async_name:ident;)*) => {$(routines! {
         version "OACC_2.6";
-        fn $name[site](pointer: usize) { memory::apply(site, $phase, Clause::new($kind, pointer, 0), SYNC).map(drop) }
-        fn $async_name[site](pointer: usize, queue: Async) { memory::apply(site, $phase, Clause::new($kind, pointer, 0), queue).map(drop) }
+        fn $name[site](pointer: usize) {
+            // SAFETY: the ABI.
+            unsafe { memory::apply(site, $action, pointer, 0, SYNC) }.map(drop)
+        }
+        fn $async_name[site](pointer: usize, queue: Async) {
+            // SAFETY: the ABI.
+            unsafe { memory::apply(site, $action, pointer, 0, queue) }.map(drop)
+        }
     })*};
 }
 
 pointer_routines! {
-    ENTER, Kind::Attach => acc_attach, acc_attach_async;
-    EXIT, Kind::Detach(Release::One) => acc_detach, acc_detach_async;
-    EXIT, Kind::Detach(Release::All) => acc_detach_finalize, acc_detach_finalize_async;
+    Action::ATTACH => acc_attach, acc_attach_async;
+    Action::DETACH => acc_detach, acc_detach_async;
+    Action::DETACH_FINALIZE => acc_detach_finalize, acc_detach_finalize_async;
 }
 
 macro_rules! copy_routines {
     ($($to:ident <- $from:ident: $version:literal $name:ident, $async_version:literal $async_name:ident;)*) => {$(
-        served! { version $version; fn $name[site](to: usize, from: usize, bytes: usize) {
+        routines! { version $version; fn $name[site](to: usize, from: usize, bytes: usize) {
             // SAFETY: the ABI.
-            unsafe { memory::copy(site, End::$to(to), End::$from(from), bytes, SYNC) }
+            unsafe { memory::copy(site, CopyEnd::$to(to), CopyEnd::$from(from), bytes, SYNC) }
         }}
-        served! { version $async_version; fn $async_name[site](to: usize, from: usize, bytes: usize, queue: Async) {
+        routines! { version $async_version; fn $async_name[site](to: usize, from: usize, bytes: usize, queue: Async) {
             // SAFETY: the ABI.
-            unsafe { memory::copy(site, End::$to(to), End::$from(from), bytes, queue) }
+            unsafe { memory::copy(site, CopyEnd::$to(to), CopyEnd::$from(from), bytes, queue) }
         }}
     )*};
 }
@@ -83,7 +78,7 @@ copy_routines! {
     Device <- Device: "OACC_2.6.1" acc_memcpy_device, "OACC_2.6.1" acc_memcpy_device_async;
 }
 
-served! {
+routines! {
     version "OACC_2.0";
     fn acc_get_num_devices[_](kind: DeviceType) -> c_int { devices::count(kind) }
     fn acc_set_device_type[_](kind: DeviceType) { devices::set_type(kind) }
@@ -123,13 +118,13 @@ served! {
     fn acc_is_present[site](host: usize, bytes: usize) -> c_int { Ok(memory::device_address(site, host, bytes)?.is_some().into()) }
 }
 
-served! {
+routines! {
     version "OACC_2.0.1";
     fn acc_async_wait[site](queue: Async) { waits::wait(site, These(&[queue]), SYNC, None) }
     fn acc_async_wait_all[site]() { waits::wait(site, All, SYNC, None) }
 }
 
-served! {
+routines! {
     version "OACC_2.6";
     fn acc_get_property[_](number: c_int, kind: DeviceType, property: c_int) -> usize { devices::property(number, kind, property) }
     fn acc_get_property_string[_](number: c_int, kind: DeviceType, property: c_int) -> *const c_char {
@@ -137,7 +132,7 @@ served! {
     }
 }
 
-served! {
+routines! {
     version "OACC_3.3";
     fn acc_init_device[site](number: c_int, kind: DeviceType) { devices::initialize(site, Some(number), kind) }
     fn acc_shutdown_device[site](number: c_int, kind: DeviceType) { devices::shut_down(site, Some(number), kind) }
@@ -160,22 +155,24 @@ served! {
     }
 
     fn acc_memcpy_d2d[site](to: usize, from: usize, bytes: usize, to_device: c_int, from_device: c_int) {
-        memory::copy_between(site, (to, to_device), (from, from_device), bytes, SYNC)
+        let (to, from) = (MappedOn { host: to, device: to_device }, MappedOn { host: from, device: from_device });
+        memory::copy_between(site, to, from, bytes, SYNC)
     }
     fn acc_memcpy_d2d_async[site](to: usize, from: usize, bytes: usize, to_device: c_int, from_device: c_int, queue: Async) {
-        memory::copy_between(site, (to, to_device), (from, from_device), bytes, queue)
+        let (to, from) = (MappedOn { host: to, device: to_device }, MappedOn { host: from, device: from_device });
+        memory::copy_between(site, to, from, bytes, queue)
     }
 }
 
-served! {
+routines! {
     version "ACCX_1.0";
     fn accx_begin_graph[site](queue: Async) { graphs::begin(site, queue) }
-    fn accx_end_graph[site](queue: Async) -> Handle { graphs::end(site, queue) }
-    fn accx_replay_graph[site](graph: Handle, queue: Async) {
+    fn accx_end_graph[site](queue: Async) -> GraphHandle { graphs::end(site, queue) }
+    fn accx_replay_graph[site](graph: GraphHandle, queue: Async) {
         // SAFETY: the ABI.
         unsafe { graphs::replay(site, graph, queue) }
     }
-    fn accx_destroy_graph[site](graph: Handle) { graphs::destroy(site, graph) }
+    fn accx_destroy_graph[site](graph: GraphHandle) { graphs::destroy(site, graph) }
 }
 
 entry_points! {

@@ -4,85 +4,100 @@
 //! gaps that ends beyond the last element. A pointer's descriptor comes with it, and gives the true range. A dummy
 //! argument's does not, so all that can be done for it is to recognise it as a slice of an array that is present.
 
-use super::Phase;
-use super::translate::{Attempt, Planner};
+use super::planner::{Attempt, Planner};
+use super::{Phase, open_regions};
 use crate::clause::{Clause, Kind, Motion};
-use crate::error::{Error, Result};
-use crate::fortran::{self, Descriptor, Strides};
-use crate::regions;
-use crate::warning::Warning;
+use crate::diagnostics::{Error, Result, Warning};
+use gcc_abi::fortran::{self, Descriptor, Strides};
 use liboffload::HostRange;
 
 /// The bytes to act on for a data clause.
+#[derive(Clone, Copy)]
 pub(super) enum Extent {
     Exact(HostRange),
     /// Some of the bytes are not the array's own, and must come back to the host as they were.
     WithGaps(HostRange),
 }
 
+impl Extent {
+    pub(super) fn range(self) -> HostRange {
+        match self {
+            Self::Exact(range) | Self::WithGaps(range) => range,
+        }
+    }
+}
+
 /// Whether the bytes to act on may differ from those in `clause`, at a construct's first attempt.
 #[inline(always)]
 pub(super) fn may_differ(clause: &Clause, next: &Clause) -> bool {
-    match next.kind {
+    match next.kind() {
         Kind::Descriptor => true,
-        Kind::Pointer => clause.kind == Kind::Data(Motion::OUT),
+        Kind::Pointer => clause.kind() == Kind::Data(Motion::OUT),
         _ => false,
     }
 }
 
 /// After gfortran 12, a `delete` of a pointer passes its descriptor like any other data.
 pub(super) fn may_release_descriptor(clause: &Clause) -> bool {
-    matches!(clause.kind, Kind::Delete(_)) && Descriptor::is_size(clause.size)
+    matches!(clause.kind(), Kind::Delete(_)) && Descriptor::is_size(clause.size())
 }
 
 impl Planner<'_> {
     #[inline]
     pub(super) fn extent(&self, index: usize) -> Result<Extent> {
         let clause = &self.clauses[index];
-        let described = Descriptor::following(self.clauses, index);
+        let described = Clause::descriptor_of(self.clauses, index);
         let extent = match described.and_then(|array| self.hull(clause, array)) {
             Some(hull) => Extent::WithGaps(hull),
-            None if clause.size.cast_signed() < 0 && self.is_dummy_array(index) => {
+            None if clause.size().cast_signed() < 0 && self.is_dummy_array(index) => {
                 Extent::Exact(self.reversed(clause)?)
             }
             None if self.may_overwrite_gaps(index) => Extent::WithGaps(clause.range()?),
             None => Extent::Exact(clause.range()?),
         };
-        let (Extent::Exact(range) | Extent::WithGaps(range)) = extent;
         Ok(match self.attempt {
             Attempt::AsGiven => extent,
-            _ => self.mapped_part(index, range, described.is_some()).map_or(extent, Extent::Exact),
+            _ => self.mapped_part(index, extent.range(), described.is_some()).map_or(extent, Extent::Exact),
         })
     }
 
     /// Whether it is a Fortran array without a descriptor to go by.
     fn is_dummy_array(&self, index: usize) -> bool {
-        let address = self.clauses[index].address;
-        let leads_here = |next: &Clause| next.kind == Kind::Pointer && address != 0 && next.pointee().1 == address;
+        let address = self.clauses[index].address();
+        let leads_here =
+            |next: &Clause| next.kind() == Kind::Pointer && address != 0 && next.pointee().section == address;
         self.clauses.get(index + 1).is_some_and(|next| leads_here(next) || may_release_descriptor(next))
     }
 
-    /// A wrong yes costs only an upload.
+    /// Whether a `copyout` may have gaps, which it would overwrite on the host. A wrong `true` costs only an upload.
     fn may_overwrite_gaps(&self, index: usize) -> bool {
         self.phase == Phase::Compute
-            && self.clauses[index].kind == Kind::Data(Motion::OUT)
+            && self.clauses[index].kind() == Kind::Data(Motion::OUT)
             && self.is_dummy_array(index)
-            && Strides::of(self.clauses, &self.clauses[index]).may_have_gaps()
+            && self.strides(&self.clauses[index]).may_have_gaps()
     }
 
-    fn mapped_around(&self, address: usize) -> Option<HostRange> {
-        self.target.lease.data().find(HostRange::at(address)).map(|found| found.range)
+    /// What the construct's scalars suggest about `array`.
+    fn strides(&self, array: &Clause) -> Strides {
+        // A dummy argument, which its hidden pointer follows, is no temporary.
+        let is_temporary = |&(index, clause): &(usize, &Clause)| {
+            matches!(clause.kind(), Kind::Data(_)) && self.clauses.get(index + 1).is_none_or(|next| !next.is_pointer())
+        };
+        let temporaries = self.clauses.iter().enumerate().filter(is_temporary);
+        Strides::new(array.item(), temporaries.filter_map(|(_, clause)| self.word(clause)))
     }
 
-    /// `None` if the clause is right as it is.
+    /// The range that has all the elements, or `None` if the clause is right as it is.
     fn hull(&self, clause: &Clause, array: Descriptor<'_>) -> Option<HostRange> {
-        let span = array.component_span(clause.alignment).filter(|&span| self.is_component(array, span));
-        if self.is_entering() && array.may_be_component(clause) && self.mapped_around(clause.address).is_none() {
-            Warning::PerhapsComponents.once_for(self.call.context.site);
+        let span = array.component_span(clause.item().alignment).filter(|&span| self.is_component(array, span));
+        if self.is_entering() && array.may_be_component(clause.item()) && self.is_absent(clause.address()) {
+            self.warn(Warning::PerhapsComponents);
         }
         // An update can have a section with gaps, of any array.
         let has_gaps = span.is_some() || !array.is_contiguous() || self.phase == Phase::Update;
-        array.section_hull(clause, span.unwrap_or(array.element_bytes())).filter(|_| has_gaps && clause.size != 0)
+        array
+            .section_hull(clause.item(), span.unwrap_or(array.element_bytes()))
+            .filter(|_| has_gaps && clause.size() != 0)
     }
 
     /// Whether an array that may be a component of another is shown to be no allocatable, which is a heap block of its own.
@@ -96,7 +111,7 @@ impl Planner<'_> {
             Some(mapped) => array.hull(span).is_some_and(|hull| mapped.contains(hull)),
             None => {
                 if self.is_entering() {
-                    Warning::PerhapsComponents.once_for(self.call.context.site);
+                    self.warn(Warning::PerhapsComponents);
                 }
                 false
             }
@@ -106,12 +121,12 @@ impl Planner<'_> {
     /// Only the first element's place is known, which is enough to find the array that it is a slice of.
     #[cold]
     fn reversed(&self, clause: &Clause) -> Result<HostRange> {
-        let is_usable = match (self.phase, clause.kind) {
+        let is_usable = match (self.phase, clause.kind()) {
             (Phase::Update, _) => false,
             (Phase::Exit(_), _) | (_, Kind::NoCreate) => true,
-            _ => self.mapped_around(clause.address).is_some(),
+            _ => self.mapped_around(clause.address()).is_some(),
         };
-        HostRange::new(clause.address, 1).filter(|_| is_usable).ok_or(Error::ReversedSlice(clause.address))
+        HostRange::new(clause.address(), 1).filter(|_| is_usable).ok_or(Error::ReversedSlice(clause.address()))
     }
 
     /// What stands for an array that is only partly present, if the program may be right all the same.
@@ -132,9 +147,12 @@ impl Planner<'_> {
         let may_be_implicit = self.phase == Phase::Compute
             && self.has_pointers
             && self.attempt == Attempt::Slices
-            && [Kind::Data(Motion::BOTH), Kind::Present].contains(&clause.kind);
-        let section = || regions::enclosing_section(self.call.context.site, range).filter(|_| may_be_implicit);
-        slice().or_else(|| section().inspect(|_| Warning::OnlySection.once_for(self.call.context.site)))
+            && [Kind::Data(Motion::BOTH), Kind::Present].contains(&clause.kind());
+        slice().or_else(|| {
+            let section = open_regions::section_in(self.call.context.site, range).filter(|_| may_be_implicit)?;
+            self.warn(Warning::OnlySection);
+            Some(section)
+        })
     }
 
     /// Whether `range` ends less than one stride beyond `mapped`, where it starts.
@@ -147,14 +165,14 @@ impl Planner<'_> {
             // Nothing is lost if this is wrong: there is no more to copy, and a kernel has its own check.
             return has_every_column || 2 * excess < range.len();
         }
-        let strides = Strides::of(self.clauses, clause);
+        let strides = self.strides(clause);
         let is_column = |bytes: usize| bytes < longest && column.is_multiple_of(bytes);
         if has_every_column && strides.last_in_bytes().any(is_column) || strides.has_one_stepped_dimension() {
             return true;
         }
         let is_plausible = strides.last_in_bytes().any(|bytes| excess < bytes && bytes < range.len());
         if is_plausible && !strides.has_two_dimensions(excess) {
-            Warning::PerhapsSlice { bytes: range.len(), excess }.once_for(self.call.context.site);
+            self.warn(Warning::PerhapsSlice { bytes: range.len(), excess });
         }
         is_plausible
     }

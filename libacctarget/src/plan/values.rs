@@ -1,20 +1,17 @@
 //! Scalars and pointers that a kernel gets as private copies, though gcc passes them in data clauses.
 
-use super::translate::{Planner, lookup};
+use super::items::lookup;
+use super::planner::Planner;
 use super::{Argument, Phase};
 use crate::clause::{Clause, Kind, Motion};
-use crate::downloads::Download;
-use crate::error::Result;
-use crate::{fortran, pointers};
+use crate::diagnostics::Result;
+use crate::session::Download;
+use gcc_abi::fortran;
 use liboffload::HostRange;
-use liboffload::mapping::{Counter, IfAbsent, IfPartial, Item, Mapping, Transfer};
-use std::sync::atomic::{AtomicBool, Ordering};
-
-/// Whether the table has ever had device memory in place of host memory. It spares other programs a look-up.
-static HAS_DEVICE_DATA: AtomicBool = AtomicBool::new(false);
+use liboffload::mapping::{Counter, IfAbsent, IfPartial, Item, Transfer};
 
 impl Planner<'_> {
-    /// Gives `None` for a clause that means what it says.
+    /// Returns `None` for a clause that is to be mapped as its kind says.
     #[inline]
     pub(super) fn add_value(&mut self, index: usize) -> Result<Option<Argument>> {
         let clause = &self.clauses[index];
@@ -27,13 +24,13 @@ impl Planner<'_> {
         {
             return Ok(Some(argument));
         }
-        Ok(match (clause.kind, self.phase) {
+        Ok(match (clause.kind(), self.phase) {
             _ if !clause.is_scalar() || self.may_be_device_data(clause) => None,
             (Kind::Data(motion), Phase::Compute) if motion.upload == Transfer::OnChange => {
                 self.add_scalar(index, motion)?
             }
             (Kind::Private, Phase::Compute) => {
-                self.pointee(index)?.map(|address| Argument::Pointer(self.plan.batch.push(lookup(address))))
+                self.mapped_pointee(index)?.map(|address| Argument::Pointer(self.plan.batch.push(lookup(address))))
             }
             (Kind::Present, _) => self.add_present_pointer(index)?,
             _ => None,
@@ -43,69 +40,62 @@ impl Planner<'_> {
     /// For a clause that gcc may have made up for a `class` variable.
     #[inline]
     pub(super) fn object_of_class(&self, clause: &Clause) -> Option<HostRange> {
-        if self.phase != Phase::Compute || !fortran::has_size_of_class(clause) {
+        if self.phase != Phase::Compute || !fortran::has_size_of_class(clause.item()) {
             return None;
         }
-        let may_be_implicit = match clause.kind {
+        let may_be_implicit = match clause.kind() {
             Kind::Data(motion) => motion.forced() == Motion::BOTH.forced(),
-            Kind::Present => self.target.lease.data().find(HostRange::at(clause.address)).is_none(),
+            Kind::Present => self.is_absent(clause.address()),
             _ => false,
         };
-        (may_be_implicit && !self.may_be_device_data(clause)).then(|| fortran::object_of_class(clause))?
-    }
-
-    /// The host may be unable to read such data.
-    #[inline]
-    fn may_be_device_data(&self, clause: &Clause) -> bool {
-        let is_in_place = |found: Mapping| found.address.0 == found.range.start();
-        HAS_DEVICE_DATA.load(Ordering::Relaxed)
-            && self.target.lease.data().find(HostRange::at(clause.address)).is_some_and(is_in_place)
+        if !may_be_implicit || self.may_be_device_data(clause) {
+            return None;
+        }
+        // SAFETY: the host can read the bytes of a clause that are not on the device.
+        unsafe { fortran::object_of_class(clause.item()) }
     }
 
     /// For Fortran's `deviceptr`, in a region.
-    pub(super) fn device_data(&self, clause: &Clause) -> Item {
-        HAS_DEVICE_DATA.store(true, Ordering::Relaxed);
-        let mut item = self.item(clause.range().unwrap_or(HostRange::at(clause.address)));
-        (item.if_absent, item.if_partial) = (IfAbsent::Share, IfPartial::Clip);
+    pub(super) fn device_data_item(&self, clause: &Clause) -> Item {
+        self.expect_device_data();
+        let mut item = self.item(clause.range().unwrap_or(HostRange::at(clause.address())));
+        item.if_absent = IfAbsent::Share;
+        item.if_partial = IfPartial::Clip;
         item
     }
 
     /// The clause is applied to the object, and the kernel gets a container that leads there.
     fn add_class(&mut self, index: usize, object: HostRange) -> Result<Argument> {
         let clause = &self.clauses[index];
-        let mut item = match clause.kind {
-            Kind::Present => self.data_in(index, object, Motion::NONE, IfAbsent::Fail),
-            _ => self.data_in(index, object, Motion::BOTH, IfAbsent::Create),
+        let mut item = match clause.kind() {
+            Kind::Present => self.data_item(index, object, Motion::NONE, IfAbsent::Fail),
+            _ => self.data_item(index, object, Motion::BOTH, IfAbsent::Create),
         };
         item.if_partial = IfPartial::Clip;
-        self.attach_members(object);
+        // SAFETY: it is the object of a variable in a clause.
+        unsafe { self.attach_members(object) };
         let container = self.plan.batch.push(self.item(clause.range()?));
         Ok(Argument::MappedOrPointer(container, self.plan.batch.push(item)))
     }
 
-    #[inline]
-    fn pointee(&self, index: usize) -> Result<Option<usize>> {
-        pointers::mapped_pointee(self.call, self.target, self.clauses, index)
-    }
-
     /// gcc passes `firstprivate` scalars as if they were `copyin`, and a pointer without a clause as that or `copy`. See
-    /// `scalars` for the other ones that an async kernel gets privately.
+    /// `compute::scalars` for the other ones that an async kernel gets privately.
     #[inline]
     fn add_scalar(&mut self, index: usize, motion: Motion) -> Result<Option<Argument>> {
         let range = self.clauses[index].range()?;
         let is_involved = |other: &Clause| {
             other.is_pointer()
-                && ((range.start()..range.end()).contains(&other.address) || other.pointee().1 == range.start())
+                && ((range.start()..range.end()).contains(&other.address()) || other.pointee().section == range.start())
         };
         if self.has_pointers && self.clauses.iter().any(is_involved)
             || self.call.is_async() && self.call.session.downloads.will_write(range, &[Download::Copy])
         {
             return Ok(None);
         }
-        let pointee = self.pointee(index)?;
+        let pointee = self.mapped_pointee(index)?;
         if pointee.is_none()
             && self.call.session.unattached.is_used()
-            && let Some(value) = pointers::likely_pointer(self.call, self.clauses, index)?
+            && let Some(value) = self.likely_pointer(index)?
             && let Some(object) = self.infer_struct(index, value, None)
         {
             return Ok(Some(Argument::MappedOrPointer(self.plan.batch.push(self.item(range)), object)));
@@ -114,25 +104,25 @@ impl Planner<'_> {
             || pointee.is_some()
             || motion == Motion::BOTH && self.call.is_queued_on_cpu() && !self.has_alias(index, range);
         Ok(is_private.then(|| {
-            let own = self.plan.batch.push(self.item(range));
+            let scalar = self.plan.batch.push(self.item(range));
             match pointee {
-                Some(address) => Argument::MappedOrPointer(own, self.plan.batch.push(lookup(address))),
-                None => Argument::MappedOrCopied(own),
+                Some(address) => Argument::MappedOrPointer(scalar, self.plan.batch.push(lookup(address))),
+                None => Argument::MappedOrCopied(scalar),
             }
         }))
     }
 
     /// Whether the kernel has a second way to these bytes, which would miss a private copy.
     fn has_alias(&self, index: usize, range: HostRange) -> bool {
-        let leads_here = |other: &Clause| match other.kind {
+        let leads_here = |other: &Clause| match other.kind() {
             Kind::Data(_) | Kind::Private => {
-                let overlaps = |own: HostRange| own.start() < range.end() && range.start() < own.end();
+                let overlaps = |bytes: HostRange| bytes.start() < range.end() && range.start() < bytes.end();
                 other.range().is_ok_and(overlaps)
-                    || other.word().is_some_and(|value| (range.start()..range.end()).contains(&value))
+                    || self.word(other).is_some_and(|value| (range.start()..range.end()).contains(&value))
             }
             _ => false,
         };
-        self.clauses.iter().enumerate().any(|(own, other)| own != index && leads_here(other))
+        self.clauses.iter().enumerate().any(|(other_index, other)| other_index != index && leads_here(other))
     }
 
     /// `present(p)` means the data that `p` points at, as with NVIDIA's compilers. gcc passes the pointer's own bytes.
@@ -141,8 +131,8 @@ impl Planner<'_> {
         if self.target.lease.data().find(clause.range()?).is_some() {
             return Ok(None);
         }
-        let Some(address) = self.pointee(index)? else {
-            return Ok(pointers::is_null(self.call, self.clauses, index).then_some(Argument::Copied));
+        let Some(address) = self.mapped_pointee(index)? else {
+            return Ok(self.is_null_pointer(index).then_some(Argument::Copied));
         };
         let mut item = lookup(address);
         if self.phase == Phase::Region {

@@ -1,20 +1,29 @@
 //! What the events of one call have in common, and how one is raised.
 
 use super::registry::{self, Order};
-use super::types::{ApiInfo, Construct, Event, EventInfo, Pair, ProfInfo, Reason, VERSION};
-use crate::device::Device;
-use crate::queues::Async;
-use crate::runtime::DeviceType;
-use crate::source::Site;
+use super::types::{ApiInfo, Construct, Event, EventInfo, EventPair, ProfInfo, Reason, VERSION};
+use crate::async_value::Async;
+use crate::device_type::DeviceType;
+use gcc_abi::source::Site;
+use liboffload::NativeDevice;
 use std::ffi::{CStr, c_int};
 use std::mem::offset_of;
 use std::ptr;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicI32, Ordering};
+
+/// What tools are told about a device.
+pub(crate) struct DeviceIdentity {
+    pub(crate) kind: DeviceType,
+    pub(crate) number: c_int,
+    /// Known once a GPU has been initialised.
+    pub(crate) native: OnceLock<NativeDevice>,
+}
 
 /// What tools are told about one call.
 pub(crate) struct Context {
     pub(crate) site: Site,
-    pub(crate) device: &'static Device,
+    pub(super) device: &'static DeviceIdentity,
     pub(super) construct: Construct,
     /// The argument of the `async` clause.
     pub(crate) async_value: Async,
@@ -34,13 +43,13 @@ pub(super) struct Details {
 
 impl Context {
     #[inline]
-    pub(crate) fn new(site: Site, device: &'static Device, construct: Construct) -> Self {
+    pub(crate) fn new(site: Site, device: &'static DeviceIdentity, construct: Construct) -> Self {
         Self { site, device, construct, async_value: Async::SYNC, queue_index: None, kernel: None }
     }
 
     /// Runs `work` between a start and an end event.
     #[inline(always)]
-    pub(crate) fn around<T>(&self, pair: Pair, reason: Reason, work: impl FnOnce() -> T) -> T {
+    pub(crate) fn around<T>(&self, pair: EventPair, reason: Reason, work: impl FnOnce() -> T) -> T {
         let details = Details { reason, fields: None };
         let tool_info =
             if registry::is_wanted() { self.raise(pair.start(), Order::AsRegistered, details, 0) } else { 0 };
@@ -83,8 +92,8 @@ impl Context {
             event,
             valid_bytes: size_of::<ProfInfo>() as c_int,
             version: VERSION,
-            device_type: self.device.kind(),
-            device_number: self.device.number(),
+            device_type: self.device.kind,
+            device_number: self.device.number,
             thread: thread_number(),
             async_value: self.async_value.0 as isize,
             queue_index: self.queue_index.map_or(Async::SYNC.0 as isize, |index| index as isize),
@@ -95,9 +104,9 @@ impl Context {
     }
 
     fn api_info(&self) -> ApiInfo {
-        let device_type = self.device.kind();
+        let device_type = self.device.kind;
         // The queue's stream is left out, since exposing a stream changes how its queue works.
-        let handles = match self.device.native() {
+        let handles = match self.device.native.get() {
             Some(native) => [(&raw const native.device).expose_provenance(), native.context, 0],
             None => [0; 3],
         };

@@ -3,9 +3,9 @@
 use super::completion;
 use super::context::{Context, Details};
 use super::registry::{self, Order};
-use super::types::{Event, Pair, Reason};
-use crate::source;
+use super::types::{Event, EventPair, Reason};
 use frontend::plugin::{CallInfo, CallPlugins, Language};
+use gcc_abi::source;
 use liboffload::{
     Completion, Error, EventMask, Geometry, Listen, ListenerRef, Operation, OperationId, OperationInfo, Place, Token,
 };
@@ -24,12 +24,8 @@ impl Context {
         let has_tools = registry::is_wanted();
         let tools = ToolListener { context: self, reports_completions: has_tools && completion::has_callbacks() };
         let wanted = if has_tools { OPERATIONS } else { EventMask::empty() };
-        self.with_plugins(ListenerRef::borrowing(&tools, wanted), work)
-    }
-
-    #[inline]
-    fn with_plugins<T>(&self, tools: ListenerRef<'_>, work: impl FnOnce(ListenerRef<'_>) -> T) -> T {
-        let (construct, device_number) = (self.construct.name(), self.device.number());
+        let tools = ListenerRef::borrowing(&tools, wanted);
+        let (construct, device_number) = (self.construct.name(), self.device.number);
         let call = CallInfo { language: Language::OpenAcc, construct, site: &self.site, device_number };
         match CallPlugins::of(&call) {
             Some(plugins) => plugins.compose(tools, work),
@@ -49,7 +45,7 @@ struct ToolListener<'a> {
 enum Events {
     Before(Event),
     After(Event),
-    Around(Pair),
+    Around(EventPair),
 }
 
 impl Listen for ToolListener<'_> {
@@ -63,7 +59,7 @@ impl Listen for ToolListener<'_> {
                 let id = self.completion_id(info);
                 let raise = || self.context.raise(pair.start(), Order::AsRegistered, details, 0);
                 *token = Token(completion::with_current_id(id, raise) as u64);
-                id.map(|id| completion::for_operation(pair.start(), self.context.device.number(), id))
+                id.map(|id| completion::for_operation(pair.start(), self.context.device.number, id))
             }
             (Events::After(_), _) => None,
         }
@@ -107,13 +103,15 @@ impl ToolListener<'_> {
                 (Events::Before(Event::DELETE), data(range.len(), range.start(), address.0))
             }
             Operation::Copy { to: Place::Host(host), from, bytes, .. } => {
-                (Events::Around(Pair::Download), data(bytes, host, from.address()))
+                (Events::Around(EventPair::Download), data(bytes, host, from.address()))
             }
             Operation::Copy { to, from, bytes, .. } => {
                 let host = if let Place::Host(host) = from { host } else { 0 };
-                (Events::Around(Pair::Upload), data(bytes, host, to.address()))
+                (Events::Around(EventPair::Upload), data(bytes, host, to.address()))
             }
-            Operation::Launch { kernel, geometry, .. } => (Events::Around(Pair::Launch), self.launch(kernel, geometry)),
+            Operation::Launch { kernel, geometry, .. } => {
+                (Events::Around(EventPair::Launch), self.launch(kernel, geometry))
+            }
             _ => return None,
         };
         Some((events, Details { reason: Reason::Explicit, fields: Some(fields) }))

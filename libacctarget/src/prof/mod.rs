@@ -7,7 +7,7 @@ mod registry;
 mod tools;
 mod types;
 
-pub(crate) use context::Context;
+pub(crate) use context::{Context, DeviceIdentity};
 pub(crate) use registry::{Callback, is_wanted, register, unregister};
 pub(crate) use tools::{load_tools, lookup};
-pub(crate) use types::{Construct, Pair, Reason};
+pub(crate) use types::{Construct, EventPair, Reason};

@@ -21,8 +21,9 @@ const ALL_EVENTS: usize = 0;
 
 static STATE: Mutex<State> =
     Mutex::new(State { events: [const { Slot { entries: Vec::new(), is_on: true } }; _], is_closed: false });
-/// What the state comes to, for reading without a lock: the callbacks to call, and a bit for each event that has any.
+/// The callbacks of `STATE` that are switched on, for reading without a lock.
 static ENABLED: ArcSwapOption<[Vec<Callback>; Event::COUNT]> = ArcSwapOption::const_empty();
+/// A bit for each event that has any of those.
 static WANTED: AtomicU32 = AtomicU32::new(0);
 
 thread_local!(static IS_THREAD_ON: Cell<bool> = const { Cell::new(true) });
@@ -106,6 +107,7 @@ fn change(event: c_int, callback: Option<Callback>, mode: c_int, change: Change)
 }
 
 impl State {
+    /// Returns `None` if the arguments mean nothing together.
     fn apply(&mut self, event: c_int, callback: Option<Callback>, mode: c_int, change: Change) -> Option<()> {
         let (index, is_on) = (usize::try_from(event).ok()?, change == Change::Add);
         let slot = self.events.get_mut(index)?;
@@ -114,7 +116,11 @@ impl State {
         match (mode, callback, index) {
             (TOGGLE_FOR_THREAD, None, ALL_EVENTS) => IS_THREAD_ON.set(is_on),
             (TOGGLE, None, _) => slot.is_on = is_on,
-            (TOGGLE, Some(_), 1..) => _ = known.map(|at| slot.entries[at].is_on = is_on),
+            (TOGGLE, Some(_), 1..) => {
+                if let Some(at) = known {
+                    slot.entries[at].is_on = is_on;
+                }
+            }
             (REGISTRATION, Some(callback), 1..) => match (known, change) {
                 (None, Change::Add) => slot.entries.push(Entry { callback, count: 1, is_on }),
                 (Some(at), Change::Add) => slot.entries[at].count += 1,

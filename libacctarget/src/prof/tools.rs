@@ -29,14 +29,16 @@ pub(crate) unsafe extern "C" fn lookup(name: *const c_char) -> usize {
     }
 }
 
-/// Runs before the first event.
-pub(crate) fn load_tools() {
+/// Runs before the first event. `shut_down` is called before any tool's destructors, to give it its last events.
+pub(crate) fn load_tools(shut_down: fn()) {
     static GATE: Gate = Gate::new();
     static IS_DONE: AtomicBool = AtomicBool::new(false);
     GATE.pass(IfStuck::Overtake, || {
         let tools = if IS_DONE.load(Ordering::Acquire) { Vec::new() } else { find_tools() };
         if !IS_DONE.swap(true, Ordering::AcqRel) {
-            tools.into_iter().for_each(start);
+            for tool in tools {
+                start(tool, shut_down);
+            }
         }
     });
 }
@@ -46,9 +48,9 @@ fn find_tools() -> Vec<Scope> {
     // Each runtime has a stand-in, so that the linker exports the definition in an executable.
     let is_tool = |scope: &Scope| scope.defines(ENTRY) && !scope.defines(c"acc_prof_register");
     let mut tools: Vec<Scope> = Scope::all_defining(ENTRY).into_iter().filter(is_tool).collect();
-    let own = settings::paths("ACC_PROFLIB", b";:");
-    for path in own.iter().chain(&settings::paths(EXTRA_TOOLS, b":")) {
-        let complain = |reason: &str| {
+    let acc_proflib = settings::paths("ACC_PROFLIB", b";:");
+    for path in acc_proflib.iter().chain(&settings::paths(EXTRA_TOOLS, b":")) {
+        let warn = |reason: &str| {
             frontend::line(format_args!(
                 "warning: the profiling library {} is not used: {reason}",
                 path.to_string_lossy()
@@ -58,19 +60,19 @@ fn find_tools() -> Vec<Scope> {
         match unsafe { Scope::open(path) } {
             Ok(scope) if tools.contains(&scope) => {}
             Ok(scope) if is_tool(&scope) => tools.push(scope),
-            Ok(_) if own.contains(path) => complain("it defines no acc_register_library"),
+            Ok(_) if acc_proflib.contains(path) => warn("it defines no acc_register_library"),
             // It is for another language.
             Ok(_) => {}
-            Err(reason) => complain(&reason),
+            Err(reason) => warn(&reason),
         }
     }
     tools
 }
 
-fn start(tool: Scope) {
+fn start(tool: Scope, shut_down: fn()) {
     // SAFETY: that is the type of `acc_register_library`.
     if let Some(register_library) = unsafe { tool.function::<RegisterLibrary>(ENTRY) } {
         register_library(register, unregister, lookup);
-        frontend::before_destructors(register_library as usize, crate::runtime::shut_down);
+        frontend::before_destructors(register_library as usize, shut_down);
     }
 }

@@ -1,6 +1,6 @@
 //! The C types and constants of gcc's `acc_prof.h`.
 
-use crate::runtime::DeviceType;
+use crate::device_type::DeviceType;
 use std::ffi::{c_char, c_int};
 
 /// The OpenACC version whose structures these are.
@@ -21,9 +21,9 @@ impl Event {
     pub(super) const COUNT: usize = 26;
 }
 
-/// Two events, by the number of the first. The second has the next.
+/// A start event and its end event, by the number of the start. The end has the next number.
 #[derive(Clone, Copy)]
-pub(crate) enum Pair {
+pub(crate) enum EventPair {
     DeviceInit = 1,
     DeviceShutdown = 3,
     EnterData = 10,
@@ -36,7 +36,7 @@ pub(crate) enum Pair {
     Wait = 24,
 }
 
-impl Pair {
+impl EventPair {
     pub(super) fn start(self) -> Event {
         Event(self as c_int)
     }

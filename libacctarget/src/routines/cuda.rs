@@ -1,23 +1,24 @@
 //! Routines that share a GPU with other CUDA code. For any other device they give null and zero, as OpenACC has it.
 
 use super::request;
-use crate::error::Result;
-use crate::queues::Async;
-use crate::runtime::{DeviceType, Runtime};
-use crate::source::Site;
+use crate::async_value::Async;
+use crate::device::Devices;
+use crate::device_type::DeviceType;
+use crate::diagnostics::Result;
+use gcc_abi::source::Site;
 use std::ffi::c_int;
 
 fn is_cuda() -> Result<bool> {
-    Ok(Runtime::current()?.kind() == DeviceType::NVIDIA)
+    Ok(Devices::current()?.kind() == DeviceType::NVIDIA)
 }
 
 /// As in libgomp, this is the address of a `CUdevice`, and null until the device is initialised.
 pub(crate) fn device() -> Result<*const c_int> {
-    Ok(Runtime::current()?.native().map_or(std::ptr::null(), |native| &raw const native.device))
+    Ok(Devices::current()?.native().map_or(std::ptr::null(), |native| &raw const native.device))
 }
 
 pub(crate) fn context() -> Result<usize> {
-    Ok(Runtime::current()?.native().map_or(0, |native| native.context))
+    Ok(Devices::current()?.native().map_or(0, |native| native.context))
 }
 
 /// `acc_async_sync` has no stream of its own.
@@ -28,7 +29,7 @@ pub(crate) fn stream(site: Site, number: Async) -> Result<usize> {
     request(site, None, number)?.run(|call| Ok(call.queue().and_then(liboffload::Queue::native).unwrap_or(0)))
 }
 
-/// Gives 1 if the queue uses `stream` from now on.
+/// Returns 1 if the queue uses `stream` from now on.
 ///
 /// # Safety
 /// The stream must be one of the device's primary context, and last until it is replaced or the device shuts down.

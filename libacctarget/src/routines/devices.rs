@@ -1,12 +1,12 @@
 //! Routines that choose, describe, start and stop devices.
 
-use crate::compute;
-use crate::device::Device;
-use crate::error::Result;
+use crate::device;
+use crate::device::{Device, Devices};
+use crate::device_type::DeviceType;
+use crate::diagnostics::Result;
 use crate::prof::{Construct, Reason};
-use crate::runtime::{DeviceType, Runtime};
-use crate::source::Site;
-use frontend::{intern, lock};
+use frontend::intern;
+use gcc_abi::source::Site;
 use std::ffi::{CStr, c_int};
 
 /// `acc_device_property_t`.
@@ -18,49 +18,50 @@ const VENDOR: c_int = 0x10002;
 const DRIVER: c_int = 0x10003;
 
 pub(crate) fn count(kind: DeviceType) -> Result<c_int> {
-    Ok(Runtime::get()?.devices(kind).len() as c_int)
+    Ok(Devices::get()?.of_type(kind).len() as c_int)
 }
 
 pub(crate) fn current_type() -> Result<DeviceType> {
-    Ok(Runtime::get()?.devices(DeviceType::CURRENT).first().map_or(DeviceType::NONE, Device::kind))
+    Ok(Devices::get()?.of_type(DeviceType::CURRENT).first().map_or(DeviceType::NONE, Device::kind))
 }
 
 pub(crate) fn set_type(kind: DeviceType) -> Result<()> {
-    Runtime::get()?.preferred(kind).map(Runtime::choose)
+    Devices::get()?.preferred(kind).map(device::select)
 }
 
 /// -1 if there is no device of that type.
 pub(crate) fn current_number(kind: DeviceType) -> Result<c_int> {
-    Ok(Runtime::get()?.preferred(kind).map_or(-1, Device::number))
+    Ok(Devices::get()?.preferred(kind).map_or(-1, Device::number))
 }
 
 /// A negative number means the default one, and `acc_device_none` whichever type is current.
 pub(crate) fn set_number(number: c_int, kind: DeviceType) -> Result<()> {
-    let (runtime, kind) = (Runtime::get()?, if kind == DeviceType::NONE { DeviceType::CURRENT } else { kind });
-    if number < 0 { runtime.choose_default(kind) } else { runtime.device(kind, number).map(Runtime::choose) }
+    let (devices, kind) = (Devices::get()?, if kind == DeviceType::NONE { DeviceType::CURRENT } else { kind });
+    if number < 0 { devices.select_default(kind) } else { devices.numbered(kind, number).map(device::select) }
 }
 
 /// Also makes the device the current one.
 pub(crate) fn initialize(site: Site, number: Option<c_int>, kind: DeviceType) -> Result<()> {
-    let runtime = Runtime::get()?;
-    let device = number.map_or_else(|| runtime.preferred(kind), |number| runtime.device(kind, number))?;
-    Runtime::choose(device);
+    let devices = Devices::get()?;
+    let device = number.map_or_else(|| devices.preferred(kind), |number| devices.numbered(kind, number))?;
+    device::select(device);
     device.start(site, Construct::Routine, Reason::Explicit).map(drop)
 }
 
 pub(crate) fn shut_down(site: Site, number: Option<c_int>, kind: DeviceType) -> Result<()> {
-    let runtime = Runtime::get()?;
-    let devices = match number {
-        Some(number) => std::slice::from_ref(runtime.device(kind, number)?),
-        None => {
-            Some(runtime.devices(kind)).filter(|devices| !devices.is_empty()).ok_or_else(|| runtime.absence(kind))?
-        }
+    let devices = Devices::get()?;
+    let chosen = match number {
+        Some(number) => std::slice::from_ref(devices.numbered(kind, number)?),
+        None => devices.of_type(kind),
     };
-    devices.iter().try_for_each(|device| device.shut_down(site, Construct::Routine, Reason::Explicit))
+    if chosen.is_empty() {
+        return Err(devices.why_none(kind));
+    }
+    chosen.iter().try_for_each(|device| device.shut_down(site, Construct::Routine, Reason::Explicit))
 }
 
 pub(crate) fn is_running_on(kind: DeviceType) -> bool {
-    match compute::running_on() {
+    match crate::compute::running_on() {
         DeviceType::HOST => kind == DeviceType::HOST || kind == DeviceType::NONE,
         actual => kind == actual || kind == DeviceType::NOT_HOST,
     }
@@ -68,8 +69,8 @@ pub(crate) fn is_running_on(kind: DeviceType) -> bool {
 
 /// `acc_device_current` names the current device, whatever the number.
 fn described(number: c_int, kind: DeviceType) -> Result<Option<&'static Device>> {
-    let runtime = Runtime::get()?;
-    Ok(if kind == DeviceType::CURRENT { runtime.preferred(kind) } else { runtime.device(kind, number) }.ok())
+    let devices = Devices::get()?;
+    Ok(if kind == DeviceType::CURRENT { devices.preferred(kind) } else { devices.numbered(kind, number) }.ok())
 }
 
 /// 0 for what is not known.
@@ -85,15 +86,15 @@ pub(crate) fn property(number: c_int, kind: DeviceType, property: c_int) -> Resu
 }
 
 fn free_on_gpu(device: &Device) -> Option<usize> {
-    Some(device.running()?.get().lease.as_ref()?.free_bytes()? as usize)
+    Some(device.session()?.get().lease.as_ref()?.free_bytes()? as usize)
 }
 
 fn bytes_in_use(device: &Device) -> Option<usize> {
-    let active = device.running()?;
-    let mappings = active.get().lease.as_ref()?.data().mappings();
+    let session = device.session()?;
+    let mappings = session.get().lease.as_ref()?.data().mappings();
     let mapped: usize =
         mappings.iter().filter(|mapping| mapping.lender.is_none()).map(|mapping| mapping.range.len()).sum();
-    Some(mapped + lock(&active.get().allocations).values().sum::<usize>())
+    Some(mapped + session.get().allocations.total_bytes())
 }
 
 pub(crate) fn property_text(number: c_int, kind: DeviceType, property: c_int) -> Result<Option<&'static CStr>> {

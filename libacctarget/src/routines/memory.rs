@@ -1,40 +1,60 @@
 //! Routines that allocate, map, look up and copy memory. On the host, a device address is the host address.
 
 use super::request;
-use crate::call::Call;
-use crate::clause::{Clause, Kind};
-use crate::data;
-use crate::downloads::Download;
-use crate::error::{Error, Result};
+use crate::async_value::{Async, Waits};
+use crate::call::{Call, Target};
+use crate::clause::{Clause, Kind, Motion, host_range};
+use crate::data::standalone;
+use crate::diagnostics::{Error, Result};
 use crate::plan::Phase;
-use crate::prof::{Pair, Reason};
-use crate::queues::{Async, Waits};
-use crate::source::Site;
-use frontend::lock;
-use liboffload::mapping::{Counter, Lender};
+use crate::prof::{EventPair, Reason};
+use crate::session::Download;
+use gcc_abi::source::Site;
+use liboffload::mapping::{Counter, Lender, Release};
 use liboffload::{DevicePtr, HostRange, Label, MemoryKind, Place};
 use std::ffi::c_int;
 use std::ptr::with_exposed_provenance_mut as at;
 
-/// Does what a directive with this one clause would. Gives the device address, or 0.
-pub(crate) fn apply(site: Site, phase: Phase, clause: Clause, queue: Async) -> Result<usize> {
-    let address = data::apply(request(site, None, queue)?, phase, &[clause], Waits::NONE)?;
-    Ok(address.filter(|_| clause.size != 0).unwrap_or(0))
-}
-
 pub(crate) const ENTER: Phase = Phase::Enter(Counter::Dynamic);
 pub(crate) const EXIT: Phase = Phase::Exit(Counter::Dynamic);
+
+/// What a data routine does, as the directive and the clause that do the same.
+#[derive(Clone, Copy)]
+pub(crate) struct Action(Phase, Kind);
+
+impl Action {
+    pub(crate) const COPY_IN: Self = Self(ENTER, Kind::Data(Motion::IN));
+    pub(crate) const CREATE: Self = Self(ENTER, Kind::Data(Motion::NONE));
+    pub(crate) const COPY_OUT: Self = Self(EXIT, Kind::Data(Motion::OUT));
+    pub(crate) const COPY_OUT_FINALIZE: Self = Self(EXIT, Kind::Data(Motion::OUT.forced()));
+    pub(crate) const DELETE: Self = Self(EXIT, Kind::Delete(Release::One));
+    pub(crate) const DELETE_FINALIZE: Self = Self(EXIT, Kind::Delete(Release::All));
+    pub(crate) const UPDATE_DEVICE: Self = Self(Phase::Update, Kind::Data(Motion::IN.forced()));
+    pub(crate) const UPDATE_SELF: Self = Self(Phase::Update, Kind::Data(Motion::OUT.forced()));
+    pub(crate) const ATTACH: Self = Self(ENTER, Kind::Attach);
+    pub(crate) const DETACH: Self = Self(EXIT, Kind::Detach(Release::One));
+    pub(crate) const DETACH_FINALIZE: Self = Self(EXIT, Kind::Detach(Release::All));
+}
+
+/// Returns the device address, or 0.
+///
+/// # Safety
+/// `host` and `bytes` must be valid for the action's clause, as [`Clause::new`] says.
+pub(crate) unsafe fn apply(site: Site, action: Action, host: usize, bytes: usize, queue: Async) -> Result<usize> {
+    let Action(phase, kind) = action;
+    // SAFETY: the caller's promise is the one needed.
+    let clause = unsafe { Clause::at(kind, host, bytes) };
+    let address = standalone::apply(request(site, None, queue)?, phase, &[clause], Waits::NONE)?;
+    Ok(address.filter(|_| bytes != 0).unwrap_or(0))
+}
 
 fn synchronously<T>(site: Site, work: impl FnOnce(&Call<'_>) -> Result<T>) -> Result<T> {
     request(site, None, Async::SYNC)?.run(work)
 }
 
+/// `role` says in a message what the address is.
 fn section(address: usize, bytes: usize, role: &'static str) -> Result<HostRange> {
-    if address == 0 && bytes > 0 {
-        Err(Error::NullPointer(role))
-    } else {
-        Clause::new(Kind::Present, address, bytes).range()
-    }
+    if address == 0 && bytes > 0 { Err(Error::NullPointer(role)) } else { host_range(address, bytes) }
 }
 
 /// 0 if there is not that much memory.
@@ -44,14 +64,14 @@ pub(crate) fn allocate(site: Site, bytes: usize) -> Result<usize> {
     }
     synchronously(site, |call| {
         let on_device = call.submit(|target| {
-            let address = match target.queue.allocate(bytes, MemoryKind::Device, Label::NONE, target.listener) {
-                Err(liboffload::Error::OutOfMemory { .. }) => None,
-                outcome => Some(outcome?),
-            };
-            Ok(address
-                .inspect(|&address| _ = lock(&call.session.allocations).insert(address, bytes))
-                .unwrap_or_default()
-                .0)
+            match target.queue.allocate(bytes, MemoryKind::Device, Label::NONE, target.listener) {
+                Ok(address) => {
+                    call.session.allocations.add(address, bytes);
+                    Ok(address.0)
+                }
+                Err(liboffload::Error::OutOfMemory { .. }) => Ok(0),
+                Err(error) => Err(error.into()),
+            }
         })?;
         // SAFETY: `malloc` has no preconditions.
         Ok(on_device.unwrap_or_else(|| unsafe { libc::malloc(bytes) }.expose_provenance()))
@@ -68,10 +88,7 @@ pub(crate) unsafe fn free(site: Site, address: usize) -> Result<()> {
     }
     synchronously(site, |call| {
         call.session.queues.finish()?;
-        let block = address..address + lock(&call.session.allocations).remove(&DevicePtr(address)).unwrap_or(0);
-        if let Some((&host, _)) = lock(&call.session.lent).iter().find(|(_, lent)| block.contains(lent)) {
-            return Err(Error::StillMapped { address, host });
-        }
+        call.session.allocations.remove(DevicePtr(address))?;
         // SAFETY: the caller vouches for the memory.
         if call.submit(|target| Ok(unsafe { target.queue.release(DevicePtr(address), target.listener) }?))?.is_none() {
             // SAFETY: as above.
@@ -87,31 +104,26 @@ pub(crate) unsafe fn map(site: Site, host: usize, address: usize, bytes: usize) 
     let range = section(host, bytes, "host address to map")?;
     section(address, bytes, "device address to map to")?;
     synchronously(site, |call| {
-        let was_mapped = call.context.around(Pair::EnterData, Reason::Explicit, || {
-            call.submit(|target| {
-                // SAFETY: the caller vouches for the memory.
-                Ok(unsafe {
-                    target.lease.data().associate(
-                        range,
-                        DevicePtr(address),
-                        Lender::Program,
-                        Label::NONE,
-                        target.listener,
-                    )
-                }?)
-            })
-        })?;
-        lock(&call.session.lent).extend(was_mapped.filter(|()| bytes > 0).map(|()| (host, address)));
-        if was_mapped.is_some() || host == address { Ok(()) } else { Err(Error::MappingOnHost) }
+        let associate = |target: Target<'_>| {
+            let data = target.lease.data();
+            // SAFETY: the caller vouches for the memory.
+            Ok(unsafe { data.associate(range, DevicePtr(address), Lender::Program, Label::NONE, target.listener) }?)
+        };
+        match call.context.around(EventPair::EnterData, Reason::Explicit, || call.submit(associate))? {
+            Some(()) if bytes > 0 => call.session.allocations.associate(host, DevicePtr(address)),
+            None if host != address => return Err(Error::MappingOnHost),
+            _ => {}
+        }
+        Ok(())
     })
 }
 
 pub(crate) fn unmap(site: Site, host: usize) -> Result<()> {
     synchronously(site, |call| {
-        lock(&call.session.lent).remove(&host);
+        call.session.allocations.disassociate(host);
         let unmap =
             || call.submit(|target| Ok(target.lease.data().disassociate(host, Lender::Program, target.listener)?));
-        call.context.around(Pair::ExitData, Reason::Explicit, unmap).map(drop)
+        call.context.around(EventPair::ExitData, Reason::Explicit, unmap).map(drop)
     })
 }
 
@@ -140,44 +152,47 @@ pub(crate) fn host_address(site: Site, address: usize) -> Result<usize> {
 
 /// One end of a copy: an address on the host, or on the current device.
 #[derive(Clone, Copy)]
-pub(crate) enum End {
+pub(crate) enum CopyEnd {
     Host(usize),
     Device(usize),
 }
 
 /// # Safety
 /// Both ends must be valid for `bytes` until the copy has run.
-pub(crate) unsafe fn copy(site: Site, to: End, from: End, bytes: usize, queue: Async) -> Result<()> {
+pub(crate) unsafe fn copy(site: Site, to: CopyEnd, from: CopyEnd, bytes: usize, queue: Async) -> Result<()> {
     request(site, None, queue)?.run(|call| {
         let place = |end| match (end, &call.session.lease) {
-            (End::Device(address), Some(lease)) => Place::Device(lease.device(), DevicePtr(address)),
-            (End::Device(address) | End::Host(address), _) => Place::Host(address),
+            (CopyEnd::Device(address), Some(lease)) => Place::Device(lease.device(), DevicePtr(address)),
+            (CopyEnd::Device(address) | CopyEnd::Host(address), _) => Place::Host(address),
         };
         // SAFETY: the caller vouches for both ends.
         unsafe { copy_places(call, place(to), place(from), bytes) }
     })
 }
 
+/// A host address, and the number of the device on which it is mapped.
+#[derive(Clone, Copy)]
+pub(crate) struct MappedOn {
+    pub(crate) host: usize,
+    pub(crate) device: c_int,
+}
+
 /// Copies between the device copies of two host addresses, on a queue of the source's device.
-pub(crate) fn copy_between(
-    site: Site,
-    to: (usize, c_int),
-    from: (usize, c_int),
-    bytes: usize,
-    queue: Async,
-) -> Result<()> {
+pub(crate) fn copy_between(site: Site, to: MappedOn, from: MappedOn, bytes: usize, queue: Async) -> Result<()> {
     let locate = |call: &Call<'_>, host| -> Result<Place> {
         let range = section(host, bytes, "host address of an end of the copy")?;
         let Some(lease) = call.session.lease.as_ref().filter(|_| bytes > 0) else { return Ok(Place::Host(host)) };
         let absent = liboffload::Error::NotPresent { device: lease.device(), range, label: Label::NONE };
         Ok(Place::Device(lease.device(), lease.data().find(range).ok_or(absent)?.translate(host)))
     };
-    let destination = request(site, Some(to.1), Async::SYNC)?.run(|call| locate(call, to.0))?;
+    let destination = request(site, Some(to.device), Async::SYNC)?.run(|call| locate(call, to.host))?;
     // SAFETY: both ends are present, and OpenACC has the program keep them so until the copy has run.
-    request(site, Some(from.1), queue)?
-        .run(|call| unsafe { copy_places(call, destination, locate(call, from.0)?, bytes) })
+    request(site, Some(from.device), queue)?
+        .run(|call| unsafe { copy_places(call, destination, locate(call, from.host)?, bytes) })
 }
 
+/// # Safety
+/// As for [`copy`].
 unsafe fn copy_places(call: &Call<'_>, to: Place, from: Place, bytes: usize) -> Result<()> {
     let destination = section(to.address(), bytes, "destination of the copy")?;
     section(from.address(), bytes, "source of the copy")?;

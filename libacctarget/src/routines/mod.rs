@@ -6,20 +6,20 @@ pub(crate) mod graphs;
 pub(crate) mod memory;
 pub(crate) mod waits;
 
-use crate::call::Request;
-use crate::device::Device;
-use crate::error::Result;
+use crate::async_value::Async;
+use crate::call::CallRequest;
+use crate::device::{Device, Devices};
+use crate::device_type::DeviceType;
+use crate::diagnostics::Result;
 use crate::prof::Construct;
-use crate::queues::Async;
-use crate::runtime::{DeviceType, Runtime};
-use crate::source::Site;
+use gcc_abi::source::Site;
 use std::ffi::c_int;
 
 /// The current device, or the one of its type with the given number.
 fn device(number: Option<c_int>) -> Result<&'static Device> {
-    number.map_or_else(Runtime::current, |number| Runtime::get()?.device(DeviceType::CURRENT, number))
+    number.map_or_else(Devices::current, |number| Devices::get()?.numbered(DeviceType::CURRENT, number))
 }
 
-fn request(site: Site, number: Option<c_int>, queue: Async) -> Result<Request> {
-    Ok(Request::new(site, device(number)?, Construct::Routine, queue))
+fn request(site: Site, device_number: Option<c_int>, queue: Async) -> Result<CallRequest> {
+    Ok(CallRequest::new(site, device(device_number)?, Construct::Routine, queue))
 }

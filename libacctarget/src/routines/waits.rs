@@ -1,19 +1,19 @@
 //! Routines that test and wait for queues. `device` is `None` for the current one.
 
 use super::request;
-use crate::error::Result;
-use crate::prof::{Pair, Reason};
-use crate::queues::{Async, Waits};
-use crate::source::Site;
+use crate::async_value::{Async, Waits};
+use crate::diagnostics::Result;
+use crate::prof::{EventPair, Reason};
+use gcc_abi::source::Site;
 use std::ffi::c_int;
 use std::time::Duration;
 
-/// How often the queues are looked at, when any of them will do.
+/// How often `acc_wait_any` polls the queues.
 const POLL_INTERVAL: Duration = Duration::from_micros(20);
 
 pub(crate) fn is_idle(waits: Waits<'_>, device: Option<c_int>) -> Result<bool> {
-    let Some(active) = super::device(device)?.running() else { return Ok(true) };
-    Ok(active.get().queues.record(waits)?.is_empty())
+    let Some(session) = super::device(device)?.session() else { return Ok(true) };
+    Ok(session.get().queues.record(waits)?.is_empty())
 }
 
 /// `queue` is the one that waits, or `SYNC` for the host.
@@ -21,16 +21,16 @@ pub(crate) fn wait(site: Site, waits: Waits<'_>, queue: Async, device: Option<c_
     request(site, device, queue)?.run(|call| call.wait(waits))
 }
 
-/// Gives the index of a queue that has finished its work, or -1 if every entry is `SYNC`.
+/// Returns the index of a queue that has finished its work, or -1 if every entry is `SYNC`.
 pub(crate) fn wait_for_any(site: Site, numbers: &[Async], device: Option<c_int>) -> Result<c_int> {
     request(site, device, Async::SYNC)?.run(|call| {
-        call.session.graphs.refuse_waits(Waits::These(numbers), Async::SYNC);
+        call.session.graphs.warn_of_waits(Waits::These(numbers), Async::SYNC);
         let mut candidates = Vec::new();
         for (index, &number) in numbers.iter().enumerate().filter(|&(_, &number)| number != Async::SYNC) {
             candidates
                 .push((index as c_int, call.session.queues.record(Waits::These(&[number]))?.pop().unwrap_or_default()));
         }
-        call.context.around(Pair::Wait, Reason::Explicit, || {
+        call.context.around(EventPair::Wait, Reason::Explicit, || {
             while !candidates.is_empty() {
                 if let Some((index, event)) = candidates.iter().find(|(_, event)| event.is_complete()) {
                     return Ok(event.outcome().map(|()| *index)?);

@@ -24,6 +24,9 @@ pub const UNUSED_ADDRESSES: Range<usize> = 0x2d00_0000_0000..0x5400_0000_0000;
 /// Linux's name for the clock source that [`counter`] reads.
 pub const COUNTER_CLOCK_SOURCE: &str = "tsc";
 
+/// Where a process can have memory. Linux maps nothing lower, and user space ends there even with five-level paging.
+pub const USER_ADDRESSES: Range<usize> = 1 << 16..1 << 56;
+
 pub(super) const CACHE_LINE_BYTES: usize = 64;
 
 /// The processor's time counter.

@@ -1,0 +1,91 @@
+//! Compute constructs: map the data, launch the kernel, and unmap the data.
+
+mod arguments;
+mod cpu;
+mod gpu;
+mod launch;
+mod pool;
+mod returned_pointers;
+mod scalars;
+
+pub(crate) use cpu::running_on;
+
+use crate::async_value::Waits;
+use crate::call::{Call, CallRequest, Target};
+use crate::clause::{Clause, Kind, Motion};
+use crate::diagnostics::{Error, Result};
+use crate::plan::{Argument, Phase, Plan};
+use crate::prof::{EventPair, Reason};
+use gcc_abi::frame::HostFunction;
+use launch::Launch;
+use liboffload::Geometry;
+use liboffload::mapping::Presence;
+
+/// # Safety
+/// `function` must be the one that the compiler made for these clauses.
+#[inline]
+pub(crate) unsafe fn run(
+    request: CallRequest,
+    function: HostFunction,
+    geometry: Geometry,
+    clauses: &[Clause],
+    waits: Waits<'_>,
+) -> Result<()> {
+    CallRequest { kernel: Some(function as usize), ..request }.run(|call| {
+        call.context.around(EventPair::ComputeConstruct, Reason::Explicit, || {
+            call.wait(waits)?;
+            // SAFETY: the caller vouches for the function.
+            if call.submit(|target| unsafe { offload(call, target, function, geometry, clauses) })?.is_none() {
+                // The device is the host.
+                let addresses: Vec<usize> = clauses.iter().map(|clause| clause.address()).collect();
+                // SAFETY: as above.
+                unsafe { function(addresses.as_ptr()) };
+            }
+            Ok(())
+        })
+    })
+}
+
+/// # Safety
+/// As for [`run`].
+#[inline]
+unsafe fn offload(
+    call: &Call<'_>,
+    target: Target<'_>,
+    function: HostFunction,
+    geometry: Geometry,
+    clauses: &[Clause],
+) -> Result<()> {
+    let mut plan = Plan::take();
+    call.context
+        .around(EventPair::EnterData, Reason::Implicit, || plan.enter(call, target, Phase::Compute, clauses))?;
+    let must_wait = call.is_async() && returns_temporaries(&plan, clauses);
+    if must_wait && call.recording.is_some() {
+        return Err(Error::RecordedTemporaries);
+    }
+    let launch = Launch { call, target, function, geometry, plan: &plan, clauses };
+    // SAFETY: the caller vouches for the function.
+    unsafe {
+        match &call.session.code {
+            Some(code) => gpu::launch(&launch, code),
+            None if call.recording.is_some() => cpu::record(&launch),
+            None => cpu::launch(&launch),
+        }
+    }?;
+    call.context.around(EventPair::ExitData, Reason::Implicit, || plan.leave(call, target))?;
+    plan.recycle();
+    if must_wait {
+        call.context.around(EventPair::Wait, Reason::Implicit, || target.queue.synchronize(target.listener))?;
+    }
+    Ok(())
+}
+
+/// A `kernels` construct gets its scalars in temporaries, which gcc reads back as soon as the call returns.
+fn returns_temporaries(plan: &Plan, clauses: &[Clause]) -> bool {
+    let is_created =
+        |argument| matches!(argument, Argument::Mapped(item) if plan.batch.presence(item) == Presence::Created);
+    clauses
+        .iter()
+        .zip(&plan.arguments)
+        .any(|(clause, &argument)| clause.kind() == Kind::Data(Motion::BOTH.forced()) && is_created(argument))
+}

@@ -1,0 +1,5 @@
+//! Data constructs and directives.
+
+pub(crate) mod local_declares;
+pub(crate) mod regions;
+pub(crate) mod standalone;

@@ -1,0 +1,98 @@
+//! What a device has between its initialisation and its shutdown.
+
+mod allocations;
+mod declared;
+mod downloads;
+mod graphs;
+mod members;
+mod queues;
+mod unattached;
+
+pub(crate) use declared::Declared;
+pub(crate) use downloads::Download;
+pub(crate) use graphs::{GraphHandle, Recording};
+pub(crate) use members::{ONE_MEMBER, SEVERAL_MEMBERS, holds_members};
+
+use crate::diagnostics::{Error, Result};
+use crate::prof::Context;
+use allocations::Allocations;
+use arc_swap::{ArcSwap, Guard};
+use downloads::Downloads;
+use gcc_abi::ptx::DeviceCode;
+use graphs::Graphs;
+use liboffload::{Lease, ListenerRef};
+use members::Members;
+use queues::Queues;
+use std::sync::Arc;
+use unattached::Unattached;
+
+/// The host's session has no lease, and so no data and no queues.
+#[derive(Default)]
+pub(crate) struct Session {
+    pub(crate) queues: Queues,
+    pub(crate) downloads: Downloads,
+    pub(crate) graphs: Graphs,
+    pub(crate) lease: Option<Lease>,
+    /// Only a GPU has this. It is dropped after the lease, whose mappings would keep the code loaded.
+    pub(crate) code: Option<DeviceCode>,
+    /// Only a CPU device has any.
+    declared: ArcSwap<Declared>,
+    pub(crate) members: Members,
+    pub(crate) unattached: Unattached,
+    pub(crate) allocations: Allocations,
+}
+
+impl Session {
+    /// `device` is `None` for the host.
+    pub(crate) fn open(device: Option<&'static liboffload::Device>, listener: ListenerRef<'_>) -> Result<Self> {
+        let lease = device.map(liboffload::Device::lease).transpose()?;
+        let gpu = device.filter(|device| device.info().gpu.is_some());
+        let code = gpu.map(|gpu| DeviceCode::open(gpu, listener)).transpose()?;
+        Ok(Self { lease, code, ..Self::default() })
+    }
+
+    /// Takes in the code and variables of libraries that have been loaded since the last call. Returns the declared
+    /// variables of a CPU device.
+    #[inline(always)]
+    pub(crate) fn add_new_libraries(&self, context: &Context) -> Result<Guard<Arc<Declared>>> {
+        let (declared, caller) = (self.declared.load(), context.site.return_address);
+        match (&self.lease, &self.code) {
+            (_, Some(code)) if !code.is_up_to_date() => load_ptx(code, context)?,
+            (Some(lease), None) if !declared.knows(caller) => return Ok(self.read_declared(caller, lease)),
+            _ => {}
+        }
+        Ok(declared)
+    }
+
+    /// Threads race to do it, since one that waited could be holding the dynamic loader's lock.
+    #[cold]
+    fn read_declared(&self, caller: usize, lease: &Lease) -> Guard<Arc<Declared>> {
+        self.declared.rcu(|known| known.extended(caller, lease));
+        self.declared.load()
+    }
+
+    /// Waits for the queues and releases everything. Returns the first failure of queued work.
+    pub(crate) fn close(self: Arc<Self>, listener: ListenerRef<'_>) -> Result<()> {
+        let outcome = self.queues.finish();
+        self.graphs.destroy_all();
+        if let Some(Ok(queue)) = self.lease.as_ref().map(Lease::borrow_queue) {
+            for address in self.allocations.take_all() {
+                // SAFETY: the queues are idle, and OpenACC ends the life of device memory at a shutdown.
+                _ = unsafe { queue.release(address, listener) };
+            }
+        }
+        // If a call is still using the session, these go when that call ends, with nobody listening.
+        if let Some(Self { lease: Some(lease), code, .. }) = Arc::into_inner(self) {
+            lease.give_back(listener);
+            if let Some(code) = code {
+                code.close(listener);
+            }
+        }
+        outcome
+    }
+}
+
+#[cold]
+fn load_ptx(code: &DeviceCode, context: &Context) -> Result<()> {
+    context.with_listener(|listener| code.load_new(listener)).map_err(|error| Error::Load(Box::new(error)))
+}

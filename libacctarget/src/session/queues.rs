@@ -1,0 +1,83 @@
+//! A device's async queues, each started when it is first named.
+
+use crate::async_value::{Async, Waits};
+use crate::diagnostics::{Error, Result};
+use frontend::sync::RankedMutex;
+use liboffload::{Event, Lease, Queue};
+use rustc_hash::FxHashMap;
+use std::sync::Arc;
+
+/// Each queue has a thread, so further numbers share these in turn, as OpenACC allows.
+const MAX_QUEUES: usize = 64;
+
+#[derive(Default)]
+pub(crate) struct Queues(RankedMutex<State>);
+
+#[derive(Default)]
+struct State {
+    queues: Vec<Arc<Queue>>,
+    indices: FxHashMap<Async, usize>,
+}
+
+impl Queues {
+    /// The queue for a resolved number, and its index among the device's queues.
+    pub(crate) fn get(&self, lease: &Lease, number: Async) -> Result<(usize, Arc<Queue>)> {
+        // Made with the lock released, since starting a thread may wait for the dynamic loader.
+        let mut fresh = None;
+        loop {
+            {
+                let State { queues, indices, .. } = &mut *self.0.lock();
+                let index = indices.get(&number).copied().unwrap_or(indices.len() % MAX_QUEUES);
+                if index == queues.len() {
+                    queues.extend(fresh.take());
+                }
+                if let Some(queue) = queues.get(index) {
+                    indices.insert(number, index);
+                    return Ok((index, Arc::clone(queue)));
+                }
+            }
+            fresh = Some(Arc::new(lease.create_queue()?));
+        }
+    }
+
+    /// Puts `queue` in the place of a resolved number's, and waits for that one.
+    pub(crate) fn replace(&self, lease: &Lease, number: Async, queue: Queue) -> Result<()> {
+        let (index, previous) = self.get(lease, number)?;
+        self.0.lock().queues[index] = Arc::new(queue);
+        finish(&previous)
+    }
+
+    /// An event for each of those queues that has unfinished work. Fails if the work of a finished one has failed.
+    pub(crate) fn record(&self, waits: Waits<'_>) -> Result<Vec<Event>> {
+        let state = self.0.lock();
+        let State { queues, indices, .. } = &*state;
+        let mut events = Vec::new();
+        match waits {
+            Waits::All => events.extend(queues.iter().map(|queue| queue.record())),
+            Waits::These(numbers) => {
+                for number in numbers {
+                    events.extend(
+                        number.resolve()?.and_then(|number| indices.get(&number)).map(|&at| queues[at].record()),
+                    );
+                }
+            }
+        }
+        drop(state);
+        for finished in events.extract_if(.., |event| event.is_complete()) {
+            finished.outcome()?;
+        }
+        Ok(events)
+    }
+
+    /// Waits for them all, and gives the first failure. A kernel or callback cannot wait for its own queue, which is
+    /// reported only if no work has failed.
+    pub(crate) fn finish(&self) -> Result<()> {
+        let queues = self.0.lock().queues.clone();
+        let errors = queues.iter().filter_map(|queue| finish(queue).err());
+        errors.min_by_key(Error::is_wait_for_itself).map_or(Ok(()), Err)
+    }
+}
+
+fn finish(queue: &Queue) -> Result<()> {
+    queue.synchronize(liboffload::Listener::NONE).map_err(|error| Error::QueuedWork(Box::new(error)))
+}

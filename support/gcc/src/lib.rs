@@ -1,0 +1,22 @@
+//! How gcc encodes offloading. It uses one encoding for OpenACC and OpenMP, and this crate decodes it without applying
+//! either language's rules.
+//!
+//! Each module uses only those above it in this list:
+//!
+//! | Module | Job |
+//! |---|---|
+//! | [`map`] | The arrays that hold a directive's list items, and their map kinds |
+//! | [`fortran`] | gfortran's array descriptors and `class` containers |
+//! | [`frame`] | The argument of an outlined function, on the host or on a GPU |
+//! | [`source`] | Source lines, which gcc does not pass |
+//! | [`kernel_types`] | What debug information says of an outlined function's argument |
+//! | [`variables`] | The table of declared variables |
+//! | [`ptx`] | Registering a program's PTX, and loading it once for each device |
+
+pub mod fortran;
+pub mod frame;
+pub mod kernel_types;
+pub mod map;
+pub mod ptx;
+pub mod source;
+pub mod variables;
