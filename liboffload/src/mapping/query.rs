@@ -20,6 +20,8 @@ pub struct Mapping {
     pub dynamic_count: u32,
     /// This lease's [`Counter::Structured`].
     pub structured_count: u32,
+    /// Whether another lease has a count on it.
+    pub is_held_by_others: bool,
 }
 
 impl Mapping {
@@ -83,6 +85,9 @@ impl DataEnvironment<'_> {
             lender: if let Storage::External(_, lender) = entry.storage { Some(lender) } else { None },
             dynamic_count: entry.count(self.lease, Counter::Dynamic),
             structured_count: entry.count(self.lease, Counter::Structured),
+            is_held_by_others: entry.total()
+                > u64::from(entry.count(self.lease, Counter::Dynamic))
+                    + u64::from(entry.count(self.lease, Counter::Structured)),
         })
     }
 }
