@@ -70,10 +70,12 @@ pub enum Error {
     #[error("{range} cannot be associated on device {device}, since {mapped} is mapped there already")]
     AlreadyMapped { device: DeviceId, range: HostRange, mapped: HostRange },
 
-    #[error("no association on device {device} starts at host address {address:#x}")]
+    #[error(
+        "no association on device {device} starts at host address {address:#x}, or another language or lease made it"
+    )]
     NotAssociated { device: DeviceId, address: usize },
 
-    #[error("{range} cannot be disassociated on device {device} while a data region holds it")]
+    #[error("{range} cannot be disassociated on device {device} while a data region holds it, or another lease does")]
     AssociationHeld { device: DeviceId, range: HostRange },
 
     #[error(

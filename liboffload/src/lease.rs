@@ -9,7 +9,7 @@ use crate::{DeviceId, Error, HostRange, Image, Import, Limit, Listener, Listener
 use std::ops::Deref;
 use std::sync::Arc;
 
-/// Keeps a device started, and owns a pair of counters on each of its mapped ranges.
+/// Keeps a device started, and has its own counters on each mapped range that it uses.
 ///
 /// A front end tells its own tools about initialisation when it takes a lease, and about finalisation before it
 /// gives the lease back. Dropping a lease is [`Lease::give_back`] with nobody listening.

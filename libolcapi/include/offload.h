@@ -158,7 +158,7 @@ ol_result_t olxQueueFree(ol_queue_handle_t Queue, void *Address, const olx_liste
 // Leases and mapped data
 
 // Keeps a device started, and has its own count on each range in the device's one table of mapped data, which OpenMP
-// and OpenACC use too. A range stays mapped while anybody counts it.
+// and OpenACC use too. A range stays mapped while anybody counts it. A device takes 1024 leases at a time.
 typedef struct olx_lease_impl_t *olx_lease_handle_t;
 
 ol_result_t olxTakeLease(ol_device_handle_t Device, olx_lease_handle_t *Lease);

@@ -44,6 +44,11 @@ fn the_host_device_has_its_own_name_and_survives_a_fork() {
 }
 
 #[test]
+fn a_device_takes_a_thousand_leases_and_says_when_it_has_too_many() {
+    run(&mut with_own_header("c_interface/many_leases.c").on_offload()).passed();
+}
+
+#[test]
 fn a_third_front_end_shares_data_with_openmp_and_hears_only_itself() {
     let (folder, include) = (repository("examples/front_end"), LIBDIR.join("include"));
     let kernels = Binary::tool(&folder.join("kernels.c"), &[]);

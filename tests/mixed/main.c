@@ -65,7 +65,53 @@ static void restart(void) {
   EQUAL(shared[0], 111);
 }
 
+/* Overwrites a device block of `shared`'s size, which is that very block if it has been freed too early. */
+static void reuse_freed_memory(void) {
+  int other[LENGTH];
+  memset(other, 0x55, sizeof other);
+#pragma omp target enter data map(to : other)
+  CHECK(omp_get_mapped_ptr(other, 0) != omp_get_mapped_ptr(shared, 0));
+#pragma omp target exit data map(release : other)
+}
+
+static void openmp_keeps_an_association(void) {
+  for (int by_shutdown = 0; by_shutdown < 2; by_shutdown++) {
+    shared[LENGTH - 1] = 5;
+    void *memory = openacc_map(shared);
+    openacc_add(shared, 1);
+#pragma omp target data map(shared)
+    {
+      if (by_shutdown)
+        openacc_shut_down();
+      else
+        openacc_unmap_and_free(shared, memory);
+      CHECK(omp_get_mapped_ptr(shared, 0) == memory);
+      reuse_freed_memory();
+      openmp_add(shared, LENGTH, 10);
+      EQUAL(shared[LENGTH - 1], 5);
+    }
+    EQUAL(shared[LENGTH - 1], 16), CHECK(!PRESENT(shared));
+  }
+}
+
+static void openacc_keeps_an_association(void) {
+  shared[LENGTH - 1] = 5;
+  void *memory = omp_target_alloc(sizeof shared, 0);
+  EQUAL(omp_target_associate_ptr(shared, memory, sizeof shared, 0, 0), 0);
+#pragma omp target update to(shared)
+  openacc_hold(shared);
+  EQUAL(omp_target_disassociate_ptr(shared, 0), 0);
+  omp_target_free(memory, 0);
+  CHECK(openacc_address(shared) == memory);
+  reuse_freed_memory();
+  openacc_add(shared, 1);
+  openacc_let_go(shared);
+  EQUAL(shared[LENGTH - 1], 6), CHECK(!PRESENT(shared));
+}
+
 int main(int argc, char **argv) {
+  if (strcmp(argv[1], "openmp_keeps_an_association") == 0) openmp_keeps_an_association();
+  if (strcmp(argv[1], "openacc_keeps_an_association") == 0) openacc_keeps_an_association();
   if (strcmp(argv[1], "openmp_first") == 0) openmp_first();
   if (strcmp(argv[1], "openacc_first") == 0) openacc_first();
   if (strcmp(argv[1], "at_once") == 0) at_once();

@@ -66,6 +66,16 @@ fn openacc_shuts_down_and_starts_again_under_openmp() {
 }
 
 #[test]
+fn an_association_and_its_memory_last_while_the_other_language_holds_the_range() {
+    scenario("openmp_keeps_an_association", 1, |_, openacc| {
+        assert_eq!(outline(openacc, &["alloc", "free"]), "alloc free alloc free");
+    });
+    scenario("openacc_keeps_an_association", 1, |_, openacc| {
+        assert_eq!(outline(openacc, &WORK), "launch{ download{");
+    });
+}
+
+#[test]
 fn the_example_needs_this_runtime() {
     let program = Binary::mixed(&repository("examples/mixed/main.c"), &repository("examples/mixed/scale.c"));
     assert_eq!(run(&mut program.on_offload()).success().stdout, "values[21] = 42\n");

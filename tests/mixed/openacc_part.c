@@ -13,3 +13,12 @@ void openacc_let_go(int *data) { acc_copyout_finalize(data, LENGTH * sizeof *dat
 void *openacc_address(int *data) { return acc_deviceptr(data); }
 void openacc_choose(int device) { acc_set_device_num(device, acc_device_default); }
 void openacc_shut_down(void) { acc_shutdown(acc_device_default); }
+
+void *openacc_map(int *data) {
+  void *memory = acc_malloc(LENGTH * sizeof *data);
+  acc_map_data(data, memory, LENGTH * sizeof *data);
+  acc_update_device(data, LENGTH * sizeof *data);
+  return memory;
+}
+
+void openacc_unmap_and_free(int *data, void *memory) { acc_unmap_data(data), acc_free(memory); }

@@ -7,3 +7,6 @@ void openacc_let_go(int *data);
 void *openacc_address(int *data);
 void openacc_choose(int device);
 void openacc_shut_down(void);
+/* Gives `data` a device copy in memory from acc_malloc, and returns that memory. */
+void *openacc_map(int *data);
+void openacc_unmap_and_free(int *data, void *memory);

@@ -203,7 +203,7 @@ fn roll_back(table: &mut Table, lease: LeaseIndex, queue: &Queue, plan: &mut Pla
     for RaisedCounter { entry: id, generation, counter } in plan.raised.drain(..) {
         let entry = &mut table.ranges[id];
         if entry.generation == generation {
-            entry.lower(lease, counter, Release::One);
+            entry.holds.lower(lease, counter, Release::One);
             // Another thread let go of it meanwhile.
             if entry.is_removable() {
                 entry.state = State::Removing;
@@ -216,7 +216,7 @@ fn roll_back(table: &mut Table, lease: LeaseIndex, queue: &Queue, plan: &mut Pla
     let ranges = &mut table.ranges;
     plan.remove_unheld(ranges);
     for (index, NewRange { entry, range, label, placement, address }) in plan.new_ranges.drain(..).enumerate() {
-        ranges.remove(entry);
+        ranges.remove(entry, &mut plan.to_free);
         if index < plan.announced {
             plan.removed.push(RemovedRange { range, address, label, placement, is_pinned: false });
         } else if address.0 != 0 {

@@ -1,4 +1,4 @@
-//! Unmaps a batch, or all that a lease holds.
+//! Unmaps a batch.
 
 use super::batch::{Batch, LastCall};
 use super::environment::DataEnvironment;
@@ -7,8 +7,8 @@ use super::lookup::{Lookup, PlanError, Presence};
 use super::plan::Plan;
 use super::self_wait;
 use crate::sync::ThreadToken;
-use crate::table::{Checkpoint, Counter, Effect, PlanId, Ranges, Release, State, Storage, Table};
-use crate::{Error, EventMask, HostRange, ListenerRef, Operation, Queue, Result};
+use crate::table::{Checkpoint, Counter, Effect, Entry, LeaseIndex, PlanId, Ranges, Release, State, Table};
+use crate::{Error, HostRange, ListenerRef, Queue, Result};
 
 impl DataEnvironment<'_> {
     /// Lowers the items' counters, downloads what they ask for, and releases the ranges that nobody holds any more.
@@ -90,7 +90,7 @@ impl DataEnvironment<'_> {
         plan: &mut Plan,
     ) {
         // Before any counter moves, since a recall stamps entries too.
-        if !table.caches.is_empty() && might_remove_cached(&table.ranges, items, lookups) {
+        if !table.caches.is_empty() && needs_exact_counts(&table.ranges, self.lease, items, lookups) {
             table.flush_caches();
             plan_id = table.ranges.new_plan_id();
         }
@@ -99,7 +99,7 @@ impl DataEnvironment<'_> {
             let Some(counter) = item.counter.filter(|_| lookup.is_mapped()) else { continue };
             let entry = &mut table.ranges[lookup.entry];
             if entry.mark_moved(counter, plan_id) || item.release == Release::All {
-                entry.lower(self.lease, counter, item.release);
+                entry.holds.lower(self.lease, counter, item.release);
                 if entry.is_removable() {
                     (entry.state, entry.owner) = (State::Removing, owner);
                     plan.removing.push(lookup.entry);
@@ -107,46 +107,19 @@ impl DataEnvironment<'_> {
             }
         }
     }
-
-    /// Drops the lease's counts and associations, and releases the ranges that nobody else holds.
-    pub(crate) fn remove_lease(self, queue: &Queue, listener: &ListenerRef<'_>) {
-        let (mut plan, mut returned) = (Plan::default(), Vec::new());
-        let mut table = self.lock();
-        table.flush_caches();
-        for id in table.ranges.ids() {
-            let entry = &mut table.ranges[id];
-            entry.lower(self.lease, Counter::Dynamic, Release::All);
-            entry.lower(self.lease, Counter::Structured, Release::All);
-            if entry.is_removable() {
-                plan.removing.push(id);
-            } else if matches!(entry.storage, Storage::External(lease, _) if lease == self.lease) {
-                returned.push(table.ranges.remove(id));
-            }
-        }
-        plan.list_prerequisites(&mut table, queue, &[]);
-        plan.remove_unheld(&mut table.ranges);
-        table.is_taken[usize::from(self.lease.0)] = false;
-        self.finish_call(table, &mut plan, queue, listener);
-        for gone in returned {
-            let (device, range, address) = (self.device.id, gone.range, gone.address);
-            listener.announce(EventMask::ASSOCIATION, Some(queue.id()), || Operation::Disassociate {
-                device,
-                range,
-                address,
-            });
-        }
-    }
 }
 
-/// Whether lowering the items' counters could leave a lent range with none.
-fn might_remove_cached(ranges: &Ranges, items: &[Item], lookups: &[Lookup]) -> bool {
-    let moves =
-        [Counter::Dynamic, Counter::Structured].map(|counter| items.iter().any(|item| item.counter == Some(counter)));
-    let most = moves.into_iter().map(u64::from).sum();
+/// Whether holds in present caches could change what lowering the items' counters does: remove a cached range, or find
+/// a counter at zero.
+fn needs_exact_counts(ranges: &Ranges, lease: LeaseIndex, items: &[Item], lookups: &[Lookup]) -> bool {
+    let is_lowered = |counter| items.iter().any(|item| item.counter == Some(counter));
+    let most_lowered = u64::from(is_lowered(Counter::Dynamic)) + u64::from(is_lowered(Counter::Structured));
     items.iter().zip(lookups).filter(|(_, lookup)| lookup.is_mapped()).any(|(item, lookup)| {
-        let entry = &ranges[lookup.entry];
-        let can_go = entry.is_cached && !matches!(entry.storage, Storage::External(..));
-        can_go && (item.release == Release::All || entry.total() <= most)
+        let Entry { is_cached, ref holds, .. } = ranges[lookup.entry];
+        is_cached
+            && (item.release == Release::All
+                || item.counter.is_some_and(|counter| holds.count(lease, counter) == 0)
+                || holds.total() <= most_lowered && holds.associations() == 0)
     })
 }
 

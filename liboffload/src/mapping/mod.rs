@@ -52,6 +52,7 @@ mod enter;
 mod environment;
 mod exit;
 mod item;
+mod lease_end;
 mod lookup;
 mod plan;
 mod planner;

@@ -167,15 +167,16 @@ impl Planner<'_> {
 
     #[inline(always)]
     fn create(&mut self, gap: Gap, item: &Item, counter: Option<Counter>) -> EntryId {
-        let (&Item { range, base, alignment, label, if_absent, .. }, new_index) =
-            (item, self.plan.new_ranges.len() as u32);
-        let (plan_id, owner) = (self.plan_id, self.owner);
-        let id = self.ranges.insert(gap, range, || Entry::new(range, base, label, State::Creating, plan_id));
+        let Item { range, base, alignment, label, if_absent, .. } = *item;
+        let Self { lease, plan_id, owner, .. } = *self;
+        let id = self.ranges.insert(gap, range, || Entry::new(range, label, State::Creating, lease, plan_id));
         let entry = &mut self.ranges[id];
-        (entry.owner, entry.new_index) = (owner, new_index);
+        entry.base = base;
+        entry.owner = owner;
+        entry.new_index = self.plan.new_ranges.len() as u32;
         if let Some(counter) = counter {
             entry.mark_moved(counter, plan_id);
-            entry.raise(self.lease, counter);
+            entry.holds.raise(self.lease, counter);
         }
         let placement = (if_absent != IfAbsent::Share).then(|| Placement::mirroring(range, base, alignment.into()));
         self.plan.new_ranges.push(NewRange { entry: id, range, label, placement, address: DevicePtr(0) });
@@ -192,7 +193,7 @@ impl Planner<'_> {
         if let Some(counter) = item.counter
             && entry.mark_moved(counter, self.plan_id)
         {
-            entry.raise(self.lease, counter);
+            entry.holds.raise(self.lease, counter);
             self.plan.raised.push(RaisedCounter { entry: lookup.entry, generation: entry.generation, counter });
         }
         if let (Transfer::Always, _) | (Transfer::OnChange, Presence::Created) = (item.upload, lookup.presence) {
@@ -203,10 +204,10 @@ impl Planner<'_> {
     #[cold]
     fn undo(&mut self) {
         for RaisedCounter { entry, counter, .. } in self.plan.raised.drain(..) {
-            self.ranges[entry].lower(self.lease, counter, Release::One);
+            self.ranges[entry].holds.lower(self.lease, counter, Release::One);
         }
         for new in self.plan.new_ranges.drain(..) {
-            self.ranges.remove(new.entry);
+            self.ranges.remove(new.entry, &mut self.plan.to_free);
         }
         self.plan.copies.clear();
         self.plan.holes.clear();

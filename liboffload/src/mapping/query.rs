@@ -1,7 +1,7 @@
 //! Looks at the table. These calls never wait: a range that is still arriving counts as absent.
 
 use super::environment::DataEnvironment;
-use crate::table::{Counter, Entry, Found, Lender, State, Storage};
+use crate::table::{Counter, Entry, Found, Lender, State};
 use crate::{DevicePtr, HostRange, Label};
 
 /// A mapped range, as it was at one moment.
@@ -82,12 +82,10 @@ impl DataEnvironment<'_> {
             range: entry.range,
             address: entry.address,
             label: entry.label,
-            lender: if let Storage::External(_, lender) = entry.storage { Some(lender) } else { None },
-            dynamic_count: entry.count(self.lease, Counter::Dynamic),
-            structured_count: entry.count(self.lease, Counter::Structured),
-            is_held_by_others: entry.total()
-                > u64::from(entry.count(self.lease, Counter::Dynamic))
-                    + u64::from(entry.count(self.lease, Counter::Structured)),
+            lender: entry.lender(),
+            dynamic_count: entry.holds.count(self.lease, Counter::Dynamic),
+            structured_count: entry.holds.count(self.lease, Counter::Structured),
+            is_held_by_others: entry.holds.is_counted_by_others(self.lease),
         })
     }
 }

@@ -30,7 +30,7 @@ pub(super) fn check_exit(table: &mut Table, items: &[Item], lookups: &[Lookup], 
     let Table { ranges, in_flight, .. } = table;
     let conflict = |(item, lookup): (&Item, &Lookup)| {
         let lowered = (lookup.is_mapped() && item.counter.is_some()).then(|| &ranges[lookup.entry]);
-        match lowered.filter(|entry| item.release == Release::All || entry.total() <= 1) {
+        match lowered.filter(|entry| item.release == Release::All || entry.holds.total() <= 1) {
             Some(removed) => (Effect::Uses, removed.range),
             None => (Effect::Changes, ranges.reach(lookup)),
         }

@@ -12,21 +12,20 @@ use crate::sync::{Mutex, MutexGuard, Rank, lock, lock_to_give};
 use crate::{DevicePtr, MemoryKind, Result};
 use budget::Budget;
 use pool::{Pool, SLAB_BYTES};
-use rustc_hash::FxHashMap;
-
 use std::alloc::Layout;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub(crate) struct Memory {
     backend: Arc<dyn Backend>,
     pool: Mutex<Pool>,
     budget: Option<Mutex<Budget>>,
-    explicit: Mutex<FxHashMap<DevicePtr, AllocationRequest>>,
+    explicit: Mutex<BTreeMap<DevicePtr, AllocationRequest>>,
 }
 
 /// All of a device's memory locks.
 pub(crate) type MemoryForkGuard<'a> =
-    (MutexGuard<'a, Pool>, MutexGuard<'a, FxHashMap<DevicePtr, AllocationRequest>>, Option<MutexGuard<'a, Budget>>);
+    (MutexGuard<'a, Pool>, MutexGuard<'a, BTreeMap<DevicePtr, AllocationRequest>>, Option<MutexGuard<'a, Budget>>);
 
 impl Memory {
     pub(crate) fn lock_for_fork(&self) -> MemoryForkGuard<'_> {
@@ -107,7 +106,7 @@ impl Memory {
     pub(crate) fn put(&self, allocations: impl IntoIterator<Item = Allocation>) {
         let (mut pool, mut unwanted) = (lock_to_give(&self.pool), Vec::new());
         for allocation in allocations {
-            if !pool.keep(&allocation) {
+            if pool.drop_reference(&allocation) && !pool.keep(&allocation) {
                 unwanted.push(allocation);
             }
         }
@@ -129,6 +128,17 @@ impl Memory {
 
     pub(crate) fn unregister(&self, address: DevicePtr) -> Option<AllocationRequest> {
         lock(&self.explicit).remove(&address)
+    }
+
+    /// Another reference to the explicit allocation that contains `address`. Its block is reused only after every
+    /// reference has been passed to [`Self::put`].
+    pub(crate) fn retain(&self, address: DevicePtr) -> Option<Allocation> {
+        let (&start, &request) = lock(&self.explicit).range(..=address).next_back()?;
+        if address >= start.offset(request.bytes) {
+            return None;
+        }
+        self.pool().add_reference(start);
+        Some(request.placement.at(start))
     }
 
     /// Gives every idle block back to the back end.

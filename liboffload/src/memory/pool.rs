@@ -3,6 +3,7 @@
 use super::allocation::{Allocation, Placement};
 use super::size_class::SizeClass;
 use crate::{DevicePtr, MemoryKind};
+use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 
 /// Small blocks are cut from slabs of this size, since an allocator spends more on each than it holds.
@@ -20,13 +21,22 @@ pub(crate) struct Pool {
     max_idle_bytes: usize,
     max_block_bytes: usize,
     slabs: BTreeSet<DevicePtr>,
+    /// For an allocation with more than one reference, how many more. It is here since a release takes this lock anyway.
+    extra_references: FxHashMap<DevicePtr, usize>,
 }
 
 impl Pool {
     pub(super) fn new(device_bytes: u64) -> Self {
         let max_idle_bytes = (device_bytes / IDLE_SHARE).min(MAX_IDLE_BYTES) as usize;
         let idle = Box::new([const { Vec::new() }; SizeClass::COUNT]);
-        Self { idle, idle_bytes: 0, max_idle_bytes, max_block_bytes: max_idle_bytes, slabs: BTreeSet::new() }
+        Self {
+            idle,
+            idle_bytes: 0,
+            max_idle_bytes,
+            max_block_bytes: max_idle_bytes,
+            slabs: BTreeSet::new(),
+            extra_references: FxHashMap::default(),
+        }
     }
 
     pub(super) fn set_threshold(&mut self, bytes: usize) {
@@ -71,7 +81,27 @@ impl Pool {
         Some(block.offset(placement.padding.into()))
     }
 
-    /// Fails if the block is to go back to the back end.
+    pub(super) fn add_reference(&mut self, allocation: DevicePtr) {
+        *self.extra_references.entry(allocation).or_default() += 1;
+    }
+
+    /// Returns whether that was the last reference.
+    #[inline]
+    pub(super) fn drop_reference(&mut self, allocation: &Allocation) -> bool {
+        self.extra_references.is_empty() || !self.drop_extra_reference(allocation.address())
+    }
+
+    #[cold]
+    fn drop_extra_reference(&mut self, allocation: DevicePtr) -> bool {
+        let Some(count) = self.extra_references.get_mut(&allocation) else { return false };
+        *count -= 1;
+        if *count == 0 {
+            self.extra_references.remove(&allocation);
+        }
+        true
+    }
+
+    /// Returns `false` if the block is to go back to the back end.
     #[inline(always)]
     pub(super) fn keep(&mut self, allocation: &Allocation) -> bool {
         let is_kept = self.wants(allocation.placement) || slab_of(&self.slabs, allocation.block()).is_some();

@@ -1,6 +1,6 @@
 //! One mapped range.
 
-use super::counters::{Counter, LeaseIndex, MAX_LEASES, Release};
+use super::counters::{Counter, Holds, LeaseIndex};
 use super::sorted::SortedMap;
 use crate::memory::Placement;
 use crate::sync::ThreadToken;
@@ -20,7 +20,7 @@ pub(crate) enum State {
     Removed,
 }
 
-/// Who owns the device memory of an associated range. Only the same lender can take it back.
+/// Who owns the device memory of an associated range. To end the association, name the same lender.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Lender {
@@ -35,8 +35,8 @@ pub(crate) enum Storage {
     /// It has none yet, or shares the host's.
     None,
     Owned(Placement),
-    /// Counters do not remove such a range.
-    External(LeaseIndex, Lender),
+    /// The range was associated with memory that the table did not allocate.
+    External(Lender),
 }
 
 /// Tells one attempt at a plan from all others.
@@ -57,10 +57,7 @@ pub(crate) struct Entry {
     moved: u8,
     /// Batches that are using its memory outside the lock.
     pub(crate) pins: u32,
-    /// A counter that reaches the maximum stays there.
-    counts: [u32; 2 * MAX_LEASES],
-    /// A bit for each count that is not 0.
-    held: u8,
+    pub(crate) holds: Holds,
     /// Whether a batch may be holding it [uncounted](super::residents).
     pub(crate) is_cached: bool,
     pub(crate) base: usize,
@@ -93,39 +90,31 @@ pub(crate) struct AttachedPointer {
     pub(crate) is_lasting: bool,
 }
 
-#[inline(always)]
-fn position(lease: LeaseIndex, counter: Counter) -> usize {
-    (2 * usize::from(lease.0) + counter as usize) % (2 * MAX_LEASES)
-}
-
 impl Entry {
+    /// An entry that nobody holds yet, and that has no memory.
     #[inline(always)]
-    pub(crate) fn new(range: HostRange, base: usize, label: Label, state: State, plan_id: PlanId) -> Self {
-        let (address, owner, new_index, generation, moved, pins, counts, held, is_cached, attached) =
-            Default::default();
-        let storage = Storage::None;
+    pub(crate) fn new(range: HostRange, label: Label, state: State, creator: LeaseIndex, plan_id: PlanId) -> Self {
         Self {
             range,
-            address,
+            address: DevicePtr(0),
             state,
-            owner,
-            new_index,
-            generation,
+            owner: ThreadToken::default(),
+            new_index: 0,
+            generation: 0,
             plan_id,
-            moved,
-            pins,
-            counts,
-            held,
-            is_cached,
-            base,
+            moved: 0,
+            pins: 0,
+            holds: Holds::new(creator),
+            is_cached: false,
+            base: range.start,
             label,
-            storage,
-            attached,
+            storage: Storage::None,
+            attached: None,
         }
     }
 
     pub(crate) fn vacant() -> Self {
-        Self::new(HostRange::at(0), 0, Label::NONE, State::Removed, PlanId::default())
+        Self::new(HostRange::at(0), Label::NONE, State::Removed, LeaseIndex::NONE, PlanId::default())
     }
 
     /// Whether the plan `plan_id` has created it.
@@ -142,37 +131,15 @@ impl Entry {
         before & bit == 0
     }
 
-    #[inline(always)]
-    pub(crate) fn count(&self, lease: LeaseIndex, counter: Counter) -> u32 {
-        self.counts[position(lease, counter)]
-    }
-
-    #[inline(always)]
-    pub(crate) fn raise(&mut self, lease: LeaseIndex, counter: Counter) {
-        let position = position(lease, counter);
-        self.counts[position] = self.counts[position].saturating_add(1);
-        self.held |= 1 << position;
-    }
-
-    #[inline(always)]
-    pub(crate) fn lower(&mut self, lease: LeaseIndex, counter: Counter, release: Release) {
-        let position = position(lease, counter);
-        match (release, self.counts[position]) {
-            (Release::All, _) | (_, 0 | 1) => (self.counts[position], self.held) = (0, self.held & !(1 << position)),
-            (Release::One, u32::MAX) => {}
-            (Release::One, count) => self.counts[position] = count - 1,
-        }
-    }
-
-    /// The sum of all its counters.
-    pub(crate) fn total(&self) -> u64 {
-        self.counts.iter().map(|&count| u64::from(count)).sum()
-    }
-
     /// Whether nothing keeps a settled range in the table any more.
     #[inline(always)]
     pub(crate) fn is_removable(&self) -> bool {
-        self.held == 0 && self.state == State::Ready && !matches!(self.storage, Storage::External(..))
+        self.holds.is_empty() && self.state == State::Ready
+    }
+
+    /// Who owns its memory, if that is external.
+    pub(crate) fn lender(&self) -> Option<Lender> {
+        if let Storage::External(lender) = self.storage { Some(lender) } else { None }
     }
 
     pub(crate) fn attached(&self, pointer: usize) -> Option<&AttachedPointer> {
@@ -189,8 +156,10 @@ impl Entry {
         self.attached.get_or_insert_default().get_or_default(pointer)
     }
 
+    /// Frees the host memory that it owns, before its place in the table is reused.
     #[inline(always)]
-    pub(crate) fn detach_all(&mut self) {
+    pub(super) fn vacate(&mut self) {
+        self.holds.free_overflow();
         if self.attached.is_some() {
             self.attached = None;
         }

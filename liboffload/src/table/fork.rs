@@ -24,7 +24,7 @@ impl TableForkGuard<'_> {
         for id in ranges.ids() {
             ranges[id].forget_claims(survivor);
             if ranges[id].state != State::Ready && ranges[id].owner != survivor {
-                ranges.remove(id);
+                ranges.remove(id, &mut Vec::new());
             }
         }
         // An event's destructor could take a lock that a lost thread holds.

@@ -107,6 +107,14 @@ impl InFlight {
         self.backlogs[index].push(checkpoint, &mut self.scratch);
     }
 
+    /// Of each queue, the last work that uses `range`.
+    pub(crate) fn users_of(&mut self, range: HostRange) -> Vec<Event> {
+        const NO_QUEUE: usize = 0;
+        let mut users = Vec::new();
+        self.list_prerequisites(NO_QUEUE, [(Effect::Uses, range)].into_iter(), &mut users);
+        users
+    }
+
     /// Adds what `queue` must wait for: of each other queue, the last work that has one of these effects on its range,
     /// or a stronger one.
     #[inline(never)]

@@ -6,9 +6,10 @@ use crate::backend::cpu::prefer_huge_pages;
 use crate::memory::{Allocation, Placement};
 use crate::sync::ThreadToken;
 use crate::{DeviceId, DevicePtr, HostRange, Label};
+use rustc_hash::FxHashMap;
 use std::ops::{Index, IndexMut};
 
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(crate) struct EntryId(u32);
 
 #[derive(Clone, Copy)]
@@ -48,12 +49,21 @@ pub(crate) struct Ranges {
     index: SortedMap<(usize, EntryId)>,
     last_plan_id: PlanId,
     pub(crate) active_copies: Vec<ActiveCopy>,
+    /// For each association with one of the device's explicit allocations, a reference that keeps that allocation alive.
+    pub(crate) retained: FxHashMap<EntryId, Allocation>,
 }
 
 impl Ranges {
     pub(crate) fn new(device: DeviceId) -> Self {
-        let (entries, vacant, index, last_plan_id, active_copies) = Default::default();
-        Self { device, entries, vacant, index, last_plan_id, active_copies }
+        Self {
+            device,
+            entries: Vec::new(),
+            vacant: Vec::new(),
+            index: SortedMap::default(),
+            last_plan_id: PlanId::default(),
+            active_copies: Vec::new(),
+            retained: FxHashMap::default(),
+        }
     }
 
     pub(crate) fn device(&self) -> DeviceId {
@@ -134,22 +144,35 @@ impl Ranges {
         EntryId(u32::try_from(self.entries.len() - 1).expect("a device has fewer than 2^32 mapped ranges"))
     }
 
+    /// If the entry kept a reference to external memory and is not pinned, that is added to `to_free`.
     #[inline(always)]
-    pub(crate) fn remove(&mut self, id: EntryId) -> RemovedRange {
+    pub(crate) fn remove(&mut self, id: EntryId, to_free: &mut Vec<Allocation>) -> RemovedRange {
         let entry = &mut self.entries[id.0 as usize];
         entry.state = State::Removed;
         let Entry { range, address, label, storage, pins, .. } = *entry;
-        let (placement, is_pinned) =
-            (if let Storage::Owned(placement) = storage { Some(placement) } else { None }, pins > 0);
+        let is_pinned = pins > 0;
         if !is_pinned {
-            entry.detach_all();
+            entry.vacate();
             self.vacant.push(id);
         }
+        let placement = match storage {
+            Storage::Owned(placement) => Some(placement),
+            Storage::External(_) if !is_pinned => {
+                to_free.extend(self.take_retained(id));
+                None
+            }
+            Storage::External(_) | Storage::None => None,
+        };
         self.index.remove(range.start);
         RemovedRange { range, address, label, placement, is_pinned }
     }
 
-    /// Gives the entry's memory if it was removed while pinned, and this was the last pin.
+    #[cold]
+    fn take_retained(&mut self, id: EntryId) -> Option<Allocation> {
+        self.retained.remove(&id)
+    }
+
+    /// Returns the entry's memory if the entry was removed while pinned, and this was the last pin.
     #[inline]
     pub(crate) fn unpin(&mut self, id: EntryId) -> Option<Allocation> {
         let entry = &mut self.entries[id.0 as usize];
@@ -157,9 +180,13 @@ impl Ranges {
         if entry.state != State::Removed || entry.pins > 0 {
             return None;
         }
-        entry.detach_all();
+        entry.vacate();
         self.vacant.push(id);
-        if let Storage::Owned(placement) = entry.storage { Some(placement.at(entry.address)) } else { None }
+        match entry.storage {
+            Storage::Owned(placement) => Some(placement.at(entry.address)),
+            Storage::External(_) => self.take_retained(id),
+            Storage::None => None,
+        }
     }
 }
 

@@ -28,16 +28,23 @@ pub(crate) struct Table {
     pub(crate) read_only: ReadOnlyMemory,
     /// A notification is a system call even when nobody waits.
     pub(crate) waiters: usize,
-    pub(crate) is_taken: [bool; MAX_LEASES],
+    /// By [`LeaseIndex`].
+    is_lease_live: Vec<bool>,
 }
 
 impl DeviceTable {
     pub(crate) fn new(device: DeviceId) -> Self {
-        let (ranges, in_flight, read_only) = (Ranges::new(device), InFlight::default(), ReadOnlyMemory::new());
         static LAST_ID: AtomicU64 = AtomicU64::new(0);
         let id = LAST_ID.fetch_add(1, Ordering::Relaxed) + 1;
-        let table =
-            Table { id, caches: Vec::new(), ranges, in_flight, read_only, waiters: 0, is_taken: [false; MAX_LEASES] };
+        let table = Table {
+            id,
+            caches: Vec::new(),
+            ranges: Ranges::new(device),
+            in_flight: InFlight::default(),
+            read_only: ReadOnlyMemory::new(),
+            waiters: 0,
+            is_lease_live: Vec::new(),
+        };
         Self {
             id,
             state: Mutex::with_rank(Rank::MappingTable, table),
@@ -47,15 +54,23 @@ impl DeviceTable {
     }
 
     pub(crate) fn add_lease(&self) -> Result<LeaseIndex> {
-        let mut table = lock(&self.state);
-        let full = Error::TooManyLeases { device: table.ranges.device(), limit: MAX_LEASES };
-        let index = table.is_taken.iter().position(|&taken| !taken).ok_or(full)?;
-        table.is_taken[index] = true;
-        Ok(LeaseIndex(index as u8))
+        let Table { is_lease_live, ranges, .. } = &mut *lock(&self.state);
+        let index = is_lease_live.iter().position(|&is_live| !is_live).unwrap_or(is_lease_live.len());
+        if index == MAX_LEASES {
+            return Err(Error::TooManyLeases { device: ranges.device(), limit: MAX_LEASES });
+        }
+        is_lease_live.resize(is_lease_live.len().max(index + 1), false);
+        is_lease_live[index] = true;
+        Ok(LeaseIndex(index as u16))
     }
 }
 
 impl Table {
+    /// Frees the index for another lease. No range may have a hold under it.
+    pub(crate) fn free_lease_index(&mut self, lease: LeaseIndex) {
+        self.is_lease_live[usize::from(lease.0)] = false;
+    }
+
     /// To be called before entry `id` could go, or is changed on the device.
     #[inline(always)]
     pub(crate) fn flush_if_cached(&mut self, id: EntryId) {
@@ -80,7 +95,7 @@ impl Table {
                     let entry = &mut self.ranges[id];
                     debug_assert!(entry.state == State::Ready);
                     if entry.mark_moved(counter, plan_id) {
-                        entry.raise(lease, counter);
+                        entry.holds.raise(lease, counter);
                     }
                 }
             }

@@ -3,11 +3,13 @@
 //! The tests use a CPU device, unless `CONFORMANCE_KIND` names another kind. Those in `back_ends` run this executable
 //! again for each of the others.
 
+mod associations;
 mod back_ends;
 mod brief_holds;
 mod callbacks;
 mod copies;
 mod failures;
+mod fast_paths;
 mod graphs;
 mod images;
 mod listeners;

@@ -5,22 +5,22 @@ use liboffload::mapping::{
     Attach, Attachment, Counter, IfAbsent, IfPartial, Item, Lender, Presence, Release, Source, Transfer,
 };
 use liboffload::{
-    Buffer, DeviceKind, DevicePtr, Error, EventMask, HostRange, Label, Lease, Listener, Operation, Queue,
+    Buffer, DeviceKind, DevicePtr, Error, EventMask, HostRange, Label, Lease, ListenerRef, Operation, Queue,
 };
 use std::sync::{Arc, Mutex};
 
 // Each test keeps its arrays alive until its queues are idle, which is all that these three need.
-pub(crate) fn enter(lease: &Lease, queue: &Queue, items: &[Item], listener: Listener) -> liboffload::Result<()> {
+pub(crate) fn enter(lease: &Lease, queue: &Queue, items: &[Item], listener: ListenerRef<'_>) -> liboffload::Result<()> {
     // SAFETY: see above.
     unsafe { lease.data().enter(&mut batch(items.to_vec()), queue, listener) }
 }
 
-pub(crate) fn exit(lease: &Lease, queue: &Queue, items: &[Item], listener: Listener) {
+pub(crate) fn exit(lease: &Lease, queue: &Queue, items: &[Item], listener: ListenerRef<'_>) {
     // SAFETY: see above.
     unsafe { lease.data().exit(&mut batch(items.to_vec()), queue, listener) }.unwrap();
 }
 
-pub(crate) fn update(lease: &Lease, queue: &Queue, item: Item, listener: Listener) {
+pub(crate) fn update(lease: &Lease, queue: &Queue, item: Item, listener: ListenerRef<'_>) {
     // SAFETY: see above.
     unsafe { lease.data().update(&mut batch([item]), queue, listener) }.unwrap();
 }
@@ -160,6 +160,23 @@ fn a_lease_takes_only_its_own_holds_with_it() {
 }
 
 #[test]
+fn a_range_stays_until_the_last_of_many_leases_lets_go() {
+    let (leases, mut data) = (with_device(|device| [(); 100].map(|()| device.lease().unwrap())), [1u8; 8]);
+    let item = tofrom(range_of(&mut data));
+    for lease in &leases {
+        enter(lease, &lease.borrow_queue().unwrap(), &[item], NOBODY).unwrap();
+    }
+    fill(&leases[0], &leases[0].borrow_queue().unwrap(), item.range, 2);
+    // 37 and 100 have no common factor, so this visits each lease once, out of order.
+    for step in 0..100 {
+        let lease = &leases[step * 37 % 100];
+        assert_eq!((data, lease.data().find(item.range).map(|mapping| mapping.dynamic_count)), ([1; 8], Some(1)));
+        exit(lease, &lease.borrow_queue().unwrap(), &[item], NOBODY);
+    }
+    assert_eq!((data, leases[0].data().mappings().len()), ([2; 8], 0));
+}
+
+#[test]
 fn a_listener_may_map_other_ranges_but_not_the_arriving_one() {
     let (lease, mut data) = (Arc::new(lease()), [0u8; 16]);
     let (outer, other) = (tofrom(range_of(&mut data[..8])), tofrom(range_of(&mut data[8..])));
@@ -254,9 +271,11 @@ fn detaching_undoes_only_counted_attachments() {
         queue.synchronize(NOBODY).unwrap();
         on_device(&lease, pointer) != target.start().to_ne_bytes()
     };
-    [Attach::Counted; 2].into_iter().for_each(attach);
+    attach(Attach::Counted);
+    attach(Attach::Counted);
     assert_eq!([Release::One; 2].map(is_attached_after), [true, false]);
-    [Attach::Counted, Attach::IfPresent].into_iter().for_each(attach);
+    attach(Attach::Counted);
+    attach(Attach::IfPresent);
     assert!(is_attached_after(Release::All));
 }
 
