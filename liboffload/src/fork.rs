@@ -8,7 +8,7 @@ use crate::table::TableForkGuard;
 use host_process::fork::{self, Generation};
 use std::sync::{Arc, Weak};
 
-/// Differs between a process and its child. Something that was made under another number has lost its threads.
+/// Differs between a process and its child. State from another generation was inherited, and has lost its threads.
 #[inline]
 pub fn generation() -> u32 {
     Generation::current().into()
@@ -18,28 +18,38 @@ pub fn generation() -> u32 {
 ///
 /// Take it just before `fork`, as from a `pthread_atfork` handler. The parent then drops it.
 pub struct Pause {
-    devices: Vec<Paused>,
+    devices: Vec<PausedDevice>,
     parent: Generation,
 }
 
-/// The guards borrow from the device, and so come before it.
-struct Paused {
-    started: Option<(TableForkGuard<'static>, MemoryForkGuard<'static>, Arc<Running>)>,
+struct PausedDevice {
+    running: Option<RunningLocks>,
     _slot: MutexGuard<'static, Weak<Running>>,
 }
 
+/// The guards borrow from the device, and so are declared before it.
+struct RunningLocks {
+    table: TableForkGuard<'static>,
+    _memory: MemoryForkGuard<'static>,
+    _device: Arc<Running>,
+}
+
 impl Pause {
-    /// Waits for other threads to come out of the locks. It must not be called from under one, which no listener is.
+    /// Waits for other threads to release the locks. The caller must hold none of them, which is true of any listener.
     #[must_use]
     pub fn begin() -> Self {
         let pause = |device: &'static crate::Device| {
             let slot = device.lock_slot();
-            let started = slot.upgrade().map(|running| {
+            let locks = slot.upgrade().map(|running| {
                 // SAFETY: the reference is kept only beside the `Arc`, and dropped before it.
                 let device: &'static Running = unsafe { &*Arc::as_ptr(&running) };
-                (device.table.lock_for_fork(), device.memory.lock_for_fork(), running)
+                RunningLocks {
+                    table: device.table.lock_for_fork(),
+                    _memory: device.memory.lock_for_fork(),
+                    _device: running,
+                }
             });
-            Paused { started, _slot: slot }
+            PausedDevice { running: locks, _slot: slot }
         };
         let devices = Platform::known_cpu_devices();
         let devices = host_process::lock_order::unchecked(|| devices.map(pause).collect());
@@ -56,8 +66,8 @@ impl Pause {
         if self.parent.is_current() {
             return;
         }
-        for (table, ..) in self.devices.iter_mut().flat_map(|paused| &mut paused.started) {
-            table.forget_other_threads();
+        for locks in self.devices.iter_mut().flat_map(|paused| &mut paused.running) {
+            locks.table.forget_other_threads();
         }
     }
 }

@@ -4,7 +4,7 @@ mod embedding;
 mod plugins;
 mod thread_exit;
 
-// It has only entry points.
+// No Rust code calls it, so this is what links its entry points in.
 use libolcapi as _;
 
 use frontend::wrap_cancellation_points as cancellation_points;

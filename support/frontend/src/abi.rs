@@ -1,5 +1,4 @@
-//! Defines C entry points that have a symbol version, and know where they were called from, and reads their
-//! arguments.
+//! Defines C entry points that have a symbol version and know their caller, and reads their arguments.
 
 pub use host_process::arch::Caller;
 #[doc(hidden)]

@@ -1,4 +1,4 @@
-//! What front ends have in common: defining entry points, dealing with the dynamic loader, and reading settings.
+//! What front ends have in common: entry points, the dynamic loader, plugins, settings and fatal errors.
 //!
 //! Nothing here knows a language, and no front end learns of another through it.
 
@@ -7,7 +7,7 @@ pub mod cancel;
 pub mod debug_info;
 pub mod gate;
 mod intern;
-mod last_call;
+mod library_exit;
 pub mod loader;
 mod output;
 pub mod plugin;
@@ -21,6 +21,6 @@ pub mod sync;
 pub mod tsan;
 
 pub use intern::intern;
-pub use last_call::before_destructors;
+pub use library_exit::before_destructors;
 pub use output::line;
 pub use sync::lock;

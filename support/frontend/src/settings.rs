@@ -9,7 +9,7 @@ use std::ffi::CString;
 use std::fmt::Display;
 use std::os::unix::ffi::OsStrExt;
 
-/// The list of tools that all run, whichever language each is for.
+/// The variable that lists tool libraries, for either language. All of them are started.
 pub const EXTRA_TOOLS: &str = "OFFLOAD_TOOLS";
 
 /// The kinds of device that the user has chosen, in order of preference.
@@ -19,7 +19,9 @@ pub fn device_kinds() -> Result<Option<Vec<DeviceKind>>, Error> {
         let mut kinds = Vec::new();
         for name in list.split(',') {
             let kind = *DeviceKind::ALL.iter().find(|kind| kind.name() == name.trim())?;
-            kinds.extend(Some(kind).filter(|kind| !kinds.contains(kind)));
+            if !kinds.contains(&kind) {
+                kinds.push(kind);
+            }
         }
         Some(kinds)
     })
@@ -32,9 +34,12 @@ pub fn paths(name: &str, separators: &[u8]) -> Vec<CString> {
     paths.filter_map(|path| CString::new(path).ok()).collect()
 }
 
-/// Reads a variable of LLVM's or libgomp's. They go on after a value that they cannot read, so this only warns.
+/// Reads a variable of LLVM's or libgomp's. Those runtimes ignore a bad value, so this only warns.
 pub fn read_or_warn<T>(name: &'static str, expected: &str, parse: fn(&str) -> Option<T>) -> Option<T> {
-    read(name, expected, parse).inspect_err(|error| warn_once(name, format_args!("{error}. It is ignored"))).ok()?
+    read(name, expected, parse).unwrap_or_else(|error| {
+        warn_once(name, format_args!("{error}. It is ignored"));
+        None
+    })
 }
 
 /// A variable that is on or off, as LLVM spells those.
@@ -72,7 +77,7 @@ pub fn parse_number<T: TryFrom<i128>>(value: &str) -> Option<T> {
 pub struct Ignored {
     /// The variables.
     pub names: &'static [&'static str],
-    /// It follows the word "since".
+    /// Why, as a clause that follows the word "since".
     pub reason: &'static str,
 }
 

@@ -1,4 +1,4 @@
-//! Delays work that runs beside the host, so that a missing dependence or wait shows.
+//! Delays asynchronous work, so that a missing dependence or wait shows.
 
 use crate::settings;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -6,7 +6,7 @@ use std::time::Duration;
 
 const LONGEST_MICROSECONDS: u64 = 8000;
 
-/// A sequence of delays that follows from a seed.
+/// A pseudo-random sequence of delays.
 pub struct Shaker(AtomicU64);
 
 impl Shaker {

@@ -1,6 +1,6 @@
-//! Maps that are read without a lock and replaced by a changed copy, as each library is loaded.
+//! Persistent maps. Threads read one without a lock, and loading a library replaces it by a changed copy.
 //!
-//! A copy shares all but what changes, so the next library costs `log n` and not `n`.
+//! A copy shares all but what changes, so each library costs `log n` and not `n`.
 
 use liboffload::HostRange;
 

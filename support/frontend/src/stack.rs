@@ -1,9 +1,9 @@
-//! Whether a call of one of the program's functions is still under way. Stack pointers alone do not say, since a thread
-//! may switch between the stacks of fibers.
+//! Finds out by unwinding whether a call of one of the program's functions has returned. Stack pointers alone do not
+//! say, since a thread may switch between the stacks of fibers.
 
 use std::ffi::{c_int, c_void};
 
-/// A call that is waiting to return.
+/// A stack frame.
 #[derive(Clone, Copy, PartialEq, Eq, Default)]
 struct Frame {
     return_address: usize,
@@ -25,21 +25,23 @@ pub struct Activation {
 pub enum Fate {
     /// It is among the callers.
     Running,
-    /// Its caller is, at the same call, but that has led to code which starts here. This is another function, or a part
-    /// that the compiler has split off.
+    /// Its caller is still at the same call, but the callee's code starts at this address. That is another function, or
+    /// a part of this one that the compiler has split off.
     Replaced(usize),
-    /// It was on this stack, and is no more.
+    /// It was on this stack, and has returned.
     Returned,
     /// It is on another stack.
     Unknown,
 }
 
 impl Activation {
-    /// The innermost call that is to go on at `return_address`. `None` if its function has no unwind table.
+    /// The innermost call whose code resumes at `return_address`. `None` if its function has no unwind table.
     pub fn containing(return_address: usize) -> Option<Self> {
         let (mut caller, mut last) = (None, Frame::default());
         walk(&mut |frame| {
-            caller = caller.or((last.return_address == return_address).then_some(frame));
+            if caller.is_none() && last.return_address == return_address {
+                caller = Some(frame);
+            }
             last = frame;
         });
         Some(Self { function: function_of(return_address), caller: caller?, stack: last.stack_pointer })
@@ -54,7 +56,9 @@ impl Activation {
     pub fn fate(self) -> Fate {
         let (mut callee, mut last) = (None, Frame::default());
         walk(&mut |frame| {
-            callee = callee.or((frame == self.caller).then_some(last.return_address));
+            if callee.is_none() && frame == self.caller {
+                callee = Some(last.return_address);
+            }
             last = frame;
         });
         match callee.map(function_of) {
@@ -90,6 +94,6 @@ fn walk(mut visit: &mut dyn FnMut(Frame)) {
         }
         0
     }
-    // SAFETY: `step` expects this very type of argument.
+    // SAFETY: `step` expects this type of argument.
     unsafe { _Unwind_Backtrace(step, (&raw mut visit).cast()) };
 }

@@ -1,7 +1,7 @@
 //! Locking that survives `fork`, and that cannot form a cycle with the dynamic loader's lock.
 //!
 //! All locks taken through [`lock`] are counted together, and a fork waits for a moment when none is held. So they are
-//! for short work that calls out to nobody, and not for the steady path of a construct.
+//! for short work that runs no callback. The count is shared by all threads, so a blocking compute construct takes none.
 //!
 //! A [`Mutex`] is a leaf in the [lock order](host_process::lock_order). One that is not is a [`RankedMutex`].
 
@@ -31,7 +31,7 @@ pub use std::{
 };
 
 const FORKING: usize = 1 << (usize::BITS - 1);
-/// How many locks are held, and whether a fork keeps more from being taken.
+/// How many locks are held, and the `FORKING` bit, which keeps more from being taken.
 static HELD: AtomicUsize = AtomicUsize::new(0);
 
 struct Counted;
@@ -133,17 +133,17 @@ pub struct Signal(#[cfg(not(shuttle))] std::sync::atomic::AtomicU32, #[cfg(shutt
 
 #[cfg(not(shuttle))]
 impl Signal {
-    /// One that nobody has raised.
+    /// A signal with no waiters.
     pub const fn new() -> Self {
         Self(std::sync::atomic::AtomicU32::new(0))
     }
 
-    /// Gives up the lock until the signal is raised, for about `patience` at most. It may come back sooner.
-    pub fn wait<'a, T>(&self, guard: Guard<'a, T>, patience: Duration) -> Guard<'a, T> {
+    /// Gives up the lock until the signal is raised, for about `timeout` at most. It may return sooner.
+    pub fn wait<'a, T>(&self, guard: Guard<'a, T>, timeout: Duration) -> Guard<'a, T> {
         let (seen, mutex) = (self.0.load(Ordering::Acquire), guard.announced.lock());
         let rank = guard.rank;
         drop(guard);
-        futex::wait(&self.0, seen, patience, futex::Sharing::Private);
+        futex::wait(&self.0, seen, timeout, futex::Sharing::Private);
         lock_as(mutex, rank, tsan::Locked::new)
     }
 
@@ -188,7 +188,7 @@ pub fn race_to_fill<T>(cell: &OnceLock<T>, make: impl FnOnce() -> T, adopted: im
     cell.get().unwrap_or_else(|| fill(cell, make, adopted))
 }
 
-/// Makes every `fork` from now on wait until the front ends and the core are between changes.
+/// Makes every `fork` from now on wait until the front ends and the core hold no lock.
 pub fn guard_forks() {
     // With no destructor, so that it also works on a thread that is exiting.
     std::thread_local!(static PAUSE: Cell<Option<ManuallyDrop<Pause>>> = const { Cell::new(None) });

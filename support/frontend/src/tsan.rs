@@ -1,8 +1,8 @@
-//! Makes a library fit for a program that is built with ThreadSanitizer.
+//! Lets a library run in a program that is built with ThreadSanitizer.
 //!
 //! The sanitizer intercepts our calls of `memcpy`, `free` and the like, but sees none of the atomics that order them, and
 //! would report races in our own bookkeeping. So those calls are hidden from it. The locks, the queues and the copies of
-//! the program's data then announce themselves through [`host_process::tsan`].
+//! the program's data are annotated instead, through [`host_process::tsan`].
 
 use crate::loader::{Scope, patch};
 use host_process::tsan::{self, Hooks};
@@ -14,13 +14,13 @@ const BYPASSED: [&CStr; 7] = [c"bcmp", c"memcmp", c"memcpy", c"memmem", c"memmov
 
 type Annotation = extern "C" fn(file: *const c_char, line: c_int);
 
-/// The calls that begin and end a stretch in which the sanitizer ignores this thread's accesses.
+/// The calls that begin and end a region in which the sanitizer ignores this thread's accesses.
 static IGNORE: OnceLock<[Annotation; 2]> = OnceLock::new();
 
 /// To be called first in a library's constructor. It does nothing in a process without the sanitizer.
 pub fn prepare_this_library() {
     if try_prepare().is_none() {
-        // SAFETY: it has no preconditions. The program's next call must not find the error of our look-up.
+        // SAFETY: it has no preconditions. The program's next `dlerror` must not report our failed look-up.
         unsafe { libc::dlerror() };
     }
 }

@@ -13,9 +13,9 @@ unsafe extern "C" {
     safe static __libc_single_threaded: AtomicU8;
 }
 
-/// While this lasts, a deferred cancellation of the thread stays pending, for the program's next cancellation point.
+/// While this exists, a deferred cancellation of the thread stays pending until the program's next cancellation point.
 ///
-/// It costs two atomic writes, so it goes around calls to other people's code and not around every entry point.
+/// It costs two atomic writes, so it goes around calls to tools, drivers and kernels, and not around every entry point.
 #[must_use]
 pub struct Postponed {
     previous: c_int,
@@ -30,7 +30,7 @@ pub fn postpone() -> Postponed {
     Postponed { previous, _on_this_thread: PhantomData }
 }
 
-/// For a steady path: it costs nothing while there is no other thread that could cancel this one.
+/// For a hot path: it does nothing in a single-threaded process, where no other thread could cancel this one.
 #[inline(always)]
 pub fn postpone_if_threaded() -> Option<Postponed> {
     (__libc_single_threaded.load(Ordering::Relaxed) == 0).then(postpone)

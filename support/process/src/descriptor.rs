@@ -11,7 +11,8 @@ use std::os::fd::AsRawFd;
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::PathBuf;
 
-/// Runs `open` while 0 to 2 are taken. If the program has closed one of those, its output would go to our file.
+/// Runs `open` while descriptors 0 to 2 are in use. If the program had closed one of them and our file took its
+/// number, the program's output would go there.
 pub fn above_standard<T>(open: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
     without_cancellation(|| {
         // Reading or writing one of these fails as it does on a closed descriptor.
@@ -26,8 +27,8 @@ pub fn anonymous_file(name: &CStr) -> io::Result<File> {
     above_standard(|| Ok(memfd_create(name, MemfdFlags::CLOEXEC)?.into()))
 }
 
-/// A file that stays open while the program runs. Once the program has closed it, its number is neither used nor closed
-/// again, and the file is opened anew if it still has its name.
+/// A file that stays open while the program runs. If the program closes the descriptor, its number is neither
+/// used nor closed again, and the file is reopened if it still has its path.
 pub struct KeptFile {
     file: ManuallyDrop<File>,
     identity: (u64, u64),
@@ -54,7 +55,7 @@ impl KeptFile {
         identity(file).is_ok_and(|found| found == self.identity)
     }
 
-    /// The file, for use at once.
+    /// The file. Use it at once, since the program may close the descriptor later.
     pub fn get(&mut self) -> io::Result<&File> {
         if !self.is_same(&self.file) {
             let open = || File::options().read(true).write(true).open(&self.path);
@@ -87,9 +88,9 @@ mod tests {
     use super::*;
     use std::os::fd::FromRawFd;
 
-    /// As a program does that closes the number and then opens a file.
+    /// Acts as a program that closes the descriptor and then opens another file.
     fn take_number(kept: &KeptFile, other: &File) -> File {
-        // SAFETY: the number's owner is made for this, and gives it up.
+        // SAFETY: a `KeptFile` never again uses a descriptor that has been replaced.
         unsafe { File::from_raw_fd(libc::dup2(other.as_raw_fd(), kept.file.as_raw_fd())) }
     }
 

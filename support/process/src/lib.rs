@@ -10,22 +10,17 @@ pub mod futex;
 mod limits;
 pub mod lock_order;
 pub mod shared_object;
+mod stack;
 pub mod thread;
 pub mod tsan;
 
 pub use cancel::without_cancellation;
 pub use limits::{address_space_limit, descriptor_limit, file_size_limit};
+pub use stack::on_large_stack;
 
-use corosensei::stack::DefaultStack;
-
-/// Runs `work` on a stack of its own, since the caller's may be a fiber's or have only 64 KiB. Reading debug
-/// information needs more. It maps memory, so it is not for a steady path. `None` if there is no address space for that.
-pub fn on_large_stack<T>(work: impl FnOnce() -> T) -> Option<T> {
-    const BYTES: usize = 2 << 20;
-    Some(corosensei::on_stack(DefaultStack::new(BYTES).ok()?, work))
-}
-
-/// The program's file. Valgrind hides its own only behind `/proc/self`, which is empty once the main thread has ended.
+/// The path of the program's executable.
+///
+/// Under valgrind only `/proc/self/exe` gives the program's, but that link is gone once the main thread has ended.
 pub fn executable() -> std::io::Result<std::path::PathBuf> {
     std::env::current_exe().or_else(|_| std::fs::read_link("/proc/thread-self/exe"))
 }

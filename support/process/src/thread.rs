@@ -1,11 +1,11 @@
-//! Threads of our own in a program that does not know of them.
+//! Starts threads in a program that does not know of them, and answers questions about threads.
 
 use crate::limits::{UNLIMITED, address_space_limit, stack_limit};
 use std::time::{Duration, Instant};
 use std::{io, mem, ptr};
 
 /// The kernel sends these to the thread that causes them, or for `SIGPROF` to the one that used the time.
-const OWN_SIGNALS: [libc::c_int; 10] = [
+const SYNCHRONOUS_SIGNALS: [libc::c_int; 10] = [
     libc::SIGABRT,
     libc::SIGBUS,
     libc::SIGFPE,
@@ -20,7 +20,7 @@ const OWN_SIGNALS: [libc::c_int; 10] = [
 
 const MIB: u64 = 1 << 20;
 /// Linux's default for the main thread.
-const USUAL_STACK: u64 = 8 * MIB;
+const DEFAULT_STACK: u64 = 8 * MIB;
 
 /// The kernel's id for this thread. It makes a system call.
 pub fn id() -> libc::pid_t {
@@ -45,14 +45,16 @@ pub fn has_main_ended() -> bool {
     std::fs::read_link("/proc/self/exe").is_err()
 }
 
-/// Runs `spawn` with the program's signals blocked, so that a thread that it starts never takes one. That would run the
-/// handler where it interrupts nothing, or end a program that has blocked the signal since, to read it with `sigwait`.
+/// Runs `spawn` with the program's signals blocked, so that the new thread never receives one.
+///
+/// Otherwise a handler could run there and fail to interrupt the program's own system call, or a signal that the
+/// program later blocks for `sigwait` could kill it.
 pub fn without_signals<T>(spawn: impl FnOnce() -> T) -> T {
     // SAFETY: the sets are plain integers, and this thread gets its own mask back.
     unsafe {
         let (mut blocked, mut before) = mem::zeroed();
         libc::sigfillset(&raw mut blocked);
-        for signal in OWN_SIGNALS {
+        for signal in SYNCHRONOUS_SIGNALS {
             libc::sigdelset(&raw mut blocked, signal);
         }
         libc::pthread_sigmask(libc::SIG_BLOCK, &raw const blocked, &raw mut before);
@@ -62,22 +64,22 @@ pub fn without_signals<T>(spawn: impl FnOnce() -> T) -> T {
     }
 }
 
-/// Calls `spawn` with the stack size for a thread that runs kernels, and then with less while the system refuses it.
+/// Calls `spawn` with the stack size for a thread that runs kernels, and halves the size while that fails.
 pub fn with_kernel_stack<T>(mut spawn: impl FnMut(usize) -> io::Result<T>) -> io::Result<T> {
     let mut bytes = kernel_stack(stack_limit(), address_space_limit());
     loop {
         match spawn(bytes as usize) {
-            Err(_) if bytes > USUAL_STACK => bytes = USUAL_STACK.max(bytes / 2),
+            Err(_) if bytes > DEFAULT_STACK => bytes = DEFAULT_STACK.max(bytes / 2),
             outcome => return outcome,
         }
     }
 }
 
-/// A kernel that fits the main thread's stack must fit this one. Pages that it does not touch cost only address space,
+/// A kernel that fits the main thread's stack must fit this one. Untouched pages cost only address space,
 /// so the size is generous unless `ulimit -v` makes that scarce.
 fn kernel_stack(main_stack: u64, address_space: u64) -> u64 {
     let (needed, generous) = if main_stack == UNLIMITED { (0, 1024 * MIB) } else { (main_stack, 64 * MIB) };
-    generous.min(address_space / 128).max(needed).max(USUAL_STACK)
+    generous.min(address_space / 128).max(needed).max(DEFAULT_STACK)
 }
 
 #[cfg(test)]
@@ -90,6 +92,6 @@ mod tests {
         assert_eq!(sizes, [64, 64, 300, 1024]);
         let sizes = [MIB, 300 * MIB, UNLIMITED].map(|main_stack| kernel_stack(main_stack, 2048 * MIB) / MIB);
         assert_eq!(sizes, [16, 300, 16]);
-        assert_eq!(kernel_stack(MIB, 200 * MIB), USUAL_STACK);
+        assert_eq!(kernel_stack(MIB, 200 * MIB), DEFAULT_STACK);
     }
 }

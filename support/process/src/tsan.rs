@@ -1,4 +1,4 @@
-//! Tells ThreadSanitizer what it cannot see for itself, since Rust's locks and atomics are not instrumented.
+//! Annotations for ThreadSanitizer, which cannot see Rust's locks and atomics since they are not instrumented.
 //!
 //! Without it, each function here costs one load and a branch that is never taken.
 
@@ -15,13 +15,13 @@ pub struct Hooks {
 
 static HOOKS: OnceLock<Hooks> = OnceLock::new();
 
-/// From now on the sanitizer is told.
+/// Turns the annotations on.
 pub fn install(hooks: Hooks) {
     _ = HOOKS.set(hooks);
 }
 
 #[inline(always)]
-fn tell(call: impl FnOnce(&Hooks)) {
+fn annotate(call: impl FnOnce(&Hooks)) {
     if let Some(hooks) = HOOKS.get() {
         std::hint::cold_path();
         call(hooks);
@@ -31,28 +31,28 @@ fn tell(call: impl FnOnce(&Hooks)) {
 /// What this thread has done so far happens before any later [`acquire`] of `address`, which is not accessed.
 #[inline(always)]
 pub fn release(address: usize) {
-    tell(|hooks| (hooks.release)(address));
+    annotate(|hooks| (hooks.release)(address));
 }
 
 /// See [`release`].
 #[inline(always)]
 pub fn acquire(address: usize) {
-    tell(|hooks| (hooks.acquire)(address));
+    annotate(|hooks| (hooks.acquire)(address));
 }
 
 /// This thread reads the program's memory.
 #[inline(always)]
 pub fn read(address: usize, bytes: usize) {
-    tell(|hooks| (hooks.read_range)(address, bytes));
+    annotate(|hooks| (hooks.read_range)(address, bytes));
 }
 
 /// This thread writes the program's memory.
 #[inline(always)]
 pub fn write(address: usize, bytes: usize) {
-    tell(|hooks| (hooks.write_range)(address, bytes));
+    annotate(|hooks| (hooks.write_range)(address, bytes));
 }
 
-/// Stands for a held lock. Make it after locking, and drop it before unlocking.
+/// Annotates a held lock. Create it after locking, and drop it before unlocking.
 pub struct Locked<'a, T>(&'a T);
 
 impl<'a, T> Locked<'a, T> {
@@ -63,8 +63,8 @@ impl<'a, T> Locked<'a, T> {
         Self(lock)
     }
 
-    /// For a thread that only leaves something behind the lock, such as memory for reuse. It is not ordered after the
-    /// lock's earlier holders, which would hide its races with them.
+    /// A release with no acquire, for a thread that only stores something under the lock, such as memory for reuse.
+    /// Ordering it after the lock's earlier holders would hide its races with them.
     #[inline(always)]
     pub fn giving(lock: &'a T) -> Self {
         Self(lock)

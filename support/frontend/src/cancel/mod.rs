@@ -1,8 +1,9 @@
-//! Makes a shared library's own calls to the C library no cancellation points.
+//! Keeps a shared library's own calls to the C library from being cancellation points.
 //!
 //! The linker sends each such call, the standard library's too, through a wrapper that postpones cancellation. For
-//! that, the library includes `points.rs` twice: in its code as [`wrap_cancellation_points`](crate::wrap_cancellation_points), and in its build script
-//! to pass `--wrap` for each name. Calls to tools, drivers and kernels need [`postpone`] around them.
+//! that, the library includes `points.rs` twice: in its code as
+//! [`wrap_cancellation_points`](crate::wrap_cancellation_points), and in its build script to pass `--wrap` for each name.
+//! Calls to tools, drivers and kernels need [`postpone`] around them.
 
 pub use host_process::cancel::{Postponed, postpone, postpone_if_threaded};
 

@@ -1,6 +1,7 @@
-//! What only a loaded object's file says about it.
+//! Reads a loaded object's section headers and symbol table, which are only in its file.
 
-use super::{Hold, Object};
+use super::lock::Hold;
+use super::object::Object;
 use host_process::descriptor::above_standard;
 use object::elf::{FileHeader64, SHT_DYNSYM, SHT_SYMTAB, STT_OBJECT};
 use object::read::elf::{FileHeader, SectionHeader, Sym};
@@ -64,7 +65,7 @@ impl Object {
         )
     }
 
-    /// A device image's path is a descriptor's, which may by now be a pipe of the program's.
+    /// A device image's path names a descriptor, which the program may have reused for a pipe. Opening that could block.
     fn open(&self) -> Option<ReadCache<File>> {
         let path = Some(self.path()).filter(|path| path.is_file())?;
         above_standard(|| File::open(path)).ok().map(ReadCache::new)

@@ -1,7 +1,10 @@
-//! The dynamic loader's own lock, and holds on the objects that it has loaded.
+//! The dynamic loader's own lock, and references that keep an object loaded.
 
-use super::{Object, Scope, object_at};
+use super::list::object_at;
+use super::object::Object;
+use super::scope::Scope;
 use host_process::futex;
+use std::cell::Cell;
 
 /// Whether `thread` is blocked on one of the loader's locks that `holder` has. The kernel says which word a thread is
 /// blocked on, and the C library keeps a recursive mutex's owner two words further on.
@@ -41,7 +44,29 @@ impl Hold {
 
 impl Drop for Hold {
     fn drop(&mut self) {
-        // SAFETY: this gives back only the reference that the hold took.
-        self.0.inspect(|scope| _ = unsafe { libc::dlclose(scope.0) });
+        if let Some(scope) = self.0 {
+            // SAFETY: this releases only the reference that the hold took.
+            unsafe { libc::dlclose(scope.0) };
+        }
     }
+}
+
+thread_local!(static PENDING: Cell<Option<fn()>> = const { Cell::new(None) });
+
+/// A library may export this as the resolver of `__offload_with_loader_lock`, which the loader calls under its lock.
+#[deprecated(note = "see `with_lock`")]
+pub extern "C" fn run_pending() -> usize {
+    if let Some(work) = PENDING.take() {
+        work();
+    }
+    1
+}
+
+/// Runs `work`, under the loader's lock if this library exports [`run_pending`] as that describes.
+#[deprecated(note = "it deadlocks with a thread that takes the same locks in the other order; use a `Gate`")]
+#[expect(deprecated, reason = "the two go together")]
+pub fn with_lock(work: fn()) {
+    PENDING.set(Some(work));
+    Scope::GLOBAL.address(c"__offload_with_loader_lock");
+    run_pending();
 }

@@ -1,20 +1,27 @@
-//! Rewrites the slots through which a loaded object calls functions.
+//! Reads a loaded object's dynamic section, and rewrites the slots through which it calls functions.
 
-use super::{Object, for_each_object};
+use super::list::{self, for_each_object};
+use super::object::Object;
 use host_process::arch::{GOT_RELOCATIONS, page_floor, page_size};
 use libc::Elf64_Sym;
+use object::NativeEndian;
+use object::elf::{self, Rela64};
 use std::ffi::CStr;
 use std::ops::ControlFlow;
 use std::ptr::{self, with_exposed_provenance as at};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-/// Tags of the dynamic section. A table has one for its address and one for its size.
-const STRINGS: usize = 5;
-const STRING_BYTES: usize = 10;
-const SYMBOLS: usize = 6;
-const RELOCATIONS: (usize, usize) = (7, 8);
-const CALL_RELOCATIONS: (usize, usize) = (23, 2);
-const DESTRUCTORS: (usize, usize) = (26, 28);
+/// The tags in the dynamic section that give a table's address and its size in bytes.
+#[derive(Clone, Copy)]
+struct Table {
+    address: u32,
+    bytes: u32,
+}
+
+const STRINGS: Table = Table { address: elf::DT_STRTAB, bytes: elf::DT_STRSZ };
+const RELOCATIONS: Table = Table { address: elf::DT_RELA, bytes: elf::DT_RELASZ };
+const PLT_RELOCATIONS: Table = Table { address: elf::DT_JMPREL, bytes: elf::DT_PLTRELSZ };
+const DESTRUCTORS: Table = Table { address: elf::DT_FINI_ARRAY, bytes: elf::DT_FINI_ARRAYSZ };
 
 /// Makes the objects that contain `addresses` call `replacement` wherever they would call `symbol`.
 ///
@@ -67,7 +74,7 @@ pub fn objects_naming(symbol: &CStr) -> Vec<Object> {
     let (name, mut objects) = (symbol.to_bytes_with_nul(), Vec::new());
     for_each_object(|listed| {
         let object = Pinned(listed.to_object());
-        let strings = object.table::<u8>((STRINGS, STRING_BYTES)).unwrap_or_default();
+        let strings = object.table::<u8>(STRINGS).unwrap_or_default();
         // SAFETY: both are slices.
         if !unsafe { libc::memmem(strings.as_ptr().cast(), strings.len(), name.as_ptr().cast(), name.len()) }.is_null()
         {
@@ -79,58 +86,72 @@ pub fn objects_naming(symbol: &CStr) -> Vec<Object> {
 }
 
 fn for_each_containing(addresses: &[usize], mut visit: impl FnMut(Pinned)) {
-    super::for_each_containing(addresses, |object| visit(Pinned(object)));
+    list::for_each_containing(addresses, |object| visit(Pinned(object)));
 }
 
-/// An object that the loader is keeping loaded, so that its tables are there to read, as the loader itself did.
+/// An object that the loader is keeping loaded, inside a walk of its list. Its tables can be read.
 struct Pinned(Object);
 
 impl Pinned {
-    fn value(&self, tag: usize) -> Option<usize> {
+    fn value(&self, tag: u32) -> Option<usize> {
         let span = self.0.span(self.0.segments.iter().find(|segment| segment.p_type == libc::PT_DYNAMIC)?);
         // SAFETY: see the type.
         let pairs: &[[usize; 2]] = unsafe { std::slice::from_raw_parts(at(span.start), span.len() / 16) };
-        pairs.iter().take_while(|pair| pair[0] != 0).find(|pair| pair[0] == tag).map(|pair| pair[1])
+        pairs.iter().take_while(|pair| pair[0] != 0).find(|pair| pair[0] == tag as usize).map(|pair| pair[1])
     }
 
     /// The loader has added the bias to some of them in place.
-    fn address(&self, tag: usize) -> Option<usize> {
+    fn address(&self, tag: u32) -> Option<usize> {
         self.value(tag).map(|value| if value < self.0.bias { value + self.0.bias } else { value })
     }
 
     /// `T` must be the type of the table's entries.
-    fn table<T>(&self, (start, bytes): (usize, usize)) -> Option<&[T]> {
+    fn table<T>(&self, tags: Table) -> Option<&[T]> {
         // SAFETY: see the type.
-        Some(unsafe { std::slice::from_raw_parts(at(self.address(start)?), self.value(bytes)? / size_of::<T>()) })
+        Some(unsafe {
+            std::slice::from_raw_parts(at(self.address(tags.address)?), self.value(tags.bytes)? / size_of::<T>())
+        })
     }
 
+    /// The addresses of the slots that the loader fills with `symbol`.
     fn slots_for(&self, symbol: &CStr) -> Option<Vec<usize>> {
-        let (strings, symbols) = (self.address(STRINGS)?, self.address(SYMBOLS)?);
-        // SAFETY: see the type.
-        let name =
-            |index| unsafe { CStr::from_ptr(at(strings + (*at::<Elf64_Sym>(symbols).add(index)).st_name as usize)) };
-        let tables = [RELOCATIONS, CALL_RELOCATIONS].into_iter().filter_map(|tags| self.table::<[usize; 3]>(tags));
-        let fills_it =
-            |&&[_, info, _]: &&[usize; 3]| GOT_RELOCATIONS.contains(&(info as u32)) && name(info >> 32) == symbol;
-        Some(tables.flatten().filter(fills_it).map(|[offset, ..]| self.0.bias + offset).collect())
+        let (strings, symbols) = (self.address(STRINGS.address)?, self.address(elf::DT_SYMTAB)?);
+        // SAFETY: see the type. The index comes from one of the object's relocations.
+        let name = |index: u32| unsafe {
+            CStr::from_ptr(at(strings + (*at::<Elf64_Sym>(symbols).add(index as usize)).st_name as usize))
+        };
+        let tables =
+            [RELOCATIONS, PLT_RELOCATIONS].into_iter().filter_map(|tags| self.table::<Rela64<NativeEndian>>(tags));
+        let matching = tables.flatten().filter(|relocation| {
+            GOT_RELOCATIONS.contains(&relocation.r_type(NativeEndian, false))
+                && name(relocation.r_sym(NativeEndian, false)) == symbol
+        });
+        Some(matching.map(|relocation| self.0.bias + relocation.r_offset.get(NativeEndian) as usize).collect())
     }
 
     /// Gives the old value, unless the slot had the new one already or cannot be written.
+    ///
+    /// # Safety
+    /// `slot` must be one of this object's function pointers, and `value` must be able to replace it.
     unsafe fn overwrite(&self, slot: usize, value: usize) -> Option<usize> {
-        let page = ptr::with_exposed_provenance_mut(page_floor(slot));
-        // The loader protects only the whole pages of that segment.
-        let protected =
-            self.0.segment_at(libc::PT_GNU_RELRO, slot).filter(|segment| slot < page_floor(self.0.span(segment).end));
-        // SAFETY: the slot is an aligned word of this object, and its page gets back the protection that it had.
-        unsafe {
-            let cell = AtomicUsize::from_ptr(ptr::with_exposed_provenance_mut(slot));
-            let unprotect =
-                || protected.is_none() || libc::mprotect(page, page_size(), libc::PROT_READ | libc::PROT_WRITE) == 0;
-            (cell.load(Ordering::Relaxed) != value && unprotect()).then(|| {
-                let old = cell.swap(value, Ordering::AcqRel);
-                protected.inspect(|_| _ = libc::mprotect(page, page_size(), libc::PROT_READ));
-                old
-            })
+        // SAFETY: the slot is an aligned word of this object.
+        let cell = unsafe { AtomicUsize::from_ptr(ptr::with_exposed_provenance_mut(slot)) };
+        if cell.load(Ordering::Relaxed) == value {
+            return None;
         }
+        // The loader protects only the whole pages of that segment.
+        let relro = self.0.segment_at(libc::PT_GNU_RELRO, slot);
+        let is_protected = relro.is_some_and(|segment| slot < page_floor(self.0.span(segment).end));
+        let page = ptr::with_exposed_provenance_mut(page_floor(slot));
+        // SAFETY: the page stays readable, and ends with the protection that it had.
+        let protect = |protection| unsafe { libc::mprotect(page, page_size(), protection) } == 0;
+        if is_protected && !protect(libc::PROT_READ | libc::PROT_WRITE) {
+            return None;
+        }
+        let old = cell.swap(value, Ordering::AcqRel);
+        if is_protected {
+            protect(libc::PROT_READ);
+        }
+        Some(old)
     }
 }

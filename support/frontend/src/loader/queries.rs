@@ -1,6 +1,7 @@
 //! Questions about loaded objects that are cheap enough to ask at each construct, since they allocate nothing.
 
-use super::for_each_object;
+use super::list::{for_each_object, objects};
+use super::object::Object;
 use crate::sync::race_to_fill;
 use liboffload::HostRange;
 use std::ffi::CStr;
@@ -8,11 +9,11 @@ use std::ops::ControlFlow;
 use std::sync::OnceLock;
 
 /// A number that changes whenever the object at `address` may have been replaced by another. For the executable, which
-/// stays, it takes no lock.
+/// is never unloaded, it takes no lock.
 #[inline]
 pub fn generation(address: usize) -> u64 {
     static EXECUTABLE: OnceLock<Option<HostRange>> = OnceLock::new();
-    let executable = race_to_fill(&EXECUTABLE, || super::objects().first().map(super::Object::extent), |_| {});
+    let executable = race_to_fill(&EXECUTABLE, || objects().first().map(Object::extent), |_| {});
     if executable.is_some_and(|own| (own.start()..own.end()).contains(&address)) {
         return 0;
     }

@@ -1,10 +1,11 @@
 //! Looks symbols up.
 
-use super::{object_at, patch};
+use super::list::object_at;
+use super::patch;
 use std::ffi::{CStr, c_void};
 use std::ptr::{self, NonNull};
 
-/// Somewhere to look symbols up. A library that was opened is never closed.
+/// A handle for `dlsym`. A library that was opened is never closed.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Scope(pub(super) *mut c_void);
 
@@ -14,7 +15,7 @@ impl Scope {
     /// What comes after this library in the search order.
     pub const NEXT: Self = Self(libc::RTLD_NEXT);
 
-    /// Fails with the loader's reason.
+    /// Opens a library. Fails with the loader's reason.
     ///
     /// # Safety
     /// The library's constructors must be sound to run.
@@ -33,7 +34,7 @@ impl Scope {
         let scopes = patch::objects_naming(name).into_iter().filter_map(|object| Self::loaded(object.name()));
         let (defining, others): (Vec<_>, Vec<_>) = scopes.partition(|scope| scope.defines(name));
         for scope in others {
-            // SAFETY: this gives back only the reference taken above.
+            // SAFETY: this releases only the reference taken above.
             unsafe { libc::dlclose(scope.0) };
         }
         defining
@@ -49,7 +50,7 @@ impl Scope {
     /// The address of a symbol.
     #[inline(never)]
     pub fn address(self, name: &CStr) -> Option<usize> {
-        // SAFETY: the handle is live. The call is no tail call, so `NEXT` counts from this library.
+        // SAFETY: the handle is live. `black_box` prevents a tail call, so `NEXT` starts after this library.
         let address = std::hint::black_box(unsafe { libc::dlsym(self.0, name.as_ptr()) });
         (!address.is_null()).then(|| address.expose_provenance())
     }

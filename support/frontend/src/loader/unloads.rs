@@ -1,6 +1,7 @@
 //! Notices when a library is unloaded, so that its addresses are not taken for those of the next one in its place.
 
-use super::{Object, patch};
+use super::object::Object;
+use super::patch;
 use std::ffi::c_void;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -10,13 +11,13 @@ unsafe extern "C" {
     fn __cxa_finalize(owner: *const c_void);
 }
 
-/// How many watched libraries have ended.
+/// How many watched libraries have been unloaded.
 #[inline]
 pub fn count() -> u64 {
     COUNT.load(Ordering::Acquire)
 }
 
-/// Makes [`count`] grow when `library` ends. Its last destructor, which the compiler adds, calls `__cxa_finalize`.
+/// Makes [`count`] grow when `library` is unloaded. Its last destructor, which the compiler adds, calls `__cxa_finalize`.
 ///
 /// # Safety
 /// The library must be fully relocated.
