@@ -2,6 +2,7 @@
 
 use crate::libdir;
 use anyhow::{Result, bail};
+use host_process::arch::CLANG_TARGET;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -18,19 +19,19 @@ pub(crate) struct Options {
 }
 
 /// The flags for both steps, those for compiling only, and the library to link.
-fn recipe(compiler: &str) -> Result<(&'static str, Option<&'static str>, Option<&'static str>)> {
+fn recipe(compiler: &str) -> Result<(String, Option<&'static str>, Option<&'static str>)> {
     const OPENACC: &str = "-fopenacc -foffload=disable";
     // It must be kept though it may come before the objects that need it, and so before libgomp.
     const LIBRARY: Option<&str> = Some("-Wl,--push-state,--no-as-needed -lacctarget -Wl,--pop-state");
     let has = |part| compiler.contains(part);
     Ok(if has("clang") {
         // Without `-nogpulib`, clang 19 links a library of GPU code that only LLVM's own runtime comes with.
-        ("-fopenmp -fopenmp-targets=x86_64-pc-linux-gnu -nogpulib", None, None)
+        (format!("-fopenmp -fopenmp-targets={CLANG_TARGET} -nogpulib"), None, None)
     } else if has("gfortran") {
-        (OPENACC, None, LIBRARY)
+        (OPENACC.to_owned(), None, LIBRARY)
     } else if has("gcc") || has("g++") {
         // Otherwise gcc answers for the host by itself, in kernels too.
-        (OPENACC, Some("-fno-builtin-acc_on_device"), LIBRARY)
+        (OPENACC.to_owned(), Some("-fno-builtin-acc_on_device"), LIBRARY)
     } else {
         bail!(
             "there are no flags for '{compiler}': use clang or clang++ for OpenMP, and gcc, g++ or gfortran for OpenACC"
@@ -41,7 +42,7 @@ fn recipe(compiler: &str) -> Result<(&'static str, Option<&'static str>, Option<
 pub(crate) fn text(options: &Options) -> Result<String> {
     let (common, for_compiling, library) = recipe(&options.compiler.file_name().unwrap_or_default().to_string_lossy())?;
     let folder = libdir::prepare()?;
-    let mut flags = vec![common.to_owned()];
+    let mut flags = vec![common];
     if !options.link {
         flags.extend(for_compiling.map(str::to_owned));
         flags.push(format!("-I{}", folder.join(libdir::INCLUDE).display()));
