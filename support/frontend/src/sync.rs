@@ -44,6 +44,7 @@ impl Drop for Counted {
 }
 
 /// A held lock.
+#[cfg_attr(shuttle, expect(dead_code, reason = "only the real `Signal::wait` unlocks and locks again"))]
 pub struct Guard<'a, T> {
     announced: tsan::Locked<'a, Mutex<T>>,
     inner: MutexGuard<'a, T>,
