@@ -1,17 +1,22 @@
-//! The recorder: an ordinary OMPT and acc_prof tool that writes what it hears to a trace.
+//! The recorder: an ordinary OMPT and acc_prof tool that writes its events to a trace.
 //!
 //! It uses only those interfaces, and documented extensions where a runtime has them, so it works on any runtime.
-//! It writes down what it is told even if that is wrong, since judging it is for `offload verify`.
+//! It records events as they come, even wrong ones: checking them is the job of `offload verify`.
 //!
-//! Once a thread has met a name or place, an event takes no lock, allocation or system call, unless transfers are hashed.
+//! Once a thread has seen a name or place, an event takes no lock, allocation or system call, unless transfers are hashed.
 
+mod downloads;
 mod hashes;
 mod local;
 mod ompt;
+mod output;
 mod prof;
 mod profile;
 mod recording;
+mod settings;
 mod symbols;
+mod text;
+mod thread;
 
 use host_process::fork::Handlers;
 
@@ -28,17 +33,12 @@ extern "C" fn on_load() {
     std::panic::set_hook(Box::new(|panic| {
         eprintln!("offload: internal error, which is a bug in the recorder: {panic}")
     }));
-    hashes::read_setting();
+    settings::load();
     Handlers { in_child: Some(leave_parents_trace), ..Handlers::default() }.register();
 }
 
 /// The parent's trace is mapped in the child too, so the child must never write to it again.
 extern "C" fn leave_parents_trace() {
-    local::forget();
+    thread::forget();
     recording::forget();
-}
-
-/// Whether the user has asked for anything to be recorded.
-fn is_wanted() -> bool {
-    recording::path_in(offload_trace::family::VARIABLE).or_else(profile::path).is_some()
 }

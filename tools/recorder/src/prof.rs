@@ -1,8 +1,10 @@
 //! The acc_prof side, with the layouts of gcc's `acc_prof.h`. It leaves `tool_info` to other tools, which share it.
 
-use crate::hashes::{self, Landing};
-use crate::local::{Local, Text, record};
-use crate::recording;
+use crate::hashes::{self, Notice};
+use crate::local::Local;
+use crate::text::Text;
+use crate::thread::record;
+use crate::{recording, settings};
 use frontend::loader::function_at;
 use offload_trace::{Activity, Event, Flags, HOST, Interval, Language, Phase, Queue, UNKNOWN_DEVICE};
 use std::ffi::{c_char, c_int};
@@ -57,7 +59,7 @@ static OPERATION_ID: OnceLock<extern "C" fn() -> u64> = OnceLock::new();
 
 /// What an `acc_event_t` stands for.
 #[inline(always)]
-fn meaning(event: c_int) -> Option<(Activity, Phase)> {
+fn translate(event: c_int) -> Option<(Activity, Phase)> {
     use Activity::*;
     const FIRST_PAIRS: [Activity; 2] = [Initialize, Finalize];
     const INSTANTS: [Activity; 5] = [Shutdown, Associate, Disassociate, Allocate, Free];
@@ -78,18 +80,20 @@ extern "C" fn acc_register_library(
     _: usize,
     lookup: Option<extern "C" fn(*const c_char) -> usize>,
 ) {
-    if !crate::is_wanted() {
+    if !settings::wants_recording() {
         return;
     }
     let [watch, id] = [c"accx_register_completion", c"accx_get_operation_id"]
         .map(|name| lookup.map_or(0, |lookup| lookup(name.as_ptr())));
     // SAFETY: these are the types that the extension's header gives them.
     if let Some((watch, id)) = unsafe { function_at::<extern "C" fn(Completion) -> c_int>(watch).zip(function_at(id)) }
-        && watch(completed) != 0
+        && watch(on_completion) != 0
     {
         _ = OPERATION_ID.set(id);
     }
-    (1..).take_while(|&event| meaning(event).is_some()).for_each(|event| register(event, heard, 0));
+    for event in (1..).take_while(|&event| translate(event).is_some()) {
+        register(event, on_event, 0);
+    }
 }
 
 fn device_kind(device_type: c_int) -> &'static str {
@@ -104,8 +108,8 @@ fn device_kind(device_type: c_int) -> &'static str {
 
 /// # Safety
 /// `info` must be the kind of information that the event has.
-unsafe extern "C" fn heard(prof: &ProfInfo, info: *const EventInfo, _: usize) {
-    let Some((activity, phase)) = meaning(prof.event) else { return };
+unsafe extern "C" fn on_event(prof: &ProfInfo, info: *const EventInfo, _: usize) {
+    let Some((activity, phase)) = translate(prof.event) else { return };
     if matches!(activity, Activity::Finalize | Activity::Shutdown) && !recording::has_begun() {
         return;
     }
@@ -114,7 +118,7 @@ unsafe extern "C" fn heard(prof: &ProfInfo, info: *const EventInfo, _: usize) {
     if let Some(operation_id) = OPERATION_ID.get().filter(|_| activity.is_queued()) {
         (event.id, event.flags) = (operation_id(), Flags::TIMED);
     }
-    // SAFETY: the caller vouches for it.
+    // SAFETY: the caller guarantees it.
     let (is_implicit, detail) = unsafe { ((*info).is_implicit != 0, activity.is_operation().then(|| (*info).detail)) };
     event.flags.set(Flags::IMPLICIT, is_implicit);
     let position = u16::try_from(prof.queue_position).ok();
@@ -136,26 +140,26 @@ unsafe extern "C" fn heard(prof: &ProfInfo, info: *const EventInfo, _: usize) {
         site: local.site(prof.file, prof.line.max(0) as u32, prof.function),
         name: match detail {
             Some(detail) => local.variable(detail.name, Text::NONE, event.host as usize),
-            None if activity == Activity::Initialize => local.passing_name(device_kind(prof.device_type)),
+            None if activity == Activity::Initialize => local.uncached_name(device_kind(prof.device_type)),
             None => event.name,
         },
         ..event
     };
-    if !hashes::concern(&event) || event.id == 0 {
+    if !hashes::should_hash(&event) || event.id == 0 {
         return record(describe);
     }
-    // A CPU device tells of a completion before its queue goes on. A GPU does so at some time, unless the call waits.
-    let landing = if event.queue.is_none() || prof.device_type == CPU_TYPE { Landing::InTime } else { Landing::Late };
-    // SAFETY: see above; only this project's runtime gives ids.
-    unsafe { hashes::record_transfer(&event, landing, describe) };
+    // A CPU device reports a completion before its queue continues. A GPU reports it later, unless the call waits.
+    let notice = if event.queue.is_none() || prof.device_type == CPU_TYPE { Notice::InTime } else { Notice::Late };
+    // SAFETY: only this project's runtime gives ids, and it reports completions as said above.
+    unsafe { hashes::record_transfer(&event, notice, describe) };
 }
 
-extern "C" fn completed(event: c_int, device: c_int, id: u64, start: u64, end: u64) {
-    if let Some((activity, _)) = meaning(event) {
+extern "C" fn on_completion(event: c_int, device: c_int, id: u64, start: u64, end: u64) {
+    if let Some((activity, _)) = translate(event) {
         let event = Event::new(Phase::Executed, Language::OpenAcc, activity, device);
         record(|_| Event { id, execution: Interval { start, end }, ..event });
-        if activity == Activity::Download && hashes::are_wanted() {
-            hashes::landed(Language::OpenAcc, id);
+        if activity == Activity::Download && settings::wants_hashes() {
+            hashes::downloads_finished(Language::OpenAcc, id);
         }
     }
 }

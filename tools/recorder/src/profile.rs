@@ -1,6 +1,6 @@
 //! `LIBOMPTARGET_PROFILE=FILE`: a Chrome trace, made from an ordinary one when the process ends.
 
-use crate::recording;
+use crate::settings;
 use frontend::{line, lock};
 use host_process::descriptor::{KeptFile, above_standard};
 use offload_analysis::output::{folder_of, is_stream};
@@ -15,38 +15,34 @@ use std::sync::Mutex;
 pub(crate) struct Profile {
     pub(crate) path: PathBuf,
     /// Locked while this process lives, which is how its children know to take other names. `None` for a pipe or device.
-    claim: Option<KeptFile>,
+    lock_file: Option<KeptFile>,
     pub(crate) trace: Option<Mutex<KeptFile>>,
-}
-
-pub(crate) fn path() -> Option<PathBuf> {
-    recording::path_in("LIBOMPTARGET_PROFILE")
 }
 
 impl Profile {
     /// `None` if none is wanted, or after a warning.
-    pub(crate) fn claim(rank: Option<u32>) -> Option<Self> {
-        let base = path()?;
+    pub(crate) fn open(rank: Option<u32>) -> Option<Self> {
+        let base = settings::profile_path()?;
         if is_stream(&base) {
-            return Some(Self { path: base, claim: None, trace: None });
+            return Some(Self { path: base, lock_file: None, trace: None });
         }
         let attempt = |path: PathBuf| {
             let open = || File::options().append(true).create(true).open(&path);
-            let claim = chrome::KIND.may_replace(&path).and_then(|()| above_standard(open));
-            if claim.as_ref().is_ok_and(|file| matches!(file.try_lock(), Err(TryLockError::WouldBlock))) {
+            let file = chrome::KIND.may_replace(&path).and_then(|()| above_standard(open));
+            if file.as_ref().is_ok_and(|file| matches!(file.try_lock(), Err(TryLockError::WouldBlock))) {
                 return None;
             }
-            let claim = claim.and_then(KeptFile::new).inspect_err(|error| {
+            let file = file.and_then(KeptFile::new).inspect_err(|error| {
                 line(format_args!("warning: LIBOMPTARGET_PROFILE names {}, which fails: {error}", path.display()));
             });
-            Some(claim.ok().map(|claim| Self { path, claim: Some(claim), trace: None }))
+            Some(file.ok().map(|file| Self { path, lock_file: Some(file), trace: None }))
         };
         family::candidates(&base, rank).find_map(attempt)?
     }
 
     /// A file without a name, on the disk that the user chose for the profile.
     pub(crate) fn scratch(&self) -> io::Result<File> {
-        let folder = if self.claim.is_some() { folder_of(&self.path).to_owned() } else { std::env::temp_dir() };
+        let folder = if self.lock_file.is_some() { folder_of(&self.path).to_owned() } else { std::env::temp_dir() };
         above_standard(|| tempfile::tempfile_in(folder))
     }
 

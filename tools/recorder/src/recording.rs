@@ -1,12 +1,13 @@
 //! This process's trace. It is made at the first event, so that shells and launchers leave none.
 
-use crate::hashes::{self, Downloads};
+use crate::downloads::Downloads;
 use crate::local::Local;
+use crate::output::Output;
 use crate::profile::Profile;
-use crate::symbols::Symbols;
-use frontend::{line, loader};
+use crate::settings;
+use frontend::line;
 use host_process::descriptor::{KeptFile, above_standard};
-use offload_trace::{Contents, Origin, Process, Site, SiteId, Writer, family};
+use offload_trace::{Contents, Origin, Process, Writer, family};
 use std::io;
 use std::path::PathBuf;
 use std::ptr;
@@ -14,9 +15,8 @@ use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering};
 use std::sync::{Mutex, OnceLock};
 
 pub(crate) struct Recording {
-    pub(crate) writer: Writer,
-    pub(crate) symbols: Symbols,
-    /// What threads that have ended left for others.
+    pub(crate) output: Output,
+    /// The state of threads that have ended, for new ones to reuse.
     pub(crate) spare: Mutex<Vec<&'static mut Local>>,
     pub(crate) downloads: Mutex<Downloads>,
     profile: Option<Profile>,
@@ -27,7 +27,7 @@ struct Slot {
     origin: Origin,
     /// `None` if the file could not be made.
     recording: OnceLock<Option<Recording>>,
-    /// The events that came then. A file counts its own lost events.
+    /// The events that were lost because there is no file. A file counts its own.
     unrecorded: AtomicU64,
 }
 
@@ -45,11 +45,7 @@ impl Slot {
     }
 }
 
-pub(crate) fn path_in(variable: &str) -> Option<PathBuf> {
-    std::path::absolute(std::env::var_os(variable)?).ok()
-}
-
-/// Whether there has been an event. Those that only end things are not worth a trace of their own.
+/// Whether there has been an event. Finalisation events alone do not start a trace.
 pub(crate) fn has_begun() -> bool {
     Slot::current().recording.get().is_some()
 }
@@ -59,17 +55,18 @@ pub(crate) fn current() -> Option<&'static Recording> {
     Slot::current().recording.get()?.as_ref()
 }
 
-/// Gives the recording for an event, or counts the event as lost.
+/// Returns the recording, which it starts if need be, or counts the event as lost.
 pub(crate) fn begin() -> Option<&'static Recording> {
     let slot = Slot::current();
-    let complain = |error: &io::Error| line(format_args!("warning: nothing is recorded: {error}"));
-    let recording = slot.recording.get_or_init(|| Recording::new(slot.origin).inspect_err(complain).ok());
+    let warn = |error: &io::Error| line(format_args!("warning: nothing is recorded: {error}"));
+    let recording = slot.recording.get_or_init(|| Recording::new(slot.origin).inspect_err(warn).ok());
     if recording.is_none() {
         slot.unrecorded.fetch_add(1, Ordering::Relaxed);
     }
     recording.as_ref()
 }
 
+/// For the child of a `fork`.
 pub(crate) fn forget() {
     let origin = if has_begun() { Origin::Forked } else { Slot::current().origin };
     CURRENT.store(Box::leak(Box::new(Slot::new(origin))), Ordering::Release);
@@ -79,8 +76,10 @@ pub(crate) extern "C" fn finish() {
     let slot = Slot::current();
     let lost = slot.unrecorded.load(Ordering::Relaxed);
     if let Some(Some(recording)) = slot.recording.get() {
-        recording.writer.finish();
-        recording.profile.as_ref().inspect(|profile| profile.write());
+        recording.output.writer.finish();
+        if let Some(profile) = &recording.profile {
+            profile.write();
+        }
     }
     if lost > 0 {
         line(format_args!("warning: {lost} events of process {} were not recorded", std::process::id()));
@@ -88,24 +87,12 @@ pub(crate) extern "C" fn finish() {
 }
 
 impl Recording {
-    /// A new place may be in a new library.
-    pub(crate) fn site(&self, site: Site) -> SiteId {
-        self.note_libraries();
-        self.writer.site(site)
-    }
-
-    fn note_libraries(&self) {
-        for extent in loader::objects().iter().map(loader::Object::extent) {
-            self.writer.statics(extent.start() as u64..extent.end() as u64);
-        }
-    }
-
     fn new(origin: Origin) -> io::Result<Self> {
-        let contents = if hashes::are_wanted() { Contents::Hashed } else { Contents::Unknown };
+        let contents = if settings::wants_hashes() { Contents::Hashed } else { Contents::Unknown };
         let process = Process { origin, contents, ..Process::current() };
         let explain = |path: &PathBuf, error: io::Error| io::Error::other(format!("{}: {error}", path.display()));
-        let mut profile = Profile::claim(process.rank);
-        let (path, file) = match (path_in(family::VARIABLE), &profile) {
+        let mut profile = Profile::open(process.rank);
+        let (path, file) = match (settings::trace_path(), &profile) {
             (Some(base), _) => family::create(&base, process.rank).map_err(|error| explain(&base, error))?,
             (None, Some(profile)) => {
                 (profile.path.clone(), profile.scratch().map_err(|error| explain(&profile.path, error))?)
@@ -122,7 +109,6 @@ impl Recording {
             ));
         };
         let writer = Writer::new(file, &process, on_failure).map_err(|error| explain(&path, error))?;
-        let (spare, downloads) = Default::default();
-        Ok(Self { writer, symbols: Symbols::new(), spare, downloads, profile }).inspect(Self::note_libraries)
+        Ok(Self { output: Output::new(writer), spare: Mutex::default(), downloads: Mutex::default(), profile })
     }
 }

@@ -1,4 +1,4 @@
-//! Places and names from the program's own files, for what a runtime does not say.
+//! Places and names from the program's own files, where the runtime gives none.
 //!
 //! They are looked up while recording, so that a trace stays right after its program is rebuilt or moved.
 

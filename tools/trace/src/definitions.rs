@@ -1,4 +1,4 @@
-//! What a trace says only once: its process, and the names and places that events refer to by number.
+//! What a trace defines once: its process, and the names and places that events refer to by number.
 
 use crate::varint::{self, Cursor};
 use crate::{Rank, clock};
@@ -117,12 +117,16 @@ pub(crate) enum Definition {
 fn record(kind: u64, numbers: &[u64], texts: &[&str], last_numbers: &[u64]) -> Vec<u8> {
     let put = |bytes: &mut Vec<u8>, number| varint::encode(number, |byte| bytes.push(byte));
     let (mut record, mut fields) = (Vec::new(), Vec::new());
-    numbers.iter().for_each(|&number| put(&mut fields, number));
+    for &number in numbers {
+        put(&mut fields, number);
+    }
     for text in texts.iter().map(|text| &text[..text.floor_char_boundary(MAX_TEXT)]) {
         put(&mut fields, text.len() as u64);
         fields.extend(text.as_bytes());
     }
-    last_numbers.iter().for_each(|&number| put(&mut fields, number));
+    for &number in last_numbers {
+        put(&mut fields, number);
+    }
     put(&mut record, kind);
     put(&mut record, fields.len() as u64);
     [record, fields].concat()

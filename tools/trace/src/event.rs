@@ -26,7 +26,7 @@ macro_rules! coded {
 }
 
 coded! {
-    /// The interface through which an event was heard.
+    /// The interface that reported an event.
     Language {
         /// OMPT.
         OpenMp = 0,
@@ -156,7 +156,7 @@ pub struct Queue {
 
 /// A stretch of time, in nanoseconds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[expect(missing_docs, reason = "the names say it all")]
+#[expect(missing_docs, reason = "the names are enough")]
 pub struct Interval {
     pub start: u64,
     pub end: u64,
@@ -186,7 +186,7 @@ pub struct Thread {
 pub struct Event {
     /// Which moment it marks.
     pub phase: Phase,
-    /// Where it was heard.
+    /// The interface that reported it.
     pub language: Language,
     /// What it is about.
     pub activity: Activity,
@@ -219,7 +219,7 @@ pub struct Event {
 }
 
 impl Event {
-    /// An event with nothing else to say.
+    /// An event whose other fields are 0.
     #[inline(always)]
     pub const fn new(phase: Phase, language: Language, activity: Activity, device: i32) -> Self {
         Self {

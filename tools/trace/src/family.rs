@@ -66,9 +66,13 @@ fn rank_in(name: &OsStr, stem: &OsStr) -> Option<Option<u32>> {
     let mut take = |prefix| {
         let digits = rest.strip_prefix(prefix)?;
         let (number, after) = digits.split_at(digits.find(|c: char| !c.is_ascii_digit()).unwrap_or(digits.len()));
-        number.parse::<u32>().ok().inspect(|_| rest = after)
+        let number = number.parse::<u32>().ok()?;
+        rest = after;
+        Some(number)
     };
     let rank = take(".rank");
-    take(".pid").and_then(|_| take("-"));
+    if take(".pid").is_some() {
+        take("-");
+    }
     rest.is_empty().then_some(rank)
 }

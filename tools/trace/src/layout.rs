@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 #[cfg(not(target_endian = "little"))]
 compile_error!("the headers are little-endian, and are used in place");
 
-/// Neither text nor unharmed by a transfer as text.
+/// Like PNG's, it is not valid text, and a transfer in text mode changes it.
 pub(crate) const MAGIC: [u8; 8] = *b"\x89OFLTRC\n";
 /// The format that this release writes. It changes only when an older reader would get a trace wrong.
 pub const VERSION: u32 = 1;
@@ -80,7 +80,7 @@ pub(crate) struct ChunkHeader {
     header_checksum: u32,
     pub(crate) sequence: AtomicU32,
     pub(crate) used: AtomicU32,
-    /// How many bytes have a checksum, and above that the checksum: one word, so that they change together.
+    /// The low half is how many bytes have a checksum, and the high half the checksum, so both change at once.
     pub(crate) seal: AtomicU64,
 }
 
@@ -104,7 +104,7 @@ impl ChunkHeader {
     }
 }
 
-/// Whether `payload` is what a [`ChunkHeader::seal`] was made for, as far as that goes.
+/// Whether the part of `payload` that a [`ChunkHeader::seal`] covers matches its checksum.
 pub(crate) fn matches_seal(payload: &[u8], seal: u64) -> bool {
     let sealed = payload.get(..seal as u32 as usize);
     sealed.is_some_and(|sealed| crc32fast::hash(sealed) == (seal >> 32) as u32) || cfg!(fuzzing)
@@ -114,7 +114,7 @@ pub(crate) fn matches_seal(payload: &[u8], seal: u64) -> bool {
 /// The type must have no padding, and be valid whatever its bytes are.
 pub(crate) unsafe trait Plain: Default {
     fn bytes(&mut self) -> &mut [u8] {
-        // SAFETY: the implementer vouches for it, and the borrow is exclusive.
+        // SAFETY: the implementer guarantees it, and the borrow is exclusive.
         unsafe { std::slice::from_raw_parts_mut(std::ptr::from_mut(self).cast(), size_of::<Self>()) }
     }
 }

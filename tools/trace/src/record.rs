@@ -9,7 +9,7 @@ const CLOCK: u8 = 6;
 const LANGUAGES: u64 = 4;
 
 /// More than any record takes. With a byte for an index, no write needs a bounds check.
-pub(crate) type Room = [u8; 256];
+pub(crate) type RecordBuffer = [u8; 256];
 
 #[derive(Clone, Copy)]
 pub(crate) enum Record {
@@ -33,7 +33,7 @@ pub(crate) struct Coder {
 }
 
 struct Fields<'a> {
-    room: &'a mut Room,
+    buffer: &'a mut RecordBuffer,
     len: u8,
 }
 
@@ -41,20 +41,20 @@ impl Fields<'_> {
     #[inline(always)]
     fn put(&mut self, value: u64) {
         varint::encode(value, |byte| {
-            self.room[usize::from(self.len)] = byte;
+            self.buffer[usize::from(self.len)] = byte;
             self.len = self.len.wrapping_add(1);
         });
     }
 
-    /// For a value that takes now one byte and now two, where a branch would often be mispredicted.
+    /// Like `put`, with no branch between one byte and two, which would often be mispredicted.
     #[inline(always)]
-    fn put_unsteady(&mut self, value: u64) {
+    fn put_branchless(&mut self, value: u64) {
         if value >= 1 << 14 {
             return self.put(value);
         }
         let is_long = u8::from(value >= 0x80);
-        self.room[usize::from(self.len)] = value as u8 | is_long << 7;
-        self.room[usize::from(self.len.wrapping_add(1))] = (value >> 7) as u8;
+        self.buffer[usize::from(self.len)] = value as u8 | is_long << 7;
+        self.buffer[usize::from(self.len.wrapping_add(1))] = (value >> 7) as u8;
         self.len = self.len.wrapping_add(1 + is_long);
     }
 
@@ -64,17 +64,17 @@ impl Fields<'_> {
     }
 
     #[inline(always)]
-    fn put_following(&mut self, value: u64, previous: &mut u64) {
+    fn put_relative(&mut self, value: u64, previous: &mut u64) {
         self.put_signed(value.wrapping_sub(std::mem::replace(previous, value)) as i64);
     }
 }
 
 impl Coder {
-    /// Gives the number of bytes written. `ticks` must not go back.
+    /// Returns the number of bytes written. `ticks` must not go back.
     #[inline(always)]
-    pub(crate) fn encode(&mut self, record: &Record, ticks: u64, room: &mut Room) -> usize {
-        let mut fields = Fields { room, len: 2 };
-        fields.put_unsteady(ticks - std::mem::replace(&mut self.ticks, ticks));
+    pub(crate) fn encode(&mut self, record: &Record, ticks: u64, buffer: &mut RecordBuffer) -> usize {
+        let mut fields = Fields { buffer, len: 2 };
+        fields.put_branchless(ticks - std::mem::replace(&mut self.ticks, ticks));
         let kind = match record {
             Record::Event(event) => {
                 self.encode_event(event, &mut fields);
@@ -92,7 +92,7 @@ impl Coder {
             Record::Unknown => 0,
         };
         // The fields never take 128 bytes, so their length is one byte.
-        (fields.room[0], fields.room[1]) = (kind, fields.len - 2);
+        (fields.buffer[0], fields.buffer[1]) = (kind, fields.len - 2);
         fields.len.into()
     }
 
@@ -104,7 +104,7 @@ impl Coder {
             return;
         }
         fields.put_signed(event.device);
-        fields.put_following(event.id, &mut self.id);
+        fields.put_relative(event.id, &mut self.id);
         match event.phase {
             Phase::End if event.address == 0 => {}
             Phase::End => fields.put(sparse(event.address, &mut self.address)),
@@ -115,8 +115,8 @@ impl Coder {
             Phase::Executed => {
                 fields.put(sparse(event.address, &mut self.address));
                 fields.put(event.bytes);
-                fields.put_following(event.execution.start, &mut self.execution);
-                fields.put_following(event.execution.end, &mut self.execution);
+                fields.put_relative(event.execution.start, &mut self.execution);
+                fields.put_relative(event.execution.end, &mut self.execution);
             }
             Phase::Begin | Phase::Instant => {
                 fields.put(sparse(event.address, &mut self.address));
@@ -154,15 +154,15 @@ impl Coder {
     fn decode_event(&mut self, phase: Phase, fields: &mut Cursor<'_>) -> Option<Record> {
         let code = fields.field()?;
         let mut event = Event::new(phase, Language::Core, Activity::Wait, fields.signed()? as i32);
-        event.id = fields.following(&mut self.id)?;
+        event.id = fields.relative(&mut self.id)?;
         event.address = unsparse(fields.field()?, &mut self.address);
         match phase {
             Phase::End => {}
             Phase::Hashed => event.hash = fields.field()?,
             Phase::Executed => {
                 event.bytes = fields.field()?;
-                let start = fields.following(&mut self.execution)?;
-                event.execution = Interval { start, end: fields.following(&mut self.execution)? };
+                let start = fields.relative(&mut self.execution)?;
+                event.execution = Interval { start, end: fields.relative(&mut self.execution)? };
             }
             Phase::Begin | Phase::Instant => {
                 event.bytes = fields.field()?;
@@ -175,7 +175,7 @@ impl Coder {
                 event.peer = fields.signed()? as i32;
             }
         }
-        // Even an event of an unknown sort has moved the running values.
+        // Even an event of an unknown kind has updated the last values.
         Some(match (Activity::from_code(code / LANGUAGES), Language::from_code(code % LANGUAGES)) {
             (Some(activity), Some(language)) => Record::Event(Event { activity, language, ..event }),
             _ => Record::Unknown,

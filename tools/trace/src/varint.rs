@@ -50,7 +50,7 @@ impl<'a> Cursor<'a> {
 
     /// A field that is stored as its difference from `previous`, which it then replaces.
     #[inline(always)]
-    pub(crate) fn following(&mut self, previous: &mut u64) -> Option<u64> {
+    pub(crate) fn relative(&mut self, previous: &mut u64) -> Option<u64> {
         *previous = previous.wrapping_add_signed(self.signed()?);
         Some(*previous)
     }

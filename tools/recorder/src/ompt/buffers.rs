@@ -2,10 +2,11 @@
 //!
 //! A CPU device works between the callbacks, so there the buffers would only repeat them, at twice the cost.
 
-use super::work::{self, DATA_OP, SUBMIT};
-use super::{Lookup, entry_point};
-use crate::local::record;
-use offload_trace::{Activity, Event, Flags, Interval, Language, Phase, family};
+use super::abi::{DATA_OP, Lookup, SUBMIT, entry_point};
+use super::data::data_event;
+use crate::settings;
+use crate::thread::record;
+use offload_trace::{Activity, Event, Flags, Interval, Language, Phase};
 use std::ffi::{c_int, c_uint, c_void};
 use std::sync::OnceLock;
 
@@ -67,7 +68,7 @@ fn tracer(device: c_int) -> Option<&'static Tracer> {
 }
 
 pub(super) fn start(device: c_int, description: &str, handle: usize, lookup: Lookup) -> Option<()> {
-    let is_asked_for = std::env::var_os(family::BUFFERS_VARIABLE).is_some_and(|value| value == "1");
+    let is_asked_for = settings::wants_buffers();
     let slot = TRACERS.get(device as usize).filter(|_| is_asked_for || !description.starts_with("cpu"))?;
     // SAFETY: these are the types that OpenMP gives the entry points.
     unsafe {
@@ -90,10 +91,12 @@ pub(super) fn flags(device: c_int) -> Flags {
     tracer(device).map_or(Flags::empty(), |_| Flags::TIMED)
 }
 
-/// Called at the end of each construct, so that a crash does not take earlier ones' times with it.
+/// Called at the end of each construct, so that a crash does not lose the times of earlier constructs.
 #[inline(always)]
 pub(super) fn flush(device: c_int) {
-    tracer(device).inspect(|tracer| _ = (tracer.flush)(tracer.handle));
+    if let Some(tracer) = tracer(device) {
+        (tracer.flush)(tracer.handle);
+    }
 }
 
 extern "C" fn request(_: c_int, buffer: &mut *mut c_void, bytes: &mut usize) {
@@ -123,7 +126,7 @@ fn execution(record: &Record, device: c_int) -> Option<Event> {
         DATA_OP => {
             // SAFETY: a record of that kind has that body.
             let Data { id, kind, from, from_device, to, to_device, bytes, end_time } = unsafe { record.body.data };
-            (id, end_time, work::data_event(Phase::Executed, kind, (from, from_device), (to, to_device), bytes)?)
+            (id, end_time, data_event(Phase::Executed, kind, (from, from_device), (to, to_device), bytes)?)
         }
         SUBMIT => {
             // SAFETY: as above.

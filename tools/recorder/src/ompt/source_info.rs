@@ -1,7 +1,7 @@
 //! The `ompx_get_source_info` extension.
 
-use super::Lookup;
-use crate::local::Text;
+use super::abi::{Lookup, entry_point};
+use crate::text::Text;
 use std::ffi::c_int;
 use std::sync::OnceLock;
 
@@ -22,14 +22,18 @@ static GET: OnceLock<extern "C" fn(&mut SourceInfo, usize) -> c_int> = OnceLock:
 /// Whether the runtime has the extension.
 pub(super) fn connect(lookup: Lookup) -> bool {
     // SAFETY: that is the type that its header gives it.
-    unsafe { super::entry_point(lookup, c"ompx_get_source_info") }.inspect(|&get| _ = GET.set(get)).is_some()
+    let Some(get) = (unsafe { entry_point(lookup, c"ompx_get_source_info") }) else { return false };
+    _ = GET.set(get);
+    true
 }
 
-/// All is unknown on a runtime without it.
+/// On a runtime without the extension, every field is null or 0.
 #[inline(always)]
 pub(super) fn current() -> SourceInfo {
     let [variable, declared_at, kernel, file, function] = [Text::NONE; _];
     let mut info = SourceInfo { variable, declared_at, kernel, file, function, line: 0, column: 0 };
-    GET.get().inspect(|get| _ = get(&mut info, size_of::<SourceInfo>()));
+    if let Some(get) = GET.get() {
+        get(&mut info, size_of::<SourceInfo>());
+    }
     info
 }

@@ -1,22 +1,20 @@
 //! The `_emi` callbacks for constructs, data operations and kernels.
 
+use super::abi::{ASYNC_OPERATION, NOWAIT_REGION};
 use super::buffers;
+use super::data::{Side, data_event};
 use super::source_info::{self, SourceInfo};
-use crate::hashes::{self, Landing};
-use crate::local::{Local, Text, record};
+use crate::hashes::{self, Notice};
+use crate::local::Local;
+use crate::settings;
+use crate::text::Text;
+use crate::thread::record;
 use offload_trace::{Activity, Event, Flags, Language, Phase, SiteId};
 use std::cell::Cell;
 use std::ffi::{c_int, c_uint};
 
-pub(super) const TARGET: c_uint = 33;
-pub(super) const DATA_OP: c_uint = 34;
-pub(super) const SUBMIT: c_uint = 35;
-
-const NOWAIT_REGION: c_int = 8;
-const ASYNC_OPERATION: c_int = 16;
-
-/// A word that the runtime keeps for the tool.
-type Word<'a> = Option<&'a Cell<u64>>;
+/// An `ompt_data_t` or `ompt_id_t` that the runtime keeps for the tool.
+type ToolData<'a> = Option<&'a Cell<u64>>;
 
 // A kernel's callback does not say which device it is for.
 thread_local!(static CONSTRUCT_DEVICE: Cell<c_int> = const { Cell::new(offload_trace::UNKNOWN_DEVICE) });
@@ -31,14 +29,16 @@ fn phase(endpoint: c_int) -> Phase {
 }
 
 #[inline(always)]
-fn value(word: Word<'_>) -> u64 {
+fn value(word: ToolData<'_>) -> u64 {
     word.map_or(0, Cell::get)
 }
 
 /// OMPT leaves it to the tool to put an id in the word, for the runtime to hand back later.
 #[inline(always)]
-fn identify(local: &mut Local, word: Word<'_>) -> u64 {
-    word.inspect(|word| word.set(local.new_id()));
+fn assign_id(local: &mut Local, word: ToolData<'_>) -> u64 {
+    if let Some(word) = word {
+        word.set(local.new_id());
+    }
     value(word)
 }
 
@@ -53,7 +53,7 @@ pub(super) extern "C" fn target(
     device: c_int,
     _: usize,
     _: usize,
-    region: Word<'_>,
+    region: ToolData<'_>,
     code: usize,
 ) {
     let activity = match kind & !NOWAIT_REGION {
@@ -72,7 +72,7 @@ pub(super) extern "C" fn target(
     CONSTRUCT_DEVICE.set(device);
     let info = source_info::current();
     record(|local| Event {
-        id: identify(local, region),
+        id: assign_id(local, region),
         site: if info.file == Text::NONE {
             local.caller(code)
         } else {
@@ -85,43 +85,22 @@ pub(super) extern "C" fn target(
 
 /// At the end of a construct, which has waited for its downloads even with `nowait`, or of a routine's operation.
 #[inline(always)]
-fn hash_downloads(owner: Word<'_>) {
-    if hashes::are_wanted() {
-        hashes::landed(Language::OpenMp, value(owner));
+fn hash_downloads(owner: ToolData<'_>) {
+    if settings::wants_hashes() {
+        hashes::downloads_finished(Language::OpenMp, value(owner));
     }
-}
-
-/// One end of a data operation: an address, and the device that it is on.
-pub(super) type End = (u64, c_int);
-
-/// Gives the event without its ids and names, and with the device's end and the host's told apart.
-#[inline(always)]
-pub(super) fn data_event(phase: Phase, kind: c_int, from: End, to: End, bytes: u64) -> Option<Event> {
-    let (activity, (address, device), (host, peer)) = match kind & !ASYNC_OPERATION {
-        1 => (Activity::Allocate, to, from),
-        2 | 3 if super::is_device(from.1) && super::is_device(to.1) => (Activity::PeerCopy, from, to),
-        2 => (Activity::Upload, to, from),
-        3 => (Activity::Download, from, to),
-        4 => (Activity::Free, from, to),
-        5 => (Activity::Associate, to, from),
-        6 => (Activity::Disassociate, to, from),
-        8 => (Activity::Fill, to, from),
-        _ => return None,
-    };
-    let peer = if activity == Activity::PeerCopy { peer } else { 0 };
-    Some(Event { address, host, bytes, peer, ..Event::new(phase, Language::OpenMp, activity, device) })
 }
 
 /// The callback for data operations. One that hashes is made apart, so that the other pays nothing for it.
 pub(super) fn data_callback() -> *const () {
-    if hashes::are_wanted() { data_operation::<true> as *const () } else { data_operation::<false> as *const () }
+    if settings::wants_hashes() { data_operation::<true> as *const () } else { data_operation::<false> as *const () }
 }
 
 extern "C" fn data_operation<const HASHES: bool>(
     endpoint: c_int,
     _: usize,
-    region: Word<'_>,
-    operation: Word<'_>,
+    region: ToolData<'_>,
+    operation: ToolData<'_>,
     kind: c_int,
     from: u64,
     from_device: c_int,
@@ -149,10 +128,10 @@ extern "C" fn data_operation<const HASHES: bool>(
 
 #[derive(Clone, Copy)]
 struct DataOperation<'a, const HASHES: bool> {
-    region: Word<'a>,
-    operation: Word<'a>,
-    from: End,
-    to: End,
+    region: ToolData<'a>,
+    operation: ToolData<'a>,
+    from: Side,
+    to: Side,
     bytes: u64,
     code: usize,
 }
@@ -163,7 +142,7 @@ impl<const HASHES: bool> DataOperation<'_, HASHES> {
         let info = source_info::current();
         let Some(event) = data_event(phase, kind, self.from, self.to, self.bytes) else { return };
         let event = Event { parent: value(self.region), ..event };
-        if !(HASHES && hashes::concern(&event)) {
+        if !(HASHES && hashes::should_hash(&event)) {
             return record(
                 #[inline(always)]
                 |local| self.describe(local, event, kind, &info),
@@ -171,15 +150,15 @@ impl<const HASHES: bool> DataOperation<'_, HASHES> {
         }
         // A routine has no callback after its wait, so only a device that works between the callbacks is in time.
         let is_in_time = event.parent != 0 || buffers::flags(event.device).is_empty();
-        let landing = if is_in_time { Landing::InTime } else { Landing::Unheard };
+        let notice = if is_in_time { Notice::InTime } else { Notice::Never };
         // SAFETY: that holds on this project's runtime, the only one for which hashes are asked.
-        unsafe { hashes::record_transfer(&event, landing, |local| self.describe(local, event, kind, &info)) };
+        unsafe { hashes::record_transfer(&event, notice, |local| self.describe(local, event, kind, &info)) };
     }
 
     #[inline(always)]
     fn describe(self, local: &mut Local, event: Event, kind: c_int, info: &SourceInfo) -> Event {
         Event {
-            id: identify(local, self.operation),
+            id: assign_id(local, self.operation),
             site: if event.parent == 0 { local.caller(self.code) } else { SiteId::NONE },
             name: local.variable(info.variable, info.declared_at, event.host as usize),
             flags: buffers::flags(event.device) | deferred_if(kind & ASYNC_OPERATION != 0),
@@ -198,14 +177,14 @@ impl<const HASHES: bool> DataOperation<'_, HASHES> {
     }
 }
 
-pub(super) extern "C" fn submit(endpoint: c_int, region: Word<'_>, operation: Word<'_>, teams: c_uint) {
+pub(super) extern "C" fn submit(endpoint: c_int, region: ToolData<'_>, operation: ToolData<'_>, teams: c_uint) {
     let event = Event::new(phase(endpoint), Language::OpenMp, Activity::Kernel, CONSTRUCT_DEVICE.get());
     if event.phase == Phase::End {
         return record(|_| Event { id: value(operation), phase: Phase::End, ..event });
     }
     let info = source_info::current();
     record(|local| Event {
-        id: identify(local, operation),
+        id: assign_id(local, operation),
         parent: value(region),
         bytes: teams.into(),
         name: local.name(info.kernel, Text::NONE),

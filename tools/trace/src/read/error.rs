@@ -2,9 +2,9 @@
 
 use crate::VERSION;
 
-/// Why a trace cannot be read. The message is to follow the file's name.
+/// Why a trace cannot be read. The message is written to follow the file's name.
 #[derive(Debug, thiserror::Error)]
-#[expect(missing_docs, reason = "the messages say it all")]
+#[expect(missing_docs, reason = "each message describes its variant")]
 pub enum Error {
     #[error(transparent)]
     Io(#[from] std::io::Error),

@@ -10,12 +10,12 @@ use crate::{Event, Thread};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-/// An event, with when and where it was heard.
+/// An event, with its time and thread.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Timed {
     /// Nanoseconds of `CLOCK_MONOTONIC`. No event has a lower time than the one before it.
     pub time: u64,
-    /// The thread that heard it.
+    /// The thread that recorded it.
     pub thread: Thread,
     /// A small number that no other thread has at the same time.
     pub stream: usize,
@@ -35,7 +35,7 @@ struct StreamReader<'a> {
 }
 
 impl StreamReader<'_> {
-    /// Gives the time of the new head, if there is one.
+    /// Decodes the next record into `head`, and returns its time. `None` at the end of the stream.
     #[inline(always)]
     fn advance(&mut self, input: &Input<'_>, bytes_read: &mut u64) -> Result<Option<u64>, Error> {
         while self.position == self.payload.len() {
@@ -72,12 +72,17 @@ pub struct Events<'a> {
 
 impl<'a> Events<'a> {
     pub(super) fn new(input: Input<'a>, index: &'a Index) -> Result<Self, Error> {
-        let reader = |chunks: &'a Vec<Chunk>| {
-            let (current, payload, position, coder, thread) = Default::default();
-            StreamReader { chunks: chunks.iter(), current, payload, position, coder, thread, head: Record::Unknown }
+        let reader = |chunks: &'a Vec<Chunk>| StreamReader {
+            chunks: chunks.iter(),
+            current: None,
+            payload: Vec::new(),
+            position: 0,
+            coder: Coder::default(),
+            thread: Thread::default(),
+            head: Record::Unknown,
         };
-        let (mut streams, mut order, mut bytes_read) =
-            (Vec::from_iter(index.streams.iter().map(reader)), Vec::new(), 0);
+        let mut streams = Vec::from_iter(index.streams.iter().map(reader));
+        let (mut order, mut bytes_read) = (Vec::new(), 0);
         for (number, stream) in streams.iter_mut().enumerate() {
             order.extend(stream.advance(&input, &mut bytes_read)?.map(|ticks| Reverse((ticks, number))));
         }

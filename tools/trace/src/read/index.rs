@@ -87,7 +87,7 @@ impl Index {
                 Some((sequence, chunk)) if sequence as usize > sealed.len() && status.is_whole() => {
                     return Err(damage(chunk.offset, "a thread's earlier events are missing"));
                 }
-                // It has been sealed already, or what came before it is beyond the cut.
+                // It has been sealed already, or the chunk before it was lost when the file was truncated.
                 _ => {}
             }
             index.streams.push(sealed);

@@ -4,42 +4,17 @@ mod error;
 mod events;
 mod index;
 mod source;
+mod status;
 
 pub use error::Error;
 pub use events::{Events, Timed};
+pub use status::Status;
 
 use crate::layout::MAGIC;
-use crate::{Ending, Name, Process, Site, State};
+use crate::{Name, Process, Site};
 use index::Index;
 use source::Source;
 use std::path::Path;
-
-/// How much of its process's life a trace has.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Status {
-    /// How far the recording got.
-    pub state: State,
-    /// How the process ended, if `offload record` was its parent.
-    pub ending: Option<Ending>,
-    /// The events that could not be written.
-    pub lost: u64,
-    /// The `errno` that stopped the recording.
-    pub failure: Option<i32>,
-    /// How much has been cut off the file since it was written.
-    pub missing_bytes: u64,
-}
-
-impl Status {
-    /// Whether some threads' events stop sooner than those of others.
-    pub fn has_gaps(&self) -> bool {
-        self.lost > 0 || self.missing_bytes > 0
-    }
-
-    /// Whether it has every event up to the end of the process.
-    pub fn is_whole(&self) -> bool {
-        self.state == State::Finished && !self.has_gaps()
-    }
-}
 
 /// One process's trace, open for reading.
 pub struct Trace {
@@ -68,12 +43,12 @@ impl Trace {
         self.index.definitions.process.as_ref().expect("a trace without one does not open")
     }
 
-    /// How much of its life is here.
+    /// Whether the trace is complete.
     pub fn status(&self) -> Status {
         self.index.status
     }
 
-    /// The names, the first of which has the number 1. After a cut, events may refer to more.
+    /// The names, the first of which has the number 1. In a truncated trace, events may refer to names that are missing.
     pub fn names(&self) -> &[Name] {
         &self.index.definitions.names
     }

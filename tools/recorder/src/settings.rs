@@ -1,0 +1,43 @@
+//! The environment variables that the recorder reads.
+
+use offload_trace::family;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+static WANTS_HASHES: AtomicBool = AtomicBool::new(false);
+
+/// Reads the settings that each event needs.
+pub(crate) fn load() {
+    WANTS_HASHES.store(is_on(family::ADVISE_VARIABLE), Ordering::Relaxed);
+}
+
+#[inline(always)]
+pub(crate) fn wants_hashes() -> bool {
+    WANTS_HASHES.load(Ordering::Relaxed)
+}
+
+/// Whether to use OMPT's trace buffers on CPU devices too.
+pub(crate) fn wants_buffers() -> bool {
+    is_on(family::BUFFERS_VARIABLE)
+}
+
+/// Whether the user has asked for anything to be recorded.
+pub(crate) fn wants_recording() -> bool {
+    trace_path().or_else(profile_path).is_some()
+}
+
+pub(crate) fn trace_path() -> Option<PathBuf> {
+    path_in(family::VARIABLE)
+}
+
+pub(crate) fn profile_path() -> Option<PathBuf> {
+    path_in("LIBOMPTARGET_PROFILE")
+}
+
+fn is_on(variable: &str) -> bool {
+    std::env::var_os(variable).is_some_and(|value| value == "1")
+}
+
+fn path_in(variable: &str) -> Option<PathBuf> {
+    std::path::absolute(std::env::var_os(variable)?).ok()
+}
