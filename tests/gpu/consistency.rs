@@ -1,10 +1,11 @@
 //! The consistency suite on the GPU back ends, where device times come late and on other threads.
 
 use crate::gpu_support::{GFX90A, Program, SM_90, TWO_GPUS};
+use crate::support::paths::shared_headers;
 use crate::support::recipe::Language::{self, OpenAcc, OpenMp};
 use crate::support::recipe::{Recipe, SETTING};
 use crate::support::recording::{Recording, kernels, rows};
-use crate::support::{Binary, gnu, run, scratch, source};
+use crate::support::{Binary, gnu, run, scratch};
 use drivers::{Build, Release};
 use serde_json::Value;
 use std::path::Path;
@@ -36,7 +37,7 @@ fn generated(build: Build, languages: &'static [Language]) {
         let (program, folder) = (recipe.program(), scratch());
         let (file, path) = (folder.path().join("generated.c"), folder.path().join("generated"));
         std::fs::write(&file, program.source).unwrap();
-        let mut flags = vec!["-D_GNU_SOURCE=".to_owned(), format!("-I{}", source("").display())];
+        let mut flags = vec!["-D_GNU_SOURCE=".to_owned(), format!("-I{}", shared_headers().display())];
         build.twin(&file, &flags, &path).unwrap();
         let other = (languages.len() > 1)
             .then(|| Binary::from(gnu(&file).args(["-c", "-fPIC", "-fopenacc", "-foffload=disable"])));
