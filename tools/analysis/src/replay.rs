@@ -60,6 +60,17 @@ struct Memory {
     total: u64,
 }
 
+impl Memory {
+    fn allocate(&mut self, address: u64, bytes: u64) {
+        let replaced = self.sizes.insert(address, bytes).unwrap_or(0);
+        self.total = self.total.saturating_sub(replaced).saturating_add(bytes);
+    }
+
+    fn free(&mut self, address: u64) {
+        self.total = self.total.saturating_sub(self.sizes.remove(&address).unwrap_or(0));
+    }
+}
+
 struct Replay<'a, O> {
     observer: &'a mut O,
     stacks: Vec<Vec<Call>>,
@@ -133,6 +144,12 @@ impl<O: Observer> Replay<'_, O> {
         if event.flags.contains(Flags::TIMED) && event.activity.is_queued() {
             self.awaited.insert((event.language, event.id), (call, timed.time));
         }
+        // Another thread may allocate the same address before the free returns, so it counts from its begin.
+        if event.activity == Activity::Free {
+            let memory = self.memory.entry(event.device).or_default();
+            memory.free(event.address);
+            self.observer.memory(event.device, timed.time, memory.total)?;
+        }
         self.observer.enter(&call)
     }
 
@@ -141,17 +158,12 @@ impl<O: Observer> Replay<'_, O> {
         let is_its_begin = |call: &Call| (call.event.language, call.event.activity) == (event.language, event.activity);
         let Some(depth) = self.stacks[stream].iter().rposition(is_its_begin) else { return Ok(()) };
         let call = &mut self.stacks[stream][depth].event;
-        if let Activity::Allocate | Activity::Free = call.activity {
+        if call.activity == Activity::Allocate {
             let memory = self.memory.entry(call.device).or_default();
-            let (gained, lost) = match call.activity {
-                Activity::Allocate if event.address == 0 => (0, None),
-                Activity::Allocate => {
-                    call.address = event.address;
-                    (call.bytes, memory.sizes.insert(event.address, call.bytes))
-                }
-                _ => (0, memory.sizes.remove(&call.address)),
-            };
-            memory.total = memory.total.saturating_sub(lost.unwrap_or(0)).saturating_add(gained);
+            if event.address != 0 {
+                call.address = event.address;
+                memory.allocate(call.address, call.bytes);
+            }
             self.observer.memory(call.device, time, memory.total)?;
         }
         self.unwind(stream, depth, time)

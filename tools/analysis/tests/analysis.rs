@@ -194,3 +194,63 @@ proptest! {
         }
     }
 }
+
+/// Writes each event to the stream with that index, in this order.
+fn interleaved(events: &[(usize, Event)]) -> (PathBuf, Trace) {
+    trace(&Process::current(), |writer, _| {
+        let mut streams = [writer.stream(), writer.stream()];
+        for (stream, event) in events {
+            streams[*stream].write(event);
+        }
+    })
+}
+
+#[test]
+fn memory_that_is_reused_before_its_free_returns_stays_counted() {
+    let data = |activity, address, bytes| Event { address, bytes, ..instant(OpenMp, activity, 0) };
+    let report = report(vec![interleaved(&[
+        (0, data(Allocate, 64, 100)),
+        (0, Event { phase: Phase::Begin, ..data(Free, 64, 100) }),
+        (1, data(Allocate, 64, 100)),
+        (0, Event { phase: Phase::End, ..data(Free, 0, 0) }),
+        (1, data(Allocate, 256, 30)),
+    ])]);
+    let device = &report["devices"][0];
+    assert_eq!([&device["peak_memory_bytes"], &device["final_memory_bytes"]], [130, 130]);
+}
+
+#[test]
+fn a_program_may_associate_its_own_memory_where_freed_memory_was() {
+    let data = |activity, address, bytes| Event { address, bytes, host: 4096, ..instant(OpenMp, activity, 0) };
+    let violations = |copy: Event| {
+        let events = [
+            instant(OpenMp, Initialize, 0),
+            data(Allocate, 64, 100),
+            data(Free, 64, 100),
+            data(Activity::Associate, 80, 200),
+            copy,
+            instant(OpenMp, Activity::Finalize, 0),
+        ];
+        let verdict = Verdict::of(&Run::new(vec![interleaved(&events.map(|event| (0, event)))])).unwrap();
+        Vec::from_iter(verdict.violations.into_keys())
+    };
+    assert_eq!(violations(data(Upload, 80, 200)), [""; 0]);
+    assert_eq!(violations(data(Upload, 80, 201)), ["copies-inside"]);
+}
+
+#[test]
+fn a_fault_in_every_rank_does_not_hide_another() {
+    let rank = |rank| {
+        trace(&Process { rank: Some(rank), ..Process::current() }, |_, stream| {
+            stream.write(&Event::new(Phase::End, OpenMp, Compute, 0));
+            if rank == 5 {
+                stream.write(&Event::new(Phase::Begin, OpenMp, Compute, 0));
+            }
+        })
+    };
+    let verdict = Verdict::of(&Run::new((0..6).map(rank).collect())).unwrap();
+    let paired = &verdict.violations["paired"];
+    let problems = Vec::from_iter(paired.examples.iter().map(|(problem, _)| problem));
+    assert_eq!(problems, ["rank 0: an end has no begin", "rank 5: a begin has no end"]);
+    assert_eq!(paired.count, 7);
+}

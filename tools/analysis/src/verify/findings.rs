@@ -33,9 +33,10 @@ impl Findings<'_> {
         }
         let violations = self.by_rule.entry(rule.name).or_default();
         violations.count += 1;
-        let problem = format!("{}: {problem}", self.process.label());
-        if violations.examples.len() < MAX_EXAMPLES && violations.examples.iter().all(|(known, _)| *known != problem) {
-            violations.examples.push((problem, events.iter().map(|timed| describe(self.process, timed)).collect()));
+        let is_new = violations.examples.iter().all(|(known, _)| !known.ends_with(problem));
+        if is_new && violations.examples.len() < MAX_EXAMPLES {
+            let lines = events.iter().map(|timed| describe(self.process, timed)).collect();
+            violations.examples.push((format!("{}: {problem}", self.process.label()), lines));
         }
     }
 }

@@ -64,8 +64,12 @@ impl Memory {
             }
             Activity::Free if is_first => self.free(timed, findings),
             Activity::Associate if is_first => {
-                let (blocks, range) =
-                    (self.devices.entry(event.device).or_default(), extent(event.address, event.bytes));
+                let blocks = self.devices.entry(event.device).or_default();
+                let range = extent(event.address, event.bytes);
+                // The program's own allocator may have got addresses that the runtime gave back.
+                while let Some((start, Block { standing: Standing::Freed, .. })) = blocks.last_in(&range) {
+                    blocks.0.remove(&start);
+                }
                 if blocks.last_in(&range).is_none() {
                     blocks.0.insert(range.start, Block { end: range.end, standing: Standing::Lent, since: *timed });
                 }
