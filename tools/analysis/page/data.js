@@ -2,18 +2,18 @@
 
 /**
  * @typedef {{count: number, numbers: string}} Series
- * @typedef {{title: string, place: string, language: string, colour: string}} Sort
+ * @typedef {{title: string, place: string, language: string, colour: string}} Caption
  * @typedef {[text: string, value: number | null]} Cell
  * @typedef {{title: string, headings: string[], rows: Cell[][]}} Table
  * @typedef {{label: string, kind: "thread" | "device" | "memory", rows: Series[]}} PackedLane
  * @typedef {{label: string, lanes: PackedLane[]}} PackedProcess
- * @typedef {{command: string, extent: string, warnings: string[], tables: Table[], sorts: Sort[],
+ * @typedef {{command: string, extent: string, warnings: string[], tables: Table[], captions: Caption[],
  *            processes: PackedProcess[]}} Page
  */
 
 /**
  * Slices that are in order and do not overlap. `busy[i]` is the time in those before slice `i`.
- * @typedef {{starts: Float64Array, ends: Float64Array, sorts: Float64Array, bytes: Float64Array,
+ * @typedef {{starts: Float64Array, ends: Float64Array, captions: Float64Array, bytes: Float64Array,
  *            busy: Float64Array}} Row
  * @typedef {{times: Float64Array, sizes: Float64Array, peak: number}} Memory
  * @typedef {{label: string, top: number, height: number, rows: Row[], memory?: Memory, isHeading?: boolean}} Lane
@@ -50,13 +50,13 @@ function unpack({ count, numbers }, width) {
  * @returns {Row}
  */
 function unpackRow(series) {
-  const [starts, ends, sorts, bytes] = unpack(series, 4);
+  const [starts, ends, captions, bytes] = unpack(series, 4);
   const busy = new Float64Array(series.count + 1);
   for (let index = 0; index < series.count; index++) {
     busy[index + 1] = busy[index] + ends[index];
     ends[index] += starts[index];
   }
-  return { starts, ends, sorts, bytes, busy };
+  return { starts, ends, captions, bytes, busy };
 }
 
 /**

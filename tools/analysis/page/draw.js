@@ -3,7 +3,7 @@
 import { LANE_MARGIN, ROW_HEIGHT, countUpTo } from "./data.js";
 import { formatMoment, formatSize } from "./format.js";
 
-/** @import {Lane, Memory, Row, Sort} from "./data.js" */
+/** @import {Lane, Memory, Row, Caption} from "./data.js" */
 /** @import {View} from "./view.js" */
 
 export const AXIS_HEIGHT = 22;
@@ -14,13 +14,13 @@ export class Painter {
   /**
    * @param {CanvasRenderingContext2D} context
    * @param {View} view
-   * @param {Sort[]} sorts
+   * @param {Caption[]} captions
    */
-  constructor(context, view, sorts) {
+  constructor(context, view, captions) {
     this.context = context;
     this.view = view;
-    this.sorts = sorts;
-    /** Which sorts are highlighted, if any are. @type {boolean[] | null} */
+    this.captions = captions;
+    /** Which captions are highlighted, if any are. @type {boolean[] | null} */
     this.chosen = null;
     /** @type {Map<string, string>} */
     this.colours = new Map();
@@ -97,7 +97,7 @@ export class Painter {
    * @param {Row} row
    * @param {number} top
    */
-  paintRow({ starts, ends, sorts, busy }, top) {
+  paintRow({ starts, ends, captions, busy }, top) {
     const { context, view } = this;
     const right = view.left + view.width;
     let index = countUpTo(ends, view.start - 1);
@@ -106,26 +106,26 @@ export class Painter {
       let width = Math.min(right, view.xOf(ends[index])) - x;
       let [shown, after, strength] = [index, index + 1, 1];
       if (width < 1) {
-        // One pixel stands for all that end in it. It is as strong as they are busy, and has the sort of one of them.
+        // One pixel stands for all the slices that end in it, and takes the colour of one. Busier means more opaque.
         [x, width] = [Math.min(Math.floor(x), right - 1), 1];
         after = Math.max(after, countUpTo(ends, view.timeAt(x + 1)));
         const time = busy[after] - busy[index];
         shown = Math.min(after - 1, Math.max(index, countUpTo(busy, busy[index] + time / 2) - 1));
         strength = Math.min(1, 0.55 + (time * view.width) / view.span);
         for (let other = index; this.chosen && other < Math.min(after, index + 256); other++) {
-          if (this.chosen[sorts[other]]) shown = other;
+          if (this.chosen[captions[other]]) shown = other;
         }
       }
-      const isChosen = this.chosen?.[sorts[shown]];
-      const sort = this.sorts[sorts[shown]];
+      const isChosen = this.chosen?.[captions[shown]];
+      const caption = this.captions[captions[shown]];
       context.globalAlpha = isChosen === undefined ? strength : isChosen ? 1 : DIMMED;
-      this.use(sort.colour);
+      this.use(caption.colour);
       context.fillRect(x, top + 1, width > 4 ? width - 1 : width, ROW_HEIGHT - 2);
       if (width > 36) {
         this.use(isChosen === false ? "text" : "ink");
         context.globalAlpha = isChosen === false ? 0.4 : 1;
-        const isConstruct = sort.colour === "omp" || sort.colour === "acc";
-        this.write(isConstruct ? `${sort.title}  ${sort.place}` : sort.title, x + 4, top + ROW_HEIGHT / 2, width - 8);
+        const isConstruct = caption.colour === "omp" || caption.colour === "acc";
+        this.write(isConstruct ? `${caption.title}  ${caption.place}` : caption.title, x + 4, top + ROW_HEIGHT / 2, width - 8);
       }
       index = after;
     }

@@ -4,7 +4,7 @@ import { add, find } from "./format.js";
 import { showTable } from "./tables.js";
 import { Timeline } from "./timeline.js";
 
-/** @import {Page, Sort} from "./data.js" */
+/** @import {Page, Caption} from "./data.js" */
 
 /** @type {Page} */
 const page = JSON.parse(find("data", HTMLScriptElement).text);
@@ -16,13 +16,13 @@ page.warnings.forEach((warning) => add(find("warnings", HTMLElement), "li", warn
 const timeline = new Timeline(page);
 const search = find("search", HTMLInputElement);
 
-/** Each word must be in a sort. It must be there whole if it is anywhere, so that `a` does not find `allocate`. */
+/** Each word must be in a caption. It must be there whole if it is anywhere, so that `a` does not find `allocate`. */
 function highlight() {
-  const wordsOf = (/** @type {Sort} */ sort) => `${sort.title} ${sort.place}`.split(" ");
-  const known = new Set(page.sorts.flatMap(wordsOf));
+  const wordsOf = (/** @type {Caption} */ caption) => `${caption.title} ${caption.place}`.split(" ");
+  const known = new Set(page.captions.flatMap(wordsOf));
   const words = search.value.split(" ").filter((word) => word);
-  const isChosen = (/** @type {Sort} */ sort) =>
-    words.every((word) => wordsOf(sort).some((own) => (known.has(word) ? own === word : own.includes(word))));
+  const isChosen = (/** @type {Caption} */ caption) =>
+    words.every((word) => wordsOf(caption).some((own) => (known.has(word) ? own === word : own.includes(word))));
   timeline.highlight(words.length > 0 ? isChosen : null);
 }
 

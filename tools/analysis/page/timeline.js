@@ -5,7 +5,7 @@ import { AXIS_HEIGHT, Painter } from "./draw.js";
 import { add, find, formatMoment, formatSize, formatTime } from "./format.js";
 import { View } from "./view.js";
 
-/** @import {Page, Sort} from "./data.js" */
+/** @import {Page, Caption} from "./data.js" */
 
 const LEGEND = {
   omp: "OpenMP",
@@ -25,17 +25,17 @@ export class Timeline {
   isPaintDue = false;
 
   /** @param {Page} page */
-  constructor({ processes, sorts }) {
-    this.sorts = sorts;
+  constructor({ processes, captions }) {
+    this.captions = captions;
     this.lanes = layOut(processes);
     this.view = new View(this.lanes);
     const context = this.canvas.getContext("2d");
     if (!context) throw new Error("this browser has no canvas");
-    this.painter = new Painter(context, this.view, sorts);
+    this.painter = new Painter(context, this.view, captions);
     const height = this.lanes.reduce((sum, lane) => sum + lane.height, AXIS_HEIGHT);
     find("spacer", HTMLElement).style.height = `${height}px`;
     for (const [colour, label] of Object.entries(LEGEND)) {
-      if (!sorts.some((sort) => sort.colour === colour)) continue;
+      if (!captions.some((caption) => caption.colour === colour)) continue;
       add(find("legend", HTMLElement), "li", label).style.setProperty("--swatch", `var(--${colour})`);
     }
     this.listenToPointer();
@@ -46,9 +46,9 @@ export class Timeline {
     this.paint();
   }
 
-  /** @param {((sort: Sort) => boolean) | null} isChosen */
+  /** @param {((caption: Caption) => boolean) | null} isChosen */
   highlight(isChosen) {
-    this.painter.chosen = isChosen && this.sorts.map(isChosen);
+    this.painter.chosen = isChosen && this.captions.map(isChosen);
     this.update();
   }
 
@@ -94,7 +94,7 @@ export class Timeline {
     if (near.length === 0) return undefined;
     const [index] = near.sort((one, other) => distance(one) - distance(other));
     const [start, span, bytes] = [row.starts[index], row.ends[index] - row.starts[index], row.bytes[index]];
-    const { title, place, language } = this.sorts[row.sorts[index]];
+    const { title, place, language } = this.captions[row.captions[index]];
     const where = place ? `${place} (${language})` : language;
     const size = bytes > 0 ? `${formatSize(bytes)} in ` : "";
     return { lines: [title, where, `${size}${formatTime(span)}, from ${moment(start)}`], start, span };

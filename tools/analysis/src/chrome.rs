@@ -1,6 +1,6 @@
 //! The Chrome trace format, which Perfetto reads.
 
-use crate::lanes::{self, Lanes, Sort, Track};
+use crate::lanes::{self, Caption, Lanes, Track};
 use crate::output::Kind;
 use crate::replay::{Call, Observer, replay};
 use crate::run::Process;
@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use std::fmt;
 use std::io::{BufWriter, Write};
 
-/// What [`write`] may replace. LLVM's runtime starts its profiles in the second way.
+/// What [`write()`] may replace. LLVM's runtime starts its profiles in the second way.
 pub const KIND: Kind = Kind {
     name: "a Chrome trace",
     has_start: |text| text.starts_with(START) || text.starts_with(r#"{"traceEvents":["#),
@@ -36,8 +36,8 @@ struct Exporter<'a, W> {
     /// Processes on different machines can have the same id, so they are numbered anew.
     pid: usize,
     lanes: Lanes<u32>,
-    /// The JSON that all slices of a sort share, up to inside their arguments.
-    sorts: FxHashMap<Sort, String>,
+    /// The JSON that all slices with a caption share, up to inside their arguments.
+    captions: FxHashMap<Caption, String>,
 }
 
 /// Writes the run as JSON, with an arrow from each submission to its execution.
@@ -48,13 +48,14 @@ pub fn write(run: &Run, out: impl Write) -> Result<()> {
         let (pid, name) = (process.index + 1, format!("{}: {}", process.label(), process.trace().process().command));
         let separator = if process.index == 0 { "" } else { "," };
         write!(out, "{separator}\n{}", json!({"ph": "M", "name": "process_name", "pid": pid, "args": {"name": name}}))?;
-        let mut exporter = Exporter { out: &mut out, process, pid, lanes: Lanes::new(), sorts: FxHashMap::default() };
+        let mut exporter =
+            Exporter { out: &mut out, process, pid, lanes: Lanes::new(), captions: FxHashMap::default() };
         replay(process, &mut exporter)?;
         for (index, lane) in exporter.lanes.sorted().into_iter().enumerate() {
             for (name, args) in
                 [("thread_name", json!({"name": lane.label})), ("thread_sort_index", json!({"sort_index": index}))]
             {
-                write!(out, ",\n{}", json!({"ph": "M", "name": name, "pid": pid, "tid": lane.own, "args": args}))?;
+                write!(out, ",\n{}", json!({"ph": "M", "name": name, "pid": pid, "tid": lane.data, "args": args}))?;
             }
         }
     }
@@ -64,7 +65,7 @@ pub fn write(run: &Run, out: impl Write) -> Result<()> {
 
 impl<W: Write> Exporter<'_, W> {
     fn slice(&mut self, call: &Call, tid: u32, time: Interval) -> Result<()> {
-        let shared = self.sorts.entry(lanes::sort(call)).or_insert_with(|| {
+        let shared = self.captions.entry(lanes::caption(call)).or_insert_with(|| {
             let (name, place) = (self.process.title(&call.event), self.process.place(call.event.site));
             let language = words::language(call.event.language);
             format!(r#""name":{},"cat":"{language}","args":{{"where":{}"#, Value::from(name), Value::from(place))
@@ -80,7 +81,7 @@ impl<W: Write> Exporter<'_, W> {
 
 impl<W: Write> Observer for Exporter<'_, W> {
     fn leave(&mut self, call: &Call, end: u64) -> Result<()> {
-        let tid = self.lanes.get(self.process, Track::Thread(call.thread.id), call, |_| call.thread.id).own;
+        let tid = self.lanes.get(self.process, Track::Thread(call.thread.id), call, |_| call.thread.id).data;
         self.slice(call, tid, Interval { start: call.begin, end })
     }
 
@@ -88,7 +89,7 @@ impl<W: Write> Observer for Exporter<'_, W> {
         let track = self.lanes.track_for(call, time);
         let lane = self.lanes.get(self.process, track, call, |count| FIRST_DEVICE_LANE + count as u32);
         // Perfetto drops an arrow that points back in time.
-        let (time, tid) = (lane.place(Interval { start: time.start.max(call.begin), ..time }), lane.own);
+        let (time, tid) = (lane.place(Interval { start: time.start.max(call.begin), ..time }), lane.data);
         self.slice(call, tid, time)?;
         let (pid, id) = (self.pid, (self.pid as u64) << 36 | call.serial);
         for (phase, tid, time) in [(r#""s""#, call.thread.id, call.begin), (r#""f","bp":"e""#, tid, time.start)] {

@@ -1,10 +1,9 @@
 //! One numbering of a process's devices. Each language has its own, and they differ when it has several kinds.
 
-use crate::run::Process;
-use offload_trace::{Activity, Event, Language, Phase};
+use offload_trace::{Activity, Event, Language, Name, Phase};
 use rustc_hash::FxHashMap;
 
-/// A device whose number is another's already gets its language above that.
+/// If another language's device has taken a number, the language goes into the bits from here up.
 const LANGUAGE_SHIFT: u32 = 20;
 
 /// A device's number in its language, and that language if the number alone would be ambiguous.
@@ -24,9 +23,9 @@ pub(crate) struct Numbering {
 
 impl Numbering {
     #[inline(always)]
-    pub(crate) fn apply(&mut self, process: Process<'_>, event: &mut Event) {
+    pub(crate) fn apply(&mut self, names: &[Name], event: &mut Event) {
         if event.activity == Activity::Initialize && event.phase != Phase::End && event.device >= 0 {
-            self.learn(process, event);
+            self.learn(names, event);
         }
         if !self.changed.is_empty() {
             let change = |device| self.changed.get(&(event.language, device)).copied().unwrap_or(device);
@@ -35,13 +34,15 @@ impl Numbering {
     }
 
     #[cold]
-    fn learn(&mut self, process: Process<'_>, &Event { language, device, name, bytes, .. }: &Event) {
-        let kind = process.name(name).and_then(|name| name.text.split(' ').next()).unwrap_or_default();
+    fn learn(&mut self, names: &[Name], initialize: &Event) {
+        let Event { language, device, name, bytes: index, .. } = *initialize;
+        let name = (name.0 as usize).checked_sub(1).and_then(|position| names.get(position));
+        let kind = name.and_then(|name| name.text.split(' ').next()).unwrap_or_default();
         let choose = || match *self.owners.entry(device).or_insert(language) {
             owner if owner == language => device,
             _ => device | (language as i32 + 1) << LANGUAGE_SHIFT,
         };
-        let number = *self.known.entry((kind.to_owned(), bytes)).or_insert_with(choose);
+        let number = *self.known.entry((kind.to_owned(), index)).or_insert_with(choose);
         if number != device {
             self.changed.insert((language, device), number);
         }

@@ -1,10 +1,10 @@
-//! What can go wrong.
+//! The crate's error type.
 
 use std::path::PathBuf;
 
 /// Why a run cannot be read, or its result written.
 #[derive(Debug, thiserror::Error)]
-#[expect(missing_docs, reason = "the messages say it all")]
+#[expect(missing_docs, reason = "each message describes its variant")]
 pub enum Error {
     #[error("cannot read {}: {cause}", path.display())]
     Trace { path: PathBuf, cause: offload_trace::Error },

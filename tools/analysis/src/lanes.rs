@@ -1,4 +1,4 @@
-//! The lines of a timeline, and the sorts of call on them. Every format that draws a run has the same ones.
+//! The lanes of a timeline. Every format that draws a run has the same ones.
 
 use crate::replay::Call;
 use crate::run::Process;
@@ -43,11 +43,13 @@ pub(crate) struct Lane<T> {
     pub(crate) track: Track,
     pub(crate) label: String,
     free_from: u64,
-    pub(crate) own: T,
+    /// What the output format keeps for it.
+    pub(crate) data: T,
 }
 
 impl<T> Lane<T> {
-    /// Where work goes on a device's lane. A device's clock is coarse, so neighbours can seem to overlap a little.
+    /// Moves work on a device's lane so that it starts after the work before it.
+    /// A device's clock is coarse, so neighbours can seem to overlap a little.
     pub(crate) fn place(&mut self, time: Interval) -> Interval {
         let start = time.start.max(self.free_from);
         self.free_from = time.end.max(start);
@@ -80,7 +82,7 @@ impl<T> Lanes<T> {
         Track::Device(call.event.device, Line::Slot(slot))
     }
 
-    /// `make` is told how many lanes there were before.
+    /// The lane for `track`. For a new one, `make` is called with the number of lanes so far.
     pub(crate) fn get(
         &mut self,
         process: Process<'_>,
@@ -93,7 +95,7 @@ impl<T> Lanes<T> {
             track,
             label: track.label(process, call),
             free_from: 0,
-            own: make(count),
+            data: make(count),
         })
     }
 
@@ -104,10 +106,10 @@ impl<T> Lanes<T> {
     }
 }
 
-/// Calls with the same sort have the same title and place.
-pub(crate) type Sort = (Language, Activity, NameId, SiteId);
+/// What the slices with the same title and place have in common.
+pub(crate) type Caption = (Language, Activity, NameId, SiteId);
 
-pub(crate) fn sort(call: &Call) -> Sort {
+pub(crate) fn caption(call: &Call) -> Caption {
     (call.event.language, call.event.activity, call.event.name, call.event.site)
 }
 

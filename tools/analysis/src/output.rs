@@ -80,9 +80,9 @@ pub fn is_stream(path: &Path) -> bool {
 
 /// `path`, and then what each symbolic link leads to. The last need not exist.
 fn links(path: &Path) -> impl Iterator<Item = PathBuf> {
-    const MOST_LINKS: usize = 40;
+    const MAX_LINKS: usize = 40;
     let follow = |link: &PathBuf| Some(folder_of(link).join(link.read_link().ok()?));
-    std::iter::successors(Some(path.to_owned()), follow).take(MOST_LINKS)
+    std::iter::successors(Some(path.to_owned()), follow).take(MAX_LINKS)
 }
 
 /// Makes hidden files and folders, which are deleted unless they are kept.
@@ -92,7 +92,7 @@ pub fn drafts(mode: u32) -> tempfile::Builder<'static, 'static> {
     builder
 }
 
-/// A file that takes another's place once it is whole.
+/// A temporary file that is renamed to its target once it is complete.
 struct Draft {
     file: tempfile::NamedTempFile,
     target: PathBuf,
@@ -103,9 +103,9 @@ struct Draft {
 impl Draft {
     fn begin(path: &Path) -> io::Result<Self> {
         let target = links(path).last().unwrap_or_default();
-        let file = drafts(0o666).tempfile_in(folder_of(&target)).or_else(|refusal| {
+        let file = drafts(0o666).tempfile_in(folder_of(&target)).or_else(|failure| {
             // A file can be writable in a folder that is not.
-            File::options().write(true).open(&target).map_err(|_| io::Error::from(refusal.kind()))?;
+            File::options().write(true).open(&target).map_err(|_| io::Error::from(failure.kind()))?;
             drafts(0o600).tempfile()
         })?;
         if let Ok(earlier) = target.metadata() {
@@ -116,10 +116,10 @@ impl Draft {
 
     /// A file that cannot be renamed over, such as one that is mounted into a container, is rewritten.
     fn commit(self) -> io::Result<()> {
-        let Err(mut refusal) = self.file.persist(&self.target) else { return Ok(()) };
-        let mut target = File::options().write(true).truncate(true).open(&self.target).map_err(|_| refusal.error)?;
-        refusal.file.rewind()?;
-        io::copy(&mut refusal.file, &mut target).map(drop)
+        let Err(mut failure) = self.file.persist(&self.target) else { return Ok(()) };
+        let mut target = File::options().write(true).truncate(true).open(&self.target).map_err(|_| failure.error)?;
+        failure.file.rewind()?;
+        io::copy(&mut failure.file, &mut target).map(drop)
     }
 }
 

@@ -6,10 +6,11 @@ use offload_trace::{Activity, Event, Flags, Interval, Language, Phase, SiteId, T
 use rustc_hash::FxHashMap;
 
 /// No runtime nests this deep, so more would be begins whose ends are missing.
-const MAX_DEPTH: usize = 32;
-const EVENTS_BETWEEN_SETTLEMENTS: u64 = 1 << 16;
+pub(crate) const MAX_DEPTH: usize = 32;
+/// How many events come between two calls of [`Observer::settle`].
+const SETTLE_INTERVAL: u64 = 1 << 16;
 
-/// A thread's part in an activity.
+/// A construct or operation as its thread saw it, from its begin to its end.
 #[derive(Clone, Copy)]
 pub(crate) struct Call {
     /// Its first event. If that had no place, this has its construct's. An allocation has its address once it has ended.
@@ -20,11 +21,11 @@ pub(crate) struct Call {
     /// The outermost call's activity, and its place.
     pub(crate) root: (Activity, SiteId),
     pub(crate) begin: u64,
-    /// No other call of the process has it.
+    /// Unique within the process.
     pub(crate) serial: u64,
 }
 
-/// A thread's calls come to it in order, and properly nested.
+/// Receives each thread's calls in order, properly nested.
 pub(crate) trait Observer {
     fn enter(&mut self, _: &Call) -> Result<()> {
         Ok(())
@@ -41,7 +42,7 @@ pub(crate) trait Observer {
     /// The hash of a transfer has come, at some time after its `enter`.
     fn hash(&mut self, _: &Event) {}
 
-    /// No further work starts before `time`.
+    /// No work that is still to be reported starts before `time`.
     fn settle(&mut self, _time: u64) {}
 }
 
@@ -81,8 +82,13 @@ struct Replay<'a, O> {
 }
 
 pub(crate) fn replay(process: Process<'_>, observer: &mut impl Observer) -> Result<Outcome> {
-    let (stacks, awaited, memory, outcome) = Default::default();
-    let mut replay = Replay { observer, stacks, awaited, memory, outcome };
+    let mut replay = Replay {
+        observer,
+        stacks: Vec::new(),
+        awaited: FxHashMap::default(),
+        memory: FxHashMap::default(),
+        outcome: Outcome::default(),
+    };
     process.read(|timed| replay.step(timed))?;
     replay.finish()
 }
@@ -91,7 +97,7 @@ impl<O: Observer> Replay<'_, O> {
     #[inline(always)]
     fn step(&mut self, timed: &Timed) -> Result<()> {
         let Timed { time, stream, ref event, .. } = *timed;
-        // It is the recorder's own work, and none of the program's events.
+        // A hash is the recorder's own work, so it is not counted as an event.
         if event.phase == Phase::Hashed {
             self.observer.hash(event);
             return Ok(());
@@ -100,7 +106,7 @@ impl<O: Observer> Replay<'_, O> {
             self.outcome.span.start = time;
         }
         (self.outcome.events, self.outcome.span.end) = (self.outcome.events + 1, time);
-        if self.outcome.events.is_multiple_of(EVENTS_BETWEEN_SETTLEMENTS) {
+        if self.outcome.events.is_multiple_of(SETTLE_INTERVAL) {
             self.settle(time);
         }
         if self.stacks.len() <= stream {
@@ -120,7 +126,7 @@ impl<O: Observer> Replay<'_, O> {
 
     fn settle(&mut self, now: u64) {
         // Looking through a deep queue again and again would take quadratic time.
-        if self.awaited.capacity() as u64 <= EVENTS_BETWEEN_SETTLEMENTS {
+        if self.awaited.capacity() as u64 <= SETTLE_INTERVAL {
             let open = self.stacks.iter().flatten().chain(self.awaited.values().map(|(call, _)| call));
             self.observer.settle(open.map(|call| call.begin).min().unwrap_or(now));
         } else if self.awaited.len() < self.awaited.capacity() / 8 {
@@ -154,7 +160,8 @@ impl<O: Observer> Replay<'_, O> {
     }
 
     #[inline(always)]
-    fn end(&mut self, &Timed { time, stream, ref event, .. }: &Timed) -> Result<()> {
+    fn end(&mut self, timed: &Timed) -> Result<()> {
+        let Timed { time, stream, ref event, .. } = *timed;
         let is_its_begin = |call: &Call| (call.event.language, call.event.activity) == (event.language, event.activity);
         let Some(depth) = self.stacks[stream].iter().rposition(is_its_begin) else { return Ok(()) };
         let call = &mut self.stacks[stream][depth].event;
@@ -187,7 +194,7 @@ impl<O: Observer> Replay<'_, O> {
         Ok(())
     }
 
-    /// What a run that was cut short left open ends with the trace, and work that was never timed has its call's times.
+    /// Ends the calls that are still open. Work with no device times gets those of its call.
     fn finish(mut self) -> Result<Outcome> {
         for stream in 0..self.stacks.len() {
             self.outcome.unfinished.extend(self.stacks[stream].last());

@@ -9,18 +9,18 @@ use std::path::{Path, PathBuf};
 
 /// All processes of a run. Times count from the start of the first.
 pub struct Run {
-    parts: Vec<Part>,
+    traces: Vec<TraceFile>,
     /// The one source file with each base name; `None` if there are several.
     files: FxHashMap<String, Option<String>>,
     progress: Box<dyn Fn(u64)>,
 }
 
-struct Part {
+struct TraceFile {
     path: PathBuf,
     trace: Trace,
     /// The run's start, by this process's clock.
     zero: i128,
-    /// The records of a later release that the last reading passed over.
+    /// How many records the last pass skipped because only a later release knows them.
     skipped: Cell<u64>,
 }
 
@@ -29,7 +29,7 @@ struct Part {
 pub(crate) struct Process<'a> {
     pub(crate) index: usize,
     run: &'a Run,
-    part: &'a Part,
+    trace_file: &'a TraceFile,
 }
 
 fn base_name(file: &str) -> &str {
@@ -81,21 +81,21 @@ impl Run {
             let only = files.entry(base_name(file).to_owned()).or_insert_with(|| Some(file.clone()));
             only.take_if(|only| only != file);
         }
-        let part = |((path, trace), epoch)| Part { path, trace, zero: start - epoch, skipped: Cell::new(0) };
-        Self { parts: traces.into_iter().zip(epochs).map(part).collect(), files, progress: Box::new(|_| {}) }
+        let trace_file = |((path, trace), epoch)| TraceFile { path, trace, zero: start - epoch, skipped: Cell::new(0) };
+        Self { traces: traces.into_iter().zip(epochs).map(trace_file).collect(), files, progress: Box::new(|_| {}) }
     }
 
     /// The files that it has.
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.parts.iter().map(|part| &*part.path)
+        self.traces.iter().map(|trace_file| &*trace_file.path)
     }
 
     /// How many bytes one pass over its events reads.
     pub fn event_bytes(&self) -> u64 {
-        self.parts.iter().map(|part| part.trace.event_bytes()).sum()
+        self.traces.iter().map(|trace_file| trace_file.trace.event_bytes()).sum()
     }
 
-    /// Has `progress` told of each further number of bytes that are read.
+    /// Calls `progress` with the size of each further piece that is read.
     pub fn on_progress(&mut self, progress: impl Fn(u64) + 'static) {
         self.progress = Box::new(progress);
     }
@@ -106,7 +106,7 @@ impl Run {
     }
 
     pub(crate) fn processes(&self) -> impl ExactSizeIterator<Item = Process<'_>> {
-        self.parts.iter().enumerate().map(|(index, part)| Process { index, run: self, part })
+        self.traces.iter().enumerate().map(|(index, trace_file)| Process { index, run: self, trace_file })
     }
 
     /// A file's base name, if that is enough to tell it from the others.
@@ -130,13 +130,15 @@ impl Run {
 
 impl<'a> Process<'a> {
     pub(crate) fn trace(self) -> &'a Trace {
-        &self.part.trace
+        &self.trace_file.trace
     }
 
     /// Such as "rank 2" or "process 4711".
     pub(crate) fn label(self) -> String {
         let offload_trace::Process { id, rank, .. } = *self.trace().process();
-        let is_only = |rank| self.run.parts.iter().filter(|part| part.trace.process().rank == Some(rank)).count() == 1;
+        let is_only = |rank| {
+            self.run.traces.iter().filter(|trace_file| trace_file.trace.process().rank == Some(rank)).count() == 1
+        };
         match rank {
             Some(rank) if is_only(rank) => format!("rank {rank}"),
             Some(rank) => format!("rank {rank} process {id}"),
@@ -152,7 +154,7 @@ impl<'a> Process<'a> {
         self.trace().sites().get((id.0 as usize).checked_sub(1)?)
     }
 
-    /// A name as people know it; empty if there is none.
+    /// A name, demangled; empty if there is none.
     pub(crate) fn text(self, id: NameId) -> String {
         self.name(id).map(|name| words::symbol(&name.text)).unwrap_or_default()
     }
@@ -172,18 +174,18 @@ impl<'a> Process<'a> {
         }
     }
 
-    /// Shows each event to `visit`, with the run's times and device numbers.
+    /// Calls `visit` with each event, with the run's times and device numbers.
     #[inline(always)]
     pub(crate) fn read(self, mut visit: impl FnMut(&Timed) -> Result<()>) -> Result<()> {
         const LAST_TIME: i128 = 1 << 62;
-        let Part { path, trace, zero, skipped } = self.part;
+        let TraceFile { path, trace, zero, skipped } = self.trace_file;
         let unreadable = |cause| Error::Trace { path: path.clone(), cause };
         let shift = |time: &mut u64| *time = (i128::from(*time) - zero).clamp(0, LAST_TIME) as u64;
         let (mut events, mut reported, mut numbering) = (trace.events().map_err(unreadable)?, 0, Numbering::default());
         while let Some(timed) = events.next() {
             let mut timed = timed.map_err(unreadable)?;
             shift(&mut timed.time);
-            numbering.apply(self, &mut timed.event);
+            numbering.apply(trace.names(), &mut timed.event);
             if timed.event.phase == Phase::Executed {
                 shift(&mut timed.event.execution.start);
                 shift(&mut timed.event.execution.end);
@@ -198,7 +200,7 @@ impl<'a> Process<'a> {
     }
 
     fn warnings(self) -> Vec<String> {
-        let (status, path, mut warnings) = (self.trace().status(), self.part.path.display(), Vec::new());
+        let (status, path, mut warnings) = (self.trace().status(), self.trace_file.path.display(), Vec::new());
         if status.missing_bytes > 0 {
             let missing = words::counted(status.missing_bytes, "byte");
             warnings.push(format!("{path} is truncated, by {missing}; it is read up to the cut"));
@@ -215,8 +217,8 @@ impl<'a> Process<'a> {
             };
             warnings.push(format!("the run was cut short: {} {how}; the events up to then are here", self.label()));
         }
-        if self.part.skipped.get() > 0 {
-            let skipped = words::counted(self.part.skipped.get(), "record");
+        if self.trace_file.skipped.get() > 0 {
+            let skipped = words::counted(self.trace_file.skipped.get(), "record");
             warnings
                 .push(format!("{path} has {skipped} that only a newer offload knows, and that this one passes over"));
         }

@@ -1,9 +1,9 @@
-//! How numbers, activities and the program's names are put for people.
+//! Formats numbers, activities and the program's names for people.
 
 use crate::devices;
 use offload_trace::{Activity, HOST, Language};
 
-/// Shows control characters as escapes, so that a name cannot steer a terminal or reorder the text around it.
+/// Shows control characters as escapes, so that a name cannot control a terminal or reorder the text around it.
 pub fn printable(text: &str) -> String {
     let is_active = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     text.chars().map(|c| if is_active(c) { c.escape_default().to_string() } else { c.into() }).collect()
@@ -99,15 +99,15 @@ pub(crate) fn activity(language: Language, activity: Activity) -> &'static str {
 pub(crate) fn symbol(symbol: &str) -> String {
     let kernel = || symbol.strip_prefix("__omp_offloading_")?.splitn(3, '_').nth(2)?.rsplit_once("_l");
     if let Some((function, line)) = kernel() {
-        return format!("{}:{}", plain(function), line.replacen('_', " #", 1));
+        return format!("{}:{}", demangle(function), line.replacen('_', " #", 1));
     }
     match symbol.split_once("._omp_fn.") {
-        Some((function, number)) => format!("{} #{number}", plain(function)),
-        None => plain(symbol),
+        Some((function, number)) => format!("{} #{number}", demangle(function)),
+        None => demangle(symbol),
     }
 }
 
-fn plain(symbol: &str) -> String {
+fn demangle(symbol: &str) -> String {
     const MAX_MANGLED: usize = 1024;
     let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
     let cxx = || {
@@ -120,7 +120,7 @@ fn plain(symbol: &str) -> String {
     (if is_cxx { cxx() } else { fortran() }).unwrap_or_else(|| symbol.to_owned())
 }
 
-/// A short symbol can stand for an enormous name.
+/// Limits the length of a demangled name, since a short symbol can expand to an enormous one.
 struct Bounded(String);
 
 impl std::fmt::Write for Bounded {

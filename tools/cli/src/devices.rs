@@ -22,7 +22,7 @@ pub(crate) fn text(options: &Options) -> Result<String> {
             Err(error) => absent.push((kind, error.to_string())),
         }
     }
-    // As a program that is built for them all sees them.
+    // GPUs come first, as in a program that is built for every kind.
     devices.sort_by_key(|device| device.info().gpu.is_none());
     if options.json {
         let absent: Value =
@@ -32,7 +32,7 @@ pub(crate) fn text(options: &Options) -> Result<String> {
             json!({ "devices": devices.into_iter().map(describe).collect::<Value>(), "absent": absent })
         ));
     }
-    // Apart from the table, which scripts read.
+    // These go to standard error, since scripts read the table.
     for (kind, reason) in absent.iter().filter(|&&(kind, _)| kind != DeviceKind::Cpu) {
         eprintln!("offload: no {kind} device: {reason}");
     }

@@ -19,7 +19,7 @@ pub(crate) struct Options {
 }
 
 /// The flags for both steps, those for compiling only, and the library to link.
-fn recipe(compiler: &str) -> Result<(String, Option<&'static str>, Option<&'static str>)> {
+fn flags_for(compiler: &str) -> Result<(String, Option<&'static str>, Option<&'static str>)> {
     const OPENACC: &str = "-fopenacc -foffload=disable";
     // It must be kept though it may come before the objects that need it, and so before libgomp.
     const LIBRARY: Option<&str> = Some("-Wl,--push-state,--no-as-needed -lacctarget -Wl,--pop-state");
@@ -40,7 +40,8 @@ fn recipe(compiler: &str) -> Result<(String, Option<&'static str>, Option<&'stat
 }
 
 pub(crate) fn text(options: &Options) -> Result<String> {
-    let (common, for_compiling, library) = recipe(&options.compiler.file_name().unwrap_or_default().to_string_lossy())?;
+    let (common, for_compiling, library) =
+        flags_for(&options.compiler.file_name().unwrap_or_default().to_string_lossy())?;
     let folder = libdir::prepare()?;
     let mut flags = vec![common];
     if !options.link {

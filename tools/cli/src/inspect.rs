@@ -1,36 +1,20 @@
 //! `offload report`, `export` and `verify`.
 
-use crate::{output, print, record, tell, warn};
+use crate::terminal::{message, print, warn, with_progress};
+use crate::{output, record};
 use anyhow::Result;
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use offload_analysis::{Run, chrome, html, otf2, report, verify};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 /// The rows of a table that fit on a screen with the others.
 const ROWS: usize = 10;
-/// Less than this is read in the blink of an eye.
-const BYTES_WORTH_A_BAR: u64 = 8 << 20;
 
 #[derive(clap::Args)]
 struct Input {
     /// The trace; those of its other ranks and children are found beside it
     #[arg(value_name = "TRACE", default_value = record::DEFAULT_TRACE)]
     traces: Vec<PathBuf>,
-}
-
-/// Lets `read` go through the run, with a progress bar if standard error is a terminal.
-pub(crate) fn with_progress<T>(run: &mut Run, read: impl FnOnce(&Run) -> T) -> T {
-    let bar =
-        if run.event_bytes() < BYTES_WORTH_A_BAR { ProgressBar::hidden() } else { ProgressBar::new(run.event_bytes()) };
-    let style =
-        ProgressStyle::with_template("Reading the trace {wide_bar} {percent:>3}%").expect("the template is valid");
-    let bar = bar.with_style(style).with_finish(ProgressFinish::AndClear);
-    let theirs = bar.clone();
-    run.on_progress(move |bytes| theirs.inc(bytes));
-    let result = read(run);
-    bar.finish_and_clear();
-    result
 }
 
 #[derive(clap::Args)]
@@ -57,7 +41,7 @@ impl Report {
         let Some(report) = report else { return Ok(()) };
         match &self.html {
             _ if self.json => print(&report.json())?,
-            Some(page) => tell(&format!("wrote {}; open it in a browser", page.display())),
+            Some(page) => message(&format!("wrote {}; open it in a browser", page.display())),
             None => print(&report.text(if self.all { usize::MAX } else { ROWS }))?,
         }
         warn(report.warnings());

@@ -34,14 +34,14 @@ pub(crate) fn prepare() -> Result<PathBuf> {
     let absolute = |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
     let cache = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")));
     let temporary = absolute("TMPDIR").unwrap_or_else(|| "/tmp".into()).join(format!("offload-{}", user()));
-    let mut refusals = String::new();
+    let mut failures = String::new();
     for root in cache.map(|cache| cache.join("offload")).into_iter().chain([temporary]) {
         match prepare_in(&root) {
             Ok(folder) => return Ok(folder),
-            Err(error) => refusals += &format!("\n  {}: {error:#}", root.display()),
+            Err(error) => failures += &format!("\n  {}: {error:#}", root.display()),
         }
     }
-    bail!("there is no folder to unpack the library into; set XDG_CACHE_HOME to one of your own{refusals}")
+    bail!("there is no folder to unpack the library into; set XDG_CACHE_HOME to one of your own{failures}")
 }
 
 fn prepare_in(root: &Path) -> Result<PathBuf> {
@@ -79,25 +79,26 @@ fn is_whole(folder: &Path) -> bool {
 fn unpack(folder: &Path) -> Result<()> {
     DirBuilder::new().recursive(true).mode(0o755).create(folder.join(INCLUDE))?;
     let staging = tempfile::tempdir_in(folder)?;
-    let draft = staging.path().join("draft");
+    let temporary = staging.path().join("temporary");
     for &(name, bytes) in FILES {
         let mode = if name == HELPER { 0o755 } else { 0o644 };
-        let mut file = File::options().write(true).create_new(true).mode(mode).open(&draft)?;
+        let mut file = File::options().write(true).create_new(true).mode(mode).open(&temporary)?;
         file.write_all(bytes)?;
         file.sync_all()?;
         // A program that is open for writing cannot be run.
         drop(file);
         // A whole file stays: a process that has it loaded would take its replacement for a second library.
-        if fs::hard_link(&draft, folder.join(name)).is_ok() || fs::read(folder.join(name)).is_ok_and(|old| old == bytes)
+        if fs::hard_link(&temporary, folder.join(name)).is_ok()
+            || fs::read(folder.join(name)).is_ok_and(|old| old == bytes)
         {
-            fs::remove_file(&draft)?;
+            fs::remove_file(&temporary)?;
         } else {
-            fs::rename(&draft, folder.join(name))?;
+            fs::rename(&temporary, folder.join(name))?;
         }
     }
     for name in LINKS {
-        symlink(LIBRARY, &draft)?;
-        fs::rename(&draft, folder.join(name))?;
+        symlink(LIBRARY, &temporary)?;
+        fs::rename(&temporary, folder.join(name))?;
     }
     Ok(())
 }

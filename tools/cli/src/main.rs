@@ -11,10 +11,10 @@ mod output;
 mod record;
 mod run;
 mod spread;
+mod terminal;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use run::Failure;
-use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
 /// Runs programs that offload with OpenMP or OpenACC on the offload runtime, in place of LLVM's or gcc's.
@@ -61,9 +61,9 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    child::serve_if_asked();
+    child::run_if_witness();
     output::survive_file_size_limit();
-    let shown = |text: anyhow::Result<String>| finished(text.and_then(|text| print(&text)));
+    let shown = |text: anyhow::Result<String>| finished(text.and_then(|text| terminal::print(&text)));
     let outcome = match Command::parse() {
         Command::Run(options) => Err(run::execute(&options)),
         Command::Check(options) => check::execute(&options),
@@ -74,8 +74,8 @@ fn main() -> ExitCode {
         Command::Libdir => shown(libdir::prepare().map(|folder| folder.display().to_string())),
         Command::Flags(options) => shown(flags::text(&options)),
         Command::Devices(options) => shown(devices::text(&options)),
-        Command::Completions(options) => shown(options.text()),
-        Command::ManPages(options) => finished(options.write()),
+        Command::Completions(options) => shown(options.text(Command::command())),
+        Command::ManPages(options) => finished(options.write(Command::command())),
     };
     outcome.unwrap_or_else(|failure| {
         eprintln!("offload: error: {:#}", failure.error);
@@ -85,23 +85,4 @@ fn main() -> ExitCode {
 
 fn finished(outcome: anyhow::Result<()>) -> Result<ExitCode, Failure> {
     outcome.map(|()| ExitCode::SUCCESS).map_err(|error| Failure { error, status: ExitCode::FAILURE })
-}
-
-/// Writes to standard error in one piece, so that the lines of different ranks do not mix.
-fn tell(text: &str) {
-    _ = std::io::stderr().write_all(format!("offload: {text}\n").as_bytes());
-}
-
-fn warn(warnings: &[String]) {
-    warnings.iter().for_each(|warning| tell(&format!("warning: {}", offload_analysis::printable(warning))));
-}
-
-/// A reader that stops early, such as `head`, is no error.
-fn print(text: &str) -> anyhow::Result<()> {
-    match writeln!(std::io::stdout(), "{text}") {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-            Err(anyhow::Error::new(error).context("cannot write the output"))
-        }
-        _ => Ok(()),
-    }
 }

@@ -2,7 +2,6 @@
 
 use crate::output;
 use anyhow::{Context, Result};
-use clap::CommandFactory;
 use clap_complete::Shell;
 use clap_mangen::Man;
 use offload_analysis::output::Kind;
@@ -15,9 +14,9 @@ pub(crate) struct Completions {
 }
 
 impl Completions {
-    pub(crate) fn text(&self) -> Result<String> {
+    pub(crate) fn text(&self, mut command: clap::Command) -> Result<String> {
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut crate::Command::command(), "offload", &mut script);
+        clap_complete::generate(self.shell, &mut command, "offload", &mut script);
         Ok(String::from_utf8(script)?)
     }
 }
@@ -31,10 +30,10 @@ pub(crate) struct Pages {
 const PAGE: Kind = Kind { name: "a man page of this command", has_start: |text| text.contains("\n.TH offload") };
 
 impl Pages {
-    pub(crate) fn write(&self) -> Result<()> {
+    pub(crate) fn write(&self, command: clap::Command) -> Result<()> {
         std::fs::create_dir_all(&self.folder)
             .with_context(|| format!("cannot write the man pages to {}", self.folder.display()))?;
-        let mut root = crate::Command::command().disable_help_subcommand(true);
+        let mut root = command.disable_help_subcommand(true);
         root.build();
         for page in [&root].into_iter().chain(root.get_subcommands()).cloned().map(Man::new) {
             output::file(&self.folder.join(page.get_filename()), PAGE, |out| Ok(page.render(out)?))?;

@@ -38,20 +38,20 @@ pub(crate) fn archive(path: &Path, write: impl FnOnce(&Path) -> Result<(), Error
     let attempt = || {
         let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
         folder_of(&path).metadata()?;
-        let draft = drafts(0o777).tempdir_in(folder_of(&path))?;
-        write(draft.path())?;
+        let temporary = drafts(0o777).tempdir_in(folder_of(&path))?;
+        write(temporary.path())?;
         fs::create_dir_all(&path)?;
         for name in otf2::ENTRIES {
-            // The old one goes away with the draft.
-            _ = fs::rename(path.join(name), draft.path().join(name).with_added_extension("old"));
-            fs::rename(draft.path().join(name), path.join(name))?;
+            // The old one goes away with the temporary folder.
+            _ = fs::rename(path.join(name), temporary.path().join(name).with_added_extension("old"));
+            fs::rename(temporary.path().join(name), path.join(name))?;
         }
         Ok(())
     };
     attempt().map_err(|error| explain(error, path))
 }
 
-/// Makes going beyond `ulimit -f` an error, which names the file and leaves no draft behind, and not a fatal signal.
+/// Makes going beyond `ulimit -f` an error, which names the file and leaves nothing behind, and not a fatal signal.
 pub(crate) fn survive_file_size_limit() {
     // Unlike ignoring the signal, a handler is not passed on to the program.
     extern "C" fn do_nothing(_: libc::c_int) {}

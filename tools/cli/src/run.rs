@@ -51,14 +51,14 @@ impl From<Error> for Failure {
 /// Returns only if the program could not be started.
 pub(crate) fn execute(options: &Options) -> Failure {
     match options.on_this_runtime(None) {
-        Ok(mut command) => options.refusal(&command.exec()),
+        Ok(mut command) => options.start_failure(&command.exec()),
         Err(error) => error.into(),
     }
 }
 
 impl Options {
     /// Explains why the program did not start.
-    pub(crate) fn refusal(&self, error: &io::Error) -> Failure {
+    pub(crate) fn start_failure(&self, error: &io::Error) -> Failure {
         let program = Path::new(&self.command[0]);
         let is_missing = error.kind() == ErrorKind::NotFound;
         let hint = if is_missing && program.is_file() && program.components().count() == 1 {

@@ -12,7 +12,7 @@ pub(crate) fn choose_device(command: &mut Command, named: Option<&str>) -> Resul
         "--spread needs the rank within the node, and none of OMPI_COMM_WORLD_LOCAL_RANK, MPI_LOCALRANKID and \
          SLURM_LOCALID is set",
     )?;
-    // The first kind that has any devices is the one that a program for it gets first.
+    // A program's default devices are of the first kind that has any.
     let named = DeviceKind::ALL.iter().find(|kind| Some(kind.name()) == named).map(|&kind| vec![kind]);
     let kinds = named.or(frontend::settings::device_kinds()?).unwrap_or(vec![
         DeviceKind::Cuda,

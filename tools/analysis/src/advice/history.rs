@@ -1,23 +1,23 @@
-//! What has happened to one device's memory, and what that makes of the next operation.
+//! What has happened to one device's memory, and whether that makes the next operation wasted.
 //!
 //! A trace does not say which bytes a kernel touches, so any kernel counts as a use of all that is on its device.
 
-use super::Operation;
+use super::operation::Operation;
 use super::ranges::{Ranges, span};
 use super::waste::{Cost, Findings, Waste};
 use offload_trace::{Activity, SiteId};
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-/// The most entries in each record of the past. Only the live allocations are all kept.
+/// The most entries in each table, except that of the live allocations.
 const MAX_ENTRIES: usize = 1 << 16;
 const POINTER_BYTES: u64 = 8;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Owner {
-    /// It stands for the host's bytes from this address.
+    /// It maps the host's bytes from this address on.
     Mapping(u64),
-    /// The program allocated it here, by a routine.
+    /// The program allocated it with a routine, at this place.
     Routine(SiteId),
     /// It is a construct's own, such as a `firstprivate` copy, which must be made anew.
     Construct,
@@ -26,13 +26,13 @@ enum Owner {
 struct Allocation {
     owner: Owner,
     cost: Cost,
-    /// The device's, when it was made.
+    /// [`History::uses`] when it was allocated.
     uses: u64,
     /// Where the allocation that it repeats was made.
     repeats: Option<SiteId>,
 }
 
-/// The last transfer that told one side something new.
+/// The last transfer of a range that was not a repeat.
 #[derive(Clone, Copy)]
 struct Content {
     direction: Activity,
@@ -57,7 +57,7 @@ pub(super) struct History {
 }
 
 impl History {
-    pub(super) fn judge(&mut self, operation: &Operation, findings: &mut Findings) {
+    pub(super) fn analyse(&mut self, operation: &Operation, findings: &mut Findings) {
         let range = span(operation.event.address, operation.event.bytes);
         match operation.event.activity {
             Activity::Kernel => self.note_use(),
@@ -66,12 +66,12 @@ impl History {
             Activity::Allocate => self.allocate(range, operation),
             Activity::Fill => {
                 let displaced = self.unread.take(&range);
-                blame_covered(displaced, &range, operation, findings);
+                add_overwritten(displaced, &range, operation, findings);
                 self.forget(range);
             }
             _ => self.transfer(range, operation, findings),
         }
-        self.make_room(findings);
+        self.limit_size(findings);
     }
 
     pub(super) fn note_use(&mut self) {
@@ -86,8 +86,12 @@ impl History {
     }
 
     pub(super) fn finish(mut self, findings: &mut Findings) {
-        self.unread.drain().for_each(|upload| findings.blame(Waste::AbandonedUpload, upload, SiteId::NONE));
-        self.allocations.drain().for_each(|allocation| self.conclude(allocation, findings));
+        for upload in self.unread.drain() {
+            findings.add(Waste::AbandonedUpload, upload, SiteId::NONE);
+        }
+        for allocation in self.allocations.drain() {
+            self.end_allocation(allocation, findings);
+        }
     }
 
     /// The owner of the memory at these device addresses. A mapping's has the host address of their start.
@@ -122,26 +126,27 @@ impl History {
         let start = span(operation.event.address, 1);
         let Some((whole, _)) = self.allocations.find(&start) else { return };
         for (range, upload) in self.unread.take(&whole) {
-            findings.blame(Waste::AbandonedUpload, upload, SiteId::NONE);
-            // Without this one, the next is needed.
+            findings.add(Waste::AbandonedUpload, upload, SiteId::NONE);
+            // If this upload is dropped, the next upload of the same bytes is no longer a duplicate.
             self.forget(range);
         }
         for (_, mut allocation) in self.allocations.take(&start) {
             allocation.cost.time_ns = allocation.cost.time_ns.saturating_add(operation.cost().time_ns);
-            self.conclude(allocation, findings);
+            self.end_allocation(allocation, findings);
         }
     }
 
-    fn conclude(&mut self, Allocation { owner, cost, uses, repeats }: Allocation, findings: &mut Findings) {
+    fn end_allocation(&mut self, allocation: Allocation, findings: &mut Findings) {
+        let Allocation { owner, cost, uses, repeats } = allocation;
         if owner == Owner::Construct {
             return;
         }
         match repeats {
-            _ if uses == self.uses => findings.blame(Waste::UnusedAllocation, cost, SiteId::NONE),
-            Some(first) => findings.blame(Waste::RepeatedAllocation, cost, first),
+            _ if uses == self.uses => findings.add(Waste::UnusedAllocation, cost, SiteId::NONE),
+            Some(first) => findings.add(Waste::RepeatedAllocation, cost, first),
             None => {}
         }
-        if let Some(first) = repeats.or((uses != self.uses).then_some(cost.culprit.site)) {
+        if let Some(first) = repeats.or((uses != self.uses).then_some(cost.source.site)) {
             self.freed.insert((owner, cost.bytes), first);
         }
     }
@@ -165,7 +170,7 @@ impl History {
                 (_, Activity::Upload) => Waste::ReturningUpload,
                 _ => Waste::DuplicateDownload,
             };
-            return findings.blame(waste, operation.cost(), last.site);
+            return findings.add(waste, operation.cost(), last.site);
         }
         match operation.hash {
             Some(hash) => {
@@ -175,33 +180,33 @@ impl History {
         };
         if event.activity == Activity::Upload {
             let displaced = self.unread.insert(range.clone(), operation.cost());
-            blame_covered(displaced, &range, operation, findings);
+            add_overwritten(displaced, &range, operation, findings);
         } else {
             // Something made these bytes, perhaps a library whose kernels are not in the trace.
             self.note_use();
         }
     }
 
-    fn make_room(&mut self, findings: &mut Findings) {
+    fn limit_size(&mut self, findings: &mut Findings) {
         let sizes = [self.freed.len(), self.unread.len(), self.mapped.len(), self.unmapped.len()];
         if sizes.iter().any(|&size| size > MAX_ENTRIES) {
-            findings.has_forgotten = true;
+            findings.is_incomplete = true;
             self.freed = std::mem::take(&mut self.freed).into_iter().step_by(2).collect();
-            self.unread.thin();
-            self.mapped.thin();
-            self.unmapped.thin();
+            self.unread.halve();
+            self.mapped.halve();
+            self.unmapped.halve();
         }
     }
 }
 
-/// `overwriter` has written `range`. Those of the `displaced` uploads that reach beyond it may yet be of use.
-fn blame_covered(
+/// `overwriter` has written `range`. Those of the `displaced` uploads that reach beyond it may still be read.
+fn add_overwritten(
     displaced: Vec<(Range<u64>, Cost)>,
     range: &Range<u64>,
     overwriter: &Operation,
     findings: &mut Findings,
 ) {
     for (_, upload) in displaced.into_iter().filter(|(own, _)| range.start <= own.start && own.end <= range.end) {
-        findings.blame(Waste::OverwrittenUpload, upload, overwriter.event.site);
+        findings.add(Waste::OverwrittenUpload, upload, overwriter.event.site);
     }
 }

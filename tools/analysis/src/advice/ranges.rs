@@ -36,7 +36,7 @@ impl<T> Ranges<T> {
         std::iter::from_fn(next).collect()
     }
 
-    /// Gives those that had to make way.
+    /// Returns the entries that it overlaps, which are removed.
     pub(super) fn insert(&mut self, range: Range<u64>, value: T) -> Vec<(Range<u64>, T)> {
         let displaced = self.take(&range);
         self.0.insert(range.start, (range.end, value));
@@ -47,8 +47,8 @@ impl<T> Ranges<T> {
         std::mem::take(&mut self.0).into_values().map(|(_, value)| value)
     }
 
-    /// Forgets every other one.
-    pub(super) fn thin(&mut self) {
+    /// Drops every second entry.
+    pub(super) fn halve(&mut self) {
         let mut is_kept = false;
         self.0.retain(|_, _| {
             is_kept = !is_kept;

@@ -26,9 +26,9 @@ pub(crate) enum Waste {
     AbandonedUpload,
 }
 
-/// Whose an operation is.
+/// The construct and variable that an operation is counted under.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Culprit {
+pub(crate) struct Source {
     pub(crate) language: Language,
     /// The construct, or for a routine the operation itself.
     pub(crate) root: Activity,
@@ -40,7 +40,7 @@ pub(crate) struct Culprit {
 
 #[derive(Clone, Copy)]
 pub(super) struct Cost {
-    pub(super) culprit: Culprit,
+    pub(super) source: Source,
     pub(super) bytes: u64,
     pub(super) time_ns: u64,
 }
@@ -55,17 +55,18 @@ pub(crate) struct Sum {
 
 #[derive(Default)]
 pub(crate) struct Findings {
-    pub(crate) sums: FxHashMap<(Waste, Culprit), Sum>,
+    pub(crate) sums: FxHashMap<(Waste, Source), Sum>,
     /// Whether some history was dropped to save memory.
-    pub(crate) has_forgotten: bool,
+    pub(crate) is_incomplete: bool,
 }
 
 impl Findings {
-    pub(super) fn blame(&mut self, waste: Waste, Cost { mut culprit, bytes, time_ns }: Cost, other: SiteId) {
+    pub(super) fn add(&mut self, waste: Waste, cost: Cost, other: SiteId) {
+        let Cost { mut source, bytes, time_ns } = cost;
         if self.sums.len() >= MAX_SUMS {
-            culprit.size = 0;
+            source.size = 0;
         }
-        let sum = self.sums.entry((waste, culprit)).or_insert(Sum { calls: 0, bytes: 0, time_ns: 0, other });
+        let sum = self.sums.entry((waste, source)).or_insert(Sum { calls: 0, bytes: 0, time_ns: 0, other });
         sum.calls += 1;
         (sum.bytes, sum.time_ns) = (sum.bytes.saturating_add(bytes), sum.time_ns.saturating_add(time_ns));
     }

@@ -2,7 +2,7 @@
 
 mod series;
 
-use crate::lanes::{self, Lanes, Sort, Track};
+use crate::lanes::{self, Caption, Lanes, Track};
 use crate::output::Kind;
 use crate::replay::{Call, Observer, replay};
 use crate::report::{Report, Sums, Table, Tally};
@@ -35,12 +35,12 @@ struct Page {
     extent: String,
     warnings: Vec<String>,
     tables: Vec<Table>,
-    sorts: Vec<SortInfo>,
+    captions: Vec<CaptionInfo>,
     processes: Vec<Timeline>,
 }
 
 #[derive(Serialize)]
-struct SortInfo {
+struct CaptionInfo {
     title: String,
     place: String,
     language: &'static str,
@@ -57,7 +57,7 @@ struct Timeline {
 struct LaneInfo {
     label: String,
     kind: &'static str,
-    /// For memory, one row of sizes. Otherwise a row for each depth, of durations, sorts and bytes.
+    /// For memory, one row of sizes. Otherwise a row for each depth, of durations, captions and bytes.
     rows: Vec<Series>,
 }
 
@@ -66,27 +66,33 @@ struct Collector<'a> {
     tally: Tally,
     lanes: Lanes<Vec<Series>>,
     memory: BTreeMap<i32, Series>,
-    numbers: FxHashMap<Sort, u64>,
-    sorts: &'a mut Vec<SortInfo>,
+    numbers: FxHashMap<Caption, u64>,
+    captions: &'a mut Vec<CaptionInfo>,
 }
 
-/// What [`write`] may replace.
+/// What [`write()`] may replace.
 pub const KIND: Kind = Kind {
     name: "a page from `offload report`",
     has_start: |text| text.starts_with("<!doctype html>") && text.contains("<title>offload report</title>"),
 };
 
-/// Writes the page, and gives the report that is on it.
+/// Writes the page, and returns the report that is on it.
 pub fn write(run: &Run, out: impl Write) -> Result<Report> {
-    let (mut sums, mut sorts, mut processes) = (Sums::default(), Vec::new(), Vec::new());
+    let (mut sums, mut captions, mut processes) = (Sums::default(), Vec::new(), Vec::new());
     for process in run.processes() {
-        let (tally, (memory, numbers)) = (Tally::new(process), Default::default());
-        let mut collector = Collector { process, tally, lanes: Lanes::new(), memory, numbers, sorts: &mut sorts };
+        let mut collector = Collector {
+            process,
+            tally: Tally::new(process),
+            lanes: Lanes::new(),
+            memory: BTreeMap::new(),
+            numbers: FxHashMap::default(),
+            captions: &mut captions,
+        };
         let outcome = replay(process, &mut collector)?;
         sums.add(process, collector.tally, &outcome);
         let lanes = collector.lanes.sorted().into_iter().map(|lane| match lane.track {
-            Track::Thread(_) => (None, LaneInfo { label: lane.label, kind: "thread", rows: lane.own }),
-            Track::Device(device, _) => (Some(device), LaneInfo { label: lane.label, kind: "device", rows: lane.own }),
+            Track::Thread(_) => (None, LaneInfo { label: lane.label, kind: "thread", rows: lane.data }),
+            Track::Device(device, _) => (Some(device), LaneInfo { label: lane.label, kind: "device", rows: lane.data }),
         });
         let memory = collector.memory.into_iter().map(|(device, sizes)| {
             (
@@ -99,14 +105,14 @@ pub fn write(run: &Run, out: impl Write) -> Result<Report> {
         let label = printable(&format!("{} on {}", process.label(), process.trace().process().host));
         processes.push(Timeline { label, lanes: lanes.into_iter().map(|(_, lane)| lane).collect() });
     }
-    let report = sums.finish(run);
+    let report = Report::from_sums(run, sums);
     let warnings = report.warnings().iter().map(|warning| printable(warning)).collect();
     let page = Page {
         command: report.command(),
         extent: report.extent(),
         warnings,
         tables: report.tables(),
-        sorts,
+        captions,
         processes,
     };
     assemble(&page, BufWriter::with_capacity(1 << 16, out))?;
@@ -136,7 +142,7 @@ impl serde_json::ser::Formatter for InsideScript {
 
 impl Collector<'_> {
     fn push(&mut self, call: &Call, track: Track, mut time: Interval) {
-        let sort = *self.numbers.entry(lanes::sort(call)).or_insert_with(|| {
+        let caption = *self.numbers.entry(lanes::caption(call)).or_insert_with(|| {
             let colour = match call.event.activity {
                 Activity::Kernel => "kernel",
                 Activity::Upload => "upload",
@@ -148,15 +154,15 @@ impl Collector<'_> {
             };
             let (title, place) =
                 (printable(&self.process.title(&call.event)), printable(&self.process.place(call.event.site)));
-            self.sorts.push(SortInfo { title, place, language: words::language(call.event.language), colour });
-            self.sorts.len() as u64 - 1
+            self.captions.push(CaptionInfo { title, place, language: words::language(call.event.language), colour });
+            self.captions.len() as u64 - 1
         });
         let (lane, mut depth) = (self.lanes.get(self.process, track, call, |_| Vec::new()), usize::from(call.depth));
         if let Track::Device(..) = track {
             (time, depth) = (lane.place(time), 0);
         }
-        lane.own.resize_with(lane.own.len().max(depth + 1), Series::default);
-        lane.own[depth].push(time.start, [time.duration(), sort, lanes::data_bytes(call).unwrap_or(0)]);
+        lane.data.resize_with(lane.data.len().max(depth + 1), Series::default);
+        lane.data[depth].push(time.start, [time.duration(), caption, lanes::data_bytes(call).unwrap_or(0)]);
     }
 }
 

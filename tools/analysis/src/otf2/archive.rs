@@ -72,10 +72,18 @@ impl Archive {
         if handle.is_null() {
             return Err(Error::Otf2("it made no archive".to_owned()));
         }
-        let (definitions, attributes, strings) = (ptr::null_mut(), ptr::null_mut(), FxHashMap::default());
-        let (regions, nodes, groups, locations, last_time) = Default::default();
-        let mut archive =
-            Self { library, handle, definitions, attributes, strings, regions, nodes, groups, locations, last_time };
+        let mut archive = Self {
+            library,
+            handle,
+            definitions: ptr::null_mut(),
+            attributes: ptr::null_mut(),
+            strings: FxHashMap::default(),
+            regions: 0,
+            nodes: 0,
+            groups: 0,
+            locations: 0,
+            last_time: 0,
+        };
         call!(archive.set_flush_callbacks(handle, &FlushCallbacks { before: always, after: 0 }, 0))?;
         call!(archive.set_serial(handle))?;
         call!(archive.set_creator(handle, c"offload".as_ptr()))?;
@@ -109,7 +117,8 @@ impl Archive {
         call!(self.string(self.definitions, number, printable.as_ptr())).map(|()| number)
     }
 
-    pub(super) fn region(&mut self, &Region { name, role, paradigm, file, line }: &Region<'_>) -> Result<Ref> {
+    pub(super) fn region(&mut self, region: &Region<'_>) -> Result<Ref> {
+        let Region { name, role, paradigm, file, line } = *region;
         let (name, nothing, file) = (self.string(name)?, self.string("")?, self.string(file)?);
         call!(self.region(self.definitions, self.regions, name, name, nothing, role, paradigm, 0, file, line, line))?;
         Ok(next(&mut self.regions))

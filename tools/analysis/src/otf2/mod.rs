@@ -3,7 +3,7 @@
 mod archive;
 mod library;
 
-use crate::lanes::{self, Lanes, Sort, Track};
+use crate::lanes::{self, Caption, Lanes, Track};
 use crate::output::Kind;
 use crate::replay::{Call, Observer, replay};
 use crate::run::Process;
@@ -17,10 +17,10 @@ use std::collections::btree_map::Entry;
 use std::io;
 use std::path::Path;
 
-/// All that [`write`] puts in its folder.
+/// All that [`write()`] puts in its folder.
 pub const ENTRIES: [&str; 3] = ["traces.otf2", "traces.def", "traces"];
 
-/// Whether the folder holds what [`write`] has put there, and nothing else.
+/// Whether the folder holds what [`write()`] has put there, and nothing else.
 pub fn is_own_archive(folder: &Path) -> io::Result<bool> {
     const ANCHOR: Kind =
         Kind { name: "an OTF2 archive", has_start: |text| text.contains("OTF2\0") && text.contains("\0offload\0") };
@@ -40,7 +40,7 @@ struct Exporter<'a> {
     process: Process<'a>,
     lanes: Lanes<Location>,
     memory: BTreeMap<i32, Location>,
-    regions: FxHashMap<Sort, Ref>,
+    regions: FxHashMap<Caption, Ref>,
     /// By name, so that a tool can add up the same region over all processes.
     all_regions: &'a mut FxHashMap<(Language, String), Ref>,
 }
@@ -66,7 +66,7 @@ pub fn write(run: &Run, folder: &Path) -> Result<()> {
 
 impl Exporter<'_> {
     fn region(&mut self, call: &Call) -> Result<Ref> {
-        if let Some(&known) = self.regions.get(&lanes::sort(call)) {
+        if let Some(&known) = self.regions.get(&lanes::caption(call)) {
             return Ok(known);
         }
         let (event, place) = (&call.event, self.process.place(call.event.site));
@@ -91,7 +91,7 @@ impl Exporter<'_> {
             None => self.archive.region(&Region { name: &name, role, paradigm, file: &site.file, line: site.line })?,
         };
         self.all_regions.insert((event.language, name), region);
-        self.regions.insert(lanes::sort(call), region);
+        self.regions.insert(lanes::caption(call), region);
         Ok(region)
     }
 
@@ -99,8 +99,8 @@ impl Exporter<'_> {
         let (archive, label) = (self.archive, self.process.label());
         let (own, mut devices) = (archive.group(&label, machine, None)?, BTreeMap::new());
         let lanes = self.lanes.sorted().into_iter().map(|lane| match lane.track {
-            Track::Thread(_) => (None, lane.own, lane.label, LocationKind::Thread),
-            Track::Device(device, _) => (Some(device), lane.own, lane.label, LocationKind::Stream),
+            Track::Thread(_) => (None, lane.data, lane.label, LocationKind::Thread),
+            Track::Device(device, _) => (Some(device), lane.data, lane.label, LocationKind::Stream),
         });
         let memory = self.memory.into_iter().map(|(device, location)| {
             (Some(device), location, format!("{}, memory", words::device(device)), LocationKind::Metric)
@@ -124,13 +124,13 @@ impl Observer for Exporter<'_> {
     fn enter(&mut self, call: &Call) -> Result<()> {
         let region = self.region(call)?;
         let lane = self.lanes.get(self.process, Track::Thread(call.thread.id), call, |_| self.archive.open_location());
-        self.archive.enter(&lane.own, call.begin, region, lanes::data_bytes(call))
+        self.archive.enter(&lane.data, call.begin, region, lanes::data_bytes(call))
     }
 
     fn leave(&mut self, call: &Call, end: u64) -> Result<()> {
         let region = self.region(call)?;
         let lane = self.lanes.get(self.process, Track::Thread(call.thread.id), call, |_| self.archive.open_location());
-        self.archive.leave(&lane.own, end, region)
+        self.archive.leave(&lane.data, end, region)
     }
 
     fn work(&mut self, call: &Call, time: Interval) -> Result<()> {
@@ -138,8 +138,8 @@ impl Observer for Exporter<'_> {
         let track = self.lanes.track_for(call, time);
         let lane = self.lanes.get(self.process, track, call, |_| self.archive.open_location());
         let time = lane.place(time);
-        self.archive.enter(&lane.own, time.start, region, lanes::data_bytes(call))?;
-        self.archive.leave(&lane.own, time.end, region)
+        self.archive.enter(&lane.data, time.start, region, lanes::data_bytes(call))?;
+        self.archive.leave(&lane.data, time.end, region)
     }
 
     fn memory(&mut self, device: i32, time: u64, bytes: u64) -> Result<()> {

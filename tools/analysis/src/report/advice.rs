@@ -1,12 +1,12 @@
-//! Advice in words: what was wasted, how that is known, and what to change.
+//! Advice in words: what was wasted, how that is non_empty, and what to change.
 
-use super::Sums;
-use super::rows::{Amount, Place, Subject, known};
-use crate::advice::{Advisor, Culprit, Waste};
+use super::rows::{Amount, Place, Subject, non_empty};
+use crate::advice::{Findings, Source, Waste};
 use crate::run::Process;
 use crate::words;
 use offload_trace::{Activity, Language};
 use serde::Serialize;
+use std::collections::BTreeMap;
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub(super) struct Finding {
@@ -21,42 +21,30 @@ pub(super) struct Finding {
 }
 
 #[derive(Serialize)]
-pub(super) struct Remedy {
+pub(super) struct Saving {
     pub(super) cause: String,
     /// What the change would save.
     #[serde(flatten)]
     pub(super) amount: Amount,
 }
 
-impl Sums {
-    pub(super) fn add_advice(&mut self, process: Process<'_>, advisor: Advisor) {
-        let status = process.trace().status();
-        if status.has_gaps() {
-            return self.warnings.push(format!("{} lacks events, so there is no advice for it", process.label()));
-        }
-        let (findings, advice) = (advisor.finish(status.state), self.advice.get_or_insert_default());
-        if findings.has_forgotten {
-            self.warnings.push(format!(
-                "{} has more ranges of data than advice keeps in mind, so it may waste more than is shown",
-                process.label()
-            ));
-        }
-        let mut sums = Vec::from_iter(findings.sums);
-        sums.sort_by_key(|(key, _)| *key);
-        for ((waste, culprit), sum) in sums {
-            let (kind, operation) = names(waste);
-            let finding = Finding {
-                kind,
-                operation: words::activity(culprit.language, operation),
-                subject: Subject::new(process, culprit.name, culprit.size),
-                language: words::language(culprit.language),
-                place: Place::new(process.site(culprit.site), process.place(culprit.site)),
-                change: change(waste, culprit),
-            };
-            let remedy = || Remedy { cause: cause(waste, process.place(sum.other)), amount: Amount::default() };
-            let amount = Amount { calls: sum.calls, bytes: sum.bytes, time_ns: sum.time_ns };
-            advice.entry(finding).or_insert_with(remedy).amount += amount;
-        }
+/// Puts the findings of `process` into words, and adds them to `advice`.
+pub(super) fn add(advice: &mut BTreeMap<Finding, Saving>, process: Process<'_>, findings: Findings) {
+    let mut sums = Vec::from_iter(findings.sums);
+    sums.sort_by_key(|(key, _)| *key);
+    for ((waste, source), sum) in sums {
+        let (kind, operation) = names(waste);
+        let finding = Finding {
+            kind,
+            operation: words::activity(source.language, operation),
+            subject: Subject::new(process, source.name, source.size),
+            language: words::language(source.language),
+            place: Place::new(process.site(source.site), process.place(source.site)),
+            change: change(waste, source),
+        };
+        let saving = || Saving { cause: cause(waste, process.place(sum.other)), amount: Amount::default() };
+        let amount = Amount { calls: sum.calls, bytes: sum.bytes, time_ns: sum.time_ns };
+        advice.entry(finding).or_insert_with(saving).amount += amount;
     }
 }
 
@@ -73,7 +61,7 @@ fn names(waste: Waste) -> (&'static str, Activity) {
 }
 
 fn cause(waste: Waste, other_place: String) -> String {
-    let at = known(other_place).map(|place| format!(" at {place}")).unwrap_or_default();
+    let at = non_empty(other_place).map(|place| format!(" at {place}")).unwrap_or_default();
     match waste {
         Waste::DuplicateUpload => format!("The same bytes were uploaded before{at}."),
         Waste::DuplicateDownload => format!("The same bytes were downloaded before{at}."),
@@ -110,7 +98,8 @@ const OPENACC: Spelling = Spelling {
     release: "`delete`",
 };
 
-fn change(waste: Waste, Culprit { language, root, .. }: Culprit) -> String {
+fn change(waste: Waste, source: Source) -> String {
+    let Source { language, root, .. } = source;
     let Spelling { region, to, both, allocate, release } = if language == Language::OpenAcc { OPENACC } else { OPENMP };
     let by_clause = matches!(root, Activity::Compute | Activity::EnterData | Activity::ExitData);
     let copy = if root == Activity::Update { "update" } else { "copy" };

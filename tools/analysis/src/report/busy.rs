@@ -1,4 +1,4 @@
-//! How long a device had any work at all, when its queues' work overlaps and is heard of out of order.
+//! How long a device had any work at all, when its queues' work overlaps and is reported out of order.
 
 use offload_trace::Interval;
 use std::collections::VecDeque;

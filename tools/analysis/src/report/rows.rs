@@ -65,7 +65,9 @@ impl Work {
 
 fn sum(amounts: impl IntoIterator<Item = Amount>) -> Amount {
     let mut total = Amount::default();
-    amounts.into_iter().for_each(|amount| total += amount);
+    for amount in amounts {
+        total += amount;
+    }
     total
 }
 
@@ -78,7 +80,8 @@ pub(super) struct Place {
     pub(super) short: String,
 }
 
-pub(super) fn known(text: String) -> Option<String> {
+/// `None` for an empty text.
+pub(super) fn non_empty(text: String) -> Option<String> {
     (!text.is_empty()).then_some(text)
 }
 
@@ -86,9 +89,9 @@ impl Place {
     pub(super) fn new(site: Option<&Site>, short: String) -> Self {
         let Site { file, line, function } = site.cloned().unwrap_or_default();
         Self {
-            file: known(file),
+            file: non_empty(file),
             line: (line > 0).then_some(line),
-            function: known(crate::words::symbol(&function)),
+            function: non_empty(crate::words::symbol(&function)),
             short,
         }
     }
@@ -105,12 +108,12 @@ pub(super) struct Subject {
 
 impl Subject {
     pub(super) fn new(process: crate::run::Process<'_>, name: NameId, size: u64) -> Self {
-        let declared_at = process.name(name).and_then(|name| known(name.declared_at.clone()));
-        Self { name: known(process.text(name)), declared_at, size: (size > 0).then_some(size) }
+        let declared_at = process.name(name).and_then(|name| non_empty(name.declared_at.clone()));
+        Self { name: non_empty(process.text(name)), declared_at, size: (size > 0).then_some(size) }
     }
 }
 
-/// What is the same in all that a row sums up, and then the sums.
+/// A row: its key, and then its sums.
 #[derive(Serialize)]
 pub(super) struct Row<K, V> {
     #[serde(flatten)]

@@ -16,7 +16,7 @@ pub(crate) struct Table {
 /// The heading of a last column of whole sentences, which a terminal shows below their rows.
 pub(super) const CHANGE: &str = "Change";
 
-/// A text, and for a figure the value to sort by.
+/// A text, and for a number the value to sort by.
 #[derive(Serialize)]
 pub(super) struct Cell(pub(super) String, pub(super) Option<f64>);
 

@@ -1,4 +1,4 @@
-//! Adds up one process's calls and work, by number. Names come in only afterwards.
+//! Adds up one process's calls and work, by the trace's numbers for names and places.
 
 use super::busy::Busy;
 use super::rows::Amount;
@@ -49,9 +49,9 @@ impl Tally {
     }
 
     #[inline(always)]
-    fn advise(&mut self, tell: impl FnOnce(&mut Advisor)) {
+    fn advise(&mut self, update: impl FnOnce(&mut Advisor)) {
         if let Some(advisor) = &mut self.advisor {
-            tell(advisor);
+            update(advisor);
         }
     }
 
@@ -97,7 +97,7 @@ impl Observer for Tally {
         }
         if let Activity::Allocate | Activity::Free = activity {
             self.add(call, Some(activity), time.duration());
-            self.advise(|advisor| advisor.took(call, time.duration()));
+            self.advise(|advisor| advisor.set_time(call, time.duration()));
         }
         Ok(())
     }
@@ -106,7 +106,7 @@ impl Observer for Tally {
     fn work(&mut self, call: &Call, time: Interval) -> Result<()> {
         self.add(call, Some(call.event.activity), time.duration());
         self.device(call.event.device, time).busy.add(time);
-        self.advise(|advisor| advisor.took(call, time.duration()));
+        self.advise(|advisor| advisor.set_time(call, time.duration()));
         Ok(())
     }
 
@@ -121,6 +121,8 @@ impl Observer for Tally {
     }
 
     fn settle(&mut self, time: u64) {
-        self.devices.values_mut().for_each(|device| device.busy.settle(time));
+        for device in self.devices.values_mut() {
+            device.busy.settle(time);
+        }
     }
 }

@@ -1,12 +1,10 @@
-//! The rules on what one thread hears: pairs, nesting, ids and languages.
+//! The rules on one thread's events: pairs, nesting, ids and languages.
 
 use super::findings::Findings;
 use super::rules::{IDS_RESOLVE, IDS_UNIQUE, NESTED, OWN_LANGUAGE, PAIRED};
+use crate::replay::MAX_DEPTH;
 use offload_trace::{Activity, Event, Language, NameId, Phase, SiteId, Timed};
 use rustc_hash::FxHashMap;
-
-/// No runtime nests this deep, so more would be begins whose ends are missing.
-const MAX_DEPTH: usize = 32;
 
 #[derive(Default)]
 pub(super) struct Calls {
@@ -16,7 +14,7 @@ pub(super) struct Calls {
 }
 
 /// Whether its language's interface has such an event.
-fn is_in_vocabulary(event: &Event) -> bool {
+fn exists_in_language(event: &Event) -> bool {
     match event.language {
         Language::OpenMp => event.activity != Activity::Wait,
         Language::OpenAcc => !matches!(event.activity, Activity::Load | Activity::Unload | Activity::Fill),
@@ -30,7 +28,7 @@ impl Calls {
         self.stacks.get(timed.stream).map_or(&[], Vec::as_slice)
     }
 
-    /// Gives the begin of an end.
+    /// For an end event, returns its begin.
     pub(super) fn check(&mut self, timed: &Timed, findings: &mut Findings<'_>) -> Option<Timed> {
         if self.stacks.len() <= timed.stream {
             self.stacks.resize_with(timed.stream + 1, Vec::new);
@@ -56,10 +54,10 @@ impl Calls {
         if !has_name || (event.site != SiteId::NONE && process.site(event.site).is_none()) {
             findings.add(IDS_RESOLVE, "the trace does not define an event's name or place", &[timed]);
         }
-        if !is_in_vocabulary(event) {
+        if !exists_in_language(event) {
             findings.add(OWN_LANGUAGE, "the language has no such event", &[timed]);
         }
-        // Either language may end while the other is at work, and a construct is the program's own doing.
+        // One language may shut down or start a construct inside a call of the other. Only the rest is caused by it.
         let is_caused = event.activity.is_operation() || matches!(event.activity, Activity::Load | Activity::Unload);
         if let Some(outer) = stack.last().filter(|outer| is_caused && outer.event.language != event.language) {
             findings.add(OWN_LANGUAGE, "one language hears of the other's work", &[outer, timed]);
@@ -114,6 +112,8 @@ impl Calls {
     }
 
     pub(super) fn finish(&self, findings: &mut Findings<'_>) {
-        self.stacks.iter().flatten().for_each(|begin| findings.add(PAIRED, "a begin has no end", &[begin]));
+        for begin in self.stacks.iter().flatten() {
+            findings.add(PAIRED, "a begin has no end", &[begin]);
+        }
     }
 }

@@ -6,7 +6,7 @@ use crate::words;
 use offload_trace::{Phase, Timed};
 use std::collections::BTreeMap;
 
-/// One fault in a runtime can make millions of violations, so a rule keeps only the first of each sort.
+/// One fault in a runtime can make millions of violations, so a rule keeps only the first of each kind.
 const MAX_EXAMPLES: usize = 4;
 
 /// How one rule was broken.
@@ -14,7 +14,7 @@ const MAX_EXAMPLES: usize = 4;
 pub struct Violations {
     /// How often.
     pub count: u64,
-    /// The first of each sort: what is wrong, and a line for each event involved.
+    /// The first of each kind: what is wrong, and a line for each event involved.
     pub examples: Vec<(String, Vec<String>)>,
 }
 
@@ -41,7 +41,8 @@ impl Findings<'_> {
     }
 }
 
-fn describe(process: Process<'_>, &Timed { time, thread, ref event, .. }: &Timed) -> String {
+fn describe(process: Process<'_>, timed: &Timed) -> String {
+    let Timed { time, thread, ref event, .. } = *timed;
     let seconds = |time: u64| format!("{}.{:09}", time / 1_000_000_000, time % 1_000_000_000);
     let phase = match event.phase {
         Phase::Begin => "begin of ",
@@ -64,6 +65,8 @@ fn describe(process: Process<'_>, &Timed { time, thread, ref event, .. }: &Timed
             .then(|| format!("from {} to {} s", seconds(event.execution.start), seconds(event.execution.end))),
         (!place.is_empty()).then(|| format!("at {place}")),
     ];
-    details.into_iter().flatten().for_each(|detail| text += &format!(", {detail}"));
+    for detail in details.into_iter().flatten() {
+        text += &format!(", {detail}");
+    }
     words::printable(&text)
 }

@@ -10,17 +10,17 @@ use std::ops::Range;
 const POINTER_BYTES: u64 = 8;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Standing {
+enum BlockState {
     Allocated,
     /// The program has associated memory that it got elsewhere.
-    Lent,
+    Associated,
     Freed,
 }
 
 struct Block {
     end: u64,
-    standing: Standing,
-    /// The event that gave it that standing.
+    state: BlockState,
+    /// The event that gave it that state.
     since: Timed,
 }
 
@@ -46,7 +46,7 @@ fn extent(start: u64, bytes: u64) -> Range<u64> {
 }
 
 impl Memory {
-    /// `begin` is the begin of an end, and `around` has the calls that the event is inside.
+    /// For an end event, `begin` is its begin. `around` has the calls that the event is inside.
     pub(super) fn check(
         &mut self,
         timed: &Timed,
@@ -67,22 +67,24 @@ impl Memory {
                 let blocks = self.devices.entry(event.device).or_default();
                 let range = extent(event.address, event.bytes);
                 // The program's own allocator may have got addresses that the runtime gave back.
-                while let Some((start, Block { standing: Standing::Freed, .. })) = blocks.last_in(&range) {
+                while let Some((start, Block { state: BlockState::Freed, .. })) = blocks.last_in(&range) {
                     blocks.0.remove(&start);
                 }
                 if blocks.last_in(&range).is_none() {
-                    blocks.0.insert(range.start, Block { end: range.end, standing: Standing::Lent, since: *timed });
+                    blocks
+                        .0
+                        .insert(range.start, Block { end: range.end, state: BlockState::Associated, since: *timed });
                 }
             }
             Activity::Disassociate if is_first => {
                 let blocks = &mut self.devices.entry(event.device).or_default().0;
-                if blocks.get(&event.address).is_some_and(|block| block.standing == Standing::Lent) {
+                if blocks.get(&event.address).is_some_and(|block| block.state == BlockState::Associated) {
                     blocks.remove(&event.address);
                 }
             }
             Activity::Load => {
                 // Its variables may be where freed memory was.
-                self.devices.entry(event.device).or_default().0.retain(|_, block| block.standing != Standing::Freed);
+                self.devices.entry(event.device).or_default().0.retain(|_, block| block.state != BlockState::Freed);
             }
             Activity::PeerCopy if is_first => {
                 self.check_copy(timed, event.device, event.address, None, findings);
@@ -105,7 +107,7 @@ impl Memory {
         let (blocks, range) =
             (self.devices.entry(timed.event.device).or_default(), extent(timed.event.address, timed.event.bytes));
         while let Some((start, block)) = blocks.last_in(&range) {
-            if block.standing == Standing::Allocated {
+            if block.state == BlockState::Allocated {
                 findings.add(
                     ALLOCATIONS_PAIRED,
                     "an allocation overlaps one that is not freed",
@@ -114,15 +116,15 @@ impl Memory {
             }
             blocks.0.remove(&start);
         }
-        blocks.0.insert(range.start, Block { end: range.end, standing: Standing::Allocated, since: *timed });
+        blocks.0.insert(range.start, Block { end: range.end, state: BlockState::Allocated, since: *timed });
     }
 
     fn free(&mut self, timed: &Timed, findings: &mut Findings<'_>) {
         match self.devices.entry(timed.event.device).or_default().0.get_mut(&timed.event.address) {
-            None | Some(Block { standing: Standing::Lent, .. }) => {
+            None | Some(Block { state: BlockState::Associated, .. }) => {
                 findings.add(ALLOCATIONS_PAIRED, "memory is freed that was not allocated", &[timed]);
             }
-            Some(Block { standing: Standing::Freed, since, .. }) => {
+            Some(Block { state: BlockState::Freed, since, .. }) => {
                 findings.add(ALLOCATIONS_PAIRED, "memory is freed twice", &[since, timed]);
             }
             Some(block) => {
@@ -133,12 +135,12 @@ impl Memory {
                         &[&block.since, timed],
                     );
                 }
-                (block.standing, block.since) = (Standing::Freed, *timed);
+                (block.state, block.since) = (BlockState::Freed, *timed);
             }
         }
     }
 
-    /// A routine may be given memory that the runtime has never heard of, but a `construct` copies only what it maps.
+    /// A routine may be given memory that the runtime does not know, but a `construct` copies only what it maps.
     fn check_copy(
         &self,
         timed: &Timed,
@@ -152,7 +154,7 @@ impl Memory {
             return;
         }
         match self.devices.get(&device).and_then(|blocks| blocks.last_in(&range)) {
-            Some((_, block)) if block.standing == Standing::Freed => {
+            Some((_, block)) if block.state == BlockState::Freed => {
                 findings.add(COPIES_INSIDE, "a copy uses memory that was freed", &[&block.since, timed]);
             }
             Some((start, block)) if range.start < start || block.end < range.end => {

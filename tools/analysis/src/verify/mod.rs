@@ -2,7 +2,7 @@
 
 mod calls;
 mod findings;
-mod life;
+mod lifecycle;
 mod memory;
 mod records;
 mod rules;
@@ -52,7 +52,7 @@ impl Verdict {
             ));
         }
         let findings = &mut Findings { process, available, by_rule: &mut self.violations };
-        let (mut lives, mut calls) = (life::Lives::default(), calls::Calls::default());
+        let (mut lifecycles, mut calls) = (lifecycle::Lifecycles::default(), calls::Calls::default());
         let (mut memory, mut records) = (memory::Memory::default(), records::Records::default());
         process.read(|timed| {
             if timed.event.phase == Phase::Hashed {
@@ -60,7 +60,7 @@ impl Verdict {
             }
             self.events += 1;
             self.records += u64::from(timed.event.phase == Phase::Executed);
-            lives.check(timed, findings);
+            lifecycles.check(timed, findings);
             records.check(timed, calls.around(timed), findings);
             if timed.event.phase == Phase::End {
                 let begin = calls.check(timed, findings);
@@ -69,13 +69,13 @@ impl Verdict {
                 memory.check(timed, None, calls.around(timed), findings);
                 calls.check(timed, findings);
             }
-            if timed.event.activity == Activity::Finalize && !lives.is_in_use(timed.event.device) {
+            if timed.event.activity == Activity::Finalize && !lifecycles.is_in_use(timed.event.device) {
                 memory.forget(timed.event.device);
             }
             Ok(())
         })?;
         if status.is_whole() {
-            lives.finish(findings);
+            lifecycles.finish(findings);
             calls.finish(findings);
             records.finish(findings);
         }
@@ -95,7 +95,9 @@ impl Verdict {
             );
             for (problem, events) in &violations.examples {
                 text += &format!("  {problem}\n");
-                events.iter().for_each(|event| text += &format!("    {event}\n"));
+                for event in events {
+                    text += &format!("    {event}\n");
+                }
             }
             text += "\n";
         }

@@ -10,22 +10,22 @@ const CLOCK_SLACK: u64 = 1_000_000;
 /// How far two of one device's times may be from their true order.
 const ORDER_SLACK: u64 = 10_000;
 
-/// A language, a device, a thread, and the queue if the thread does not wait.
-type Line = (Language, i32, u32, Option<u16>);
+/// Work that must run in order. It has a language, a device, a thread, and the queue if the thread does not wait.
+type Sequence = (Language, i32, u32, Option<u16>);
 
 /// An operation, and its place among all that were submitted.
 #[derive(Clone, Copy)]
 struct Submitted {
     begin: Timed,
     serial: u64,
-    is_in_line: bool,
+    is_in_sequence: bool,
 }
 
 #[derive(Default)]
 pub(super) struct Records {
     awaited: FxHashMap<(Language, u64), Submitted>,
-    /// The last operation on each line whose record has come, and that record.
-    last: FxHashMap<Line, (Submitted, Timed)>,
+    /// The last operation of each sequence whose record has come, and that record.
+    last: FxHashMap<Sequence, (Submitted, Timed)>,
     submitted: u64,
 }
 
@@ -50,8 +50,8 @@ impl Records {
                 self.submitted += 1;
                 // What a kernel or a callback submits is no part of the sequence that it interrupts.
                 let interrupts = |outer: &Timed| outer.event.activity.is_queued();
-                let is_in_line = event.activity.is_queued() && !around.iter().any(interrupts);
-                self.awaited.insert(key, Submitted { begin: *timed, serial: self.submitted, is_in_line });
+                let is_in_sequence = event.activity.is_queued() && !around.iter().any(interrupts);
+                self.awaited.insert(key, Submitted { begin: *timed, serial: self.submitted, is_in_sequence });
             }
             // An allocation that fails has no record.
             Phase::End if event.activity == Activity::Allocate && event.address == 0 => _ = self.awaited.remove(&key),
@@ -71,16 +71,17 @@ impl Records {
             (time.start + CLOCK_SLACK < begin.time, "a record starts before its operation was submitted"),
             (record.time + CLOCK_SLACK < time.end, "a record ends after it was delivered"),
         ];
-        problems
-            .iter()
-            .filter(|(is_so, _)| *is_so)
-            .for_each(|(_, problem)| findings.add(RECORDS_AGREE, problem, &[begin, record]));
-        if !submitted.is_in_line {
+        for (is_found, problem) in problems {
+            if is_found {
+                findings.add(RECORDS_AGREE, problem, &[begin, record]);
+            }
+        }
+        if !submitted.is_in_sequence {
             return;
         }
-        let line =
+        let sequence =
             (begin.event.language, begin.event.device, begin.thread.id, begin.event.queue.map(|queue| queue.position));
-        let Some(other) = self.last.insert(line, (submitted, *record)) else { return };
+        let Some(other) = self.last.insert(sequence, (submitted, *record)) else { return };
         let own = (submitted, *record);
         let (first, second) = if other.0.serial < submitted.serial { (other, own) } else { (own, other) };
         if second.1.event.execution.start + ORDER_SLACK < first.1.event.execution.end {
@@ -92,8 +93,8 @@ impl Records {
     pub(super) fn finish(self, findings: &mut Findings<'_>) {
         let mut missing = Vec::from_iter(self.awaited.into_values());
         missing.sort_by_key(|submitted| submitted.serial);
-        missing
-            .iter()
-            .for_each(|submitted| findings.add(RECORDS_AGREE, "an operation has no record", &[&submitted.begin]));
+        for submitted in &missing {
+            findings.add(RECORDS_AGREE, "an operation has no record", &[&submitted.begin]);
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! The catalogue.
+//! The rules that `offload verify` checks.
 
 /// Something that holds in every consistent trace.
 #[derive(Debug, PartialEq, Eq)]
@@ -12,7 +12,7 @@ pub struct Rule {
     pub(super) needs: Needs,
 }
 
-/// How much of a process's history a rule must have, so as not to find fault with what is merely missing.
+/// How much of a process's history a rule must have, so that missing events are not reported as violations.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Needs {
     /// Each thread's events, up to any point.

@@ -1,4 +1,4 @@
-//! How much of a run was checked, so that finding nothing does not pass for there being nothing.
+//! How much of a run was checked, so that an unchecked run is not mistaken for a correct one.
 
 use checker::log::Entry;
 use offload_trace::Ending;
@@ -14,8 +14,8 @@ pub(super) struct Coverage {
     unfinished: u64,
 }
 
-/// A way in which a check falls short.
-pub(super) struct Shortfall {
+/// A part of the run that was not checked.
+pub(super) struct Gap {
     /// For the summary's last line.
     pub(super) verdict: &'static str,
     pub(super) note: String,
@@ -43,16 +43,16 @@ impl Coverage {
         self.watched + self.unwatched
     }
 
-    /// Whether a faulty program would have got the same result. One that merely has no work for its device is not such.
+    /// Whether work that was meant for a device ran on the host. A program with no such work does not count.
     pub(super) fn is_unchecked(&self) -> bool {
         !self.left_to_host.is_empty()
     }
 
-    /// The gravest comes first.
-    pub(super) fn shortfalls(&self, ending: Ending) -> Vec<Shortfall> {
+    /// The worst comes first.
+    pub(super) fn gaps(&self, ending: Ending) -> Vec<Gap> {
         const CUT_SHORT: &str = "the run was cut short";
         let mut found = Vec::new();
-        let mut add = |verdict, note| found.push(Shortfall { verdict, note });
+        let mut add = |verdict, note| found.push(Gap { verdict, note });
         for reason in &self.left_to_host {
             let verdict = if self.kernels() == 0 { "nothing was checked" } else { "part of the run was not checked" };
             add(verdict, format!("work ran on the host, where it is not checked: {reason}"));

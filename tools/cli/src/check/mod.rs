@@ -37,7 +37,7 @@ pub(crate) fn execute(options: &Options) -> Result<ExitCode, Failure> {
     if let Some(path) = &json {
         summary::JSON.probe(path).with_context(|| format!("cannot create {} for the findings", path.display()))?;
     }
-    let running = child::start(&mut command).map_err(|error| options.program.refusal(&error))?;
+    let running = child::start(&mut command).map_err(|error| options.program.start_failure(&error))?;
     let ending = running.wait().context("cannot wait for the checked program")?;
 
     let summary = Summary::read(folder.path(), ending).context("cannot read the findings")?;
@@ -51,7 +51,7 @@ pub(crate) fn execute(options: &Options) -> Result<ExitCode, Failure> {
     Ok(match ending {
         Ending::Exited(0) if summary.has_errors() => ExitCode::FAILURE,
         Ending::Exited(0) if summary.is_unchecked() => run::OWN_FAILURE.into(),
-        _ => child::imitate(ending),
+        _ => child::exit_like(ending),
     })
 }
 

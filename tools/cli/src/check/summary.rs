@@ -22,8 +22,8 @@ pub(super) struct Summary {
     findings: Vec<(Finding, u64)>,
     notes: Vec<String>,
     coverage: Coverage,
-    /// The gravest way in which the check falls short.
-    shortfall: Option<&'static str>,
+    /// The worst gap in what was checked.
+    gap: Option<&'static str>,
     ending: Ending,
 }
 
@@ -51,10 +51,10 @@ impl Summary {
             }
         }
         findings.sort_by_key(|(finding, _)| finding.severity);
-        let shortfalls = coverage.shortfalls(ending);
-        let shortfall = shortfalls.first().map(|gravest| gravest.verdict);
-        notes.extend(shortfalls.into_iter().map(|shortfall| shortfall.note));
-        Ok(Self { findings, notes, coverage, shortfall, ending })
+        let gaps = coverage.gaps(ending);
+        let gap = gaps.first().map(|worst| worst.verdict);
+        notes.extend(gaps.into_iter().map(|gap| gap.note));
+        Ok(Self { findings, notes, coverage, gap, ending })
     }
 
     pub(super) fn is_unchecked(&self) -> bool {
@@ -83,7 +83,7 @@ impl Summary {
         lines.extend(self.notes.iter().map(|note| format!("offload: note: {note}")));
         let [errors, warnings] =
             [Severity::Error, Severity::Warning].map(|severity| counted(self.count(severity), severity.name()));
-        let caveat = self.shortfall.map(|verdict| format!("; {verdict}")).unwrap_or_default();
+        let caveat = self.gap.map(|verdict| format!("; {verdict}")).unwrap_or_default();
         lines.push(format!(
             "offload: {errors} and {warnings} in {}{caveat}",
             counted(self.coverage.kernels(), "kernel")
@@ -112,7 +112,7 @@ impl Summary {
             "warnings": self.count(Severity::Warning),
             "watched_kernels": self.coverage.watched,
             "unwatched_kernels": self.coverage.unwatched,
-            "complete": self.shortfall.is_none(),
+            "complete": self.gap.is_none(),
             "program": match self.ending {
                 Ending::Exited(status) => json!({ "status": status }),
                 Ending::Killed(signal) => json!({ "signal": signal }),

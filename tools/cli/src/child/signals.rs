@@ -1,4 +1,4 @@
-//! Sets of signals that a process holds back, to take them one at a time.
+//! Sets of signals that a process blocks, to take them one at a time.
 
 use std::ffi::c_int;
 use std::time::Duration;
@@ -19,18 +19,20 @@ impl Signals {
         // SAFETY: a set is plain integers, and all zeros is the empty one. An invalid number is refused.
         unsafe {
             let mut set = mem::zeroed();
-            signals.into_iter().for_each(|signal| _ = libc::sigaddset(&raw mut set, signal));
+            for signal in signals {
+                libc::sigaddset(&raw mut set, signal);
+            }
             Self(set)
         }
     }
 
     /// All but those of job control, by which this process stops with its group, and those that its own writes raise.
-    pub(super) fn held() -> Self {
+    pub(super) fn forwarded() -> Self {
         let own = [libc::SIGTSTP, libc::SIGTTIN, libc::SIGTTOU, libc::SIGCONT, libc::SIGPIPE, libc::SIGXFSZ];
         Self::of((1..=libc::SIGRTMAX()).filter(|signal| !own.contains(signal)))
     }
 
-    /// Gives those that were blocked before.
+    /// Returns those that were blocked before.
     pub(super) fn block(self) -> Self {
         let mut before = Self::of([]);
         // SAFETY: both sets are valid.
@@ -38,7 +40,7 @@ impl Signals {
         before
     }
 
-    pub(super) fn block_only(self) {
+    pub(super) fn set_mask(self) {
         // SAFETY: the set is valid.
         unsafe { libc::sigprocmask(libc::SIG_SETMASK, &raw const self.0, ptr::null_mut()) };
     }

@@ -1,7 +1,7 @@
-//! Tells a signal to this process from one to its whole group or job, which the program has had already.
+//! Finds out whether a signal went to this process alone, or to its whole group or job and so to the program too.
 //!
-//! The kernel does not say which it is. So another child, which nobody addresses by itself, holds back all signals, and
-//! is asked whether it has had the same one.
+//! The kernel does not say which it is. So another child, the witness, blocks all signals, and is asked whether it has
+//! received the same one. Nobody signals the witness alone.
 
 use super::signals::{Received, Signals};
 use std::io::{self, Read, Write};
@@ -21,17 +21,17 @@ impl Witness {
     pub(super) fn start() -> io::Result<Self> {
         let mut command = Command::new("/proc/self/exe");
         command.arg0(NAME).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-        let held = Signals::held();
-        let hold = move || {
-            held.block();
+        let forwarded = Signals::forwarded();
+        let block = move || {
+            forwarded.block();
             Ok(())
         };
         // SAFETY: blocking signals is safe between `fork` and `exec`.
-        unsafe { command.pre_exec(hold) }.spawn().map(Self)
+        unsafe { command.pre_exec(block) }.spawn().map(Self)
     }
 
     /// `None` if it does not answer.
-    pub(super) fn has_had(&mut self, received: Received) -> Option<bool> {
+    pub(super) fn has_received(&mut self, received: Received) -> Option<bool> {
         let mut sender = [0; 4];
         self.0.stdin.as_mut()?.write_all(&[received.signal as u8]).ok()?;
         self.0.stdout.as_mut()?.read_exact(&mut sender).ok()?;
@@ -47,7 +47,7 @@ impl Drop for Witness {
 }
 
 /// If this process is a witness, answers each signal's number with its sender or -1, and exits when its parent does.
-pub(crate) fn serve_if_asked() {
+pub(crate) fn run_if_witness() {
     if std::env::args_os().next().is_some_and(|name| name == NAME) {
         let (mut signal, mut answers) = ([0], io::stdout());
         while io::stdin().read_exact(&mut signal).is_ok() {

@@ -1,6 +1,6 @@
-//! The files that one `offload record` answers for. Under a launcher, each rank has its own `offload record`.
+//! The files that one `offload record` is responsible for. Under a launcher, each rank has its own `offload record`.
 
-use super::claim::Claim;
+use super::lock::NameLock;
 use anyhow::{Context, Result, ensure};
 use offload_analysis::output::{drafts, folder_of};
 use offload_trace::family::{self, Member};
@@ -15,23 +15,25 @@ pub(super) struct Files<'a> {
 }
 
 /// An earlier run's files. They are deleted when this is dropped.
-pub(super) struct Replaced {
+pub(super) struct OldTraces {
     _folder: TempDir,
     moves: Vec<(PathBuf, PathBuf)>,
 }
 
-impl Replaced {
+impl OldTraces {
     pub(super) fn is_empty(&self) -> bool {
         self.moves.is_empty()
     }
 
     pub(super) fn restore(self) {
-        self.moves.iter().for_each(|(original, aside)| _ = fs::rename(aside, original));
+        for (original, aside) in &self.moves {
+            _ = fs::rename(aside, original);
+        }
     }
 }
 
 impl Files<'_> {
-    /// The first rank also answers for the files that no rank of this job does.
+    /// The first rank is also responsible for the files that belong to no rank of this job.
     fn list(&self) -> std::io::Result<Vec<PathBuf>> {
         let is_ours = |member: &Member| match self.rank {
             None => true,
@@ -44,8 +46,8 @@ impl Files<'_> {
         self.list().is_ok_and(|found| found.is_empty())
     }
 
-    /// Makes the name this run's, and proves that the folder can be written.
-    pub(super) fn claim(&self) -> Result<Claim> {
+    /// Reserves the name for this run, and checks that the folder can be written.
+    pub(super) fn lock(&self) -> Result<NameLock> {
         let (base, folder) = (self.base.display(), folder_of(self.base));
         ensure!(
             !self.base.is_dir(),
@@ -53,11 +55,11 @@ impl Files<'_> {
             self.base.join("run.trace").display()
         );
         folder.read_dir().with_context(|| format!("cannot record into the folder {}", folder.display()))?;
-        Claim::take(self.base, self.rank)
+        NameLock::take(self.base, self.rank)
     }
 
-    /// Makes way for this run.
-    pub(super) fn set_old_aside(&self, _: &Claim) -> Result<Replaced> {
+    /// Moves an earlier run's files into a temporary folder.
+    pub(super) fn set_old_aside(&self, _: &NameLock) -> Result<OldTraces> {
         let (base, folder) = (self.base.display(), folder_of(self.base));
         let old = self.list().with_context(|| format!("cannot look for an earlier {base}"))?;
         for path in &old {
@@ -77,11 +79,11 @@ impl Files<'_> {
         let aside = aside.with_context(|| format!("cannot make a folder beside {base}"))?;
         let moves =
             old.into_iter().enumerate().map(|(index, path)| (path, aside.path().join(index.to_string()))).collect();
-        let replaced = Replaced { _folder: aside, moves };
-        match replaced.moves.iter().try_for_each(|(original, aside)| fs::rename(original, aside)) {
-            Ok(()) => Ok(replaced),
+        let old_traces = OldTraces { _folder: aside, moves };
+        match old_traces.moves.iter().try_for_each(|(original, aside)| fs::rename(original, aside)) {
+            Ok(()) => Ok(old_traces),
             Err(error) => {
-                replaced.restore();
+                old_traces.restore();
                 Err(error).with_context(|| format!("cannot replace the old trace {base}"))
             }
         }

@@ -1,13 +1,14 @@
 //! `offload record`.
 
-mod claim;
 mod files;
+mod lock;
 
 use crate::child::{self, Running};
+use crate::libdir;
 use crate::run::{self, Failure};
-use crate::{inspect, libdir, tell, warn};
+use crate::terminal::{message, warn, with_progress};
 use anyhow::{Context, Result, ensure};
-use files::{Files, Replaced};
+use files::{Files, OldTraces};
 use offload_analysis::report::Report;
 use offload_analysis::{Run, printable};
 use offload_trace::{Ending, Process, Rank, Trace, family};
@@ -42,43 +43,43 @@ pub(crate) struct Options {
 pub(crate) fn execute(options: &Options) -> Result<ExitCode, Failure> {
     let mut command = options.command()?;
     let files = Files { base: &options.output, rank: Rank::from_environment() };
-    let claim = files.claim()?;
-    let (replaced, mut process) = (files.set_old_aside(&claim)?, Process::current());
+    let lock = files.lock()?;
+    let (old_traces, mut process) = (files.set_old_aside(&lock)?, Process::current());
     let running = match child::start(&mut command) {
         Ok(running) => running,
         Err(error) => {
-            replaced.restore();
-            return Err(options.program.refusal(&error));
+            old_traces.restore();
+            return Err(options.program.start_failure(&error));
         }
     };
     let words = [command.get_program()].into_iter().chain(command.get_args()).map(|word| word.to_string_lossy());
     (process.id, process.command) = (running.child.id(), Vec::from_iter(words).join(" "));
-    let (ending, replaced) = wait(running, &files, replaced).context("cannot wait for the program")?;
-    // A rank cannot know what the others did, and traces of two runs must not pass for one.
-    if let Some(replaced) = replaced.filter(|_| ending != Ending::Exited(0) && files.rank.is_none()) {
-        replaced.restore();
+    let (ending, old_traces) = wait(running, &files, old_traces).context("cannot wait for the program")?;
+    // A rank cannot know what the others did, and traces of two runs must not be mixed.
+    if let Some(old_traces) = old_traces.filter(|_| ending != Ending::Exited(0) && files.rank.is_none()) {
+        old_traces.restore();
         warn(&[format!(
             "the program failed before it offloaded, so {} is still the earlier run's",
             files.base.display()
         )]);
-    } else if let Err(error) = options.conclude(&files, &process, ending) {
+    } else if let Err(error) = options.summarize(&files, &process, ending) {
         warn(&[format!("there is no summary of {}: {error:#}", options.output.display())]);
     }
-    drop(claim);
-    Ok(child::imitate(ending))
+    drop(lock);
+    Ok(child::exit_like(ending))
 }
 
-/// Deletes the earlier run's files once this one has its own, so that the disk need not hold both. Otherwise it gives
-/// them back.
-fn wait(mut running: Running, files: &Files<'_>, replaced: Replaced) -> io::Result<(Ending, Option<Replaced>)> {
+/// Deletes the earlier run's files once this one has its own, so that the disk need not hold both. If it has none,
+/// they are returned.
+fn wait(mut running: Running, files: &Files<'_>, old_traces: OldTraces) -> io::Result<(Ending, Option<OldTraces>)> {
     let mut interval = Duration::from_millis(20);
-    while !replaced.is_empty() && files.are_absent() {
+    while !old_traces.is_empty() && files.are_absent() {
         if let Some(ending) = running.wait_at_most(interval)? {
-            return Ok((ending, files.are_absent().then_some(replaced)));
+            return Ok((ending, files.are_absent().then_some(old_traces)));
         }
         interval = (2 * interval).min(Duration::from_secs(10));
     }
-    drop(replaced);
+    drop(old_traces);
     Ok((running.wait()?, None))
 }
 
@@ -107,7 +108,7 @@ impl Options {
         Ok(command)
     }
 
-    fn conclude(&self, files: &Files<'_>, process: &Process, ending: Ending) -> Result<()> {
+    fn summarize(&self, files: &Files<'_>, process: &Process, ending: Ending) -> Result<()> {
         let paths = files.collect(process)?;
         for path in &paths {
             let trace = Trace::open(path);
@@ -120,9 +121,9 @@ impl Options {
             warn(&run.warnings());
             return Ok(());
         }
-        let (report, base) = (inspect::with_progress(&mut run, Report::of)?, printable(&self.output.to_string_lossy()));
+        let (report, base) = (with_progress(&mut run, Report::of)?, printable(&self.output.to_string_lossy()));
         let argument = if self.output == *DEFAULT_TRACE { String::new() } else { format!(" {}", quoted(&base)) };
-        tell(&match (files.rank, report.summary()) {
+        message(&match (files.rank, report.summary()) {
             (Some(rank), _) if rank.number > 0 => format!("rank {} recorded {}", rank.number, report.extent()),
             (Some(_), _) => format!("rank 0 recorded {}; `offload report{argument}` shows all ranks", report.extent()),
             (None, Some(summary)) => format!(

@@ -10,33 +10,33 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 /// An empty, locked file beside the trace: `.TRACE.lock`, or `.TRACE.lock.rank3`. Dropping this deletes it.
-pub(super) struct Claim {
+pub(super) struct NameLock {
     path: PathBuf,
     file: File,
 }
 
-impl Claim {
+impl NameLock {
     pub(super) fn take(trace: &Path, rank: Option<Rank>) -> Result<Self> {
         let name = [".".as_ref(), trace.file_name().unwrap_or_default(), ".lock".as_ref()];
         let base = trace.with_file_name(OsString::from_iter(name));
         let own = family::candidates(&base, rank.map(|rank| rank.number)).next().expect("the names never run out");
-        let claim = Self::lock(&own).with_context(|| format!("cannot make a file beside {}", trace.display()))?;
+        let lock = Self::try_lock(&own).with_context(|| format!("cannot make a file beside {}", trace.display()))?;
         // The other ranks of this job have theirs too.
-        let is_rival = |other: &family::Member| {
+        let is_other_run = |other: &family::Member| {
             let is_of_this_job = rank.zip(other.rank).is_some_and(|(own, other)| other < own.count);
             other.path != own && !is_of_this_job && is_being_written(&other.path)
         };
-        let has_rival = family::members(&base).unwrap_or_default().iter().any(is_rival);
+        let has_other_run = family::members(&base).unwrap_or_default().iter().any(is_other_run);
         ensure!(
-            claim.is_some() && !has_rival,
+            lock.is_some() && !has_other_run,
             "another `offload record` is recording to {}; wait for it, or name another file with -o",
             trace.display()
         );
-        Ok(claim.expect("that was checked"))
+        Ok(lock.expect("that was checked"))
     }
 
     /// `None` if another process has it. A file system without locks is no reason not to record.
-    fn lock(path: &Path) -> io::Result<Option<Self>> {
+    fn try_lock(path: &Path) -> io::Result<Option<Self>> {
         loop {
             let file = File::options().append(true).create(true).open(path)?;
             if let Err(TryLockError::WouldBlock) = file.try_lock() {
@@ -51,7 +51,7 @@ impl Claim {
     }
 }
 
-impl Drop for Claim {
+impl Drop for NameLock {
     fn drop(&mut self) {
         // One with contents is somebody's own file.
         if self.file.metadata().is_ok_and(|file| file.len() == 0) {

@@ -1,4 +1,4 @@
-//! The rules on the lives of runtimes, devices and their code.
+//! The rules on starting and ending runtimes and devices, and on loading code.
 
 use super::findings::Findings;
 use super::rules::{FINALIZE_LAST, INITIALIZE_FIRST, INITIALIZE_ONCE, LOADS_PAIRED};
@@ -20,12 +20,12 @@ struct Device {
 }
 
 #[derive(Default)]
-pub(super) struct Lives {
+pub(super) struct Lifecycles {
     devices: BTreeMap<(i32, Language), Device>,
     shutdowns: BTreeMap<Language, Timed>,
 }
 
-impl Lives {
+impl Lifecycles {
     /// Whether any language is using the device.
     pub(super) fn is_in_use(&self, number: i32) -> bool {
         self.devices.iter().any(|(&(own, _), device)| own == number && device.stage != Stage::Finalized)
@@ -47,7 +47,7 @@ impl Lives {
                 let stage = if event.phase == Phase::Begin { Stage::Initializing } else { Stage::Ready };
                 self.devices.insert(key, Device { stage, since: *timed, images: BTreeMap::new() });
             }
-            // Its begin has been found at fault already.
+            // Its begin has been reported already.
             (_, None) if event.phase == Phase::End => {}
             (_, None) => findings.add(INITIALIZE_FIRST, "a device is used without being initialised", &[timed]),
             (_, Some(device)) => device.check(timed, findings),
