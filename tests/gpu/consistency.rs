@@ -7,7 +7,7 @@ use crate::support::recipe::{Recipe, SETTING};
 use crate::support::recording::{Recording, kernels, rows};
 use crate::support::{Binary, gnu, run, scratch};
 use drivers::{Build, Release};
-use serde_json::Value;
+use serde_json::{Value, json};
 use std::path::Path;
 
 /// Gives the report, whose first devices are GPUs with times of their own.
@@ -75,4 +75,12 @@ fn openacc_on_cuda() {
 fn both_languages() {
     generated(SM_90, &[OpenMp, OpenAcc]);
     generated(GFX90A, &[OpenMp, OpenAcc]);
+}
+
+#[test]
+fn openacc_devices_of_two_types_stay_apart() {
+    let report = recorded(Build::Nvptx, &Program::new(Build::Nvptx, "gpu/device_types.c").path, &[]);
+    let devices = rows(&report, "devices").iter().map(|device| json!([device["name"], device["kernels"]["calls"]]));
+    // `finish()` runs one more kernel.
+    assert_eq!(Value::from_iter(devices), json!([["cuda", 4], ["cpu", 5]]));
 }

@@ -8,6 +8,7 @@ use crate::settings;
 use frontend::line;
 use host_process::descriptor::{KeptFile, above_standard};
 use offload_trace::{Contents, Origin, Process, Writer, family};
+use rustc_hash::FxHashMap;
 use std::io;
 use std::path::PathBuf;
 use std::ptr;
@@ -19,6 +20,8 @@ pub(crate) struct Recording {
     /// The state of threads that have ended, for new ones to reuse.
     pub(crate) spare: Mutex<Vec<&'static mut Local>>,
     pub(crate) downloads: Mutex<Downloads>,
+    /// By id, the devices of the OpenACC operations whose completions will give another number than the trace has.
+    pub(crate) renumbered: Mutex<FxHashMap<u64, i32>>,
     profile: Option<Profile>,
 }
 
@@ -109,6 +112,12 @@ impl Recording {
             ));
         };
         let writer = Writer::new(file, &process, on_failure).map_err(|error| explain(&path, error))?;
-        Ok(Self { output: Output::new(writer), spare: Mutex::default(), downloads: Mutex::default(), profile })
+        Ok(Self {
+            output: Output::new(writer),
+            spare: Mutex::default(),
+            downloads: Mutex::default(),
+            renumbered: Mutex::default(),
+            profile,
+        })
     }
 }

@@ -1,10 +1,13 @@
 //! The acc_prof side, with the layouts of gcc's `acc_prof.h`. It leaves `tool_info` to other tools, which share it.
 
+mod devices;
+
 use crate::hashes::{self, Notice};
 use crate::local::Local;
 use crate::text::Text;
 use crate::thread::record;
 use crate::{recording, settings};
+use devices::{CPU_TYPE, HOST_TYPE};
 use frontend::loader::function_at;
 use offload_trace::{Activity, Event, Flags, HOST, Interval, Language, Phase, Queue, UNKNOWN_DEVICE};
 use std::ffi::{c_char, c_int};
@@ -51,9 +54,6 @@ struct Detail {
 type Callback = unsafe extern "C" fn(&ProfInfo, *const EventInfo, usize);
 type Completion = extern "C" fn(event: c_int, device: c_int, id: u64, start: u64, end: u64);
 
-const HOST_TYPE: c_int = 2;
-const CPU_TYPE: c_int = 3;
-
 /// `accx_get_operation_id`, on a runtime that reports completions.
 static OPERATION_ID: OnceLock<extern "C" fn() -> u64> = OnceLock::new();
 
@@ -96,16 +96,6 @@ extern "C" fn acc_register_library(
     }
 }
 
-fn device_kind(device_type: c_int) -> &'static str {
-    match device_type {
-        HOST_TYPE => "host",
-        CPU_TYPE => "cpu",
-        5 => "cuda",
-        8 => "hip",
-        _ => "",
-    }
-}
-
 /// # Safety
 /// `info` must be the kind of information that the event has.
 unsafe extern "C" fn on_event(prof: &ProfInfo, info: *const EventInfo, _: usize) {
@@ -114,9 +104,13 @@ unsafe extern "C" fn on_event(prof: &ProfInfo, info: *const EventInfo, _: usize)
         return;
     }
     let is_host = prof.device_type == HOST_TYPE || prof.device_number < 0 || activity == Activity::Shutdown;
-    let mut event = Event::new(phase, Language::OpenAcc, activity, if is_host { HOST } else { prof.device_number });
+    let device = if is_host { HOST } else { devices::trace_number(prof.device_type, prof.device_number) };
+    let mut event = Event::new(phase, Language::OpenAcc, activity, device);
     if let Some(operation_id) = OPERATION_ID.get().filter(|_| activity.is_queued()) {
         (event.id, event.flags) = (operation_id(), Flags::TIMED);
+        if phase == Phase::Begin && !is_host && device != prof.device_number {
+            devices::expect_completion(event.id, device);
+        }
     }
     // SAFETY: the caller guarantees it.
     let (is_implicit, detail) = unsafe { ((*info).is_implicit != 0, activity.is_operation().then(|| (*info).detail)) };
@@ -140,7 +134,7 @@ unsafe extern "C" fn on_event(prof: &ProfInfo, info: *const EventInfo, _: usize)
         site: local.site(prof.file, prof.line.max(0) as u32, prof.function),
         name: match detail {
             Some(detail) => local.variable(detail.name, Text::NONE, event.host as usize),
-            None if activity == Activity::Initialize => local.uncached_name(device_kind(prof.device_type)),
+            None if activity == Activity::Initialize => local.uncached_name(devices::kind(prof.device_type)),
             None => event.name,
         },
         ..event
@@ -156,7 +150,7 @@ unsafe extern "C" fn on_event(prof: &ProfInfo, info: *const EventInfo, _: usize)
 
 extern "C" fn on_completion(event: c_int, device: c_int, id: u64, start: u64, end: u64) {
     if let Some((activity, _)) = translate(event) {
-        let event = Event::new(Phase::Executed, Language::OpenAcc, activity, device);
+        let event = Event::new(Phase::Executed, Language::OpenAcc, activity, devices::of_completion(id, device));
         record(|_| Event { id, execution: Interval { start, end }, ..event });
         if activity == Activity::Download && settings::wants_hashes() {
             hashes::downloads_finished(Language::OpenAcc, id);
