@@ -1,6 +1,7 @@
 //! The commands that build a GPU program and its twin.
 
 use crate::toolkit;
+use crate::versions::{Clang, Cuda};
 use anyhow::{Context, Result, ensure};
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
@@ -8,23 +9,6 @@ use std::process::Command;
 
 /// What the double adds to an executable's path to find its twin.
 const TWIN_SUFFIX: &str = ".twin.so";
-
-/// A version of clang.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[expect(missing_docs)]
-pub enum Clang {
-    V19,
-    V22,
-}
-
-/// A version of NVIDIA's assembler and linker.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Cuda {
-    /// Its cubins load on drivers 12 and 13. It takes one translation unit after link-time optimisation.
-    V12,
-    /// Its cubins have a new header, which driver 12.4 does not know.
-    V13,
-}
 
 /// A compiler and the GPU that it builds for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -38,11 +22,6 @@ pub enum Build {
 }
 
 impl Clang {
-    /// The name of the C compiler.
-    pub fn name(self) -> &'static str {
-        if self == Self::V19 { "clang-19" } else { "clang-22" }
-    }
-
     fn openmp(self, source: &Path) -> Command {
         let is_cpp = source.extension() == Some("cpp".as_ref());
         let mut command = Command::new(self.name().replace("clang", if is_cpp { "clang++" } else { "clang" }));
@@ -50,13 +29,6 @@ impl Clang {
         command.args(["-O2", "-fopenmp", "-fopenmp-version=52", "-fopenmp-extensions"]);
         command.arg("-idirafter/usr/lib/llvm-22/lib/clang/22/include");
         command
-    }
-}
-
-impl Cuda {
-    /// The name of its folder in the toolkit.
-    pub fn name(self) -> &'static str {
-        if self == Self::V12 { "cuda-12" } else { "cuda-13" }
     }
 }
 

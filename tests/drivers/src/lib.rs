@@ -4,6 +4,8 @@
 mod build;
 mod release;
 pub mod toolkit;
+mod versions;
 
-pub use build::{Build, Clang, Cuda};
+pub use build::Build;
 pub use release::Release;
+pub use versions::{Clang, Cuda};

@@ -33,7 +33,7 @@ impl Release {
         self.folder().join(self.names().1)
     }
 
-    /// Of the folder, from which the double learns what it is, and of the library.
+    /// The names of the folder and of the library. The double reads its release from the folder's name.
     fn names(self) -> (&'static str, &'static str) {
         match self {
             Self::Cuda12 => ("cuda-12.4", "libcuda.so.1"),
@@ -74,7 +74,7 @@ impl Release {
         Ok(folder)
     }
 
-    /// The dynamic loader finds no local symbol.
+    /// Makes the functions that this release lacks local symbols, which the dynamic loader does not find.
     fn hide_what_it_lacks(self, mut bytes: Vec<u8>) -> Result<Vec<u8>> {
         let file = object::File::parse(&*bytes)?;
         let (table, _) = file.section_by_name(".dynsym").and_then(|table| table.file_range()).context("no symbols")?;

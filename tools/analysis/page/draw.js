@@ -125,7 +125,8 @@ export class Painter {
         this.use(isChosen === false ? "text" : "ink");
         context.globalAlpha = isChosen === false ? 0.4 : 1;
         const isConstruct = caption.colour === "omp" || caption.colour === "acc";
-        this.write(isConstruct ? `${caption.title}  ${caption.place}` : caption.title, x + 4, top + ROW_HEIGHT / 2, width - 8);
+        const text = isConstruct ? `${caption.title}  ${caption.place}` : caption.title;
+        this.write(text, x + 4, top + ROW_HEIGHT / 2, width - 8);
       }
       index = after;
     }

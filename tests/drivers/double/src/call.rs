@@ -19,7 +19,7 @@ pub(crate) fn call(name: &str, body: impl FnOnce(&mut Locked) -> Result) -> Code
     let mut state = STATE.lock();
     let is_named = |wanted: &str| [name, name.trim_end_matches("_v2"), "*"].contains(&wanted);
     let injected = injection(failing, &mut state.calls_seen, is_named);
-    let result = admit(name, &state).and_then(|()| match injected {
+    let result = check_common_rules(name, &state).and_then(|()| match injected {
         // A wait that fails has still waited: no real driver goes on using memory after it reports an error.
         Some(code) if name.ends_with("Synchronize") => body(&mut state).and(Err(code.into())),
         Some(code) => Err(code.into()),
@@ -34,7 +34,7 @@ pub(crate) fn call(name: &str, body: impl FnOnce(&mut Locked) -> Result) -> Code
     status
 }
 
-fn admit(name: &str, state: &Locked) -> Result {
+fn check_common_rules(name: &str, state: &Locked) -> Result {
     require!(!IS_IN_CALLBACK.get(), NOT_PERMITTED, "a host callback must not call the driver");
     let is_too_early = SETTINGS.is_cuda() && !state.is_initialised && !["cuInit", "cuDriverGetVersion"].contains(&name);
     require!(!is_too_early, NOT_INITIALIZED, "cuInit has not succeeded");
@@ -56,7 +56,7 @@ pub(crate) fn injection(
     code
 }
 
-/// Where the caller wants a result. Only an entry point's caller can make one, and it vouches for the pointer.
+/// Where the caller wants a result. Only an entry point's caller can make one, and it guarantees the pointer.
 #[repr(transparent)]
 pub(crate) struct Out<T>(*mut T);
 

@@ -1,26 +1,14 @@
 //! Contexts. HIP's current device is modelled as that device's primary context, which is always active.
 
+use crate::objects::{Context, Handle, StreamKind};
 use crate::settings::{Contexts, SETTINGS};
-use crate::state::{Handle, Locked, State};
-use crate::status::{Code, NO_PEER, PEER_ENABLED, Result, UNSUPPORTED_LIMIT, broken, require};
+use crate::state::{Locked, State};
+use crate::status::{NO_PEER, PEER_ENABLED, Result, UNSUPPORTED_LIMIT, broken, require};
 use crate::{device, engine};
 use std::cell::Cell;
 
 thread_local! {
     static CURRENT: Cell<Handle> = const { Cell::new(0) };
-}
-
-pub(crate) struct Context {
-    pub(crate) device: usize,
-    pub(crate) references: u32,
-    pub(crate) flags: u32,
-    /// Stack of a thread, buffer of `printf` and heap of `malloc`, in the order of both vendors' numbers.
-    pub(crate) limits: [usize; 3],
-    pub(crate) default_stream: Handle,
-    /// The devices whose memory its kernels may use, besides its own.
-    pub(crate) peers: Vec<usize>,
-    /// A kernel's fault, which every later call in the context returns.
-    pub(crate) fault: Option<Code>,
 }
 
 const USUAL_LIMITS: [usize; 3] = [1024, 1 << 20, 8 << 20];
@@ -32,7 +20,7 @@ pub(crate) fn current_or_none() -> Handle {
 impl State {
     pub(crate) fn create_context(&mut self, device: usize) -> Handle {
         let handle = self.new_handle();
-        let default_stream = self.add_stream(handle, crate::stream::Kind::Default);
+        let default_stream = self.add_stream(handle, StreamKind::Default);
         let context = Context {
             device,
             references: 0,
@@ -173,6 +161,8 @@ pub(crate) fn release(state: &mut Locked, handle: Handle) -> Result {
     let context = state.contexts.get(handle)?;
     (context.limits, context.peers, context.fault) = (USUAL_LIMITS, vec![], None);
     let device = context.device;
-    state.contexts.0.values_mut().for_each(|other| other.peers.retain(|&peer| peer != device));
+    for other in state.contexts.0.values_mut() {
+        other.peers.retain(|&peer| peer != device);
+    }
     Ok(())
 }

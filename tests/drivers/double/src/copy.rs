@@ -1,10 +1,10 @@
 //! Copies and fills.
 
-use crate::memory::Block;
+use crate::objects::{Block, Handle, Place, Source, Transfer, Work};
 use crate::settings::{Contexts, Pageable, SETTINGS};
-use crate::state::{Handle, Locked, State};
+use crate::state::{Locked, State};
 use crate::status::{Result, require};
-use crate::stream::{self, Work};
+use crate::stream::{self};
 use crate::{arena, log};
 use serde_json::json;
 
@@ -29,28 +29,6 @@ pub(crate) enum When {
     On(Handle),
 }
 
-/// An address, and the block that it was in at the call.
-#[derive(Clone)]
-struct Place {
-    address: usize,
-    block: Option<Block>,
-}
-
-#[derive(Clone)]
-enum Source {
-    Memory(Place),
-    Staged(Vec<u8>),
-    Pattern(Vec<u8>),
-}
-
-#[derive(Clone)]
-pub(crate) struct Transfer {
-    to: Place,
-    from: Source,
-    size: usize,
-    pub(crate) stream: Handle,
-}
-
 pub(crate) fn copy(state: &mut Locked, to: End, from: End, size: usize, when: When) -> Result {
     let stream = state.stream_for_work(if let When::On(stream) = when { stream } else { 0 })?;
     if size == 0 {
@@ -61,7 +39,7 @@ pub(crate) fn copy(state: &mut Locked, to: End, from: End, size: usize, when: Wh
     let is_staged = |place: &Place| place.block.is_none() && SETTINGS.pageable == Pageable::Staged;
     let must_wait = matches!(when, When::Now) || is_staged(&to);
     let from = if is_staged(&from) && !must_wait {
-        // SAFETY: the caller vouches for its own memory.
+        // SAFETY: the caller guarantees its own memory.
         Source::Staged(unsafe { std::slice::from_raw_parts(from.address as *const u8, size) }.to_vec())
     } else {
         Source::Memory(from)
@@ -121,11 +99,11 @@ impl Place {
 }
 
 /// The log has at most this much of a copy's contents.
-const LOGGED: usize = 256;
+const MAX_LOGGED_BYTES: usize = 256;
 
 impl Transfer {
     pub(crate) fn execute(self, state: &State) -> Result {
-        // SAFETY: the range is in a live block, which the lock keeps alive, or else the caller vouches for it.
+        // SAFETY: the range is in a live block, which the lock keeps alive, or else the caller guarantees it.
         let to = unsafe { std::slice::from_raw_parts_mut(self.to.reach(state)?, self.size) };
         let from = match &self.from {
             Source::Memory(place) => {
@@ -149,7 +127,7 @@ impl Transfer {
         log::write(|| {
             json!({
                 "copy": self.size, "from": from, "source": source, "to": self.to.name(), "target": self.to.address,
-                "stream": self.stream, "bytes": log::hex(&to[..self.size.min(LOGGED)]),
+                "stream": self.stream, "bytes": log::hex(&to[..self.size.min(MAX_LOGGED_BYTES)]),
             })
         });
         Ok(())

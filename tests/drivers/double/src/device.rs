@@ -1,7 +1,7 @@
 //! What a device says of itself. The figures are those of an H100 and of one die of an MI250.
 
-use crate::settings::{SETTINGS, Vendor};
-use crate::status::{NO_DEVICE, Result, broken, require};
+use crate::settings::SETTINGS;
+use crate::status::{NO_DEVICE, Result, Vendor, broken, require};
 
 pub(crate) const MAX_THREADS: u32 = 1024;
 

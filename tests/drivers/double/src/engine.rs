@@ -1,9 +1,9 @@
 //! Runs each stream's work on a thread of its own, as late as a correct caller allows.
 
 use crate::call::IS_IN_CALLBACK;
-use crate::state::{Handle, Locked, PROGRESS, STATE, State};
+use crate::objects::{Handle, Point, Work};
+use crate::state::{Locked, PROGRESS, STATE, State};
 use crate::status::{Failure, Result, SUCCESS, die};
-use crate::stream::{Point, Work};
 use parking_lot::{Mutex, MutexGuard};
 use std::sync::{Arc, Once};
 use std::time::{Duration, Instant};
@@ -11,13 +11,13 @@ use std::time::{Duration, Instant};
 /// How long a host function is held back. The caller may be waiting for it in a way that the driver cannot see.
 const DELAY: Duration = Duration::from_millis(3);
 /// A query says "not ready" this many times before it starts the work.
-const REFUSALS: u32 = 2;
+const NOT_READY_ANSWERS: u32 = 2;
 /// A host function may be waiting for a thread that polls or exits, so these do not wait for ever.
-const PATIENCE_OF_QUERY: Duration = Duration::from_millis(20);
-const PATIENCE_AT_EXIT: Duration = Duration::from_secs(10);
+const QUERY_TIMEOUT: Duration = Duration::from_millis(20);
+const EXIT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The documents let a driver run host functions one at a time, whatever their streams.
-static CALLBACK_TURN: Mutex<()> = Mutex::new(());
+static CALLBACK_LOCK: Mutex<()> = Mutex::new(());
 
 pub(crate) fn is_done(state: &State, point: Point) -> bool {
     state.streams.0[&point.stream].done >= point.count
@@ -32,8 +32,8 @@ pub(crate) fn start(state: &mut State, point: Point) {
 }
 
 pub(crate) fn start_soon(state: &mut State, point: Point) {
-    let alarm = &mut state.streams.0.get_mut(&point.stream).expect("streams stay in the table").alarm;
-    *alarm = Some((alarm.map_or_else(|| Instant::now() + DELAY, |alarm| alarm.0), point.count));
+    let deadline = &mut state.streams.0.get_mut(&point.stream).expect("streams stay in the table").deadline;
+    *deadline = Some((deadline.map_or_else(|| Instant::now() + DELAY, |deadline| deadline.0), point.count));
     wake(state, point.stream);
 }
 
@@ -41,7 +41,9 @@ fn wake(state: &mut State, handle: Handle) {
     let stream = state.streams.0.get_mut(&handle).expect("streams stay in the table");
     if !std::mem::replace(&mut stream.has_engine, true) {
         let thread = std::thread::Builder::new().name("double".to_owned()).stack_size(16 << 20);
-        thread.spawn(move || serve(handle)).unwrap_or_else(|error| die(&format!("cannot start a stream: {error}")));
+        thread
+            .spawn(move || run_stream(handle))
+            .unwrap_or_else(|error| die(&format!("cannot start a stream: {error}")));
     }
     stream.requests.notify_one();
 }
@@ -56,13 +58,13 @@ pub(crate) fn poll(state: &mut Locked, point: Point) -> bool {
         return true;
     }
     let stream = state.streams.0.get_mut(&point.stream).expect("streams stay in the table");
-    stream.refused_queries += 1;
-    if stream.refused_queries <= REFUSALS {
+    stream.not_ready_answers += 1;
+    if stream.not_ready_answers <= NOT_READY_ANSWERS {
         return false;
     }
-    stream.refused_queries = 0;
+    stream.not_ready_answers = 0;
     start(state, point);
-    PROGRESS.wait_while_for(state, |state| !is_done(state, point), PATIENCE_OF_QUERY);
+    PROGRESS.wait_while_for(state, |state| !is_done(state, point), QUERY_TIMEOUT);
     is_done(state, point)
 }
 
@@ -72,7 +74,9 @@ fn ends(state: &State, is_chosen: impl Fn(Handle) -> bool) -> Vec<Point> {
 }
 
 pub(crate) fn finish_context(state: &mut Locked, context: Handle) {
-    ends(state, |owner| owner == context).into_iter().for_each(|end| finish(state, end));
+    for end in ends(state, |owner| owner == context) {
+        finish(state, end);
+    }
 }
 
 /// Work that nobody waits for still runs, so that its rules are checked and the log has it.
@@ -81,7 +85,7 @@ pub(crate) fn finish_at_exit() {
         if IS_IN_CALLBACK.get() {
             return;
         }
-        let (mut state, deadline) = (STATE.lock(), Instant::now() + PATIENCE_AT_EXIT);
+        let (mut state, deadline) = (STATE.lock(), Instant::now() + EXIT_TIMEOUT);
         for end in ends(&state, |_| true) {
             start(&mut state, end);
             PROGRESS.wait_while_until(&mut state, |state| !is_done(state, end), deadline);
@@ -92,12 +96,12 @@ pub(crate) fn finish_at_exit() {
     ONCE.call_once(|| _ = unsafe { libc::atexit(drain) });
 }
 
-fn serve(handle: Handle) {
+fn run_stream(handle: Handle) {
     let mut state = STATE.lock();
     let requests = Arc::clone(&state.streams.0[&handle].requests);
     loop {
         let stream = state.streams.0.get_mut(&handle).expect("streams stay in the table");
-        if let Some((_, count)) = stream.alarm.take_if(|alarm| alarm.0 <= Instant::now()) {
+        if let Some((_, count)) = stream.deadline.take_if(|deadline| deadline.0 <= Instant::now()) {
             stream.wanted = stream.wanted.max(count);
         }
         if stream.done < stream.wanted {
@@ -107,7 +111,7 @@ fn serve(handle: Handle) {
             }
             state.streams.0.get_mut(&handle).expect("streams stay in the table").done += 1;
             PROGRESS.notify_all();
-        } else if let Some((time, _)) = stream.alarm {
+        } else if let Some((time, _)) = stream.deadline {
             requests.wait_until(&mut state, time);
         } else if stream.is_closed {
             return;
@@ -138,7 +142,7 @@ fn execute(state: &mut Locked, context: Handle, work: Work) -> Result {
 
 fn on_host(state: &mut Locked, function: impl FnOnce()) {
     MutexGuard::unlocked(state, || {
-        let _turn = CALLBACK_TURN.lock();
+        let _guard = CALLBACK_LOCK.lock();
         IS_IN_CALLBACK.set(true);
         function();
         IS_IN_CALLBACK.set(false);

@@ -1,21 +1,14 @@
 //! Events: a point in a stream, and the time at which the stream got there.
 
 use crate::engine;
-use crate::state::{Handle, Locked, State};
+use crate::objects::{Event, Handle, Point, Work};
+use crate::state::{Locked, State};
 use crate::status::{NOT_READY, Result, broken, require};
-use crate::stream::{Point, Work};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Instant;
 
 const BLOCKING_SYNC: u32 = 1;
 const DISABLE_TIMING: u32 = 2;
-
-pub(crate) struct Event {
-    pub(crate) context: Handle,
-    flags: u32,
-    /// Of the latest recording.
-    record: Option<(Point, Arc<OnceLock<Instant>>)>,
-}
 
 impl State {
     pub(crate) fn create_event(&mut self, flags: u32) -> Result<Handle> {

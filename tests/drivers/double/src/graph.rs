@@ -1,14 +1,8 @@
 //! Graphs, as stream capture makes them: a chain of copies, fills and launches.
 
-use crate::state::{Handle, State};
+use crate::objects::{Graph, Handle, Work};
+use crate::state::State;
 use crate::status::{Result, broken, require};
-use crate::stream::Work;
-
-#[derive(Clone)]
-pub(crate) struct Graph {
-    context: Handle,
-    work: Vec<Work>,
-}
 
 impl State {
     pub(crate) fn begin_capture(&mut self, handle: Handle, mode: u32) -> Result {

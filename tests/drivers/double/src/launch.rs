@@ -2,38 +2,21 @@
 
 use crate::image::Kernel;
 use crate::module::{CONSTRUCTORS, DESTRUCTORS};
+use crate::objects::{Handle, Launch, Shape, Work};
 use crate::settings::SETTINGS;
-use crate::state::{Handle, Locked, State};
+use crate::state::{Locked, State};
 use crate::status::{Result, broken, require};
-use crate::stream::Work;
 use crate::twin::Twin;
 use crate::{arena, call, device, log, snapshot};
 use parking_lot::{Mutex, MutexGuard};
 
 /// Device memory is opened for one kernel at a time.
-static KERNEL_TURN: Mutex<()> = Mutex::new(());
-
-#[derive(Clone, Copy)]
-pub(crate) struct Shape {
-    pub(crate) grid: [u32; 3],
-    pub(crate) block: [u32; 3],
-    pub(crate) shared_memory: u32,
-}
+static KERNEL_LOCK: Mutex<()> = Mutex::new(());
 
 /// The two ways to pass arguments: a pointer to each, or a list of options that names one buffer.
 pub(crate) struct Arguments {
     pub(crate) each: *const *const u8,
     pub(crate) extra: *const usize,
-}
-
-#[derive(Clone)]
-pub(crate) struct Launch {
-    pub(crate) context: Handle,
-    pub(crate) module: Handle,
-    pub(crate) stream: Handle,
-    pub(crate) kernel: Kernel,
-    pub(crate) shape: Shape,
-    pub(crate) buffer: Vec<u8>,
 }
 
 impl State {
@@ -125,7 +108,7 @@ impl Launch {
 
     pub(crate) fn execute(&self, state: &mut Locked) -> Result {
         let name = &self.kernel.name;
-        let _turn = MutexGuard::unlocked(state, || KERNEL_TURN.lock());
+        let _guard = MutexGuard::unlocked(state, || KERNEL_LOCK.lock());
         let module = state.modules.get(self.module);
         let twin =
             module.map_err(|_| broken!(INVALID_HANDLE, "the module of {name} was already unloaded"))?.twin.clone();
@@ -139,7 +122,7 @@ impl Launch {
             let own = state.blocks.values().filter(|block| devices.contains(&block.device));
             let open: Vec<_> =
                 own.map(|block| block.range.clone()).filter(|range| arena::contains(range.start)).collect();
-            MutexGuard::unlocked(state, || arena::with_open(&open, || self.take_effect(&twin)));
+            MutexGuard::unlocked(state, || arena::with_open(&open, || self.run_twin(&twin)));
         }
         if let Some(record) = record {
             log::write(|| snapshot::after(state, self, record));
@@ -147,7 +130,7 @@ impl Launch {
         Ok(())
     }
 
-    fn take_effect(&self, twin: &Twin) {
+    fn run_twin(&self, twin: &Twin) {
         match self.kernel.name.as_str() {
             CONSTRUCTORS | "amdgcn.device.init" => twin.construct(),
             DESTRUCTORS | "amdgcn.device.fini" => twin.destruct(),

@@ -18,6 +18,7 @@ mod launch;
 mod log;
 mod memory;
 mod module;
+mod objects;
 mod settings;
 mod snapshot;
 mod state;

@@ -1,36 +1,16 @@
 //! The memory that the driver knows: who owns each range, and for how long.
 
+use crate::objects::{Block, Handle, MemoryKind, Work};
 use crate::settings::SETTINGS;
-use crate::state::{Handle, Locked, State};
+use crate::state::{Locked, State};
 use crate::status::{NOT_REGISTERED, OUT_OF_MEMORY, REGISTERED, Result, broken, require};
-use crate::stream::Work;
 use crate::{arena, device, engine};
 use libc::{MAP_ANONYMOUS, MAP_FIXED, MAP_NORESERVE, MAP_PRIVATE, PROT_NONE, PROT_READ, PROT_WRITE};
 use std::ops::Range;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Kind {
-    Device,
-    /// A variable of a module. One that a twin backs is outside the arena.
-    Global,
-    Managed,
-    Pinned,
-    Registered,
-}
-
-#[derive(Clone)]
-pub(crate) struct Block {
-    /// Tells it from a later block at the same host address.
-    pub(crate) identity: Handle,
-    pub(crate) range: Range<usize>,
-    pub(crate) kind: Kind,
-    pub(crate) context: Handle,
-    pub(crate) device: usize,
-}
-
 impl Block {
     pub(crate) fn is_on_device(&self) -> bool {
-        matches!(self.kind, Kind::Device | Kind::Global)
+        matches!(self.kind, MemoryKind::Device | MemoryKind::Global)
     }
 
     fn device_bytes(&self) -> usize {
@@ -39,28 +19,30 @@ impl Block {
 }
 
 impl State {
-    pub(crate) fn allocate(&mut self, kind: Kind, size: usize) -> Result<usize> {
+    pub(crate) fn allocate(&mut self, kind: MemoryKind, size: usize) -> Result<usize> {
         let context = self.current()?;
         self.allocate_in(context, kind, size)
     }
 
-    pub(crate) fn allocate_in(&mut self, context: Handle, kind: Kind, size: usize) -> Result<usize> {
+    pub(crate) fn allocate_in(&mut self, context: Handle, kind: MemoryKind, size: usize) -> Result<usize> {
         if size == 0 {
-            let is_allowed = kind == Kind::Pinned || (kind == Kind::Device && !SETTINGS.is_cuda());
+            let is_allowed = kind == MemoryKind::Pinned || (kind == MemoryKind::Device && !SETTINGS.is_cuda());
             require!(is_allowed, INVALID_VALUE, "the size of an allocation is 0");
             return Ok(0);
         }
         let device = self.device_of(context)?;
         let address = match kind {
-            Kind::Device | Kind::Global if size > self.free_memory(device) => return Err(OUT_OF_MEMORY.into()),
-            Kind::Device | Kind::Global => arena::reserve(size),
+            MemoryKind::Device | MemoryKind::Global if size > self.free_memory(device) => {
+                return Err(OUT_OF_MEMORY.into());
+            }
+            MemoryKind::Device | MemoryKind::Global => arena::reserve(size),
             _ => map_host(size)?,
         };
         self.add_block(context, kind, address..address + size)?;
         Ok(address)
     }
 
-    pub(crate) fn add_block(&mut self, context: Handle, kind: Kind, range: Range<usize>) -> Result {
+    pub(crate) fn add_block(&mut self, context: Handle, kind: MemoryKind, range: Range<usize>) -> Result {
         let (identity, device) = (self.new_handle(), self.device_of(context)?);
         let block = Block { identity, range, kind, context, device };
         *self.used_memory.entry(device).or_default() += block.device_bytes();
@@ -76,9 +58,9 @@ impl State {
         let context = self.current()?;
         require!(address != 0 && size != 0, INVALID_VALUE, "the range to register is empty");
         match self.blocks.range(..address + size).next_back().filter(|(_, block)| block.range.end > address) {
-            Some((_, block)) if block.kind == Kind::Registered => Err(REGISTERED.into()),
+            Some((_, block)) if block.kind == MemoryKind::Registered => Err(REGISTERED.into()),
             Some(_) => Err(crate::status::INVALID_VALUE.into()),
-            None => self.add_block(context, Kind::Registered, address..address + size),
+            None => self.add_block(context, MemoryKind::Registered, address..address + size),
         }
     }
 
@@ -111,7 +93,7 @@ impl State {
         Ok(block)
     }
 
-    fn require_start(&self, address: usize, kinds: &[Kind]) -> Result {
+    fn require_start(&self, address: usize, kinds: &[MemoryKind]) -> Result {
         let block = self.blocks.get(&address).filter(|block| kinds.contains(&block.kind));
         block.map(drop).ok_or_else(|| broken!(INVALID_VALUE, "{address:#x} does not start a live block of {kinds:?}"))
     }
@@ -122,7 +104,7 @@ impl State {
         let Block { range, kind, .. } = block;
         if arena::contains(address) {
             arena::release(range);
-        } else if matches!(kind, Kind::Managed | Kind::Pinned) {
+        } else if matches!(kind, MemoryKind::Managed | MemoryKind::Pinned) {
             let flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED;
             // SAFETY: the pages are those of `map_host`. They stay reserved, so that a later use faults.
             unsafe { libc::mmap(address as *mut _, range.len(), PROT_NONE, flags, -1, 0) };
@@ -130,20 +112,22 @@ impl State {
     }
 
     pub(crate) fn release_blocks(&mut self, is_doomed: impl Fn(&Block) -> bool) {
-        let doomed: Vec<_> =
+        let addresses: Vec<_> =
             self.blocks.values().filter(|block| is_doomed(block)).map(|block| block.range.start).collect();
-        doomed.into_iter().for_each(|address| self.release_block(address));
+        for address in addresses {
+            self.release_block(address);
+        }
     }
 
     pub(crate) fn free_in_order(&mut self, address: usize, stream: Handle) -> Result {
         let stream = self.stream_for_work(stream)?;
-        self.require_start(address, &[Kind::Device])?;
+        self.require_start(address, &[MemoryKind::Device])?;
         self.submit(stream, Work::Free(address)).map(drop)
     }
 }
 
 /// HIP documents that freeing waits for the device. CUDA says only that it may, so there it does not.
-pub(crate) fn free(state: &mut Locked, address: usize, kinds: &[Kind]) -> Result {
+pub(crate) fn free(state: &mut Locked, address: usize, kinds: &[MemoryKind]) -> Result {
     let current = state.current()?;
     if address == 0 {
         return Ok(());
@@ -160,8 +144,8 @@ pub(crate) fn free(state: &mut Locked, address: usize, kinds: &[Kind]) -> Result
 
 pub(crate) fn unregister(state: &mut Locked, address: usize) -> Result {
     state.current()?;
-    state.require_start(address, &[Kind::Registered]).map_err(|_| NOT_REGISTERED)?;
-    free(state, address, &[Kind::Registered])
+    state.require_start(address, &[MemoryKind::Registered]).map_err(|_| NOT_REGISTERED)?;
+    free(state, address, &[MemoryKind::Registered])
 }
 
 fn map_host(size: usize) -> Result<usize> {

@@ -1,9 +1,9 @@
 //! Modules, their functions and variables, and the linker of PTX.
 
 use crate::image::{self, Global, Image, Kernel};
-use crate::memory::Kind;
+use crate::objects::{Function, Handle, Link, MemoryKind, Module};
 use crate::settings::SETTINGS;
-use crate::state::{Handle, Locked, State};
+use crate::state::{Locked, State};
 use crate::status::{INVALID_PTX, NOT_FOUND, Result, broken, require};
 use crate::twin::Twin;
 use crate::{arena, device};
@@ -15,28 +15,6 @@ use std::sync::Arc;
 /// The kernel through which a host runtime runs a cubin's constructors, and that for its destructors.
 pub(crate) const CONSTRUCTORS: &str = "nvptx$device$init";
 pub(crate) const DESTRUCTORS: &str = "nvptx$device$fini";
-
-pub(crate) struct Module {
-    pub(crate) context: Handle,
-    pub(crate) twin: Option<Arc<Twin>>,
-    functions: HashMap<String, Handle>,
-    /// Those that can be found by name.
-    pub(crate) globals: HashMap<String, Range<usize>>,
-    blocks: Vec<usize>,
-}
-
-pub(crate) struct Function {
-    pub(crate) context: Handle,
-    pub(crate) module: Handle,
-    pub(crate) kernel: Kernel,
-    pub(crate) max_dynamic_shared_memory: u32,
-}
-
-#[derive(Default)]
-pub(crate) struct Link {
-    text: String,
-    output: Option<&'static mut [u8]>,
-}
 
 /// # Safety
 /// As for [`image::read`].
@@ -63,10 +41,10 @@ impl State {
         for global in &image.globals {
             let backing = module.twin.as_ref().and_then(|twin| twin.find(&global.name));
             let address = if let Some(range) = backing.filter(|range| range.len() == global.size) {
-                self.add_block(context, Kind::Global, range.clone())?;
+                self.add_block(context, MemoryKind::Global, range.clone())?;
                 range.start
             } else {
-                let allocated = self.allocate_in(context, Kind::Global, global.size);
+                let allocated = self.allocate_in(context, MemoryKind::Global, global.size);
                 let address =
                     allocated.inspect_err(|_| module.blocks.iter().for_each(|&block| self.release_block(block)))?;
                 unbacked.push((address, global));
@@ -78,7 +56,9 @@ impl State {
                 module.globals.insert(global.name.clone(), address..address + global.size);
             }
         }
-        unbacked.into_iter().for_each(|(address, global)| self.initialise(address, global, &addresses));
+        for (address, global) in unbacked {
+            self.initialise(address, global, &addresses);
+        }
         for kernel in image.kernels {
             let (function, name) = (self.new_handle(), kernel.name.clone());
             let max_dynamic_shared_memory = device::shared_memory().0.saturating_sub(kernel.shared_memory);
@@ -113,7 +93,9 @@ impl State {
     }
 
     pub(crate) fn unload(&mut self, handle: Handle) -> Result {
-        std::mem::take(&mut self.module(handle)?.blocks).into_iter().for_each(|block| self.release_block(block));
+        for block in std::mem::take(&mut self.module(handle)?.blocks) {
+            self.release_block(block);
+        }
         self.modules.0.remove(&handle);
         self.functions.0.retain(|_, function| function.module != handle);
         Ok(())
@@ -192,7 +174,9 @@ impl State {
 
     /// The output belongs to the link, so it is no image any more.
     pub(crate) fn destroy_link(&mut self, link: Handle) -> Result {
-        self.links.get(link)?.output.take().into_iter().for_each(|output| output.fill(0));
+        if let Some(output) = self.links.get(link)?.output.take() {
+            output.fill(0);
+        }
         self.links.0.remove(&link);
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! Which driver this is, from the name of the library's folder, and what the test asks of it, from the environment.
 
-use crate::status::{Code, ILLEGAL_ADDRESS, die};
+use crate::status::{Code, ILLEGAL_ADDRESS, Vendor, die};
 use std::collections::HashMap;
 use std::ffi::{CStr, OsStr};
 use std::os::unix::ffi::OsStrExt;
@@ -10,12 +10,6 @@ use std::sync::LazyLock;
 use std::{env, mem};
 
 pub(crate) static SETTINGS: LazyLock<Settings> = LazyLock::new(Settings::read);
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Vendor {
-    Cuda,
-    Hip,
-}
 
 /// When an asynchronous copy touches pageable host memory. The documents allow both.
 #[derive(Clone, Copy, PartialEq)]

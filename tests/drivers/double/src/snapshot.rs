@@ -1,14 +1,14 @@
 //! The log's record of a launch: all that the kernel could see of what the host runtime prepared.
 
-use crate::launch::Launch;
-use crate::module::{CONSTRUCTORS, DESTRUCTORS, Module};
+use crate::module::{CONSTRUCTORS, DESTRUCTORS};
+use crate::objects::{Launch, Module};
 use crate::state::State;
 use crate::status::Result;
 use crate::{arena, log};
 use serde_json::{Value, json};
 
 /// The record has at most this much of the memory that an argument points to.
-const LOGGED: usize = 256;
+const MAX_LOGGED_BYTES: usize = 256;
 
 pub(crate) fn before(state: &mut State, launch: &Launch) -> Result<Value> {
     let context = state.contexts.get(launch.context)?;
@@ -42,7 +42,9 @@ fn pointees(state: &State, launch: &Launch) -> Value {
     launch
         .words()
         .into_iter()
-        .map(|word| json!(rest_of_block(state, word).map(|bytes| log::hex(&bytes[..bytes.len().min(LOGGED)]))))
+        .map(|word| {
+            json!(rest_of_block(state, word).map(|bytes| log::hex(&bytes[..bytes.len().min(MAX_LOGGED_BYTES)])))
+        })
         .collect()
 }
 

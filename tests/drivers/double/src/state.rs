@@ -1,12 +1,7 @@
 //! All that the driver knows, under one lock.
 
-use crate::context::Context;
-use crate::event::Event;
-use crate::graph::Graph;
-use crate::memory::Block;
-use crate::module::{Function, Link, Module};
+use crate::objects::{Block, Context, Event, Function, Graph, Handle, Link, Module, Stream, Work};
 use crate::status::{Result, broken};
-use crate::stream::{Stream, Work};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use std::collections::{BTreeMap, HashMap};
 use std::sync::LazyLock;
@@ -16,8 +11,6 @@ pub(crate) static STATE: LazyLock<Mutex<State>> = LazyLock::new(Mutex::default);
 pub(crate) static PROGRESS: Condvar = Condvar::new();
 
 pub(crate) type Locked = MutexGuard<'static, State>;
-/// The value of one of the vendors' opaque pointers. None is used twice, so a stale one is always caught.
-pub(crate) type Handle = usize;
 
 #[derive(Default)]
 pub(crate) struct State {

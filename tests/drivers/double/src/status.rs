@@ -1,7 +1,12 @@
 //! Error codes, which the two vendors number alike, and the two ways in which a call can fail.
 
-use crate::settings::Vendor;
 use std::ffi::CStr;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Vendor {
+    Cuda,
+    Hip,
+}
 
 pub(crate) type Code = u32;
 pub(crate) const SUCCESS: Code = 0;

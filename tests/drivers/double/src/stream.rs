@@ -1,64 +1,12 @@
 //! Streams: the order of work. The engine decides when it runs.
 
-use crate::copy::Transfer;
 use crate::engine;
-use crate::launch::Launch;
+use crate::objects::{Handle, Point, Stream, StreamKind, Work};
 use crate::settings::SETTINGS;
-use crate::state::{Handle, Locked, State};
-use crate::status::{Code, NOT_READY, Result, require};
-use parking_lot::Condvar;
+use crate::state::{Locked, State};
+use crate::status::{NOT_READY, Result, require};
 use std::collections::VecDeque;
-use std::sync::{Arc, OnceLock};
-use std::time::Instant;
-
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Kind {
-    /// A context's null stream, which takes turns with its blocking streams.
-    Default,
-    Blocking,
-    NonBlocking,
-}
-
-/// The moment when a stream has done its first `count` pieces of work.
-#[derive(Clone, Copy)]
-pub(crate) struct Point {
-    pub(crate) stream: Handle,
-    pub(crate) count: u64,
-}
-
-pub(crate) type HostFunction = unsafe extern "C" fn(data: usize);
-pub(crate) type Callback = unsafe extern "C" fn(stream: Handle, status: Code, data: usize);
-
-#[derive(Clone)]
-pub(crate) enum Work {
-    Copy(Transfer),
-    Launch(Box<Launch>),
-    Free(usize),
-    Wait(Point),
-    Record(Arc<OnceLock<Instant>>),
-    /// Is not called after a fault.
-    HostFunction(HostFunction, usize),
-    /// Is told of a fault.
-    Callback(Callback, Handle, usize),
-}
-
-/// A destroyed stream stays in the table, closed, since its work still runs and events still refer to it.
-pub(crate) struct Stream {
-    pub(crate) context: Handle,
-    kind: Kind,
-    pub(crate) is_closed: bool,
-    pub(crate) queue: VecDeque<Work>,
-    pub(crate) submitted: u64,
-    /// How much of the work something has waited for.
-    pub(crate) wanted: u64,
-    pub(crate) done: u64,
-    /// When the work up to a host function is to run, though nothing has waited.
-    pub(crate) alarm: Option<(Instant, u64)>,
-    pub(crate) refused_queries: u32,
-    pub(crate) has_engine: bool,
-    /// Wakes the stream's own thread, and no other.
-    pub(crate) requests: Arc<Condvar>,
-}
+use std::sync::Arc;
 
 impl Stream {
     fn close(&mut self) {
@@ -68,7 +16,7 @@ impl Stream {
 }
 
 impl State {
-    pub(crate) fn add_stream(&mut self, context: Handle, kind: Kind) -> Handle {
+    pub(crate) fn add_stream(&mut self, context: Handle, kind: StreamKind) -> Handle {
         let handle = self.new_handle();
         let stream = Stream {
             context,
@@ -78,8 +26,8 @@ impl State {
             submitted: 0,
             wanted: 0,
             done: 0,
-            alarm: None,
-            refused_queries: 0,
+            deadline: None,
+            not_ready_answers: 0,
             has_engine: false,
             requests: Arc::default(),
         };
@@ -90,7 +38,7 @@ impl State {
     pub(crate) fn create_stream(&mut self, flags: u32) -> Result<Handle> {
         let context = self.current()?;
         require!(flags <= 1, INVALID_VALUE, "{flags:#x} are not flags of a stream");
-        Ok(self.add_stream(context, if flags == 0 { Kind::Blocking } else { Kind::NonBlocking }))
+        Ok(self.add_stream(context, if flags == 0 { StreamKind::Blocking } else { StreamKind::NonBlocking }))
     }
 
     pub(crate) fn destroy_stream(&mut self, handle: Handle) -> Result {
@@ -102,9 +50,14 @@ impl State {
     }
 
     pub(crate) fn close_streams(&mut self, context: Handle) {
-        let own =
-            self.streams.0.values_mut().filter(|stream| stream.context == context && stream.kind != Kind::Default);
-        own.for_each(Stream::close);
+        let own = self
+            .streams
+            .0
+            .values_mut()
+            .filter(|stream| stream.context == context && stream.kind != StreamKind::Default);
+        for stream in own {
+            stream.close();
+        }
     }
 
     /// The stream that a caller's handle means, and its context.
@@ -131,7 +84,7 @@ impl State {
     pub(crate) fn end_of(&mut self, handle: Handle) -> Result<Point> {
         let (stream, _) = self.stream(handle)?;
         require!(!self.captures.contains_key(&stream), INVALID_VALUE, "the stream {stream:#x} is being captured");
-        self.take_turn(stream)?;
+        self.sync_with_null_stream(stream)?;
         Ok(Point { stream, count: self.streams.get(stream)?.submitted })
     }
 
@@ -140,7 +93,7 @@ impl State {
             captured.push(work);
             return Ok(Point { stream, count: 0 });
         }
-        self.take_turn(stream)?;
+        self.sync_with_null_stream(stream)?;
         self.append(stream, work)
     }
 
@@ -151,14 +104,15 @@ impl State {
         Ok(())
     }
 
-    fn take_turn(&mut self, stream: Handle) -> Result {
+    fn sync_with_null_stream(&mut self, stream: Handle) -> Result {
         let Stream { context, kind, .. } = *self.streams.get(stream)?;
-        let rival = match kind {
-            Kind::Default => Kind::Blocking,
-            Kind::Blocking => Kind::Default,
-            Kind::NonBlocking => return Ok(()),
+        let other_kind = match kind {
+            StreamKind::Default => StreamKind::Blocking,
+            StreamKind::Blocking => StreamKind::Default,
+            StreamKind::NonBlocking => return Ok(()),
         };
-        let is_ahead = |other: &Stream| other.context == context && other.kind == rival && other.done < other.submitted;
+        let is_ahead =
+            |other: &Stream| other.context == context && other.kind == other_kind && other.done < other.submitted;
         let ahead = self.streams.0.iter().filter(|(_, other)| is_ahead(other));
         let ends: Vec<_> = ahead.map(|(&stream, other)| Point { stream, count: other.submitted }).collect();
         ends.into_iter().try_for_each(|end| self.append(stream, Work::Wait(end)).map(drop))

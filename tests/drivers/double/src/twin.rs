@@ -70,11 +70,15 @@ impl Twin {
     }
 
     pub(crate) fn construct(&self) {
-        functions(&self.constructors).iter().for_each(|function| function());
+        for function in functions(&self.constructors).iter() {
+            function();
+        }
     }
 
     pub(crate) fn destruct(&self) {
-        functions(&self.destructors).iter().rev().for_each(|function| function());
+        for function in functions(&self.destructors).iter().rev() {
+            function();
+        }
     }
 
     /// Calls a kernel's twin once for the whole grid. It can read the grid and block from `unsigned launch_shape[6]`.

@@ -2,12 +2,12 @@
 
 use crate::call::{Out, Text};
 use crate::copy::{End, When, copy};
-use crate::launch::{Arguments, Shape};
-use crate::memory::{self, Kind};
+use crate::launch::Arguments;
+use crate::memory::{self};
+use crate::objects::{Callback, Handle, HostFunction, MemoryKind, Shape, Work};
 use crate::settings::SETTINGS;
-use crate::state::Handle;
 use crate::status::{broken, require};
-use crate::stream::{self, Callback, HostFunction, Work};
+use crate::stream::{self};
 use crate::{context, device, engine, event, module};
 
 entry_points! { |state|
@@ -41,21 +41,21 @@ entry_points! { |state|
         state.usable(context).map(drop)
     };
 
-    cuMemAlloc_v2 | hipMalloc: (address: Out<usize>, size: usize) => address.set(state.allocate(Kind::Device, size)?);
+    cuMemAlloc_v2 | hipMalloc: (address: Out<usize>, size: usize) => address.set(state.allocate(MemoryKind::Device, size)?);
     cuMemAllocAsync | hipMallocAsync: (address: Out<usize>, size: usize, stream: Handle) => {
         state.stream_for_work(stream)?;
         let (_, context) = state.stream(stream)?;
-        address.set(state.allocate_in(context, Kind::Device, size)?)
+        address.set(state.allocate_in(context, MemoryKind::Device, size)?)
     };
     cuMemAllocManaged | hipMallocManaged: (address: Out<usize>, size: usize, flags: u32) => {
         require!([1, 2].contains(&flags), INVALID_VALUE, "managed memory is attached globally or to the host");
-        address.set(state.allocate(Kind::Managed, size)?)
+        address.set(state.allocate(MemoryKind::Managed, size)?)
     };
     cuMemHostAlloc | hipHostMalloc: (address: Out<usize>, size: usize, _flags: u32) =>
-        address.set(state.allocate(Kind::Pinned, size)?);
-    cuMemFree_v2 | hipFree: (address: usize) => memory::free(state, address, &[Kind::Device, Kind::Managed]);
+        address.set(state.allocate(MemoryKind::Pinned, size)?);
+    cuMemFree_v2 | hipFree: (address: usize) => memory::free(state, address, &[MemoryKind::Device, MemoryKind::Managed]);
     cuMemFreeAsync | hipFreeAsync: (address: usize, stream: Handle) => state.free_in_order(address, stream);
-    cuMemFreeHost | hipHostFree: (address: usize) => memory::free(state, address, &[Kind::Pinned]);
+    cuMemFreeHost | hipHostFree: (address: usize) => memory::free(state, address, &[MemoryKind::Pinned]);
     cuMemHostRegister_v2 | hipHostRegister: (address: usize, size: usize, _flags: u32) => state.register(address, size);
     cuMemHostUnregister | hipHostUnregister: (address: usize) => memory::unregister(state, address);
     cuMemHostGetDevicePointer_v2 | hipHostGetDevicePointer: (mapped: Out<usize>, address: usize, _flags: u32) => {
@@ -126,7 +126,7 @@ entry_points! { |state|
 
     // Neither reads the options of the form that has them.
     cuModuleLoadData | cuModuleLoadDataEx | hipModuleLoadData | hipModuleLoadDataEx: (module: Out<Handle>, image: *const u8) =>
-        // SAFETY: the caller vouches for its image.
+        // SAFETY: the caller guarantees its image.
         module.set(unsafe { module::load(state, image) }?);
     cuModuleUnload | hipModuleUnload: (module: Handle) => state.unload(module);
     cuModuleGetFunction | hipModuleGetFunction: (function: Out<Handle>, module: Handle, name: Text) =>
@@ -144,7 +144,7 @@ entry_points! { |state|
         shared_memory: u32, stream: Handle, each: *const *const u8, extra: *const usize
     ) => {
         let shape = Shape { grid: [grid_x, grid_y, grid_z], block: [block_x, block_y, block_z], shared_memory };
-        // SAFETY: the caller vouches for its arguments.
+        // SAFETY: the caller guarantees its arguments.
         unsafe { state.launch(function, shape, stream, Arguments { each, extra }) }
     };
 }

@@ -2,10 +2,9 @@
 
 use crate::call::Out;
 use crate::copy::{End, When, copy};
-use crate::memory::Kind;
-use crate::settings::{SETTINGS, Vendor};
-use crate::state::Handle;
-use crate::status::{self, Code, INVALID_VALUE, NO_DEVICE, SUCCESS, broken, require};
+use crate::objects::{Handle, MemoryKind};
+use crate::settings::SETTINGS;
+use crate::status::{self, Code, INVALID_VALUE, NO_DEVICE, SUCCESS, Vendor, broken, require};
 use crate::{context, device};
 use std::ffi::{CStr, c_char};
 
@@ -43,7 +42,7 @@ entry_points! { |state|
     cuCtxEnablePeerAccess: (peer: Handle, flags: u32) => state.enable_peer(peer, flags);
     cuStreamGetCtx: (stream: Handle, context: Out<Handle>) => context.set(state.stream(stream)?.1);
 
-    cuMemAllocHost_v2: (address: Out<usize>, size: usize) => address.set(state.allocate(Kind::Pinned, size)?);
+    cuMemAllocHost_v2: (address: Out<usize>, size: usize) => address.set(state.allocate(MemoryKind::Pinned, size)?);
     cuMemcpy: (to: usize, from: usize, size: usize) => copy(state, End::Unified(to), End::Unified(from), size, When::Now);
     cuMemcpyAsync: (to: usize, from: usize, size: usize, stream: Handle) =>
         copy(state, End::Unified(to), End::Unified(from), size, When::On(stream));

@@ -3,9 +3,9 @@
 use crate::call::Out;
 use crate::copy::{End, When, copy};
 use crate::device;
-use crate::settings::{SETTINGS, Vendor};
-use crate::state::Handle;
-use crate::status::{self, Code, INVALID_DEVICE, NO_DEVICE, Result, broken, require};
+use crate::objects::Handle;
+use crate::settings::SETTINGS;
+use crate::status::{self, Code, INVALID_DEVICE, NO_DEVICE, Result, Vendor, broken, require};
 use std::ffi::c_char;
 
 entry_points! { |state|
