@@ -133,7 +133,9 @@ fn advice_for(uploads: impl Iterator<Item = (u64, Option<u64>)>) -> Value {
             stream.write(&Event { id, host, address: host, bytes: 16, flags, ..instant(OpenMp, Upload, 0) });
             stream.write(&instant(OpenMp, Kernel, 0));
             stream.write(&Event { id, execution, ..Event::new(Phase::Executed, OpenMp, Upload, 0) });
-            hash.inspect(|&hash| stream.write(&Event { id, hash, ..Event::new(Phase::Hashed, OpenMp, Upload, 0) }));
+            if let Some(hash) = hash {
+                stream.write(&Event { id, hash, ..Event::new(Phase::Hashed, OpenMp, Upload, 0) });
+            }
         }
     })])
 }
