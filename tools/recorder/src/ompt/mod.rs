@@ -38,7 +38,7 @@ extern "C" fn initialize(lookup: Lookup, _: c_int, _: usize) -> c_int {
     set(abi::DEVICE_LOAD, device_load as *const ());
     set(abi::DEVICE_UNLOAD, device_unload as *const ());
     set(abi::TARGET, work::target as *const ());
-    set(abi::DATA_OP, work::data_callback());
+    set(abi::DATA_OP, work::data_operation as *const ());
     set(abi::SUBMIT, work::submit as *const ());
     1
 }

@@ -2,8 +2,8 @@
 
 use super::abi::{ASYNC_OPERATION, NOWAIT_REGION};
 use super::buffers;
-use super::data::{Side, data_event};
-use super::source_info::{self, SourceInfo};
+use super::data::data_event;
+use super::source_info;
 use crate::hashes::{self, Notice};
 use crate::local::Local;
 use crate::settings;
@@ -91,12 +91,7 @@ fn hash_downloads(owner: ToolData<'_>) {
     }
 }
 
-/// The callback for data operations. One that hashes is made apart, so that the other pays nothing for it.
-pub(super) fn data_callback() -> *const () {
-    if settings::wants_hashes() { data_operation::<true> as *const () } else { data_operation::<false> as *const () }
-}
-
-extern "C" fn data_operation<const HASHES: bool>(
+pub(super) extern "C" fn data_operation(
     endpoint: c_int,
     _: usize,
     region: ToolData<'_>,
@@ -109,72 +104,28 @@ extern "C" fn data_operation<const HASHES: bool>(
     bytes: u64,
     code: usize,
 ) {
-    let (from, to) = ((from, from_device), (to, to_device));
-    let heard = DataOperation::<HASHES> { region, operation, from, to, bytes, code };
-    // With the usual kinds as constants, much of a record's coding is done when this is compiled.
-    match (phase(endpoint), kind) {
-        (Phase::End, 1) => heard.end(1),
-        (Phase::End, 2) => heard.end(2),
-        (Phase::End, 3) => heard.end(3),
-        (Phase::End, 4) => heard.end(4),
-        (Phase::End, _) => heard.end(kind),
-        (Phase::Begin, 1) => heard.begin(Phase::Begin, 1),
-        (Phase::Begin, 2) => heard.begin(Phase::Begin, 2),
-        (Phase::Begin, 3) => heard.begin(Phase::Begin, 3),
-        (Phase::Begin, 4) => heard.begin(Phase::Begin, 4),
-        (phase, _) => heard.begin(phase, kind),
-    }
-}
-
-#[derive(Clone, Copy)]
-struct DataOperation<'a, const HASHES: bool> {
-    region: ToolData<'a>,
-    operation: ToolData<'a>,
-    from: Side,
-    to: Side,
-    bytes: u64,
-    code: usize,
-}
-
-impl<const HASHES: bool> DataOperation<'_, HASHES> {
-    #[inline(always)]
-    fn begin(self, phase: Phase, kind: c_int) {
-        let info = source_info::current();
-        let Some(event) = data_event(phase, kind, self.from, self.to, self.bytes) else { return };
-        let event = Event { parent: value(self.region), ..event };
-        if !(HASHES && hashes::should_hash(&event)) {
-            return record(
-                #[inline(always)]
-                |local| self.describe(local, event, kind, &info),
-            );
-        }
-        // A routine has no callback after its wait, so only a device that works between the callbacks is in time.
-        let is_in_time = event.parent != 0 || buffers::flags(event.device).is_empty();
-        let notice = if is_in_time { Notice::InTime } else { Notice::Never };
-        // SAFETY: that holds on this project's runtime, the only one for which hashes are asked.
-        unsafe { hashes::record_transfer(&event, notice, |local| self.describe(local, event, kind, &info)) };
-    }
-
-    #[inline(always)]
-    fn describe(self, local: &mut Local, event: Event, kind: c_int, info: &SourceInfo) -> Event {
-        Event {
-            id: assign_id(local, self.operation),
-            site: if event.parent == 0 { local.caller(self.code) } else { SiteId::NONE },
-            name: local.variable(info.variable, info.declared_at, event.host as usize),
-            flags: buffers::flags(event.device) | deferred_if(kind & ASYNC_OPERATION != 0),
-            ..event
-        }
-    }
-
-    #[inline(always)]
-    fn end(self, kind: c_int) {
-        let Some(event) = data_event(Phase::End, kind, self.from, self.to, self.bytes) else { return };
+    let Some(event) = data_event(phase(endpoint), kind, (from, from_device), (to, to_device), bytes) else { return };
+    if event.phase == Phase::End {
         let address = if event.activity == Activity::Allocate { event.address } else { 0 };
-        record(|_| Event { id: value(self.operation), address, ..event });
-        if HASHES {
-            hash_downloads(self.operation);
-        }
+        record(|_| Event { id: value(operation), phase: Phase::End, address, ..event });
+        return hash_downloads(operation);
     }
+    let (info, parent, buffer_flags) = (source_info::current(), value(region), buffers::flags(event.device));
+    let describe = |local: &mut Local| Event {
+        id: assign_id(local, operation),
+        parent,
+        site: if parent == 0 { local.caller(code) } else { SiteId::NONE },
+        name: local.variable(info.variable, info.declared_at, event.host as usize),
+        flags: buffer_flags | deferred_if(kind & ASYNC_OPERATION != 0),
+        ..event
+    };
+    if !hashes::should_hash(&event) {
+        return record(describe);
+    }
+    // A routine has no callback after its wait, so only a device that works between the callbacks is in time.
+    let notice = if parent != 0 || buffer_flags.is_empty() { Notice::InTime } else { Notice::Never };
+    // SAFETY: that holds on this project's runtime, the only one for which hashes are asked.
+    unsafe { hashes::record_transfer(&event, notice, describe) };
 }
 
 pub(super) extern "C" fn submit(endpoint: c_int, region: ToolData<'_>, operation: ToolData<'_>, teams: c_uint) {
