@@ -46,18 +46,6 @@ impl Fields<'_> {
         });
     }
 
-    /// Like `put`, with no branch between one byte and two, which would often be mispredicted.
-    #[inline(always)]
-    fn put_branchless(&mut self, value: u64) {
-        if value >= 1 << 14 {
-            return self.put(value);
-        }
-        let is_long = u8::from(value >= 0x80);
-        self.buffer[usize::from(self.len)] = value as u8 | is_long << 7;
-        self.buffer[usize::from(self.len.wrapping_add(1))] = (value >> 7) as u8;
-        self.len = self.len.wrapping_add(1 + is_long);
-    }
-
     #[inline(always)]
     fn put_signed(&mut self, value: impl Into<i64>) {
         self.put(zigzag(value.into()));
@@ -74,7 +62,7 @@ impl Coder {
     #[inline(always)]
     pub(crate) fn encode(&mut self, record: &Record, ticks: u64, buffer: &mut RecordBuffer) -> usize {
         let mut fields = Fields { buffer, len: 2 };
-        fields.put_branchless(ticks - std::mem::replace(&mut self.ticks, ticks));
+        fields.put(ticks - std::mem::replace(&mut self.ticks, ticks));
         let kind = match record {
             Record::Event(event) => {
                 self.encode_event(event, &mut fields);
