@@ -37,7 +37,7 @@ impl Device {
         lock(&self.running).strong_count() > 0
     }
 
-    pub(crate) fn lock_slot(&self) -> MutexGuard<'_, Weak<Running>> {
+    pub(crate) fn lock_running(&self) -> MutexGuard<'_, Weak<Running>> {
         lock(&self.running)
     }
 
@@ -50,7 +50,7 @@ impl Device {
         self.choose_image(&[image]).map(drop)
     }
 
-    /// The one of `images` that suits this device best. If none runs on it, the error is about the nearest miss.
+    /// The one of `images` that suits this device best. If none runs on it, the error says what they were built for.
     pub fn choose_image<'a>(&self, images: &[&'a [u8]]) -> Result<&'a [u8]> {
         let (mut best, mut others) = (None, Vec::new());
         for &image in images {

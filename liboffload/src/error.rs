@@ -177,7 +177,10 @@ pub struct DriverError {
 impl fmt::Display for DriverError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} gave {}", self.function, self.name)?;
-        self.text.iter().try_for_each(|text| write!(f, " ({text})"))
+        if let Some(text) = &self.text {
+            write!(f, " ({text})")?;
+        }
+        Ok(())
     }
 }
 

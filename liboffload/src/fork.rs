@@ -39,7 +39,7 @@ impl Pause {
     #[must_use]
     pub fn begin() -> Self {
         let pause = |device: &'static crate::Device| {
-            let slot = device.lock_slot();
+            let slot = device.lock_running();
             let locks = slot.upgrade().map(|running| {
                 // SAFETY: the reference is kept only beside the `Arc`, and dropped before it.
                 let device: &'static Running = unsafe { &*Arc::as_ptr(&running) };

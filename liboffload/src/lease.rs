@@ -1,4 +1,4 @@
-//! A front end's hold on a started device.
+//! A front end's reference to a started device.
 
 use crate::backend::StreamKind;
 use crate::mapping::DataEnvironment;
@@ -12,12 +12,12 @@ use std::sync::Arc;
 /// Keeps a device started, and has its own counters on each mapped range that it uses.
 ///
 /// A front end tells its own tools about initialisation when it takes a lease, and about finalisation before it
-/// gives the lease back. Dropping a lease is [`Lease::give_back`] with nobody listening.
+/// gives the lease back. Dropping a lease is [`Lease::give_back`] with no listener.
 pub struct Lease {
     queue: Queue,
-    /// Queues to lend, if each borrower needs its own.
-    #[expect(clippy::vec_box, reason = "a loan is then two words")]
-    spare: Option<Mutex<Vec<Box<Queue>>>>,
+    /// Idle queues for [`Lease::borrow_queue`]. `None` if `queue` works inline, so that all threads can share it.
+    #[expect(clippy::vec_box, reason = "a `BorrowedQueue` is then two words")]
+    idle_queues: Option<Mutex<Vec<Box<Queue>>>>,
     /// `None` once given back.
     index: Option<LeaseIndex>,
 }
@@ -26,7 +26,7 @@ impl Lease {
     pub(crate) fn take(device: Arc<Running>) -> Result<Self> {
         let queue = Queue::new(device, StreamKind::Blocking)?;
         let index = queue.running().table.add_lease()?;
-        Ok(Self { spare: (!queue.works_inline()).then(Mutex::default), queue, index: Some(index) })
+        Ok(Self { idle_queues: (!queue.works_inline()).then(Mutex::default), queue, index: Some(index) })
     }
 
     /// The leased device.
@@ -38,17 +38,21 @@ impl Lease {
     /// A queue for work that the caller is about to wait for. It is cheap, and may do the work on the calling thread.
     #[inline]
     pub fn borrow_queue(&self) -> Result<BorrowedQueue<'_>> {
-        Ok(BorrowedQueue { lease: self, own: self.spare.as_ref().map(|spare| self.take_spare(spare)).transpose()? })
+        let own = match &self.idle_queues {
+            Some(idle_queues) => Some(self.take_idle_queue(idle_queues)?),
+            None => None,
+        };
+        Ok(BorrowedQueue { lease: self, own })
     }
 
     #[inline(never)]
     #[expect(clippy::vec_box, reason = "as above")]
-    fn take_spare(&self, spare: &Mutex<Vec<Box<Queue>>>) -> Result<Box<Queue>> {
-        let idle = lock(spare).pop();
-        idle.map_or_else(|| Queue::new(Arc::clone(self.queue.running()), StreamKind::Blocking).map(Box::new), Ok)
+    fn take_idle_queue(&self, idle_queues: &Mutex<Vec<Box<Queue>>>) -> Result<Box<Queue>> {
+        let queue = lock(idle_queues).pop();
+        queue.map_or_else(|| Queue::new(Arc::clone(self.queue.running()), StreamKind::Blocking).map(Box::new), Ok)
     }
 
-    /// A new queue whose work runs beside the host.
+    /// A new asynchronous queue.
     pub fn create_queue(&self) -> Result<Queue> {
         Queue::new(Arc::clone(self.queue.running()), StreamKind::Concurrent)
     }
@@ -107,7 +111,7 @@ impl Lease {
     /// The device's mapped ranges, seen through this lease's counters.
     #[inline]
     pub fn data(&self) -> DataEnvironment<'_> {
-        DataEnvironment::new(self.queue.running(), self.index.expect("a lease has its holder until it is consumed"))
+        DataEnvironment::new(self.queue.running(), self.index.expect("a lease has its index until it is consumed"))
     }
 
     /// Loads a private copy of `image` and runs its constructors.
@@ -129,7 +133,7 @@ impl Lease {
         unsafe { Image::load(self.queue.running(), parts, &[], listener) }
     }
 
-    /// Keeps only released blocks of at most `bytes` for reuse; 0 keeps none. It holds for all leases of the device.
+    /// Keeps only released blocks of at most `bytes` for reuse; 0 keeps none. It applies to all leases of the device.
     pub fn set_pool_threshold(&self, bytes: usize) {
         self.queue.running().memory.set_pool_threshold(bytes);
     }
@@ -153,7 +157,7 @@ impl Drop for Lease {
     }
 }
 
-/// A queue on loan from a [`Lease`]. Synchronise it before letting it go.
+/// A queue from [`Lease::borrow_queue`]. Synchronise it before dropping it.
 pub struct BorrowedQueue<'lease> {
     lease: &'lease Lease,
     own: Option<Box<Queue>>,
@@ -175,8 +179,8 @@ impl Drop for BorrowedQueue<'_> {
         fn give_back(lease: &Lease, queue: Box<Queue>) {
             // The next borrower must not inherit work or a failure.
             _ = queue.synchronize(Listener::NONE);
-            if let Some(spare) = &lease.spare {
-                lock(spare).push(queue);
+            if let Some(idle_queues) = &lease.idle_queues {
+                lock(idle_queues).push(queue);
             }
         }
         if let Some(queue) = self.own.take() {

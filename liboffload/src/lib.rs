@@ -28,6 +28,23 @@
 //!
 //! A function is `unsafe` only where it takes the caller's word about a raw address or about foreign code.
 //!
+//! # Reading order
+//!
+//! Each module imports only those above it in this list, or beside it.
+//!
+//! | Modules | What they have |
+//! |---|---|
+//! | `types`, `error`, `settings`, `embedding`, `sync` | Plain values (ids, kinds, addresses, geometry, labels), errors and locks |
+//! | `listener` | Who is told of each operation |
+//! | `failure`, `event` | Points in a queue's work, and its failures |
+//! | `backend` | What a kind of device must provide, and then the `cpu`, `isolated` and `gpu` back ends |
+//! | `memory` | The pool over a back end's allocator |
+//! | `table` | The data of the table of mapped ranges |
+//! | `running`, `image` | A started device (its back end, memory and table), and the code loaded on it |
+//! | `recording`, `queue`, `relay`, `buffer`, `graph` | Submitting work, and replaying it |
+//! | `mapping` | The table's operations, which submit work |
+//! | `lease`, `device`, `platform`, `fork` | What a front end starts from |
+//!
 //! # Lock order
 //!
 //! [`host_process::lock_order::Rank`] lists the locks of the core and of the front ends, in the order in which a thread

@@ -35,7 +35,7 @@ impl Platform {
             DeviceKind::Cuda => gpu::discover(Vendor::Nvidia).map(Self::new),
             DeviceKind::Hip => gpu::discover(Vendor::Amd).map(Self::new),
         };
-        // Not inside `get_or_init`, where a thread that holds the loader's lock could wait for one that needs it.
+        // Discover outside `get_or_init`: it takes the dynamic loader's lock, whose holder could be waiting here.
         let slot = &SHARED[kind as usize];
         let platform = slot.get().unwrap_or_else(|| {
             let found = discover();
@@ -64,10 +64,11 @@ impl Platform {
     }
 
     fn new(found: impl IntoIterator<Item = (DeviceInfo, Arc<dyn Driver>)>) -> Self {
-        let device = |(index, (info, driver)): (_, (DeviceInfo, _))| {
-            Device::new(DeviceId::new(info.kind, index), info, driver, find_started)
-        };
-        Self { devices: found.into_iter().enumerate().map(device).collect() }
+        let mut devices = Vec::new();
+        for (info, driver) in found {
+            devices.push(Device::new(DeviceId::new(info.kind, devices.len()), info, driver, find_started));
+        }
+        Self { devices }
     }
 
     /// The devices, each at its [`DeviceId::index`].

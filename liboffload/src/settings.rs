@@ -24,13 +24,29 @@ pub fn bytes(text: &str) -> Option<u64> {
 
 #[cfg(test)]
 mod fuzz {
-    proptest::proptest! {
+    use super::bytes;
+    use proptest::prelude::*;
+
+    fn number() -> impl Strategy<Value = u64> {
+        (any::<u64>(), 0..64u32).prop_map(|(bits, shift)| bits >> shift)
+    }
+
+    proptest! {
         #[test]
-        fn a_size_is_its_number_times_its_unit(number in "[0-9]{0,21}", unit in " ?[kmgtxé]?i?b?") {
-            let power = ["", "k", "m", "g", "t"].iter().rposition(|prefix| unit.trim().starts_with(prefix)).unwrap();
-            if let Some(bytes) = super::bytes(&format!("{number}{unit}")) {
-                assert_eq!(u128::from(bytes), number.parse::<u128>().unwrap() << (10 * power));
-            }
+        fn a_written_size_is_read_back_unless_it_overflows(
+            number in number(),
+            space in " ?",
+            power in 0..5usize,
+            suffix in "(b|ib)?",
+        ) {
+            let suffix = if power == 0 { suffix.trim_start_matches('i') } else { &suffix };
+            let text = format!("{number}{space}{}{suffix}", ["", "k", "m", "g", "t"][power]);
+            prop_assert_eq!(bytes(&text), u64::try_from(u128::from(number) << (10 * power)).ok(), "{}", text);
+        }
+
+        #[test]
+        fn other_text_is_refused(text in "[kmgt]?b?|[0-9]{1,5} ?(ib|[xé]i?b?|[kmgt]i|[kmgt]bb)|-[0-9]+|[1-9][0-9]{20}") {
+            prop_assert_eq!(bytes(&text), None);
         }
     }
 }

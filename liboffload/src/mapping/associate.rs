@@ -1,7 +1,7 @@
 //! Ranges whose device memory the table does not allocate.
 //!
-//! An association is a hold of the lease that made it, beside that lease's counters. So the range outlasts it for as long
-//! as another lease counts it, and is then removed like any other.
+//! An association is a hold of the lease that made it, beside that lease's counters. So the range outlasts it for as
+//! long as another lease counts it, and is then removed like any other.
 
 use super::environment::DataEnvironment;
 use super::lookup::PlanError;
@@ -85,9 +85,9 @@ impl DataEnvironment<'_> {
     /// Ends the association that starts at host address `start`, and returns its device address.
     ///
     /// For [`Lender::Program`], the association must be this lease's, and this lease must have no
-    /// [structured](Counter::Structured) hold on the range. If another lease holds the range, it stays mapped; that is an
-    /// error unless the memory is from [`Queue::allocate`](crate::Queue::allocate), since the core cannot keep any other
-    /// alive. If none does, the call waits for queued constructs that use the range.
+    /// [structured](Counter::Structured) hold on the range. If another lease holds the range, it stays mapped; that is
+    /// an error unless the memory is from [`Queue::allocate`](crate::Queue::allocate), since the core cannot keep any
+    /// other alive. If none does, the call waits for queued constructs that use the range.
     ///
     /// For [`Lender::Image`], the range is removed whoever holds it, since its image is about to be unloaded.
     pub fn disassociate(&self, start: usize, lender: Lender, listener: ListenerRef<'_>) -> Result<DevicePtr> {

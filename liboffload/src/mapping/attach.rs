@@ -63,7 +63,7 @@ impl DataEnvironment<'_> {
             table.flush_if_cached(lookup.entry);
             table.in_flight.add(checkpoint, [(Effect::Changes, range)].into_iter());
         }
-        // Only now, so that no download in between brings the device's value to the host.
+        // Detach after the write, so that no download in between copies the device pointer to the host.
         match outcome {
             Ok(()) => table.ranges[lookup.entry].detach(pointer),
             Err(_) => table.ranges[lookup.entry].attach(pointer).value = DeviceValue::Unknown,
@@ -91,7 +91,7 @@ impl AttachedPointer {
 }
 
 impl Ranges {
-    /// What an attachment of the plan `plan_id` comes to, if anything. It changes no entry.
+    /// Decides whether an attachment applies, and whether it needs a write. It changes no entry.
     #[inline(never)]
     pub(super) fn plan_attachment(
         &self,
@@ -114,7 +114,7 @@ impl Ranges {
             return Ok(None);
         }
         let before = self[id].attached(range.start).map(|attached| attached.ready_value(range)).transpose()?;
-        // A copy that was planned before now would not leave the pointer alone.
+        // A copy that was planned before now would overwrite the pointer, or download its device value.
         if before.is_none()
             && let Some(owner) = self.thread_copying(id, range)
         {
@@ -151,7 +151,7 @@ impl Plan {
             }
             let attached = table.ranges[planned.pointer.entry].attach(planned.pointer.range.start);
             let value = DeviceValue::Known(planned.device_value());
-            // A pointer that has been given another target starts its count anew, once if the batch names it twice.
+            // A pointer that has been given another target restarts its count, once if the batch names it twice.
             if std::mem::replace(&mut attached.value, value) != value && planned.when == Attach::Counted {
                 attached.count = 0;
             }
@@ -159,7 +159,7 @@ impl Plan {
         }
     }
 
-    /// Undoes [`Self::claim_pointers`]. The first `pointers_begun` links may have reached the device.
+    /// Undoes [`Self::claim_pointers`]. The first `pointers_begun` pointers may have been written.
     #[cold]
     pub(super) fn give_up_pointers(&self, ranges: &mut Ranges) {
         for (index, planned) in self.pointers.iter().enumerate().rev() {

@@ -1,4 +1,4 @@
-//! A construct's items, what became of them, and the working memory for carrying them out.
+//! A construct's items, the last call's results for them, and reusable working memory.
 
 use super::item::{Attachment, Item};
 use super::lookup::{Lookup, Presence};
@@ -16,17 +16,17 @@ pub struct Batch {
     pub(super) last_call: LastCall,
     pub(super) plan: Plan,
     pub(super) cache: SharedPresentCache,
-    /// Whether the loan may have anything.
+    /// If not, the cache is empty and need not be locked.
     pub(super) may_have_cached: bool,
-    /// Whether this entry is [brief](super::DataEnvironment::enter_briefly).
+    /// Set during a call of [`enter_briefly`](super::DataEnvironment::enter_briefly).
     pub(super) is_brief: bool,
     pub(super) pinned_until_exit: PinnedUntilExit,
 }
 
-/// The entries that a brief entry has pinned until its exit, since it holds them by no counter.
+/// The entries that `enter_briefly` has pinned until the exit, since no counter holds them.
 #[derive(Default)]
 pub(super) struct PinnedUntilExit {
-    /// The number of their table.
+    /// The id of their table.
     pub(super) table_id: u64,
     pub(super) entries: Vec<EntryId>,
 }
@@ -34,7 +34,7 @@ pub(super) struct PinnedUntilExit {
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) enum LastCall {
     Enter,
-    /// An entry that moved no counter.
+    /// An `enter_briefly` that holds its ranges in the present cache alone.
     CachedEnter,
     #[default]
     Other,
@@ -68,7 +68,7 @@ impl Batch {
         self.end_cached_hold();
     }
 
-    /// Adds an item, and gives its index.
+    /// Adds an item, and returns its index.
     #[inline(always)]
     pub fn push(&mut self, item: Item) -> usize {
         self.forget_last_call();
@@ -76,7 +76,7 @@ impl Batch {
         self.items.len() - 1
     }
 
-    /// Adds an attachment. Only an entry acts on it.
+    /// Adds an attachment. Only `enter` acts on it.
     #[inline]
     pub fn attach(&mut self, attachment: Attachment) {
         self.attachments.push(attachment);
@@ -100,7 +100,7 @@ impl Batch {
         self.lookups.get(index).map_or(Presence::Absent, |lookup| lookup.presence)
     }
 
-    /// The device address for `host`, at the same distance from the item at `index`, unless that is absent.
+    /// The device address for `host`, by the host-to-device offset of the item at `index`. `None` if that is absent.
     #[inline]
     pub fn translate(&self, index: usize, host: usize) -> Option<DevicePtr> {
         self.lookups.get(index)?.translate(host)

@@ -1,8 +1,4 @@
-//! Lets a batch hold ranges that are present already, without the table's lock and without writing to their entries.
-//!
-//! A batch remembers the settled ranges that it has met, and the table notes that it has lent them. While they are lent,
-//! the batch can hold them by writing to its own [`PresentCache`] alone, so threads share nothing. The counters are only behind:
-//! before a lent range could go or change, the table recalls all loans, and raises the counters for those in use.
+//! `enter_briefly`, which holds ranges through the batch's [`PresentCache`] and so avoids the table's lock.
 
 use super::batch::{Batch, LastCall};
 use super::environment::DataEnvironment;
@@ -11,10 +7,9 @@ use super::lookup::{Lookup, Presence};
 use crate::sync::lock;
 use crate::table::{CachedRange, Effect, PresentCache, Release, Table};
 use crate::{HostRange, ListenerRef, Queue, Result};
-
 use std::sync::Arc;
 
-/// A batch that has met more ranges than this starts afresh.
+/// A cache that would have more ranges than this is cleared.
 const MAX_CACHED: usize = 1024;
 
 /// Whether the item does nothing but count, if it is present.
@@ -27,8 +22,8 @@ impl DataEnvironment<'_> {
     /// Like [`enter`](Self::enter), for a batch whose next call is its [`exit`](Self::exit), as around a kernel.
     ///
     /// If it finds only ranges that it has found before, it takes no lock that another thread wants. Its hold may then
-    /// not show in a [`Mapping`](super::Mapping)'s counts, and without the exit it may or may not last. On a queue that
-    /// runs beside the host, the memory of every range that it finds lasts until the exit, even if it moves no counter.
+    /// not show in a [`Mapping`](super::Mapping)'s counts, and without the exit it may or may not last. On an
+    /// asynchronous queue, the memory of every range that it finds lasts until the exit, even if it moves no counter.
     ///
     /// # Safety
     /// As for [`enter`](Self::enter).
@@ -76,7 +71,7 @@ impl DataEnvironment<'_> {
 }
 
 impl Batch {
-    /// Ends an uncounted hold. Gives `false` if the table has counted it meanwhile.
+    /// Ends a hold in the cache. Returns `false` if a flush has moved it to the counters meanwhile.
     #[inline]
     pub(super) fn end_cached_hold(&mut self) -> bool {
         lock(&self.cache).lease.take().is_some()
@@ -84,8 +79,8 @@ impl Batch {
 }
 
 impl Table {
-    /// Pins the ranges that a planned batch has found but does not count. Only its exit can note the work that uses
-    /// them, and another thread may remove them before that.
+    /// Pins the ranges that a planned batch has found but does not count. The work that uses them is recorded as in
+    /// flight only at its exit, and another thread may remove them before that.
     #[inline(never)]
     pub(super) fn pin_uncounted(&mut self, Batch { items, lookups, pinned_until_exit, .. }: &mut Batch) {
         if std::mem::replace(&mut pinned_until_exit.table_id, self.id) != self.id {
@@ -101,7 +96,7 @@ impl Table {
         }
     }
 
-    /// Lets a batch that has just found nothing but settled ranges remember them.
+    /// Adds the batch's ranges to its cache, if all were present and no queued work is changing them.
     pub(super) fn fill_cache(&mut self, batch: &mut Batch, queue: &Queue) {
         let id = self.id;
         let is_useful = batch.lookups.len() <= MAX_CACHED / 2
@@ -124,7 +119,8 @@ impl Table {
         batch.may_have_cached = true;
     }
 
-    /// Whether queued work may be changing any part of the slots' entries, which a later item could cover.
+    /// Whether queued work may be changing any part of these entries. The whole entry counts, since a later item may be
+    /// longer.
     fn is_changing_any(&mut self, lookups: &[Lookup], queue: &Queue) -> bool {
         let mut changes = Vec::new();
         if !self.in_flight.is_empty() {

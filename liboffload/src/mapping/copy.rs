@@ -38,7 +38,7 @@ impl Plan {
     }
 
     /// # Safety
-    /// The slot's host range must be valid until the copy has finished, and its entry pinned or owned by this batch.
+    /// The lookup's host range must be valid until the copy has finished, and its entry pinned or owned by this batch.
     #[inline(always)]
     pub(super) unsafe fn submit_copy(
         &self,

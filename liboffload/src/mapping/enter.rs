@@ -63,7 +63,7 @@ impl DataEnvironment<'_> {
         let Batch { lookups, plan, pinned_until_exit, .. } = batch;
         let submitted = self.checkpoint(queue);
         let mut table = self.lock();
-        // Also after a failure, since some of it may be on the queue.
+        // Also after a failure, since some copies may have been queued.
         if let Some(checkpoint) = &submitted {
             let created = plan.new_ranges.iter().map(|new| new.range);
             let changed = created.chain(plan.written_pointers().map(|planned| planned.pointer.range));
@@ -115,8 +115,9 @@ unsafe fn fill_device(batch: &mut Batch, queue: &Queue, listener: &ListenerRef<'
             has_memory &= new.address.0 != 0;
         }
     }
-    let is_silent = has_memory && !listener.wants(EventMask::MEMORY | EventMask::MAPPING) && !queue.is_recording();
-    plan.announced = if is_silent { plan.new_ranges.len() } else { 0 };
+    let needs_no_events =
+        has_memory && !listener.wants(EventMask::MEMORY | EventMask::MAPPING) && !queue.is_recording();
+    plan.announced = if needs_no_events { plan.new_ranges.len() } else { 0 };
     plan.drop_repeated_copies(items, lookups);
     for index in 0..plan.copies.len() {
         let copy = plan.copies[index];
@@ -125,17 +126,19 @@ unsafe fn fill_device(batch: &mut Batch, queue: &Queue, listener: &ListenerRef<'
             allocate(plan, lookup.new_index as usize + 1, queue, listener)?;
             locate(lookup, &plan.new_ranges);
         }
-        // SAFETY: the caller vouches for the host range, and the entry is arriving or pinned.
+        // SAFETY: the caller vouches for the host range, and the entry is new or pinned.
         unsafe { plan.submit_copy(copy, lookup, &items[copy.item as usize], queue, listener) }?;
     }
     allocate(plan, plan.new_ranges.len(), queue, listener)?;
-    lookups.iter_mut().for_each(|lookup| locate(lookup, &plan.new_ranges));
+    for lookup in lookups.iter_mut() {
+        locate(lookup, &plan.new_ranges);
+    }
     for planned in &mut plan.pointers {
         plan.pointers_begun += 1;
         locate(&mut planned.pointer, &plan.new_ranges);
         locate(&mut planned.target, &plan.new_ranges);
         if planned.needs_writing && !planned.pointer.is_shared() {
-            // SAFETY: the pointer lies inside an entry that is arriving or pinned.
+            // SAFETY: the pointer lies inside an entry that is new or pinned.
             unsafe {
                 queue.write(planned.pointer.address, &planned.device_value().0.to_ne_bytes(), planned.label, *listener)
             }?;
@@ -144,16 +147,16 @@ unsafe fn fill_device(batch: &mut Batch, queue: &Queue, listener: &ListenerRef<'
     Ok(())
 }
 
-/// Gives the first `count` arrivals their memory, and announces them.
+/// Gives the first `count` new ranges their memory, and announces them.
 #[inline(always)]
 fn allocate(plan: &mut Plan, count: usize, queue: &Queue, listener: &ListenerRef<'_>) -> Result<(), Box<Error>> {
     #[inline(never)]
     fn allocate_one(new: &mut NewRange, queue: &Queue, listener: &ListenerRef<'_>) -> Result<(), Box<Error>> {
-        let NewRange { range, label, placement, address: reused, .. } = *new;
+        let NewRange { range, label, placement, address: pooled, .. } = *new;
         let address = match placement {
             Some(placement) => queue.take_memory(
                 AllocationRequest { placement, bytes: range.len(), host: Some(range.start), label },
-                reused,
+                pooled,
                 listener,
             )?,
             None => DevicePtr(range.start),
@@ -174,7 +177,7 @@ fn allocate(plan: &mut Plan, count: usize, queue: &Queue, listener: &ListenerRef
     Ok(())
 }
 
-/// Fills in the address of a slot whose entry has just been given memory.
+/// Fills in the address of a lookup whose entry has just been given memory.
 #[inline(always)]
 fn locate(lookup: &mut Lookup, new_ranges: &[NewRange]) {
     if let Some(new) = new_ranges.get(lookup.new_index as usize) {
@@ -204,7 +207,7 @@ fn roll_back(table: &mut Table, lease: LeaseIndex, queue: &Queue, plan: &mut Pla
         let entry = &mut table.ranges[id];
         if entry.generation == generation {
             entry.holds.lower(lease, counter, Release::One);
-            // Another thread let go of it meanwhile.
+            // Another thread released it meanwhile.
             if entry.is_removable() {
                 entry.state = State::Removing;
                 plan.removing.push(id);

@@ -26,7 +26,7 @@ impl<'lease> DataEnvironment<'lease> {
         lock(&self.device.table.state)
     }
 
-    /// Runs `attempt` under the lock, and again each time that it meets a range which another thread is changing.
+    /// Runs `attempt` under the lock, and again each time that it finds a range which another thread is changing.
     #[inline(always)]
     pub(super) fn lock_when_ready<T>(
         &self,
@@ -49,7 +49,7 @@ impl<'lease> DataEnvironment<'lease> {
         }
     }
 
-    /// The end of the work on `queue` so far, unless that is known to have finished. The lock must not be held.
+    /// An event for the work on `queue` so far, unless that is known to have finished. The lock must not be held.
     #[inline(always)]
     pub(super) fn checkpoint(&self, queue: &Queue) -> Option<Checkpoint> {
         if queue.works_inline() {
@@ -60,7 +60,8 @@ impl<'lease> DataEnvironment<'lease> {
         (!done.is_known_complete()).then(|| Checkpoint { queue: queue.identity(), sequence, done })
     }
 
-    /// Ends a call whose work has been noted: unpins, unlocks, wakes those who wait for it, and releases memory.
+    /// Ends a call whose queued work is recorded as in flight: unpins, unlocks, wakes waiting threads, and releases
+    /// memory.
     #[inline(always)]
     pub(super) fn finish_call(
         &self,

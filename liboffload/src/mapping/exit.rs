@@ -14,7 +14,7 @@ impl DataEnvironment<'_> {
     /// Lowers the items' counters, downloads what they ask for, and releases the ranges that nobody holds any more.
     ///
     /// Straight after [`enter`](Self::enter) on the same batch, it acts on what that call found: an item that was
-    /// absent or clipped then still is. The copies are on `queue` and may be unfinished.
+    /// absent or clipped then stays so. The copies are on `queue` and may be unfinished.
     ///
     /// # Safety
     /// The host range of each item that is downloaded must be writable until the copy has finished, or be a constant of
@@ -54,7 +54,7 @@ impl DataEnvironment<'_> {
         }
         // Before the lock is released, after which any thread may remove the ranges.
         if let Some(checkpoint) = &submitted {
-            note_uses(&mut table, checkpoint, lookups, plan);
+            record_uses(&mut table, checkpoint, lookups, plan);
         }
         self.lower_counters(&mut table, plan_id, items, lookups, plan);
         plan_downloads(&mut table, items, lookups, plan);
@@ -65,7 +65,7 @@ impl DataEnvironment<'_> {
             plan.begin_copying(&mut table.ranges);
             drop(table);
             plan.await_prerequisites(queue);
-            // SAFETY: the caller vouches for the host ranges, and the entries are leaving or pinned.
+            // SAFETY: the caller vouches for the host ranges, and the entries are being removed or are pinned.
             outcome = unsafe { plan.submit_copies(items, lookups, queue, listener) };
             submitted = self.checkpoint(queue);
             table = self.lock();
@@ -89,7 +89,7 @@ impl DataEnvironment<'_> {
         lookups: &[Lookup],
         plan: &mut Plan,
     ) {
-        // Before any counter moves, since a recall stamps entries too.
+        // Before any counter moves, since a flush overwrites the entries' plan ids.
         if !table.caches.is_empty() && needs_exact_counts(&table.ranges, self.lease, items, lookups) {
             table.flush_caches();
             plan_id = table.ranges.new_plan_id();
@@ -123,18 +123,19 @@ fn needs_exact_counts(ranges: &Ranges, lease: LeaseIndex, items: &[Item], lookup
     })
 }
 
-/// Checks the slots of an entered batch, whose ranges others may have deleted or mapped anew since.
+/// Checks the lookups that `enter` made, since others may have deleted those ranges or mapped them again.
 #[inline(always)]
 fn find_again(ranges: &mut Ranges, batch: &mut Batch) -> Result<PlanId, PlanError> {
     #[cold]
     fn search(
         ranges: &Ranges,
-        (index, item): (usize, &Item),
+        index: usize,
+        item: &Item,
         range: HostRange,
         plan_id: PlanId,
         plan: &mut Plan,
     ) -> Result<Lookup, PlanError> {
-        ranges.resolve((index, &Item { range, if_absent: IfAbsent::Skip, ..*item }), ranges.find(range), plan_id, plan)
+        ranges.resolve(index, &Item { range, if_absent: IfAbsent::Skip, ..*item }, ranges.find(range), plan_id, plan)
     }
     let plan_id = ranges.new_plan_id();
     batch.plan.skipped.clear();
@@ -144,19 +145,18 @@ fn find_again(ranges: &mut Ranges, batch: &mut Batch) -> Result<PlanId, PlanErro
                 let address = entry.address.rebase(entry.range.start, lookup.range.start);
                 *lookup = Lookup::found(lookup.range, address, lookup.entry, Presence::Present);
             }
-            None => *lookup = search(ranges, (index, &batch.items[index]), lookup.range, plan_id, &mut batch.plan)?,
+            None => *lookup = search(ranges, index, &batch.items[index], lookup.range, plan_id, &mut batch.plan)?,
         }
     }
     Ok(plan_id)
 }
 
-/// Notes that the work which was queued since the entry may use all that the batch found or kept.
+/// Records that the work queued since `enter` may use all that the batch found or pinned.
 #[inline(never)]
-fn note_uses(Table { ranges, in_flight, .. }: &mut Table, checkpoint: &Checkpoint, lookups: &[Lookup], plan: &Plan) {
+fn record_uses(Table { ranges, in_flight, .. }: &mut Table, checkpoint: &Checkpoint, lookups: &[Lookup], plan: &Plan) {
     let found = lookups.iter().filter(|lookup| lookup.presence != Presence::Absent).map(|lookup| ranges.reach(lookup));
-    let pinned_until_exit =
-        plan.pinned.iter().filter(|&&id| ranges[id].state == State::Removed).map(|&id| ranges[id].range);
-    in_flight.add(checkpoint, found.chain(pinned_until_exit).map(|range| (Effect::Uses, range)));
+    let removed = plan.pinned.iter().filter(|&&id| ranges[id].state == State::Removed).map(|&id| ranges[id].range);
+    in_flight.add(checkpoint, found.chain(removed).map(|range| (Effect::Uses, range)));
 }
 
 #[inline(always)]

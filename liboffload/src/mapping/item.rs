@@ -7,7 +7,7 @@ use crate::{HostRange, Label};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum IfAbsent {
-    /// Map it, on entry and if it is not empty. Otherwise the same as `Skip`.
+    /// Map it, in an `enter` and if it is not empty. Otherwise the same as `Skip`.
     Create,
     /// Like `Create`, but the host's bytes serve as the device copy. Only for a device that reaches host memory.
     Share,
@@ -34,7 +34,7 @@ pub enum IfPartial {
 /// When to copy an item.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Transfer {
-    /// Do not.
+    /// Never.
     Never,
     /// When this batch creates the range (uploads) or removes it (downloads).
     OnChange,
@@ -42,12 +42,12 @@ pub enum Transfer {
     Always,
 }
 
-/// How long an item's host bytes stay as they are, for an upload on a queue that runs beside the host.
+/// How long an item's host bytes stay as they are, for an upload on an asynchronous queue.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Source {
     /// Until the copy has finished.
     Lasting,
-    /// Only until the call returns, so they are set aside then.
+    /// Only until the call returns, so the call copies them to a staging buffer.
     Fleeting,
 }
 
@@ -69,16 +69,16 @@ pub struct Item {
     pub if_absent: IfAbsent,
     /// See [`IfPartial`].
     pub if_partial: IfPartial,
-    /// Whether it is left out, where [`IfPartial`] would refuse or list it, if all the ranges that it overlaps are the
-    /// host's own bytes. For an item that kernels can use where it is.
+    /// Skip the item silently, whatever [`IfPartial`] says, if it partly overlaps only ranges whose device copy is the
+    /// host memory itself. For an item that kernels can use in place.
     pub passes_over_shared: bool,
-    /// Used by entries and updates.
+    /// Used by `enter` and `update`.
     pub upload: Transfer,
     /// See [`Source`].
     pub source: Source,
-    /// Used by exits and updates.
+    /// Used by `exit` and `update`.
     pub download: Transfer,
-    /// Used by exits.
+    /// Used by `exit`.
     pub release: Release,
 }
 
@@ -102,7 +102,7 @@ impl Item {
         }
     }
 
-    /// The counter that holds the range, if this item makes one when it is absent.
+    /// The counter that holds the range, if this item creates the range when it is absent.
     #[inline]
     pub(super) fn creates(&self) -> Option<Counter> {
         self.counter.filter(|_| matches!(self.if_absent, IfAbsent::Create | IfAbsent::Share) && !self.range.is_empty())
@@ -124,7 +124,7 @@ pub enum Attach {
     Counted,
 }
 
-/// Makes the device copy of a pointer point at the device copy of its target, after a batch's items have entered.
+/// Makes the device copy of a pointer point at the device copy of its target, after a batch's items are mapped.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Attachment {

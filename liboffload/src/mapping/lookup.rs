@@ -20,7 +20,9 @@ pub enum Presence {
 
 /// Why a plan cannot be made now.
 pub(super) enum PlanError {
+    /// That thread is creating or removing the range, or writing or copying the pointer.
     Busy { owner: ThreadToken, range: HostRange },
+    /// An item's policy refuses the batch.
     Refused(Box<Error>),
 }
 
@@ -36,11 +38,11 @@ impl From<Error> for PlanError {
 pub(super) struct Lookup {
     /// The item's range, after clipping.
     pub(super) range: HostRange,
-    /// The device address of its start; with an `new_index`, only once that has memory.
+    /// The device address of its start; for a new range, valid only once that has memory.
     pub(super) address: DevicePtr,
     /// Meaningless when absent.
     pub(super) entry: EntryId,
-    /// The index of the entry's [`NewRange`], if this batch creates it.
+    /// The entry's index among the plan's new ranges, if this batch creates it.
     pub(super) new_index: u32,
     pub(super) presence: Presence,
 }
@@ -82,8 +84,8 @@ impl Lookup {
 }
 
 impl Ranges {
-    /// The bytes that work can reach through `lookup`, which must have been found in this hold of the lock. For a pointer,
-    /// that is all of the range that it refers to.
+    /// The bytes that work can reach through `lookup`, which must have been found since the lock was taken. For a
+    /// pointer, that is all of the range that it refers to.
     pub(super) fn reach(&self, lookup: &Lookup) -> HostRange {
         match lookup.presence {
             // An exit does not look for such a pointer again, so its entry may be stale.
@@ -115,7 +117,7 @@ impl Ranges {
         }
         match self.find_nearby(address).filter(|_| address != 0).map(|id| self.lookup(id, range, plan_id)) {
             Some(Ok(lookup)) => Ok(Lookup { presence: Presence::Nearby, ..lookup }),
-            // A neighbour that another batch is changing is most likely an unrelated object, so nobody waits for it.
+            // A neighbour that another batch is changing is most likely an unrelated object, so do not wait for it.
             Some(Err(_)) | None => Ok(Lookup::absent(range)),
         }
     }

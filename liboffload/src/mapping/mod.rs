@@ -1,4 +1,4 @@
-//! The table of host ranges that have a copy on a device.
+//! Maps host ranges to copies on a device, as OpenMP's and OpenACC's data clauses do.
 //!
 //! A front end describes one construct as a [`Batch`] of [`Item`]s and hands it to a [`DataEnvironment`]. The core
 //! supplies the mechanism; each item carries the front end's policy.
@@ -28,20 +28,23 @@
 //! # Ok::<(), liboffload::Error>(())
 //! ```
 //!
-//! # What holds
+//! # Guarantees
 //!
 //! - A counter moves at most once for a batch, however many of its items lie in the range.
 //! - A batch of `n` items costs `O(n log m)` in a table of `m` ranges, and a reused batch allocates no host memory.
 //! - A batch that is refused, or runs out of memory, leaves the counters as they were.
-//! - No thread uses a range before its first copy has landed, or maps it anew before its last one has.
+//! - No thread uses a range before its first upload has finished, or maps it again before its last download has.
 //! - A copy never changes an attached pointer, on either side.
-//! - A download to read-only host memory, such as a constant's, is left out, and listeners hear of none.
+//! - A download to read-only host memory, such as a constant's, is skipped and raises no event.
 //! - A range's memory is reused, and a pointer detached, only after the queued work that uses it. That includes work
 //!   whose item only points into the range, or moves no counter.
 //!
-//! A batch is planned under the table's lock, carried out with the lock released, and then published. A range that
-//! is arriving or leaving meanwhile makes other batches that need it wait. A batch whose ranges are all present can do
+//! A batch is planned under the table's lock, executed with the lock released, and then published under the lock. Other
+//! batches wait for a range that is being created or removed meanwhile. A batch whose ranges are all present can do
 //! without the lock; see [`DataEnvironment::enter_briefly`].
+//!
+//! A *hold* is anything that keeps a range mapped: a count or an association. A *pin* keeps only its memory alive,
+//! while a batch uses that with the lock released.
 
 mod associate;
 mod attach;

@@ -1,4 +1,4 @@
-//! The steps that entries, exits and updates have in common.
+//! The plan of one call, and the steps that `enter`, `exit` and `update` have in common.
 
 use super::item::Attach;
 use super::lookup::Lookup;
@@ -6,34 +6,35 @@ use crate::memory::{Allocation, Placement};
 use crate::sync::ThreadToken;
 use crate::table::{ActiveCopy, Counter, DeviceValue, Effect, Entry, EntryId, Ranges, RemovedRange, State, Table};
 use crate::{DevicePtr, Event, EventMask, HostRange, Label, ListenerRef, Operation, Overlap, Queue};
-
 use std::ops::Range;
 
-/// What a plan leaves to be done with the lock released. Empty between calls, but for `skipped`.
+/// What a call has decided under the lock, to be done with the lock released. Empty between calls, except `skipped`.
 #[derive(Default)]
 pub(super) struct Plan {
-    /// For undoing an entry.
+    /// For undoing a failed `enter`.
     pub(super) raised: Vec<RaisedCounter>,
     pub(super) new_ranges: Vec<NewRange>,
-    /// How many of them listeners have heard of.
+    /// How many new ranges have their memory, and have been reported to the listener.
     pub(super) announced: usize,
     pub(super) copies: Vec<PlannedCopy>,
+    /// Offsets of attached pointers, which the copies leave out.
     pub(super) holes: Vec<Range<usize>>,
     pub(super) pointers: Vec<PlannedPointer>,
-    /// How many of them it has begun to write.
+    /// How many of the pointers may have been written.
     pub(super) pointers_begun: usize,
     pub(super) removing: Vec<EntryId>,
     pub(super) removed: Vec<RemovedRange>,
     pub(super) pinned: Vec<EntryId>,
     /// From the first byte that it copies of pinned entries to the last.
     pub(super) copied_span: Option<HostRange>,
-    /// Memory to give back unreported: its release was reported while this batch had it pinned, or its allocation never.
+    /// Memory to free without an event: its release has been reported already, or its allocation never was.
     pub(super) to_free: Vec<Allocation>,
+    /// Other queues' work that this call's queue must wait for.
     pub(super) prerequisites: Vec<Event>,
     pub(super) skipped: Vec<(usize, Overlap)>,
 }
 
-/// A counter that an entry raised. Another thread may delete the range meanwhile, and map another in its place.
+/// A counter that `enter` raised. Another thread may delete the range meanwhile, and map another in its place.
 pub(super) struct RaisedCounter {
     pub(super) entry: EntryId,
     pub(super) generation: u32,
@@ -65,7 +66,7 @@ pub(super) struct PlannedCopy {
     pub(super) holes: [u32; 2],
 }
 
-/// An attachment that applies.
+/// An attachment that is to be made.
 pub(super) struct PlannedPointer {
     pub(super) pointer: Lookup,
     pub(super) target: Lookup,
@@ -91,7 +92,7 @@ impl PlannedPointer {
 }
 
 impl Plan {
-    /// Keeps the memory of a settled entry alive while the lock is released, even if another thread unmaps it.
+    /// Keeps the memory of a ready entry alive while the lock is released, even if another thread unmaps it.
     #[inline(always)]
     pub(super) fn pin(&mut self, entry: &mut Entry, id: EntryId) {
         if entry.state == State::Ready {
@@ -100,7 +101,7 @@ impl Plan {
         }
     }
 
-    /// Pins the entry of a slot that is to be copied, if it is settled.
+    /// Pins the entry of an item that is to be copied, unless this batch is creating or removing it.
     #[inline(always)]
     pub(super) fn pin_for_copy(&mut self, entry: &mut Entry, lookup: &Lookup) {
         if entry.state == State::Ready {
@@ -109,7 +110,7 @@ impl Plan {
         }
     }
 
-    /// Makes new attachments in what is pinned for copying wait until it is unpinned.
+    /// Makes other threads wait to attach a pointer in the copied span, until [`Self::unpin`].
     #[inline(always)]
     pub(super) fn begin_copying(&self, ranges: &mut Ranges) {
         if let Some(span) = self.copied_span {
@@ -117,13 +118,12 @@ impl Plan {
         }
     }
 
-    /// What the planned copies do, for noting as queued work.
+    /// What the planned copies do, for recording as in flight.
     pub(super) fn copied(&self, lookups: &[Lookup]) -> impl Iterator<Item = (Effect, HostRange)> {
         self.copies.iter().map(|copy| (Effect::Copies, lookups[copy.item as usize].range))
     }
 
-    /// The memory of a range that was removed meanwhile is left to the last batch that unpins it. That must wait for
-    /// other queues' work on it, as the batch that removed it did.
+    /// Drops the plan's pins. The last batch to unpin a removed range frees its memory, after other queues' work on it.
     #[inline(always)]
     pub(super) fn unpin(&mut self, Table { ranges, in_flight, .. }: &mut Table, queue: &Queue) {
         if let Some(active) = self.copied_span.take().map(|span| ActiveCopy { owner: ThreadToken::current(), span })
@@ -141,7 +141,7 @@ impl Plan {
     }
 
     /// Lists the work of other queues that must finish before `queue` uses `lookups`, attaches pointers and removes
-    /// the ranges that are leaving.
+    /// ranges.
     #[inline(always)]
     pub(super) fn list_prerequisites(&mut self, table: &mut Table, queue: &Queue, lookups: &[Lookup]) {
         #[inline(never)]
@@ -207,21 +207,12 @@ impl Plan {
     fn announce_removed(&self, queue: &Queue, listener: &ListenerRef<'_>) {
         let device = queue.device();
         for &RemovedRange { range, address, label, placement, .. } in &self.removed {
-            listener.announce(EventMask::MAPPING, Some(queue.id()), || Operation::Unmap {
-                device,
-                range,
-                address,
-                label,
-            });
+            let describe = || Operation::Unmap { device, range, address, label };
+            listener.announce(EventMask::MAPPING, Some(queue.id()), describe);
             if placement.is_some() {
-                let (host, bytes) = (Some(range.start), range.len());
-                listener.announce(EventMask::MEMORY, Some(queue.id()), || Operation::Release {
-                    device,
-                    bytes,
-                    host,
-                    address,
-                    label,
-                });
+                let describe =
+                    || Operation::Release { device, bytes: range.len(), host: Some(range.start), address, label };
+                listener.announce(EventMask::MEMORY, Some(queue.id()), describe);
             }
         }
     }

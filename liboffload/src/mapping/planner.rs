@@ -9,16 +9,16 @@ use crate::sync::ThreadToken;
 use crate::table::{Counter, Entry, EntryId, Found, Gap, LeaseIndex, PlanId, Ranges, Release, State};
 use crate::{DevicePtr, Result};
 
-/// Why an attempt at a plan was given up.
-enum RetryReason {
-    PlanError(PlanError),
+/// Why an attempt at a plan failed.
+enum AttemptError {
+    Plan(PlanError),
     /// An item extends a range that an earlier item of the batch creates.
     ItemsOverlap,
 }
 
-impl From<PlanError> for RetryReason {
+impl From<PlanError> for AttemptError {
     fn from(error: PlanError) -> Self {
-        Self::PlanError(error)
+        Self::Plan(error)
     }
 }
 
@@ -33,8 +33,8 @@ pub(super) fn plan_enter(ranges: &mut Ranges, lease: LeaseIndex, batch: &mut Bat
         planner.undo();
         lookups.clear();
         match reason {
-            RetryReason::PlanError(error) => return Err(error),
-            RetryReason::ItemsOverlap => merged = merge_absent(ranges, items),
+            AttemptError::Plan(error) => return Err(error),
+            AttemptError::ItemsOverlap => merged = merge_absent(ranges, items),
         }
     }
 }
@@ -71,13 +71,13 @@ impl Planner<'_> {
         items: &[Item],
         attachments: &[Attachment],
         lookups: &mut Vec<Lookup>,
-    ) -> Result<(), RetryReason> {
+    ) -> Result<(), AttemptError> {
         lookups.clear();
         self.plan.skipped.clear();
         for item in merged {
             self.create_merged(item);
         }
-        let mut has_misses = false;
+        let mut has_absent = false;
         for (index, item) in items.iter().enumerate() {
             let range = item.range;
             match (self.ranges.find(range), item.creates()) {
@@ -104,11 +104,11 @@ impl Planner<'_> {
                     lookups.push(lookup);
                     self.count_and_upload(index, item, &lookup);
                 }
-                (found, _) => has_misses |= self.plan_other(index, item, found, merged.is_empty(), lookups)?,
+                (found, _) => has_absent |= self.plan_other(index, item, found, merged.is_empty(), lookups)?,
             }
         }
-        if has_misses {
-            self.look_again(items, lookups)?;
+        if has_absent {
+            self.look_up_absent_again(items, lookups)?;
         }
         for attachment in attachments {
             self.plan.pointers.extend(self.ranges.plan_attachment(attachment, self.plan_id)?);
@@ -116,7 +116,7 @@ impl Planner<'_> {
         Ok(())
     }
 
-    /// Gives whether the item was found nowhere.
+    /// For an item that is neither created nor inside a ready range. Returns whether it was absent.
     #[inline(never)]
     fn plan_other(
         &mut self,
@@ -125,18 +125,18 @@ impl Planner<'_> {
         found: Found,
         may_merge: bool,
         lookups: &mut Vec<Lookup>,
-    ) -> Result<bool, RetryReason> {
+    ) -> Result<bool, AttemptError> {
         let lookup = match found {
             Found::Partly(id)
                 if may_merge && item.creates().is_some() && self.ranges[id].is_created_by(self.plan_id) =>
             {
-                return Err(RetryReason::ItemsOverlap);
+                return Err(AttemptError::ItemsOverlap);
             }
-            // Presence is about the time before the batch.
+            // An item that must be present must have been so before this batch.
             Found::Inside(id) if item.if_absent == IfAbsent::Fail && self.ranges[id].is_created_by(self.plan_id) => {
                 return Err(PlanError::from(self.ranges.not_present(item)).into());
             }
-            _ => self.ranges.resolve((index, item), found, self.plan_id, self.plan)?,
+            _ => self.ranges.resolve(index, item, found, self.plan_id, self.plan)?,
         };
         lookups.push(lookup);
         self.count_and_upload(index, item, &lookup);
@@ -144,7 +144,7 @@ impl Planner<'_> {
     }
 
     /// An item that creates nothing may lie in, or point near, a range that a later item created.
-    fn look_again(&mut self, items: &[Item], lookups: &mut [Lookup]) -> Result<(), PlanError> {
+    fn look_up_absent_again(&mut self, items: &[Item], lookups: &mut [Lookup]) -> Result<(), PlanError> {
         for (index, (item, lookup)) in
             items.iter().zip(lookups).enumerate().filter(|(_, (_, lookup))| !lookup.is_mapped())
         {

@@ -1,4 +1,4 @@
-//! Looks at the table. These calls never wait: a range that is still arriving counts as absent.
+//! Queries. They never wait: a range that is still being created counts as absent.
 
 use super::environment::DataEnvironment;
 use crate::table::{Counter, Entry, Found, Lender, State};
@@ -20,7 +20,8 @@ pub struct Mapping {
     pub dynamic_count: u32,
     /// This lease's [`Counter::Structured`].
     pub structured_count: u32,
-    /// Whether another lease has a count on it.
+    /// Whether another lease has a count on it. Like the counts, it may miss a [brief](DataEnvironment::enter_briefly)
+    /// hold.
     pub is_held_by_others: bool,
 }
 

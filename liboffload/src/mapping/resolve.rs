@@ -12,14 +12,15 @@ impl Ranges {
     #[inline(always)]
     pub(super) fn resolve(
         &self,
-        (index, item): (usize, &Item),
+        index: usize,
+        item: &Item,
         found: Found,
         plan_id: PlanId,
         plan: &mut Plan,
     ) -> Result<Lookup, PlanError> {
         match found {
             Found::Inside(id) => self.lookup(id, item.range, plan_id),
-            Found::Partly(id) => self.resolve_partial((index, item), id, plan_id, plan),
+            Found::Partly(id) => self.resolve_partial(index, item, id, plan_id, plan),
             Found::Nowhere(_) if item.if_absent == IfAbsent::Fail => Err(self.not_present(item).into()),
             Found::Nowhere(_) => Ok(Lookup::absent(item.range)),
         }
@@ -33,7 +34,8 @@ impl Ranges {
     #[cold]
     fn resolve_partial(
         &self,
-        (index, item): (usize, &Item),
+        index: usize,
+        item: &Item,
         id: EntryId,
         plan_id: PlanId,
         plan: &mut Plan,
@@ -69,7 +71,7 @@ impl Ranges {
 }
 
 impl Batch {
-    /// Gives each item its slot, and changes no entry.
+    /// Looks up each item, and changes no entry.
     #[inline(always)]
     pub(super) fn find_items(&mut self, ranges: &mut Ranges) -> Result<PlanId, PlanError> {
         let plan_id = ranges.new_plan_id();
@@ -77,9 +79,9 @@ impl Batch {
         self.plan.skipped.clear();
         for (index, item) in self.items.iter().enumerate() {
             match ranges.find(item.range) {
-                // Apart from the other cases, whose result comes through memory and would stall this one.
+                // A separate arm: `resolve` returns through memory, which causes a store-forwarding stall.
                 Found::Inside(id) => self.lookups.push(ranges.lookup(id, item.range, plan_id)?),
-                found => self.lookups.push(ranges.resolve((index, item), found, plan_id, &mut self.plan)?),
+                found => self.lookups.push(ranges.resolve(index, item, found, plan_id, &mut self.plan)?),
             }
         }
         Ok(plan_id)

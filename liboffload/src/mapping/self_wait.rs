@@ -10,7 +10,7 @@ use crate::event::is_in_callback;
 use crate::table::{Effect, InFlight, Release, Table};
 use crate::{HostRange, Queue, Result};
 
-/// For an entry or an update, which waits for work that changes its items or copies around its pointers.
+/// For `enter` or `update`, which waits for work that changes its items or copies around its pointers.
 #[inline]
 pub(super) fn check_use(table: &mut Table, batch: &Batch, queue: &Queue) -> Result<()> {
     if !may_wait_for_itself(table) {

@@ -3,7 +3,7 @@
 use super::size_class::{MAX_ALIGNMENT, MIN_ALIGNMENT, SizeClass};
 use crate::{DevicePtr, HostRange, Label, MemoryKind};
 
-/// Memory that is wanted.
+/// A request for device memory.
 #[derive(Clone, Copy)]
 pub(crate) struct AllocationRequest {
     pub(crate) placement: Placement,
@@ -13,7 +13,7 @@ pub(crate) struct AllocationRequest {
     pub(crate) label: Label,
 }
 
-/// How an allocation lies in its block.
+/// The size class of an allocation's block, and the allocation's offset in it.
 #[derive(Clone, Copy)]
 pub(crate) struct Placement {
     pub(super) class: SizeClass,
@@ -27,13 +27,17 @@ impl Placement {
         Self { class: SizeClass::fitting(bytes, alignment_for_size(bytes)), padding: 0, kind }
     }
 
-    /// Memory for `range` of the object at `base`. Compiled code relies on the object's alignment, which nobody
-    /// passes, so the copy gets what the original has.
+    /// Memory for `range` of the object at `base`. Compiled code relies on the object's alignment, which compilers do
+    /// not pass, so the copy is aligned like the original.
     #[inline(always)]
-    pub(crate) fn mirroring(range: HostRange, base: usize, least: usize) -> Self {
+    pub(crate) fn mirroring(range: HostRange, base: usize, min_alignment: usize) -> Self {
         let largest = 1 << range.len().clamp(64, MAX_ALIGNMENT).ilog2();
-        let least = if least <= MIN_ALIGNMENT { MIN_ALIGNMENT } else { least.min(MAX_ALIGNMENT).next_power_of_two() };
-        let alignment = (1 << (base | largest).trailing_zeros()).max(least);
+        let min_alignment = if min_alignment <= MIN_ALIGNMENT {
+            MIN_ALIGNMENT
+        } else {
+            min_alignment.min(MAX_ALIGNMENT).next_power_of_two()
+        };
+        let alignment = (1 << (base | largest).trailing_zeros()).max(min_alignment);
         let padding = range.start & (alignment - 1);
         Self {
             class: SizeClass::fitting(range.len() + padding, alignment),
@@ -42,7 +46,7 @@ impl Placement {
         }
     }
 
-    /// Takes over the allocation at `address`, which was made to this fit.
+    /// Takes over the allocation at `address`, which was made with this placement.
     #[inline(always)]
     pub(crate) fn at(self, address: DevicePtr) -> Allocation {
         Allocation { address, placement: self }

@@ -1,4 +1,4 @@
-//! A limit on a CPU device's memory, with which users can rehearse running out.
+//! A limit on a CPU device's memory, with which users can test running out of it.
 
 use crate::{DevicePtr, Result};
 use rustc_hash::FxHashMap;
@@ -19,10 +19,11 @@ impl Budget {
         allocate: impl FnOnce() -> Result<Option<DevicePtr>>,
     ) -> Result<Option<DevicePtr>> {
         let block = if bytes <= self.left { allocate()? } else { None };
-        Ok(block.inspect(|&block| {
+        if let Some(block) = block {
             self.left -= bytes;
             self.blocks.insert(block, bytes);
-        }))
+        }
+        Ok(block)
     }
 
     pub(super) fn refund(&mut self, block: DevicePtr) {

@@ -52,7 +52,7 @@ impl Memory {
         lock(&self.pool)
     }
 
-    /// `None` if there is not that much.
+    /// Takes a block from the pool or the back end. `None` if the device is out of memory.
     pub(crate) fn take(
         &self,
         &AllocationRequest { placement, bytes, .. }: &AllocationRequest,
@@ -62,12 +62,14 @@ impl Memory {
         if let Some(address) = pool.reuse(placement) {
             return Ok(Some(address));
         }
-        let is_cut = self.backend.suits_slabs() && self.budget.is_none() && pool.wants_slab_for(placement);
-        // A block that is too large ever to be kept need not be rounded up, which could be what does not fit.
+        let uses_slab = self.backend.suits_slabs() && self.budget.is_none() && pool.wants_slab_for(placement);
+        // Do not round up a block that is too large for the pool: the rounding could be what exhausts the device.
         let exact = pool.never_keeps(placement.class).then(|| bytes.max(1) + usize::from(placement.padding));
-        layout =
-            Layout::from_size_align(if is_cut { SLAB_BYTES } else { exact.unwrap_or(layout.size()) }, layout.align())
-                .unwrap_or(layout);
+        layout = Layout::from_size_align(
+            if uses_slab { SLAB_BYTES } else { exact.unwrap_or(layout.size()) },
+            layout.align(),
+        )
+        .unwrap_or(layout);
         drop(pool);
         let mut block = self.allocate(layout, placement.kind)?;
         if block.is_none() {
@@ -76,7 +78,7 @@ impl Memory {
             block = self.allocate(layout, placement.kind)?;
         }
         Ok(match block {
-            Some(slab) if is_cut => {
+            Some(slab) if uses_slab => {
                 let mut pool = self.pool();
                 pool.add_slab(slab, placement.class);
                 pool.reuse(placement)
@@ -96,7 +98,9 @@ impl Memory {
     /// # Safety
     /// As for [`Backend::free`].
     unsafe fn free(&self, block: DevicePtr, kind: MemoryKind) {
-        self.budget.iter().for_each(|budget| lock(budget).refund(block));
+        if let Some(budget) = &self.budget {
+            lock(budget).refund(block);
+        }
         // SAFETY: the caller's promise is the one needed.
         unsafe { self.backend.free(block, kind) };
     }
@@ -104,15 +108,15 @@ impl Memory {
     /// Takes back allocations that no queue is using.
     #[inline(always)]
     pub(crate) fn put(&self, allocations: impl IntoIterator<Item = Allocation>) {
-        let (mut pool, mut unwanted) = (lock_to_give(&self.pool), Vec::new());
+        let (mut pool, mut to_free) = (lock_to_give(&self.pool), Vec::new());
         for allocation in allocations {
             if pool.drop_reference(&allocation) && !pool.keep(&allocation) {
-                unwanted.push(allocation);
+                to_free.push(allocation);
             }
         }
         let is_overfull = pool.is_overfull();
         drop(pool);
-        for allocation in unwanted {
+        for allocation in to_free {
             // SAFETY: the allocation owned the block, and is consumed.
             unsafe { self.free(allocation.block(), allocation.placement.kind) };
         }
@@ -121,7 +125,7 @@ impl Memory {
         }
     }
 
-    /// Keeps an allocation whose user knows it by address alone.
+    /// Records an explicit allocation, which its owner will release by address.
     pub(crate) fn register(&self, address: DevicePtr, request: AllocationRequest) {
         lock(&self.explicit).insert(address, request);
     }

@@ -1,4 +1,5 @@
-//! Blocks of device memory that no queue is using. The lists are on the host, which cannot write in every device's blocks.
+//! Blocks of device memory that no queue is using. The free lists are in host memory, since the host cannot write to a
+//! GPU's blocks.
 
 use super::allocation::{Allocation, Placement};
 use super::size_class::SizeClass;
@@ -6,9 +7,9 @@ use crate::{DevicePtr, MemoryKind};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 
-/// Small blocks are cut from slabs of this size, since an allocator spends more on each than it holds.
+/// Small blocks are cut from slabs of this size, since malloc's overhead for each would exceed its size.
 pub(super) const SLAB_BYTES: usize = 16 << 10;
-const MAX_CUT_BYTES: usize = 256;
+const MAX_SLAB_BLOCK_BYTES: usize = 256;
 
 /// The pool keeps at most this share of the device's memory, and at most [`MAX_IDLE_BYTES`].
 const IDLE_SHARE: u64 = 16;
@@ -21,7 +22,8 @@ pub(crate) struct Pool {
     max_idle_bytes: usize,
     max_block_bytes: usize,
     slabs: BTreeSet<DevicePtr>,
-    /// For an allocation with more than one reference, how many more. It is here since a release takes this lock anyway.
+    /// For an allocation with more than one reference, how many more. It is here since a release takes this lock
+    /// anyway.
     extra_references: FxHashMap<DevicePtr, usize>,
 }
 
@@ -63,7 +65,7 @@ impl Pool {
     }
 
     pub(super) fn wants_slab_for(&self, placement: Placement) -> bool {
-        self.wants(placement) && placement.class.bytes() <= MAX_CUT_BYTES
+        self.wants(placement) && placement.class.bytes() <= MAX_SLAB_BLOCK_BYTES
     }
 
     pub(super) fn add_slab(&mut self, slab: DevicePtr, class: SizeClass) {
@@ -73,7 +75,7 @@ impl Pool {
         self.idle_bytes += count * class.bytes();
     }
 
-    /// Gives the address of the allocation, if there is a block for it.
+    /// Returns the address of the allocation, if there is a block for it.
     #[inline(always)]
     pub(crate) fn reuse(&mut self, placement: Placement) -> Option<DevicePtr> {
         let block = self.idle[placement.class.index()].pop_if(|_| placement.kind == MemoryKind::Device)?;
@@ -114,7 +116,7 @@ impl Pool {
 
     /// Takes out every block and slab that can go back to the back end.
     pub(super) fn trim(&mut self) -> Vec<DevicePtr> {
-        let mut unwanted = Vec::new();
+        let mut to_free = Vec::new();
         for class in SizeClass::all() {
             let mut blocks = std::mem::take(&mut self.idle[class.index()]);
             blocks.sort_unstable();
@@ -124,7 +126,7 @@ impl Pool {
                 let count = slab.map_or(1, |slab| rest.partition_point(|&block| block < slab.offset(SLAB_BYTES)));
                 if slab.is_none() || count == SLAB_BYTES / class.bytes() {
                     self.slabs.remove(&first);
-                    unwanted.push(first);
+                    to_free.push(first);
                 } else {
                     self.idle[class.index()].extend(&rest[..count]);
                 }
@@ -132,7 +134,7 @@ impl Pool {
             }
         }
         self.idle_bytes = 0;
-        unwanted
+        to_free
     }
 }
 

@@ -39,6 +39,22 @@ impl Sink for YieldingSink {
 
 const YIELDING: Listener = Listener::new(&YieldingSink, EventMask::COPY.union(EventMask::MEMORY), 0);
 
+fn yield_times(count: usize) {
+    for _ in 0..count {
+        yield_now();
+    }
+}
+
+/// Runs `work` on `count` threads, each with its own index.
+fn on_threads(count: usize, work: impl Fn(usize) + Sync) {
+    let work = &work;
+    scope(|threads| {
+        for index in 0..count {
+            threads.spawn(move || work(index));
+        }
+    });
+}
+
 fn tofrom(data: &mut [u8]) -> Item {
     let mut item = Item::new(HostRange::new(data.as_mut_ptr().expose_provenance(), data.len()).unwrap());
     (item.if_absent, item.upload, item.download) = (IfAbsent::Create, Transfer::OnChange, Transfer::OnChange);
@@ -52,7 +68,7 @@ fn too_large() -> Item {
     item
 }
 
-/// Gives `work` a blocking queue or one that runs beside the host, as the checker chooses, and waits for it.
+/// Gives `work` a blocking queue or an asynchronous one, as the checker chooses, and waits for it.
 fn on_either_queue(lease: &Lease, work: impl FnOnce(&Queue)) {
     if thread_rng().r#gen() { work(&lease.borrow_queue().unwrap()) } else { work(&lease.create_queue().unwrap()) }
 }
@@ -96,7 +112,7 @@ fn a_device_is_started_for_as_long_as_it_has_a_lease() {
             );
             lease.give_back(YIELDING);
         };
-        scope(|threads| (0..3).for_each(|_| _ = threads.spawn(work)));
+        on_threads(3, |_| work());
         assert!(!device.is_started());
     });
 }
@@ -108,9 +124,11 @@ fn no_thread_sees_a_range_before_its_upload_or_loses_its_copy_back() {
         let item = tofrom(&mut data);
         let work = |own| {
             let mut batch = batch_of(item);
-            (0..3).for_each(|_| region(lease, &lease.borrow_queue().unwrap(), &mut batch, own));
+            for _ in 0..3 {
+                region(lease, &lease.borrow_queue().unwrap(), &mut batch, own);
+            }
         };
-        scope(|threads| (0..3).for_each(|own| _ = threads.spawn(move || work(own))));
+        on_threads(3, work);
         assert_eq!((data, lease.data().mappings().len()), ([3, 3, 3, 99], 0));
     });
 }
@@ -127,10 +145,12 @@ fn an_uncounted_hold_outlives_the_last_counted_one() {
             for own in 0..2 {
                 threads.spawn(move || {
                     let mut batch = batch_of(item);
-                    (0..4).for_each(|_| region(user, &user.borrow_queue().unwrap(), &mut batch, own));
+                    for _ in 0..4 {
+                        region(user, &user.borrow_queue().unwrap(), &mut batch, own);
+                    }
                 });
             }
-            (0..20).for_each(|_| yield_now());
+            yield_times(20);
             // SAFETY: as above.
             unsafe { owner.data().exit(&mut outer, &queue, YIELDING) }.unwrap();
         });
@@ -145,9 +165,11 @@ fn queues_that_share_a_range_order_themselves() {
         let item = tofrom(&mut data);
         let work = |own| {
             let (queue, mut batch) = (lease.create_queue().unwrap(), batch_of(item));
-            (0..2).for_each(|_| region(lease, &queue, &mut batch, own));
+            for _ in 0..2 {
+                region(lease, &queue, &mut batch, own);
+            }
         };
-        scope(|threads| (0..2).for_each(|own| _ = threads.spawn(move || work(own))));
+        on_threads(2, work);
         assert_eq!(data, [2, 2, 99]);
     });
 }

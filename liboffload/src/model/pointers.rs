@@ -39,7 +39,7 @@ impl MappedPointer {
         let (slot, expected) = (self.on_device(self.pointer), self.on_device(self.target));
         let mut batch = batch_of(self.target);
         batch.attach(Attachment::new(pointer, value, when));
-        // SAFETY: the record outlives the queue's work.
+        // SAFETY: the pointer and its target outlive the queue's work.
         unsafe {
             data.enter_briefly(&mut batch, queue, YIELDING).unwrap();
             queue.then(move || {
@@ -73,7 +73,10 @@ impl MappedPointer {
 fn a_pointer_stays_attached_until_its_last_kernel_has_run() {
     check(|| {
         MappedPointer::with(|mapped| {
-            let work = |queue: &Queue| (0..2).for_each(|_| mapped.follow(queue, Attach::Counted));
+            let work = |queue: &Queue| {
+                mapped.follow(queue, Attach::Counted);
+                mapped.follow(queue, Attach::Counted);
+            };
             mapped.race(work, work);
             mapped.assert_detached();
         });
@@ -86,7 +89,8 @@ fn a_lasting_attachment_is_in_place_for_every_thread_that_asks_for_it() {
         MappedPointer::with(|mapped| {
             let work = |queue: &Queue| mapped.follow(queue, Attach::Always);
             mapped.race(work, |queue| {
-                [Attach::Counted, Attach::Always].into_iter().for_each(|when| mapped.follow(queue, when))
+                mapped.follow(queue, Attach::Counted);
+                mapped.follow(queue, Attach::Always);
             });
         });
     });
@@ -98,7 +102,7 @@ fn a_copy_that_has_begun_changes_no_pointer_that_is_attached_meanwhile() {
         MappedPointer::with(|mapped| {
             let mut both_ways = Item::new(mapped.pointer.range);
             (both_ways.upload, both_ways.download) = (Transfer::Always, Transfer::Always);
-            // SAFETY: the record outlives the queue's work.
+            // SAFETY: the pointer and its target outlive the queue's work.
             let update = |queue: &Queue| {
                 unsafe { mapped.lease.data().update(&mut batch_of(both_ways), queue, YIELDING) }.unwrap()
             };

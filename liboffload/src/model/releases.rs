@@ -1,15 +1,15 @@
 //! One thread removes a range and reuses its memory, while others still have work on it.
 
-use super::{YIELDING, batch_of, check, on_either_queue, tofrom, too_large};
+use super::{YIELDING, batch_of, check, on_either_queue, tofrom, too_large, yield_times};
 use crate::mapping::{Item, Release, Transfer};
-use crate::sync::thread::{scope, yield_now};
+use crate::sync::thread::scope;
 use crate::{DevicePtr, HostRange, Lease, Platform, Queue};
 use shuttle::rand::{Rng, thread_rng};
 use std::ptr::with_exposed_provenance as at;
 
 /// Lets the other threads get some way ahead.
 fn yield_randomly() {
-    (0..thread_rng().gen_range(0..40)).for_each(|_| yield_now());
+    yield_times(thread_rng().gen_range(0..40));
 }
 
 /// A mapped range of ones, and an unmapped one of twos that will get its memory.
@@ -52,7 +52,7 @@ impl TwoRanges {
             if let Some(DevicePtr(address)) = batch.translate(0, self.ones.range.start()) {
                 queue.then(move || {
                     // Long enough for another thread to remove the range and upload into its memory.
-                    (0..40).for_each(|_| yield_now());
+                    yield_times(40);
                     assert_eq!(at::<u8>(address).read(), 1, "the memory was reused under a kernel");
                 });
             }
@@ -60,7 +60,7 @@ impl TwoRanges {
         }
     }
 
-    /// Races `other` against a reader on a queue that runs beside the host, and a thread that replaces the ones.
+    /// Races `other` against a reader on an asynchronous queue, and a thread that replaces the ones.
     fn race(&self, item: Item, other: impl FnOnce(&Queue) + Send) {
         let mut result = [0];
         let queue = self.lease.create_queue().unwrap();

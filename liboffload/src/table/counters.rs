@@ -19,9 +19,9 @@ const _: () = assert!(MAX_LEASES <= LeaseIndex::NONE.0 as usize);
 /// associated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Counter {
-    /// For holds that any later call may give up.
+    /// For references that any later call may release, as those of `enter data`.
     Dynamic,
-    /// For holds that last to the end of a block.
+    /// For references that last to the end of a construct.
     Structured,
 }
 

@@ -12,9 +12,9 @@ pub(crate) const POINTER_BYTES: usize = size_of::<usize>();
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum State {
     Ready,
-    /// Its owner is allocating and filling it.
+    /// The thread in `owner` is allocating and uploading it.
     Creating,
-    /// Its owner is copying it back.
+    /// The thread in `owner` is downloading it.
     Removing,
     /// No longer in the index.
     Removed,
@@ -32,14 +32,14 @@ pub enum Lender {
 
 #[derive(Clone, Copy)]
 pub(crate) enum Storage {
-    /// It has none yet, or shares the host's.
+    /// It has no memory yet, or uses the host's.
     None,
     Owned(Placement),
     /// The range was associated with memory that the table did not allocate.
     External(Lender),
 }
 
-/// Tells one attempt at a plan from all others.
+/// Identifies one attempt at a plan.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct PlanId(pub(crate) u64);
 
@@ -47,10 +47,11 @@ pub(crate) struct Entry {
     pub(crate) range: HostRange,
     pub(crate) address: DevicePtr,
     pub(crate) state: State,
-    /// The thread whose batch has it arriving or leaving, and which of that batch's arrivals it is.
+    /// The thread that is creating or removing it.
     pub(crate) owner: ThreadToken,
+    /// While it is being created, its index among the plan's new ranges.
     pub(crate) new_index: u32,
-    /// Tells it from the ranges that had its place in the table before.
+    /// Differs from that of each range that had its [`EntryId`](super::EntryId) before.
     pub(crate) generation: u32,
     /// The last plan that touched it, and a bit for each counter that this plan has moved.
     plan_id: PlanId,
@@ -58,8 +59,9 @@ pub(crate) struct Entry {
     /// Batches that are using its memory outside the lock.
     pub(crate) pins: u32,
     pub(crate) holds: Holds,
-    /// Whether a batch may be holding it [uncounted](super::residents).
+    /// Whether a [present cache](super::present_cache) may have it.
     pub(crate) is_cached: bool,
+    /// The start of the object that the range is a section of.
     pub(crate) base: usize,
     pub(crate) label: Label,
     pub(crate) storage: Storage,
@@ -67,7 +69,7 @@ pub(crate) struct Entry {
     attached: Option<Box<SortedMap<AttachedPointer>>>,
 }
 
-// With its place in the index and the pool, a mapped object takes less than 200 bytes.
+// Most of the host memory that a mapped object costs is its entry.
 const _: () = assert!(size_of::<Entry>() <= 128);
 
 /// What the device copy of an attached pointer holds.
@@ -123,7 +125,7 @@ impl Entry {
         self.state == State::Creating && self.plan_id == plan_id
     }
 
-    /// Whether the plan `plan_id` has yet to move `counter`, which from now on it has.
+    /// Marks `counter` as moved by this plan. Returns `false` if it was marked already.
     #[inline(always)]
     pub(crate) fn mark_moved(&mut self, counter: Counter, plan_id: PlanId) -> bool {
         let (before, bit) = (if self.plan_id == plan_id { self.moved } else { 0 }, 1 << counter as u8);
@@ -131,7 +133,7 @@ impl Entry {
         before & bit == 0
     }
 
-    /// Whether nothing keeps a settled range in the table any more.
+    /// Whether nothing keeps a ready range in the table any more.
     #[inline(always)]
     pub(crate) fn is_removable(&self) -> bool {
         self.holds.is_empty() && self.state == State::Ready

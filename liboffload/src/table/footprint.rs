@@ -5,7 +5,7 @@ use crate::HostRange;
 /// Strongest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Effect {
-    /// The range is arriving or leaving, or is a pointer that is being written, so all other use must wait.
+    /// The range is being created or removed, or is a pointer that is being written, so all other use must wait.
     Changes,
     /// It is being copied around the pointers that were attached by then, so attaching another must wait.
     Copies,

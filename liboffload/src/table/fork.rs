@@ -1,4 +1,4 @@
-//! The table, held still across a `fork`.
+//! Keeps the table locked across a `fork`, and repairs it in the child.
 
 use super::entry::State;
 use super::state::{DeviceTable, Table};
@@ -9,14 +9,14 @@ pub(crate) struct TableForkGuard<'a>(MutexGuard<'a, Table>);
 impl DeviceTable {
     pub(crate) fn lock_for_fork(&self) -> TableForkGuard<'_> {
         let mut table = lock(&self.state);
-        // The child then has no need to look at a loan whose lock a lost thread may hold.
+        // So that the child never locks a cache, whose lock may be held by a thread that the child lacks.
         table.flush_caches();
         TableForkGuard(table)
     }
 }
 
 impl TableForkGuard<'_> {
-    /// Nobody will finish what those threads had begun, so nobody must wait for it. Its memory is lost.
+    /// For the child, which has only the forking thread. Drops what the others had begun, and leaks its memory.
     pub(crate) fn forget_other_threads(&mut self) {
         let Table { ranges, in_flight, waiters, .. } = &mut *self.0;
         let survivor = ThreadToken::current();
@@ -27,7 +27,7 @@ impl TableForkGuard<'_> {
                 ranges.remove(id, &mut Vec::new());
             }
         }
-        // An event's destructor could take a lock that a lost thread holds.
+        // An event's destructor could take a lock that one of those threads holds.
         std::mem::forget(std::mem::take(in_flight));
         *waiters = 0;
     }

@@ -1,20 +1,21 @@
 //! Orders queues that share a mapped range, while the work of one of them is unfinished.
 //!
-//! The table changes when a batch is submitted, but its copies land later. So a batch notes its unfinished work here, in
-//! the same hold of the lock in which it lets go of a range or a pointer. Nothing is kept for a queue that is idle by then.
+//! The table changes when a batch is submitted, but its copies finish later. So a batch records its unfinished work
+//! here, in the same critical section in which it releases a range or a pointer. Nothing is kept for a queue that is
+//! idle by then.
 
 use super::footprint::{Effect, Footprint};
 use crate::{Event, HostRange};
 use std::collections::VecDeque;
 
-/// This many flights of one level are grouped into one of the next.
+/// This many records of one level are grouped into one of the next.
 const FAN_OUT: usize = 8;
 
 /// The end of a queue's work so far.
 pub(crate) struct Checkpoint {
     pub(crate) queue: usize,
-    /// Drawn before `done` was recorded. Threads that share a queue reach the table in any order, but the event with
-    /// the higher ticket follows all work that was submitted before the lower one was drawn.
+    /// Taken before `done` was recorded. Threads that share a queue reach the table in any order, but the event with
+    /// the higher number follows all work that was submitted before the lower number was taken.
     pub(crate) sequence: u64,
     pub(crate) done: Event,
 }
@@ -22,7 +23,7 @@ pub(crate) struct Checkpoint {
 #[derive(Default)]
 pub(crate) struct InFlight {
     backlogs: Vec<Backlog>,
-    /// Working memory for the next flight or search.
+    /// Working memory for the next record or search.
     scratch: Footprint,
 }
 
@@ -50,7 +51,7 @@ impl PendingWork {
         Self { done: last.done.clone(), footprint, level: last.level + 1, parts }
     }
 
-    /// The event of its last batch that meets `conflicts`.
+    /// The event of its last batch that overlaps `conflicts`.
     fn last_conflict(&self, conflicts: &Footprint) -> Option<&Event> {
         match &self.parts[..] {
             _ if !self.footprint.overlaps(conflicts) => None,
@@ -68,7 +69,7 @@ impl Backlog {
         let done = later.map_or(&checkpoint.done, |later| &later.done).clone();
         self.last_sequence = self.last_sequence.max(checkpoint.sequence);
         match pending.back_mut() {
-            // Whoever must wait for the earlier of two like flights must wait for the later too.
+            // Whoever must wait for the earlier of two batches with the same footprint must wait for the later too.
             Some(last) if last.level == 0 && last.footprint == *footprint => last.done = done,
             _ => pending.push_back(PendingWork {
                 done,
@@ -92,7 +93,7 @@ impl InFlight {
         self.backlogs.is_empty()
     }
 
-    /// Notes what the work up to `checkpoint` does to which ranges.
+    /// Records what the work up to `checkpoint` does to which ranges.
     #[inline(never)]
     pub(crate) fn add(&mut self, checkpoint: &Checkpoint, effects: impl Iterator<Item = (Effect, HostRange)>) {
         self.scratch.set(effects);
@@ -174,7 +175,7 @@ mod tests {
     }
 
     #[test]
-    fn a_late_note_does_not_hide_later_work() {
+    fn a_batch_that_is_recorded_late_does_not_hide_later_work() {
         let mut in_flight = InFlight::default();
         add(&mut in_flight, 2, 0, 8);
         add(&mut in_flight, 1, 0, 8);
@@ -183,9 +184,11 @@ mod tests {
     }
 
     #[test]
-    fn a_search_looks_at_few_of_many_flights() {
+    fn a_search_looks_at_few_of_many_batches() {
         let mut in_flight = InFlight::default();
-        (1..32_768).for_each(|row| add(&mut in_flight, row, 16 * row as usize, 8));
+        for row in 1..32_768 {
+            add(&mut in_flight, row, 16 * row as usize, 8);
+        }
         assert_eq!(in_flight.backlogs[0].pending.len(), 5 * (FAN_OUT - 1));
         assert_eq!([16, 24].map(|start| awaited(&in_flight, start, 8)), [Some(1), None]);
     }
@@ -196,7 +199,9 @@ mod tests {
         #[test]
         fn a_search_finds_the_last_overlap(ranges in prop::collection::vec((0..3000usize, 1..20usize), 1..300)) {
             let mut in_flight = InFlight::default();
-            (0..).zip(&ranges).for_each(|(sequence, &(start, len))| add(&mut in_flight, sequence, start, len));
+            for (sequence, &(start, len)) in (0..).zip(&ranges) {
+                add(&mut in_flight, sequence, start, len);
+            }
             for probe in (0..3000).step_by(7) {
                 let last = ranges.iter().rposition(|&(start, len)| start < probe + 5 && probe < start + len);
                 prop_assert_eq!(awaited(&in_flight, probe, 5), last.map(|last| last as u64));

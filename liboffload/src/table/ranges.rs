@@ -21,7 +21,7 @@ pub(crate) enum Found {
     Nowhere(Gap),
 }
 
-/// A batch that is copying settled ranges with the lock released, and has not noted that as queued work yet.
+/// A batch that is copying ready ranges with the lock released, and has not recorded that as in flight yet.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct ActiveCopy {
     pub(crate) owner: ThreadToken,
@@ -49,7 +49,8 @@ pub(crate) struct Ranges {
     index: SortedMap<(usize, EntryId)>,
     last_plan_id: PlanId,
     pub(crate) active_copies: Vec<ActiveCopy>,
-    /// For each association with one of the device's explicit allocations, a reference that keeps that allocation alive.
+    /// For each association with one of the device's explicit allocations, a reference that keeps that allocation
+    /// alive.
     pub(crate) retained: FxHashMap<EntryId, Allocation>,
 }
 
@@ -104,7 +105,7 @@ impl Ranges {
         self.index.from(address).next().map(|&(_, (_, id))| id).filter(|&id| self[id].base <= address)
     }
 
-    /// The entry `id`, which may be stale or from another table, if it is settled and contains `range`.
+    /// The entry `id`, which may be stale or from another table, if it is ready and contains `range`.
     #[inline(always)]
     pub(crate) fn get_if_contains(&self, id: EntryId, range: HostRange) -> Option<&Entry> {
         let holds = |entry: &Entry| entry.range.contains(range) && range.start < entry.range.end;
@@ -127,7 +128,7 @@ impl Ranges {
     pub(crate) fn insert(&mut self, gap: Gap, range: HostRange, make: impl FnOnce() -> Entry) -> EntryId {
         let id = self.vacant.pop().unwrap_or_else(|| self.grow());
         let generation = self[id].generation.wrapping_add(1);
-        // A vacant entry owns nothing.
+        // A vacant entry owns nothing. Without its drop check, the compiler writes the new one in place.
         std::mem::forget(std::mem::replace(&mut self[id], make()));
         self[id].generation = generation;
         self.index.insert(gap, range.start, (range.end, id));

@@ -10,12 +10,13 @@ use crate::sync::{Condvar, Mutex, Rank, lock};
 use crate::{DeviceId, Error, Result};
 use std::sync::atomic::{AtomicU64, Ordering};
 
+/// The table behind its lock, and what can be used without that.
 pub(crate) struct DeviceTable {
-    /// Tells it from every other table that the process has had.
+    /// Unique in the process, and never 0.
     pub(crate) id: u64,
     pub(crate) state: Mutex<Table>,
     pub(crate) became_ready: Condvar,
-    /// For [`Checkpoint`]s.
+    /// For [`Checkpoint`](super::Checkpoint)s.
     pub(crate) next_sequence: crate::sync::AtomicU64,
 }
 
@@ -26,7 +27,7 @@ pub(crate) struct Table {
     pub(crate) ranges: Ranges,
     pub(crate) in_flight: InFlight,
     pub(crate) read_only: ReadOnlyMemory,
-    /// A notification is a system call even when nobody waits.
+    /// Threads that wait for `became_ready`. Counted, since notifying is a system call even when none does.
     pub(crate) waiters: usize,
     /// By [`LeaseIndex`].
     is_lease_live: Vec<bool>,
@@ -71,7 +72,7 @@ impl Table {
         self.is_lease_live[usize::from(lease.0)] = false;
     }
 
-    /// To be called before entry `id` could go, or is changed on the device.
+    /// Call it before entry `id` could be removed, or is changed on the device.
     #[inline(always)]
     pub(crate) fn flush_if_cached(&mut self, id: EntryId) {
         if self.ranges[id].is_cached {
@@ -80,7 +81,7 @@ impl Table {
         }
     }
 
-    /// Brings every counter up to date. The batches that were holding ranges then exit like any other.
+    /// Empties all present caches, and adds their holds to the counters. Those batches then exit by the plain path.
     #[cold]
     pub(crate) fn flush_caches(&mut self) {
         for cache in self.caches.drain(..) {

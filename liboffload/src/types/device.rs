@@ -90,13 +90,13 @@ pub struct DeviceInfo {
     pub kind: DeviceKind,
     /// The hardware's name.
     pub name: String,
-    /// Tells this device from all others on the machine.
+    /// Unique among the devices of the machine.
     pub uid: String,
     /// What its images are compiled for.
     pub architecture: String,
     /// How many processors it has.
     pub compute_units: usize,
-    /// How much memory it draws on.
+    /// The size of its memory.
     pub memory_bytes: u64,
     /// Whether its kernels can use any host address.
     pub reaches_host_memory: bool,
@@ -104,11 +104,11 @@ pub struct DeviceInfo {
     pub gpu: Option<GpuInfo>,
 }
 
-/// What a launch on a GPU must keep to.
+/// A GPU's launch limits and other properties.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct GpuInfo {
-    /// How many threads run in step.
+    /// The threads in a warp or wavefront.
     pub warp_size: u32,
     /// The most threads that a group can have.
     pub max_group_threads: u32,
@@ -142,6 +142,6 @@ pub struct NativeDevice {
 pub enum Limit {
     /// Each thread's stack.
     StackBytes,
-    /// The heap that `malloc` draws on in a kernel.
+    /// The heap for `malloc` in a kernel.
     HeapBytes,
 }

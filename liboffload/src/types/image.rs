@@ -41,7 +41,7 @@ impl ImageFormat {
     }
 }
 
-/// Only comments come before its version.
+/// In PTX, only comments come before the `.version` directive.
 fn is_ptx(image: &[u8]) -> bool {
     let mut lines = image.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii_start);
     lines.find(|line| !line.is_empty() && !line.starts_with(b"//")).is_some_and(|line| line.starts_with(b".version"))
@@ -84,7 +84,7 @@ pub struct Import<'a> {
 /// as 1.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Geometry {
-    /// Groups of threads, in each dimension.
+    /// Groups of threads (CUDA's blocks), in each dimension.
     pub groups: [u32; 3],
     /// Threads in a group, in each dimension.
     pub threads: [u32; 3],

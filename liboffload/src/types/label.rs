@@ -11,7 +11,7 @@ pub struct Variable {
     pub declared_at: Option<String>,
 }
 
-/// A [`Variable`] in a front end's own encoding, which is decoded only when somebody asks.
+/// A [`Variable`] in a front end's own encoding, which is decoded only when a message or listener needs it.
 #[derive(Clone, Copy)]
 pub struct Label {
     word: usize,

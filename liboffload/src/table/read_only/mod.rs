@@ -1,7 +1,7 @@
 //! Which host memory is read-only. Compilers map constants in both directions, and copying one back would fault.
 //!
-//! Memory counts as read-only only if that has just been found out, since a wrong answer would lose a result. That it
-//! is writable may be remembered: there a wrong answer ends in the fault, as if nobody had asked.
+//! "Read-only" is never cached, since a stale answer would silently drop a download. "Writable" is cached: a stale
+//! answer only causes the fault that there would be without this check.
 
 mod objects;
 
@@ -84,7 +84,7 @@ impl CacheKey for HostRange {
     }
 }
 
-/// Linux before 5.14 refuses both requests, and so does any for memory that is unmapped or a driver's.
+/// Linux before 5.14 refuses both requests, and every version does for memory that is unmapped or a driver's.
 fn forbids_writes(page: usize) -> bool {
     // SAFETY: these requests only bring in the page, as an access would, and change none of its bytes.
     let populates =
@@ -93,7 +93,7 @@ fn forbids_writes(page: usize) -> bool {
     !populates(libc::MADV_POPULATE_WRITE) && is_forbidden() && populates(libc::MADV_POPULATE_READ)
 }
 
-/// A program that does may have protected a page only to hear of writes to it, as garbage collectors do.
+/// A program with a SIGSEGV handler may have protected a page only to detect writes to it, as garbage collectors do.
 fn handles_faults() -> bool {
     // SAFETY: zeros are a valid action, and without a new one the call changes nothing.
     unsafe {

@@ -6,7 +6,7 @@ use libc::{Elf64_Ehdr, Elf64_Phdr};
 use std::ffi::{c_int, c_void};
 use std::ptr::with_exposed_provenance as at;
 
-/// A library's must not be kept, since it may be unloaded.
+/// The executable or a library. Do not store one for a library, which may be unloaded.
 #[derive(Clone, Copy)]
 pub(super) struct LoadedObject {
     bias: usize,
@@ -70,7 +70,7 @@ struct FoundObject {
 }
 
 impl FoundObject {
-    /// `None` if its first page does not have its headers, which no usual linker brings about.
+    /// `None` if its first page does not have its headers, which no common linker produces.
     ///
     /// # Safety
     /// It must describe an object that stays loaded while the result is used.
