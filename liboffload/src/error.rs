@@ -1,6 +1,7 @@
 //! What can go wrong in the core.
 
 use crate::embedding::Embedding;
+use crate::types::Coverage;
 use crate::{DeviceId, DeviceKind, DevicePtr, HostRange, ImageFormat, Label};
 use std::fmt;
 
@@ -198,4 +199,6 @@ pub struct Overlap {
     pub mapped: HostRange,
     /// The name that it was mapped under.
     pub mapped_label: Label,
+    /// How much of a struct the mapped range covers.
+    pub mapped_coverage: Coverage,
 }

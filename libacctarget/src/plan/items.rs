@@ -3,9 +3,11 @@
 use super::planner::{Attempt, Planner};
 use super::{Detachment, Phase};
 use crate::clause::{Clause, Kind, Motion, Need};
-use crate::session::{Download, holds_members};
+use crate::session::Download;
 use liboffload::HostRange;
-use liboffload::mapping::{Attach, Attachment, Counter, IfAbsent, IfPartial, Item, Release, Source, Transfer};
+use liboffload::mapping::{
+    Attach, Attachment, Counter, Coverage, IfAbsent, IfPartial, Item, Release, Source, Transfer,
+};
 
 /// As with CUDA, an async upload of at most this much is taken at once. gcc relies on that for its temporaries.
 const STAGED_BYTES: usize = 64 << 10;
@@ -88,7 +90,7 @@ impl Planner<'_> {
             return;
         }
         let found = self.target.lease.data().find(item.range);
-        match (found.as_ref().filter(|found| holds_members(found.label)), self.phase) {
+        match (found.as_ref().filter(|found| found.coverage != Coverage::Object), self.phase) {
             (Some(shared), Phase::Exit(_)) => members.exit(item, shared),
             (Some(shared), _) => members.enter(item, Some(shared)),
             (None, Phase::Enter(_)) if is_member && found.is_none() => members.enter(item, None),

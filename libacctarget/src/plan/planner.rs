@@ -4,11 +4,10 @@ use super::{Phase, Plan};
 use crate::call::{Call, Target};
 use crate::clause::{Clause, Kind};
 use crate::diagnostics::{Error, Result, Warning};
-use crate::session::holds_members;
 use frontend::abi::read_pointer;
 use gcc_abi::kernel_types::KernelTypes;
 use liboffload::HostRange;
-use liboffload::mapping::Mapping;
+use liboffload::mapping::{Coverage, Mapping};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 /// How to read clauses whose data is only partly present.
@@ -36,7 +35,7 @@ impl Attempt {
     fn after(self, phase: Phase, error: &Error) -> Option<Self> {
         let Error::Core(error) = error else { return None };
         let liboffload::Error::PartlyPresent(overlap) = &**error else { return None };
-        let extends_members = phase == Phase::Compute && holds_members(overlap.mapped_label);
+        let extends_members = phase == Phase::Compute && overlap.mapped_coverage != Coverage::Object;
         match self {
             Self::AsGiven | Self::Slices if extends_members => Some(Self::SlicesAndMembers),
             Self::AsGiven => Some(Self::Slices),

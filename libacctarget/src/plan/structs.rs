@@ -5,9 +5,8 @@ use super::planner::Planner;
 use super::{Argument, Phase, open_regions};
 use crate::clause::{Clause, Kind, Motion, host_range};
 use crate::diagnostics::{Error, Result, Warning};
-use crate::session::{ONE_MEMBER, SEVERAL_MEMBERS};
 use liboffload::HostRange;
-use liboffload::mapping::{Counter, IfAbsent, IfPartial, Item, Transfer};
+use liboffload::mapping::{Counter, Coverage, IfAbsent, IfPartial, Item, Transfer};
 
 /// From the start of the struct at `index` to the end of its members, if those are only pointers for attaching.
 pub(super) fn prefix_of_pointers(clauses: &[Clause], index: usize) -> Option<HostRange> {
@@ -48,7 +47,7 @@ impl Planner<'_> {
             (start, end) = (start.min(range.start()), end.max(range.end()));
         }
         let mut item = self.item(host_range(start, if start == 0 { 0 } else { end - start })?);
-        item.label = if count == 1 { ONE_MEMBER } else { SEVERAL_MEMBERS };
+        item.coverage = if count == 1 { Coverage::OneMember } else { Coverage::SeveralMembers };
         let creates = members.iter().any(|member| matches!(member.kind(), Kind::Data(_)));
         item.if_absent = if creates { IfAbsent::Create } else { IfAbsent::Skip };
         self.members_end = index + 1 + count;

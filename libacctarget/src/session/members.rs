@@ -5,22 +5,14 @@
 
 use frontend::lock;
 use frontend::sync::Mutex;
-use liboffload::mapping::{Item, Mapping, Release, Transfer};
-use liboffload::{HostRange, Label};
+use liboffload::HostRange;
+use liboffload::mapping::{Coverage, Item, Mapping, Release, Transfer};
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-/// The labels of ranges that hold only a part of a struct.
-pub(crate) const ONE_MEMBER: Label = Label::new(1, |_| None);
-pub(crate) const SEVERAL_MEMBERS: Label = Label::new(2, |_| None);
-
-pub(crate) fn holds_members(label: Label) -> bool {
-    label.word() == ONE_MEMBER.word() || label.word() == SEVERAL_MEMBERS.word()
-}
-
 /// What is known to be of the same member as `section`. Directives may each name another section of it.
 fn extent(section: HostRange, shared: &Mapping) -> HostRange {
-    if shared.label.word() == ONE_MEMBER.word() { shared.range } else { section }
+    if shared.coverage == Coverage::OneMember { shared.range } else { section }
 }
 
 #[derive(Default)]

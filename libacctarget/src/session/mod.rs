@@ -11,7 +11,6 @@ mod unattached;
 pub(crate) use declared::Declared;
 pub(crate) use downloads::Download;
 pub(crate) use graphs::{GraphHandle, Recording};
-pub(crate) use members::{ONE_MEMBER, SEVERAL_MEMBERS, holds_members};
 
 use crate::diagnostics::{Error, Result};
 use crate::prof::Context;

@@ -1,6 +1,7 @@
 //! What a front end asks for.
 
 use crate::table::{Counter, Release};
+use crate::types::Coverage;
 use crate::{HostRange, Label};
 
 /// What to do when no byte of an item is mapped.
@@ -63,6 +64,8 @@ pub struct Item {
     pub alignment: u16,
     /// The name for messages and listeners.
     pub label: Label,
+    /// Kept with a range that this item creates.
+    pub coverage: Coverage,
     /// The counter to move, if any. An item that creates a range needs one.
     pub counter: Option<Counter>,
     /// See [`IfAbsent`].
@@ -91,6 +94,7 @@ impl Item {
             base: range.start,
             alignment: 1,
             label: Label::NONE,
+            coverage: Coverage::Object,
             counter: Some(Counter::Dynamic),
             if_absent: IfAbsent::Skip,
             if_partial: IfPartial::Fail,

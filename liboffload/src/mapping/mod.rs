@@ -66,6 +66,7 @@ mod self_wait;
 mod update;
 
 pub use crate::table::{Counter, Lender, MAX_LEASES, Release};
+pub use crate::types::Coverage;
 pub use batch::Batch;
 pub use environment::DataEnvironment;
 pub use item::{Attach, Attachment, IfAbsent, IfPartial, Item, Source, Transfer};

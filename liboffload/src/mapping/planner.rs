@@ -172,6 +172,7 @@ impl Planner<'_> {
         let id = self.ranges.insert(gap, range, || Entry::new(range, label, State::Creating, lease, plan_id));
         let entry = &mut self.ranges[id];
         entry.base = base;
+        entry.coverage = item.coverage;
         entry.owner = owner;
         entry.new_index = self.plan.new_ranges.len() as u32;
         if let Some(counter) = counter {

@@ -2,6 +2,7 @@
 
 use super::environment::DataEnvironment;
 use crate::table::{Counter, Entry, Found, Lender, State};
+use crate::types::Coverage;
 use crate::{DevicePtr, HostRange, Label};
 
 /// A mapped range, as it was at one moment.
@@ -14,6 +15,8 @@ pub struct Mapping {
     pub address: DevicePtr,
     /// The name that it was mapped under.
     pub label: Label,
+    /// That of the item that created it.
+    pub coverage: Coverage,
     /// Who owns the device copy, if the table does not.
     pub lender: Option<Lender>,
     /// This lease's [`Counter::Dynamic`].
@@ -83,6 +86,7 @@ impl DataEnvironment<'_> {
             range: entry.range,
             address: entry.address,
             label: entry.label,
+            coverage: entry.coverage,
             lender: entry.lender(),
             dynamic_count: entry.holds.count(self.lease, Counter::Dynamic),
             structured_count: entry.holds.count(self.lease, Counter::Structured),

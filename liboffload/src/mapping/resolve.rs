@@ -42,7 +42,14 @@ impl Ranges {
     ) -> Result<Lookup, PlanError> {
         let (Item { range, label, .. }, entry) = (*item, &self[id]);
         let clipped = self.lookup(id, range.intersection(entry.range), plan_id)?;
-        let overlap = Overlap { device: self.device(), range, label, mapped: entry.range, mapped_label: entry.label };
+        let overlap = Overlap {
+            device: self.device(),
+            range,
+            label,
+            mapped: entry.range,
+            mapped_label: entry.label,
+            mapped_coverage: entry.coverage,
+        };
         match item.if_partial {
             IfPartial::Clip if !self.overlaps_another(range, id) => Ok(clipped),
             IfPartial::Enclose if range.contains(entry.range) && !self.overlaps_another(range, id) => Ok(clipped),

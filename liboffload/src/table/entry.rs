@@ -4,6 +4,7 @@ use super::counters::{Counter, Holds, LeaseIndex};
 use super::sorted::SortedMap;
 use crate::memory::Placement;
 use crate::sync::ThreadToken;
+use crate::types::Coverage;
 use crate::{DevicePtr, HostRange, Label};
 use std::ops::Range;
 
@@ -64,6 +65,7 @@ pub(crate) struct Entry {
     /// The start of the object that the range is a section of.
     pub(crate) base: usize,
     pub(crate) label: Label,
+    pub(crate) coverage: Coverage,
     pub(crate) storage: Storage,
     /// By the pointer's host address.
     attached: Option<Box<SortedMap<AttachedPointer>>>,
@@ -110,6 +112,7 @@ impl Entry {
             is_cached: false,
             base: range.start,
             label,
+            coverage: Coverage::Object,
             storage: Storage::None,
             attached: None,
         }

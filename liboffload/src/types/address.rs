@@ -147,3 +147,15 @@ pub enum MemoryKind {
     /// Memory that moves between them on demand.
     Shared,
 }
+
+/// How much of a struct a mapped range covers. The core only keeps it, for front ends that count members one by one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Coverage {
+    /// An object or an array section, mapped for its own sake.
+    Object,
+    /// One member of a struct, without the rest of it.
+    OneMember,
+    /// From the first to the last of several members of a struct, without the rest of it.
+    SeveralMembers,
+}

@@ -5,7 +5,7 @@ mod device;
 mod image;
 mod label;
 
-pub use address::{DevicePtr, HostRange, MemoryKind, Place};
+pub use address::{Coverage, DevicePtr, HostRange, MemoryKind, Place};
 pub use device::{DeviceId, DeviceInfo, DeviceKind, GpuInfo, Limit, NativeDevice};
 pub use image::{Geometry, Global, ImageFormat, ImageId, Import};
 pub use label::{Label, Variable};

@@ -2,7 +2,7 @@
 
 use crate::support::{self, NOBODY, Recorder, batch, kind, lease, range_of, stall, tofrom, with_device};
 use liboffload::mapping::{
-    Attach, Attachment, Counter, IfAbsent, IfPartial, Item, Lender, Presence, Release, Source, Transfer,
+    Attach, Attachment, Counter, Coverage, IfAbsent, IfPartial, Item, Lender, Presence, Release, Source, Transfer,
 };
 use liboffload::{
     Buffer, DeviceKind, DevicePtr, Error, EventMask, HostRange, Label, Lease, ListenerRef, Operation, Queue,
@@ -106,6 +106,21 @@ fn an_entry_clips_an_item_and_its_exit_remembers() {
     queue.synchronize(NOBODY).unwrap();
     assert_eq!(data[7..17], [1, 2, 2, 2, 2, 2, 2, 2, 2, 1]);
     assert_eq!(lease.data().mappings().iter().map(|mapping| mapping.dynamic_count).collect::<Vec<_>>(), [1, 1]);
+}
+
+#[test]
+fn a_range_keeps_the_coverage_of_the_item_that_created_it_whatever_its_label() {
+    let (lease, mut data) = (lease(), [0u8; 32]);
+    let queue = lease.borrow_queue().unwrap();
+    let (mut member, mut object) = (tofrom(range_of(&mut data[..8])), tofrom(range_of(&mut data[16..])));
+    member.coverage = Coverage::OneMember;
+    object.label = Label::new(1, |_| None);
+    enter(&lease, &queue, &[member, object], NOBODY).unwrap();
+    enter(&lease, &queue, &[tofrom(member.range)], NOBODY).unwrap();
+    let coverages: Vec<_> = lease.data().mappings().iter().map(|mapping| mapping.coverage).collect();
+    assert_eq!(coverages, [Coverage::OneMember, Coverage::Object]);
+    let refusal = enter(&lease, &queue, &[tofrom(range_of(&mut data[..12]))], NOBODY);
+    assert!(matches!(refusal, Err(Error::PartlyPresent(overlap)) if overlap.mapped_coverage == Coverage::OneMember));
 }
 
 #[test]
