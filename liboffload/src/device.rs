@@ -2,7 +2,7 @@
 
 use crate::backend::{Driver, ImageMismatch};
 use crate::memory::Memory;
-use crate::running::{FindStarted, Running};
+use crate::started::{FindStarted, StartedDevice};
 use crate::sync::{Mutex, MutexGuard, Rank, lock};
 use crate::table::DeviceTable;
 use crate::{DeviceId, DeviceInfo, Error, ImageFormat, Lease, Result};
@@ -13,13 +13,13 @@ pub struct Device {
     id: DeviceId,
     info: DeviceInfo,
     driver: Arc<dyn Driver>,
-    running: Mutex<Weak<Running>>,
+    started: Mutex<Weak<StartedDevice>>,
     find_started: FindStarted,
 }
 
 impl Device {
     pub(crate) fn new(id: DeviceId, info: DeviceInfo, driver: Arc<dyn Driver>, find_started: FindStarted) -> Self {
-        Self { id, info, driver, running: Mutex::with_rank(Rank::DeviceStart, Weak::new()), find_started }
+        Self { id, info, driver, started: Mutex::with_rank(Rank::DeviceStart, Weak::new()), find_started }
     }
 
     /// The device's number.
@@ -34,15 +34,15 @@ impl Device {
 
     /// Whether a lease, or a queue made from one, keeps the device started.
     pub fn is_started(&self) -> bool {
-        lock(&self.running).strong_count() > 0
+        lock(&self.started).strong_count() > 0
     }
 
-    pub(crate) fn lock_running(&self) -> MutexGuard<'_, Weak<Running>> {
-        lock(&self.running)
+    pub(crate) fn lock_started(&self) -> MutexGuard<'_, Weak<StartedDevice>> {
+        lock(&self.started)
     }
 
-    pub(crate) fn running(&self) -> Option<Arc<Running>> {
-        lock(&self.running).upgrade()
+    pub(crate) fn started_device(&self) -> Option<Arc<StartedDevice>> {
+        lock(&self.started).upgrade()
     }
 
     /// Says whether this device runs `image`, without starting the device.
@@ -71,19 +71,25 @@ impl Device {
 
     /// Takes a lease, starting the device if it has none.
     pub fn lease(&self) -> Result<Lease> {
-        let mut slot = lock(&self.running);
-        let running = match slot.upgrade() {
-            Some(running) => running,
+        let mut slot = lock(&self.started);
+        let started = match slot.upgrade() {
+            Some(started) => started,
             None => Arc::new(self.start()?),
         };
-        *slot = Arc::downgrade(&running);
+        *slot = Arc::downgrade(&started);
         drop(slot);
-        Lease::take(running)
+        Lease::take(started)
     }
 
-    fn start(&self) -> Result<Running> {
+    fn start(&self) -> Result<StartedDevice> {
         let backend = self.driver.start(self.id)?;
         let memory = Arc::new(Memory::new(Arc::clone(&backend), self.info.memory_bytes));
-        Ok(Running { id: self.id, backend, memory, table: DeviceTable::new(self.id), find_started: self.find_started })
+        Ok(StartedDevice {
+            id: self.id,
+            backend,
+            memory,
+            table: DeviceTable::new(self.id),
+            find_started: self.find_started,
+        })
     }
 }

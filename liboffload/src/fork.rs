@@ -2,7 +2,7 @@
 
 use crate::Platform;
 use crate::memory::MemoryForkGuard;
-use crate::running::Running;
+use crate::started::StartedDevice;
 use crate::sync::MutexGuard;
 use crate::table::TableForkGuard;
 use host_process::fork::{self, Generation};
@@ -23,15 +23,15 @@ pub struct Pause {
 }
 
 struct PausedDevice {
-    running: Option<RunningLocks>,
-    _slot: MutexGuard<'static, Weak<Running>>,
+    started: Option<DeviceLocks>,
+    _slot: MutexGuard<'static, Weak<StartedDevice>>,
 }
 
 /// The guards borrow from the device, and so are declared before it.
-struct RunningLocks {
+struct DeviceLocks {
     table: TableForkGuard<'static>,
     _memory: MemoryForkGuard<'static>,
-    _device: Arc<Running>,
+    _device: Arc<StartedDevice>,
 }
 
 impl Pause {
@@ -39,17 +39,17 @@ impl Pause {
     #[must_use]
     pub fn begin() -> Self {
         let pause = |device: &'static crate::Device| {
-            let slot = device.lock_running();
-            let locks = slot.upgrade().map(|running| {
+            let slot = device.lock_started();
+            let locks = slot.upgrade().map(|started| {
                 // SAFETY: the reference is kept only beside the `Arc`, and dropped before it.
-                let device: &'static Running = unsafe { &*Arc::as_ptr(&running) };
-                RunningLocks {
+                let device: &'static StartedDevice = unsafe { &*Arc::as_ptr(&started) };
+                DeviceLocks {
                     table: device.table.lock_for_fork(),
                     _memory: device.memory.lock_for_fork(),
-                    _device: running,
+                    _device: started,
                 }
             });
-            PausedDevice { running: locks, _slot: slot }
+            PausedDevice { started: locks, _slot: slot }
         };
         let devices = Platform::known_cpu_devices();
         let devices = host_process::lock_order::unchecked(|| devices.map(pause).collect());
@@ -66,7 +66,7 @@ impl Pause {
         if self.parent.is_current() {
             return;
         }
-        for locks in self.devices.iter_mut().flat_map(|paused| &mut paused.running) {
+        for locks in self.devices.iter_mut().flat_map(|paused| &mut paused.started) {
             locks.table.forget_other_threads();
         }
     }

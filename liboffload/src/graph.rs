@@ -3,7 +3,7 @@
 use crate::backend::{Command, CommandList};
 use crate::memory::Allocation;
 use crate::recording::{HostKernel, Recording, Step, Work};
-use crate::running::Running;
+use crate::started::StartedDevice;
 use crate::sync::{Mutex, lock};
 use crate::{DeviceId, Error, Event, EventMask, ListenerRef, Operation, Queue, Result};
 use std::sync::Arc;
@@ -42,7 +42,7 @@ pub struct Graph {
     /// What the next replay must wait for: the last one, which uses the same memory, or what the recorder waited for.
     before: Mutex<Vec<Event>>,
     held: Vec<Allocation>,
-    device: Arc<Running>,
+    device: Arc<StartedDevice>,
 }
 
 enum Piece {
@@ -51,7 +51,7 @@ enum Piece {
 }
 
 impl Graph {
-    fn new(device: Arc<Running>, recording: Recording) -> Self {
+    fn new(device: Arc<StartedDevice>, recording: Recording) -> Self {
         let Recording { steps, awaited, released } = recording;
         let works: Vec<_> = steps.iter().map(|step| &step.work).filter(|work| !matches!(work, Work::Nothing)).collect();
         let is_local = |command: &Command<'_>| device.id.kind().shares_addresses() || command.stays_on(device.id);
@@ -92,7 +92,7 @@ impl Graph {
     /// What the recorded calls asked of their caller must hold for this replay. Two threads must not be submitting
     /// one graph at the same time.
     pub unsafe fn replay(&self, queue: &Queue, listener: ListenerRef<'_>) -> Result<()> {
-        self.device.expect_same(queue.running())?;
+        self.device.expect_same(queue.started_device())?;
         queue.refuse_if_recording("replay a graph")?;
         let before = std::mem::take(&mut *lock(&self.before));
         if let Err(error) = before.iter().try_for_each(|event| queue.try_wait_for(event)) {
@@ -177,6 +177,6 @@ impl Queue {
     /// What a recorder has been given since it was made, or since the last such call.
     pub fn take_graph(&self) -> Result<Graph> {
         let recorder = self.recorder().ok_or(Error::NotRecording { device: self.device() })?;
-        Ok(Graph::new(Arc::clone(self.running()), recorder.take()))
+        Ok(Graph::new(Arc::clone(self.started_device()), recorder.take()))
     }
 }

@@ -1,7 +1,7 @@
 //! Device images, and the kernels and variables in them.
 
 use crate::backend::{Function, FunctionInfo, Module};
-use crate::running::Running;
+use crate::started::StartedDevice;
 use crate::{Error, EventMask, Global, HostRange, ImageId, Import, ListenerRef, Operation, Result};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -10,12 +10,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 pub struct Image {
     id: ImageId,
     module: Arc<dyn Module>,
-    device: Arc<Running>,
+    device: Arc<StartedDevice>,
 }
 
 impl Image {
     pub(crate) unsafe fn load(
-        device: &Arc<Running>,
+        device: &Arc<StartedDevice>,
         parts: &[&[u8]],
         imports: &[Import<'_>],
         listener: ListenerRef<'_>,
@@ -70,7 +70,7 @@ pub struct Kernel {
     name: Arc<str>,
     function: Function,
     max_threads: u32,
-    device: Arc<Running>,
+    device: Arc<StartedDevice>,
 }
 
 impl Kernel {
@@ -98,7 +98,7 @@ impl Kernel {
     }
 
     #[inline]
-    pub(crate) fn running(&self) -> &Running {
+    pub(crate) fn started_device(&self) -> &StartedDevice {
         &self.device
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::backend::StreamKind;
 use crate::mapping::DataEnvironment;
-use crate::running::Running;
+use crate::started::StartedDevice;
 use crate::sync::{Mutex, lock};
 use crate::table::LeaseIndex;
 use crate::{DeviceId, Error, HostRange, Image, Import, Limit, Listener, ListenerRef, NativeDevice, Queue, Result};
@@ -23,9 +23,9 @@ pub struct Lease {
 }
 
 impl Lease {
-    pub(crate) fn take(device: Arc<Running>) -> Result<Self> {
+    pub(crate) fn take(device: Arc<StartedDevice>) -> Result<Self> {
         let queue = Queue::new(device, StreamKind::Blocking)?;
-        let index = queue.running().table.add_lease()?;
+        let index = queue.started_device().table.add_lease()?;
         Ok(Self { idle_queues: (!queue.works_inline()).then(Mutex::default), queue, index: Some(index) })
     }
 
@@ -49,12 +49,13 @@ impl Lease {
     #[expect(clippy::vec_box, reason = "as above")]
     fn take_idle_queue(&self, idle_queues: &Mutex<Vec<Box<Queue>>>) -> Result<Box<Queue>> {
         let queue = lock(idle_queues).pop();
-        queue.map_or_else(|| Queue::new(Arc::clone(self.queue.running()), StreamKind::Blocking).map(Box::new), Ok)
+        queue
+            .map_or_else(|| Queue::new(Arc::clone(self.queue.started_device()), StreamKind::Blocking).map(Box::new), Ok)
     }
 
     /// A new asynchronous queue.
     pub fn create_queue(&self) -> Result<Queue> {
-        Queue::new(Arc::clone(self.queue.running()), StreamKind::Concurrent)
+        Queue::new(Arc::clone(self.queue.started_device()), StreamKind::Concurrent)
     }
 
     /// A queue that runs nothing, and keeps its work for [`Queue::take_graph`].
@@ -63,7 +64,7 @@ impl Lease {
     /// what would need the host to wait: [`Queue::synchronize`], host or shared memory, and a copy between vendors. Its
     /// events are complete, [`Queue::then`] runs its step at once, and the first replay waits for what it waited for.
     pub fn create_recorder(&self) -> Queue {
-        Queue::recording(Arc::clone(self.queue.running()))
+        Queue::recording(Arc::clone(self.queue.started_device()))
     }
 
     /// A queue whose work goes to `stream`, a `CUstream` or `hipStream_t` of the program's.
@@ -71,7 +72,7 @@ impl Lease {
     /// # Safety
     /// The stream must be one of this device's primary context, and last as long as the queue.
     pub unsafe fn adopt_queue(&self, stream: usize) -> Result<Queue> {
-        let device = self.queue.running();
+        let device = self.queue.started_device();
         // SAFETY: the caller vouches for the stream.
         let adopted = unsafe { device.backend.adopt_stream(stream) };
         let stream = adopted.unwrap_or(Err(Error::Unsupported { device: device.id, what: "use a driver's stream" }))?;
@@ -80,18 +81,18 @@ impl Lease {
 
     /// The driver's handles, if the device is a GPU.
     pub fn native(&self) -> Option<NativeDevice> {
-        self.queue.running().backend.native()
+        self.queue.started_device().backend.native()
     }
 
     /// How much memory the driver has left, if the device is a GPU. What the pool keeps counts as free.
     pub fn free_bytes(&self) -> Option<u64> {
-        let device = self.queue.running();
+        let device = self.queue.started_device();
         Some(device.backend.free_bytes()? + device.memory.idle_bytes() as u64)
     }
 
     /// Sets a limit for all leases of a GPU, before its first launch. Other devices have none, and ignore it.
     pub fn set_limit(&self, limit: Limit, bytes: usize) -> Result<()> {
-        self.queue.running().backend.set_limit(limit, bytes)
+        self.queue.started_device().backend.set_limit(limit, bytes)
     }
 
     /// Makes copies to and from `range` faster, and lets kernels reach it. A CPU device needs nothing for that.
@@ -100,18 +101,21 @@ impl Lease {
     /// The memory must stay allocated until it is unpinned.
     pub unsafe fn pin(&self, range: HostRange) -> Result<()> {
         // SAFETY: the caller's promise is the one needed.
-        unsafe { self.queue.running().backend.pin(range) }
+        unsafe { self.queue.started_device().backend.pin(range) }
     }
 
     /// Undoes [`Lease::pin`] for the range that begins at `start`, once the device's queues are idle.
     pub fn unpin(&self, start: usize) -> Result<()> {
-        self.queue.running().backend.unpin(start)
+        self.queue.started_device().backend.unpin(start)
     }
 
     /// The device's mapped ranges, seen through this lease's counters.
     #[inline]
     pub fn data(&self) -> DataEnvironment<'_> {
-        DataEnvironment::new(self.queue.running(), self.index.expect("a lease has its index until it is consumed"))
+        DataEnvironment::new(
+            self.queue.started_device(),
+            self.index.expect("a lease has its index until it is consumed"),
+        )
     }
 
     /// Loads a private copy of `image` and runs its constructors.
@@ -121,7 +125,7 @@ impl Lease {
     /// type that the image expects under that name.
     pub unsafe fn load_image(&self, image: &[u8], imports: &[Import<'_>], listener: ListenerRef<'_>) -> Result<Image> {
         // SAFETY: the caller vouches for the image and the imports.
-        unsafe { Image::load(self.queue.running(), &[image], imports, listener) }
+        unsafe { Image::load(self.queue.started_device(), &[image], imports, listener) }
     }
 
     /// Links several files of PTX into one image and loads that, as only a CUDA device can.
@@ -130,12 +134,12 @@ impl Lease {
     /// As for [`Lease::load_image`].
     pub unsafe fn link_image(&self, parts: &[&[u8]], listener: ListenerRef<'_>) -> Result<Image> {
         // SAFETY: the caller vouches for the parts.
-        unsafe { Image::load(self.queue.running(), parts, &[], listener) }
+        unsafe { Image::load(self.queue.started_device(), parts, &[], listener) }
     }
 
     /// Keeps only released blocks of at most `bytes` for reuse; 0 keeps none. It applies to all leases of the device.
     pub fn set_pool_threshold(&self, bytes: usize) {
-        self.queue.running().memory.set_pool_threshold(bytes);
+        self.queue.started_device().memory.set_pool_threshold(bytes);
     }
 
     /// Drops this lease's counts and associations, and releases, without copying, the ranges that nobody else holds.
@@ -145,7 +149,7 @@ impl Lease {
 
     fn release(&mut self, listener: ListenerRef<'_>) {
         if let Some(index) = self.index.take() {
-            DataEnvironment::new(self.queue.running(), index).remove_lease(&self.queue, &listener);
+            DataEnvironment::new(self.queue.started_device(), index).remove_lease(&self.queue, &listener);
             _ = self.queue.synchronize(Listener::NONE);
         }
     }

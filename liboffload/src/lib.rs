@@ -40,7 +40,7 @@
 //! | `backend` | What a kind of device must provide, and then the `cpu`, `isolated` and `gpu` back ends |
 //! | `memory` | The pool over a back end's allocator |
 //! | `table` | The data of the table of mapped ranges |
-//! | `running`, `image` | A started device (its back end, memory and table), and the code loaded on it |
+//! | `started`, `image` | A started device (its back end, memory and table), and the code loaded on it |
 //! | `recording`, `queue`, `relay`, `buffer`, `graph` | Submitting work, and replaying it |
 //! | `mapping` | The table's operations, which submit work |
 //! | `lease`, `device`, `platform`, `fork` | What a front end starts from |
@@ -75,8 +75,8 @@ mod platform;
 mod queue;
 mod recording;
 mod relay;
-mod running;
 pub mod settings;
+mod started;
 mod sync;
 mod table;
 mod types;

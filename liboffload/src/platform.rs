@@ -2,7 +2,7 @@
 
 use crate::backend::gpu::{self, Vendor};
 use crate::backend::{Driver, cpu, isolated};
-use crate::running::Running;
+use crate::started::StartedDevice;
 use crate::{Device, DeviceId, DeviceInfo, DeviceKind, Error, Result, settings};
 use std::sync::{Arc, OnceLock};
 
@@ -77,8 +77,8 @@ impl Platform {
     }
 }
 
-fn find_started(device: DeviceId) -> Result<Option<Arc<Running>>> {
-    Ok(Platform::of(device.kind())?.devices().get(device.index()).and_then(Device::running))
+fn find_started(device: DeviceId) -> Result<Option<Arc<StartedDevice>>> {
+    Ok(Platform::of(device.kind())?.devices().get(device.index()).and_then(Device::started_device))
 }
 
 fn cpu_device_count() -> Result<usize> {

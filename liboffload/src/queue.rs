@@ -5,7 +5,7 @@ use crate::event::is_in_callback;
 use crate::listener::Completion;
 use crate::memory::{Allocation, AllocationRequest, Placement};
 use crate::recording::Recorder;
-use crate::running::Running;
+use crate::started::StartedDevice;
 use crate::sync::assert_unlocked;
 use crate::{
     DeviceId, DevicePtr, Error, Event, EventMask, Geometry, HostRange, Kernel, Label, ListenerRef, MemoryKind,
@@ -27,7 +27,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 pub struct Queue {
     // Declared first, so that the work drains before the device can stop.
     stream: Box<dyn Stream>,
-    device: Arc<Running>,
+    device: Arc<StartedDevice>,
     id: QueueId,
     /// Whether the stream does each piece of work as it is submitted. The steady path then leaves the stream out.
     works_inline: bool,
@@ -38,16 +38,16 @@ pub struct Queue {
 }
 
 impl Queue {
-    pub(crate) fn new(device: Arc<Running>, kind: StreamKind) -> Result<Self> {
+    pub(crate) fn new(device: Arc<StartedDevice>, kind: StreamKind) -> Result<Self> {
         Ok(Self::on(device.backend.create_stream(kind)?, device))
     }
 
-    pub(crate) fn on(stream: Box<dyn Stream>, device: Arc<Running>) -> Self {
+    pub(crate) fn on(stream: Box<dyn Stream>, device: Arc<StartedDevice>) -> Self {
         let works_inline = stream.works_inline();
         Self { works_inline, cannot_fail: works_inline.into(), stream, device, id: QueueId::next(), recorder: None }
     }
 
-    pub(crate) fn recording(device: Arc<Running>) -> Self {
+    pub(crate) fn recording(device: Arc<StartedDevice>) -> Self {
         let recorder = Arc::new(Recorder::new(Arc::clone(&device)));
         let mut queue = Self::on(Box::new(Arc::clone(&recorder)), device);
         queue.recorder = Some(recorder);
@@ -85,7 +85,7 @@ impl Queue {
     }
 
     #[inline]
-    pub(crate) fn running(&self) -> &Arc<Running> {
+    pub(crate) fn started_device(&self) -> &Arc<StartedDevice> {
         &self.device
     }
 
@@ -210,7 +210,10 @@ impl Queue {
         arguments: &[usize],
         listener: ListenerRef<'_>,
     ) -> Result<()> {
-        if self.works_inline && !listener.wants(EventMask::LAUNCH) && std::ptr::eq(&*self.device, kernel.running()) {
+        if self.works_inline
+            && !listener.wants(EventMask::LAUNCH)
+            && std::ptr::eq(&*self.device, kernel.started_device())
+        {
             // SAFETY: the caller vouches for the kernel and its arguments, and only a CPU device works inline.
             unsafe { cpu::call_kernel(kernel.function(), arguments) };
             return Ok(());
@@ -245,7 +248,7 @@ impl Queue {
         arguments: &[usize],
         listener: ListenerRef<'_>,
     ) -> Result<()> {
-        self.device.expect_same(kernel.running())?;
+        self.device.expect_same(kernel.started_device())?;
         let describe = || Operation::Launch { device: self.device(), kernel: kernel.name(), geometry };
         let command =
             Command::Launch { function: Cow::Borrowed(kernel.function()), geometry, arguments: arguments.into() };
@@ -268,7 +271,7 @@ impl Queue {
         watcher: &mut offload_isolated::protocol::Watcher<'_>,
         listener: ListenerRef<'_>,
     ) -> Result<()> {
-        self.device.expect_same(kernel.running())?;
+        self.device.expect_same(kernel.started_device())?;
         let describe = |_: Option<&()>| Operation::Launch { device: self.device(), kernel: kernel.name(), geometry };
         let command =
             Command::Launch { function: Cow::Borrowed(kernel.function()), geometry, arguments: arguments.into() };

@@ -3,7 +3,7 @@
 use crate::backend::{Command, Stream, Task};
 use crate::listener::Completion;
 use crate::memory::Allocation;
-use crate::running::Running;
+use crate::started::StartedDevice;
 use crate::sync::{Mutex, lock};
 use crate::{DevicePtr, Error, Event, Operation, Result};
 use std::collections::BTreeMap;
@@ -38,7 +38,7 @@ pub(crate) struct Recording {
 
 /// Keeps work instead of running it.
 pub(crate) struct Recorder {
-    device: Arc<Running>,
+    device: Arc<StartedDevice>,
     content: Mutex<Content>,
 }
 
@@ -50,7 +50,7 @@ struct Content {
 }
 
 impl Recorder {
-    pub(crate) fn new(device: Arc<Running>) -> Self {
+    pub(crate) fn new(device: Arc<StartedDevice>) -> Self {
         Self { device, content: Mutex::default() }
     }
 

@@ -1,7 +1,7 @@
 //! Copies that a queue's device cannot make itself, such as between two vendors' GPUs.
 
 use crate::backend::{Command, StreamKind};
-use crate::running::Running;
+use crate::started::StartedDevice;
 use crate::{Error, Place, Result};
 use std::ptr::with_exposed_provenance_mut as at;
 
@@ -10,7 +10,7 @@ const PIECE_BYTES: usize = 16 << 20;
 
 /// Whether the back end of `device` can make the copy.
 #[inline]
-pub(crate) fn is_direct(device: &Running, to: Place, from: Place) -> bool {
+pub(crate) fn is_direct(device: &StartedDevice, to: Place, from: Place) -> bool {
     let own = device.id;
     let is_near = |place: Place| place.is_in_process() || matches!(place, Place::Device(id, _) if id == own);
     match (to, from) {
@@ -26,7 +26,7 @@ pub(crate) fn is_direct(device: &Running, to: Place, from: Place) -> bool {
 ///
 /// # Safety
 /// Both places must be valid for `bytes`.
-pub(crate) unsafe fn through_host(own: &Running, to: Place, from: Place, bytes: usize) -> Result<()> {
+pub(crate) unsafe fn through_host(own: &StartedDevice, to: Place, from: Place, bytes: usize) -> Result<()> {
     let mut spare = Vec::<u8>::with_capacity(bytes.min(PIECE_BYTES));
     let middle = Place::Host(spare.as_mut_ptr().expose_provenance());
     let mut starts: Vec<_> = (0..bytes).step_by(PIECE_BYTES).collect();
@@ -45,7 +45,7 @@ pub(crate) unsafe fn through_host(own: &Running, to: Place, from: Place, bytes: 
 }
 
 /// At most one of the places is on a GPU.
-unsafe fn copy_piece(own: &Running, to: Place, from: Place, bytes: usize) -> Result<()> {
+unsafe fn copy_piece(own: &StartedDevice, to: Place, from: Place, bytes: usize) -> Result<()> {
     let Some(Place::Device(device, _)) = [to, from].into_iter().find(|place| !place.is_in_process()) else {
         // SAFETY: the caller vouches for both places.
         unsafe { std::ptr::copy::<u8>(at(from.address()), at(to.address()), bytes) };

@@ -24,7 +24,7 @@ impl DataEnvironment<'_> {
         queue: &Queue,
         listener: ListenerRef<'_>,
     ) -> Result<()> {
-        self.device.expect_same(queue.running())?;
+        self.device.expect_same(queue.started_device())?;
         let Some(range) = HostRange::new(pointer, POINTER_BYTES) else { return Ok(()) };
         let earlier_work = self.checkpoint(queue);
         let (mut table, lookup) = self.lock_when_ready(|Table { ranges, .. }| {

@@ -30,7 +30,7 @@ impl DataEnvironment<'_> {
     #[inline(always)]
     pub unsafe fn enter_briefly(&self, batch: &mut Batch, queue: &Queue, listener: ListenerRef<'_>) -> Result<()> {
         // On any other queue, the exit has to tell the table of unfinished work anyway.
-        let may_use_cache = queue.works_inline() && std::ptr::eq(self.device, &**queue.running());
+        let may_use_cache = queue.works_inline() && std::ptr::eq(self.device, &**queue.started_device());
         if may_use_cache && batch.may_have_cached && self.hold_cached(batch) {
             return Ok(());
         }

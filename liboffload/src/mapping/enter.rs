@@ -18,7 +18,7 @@ impl DataEnvironment<'_> {
     /// # Safety
     /// The host range of each item that is uploaded must be readable until the copy has finished.
     pub unsafe fn enter(&self, batch: &mut Batch, queue: &Queue, listener: ListenerRef<'_>) -> Result<()> {
-        self.device.expect_same(queue.running())?;
+        self.device.expect_same(queue.started_device())?;
         batch.forget_last_call();
         let (mut table, ()) = self.lock_when_ready(|table| {
             self_wait::check_use(table, batch, queue)?;
@@ -109,7 +109,7 @@ unsafe fn fill_device(batch: &mut Batch, queue: &Queue, listener: &ListenerRef<'
     let mut has_memory = true;
     plan.pointers_begun = 0;
     if !plan.new_ranges.is_empty() {
-        let mut pool = queue.running().memory.pool();
+        let mut pool = queue.started_device().memory.pool();
         for new in &mut plan.new_ranges {
             new.address = new.placement.and_then(|placement| pool.reuse(placement)).unwrap_or_default();
             has_memory &= new.address.0 != 0;

@@ -2,7 +2,7 @@
 
 use super::lookup::PlanError;
 use super::plan::Plan;
-use crate::running::Running;
+use crate::started::StartedDevice;
 use crate::sync::{MutexGuard, ThreadToken, lock, wait};
 use crate::table::{Checkpoint, LeaseIndex, Table};
 use crate::{Error, ListenerRef, Queue, Result};
@@ -11,13 +11,13 @@ use std::sync::atomic::Ordering;
 /// A device's mapped ranges, seen through one lease's counters.
 #[derive(Clone, Copy)]
 pub struct DataEnvironment<'lease> {
-    pub(super) device: &'lease Running,
+    pub(super) device: &'lease StartedDevice,
     pub(super) lease: LeaseIndex,
 }
 
 impl<'lease> DataEnvironment<'lease> {
     #[inline]
-    pub(crate) fn new(device: &'lease Running, lease: LeaseIndex) -> Self {
+    pub(crate) fn new(device: &'lease StartedDevice, lease: LeaseIndex) -> Self {
         Self { device, lease }
     }
 

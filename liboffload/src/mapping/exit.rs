@@ -36,7 +36,7 @@ impl DataEnvironment<'_> {
         queue: &Queue,
         listener: &ListenerRef<'_>,
     ) -> Result<(), Box<Error>> {
-        self.device.expect_same(queue.running())?;
+        self.device.expect_same(queue.started_device())?;
         let mut submitted = self.checkpoint(queue);
         let (mut table, plan_id) = self.lock_when_ready(|table| match batch.last_call {
             LastCall::Enter => find_again(&mut table.ranges, batch),

@@ -16,7 +16,7 @@ impl DataEnvironment<'_> {
     /// The host range of each item that is copied must be valid for that copy until it has finished, but for a download
     /// to a constant of the executable or a library.
     pub unsafe fn update(&self, batch: &mut Batch, queue: &Queue, listener: ListenerRef<'_>) -> Result<()> {
-        self.device.expect_same(queue.running())?;
+        self.device.expect_same(queue.started_device())?;
         batch.forget_last_call();
         let (mut table, _) = self.lock_when_ready(|table| {
             self_wait::check_use(table, batch, queue)?;

@@ -7,10 +7,10 @@ use crate::{DeviceId, Error, Result};
 use std::sync::Arc;
 
 /// Finds one of the shared devices, if it is started.
-pub(crate) type FindStarted = fn(DeviceId) -> Result<Option<Arc<Running>>>;
+pub(crate) type FindStarted = fn(DeviceId) -> Result<Option<Arc<StartedDevice>>>;
 
 /// A started device. Dropping it stops the device and frees its memory.
-pub(crate) struct Running {
+pub(crate) struct StartedDevice {
     pub(crate) id: DeviceId,
     pub(crate) backend: Arc<dyn Backend>,
     pub(crate) memory: Arc<Memory>,
@@ -19,7 +19,7 @@ pub(crate) struct Running {
     pub(crate) find_started: FindStarted,
 }
 
-impl Running {
+impl StartedDevice {
     #[inline]
     pub(crate) fn expect_same(&self, other: &Self) -> Result<()> {
         if std::ptr::eq(self, other) { Ok(()) } else { Err(Error::WrongDevice { expected: self.id, given: other.id }) }
