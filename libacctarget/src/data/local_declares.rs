@@ -6,7 +6,7 @@ use crate::call::CallRequest;
 use crate::clause::{Clause, Kind};
 use crate::diagnostics::Result;
 use crate::plan::Phase;
-use frontend::stack::{Activation, Fate, function_of};
+use frontend::stack::{Activation, CallState, function_of};
 use gcc_abi::source;
 use gcc_abi::source::Site;
 use liboffload::mapping::{Counter, Transfer};
@@ -37,10 +37,10 @@ impl Open {
             {
                 false
             }
-            Some(activation) => match activation.fate() {
-                Fate::Returned => true,
-                Fate::Replaced(other) => is_function(other) && is_function(activation.function()),
-                Fate::Running | Fate::Unknown => false,
+            Some(activation) => match activation.state() {
+                CallState::Returned => true,
+                CallState::Replaced(other) => is_function(other) && is_function(activation.function()),
+                CallState::Running | CallState::Unknown => false,
             },
             None => declared.stack_pointer < site.stack_pointer && !declared.shares_frame_with(site),
         }

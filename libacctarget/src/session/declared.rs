@@ -2,7 +2,7 @@
 //!
 //! Kernels built for the host use them directly, so their device copy is the host's own storage.
 
-use frontend::loader::{self, Bookmark, Listing, Object, unloads};
+use frontend::loader::{self, Listing, Object, ObjectCursor, unloads};
 use frontend::snapshot::Ranges;
 use liboffload::mapping::Lender;
 use liboffload::{DevicePtr, HostRange, Label, Lease, Listener};
@@ -19,7 +19,7 @@ pub(crate) struct Declared {
     unloads: u64,
     /// The objects that have been read, with their names.
     objects: Ranges<Arc<CStr>>,
-    bookmark: Bookmark,
+    cursor: ObjectCursor,
     variables: Ranges,
 }
 
@@ -56,7 +56,7 @@ impl Declared {
         if next.unloads != self.unloads {
             next.callers = Ranges::default();
         }
-        let objects = match next.bookmark.advance() {
+        let objects = match next.cursor.advance() {
             Listing::Added(objects) => objects,
             Listing::All(mut objects) => {
                 objects.retain(|object| object.holds(caller) || !self.has_read(object));

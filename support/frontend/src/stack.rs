@@ -22,7 +22,7 @@ pub struct Activation {
 
 /// What the current stack shows of an [`Activation`].
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Fate {
+pub enum CallState {
     /// It is among the callers.
     Running,
     /// Its caller is still at the same call, but the callee's code starts at this address. That is another function, or
@@ -53,7 +53,7 @@ impl Activation {
     }
 
     /// Unwinds the stack, which takes microseconds.
-    pub fn fate(self) -> Fate {
+    pub fn state(self) -> CallState {
         let (mut callee, mut last) = (None, Frame::default());
         walk(&mut |frame| {
             if callee.is_none() && frame == self.caller {
@@ -62,10 +62,10 @@ impl Activation {
             last = frame;
         });
         match callee.map(function_of) {
-            Some(function) if function == self.function => Fate::Running,
-            Some(other) => Fate::Replaced(other),
-            None if last.stack_pointer == self.stack => Fate::Returned,
-            None => Fate::Unknown,
+            Some(function) if function == self.function => CallState::Running,
+            Some(other) => CallState::Replaced(other),
+            None if last.stack_pointer == self.stack => CallState::Returned,
+            None => CallState::Unknown,
         }
     }
 }

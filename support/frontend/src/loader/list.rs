@@ -84,13 +84,13 @@ pub fn describe(address: usize) -> String {
 
 /// All loaded objects, in the order of loading.
 pub fn objects() -> Vec<Object> {
-    let (Listing::Added(objects) | Listing::All(objects)) = Bookmark::default().advance();
+    let (Listing::Added(objects) | Listing::All(objects)) = ObjectCursor::default().advance();
     objects
 }
 
 /// How far the loader's list of objects has been read.
 #[derive(Clone, Copy, Default)]
-pub struct Bookmark {
+pub struct ObjectCursor {
     position: usize,
     unloads: u64,
 }
@@ -103,7 +103,7 @@ pub enum Listing {
     All(Vec<Object>),
 }
 
-impl Bookmark {
+impl ObjectCursor {
     /// Reads from here to the end of the list.
     pub fn advance(&mut self) -> Listing {
         let (before, mut objects) = (std::mem::take(self), Vec::new());

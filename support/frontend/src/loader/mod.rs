@@ -11,7 +11,7 @@ pub mod unloads;
 
 pub use self::object::Object;
 pub use file::Section;
-pub use list::{Bookmark, Listing, describe, object_at, objects, objects_at};
+pub use list::{Listing, ObjectCursor, describe, object_at, objects, objects_at};
 pub use lock::{Hold, is_waiting_for};
 #[expect(deprecated, reason = "they stay available")]
 pub use lock::{run_pending, with_lock};
