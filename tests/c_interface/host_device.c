@@ -27,7 +27,6 @@ int main(void) {
   pthread_t threads[THREADS];
   OK(olInit());
   host = find_device("host", 0);
-  CHECK(strstr(olxMemAlloc(host, OL_ALLOC_TYPE_HOST, (size_t)1 << 60, &memory, NULL)->Details, "device host "));
 
   for (int i = 0; i < THREADS; i++) pthread_create(&threads[i], NULL, keep_allocating, NULL);
   for (int i = 0; i < FORKS && !failures; i++) {
@@ -39,5 +38,7 @@ int main(void) {
   }
   is_done = true;
   for (int i = 0; i < THREADS; i++) pthread_join(threads[i], NULL);
+
+  CHECK(strstr(olxMemAlloc(host, OL_ALLOC_TYPE_HOST, (size_t)1 << 60, &memory, NULL)->Details, "device host "));
   return conclude("olInit");
 }
