@@ -58,8 +58,12 @@ pub(super) fn check(signal: &Arc<dyn Signal>) -> Result<()> {
             if visited_up_to.get(&Arc::as_ptr(runner)).is_some_and(|&(visited, _)| position <= visited) {
                 continue;
             }
-            visited_up_to.insert(Arc::as_ptr(runner), (position, Arc::clone(runner)));
-            unvisited.extend_from_slice(&lock_quietly(&runner.awaited));
+            let awaited = lock_quietly(&runner.awaited).clone();
+            // If the runner has passed the signal meanwhile, those waits are a later callback's.
+            if signal.pending_on().is_some() {
+                visited_up_to.insert(Arc::as_ptr(runner), (position, Arc::clone(runner)));
+                unvisited.extend(awaited);
+            }
         }
         unvisited.extend(signal.prerequisites());
     }
