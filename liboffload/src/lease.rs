@@ -147,6 +147,12 @@ impl Lease {
         self.release(listener);
     }
 
+    /// Giving the lease back waits for all work on the ranges that it releases. This fails in a completion or host
+    /// function that such work depends on, where giving it back would panic.
+    pub fn check_give_back(&self) -> Result<()> {
+        self.data().check_remove_lease(&self.queue)
+    }
+
     fn release(&mut self, listener: ListenerRef<'_>) {
         if let Some(index) = self.index.take() {
             DataEnvironment::new(self.queue.started_device(), index).remove_lease(&self.queue, &listener);

@@ -2,9 +2,15 @@
 
 use super::environment::DataEnvironment;
 use super::plan::Plan;
-use crate::{EventMask, ListenerRef, Operation, Queue};
+use super::self_wait;
+use crate::{EventMask, ListenerRef, Operation, Queue, Result};
 
 impl DataEnvironment<'_> {
+    /// Fails if `remove_lease` would wait for the callback that this thread is in.
+    pub(crate) fn check_remove_lease(self, queue: &Queue) -> Result<()> {
+        self_wait::check_lease_end(&mut self.lock(), self.lease, queue)
+    }
+
     /// Drops the lease's counts and associations, and releases the ranges that no other lease holds.
     pub(crate) fn remove_lease(self, queue: &Queue, listener: &ListenerRef<'_>) {
         let mut plan = Plan::default();

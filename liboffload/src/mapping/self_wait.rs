@@ -7,7 +7,7 @@ use super::batch::Batch;
 use super::item::Item;
 use super::lookup::Lookup;
 use crate::event::is_in_callback;
-use crate::table::{Effect, InFlight, Release, Table};
+use crate::table::{Effect, InFlight, LeaseIndex, Release, Table};
 use crate::{HostRange, Queue, Result};
 
 /// For `enter` or `update`, which waits for work that changes its items or copies around its pointers.
@@ -45,6 +45,19 @@ pub(super) fn check_detach(table: &mut Table, pointer: HostRange, queue: &Queue)
         return Ok(());
     }
     check(&mut table.in_flight, queue, [(Effect::Uses, pointer)].into_iter())
+}
+
+/// For the end of a lease, which waits for all use of the ranges that no other lease holds.
+pub(super) fn check_lease_end(table: &mut Table, lease: LeaseIndex, queue: &Queue) -> Result<()> {
+    if !may_wait_for_itself(table) {
+        return Ok(());
+    }
+    let Table { ranges, in_flight, .. } = table;
+    let removed = ranges.ids().into_iter().map(|id| &ranges[id]).filter(|entry| {
+        let own_associations = usize::from(entry.holds.is_associated_by(lease));
+        !entry.holds.is_counted_by_others(lease) && entry.holds.associations() == own_associations
+    });
+    check(in_flight, queue, removed.map(|entry| (Effect::Uses, entry.range)))
 }
 
 #[inline]

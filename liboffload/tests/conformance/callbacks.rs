@@ -268,6 +268,7 @@ fn a_callback_cannot_block_on_a_mapped_range_that_the_work_behind_it_uses() {
         };
         let were_refused = result_from(callback, &queue, submit_behind, move |()| {
             let blocking = theirs.borrow_queue().unwrap();
+            assert!(is_refused(&theirs.check_give_back()));
             // Only the last exit would remove the second range.
             [("enter", 0), ("update", 0), ("exit", 0), ("enter", 1), ("exit", 1), ("exit", 1)]
                 .map(|(action, index)| is_refused(&call(&theirs, action, items[index], &blocking)))
