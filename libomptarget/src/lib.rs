@@ -23,11 +23,11 @@ mod device_code;
 mod error;
 mod exit_watch;
 mod gpu;
+mod host;
 mod info;
 mod interop;
 mod invocation;
-mod libomp;
-mod libomp_end;
+mod omp_tools;
 mod ompt;
 mod registry;
 mod report;
@@ -44,7 +44,7 @@ use frontend::{gate, loader, lock};
 ///
 /// Nothing else depends on it: all state is set up at its first use.
 pub fn on_load() {
-    ompt::prepare();
+    ompt::on_load();
 }
 
 /// The plugin that writes what `LIBOMPTARGET_INFO` asks for.
@@ -59,5 +59,5 @@ pub fn has_device_code() -> bool {
 
 /// To be called when the process ends, after the destructors of everything that offloads.
 pub fn on_exit() {
-    ompt::shut_down();
+    ompt::on_exit();
 }

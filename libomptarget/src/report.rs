@@ -8,6 +8,10 @@ use frontend::sync::Mutex;
 use std::collections::BTreeSet;
 use std::fmt::Display;
 
+pub(crate) fn warning(problem: impl Display) {
+    line(format_args!("warning: {problem}"));
+}
+
 /// Warns once for each place in the program, which may well be in a loop. `what` is the construct or routine.
 #[cold]
 pub(crate) fn warn(site: Site, what: &str, problem: impl Display) {

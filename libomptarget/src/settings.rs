@@ -1,4 +1,4 @@
-//! The environment variables that this front end reads. libomp reads the rest of OpenMP's.
+//! The environment variables that this front end reads. The host runtime reads the rest of OpenMP's.
 
 use crate::loader;
 use frontend::settings::{self, Ignored};
@@ -57,6 +57,16 @@ pub(crate) fn profiler() -> Option<CString> {
     let own = loader::object_at(profiler as fn() -> _ as usize)?.path();
     let beside = own.canonicalize().unwrap_or(own).with_file_name("liboffload-recorder.so");
     CString::new(beside.into_os_string().into_vec()).ok()
+}
+
+/// `OMP_TOOL`, which a host runtime that starts tools reads for itself.
+pub(crate) fn are_tools_enabled() -> bool {
+    let parse = |value: &str| match value {
+        "enabled" => Some(true),
+        "disabled" => Some(false),
+        _ => None,
+    };
+    settings::read_or_warn("OMP_TOOL", "enabled or disabled", parse).unwrap_or(true)
 }
 
 /// `OMP_TARGET_OFFLOAD`.

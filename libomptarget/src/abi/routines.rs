@@ -1,14 +1,14 @@
 //! Entry points for the `omp_*` routines, and for LLVM's extensions to them.
 
 use super::export::entry_points;
+use crate::host::DependObjects;
 use crate::invocation::Mode;
-use crate::libomp::DependObject;
 use crate::routines::{self, End, Fill, Rectangle, Side, Transfer};
 use crate::runtime::Runtime;
 use crate::site::Site;
 use frontend::abi::{Caller, slice};
 use liboffload::MemoryKind;
-use std::ffi::{CStr, c_char, c_int};
+use std::ffi::{CStr, c_char, c_int, c_void};
 
 const FAILURE: c_int = -1;
 
@@ -20,9 +20,8 @@ fn status(outcome: Option<()>) -> c_int {
     outcome.map_or(FAILURE, |()| 0)
 }
 
-unsafe fn depend_objects<'a>(count: c_int, list: *const DependObject) -> &'a [DependObject] {
-    // SAFETY: the caller vouches for the list.
-    unsafe { slice(list, usize::try_from(count).unwrap_or(0)) }
+fn depend_objects(count: c_int, list: *const c_void) -> DependObjects {
+    DependObjects { list, count: usize::try_from(count).unwrap_or(0) }
 }
 
 macro_rules! allocator_entry_points {
@@ -50,13 +49,13 @@ macro_rules! copy_entry_points {
     ($($mode:ident, [$($count:ident, $list:ident)?]: $copy:ident, $rectangle:ident, $fill:ident;)*) => {$(entry_points! {
         fn $copy[caller](
             to: usize, from: usize, bytes: usize, to_offset: usize, from_offset: usize, to_device: c_int,
-            from_device: c_int, $($count: c_int, $list: *const DependObject)?
+            from_device: c_int, $($count: c_int, $list: *const c_void)?
         ) -> c_int {
             let (to, from) = (End { address: to, device: to_device }, End { address: from, device: from_device });
             let transfer = Transfer { to, from, shape: Rectangle::line(bytes, to_offset, from_offset) };
             // SAFETY: the ABI.
             status(unsafe {
-                let after = [$(depend_objects($count, $list),)? &[]][0];
+                let after = [$(depend_objects($count, $list),)? DependObjects::NONE][0];
                 routines::copy(site(caller), stringify!($copy), Mode::$mode, after, transfer)
             })
         }
@@ -64,7 +63,7 @@ macro_rules! copy_entry_points {
         fn $rectangle[caller](
             to: usize, from: usize, element: usize, rank: c_int, volume: *const usize, to_offsets: *const usize,
             from_offsets: *const usize, to_extents: *const usize, from_extents: *const usize, to_device: c_int,
-            from_device: c_int, $($count: c_int, $list: *const DependObject)?
+            from_device: c_int, $($count: c_int, $list: *const c_void)?
         ) -> c_int {
             if to == 0 && from == 0 {
                 // This asks how many dimensions are supported.
@@ -76,18 +75,18 @@ macro_rules! copy_entry_points {
                 let array = |start| slice(start, usize::try_from(rank).unwrap_or(0));
                 let side = |offsets, extents| Side { offsets: array(offsets), extents: array(extents) };
                 let shape = Rectangle::new(element, array(volume), side(to_offsets, to_extents), side(from_offsets, from_extents));
-                let after = [$(depend_objects($count, $list),)? &[]][0];
+                let after = [$(depend_objects($count, $list),)? DependObjects::NONE][0];
                 routines::copy(site(caller), stringify!($rectangle), Mode::$mode, after, Transfer { to, from, shape })
             })
         }
 
         fn $fill[caller](
-            address: usize, value: c_int, bytes: usize, device: c_int, $($count: c_int, $list: *const DependObject)?
+            address: usize, value: c_int, bytes: usize, device: c_int, $($count: c_int, $list: *const c_void)?
         ) -> usize {
             let fill = Fill { to: End { address, device }, value: value as u8, bytes };
             // SAFETY: the ABI.
             unsafe {
-                let after = [$(depend_objects($count, $list),)? &[]][0];
+                let after = [$(depend_objects($count, $list),)? DependObjects::NONE][0];
                 routines::fill(site(caller), stringify!($fill), Mode::$mode, after, fill);
             }
             address

@@ -9,7 +9,7 @@ use crate::invocation::{Construct, Invocation, Mode};
 use crate::runtime::Runtime;
 use crate::settings::Policy;
 use crate::site::Site;
-use crate::{libomp, report};
+use crate::{host, report};
 use frontend::plugin::{self, Step};
 
 /// A construct's `device` clause.
@@ -117,7 +117,7 @@ fn takes_data(site: Site, construct: Construct, device: &Device) -> bool {
 #[inline(always)]
 pub(crate) fn choose_device(site: Site, what: &str, clause: DeviceClause) -> Option<&'static Device> {
     let number = match clause {
-        DeviceClause::Absent => libomp::default_device().into(),
+        DeviceClause::Absent => host::default_device().into(),
         DeviceClause::Number(number) => number,
     };
     let device = usize::try_from(number).ok().and_then(|index| Runtime::get().devices().get(index));

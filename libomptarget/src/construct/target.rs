@@ -7,8 +7,8 @@ use super::region::TargetRegion;
 use crate::call::Call;
 use crate::clause::{ClauseList, MapType};
 use crate::error::{Error, Result};
+use crate::host::{self, HostRuntime};
 use crate::invocation::Construct;
-use crate::libomp;
 use frontend::plugin::{CallPlugins, Pointer};
 use liboffload::{DeviceKind, DevicePtr, Queue};
 
@@ -84,9 +84,21 @@ unsafe fn launch<Region: TargetRegion>(
     let is_gpu = call.device().is_gpu();
     // A CPU kernel runs on this thread, and may reach a cancellation point by printing or by sleeping in a barrier.
     let _postponed = if is_gpu { None } else { frontend::cancel::postpone_if_threaded() };
-    let _team = (!is_gpu && region.teams().is_none()).then(libomp::alone);
     // SAFETY: the caller's promise is the one needed.
-    Ok(unsafe { region.launch(call, queue, kernel, parameters, None) }?)
+    let mut submit = move || Ok(unsafe { region.launch(call, queue, kernel, parameters, None) }?);
+    match if !is_gpu && region.teams().is_none() { host::if_in_team() } else { None } {
+        Some(host) => submit_alone(host, &mut submit),
+        None => submit(),
+    }
+}
+
+/// In the caller's team, a kernel's loop or `single` would be shared with threads that never come, and its tasks could
+/// outlive it.
+#[inline(never)]
+fn submit_alone(host: &dyn HostRuntime, submit: &mut impl FnMut() -> Result<()>) -> Result<()> {
+    let mut result = Ok(());
+    host.run_alone(&mut || result = submit());
+    result
 }
 
 /// Has the supervisor watch the kernel, if there is one and the device allows that.

@@ -2,13 +2,14 @@
 
 use super::buffer::Entry;
 use super::callbacks::ToolCall;
+use super::host_events;
 use super::operation::Translator;
 use super::record::{MapItems, Record};
-use super::tasks::TaskData;
 use super::tool::{self, Tool, ToolDevice};
-use super::types::{Endpoint, NOWAIT_REGION};
 use crate::clause::MapType;
+use crate::host::TaskData;
 use crate::invocation::{Construct, Invocation, Mode};
+use crate::omp_tools::{Endpoint, NOWAIT_REGION};
 use liboffload::mapping::Batch;
 use liboffload::{
     Completion, Error, EventMask, Listen, ListenerRef, Operation, OperationId, OperationInfo, Timing, Token,
@@ -42,7 +43,7 @@ impl<'a> CallTools<'a> {
     pub(crate) fn run<T>(invocation: &'a Invocation, work: impl FnOnce(&CallTools<'_>) -> T) -> T {
         let translator = Translator::new(invocation);
         // SAFETY: it is dropped before this function returns, and the current task does not end before that.
-        let tasks = unsafe { TaskData::current(invocation.mode) };
+        let tasks = unsafe { host_events::task_data(invocation.mode) };
         let mut call =
             Self { invocation, translator, tasks, tools: SmallVec::new(), is_traced: AtomicBool::new(false) };
         call.add_active_tools();

@@ -3,12 +3,12 @@
 //! A tool that has registered both forms of a callback gets the `_emi` one.
 
 use super::buffer::Entry;
-use super::host::{self, PrivateWord};
+use super::host_events::{self, PrivateWord};
 use super::operation::TargetOperation;
 use super::record::{self, Body, MapItems, Record};
-use super::tasks::TaskData;
 use super::tool::ToolDevice;
-use super::types::{
+use crate::host::TaskData;
+use crate::omp_tools::{
     DATA_OP, DATA_OP_EMI, DataOperation, Endpoint, MAP, MAP_EMI, SUBMIT, SUBMIT_EMI, TARGET, TARGET_EMI, Word,
 };
 use liboffload::Timing;
@@ -34,7 +34,7 @@ impl ToolCall {
         Self {
             device,
             region_id,
-            owns_host_data: host::owns_host_data(device.tool),
+            owns_host_data: host_events::belong_to(device.tool),
             own_target_task_data: Word::new(),
             target_data: Word::new(),
             operation_id: Word::new(),

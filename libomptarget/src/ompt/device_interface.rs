@@ -3,19 +3,29 @@
 use super::buffer::{self, CompleteBuffer, RequestBuffer};
 use super::record::{NATIVE, Native, Record, TRACED_EVENTS};
 use super::source_info;
-use super::tool::ToolDevice;
-use super::types::{EXPLICIT_MOTION, IMPLICIT_MOTION, KERNEL_EXECUTION, LAST_EVENT, SetResult, Word, look_up, name_at};
-use crate::libomp;
+use super::tool::{self, ToolDevice};
+use crate::device::Device;
+use crate::host;
+use crate::omp_tools::{
+    EXPLICIT_MOTION, IMPLICIT_MOTION, KERNEL_EXECUTION, LAST_EVENT, SetResult, Word, look_up, name_at,
+};
 use liboffload::Timing;
 use std::ffi::{CStr, c_char, c_int, c_uint};
 use std::sync::OnceLock;
 
-pub(super) const DOCUMENTATION: &CStr = c"offload runtime: all OMPT tracing entry points, ompx_get_source_info and \
+const DOCUMENTATION: &CStr = c"offload runtime: all OMPT tracing entry points, ompx_get_source_info and \
     ompx_get_device_index. Device times are nanoseconds of CLOCK_MONOTONIC. A native record is an ompt_record_abstract_t.";
 
 type Handle = Option<&'static ToolDevice>;
 
-pub(super) extern "C" fn lookup(name: *const c_char) -> usize {
+/// Raises `device_initialize` for every tool. Nothing else happens on the device meanwhile, unless a tool does it.
+pub(crate) fn open_device(device: &'static Device) {
+    for tool in tool::active_tools() {
+        tool.device(device).open(lookup, DOCUMENTATION);
+    }
+}
+
+unsafe extern "C" fn lookup(name: *const c_char) -> usize {
     // SAFETY: a tool passes a C string.
     let found = look_up!(unsafe { name_at(name) }, {
         b"ompt_get_device_num_procs" => get_device_num_procs,
@@ -53,7 +63,7 @@ extern "C" fn get_device_time(_: Handle) -> u64 {
 /// Gives what `omp_get_wtime` gave at that moment, which is not the same clock in every libomp.
 extern "C" fn translate_time(_: Handle, time: u64) -> f64 {
     static SAME_MOMENT: OnceLock<(u64, f64)> = OnceLock::new();
-    let sample = || libomp::get().map_or((0, 0.0), |libomp| (Timing::now(), (libomp.wall_time)()));
+    let sample = || host::get().map_or((0, 0.0), |host| (Timing::now(), host.wall_time()));
     let (device, host) = *SAME_MOMENT.get_or_init(sample);
     host + time.wrapping_sub(device) as i64 as f64 / 1e9
 }

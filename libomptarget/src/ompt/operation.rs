@@ -2,10 +2,10 @@
 
 use super::record::{self, Body, NATIVE, Native, Record};
 use super::tracer::Tracer;
-use super::types::{
+use crate::invocation::{Construct, Invocation, Mode};
+use crate::omp_tools::{
     ASYNC_OPERATION, DATA_OP, DataOperation, EXPLICIT_MOTION, IMPLICIT_MOTION, KERNEL_EXECUTION, SUBMIT,
 };
-use crate::invocation::{Construct, Invocation, Mode};
 use crate::runtime::Runtime;
 use liboffload::{DeviceId, Operation, Place};
 use std::ffi::{c_int, c_uint};

@@ -1,8 +1,8 @@
 //! Trace records, laid out as `ompt_record_ompt_t`.
 
-use super::types::{DATA_OP, DATA_OP_EMI, Endpoint, MAP, MAP_EMI, SUBMIT, SUBMIT_EMI, TARGET, TARGET_EMI};
 use crate::clause::MapType;
 use crate::invocation::Construct;
+use crate::omp_tools::{DATA_OP, DATA_OP_EMI, Endpoint, MAP, MAP_EMI, SUBMIT, SUBMIT_EMI, TARGET, TARGET_EMI};
 use liboffload::Timing;
 use liboffload::mapping::Batch;
 use std::cell::Cell;

@@ -1,14 +1,15 @@
 //! The tools, their callbacks, and what each has heard of each device.
 
-use super::device_interface;
 use super::tracer::Tracer;
-use super::types::{DEVICE_FINALIZE, DEVICE_INITIALIZE, DEVICE_LOAD, DEVICE_UNLOAD, Event, LAST_EVENT, StartResult};
 use crate::device::Device;
+use crate::omp_tools::{
+    DEVICE_FINALIZE, DEVICE_INITIALIZE, DEVICE_LOAD, DEVICE_UNLOAD, Event, LAST_EVENT, Lookup, StartResult,
+};
 use crate::runtime::Runtime;
 use crate::{loader, lock};
 use frontend::sync::Mutex;
 use liboffload::{DevicePtr, HostRange, ImageId};
-use std::ffi::{CString, c_int, c_uint};
+use std::ffi::{CStr, CString, c_int, c_uint};
 use std::os::unix::ffi::OsStringExt;
 use std::ptr;
 use std::sync::OnceLock;
@@ -28,24 +29,6 @@ pub(crate) fn has_tools() -> bool {
 pub(super) fn active_tools() -> impl Iterator<Item = &'static Tool> {
     let active = ACTIVE.load(Ordering::Acquire);
     TOOLS.iter().enumerate().filter(move |(index, _)| active & 1 << index != 0).map(|(_, tool)| tool)
-}
-
-/// Announces a device's initialisation. Nothing else happens on it before this returns, unless a tool does it.
-pub(crate) fn open_device(device: &'static Device) {
-    for tool in active_tools() {
-        let view = tool.device(device);
-        view.is_open.store(true, Ordering::Release);
-        if let Some(callback) = tool.callback(DEVICE_INITIALIZE) {
-            let handle = ptr::from_ref(view).cast();
-            callback(
-                device.number(),
-                view.description.as_ptr(),
-                handle,
-                device_interface::lookup,
-                device_interface::DOCUMENTATION.as_ptr(),
-            );
-        }
-    }
 }
 
 /// Announces the end of every device. Tools hear no more of them, though they go on working.
@@ -154,6 +137,15 @@ impl ToolDevice {
     #[inline]
     pub(super) fn is_open(&self) -> bool {
         self.is_open.load(Ordering::Acquire)
+    }
+
+    /// Raises `device_initialize`, which hands the tool `lookup` and `documentation`.
+    pub(super) fn open(&'static self, lookup: Lookup, documentation: &'static CStr) {
+        self.is_open.store(true, Ordering::Release);
+        if let Some(callback) = self.tool.callback(DEVICE_INITIALIZE) {
+            let handle = ptr::from_ref(self).cast();
+            callback(self.number(), self.description.as_ptr(), handle, lookup, documentation.as_ptr());
+        }
     }
 
     pub(super) fn notify_load(&self, image: ImageId, source: HostRange, address: DevicePtr) {

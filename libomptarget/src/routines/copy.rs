@@ -4,8 +4,8 @@ use super::{End, attempt, ready};
 use crate::call::Call;
 use crate::device::ReadyDevice;
 use crate::error::{Error, Result};
+use crate::host::{self, DependObjects};
 use crate::invocation::{Invocation, Mode};
-use crate::libomp::{self, DependObject};
 use crate::report;
 use crate::runs::{Axis, Runs};
 use crate::site::Site;
@@ -78,14 +78,14 @@ fn check(site: Site, end: End, bytes: usize, role: &'static str) -> Result<Optio
 unsafe fn schedule(
     (site, name): (Site, &'static str),
     mode: Mode,
-    after: &[DependObject],
+    after: DependObjects,
     work: impl FnOnce() -> Result<()> + Send + 'static,
 ) -> Result<()> {
     if mode == Mode::Blocking {
         return work();
     }
     // SAFETY: the caller vouches for the depend objects.
-    unsafe { libomp::defer(after, Box::new(move || work().unwrap_or_else(|error| report::stop(site, name, error)))) };
+    unsafe { host::defer(after, Box::new(move || work().unwrap_or_else(|error| report::stop(site, name, error)))) };
     Ok(())
 }
 
@@ -95,7 +95,7 @@ pub(crate) unsafe fn copy(
     site: Site,
     name: &'static str,
     mode: Mode,
-    after: &[DependObject],
+    after: DependObjects,
     transfer: Transfer,
 ) -> Option<()> {
     attempt(site, name, || {
@@ -138,7 +138,7 @@ pub(crate) unsafe fn fill(
     site: Site,
     name: &'static str,
     mode: Mode,
-    after: &[DependObject],
+    after: DependObjects,
     Fill { to, value, bytes }: Fill,
 ) {
     attempt(site, name, || {

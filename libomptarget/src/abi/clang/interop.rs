@@ -5,8 +5,8 @@
 use super::device_clause;
 use super::source::{Location, site};
 use crate::abi::export::entry_points;
+use crate::host::libomp::{self, Dependence};
 use crate::interop::{Interop, Purpose};
-use crate::libomp::{self, Dependence};
 use frontend::abi::slice;
 use std::ffi::c_int;
 

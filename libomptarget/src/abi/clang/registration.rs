@@ -13,7 +13,7 @@ entry_points! {
             let address = std::ptr::from_ref(descriptor).addr();
             // SAFETY: the ABI; the registry drops the contents when the descriptor is unregistered.
             registry::register(address, unsafe { descriptor.read() }.map_err(Into::into));
-            ompt::notice_new_code(address);
+            ompt::on_new_code(address);
         }
     }
 

@@ -1,6 +1,6 @@
 //! Source locations and variable names, which clang passes as strings of fields between semicolons.
 
-use crate::libomp::Ident;
+use crate::host::libomp::Ident;
 use crate::site::{EncodedPosition, Position, Site};
 use frontend::abi::Caller;
 use liboffload::{Label, Variable};

@@ -1,57 +1,86 @@
-//! The C types and constants of `omp-tools.h` that concern devices.
+//! The C types and constants of `omp-tools.h` that this front end uses.
 //!
 //! Callbacks have safe function types: by registering one, a tool promises that it can be called as specified.
 
-use std::ffi::{c_char, c_int, c_uint, c_void};
+use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::marker::PhantomData;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 /// `ompt_data_t` and `ompt_id_t`: a word that the tool may write through a pointer.
 #[repr(transparent)]
-pub(super) struct Word(AtomicU64);
+pub(crate) struct Word(AtomicU64);
 
 impl Word {
     /// Zero.
-    pub(super) const fn new() -> Self {
+    pub(crate) const fn new() -> Self {
         Self(AtomicU64::new(0))
     }
 
     #[inline]
-    pub(super) fn get(&self) -> u64 {
+    pub(crate) fn get(&self) -> u64 {
         self.0.load(Ordering::Relaxed)
     }
 
     #[inline]
-    pub(super) fn set(&self, value: u64) {
+    pub(crate) fn set(&self, value: u64) {
         self.0.store(value, Ordering::Relaxed);
     }
 }
 
-pub(super) type Lookup = extern "C" fn(name: *const c_char) -> usize;
-pub(super) type StartTool = extern "C" fn(version: c_uint, runtime: *const c_char) -> *mut StartResult;
+/// Where an entry point writes a pointer to a word.
+pub(crate) type WordSlot = *mut *const Word;
 
+pub(crate) const START_TOOL: &CStr = c"ompt_start_tool";
+
+pub(crate) type StartTool = extern "C" fn(version: c_uint, runtime: *const c_char) -> *mut StartResult;
+pub(crate) type Initialize = extern "C" fn(lookup: Lookup, host: c_int, data: *mut u64) -> c_int;
+pub(crate) type Finalize = extern "C" fn(data: *mut u64);
+pub(crate) type Lookup = unsafe extern "C" fn(name: *const c_char) -> usize;
+pub(crate) type SetCallback = unsafe extern "C" fn(event: c_uint, callback: usize) -> SetResult;
+pub(crate) type GetTaskInfo =
+    unsafe extern "C" fn(c_int, *mut c_int, WordSlot, *mut c_void, WordSlot, *mut c_int) -> c_int;
+pub(crate) type GetParallelInfo = unsafe extern "C" fn(c_int, WordSlot, *mut c_int) -> c_int;
+pub(crate) type TaskCreate = extern "C" fn(*const Word, *const c_void, *const Word, c_int, c_int, usize);
+
+/// `ompt_start_tool_result_t`.
 #[repr(C)]
-pub(super) struct StartResult {
-    pub(super) initialize: Option<extern "C" fn(lookup: Lookup, host: c_int, data: *mut u64) -> c_int>,
-    pub(super) finalize: Option<extern "C" fn(data: *mut u64)>,
-    pub(super) data: u64,
+pub(crate) struct StartResult {
+    pub(crate) initialize: Option<Initialize>,
+    pub(crate) finalize: Option<Finalize>,
+    pub(crate) data: u64,
+}
+
+impl StartResult {
+    /// One for the host runtime to keep.
+    pub(crate) fn leak(initialize: Initialize, finalize: Option<Finalize>) -> *mut Self {
+        Box::into_raw(Box::new(Self { initialize: Some(initialize), finalize, data: 0 }))
+    }
+}
+
+/// Looks an entry point up.
+///
+/// # Safety
+/// `F` must be the pointer type of the function called `name`.
+pub(crate) unsafe fn entry_point<F: Copy>(lookup: Lookup, name: &CStr) -> Option<F> {
+    // SAFETY: the name is a C string, and the caller vouches for the type.
+    unsafe { frontend::loader::function_at(lookup(name.as_ptr())) }
 }
 
 /// `ompt_set_result_t`.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-pub(super) struct SetResult(c_int);
+pub(crate) struct SetResult(c_int);
 
 impl SetResult {
-    pub(super) const ERROR: Self = Self(0);
-    pub(super) const NEVER: Self = Self(1);
-    pub(super) const SOMETIMES: Self = Self(3);
-    pub(super) const ALWAYS: Self = Self(5);
+    pub(crate) const ERROR: Self = Self(0);
+    pub(crate) const NEVER: Self = Self(1);
+    pub(crate) const SOMETIMES: Self = Self(3);
+    pub(crate) const ALWAYS: Self = Self(5);
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(i32)]
-pub(super) enum Endpoint {
+pub(crate) enum Endpoint {
     Begin = 1,
     End = 2,
     BeginEnd = 3,
@@ -60,7 +89,7 @@ pub(super) enum Endpoint {
 /// `ompt_target_data_op_t`, without the flag for its `_async` forms.
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(i32)]
-pub(super) enum DataOperation {
+pub(crate) enum DataOperation {
     Allocate = 1,
     ToDevice = 2,
     FromDevice = 3,
@@ -71,24 +100,24 @@ pub(super) enum DataOperation {
     Memset = 8,
 }
 
-pub(super) const ASYNC_OPERATION: c_int = 16;
-pub(super) const NOWAIT_REGION: c_int = 8;
+pub(crate) const ASYNC_OPERATION: c_int = 16;
+pub(crate) const NOWAIT_REGION: c_int = 8;
 
 /// The `ompt_native_mon_flag_t` that have records.
-pub(super) const EXPLICIT_MOTION: u32 = 0x1;
-pub(super) const IMPLICIT_MOTION: u32 = 0x2;
-pub(super) const KERNEL_EXECUTION: u32 = 0x8;
+pub(crate) const EXPLICIT_MOTION: u32 = 0x1;
+pub(crate) const IMPLICIT_MOTION: u32 = 0x2;
+pub(crate) const KERNEL_EXECUTION: u32 = 0x8;
 
 /// An `ompt_callbacks_t`, whose callback has the type `F`.
 #[derive(Clone, Copy)]
-pub(super) struct Event<F>(pub(super) c_uint, PhantomData<F>);
+pub(crate) struct Event<F>(pub(crate) c_uint, PhantomData<F>);
 
 /// Events are numbered from 1 to this.
-pub(super) const LAST_EVENT: c_uint = 37;
+pub(crate) const LAST_EVENT: c_uint = 37;
 
 macro_rules! events {
     ($($name:ident = $id:literal: ($($argument:ty),*);)*) => {
-        $(pub(super) const $name: Event<extern "C" fn($($argument),*)> = Event($id, PhantomData);)*
+        $(pub(crate) const $name: Event<extern "C" fn($($argument),*)> = Event($id, PhantomData);)*
     };
 }
 
@@ -108,8 +137,8 @@ events! {
     MAP_EMI = 36: (*const Word, c_uint, *const usize, *const usize, *const usize, *const c_uint, usize);
 }
 
-/// The events that this library raises. The rest are libomp's.
-pub(super) const TARGET_EVENTS: [c_uint; 12] = [
+/// The events that this library raises. The rest are the host runtime's.
+pub(crate) const TARGET_EVENTS: [c_uint; 12] = [
     TARGET.0,
     DATA_OP.0,
     SUBMIT.0,
@@ -133,11 +162,11 @@ macro_rules! look_up {
         }
     };
 }
-pub(super) use look_up;
+pub(crate) use look_up;
 
 /// # Safety
 /// `name` must be null or a C string that lasts for `'a`.
-pub(super) unsafe fn name_at<'a>(name: *const c_char) -> &'a [u8] {
+pub(crate) unsafe fn name_at<'a>(name: *const c_char) -> &'a [u8] {
     // SAFETY: the caller vouches for it.
     unsafe { frontend::abi::string(name) }.unwrap_or_default().to_bytes()
 }

@@ -1,0 +1,10 @@
+//! LLVM's libomp as the host runtime.
+
+mod exit_guard;
+mod ompt;
+mod runtime;
+mod symbols;
+
+pub(crate) use runtime::wait_for;
+pub(super) use symbols::get;
+pub(crate) use symbols::{Dependence, Ident};
