@@ -3,14 +3,16 @@
 use crate::call::Call;
 use crate::catalogue::Lookup;
 use crate::contents::{Contents, Entry};
+use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::gpu::{self, Destructors, Profile, Symbols};
-use crate::loader;
 use crate::registry::Library;
 use crate::roster::MAX_DEVICES;
+use crate::{host, loader};
 use liboffload::mapping::Lender;
 use liboffload::{
-    DeviceInfo, DevicePtr, GpuInfo, HostRange, Image, ImageFormat, Import, Kernel, Label, Listener, Place, Variable,
+    DeviceInfo, DeviceKind, DevicePtr, GpuInfo, HostRange, Image, ImageFormat, Import, Kernel, Label, Listener, Place,
+    Variable,
 };
 use std::ffi::{CStr, c_int};
 use std::sync::Arc;
@@ -39,7 +41,7 @@ impl LoadedLibrary {
         let chosen = contents.map_err(Error::clone).and_then(|contents| choose_image(device, contents));
         let image = chosen.clone().and_then(|bytes| {
             // SAFETY: the image is the program's own code, and the imports have the types of the routines they replace.
-            Ok(unsafe { call.lease().load_image(bytes, &imports(call.device().number()), call.listener()) }?)
+            Ok(unsafe { call.lease().load_image(bytes, &imports(call.device()), call.listener()) }?)
         });
         let gpu = device.info().gpu.as_ref().map(|gpu| (gpu, Symbols::read(chosen.unwrap_or_default())));
         let (kernels, indirect_functions, variables, destructors) = Default::default();
@@ -205,8 +207,8 @@ fn compiler_flag(device: &DeviceInfo) -> String {
     }
 }
 
-/// In a CPU image these two would bind to libomp, which answers for the host.
-fn imports(device: c_int) -> [Import<'static>; 2] {
+/// In a CPU image these would bind to the host runtime, which answers for the host.
+fn imports(device: &Device) -> Vec<Import<'static>> {
     extern "C" fn constant<const VALUE: c_int>() -> c_int {
         VALUE
     }
@@ -217,8 +219,14 @@ fn imports(device: c_int) -> [Import<'static>; 2] {
     const CONSTANTS: [[extern "C" fn() -> c_int; 8]; MAX_DEVICES / 8] =
         constants!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
     let constant = |value: usize| CONSTANTS.as_flattened()[value] as usize;
-    [
+    let mut imports = vec![
         Import { name: "omp_is_initial_device", function: constant(0) },
-        Import { name: "omp_get_device_num", function: constant(device as usize) },
-    ]
+        Import { name: "omp_get_device_num", function: constant(device.number() as usize) },
+    ];
+    if device.id().kind() == DeviceKind::Cpu
+        && let Some(host) = host::get()
+    {
+        imports.extend(host.kernel_imports());
+    }
+    imports
 }

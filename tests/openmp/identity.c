@@ -40,6 +40,14 @@ int main(void) {
       for (int i = 0; i < 30; i++) iterations++;
     }
     EQUAL(threads, 1), EQUAL(iterations, 30);
+
+    /* For these, clang asks for one team. */
+#pragma omp target map(iterations)
+#pragma omp for
+    for (int i = 0; i < 30; i++) iterations++;
+#pragma omp target teams distribute parallel for num_teams(1) reduction(+ : iterations)
+    for (int i = 0; i < 30; i++) iterations++;
+    EQUAL(iterations, 90);
   }
   return finish();
 }

@@ -49,6 +49,7 @@ programs! {
     shared_presence: "shared_presence.c", llvm_differs;
     counting: "counting.c", llvm_differs;
     identity: "identity.c", llvm_differs;
+    deferred_teams: "deferred_teams.c", llvm_differs;
     asynchronous: "asynchronous.c", llvm_differs;
 }
 

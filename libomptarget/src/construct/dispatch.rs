@@ -36,7 +36,7 @@ pub(crate) fn target(site: Site, device: DeviceClause, region: &impl TargetRegio
         Ok(kernel) => kernel,
         Err(error) => return fall_back(site, construct.name(), &error, Some(on.device)),
     };
-    let requested_teams = region.teams().unwrap_or(1);
+    let requested_teams = region.requested_teams();
     let invocation = Invocation { site, on, construct: Some(construct), mode: region.mode(), requested_teams };
     run(
         &invocation,

@@ -17,8 +17,8 @@ pub(crate) trait TargetRegion {
 
     fn mode(&self) -> Mode;
 
-    /// `None` without a `teams` construct, and 0 without `num_teams`.
-    fn teams(&self) -> Option<u32>;
+    /// 1 without a `teams` construct, and 0 without `num_teams`.
+    fn requested_teams(&self) -> u32;
 
     /// Fails if `device` has no code for the construct.
     fn kernel(&self, device: &'static Device) -> Result<&Self::Kernel>;

@@ -8,7 +8,7 @@ use crate::call::Call;
 use crate::clause::{ClauseList, MapType};
 use crate::error::{Error, Result};
 use crate::host::{self, HostRuntime};
-use crate::invocation::Construct;
+use crate::invocation::{Construct, Mode};
 use frontend::plugin::{CallPlugins, Pointer};
 use liboffload::{DeviceKind, DevicePtr, Queue};
 
@@ -81,13 +81,14 @@ unsafe fn launch<Region: TargetRegion>(
     kernel: &Region::Kernel,
     parameters: &mut Vec<usize>,
 ) -> Result<()> {
-    let is_gpu = call.device().is_gpu();
     // A CPU kernel runs on this thread, and may reach a cancellation point by printing or by sleeping in a barrier.
-    let _postponed = if is_gpu { None } else { frontend::cancel::postpone_if_threaded() };
+    let _postponed = if call.device().is_gpu() { None } else { frontend::cancel::postpone_if_threaded() };
     // SAFETY: the caller's promise is the one needed.
     let mut submit = move || Ok(unsafe { region.launch(call, queue, kernel, parameters, None) }?);
-    match if !is_gpu && region.teams().is_none() { host::if_in_team() } else { None } {
-        Some(host) => submit_alone(host, &mut submit),
+    // A region with one team may have no `teams` construct, and then its kernel starts no team for itself.
+    let may_need_team = call.device().id().kind() == DeviceKind::Cpu && region.requested_teams() == 1;
+    match if may_need_team { host::if_in_team() } else { None } {
+        Some(host) => submit_alone(host, region.mode(), &mut submit),
         None => submit(),
     }
 }
@@ -95,9 +96,9 @@ unsafe fn launch<Region: TargetRegion>(
 /// In the caller's team, a kernel's loop or `single` would be shared with threads that never come, and its tasks could
 /// outlive it.
 #[inline(never)]
-fn submit_alone(host: &dyn HostRuntime, submit: &mut impl FnMut() -> Result<()>) -> Result<()> {
+fn submit_alone(host: &dyn HostRuntime, mode: Mode, submit: &mut impl FnMut() -> Result<()>) -> Result<()> {
     let mut result = Ok(());
-    host.run_alone(&mut || result = submit());
+    host.run_alone(mode, &mut || result = submit());
     result
 }
 

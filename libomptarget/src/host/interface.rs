@@ -2,6 +2,7 @@
 
 use crate::invocation::Mode;
 use crate::omp_tools::{Lookup, StartTool, TaskCreate, Word};
+use liboffload::Import;
 use std::ffi::{c_int, c_void};
 
 /// The library that runs the host's threads and tasks.
@@ -23,8 +24,11 @@ pub(crate) trait HostRuntime: Sync {
     /// Whether this thread is one of several in a team.
     fn is_in_team(&self) -> bool;
 
-    /// Calls `work` once, in a team that has only this thread.
-    fn run_alone(&self, work: &mut dyn FnMut());
+    /// Calls `kernel` once, in a team that has only this thread. `mode` is that of its construct.
+    fn run_alone(&self, mode: Mode, kernel: &mut dyn FnMut());
+
+    /// The replacements for its own functions that an image needs, if its kernels are to run on the calling thread.
+    fn kernel_imports(&self) -> Vec<Import<'static>>;
 
     /// Runs `work` as a target task with the dependences in `after`.
     ///

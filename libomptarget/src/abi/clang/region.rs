@@ -43,7 +43,7 @@ impl Version2 {
 pub(super) struct Header {
     /// The address that stands for the construct in the library's offload entries.
     pub(super) id: usize,
-    /// -1 for a construct without teams.
+    /// Without a `teams` construct it is -1, or 1 if the region is nothing but some other directive.
     pub(super) teams: i32,
     pub(super) threads: i32,
     pub(super) mode: Mode,
@@ -99,7 +99,7 @@ impl<'a> Region<'a> {
     /// What the clauses ask for.
     #[inline(always)]
     fn geometry(&self) -> Geometry {
-        let (teams, threads) = (self.teams().unwrap_or(1), u32::try_from(self.header.threads).unwrap_or(0));
+        let (teams, threads) = (self.requested_teams(), u32::try_from(self.header.threads).unwrap_or(0));
         let Version2 { teams: [_, y, z], threads: [_, height, depth], shared_bytes, .. } = *self.version_2;
         Geometry { groups: [teams, y, z], threads: [threads, height, depth], shared_bytes }
     }
@@ -151,8 +151,8 @@ impl TargetRegion for Region<'_> {
     }
 
     #[inline]
-    fn teams(&self) -> Option<u32> {
-        self.header.teams.try_into().ok()
+    fn requested_teams(&self) -> u32 {
+        self.header.teams.try_into().unwrap_or(1)
     }
 
     #[inline]

@@ -4,6 +4,7 @@ mod exit_guard;
 mod ompt;
 mod runtime;
 mod symbols;
+mod team;
 
 pub(crate) use runtime::wait_for;
 pub(super) use symbols::get;

@@ -1,10 +1,12 @@
 //! Teams, tasks and settings, through libomp.
 
 use super::exit_guard::unless_ended;
-use super::ompt;
 use super::symbols::{self, Dependence, HERE, Libomp, TaskHeader, ThreadId};
+use super::{ompt, team};
 use crate::host::interface::{DependObjects, HostOmpt, HostRuntime};
+use crate::invocation::Mode;
 use frontend::loader;
+use liboffload::Import;
 use std::ffi::c_int;
 use std::ptr;
 
@@ -46,11 +48,15 @@ impl HostRuntime for Libomp {
         unless_ended(|| (self.get_num_threads)()).is_some_and(|threads| threads > 1)
     }
 
-    fn run_alone(&self, work: &mut dyn FnMut()) {
-        let thread = self.thread_id();
-        (self.serialized_parallel)(&HERE, thread);
-        work();
-        (self.end_serialized_parallel)(&HERE, thread);
+    fn run_alone(&self, mode: Mode, kernel: &mut dyn FnMut()) {
+        match mode {
+            Mode::Blocking => team::run_in_own(self, kernel),
+            Mode::Deferred => team::run_in_own_on_demand(self, kernel),
+        }
+    }
+
+    fn kernel_imports(&self) -> Vec<Import<'static>> {
+        team::imports()
     }
 
     unsafe fn defer(&self, after: DependObjects, work: Box<dyn FnOnce() + Send>) {

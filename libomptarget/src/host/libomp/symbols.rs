@@ -53,7 +53,9 @@ pub(crate) struct Libomp {
     pub(super) get_wtime: extern "C" fn() -> f64,
     pub(super) get_default_device: extern "C" fn() -> c_int,
     pub(super) get_num_threads: extern "C" fn() -> c_int,
-    pub(super) global_thread_num: extern "C" fn(&Ident) -> ThreadId,
+    pub(super) get_thread_num: extern "C" fn() -> c_int,
+    pub(super) get_level: extern "C" fn() -> c_int,
+    pub(super) global_thread_num: unsafe extern "C" fn(*const Ident) -> ThreadId,
     pub(super) serialized_parallel: extern "C" fn(&Ident, ThreadId),
     pub(super) end_serialized_parallel: extern "C" fn(&Ident, ThreadId),
     pub(super) target_task_alloc: AllocateTask,
@@ -94,6 +96,8 @@ fn find() -> Option<Libomp> {
             get_wtime: scope.function(c"omp_get_wtime")?,
             get_default_device: scope.function(c"omp_get_default_device")?,
             get_num_threads: scope.function(c"omp_get_num_threads")?,
+            get_thread_num: scope.function(c"omp_get_thread_num")?,
+            get_level: scope.function(c"omp_get_level")?,
             global_thread_num: scope.function(c"__kmpc_global_thread_num")?,
             serialized_parallel: scope.function(c"__kmpc_serialized_parallel")?,
             end_serialized_parallel: scope.function(c"__kmpc_end_serialized_parallel")?,
@@ -108,6 +112,7 @@ impl Libomp {
     /// The first call starts libomp, and a thread's first makes it known there.
     #[inline]
     pub(super) fn thread_id(&self) -> ThreadId {
-        (self.global_thread_num)(&HERE)
+        // SAFETY: it takes an `ident_t`.
+        unsafe { (self.global_thread_num)(&HERE) }
     }
 }
