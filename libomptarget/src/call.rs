@@ -2,7 +2,7 @@
 
 use crate::device::Device;
 use crate::error::Result;
-use crate::invocation::{Construct, Invocation};
+use crate::invocation::{Construct, Invocation, Mode};
 use crate::ompt::{self, CallTools};
 use crate::runtime::Runtime;
 use frontend::plugin::{self, CallInfo, CallPlugins, Language, Step};
@@ -20,7 +20,9 @@ impl<'a> Call<'a> {
     /// Runs `work` between the begin and end events of the construct, if the invocation is one.
     #[inline(always)]
     pub(crate) fn run<T>(invocation: &'a Invocation, work: impl FnOnce(&Call) -> T) -> T {
-        Runtime::get().shake(invocation.mode);
+        if invocation.mode == Mode::Deferred {
+            Runtime::get().shake();
+        }
         if plugin::are_idle(Language::OpenMp) && !ompt::has_tools() {
             work(&Self { invocation, tools: None, plugins: None, listener: ListenerRef::NONE })
         } else {

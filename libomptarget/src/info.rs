@@ -60,7 +60,7 @@ impl Plugin for InfoLog {
 
     fn begin(&self, call: &CallInfo<'_>, info: &OperationInfo<'_>, _: &mut Token) -> Option<Completion> {
         if let Some(text) = describe_operation(&info.operation) {
-            say(call.device_number, text);
+            log(call.device_number, text);
         }
         None
     }
@@ -69,9 +69,9 @@ impl Plugin for InfoLog {
         let topics = Topics::current();
         match step {
             Step::Begin(list_items) if topics.contains(Topics::CLAUSES) => {
-                say(call.device_number, format_args!("{} at {}", call.construct, call.site));
+                log(call.device_number, format_args!("{} at {}", call.construct, call.site));
                 for item in list_items() {
-                    say(call.device_number, format_args!("  {item}"));
+                    log(call.device_number, format_args!("  {item}"));
                 }
             }
             Step::Items(lease, batch) => list_lookups(call, topics, lease, batch),
@@ -81,7 +81,7 @@ impl Plugin for InfoLog {
     }
 }
 
-fn say(device_number: c_int, text: impl Display) {
+fn log(device_number: c_int, text: impl Display) {
     frontend::line(format_args!("device {device_number}: {text}"));
 }
 
@@ -91,11 +91,11 @@ fn list_lookups(call: &CallInfo<'_>, topics: Topics, lease: &Lease, batch: &Batc
         match batch.presence(index) {
             Presence::Present if topics.contains(Topics::ALREADY_MAPPED) => {
                 if let Some(mapping) = lease.data().find(item.range) {
-                    say(call.device_number, format_args!("found {} in {}", item.label, describe_mapping(&mapping)));
+                    log(call.device_number, format_args!("found {} in {}", item.label, describe_mapping(&mapping)));
                 }
             }
             Presence::Absent if topics.contains(Topics::NOT_MAPPED) => {
-                say(call.device_number, format_args!("{}, {}, is not mapped", item.label, item.range));
+                log(call.device_number, format_args!("{}, {}, is not mapped", item.label, item.range));
             }
             _ => {}
         }
@@ -110,9 +110,9 @@ fn describe_mapping(mapping: &Mapping) -> String {
 
 pub(crate) fn dump_table(device_number: c_int, lease: &Lease) {
     let mappings = lease.data().mappings();
-    say(device_number, format_args!("mapped ranges: {}", mappings.len()));
+    log(device_number, format_args!("mapped ranges: {}", mappings.len()));
     for mapping in mappings {
-        say(device_number, format_args!("  {}, {}", mapping.label, describe_mapping(&mapping)));
+        log(device_number, format_args!("  {}, {}", mapping.label, describe_mapping(&mapping)));
     }
 }
 

@@ -3,39 +3,39 @@
 use crate::construct::{self, DeviceClause};
 use crate::error::Result;
 use crate::site::Site;
-use crate::{lock, report};
+use crate::{loading, stop};
 use Value::{Handle, Integer, Pointer, Text};
-use frontend::sync::Mutex;
+use frontend::sync::{Mutex, lock};
 use liboffload::{DeviceKind, Listener, NativeDevice, Queue};
 use std::ffi::{CStr, c_int};
 
-pub(crate) type Completion = extern "C" fn(object: &Interop, data: usize);
+pub(crate) type CompletionCallback = extern "C" fn(object: &Interop, data: usize);
 
 /// What an `omp_interop_t` points at.
 pub(crate) struct Interop {
     device: c_int,
     site: Site,
-    gpu: Option<Foreign>,
-    completions: Mutex<Vec<(Completion, usize)>>,
+    gpu: Option<ForeignRuntime>,
+    completions: Mutex<Vec<(CompletionCallback, usize)>>,
 }
 
 /// A GPU as its vendor's runtime knows it.
-struct Foreign {
+struct ForeignRuntime {
     kind: DeviceKind,
     native: NativeDevice,
     /// For `targetsync`.
     queue: Option<Queue>,
 }
 
-impl Foreign {
-    fn pick(&self, nvidia: Value, amd: Value) -> Value {
+impl ForeignRuntime {
+    fn by_vendor(&self, nvidia: Value, amd: Value) -> Value {
         if self.kind == DeviceKind::Cuda { nvidia } else { amd }
     }
 }
 
 /// The type in an `init` clause.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Purpose {
+pub(crate) enum InteropType {
     Target,
     TargetSync,
 }
@@ -105,16 +105,16 @@ pub(crate) struct Property {
 impl Property {
     /// From `omp_ipr_fr_id`, which is -1, downwards. The numbers are those of OpenMP's Additional Definitions.
     const ALL: &[Self] = &[
-        Self { name: c"fr_id", value: |object| Some(object.gpu.as_ref()?.pick(Integer(1), Integer(5))) },
-        Self { name: c"fr_name", value: |object| Some(object.gpu.as_ref()?.pick(Text(c"cuda"), Text(c"hip"))) },
+        Self { name: c"fr_id", value: |object| Some(object.gpu.as_ref()?.by_vendor(Integer(1), Integer(5))) },
+        Self { name: c"fr_name", value: |object| Some(object.gpu.as_ref()?.by_vendor(Text(c"cuda"), Text(c"hip"))) },
         Self {
             name: c"vendor",
-            value: |object| Some(object.gpu.as_ref().map_or(Integer(0), |gpu| gpu.pick(Integer(11), Integer(1)))),
+            value: |object| Some(object.gpu.as_ref().map_or(Integer(0), |gpu| gpu.by_vendor(Integer(11), Integer(1)))),
         },
         Self {
             name: c"vendor_name",
             value: |object| {
-                Some(object.gpu.as_ref().map_or(Text(c"unknown"), |gpu| gpu.pick(Text(c"nvidia"), Text(c"amd"))))
+                Some(object.gpu.as_ref().map_or(Text(c"unknown"), |gpu| gpu.by_vendor(Text(c"nvidia"), Text(c"amd"))))
             },
         },
         Self { name: c"device_num", value: |object| Some(Integer(object.device as isize)) },
@@ -134,15 +134,15 @@ impl Property {
 
 impl Interop {
     /// `None`, which is `omp_interop_none`, for the host.
-    pub(crate) fn new(site: Site, device: DeviceClause, purpose: Purpose) -> Option<Box<Self>> {
+    pub(crate) fn new(site: Site, device: DeviceClause, interop_type: InteropType) -> Option<Box<Self>> {
         let device = construct::choose_device(site, "interop", device)?;
         let foreign = || -> Result<_> {
-            let lease = device.ready(site)?.lease;
-            let queue = (purpose == Purpose::TargetSync).then(|| lease.create_queue()).transpose()?;
-            Ok(lease.native().map(|native| Foreign { kind: device.info().kind, native, queue }))
+            let lease = loading::ready(device, site)?.lease;
+            let queue = (interop_type == InteropType::TargetSync).then(|| lease.create_queue()).transpose()?;
+            Ok(lease.native().map(|native| ForeignRuntime { kind: device.info().kind, native, queue }))
         };
-        let gpu = if device.info().gpu.is_some() { foreign() } else { Ok(None) };
-        let gpu = gpu.unwrap_or_else(|error| report::stop(site, "interop", error));
+        let gpu = if device.gpu().is_some() { foreign() } else { Ok(None) };
+        let gpu = gpu.unwrap_or_else(|error| stop::with_error(site, "interop", error));
         Some(Box::new(Self { device: device.number(), site, gpu, completions: Mutex::default() }))
     }
 
@@ -151,16 +151,18 @@ impl Interop {
         (Property::with_id(id).ok_or(Status::OutOfRange)?.value)(object).ok_or(Status::NoValue)
     }
 
-    pub(crate) fn on_completion(&self, callback: Completion, data: usize) {
+    pub(crate) fn on_completion(&self, callback: CompletionCallback, data: usize) {
         lock(&self.completions).push((callback, data));
     }
 
     /// Waits for the program's work on the stream, and runs the callbacks that were added since the last time.
     pub(crate) fn complete(&self) {
-        if let Some(Foreign { queue: Some(queue), .. }) = &self.gpu {
-            queue.synchronize(Listener::NONE).unwrap_or_else(|error| report::stop(self.site, "interop", error));
+        if let Some(ForeignRuntime { queue: Some(queue), .. }) = &self.gpu {
+            queue.synchronize(Listener::NONE).unwrap_or_else(|error| stop::with_error(self.site, "interop", error));
         }
         let due = std::mem::take(&mut *lock(&self.completions));
-        due.into_iter().for_each(|(callback, data)| callback(self, data));
+        for (callback, data) in due {
+            callback(self, data);
+        }
     }
 }

@@ -1,44 +1,57 @@
-//! The OpenMP front end: what programs built by clang call, on top of [`liboffload`].
+//! The OpenMP front end, on top of [`liboffload`]. Its interface is the C symbols in `abi`, so there is little to see
+//! from Rust.
 //!
-//! Its interface is the C symbols in `abi`, so there is little to see from Rust. A construct goes from there through
-//! `construct`, which applies OpenMP's mapping policy, to the core. Its `Call` is the context of the listener that
-//! goes with it, and routes the core's events to OMPT tools and to `LIBOMPTARGET_INFO`.
+//! Every call waits for its own work. `nowait` and the `_async` routines run as tasks of the host's OpenMP runtime.
 //!
-//! Every call waits for its own work. `nowait` and the `_async` routines run as tasks of libomp.
+//! # Reading order
+//!
+//! A module uses only those that come before it here.
+//!
+//! | Modules | Job |
+//! |---|---|
+//! | `error`, `settings`, `site`, `warning` | Failures, environment variables, places in the program, warnings |
+//! | `runs`, `clause` | Array sections and list items, in no compiler's encoding |
+//! | `omp_tools` | The C types of OMPT |
+//! | `library` | The libraries that have registered device code |
+//! | `gpu` | What LLVM's device runtime expects of the host |
+//! | `device`, `runtime` | The devices, and the code that is loaded on each |
+//! | `invocation` | One execution of a construct or routine |
+//! | `host` | The host's OpenMP runtime: a trait, and libomp |
+//! | `ompt`, `info` | Tools, and the log of `LIBOMPTARGET_INFO` |
+//! | `stop`, `call` | Ending the program; the listener that a call passes to the core |
+//! | `loading` | Initialising devices and loading images |
+//! | `construct`, `routines`, `interop` | OpenMP's rules |
+//! | `abi` | Entry points, and in `abi/clang` all of clang's encoding |
 //!
 //! # Lock order
 //!
-//! No mutex is held across a call to a tool, to libomp or to the dynamic loader. Threads do wait for each other in
-//! two places: at a device's gate, while it is initialised and loads images, and for a trace buffer's delivery. The
-//! loader's lock is never taken in order to call libomp, which takes it under a lock of its own.
+//! No mutex is held across a call to a tool, to the host runtime or to the dynamic loader. Threads do wait for each
+//! other in three places: while tools start, at a device's gate while it is initialised and loads images, and for the
+//! delivery of a trace buffer. The loader's lock is never taken in order to call libomp, which takes it under a lock of
+//! its own.
 
 mod abi;
 mod call;
-mod catalogue;
 mod clause;
 mod construct;
-mod contents;
 mod device;
-mod device_code;
 mod error;
-mod exit_watch;
 mod gpu;
 mod host;
 mod info;
 mod interop;
 mod invocation;
+mod library;
+mod loading;
 mod omp_tools;
 mod ompt;
-mod registry;
-mod report;
-mod roster;
 mod routines;
 mod runs;
 mod runtime;
 mod settings;
 mod site;
-
-use frontend::{gate, loader, lock};
+mod stop;
+mod warning;
 
 /// To be called when the shared library is loaded, so that tools start through this front end.
 ///
@@ -54,7 +67,7 @@ pub fn info_log() -> &'static dyn frontend::plugin::Plugin {
 
 /// Whether a library with OpenMP device code is loaded.
 pub fn has_device_code() -> bool {
-    !registry::LIBRARIES.addresses().is_empty()
+    !library::LIBRARIES.addresses().is_empty()
 }
 
 /// To be called when the process ends, after the destructors of everything that offloads.

@@ -1,12 +1,10 @@
 //! The front end's settings and devices.
 
-use crate::device::Device;
+use crate::device::{Device, Selection};
 use crate::error::{Error, Result};
-use crate::invocation::Mode;
-use crate::registry::Library;
-use crate::roster::Roster;
+use crate::gpu::Gpu;
 use crate::settings::{Policy, Settings};
-use crate::{gpu, report};
+use crate::warning;
 use frontend::plugin;
 use frontend::shake::Shaker;
 use liboffload::DeviceId;
@@ -22,13 +20,14 @@ pub(crate) const INVALID_DEVICE: c_int = -2;
 pub(crate) struct Runtime {
     policy: Policy,
     attach: Attach,
+    pool_threshold: Option<usize>,
     devices: Vec<Device>,
     missing_gpu: Option<Error>,
     shaker: Option<Shaker>,
 }
 
 impl Runtime {
-    /// Setting up calls neither libomp nor a tool, since both ask for the number of devices while they start.
+    /// Setting up calls neither the host runtime nor a tool, since both ask for the number of devices while they start.
     #[inline]
     pub(crate) fn get() -> &'static Self {
         static RUNTIME: OnceLock<Runtime> = OnceLock::new();
@@ -38,9 +37,7 @@ impl Runtime {
 
     fn warn_of_missing_gpu(&self) {
         if let Some(error) = self.missing_gpu.as_ref().filter(|_| !self.devices.is_empty()) {
-            report::line(format_args!(
-                "warning: {error}. Using CPU devices, as OFFLOAD_DEVICE_KINDS=cpu does silently"
-            ));
+            warning::print(format_args!("{error}. Using CPU devices, as OFFLOAD_DEVICE_KINDS=cpu does silently"));
         }
     }
 
@@ -48,29 +45,28 @@ impl Runtime {
         let Settings { policy, pool_threshold, attach } = Settings::from_environment();
         // A block that is used again would hide a use after its release.
         let pool_threshold = plugin::supervisor().map_or(pool_threshold, |_| Some(0));
-        let Roster { devices, missing_gpu } =
-            if policy == Policy::Disabled { Roster::default() } else { Roster::new()? };
+        let Selection { devices, missing_gpu } =
+            if policy == Policy::Disabled { Selection::default() } else { Selection::new()? };
         if devices.is_empty() {
             plugin::left_to_host("OpenMP has no device; see OMP_TARGET_OFFLOAD and OFFLOAD_CPU_DEVICES");
         }
-        let device = |(number, core): (usize, &'static liboffload::Device)| {
-            let gpu = core.info().gpu.is_some().then(gpu::Settings::from_environment);
-            Device::new(core, number as c_int, pool_threshold, gpu)
-        };
-        let devices = devices.into_iter().enumerate().map(device).collect();
-        Ok(Self { policy, attach, devices, missing_gpu, shaker: Shaker::from_environment()? })
+        let count = devices.len() as c_int;
+        let numbered = devices.into_iter().zip(0..);
+        let devices =
+            numbered.map(|(core, number)| Device::new(core, number, Gpu::new(core.info(), number, count))).collect();
+        Ok(Self { policy, attach, pool_threshold, devices, missing_gpu, shaker: Shaker::from_environment()? })
     }
 
-    /// Holds a deferred call back, if the user has asked for that. Its task has waited for its dependences already.
+    /// Delays a deferred call, if the user has asked for that to bring out missing dependences.
     #[inline(always)]
-    pub(crate) fn shake(&self, mode: Mode) {
-        if mode == Mode::Deferred {
-            self.shaker.iter().for_each(|shaker| std::thread::sleep(shaker.next_delay()));
+    pub(crate) fn shake(&self) {
+        if let Some(shaker) = &self.shaker {
+            std::thread::sleep(shaker.next_delay());
         }
     }
 
-    /// Why there is no device, if there is none.
-    pub(crate) fn absence(&self) -> Error {
+    /// For when there is none.
+    pub(crate) fn why_no_device(&self) -> Error {
         self.missing_gpu.clone().unwrap_or(Error::NoDevices)
     }
 
@@ -89,6 +85,11 @@ impl Runtime {
     #[inline]
     pub(crate) fn attach(&self) -> Attach {
         self.attach
+    }
+
+    /// The largest block that a device keeps for reuse, if not the core's default.
+    pub(crate) fn pool_threshold(&self) -> Option<usize> {
+        self.pool_threshold
     }
 
     pub(crate) fn devices(&self) -> &[Device] {
@@ -110,9 +111,5 @@ impl Runtime {
             None if number == INVALID_DEVICE.into() => Err(Error::InvalidDevice),
             None => Err(Error::NoSuchDevice { number, count: self.host_number() }),
         }
-    }
-
-    pub(crate) fn unload(&'static self, library: &Library) {
-        self.devices.iter().for_each(|device| device.unload(library));
     }
 }

@@ -1,6 +1,6 @@
 //! The environment variables that this front end reads. The host runtime reads the rest of OpenMP's.
 
-use crate::loader;
+use frontend::loader;
 use frontend::settings::{self, Ignored};
 use liboffload::mapping::Attach;
 use std::ffi::CString;

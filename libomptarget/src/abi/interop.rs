@@ -1,7 +1,7 @@
 //! Entry points for the routines that take an interop object.
 
 use super::export::entry_points;
-use crate::interop::{Completion, Interop, Property, Status, Value};
+use crate::interop::{CompletionCallback, Interop, Property, Status, Value};
 use std::ffi::{CStr, c_char, c_int};
 
 /// Reads a property of the type that `pick` accepts.
@@ -23,7 +23,7 @@ fn text(text: Option<&'static CStr>) -> *const c_char {
 }
 
 entry_points! {
-    fn ompx_interop_add_completion_callback(object: Option<&Interop>, callback: Option<Completion>, data: usize) -> c_int {
+    fn ompx_interop_add_completion_callback(object: Option<&Interop>, callback: Option<CompletionCallback>, data: usize) -> c_int {
         let (Some(object), Some(callback)) = (object, callback) else { return -1 };
         object.on_completion(callback, data);
         0

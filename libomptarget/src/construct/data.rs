@@ -6,7 +6,7 @@ use crate::call::Call;
 use crate::clause::{Clause, ClauseList, MapType};
 use crate::error::Result;
 use crate::invocation::Construct;
-use crate::report;
+use crate::warning;
 use frontend::plugin::Step;
 use liboffload::mapping::Transfer;
 use liboffload::{Overlap, Queue};
@@ -68,7 +68,7 @@ fn update(call: &Call, queue: &Queue, plan: &mut Plan, clauses: &impl ClauseList
         plan.clear();
         Ok(())
     };
-    let warn = |problem| report::warn(call.invocation.site, Construct::Update.name(), problem);
+    let warn = |problem| warning::once(call.invocation.site, Construct::Update.name(), problem);
     for (index, clause) in clauses.iter().enumerate().filter(|(_, clause)| clause.map_type.intersects(MapType::MOTION))
     {
         if !clause.map_type.contains(MapType::STRIDED) {
@@ -90,5 +90,5 @@ fn update(call: &Call, queue: &Queue, plan: &mut Plan, clauses: &impl ClauseList
 #[cold]
 fn warn_of_overlap(call: &Call, construct: Construct, overlap: &Overlap, outcome: &str) {
     let error = liboffload::Error::PartlyPresent(Box::new(overlap.clone()));
-    report::warn(call.invocation.site, construct.name(), format_args!("{error}. {outcome}"));
+    warning::once(call.invocation.site, construct.name(), format_args!("{error}. {outcome}"));
 }

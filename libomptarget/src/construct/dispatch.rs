@@ -9,7 +9,7 @@ use crate::invocation::{Construct, Invocation, Mode};
 use crate::runtime::Runtime;
 use crate::settings::Policy;
 use crate::site::Site;
-use crate::{host, report};
+use crate::{host, loading, stop, warning};
 use frontend::plugin::{self, Step};
 
 /// A construct's `device` clause.
@@ -65,7 +65,7 @@ pub(crate) fn reject(site: Site, construct: Construct, device: DeviceClause, err
     if construct == Construct::Target {
         fall_back(site, construct.name(), error, Some(on.device));
     } else if takes_data(site, construct, on.device) {
-        report::stop(site, construct.name(), error);
+        stop::with_error(site, construct.name(), error);
     }
 }
 
@@ -88,7 +88,7 @@ fn run(
         },
     );
     if let Err(error) = result {
-        report::stop(invocation.site, construct.name(), error);
+        stop::with_error(invocation.site, construct.name(), error);
     }
 }
 
@@ -96,7 +96,7 @@ fn run(
 #[inline(always)]
 fn ready_device(site: Site, construct: Construct, clause: DeviceClause) -> Option<ReadyDevice> {
     let device = choose_device(site, construct.name(), clause)?;
-    match device.ready(site) {
+    match loading::ready(device, site) {
         Ok(on) => Some(on),
         Err(error) => {
             fall_back(site, construct.name(), &error, Some(device));
@@ -131,7 +131,7 @@ pub(crate) fn choose_device(site: Site, what: &str, clause: DeviceClause) -> Opt
 #[cold]
 fn check_use_of_host(site: Site, what: &str, number: i64) {
     let runtime = Runtime::get();
-    let error = if runtime.devices().is_empty() { Some(runtime.absence()) } else { runtime.device(number).err() };
+    let error = if runtime.devices().is_empty() { Some(runtime.why_no_device()) } else { runtime.device(number).err() };
     match error {
         Some(Error::NoDevices) if runtime.policy() != Policy::Mandatory => {}
         Some(error) => _ = fall_back(site, what, &error, None),
@@ -143,16 +143,16 @@ fn check_use_of_host(site: Site, what: &str, number: i64) {
 #[cold]
 fn fall_back(site: Site, what: &str, error: &Error, device: Option<&Device>) -> Outcome {
     if matches!(error, Error::InvalidDevice) {
-        report::stop(site, what, error);
+        stop::with_error(site, what, error);
     }
     if Runtime::get().policy() == Policy::Mandatory {
-        report::stop_as_mandatory(site, what, error);
+        stop::as_mandatory(site, what, error);
     }
     if device.and_then(Device::lease).is_some_and(|lease| !lease.data().mappings().is_empty()) {
         let problem = format_args!("{error}. Stopping, since the host would not see the data on the device");
-        report::stop(site, what, problem);
+        stop::with_error(site, what, problem);
     }
     plugin::left_to_host(error);
-    report::warn(site, what, format_args!("{error}. Using the host instead"));
+    warning::once(site, what, format_args!("{error}. Using the host instead"));
     Outcome::LeftToHost
 }

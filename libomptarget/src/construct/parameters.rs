@@ -48,7 +48,7 @@ impl<'a> PrivateCopies<'a> {
     /// A CPU kernel calls through a function pointer as it is, so one to an `indirect` function is translated here.
     #[inline(never)]
     fn translate_function(&self, host: usize) -> usize {
-        self.call.device().catalogue().indirect_function(host).map_or(host, |function| function.0)
+        self.call.device().indirect_function(host).map_or(host, |function| function.0)
     }
 
     /// Gives the parameter that points at the copy.

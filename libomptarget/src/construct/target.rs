@@ -82,7 +82,7 @@ unsafe fn launch<Region: TargetRegion>(
     parameters: &mut Vec<usize>,
 ) -> Result<()> {
     // A CPU kernel runs on this thread, and may reach a cancellation point by printing or by sleeping in a barrier.
-    let _postponed = if call.device().is_gpu() { None } else { frontend::cancel::postpone_if_threaded() };
+    let _postponed = if call.device().gpu().is_some() { None } else { frontend::cancel::postpone_if_threaded() };
     // SAFETY: the caller's promise is the one needed.
     let mut submit = move || Ok(unsafe { region.launch(call, queue, kernel, parameters, None) }?);
     // A region with one team may have no `teams` construct, and then its kernel starts no team for itself.

@@ -4,54 +4,54 @@ use liboffload::Geometry;
 
 /// How a kernel uses its threads.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Execution {
+pub(super) enum ExecutionMode {
     /// `ompx_bare`: the program has chosen everything.
     Bare,
     /// A team's main thread has a warp to itself, and wakes the others for parallel regions.
     Generic,
     /// Written as `Generic`, so that a team takes one iteration, but optimised to need no extra warp.
-    Optimised,
+    GenericSpmd,
     /// A thread takes one iteration at a time.
-    Combined,
+    Spmd,
     /// A thread takes one iteration and no more, so there must be enough of them.
-    Unrolled,
+    SpmdNoLoop,
 }
 
 /// What a kernel and its device allow and prefer.
 #[derive(Clone, Copy)]
 pub(super) struct Bounds {
-    pub(super) execution: Execution,
+    pub(super) execution: ExecutionMode,
     pub(super) warp_size: u32,
-    pub(super) usual_threads: u32,
+    pub(super) default_threads: u32,
     pub(super) max_threads: u32,
-    pub(super) usual_teams: u32,
+    pub(super) default_teams: u32,
     pub(super) max_teams: u32,
     /// A short loop is spread over more teams by shrinking them, but not below this.
-    pub(super) fewest_threads: u32,
-    /// Whether a long loop gets the usual teams, each with several turns, and not one for each piece.
+    pub(super) min_threads: u32,
+    /// Whether a long loop gets the default number of teams, each of which takes several chunks.
     pub(super) reuses_teams: bool,
 }
 
 impl Bounds {
     /// In `asked`, 0 leaves the choice open. `iterations` is 0 if it is not known.
     pub(super) fn choose(&self, asked: Geometry, iterations: u64) -> Geometry {
-        if self.execution == Execution::Bare {
+        if self.execution == ExecutionMode::Bare {
             return asked;
         }
         let ([asked_teams, ..], [asked_threads, ..]) = (asked.groups, asked.threads);
-        let main_warp = if self.execution == Execution::Generic { self.warp_size } else { 0 };
-        let wanted = if asked_threads == 0 { self.usual_threads } else { asked_threads.saturating_add(main_warp) };
+        let main_warp = if self.execution == ExecutionMode::Generic { self.warp_size } else { 0 };
+        let wanted = if asked_threads == 0 { self.default_threads } else { asked_threads.saturating_add(main_warp) };
         let mut threads = u64::from(wanted.min(self.max_threads).max(1));
-        let usual_teams = u64::from(self.usual_teams);
-        let loop_teams = if self.reuses_teams { usual_teams } else { u64::MAX };
+        let default_teams = u64::from(self.default_teams);
+        let loop_teams = if self.reuses_teams { default_teams } else { u64::MAX };
         let teams = match self.execution {
             _ if asked_teams > 0 => asked_teams.into(),
-            Execution::Unrolled => iterations.div_ceil(threads).max(1),
-            _ if iterations == 0 => usual_teams,
-            Execution::Combined => {
+            ExecutionMode::SpmdNoLoop => iterations.div_ceil(threads).max(1),
+            _ if iterations == 0 => default_teams,
+            ExecutionMode::Spmd => {
                 if asked_threads == 0 {
-                    let to_fill_teams = iterations.div_ceil(usual_teams).min(threads).next_power_of_two();
-                    threads = threads.min(to_fill_teams.max(self.fewest_threads.into()));
+                    let to_fill_teams = iterations.div_ceil(default_teams).min(threads).next_power_of_two();
+                    threads = threads.min(to_fill_teams.max(self.min_threads.into()));
                 }
                 iterations.div_ceil(threads).min(loop_teams)
             }
@@ -65,19 +65,19 @@ impl Bounds {
 mod tests {
     use super::*;
 
-    const USUAL: Bounds = Bounds {
-        execution: Execution::Combined,
+    const DEFAULT: Bounds = Bounds {
+        execution: ExecutionMode::Spmd,
         warp_size: 32,
-        usual_threads: 128,
+        default_threads: 128,
         max_threads: 512,
-        usual_teams: 3200,
+        default_teams: 3200,
         max_teams: 1 << 20,
-        fewest_threads: 32,
+        min_threads: 32,
         reuses_teams: true,
     };
 
-    fn choice(execution: Execution, asked: [u32; 2], iterations: u64) -> [u32; 2] {
-        choice_within(Bounds { execution, ..USUAL }, asked, iterations)
+    fn choice(execution: ExecutionMode, asked: [u32; 2], iterations: u64) -> [u32; 2] {
+        choice_within(Bounds { execution, ..DEFAULT }, asked, iterations)
     }
 
     fn choice_within(bounds: Bounds, [teams, threads]: [u32; 2], iterations: u64) -> [u32; 2] {
@@ -88,22 +88,22 @@ mod tests {
 
     #[test]
     fn a_loop_gets_what_llvm_22_gives_it() {
-        let chosen = [0, 1000, 100_000, 200_000, 10_000_000].map(|trips| choice(Execution::Combined, [0, 0], trips));
+        let chosen = [0, 1000, 100_000, 200_000, 10_000_000].map(|trips| choice(ExecutionMode::Spmd, [0, 0], trips));
         assert_eq!(chosen, [[3200, 128], [32, 32], [3125, 32], [3125, 64], [3200, 128]]);
-        assert_eq!(choice(Execution::Optimised, [0, 0], 1000), [1000, 128]);
-        assert_eq!(choice(Execution::Unrolled, [0, 0], 10_000_000), [78125, 128]);
+        assert_eq!(choice(ExecutionMode::GenericSpmd, [0, 0], 1000), [1000, 128]);
+        assert_eq!(choice(ExecutionMode::SpmdNoLoop, [0, 0], 10_000_000), [78125, 128]);
     }
 
     #[test]
     fn settings_change_the_shape_of_short_and_long_loops() {
-        assert_eq!(choice_within(Bounds { fewest_threads: 8, ..USUAL }, [0, 0], 1000), [125, 8]);
-        assert_eq!(choice_within(Bounds { reuses_teams: false, ..USUAL }, [0, 0], 10_000_000), [78125, 128]);
+        assert_eq!(choice_within(Bounds { min_threads: 8, ..DEFAULT }, [0, 0], 1000), [125, 8]);
+        assert_eq!(choice_within(Bounds { reuses_teams: false, ..DEFAULT }, [0, 0], 10_000_000), [78125, 128]);
     }
 
     #[test]
     fn clauses_are_kept_to_within_the_limits() {
-        assert_eq!(choice(Execution::Combined, [0, 100], 1000), [10, 100]);
-        assert_eq!(choice(Execution::Generic, [7, 64], 1000), [7, 96]);
-        assert_eq!(choice(Execution::Generic, [u32::MAX, u32::MAX], 0), [1 << 20, 512]);
+        assert_eq!(choice(ExecutionMode::Spmd, [0, 100], 1000), [10, 100]);
+        assert_eq!(choice(ExecutionMode::Generic, [7, 64], 1000), [7, 96]);
+        assert_eq!(choice(ExecutionMode::Generic, [u32::MAX, u32::MAX], 0), [1 << 20, 512]);
     }
 }

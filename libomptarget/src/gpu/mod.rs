@@ -1,12 +1,16 @@
-//! What LLVM's device runtime, which clang links into each GPU image, expects of the host.
+//! What LLVM's device runtime, which is linked into each GPU image, expects of the host.
 
+mod constructors;
+mod device;
+mod environment;
 mod geometry;
-mod image;
+mod globals;
 mod kernel;
-mod lifecycle;
 mod settings;
+mod symbols;
 
-pub(crate) use image::{Symbols, prepare_device, set_up_image};
-pub(crate) use kernel::Profile;
-pub(crate) use lifecycle::{Destructors, finish_at_exit};
-pub(crate) use settings::Settings;
+pub(crate) use constructors::Destructors;
+pub(crate) use device::Gpu;
+pub(crate) use environment::set_up_image;
+pub(crate) use kernel::KernelProperties;
+pub(crate) use symbols::Symbols;

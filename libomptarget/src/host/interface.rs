@@ -69,10 +69,6 @@ pub(crate) struct DependObjects {
     pub(crate) count: usize,
 }
 
-impl DependObjects {
-    pub(crate) const NONE: Self = Self { list: std::ptr::null(), count: 0 };
-}
-
 /// The words that the host runtime keeps for its tool, of the tasks that a call belongs to.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct TaskData<'a> {

@@ -12,7 +12,7 @@ pub(super) type CompleteBuffer =
     extern "C" fn(device: c_int, buffer: usize, bytes: usize, cursor: usize, is_owned: c_int);
 
 /// A record that is not in a buffer yet.
-pub(super) struct Entry {
+pub(super) struct QueuedRecord {
     pub(super) record: Record,
     /// What a map record points at.
     pub(super) items: Option<MapItems>,
@@ -56,13 +56,13 @@ impl Buffer {
     }
 
     /// Gives the entry back if it needs another buffer, which never happens with an empty one.
-    pub(super) fn push(&mut self, mut entry: Entry) -> Option<Entry> {
+    pub(super) fn push(&mut self, mut entry: QueuedRecord) -> Option<QueuedRecord> {
         let array_bytes = entry.items.as_ref().map_or(0, |items| size_of_val(items.words()));
         let has_room = self.end - self.next >= size_of::<Record>() + array_bytes;
         if !has_room && self.len() > 0 {
             return Some(entry);
         }
-        // SAFETY: the tool has lent this memory, and the writes lie between `next` and `end`. Only a map has items.
+        // SAFETY: the tool has provided this memory, and the writes lie between `next` and `end`. Only a map has items.
         unsafe {
             if let Some(items) = entry.items {
                 let mut arrays = items.words().as_ptr();

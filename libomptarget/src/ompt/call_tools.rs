@@ -1,6 +1,6 @@
 //! The listener of one construct or routine, which passes the core's events on to every tool.
 
-use super::buffer::Entry;
+use super::buffer::QueuedRecord;
 use super::callbacks::ToolCall;
 use super::host_events;
 use super::operation::Translator;
@@ -208,7 +208,7 @@ struct PendingRecords(SmallVec<[(&'static ToolDevice, Record); 1]>);
 impl PendingRecords {
     fn finish(self, timing: Timing) {
         for (device, record) in self.0 {
-            device.tracer.push(Entry { record: record.with_times(timing), items: None });
+            device.tracer.push(QueuedRecord { record: record.with_times(timing), items: None });
         }
     }
 }
@@ -236,7 +236,6 @@ impl Current<'_> {
             }
         }
 
-        frontend::sync::assert_unlocked("an OMPT callback");
         let _outer = Restore(CURRENT.replace(ptr::from_ref(self).cast()));
         work()
     }

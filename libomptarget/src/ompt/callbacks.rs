@@ -2,7 +2,7 @@
 //!
 //! A tool that has registered both forms of a callback gets the `_emi` one.
 
-use super::buffer::Entry;
+use super::buffer::QueuedRecord;
 use super::host_events::{self, PrivateWord};
 use super::operation::TargetOperation;
 use super::record::{self, Body, MapItems, Record};
@@ -77,7 +77,7 @@ impl ToolCall {
             let target_id = self.target_id();
             let target = record::Target { kind, endpoint, device, task_id: task_data.get(), target_id, code };
             let record = Record::new(record_kind, Timing::now(), target_id, Body { target });
-            tracer.push(Entry { record, items: None });
+            tracer.push(QueuedRecord { record, items: None });
         };
         if endpoint == Endpoint::End {
             trace();
@@ -103,7 +103,7 @@ impl ToolCall {
         let map = items.describe_in_place(self.target_id(), code);
         if let Some(kind) = tracer.record_kind(MAP.0) {
             let record = Record::new(kind, Timing::now(), map.target_id, Body { map });
-            tracer.push(Entry { record, items: Some(items.clone()) });
+            tracer.push(QueuedRecord { record, items: Some(items.clone()) });
         }
         if let Some(callback) = tool.callback(MAP_EMI) {
             callback(&self.target_data, map.len, map.hosts, map.devices, map.sizes, map.flags, code);

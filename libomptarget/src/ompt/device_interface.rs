@@ -49,11 +49,11 @@ unsafe extern "C" fn lookup(name: *const c_char) -> usize {
 }
 
 extern "C" fn get_device_num_procs(device: Handle) -> c_int {
-    device.map_or(0, |view| view.device.info().compute_units as c_int)
+    device.map_or(0, |device| device.device.info().compute_units as c_int)
 }
 
 extern "C" fn get_device_index(device: Handle) -> c_int {
-    device.map_or(-1, |view| view.device.id().index() as c_int)
+    device.map_or(-1, |device| device.device.id().index() as c_int)
 }
 
 extern "C" fn get_device_time(_: Handle) -> u64 {
@@ -70,20 +70,20 @@ extern "C" fn translate_time(_: Handle, time: u64) -> f64 {
 
 /// Event 0 stands for all, whose records then have the plain types.
 extern "C" fn set_trace_ompt(device: Handle, enable: c_uint, event: c_uint) -> SetResult {
-    let Some(view) = device.filter(|_| event <= LAST_EVENT) else { return SetResult::ERROR };
+    let Some(device) = device.filter(|_| event <= LAST_EVENT) else { return SetResult::ERROR };
     let is_chosen = |&&candidate: &&c_uint| match event {
         0 => enable == 0 || TRACED_EVENTS.iter().any(|forms| forms[0] == candidate),
         _ => candidate == event,
     };
     let bits = TRACED_EVENTS.as_flattened().iter().filter(is_chosen).fold(0, |bits, event| bits | 1 << event);
-    view.tracer.set_events(bits, enable != 0);
+    device.tracer.set_events(bits, enable != 0);
     if bits == 0 { SetResult::NEVER } else { SetResult::ALWAYS }
 }
 
 extern "C" fn set_trace_native(device: Handle, enable: c_int, kinds: u32) -> SetResult {
-    let Some(view) = device else { return SetResult::ERROR };
+    let Some(device) = device else { return SetResult::ERROR };
     let offered = kinds & (EXPLICIT_MOTION | IMPLICIT_MOTION | KERNEL_EXECUTION);
-    view.tracer.set_native_kinds(offered, enable != 0);
+    device.tracer.set_native_kinds(offered, enable != 0);
     match offered {
         0 => SetResult::NEVER,
         _ if offered == kinds => SetResult::ALWAYS,
@@ -92,23 +92,28 @@ extern "C" fn set_trace_native(device: Handle, enable: c_int, kinds: u32) -> Set
 }
 
 extern "C" fn start_trace(device: Handle, request: Option<RequestBuffer>, complete: Option<CompleteBuffer>) -> c_int {
-    let (Some(view), Some(request), Some(complete)) = (device.filter(|view| view.is_open()), request, complete) else {
+    let (Some(device), Some(request), Some(complete)) = (device.filter(|device| device.is_open()), request, complete)
+    else {
         return 0;
     };
-    view.tracer.start(request, complete);
+    device.tracer.start(request, complete);
     1
 }
 
 extern "C" fn pause_trace(device: Handle, begin_pause: c_int) -> c_int {
-    device.and_then(|view| view.tracer.set_paused(begin_pause != 0)).is_some().into()
+    device.is_some_and(|device| device.tracer.set_paused(begin_pause != 0)).into()
 }
 
 extern "C" fn flush_trace(device: Handle) -> c_int {
-    device.inspect(|view| view.tracer.flush()).is_some().into()
+    let Some(device) = device else { return 0 };
+    device.tracer.flush();
+    1
 }
 
 extern "C" fn stop_trace(device: Handle) -> c_int {
-    device.inspect(|view| view.tracer.stop()).is_some().into()
+    let Some(device) = device else { return 0 };
+    device.tracer.stop();
+    1
 }
 
 extern "C" fn advance_buffer_cursor(
@@ -118,7 +123,9 @@ extern "C" fn advance_buffer_cursor(
     current: usize,
     next: Option<&Word>,
 ) -> c_int {
-    buffer::advance(start, bytes, current).zip(next).inspect(|(cursor, next)| next.set(*cursor as u64)).is_some().into()
+    let (Some(cursor), Some(next)) = (buffer::advance(start, bytes, current), next) else { return 0 };
+    next.set(cursor as u64);
+    1
 }
 
 /// Gives an `ompt_record_t`.
@@ -141,7 +148,9 @@ extern "C" fn get_record_native<'a>(
 ) -> Option<&'a Native> {
     // SAFETY: a record of that kind has that body.
     let native = unsafe { &record.filter(|record| record.kind == NATIVE)?.body.native };
-    operation_id.inspect(|id| id.set(native.operation_id));
+    if let Some(id) = operation_id {
+        id.set(native.operation_id);
+    }
     Some(native)
 }
 

@@ -3,7 +3,7 @@
 use super::tool::MAX_TOOLS;
 use crate::error::Error;
 use crate::omp_tools::{START_TOOL, StartResult, StartTool};
-use crate::report;
+use crate::warning;
 use frontend::loader::{self, Object, Scope};
 use frontend::settings::{self, EXTRA_TOOLS};
 use std::cell::Cell;
@@ -51,7 +51,7 @@ pub(super) fn find_tools(versions: Versions) -> Vec<NonNull<StartResult>> {
     IS_SEARCHING.set(true);
     let mut asked = vec![Scope::GLOBAL.address(START_TOOL)];
     let mut ask_library = |path: &CStr| {
-        let scope = open_tool(path).map_err(report::warning).ok()?;
+        let scope = open_tool(path).map_err(warning::print).ok()?;
         let start_tool = scope.address(START_TOOL);
         if asked.contains(&start_tool) {
             return None;
@@ -70,7 +70,7 @@ pub(super) fn find_tools(versions: Versions) -> Vec<NonNull<StartResult>> {
         if found.len() < MAX_TOOLS {
             found.extend(ask_library(&path).filter(|result| !found.contains(result)));
         } else {
-            report::warning(Error::TooManyTools { path: path.to_string_lossy().into(), limit: MAX_TOOLS });
+            warning::print(Error::TooManyTools { path: path.to_string_lossy().into(), limit: MAX_TOOLS });
         }
     }
     IS_SEARCHING.set(false);

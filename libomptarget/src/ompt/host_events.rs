@@ -3,8 +3,8 @@
 use super::tool::{MAX_TOOLS, TOOLS, Tool};
 use crate::host::{HostOmpt, TaskData};
 use crate::invocation::Mode;
+use crate::library::LIBRARIES;
 use crate::omp_tools::{GetParallelInfo, GetTaskInfo, LAST_EVENT, Lookup, SetCallback, TASK_CREATE, Word, entry_point};
-use crate::registry::LIBRARIES;
 use std::ffi::{c_int, c_void};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};

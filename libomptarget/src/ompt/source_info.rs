@@ -1,16 +1,16 @@
 //! `ompx_get_source_info`, which `include/ompx-source-info.h` declares and documents.
 
 use super::call_tools::Current;
-use crate::registry::LIBRARIES;
-use crate::site::{EncodedPosition, Position, Site};
-use frontend::intern;
+use crate::library::LIBRARIES;
+use crate::site::{EncodedPosition, Site};
 use host_process::cache::{CacheKey, DirectMapped};
-use liboffload::{Label, Operation, Variable};
+use liboffload::{Label, Operation};
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 use std::ffi::{c_char, c_int};
 use std::ptr;
 
+/// `ompx_source_info_t`.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub(super) struct SourceInfo {
@@ -23,8 +23,6 @@ pub(super) struct SourceInfo {
     column: u32,
 }
 
-type Text = *const c_char;
-
 impl SourceInfo {
     const UNKNOWN: Self = Self {
         variable: ptr::null(),
@@ -35,137 +33,121 @@ impl SourceInfo {
         line: 0,
         column: 0,
     };
+
+    /// All but the kernel.
+    fn decode(site: Site, label: Label) -> Self {
+        let mut info = Self::UNKNOWN;
+        if let Some(position) = site.position.and_then(EncodedPosition::decode) {
+            (info.file, info.function) = (intern(&position.file), intern(&position.function));
+            (info.line, info.column) = (position.line, position.column);
+        }
+        if let Some(variable) = label.variable() {
+            info.variable = intern(&variable.name);
+            info.declared_at = variable.declared_at.as_deref().map_or(ptr::null(), intern);
+        }
+        info
+    }
 }
 
+fn intern(text: &str) -> *const c_char {
+    frontend::intern(text).as_ptr()
+}
+
+/// The addresses of an encoded position and an encoded name.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Question {
-    location: usize,
+struct Key {
+    position: usize,
     label: usize,
 }
 
-impl Question {
-    #[inline(always)]
-    fn of(current: &Current<'_>) -> Self {
-        let position = current.call.invocation.site.position;
-        Self { location: position.map_or(0, |position| ptr::from_ref(position).addr()), label: label(current).word() }
-    }
-}
-
-impl CacheKey for Question {
-    /// Both are addresses of things that lie side by side, and take more than 16 bytes each.
+impl CacheKey for Key {
+    /// The things at both addresses lie side by side, and take more than 16 bytes each.
     #[inline(always)]
     fn slot(self) -> usize {
-        self.location.wrapping_add(self.label) / 16
+        self.position.wrapping_add(self.label) / 16
     }
 }
 
-/// What this thread has decoded, since a tool asks at every event and decoding takes longer than most operations.
-struct Decoded {
+/// What this thread has decoded. A tool asks at every event, and decoding takes longer than most operations.
+struct Cache {
     /// The registry's. A new library may have its strings where an unloaded one had others.
     generation: u64,
-    /// Each is kept whole, since copying one that was just put together stalls the processor.
-    answers: FxHashMap<Question, SourceInfo>,
-    /// Takes half as long as `answers`. Boxed, since every thread of the program pays for a thread-local's size.
-    recent: Box<DirectMapped<Question, SourceInfo, 128>>,
-    kernels: FxHashMap<Box<str>, Text>,
+    /// In front of `all`, which takes twice as long to search.
+    recent: Box<DirectMapped<Key, SourceInfo, 128>>,
+    all: FxHashMap<Key, SourceInfo>,
+    kernels: FxHashMap<Box<str>, *const c_char>,
 }
 
-impl Default for Decoded {
-    fn default() -> Self {
-        let never_asked = Question { location: usize::MAX, label: usize::MAX };
+thread_local!(static CACHE: RefCell<Cache> = RefCell::new(Cache::new()));
+
+impl Cache {
+    #[cold]
+    fn new() -> Self {
+        let never_used = Key { position: usize::MAX, label: usize::MAX };
         Self {
             generation: LIBRARIES.generation(),
-            answers: FxHashMap::default(),
-            recent: Box::new(DirectMapped::filled_with(never_asked, SourceInfo::UNKNOWN)),
+            recent: Box::new(DirectMapped::filled_with(never_used, SourceInfo::UNKNOWN)),
+            all: FxHashMap::default(),
             kernels: FxHashMap::default(),
         }
     }
-}
 
-thread_local!(static DECODED: RefCell<Decoded> = RefCell::default());
-
-#[inline]
-fn label(current: &Current<'_>) -> Label {
-    match current.operation {
-        Some(Operation::Allocate { label, .. } | Operation::Release { label, .. } | Operation::Copy { label, .. }) => {
-            *label
-        }
-        _ => Label::NONE,
-    }
-}
-
-#[inline]
-fn kernel<'a>(current: &Current<'a>) -> Option<&'a str> {
-    match current.operation {
-        Some(Operation::Launch { kernel, .. }) => Some(kernel),
-        _ => None,
-    }
-}
-
-fn text(text: Option<&str>) -> Text {
-    text.map_or(ptr::null(), |text| intern(text).as_ptr())
-}
-
-/// All but the kernel.
-fn decode(site: Site, label: Label) -> SourceInfo {
-    let place = |at: Position| (text(Some(&at.file)), text(Some(&at.function)), at.line, at.column);
-    let (file, function, line, column) =
-        site.position.and_then(EncodedPosition::decode).map_or((ptr::null(), ptr::null(), 0, 0), place);
-    let names = |variable: Variable| (text(Some(&variable.name)), text(variable.declared_at.as_deref()));
-    let (variable, declared_at) = label.variable().map_or((ptr::null(), ptr::null()), names);
-    SourceInfo { variable, declared_at, kernel: ptr::null(), file, function, line, column }
-}
-
-impl Decoded {
-    /// The answer for anything but a kernel, if it was given lately.
-    #[inline(always)]
-    fn known(&self, current: &Current<'_>) -> Option<SourceInfo> {
-        if self.generation != LIBRARIES.generation() || kernel(current).is_some() {
-            return None;
-        }
-        self.recent.get(Question::of(current))
-    }
-
-    fn describe(&mut self, current: &Current<'_>) -> SourceInfo {
+    #[inline]
+    fn describe(&mut self, current: &Current<'_>, out: &mut SourceInfo) {
         if self.generation != LIBRARIES.generation() {
-            *self = Self::default();
+            *self = Self::new();
         }
-        let kernel = kernel(current).map_or(ptr::null(), |name| match self.kernels.get(name) {
+        let site = &current.call.invocation.site;
+        let label = match current.operation {
+            Some(
+                Operation::Allocate { label, .. } | Operation::Release { label, .. } | Operation::Copy { label, .. },
+            ) => label,
+            _ => &Label::NONE,
+        };
+        let position = site.position.map_or(0, |position| ptr::from_ref(position).addr());
+        let key = Key { position, label: label.word() };
+        *out = self.recent.get(key).unwrap_or_else(|| self.look_up(key, *site, *label));
+        if let Some(Operation::Launch { kernel, .. }) = current.operation {
+            out.kernel = self.kernel(kernel);
+        }
+    }
+
+    #[inline(never)]
+    fn look_up(&mut self, key: Key, site: Site, label: Label) -> SourceInfo {
+        let info = *self.all.entry(key).or_insert_with(|| SourceInfo::decode(site, label));
+        self.recent.insert(key, info);
+        info
+    }
+
+    #[inline(never)]
+    fn kernel(&mut self, name: &str) -> *const c_char {
+        match self.kernels.get(name) {
             Some(&known) => known,
-            None => *self.kernels.entry(name.into()).or_insert(text(Some(name))),
-        });
-        let question = Question::of(current);
-        let answer =
-            *self.answers.entry(question).or_insert_with(|| decode(current.call.invocation.site, label(current)));
-        self.recent.insert(question, answer);
-        SourceInfo { kernel, ..answer }
+            None => *self.kernels.entry(name.into()).or_insert(intern(name)),
+        }
     }
 }
 
 /// `size` is that of the tool's structure, so that either side can be the newer one.
 pub(super) unsafe extern "C" fn get(out: *mut SourceInfo, size: usize) -> c_int {
-    let repeat = |current: &Current<'_>| {
-        // SAFETY: the tool vouches for `size` bytes at `out`, and that is the whole structure.
-        DECODED.try_with(|decoded| decoded.borrow().known(current).map(|known| unsafe { out.write(known) })).ok()?
+    let mut info = SourceInfo::UNKNOWN;
+    let describe = |current: &Current<'_>| {
+        // A thread that is ending may have dropped its cache.
+        if CACHE.try_with(|cache| cache.borrow_mut().describe(current, &mut info)).is_err() {
+            Cache::new().describe(current, &mut info);
+        }
     };
-    if size == size_of::<SourceInfo>() && !out.is_null() && Current::with(repeat).flatten().is_some() {
-        return 1;
+    if out.is_null() || Current::with(describe).is_none() {
+        return 0;
     }
     // SAFETY: the tool vouches for `size` bytes at `out`.
-    unsafe { get_anew(out, size) }
-}
-
-#[inline(never)]
-unsafe fn get_anew(out: *mut SourceInfo, size: usize) -> c_int {
-    let describe = |current: &Current<'_>| {
-        let remembered = DECODED.try_with(|decoded| decoded.borrow_mut().describe(current));
-        remembered.unwrap_or_else(|_| Decoded::default().describe(current))
-    };
-    let Some(info) = Current::with(describe).filter(|_| !out.is_null()) else { return 0 };
-    // SAFETY: the tool vouches for `size` bytes at `out`.
     unsafe {
-        out.cast::<u8>().write_bytes(0, size);
-        ptr::copy_nonoverlapping((&raw const info).cast::<u8>(), out.cast(), size.min(size_of::<SourceInfo>()));
+        if size == size_of::<SourceInfo>() {
+            out.write(info);
+        } else {
+            out.cast::<u8>().write_bytes(0, size);
+            ptr::copy_nonoverlapping((&raw const info).cast::<u8>(), out.cast(), size.min(size_of::<SourceInfo>()));
+        }
     }
     1
 }

@@ -1,4 +1,4 @@
-//! The tools, their callbacks, and what each has heard of each device.
+//! The tools, their callbacks, and their state for each device.
 
 use super::tracer::Tracer;
 use crate::device::Device;
@@ -6,8 +6,8 @@ use crate::omp_tools::{
     DEVICE_FINALIZE, DEVICE_INITIALIZE, DEVICE_LOAD, DEVICE_UNLOAD, Event, LAST_EVENT, Lookup, StartResult,
 };
 use crate::runtime::Runtime;
-use crate::{loader, lock};
-use frontend::sync::Mutex;
+use frontend::loader;
+use frontend::sync::{Mutex, lock};
 use liboffload::{DevicePtr, HostRange, ImageId};
 use std::ffi::{CStr, CString, c_int, c_uint};
 use std::os::unix::ffi::OsStringExt;
@@ -31,7 +31,7 @@ pub(super) fn active_tools() -> impl Iterator<Item = &'static Tool> {
     TOOLS.iter().enumerate().filter(move |(index, _)| active & 1 << index != 0).map(|(_, tool)| tool)
 }
 
-/// Announces the end of every device. Tools hear no more of them, though they go on working.
+/// Raises `device_finalize` for every device. The devices go on working, but raise no more events.
 pub(crate) fn close_devices() {
     active_tools().for_each(Tool::close_devices);
 }
@@ -39,9 +39,9 @@ pub(crate) fn close_devices() {
 pub(super) struct Tool {
     /// By event number.
     callbacks: [AtomicUsize; LAST_EVENT as usize + 1],
-    /// What its `ompt_start_tool` gave; null once it is finalised, or if libomp started it.
+    /// What its `ompt_start_tool` gave; null once it is finalised, or if the host runtime started it.
     pub(super) start: AtomicPtr<StartResult>,
-    views: OnceLock<Vec<ToolDevice>>,
+    devices: OnceLock<Vec<ToolDevice>>,
 }
 
 impl Tool {
@@ -49,7 +49,7 @@ impl Tool {
         Self {
             callbacks: [const { AtomicUsize::new(0) }; _],
             start: AtomicPtr::new(ptr::null_mut()),
-            views: OnceLock::new(),
+            devices: OnceLock::new(),
         }
     }
 
@@ -63,6 +63,7 @@ impl Tool {
 
     #[inline]
     pub(super) fn callback<F: Copy>(&self, event: Event<F>) -> Option<F> {
+        frontend::sync::assert_unlocked("an OMPT callback");
         // SAFETY: a tool registers each callback with the type that its event has.
         unsafe { loader::function_at(self.registered(event.0)) }
     }
@@ -76,17 +77,19 @@ impl Tool {
     /// # Safety
     /// `callback` must be 0 or a function of the event's type.
     pub(super) unsafe fn register(&self, event: c_uint, callback: usize) {
-        self.callbacks.get(event as usize).inspect(|slot| slot.store(callback, Ordering::Release));
+        if let Some(slot) = self.callbacks.get(event as usize) {
+            slot.store(callback, Ordering::Release);
+        }
     }
 
     #[inline]
     pub(super) fn device(&'static self, device: &Device) -> &'static ToolDevice {
         let make = || Runtime::get().devices().iter().map(|device| ToolDevice::new(self, device)).collect();
-        &self.views.get_or_init(make)[device.number() as usize]
+        &self.devices.get_or_init(make)[device.number() as usize]
     }
 
     pub(super) fn close_devices(&self) {
-        self.views.get().into_iter().flatten().for_each(ToolDevice::close);
+        self.devices.get().into_iter().flatten().for_each(ToolDevice::close);
     }
 
     /// Ends its devices and then the tool, once.
@@ -111,7 +114,7 @@ pub(super) struct ToolDevice {
     pub(super) device: &'static Device,
     pub(super) tracer: Tracer,
     description: CString,
-    /// Whether the tool has heard of its initialisation, and not yet of its end.
+    /// Whether the tool has had `device_initialize`, and not yet `device_finalize`.
     is_open: AtomicBool,
     images: Mutex<Vec<ImageId>>,
 }
@@ -175,9 +178,13 @@ impl ToolDevice {
         }
         self.tracer.flush();
         let images = lock(&self.images).clone();
-        images.into_iter().rev().for_each(|image| self.notify_unload(image));
+        for image in images.into_iter().rev() {
+            self.notify_unload(image);
+        }
         // The trace stops only afterwards, since tools stop it themselves here and check the result.
-        self.tool.callback(DEVICE_FINALIZE).inspect(|callback| callback(self.device.number()));
+        if let Some(callback) = self.tool.callback(DEVICE_FINALIZE) {
+            callback(self.number());
+        }
         self.tracer.stop();
     }
 }

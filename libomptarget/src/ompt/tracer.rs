@@ -1,14 +1,14 @@
 //! One tool's trace of one device.
 //!
-//! A record goes straight into the current buffer if it can, and into a backlog if not. One thread at a time is the
-//! courier, which calls the tool to hand buffers over and get new ones. So the tool's buffer callbacks never run at
-//! the same time for one device, run under no lock, and see the records in order.
+//! A record goes straight into the current buffer if it can, and into a backlog if not. One thread at a time delivers:
+//! it calls the tool to hand buffers over and get new ones. So the tool's buffer callbacks never run at the same time
+//! for one device, run under no lock, and see the records in order.
 
-use super::buffer::{Buffer, CompleteBuffer, Entry, RequestBuffer};
+use super::buffer::{Buffer, CompleteBuffer, QueuedRecord, RequestBuffer};
 use super::record::TRACED_EVENTS;
 use crate::error::Error;
-use crate::{lock, report};
-use frontend::sync::{self, Mutex, Signal};
+use crate::warning;
+use frontend::sync::{self, Mutex, Signal, lock};
 use host_process::fork::Generation;
 use std::cell::Cell;
 use std::collections::VecDeque;
@@ -20,12 +20,12 @@ use std::time::Duration;
 const MAX_BACKLOG: usize = 1 << 14;
 
 sync::thread_local! {
-    /// A thread that is inside a buffer callback never waits for a courier, which might be waiting for it.
-    static IS_COURIER: Cell<bool> = const { Cell::new(false) };
+    /// A thread that is inside a buffer callback never waits for another delivery, which might be waiting for it.
+    static IS_DELIVERING: Cell<bool> = const { Cell::new(false) };
 }
 
-fn is_courier() -> bool {
-    IS_COURIER.with(Cell::get)
+fn is_delivering() -> bool {
+    IS_DELIVERING.with(Cell::get)
 }
 
 pub(super) struct Tracer {
@@ -51,11 +51,11 @@ enum Status {
 struct State {
     status: Status,
     /// `None` once the tool has given no buffer; OpenMP 5.2, 19.5.2.23 has it not asked again until it starts anew.
-    supplier: Option<(RequestBuffer, CompleteBuffer)>,
+    callbacks: Option<(RequestBuffer, CompleteBuffer)>,
     buffer: Option<Buffer>,
-    backlog: VecDeque<Entry>,
-    /// The process that has a courier at work. In a forked child, it is lost.
-    courier: Option<Generation>,
+    backlog: VecDeque<QueuedRecord>,
+    /// The process in which a thread is delivering. A forked child does not have that thread.
+    delivering_in: Option<Generation>,
     waiters: usize,
     /// Records are numbered in order. Those before `finished` are handed over or dropped.
     accepted: u64,
@@ -69,8 +69,14 @@ type Guard<'a> = sync::Guard<'a, State>;
 
 impl Tracer {
     pub(super) fn new(device: c_int) -> Self {
-        let (events, native_kinds, is_started, state, has_progressed) = Default::default();
-        Self { device, events, native_kinds, is_started, state, has_progressed }
+        Self {
+            device,
+            events: AtomicU64::new(0),
+            native_kinds: AtomicU32::new(0),
+            is_started: AtomicBool::new(false),
+            state: Mutex::default(),
+            has_progressed: Signal::default(),
+        }
     }
 
     #[inline]
@@ -103,15 +109,18 @@ impl Tracer {
 
     pub(super) fn start(&self, request: RequestBuffer, complete: CompleteBuffer) {
         let mut state = lock(&self.state);
-        (state.status, state.supplier) = (Status::Running, Some((request, complete)));
+        (state.status, state.callbacks) = (Status::Running, Some((request, complete)));
         self.is_started.store(true, Ordering::Release);
     }
 
-    /// Fails if the trace is not started.
-    pub(super) fn set_paused(&self, is_paused: bool) -> Option<()> {
+    /// Gives false if the trace is not started.
+    pub(super) fn set_paused(&self, is_paused: bool) -> bool {
         let mut state = lock(&self.state);
-        (state.status != Status::Stopped)
-            .then(|| state.status = if is_paused { Status::Paused } else { Status::Running })
+        if state.status == Status::Stopped {
+            return false;
+        }
+        state.status = if is_paused { Status::Paused } else { Status::Running };
+        true
     }
 
     pub(super) fn stop(&self) {
@@ -120,11 +129,11 @@ impl Tracer {
         self.is_started.store(false, Ordering::Release);
         let count = std::mem::take(&mut self.flush_locked(state).dropped);
         if count > 0 {
-            report::line(format_args!("warning: {}", Error::DroppedRecords { device: self.device, count }));
+            warning::print(Error::DroppedRecords { device: self.device, count });
         }
     }
 
-    /// Inside a buffer callback, the records may instead follow as soon as the courier's callback has returned.
+    /// Inside a buffer callback, the records may instead follow as soon as the running callback has returned.
     pub(super) fn flush(&self) {
         drop(self.flush_locked(lock(&self.state)));
     }
@@ -132,13 +141,13 @@ impl Tracer {
     fn flush_locked<'a>(&'a self, mut state: Guard<'a>) -> Guard<'a> {
         let goal = state.accepted;
         state.due = goal;
-        while state.finished < goal && !(state.has_courier() && is_courier()) {
-            state = if state.has_courier() { self.wait(state) } else { self.deliver(state) };
+        while state.finished < goal && !(state.has_delivery() && is_delivering()) {
+            state = if state.has_delivery() { self.wait(state) } else { self.deliver(state) };
         }
         state
     }
 
-    pub(super) fn push(&self, entry: Entry) {
+    pub(super) fn push(&self, entry: QueuedRecord) {
         let mut state = lock(&self.state);
         if state.status != Status::Running {
             return;
@@ -149,10 +158,10 @@ impl Tracer {
             Some(buffer) => backlog.extend(buffer.push(entry)),
             None => backlog.push_back(entry),
         }
-        while state.has_courier() && state.backlog.len() > MAX_BACKLOG && !is_courier() {
+        while state.has_delivery() && state.backlog.len() > MAX_BACKLOG && !is_delivering() {
             state = self.wait(state);
         }
-        if !state.has_courier() && (!state.backlog.is_empty() || state.buffer.as_ref().is_some_and(Buffer::is_full)) {
+        if !state.has_delivery() && (!state.backlog.is_empty() || state.buffer.as_ref().is_some_and(Buffer::is_full)) {
             drop(self.deliver(state));
         }
     }
@@ -164,11 +173,11 @@ impl Tracer {
         state
     }
 
-    /// Serves as the courier for the records so far. Later ones are left to later calls, so that no thread is kept.
+    /// Delivers the records so far. Later ones are left to later calls, so that no thread has to deliver for ever.
     fn deliver<'a>(&'a self, mut state: Guard<'a>) -> Guard<'a> {
-        let (goal, was_courier) = (state.accepted, IS_COURIER.with(|flag| flag.replace(true)));
-        if state.courier.replace(Generation::current()).is_some() {
-            // The buffer that the lost courier was handing over will never be finished.
+        let (goal, was_delivering) = (state.accepted, IS_DELIVERING.with(|flag| flag.replace(true)));
+        if state.delivering_in.replace(Generation::current()).is_some() {
+            // This is a forked child. The buffer that a thread of its parent was handing over will never be finished.
             state.finished = state.accepted - state.backlog.len() as u64 - state.buffer.as_ref().map_or(0, Buffer::len);
         }
         loop {
@@ -178,6 +187,7 @@ impl Tracer {
             if let Some(buffer) = state.buffer.take_if(|buffer| is_due || needs_room || buffer.is_full()) {
                 let len = buffer.len();
                 drop(state);
+                sync::assert_unlocked("a buffer callback");
                 buffer.hand_over(self.device);
                 state = lock(&self.state);
                 state.finished += len;
@@ -190,32 +200,33 @@ impl Tracer {
                 self.has_progressed.raise();
             }
         }
-        state.courier = None;
+        state.delivering_in = None;
         if state.waiters > 0 {
             self.has_progressed.raise();
         }
-        IS_COURIER.with(|flag| flag.set(was_courier));
+        IS_DELIVERING.with(|flag| flag.set(was_delivering));
         state
     }
 
     fn replace_buffer<'a>(&'a self, mut state: Guard<'a>) -> Guard<'a> {
-        if let Some((request, complete)) = state.supplier {
+        if let Some((request, complete)) = state.callbacks {
             drop(state);
+            sync::assert_unlocked("a buffer callback");
             let buffer = Buffer::request(self.device, request, complete);
             state = lock(&self.state);
             state.buffer = buffer;
         }
         if state.buffer.is_none() {
             let lost = std::mem::take(&mut state.backlog).len() as u64;
-            (state.supplier, state.dropped, state.finished) = (None, state.dropped + lost, state.finished + lost);
+            (state.callbacks, state.dropped, state.finished) = (None, state.dropped + lost, state.finished + lost);
         }
         state
     }
 }
 
 impl State {
-    fn has_courier(&self) -> bool {
-        self.courier.is_some_and(Generation::is_current)
+    fn has_delivery(&self) -> bool {
+        self.delivering_in.is_some_and(Generation::is_current)
     }
 
     fn fill_buffer(&mut self) {

@@ -1,7 +1,7 @@
 //! How clang describes an executable's or a library's device images, kernels and variables.
 
 use super::error::AbiError;
-use crate::contents::{Contents, Entry};
+use crate::library::{Contents, Entry};
 use frontend::abi::slice;
 use std::ffi::c_char;
 

@@ -1,6 +1,6 @@
 //! The ELF section in which clang embeds a library's device images.
 
-use crate::contents::{IMAGE_SECTIONS, ImageSection};
+use crate::library::{IMAGE_SECTIONS, ImageSection};
 
 #[linkme::distributed_slice(IMAGE_SECTIONS)]
 static SECTION: ImageSection = ImageSection { name: ".llvm.offloading", images: unwrap_images };

@@ -6,7 +6,7 @@ use super::device_clause;
 use super::source::{Location, site};
 use crate::abi::export::entry_points;
 use crate::host::libomp::{self, Dependence};
-use crate::interop::{Interop, Purpose};
+use crate::interop::{Interop, InteropType};
 use frontend::abi::slice;
 use std::ffi::c_int;
 
@@ -46,11 +46,11 @@ entry_points! {
         location: Location, _: i32, variable: *mut Option<Box<Interop>>, kind: i32, device: i32,
         count: i32, list: *const Dependence,
     ) {
-        let purpose = if kind == 2 { Purpose::TargetSync } else { Purpose::Target };
+        let interop_type = if kind == 2 { InteropType::TargetSync } else { InteropType::Target };
         // SAFETY: the ABI.
         unsafe {
             wait_for(count, list);
-            variable.write(Interop::new(site(caller, location), device_clause::decode(device.into()), purpose));
+            variable.write(Interop::new(site(caller, location), device_clause::decode(device.into()), interop_type));
         }
     }
 
@@ -74,8 +74,8 @@ entry_points! {
     ) -> Option<Box<Interop>> {
         // SAFETY: the ABI.
         unsafe { wait_for_lists(lists) };
-        let purpose = if kind == 1 { Purpose::TargetSync } else { Purpose::Target };
-        Interop::new(site(caller, location), device_clause::decode(device), purpose)
+        let interop_type = if kind == 1 { InteropType::TargetSync } else { InteropType::Target };
+        Interop::new(site(caller, location), device_clause::decode(device), interop_type)
     }
 
     fn __tgt_interop_use60(_: Location, object: Option<&Interop>, _: usize, lists: Option<&DependenceLists>) -> c_int {

@@ -6,10 +6,9 @@ use super::map_bits::Bases;
 use crate::call::Call;
 use crate::clause::ClauseList;
 use crate::construct::TargetRegion;
-use crate::device::Device;
-use crate::device_code::LoadedKernel;
+use crate::device::{Device, LoadedKernel};
 use crate::error::Result;
-use crate::gpu::Profile;
+use crate::gpu::KernelProperties;
 use crate::invocation::Mode;
 use liboffload::isolated::Watcher;
 use liboffload::{Geometry, Kernel, Queue};
@@ -126,11 +125,11 @@ impl<'a> Region<'a> {
         call: &Call,
         queue: &Queue,
         kernel: &Kernel,
-        profile: &Profile,
+        properties: &KernelProperties,
         parameters: &mut Vec<usize>,
     ) -> liboffload::Result<()> {
-        let geometry = profile.geometry(self.geometry(), self.iterations);
-        profile.with_environment(queue, |environment| {
+        let geometry = properties.geometry(self.geometry(), self.iterations);
+        properties.with_environment(queue, |environment| {
             // SAFETY: the caller vouches for the kernel and its parameters.
             unsafe { queue.launch(kernel, geometry, self.arguments(&environment, parameters), call.listener()) }
         })
@@ -174,8 +173,8 @@ impl TargetRegion for Region<'_> {
         const NO_ENVIRONMENT: usize = 0;
         // SAFETY: the caller vouches for the kernel and its parameters.
         unsafe {
-            if let Some(profile) = gpu {
-                return self.launch_on_gpu(call, queue, kernel, profile, parameters);
+            if let Some(properties) = gpu {
+                return self.launch_on_gpu(call, queue, kernel, properties, parameters);
             }
             let arguments = self.arguments(&NO_ENVIRONMENT, parameters);
             match watcher {

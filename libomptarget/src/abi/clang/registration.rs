@@ -3,8 +3,9 @@
 use super::descriptor::{Descriptor, UNIFIED_SHARED_MEMORY};
 use super::source::site;
 use crate::abi::export::entry_points;
+use crate::routines::Routine;
 use crate::runtime::Runtime;
-use crate::{exit_watch, info, ompt, registry, routines};
+use crate::{info, library, loading, ompt, routines};
 use std::ffi::c_int;
 
 entry_points! {
@@ -12,22 +13,22 @@ entry_points! {
         if let Some(descriptor) = descriptor {
             let address = std::ptr::from_ref(descriptor).addr();
             // SAFETY: the ABI; the registry drops the contents when the descriptor is unregistered.
-            registry::register(address, unsafe { descriptor.read() }.map_err(Into::into));
+            library::register(address, unsafe { descriptor.read() }.map_err(Into::into));
             ompt::on_new_code(address);
         }
     }
 
     fn __tgt_unregister_lib(descriptor: usize) {
-        if let Some(library) = registry::unregister(descriptor) {
-            Runtime::get().unload(&library);
+        if let Some(closed) = library::unregister(descriptor) {
+            loading::unload(&closed);
             // The C library reuses the places of exit handlers only if no live one comes after them.
-            exit_watch::renew();
+            library::renew_exit_handler();
         }
     }
 
     fn __tgt_register_requires(flags: u64) {
         if flags & UNIFIED_SHARED_MEMORY != 0 {
-            registry::require_shared_memory();
+            library::require_shared_memory();
         }
     }
 
@@ -36,7 +37,7 @@ entry_points! {
     fn __tgt_rtl_deinit() {}
 
     fn __tgt_init_all_rtls[caller]() {
-        routines::start_all_devices(site(caller, None));
+        routines::start_all_devices(Routine { name: "__tgt_init_all_rtls", site: site(caller, None) });
     }
 
     fn __tgt_get_num_devices() -> c_int {
@@ -48,7 +49,8 @@ entry_points! {
     }
 
     fn __tgt_print_device_info[caller](device: i64) -> c_int {
-        routines::print_device(site(caller, None), device).is_some().into()
+        let routine = Routine { name: "__tgt_print_device_info", site: site(caller, None) };
+        routines::print_device(routine, device).is_some().into()
     }
 
     fn ompx_dump_mapping_tables() {

@@ -9,21 +9,21 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 /// How long the exiting thread waits for the others, and they for the process to be gone.
-const PATIENCE: Duration = Duration::from_secs(1);
+const EXIT_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Which thread began the destructor, and when.
 static END: OnceLock<(libc::pthread_t, Instant)> = OnceLock::new();
 /// For each thread that asks libomp: its process, and whether it is asking now.
-static VISITORS: Mutex<Vec<(Generation, Arc<AtomicBool>)>> = Mutex::new(Vec::new());
+static THREADS: Mutex<Vec<(Generation, Arc<AtomicBool>)>> = Mutex::new(Vec::new());
 
-thread_local!(static IS_INSIDE: Arc<AtomicBool> = enrol());
+thread_local!(static IS_INSIDE: Arc<AtomicBool> = register_thread());
 
 #[cold]
-fn enrol() -> Arc<AtomicBool> {
+fn register_thread() -> Arc<AtomicBool> {
     fence::prepare();
-    let (is_inside, visitors) = (Arc::default(), &mut *lock(&VISITORS));
-    visitors.retain(|(_, other)| Arc::strong_count(other) > 1);
-    visitors.push((Generation::current(), Arc::clone(&is_inside)));
+    let (is_inside, threads) = (Arc::default(), &mut *lock(&THREADS));
+    threads.retain(|(_, other)| Arc::strong_count(other) > 1);
+    threads.push((Generation::current(), Arc::clone(&is_inside)));
     is_inside
 }
 
@@ -46,23 +46,29 @@ pub(crate) fn unless_ended<T>(query: impl Fn() -> T) -> Option<T> {
     marked.ok().flatten().or_else(|| may_still_ask().then(query))
 }
 
-/// The process is usually gone before another thread gets its answer. But a later destructor may be waiting for it.
+/// Any thread but the exiting one sleeps, since the process is about to be gone. It wakes in the end, since a later
+/// destructor may be waiting for it.
 #[cold]
 fn may_still_ask() -> bool {
-    let by_another = END.get().filter(|&&(thread, _)| thread != this_thread());
-    by_another.inspect(|(_, time)| std::thread::sleep(PATIENCE.saturating_sub(time.elapsed()))).is_none()
+    match END.get() {
+        Some(&(thread, time)) if thread != this_thread() => {
+            std::thread::sleep(EXIT_TIMEOUT.saturating_sub(time.elapsed()));
+            false
+        }
+        _ => true,
+    }
 }
 
 /// To be called just before libomp's destructor.
 pub(crate) fn begin() {
     let &(_, time) = END.get_or_init(|| (this_thread(), Instant::now()));
-    let mut others = lock(&VISITORS).clone();
+    let mut others = lock(&THREADS).clone();
     // This thread's own variable is gone by now, and a forked child has its parent's.
     others.retain(|(process, is_inside)| process.is_current() && Arc::strong_count(is_inside) > 2);
     if !others.is_empty() {
         fence::heavy();
     }
-    while !others.is_empty() && time.elapsed() < PATIENCE {
+    while !others.is_empty() && time.elapsed() < EXIT_TIMEOUT {
         std::thread::sleep(Duration::from_micros(50));
         others.retain(|(_, is_inside)| is_inside.load(Ordering::Acquire));
     }

@@ -1,12 +1,14 @@
-//! Tells the end of the process from a `dlclose`, both of which make a library unregister its device code.
+//! A library unregisters its device code both at `dlclose` and at the end of the process.
 //!
-//! At the end of the process that happens before the library's destructors run, and those may still offload.
+//! At the end of the process that happens before its destructors run, and those may still offload. So an exit handler
+//! tells the two apart.
 
-use crate::loader;
-use crate::registry::LIBRARIES;
+use super::registry::{LIBRARIES, Library};
+use frontend::loader;
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 use std::ptr;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 /// Its address also names this module's exit handler to the C library.
@@ -19,12 +21,16 @@ unsafe extern "C" {
     fn __cxa_finalize(owner: *const c_void);
 }
 
-pub(crate) fn is_exiting() -> bool {
-    IS_EXITING.load(Ordering::Acquire)
+/// Removes a library only if it is being closed. The executable never is, even before the handler has been registered.
+pub(crate) fn unregister(address: usize) -> Option<Arc<Library>> {
+    if IS_EXITING.load(Ordering::Acquire) || loader::object_at(address).is_some_and(|object| object.is_executable()) {
+        return None;
+    }
+    LIBRARIES.unregister(address)
 }
 
-/// Exit handlers run newest first, so this one is made anew after each library has made its own.
-pub(crate) fn renew() {
+/// Exit handlers run newest first, so this one is registered again after each library has registered its own.
+pub(crate) fn renew_exit_handler() {
     let owner = ptr::from_ref(&IS_EXITING).cast();
     IS_RENEWING.set(true);
     // SAFETY: the owner is ours alone, so only our old handler is run and dropped; this library is never unloaded.

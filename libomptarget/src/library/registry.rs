@@ -1,10 +1,8 @@
-//! The executables and shared libraries that have device code. Registering one loads nothing.
+//! The libraries that are registered, and what they require.
 
-use crate::contents::{Contents, Entry};
+use super::contents::{Contents, Entry};
 use crate::error::Result;
-use crate::{exit_watch, loader};
 use frontend::registry::Registry;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 /// An error is reported when one of the library's regions is reached, where there is a line to name.
@@ -18,14 +16,6 @@ pub(crate) fn register(address: usize, contents: Result<Contents>) {
         require_shared_memory();
     }
     LIBRARIES.register(address, contents);
-}
-
-/// Only a library that is being closed goes. The executable stays even if it has not offloaded yet.
-pub(crate) fn unregister(address: usize) -> Option<Arc<Library>> {
-    if exit_watch::is_exiting() || loader::object_at(address).is_some_and(|object| object.is_executable()) {
-        return None;
-    }
-    LIBRARIES.unregister(address)
 }
 
 /// `requires unified_shared_memory`. What one part of a program requires holds for all.

@@ -2,10 +2,9 @@
 //!
 //! The list is made once, since a program may keep the host's number, which follows the last device's.
 
-use crate::contents::{IMAGE_SECTIONS, ImageSection};
 use crate::error::Error;
-use crate::loader::{self, Hold, Object, Section};
-use crate::registry::{LIBRARIES, Library};
+use crate::library::{self, IMAGE_SECTIONS, ImageSection, LIBRARIES, Library};
+use frontend::loader::{self, Hold, Object, Section};
 use frontend::plugin::{self, MemoryModel};
 use liboffload::{Device, DeviceKind, ImageFormat, Platform};
 use std::collections::BTreeSet;
@@ -17,17 +16,16 @@ pub(crate) const MAX_DEVICES: usize = 2 * Platform::MAX_CPU_DEVICES;
 const GPUS_FIRST: [DeviceKind; 3] = [DeviceKind::Cuda, DeviceKind::Hip, DeviceKind::Cpu];
 
 #[derive(Default)]
-pub(crate) struct Roster {
+pub(crate) struct Selection {
     pub(crate) devices: Vec<&'static Device>,
     /// Why there is no GPU, if the program could have used one.
     pub(crate) missing_gpu: Option<Error>,
 }
 
-impl Roster {
+impl Selection {
     pub(crate) fn new() -> liboffload::Result<Self> {
-        let mut roster = Self::default();
-        let memory =
-            if crate::registry::requires_shared_memory() { MemoryModel::Unified } else { MemoryModel::Separate };
+        let mut selection = Self::default();
+        let memory = if library::requires_shared_memory() { MemoryModel::Unified } else { MemoryModel::Separate };
         let imposed = plugin::supervisor().map(|supervisor| vec![supervisor.device_kind(memory)]);
         let chosen = imposed.or(frontend::settings::device_kinds()?);
         let code = DeviceCode::find();
@@ -56,16 +54,16 @@ impl Roster {
             for device in platform.devices() {
                 match (!own.is_empty()).then(|| device.choose_image(&own)) {
                     Some(Err(error)) => reasons.push(error),
-                    Some(Ok(_)) | None => roster.devices.push(device),
+                    Some(Ok(_)) | None => selection.devices.push(device),
                 }
             }
             // A node's GPUs are alike, and so are their reasons.
             reasons.truncate(earlier + 1);
         }
-        roster.devices.truncate(MAX_DEVICES);
-        let has_gpu = roster.devices.iter().any(|device| device.info().gpu.is_some());
-        roster.missing_gpu = (!has_gpu && !reasons.is_empty()).then(|| Error::NoGpu(reasons.into()));
-        Ok(roster)
+        selection.devices.truncate(MAX_DEVICES);
+        let has_gpu = selection.devices.iter().any(|device| device.info().gpu.is_some());
+        selection.missing_gpu = (!has_gpu && !reasons.is_empty()).then(|| Error::NoGpu(reasons.into()));
+        Ok(selection)
     }
 }
 

@@ -1,6 +1,6 @@
-//! What the libraries that are loaded on a device offer together.
+//! The kernels and `indirect` functions of all the libraries on a device.
 
-use crate::device_code::{LoadedKernel, LoadedLibrary};
+use super::loaded::{LoadedKernel, LoadedLibrary};
 use crate::error::{Error, Result};
 use frontend::snapshot::Map;
 use liboffload::DevicePtr;
@@ -8,22 +8,22 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 /// A kernel, or why its library could not give it.
-pub(crate) type Lookup = Arc<Result<LoadedKernel>>;
+type KernelOrError = Arc<Result<LoadedKernel>>;
 
-/// The part that constructs read, without a lock.
+/// A snapshot of [`Libraries`], which constructs read without a lock.
 #[derive(Clone, Default)]
-pub(crate) struct Catalogue {
-    kernels: Map<usize, Lookup>,
+pub(super) struct CodeTable {
+    kernels: Map<usize, KernelOrError>,
     indirect_functions: Map<usize, DevicePtr>,
     /// Why a library could not be loaded, if any could not.
     failure: Option<Error>,
     has_code: bool,
 }
 
-impl Catalogue {
+impl CodeTable {
     #[inline]
-    pub(crate) fn kernel(&self, region: usize) -> Result<&LoadedKernel> {
-        match self.kernels.get(&region) {
+    pub(super) fn kernel(&self, construct_id: usize) -> Result<&LoadedKernel> {
+        match self.kernels.get(&construct_id) {
             Some(kernel) => kernel.as_ref().as_ref().map_err(Error::clone),
             None => Err(self.failure.clone().unwrap_or(Error::UnknownRegion)),
         }
@@ -31,52 +31,57 @@ impl Catalogue {
 
     /// The device's version of a host function that is declared `indirect`.
     #[inline]
-    pub(crate) fn indirect_function(&self, host: usize) -> Option<DevicePtr> {
+    pub(super) fn indirect_function(&self, host: usize) -> Option<DevicePtr> {
         self.indirect_functions.get(&host).copied()
     }
 
     /// Fails if every region will be left to the host, in which case data must stay there too.
     #[inline]
-    pub(crate) fn check_usable(&self) -> Result<()> {
-        self.failure.as_ref().filter(|_| !self.has_code).map_or(Ok(()), |failure| Err(failure.clone()))
+    pub(super) fn check_usable(&self) -> Result<()> {
+        match &self.failure {
+            Some(failure) if !self.has_code => Err(failure.clone()),
+            _ => Ok(()),
+        }
     }
 }
 
 /// A device's libraries, by the generation that each one's registration began.
 #[derive(Default)]
-pub(crate) struct Libraries {
+pub(super) struct Libraries {
     loaded: BTreeMap<u64, LoadedLibrary>,
     failures: BTreeMap<u64, Error>,
-    kernels: Definitions<Lookup>,
+    kernels: Definitions<KernelOrError>,
     indirect_functions: Definitions<DevicePtr>,
 }
 
 impl Libraries {
-    pub(crate) fn has(&self, generation: u64) -> bool {
+    pub(super) fn has(&self, generation: u64) -> bool {
         self.loaded.contains_key(&generation)
     }
 
-    pub(crate) fn add(&mut self, generation: u64, library: LoadedLibrary) {
-        self.kernels.add(generation, library.kernels());
-        self.indirect_functions.add(generation, library.indirect_functions());
-        self.failures.extend(library.failure().map(|error| (generation, error.clone())));
+    pub(super) fn add(&mut self, generation: u64, library: LoadedLibrary) {
+        self.kernels.add(generation, &library.kernels);
+        self.indirect_functions.add(generation, &library.indirect_functions);
+        if let Err(error) = &library.image {
+            self.failures.insert(generation, error.clone());
+        }
         self.loaded.insert(generation, library);
     }
 
-    pub(crate) fn remove(&mut self, generation: u64) -> Option<LoadedLibrary> {
+    pub(super) fn remove(&mut self, generation: u64) -> Option<LoadedLibrary> {
         let library = self.loaded.remove(&generation)?;
-        self.kernels.remove(generation, library.kernels());
-        self.indirect_functions.remove(generation, library.indirect_functions());
+        self.kernels.remove(generation, &library.kernels);
+        self.indirect_functions.remove(generation, &library.indirect_functions);
         self.failures.remove(&generation);
         Some(library)
     }
 
-    pub(crate) fn last_first(&mut self) -> impl Iterator<Item = &mut LoadedLibrary> {
+    pub(super) fn last_first(&mut self) -> impl Iterator<Item = &mut LoadedLibrary> {
         self.loaded.values_mut().rev()
     }
 
-    pub(crate) fn catalogue(&self) -> Catalogue {
-        Catalogue {
+    pub(super) fn code_table(&self) -> CodeTable {
+        CodeTable {
             kernels: self.kernels.chosen.clone(),
             indirect_functions: self.indirect_functions.chosen.clone(),
             failure: self.failures.values().next().cloned(),

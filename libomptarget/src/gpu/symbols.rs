@@ -1,0 +1,38 @@
+//! Reads an image's symbol table.
+
+use object::read::elf::ElfFile64;
+use object::{LittleEndian, Object, ObjectSection, ObjectSymbol};
+use rustc_hash::FxHashMap;
+
+/// What an image's file defines, with the initial bytes of each variable that has any.
+#[derive(Default)]
+pub(crate) struct Symbols<'a> {
+    contents: FxHashMap<&'a str, Option<&'a [u8]>>,
+    /// In the order of the symbol table.
+    pub(super) names: Vec<&'a str>,
+}
+
+impl<'a> Symbols<'a> {
+    pub(crate) fn read(image: &'a [u8]) -> Self {
+        let Ok(file) = ElfFile64::<LittleEndian>::parse(image) else { return Self::default() };
+        let defined = file.symbols().chain(file.dynamic_symbols()).filter_map(|symbol| {
+            let section = file.section_by_index(symbol.section_index()?).ok()?;
+            Some((symbol.name().ok()?, section.data_range(symbol.address(), symbol.size()).ok().flatten()))
+        });
+        let mut symbols = Self::default();
+        for (name, bytes) in defined {
+            if symbols.contents.insert(name, bytes).is_none() {
+                symbols.names.push(name);
+            }
+        }
+        symbols
+    }
+
+    pub(super) fn has(&self, name: &str) -> bool {
+        self.contents.contains_key(name)
+    }
+
+    pub(super) fn contents(&self, name: &str) -> Option<&'a [u8]> {
+        *self.contents.get(name)?
+    }
+}

@@ -1,0 +1,110 @@
+//! Loads one library's image on one device, and finds its kernels.
+
+use super::{imports, variables};
+use crate::call::Call;
+use crate::device::{LoadedImage, LoadedKernel, LoadedLibrary};
+use crate::error::{Error, Result};
+use crate::gpu::{self, KernelProperties, Symbols};
+use crate::library::{Contents, Entry, Library};
+use crate::runtime::Runtime;
+use liboffload::{DeviceInfo, DevicePtr, ImageFormat};
+use std::sync::{Arc, Once};
+
+pub(super) fn load(call: &Call, library: &Library) -> LoadedLibrary {
+    let failed = |error: Error, entries| LoadedLibrary {
+        kernels: kernels(entries, |_| Err(error.clone())),
+        indirect_functions: Vec::new(),
+        image: Err(error),
+    };
+    match &library.contents {
+        Ok(contents) => {
+            try_load(call, library.address, contents).unwrap_or_else(|error| failed(error, &contents.entries))
+        }
+        Err(error) => failed(error.clone(), &[]),
+    }
+}
+
+/// `library` is an address in it.
+fn try_load(call: &Call, library: usize, contents: &Contents) -> Result<LoadedLibrary> {
+    let device = call.device();
+    let bytes = choose_image(device.core(), contents)?;
+    // SAFETY: the image is the program's own code, and the imports have the types of the routines they replace.
+    let image = unsafe { call.lease().load_image(bytes, &imports::for_device(device), call.listener()) }?;
+    let mut loaded = LoadedImage { image, variables: Vec::new(), destructors: None };
+    let symbols = if device.gpu().is_some() { Symbols::read(bytes) } else { Symbols::default() };
+    let indirect_functions = match set_up(call, &mut loaded, &contents.entries, &symbols) {
+        Ok(functions) => functions,
+        Err(error) => {
+            loaded.unload(call.lease(), call.listener());
+            return Err(error);
+        }
+    };
+    if device.shares_memory() {
+        variables::share(call, &mut loaded, library, &contents.entries);
+    }
+    let kernels = kernels(&contents.entries, |name| {
+        let kernel = loaded.image.kernel(name)?;
+        let gpu = device.gpu().map(|gpu| KernelProperties::new(gpu, &symbols, &kernel));
+        Ok(LoadedKernel { kernel, gpu })
+    });
+    Ok(LoadedLibrary { image: Ok(loaded), kernels, indirect_functions })
+}
+
+/// Gives the `indirect` functions that the host has to translate. A GPU's kernels look them up for themselves.
+fn set_up(
+    call: &Call,
+    loaded: &mut LoadedImage,
+    entries: &[Entry],
+    symbols: &Symbols<'_>,
+) -> Result<Vec<(usize, DevicePtr)>> {
+    let indirect_functions = variables::pair(call, loaded, entries)?;
+    let Some(gpu) = call.device().gpu() else { return Ok(indirect_functions) };
+    let destructors =
+        call.on_queue(|queue| gpu::set_up_image(gpu, queue, &loaded.image, symbols, &indirect_functions))?;
+    if destructors.has_kernel() {
+        run_destructors_at_exit();
+    }
+    loaded.destructors = Some(destructors);
+    Ok(Vec::new())
+}
+
+fn kernels(entries: &[Entry], find: impl Fn(&str) -> Result<LoadedKernel>) -> Vec<(usize, Arc<Result<LoadedKernel>>)> {
+    let kernel = |entry: &Entry| match *entry {
+        Entry::Kernel { id, name } => Some((id, Arc::new(find(name)))),
+        _ => None,
+    };
+    entries.iter().filter_map(kernel).collect()
+}
+
+fn choose_image(device: &liboffload::Device, contents: &Contents) -> Result<&'static [u8]> {
+    let is_bitcode = |image: &&[u8]| ImageFormat::of(image) == ImageFormat::Bitcode;
+    device.choose_image(&contents.images).map_err(|error| match error {
+        _ if contents.images.is_empty() => Error::NoImage,
+        liboffload::Error::WrongArchitecture { .. } => error.into(),
+        _ if contents.images.iter().all(is_bitcode) => Error::OnlyBitcode(Box::new(error)),
+        _ => Error::NoImageFits { error: Box::new(error), flag: compiler_flag(device.info()) },
+    })
+}
+
+fn compiler_flag(device: &DeviceInfo) -> String {
+    match device.gpu {
+        Some(_) => format!("--offload-arch={}", device.architecture.split(':').next().unwrap_or_default()),
+        None => format!("-fopenmp-targets={}", host_process::arch::CLANG_TARGET),
+    }
+}
+
+/// For the GPU images that are still loaded then. The driver has registered its own exit handler by now, so it ends later.
+fn run_destructors_at_exit() {
+    extern "C" fn run() {
+        for device in Runtime::get().devices() {
+            let Some(lease) = device.lease() else { continue };
+            for destructors in device.take_destructors() {
+                // The program is past reporting a failure to.
+                _ = destructors.run(lease);
+            }
+        }
+    }
+    static REGISTER: Once = Once::new();
+    // SAFETY: this library is never unloaded.
+    REGISTER.call_once(|| _ = unsafe { libc::atexit(run) });
+}

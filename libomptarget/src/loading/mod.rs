@@ -1,0 +1,8 @@
+//! Initialises devices, and loads and unloads libraries' code on them.
+
+mod image;
+mod imports;
+mod readiness;
+mod variables;
+
+pub(crate) use readiness::{ready, unload};

@@ -1,0 +1,92 @@
+//! Keeps each device up to date with the registered libraries, from its first use on.
+
+use super::image;
+use crate::call::Call;
+use crate::device::{Device, ReadyDevice};
+use crate::error::{Error, Result};
+use crate::invocation::Invocation;
+use crate::library::{self, LIBRARIES, Library};
+use crate::runtime::Runtime;
+use crate::site::Site;
+use crate::{ompt, warning};
+use frontend::gate::IfStuck;
+use frontend::loader;
+
+/// Initialises `device` and loads libraries on it, as far as that is still to be done.
+#[inline]
+pub(crate) fn ready(device: &'static Device, site: Site) -> Result<ReadyDevice> {
+    match device.if_ready() {
+        Some(ready) => Ok(ready),
+        None => make_ready(device, site),
+    }
+}
+
+/// A callback or constructor that comes back here goes on with what is loaded so far.
+#[cold]
+fn make_ready(device: &'static Device, site: Site) -> Result<ReadyDevice> {
+    let ready = || ReadyDevice { device, lease: device.lease().expect("an initialised device has its lease") };
+    ompt::start();
+    library::renew_exit_handler();
+    let work = || -> Result<()> {
+        if device.lease().is_none() {
+            initialize(device)?;
+        }
+        load_new_libraries(ready(), site);
+        Ok(())
+    };
+    device.gate.pass(IfStuck::Overtake, work).transpose()?;
+    Ok(ready())
+}
+
+fn initialize(device: &'static Device) -> Result<()> {
+    let lease = device.core().lease()?;
+    if let Some(bytes) = Runtime::get().pool_threshold() {
+        lease.set_pool_threshold(bytes);
+    }
+    if let Some(gpu) = device.gpu() {
+        gpu.set_limits(&lease)?;
+    }
+    // A constructor's thread may have overtaken this one.
+    if device.set_lease(lease) {
+        if library::requires_shared_memory() && !device.shares_memory() {
+            warning::print(Error::NoSharedMemory(device.id()));
+        }
+        ompt::open_device(device);
+    }
+    Ok(())
+}
+
+fn load_new_libraries(on: ReadyDevice, site: Site) {
+    let mut generation = LIBRARIES.generation();
+    for (library, _hold) in LIBRARIES.after(on.device.generation()) {
+        // A constructor's thread may overtake this one and load it, before this test or during the load.
+        if on.device.lacks(&library) {
+            Call::run(&Invocation::routine(site, on), |call| {
+                let loaded = image::load(call, &library);
+                if on.device.lacks(&library) {
+                    on.device.add_library(&library, loaded);
+                } else {
+                    loaded.unload(on.lease, call.listener());
+                }
+            });
+        }
+        generation = generation.max(library.generation);
+    }
+    on.device.advance_generation(generation);
+}
+
+/// Unloads `library` from every device.
+///
+/// It runs under the dynamic loader's lock, so it must not wait at a gate, whose occupant may need that lock.
+pub(crate) fn unload(library: &Library) {
+    for device in Runtime::get().devices() {
+        let Some(lease) = device.lease() else { continue };
+        if let Some(loaded) = device.remove_library(library) {
+            let invocation = Invocation::routine(Site::UNKNOWN, ReadyDevice { device, lease });
+            Call::run(&invocation, |call| loaded.unload(lease, call.listener()));
+        }
+        if let Some(object) = loader::object_at(library.address) {
+            lease.data().forget_labels(object.extent());
+        }
+    }
+}
