@@ -53,6 +53,16 @@ programs! {
     asynchronous: "asynchronous.c", llvm_differs;
 }
 
+/// While a plugin listens, a region without list items is planned like any other, and every hold is counted in the table.
+#[test]
+fn the_fast_paths_give_what_the_general_ones_do() {
+    let program = Binary::program("openmp/fast_paths.c");
+    let fast = run(&mut program.on_offload()).passed();
+    let general = run(program.on_offload().env("LIBOMPTARGET_INFO", "0x10")).passed_in(&LIBDIR);
+    assert_eq!(general.stderr.matches(": launch ").count(), 5 * (40 + 6) + 1);
+    assert_eq!(fast.stdout, general.stdout);
+}
+
 /// clang 19 passes most strided sections as contiguous ones.
 #[test]
 fn strided_updates() {
