@@ -1,24 +1,23 @@
 /* A nowait region without teams runs on one of libomp's helper threads, but must not share its work with the others. */
 #include "check.h"
+#include <unistd.h>
 
-static void spin(int turns) {
-  for (volatile int turn = 0; turn < turns; turn++) {
-  }
-}
-
-/* libomp makes each task while the regions before it run. */
-static void long_chain(void) {
-  long total = 0;
-  for (int i = 0; i < 2000; i++) {
-#pragma omp target map(total) nowait depend(inout : total)
+/* libomp makes a target task while each of its seven working helpers is in a region. A CPU kernel can reach the flags.
+ */
+static void busy_helpers(void) {
+  int flags[2] = {0}, *started = &flags[0], *may_end = &flags[1];
+  for (int region = 0; region < 8; region++) {
+#pragma omp target is_device_ptr(started, may_end) nowait
     {
-      spin(5000);
-      total++;
+      __atomic_fetch_add(started, 1, __ATOMIC_SEQ_CST);
+      while (!__atomic_load_n(may_end, __ATOMIC_SEQ_CST)) usleep(1000);
     }
-    spin(5000);
+    for (int wait = 0; region < 7 && wait < 1000 && __atomic_load_n(started, __ATOMIC_SEQ_CST) <= region; wait++)
+      usleep(1000);
   }
+  __atomic_store_n(may_end, 1, __ATOMIC_SEQ_CST);
 #pragma omp taskwait
-  EQUAL(total, 2000);
+  EQUAL(*started, 8);
 }
 
 static void own_team(void) {
@@ -54,14 +53,14 @@ static void own_team(void) {
 #pragma omp taskwait
   CHECK(inner > 0), EQUAL(threads, 1);
 
-#pragma omp target teams distribute parallel for num_teams(1) reduction(+ : iterations) nowait
-  for (int i = 0; i < 30; i++) iterations++;
+#pragma omp target teams distribute parallel for num_teams(1) map(iterations) nowait
+  for (int i = 0; i < 30; i++) __atomic_fetch_add(&iterations, 1, __ATOMIC_RELAXED);
 #pragma omp taskwait
   EQUAL(iterations, 60);
 }
 
 int main(void) {
   own_team();
-  long_chain();
+  busy_helpers();
   return finish();
 }
