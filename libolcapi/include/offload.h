@@ -3,8 +3,8 @@
 // The ol functions are those of LLVM 22's liboffload, whose <OffloadAPI.h> may be included before this file. Without
 // it, this file declares those that a front end needs. The olx functions are this runtime's own.
 //
-// Every function gives OL_SUCCESS, or an error that lasts as long as the process. After some hundreds of different errors
-// with one code, further messages leave out addresses, and in the end all details, so that memory stays bounded.
+// Every function gives OL_SUCCESS, or an error that lasts as long as the process. After some hundreds of different
+// errors with one code, further messages leave out addresses, and in the end all details, so that memory stays bounded.
 
 #ifndef OFFLOAD_H
 #define OFFLOAD_H
