@@ -1,4 +1,4 @@
-//! Maps host ranges to copies on a device, as OpenMP's and OpenACC's data clauses do.
+//! Maps host ranges to copies on a device, as a language's data clauses do.
 //!
 //! A front end describes one construct as a [`Batch`] of [`Item`]s and hands it to a [`DataEnvironment`]. The core
 //! supplies the mechanism; each item carries the front end's policy.
