@@ -8,7 +8,7 @@ use std::num::NonZeroUsize;
 bitflags::bitflags! {
     /// A list item's map type and modifiers, and what else is to be done with it.
     ///
-    /// Nothing depends on the values. Most equal clang's, so that decoding those compiles to one mask.
+    /// Nothing depends on the values. They equal clang's, so that decoding those compiles to one mask.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
     pub(crate) struct MapType: u32 {
         const TO = 1 << 0;
@@ -33,10 +33,6 @@ bitflags::bitflags! {
         const HOLD = 1 << 13;
         /// The item maps nothing, and only attaches the pointer at the base.
         const ATTACH = 1 << 14;
-        /// Only [`ClauseList::strided_runs`] knows where the section is.
-        const STRIDED = 1 << 16;
-        /// The base is the address of a pointer in a lambda, which has captured the variable at `begin`.
-        const LAMBDA_CAPTURE = 1 << 17;
 
         const MOTION = Self::TO.bits() | Self::FROM.bits();
     }
@@ -79,6 +75,10 @@ pub(crate) struct Clause {
     pub(crate) parent: Option<usize>,
     /// Whether [`ClauseList::run_mapper`] gives the parts to map.
     pub(crate) has_mapper: bool,
+    /// Whether [`ClauseList::strided_runs`] gives the section, in place of `begin` and `size`.
+    pub(crate) is_strided: bool,
+    /// Whether the base is the address of a pointer in a lambda, which has captured the variable at `begin`.
+    pub(crate) is_lambda_capture: bool,
     pub(crate) label: Label,
 }
 
@@ -90,9 +90,16 @@ impl Clause {
     }
 
     #[inline]
+    pub(crate) fn checked_range(&self) -> Option<HostRange> {
+        HostRange::new(self.begin, usize::try_from(self.size).ok()?)
+    }
+
+    #[inline]
     pub(crate) fn range(&self) -> Result<HostRange> {
-        let range = usize::try_from(self.size).ok().and_then(|size| HostRange::new(self.begin, size));
-        range.ok_or(Error::BadSize { label: self.label, begin: self.begin, size: self.size })
+        match self.checked_range() {
+            Some(range) => Ok(range),
+            None => Err(Error::BadSize { label: self.label, begin: self.begin, size: self.size }),
+        }
     }
 
     /// As a log shows it.
@@ -110,7 +117,7 @@ impl Clause {
         let has = |flags| self.map_type.contains(flags);
         let kind = WORDS.into_iter().find(|&(flags, _)| has(flags)).map_or("alloc", |(_, word)| word);
         let name = self.label.variable().map_or_else(|| "?".to_owned(), |variable| variable.name);
-        let size = if has(MapType::STRIDED) { "strided".to_owned() } else { format!("{} bytes", self.size) };
+        let size = if self.is_strided { "strided".to_owned() } else { format!("{} bytes", self.size) };
         format!("{kind}({name}), {size}{}", if has(MapType::IMPLICIT) { ", implicit" } else { "" })
     }
 }
@@ -141,6 +148,6 @@ pub(crate) unsafe trait ClauseList {
     /// `section` must be that item or one of its strided runs, but for its modifiers.
     unsafe fn run_mapper(&self, index: usize, section: &Clause, visit: &mut dyn FnMut(&Clause));
 
-    /// The contiguous pieces of an item with [`MapType::STRIDED`]. `warn` is told what had to be assumed.
+    /// The contiguous pieces of a strided item. `warn` is told what had to be assumed.
     fn strided_runs(&self, index: usize, warn: impl Fn(Error)) -> Result<Runs<1>>;
 }

@@ -71,7 +71,7 @@ fn update(call: &Call, queue: &Queue, plan: &mut Plan, clauses: &impl ClauseList
     let warn = |problem| warning::once(call.invocation.site, Construct::Update.name(), problem);
     for (index, clause) in clauses.iter().enumerate().filter(|(_, clause)| clause.map_type.intersects(MapType::MOTION))
     {
-        if !clause.map_type.contains(MapType::STRIDED) {
+        if !clause.is_strided {
             Planner::new(plan, call, Construct::Update, clauses).add(index, &clause)?;
             continue;
         }

@@ -39,7 +39,7 @@ impl<Add: FnMut(&Clause) -> Result<()>> Expansion<Add> {
         let mut part = *part;
         part.map_type.remove(MapType::USE_DEVICE | MapType::IMPLICIT);
         part.map_type |= self.map_type & INHERITED;
-        let range = part.range().ok();
+        let range = part.checked_range();
         let is_inside = range.is_some_and(|own| self.range.contains(own));
         if is_inside {
             part.map_type |= self.map_type & MapType::PRESENT;

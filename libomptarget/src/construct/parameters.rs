@@ -34,7 +34,7 @@ impl<'a> PrivateCopies<'a> {
                 passing if passing.contains(MapType::PARAMETER | MapType::BY_VALUE) => clause.base,
                 passing if passing.contains(MapType::PARAMETER) => self.make_copy(&clauses.get(index))?,
                 _ => {
-                    if clause.map_type.contains(MapType::LAMBDA_CAPTURE) {
+                    if clause.is_lambda_capture {
                         self.attach_in_copy(&clauses.get(index), clause.begin)?;
                     }
                     continue;

@@ -138,7 +138,7 @@ impl<'a, List: ClauseList> Planner<'a, List> {
         if !self.is_entering() || has(MapType::PRIVATE) {
             return Ok(());
         }
-        if has(MapType::LAMBDA_CAPTURE) {
+        if clause.is_lambda_capture {
             self.attach(clause, clause.begin, Attach::Always);
         } else if has(MapType::ATTACH) {
             let when = if has(MapType::ALWAYS) { Attach::IfPresent } else { Runtime::get().attach() };
@@ -253,7 +253,18 @@ mod tests {
             |(base, begin, size, map_type, parent, has_mapper)| {
                 let label =
                     Label::new(begin, |word| Some(liboffload::Variable { name: word.to_string(), declared_at: None }));
-                Clause { base, base_pointer: None, begin, size, map_type, parent, has_mapper, label }
+                Clause {
+                    base,
+                    base_pointer: None,
+                    begin,
+                    size,
+                    map_type,
+                    parent,
+                    has_mapper,
+                    is_strided: false,
+                    is_lambda_capture: false,
+                    label,
+                }
             },
         )
     }

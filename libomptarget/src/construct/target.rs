@@ -8,7 +8,7 @@ use crate::call::Call;
 use crate::clause::{ClauseList, MapType};
 use crate::error::{Error, Result};
 use crate::host::{self, HostRuntime};
-use crate::invocation::{Construct, Mode};
+use crate::invocation::Construct;
 use frontend::plugin::{CallPlugins, Pointer};
 use liboffload::{DeviceKind, DevicePtr, Queue};
 
@@ -83,22 +83,39 @@ unsafe fn launch<Region: TargetRegion>(
 ) -> Result<()> {
     // A CPU kernel runs on this thread, and may reach a cancellation point by printing or by sleeping in a barrier.
     let _postponed = if call.device().gpu().is_some() { None } else { frontend::cancel::postpone_if_threaded() };
-    // SAFETY: the caller's promise is the one needed.
-    let mut submit = move || Ok(unsafe { region.launch(call, queue, kernel, parameters, None) }?);
     // A region with one team may have no `teams` construct, and then its kernel starts no team for itself.
-    let may_need_team = call.device().id().kind() == DeviceKind::Cpu && region.requested_teams() == 1;
-    match if may_need_team { host::if_in_team() } else { None } {
-        Some(host) => submit_alone(host, region.mode(), &mut submit),
-        None => submit(),
+    if call.device().id().kind() == DeviceKind::Cpu
+        && region.requested_teams() == 1
+        && let Some(host) = host::if_in_team()
+    {
+        // SAFETY: the caller's promise is the one needed.
+        return unsafe { launch_alone(host, call, queue, region, kernel, parameters) };
     }
+    // SAFETY: as above.
+    Ok(unsafe { region.launch(call, queue, kernel, parameters, None) }?)
 }
 
 /// In the caller's team, a kernel's loop or `single` would be shared with threads that never come, and its tasks could
 /// outlive it.
+///
+/// # Safety
+/// As for [`TargetRegion::launch`].
 #[inline(never)]
-fn submit_alone(host: &dyn HostRuntime, mode: Mode, submit: &mut impl FnMut() -> Result<()>) -> Result<()> {
+unsafe fn launch_alone<Region: TargetRegion>(
+    host: &dyn HostRuntime,
+    call: &Call,
+    queue: &Queue,
+    region: &Region,
+    kernel: &Region::Kernel,
+    parameters: &mut Vec<usize>,
+) -> Result<()> {
     let mut result = Ok(());
-    host.run_alone(mode, &mut || result = submit());
+    host.run_alone(region.mode(), &mut || {
+        // SAFETY: the caller's promise is the one needed.
+        if let Err(error) = unsafe { region.launch(call, queue, kernel, parameters, None) } {
+            result = Err(error.into());
+        }
+    });
     result
 }
 

@@ -58,7 +58,7 @@ impl KernelProperties {
         Geometry { shared_bytes: asked.shared_bytes.max(self.shared_bytes), ..self.bounds.choose(asked, iterations) }
     }
 
-    /// Runs `launch` with the kernel's launch environment. That is part of the launch, so no listener hears of it apart.
+    /// Runs `launch` with the kernel's launch environment. That is part of the launch, so it raises no events of its own.
     pub(crate) fn with_environment(&self, queue: &Queue, launch: impl FnOnce(usize) -> Result<()>) -> Result<()> {
         if self.reduction_bytes == 0 {
             return launch(NO_ENVIRONMENT);

@@ -147,37 +147,14 @@ impl<'a> CallTools<'a> {
             self.records(operation).finish(timing);
         }
     }
-
-    #[cold]
-    fn begin_image_event(&self, operation: &Operation<'_>) {
-        if let Operation::UnloadImage { image, .. } = *operation {
-            for tool in self.tools() {
-                tool.device.notify_unload(image);
-            }
-        }
-    }
-
-    #[cold]
-    fn end_image_event(&self, operation: &Operation<'_>) {
-        if let Operation::LoadImage { image, source, address: Some(address), .. } = *operation {
-            for tool in self.tools() {
-                tool.device.notify_load(image, source, address);
-            }
-        }
-    }
 }
 
 impl Listen for CallTools<'_> {
     fn begin(&self, info: &OperationInfo<'_>, token: &mut Token) -> Option<Completion> {
-        let Some(operation) = self.translator.translate(&info.operation) else {
-            self.begin_image_event(&info.operation);
-            return None;
-        };
-        let endpoint = if operation.is_instant() { Endpoint::BeginEnd } else { Endpoint::Begin };
         Current { call: self, operation: Some(&info.operation) }.enter(|| {
             for tool in self.tools() {
                 tool.operation_id.set(info.id.get());
-                tool.notify_operation(self.tasks, &operation, endpoint);
+                tool.notify_begin(&self.translator, self.tasks.target, &info.operation);
             }
         });
         if self.is_traced() { self.begin_records(&info.operation, token) } else { None }
@@ -187,14 +164,9 @@ impl Listen for CallTools<'_> {
         if self.is_traced() && error.is_none() {
             self.end_records(&info.operation, token);
         }
-        let Some(operation) = self.translator.translate(&info.operation) else {
-            return self.end_image_event(&info.operation);
-        };
         Current { call: self, operation: Some(&info.operation) }.enter(|| {
             for tool in self.tools() {
-                if !operation.is_instant() {
-                    tool.notify_operation(self.tasks, &operation, Endpoint::End);
-                }
+                tool.notify_end(&self.translator, self.tasks.target, &info.operation);
                 tool.operation_id.set(0);
             }
         });

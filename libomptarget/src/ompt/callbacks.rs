@@ -4,14 +4,14 @@
 
 use super::buffer::QueuedRecord;
 use super::host_events::{self, PrivateWord};
-use super::operation::TargetOperation;
+use super::operation::{TargetOperation, Translator};
 use super::record::{self, Body, MapItems, Record};
 use super::tool::ToolDevice;
 use crate::host::TaskData;
 use crate::omp_tools::{
     DATA_OP, DATA_OP_EMI, DataOperation, Endpoint, MAP, MAP_EMI, SUBMIT, SUBMIT_EMI, TARGET, TARGET_EMI, Word,
 };
-use liboffload::Timing;
+use liboffload::{Operation, Timing};
 use std::ffi::c_int;
 
 /// One tool's part in one call.
@@ -47,14 +47,16 @@ impl ToolCall {
         if self.target_data.get() == 0 { self.region_id } else { self.target_data.get() }
     }
 
+    /// `hosts` is the host runtime's, if the call has a target task.
     #[inline]
-    fn target_task_data<'a>(&'a self, tasks: TaskData<'a>) -> &'a Word {
-        tasks.target.filter(|_| self.owns_host_data).unwrap_or(&self.own_target_task_data)
+    fn target_task_data<'a>(&'a self, hosts: Option<&'a Word>) -> &'a Word {
+        hosts.filter(|_| self.owns_host_data).unwrap_or(&self.own_target_task_data)
     }
 
     pub(super) fn notify_target(&self, tasks: TaskData<'_>, kind: c_int, endpoint: Endpoint, code: usize) {
-        let notify =
-            |task_data: &Word| self.notify_target_with(task_data, self.target_task_data(tasks), kind, endpoint, code);
+        let notify = |task_data: &Word| {
+            self.notify_target_with(task_data, self.target_task_data(tasks.target), kind, endpoint, code)
+        };
         match tasks.generating {
             Some(task_data) if self.owns_host_data => notify(task_data),
             _ => PrivateWord::Task.with(self.device.tool, notify),
@@ -112,14 +114,36 @@ impl ToolCall {
         }
     }
 
+    /// It is kept out of the loop over the tools, so that the operation's fields go straight into the arguments.
+    #[inline(never)]
+    pub(super) fn notify_begin(&self, translator: &Translator, target_task: Option<&Word>, operation: &Operation<'_>) {
+        if let Some(operation) = translator.translate(operation) {
+            let endpoint = if operation.is_instant() { Endpoint::BeginEnd } else { Endpoint::Begin };
+            self.notify_operation(target_task, &operation, endpoint);
+        } else if let Operation::UnloadImage { image, .. } = *operation {
+            self.device.notify_unload(image);
+        }
+    }
+
+    #[inline(never)]
+    pub(super) fn notify_end(&self, translator: &Translator, target_task: Option<&Word>, operation: &Operation<'_>) {
+        if let Some(operation) = translator.translate(operation) {
+            if !operation.is_instant() {
+                self.notify_operation(target_task, &operation, Endpoint::End);
+            }
+        } else if let Operation::LoadImage { image, source, address: Some(address), .. } = *operation {
+            self.device.notify_load(image, source, address);
+        }
+    }
+
     /// A plain callback comes at the beginning, except for an allocation, whose address is known only at the end.
     #[inline(always)]
-    pub(super) fn notify_operation(&self, tasks: TaskData<'_>, operation: &TargetOperation<'_>, endpoint: Endpoint) {
+    fn notify_operation(&self, target_task: Option<&Word>, operation: &TargetOperation<'_>, endpoint: Endpoint) {
         let (tool, target, id) = (self.device.tool, &self.target_data, &self.operation_id);
         match *operation {
             TargetOperation::Data(what, record::Data { kind, from, from_device, to, to_device, bytes, code, .. }) => {
                 if let Some(callback) = tool.callback(DATA_OP_EMI) {
-                    let task = self.target_task_data(tasks);
+                    let task = self.target_task_data(target_task);
                     callback(endpoint, task, target, id, kind, from, from_device, to, to_device, bytes, code);
                 } else if let Some(callback) = tool.callback(DATA_OP)
                     && (endpoint == Endpoint::End) == (what == DataOperation::Allocate)

@@ -151,6 +151,7 @@ impl ToolDevice {
         }
     }
 
+    #[cold]
     pub(super) fn notify_load(&self, image: ImageId, source: HostRange, address: DevicePtr) {
         lock(&self.images).push(image);
         let Some(callback) = self.tool.callback(DEVICE_LOAD) else { return };
@@ -165,6 +166,7 @@ impl ToolDevice {
         callback(self.device.number(), path, offset, address_in_file, source.len(), host, address, image.0);
     }
 
+    #[cold]
     pub(super) fn notify_unload(&self, image: ImageId) {
         let was_loaded = lock(&self.images).extract_if(.., |&mut loaded| loaded == image).next().is_some();
         if let Some(callback) = self.tool.callback(DEVICE_UNLOAD).filter(|_| was_loaded) {

@@ -50,7 +50,7 @@ enum Status {
 #[derive(Default)]
 struct State {
     status: Status,
-    /// `None` once the tool has given no buffer; OpenMP 5.2, 19.5.2.23 has it not asked again until it starts anew.
+    /// `None` once the tool has given no buffer. OpenMP 5.2, 19.5.2.23: it is not asked again until it restarts.
     callbacks: Option<(RequestBuffer, CompleteBuffer)>,
     buffer: Option<Buffer>,
     backlog: VecDeque<QueuedRecord>,

@@ -54,7 +54,8 @@ mod fuzz {
 
     /// A volume, and then the offsets and dimensions of each of the two arrays.
     fn small_shapes() -> impl Strategy<Value = [Vec<usize>; 5]> {
-        (1..4usize).prop_flat_map(|rank| [0..4usize, 0..3, 1..4, 0..3, 1..4].map(|each| prop::collection::vec(each, rank)))
+        (1..4usize)
+            .prop_flat_map(|rank| [0..4usize, 0..3, 1..4, 0..3, 1..4].map(|each| prop::collection::vec(each, rank)))
     }
 
     /// The offset of each byte of the subvolume, by C's rule for subscripts, one element at a time.

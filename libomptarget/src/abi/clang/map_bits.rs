@@ -9,12 +9,12 @@ use std::ffi::c_char;
 #[repr(transparent)]
 pub(super) struct MapBits(u64);
 
-/// It expands to straight-line code, which the compiler folds into a few masks.
+/// It expands to straight-line code, which the compiler folds into one mask.
 macro_rules! flags {
     ($($flag:ident = $bit:expr,)*) => {
         impl MapBits {
             #[inline]
-            fn single_flags(self) -> MapType {
+            fn map_type(self) -> MapType {
                 MapType::from_bits_retain(0 $(| if self.0 & $bit != 0 { MapType::$flag.bits() } else { 0 })*)
             }
 
@@ -41,15 +41,17 @@ flags! {
     PRESENT = 0x1000,
     HOLD = 0x2000,
     ATTACH = 0x4000,
-    STRIDED = 1 << 44,
 }
 
 impl MapBits {
     #[inline]
-    fn map_type(self) -> MapType {
-        const LAMBDA_CAPTURE: MapType = MapType::BASE_POINTER.union(MapType::BY_VALUE).union(MapType::IMPLICIT);
-        let flags = self.single_flags();
-        if flags.contains(LAMBDA_CAPTURE) { flags | MapType::LAMBDA_CAPTURE } else { flags }
+    fn is_strided(self) -> bool {
+        self.0 & 1 << 44 != 0
+    }
+
+    #[inline]
+    fn is_lambda_capture(self) -> bool {
+        self.map_type().contains(MapType::BASE_POINTER | MapType::BY_VALUE | MapType::IMPLICIT)
     }
 
     /// The bits count from 1.
@@ -95,6 +97,8 @@ impl RawItem {
             map_type,
             parent: self.bits.parent(),
             has_mapper: false,
+            is_strided: self.bits.is_strided(),
+            is_lambda_capture: self.bits.is_lambda_capture(),
             // SAFETY: the caller vouches for the name.
             label: unsafe { source::label(self.name) },
         }
@@ -113,10 +117,12 @@ mod tests {
             [
                 (MapType::MOTION | MapType::PARAMETER | MapType::IMPLICIT, None),
                 (MapType::TO | MapType::BASE_POINTER, Some(1)),
-                (MapType::LAMBDA_CAPTURE | MapType::BASE_POINTER | MapType::BY_VALUE | MapType::IMPLICIT, Some(0)),
-                (MapType::FROM | MapType::STRIDED, None),
+                (MapType::BASE_POINTER | MapType::BY_VALUE | MapType::IMPLICIT, Some(0)),
+                (MapType::FROM, None),
             ]
         );
+        assert_eq!(decoded.map(MapBits::is_lambda_capture), [false, false, true, false]);
+        assert_eq!(decoded.map(MapBits::is_strided), [false, false, false, true]);
     }
 
     proptest::proptest! {

@@ -4,7 +4,7 @@
 //! leaves out several things that are needed, which are worked out here where they can be, and reported where not.
 
 use super::error::AbiError;
-use crate::clause::{Clause, ClauseList, MapType};
+use crate::clause::{Clause, ClauseList};
 use crate::runs::{Axis, Runs};
 use liboffload::Label;
 
@@ -35,7 +35,7 @@ pub(super) unsafe fn runs(
     warn: impl Fn(AbiError),
 ) -> Result<Runs<1>, AbiError> {
     let clause = clauses.get(index);
-    assert!(clause.map_type.contains(MapType::STRIDED));
+    assert!(clause.is_strided);
     let label = clause.label;
     let parent = clause.parent.filter(|&parent| parent < clauses.len());
     if parent.is_some_and(|parent| clause.size == 0 || clauses.members(parent).count() > 1) {
