@@ -129,6 +129,32 @@ impl<'a> CallTools<'a> {
         pending
     }
 
+    /// Runs `notify` for each tool, with `info` as the current operation.
+    ///
+    /// The first turn is peeled off the loop. There is usually no other, and a loop around a callback spills its arguments.
+    #[inline(always)]
+    fn for_each_tool(&self, info: &OperationInfo<'_>, notify: impl Fn(&Self, &ToolCall, &OperationInfo<'_>) + Copy) {
+        Current { call: self, operation: Some(&info.operation) }.enter(
+            #[inline(always)]
+            || {
+                if let Some(first) = self.tools.first().filter(|tool| tool.device.is_open()) {
+                    notify(self, first, info);
+                }
+                if self.tools.len() > 1 {
+                    self.for_later_tools(info, notify);
+                }
+            },
+        );
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn for_later_tools(&self, info: &OperationInfo<'_>, notify: impl Fn(&Self, &ToolCall, &OperationInfo<'_>)) {
+        for tool in self.tools[1..].iter().filter(|tool| tool.device.is_open()) {
+            notify(self, tool, info);
+        }
+    }
+
     /// The device times its own work. Anything else is timed on the host, from a start that is kept in `token`.
     #[inline(never)]
     fn begin_records(&self, operation: &Operation<'_>, token: &mut Token) -> Option<Completion> {
@@ -151,12 +177,14 @@ impl<'a> CallTools<'a> {
 
 impl Listen for CallTools<'_> {
     fn begin(&self, info: &OperationInfo<'_>, token: &mut Token) -> Option<Completion> {
-        Current { call: self, operation: Some(&info.operation) }.enter(|| {
-            for tool in self.tools() {
+        self.for_each_tool(
+            info,
+            #[inline(always)]
+            |call, tool, info| {
                 tool.operation_id.set(info.id.get());
-                tool.notify_begin(&self.translator, self.tasks.target, &info.operation);
-            }
-        });
+                tool.notify_begin(&call.translator, call.tasks.target, &info.operation);
+            },
+        );
         if self.is_traced() { self.begin_records(&info.operation, token) } else { None }
     }
 
@@ -164,12 +192,14 @@ impl Listen for CallTools<'_> {
         if self.is_traced() && error.is_none() {
             self.end_records(&info.operation, token);
         }
-        Current { call: self, operation: Some(&info.operation) }.enter(|| {
-            for tool in self.tools() {
-                tool.notify_end(&self.translator, self.tasks.target, &info.operation);
+        self.for_each_tool(
+            info,
+            #[inline(always)]
+            |call, tool, info| {
+                tool.notify_end(&call.translator, call.tasks.target, &info.operation);
                 tool.operation_id.set(0);
-            }
-        });
+            },
+        );
     }
 }
 

@@ -114,8 +114,7 @@ impl ToolCall {
         }
     }
 
-    /// It is kept out of the loop over the tools, so that the operation's fields go straight into the arguments.
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn notify_begin(&self, translator: &Translator, target_task: Option<&Word>, operation: &Operation<'_>) {
         if let Some(operation) = translator.translate(operation) {
             let endpoint = if operation.is_instant() { Endpoint::BeginEnd } else { Endpoint::Begin };
@@ -125,7 +124,7 @@ impl ToolCall {
         }
     }
 
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn notify_end(&self, translator: &Translator, target_task: Option<&Word>, operation: &Operation<'_>) {
         if let Some(operation) = translator.translate(operation) {
             if !operation.is_instant() {
