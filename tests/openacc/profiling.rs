@@ -49,3 +49,21 @@ fn callbacks_are_ordered_counted_and_toggled() {
     let output = run(&mut Binary::for_libgomp("openacc/callbacks.c", &[]).on_offload()).passed_in(&LIBDIR);
     output.says(&["acc_prof_register ignores event 26"]);
 }
+
+const COMPLETIONS: &str = "openacc/completions.c";
+
+#[test]
+fn each_operation_has_an_id_of_its_own_and_completes_once() {
+    run(&mut Binary::for_libacctarget(COMPLETIONS, &[]).alone()).passed();
+}
+
+#[test]
+fn a_wait_from_a_kernel_or_completion_for_the_work_behind_it_is_an_error() {
+    let program = Binary::for_libacctarget(COMPLETIONS, &[]);
+    for place in ["kernel", "completion"] {
+        for (how, what) in [("wait", "acc wait at "), ("dependent", "acc_wait at "), ("any", "acc_wait_any at ")] {
+            run(program.alone().args([place, how])).exits(1).says(&[what, "cannot wait for work"]);
+        }
+        run(program.alone().args([place, "any_other"])).passed();
+    }
+}

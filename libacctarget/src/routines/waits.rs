@@ -5,6 +5,7 @@ use crate::async_value::{Async, Waits};
 use crate::diagnostics::Result;
 use crate::prof::{EventPair, Reason};
 use gcc_abi::source::Site;
+use liboffload::Event;
 use std::ffi::c_int;
 use std::time::Duration;
 
@@ -27,17 +28,28 @@ pub(crate) fn wait_for_any(site: Site, numbers: &[Async], device: Option<c_int>)
         call.session.graphs.warn_of_waits(Waits::These(numbers), Async::SYNC);
         let mut candidates = Vec::new();
         for (index, &number) in numbers.iter().enumerate().filter(|&(_, &number)| number != Async::SYNC) {
-            candidates
-                .push((index as c_int, call.session.queues.record(Waits::These(&[number]))?.pop().unwrap_or_default()));
+            let event = call.session.queues.record(Waits::These(&[number]))?.pop().unwrap_or_default();
+            candidates.push((index as c_int, event));
         }
-        call.context.around(EventPair::Wait, Reason::Explicit, || {
-            while !candidates.is_empty() {
-                if let Some((index, event)) = candidates.iter().find(|(_, event)| event.is_complete()) {
-                    return Ok(event.outcome().map(|()| *index)?);
-                }
-                std::thread::sleep(POLL_INTERVAL);
-            }
-            Ok(-1)
-        })
+        call.context.around(EventPair::Wait, Reason::Explicit, || first_to_complete(&candidates))
     })
+}
+
+/// A kernel or callback cannot wait for the work behind it, so this fails if all the events are of such work.
+fn first_to_complete(candidates: &[(c_int, Event)]) -> Result<c_int> {
+    if candidates.is_empty() {
+        return Ok(-1);
+    }
+    loop {
+        let mut refusals = 0;
+        for (index, event) in candidates {
+            match event.poll() {
+                Ok(true) => return Ok(event.outcome().map(|()| *index)?),
+                Ok(false) => {}
+                Err(error) if refusals + 1 == candidates.len() => return Err(error.into()),
+                Err(_) => refusals += 1,
+            }
+        }
+        std::thread::sleep(POLL_INTERVAL);
+    }
 }

@@ -67,6 +67,15 @@ impl Event {
         self.0.as_ref().is_none_or(|signal| signal.is_complete())
     }
 
+    /// Like [`Self::is_complete`], for a caller that polls until it is. It fails where [`Self::try_wait`] would.
+    pub fn poll(&self) -> Result<bool> {
+        let is_complete = self.is_complete();
+        match &self.0 {
+            Some(signal) if !is_complete && is_in_callback() => callback::check(signal).map(|()| false),
+            _ => Ok(is_complete),
+        }
+    }
+
     /// Whether the work has finished, though its completions may not have run. It runs none, so it suits a caller that
     /// holds a lock.
     #[inline]
