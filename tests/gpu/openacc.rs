@@ -19,6 +19,11 @@ fn constructs_queues_and_declared_variables() {
 }
 
 #[test]
+fn declared_variables_start_afresh_after_a_shutdown() {
+    passes("gpu/openacc_restart.c");
+}
+
+#[test]
 fn data_clauses() {
     passes("openacc/data.c");
 }
