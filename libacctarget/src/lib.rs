@@ -37,6 +37,8 @@ mod prof;
 mod routines;
 mod session;
 mod settings;
+#[cfg(test)]
+mod test_support;
 
 /// To be called when the process ends, after the destructors of everything that offloads.
 pub fn on_exit() {

@@ -147,3 +147,47 @@ impl Results {
         self.pointers.translate_by(batch.items().iter().enumerate().filter_map(mapped_range));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::compute::pool;
+    use crate::plan::{Phase, Plan};
+    use crate::test_support::{shapes, with_construct};
+    use liboffload::Geometry;
+    use proptest::prelude::*;
+
+    extern "C" fn no_kernel(_: *const usize) {}
+
+    /// Each slot. One for a private copy is replaced with the copy's first word, since its address differs by frame.
+    fn contents(arguments: &Arguments, launch: &Launch<'_>) -> Vec<usize> {
+        let content = |(&slot, (_, argument)): (&usize, _)| match argument {
+            Argument::Unchanged | Argument::Mapped(_) => slot,
+            // SAFETY: the slot has the address of at least a word, in the frame or on a CPU device.
+            _ => unsafe { frontend::abi::read_pointer(slot) },
+        };
+        assert_eq!(arguments.frame.slots().len(), launch.clauses.len());
+        arguments.frame.slots().iter().zip(launch.arguments()).map(content).collect()
+    }
+
+    proptest! {
+        #[test]
+        fn reused_arguments_and_the_fast_path_for_arrays_give_what_a_fresh_general_frame_does(shapes in shapes()) {
+            with_construct(&shapes, |call, target, clauses| {
+                let mut plan = Plan::default();
+                // A `present` clause finds its data absent.
+                if plan.enter(call, target, Phase::Compute, clauses).is_err() {
+                    return;
+                }
+                let launch = Launch { call, target, function: no_kernel, geometry: Geometry::default(), plan: &plan, clauses };
+                let (mut reused, mut fresh) = (pool::take(), Arguments::default());
+                reused.write_for_cpu(&launch).unwrap();
+                write(&launch, fresh.frame.writer(frame_size(&launch).unwrap()), &mut fresh.results);
+                let (actual, expected) = (contents(&reused, &launch), contents(&fresh, &launch));
+                plan.leave(call, target).unwrap();
+                assert_eq!(actual, expected);
+                pool::send_back(reused);
+            });
+        }
+    }
+}

@@ -41,7 +41,7 @@ pub(crate) enum Phase {
 }
 
 /// What a kernel gets for a clause. The numbers are indices of the plan's items.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) enum Argument {
     /// The clause's own address.
     Unchanged,

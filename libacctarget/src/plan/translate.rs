@@ -7,6 +7,7 @@ use super::{Argument, Phase, Plan, arrays};
 use crate::call::{Call, Target};
 use crate::clause::{Clause, Kind, MAX_SCALAR_BYTES, Motion, Need};
 use crate::diagnostics::Result;
+use gcc_abi::fortran::has_size_of_class;
 use liboffload::HostRange;
 use liboffload::mapping::{Attach, IfAbsent, IfPartial, Item, Source, Transfer};
 
@@ -65,7 +66,7 @@ impl Planner<'_> {
                 (item.upload, item.download, item.if_absent) = (upload, download, IfAbsent::Create);
                 Some(self.plan.batch.push(item))
             }
-            Kind::Present if clause.size() > 2 * size_of::<usize>() => {
+            Kind::Present if clause.size() > 2 * size_of::<usize>() && !has_size_of_class(clause.item()) => {
                 item.if_absent = IfAbsent::Fail;
                 Some(self.plan.batch.push(item))
             }
@@ -172,5 +173,35 @@ impl Planner<'_> {
         item.upload = Transfer::Always;
         item.source = Source::Fleeting;
         Ok(Argument::MappedOrCopied(self.plan.batch.push(item)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::test_support::{shapes, with_construct};
+    use proptest::prelude::*;
+
+    fn describe(plan: &Plan) -> String {
+        format!("{:#?}", (plan.batch.items(), &plan.arguments))
+    }
+
+    proptest! {
+        #[test]
+        fn the_fast_path_for_arrays_makes_the_same_plan_as_the_general_rules(shapes in shapes()) {
+            with_construct(&shapes, |call, target, clauses| {
+                let (mut fast, mut general) = (Plan::default(), Plan::default());
+                fast.fill(call, target, Phase::Compute, clauses, Attempt::AsGiven).unwrap();
+
+                let mut planner = Planner::new(&mut general, call, target, Phase::Compute, clauses, Attempt::AsGiven);
+                assert!(planner.allows_plain_arrays());
+                planner.has_pointers = clauses.iter().any(Clause::is_pointer);
+                for index in 0..clauses.len() {
+                    let argument = planner.add(index).unwrap();
+                    planner.plan.arguments.push(argument);
+                }
+                assert_eq!(describe(&fast), describe(&general));
+            });
+        }
     }
 }
