@@ -98,10 +98,10 @@ impl Call<'_> {
 
     /// Notes host memory that the call's work will write after the call has returned.
     #[inline]
-    pub(crate) fn add_downloads(&self, how: Download, ranges: impl Iterator<Item = HostRange>) {
+    pub(crate) fn add_downloads(&self, kind: Download, ranges: impl Iterator<Item = HostRange>) {
         match (&self.recording, &self.queue) {
             (Some(recording), _) => recording.add_downloads(ranges),
-            (None, Some(queue)) => self.session.downloads.add(queue, how, ranges),
+            (None, Some(queue)) => self.session.downloads.add(queue, kind, ranges),
             (None, None) => {}
         }
     }

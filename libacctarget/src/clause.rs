@@ -92,8 +92,8 @@ pub(crate) struct Pointee {
 
 impl Clause {
     /// # Safety
-    /// `item` must be what `kind` says, and stay valid while the clause is used and until the work that is submitted for
-    /// it has finished, as OpenACC requires of a program. The host must be able to read its bytes, unless they are
+    /// `item` must be what `kind` says, and stay valid while the clause is used and until the work that is submitted
+    /// for it has finished, as OpenACC requires of a program. The host must be able to read its bytes, unless they are
     /// data that lies on the device.
     #[inline]
     pub(crate) unsafe fn new(kind: Kind, item: ListItem) -> Self {

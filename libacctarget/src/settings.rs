@@ -57,7 +57,8 @@ impl Settings {
     }
 }
 
-/// The gangs and workers of `GOMP_OPENACC_DIM`. As in libgomp, its vector length has no effect: a warp is the only choice.
+/// The gangs and workers of `GOMP_OPENACC_DIM`. As in libgomp, its vector length has no effect: a warp is the only
+/// choice.
 pub(crate) fn default_dimensions() -> [Option<u32>; 2] {
     static DIMENSIONS: OnceLock<Vec<u32>> = OnceLock::new();
     let parse = |value: &str| {

@@ -26,7 +26,8 @@ fn request(site: Site, flags: Flags, construct: Construct, queue: Async) -> Resu
     Ok(CallRequest::new(site, device, construct, queue))
 }
 
-/// For the directives without a block, whose `wait` clauses follow on the stack. With no `phase`, the clauses decide it.
+/// For the directives without a block, whose `wait` clauses follow on the stack. With no `phase`, the clauses decide
+/// it.
 ///
 /// # Safety
 /// The arguments must be those of such a directive's entry point.

@@ -13,29 +13,30 @@ use std::cell::RefCell;
 const MAX_SENT_BACK: usize = 1024;
 const MAX_STORAGE_BYTES: usize = 1024;
 
-thread_local!(static OWN: RefCell<Vec<Box<Arguments>>> = const { RefCell::new(Vec::new()) });
+thread_local!(static KEPT: RefCell<Vec<Box<Arguments>>> = const { RefCell::new(Vec::new()) });
 
+/// A thread takes them all when it has none left.
 static SENT_BACK: Mutex<Vec<Box<Arguments>>> = Mutex::new(Vec::new());
 
 #[inline]
 pub(super) fn take() -> Box<Arguments> {
-    let take = |own: &RefCell<Vec<Box<Arguments>>>| {
-        let own = &mut *own.borrow_mut();
-        if own.is_empty() {
-            std::mem::swap(own, &mut lock(&SENT_BACK));
+    let take = |kept: &RefCell<Vec<Box<Arguments>>>| {
+        let kept = &mut *kept.borrow_mut();
+        if kept.is_empty() {
+            std::mem::swap(kept, &mut lock(&SENT_BACK));
         }
-        own.pop()
+        kept.pop()
     };
-    OWN.try_with(take).ok().flatten().unwrap_or_default()
+    KEPT.try_with(take).ok().flatten().unwrap_or_default()
 }
 
-/// For the thread that took it.
+/// Gives them back, on the thread that took them.
 #[inline]
 pub(super) fn keep(arguments: Box<Arguments>) {
-    _ = OWN.try_with(|own| own.borrow_mut().push(arguments));
+    _ = KEPT.try_with(|kept| kept.borrow_mut().push(arguments));
 }
 
-/// For any other thread.
+/// Gives them back, on any other thread.
 pub(super) fn send_back(arguments: Box<Arguments>) {
     let mut sent_back = lock_to_give(&SENT_BACK);
     if sent_back.len() < MAX_SENT_BACK && arguments.frame.storage_capacity() <= MAX_STORAGE_BYTES {

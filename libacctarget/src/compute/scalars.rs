@@ -79,7 +79,8 @@ impl History {
         }
     }
 
-    /// The results in `start..end` that `launch` missed, oldest first. Of those with the same bytes, only the last counts.
+    /// The results in `start..end` that `launch` missed, oldest first. Of those with the same bytes, only the last
+    /// counts.
     fn missed(&self, launch: LaunchNumber, start: usize, end: usize) -> SmallVec<[(Write, &Value); 2]> {
         let mut missed = SmallVec::new();
         let mut from = Write { start: start.saturating_sub(MAX_SCALAR_BYTES), end: 0, by: LaunchNumber(0) };

@@ -7,13 +7,12 @@ use crate::clause::{Clause, Kind};
 use crate::diagnostics::Result;
 use crate::plan::Phase;
 use frontend::stack::{Activation, CallState, function_of};
-use gcc_abi::source;
-use gcc_abi::source::Site;
+use gcc_abi::source::{self, Site};
 use liboffload::mapping::{Counter, Transfer};
 use std::cell::RefCell;
 
 /// An item that may have no exit. gcc emits none for `copyin`, and enters `copy` in the same way.
-struct Open {
+struct OpenItem {
     request: CallRequest,
     /// What its exit would be.
     delete: Clause,
@@ -21,12 +20,13 @@ struct Open {
     function: Option<Activation>,
 }
 
-thread_local!(static OPEN: RefCell<Vec<Open>> = const { RefCell::new(Vec::new()) });
+thread_local!(static OPEN: RefCell<Vec<OpenItem>> = const { RefCell::new(Vec::new()) });
 
-impl Open {
+impl OpenItem {
     /// Whether a call from `site` shows that the function has returned.
     fn has_returned(&self, site: Site) -> bool {
         let declared = self.request.site;
+        // The cold part of a function has a symbol of its own, but is no other function.
         let is_function =
             |code| source::position(code).symbol.is_some_and(|name| !name.to_string_lossy().contains(".cold"));
         match self.function {
@@ -65,7 +65,7 @@ pub(crate) fn declare(request: CallRequest, clauses: &[Clause]) -> Result<()> {
     for clause in clauses {
         if matches!(clause.kind(), Kind::Data(motion) if motion.upload != Transfer::Never) {
             let function = *function.get_or_insert_with(|| Activation::containing(request.site.return_address));
-            _ = OPEN.try_with(|all| all.borrow_mut().push(Open { request, delete: clause.to_delete(), function }));
+            _ = OPEN.try_with(|all| all.borrow_mut().push(OpenItem { request, delete: clause.to_delete(), function }));
         }
     }
     Ok(())
@@ -74,12 +74,12 @@ pub(crate) fn declare(request: CallRequest, clauses: &[Clause]) -> Result<()> {
 /// Releases the items of functions that have returned without an exit.
 #[inline]
 pub(crate) fn release_abandoned(site: Site) -> Result<()> {
-    let take_one = |all: &RefCell<Vec<Open>>| {
+    let take_one = |all: &RefCell<Vec<OpenItem>>| {
         let mut all = all.borrow_mut();
         let index = all.iter().rposition(|open| open.has_returned(site))?;
         Some(all.remove(index))
     };
-    while let Ok(Some(Open { request, delete, .. })) = OPEN.try_with(take_one) {
+    while let Ok(Some(OpenItem { request, delete, .. })) = OPEN.try_with(take_one) {
         standalone::apply(request, Phase::Exit(Counter::Structured), &[delete], Waits::NONE)?;
     }
     Ok(())

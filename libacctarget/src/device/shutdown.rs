@@ -11,7 +11,8 @@ use liboffload::{Listener, ListenerRef};
 use std::sync::atomic::Ordering;
 
 impl Device {
-    /// Releases all that OpenACC holds on the device, even if queued work has failed. What another language holds stays.
+    /// Releases all that OpenACC holds on the device, even if queued work has failed. What another language holds
+    /// stays.
     pub(crate) fn shut_down(&'static self, site: Site, construct: Construct, reason: Reason) -> Result<()> {
         let context = self.context(site, construct);
         let shut_down = || {

@@ -27,7 +27,7 @@ impl Extent {
     }
 }
 
-/// Whether the bytes to act on may differ from those in `clause`, at a construct's first attempt.
+/// Whether the clause that follows may change which bytes `clause` stands for, at a construct's first attempt.
 #[inline(always)]
 pub(super) fn may_differ(clause: &Clause, next: &Clause) -> bool {
     match next.kind() {
@@ -100,7 +100,8 @@ impl Planner<'_> {
             .filter(|_| has_gaps && clause.size() != 0)
     }
 
-    /// Whether an array that may be a component of another is shown to be no allocatable, which is a heap block of its own.
+    /// Whether an array with a span is really one component of each element of another. An allocatable may have a span
+    /// too, but is a heap block of its own.
     #[cold]
     fn is_component(&self, array: Descriptor<'_>, span: usize) -> bool {
         const HEAP_ALIGNMENT: usize = 16;
@@ -129,7 +130,7 @@ impl Planner<'_> {
         HostRange::new(clause.address(), 1).filter(|_| is_usable).ok_or(Error::ReversedSlice(clause.address()))
     }
 
-    /// What stands for an array that is only partly present, if the program may be right all the same.
+    /// The range to use for an array that is only partly present, if a correct program could have passed it so.
     #[cold]
     fn mapped_part(&self, index: usize, range: HostRange, is_described: bool) -> Option<HostRange> {
         let clause = &self.clauses[index];

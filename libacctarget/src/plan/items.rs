@@ -80,7 +80,7 @@ impl Planner<'_> {
             && (self.clauses[index + 1..].iter().take(2).any(leads_here) || self.call.declared.points_at(range.start()))
     }
 
-    /// Returns a member its own dynamic counter, unless its whole struct is mapped. A pointer that is only for attaching
+    /// Gives a member its own dynamic counter, unless its whole struct is mapped. A pointer that is only for attaching
     /// then leaves the struct's counter alone.
     #[inline]
     fn count_member(&self, index: usize, item: &mut Item) {

@@ -59,7 +59,8 @@ pub(crate) fn pop(site: Site) -> Option<OpenRegion> {
     })
 }
 
-/// The lowest section whose start `is_wanted` accepts, in the clauses of the regions that the function at `site` has begun.
+/// The lowest section whose start `is_wanted` accepts, in the clauses of the regions that the function at `site` has
+/// begun.
 fn lowest_section(site: Site, is_wanted: impl Fn(usize) -> bool) -> Option<HostRange> {
     with_stack(|stack| {
         let sections = begun_by(stack, site).flat_map(|(_, region)| region.plan.batch.items()).map(|item| item.range);

@@ -87,8 +87,8 @@ impl Planner<'_> {
         unsafe { self.attach_members(range) }.then(|| Argument::Mapped(self.push_struct(index, range, motion)))
     }
 
-    /// `motion` is `None` if the program has not asked for a copy. The host may then be changing the struct while an async
-    /// kernel runs, so that does not copy it back.
+    /// `motion` is `None` if the program has not asked for a copy. The host may then be changing the struct while an
+    /// async kernel runs, so that does not copy it back.
     fn push_struct(&mut self, index: usize, range: HostRange, motion: Option<Motion>) -> usize {
         let motion = motion.unwrap_or(if self.call.is_async() { Motion::IN } else { Motion::BOTH });
         let mut item = self.data_item(index, range, motion, IfAbsent::Create);
@@ -96,7 +96,8 @@ impl Planner<'_> {
         self.plan.batch.push(item)
     }
 
-    /// Maps the struct at `start`, if it is absent and has pointers to attach. `prefix` is what the construct shows of it.
+    /// Maps the struct at `start`, if it is absent and has pointers to attach. `prefix` is what the construct shows of
+    /// it.
     pub(super) fn infer_struct(&mut self, index: usize, start: usize, prefix: Option<HostRange>) -> Option<usize> {
         let unattached = &self.call.session.unattached;
         let is_attached_here =
@@ -113,8 +114,8 @@ impl Planner<'_> {
         Some(self.push_struct(index, range, None))
     }
 
-    /// For a compute construct's pointer that has a section in a clause, its own or a region's. The pointer may lie before
-    /// that section, or be to a struct whose member has the section.
+    /// For a compute construct's pointer that has a section in a clause, its own or a region's. The pointer may lie
+    /// before that section, or be to a struct whose member has the section.
     pub(super) fn add_section_pointer(&mut self, index: usize) -> usize {
         let value = self.clauses[index].address();
         let has_value = |clause: &Clause| {

@@ -134,7 +134,8 @@ impl Planner<'_> {
         Ok(Argument::Mapped(self.plan.batch.push(item)))
     }
 
-    /// The item that translates a pointer. It is that of its array if it has one, since the pointer's value may lie outside the part that is mapped.
+    /// The item that translates a pointer. It is that of the pointer's array if it has one, since the pointer's value
+    /// may lie outside the part that is mapped.
     fn item_of_pointee(&mut self, index: usize) -> usize {
         let section = self.clauses[index].pointee().section;
         let item_of_array = |earlier: usize| match (self.clauses[earlier], self.plan.arguments[earlier]) {

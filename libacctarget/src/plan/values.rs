@@ -78,8 +78,8 @@ impl Planner<'_> {
         Ok(Argument::MappedOrPointer(container, self.plan.batch.push(item)))
     }
 
-    /// gcc passes `firstprivate` scalars as if they were `copyin`, and a pointer without a clause as that or `copy`. See
-    /// `compute::scalars` for the other ones that an async kernel gets privately.
+    /// gcc passes `firstprivate` scalars as if they were `copyin`, and a pointer without a clause as that or `copy`.
+    /// See `compute::scalars` for the other ones that an async kernel gets privately.
     #[inline]
     fn add_scalar(&mut self, index: usize, motion: Motion) -> Result<Option<Argument>> {
         let range = self.clauses[index].range()?;

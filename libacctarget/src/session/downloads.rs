@@ -27,6 +27,7 @@ struct Pending {
 
 #[derive(Clone)]
 struct Writer {
+    /// Tells writers apart, since the map joins equal neighbours.
     number: u64,
     done: Event,
 }
@@ -40,12 +41,13 @@ impl PartialEq for Writer {
 impl Eq for Writer {}
 
 impl Downloads {
-    pub(crate) fn add(&self, queue: &Queue, how: Download, ranges: impl Iterator<Item = HostRange>) {
+    /// Notes that the work submitted to `queue` so far writes `ranges`.
+    pub(crate) fn add(&self, queue: &Queue, kind: Download, ranges: impl Iterator<Item = HostRange>) {
         let mut ranges = ranges.filter(|range| !range.is_empty()).peekable();
         if ranges.peek().is_none() {
             return;
         }
-        let (done, pending) = (queue.record(), &mut self.0.lock()[how as usize]);
+        let (done, pending) = (queue.record(), &mut self.0.lock()[kind as usize]);
         if pending.writers.len() >= pending.sweep_at {
             let writers = std::mem::take(&mut pending.writers).into_iter();
             pending.writers = writers.filter(|(_, writer)| !writer.done.has_finished()).collect();
@@ -56,10 +58,11 @@ impl Downloads {
         pending.writers.extend(ranges.map(|range| (range.start()..range.end(), writer.clone())));
     }
 
+    /// Whether unfinished work of one of those kinds writes into `range`.
     pub(crate) fn will_write(&self, range: HostRange, kinds: &[Download]) -> bool {
         let all = &mut *self.0.lock();
-        kinds.iter().any(|&how| {
-            let writers = &mut all[how as usize].writers;
+        kinds.iter().any(|&kind| {
+            let writers = &mut all[kind as usize].writers;
             loop {
                 let Some((bytes, writer)) = writers.overlapping(range.start()..range.end()).next() else { break false };
                 if !writer.done.has_finished() {

@@ -26,12 +26,12 @@ pub(crate) struct Graphs {
 
 pub(crate) struct Recording {
     pub(crate) queue: Arc<Queue>,
-    footprint: Mutex<Footprint>,
+    used: Mutex<UsedMemory>,
 }
 
-/// The memory that the work uses and the graph does not hold.
+/// The memory that the recorded work uses and the graph does not own.
 #[derive(Default)]
-struct Footprint {
+struct UsedMemory {
     /// By host address.
     mapped: BTreeMap<usize, (HostRange, DevicePtr)>,
     downloads: FxHashSet<HostRange>,
@@ -39,19 +39,22 @@ struct Footprint {
 
 pub(crate) struct Graph {
     core: liboffload::Graph,
-    footprint: Footprint,
+    used: UsedMemory,
 }
 
 impl Graphs {
     /// The recording of a resolved number.
     #[inline]
     pub(crate) fn recording(&self, number: Async) -> Option<Arc<Recording>> {
-        self.is_used.load(Ordering::Relaxed).then(|| lock(&self.recordings).get(&number).cloned())?
+        if !self.is_used.load(Ordering::Relaxed) {
+            return None;
+        }
+        lock(&self.recordings).get(&number).cloned()
     }
 
     pub(crate) fn begin(&self, lease: &Lease, number: Async) -> Result<()> {
         self.is_used.store(true, Ordering::Relaxed);
-        let fresh = Arc::new(Recording { queue: Arc::new(lease.create_recorder()), footprint: Mutex::default() });
+        let fresh = Arc::new(Recording { queue: Arc::new(lease.create_recorder()), used: Mutex::default() });
         let is_first = Arc::ptr_eq(lock(&self.recordings).entry(number).or_insert_with(|| Arc::clone(&fresh)), &fresh);
         if is_first { Ok(()) } else { Err(Error::AlreadyRecording(number.0)) }
     }
@@ -59,8 +62,8 @@ impl Graphs {
     pub(crate) fn end(&self, number: Async) -> Result<GraphHandle> {
         static NEXT: AtomicUsize = AtomicUsize::new(1);
         let recording = lock(&self.recordings).remove(&number).ok_or(Error::NotRecording(number.0))?;
-        let footprint = std::mem::take(&mut *lock(&recording.footprint));
-        let graph = Arc::new(Graph { core: recording.queue.take_graph()?, footprint });
+        let used = std::mem::take(&mut *lock(&recording.used));
+        let graph = Arc::new(Graph { core: recording.queue.take_graph()?, used });
         let handle = GraphHandle(NEXT.fetch_add(1, Ordering::Relaxed));
         lock(&self.finished).insert(handle, graph);
         Ok(handle)
@@ -82,8 +85,8 @@ impl Graphs {
         drop((recordings, finished));
     }
 
-    /// Warns of each recording queue in `waits`, which runs nothing and so is not waited for. `waiter` is the queue that
-    /// waits, and needs no wait for itself.
+    /// Warns of each recording queue in `waits`, which runs nothing and so is not waited for. `waiter` is the queue
+    /// that waits, and needs no wait for itself.
     #[inline]
     pub(crate) fn warn_of_waits(&self, waits: Waits<'_>, waiter: Async) {
         if !self.is_used.load(Ordering::Relaxed) {
@@ -109,7 +112,7 @@ impl Recording {
     pub(crate) fn add_items(&self, lease: &Lease, items: &[Item]) {
         for item in items {
             let found = lease.data().find(item.range);
-            let mapped = &mut lock(&self.footprint).mapped;
+            let mapped = &mut lock(&self.used).mapped;
             if let Some(found) = found {
                 mapped.entry(found.range.start()).or_insert((found.range, found.address));
             } else if let Some((&start, (range, _))) = mapped.range(..=item.range.start()).next_back()
@@ -124,21 +127,22 @@ impl Recording {
     #[cold]
     pub(crate) fn add_downloads(&self, ranges: impl Iterator<Item = HostRange>) {
         let ranges: Vec<_> = ranges.collect();
-        lock(&self.footprint).downloads.extend(ranges);
+        lock(&self.used).downloads.extend(ranges);
     }
 }
 
 impl Graph {
     pub(crate) fn downloads(&self) -> impl Iterator<Item = HostRange> {
-        self.footprint.downloads.iter().copied()
+        self.used.downloads.iter().copied()
     }
 
-    /// Holds the mapped data as a construct would, so that the replay waits for it to arrive and it outlasts the replay.
+    /// Holds the mapped data as a construct would, so that the replay waits for it to arrive and it outlasts the
+    /// replay.
     ///
     /// # Safety
     /// The host memory that the recorded work copies must be valid until the replay has finished.
     pub(crate) unsafe fn replay(&self, lease: &Lease, queue: &Queue, listener: ListenerRef<'_>) -> Result<()> {
-        let (mut batch, mapped) = (Batch::new(), &self.footprint.mapped);
+        let (mut batch, mapped) = (Batch::new(), &self.used.mapped);
         for &(range, _) in mapped.values() {
             let mut item = Item::new(range);
             item.counter = Some(Counter::Structured);

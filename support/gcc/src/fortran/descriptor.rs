@@ -78,7 +78,8 @@ impl<'a> Descriptor<'a> {
         has_data.then(|| Self { element_bytes: self.component_bytes(data).unwrap_or(self.element_bytes), ..self })
     }
 
-    /// `p => cells%mass` can leave `p` with the element size of `cells`. The size in a list item for all of `p` shows it.
+    /// `p => cells%mass` can leave `p` with the element size of `cells`. The size in a list item for all of `p` shows
+    /// it.
     fn component_bytes(self, item: ListItem) -> Option<usize> {
         let last = self.dimensions.last().filter(|_| item.address == self.data())?;
         let (bytes, elements) =
@@ -91,7 +92,8 @@ impl<'a> Descriptor<'a> {
         self.element_bytes != self.header.element_bytes
     }
 
-    /// Whether a list item is either for the first few elements of an array of structs, or for one component of them all.
+    /// Whether a list item is either for the first few elements of an array of structs, or for one component of them
+    /// all.
     pub fn may_be_component(self, item: ListItem) -> bool {
         const DERIVED_TYPE: u8 = 5;
         let elements = self.dimensions.iter().map(Dimension::extent).product::<isize>() as usize;
@@ -111,8 +113,8 @@ impl<'a> Descriptor<'a> {
         self.element_bytes
     }
 
-    /// What the strides count in, if the array may be one component of each element of another. An allocatable array that
-    /// an intrinsic has filled has any value there, so this is no proof.
+    /// What the strides count in, if the array may be one component of each element of another. An allocatable array
+    /// that an intrinsic has filled has any value there, so this is no proof.
     pub fn component_span(self, alignment: usize) -> Option<usize> {
         const LARGEST_STRUCT: usize = 1 << 24;
         let span = self.header.span as usize;

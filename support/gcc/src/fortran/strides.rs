@@ -47,7 +47,8 @@ impl Strides {
         self.last().any(|last| last * self.alignment > bytes && has_first(last))
     }
 
-    /// Whether it may be a slice with gaps. Only an assumed-shape array's first stride is passed, and that is most often 1.
+    /// Whether it may be a slice with gaps. Only an assumed-shape array's first stride is passed, and that is most
+    /// often 1.
     pub fn may_have_gaps(&self) -> bool {
         self.has_one_stepped_dimension()
             || self.has_two_dimensions(0)

@@ -52,7 +52,8 @@ impl DeviceFrame<'_> {
         );
         let (start, bytes) = (storage.as_mut_ptr().cast::<u8>(), block_bytes(self.size));
         let offset = bytes - size_of_val(&**slots);
-        // SAFETY: the storage and the block both have `bytes` bytes, and the slots' place is aligned and after the copies.
+        // SAFETY: the storage and the block both have `bytes` bytes, and the slots' place is aligned and after the
+        // copies.
         unsafe {
             ptr::copy_nonoverlapping(slots.as_ptr(), start.add(offset).cast(), slots.len());
             self.queue.write(self.block, std::slice::from_raw_parts(start, bytes), Label::NONE, Listener::NONE)?;

@@ -1,7 +1,7 @@
 //! Reads the types of the kernels in a file.
 //!
-//! The function that gcc outlines takes a struct with one slot for each list item, which holds the variable's address. Most
-//! slots have types in C and C++, but few in Fortran: `double **` for a pointer, and `long *` for a number.
+//! The function that gcc outlines takes a struct with one slot for each list item, which holds the variable's address.
+//! Most slots have types in C and C++, but few in Fortran: `double **` for a pointer, and `long *` for a number.
 
 use super::types::{KernelTypes, Kernels, SlotType, Struct};
 use frontend::debug_info::DwarfBytes as Bytes;

@@ -62,7 +62,8 @@ impl DeviceCode {
         self.images.symbols.load()
     }
 
-    /// Sets the device's pointer to each `link` variable that `batch` has just created. `queue` must be one of this GPU.
+    /// Sets the device's pointer to each `link` variable that `batch` has just created. `queue` must be one of this
+    /// GPU.
     pub fn set_link_pointers(&self, batch: &Batch, queue: &Queue) -> liboffload::Result<()> {
         assert_eq!(queue.device(), self.device.core.id(), "the queue is another device's");
         let symbols = self.images.symbols.load();
