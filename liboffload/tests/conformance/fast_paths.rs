@@ -82,6 +82,8 @@ impl Listen for Log {
 
 struct Run {
     paths: FastPaths,
+    /// All work goes to it, unless copies are to be inline.
+    async_queue: Option<Queue>,
     leases: [Lease; REGIONS],
     arrays: [HostRange; ARRAYS],
     regions: [Batch; REGIONS],
@@ -100,10 +102,9 @@ impl Run {
     fn step(&mut self, step: Step, value: u8, listener: ListenerRef<'_>) -> Vec<Presence> {
         let (Step::Enter(index, _) | Step::Exit(index, _) | Step::Toggle(index)) = step;
         let (lease, region) = (&self.leases[index], &mut self.regions[index]);
-        let queue: &Queue = if self.paths.contains(FastPaths::INLINE_COPY) {
-            &lease.borrow_queue().unwrap()
-        } else {
-            &lease.create_queue().unwrap()
+        let queue: &Queue = match &self.async_queue {
+            Some(queue) => queue,
+            None => &lease.borrow_queue().unwrap(),
         };
         let mut presence = Vec::new();
         match step {
@@ -155,7 +156,8 @@ fn run(paths: FastPaths, host: &mut [u8], regions: &[Vec<Clause>; REGIONS], step
     let start = range_of(host).start();
     let arrays = std::array::from_fn(|index| HostRange::new(start + index * ARRAY_BYTES, ARRAY_BYTES).unwrap());
     let regions = regions.each_ref().map(|clauses| batch(clauses.iter().map(|clause| item(&arrays, clause))));
-    let mut run = Run { paths, leases, arrays, regions, is_open: [false; REGIONS] };
+    let async_queue = (!paths.contains(FastPaths::INLINE_COPY)).then(|| leases[0].create_queue().unwrap());
+    let mut run = Run { paths, async_queue, leases, arrays, regions, is_open: [false; REGIONS] };
     let log = Log::default();
     let wanted = if paths.contains(FastPaths::NO_LISTENER) { EventMask::empty() } else { EventMask::all() };
 
@@ -206,8 +208,10 @@ proptest! {
     ) {
         let mut host = [0; ARRAYS * ARRAY_BYTES];
         let plain = run(FastPaths::empty(), &mut host, &regions, &steps);
-        let each = FastPaths::all().iter_names().map(|(_, path)| path);
-        for paths in each.chain([FastPaths::all() - FastPaths::NO_LISTENER, FastPaths::all()]) {
+        // All copy inline, so that only the plain run waits for a thread.
+        let inline = FastPaths::INLINE_COPY;
+        let each = [inline, inline | FastPaths::REUSED_LOOKUPS, FastPaths::PRESENT_CACHE, inline | FastPaths::POOL];
+        for paths in each.into_iter().chain([FastPaths::all() - FastPaths::NO_LISTENER, FastPaths::all()]) {
             let fast = run(paths, &mut host, &regions, &steps);
             for (round, (mut fast, plain)) in fast.into_iter().zip(&plain).enumerate() {
                 if paths.contains(FastPaths::NO_LISTENER) {
