@@ -178,6 +178,36 @@ fn run(paths: FastPaths, host: &mut [u8], regions: &[Vec<Clause>; REGIONS], step
     snapshots
 }
 
+fn compare(regions: &[Vec<Clause>; REGIONS], steps: &[Step]) {
+    let mut host = [0; ARRAYS * ARRAY_BYTES];
+    let plain = run(FastPaths::empty(), &mut host, regions, steps);
+    // All copy inline, so that only the plain run waits for a thread.
+    let inline = FastPaths::INLINE_COPY;
+    let each = [inline, inline | FastPaths::REUSED_LOOKUPS, FastPaths::PRESENT_CACHE, inline | FastPaths::POOL];
+    for paths in each.into_iter().chain([FastPaths::all() - FastPaths::NO_LISTENER, FastPaths::all()]) {
+        let fast = run(paths, &mut host, regions, steps);
+        for (round, (mut fast, plain)) in fast.into_iter().zip(&plain).enumerate() {
+            if paths.contains(FastPaths::NO_LISTENER) {
+                fast.events.clone_from(&plain.events);
+            }
+            assert_eq!(&fast, plain, "round {round} with {paths:?}");
+        }
+    }
+}
+
+#[test]
+fn an_exit_releases_a_cached_hold_of_its_own_lease_as_it_does_a_counted_one() {
+    let (upload, download) = (Transfer::OnChange, Transfer::OnChange);
+    let clause = Clause { array: 0, counter: Counter::Dynamic, upload, download, release: Release::One };
+    let steps = [
+        &[Step::Enter(1, clause); 2][..],
+        &[Step::Toggle(0); 3],
+        &[Step::Exit(0, clause)],
+        &[Step::Exit(1, clause); 2],
+    ];
+    compare(&[vec![clause], vec![clause]], &steps.concat());
+}
+
 fn clause() -> impl Strategy<Value = Clause> {
     let transfer = || prop_oneof![9 => Just(Transfer::OnChange), 1 => Just(Transfer::Always)];
     let release = prop_oneof![9 => Just(Release::One), 1 => Just(Release::All)];
@@ -206,19 +236,6 @@ proptest! {
         regions in prop::array::uniform(prop::collection::vec(clause(), 1..4)),
         steps in prop::collection::vec(step(), 1..80),
     ) {
-        let mut host = [0; ARRAYS * ARRAY_BYTES];
-        let plain = run(FastPaths::empty(), &mut host, &regions, &steps);
-        // All copy inline, so that only the plain run waits for a thread.
-        let inline = FastPaths::INLINE_COPY;
-        let each = [inline, inline | FastPaths::REUSED_LOOKUPS, FastPaths::PRESENT_CACHE, inline | FastPaths::POOL];
-        for paths in each.into_iter().chain([FastPaths::all() - FastPaths::NO_LISTENER, FastPaths::all()]) {
-            let fast = run(paths, &mut host, &regions, &steps);
-            for (round, (mut fast, plain)) in fast.into_iter().zip(&plain).enumerate() {
-                if paths.contains(FastPaths::NO_LISTENER) {
-                    fast.events.clone_from(&plain.events);
-                }
-                prop_assert_eq!(&fast, plain, "round {} with {:?}", round, paths);
-            }
-        }
+        compare(&regions, &steps);
     }
 }
