@@ -84,8 +84,14 @@ enum Target<'a> {
     All(&'a [ListenerRef<'a>]),
 }
 
-/// The tokens of the listeners that have heard a begin, in that order.
-type Tokens = SmallVec<[Token; 4]>;
+/// The tokens of one operation, between its begin and its end.
+#[derive(Default)]
+struct Tokens {
+    /// That of a listener which is alone.
+    own: Token,
+    /// Those of a group's members, in the order in which they heard the begin.
+    members: SmallVec<[Token; 4]>,
+}
 
 impl<'a> ListenerRef<'a> {
     /// Nobody.
@@ -138,7 +144,7 @@ impl<'a> ListenerRef<'a> {
         describe: impl Fn(Option<&T>) -> Operation<'o>,
         work: impl FnOnce(Option<Completion>) -> Result<T>,
     ) -> Result<T> {
-        let (mut info, mut tokens) = (OperationInfo::new(describe(None), queue), Tokens::new());
+        let (mut info, mut tokens) = (OperationInfo::new(describe(None), queue), Tokens::default());
         let result = work(self.begin(&info, &mut tokens));
         info.operation = describe(result.as_ref().ok());
         self.end(&info, &mut tokens, result.as_ref().err());
@@ -157,7 +163,7 @@ impl<'a> ListenerRef<'a> {
         if !self.wants(kind) {
             return work(None);
         }
-        let (info, mut tokens) = (OperationInfo::new(describe(), queue), Tokens::new());
+        let (info, mut tokens) = (OperationInfo::new(describe(), queue), Tokens::default());
         work(self.begin(&info, &mut tokens));
         self.end(&info, &mut tokens, None);
     }
@@ -178,7 +184,7 @@ impl<'a> ListenerRef<'a> {
         ended: impl Fn() -> Operation<'o>,
     ) {
         if self.wants(kind) {
-            let (mut info, mut tokens) = (OperationInfo::new(begun(), queue), Tokens::new());
+            let (mut info, mut tokens) = (OperationInfo::new(begun(), queue), Tokens::default());
             drop(self.begin(&info, &mut tokens));
             info.operation = ended();
             self.end(&info, &mut tokens, None);
@@ -188,6 +194,23 @@ impl<'a> ListenerRef<'a> {
     #[inline]
     fn begin(&self, info: &OperationInfo<'_>, tokens: &mut Tokens) -> Option<Completion> {
         assert_unlocked("a listener");
+        match self.target {
+            Target::One(listener) => listener.begin(info, &mut tokens.own),
+            _ => self.begin_each(info, tokens),
+        }
+    }
+
+    #[inline]
+    fn end(&self, info: &OperationInfo<'_>, tokens: &mut Tokens, error: Option<&Error>) {
+        assert_unlocked("a listener");
+        match self.target {
+            Target::One(listener) => listener.end(info, tokens.own, error),
+            _ => self.end_each(info, tokens, error),
+        }
+    }
+
+    #[inline(never)]
+    fn begin_each(&self, info: &OperationInfo<'_>, tokens: &mut Tokens) -> Option<Completion> {
         let mut token = Token::default();
         let completion = match self.target {
             Target::One(listener) => listener.begin(info, &mut token),
@@ -196,33 +219,26 @@ impl<'a> ListenerRef<'a> {
                 let completes = self.wants(EventMask::COMPLETION) && info.operation.is_device_work();
                 completes.then(|| Completion::new(move |timing| sink.completed(context, token, timing)))
             }
-            Target::All(members) => return Self::begin_all(members, info, tokens),
+            Target::All(members) => {
+                let interested = members.iter().filter(|member| member.wants(info.operation.kind()));
+                return interested.map(|member| member.begin_each(info, tokens)).fold(None, Completion::both);
+            }
         };
-        tokens.push(token);
+        tokens.members.push(token);
         completion
     }
 
-    #[inline]
-    fn end(&self, info: &OperationInfo<'_>, tokens: &mut Tokens, error: Option<&Error>) {
-        assert_unlocked("a listener");
-        let mut own_token = || tokens.pop().unwrap_or_default();
+    #[inline(never)]
+    fn end_each(&self, info: &OperationInfo<'_>, tokens: &mut Tokens, error: Option<&Error>) {
+        let mut token = || tokens.members.pop().unwrap_or_default();
         match self.target {
-            Target::One(listener) => listener.end(info, own_token(), error),
-            Target::Sink(sink, context) => sink.end(context, &info.operation, &mut own_token(), error),
-            Target::All(members) => Self::end_all(members, info, tokens, error),
-        }
-    }
-
-    #[inline(never)]
-    fn begin_all(members: &[Self], info: &OperationInfo<'_>, tokens: &mut Tokens) -> Option<Completion> {
-        let interested = members.iter().filter(|member| member.wants(info.operation.kind()));
-        interested.map(|member| member.begin(info, tokens)).fold(None, Completion::both)
-    }
-
-    #[inline(never)]
-    fn end_all(members: &[Self], info: &OperationInfo<'_>, tokens: &mut Tokens, error: Option<&Error>) {
-        for member in members.iter().rev().filter(|member| member.wants(info.operation.kind())) {
-            member.end(info, tokens, error);
+            Target::One(listener) => listener.end(info, token(), error),
+            Target::Sink(sink, context) => sink.end(context, &info.operation, &mut token(), error),
+            Target::All(members) => {
+                for member in members.iter().rev().filter(|member| member.wants(info.operation.kind())) {
+                    member.end_each(info, tokens, error);
+                }
+            }
         }
     }
 }
