@@ -59,7 +59,7 @@ fn alignment_for_size(bytes: usize) -> usize {
     1 << bytes.clamp(MIN_ALIGNMENT, MAX_ALIGNMENT).ilog2()
 }
 
-/// Owns a block until it is passed to [`Memory::put`].
+/// Owns a block until it is passed to [`Memory::put`](super::Memory::put).
 #[must_use]
 pub(crate) struct Allocation {
     address: DevicePtr,
