@@ -328,7 +328,8 @@ impl Queue {
         Err(Error::Unsupported { device: self.device(), what: "run host code as a kernel" })
     }
 
-    /// Runs `step` as a host function: on some host thread, in its turn. If it panics, the process aborts or the panic reaches the caller.
+    /// Runs `step` as a host function: on some host thread, in its turn. If it panics, the process aborts or the panic
+    /// reaches the caller.
     pub fn then(&self, step: impl FnOnce() + Send + 'static) {
         assert_unlocked("a host function");
         self.stream.then(Box::new(step));

@@ -20,7 +20,7 @@ pub(crate) fn is_gpu() -> bool {
     with_device(|device| device.info().gpu.is_some())
 }
 
-/// Lends devices that no other test is using.
+/// Hands out devices that no other test is using.
 pub(crate) fn with_devices<T>(work: impl FnOnce(&[Device]) -> T) -> T {
     match kind() {
         DeviceKind::Cpu => work(Platform::with_cpu_devices(2).devices()),

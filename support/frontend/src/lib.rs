@@ -1,6 +1,6 @@
 //! What front ends have in common: entry points, the dynamic loader, plugins, settings and fatal errors.
 //!
-//! Nothing here knows a language, and no front end learns of another through it.
+//! It has no language's rules, and no front end learns of another through it.
 
 pub mod abi;
 pub mod cancel;

@@ -1,7 +1,8 @@
 //! Locking that survives `fork`, and that cannot form a cycle with the dynamic loader's lock.
 //!
 //! All locks taken through [`lock`] are counted together, and a fork waits for a moment when none is held. So they are
-//! for short work that runs no callback. The count is shared by all threads, so a blocking compute construct takes none.
+//! for short work that runs no callback. All threads contend for the count, so the steady path of a blocking compute
+//! construct on a CPU device takes none of these locks.
 //!
 //! A [`Mutex`] is a leaf in the [lock order](host_process::lock_order). One that is not is a [`RankedMutex`].
 

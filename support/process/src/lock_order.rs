@@ -2,7 +2,7 @@
 //!
 //! A build with debug assertions checks both on every thread. In any other build, all of this compiles to nothing.
 //!
-//! A front end's gate is not a lock in this sense: its holder may enter it again, and tools run inside it.
+//! A front end's gate is not a lock in this sense: tools run inside it, and its holder never waits for it.
 
 /// A lock's place in the order, outermost first. A thread may take a lock only if all that it holds come earlier.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

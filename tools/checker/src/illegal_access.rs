@@ -1,5 +1,5 @@
-//! Finds the variable behind an access that met no device memory. That it is wrong is certain; the name is the
-//! likeliest one.
+//! Finds the variable behind an access outside device memory. The access is certainly wrong, but the variable is only
+//! the likeliest one.
 
 use crate::block::{BlockInfo, WORD};
 use crate::finding::{Kind, Problem, Severity};

@@ -1,8 +1,8 @@
-//! Decides, for one kernel and one block, which pages to open.
+//! Decides, for one kernel and one block, which pages to open: to unprotect for the rest of the launch.
 //!
-//! A page on which no access could be wrong is opened at once, with those like it around. The others are followed one
-//! instruction at a time for a while, and then opened in ever larger runs, which bounds the cost. Only pages near those
-//! that the kernel touches are looked at, so a small kernel costs little however large the block is.
+//! A page on which no access could be wrong is opened at once, with such pages around it. The others are
+//! single-stepped for a while, and then opened in ever larger runs, which bounds the cost. Only pages near those that
+//! the kernel touches are looked at, so a small kernel costs little however large the block is.
 
 use crate::block::Block;
 use crate::range_set::RangeSet;

@@ -89,7 +89,7 @@ impl<'a> CallPlugins<'a> {
         self.call
     }
 
-    /// Lends `work` one listener made of the front end's `own`, which hears a begin first, and the plugins.
+    /// Calls `work` with one listener made of the front end's `own`, which gets a begin first, and the plugins.
     pub fn compose<T>(&self, own: ListenerRef<'_>, work: impl FnOnce(ListenerRef<'_>) -> T) -> T {
         let plugins = self.members.iter().map(|member| ListenerRef::borrowing(member, member.wanted));
         let listeners = SmallVec::<[_; 3]>::from_iter([own].into_iter().chain(plugins));

@@ -23,7 +23,7 @@ pub struct DeviceCode {
 /// What the users of one GPU share.
 struct SharedDevice {
     core: &'static Device,
-    /// Keeps a load from meeting the variables of one that is being unloaded.
+    /// Keeps a new load from finding the variables of an earlier one still in the table.
     gate: Gate,
     state: Mutex<State>,
 }
