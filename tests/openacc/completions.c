@@ -64,6 +64,8 @@ static void wait_for_later_work(void) {
   }
   if (strcmp(how, "dependent") == 0) acc_wait(2);
   if (strcmp(how, "any") == 0) acc_wait_any(2, queues);
+  if (strcmp(how, "shutdown") == 0) acc_shutdown(acc_device_not_host);
+  if (strcmp(how, "exit") == 0) exit(3);
   if (strcmp(how, "any_other") == 0) EQUAL(acc_wait_any(2, (int[]){1, 3}), 1);
 }
 
@@ -74,14 +76,16 @@ static void wait_in_completion(int event, int device, uint64_t id, uint64_t from
 static void wait_in(const char *place, accx_register_completion_t watch) {
   void (*function)(void) = wait_for_later_work;
   int is_kernel = strcmp(place, "kernel") == 0;
+  acc_copyin(values, sizeof values);
   if (!is_kernel) watch(wait_in_completion);
 #pragma acc serial async(1) firstprivate(function, is_kernel)
   if (is_kernel) call(function);
-#pragma acc serial async(1)
-  {
-  }
+#pragma acc serial async(1) present(values)
+  values[0]++;
 #pragma acc wait(1) async(2)
   __atomic_store_n(&is_queued, 1, __ATOMIC_RELEASE);
+  /* A shutdown releases the device's data only if no other thread is in the runtime. */
+  if (strcmp(how, "shutdown") == 0 || strcmp(how, "exit") == 0) sleep(30);
   acc_wait_all();
   how = "";
 }

@@ -58,12 +58,21 @@ fn each_operation_has_an_id_of_its_own_and_completes_once() {
 }
 
 #[test]
+fn a_kernel_or_completion_can_exit_with_work_behind_it() {
+    let program = Binary::for_libacctarget(COMPLETIONS, &[]);
+    for place in ["kernel", "completion"] {
+        run(program.alone().args([place, "exit"])).exits(3);
+    }
+}
+
+#[test]
 fn a_wait_from_a_kernel_or_completion_for_the_work_behind_it_is_an_error() {
     let program = Binary::for_libacctarget(COMPLETIONS, &[]);
     for place in ["kernel", "completion"] {
         for (how, what) in [("wait", "acc wait at "), ("dependent", "acc_wait at "), ("any", "acc_wait_any at ")] {
             run(program.alone().args([place, how])).exits(1).says(&[what, "cannot wait for work"]);
         }
+        run(program.alone().args([place, "shutdown"])).exits(1).says(&["acc_shutdown at ", "cannot wait for work"]);
         run(program.alone().args([place, "any_other"])).passed();
     }
 }

@@ -47,7 +47,9 @@ impl Browser {
     fn call(&mut self, method: &str, parameters: Value) -> Value {
         self.last_id += 1;
         let mut request = json!({"id": self.last_id, "method": method, "params": parameters});
-        self.session.iter().for_each(|session| request["sessionId"] = session.clone());
+        if let Some(session) = &self.session {
+            request["sessionId"] = session.clone();
+        }
         write!(self.child.stdin.as_ref().unwrap(), "{request}\0").unwrap();
         loop {
             let mut bytes = Vec::new();

@@ -32,7 +32,7 @@ impl Device {
     }
 
     fn finish_queues(&self) -> Result<()> {
-        self.session().map_or(Ok(()), |session| session.get().queues.finish())
+        self.session().map_or(Ok(()), |session| session.get().queues.finish().first())
     }
 }
 

@@ -87,7 +87,7 @@ pub(crate) unsafe fn free(site: Site, address: usize) -> Result<()> {
         return Ok(());
     }
     synchronously(site, |call| {
-        call.session.queues.finish()?;
+        call.session.queues.finish().first()?;
         call.session.allocations.remove(DevicePtr(address))?;
         // SAFETY: the caller vouches for the memory.
         if call.submit(|target| Ok(unsafe { target.queue.release(DevicePtr(address), target.listener) }?))?.is_none() {

@@ -72,7 +72,12 @@ impl Session {
 
     /// Waits for the queues and releases everything. Returns the first failure of queued work.
     pub(crate) fn close(self: Arc<Self>, listener: ListenerRef<'_>) -> Result<()> {
-        let outcome = self.queues.finish();
+        let failures = self.queues.finish();
+        if failures.left_work_queued() {
+            // That work may use any of the session's memory, and the process is about to end.
+            std::mem::forget(self);
+            return failures.first();
+        }
         self.graphs.destroy_all();
         if let Some(Ok(queue)) = self.lease.as_ref().map(Lease::borrow_queue) {
             for address in self.allocations.take_all() {
@@ -87,7 +92,7 @@ impl Session {
                 code.close(listener);
             }
         }
-        outcome
+        failures.first()
     }
 }
 

@@ -69,12 +69,26 @@ impl Queues {
         Ok(events)
     }
 
-    /// Waits for them all, and gives the first failure. A kernel or callback cannot wait for its own queue, which is
-    /// reported only if no work has failed.
-    pub(crate) fn finish(&self) -> Result<()> {
+    /// Waits for them all, as far as the caller can.
+    pub(crate) fn finish(&self) -> Failures {
         let queues = self.0.lock().queues.clone();
-        let errors = queues.iter().filter_map(|queue| finish(queue).err());
-        errors.min_by_key(Error::is_wait_for_itself).map_or(Ok(()), Err)
+        Failures(queues.iter().filter_map(|queue| finish(queue).err()).collect())
+    }
+}
+
+/// What went wrong in a wait for all queues.
+#[must_use]
+pub(crate) struct Failures(Vec<Error>);
+
+impl Failures {
+    /// Whether the caller is a kernel or callback, with work behind it that it cannot wait for.
+    pub(crate) fn left_work_queued(&self) -> bool {
+        self.0.iter().any(Error::is_wait_for_itself)
+    }
+
+    /// A failure of the work comes before a failure to wait for it.
+    pub(crate) fn first(self) -> Result<()> {
+        self.0.into_iter().min_by_key(Error::is_wait_for_itself).map_or(Ok(()), Err)
     }
 }
 
