@@ -21,7 +21,8 @@ thread_local! {
 }
 
 /// Whether this thread is running a completion or host function that later work has to wait for.
-#[inline]
+// Inlined, the look-up of the thread-local is hoisted onto paths that do not need it.
+#[inline(never)]
 pub(crate) fn is_in_callback() -> bool {
     ENTERED.with(|entered| !entered.borrow().is_empty())
 }

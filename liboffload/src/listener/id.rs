@@ -10,7 +10,8 @@ pub struct OperationId(u64);
 
 impl OperationId {
     /// An unused id. A front end may take some for its constructs, if its tools want those apart from operations.
-    #[inline]
+    // Inlined, the look-up of the thread-local is hoisted onto paths that have no listener.
+    #[inline(never)]
     pub fn next() -> Self {
         // Threads take ids in blocks, so that they do not contend for the counter.
         const BLOCK: u64 = 1 << 16;

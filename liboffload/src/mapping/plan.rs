@@ -173,7 +173,7 @@ impl Plan {
     #[inline(always)]
     pub(super) fn remove_unheld(&mut self, ranges: &mut Ranges) {
         if !self.removing.is_empty() {
-            self.removed.extend(self.removing.iter().map(|&id| ranges.remove(id, &mut self.to_free)));
+            ranges.remove_all(&self.removing, &mut self.removed, &mut self.to_free);
             self.removing.clear();
         }
     }

@@ -102,8 +102,8 @@ fn a_copy_that_has_begun_changes_no_pointer_that_is_attached_meanwhile() {
         MappedPointer::with(|mapped| {
             let mut both_ways = Item::new(mapped.pointer.range);
             (both_ways.upload, both_ways.download) = (Transfer::Always, Transfer::Always);
-            // SAFETY: the pointer and its target outlive the queue's work.
             let update = |queue: &Queue| {
+                // SAFETY: the pointer and its target outlive the queue's work.
                 unsafe { mapped.lease.data().update(&mut batch_of(both_ways), queue, YIELDING) }.unwrap()
             };
             mapped.race(update, |queue| mapped.follow(queue, Attach::Counted));

@@ -130,8 +130,8 @@ fn a_release_that_is_left_to_a_batch_that_fails_waits_too() {
                     fail_with_ones(ranges);
                     ranges.enter(ranges.twos, &ranges.lease.borrow_queue().unwrap());
                 });
-                // SAFETY: see above.
                 threads.spawn(|| {
+                    // SAFETY: see above.
                     unsafe { ranges.lease.data().exit(&mut batch_of(ranges.ones), &queue, YIELDING) }.unwrap()
                 });
             });

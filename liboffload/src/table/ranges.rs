@@ -146,8 +146,33 @@ impl Ranges {
     }
 
     /// If the entry kept a reference to external memory and is not pinned, that is added to `to_free`.
+    pub(crate) fn remove(&mut self, id: EntryId, to_free: &mut Vec<Allocation>) {
+        self.release_retained(&[id], to_free);
+        self.take_out(id);
+    }
+
+    /// [`Self::remove`] for many entries, each of which is added to `removed`.
     #[inline(always)]
-    pub(crate) fn remove(&mut self, id: EntryId, to_free: &mut Vec<Allocation>) -> RemovedRange {
+    pub(crate) fn remove_all(
+        &mut self,
+        ids: &[EntryId],
+        removed: &mut Vec<RemovedRange>,
+        to_free: &mut Vec<Allocation>,
+    ) {
+        if !self.retained.is_empty() {
+            self.release_retained(ids, to_free);
+        }
+        removed.extend(ids.iter().map(|&id| self.take_out(id)));
+    }
+
+    #[cold]
+    fn release_retained(&mut self, ids: &[EntryId], to_free: &mut Vec<Allocation>) {
+        let unpinned = ids.iter().filter(|id| self.entries[id.0 as usize].pins == 0);
+        to_free.extend(unpinned.filter_map(|id| self.retained.remove(id)));
+    }
+
+    #[inline(always)]
+    fn take_out(&mut self, id: EntryId) -> RemovedRange {
         let entry = &mut self.entries[id.0 as usize];
         entry.state = State::Removed;
         let Entry { range, address, label, storage, pins, .. } = *entry;
@@ -156,21 +181,9 @@ impl Ranges {
             entry.vacate();
             self.vacant.push(id);
         }
-        let placement = match storage {
-            Storage::Owned(placement) => Some(placement),
-            Storage::External(_) if !is_pinned => {
-                to_free.extend(self.take_retained(id));
-                None
-            }
-            Storage::External(_) | Storage::None => None,
-        };
+        let placement = if let Storage::Owned(placement) = storage { Some(placement) } else { None };
         self.index.remove(range.start);
         RemovedRange { range, address, label, placement, is_pinned }
-    }
-
-    #[cold]
-    fn take_retained(&mut self, id: EntryId) -> Option<Allocation> {
-        self.retained.remove(&id)
     }
 
     /// Returns the entry's memory if the entry was removed while pinned, and this was the last pin.
@@ -185,7 +198,7 @@ impl Ranges {
         self.vacant.push(id);
         match entry.storage {
             Storage::Owned(placement) => Some(placement.at(entry.address)),
-            Storage::External(_) => self.take_retained(id),
+            Storage::External(_) => self.retained.remove(&id),
             Storage::None => None,
         }
     }

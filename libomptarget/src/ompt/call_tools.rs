@@ -17,7 +17,7 @@ use liboffload::{
 use smallvec::SmallVec;
 use std::cell::Cell;
 use std::ptr;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
 
 /// The core's operations that OMPT has events for.
 const EVENTS: EventMask = EventMask::MEMORY
@@ -35,6 +35,8 @@ pub(crate) struct CallTools<'a> {
     tools: SmallVec<[ToolCall; 2]>,
     /// Whether any of them was tracing the device when the call's work began.
     is_traced: AtomicBool,
+    /// Null except during the callbacks of an operation. It is here to spare each event a thread-local's look-up.
+    operation: AtomicPtr<Operation<'static>>,
 }
 
 impl<'a> CallTools<'a> {
@@ -44,10 +46,10 @@ impl<'a> CallTools<'a> {
         let translator = Translator::new(invocation);
         // SAFETY: it is dropped before this function returns, and the current task does not end before that.
         let tasks = unsafe { host_events::task_data(invocation.mode) };
-        let mut call =
-            Self { invocation, translator, tasks, tools: SmallVec::new(), is_traced: AtomicBool::new(false) };
+        let (is_traced, operation) = (AtomicBool::new(false), AtomicPtr::default());
+        let mut call = Self { invocation, translator, tasks, tools: SmallVec::new(), is_traced, operation };
         call.add_active_tools();
-        Current { call: &call, operation: None }.enter(|| {
+        Current::enter(&call, || {
             call.notify_target(Endpoint::Begin);
             // Only now, since a tool may start its trace in that callback.
             call.is_traced.store(call.tools().any(|tool| tool.device.tracer.is_started()), Ordering::Relaxed);
@@ -134,17 +136,14 @@ impl<'a> CallTools<'a> {
     /// The first turn is peeled off the loop. There is usually no other, and a loop around a callback spills its arguments.
     #[inline(always)]
     fn for_each_tool(&self, info: &OperationInfo<'_>, notify: impl Fn(&Self, &ToolCall, &OperationInfo<'_>) + Copy) {
-        Current { call: self, operation: Some(&info.operation) }.enter(
-            #[inline(always)]
-            || {
-                if let Some(first) = self.tools.first().filter(|tool| tool.device.is_open()) {
-                    notify(self, first, info);
-                }
-                if self.tools.len() > 1 {
-                    self.for_later_tools(info, notify);
-                }
-            },
-        );
+        self.operation.store(ptr::from_ref(&info.operation).cast_mut().cast(), Ordering::Relaxed);
+        if let Some(first) = self.tools.first().filter(|tool| tool.device.is_open()) {
+            notify(self, first, info);
+        }
+        if self.tools.len() > 1 {
+            self.for_later_tools(info, notify);
+        }
+        self.operation.store(ptr::null_mut(), Ordering::Relaxed);
     }
 
     #[cold]
@@ -226,9 +225,9 @@ pub(super) struct Current<'a> {
 thread_local!(static CURRENT: Cell<*const ()> = const { Cell::new(ptr::null()) });
 
 impl Current<'_> {
-    /// Makes this the current one while `work` runs.
+    /// Makes `call` the current one while `work` runs.
     #[inline]
-    fn enter<T>(&self, work: impl FnOnce() -> T) -> T {
+    fn enter<T>(call: &CallTools<'_>, work: impl FnOnce() -> T) -> T {
         struct Restore(*const ());
 
         impl Drop for Restore {
@@ -238,7 +237,7 @@ impl Current<'_> {
             }
         }
 
-        let _outer = Restore(CURRENT.replace(ptr::from_ref(self).cast()));
+        let _outer = Restore(CURRENT.replace(ptr::from_ref(call).cast()));
         work()
     }
 
@@ -246,6 +245,9 @@ impl Current<'_> {
     #[inline]
     pub(super) fn with<T>(read: impl FnOnce(&Current<'_>) -> T) -> Option<T> {
         // SAFETY: the pointer is null unless `enter` is running on this thread, and borrows what it points at.
-        unsafe { CURRENT.get().cast::<Current<'_>>().as_ref() }.map(read)
+        let call = unsafe { CURRENT.get().cast::<CallTools<'_>>().as_ref() }?;
+        // SAFETY: a call's listener runs on its own thread, so this is null or `for_each_tool` is below on the stack.
+        let operation = unsafe { call.operation.load(Ordering::Relaxed).as_ref() };
+        Some(read(&Current { call, operation }))
     }
 }

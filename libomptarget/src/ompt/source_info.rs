@@ -92,7 +92,7 @@ impl Cache {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn describe(&mut self, current: &Current<'_>, out: &mut SourceInfo) {
         if self.generation != LIBRARIES.generation() {
             *self = Self::new();

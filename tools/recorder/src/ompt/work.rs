@@ -2,8 +2,8 @@
 
 use super::abi::{ASYNC_OPERATION, NOWAIT_REGION};
 use super::buffers;
-use super::data::data_event;
-use super::source_info;
+use super::data::{Side, data_event};
+use super::source_info::{self, SourceInfo};
 use crate::hashes::{self, Notice};
 use crate::local::Local;
 use crate::settings;
@@ -104,28 +104,82 @@ pub(super) extern "C" fn data_operation(
     bytes: u64,
     code: usize,
 ) {
-    let Some(event) = data_event(phase(endpoint), kind, (from, from_device), (to, to_device), bytes) else { return };
-    if event.phase == Phase::End {
+    let (from, to) = ((from, from_device), (to, to_device));
+    let data = DataOperation { region, operation, kind, from, to, bytes, code };
+    // With the usual phases as constants, much of a record's encoding is done at compile time.
+    match phase(endpoint) {
+        Phase::Begin => data.begin(Phase::Begin),
+        Phase::End => data.end(),
+        phase => data.begin(phase),
+    }
+}
+
+#[derive(Clone, Copy)]
+struct DataOperation<'a> {
+    region: ToolData<'a>,
+    operation: ToolData<'a>,
+    kind: c_int,
+    from: Side,
+    to: Side,
+    bytes: u64,
+    code: usize,
+}
+
+impl DataOperation<'_> {
+    #[inline(always)]
+    fn event(self, phase: Phase) -> Option<Event> {
+        data_event(phase, self.kind, self.from, self.to, self.bytes)
+    }
+
+    #[inline(always)]
+    fn begin(self, phase: Phase) {
+        if settings::wants_hashes() {
+            return self.begin_with_hash(phase);
+        }
+        let info = source_info::current();
+        let Some(event) = self.event(phase) else { return };
+        record(
+            #[inline(always)]
+            |local| self.describe(local, event, &info),
+        );
+    }
+
+    #[cold]
+    fn begin_with_hash(self, phase: Phase) {
+        let info = source_info::current();
+        let Some(event) = self.event(phase) else { return };
+        let describe = |local: &mut Local| self.describe(local, event, &info);
+        if !hashes::should_hash(&event) {
+            return record(describe);
+        }
+        // A routine has no callback after its wait, so only a device that works between the callbacks is in time.
+        let is_in_time = value(self.region) != 0 || buffers::flags(event.device).is_empty();
+        let notice = if is_in_time { Notice::InTime } else { Notice::Never };
+        // SAFETY: that holds on this project's runtime, the only one for which hashes are asked.
+        unsafe { hashes::record_transfer(&event, notice, describe) };
+    }
+
+    /// Adds the ids and names.
+    #[inline(always)]
+    fn describe(self, local: &mut Local, event: Event, info: &SourceInfo) -> Event {
+        let parent = value(self.region);
+        Event {
+            id: assign_id(local, self.operation),
+            parent,
+            site: if parent == 0 { local.caller(self.code) } else { SiteId::NONE },
+            name: local.variable(info.variable, info.declared_at, event.host as usize),
+            flags: buffers::flags(event.device) | deferred_if(self.kind & ASYNC_OPERATION != 0),
+            ..event
+        }
+    }
+
+    #[inline(always)]
+    fn end(self) {
+        let Some(event) = self.event(Phase::End) else { return };
         let address = if event.activity == Activity::Allocate { event.address } else { 0 };
-        record(|_| Event { id: value(operation), phase: Phase::End, address, ..event });
-        return hash_downloads(operation);
+        record(|_| Event { id: value(self.operation), address, ..event });
+        hash_downloads(self.operation);
     }
-    let (info, parent, buffer_flags) = (source_info::current(), value(region), buffers::flags(event.device));
-    let describe = |local: &mut Local| Event {
-        id: assign_id(local, operation),
-        parent,
-        site: if parent == 0 { local.caller(code) } else { SiteId::NONE },
-        name: local.variable(info.variable, info.declared_at, event.host as usize),
-        flags: buffer_flags | deferred_if(kind & ASYNC_OPERATION != 0),
-        ..event
-    };
-    if !hashes::should_hash(&event) {
-        return record(describe);
-    }
-    // A routine has no callback after its wait, so only a device that works between the callbacks is in time.
-    let notice = if parent != 0 || buffer_flags.is_empty() { Notice::InTime } else { Notice::Never };
-    // SAFETY: that holds on this project's runtime, the only one for which hashes are asked.
-    unsafe { hashes::record_transfer(&event, notice, describe) };
 }
 
 pub(super) extern "C" fn submit(endpoint: c_int, region: ToolData<'_>, operation: ToolData<'_>, teams: c_uint) {
