@@ -30,7 +30,7 @@ impl CallRequest {
     }
 
     /// Starts the device if need be, and runs `work`.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn run<T>(self, work: impl FnOnce(&Call<'_>) -> Result<T>) -> Result<T> {
         // A supervisor looks at memory as each operation is submitted, so nothing is async while there is one.
         let number =
@@ -107,7 +107,7 @@ impl Call<'_> {
     }
 
     /// Runs `work`, and waits for what it submits unless the call is async. Returns `None` on the host.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn submit<T>(&self, work: impl FnOnce(Target<'_>) -> Result<T>) -> Result<Option<T>> {
         let Some(lease) = &self.session.lease else { return Ok(None) };
         self.context.with_listener(|listener| {

@@ -54,23 +54,23 @@ impl Queue {
         queue
     }
 
-    #[inline(always)]
+    #[inline]
     pub(crate) fn recorder(&self) -> Option<&Recorder> {
         self.recorder.as_deref()
     }
 
     /// Whether it comes from [`Lease::create_recorder`](crate::Lease::create_recorder).
-    #[inline(always)]
+    #[inline]
     pub fn is_recording(&self) -> bool {
         self.recorder().is_some()
     }
 
-    #[inline(always)]
+    #[inline]
     pub(crate) fn refuse_if_recording(&self, what: &'static str) -> Result<()> {
         if self.is_recording() { Err(Error::Recording { device: self.device(), what }) } else { Ok(()) }
     }
 
-    #[inline(always)]
+    #[inline]
     pub(crate) fn works_inline(&self) -> bool {
         self.works_inline
     }
@@ -202,7 +202,7 @@ impl Queue {
     ///
     /// # Safety
     /// The kernel must be sound to run with these arguments.
-    #[inline(always)]
+    #[inline]
     pub unsafe fn launch(
         &self,
         kernel: &Kernel,
@@ -336,7 +336,7 @@ impl Queue {
     }
 
     /// Marks the end of the work submitted so far.
-    #[inline(always)]
+    #[inline]
     pub fn record(&self) -> Event {
         if self.cannot_fail.load(Ordering::Relaxed) { Event::default() } else { self.stream.record() }
     }
@@ -375,7 +375,7 @@ impl Queue {
     /// in it.
     ///
     /// That takes the failure off the queue. Events that were recorded before keep it.
-    #[inline(always)]
+    #[inline]
     pub fn synchronize(&self, listener: ListenerRef<'_>) -> Result<()> {
         let is_needless = self.cannot_fail.load(Ordering::Relaxed) && !listener.wants(EventMask::WAIT);
         if is_needless { Ok(()) } else { self.wait(listener) }
@@ -410,7 +410,7 @@ impl Queue {
     }
 
     /// Like [`Queue::copy`], for a queue that works inline and two places in this process.
-    #[inline(always)]
+    #[inline]
     pub(crate) unsafe fn copy_inline(
         &self,
         to: Place,
@@ -447,7 +447,7 @@ impl Queue {
 
     /// # Safety
     /// As for [`Stream::submit`].
-    #[inline(always)]
+    #[inline]
     pub(crate) unsafe fn submit<'a>(
         &self,
         kind: EventMask,
@@ -501,7 +501,7 @@ impl Queue {
     }
 
     /// Gives allocations back once the work so far has finished.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn return_memory(&self, allocations: impl IntoIterator<Item = Allocation>) {
         if self.works_inline || self.stream.is_idle() {
             self.device.memory.put(allocations);

@@ -146,7 +146,7 @@ pub(crate) unsafe trait ClauseList {
     ///
     /// # Safety
     /// `section` must be that item or one of its strided runs, but for its modifiers.
-    unsafe fn run_mapper(&self, index: usize, section: &Clause, visit: &mut dyn FnMut(&Clause));
+    unsafe fn run_mapper(&self, index: usize, section: &Clause, visit: &mut dyn FnMut(&mut Clause));
 
     /// The contiguous pieces of a strided item. `warn` is told what had to be assumed.
     fn strided_runs(&self, index: usize, warn: impl Fn(Error)) -> Result<Runs<1>>;

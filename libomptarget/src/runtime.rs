@@ -58,7 +58,7 @@ impl Runtime {
     }
 
     /// Delays a deferred call, if the user has asked for that to bring out missing dependences.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn shake(&self) {
         if let Some(shaker) = &self.shaker {
             std::thread::sleep(shaker.next_delay());

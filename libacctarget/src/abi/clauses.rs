@@ -13,7 +13,7 @@ pub(super) type Clauses = SmallVec<[Clause; 16]>;
 ///
 /// # Safety
 /// The arrays must be those of a running OpenACC directive.
-#[inline(always)]
+#[inline]
 pub(super) unsafe fn decode<'a>(arrays: MapArrays<'_>, clauses: &'a mut Clauses) -> Result<&'a [Clause]> {
     let entries = arrays.entries();
     clauses.reserve(entries.len());

@@ -6,7 +6,7 @@ use frontend::abi::Caller;
 use gcc_abi::source::Site;
 
 /// Runs the directive or routine called `what`. A failure ends the program.
-#[inline(always)]
+#[inline]
 pub(super) fn run_or_stop<T>(caller: Caller, what: &str, work: impl FnOnce(Site) -> Result<T>) -> T {
     let site = Site::from(caller);
     or_stop(site, what, || {

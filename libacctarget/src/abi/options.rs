@@ -47,13 +47,13 @@ pub(super) struct LaunchOptions {
 }
 
 impl LaunchOptions {
-    #[inline(always)]
+    #[inline]
     pub(super) fn new() -> Self {
         Self { geometry: Geometry::default(), queue: Async::SYNC, waits: WaitList::default() }
     }
 
     /// Reads up to the tag 0. A tag has a code in its top 4 bits, a device type in the next 12, and an operand.
-    #[inline(always)]
+    #[inline]
     pub(super) fn read(&mut self, mut arguments: impl Iterator<Item = c_int>) -> Result<()> {
         const DIMENSIONS: u32 = 0x1000;
         const ASYNC: u32 = 0x2000;

@@ -65,7 +65,7 @@ pub(super) unsafe fn record(launch: &Launch<'_>) -> Result<()> {
     Ok(target.queue.launch_host_repeatable(&name, geometry, kernel, target.listener)?)
 }
 
-#[inline(always)]
+#[inline]
 fn as_device(kernel: impl FnOnce()) {
     // A kernel may print, which is a point where a thread can be cancelled.
     let _postponed = frontend::cancel::postpone_if_threaded();

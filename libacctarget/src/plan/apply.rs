@@ -39,7 +39,7 @@ impl Plan {
     }
 
     /// Ends what [`Self::enter`] began for a construct.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn leave(&mut self, call: &Call<'_>, target: Target<'_>) -> Result<()> {
         let data = target.lease.data();
         for &Detachment { pointer, release } in &self.detachments {

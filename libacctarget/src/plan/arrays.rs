@@ -28,7 +28,7 @@ impl Extent {
 }
 
 /// Whether the clause that follows may change which bytes `clause` stands for, at a construct's first attempt.
-#[inline(always)]
+#[inline]
 pub(super) fn may_differ(clause: &Clause, next: &Clause) -> bool {
     match next.kind() {
         Kind::Descriptor => true,

@@ -14,7 +14,7 @@ const STAGED_BYTES: usize = 64 << 10;
 
 impl Planner<'_> {
     /// An item that moves the directive's counter if its range is present, and does nothing else.
-    #[inline(always)]
+    #[inline]
     pub(super) fn item(&self, range: HostRange) -> Item {
         let mut item = Item::new(range);
         item.if_partial = if self.attempt == Attempt::SlicesAndMembers { IfPartial::Clip } else { IfPartial::Fail };

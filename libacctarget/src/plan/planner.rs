@@ -22,7 +22,7 @@ pub(super) enum Attempt {
 
 impl Attempt {
     /// Tries each that applies until one succeeds. The table changes nothing when it refuses a directive.
-    #[inline(always)]
+    #[inline]
     pub(super) fn in_turn(phase: Phase, mut carry_out: impl FnMut(Self) -> Result<()>) -> Result<()> {
         let mut attempt = Self::AsGiven;
         loop {

@@ -52,7 +52,7 @@ impl Planner<'_> {
     }
 
     /// A fast path for the usual clause, which makes the same item as [`Self::add`]. Returns `None` for any other.
-    #[inline(always)]
+    #[inline]
     fn add_plain_array(&mut self, index: usize) -> Option<usize> {
         let clause = &self.clauses[index];
         if self.clauses.get(index + 1).is_some_and(|next| arrays::may_differ(clause, next)) {

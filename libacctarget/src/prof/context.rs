@@ -48,7 +48,7 @@ impl Context {
     }
 
     /// Runs `work` between a start and an end event.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn around<T>(&self, pair: EventPair, reason: Reason, work: impl FnOnce() -> T) -> T {
         let details = Details { reason, fields: None };
         let tool_info =

@@ -19,7 +19,7 @@ const OPERATIONS: EventMask = EventMask::MEMORY
 
 impl Context {
     /// Runs `work` with this call's listener: the acc_prof tools, and the process's plugins.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn with_listener<T>(&self, work: impl FnOnce(ListenerRef<'_>) -> T) -> T {
         let has_tools = registry::is_wanted();
         let tools = ToolListener { context: self, reports_completions: has_tools && completion::has_callbacks() };

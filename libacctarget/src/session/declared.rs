@@ -44,7 +44,7 @@ impl Declared {
     }
 
     /// Whether the code at `caller` has made a call before, so that its object's variables have been read.
-    #[inline(always)]
+    #[inline]
     pub(super) fn knows(&self, caller: usize) -> bool {
         self.program.is_some_and(|program| (program.start()..program.end()).contains(&caller))
             || self.unloads == unloads::count() && self.callers.at(caller).is_some()

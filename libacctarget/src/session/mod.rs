@@ -52,7 +52,7 @@ impl Session {
 
     /// Takes in the code and variables of libraries that have been loaded since the last call. Returns the declared
     /// variables of a CPU device.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn add_new_libraries(&self, context: &Context) -> Result<Guard<Arc<Declared>>> {
         let (declared, caller) = (self.declared.load(), context.site.return_address);
         match (&self.lease, &self.code) {

@@ -126,7 +126,7 @@ impl<'a> ListenerRef<'a> {
     }
 
     /// Runs `work` between a begin and an end event. `describe` is given the result once there is one.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn observe<'o, T>(
         &self,
         kind: EventMask,
@@ -169,13 +169,13 @@ impl<'a> ListenerRef<'a> {
     }
 
     /// Reports something that has happened already.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn announce<'o>(&self, kind: EventMask, queue: Option<QueueId>, describe: impl Fn() -> Operation<'o>) {
         self.around(kind, queue, describe, |_| {});
     }
 
     /// Like [`Self::announce`], for an operation whose end says more than its beginning.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn announce_pair<'o>(
         &self,
         kind: EventMask,

@@ -56,7 +56,7 @@ impl Batch {
         self.forget_last_call();
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn forget_last_call(&mut self) {
         if std::mem::take(&mut self.last_call) == LastCall::CachedEnter {
             self.abandon_cached_hold();
@@ -69,7 +69,7 @@ impl Batch {
     }
 
     /// Adds an item, and returns its index.
-    #[inline(always)]
+    #[inline]
     pub fn push(&mut self, item: Item) -> usize {
         self.forget_last_call();
         self.items.push(item);

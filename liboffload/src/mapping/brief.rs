@@ -13,7 +13,7 @@ use std::sync::Arc;
 const MAX_CACHED: usize = 1024;
 
 /// Whether the item does nothing but count, if it is present.
-#[inline(always)]
+#[inline]
 fn only_counts(item: &Item) -> bool {
     (item.upload != Transfer::Always) & (item.download != Transfer::Always) & (item.release == Release::One)
 }
@@ -27,7 +27,7 @@ impl DataEnvironment<'_> {
     ///
     /// # Safety
     /// As for [`enter`](Self::enter).
-    #[inline(always)]
+    #[inline]
     pub unsafe fn enter_briefly(&self, batch: &mut Batch, queue: &Queue, listener: ListenerRef<'_>) -> Result<()> {
         // On any other queue, the exit has to tell the table of unfinished work anyway.
         let may_use_cache = queue.works_inline() && std::ptr::eq(self.device, &**queue.started_device());

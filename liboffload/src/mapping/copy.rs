@@ -7,7 +7,7 @@ use crate::table::{Entry, Table};
 use crate::{Error, HostRange, ListenerRef, Place, Queue, Result};
 
 impl Plan {
-    #[inline(always)]
+    #[inline]
     pub(super) fn plan_copy(&mut self, entry: &Entry, item: usize, range: HostRange, direction: Direction) {
         if !range.is_empty() {
             let holes = if entry.has_attached() { self.list_holes(entry, range) } else { [0; 2] };
@@ -22,7 +22,7 @@ impl Plan {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn plan_pinned_copy(&mut self, entry: &mut Entry, item: usize, lookup: &Lookup, direction: Direction) {
         if !lookup.range.is_empty() {
             self.plan_copy(entry, item, lookup.range, direction);

@@ -50,7 +50,7 @@ impl DataEnvironment<'_> {
         Ok(())
     }
 
-    #[inline(always)]
+    #[inline]
     unsafe fn execute_enter(
         &self,
         batch: &mut Batch,
@@ -84,7 +84,7 @@ impl DataEnvironment<'_> {
 }
 
 /// Pins the ranges that were there before the batch, and that it is about to write to.
-#[inline(always)]
+#[inline]
 fn pin_written(ranges: &mut Ranges, lookups: &[Lookup], plan: &mut Plan) {
     for index in 0..plan.copies.len() {
         let lookup = &lookups[plan.copies[index].item as usize];
@@ -103,7 +103,7 @@ fn pin_written(ranges: &mut Ranges, lookups: &[Lookup], plan: &mut Plan) {
 ///
 /// # Safety
 /// The host ranges of the planned copies must be readable.
-#[inline(always)]
+#[inline]
 unsafe fn fill_device(batch: &mut Batch, queue: &Queue, listener: &ListenerRef<'_>) -> Result<(), Box<Error>> {
     let Batch { items, lookups, plan, .. } = batch;
     let mut has_memory = true;
@@ -148,7 +148,7 @@ unsafe fn fill_device(batch: &mut Batch, queue: &Queue, listener: &ListenerRef<'
 }
 
 /// Gives the first `count` new ranges their memory, and announces them.
-#[inline(always)]
+#[inline]
 fn allocate(plan: &mut Plan, count: usize, queue: &Queue, listener: &ListenerRef<'_>) -> Result<(), Box<Error>> {
     #[inline(never)]
     fn allocate_one(new: &mut NewRange, queue: &Queue, listener: &ListenerRef<'_>) -> Result<(), Box<Error>> {
@@ -178,14 +178,14 @@ fn allocate(plan: &mut Plan, count: usize, queue: &Queue, listener: &ListenerRef
 }
 
 /// Fills in the address of a lookup whose entry has just been given memory.
-#[inline(always)]
+#[inline]
 fn locate(lookup: &mut Lookup, new_ranges: &[NewRange]) {
     if let Some(new) = new_ranges.get(lookup.new_index as usize) {
         lookup.address = new.address.rebase(new.range.start, lookup.range.start);
     }
 }
 
-#[inline(always)]
+#[inline]
 fn publish(table: &mut Table, plan: &mut Plan) {
     plan.raised.clear();
     for new in &plan.new_ranges {

@@ -27,7 +27,7 @@ impl<'lease> DataEnvironment<'lease> {
     }
 
     /// Runs `attempt` under the lock, and again each time that it finds a range which another thread is changing.
-    #[inline(always)]
+    #[inline]
     pub(super) fn lock_when_ready<T>(
         &self,
         mut attempt: impl FnMut(&mut Table) -> Result<T, PlanError>,
@@ -50,7 +50,7 @@ impl<'lease> DataEnvironment<'lease> {
     }
 
     /// An event for the work on `queue` so far, unless that is known to have finished. The lock must not be held.
-    #[inline(always)]
+    #[inline]
     pub(super) fn checkpoint(&self, queue: &Queue) -> Option<Checkpoint> {
         if queue.works_inline() {
             return None;

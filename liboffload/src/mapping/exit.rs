@@ -80,7 +80,7 @@ impl DataEnvironment<'_> {
         outcome
     }
 
-    #[inline(always)]
+    #[inline]
     fn lower_counters(
         &self,
         table: &mut Table,
@@ -159,7 +159,7 @@ fn record_uses(Table { ranges, in_flight, .. }: &mut Table, checkpoint: &Checkpo
     in_flight.add(checkpoint, found.chain(removed).map(|range| (Effect::Uses, range)));
 }
 
-#[inline(always)]
+#[inline]
 fn plan_downloads(table: &mut Table, items: &[Item], lookups: &[Lookup], plan: &mut Plan) {
     for (index, (item, lookup)) in items.iter().zip(lookups).enumerate().rev() {
         if item.download != Transfer::Never

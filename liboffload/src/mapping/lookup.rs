@@ -55,12 +55,12 @@ impl Lookup {
         Self::found(range, DevicePtr(0), EntryId::default(), Presence::Absent)
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn found(range: HostRange, address: DevicePtr, entry: EntryId, presence: Presence) -> Self {
         Self { range, address, entry, new_index: Self::NOT_NEW, presence }
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn is_new(&self) -> bool {
         self.new_index != Self::NOT_NEW
     }
@@ -96,7 +96,7 @@ impl Ranges {
     }
 
     /// Describes `range` of entry `id`, unless another batch is changing that entry.
-    #[inline(always)]
+    #[inline]
     pub(super) fn lookup(&self, id: EntryId, range: HostRange, plan_id: PlanId) -> Result<Lookup, PlanError> {
         let entry = &self[id];
         let lookup = Lookup::found(range, entry.address.rebase(entry.range.start, range.start), id, Presence::Present);

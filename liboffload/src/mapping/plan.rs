@@ -93,7 +93,7 @@ impl PlannedPointer {
 
 impl Plan {
     /// Keeps the memory of a ready entry alive while the lock is released, even if another thread unmaps it.
-    #[inline(always)]
+    #[inline]
     pub(super) fn pin(&mut self, entry: &mut Entry, id: EntryId) {
         if entry.state == State::Ready {
             entry.pins += 1;
@@ -102,7 +102,7 @@ impl Plan {
     }
 
     /// Pins the entry of an item that is to be copied, unless this batch is creating or removing it.
-    #[inline(always)]
+    #[inline]
     pub(super) fn pin_for_copy(&mut self, entry: &mut Entry, lookup: &Lookup) {
         if entry.state == State::Ready {
             self.pin(entry, lookup.entry);
@@ -111,7 +111,7 @@ impl Plan {
     }
 
     /// Makes other threads wait to attach a pointer in the copied span, until [`Self::unpin`].
-    #[inline(always)]
+    #[inline]
     pub(super) fn begin_copying(&self, ranges: &mut Ranges) {
         if let Some(span) = self.copied_span {
             ranges.active_copies.push(ActiveCopy { owner: ThreadToken::current(), span });
@@ -142,7 +142,7 @@ impl Plan {
 
     /// Lists the work of other queues that must finish before `queue` uses `lookups`, attaches pointers and removes
     /// ranges.
-    #[inline(always)]
+    #[inline]
     pub(super) fn list_prerequisites(&mut self, table: &mut Table, queue: &Queue, lookups: &[Lookup]) {
         #[inline(never)]
         fn search(plan: &mut Plan, Table { ranges, in_flight, .. }: &mut Table, queue: &Queue, lookups: &[Lookup]) {
@@ -170,7 +170,7 @@ impl Plan {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn remove_unheld(&mut self, ranges: &mut Ranges) {
         if !self.removing.is_empty() {
             ranges.remove_all(&self.removing, &mut self.removed, &mut self.to_free);

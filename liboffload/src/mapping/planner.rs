@@ -23,7 +23,7 @@ impl From<PlanError> for AttemptError {
 }
 
 /// Leaves the table as it was if it fails.
-#[inline(always)]
+#[inline]
 pub(super) fn plan_enter(ranges: &mut Ranges, lease: LeaseIndex, batch: &mut Batch) -> Result<(), PlanError> {
     let mut merged = Vec::new();
     loop {
@@ -64,7 +64,7 @@ struct Planner<'a> {
 }
 
 impl Planner<'_> {
-    #[inline(always)]
+    #[inline]
     fn plan_batch(
         &mut self,
         merged: &[Item],

@@ -11,7 +11,7 @@ const MIN_COPIES: usize = 64;
 const MIN_AVERAGE_BYTES: usize = 4096;
 
 impl Plan {
-    #[inline(always)]
+    #[inline]
     pub(super) fn drop_repeated_copies(&mut self, items: &[Item], lookups: &[Lookup]) {
         if self.copies.len() >= MIN_COPIES {
             drop_enclosed(&mut self.copies, items, lookups);

@@ -9,7 +9,7 @@ use crate::{Error, HostRange, Overlap, Result};
 
 impl Ranges {
     /// Applies an item's policy to what was `found` for it.
-    #[inline(always)]
+    #[inline]
     pub(super) fn resolve(
         &self,
         index: usize,

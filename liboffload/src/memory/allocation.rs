@@ -29,7 +29,7 @@ impl Placement {
 
     /// Memory for `range` of the object at `base`. Compiled code relies on the object's alignment, which compilers do
     /// not pass, so the copy is aligned like the original.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn mirroring(range: HostRange, base: usize, min_alignment: usize) -> Self {
         let largest = 1 << range.len().clamp(64, MAX_ALIGNMENT).ilog2();
         let min_alignment = if min_alignment <= MIN_ALIGNMENT {
@@ -47,7 +47,7 @@ impl Placement {
     }
 
     /// Takes over the allocation at `address`, which was made with this placement.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn at(self, address: DevicePtr) -> Allocation {
         Allocation { address, placement: self }
     }
@@ -71,7 +71,7 @@ impl Allocation {
         self.address
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn block(&self) -> DevicePtr {
         DevicePtr(self.address.0 - usize::from(self.placement.padding))
     }

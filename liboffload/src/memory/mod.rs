@@ -47,7 +47,7 @@ impl Memory {
         self.pool().idle_bytes()
     }
 
-    #[inline(always)]
+    #[inline]
     pub(crate) fn pool(&self) -> MutexGuard<'_, Pool> {
         lock(&self.pool)
     }
@@ -106,7 +106,7 @@ impl Memory {
     }
 
     /// Takes back allocations that no queue is using.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn put(&self, allocations: impl IntoIterator<Item = Allocation>) {
         let (mut pool, mut to_free) = (lock_to_give(&self.pool), Vec::new());
         for allocation in allocations {

@@ -49,7 +49,7 @@ impl Pool {
         self.idle_bytes
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn is_overfull(&self) -> bool {
         self.idle_bytes > self.max_idle_bytes
     }
@@ -59,7 +59,7 @@ impl Pool {
         class.bytes() > self.max_idle_bytes
     }
 
-    #[inline(always)]
+    #[inline]
     fn wants(&self, placement: Placement) -> bool {
         placement.kind == MemoryKind::Device && placement.class.bytes() <= self.max_block_bytes
     }
@@ -76,7 +76,7 @@ impl Pool {
     }
 
     /// Returns the address of the allocation, if there is a block for it.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn reuse(&mut self, placement: Placement) -> Option<DevicePtr> {
         let block = self.idle[placement.class.index()].pop_if(|_| placement.kind == MemoryKind::Device)?;
         self.idle_bytes = self.idle_bytes.saturating_sub(placement.class.bytes());
@@ -104,7 +104,7 @@ impl Pool {
     }
 
     /// Returns `false` if the block is to go back to the back end.
-    #[inline(always)]
+    #[inline]
     pub(super) fn keep(&mut self, allocation: &Allocation) -> bool {
         let is_kept = self.wants(allocation.placement) || slab_of(&self.slabs, allocation.block()).is_some();
         if is_kept {

@@ -24,7 +24,7 @@ impl SizeClass {
     };
 
     /// The smallest class whose blocks hold `bytes` at `alignment`, a power of two up to [`MAX_ALIGNMENT`].
-    #[inline(always)]
+    #[inline]
     pub(super) fn fitting(bytes: usize, alignment: usize) -> Self {
         // A block is aligned to its size's lowest set bit, and rounding up to a class keeps a multiple a multiple.
         let last_byte = bytes.saturating_sub(1) | (alignment - 1);

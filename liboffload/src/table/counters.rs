@@ -101,18 +101,18 @@ impl Holds {
         overflow.last_mut().expect("it has just been added")
     }
 
-    #[inline(always)]
+    #[inline]
     pub(crate) fn count(&self, lease: LeaseIndex, counter: Counter) -> u32 {
         self.find(lease).map_or(0, |record| record.counts[counter as usize])
     }
 
-    #[inline(always)]
+    #[inline]
     pub(crate) fn raise(&mut self, lease: LeaseIndex, counter: Counter) {
         let record = if let Some(record) = self.find_mut(lease) { record } else { self.add(lease) };
         record.counts[counter as usize] = record.counts[counter as usize].saturating_add(1);
     }
 
-    #[inline(always)]
+    #[inline]
     pub(crate) fn lower(&mut self, lease: LeaseIndex, counter: Counter, release: Release) {
         let Some(record) = self.find_mut(lease) else { return };
         let count = &mut record.counts[counter as usize];

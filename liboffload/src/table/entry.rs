@@ -96,7 +96,7 @@ pub(crate) struct AttachedPointer {
 
 impl Entry {
     /// An entry that nobody holds yet, and that has no memory.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn new(range: HostRange, label: Label, state: State, creator: LeaseIndex, plan_id: PlanId) -> Self {
         Self {
             range,
@@ -123,13 +123,13 @@ impl Entry {
     }
 
     /// Whether the plan `plan_id` has created it.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn is_created_by(&self, plan_id: PlanId) -> bool {
         self.state == State::Creating && self.plan_id == plan_id
     }
 
     /// Marks `counter` as moved by this plan. Returns `false` if it was marked already.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn mark_moved(&mut self, counter: Counter, plan_id: PlanId) -> bool {
         let (before, bit) = (if self.plan_id == plan_id { self.moved } else { 0 }, 1 << counter as u8);
         (self.plan_id, self.moved) = (plan_id, before | bit);
@@ -137,7 +137,7 @@ impl Entry {
     }
 
     /// Whether nothing keeps a ready range in the table any more.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn is_removable(&self) -> bool {
         self.holds.is_empty() && self.state == State::Ready
     }
@@ -151,7 +151,7 @@ impl Entry {
         self.attached.as_ref()?.get(pointer)
     }
 
-    #[inline(always)]
+    #[inline]
     pub(crate) fn has_attached(&self) -> bool {
         self.attached.is_some()
     }
@@ -162,7 +162,7 @@ impl Entry {
     }
 
     /// Frees the host memory that it owns, before its place in the table is reused.
-    #[inline(always)]
+    #[inline]
     pub(super) fn vacate(&mut self) {
         self.holds.free_overflow();
         if self.attached.is_some() {

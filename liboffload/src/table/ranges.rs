@@ -106,7 +106,7 @@ impl Ranges {
     }
 
     /// The entry `id`, which may be stale or from another table, if it is ready and contains `range`.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn get_if_contains(&self, id: EntryId, range: HostRange) -> Option<&Entry> {
         let holds = |entry: &Entry| entry.range.contains(range) && range.start < entry.range.end;
         self.entries.get(id.0 as usize).filter(|entry| entry.state == State::Ready && holds(entry))
@@ -207,14 +207,14 @@ impl Ranges {
 impl Index<EntryId> for Ranges {
     type Output = Entry;
 
-    #[inline(always)]
+    #[inline]
     fn index(&self, id: EntryId) -> &Entry {
         &self.entries[id.0 as usize]
     }
 }
 
 impl IndexMut<EntryId> for Ranges {
-    #[inline(always)]
+    #[inline]
     fn index_mut(&mut self, id: EntryId) -> &mut Entry {
         &mut self.entries[id.0 as usize]
     }

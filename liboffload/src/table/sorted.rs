@@ -69,7 +69,7 @@ impl<V> SortedMap<V> {
     }
 
     /// The pair before `gap`.
-    #[inline(always)]
+    #[inline]
     pub(super) fn before(&self, gap: Gap) -> Option<&(usize, V)> {
         match gap.index.checked_sub(1) {
             Some(index) => self.leaf(gap.leaf).get(index),
@@ -100,7 +100,7 @@ impl<V> SortedMap<V> {
     }
 
     /// `key` must belong in `gap`.
-    #[inline(always)]
+    #[inline]
     pub(super) fn insert(&mut self, gap: Gap, key: usize, value: V) {
         if let Some(bound) = self.bounds.get_mut(gap.leaf.wrapping_sub(1)) {
             *bound = key.min(*bound);
@@ -125,7 +125,7 @@ impl<V> SortedMap<V> {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn remove(&mut self, key: usize) {
         let gap = self.after(key);
         let (leaf, index) = (self.leaf_mut(gap.leaf), gap.index.wrapping_sub(1));

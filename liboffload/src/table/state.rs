@@ -73,7 +73,7 @@ impl Table {
     }
 
     /// Call it before entry `id` could be removed, or is changed on the device.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn flush_if_cached(&mut self, id: EntryId) {
         if self.ranges[id].is_cached {
             self.flush_caches();

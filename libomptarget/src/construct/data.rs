@@ -14,7 +14,7 @@ use liboffload::{Overlap, Queue};
 /// An update is submitted in pieces of about this many items, since a strided one can have millions.
 const UPDATE_PIECE: usize = 4096;
 
-#[inline(always)]
+#[inline]
 pub(super) fn run(call: &Call, construct: Construct, clauses: &impl ClauseList) -> Result<()> {
     match construct {
         Construct::Target | Construct::EnterData => with_plan(call, |queue, plan| enter(call, queue, plan, clauses)),

@@ -114,7 +114,7 @@ fn takes_data(site: Site, construct: Construct, device: &Device) -> bool {
 }
 
 /// `None` if the host is to do the work. `what` names the construct in messages.
-#[inline(always)]
+#[inline]
 pub(crate) fn choose_device(site: Site, what: &str, clause: DeviceClause) -> Option<&'static Device> {
     let number = match clause {
         DeviceClause::Absent => host::default_device().into(),

@@ -33,10 +33,9 @@ impl<Add: FnMut(&Clause) -> Result<()>> Expansion<Add> {
     }
 
     /// OpenMP 5.2, 5.8.8: the list item's modifiers apply to its parts. The mapper has dealt with `to` and `from`.
-    pub(super) fn push(&mut self, part: &Clause) {
+    pub(super) fn push(&mut self, part: &mut Clause) {
         const INHERITED: MapType =
             MapType::ALWAYS.union(MapType::DELETE).union(MapType::CLOSE).union(MapType::HOLD).union(MapType::IMPLICIT);
-        let mut part = *part;
         part.map_type.remove(MapType::USE_DEVICE | MapType::IMPLICIT);
         part.map_type |= self.map_type & INHERITED;
         let range = part.checked_range();
@@ -45,12 +44,12 @@ impl<Add: FnMut(&Clause) -> Result<()>> Expansion<Add> {
             part.map_type |= self.map_type & MapType::PRESENT;
         }
         match self.merging {
-            Merging::On if is_inside && !part.map_type.contains(MapType::BASE_POINTER) => return self.merge(&part),
+            Merging::On if is_inside && !part.map_type.contains(MapType::BASE_POINTER) => return self.merge(part),
             Merging::IfArrayComesFirst if range == Some(self.range) => self.merging = Merging::On,
             Merging::IfArrayComesFirst => self.merging = Merging::Off,
             Merging::On | Merging::Off => {}
         }
-        self.pass_on(&part);
+        self.pass_on(part);
     }
 
     pub(super) fn finish(mut self) -> Result<()> {

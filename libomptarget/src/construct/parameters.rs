@@ -21,7 +21,7 @@ impl<'a> PrivateCopies<'a> {
     }
 
     /// Fills in the parameters of a plan whose batch has been entered, and makes the copies that they need.
-    #[inline(always)]
+    #[inline]
     pub(super) fn collect_parameters(&mut self, plan: &mut Plan, clauses: &impl ClauseList) -> Result<()> {
         const PASSING: MapType = MapType::PARAMETER.union(MapType::BY_VALUE).union(MapType::PRIVATE);
         for (index, clause) in clauses.iter().enumerate() {

@@ -26,7 +26,7 @@ pub(super) struct Plan {
 
 impl Plan {
     /// Runs `work` with an empty plan, which has the memory of this thread's last one.
-    #[inline(always)]
+    #[inline]
     pub(super) fn with(work: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         thread_local!(static SPARE: Cell<Option<Box<Plan>>> = const { Cell::new(None) });
         let mut plan = SPARE.try_with(Cell::take).ok().flatten().unwrap_or_else(Self::fresh);
@@ -47,7 +47,7 @@ impl Plan {
         Box::default()
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn clear(&mut self) {
         self.batch.clear();
         self.map_types.clear();
@@ -56,7 +56,7 @@ impl Plan {
     }
 
     /// The address of the object that clause `index` is a section of.
-    #[inline(always)]
+    #[inline]
     pub(super) fn address_of(&self, index: usize, clause: &Clause) -> Address {
         let Some(item) = self.item_of_clause[index].map(|item| item as usize) else {
             return Address::Host(clause.base);

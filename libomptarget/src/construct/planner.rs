@@ -120,7 +120,7 @@ impl<'a, List: ClauseList> Planner<'a, List> {
         expansion.finish()
     }
 
-    #[inline(always)]
+    #[inline]
     fn push(&mut self, item: Item, map_type: Option<MapType>) -> usize {
         if self.keeps_map_types {
             self.plan.map_types.push(map_type);
@@ -166,7 +166,7 @@ impl<'a, List: ClauseList> Planner<'a, List> {
         Ok(HostRange::at(0))
     }
 
-    #[inline(always)]
+    #[inline]
     fn item(&self, clause: &Clause, range: HostRange, base: usize) -> Item {
         let has = |flags| clause.map_type.intersects(flags);
         let when = if has(MapType::ALWAYS) { Transfer::Always } else { Transfer::OnChange };
@@ -234,8 +234,8 @@ mod tests {
             unreachable!("planning returns no address");
         }
 
-        unsafe fn run_mapper(&self, _: usize, section: &Clause, visit: &mut dyn FnMut(&Clause)) {
-            visit(&Clause { has_mapper: false, size: 1, ..*section });
+        unsafe fn run_mapper(&self, _: usize, section: &Clause, visit: &mut dyn FnMut(&mut Clause)) {
+            visit(&mut Clause { has_mapper: false, size: 1, ..*section });
         }
 
         fn strided_runs(&self, _: usize, _: impl Fn(Error)) -> Result<Runs<1>> {

@@ -35,40 +35,37 @@ fn run_with_plan<Region: TargetRegion>(
     region: &Region,
     kernel: &Region::Kernel,
 ) -> Result<()> {
-    Plan::with(
-        #[inline(always)]
-        |plan| {
-            let data = call.lease().data();
-            planner::add_all(plan, call, Construct::Target, region.clauses())?;
-            let maps_anything = !plan.batch.is_empty();
-            if maps_anything {
-                // SAFETY: the list vouches for the host ranges.
-                unsafe {
-                    // A plugin may read the reference counts, and a brief hold need not be in those.
-                    if call.plugins.is_none() {
-                        data.enter_briefly(&mut plan.batch, queue, call.listener())
-                    } else {
-                        data.enter(&mut plan.batch, queue, call.listener())
-                    }
-                }?;
-                plan.report_mappings(call);
-            }
-            let mut privates = PrivateCopies::new(call, queue);
-            privates.collect_parameters(plan, region.clauses())?;
-            // SAFETY: the kernel is the region's, and its parameters were just collected.
+    Plan::with(|plan| {
+        let data = call.lease().data();
+        planner::add_all(plan, call, Construct::Target, region.clauses())?;
+        let maps_anything = !plan.batch.is_empty();
+        if maps_anything {
+            // SAFETY: the list vouches for the host ranges.
             unsafe {
-                match call.plugins {
-                    Some(plugins) => launch_with_plugins(call, plugins, queue, region, kernel, plan),
-                    None => launch(call, queue, region, kernel, &mut plan.parameters),
+                // A plugin may read the reference counts, and a brief hold need not be in those.
+                if call.plugins.is_none() {
+                    data.enter_briefly(&mut plan.batch, queue, call.listener())
+                } else {
+                    data.enter(&mut plan.batch, queue, call.listener())
                 }
             }?;
-            if maps_anything {
-                // SAFETY: the list vouches for the host ranges.
-                unsafe { data.exit(&mut plan.batch, queue, call.listener()) }?;
+            plan.report_mappings(call);
+        }
+        let mut privates = PrivateCopies::new(call, queue);
+        privates.collect_parameters(plan, region.clauses())?;
+        // SAFETY: the kernel is the region's, and its parameters were just collected.
+        unsafe {
+            match call.plugins {
+                Some(plugins) => launch_with_plugins(call, plugins, queue, region, kernel, plan),
+                None => launch(call, queue, region, kernel, &mut plan.parameters),
             }
-            privates.release()
-        },
-    )
+        }?;
+        if maps_anything {
+            // SAFETY: the list vouches for the host ranges.
+            unsafe { data.exit(&mut plan.batch, queue, call.listener()) }?;
+        }
+        privates.release()
+    })
 }
 
 /// # Safety

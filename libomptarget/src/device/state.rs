@@ -122,7 +122,7 @@ impl Device {
     }
 
     /// `None` if it is not initialised, or a library has registered since it last loaded any.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn if_ready(&'static self) -> Option<ReadyDevice> {
         if self.generation() != LIBRARIES.generation() {
             return None;
@@ -153,7 +153,7 @@ impl Device {
 
     /// # Safety
     /// The construct's library must stay loaded for as long as the result is used.
-    #[inline(always)]
+    #[inline]
     pub(crate) unsafe fn kernel(&self, construct_id: usize) -> Result<&LoadedKernel> {
         let key = KernelKey { code_id: self.code_id.load(Ordering::Acquire), construct_id };
         let kernel = match RECENT.with(|recent| recent.get(key)) {

@@ -8,7 +8,7 @@ pub(crate) use interface::{DependObjects, HostOmpt, HostRuntime, TaskData};
 use std::ffi::c_int;
 
 /// `None` until the process has loaded one. Finding it does not start it.
-#[inline(always)]
+#[inline]
 pub(crate) fn get() -> Option<&'static dyn HostRuntime> {
     Some(libomp::get()?)
 }

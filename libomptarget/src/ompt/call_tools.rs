@@ -134,7 +134,7 @@ impl<'a> CallTools<'a> {
     /// Runs `notify` for each tool, with `info` as the current operation.
     ///
     /// The first turn is peeled off the loop. There is usually no other, and a loop around a callback spills its arguments.
-    #[inline(always)]
+    #[inline]
     fn for_each_tool(&self, info: &OperationInfo<'_>, notify: impl Fn(&Self, &ToolCall, &OperationInfo<'_>) + Copy) {
         self.operation.store(ptr::from_ref(&info.operation).cast_mut().cast(), Ordering::Relaxed);
         if let Some(first) = self.tools.first().filter(|tool| tool.device.is_open()) {

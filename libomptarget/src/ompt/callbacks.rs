@@ -136,7 +136,7 @@ impl ToolCall {
     }
 
     /// A plain callback comes at the beginning, except for an allocation, whose address is known only at the end.
-    #[inline(always)]
+    #[inline]
     fn notify_operation(&self, target_task: Option<&Word>, operation: &TargetOperation<'_>, endpoint: Endpoint) {
         let (tool, target, id) = (self.device.tool, &self.target_data, &self.operation_id);
         match *operation {

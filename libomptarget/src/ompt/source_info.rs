@@ -62,7 +62,7 @@ struct Key {
 
 impl CacheKey for Key {
     /// The things at both addresses lie side by side, and take more than 16 bytes each.
-    #[inline(always)]
+    #[inline]
     fn slot(self) -> usize {
         self.position.wrapping_add(self.label) / 16
     }

@@ -95,7 +95,7 @@ pub fn lock_to_give<T>(mutex: &Mutex<T>) -> Guard<'_, T> {
     lock_as(mutex, Rank::Leaf, tsan::Locked::giving)
 }
 
-#[inline(always)]
+#[inline]
 #[cfg_attr(debug_assertions, track_caller)]
 fn lock_as<'a, T>(
     mutex: &'a Mutex<T>,

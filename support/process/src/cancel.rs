@@ -31,7 +31,7 @@ pub fn postpone() -> Postponed {
 }
 
 /// For a hot path: it does nothing in a single-threaded process, where no other thread could cancel this one.
-#[inline(always)]
+#[inline]
 pub fn postpone_if_threaded() -> Option<Postponed> {
     (__libc_single_threaded.load(Ordering::Relaxed) == 0).then(postpone)
 }

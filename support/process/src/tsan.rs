@@ -20,7 +20,7 @@ pub fn install(hooks: Hooks) {
     _ = HOOKS.set(hooks);
 }
 
-#[inline(always)]
+#[inline]
 fn annotate(call: impl FnOnce(&Hooks)) {
     if let Some(hooks) = HOOKS.get() {
         std::hint::cold_path();
@@ -29,25 +29,25 @@ fn annotate(call: impl FnOnce(&Hooks)) {
 }
 
 /// What this thread has done so far happens before any later [`acquire`] of `address`, which is not accessed.
-#[inline(always)]
+#[inline]
 pub fn release(address: usize) {
     annotate(|hooks| (hooks.release)(address));
 }
 
 /// See [`release`].
-#[inline(always)]
+#[inline]
 pub fn acquire(address: usize) {
     annotate(|hooks| (hooks.acquire)(address));
 }
 
 /// This thread reads the program's memory.
-#[inline(always)]
+#[inline]
 pub fn read(address: usize, bytes: usize) {
     annotate(|hooks| (hooks.read_range)(address, bytes));
 }
 
 /// This thread writes the program's memory.
-#[inline(always)]
+#[inline]
 pub fn write(address: usize, bytes: usize) {
     annotate(|hooks| (hooks.write_range)(address, bytes));
 }
@@ -57,7 +57,7 @@ pub struct Locked<'a, T>(&'a T);
 
 impl<'a, T> Locked<'a, T> {
     /// The lock is known by its address.
-    #[inline(always)]
+    #[inline]
     pub fn new(lock: &'a T) -> Self {
         acquire(std::ptr::from_ref(lock).addr());
         Self(lock)
@@ -65,7 +65,7 @@ impl<'a, T> Locked<'a, T> {
 
     /// A release with no acquire, for a thread that only stores something under the lock, such as memory for reuse.
     /// Ordering it after the lock's earlier holders would hide its races with them.
-    #[inline(always)]
+    #[inline]
     pub fn giving(lock: &'a T) -> Self {
         Self(lock)
     }
@@ -77,7 +77,7 @@ impl<'a, T> Locked<'a, T> {
 }
 
 impl<T> Drop for Locked<'_, T> {
-    #[inline(always)]
+    #[inline]
     fn drop(&mut self) {
         release(std::ptr::from_ref(self.0).addr());
     }

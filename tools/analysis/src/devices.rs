@@ -22,7 +22,7 @@ pub(crate) struct Numbering {
 }
 
 impl Numbering {
-    #[inline(always)]
+    #[inline]
     pub(crate) fn apply(&mut self, names: &[Name], event: &mut Event) {
         if event.activity == Activity::Initialize && event.phase != Phase::End && event.device >= 0 {
             self.learn(names, event);

@@ -94,7 +94,7 @@ pub(crate) fn replay(process: Process<'_>, observer: &mut impl Observer) -> Resu
 }
 
 impl<O: Observer> Replay<'_, O> {
-    #[inline(always)]
+    #[inline]
     fn step(&mut self, timed: &Timed) -> Result<()> {
         let Timed { time, stream, ref event, .. } = *timed;
         // A hash is the recorder's own work, so it is not counted as an event.
@@ -134,7 +134,7 @@ impl<O: Observer> Replay<'_, O> {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn begin(&mut self, timed: &Timed) -> Result<()> {
         if self.stacks[timed.stream].len() == MAX_DEPTH {
             self.unwind(timed.stream, 0, timed.time)?;
@@ -159,7 +159,7 @@ impl<O: Observer> Replay<'_, O> {
         self.observer.enter(&call)
     }
 
-    #[inline(always)]
+    #[inline]
     fn end(&mut self, timed: &Timed) -> Result<()> {
         let Timed { time, stream, ref event, .. } = *timed;
         let is_its_begin = |call: &Call| (call.event.language, call.event.activity) == (event.language, event.activity);
@@ -177,7 +177,7 @@ impl<O: Observer> Replay<'_, O> {
     }
 
     /// Ends a thread's calls until it is in only `depth` of them.
-    #[inline(always)]
+    #[inline]
     fn unwind(&mut self, stream: usize, depth: usize, end: u64) -> Result<()> {
         let stack = &mut self.stacks[stream];
         for call in stack[depth..].iter().rev() {

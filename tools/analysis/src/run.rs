@@ -175,7 +175,7 @@ impl<'a> Process<'a> {
     }
 
     /// Calls `visit` with each event, with the run's times and device numbers.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn read(self, mut visit: impl FnMut(&Timed) -> Result<()>) -> Result<()> {
         const LAST_TIME: i128 = 1 << 62;
         let TraceFile { path, trace, zero, skipped } = self.trace_file;

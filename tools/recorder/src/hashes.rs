@@ -11,7 +11,7 @@ use offload_trace::{Activity, Event, Flags, Language, Phase};
 use twox_hash::XxHash3_64;
 
 /// Whether `event` is a transfer to hash, with [`record_transfer`].
-#[inline(always)]
+#[inline]
 pub(crate) fn should_hash(event: &Event) -> bool {
     settings::wants_hashes() && matches!(event.activity, Activity::Upload | Activity::Download) && event.host != 0
 }

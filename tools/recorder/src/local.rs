@@ -55,7 +55,7 @@ impl Local {
     }
 
     /// An id that nothing else has. Threads take them in blocks, so as not to share a counter.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn new_id(&mut self) -> u64 {
         const BLOCK: u64 = 1 << 16;
         static NEXT_BLOCK: AtomicU64 = AtomicU64::new(0);
@@ -71,7 +71,7 @@ impl Local {
         if text.is_empty() { NameId::NONE } else { self.output.writer.name(text, "") }
     }
 
-    #[inline(always)]
+    #[inline]
     pub(crate) fn name(&mut self, text: Text, declared_at: Text) -> NameId {
         if text == Text::NONE {
             return NameId::NONE;

@@ -11,7 +11,7 @@ pub(crate) fn load() {
     WANTS_HASHES.store(is_on(family::ADVISE_VARIABLE), Ordering::Relaxed);
 }
 
-#[inline(always)]
+#[inline]
 pub(crate) fn wants_hashes() -> bool {
     WANTS_HASHES.load(Ordering::Relaxed)
 }

@@ -43,7 +43,7 @@ impl Clock {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub(crate) fn ticks(self) -> u64 {
         match self {
             Self::Counter => arch::counter(),

@@ -220,7 +220,7 @@ pub struct Event {
 
 impl Event {
     /// An event whose other fields are 0.
-    #[inline(always)]
+    #[inline]
     pub const fn new(phase: Phase, language: Language, activity: Activity, device: i32) -> Self {
         Self {
             phase,

@@ -38,7 +38,7 @@ struct Fields<'a> {
 }
 
 impl Fields<'_> {
-    #[inline(always)]
+    #[inline]
     fn put(&mut self, value: u64) {
         varint::encode(value, |byte| {
             self.buffer[usize::from(self.len)] = byte;
@@ -46,12 +46,12 @@ impl Fields<'_> {
         });
     }
 
-    #[inline(always)]
+    #[inline]
     fn put_signed(&mut self, value: impl Into<i64>) {
         self.put(zigzag(value.into()));
     }
 
-    #[inline(always)]
+    #[inline]
     fn put_relative(&mut self, value: u64, previous: &mut u64) {
         self.put_signed(value.wrapping_sub(std::mem::replace(previous, value)) as i64);
     }
@@ -124,7 +124,7 @@ impl Coder {
     }
 
     /// Takes one record off `chunk`, and moves `ticks` to its time.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn decode(&mut self, chunk: &mut Cursor<'_>) -> Option<Record> {
         let (kind, mut fields) = chunk.record()?;
         self.ticks = self.ticks.checked_add(fields.field()?)?;
@@ -138,7 +138,7 @@ impl Coder {
         })
     }
 
-    #[inline(always)]
+    #[inline]
     fn decode_event(&mut self, phase: Phase, fields: &mut Cursor<'_>) -> Option<Record> {
         let code = fields.field()?;
         let mut event = Event::new(phase, Language::Core, Activity::Wait, fields.signed()? as i32);
@@ -173,7 +173,7 @@ impl Coder {
 
 /// Codes a value that is often 0, and otherwise near the last that was not. 0 stays 0. The others are their difference,
 /// plus 1 unless that is beyond the code that 0 itself would have had.
-#[inline(always)]
+#[inline]
 fn sparse(value: u64, previous: &mut u64) -> u64 {
     if value == 0 {
         return 0;
@@ -183,7 +183,7 @@ fn sparse(value: u64, previous: &mut u64) -> u64 {
     code + u64::from(code < zigzag(base.wrapping_neg() as i64))
 }
 
-#[inline(always)]
+#[inline]
 fn unsparse(code: u64, previous: &mut u64) -> u64 {
     if code == 0 {
         return 0;

@@ -1,7 +1,7 @@
 //! Numbers in as few bytes as they need: LEB128, after zigzag coding for signed ones.
 
 /// Gives `put` each byte of `value`.
-#[inline(always)]
+#[inline]
 pub fn encode(mut value: u64, mut put: impl FnMut(u8)) {
     while value >= 0x80 {
         put(value as u8 | 0x80);
@@ -10,12 +10,12 @@ pub fn encode(mut value: u64, mut put: impl FnMut(u8)) {
     put(value as u8);
 }
 
-#[inline(always)]
+#[inline]
 pub(crate) fn zigzag(value: i64) -> u64 {
     ((value << 1) ^ (value >> 63)) as u64
 }
 
-#[inline(always)]
+#[inline]
 pub(crate) fn unzigzag(code: u64) -> i64 {
     (code >> 1) as i64 ^ -((code & 1) as i64)
 }
@@ -24,7 +24,7 @@ pub(crate) fn unzigzag(code: u64) -> i64 {
 pub(crate) struct Cursor<'a>(pub(crate) &'a [u8]);
 
 impl<'a> Cursor<'a> {
-    #[inline(always)]
+    #[inline]
     fn number(&mut self) -> Option<u64> {
         let mut value = 0;
         for shift in (0..u64::BITS).step_by(7) {
@@ -38,18 +38,18 @@ impl<'a> Cursor<'a> {
     }
 
     /// A record may leave out its last fields, which are then 0.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn field(&mut self) -> Option<u64> {
         if self.0.is_empty() { Some(0) } else { self.number() }
     }
 
-    #[inline(always)]
+    #[inline]
     pub(crate) fn signed(&mut self) -> Option<i64> {
         self.field().map(unzigzag)
     }
 
     /// A field that is stored as its difference from `previous`, which it then replaces.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn relative(&mut self, previous: &mut u64) -> Option<u64> {
         *previous = previous.wrapping_add_signed(self.signed()?);
         Some(*previous)
@@ -61,7 +61,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// The next record's kind and fields.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn record(&mut self) -> Option<(u64, Self)> {
         let (kind, len) = (self.number()?, self.number()?);
         Some((kind, Self(self.0.split_off(..usize::try_from(len).ok()?)?)))

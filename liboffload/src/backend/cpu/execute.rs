@@ -28,7 +28,7 @@ pub(super) unsafe fn execute(command: &Command<'_>, completion: Option<Completio
 
 /// # Safety
 /// Both addresses must be valid for `bytes`.
-#[inline(always)]
+#[inline]
 pub(crate) unsafe fn copy_bytes(to: usize, from: usize, bytes: usize) {
     tsan::read(from, bytes);
     tsan::write(to, bytes);
@@ -38,7 +38,7 @@ pub(crate) unsafe fn copy_bytes(to: usize, from: usize, bytes: usize) {
 
 /// # Safety
 /// The function must be a CPU image's, and sound to run with these arguments.
-#[inline(always)]
+#[inline]
 pub(crate) unsafe fn call_kernel(function: &Function, arguments: &[usize]) {
     // SAFETY: the caller's promise is the one needed.
     unsafe { arch::call(function.handle, arguments.as_ptr(), arguments.len()) }

@@ -38,7 +38,7 @@ impl ReadOnlyMemory {
 
     /// Whether `range` is read-only. It makes no system call for a loaded object's memory or a page that it has seen to
     /// be writable.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn contains(&mut self, range: HostRange) -> bool {
         !self.variables_and_heap.contains(&range.start) && self.recent.get(range).is_none() && self.look_up(range)
     }
@@ -78,7 +78,7 @@ impl ReadOnlyMemory {
 }
 
 impl CacheKey for HostRange {
-    #[inline(always)]
+    #[inline]
     fn slot(self) -> usize {
         self.start.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (usize::BITS - RECENT_RANGES.ilog2())
     }

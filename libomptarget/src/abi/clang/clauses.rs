@@ -33,7 +33,7 @@ pub(super) struct Clauses<'a> {
 impl<'a> Clauses<'a> {
     /// # Safety
     /// The arrays must be as clang makes them for a construct that is running, with `count` items.
-    #[inline(always)]
+    #[inline]
     pub(super) unsafe fn new(count: i32, arrays: &'a Arrays, bases: Bases) -> Result<Self, AbiError> {
         let is_whole =
             || !(arrays.bases.is_null() || arrays.begins.is_null() || arrays.sizes.is_null() || arrays.bits.is_null());
@@ -43,7 +43,7 @@ impl<'a> Clauses<'a> {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn raw(&self, index: usize) -> (RawItem, Option<Mapper>) {
         assert!(index < self.len);
         let Arrays { bases, begins, sizes, bits, names, mappers } = *self.arrays;
@@ -63,19 +63,19 @@ impl<'a> Clauses<'a> {
 
 // SAFETY: the caller of `new` vouched for the items.
 unsafe impl ClauseList for Clauses<'_> {
-    #[inline(always)]
+    #[inline]
     fn len(&self) -> usize {
         self.len
     }
 
-    #[inline(always)]
+    #[inline]
     fn get(&self, index: usize) -> Clause {
         let (item, mapper) = self.raw(index);
         // SAFETY: the caller of `new` vouched for the item.
         Clause { has_mapper: mapper.is_some(), ..unsafe { item.decode(self.bases) } }
     }
 
-    #[inline(always)]
+    #[inline]
     fn iter(&self) -> impl Iterator<Item = Clause> {
         // The compiler can keep a copy of the pointers in registers, since nothing else can write to it.
         let (arrays, len, bases) = (*self.arrays, self.len, self.bases);
@@ -89,7 +89,7 @@ unsafe impl ClauseList for Clauses<'_> {
         unsafe { &*self.arrays.bases.add(index) }.set(address);
     }
 
-    unsafe fn run_mapper(&self, index: usize, section: &Clause, visit: &mut dyn FnMut(&Clause)) {
+    unsafe fn run_mapper(&self, index: usize, section: &Clause, visit: &mut dyn FnMut(&mut Clause)) {
         let (whole, mapper) = self.raw(index);
         let bits = whole.bits.with_map_type(section.map_type);
         let item = RawItem { begin: section.begin, size: section.size, bits, ..whole };

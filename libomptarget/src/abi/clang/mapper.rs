@@ -17,7 +17,7 @@ pub(super) type Mapper = unsafe extern "C" fn(
 
 /// The mapper only passes it back.
 pub(super) struct Handle<'a> {
-    visit: &'a mut dyn FnMut(&Clause),
+    visit: &'a mut dyn FnMut(&mut Clause),
     bases: Bases,
     /// The mapper numbers the members of its structs from this.
     parts: i64,
@@ -25,7 +25,7 @@ pub(super) struct Handle<'a> {
 
 /// # Safety
 /// `mapper` must be the one that clang passed for `item`, and the construct must be running.
-pub(super) unsafe fn run(mapper: Mapper, item: RawItem, bases: Bases, visit: &mut dyn FnMut(&Clause)) {
+pub(super) unsafe fn run(mapper: Mapper, item: RawItem, bases: Bases, visit: &mut dyn FnMut(&mut Clause)) {
     // SAFETY: the caller vouches for both.
     unsafe { mapper(&mut Handle { visit, bases, parts: 0 }, item.base, item.begin, item.size, item.bits, item.name) };
 }
@@ -36,7 +36,7 @@ entry_points! {
     ) {
         handle.parts += 1;
         // SAFETY: the ABI.
-        (handle.visit)(&unsafe { RawItem { base, begin, size, bits, name }.decode(handle.bases) });
+        (handle.visit)(&mut unsafe { RawItem { base, begin, size, bits, name }.decode(handle.bases) });
     }
 
     fn __tgt_mapper_num_components(handle: &Handle<'_>) -> i64 {

@@ -63,7 +63,7 @@ impl<'a> Region<'a> {
     ///
     /// # Safety
     /// The arguments must be clang's, for a construct that is running.
-    #[inline(always)]
+    #[inline]
     pub(super) unsafe fn from_arrays(header: Header, count: i32, arrays: &'a Arrays) -> Result<Self, AbiError> {
         // SAFETY: the caller's promise is the one needed.
         let clauses = unsafe { Clauses::new(count, arrays, Bases::Original) }?;
@@ -72,7 +72,7 @@ impl<'a> Region<'a> {
 
     /// # Safety
     /// As for [`Self::from_arrays`]. `arguments` must be null, or start with a version and be laid out as that says.
-    #[inline(always)]
+    #[inline]
     pub(super) unsafe fn decode(mut header: Header, arguments: *const KernelArguments) -> Result<Self, AbiError> {
         // SAFETY: only fields that the version has are read.
         unsafe {
@@ -96,7 +96,7 @@ impl<'a> Region<'a> {
     }
 
     /// What the clauses ask for.
-    #[inline(always)]
+    #[inline]
     fn geometry(&self) -> Geometry {
         let (teams, threads) = (self.requested_teams(), u32::try_from(self.header.threads).unwrap_or(0));
         let Version2 { teams: [_, y, z], threads: [_, height, depth], shared_bytes, .. } = *self.version_2;

@@ -33,7 +33,7 @@ fn this_thread() -> libc::pthread_t {
 }
 
 /// Runs a short query, unless another thread has ended libomp.
-#[inline(always)]
+#[inline]
 pub(crate) fn unless_ended<T>(query: impl Fn() -> T) -> Option<T> {
     let marked = IS_INSIDE.try_with(|is_inside| {
         is_inside.store(true, Ordering::Relaxed);

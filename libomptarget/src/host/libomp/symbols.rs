@@ -65,7 +65,7 @@ pub(crate) struct Libomp {
 }
 
 /// `None` until the process has loaded it.
-#[inline(always)]
+#[inline]
 pub(crate) fn get() -> Option<&'static Libomp> {
     static FOUND: OnceLock<Libomp> = OnceLock::new();
     // Not inside `get_or_init`, where a thread that holds the loader's lock could wait for one that needs it.

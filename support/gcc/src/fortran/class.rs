@@ -24,7 +24,7 @@ struct TypeTable {
 }
 
 /// Whether `item` has the size and alignment of a container. This reads nothing.
-#[inline(always)]
+#[inline]
 pub fn has_size_of_class(item: ListItem) -> bool {
     (item.size == 2 * WORD || Descriptor::is_size(item.size.wrapping_sub(WORD)))
         && item.alignment == WORD

@@ -53,7 +53,7 @@ impl<'a> Descriptor<'a> {
     }
 
     /// Whether a descriptor of some rank has this size.
-    #[inline(always)]
+    #[inline]
     pub fn is_size(bytes: usize) -> bool {
         let room = bytes.wrapping_sub(size_of::<Header>());
         (1..=MAX_RANK * size_of::<Dimension>()).contains(&room) && room.is_multiple_of(size_of::<Dimension>())

@@ -19,7 +19,7 @@ impl Amount {
 }
 
 impl AddAssign for Amount {
-    #[inline(always)]
+    #[inline]
     fn add_assign(&mut self, other: Self) {
         self.calls += other.calls;
         self.bytes = self.bytes.saturating_add(other.bytes);

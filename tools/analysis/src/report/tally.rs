@@ -48,14 +48,14 @@ impl Tally {
         Self { amounts: FxHashMap::default(), devices: FxHashMap::default(), advisor }
     }
 
-    #[inline(always)]
+    #[inline]
     fn advise(&mut self, update: impl FnOnce(&mut Advisor)) {
         if let Some(advisor) = &mut self.advisor {
             update(advisor);
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn add(&mut self, call: &Call, operation: Option<Activity>, time_ns: u64) {
         let (name, bytes) =
             operation.map_or((NameId::NONE, 0), |_| (call.event.name, lanes::data_bytes(call).unwrap_or(0)));
@@ -65,7 +65,7 @@ impl Tally {
         *self.amounts.entry(key).or_default() += Amount { calls: 1, bytes, time_ns };
     }
 
-    #[inline(always)]
+    #[inline]
     fn device(&mut self, number: i32, time: Interval) -> &mut DeviceTally {
         let device =
             self.devices.entry(number).or_insert_with(|| DeviceTally { in_use: time, ..DeviceTally::default() });
@@ -75,13 +75,13 @@ impl Tally {
 }
 
 impl Observer for Tally {
-    #[inline(always)]
+    #[inline]
     fn enter(&mut self, call: &Call) -> Result<()> {
         self.advise(|advisor| advisor.enter(call));
         Ok(())
     }
 
-    #[inline(always)]
+    #[inline]
     fn leave(&mut self, call: &Call, end: u64) -> Result<()> {
         let (activity, time) = (call.event.activity, Interval { start: call.begin, end });
         if call.depth == 0 && activity != Activity::Shutdown {
@@ -102,7 +102,7 @@ impl Observer for Tally {
         Ok(())
     }
 
-    #[inline(always)]
+    #[inline]
     fn work(&mut self, call: &Call, time: Interval) -> Result<()> {
         self.add(call, Some(call.event.activity), time.duration());
         self.device(call.event.device, time).busy.add(time);

@@ -62,7 +62,7 @@ struct Tracer {
 
 static TRACERS: [OnceLock<Tracer>; 256] = [const { OnceLock::new() }; _];
 
-#[inline(always)]
+#[inline]
 fn tracer(device: c_int) -> Option<&'static Tracer> {
     TRACERS.get(device as usize)?.get()
 }
@@ -86,13 +86,13 @@ pub(super) fn start(device: c_int, description: &str, handle: usize, lookup: Loo
     }
 }
 
-#[inline(always)]
+#[inline]
 pub(super) fn flags(device: c_int) -> Flags {
     tracer(device).map_or(Flags::empty(), |_| Flags::TIMED)
 }
 
 /// Called at the end of each construct, so that a crash does not lose the times of earlier constructs.
-#[inline(always)]
+#[inline]
 pub(super) fn flush(device: c_int) {
     if let Some(tracer) = tracer(device) {
         (tracer.flush)(tracer.handle);

@@ -11,7 +11,7 @@ fn device_bit(number: c_int) -> Option<(&'static AtomicU64, u64)> {
     Some((DEVICES.get(number / 64)?, 1 << (number % 64)))
 }
 
-#[inline(always)]
+#[inline]
 pub(super) fn is_device(number: c_int) -> bool {
     device_bit(number).is_some_and(|(word, bit)| word.load(Ordering::Relaxed) & bit != 0)
 }

@@ -28,7 +28,7 @@ pub(super) fn connect(lookup: Lookup) -> bool {
 }
 
 /// On a runtime without the extension, every field is null or 0.
-#[inline(always)]
+#[inline]
 pub(super) fn current() -> SourceInfo {
     let [variable, declared_at, kernel, file, function] = [Text::NONE; _];
     let mut info = SourceInfo { variable, declared_at, kernel, file, function, line: 0, column: 0 };

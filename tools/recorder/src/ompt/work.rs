@@ -19,7 +19,7 @@ type ToolData<'a> = Option<&'a Cell<u64>>;
 // A kernel's callback does not say which device it is for.
 thread_local!(static CONSTRUCT_DEVICE: Cell<c_int> = const { Cell::new(offload_trace::UNKNOWN_DEVICE) });
 
-#[inline(always)]
+#[inline]
 fn phase(endpoint: c_int) -> Phase {
     match endpoint {
         1 => Phase::Begin,
@@ -28,13 +28,13 @@ fn phase(endpoint: c_int) -> Phase {
     }
 }
 
-#[inline(always)]
+#[inline]
 fn value(word: ToolData<'_>) -> u64 {
     word.map_or(0, Cell::get)
 }
 
 /// OMPT leaves it to the tool to put an id in the word, for the runtime to hand back later.
-#[inline(always)]
+#[inline]
 fn assign_id(local: &mut Local, word: ToolData<'_>) -> u64 {
     if let Some(word) = word {
         word.set(local.new_id());
@@ -42,7 +42,7 @@ fn assign_id(local: &mut Local, word: ToolData<'_>) -> u64 {
     value(word)
 }
 
-#[inline(always)]
+#[inline]
 fn deferred_if(is_deferred: bool) -> Flags {
     if is_deferred { Flags::DEFERRED } else { Flags::empty() }
 }
@@ -84,7 +84,7 @@ pub(super) extern "C" fn target(
 }
 
 /// At the end of a construct, which has waited for its downloads even with `nowait`, or of a routine's operation.
-#[inline(always)]
+#[inline]
 fn hash_downloads(owner: ToolData<'_>) {
     if settings::wants_hashes() {
         hashes::downloads_finished(Language::OpenMp, value(owner));
@@ -126,7 +126,7 @@ struct DataOperation<'a> {
 }
 
 impl DataOperation<'_> {
-    #[inline(always)]
+    #[inline]
     fn event(self, phase: Phase) -> Option<Event> {
         data_event(phase, self.kind, self.from, self.to, self.bytes)
     }
@@ -173,7 +173,7 @@ impl DataOperation<'_> {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn end(self) {
         let Some(event) = self.event(Phase::End) else { return };
         let address = if event.activity == Activity::Allocate { event.address } else { 0 };

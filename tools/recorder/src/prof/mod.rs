@@ -58,7 +58,7 @@ type Completion = extern "C" fn(event: c_int, device: c_int, id: u64, start: u64
 static OPERATION_ID: OnceLock<extern "C" fn() -> u64> = OnceLock::new();
 
 /// What an `acc_event_t` stands for.
-#[inline(always)]
+#[inline]
 fn translate(event: c_int) -> Option<(Activity, Phase)> {
     use Activity::*;
     const FIRST_PAIRS: [Activity; 2] = [Initialize, Finalize];

@@ -36,7 +36,7 @@ struct StreamReader<'a> {
 
 impl StreamReader<'_> {
     /// Decodes the next record into `head`, and returns its time. `None` at the end of the stream.
-    #[inline(always)]
+    #[inline]
     fn advance(&mut self, input: &Input<'_>, bytes_read: &mut u64) -> Result<Option<u64>, Error> {
         while self.position == self.payload.len() {
             self.current = self.chunks.next();

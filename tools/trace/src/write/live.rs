@@ -20,13 +20,13 @@ impl LiveChunk {
         Self(start.cast())
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn header(&self) -> &ChunkHeader {
         // SAFETY: the caller of `at` guarantees it.
         unsafe { self.0.as_ref() }
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn payload(self) -> *mut u8 {
         self.0.as_ptr().wrapping_add(1).cast()
     }
