@@ -147,7 +147,10 @@ impl Worker {
         let spawn = |stack_bytes| {
             let timeline = Arc::clone(&self.timeline);
             let name = format!("offload-{}{}", self.device.kind(), self.device.index());
-            thread::Builder::new().name(name).stack_size(stack_bytes).spawn(move || timeline.work_or_abort())
+            thread::Builder::new().name(name).stack_size(stack_bytes).spawn(move || {
+                host_process::cancel::disable_for_this_thread();
+                timeline.work_or_abort();
+            })
         };
         let thread = without_signals(|| with_kernel_stack(spawn))?;
         let is_first = STARTED.with(|started| started.borrow_mut().add(&self.timeline));

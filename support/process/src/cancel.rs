@@ -1,6 +1,7 @@
 //! Keeps `pthread_cancel` from ending a thread inside the runtime, where it would unwind through Rust and leave locks
 //! and mapped ranges held.
 
+use std::cell::Cell;
 use std::ffi::c_int;
 use std::marker::PhantomData;
 use std::sync::atomic::{AtomicU8, Ordering};
@@ -33,7 +34,19 @@ pub fn postpone() -> Postponed {
 /// For a hot path: it does nothing in a single-threaded process, where no other thread could cancel this one.
 #[inline]
 pub fn postpone_if_threaded() -> Option<Postponed> {
-    (__libc_single_threaded.load(Ordering::Relaxed) == 0).then(postpone)
+    #[inline(never)]
+    fn unless_disabled() -> Option<Postponed> {
+        (!IS_DISABLED.get()).then(postpone)
+    }
+    if __libc_single_threaded.load(Ordering::Relaxed) == 0 { unless_disabled() } else { None }
+}
+
+thread_local!(static IS_DISABLED: Cell<bool> = const { Cell::new(false) });
+
+/// For a thread of the runtime's own, on which [`postpone_if_threaded`] then has nothing to do.
+pub fn disable_for_this_thread() {
+    std::mem::forget(postpone());
+    IS_DISABLED.set(true);
 }
 
 /// Runs `work` with cancellation postponed.
