@@ -11,7 +11,7 @@ int omp_target_memcpy(void *to, const void *from, size_t bytes, size_t to_offset
                       int from_device);
 
 static void *round_trip(void *argument) {
-  int device = (int)(intptr_t)argument, host = omp_get_initial_device(), sent[3] = {1, 2, device}, received[3] = {0};
+  int device = *(int *)argument, host = omp_get_initial_device(), sent[3] = {1, 2, device}, received[3] = {0};
   void *block = omp_target_alloc(sizeof sent, device);
   EQUAL(omp_target_memcpy(block, sent, sizeof sent, 0, 0, device, host), 0);
   EQUAL(omp_target_memcpy(received, block, sizeof sent, 0, 0, host, device), 0);
@@ -23,10 +23,11 @@ static void *round_trip(void *argument) {
 int main(int argc, char **argv) {
   if (argc > 1 && strcmp(argv[1], "threads") == 0) {
     pthread_t threads[4];
-    for (intptr_t i = 0; i < 4; i++) pthread_create(&threads[i], NULL, round_trip, (void *)i);
+    int devices[4] = {0, 1, 2, 3};
+    for (int i = 0; i < 4; i++) pthread_create(&threads[i], NULL, round_trip, &devices[i]);
     for (int i = 0; i < 4; i++) pthread_join(threads[i], NULL);
   } else {
-    round_trip(0);
+    round_trip(&(int){0});
   }
   CHECK(!dlsym(RTLD_DEFAULT, "__kmpc_fork_call"));
   if (argc > 2) {

@@ -4,11 +4,11 @@
 long counter;
 #pragma omp declare target enter(counter)
 
-#define STEP(value, number) value = value * 3 % 1000003 + (number);
+#define STEP(value, number) (value) = (value) * 3 % 1000003 + (number);
 /* It has no list items. */
 #define REGION(number) _Pragma("omp target device(device)") STEP(counter, number)
-#define FOUR(first) REGION(first) REGION(first + 1) REGION(first + 2) REGION(first + 3)
-#define TWENTY(first) FOUR(first) FOUR(first + 4) FOUR(first + 8) FOUR(first + 12) FOUR(first + 16)
+#define FOUR(first) REGION(first) REGION((first) + 1) REGION((first) + 2) REGION((first) + 3)
+#define TWENTY(first) FOUR(first) FOUR((first) + 4) FOUR((first) + 8) FOUR((first) + 12) FOUR((first) + 16)
 
 /* There are more kernels than a thread remembers. */
 static void empty_regions(int device) {
