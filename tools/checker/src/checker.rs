@@ -4,7 +4,7 @@ use crate::block::Block;
 use crate::caller::{Caller, Origin};
 use crate::finding::Problem;
 use crate::lines::Lines;
-use crate::log::{self, Entry, Log};
+use crate::log::{self, Entry, Line, Log};
 use crate::memory::DeviceMemory;
 use frontend::lock;
 use frontend::sync::Mutex;
@@ -53,7 +53,7 @@ impl Checker {
             Operation::Fill { to, bytes, .. } => return lock(&self.memory).overwrite(to.0, bytes),
             Operation::Launch { device, .. } if device.kind() != DeviceKind::Isolated => {
                 lock(&self.memory).note_unwatched_kernel();
-                return lock(&self.log).count(&Entry::UnwatchedKernel);
+                return lock(&self.log).count(Entry::UnwatchedKernel);
             }
             _ => return,
         };
@@ -88,18 +88,18 @@ impl Checker {
 
     /// Tells the user why a check is not made.
     pub fn note(&self, text: &str) {
-        lock(&self.log).count(&Entry::Note(text.to_owned()));
+        lock(&self.log).count(Entry::Note(text.to_owned()));
     }
 
     /// Work that is meant for a device runs on the host, for this reason. The run then does not pass as checked.
     pub fn note_left_to_host(&self, reason: impl Display) {
-        let entry = Entry::LeftToHost(reason.to_string());
-        lock(&self.log).count(&entry);
+        let line = Line::LeftToHost(reason.to_string());
+        lock(&self.log).count(line);
     }
 
     /// The process has code for a device. So if it runs no kernel, that is not for want of the right build.
     pub fn note_device_code(&self) {
-        lock(&self.log).count(&Entry::DeviceCode);
+        lock(&self.log).count(Line::DeviceCode);
     }
 
     /// To be called when the process ends, before the front ends release what is still mapped.
@@ -113,12 +113,12 @@ impl Checker {
         }
         let mut log = lock(&self.log);
         if log.has_begun() {
-            log.count(&Entry::Exit);
+            log.count(Line::Exit);
         }
     }
 
     pub(crate) fn report(&self, origin: &Origin, problem: Problem) {
         let entry = Entry::Finding(origin.finding(problem));
-        lock(&self.log).count(&entry);
+        lock(&self.log).count(entry);
     }
 }

@@ -14,7 +14,58 @@ use std::path::PathBuf;
 /// The variable that turns checking on, and names the folder for the files.
 pub const FOLDER_SETTING: &str = "OFFLOAD_CHECK_FOLDER";
 
-/// Something that is counted.
+/// A line of a file, without its count.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Line {
+    /// What the checks met.
+    Entry(Entry),
+    /// Why work that is meant for a device ran on the host, where nothing is checked.
+    LeftToHost(String),
+    /// The process has code for a device, whether it ran any or not.
+    DeviceCode,
+    /// The process got as far as its exit handlers.
+    Exit,
+}
+
+impl Line {
+    fn key(&self) -> String {
+        if let Self::Entry(entry) = self { entry.key() } else { self.encode() }
+    }
+
+    fn encode(&self) -> String {
+        match self {
+            Self::Entry(entry) => entry.encode(),
+            Self::LeftToHost(reason) => join(&["host", reason]),
+            Self::DeviceCode => join(&["code"]),
+            Self::Exit => join(&["exit"]),
+        }
+    }
+
+    /// Reads a line, and gives its count too.
+    pub fn decode(text: &str) -> Option<(Self, u64)> {
+        let (count, fields) = text.split_once('\t')?;
+        let line = match Vec::from_iter(fields.split('\t'))[..] {
+            ["host", reason] => Self::LeftToHost(reason.to_owned()),
+            ["code"] => Self::DeviceCode,
+            ["exit"] => Self::Exit,
+            _ => Self::Entry(Entry::decode(text)?.0),
+        };
+        Some((line, count.parse().ok()?))
+    }
+}
+
+impl From<Entry> for Line {
+    fn from(entry: Entry) -> Self {
+        Self::Entry(entry)
+    }
+}
+
+fn join(fields: &[&str]) -> String {
+    Vec::from_iter(fields.iter().map(|field| field.replace(['\t', '\n'], " "))).join("\t")
+}
+
+/// A kernel, a note or a finding.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Entry {
     /// A kernel ran on an isolated device.
@@ -25,12 +76,6 @@ pub enum Entry {
     Note(String),
     /// A mistake.
     Finding(Finding),
-    /// Why work that is meant for a device ran on the host, where nothing is checked.
-    LeftToHost(String),
-    /// The process has code for a device, whether it ran any or not.
-    DeviceCode,
-    /// The process got as far as its exit handlers.
-    Exit,
 }
 
 impl Entry {
@@ -44,9 +89,6 @@ impl Entry {
             Self::WatchedKernel => vec!["watched"],
             Self::UnwatchedKernel => vec!["unwatched"],
             Self::Note(text) => vec!["note", text],
-            Self::LeftToHost(reason) => vec!["host", reason],
-            Self::DeviceCode => vec!["code"],
-            Self::Exit => vec!["exit"],
             Self::Finding(Finding {
                 kind,
                 severity,
@@ -61,7 +103,7 @@ impl Entry {
                 vec![kind.name(), severity.name(), construct, site, variable, mapped_at, accessed_at, message, fix]
             }
         };
-        Vec::from_iter(fields.iter().map(|field| field.replace(['\t', '\n'], " "))).join("\t")
+        join(&fields)
     }
 
     /// Reads a line, and gives its count too.
@@ -71,9 +113,6 @@ impl Entry {
             ["watched"] => Self::WatchedKernel,
             ["unwatched"] => Self::UnwatchedKernel,
             ["note", text] => Self::Note(text.to_owned()),
-            ["host", reason] => Self::LeftToHost(reason.to_owned()),
-            ["code"] => Self::DeviceCode,
-            ["exit"] => Self::Exit,
             [kind, severity, ref texts @ ..] => {
                 let kind = Kind::ALL.iter().find(|(_, name)| *name == kind)?.0;
                 let severity =
@@ -118,8 +157,8 @@ impl Log {
     }
 
     /// A run whose findings were lost must not pass for a clean one.
-    pub(crate) fn count(&mut self, entry: &Entry) {
-        if let Err(error) = self.write(entry) {
+    pub(crate) fn count(&mut self, line: impl Into<Line>) {
+        if let Err(error) = self.write(&line.into()) {
             frontend::stop::stop(
                 format_args!("cannot note what is checked in {}: {error}", self.folder.display()),
                 || {},
@@ -127,7 +166,7 @@ impl Log {
         }
     }
 
-    fn write(&mut self, entry: &Entry) -> io::Result<()> {
+    fn write(&mut self, line: &Line) -> io::Result<()> {
         let file = match &mut self.file {
             Some((file, owner)) if owner.is_current() => file,
             _ => {
@@ -138,11 +177,11 @@ impl Log {
                 &mut self.file.insert((file, Generation::current())).0
             }
         };
-        let (position, count) = self.known.entry(entry.key()).or_insert((self.end, 0));
+        let (position, count) = self.known.entry(line.key()).or_insert((self.end, 0));
         *count += 1;
         let mut text = format!("{count:020}");
         if *count == 1 {
-            text += &format!("\t{}\n", entry.encode());
+            text += &format!("\t{}\n", line.encode());
             self.end += text.len() as u64;
         }
         file.write_all_at(text.as_bytes(), *position)

@@ -32,7 +32,7 @@ impl Checker {
     /// Begins to watch a kernel that gets these pointers.
     pub fn watch<'a>(&'a self, caller: Caller<'_>, device: DeviceId, pointers: &'a [Pointer]) -> Watch<'a> {
         let origin = caller.to_origin();
-        lock(&self.log).count(&Entry::WatchedKernel);
+        lock(&self.log).count(Entry::WatchedKernel);
         let number =
             *lock(&self.memory).launches.entry(origin.site.clone()).and_modify(|count| *count += 1).or_insert(1);
         let budget = StepBudget::for_launch(number);

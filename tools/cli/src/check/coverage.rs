@@ -1,6 +1,6 @@
 //! How much of a run was checked, so that an unchecked run is not mistaken for a correct one.
 
-use checker::log::Entry;
+use checker::log::{Entry, Line};
 use offload_trace::Ending;
 
 #[derive(Default)]
@@ -22,20 +22,20 @@ pub(super) struct Gap {
 }
 
 impl Coverage {
-    pub(super) fn add_process(&mut self, entries: &[(Entry, u64)]) {
-        for (entry, count) in entries {
-            match entry {
-                Entry::WatchedKernel => self.watched += count,
-                Entry::UnwatchedKernel => self.unwatched += count,
-                Entry::LeftToHost(reason) if !self.left_to_host.contains(reason) => {
+    pub(super) fn add_process(&mut self, lines: &[(Line, u64)]) {
+        for (line, count) in lines {
+            match line {
+                Line::Entry(Entry::WatchedKernel) => self.watched += count,
+                Line::Entry(Entry::UnwatchedKernel) => self.unwatched += count,
+                Line::LeftToHost(reason) if !self.left_to_host.contains(reason) => {
                     self.left_to_host.push(reason.clone());
                 }
-                Entry::DeviceCode => self.has_device_code = true,
+                Line::DeviceCode => self.has_device_code = true,
                 _ => {}
             }
         }
         // Both are noted by exit handlers.
-        let has_exited = entries.iter().any(|(entry, _)| matches!(entry, Entry::Exit | Entry::DeviceCode));
+        let has_exited = lines.iter().any(|(line, _)| matches!(line, Line::Exit | Line::DeviceCode));
         self.unfinished += u64::from(!has_exited);
     }
 

@@ -1,7 +1,7 @@
 //! The findings of all of a run's processes, for people and for programs.
 
 use super::coverage::{Coverage, counted};
-use checker::log::Entry;
+use checker::log::{Entry, Line};
 use checker::{Finding, Severity};
 use offload_analysis::output::Kind;
 use offload_analysis::printable;
@@ -34,12 +34,12 @@ impl Summary {
         let (mut findings, mut notes) = (Vec::<(Finding, u64)>::new(), Vec::new());
         let (mut coverage, mut positions) = (Coverage::default(), HashMap::new());
         for file in files {
-            let entries = Vec::from_iter(String::from_utf8_lossy(&fs::read(file)?).lines().filter_map(Entry::decode));
-            coverage.add_process(&entries);
-            for (entry, count) in entries {
-                match entry {
-                    Entry::Note(text) if !notes.contains(&text) => notes.push(text),
-                    Entry::Finding(finding) => {
+            let lines = Vec::from_iter(String::from_utf8_lossy(&fs::read(file)?).lines().filter_map(Line::decode));
+            coverage.add_process(&lines);
+            for (line, count) in lines {
+                match line {
+                    Line::Entry(Entry::Note(text)) if !notes.contains(&text) => notes.push(text),
+                    Line::Entry(Entry::Finding(finding)) => {
                         let position = *positions.entry(finding.key()).or_insert(findings.len());
                         match findings.get_mut(position) {
                             Some((_, total)) => *total += count,
