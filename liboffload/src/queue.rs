@@ -1,7 +1,7 @@
 //! In-order queues of device work.
 
 use crate::backend::{Command, CommandList, Stream, StreamKind, cpu};
-use crate::event::is_in_callback;
+use crate::event::{AnnouncedWaits, is_in_callback};
 use crate::listener::Completion;
 use crate::memory::{Allocation, AllocationRequest, Placement};
 use crate::recording::Recorder;
@@ -369,6 +369,11 @@ impl Queue {
     /// Fails where [`Queue::try_wait_for`] would, without waiting. It may be called under the table's lock.
     pub(crate) fn check_wait_for(&self, event: &Event) -> Result<()> {
         if is_in_callback() && self.stream.blocks_submitter(event) { event.check_wait() } else { Ok(()) }
+    }
+
+    /// Like [`Queue::check_wait_for`] for each. Waits for them then cannot fail while the result exists.
+    pub(crate) fn announce_waits_for(&self, events: Vec<Event>) -> Result<AnnouncedWaits> {
+        Event::announce_waits(events.into_iter().filter(|event| self.stream.blocks_submitter(event)))
     }
 
     /// Blocks until the work submitted so far has finished and its completions have run, and reports the first failure

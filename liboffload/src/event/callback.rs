@@ -71,24 +71,52 @@ pub(super) fn check(signal: &Arc<dyn Signal>) -> Result<()> {
     Ok(())
 }
 
+/// The waits that this thread's callbacks are in or about to begin. While it exists, a wait from another callback that
+/// would close a cycle with them is the one that fails.
+#[must_use]
+pub(crate) struct AnnouncedWaits {
+    runners: Runners,
+    count: usize,
+}
+
+impl AnnouncedWaits {
+    /// Fails if [`check`] does for any of them.
+    pub(super) fn new(signals: &[Arc<dyn Signal>]) -> Result<Self> {
+        // Noted before the search, so that of two callbacks that wait for each other, at least one finds the cycle.
+        let waits = Self { runners: entered(), count: signals.len() };
+        for runner in &waits.runners {
+            lock_quietly(&runner.awaited).extend_from_slice(signals);
+        }
+        signals.iter().try_for_each(check)?;
+        Ok(waits)
+    }
+}
+
+impl Drop for AnnouncedWaits {
+    fn drop(&mut self) {
+        for runner in &self.runners {
+            let mut awaited = lock_quietly(&runner.awaited);
+            let earlier = awaited.len() - self.count;
+            awaited.truncate(earlier);
+        }
+    }
+}
+
+/// Whether the innermost callback has announced a wait for `signal`, or for later work of its runner.
+fn is_announced(signal: &Arc<dyn Signal>) -> bool {
+    let Some(own) = entered().pop() else { return false };
+    let announced = lock_quietly(&own.awaited).clone();
+    announced.iter().any(|other| match (signal.pending_on(), other.pending_on()) {
+        (Some((runner, position)), Some((others, later))) => Arc::ptr_eq(runner, others) && position <= later,
+        _ => Arc::ptr_eq(signal, other),
+    })
+}
+
 /// Waits for `signal`, unless [`check`] fails.
 #[cold]
 pub(super) fn wait(signal: &Arc<dyn Signal>) -> Result<()> {
-    struct Blocked(Runners);
-    impl Drop for Blocked {
-        fn drop(&mut self) {
-            for runner in &self.0 {
-                lock_quietly(&runner.awaited).pop();
-            }
-        }
-    }
-
-    // Noted before the search, so that of two callbacks that wait for each other, at least one finds the cycle.
-    let blocked = Blocked(entered());
-    for runner in &blocked.0 {
-        lock_quietly(&runner.awaited).push(Arc::clone(signal));
-    }
-    check(signal)?;
+    // A second search could find a cycle that another callback is just being refused for.
+    let _waits = (!is_announced(signal)).then(|| AnnouncedWaits::new(std::slice::from_ref(signal))).transpose()?;
     signal.wait();
     Ok(())
 }

@@ -3,7 +3,7 @@
 mod callback;
 mod signal;
 
-pub(crate) use callback::{is_in_callback, run_callbacks};
+pub(crate) use callback::{AnnouncedWaits, is_in_callback, run_callbacks};
 pub(crate) use signal::{Runner, Signal};
 
 use crate::Result;
@@ -106,6 +106,11 @@ impl Event {
     /// Fails where [`Self::try_wait`] would, without waiting. It may be called under a lock.
     pub(crate) fn check_wait(&self) -> Result<()> {
         self.0.as_ref().filter(|_| is_in_callback()).map_or(Ok(()), callback::check)
+    }
+
+    /// Like [`Self::check_wait`] for each. Waits for them then cannot fail while the result exists.
+    pub(crate) fn announce_waits(events: impl Iterator<Item = Self>) -> Result<AnnouncedWaits> {
+        AnnouncedWaits::new(&Vec::from_iter(events.filter_map(|event| event.0)))
     }
 
     /// For a stream's own waits. If one is part of a cycle, so is a callback's wait, which is the one to refuse.

@@ -41,7 +41,7 @@ pub(crate) trait Signal: Any + Send + Sync {
 /// While a callback runs, no signal that is pending on its runner can complete.
 pub(crate) struct Runner {
     pub(super) device: DeviceId,
-    /// What the running callback is blocked on. There are several if that wait runs callbacks that wait too.
+    /// What the running callback is blocked on, or has announced that it will be.
     pub(super) awaited: Mutex<Vec<Arc<dyn Signal>>>,
 }
 

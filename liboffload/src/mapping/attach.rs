@@ -34,7 +34,7 @@ impl DataEnvironment<'_> {
             ranges[id].attached(pointer).map(|attached| attached.ready_value(range).map(|_| lookup)).transpose()
         })?;
         let Some(lookup) = lookup else { return Ok(()) };
-        super::self_wait::check_detach(&mut table, range, queue)?;
+        let _permit = super::self_wait::check_detach(&mut table, range, queue)?;
         if let Some(checkpoint) = &earlier_work {
             table.in_flight.add(checkpoint, [(Effect::Uses, range)].into_iter());
         }

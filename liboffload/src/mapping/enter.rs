@@ -20,9 +20,9 @@ impl DataEnvironment<'_> {
     pub unsafe fn enter(&self, batch: &mut Batch, queue: &Queue, listener: ListenerRef<'_>) -> Result<()> {
         self.device.expect_same(queue.started_device())?;
         batch.forget_last_call();
-        let (mut table, ()) = self.lock_when_ready(|table| {
-            self_wait::check_use(table, batch, queue)?;
-            plan_enter(&mut table.ranges, self.lease, batch)
+        let (mut table, _permit) = self.lock_when_ready(|table| {
+            let permit = self_wait::check_use(table, batch, queue)?;
+            plan_enter(&mut table.ranges, self.lease, batch).map(|()| permit)
         })?;
         if batch.is_brief && !queue.works_inline() {
             table.pin_uncounted(batch);

@@ -46,7 +46,7 @@ impl DataEnvironment<'_> {
             }
             LastCall::Other => batch.find_items(&mut table.ranges),
         })?;
-        self_wait::check_exit(&mut table, &batch.items, &batch.lookups, queue)?;
+        let _permit = self_wait::check_exit(&mut table, self.lease, batch, queue)?;
         batch.last_call = LastCall::Other;
         let Batch { items, lookups, plan, pinned_until_exit, .. } = batch;
         if !pinned_until_exit.entries.is_empty() && pinned_until_exit.table_id == table.id {

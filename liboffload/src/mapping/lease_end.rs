@@ -8,7 +8,7 @@ use crate::{EventMask, ListenerRef, Operation, Queue, Result};
 impl DataEnvironment<'_> {
     /// Fails if `remove_lease` would wait for the callback that this thread is in.
     pub(crate) fn check_remove_lease(self, queue: &Queue) -> Result<()> {
-        self_wait::check_lease_end(&mut self.lock(), self.lease, queue)
+        self_wait::check_lease_end(&mut self.lock(), self.lease, queue).map(drop)
     }
 
     /// Drops the lease's counts and associations, and releases the ranges that no other lease holds.
@@ -17,6 +17,8 @@ impl DataEnvironment<'_> {
         let mut associations = Vec::new();
         let mut table = self.lock();
         table.flush_caches();
+        // If this fails, so does the wait below.
+        let _permit = self_wait::check_lease_end(&mut table, self.lease, queue);
         for id in table.ranges.ids() {
             let entry = &mut table.ranges[id];
             if entry.holds.is_associated_by(self.lease) {

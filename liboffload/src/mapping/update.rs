@@ -18,9 +18,9 @@ impl DataEnvironment<'_> {
     pub unsafe fn update(&self, batch: &mut Batch, queue: &Queue, listener: ListenerRef<'_>) -> Result<()> {
         self.device.expect_same(queue.started_device())?;
         batch.forget_last_call();
-        let (mut table, _) = self.lock_when_ready(|table| {
-            self_wait::check_use(table, batch, queue)?;
-            batch.find_items(&mut table.ranges)
+        let (mut table, _permit) = self.lock_when_ready(|table| {
+            let permit = self_wait::check_use(table, batch, queue)?;
+            batch.find_items(&mut table.ranges).map(|_| permit)
         })?;
         let Batch { items, lookups, plan, .. } = batch;
         for (index, (item, lookup)) in

@@ -1,6 +1,9 @@
 //! Calling the runtime from listeners, completions and host functions.
 
-use crate::support::{NOBODY, await_stopped, batch, is_gpu, lease, leases, range_of, read_device, stall, tofrom};
+use crate::support::{
+    NOBODY, await_stopped, batch, is_gpu, lease, leases, range_of, read_device, stall, tofrom, with_device,
+};
+use liboffload::mapping::{Lender, Release};
 use liboffload::{
     Buffer, Completion, DevicePtr, Error, Event, EventMask, Label, Lease, Listen, ListenerRef, MemoryKind,
     OperationInfo, Place, Platform, Queue, Result, Token,
@@ -281,6 +284,62 @@ fn a_callback_cannot_block_on_a_mapped_range_that_the_work_behind_it_uses() {
         queue.synchronize(NOBODY).unwrap();
         assert!(lease.data().mappings().is_empty());
     }
+}
+
+#[test]
+fn a_callback_can_let_go_of_a_range_that_stays_mapped_for_the_work_behind_it() {
+    let [lease, other] = with_device(|device| [(); 2].map(|()| device.lease().unwrap()));
+    let (queue, mut held, mut associated) = (other.create_queue().unwrap(), [1_u8], [2_u8]);
+    let mut items = [&mut held, &mut associated].map(|data| tofrom(range_of(data)));
+    items[0].release = Release::All;
+    let data = other.data();
+    // SAFETY: the data outlives its mappings and the queue's work, and the device's byte lasts until it stops.
+    unsafe {
+        data.associate(items[1].range, allocate(&queue), Lender::Program, Label::NONE, NOBODY).unwrap();
+        data.enter(&mut batch([items[0]]), &other.borrow_queue().unwrap(), NOBODY).unwrap();
+        let use_behind = || {
+            let mut used = batch(items.map(|item| tofrom(item.range)));
+            data.enter(&mut used, &queue, NOBODY).unwrap();
+            data.exit(&mut used, &queue, NOBODY).unwrap();
+        };
+        let results = result_from(Callback::HostFunction, &queue, use_behind, move |()| {
+            let (data, blocking) = (lease.data(), lease.borrow_queue().unwrap());
+            items.map(|item| {
+                data.enter(&mut batch([item]), &blocking, NOBODY).unwrap();
+                data.exit(&mut batch([item]), &blocking, NOBODY).is_ok()
+            })
+        });
+        assert_eq!(results, [true; 2]);
+    }
+}
+
+#[test]
+fn a_cycle_that_closes_while_a_callback_maps_fails_one_of_the_two_calls() {
+    let lease = Arc::new(lease());
+    let [mapper, slow, waiter] = [(); 3].map(|()| shared_queue(&lease));
+    let mut data = [[1_u8]; 2];
+    let items = data.each_mut().map(|data| tofrom(range_of(data)));
+    let (gate, (start_waiter, end_of_mapper)) = (stall(&slow), channel::<Event>());
+    let waited = call_from(Callback::HostFunction, &waiter, move || end_of_mapper.recv().unwrap().try_wait());
+    // SAFETY: the data outlives its mappings, and the queues' work.
+    let enter = move |lease: &Lease, index: usize, queue: &Queue| unsafe {
+        lease.data().enter(&mut batch([items[index]]), queue, NOBODY).unwrap();
+    };
+    // In this order the update waits for the slow queue first.
+    enter(&lease, 0, &waiter);
+    enter(&lease, 1, &slow);
+    let theirs = Arc::clone(&lease);
+    let updated = call_from(Callback::HostFunction, &mapper, move || {
+        // SAFETY: as above.
+        unsafe { theirs.data().update(&mut batch(items), &theirs.borrow_queue().unwrap(), NOBODY) }
+    });
+    // Time for each to block. If the machine is too busy for that, the other call is the one that fails.
+    std::thread::sleep(Duration::from_millis(100));
+    start_waiter.send(mapper.record()).unwrap();
+    std::thread::sleep(Duration::from_millis(100));
+    drop(gate);
+    let results = [waited, updated].map(|result| result.recv_timeout(TIMEOUT).unwrap());
+    assert!(results.iter().any(is_refused) && results.iter().all(|result| result.is_ok() || is_refused(result)));
 }
 
 #[test]
