@@ -49,6 +49,12 @@ fn a_device_takes_a_thousand_leases_and_says_when_it_has_too_many() {
 }
 
 #[test]
+fn a_host_function_cannot_shut_down_a_language_whose_data_the_work_behind_it_uses() {
+    let program = with_own_header("c_interface/shutdown_in_callback.c");
+    run(&mut program.on_offload()).exits(1).says(&["acc_shutdown at ", "cannot wait for work"]);
+}
+
+#[test]
 fn a_third_front_end_shares_data_with_openmp_and_hears_only_itself() {
     let (folder, include) = (repository("examples/front_end"), LIBDIR.join("include"));
     let kernels = Binary::tool(&folder.join("kernels.c"), &[]);
