@@ -170,6 +170,9 @@ static int initialize(ompt_function_lookup_t lookup, int host, ompt_data_t *data
     get_target_info = (ompt_get_target_info_t)lookup("ompt_get_target_info");
   }
   data->value = (uintptr_t)&last_id;
+#ifdef USES_DEVICE
+  omp_target_free(omp_target_alloc(1, 0), 0);
+#endif
   SAY("start host %d devices %d always %d threads %d", host, ((ompt_get_num_devices_t)lookup("ompt_get_num_devices"))(),
       always, set(ompt_callback_thread_begin, (ompt_callback_t)on_thread));
 #ifdef DECLINE

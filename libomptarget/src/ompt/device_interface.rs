@@ -3,12 +3,13 @@
 use super::buffer::{self, CompleteBuffer, RequestBuffer};
 use super::record::{NATIVE, Native, Record, TRACED_EVENTS};
 use super::source_info;
-use super::tool::{self, ToolDevice};
+use super::tool::{self, Tool, ToolDevice};
 use crate::device::Device;
 use crate::host;
 use crate::omp_tools::{
     EXPLICIT_MOTION, IMPLICIT_MOTION, KERNEL_EXECUTION, LAST_EVENT, SetResult, Word, look_up, name_at,
 };
+use crate::runtime::Runtime;
 use liboffload::Timing;
 use std::ffi::{CStr, c_char, c_int, c_uint};
 use std::sync::OnceLock;
@@ -22,6 +23,16 @@ type Handle = Option<&'static ToolDevice>;
 pub(crate) fn open_device(device: &'static Device) {
     for tool in tool::active_tools() {
         tool.device(device).open(lookup, DOCUMENTATION);
+    }
+}
+
+/// Raises `device_initialize` for a tool that has just started, for the devices that an initializer has used.
+pub(super) fn open_running_devices(tool: &'static Tool) {
+    for device in Runtime::get().devices().iter().filter(|device| device.lease().is_some()) {
+        // The callback for one device may have started the next.
+        if !tool.device(device).is_open() {
+            tool.device(device).open(lookup, DOCUMENTATION);
+        }
     }
 }
 

@@ -6,7 +6,7 @@
 
 use super::discovery::{self, Versions};
 use super::tool::{self, TOOLS, Tool};
-use super::{host_events, lookup};
+use super::{device_interface, host_events, lookup};
 use crate::host::{self, HostOmpt, HostRuntime};
 use crate::omp_tools::{Lookup, StartResult, TARGET_EVENTS, entry_point};
 use crate::runtime::Runtime;
@@ -133,6 +133,7 @@ fn initialize(tool: &Tool) -> Option<usize> {
         return None;
     }
     tool.activate();
+    device_interface::open_running_devices(tool);
     Some(initialize as usize)
 }
 
