@@ -46,6 +46,8 @@ static void on_event(acc_prof_info *prof, acc_event_info *info, acc_api_info *ap
 }
 
 void acc_register_library(acc_prof_reg add, acc_prof_reg remove, acc_prof_lookup_func lookup) {
+  static int starts;
+  REQUIRE(++starts == 1);
   REQUIRE(lookup("acc_prof_register") && !lookup("acc_no_such_routine"));
   for (int event = acc_ev_none + 1; event < acc_ev_last; event++) add(event, on_event, acc_reg);
 }

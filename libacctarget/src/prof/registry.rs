@@ -87,6 +87,11 @@ pub(crate) extern "C" fn unregister(event: c_int, callback: Option<Callback>, mo
     change(event, callback, mode, Change::Remove);
 }
 
+/// The addresses of all registered callbacks.
+pub(super) fn addresses() -> Vec<usize> {
+    lock(&STATE).events.iter().flat_map(|slot| &slot.entries).map(|entry| entry.callback as usize).collect()
+}
+
 /// No event comes after this.
 pub(super) fn close() {
     let mut state = lock(&STATE);

@@ -1,9 +1,9 @@
 //! Finds the tools, and lets each register its callbacks.
 
 use super::completion;
-use super::registry::{Callback, register, unregister};
+use super::registry::{self, Callback, register, unregister};
 use frontend::gate::{Gate, IfStuck};
-use frontend::loader::Scope;
+use frontend::loader::{self, Scope};
 use frontend::settings::{self, EXTRA_TOOLS};
 use std::ffi::{CStr, c_char, c_int};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -34,10 +34,18 @@ pub(crate) fn load_tools(shut_down: fn()) {
     static GATE: Gate = Gate::new();
     static IS_DONE: AtomicBool = AtomicBool::new(false);
     GATE.pass(IfStuck::Overtake, || {
-        let tools = if IS_DONE.load(Ordering::Acquire) { Vec::new() } else { find_tools() };
+        if IS_DONE.load(Ordering::Acquire) {
+            return;
+        }
+        let (started, tools) = (started_by_libgomp(), find_tools());
         if !IS_DONE.swap(true, Ordering::AcqRel) {
             for tool in tools {
-                start(tool, shut_down);
+                // SAFETY: that is the type of `acc_register_library`.
+                let Some(register_library) = (unsafe { tool.function::<RegisterLibrary>(ENTRY) }) else { continue };
+                if !started.contains(&tool) {
+                    register_library(register, unregister, lookup);
+                }
+                frontend::before_destructors(register_library as usize, shut_down);
             }
         }
     });
@@ -69,10 +77,15 @@ fn find_tools() -> Vec<Scope> {
     tools
 }
 
-fn start(tool: Scope, shut_down: fn()) {
-    // SAFETY: that is the type of `acc_register_library`.
-    if let Some(register_library) = unsafe { tool.function::<RegisterLibrary>(ENTRY) } {
-        register_library(register, unregister, lookup);
-        frontend::before_destructors(register_library as usize, shut_down);
+/// libgomp's constructor starts the tools of `ACC_PROFLIB`, and the functions that it gives them are this library's.
+fn started_by_libgomp() -> Vec<Scope> {
+    let has_registered = |tool: &Scope| {
+        let object = tool.address(ENTRY).and_then(loader::object_at);
+        object.is_some_and(|object| registry::addresses().into_iter().any(|callback| object.holds(callback)))
+    };
+    let paths = settings::paths("ACC_PROFLIB", b";");
+    if paths.is_empty() || Scope::loaded(c"libgomp.so.1").is_none() {
+        return Vec::new();
     }
+    paths.iter().filter_map(|path| Scope::loaded(path)).filter(has_registered).collect()
 }

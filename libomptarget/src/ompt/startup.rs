@@ -125,7 +125,7 @@ fn find_tools(versions: Versions) -> bool {
 }
 
 /// Runs the initializer of a tool that was found. If that accepts, gives its address, which lies in the tool's library.
-fn initialize(tool: &Tool) -> Option<usize> {
+fn initialize(tool: &'static Tool) -> Option<usize> {
     let start = tool.start.load(Ordering::Acquire);
     // SAFETY: a tool's result stays valid until its finalizer has run.
     let (initialize, data) = unsafe { (start.as_ref()?.initialize?, &raw mut (*start).data) };
