@@ -25,6 +25,6 @@ int main(void) {
   OK(olLaunchHostFunction(queue, shut_down, &is_queued));
   OK(olxMapUpdate(lease, queue, &item, 1, NULL));
   __atomic_store_n(&is_queued, 1, __ATOMIC_RELEASE);
-  OK(olSyncQueue(queue));
-  return finish();
+  OK(olxSyncQueue(queue, NULL));
+  return 0;
 }
