@@ -50,7 +50,7 @@ fn a_device_takes_a_thousand_leases_and_says_when_it_has_too_many() {
 
 #[test]
 fn a_host_function_cannot_shut_down_a_language_whose_data_the_work_behind_it_uses() {
-    let program = with_own_header("c_interface/shutdown_in_callback.c");
+    let program = Binary::for_libacctarget("c_interface/shutdown_in_callback.c", &[]);
     run(&mut program.on_offload()).exits(1).says(&["acc_shutdown at ", "cannot wait for work"]);
 }
 

@@ -1,8 +1,10 @@
 /* A tool that prints each target event without its addresses, and checks those and the ids instead.
- * NAME tells several instances apart; PLAIN chooses the callbacks without _emi; DECLINE makes its initializer fail. */
+ * NAME tells several instances apart; PLAIN chooses the callbacks without _emi; DECLINE makes its initializer fail;
+ * USES_DEVICE makes that allocate on a device. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <omp-tools.h>
+#include <omp.h>
 #include <ompx-source-info.h>
 #include <stdio.h>
 #include <string.h>

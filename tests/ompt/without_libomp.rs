@@ -49,7 +49,7 @@ fn a_tool_is_started_wherever_it_is_and_hears_the_device_routines() {
 #[test]
 fn an_initializer_that_uses_a_device_costs_no_tool_its_events() {
     let (program, second) = (program(&[]), ompt_logger(&["-DNAME=\"second\""]));
-    let first = ompt_logger(&["-DUSES_DEVICE", "-include", "omp.h"]);
+    let first = ompt_logger(&["-DUSES_DEVICE"]);
     let output = run(&mut program.with_tools(&[&first, &second])).passed();
     for name in ["tool", "second"] {
         assert_same(&log_of(&output, name), ONE_ROUND_TRIP);
