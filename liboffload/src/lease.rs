@@ -1,6 +1,7 @@
 //! A front end's reference to a started device.
 
 use crate::backend::StreamKind;
+use crate::event::AnnouncedWaits;
 use crate::mapping::DataEnvironment;
 use crate::started::StartedDevice;
 use crate::sync::{Mutex, lock};
@@ -148,9 +149,9 @@ impl Lease {
     }
 
     /// Giving the lease back waits for all work on the ranges that it releases. This fails in a completion or host
-    /// function that such work depends on, where giving it back would panic.
-    pub fn check_give_back(&self) -> Result<()> {
-        self.data().check_remove_lease(&self.queue)
+    /// function that such work depends on, where giving it back would panic. Keep the result until the lease is back.
+    pub fn check_give_back(&self) -> Result<GiveBackPermit> {
+        Ok(GiveBackPermit { _waits: self.data().check_remove_lease(&self.queue)? })
     }
 
     fn release(&mut self, listener: ListenerRef<'_>) {
@@ -165,6 +166,12 @@ impl Drop for Lease {
     fn drop(&mut self) {
         self.release(Listener::NONE);
     }
+}
+
+/// From [`Lease::check_give_back`]. While it exists, another callback cannot begin a wait that would deadlock with giving
+/// the lease back.
+pub struct GiveBackPermit {
+    _waits: Option<Box<AnnouncedWaits>>,
 }
 
 /// A queue from [`Lease::borrow_queue`]. Synchronise it before dropping it.

@@ -57,7 +57,7 @@ impl Lease {
     }
 
     pub(crate) fn give_back(handle: Handle, listener: Listener<'_>) -> Result {
-        Self::get(handle)?.core.check_give_back()?;
+        let _permit = Self::get(handle)?.core.check_give_back()?;
         if let Some(Self { device, core }) = Arc::into_inner(Self::remove(handle)?) {
             listener.during(device, |listener| core.give_back(listener));
         }

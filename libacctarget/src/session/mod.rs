@@ -74,11 +74,11 @@ impl Session {
     pub(crate) fn close(self: Arc<Self>, listener: ListenerRef<'_>) -> Result<()> {
         let failures = self.queues.finish();
         // Another front end's queue may have work on the session's data too.
-        let can_release = self.lease.as_ref().map_or(Ok(()), Lease::check_give_back);
-        if failures.left_work_queued() || can_release.is_err() {
+        let permit = self.lease.as_ref().map(Lease::check_give_back).transpose();
+        if failures.left_work_queued() || permit.is_err() {
             // That work may use any of the session's memory, and the process is about to end.
             std::mem::forget(self);
-            return failures.first().and(can_release.map_err(|error| Error::QueuedWork(Box::new(error))));
+            return failures.first().and(permit.map(drop).map_err(|error| Error::QueuedWork(Box::new(error))));
         }
         self.graphs.destroy_all();
         if let Some(Ok(queue)) = self.lease.as_ref().map(Lease::borrow_queue) {

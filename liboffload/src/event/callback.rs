@@ -76,18 +76,18 @@ pub(super) fn check(signal: &Arc<dyn Signal>) -> Result<()> {
 #[must_use]
 pub(crate) struct AnnouncedWaits {
     runners: Runners,
-    count: usize,
+    signals: Vec<Arc<dyn Signal>>,
 }
 
 impl AnnouncedWaits {
     /// Fails if [`check`] does for any of them.
-    pub(super) fn new(signals: &[Arc<dyn Signal>]) -> Result<Self> {
+    pub(super) fn new(signals: Vec<Arc<dyn Signal>>) -> Result<Self> {
         // Noted before the search, so that of two callbacks that wait for each other, at least one finds the cycle.
-        let waits = Self { runners: entered(), count: signals.len() };
+        let waits = Self { runners: entered(), signals };
         for runner in &waits.runners {
-            lock_quietly(&runner.awaited).extend_from_slice(signals);
+            lock_quietly(&runner.awaited).extend_from_slice(&waits.signals);
         }
-        signals.iter().try_for_each(check)?;
+        waits.signals.iter().try_for_each(check)?;
         Ok(waits)
     }
 }
@@ -96,8 +96,11 @@ impl Drop for AnnouncedWaits {
     fn drop(&mut self) {
         for runner in &self.runners {
             let mut awaited = lock_quietly(&runner.awaited);
-            let earlier = awaited.len() - self.count;
-            awaited.truncate(earlier);
+            for signal in self.signals.iter().rev() {
+                if let Some(index) = awaited.iter().rposition(|other| Arc::ptr_eq(other, signal)) {
+                    awaited.remove(index);
+                }
+            }
         }
     }
 }
@@ -116,7 +119,7 @@ fn is_announced(signal: &Arc<dyn Signal>) -> bool {
 #[cold]
 pub(super) fn wait(signal: &Arc<dyn Signal>) -> Result<()> {
     // A second search could find a cycle that another callback is just being refused for.
-    let _waits = (!is_announced(signal)).then(|| AnnouncedWaits::new(std::slice::from_ref(signal))).transpose()?;
+    let _waits = (!is_announced(signal)).then(|| AnnouncedWaits::new(vec![Arc::clone(signal)])).transpose()?;
     signal.wait();
     Ok(())
 }

@@ -110,7 +110,7 @@ impl Event {
 
     /// Like [`Self::check_wait`] for each. Waits for them then cannot fail while the result exists.
     pub(crate) fn announce_waits(events: impl Iterator<Item = Self>) -> Result<AnnouncedWaits> {
-        AnnouncedWaits::new(&Vec::from_iter(events.filter_map(|event| event.0)))
+        AnnouncedWaits::new(events.filter_map(|event| event.0).collect())
     }
 
     /// For a stream's own waits. If one is part of a cycle, so is a callback's wait, which is the one to refuse.

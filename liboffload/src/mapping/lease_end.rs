@@ -3,12 +3,13 @@
 use super::environment::DataEnvironment;
 use super::plan::Plan;
 use super::self_wait;
+use crate::event::AnnouncedWaits;
 use crate::{EventMask, ListenerRef, Operation, Queue, Result};
 
 impl DataEnvironment<'_> {
     /// Fails if `remove_lease` would wait for the callback that this thread is in.
-    pub(crate) fn check_remove_lease(self, queue: &Queue) -> Result<()> {
-        self_wait::check_lease_end(&mut self.lock(), self.lease, queue).map(drop)
+    pub(crate) fn check_remove_lease(self, queue: &Queue) -> Result<Option<Box<AnnouncedWaits>>> {
+        self_wait::check_lease_end(&mut self.lock(), self.lease, queue)
     }
 
     /// Drops the lease's counts and associations, and releases the ranges that no other lease holds.
@@ -17,7 +18,7 @@ impl DataEnvironment<'_> {
         let mut associations = Vec::new();
         let mut table = self.lock();
         table.flush_caches();
-        // If this fails, so does the wait below.
+        // If this fails, so does the wait below, unless the caller has a permit.
         let _permit = self_wait::check_lease_end(&mut table, self.lease, queue);
         for id in table.ranges.ids() {
             let entry = &mut table.ranges[id];
