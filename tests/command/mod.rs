@@ -1,10 +1,9 @@
 //! The `offload` command.
 
 mod cache;
+mod flags;
 
-use crate::support::{
-    Binary, Clang, LIBDIR, LLVM_LIBRARIES, OFFLOAD, flags, isolated, offload, ompt_logger, run, scratch, source,
-};
+use crate::support::{Binary, Clang, LIBDIR, LLVM_LIBRARIES, OFFLOAD, offload, ompt_logger, run, scratch, source};
 use std::fs::{self, Permissions};
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::fs::PermissionsExt;
@@ -52,22 +51,6 @@ fn run_says_what_it_cannot_start() {
     refusal(&tool.path).says(&["OMP_TOOL is set to disabled"]);
     refusal(OFFLOAD.as_ref()).says(&["exports neither ompt_start_tool nor acc_register_library"]);
     refusal(&source("support/check.h")).says(&["is not a shared library"]);
-}
-
-#[test]
-fn flags_build_a_program_that_needs_no_launcher() {
-    let file = source("openmp/asynchronous.c");
-    for (clang, name) in [(Clang::V22, "clang-22"), (Clang::V19, "clang-19")] {
-        let mut compiler = clang.plain(&file);
-        // The second folder is for libomp, since clang 19's development package is not installed.
-        compiler.args(flags(&[name])).args(["-L", LLVM_LIBRARIES]);
-        run(&mut isolated(&Binary::from(&mut compiler).path)).passed();
-    }
-    let object = Binary::from(Clang::V22.plain(&file).args(["-c", "-Werror"]).args(flags(&["--compile"])));
-    let renamed = object.path.with_extension("o");
-    fs::rename(&object.path, &renamed).unwrap();
-    run(&mut isolated(&Binary::from(Command::new("clang-22").arg(renamed).args(flags(&["--link"]))).path)).passed();
-    run(offload().args(["flags", "icx"])).exits(1).says(&["no flags for 'icx'"]);
 }
 
 #[test]
