@@ -16,6 +16,7 @@ pub(crate) mod recording;
 
 pub(crate) use binary::{Binary, VALGRIND};
 pub(crate) use command::{LIBDIR, Output, flags, isolated, isolated_for, offload, run};
-pub(crate) use compilers::{Clang, gnu};
+#[allow(unused_imports, reason = "not every test program uses all of them")]
+pub(crate) use compilers::{Clang, flang, gcc_version, gnu};
 pub(crate) use loggers::{acc_logger, assert_same, heard, ompt_logger};
 pub(crate) use paths::{LLVM_LIBRARIES, OFFLOAD, place, repository, scratch, source};

@@ -10,7 +10,8 @@ pub(crate) const CLANG_22: &[&str] =
     &["clang-22", "clang-tools-22", "lld-22", "llvm-22", "libomp-22-dev", "liboffload-22-dev"];
 /// The oldest compiler supported. Its `libomp-19-dev` conflicts with 22's, so the tests give it 22's headers.
 pub(crate) const CLANG_19: &[&str] = &["clang-19", "clang-tools-19", "lld-19", "llvm-19", "libomp5-19"];
-/// The compilers for OpenACC, whose headers and libraries clang needs too.
+pub(crate) const FLANG: &[&str] = &["flang-22"];
+/// The compilers for OpenACC and for gcc's OpenMP, whose headers and libraries clang needs too.
 pub(crate) const GCC: &[&str] = &["gcc", "g++", "gfortran"];
 /// What the tests of traces run and read them with.
 pub(crate) const TRACE_VIEWERS: &[&str] =

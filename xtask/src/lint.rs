@@ -16,6 +16,7 @@ pub(crate) fn run() -> Result<()> {
     apt::install(&[apt::CLANG_22, apt::GCC, apt::LINTERS, apt::MPI_HEADERS])?;
     execute(cargo().args(["fmt", "--all", "--check"]))?;
     execute(cargo().args(["clippy", "--workspace", "--all-targets", "--", "--deny", "warnings"]))?;
+    execute(cargo().args(["clippy", "--workspace", "--test=newer_compilers", "--", "--deny", "warnings"]))?;
     execute(cargo().args(["doc", "--workspace", "--lib", "--no-deps"]).env("RUSTDOCFLAGS", "--deny warnings"))?;
     page()?;
     execute(Command::new("shellcheck").arg(".ci/run").args(sources(&["sh"])?))?;
@@ -24,7 +25,7 @@ pub(crate) fn run() -> Result<()> {
 
     let includes = include_flags()?;
     let is_openacc = |source: &PathBuf| std::fs::read_to_string(source).is_ok_and(|text| text.contains("#pragma acc"));
-    let (openacc, others): (Vec<_>, Vec<_>) = sources(&["c", "cpp"])?.into_iter().partition(is_openacc);
+    let (openacc, others): (Vec<_>, Vec<_>) = for_debians_compilers(&["c", "cpp"])?.into_iter().partition(is_openacc);
     // clang's own OpenACC is not gcc's, so it reads these without their directives, and with gcc's headers.
     let openacc_flags = ["-D_OPENACC", "-Wno-source-uses-openacc", "-Wno-source-uses-openmp", "-Wno-unused"];
     for (sources, flags) in [(openacc, &openacc_flags[..]), (others, &["-fopenmp", "-fopenmp-version=52"])] {
@@ -34,8 +35,13 @@ pub(crate) fn run() -> Result<()> {
     }
 
     let mut gfortran = Command::new("gfortran");
-    gfortran.args(["-fsyntax-only", "-fopenacc", "-Wall", "-Werror", "-J"]).arg(scratch("")?);
-    execute(gfortran.args(&includes).args(sources(&["f90"])?))
+    gfortran.args(["-fsyntax-only", "-fopenacc", "-fopenmp", "-Wall", "-Werror", "-J"]).arg(scratch("")?);
+    execute(gfortran.args(&includes).args(for_debians_compilers(&["f90"])?))
+}
+
+/// The others use directives that the linters cannot parse.
+fn for_debians_compilers(extensions: &[&str]) -> Result<Vec<PathBuf>> {
+    Ok(sources(extensions)?.into_iter().filter(|source| !source.starts_with("tests/newer_compilers")).collect())
 }
 
 fn page() -> Result<()> {

@@ -3,6 +3,7 @@
 mod apt;
 mod bench;
 mod command;
+mod conda;
 mod demo;
 mod fuzz;
 mod gpu;
@@ -28,6 +29,8 @@ enum Task {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<String>,
     },
+    /// Run the tests of clang 23 and gcc 16, which it installs from conda-forge with micromamba
+    TestCompilers,
     /// Run the end-to-end and GPU tests on a library that checks its lock order, and its other debug assertions
     TestLocks,
     /// Check the format of all sources, and lint them
@@ -51,6 +54,7 @@ fn main() -> Result<()> {
     match Task::parse() {
         Task::Demo => demo::run(),
         Task::Test { arguments } => test::run(&arguments),
+        Task::TestCompilers => test::run_with_newer_compilers(),
         Task::TestLocks => test::run_with_assertions(),
         Task::Package => package::run(),
         Task::TestInstalls => package::test_installs(),

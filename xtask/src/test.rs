@@ -2,7 +2,7 @@
 
 use crate::apt;
 use crate::command::{cargo, execute};
-use crate::{gpu, models, package};
+use crate::{conda, gpu, models, package};
 use anyhow::Result;
 
 /// With `arguments` for `cargo test`, it runs only that.
@@ -18,8 +18,25 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
 }
 
 pub(crate) fn install_tools() -> Result<()> {
-    apt::install(&[apt::CLANG_22, apt::SANITIZERS, apt::CLANG_19, apt::GCC, apt::HOSTS, apt::TRACE_VIEWERS])?;
+    let compilers = [apt::CLANG_22, apt::SANITIZERS, apt::CLANG_19, apt::FLANG, apt::GCC];
+    apt::install(&[&compilers[..], &[apt::HOSTS, apt::TRACE_VIEWERS]].concat())?;
     gpu::install_toolkit()
+}
+
+/// Runs the tests that need clang 23 or gcc 16, and those of gcc's code again with gcc 16.
+pub(crate) fn run_with_newer_compilers() -> Result<()> {
+    const AREAS_OF_GCC: [&str; 2] = ["gcc_openmp::", "openacc"];
+    let prefixes =
+        [("OFFLOAD_TEST_CLANG_23", conda::CLANG_23.install()?), ("OFFLOAD_TEST_GCC", conda::GCC_16.install()?)];
+    install_tools()?;
+    // The whole workspace, so that Cargo picks the same features as in `run`, and builds nothing again.
+    let tests = |target| {
+        let mut tests = cargo();
+        tests.args(["test", "--workspace", "--test", target, "--"]).envs(prefixes.clone());
+        tests
+    };
+    execute(&mut tests("newer_compilers"))?;
+    execute(tests("end_to_end").args(AREAS_OF_GCC))
 }
 
 /// The library that programs load is otherwise built without debug assertions, and so checks no lock order.
