@@ -32,7 +32,7 @@ fn work_that_ran_on_the_host_fails_the_check() {
 
 #[test]
 fn a_program_without_work_passes_but_says_so() {
-    falls_short("true", &SURROUNDINGS_OPENMP, "no kernel was checked").success().says(&["built for CPU devices"]);
+    falls_short("true", &SURROUNDINGS_OPENMP, "no kernel was checked").success().says(&["true itself has no OpenMP"]);
     for program in [&SURROUNDINGS_OPENMP, &SURROUNDINGS_OPENACC] {
         falls_short("$1 idle", program, "no kernel was checked").success();
     }

@@ -2,6 +2,7 @@
 
 mod cache;
 mod flags;
+mod nothing_offloaded;
 
 use crate::support::{Binary, Clang, LIBDIR, LLVM_LIBRARIES, OFFLOAD, offload, ompt_logger, run, scratch, source};
 use std::fs::{self, Permissions};

@@ -7,6 +7,7 @@ mod flags;
 mod inspect;
 mod libdir;
 mod manual;
+mod nothing_offloaded;
 mod output;
 mod record;
 mod run;

@@ -1,6 +1,6 @@
 //! `offload run`. The program replaces this process, so input, signals and the exit status need no passing on.
 
-use crate::{libdir, spread};
+use crate::{libdir, nothing_offloaded, spread};
 use anyhow::{Context, Error, Result, anyhow, ensure};
 use liboffload::DeviceKind;
 use object::read::elf::ElfFile64;
@@ -70,6 +70,11 @@ impl Options {
             error: anyhow!("cannot run {}: {error}{hint}", program.display()),
             status: if is_missing { 127 } else { 126 }.into(),
         }
+    }
+
+    /// For a run that put no work on a device.
+    pub(crate) fn why_nothing_offloaded(&self) -> String {
+        nothing_offloaded::reason(&self.command[0])
     }
 
     /// The program, on the runtime that it is linked to.

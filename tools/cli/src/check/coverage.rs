@@ -1,5 +1,6 @@
 //! How much of a run was checked, so that an unchecked run is not mistaken for a correct one.
 
+use crate::run;
 use checker::log::{Entry, Line};
 use offload_trace::Ending;
 
@@ -49,7 +50,7 @@ impl Coverage {
     }
 
     /// The worst comes first.
-    pub(super) fn gaps(&self, ending: Ending) -> Vec<Gap> {
+    pub(super) fn gaps(&self, program: &run::Options, ending: Ending) -> Vec<Gap> {
         const CUT_SHORT: &str = "the run was cut short";
         let mut found = Vec::new();
         let mut add = |verdict, note| found.push(Gap { verdict, note });
@@ -72,8 +73,12 @@ impl Coverage {
                 format!("{kernels} ran in the program's own process, where only copies and releases are checked");
             add("not all checks were made", note);
         } else if self.watched == 0 && self.left_to_host.is_empty() {
-            let hint = if self.has_device_code { "" } else { "; see that the program is built for CPU devices" };
-            add("no kernel was checked", format!("no kernel ran on a device{hint}"));
+            let reason = if self.has_device_code {
+                "the program has device code, but this run reached no kernel, or ran it on the host".to_owned()
+            } else {
+                program.why_nothing_offloaded()
+            };
+            add("no kernel was checked", format!("no kernel ran on a device: {reason}"));
         }
         found
     }

@@ -40,7 +40,7 @@ pub(crate) fn execute(options: &Options) -> Result<ExitCode, Failure> {
     let running = child::start(&mut command).map_err(|error| options.program.start_failure(&error))?;
     let ending = running.wait().context("cannot wait for the checked program")?;
 
-    let summary = Summary::read(folder.path(), ending).context("cannot read the findings")?;
+    let summary = Summary::read(folder.path(), &options.program, ending).context("cannot read the findings")?;
     drop(folder);
     _ = std::io::stderr().write_all(summary.text().as_bytes());
     if let Some(path) = &json {

@@ -1,6 +1,7 @@
 //! The findings of all of a run's processes, for people and for programs.
 
 use super::coverage::{Coverage, counted};
+use crate::run;
 use checker::log::{Entry, Line};
 use checker::{Finding, Severity};
 use offload_analysis::output::Kind;
@@ -28,7 +29,7 @@ pub(super) struct Summary {
 }
 
 impl Summary {
-    pub(super) fn read(folder: &Path, ending: Ending) -> io::Result<Self> {
+    pub(super) fn read(folder: &Path, program: &run::Options, ending: Ending) -> io::Result<Self> {
         let mut files = fs::read_dir(folder)?.map(|file| Ok(file?.path())).collect::<io::Result<Vec<_>>>()?;
         files.sort();
         let (mut findings, mut notes) = (Vec::<(Finding, u64)>::new(), Vec::new());
@@ -51,7 +52,7 @@ impl Summary {
             }
         }
         findings.sort_by_key(|(finding, _)| finding.severity);
-        let gaps = coverage.gaps(ending);
+        let gaps = coverage.gaps(program, ending);
         let gap = gaps.first().map(|worst| worst.verdict);
         notes.extend(gaps.into_iter().map(|gap| gap.note));
         Ok(Self { findings, notes, coverage, gap, ending })

@@ -131,18 +131,23 @@ impl Options {
                 report.extent()
             ),
             (None, None) => {
-                format!("recorded {} to {base}, and no kernel or copy among them{}", report.extent(), self.hint())
+                format!(
+                    "recorded {} to {base}, and no kernel or copy among them: {}",
+                    report.extent(),
+                    self.why_nothing_offloaded()
+                )
             }
         });
         warn(report.warnings());
         Ok(())
     }
 
-    fn hint(&self) -> &'static str {
+    fn why_nothing_offloaded(&self) -> String {
         if self.system_runtime {
-            "; libgomp reports none on the host, and LLVM's runtime none unless its libomp.so is on the library path"
+            "libgomp reports none on the host, and LLVM's runtime none unless its libomp.so is on the library path"
+                .into()
         } else {
-            "; was the program built with -fopenmp-targets or -fopenacc?"
+            self.program.why_nothing_offloaded()
         }
     }
 }
