@@ -1,9 +1,10 @@
-! The routines of OpenACC 3.3 that gfortran 12's openacc module lacks, and this runtime's graphs, for free-form source:
+! The routines of OpenACC 3.3 that gfortran's openacc module lacks, and this runtime's graphs, for free-form source:
 !
 !   use openacc
 !   implicit none
 !   include 'openacc_3_3.inc'
 !
+! A name cannot be declared twice, so `offload flags` gives a newer gfortran a copy that ends before those of its module.
 ! Sizes are integer(c_size_t), and device addresses and graphs are type(c_ptr).
 integer, parameter :: acc_device_cpu = 3, acc_async_default = -3
 
@@ -63,6 +64,68 @@ interface
     integer(c_int), value :: dev_num
     integer(c_int) :: acc_wait_any_device
   end function
+  subroutine acc_memcpy_d2d(dest, src, bytes, dev_num_dest, dev_num_src) bind(c)
+    use iso_c_binding
+    type(*), dimension(*) :: dest, src
+    integer(c_size_t), value :: bytes
+    integer(c_int), value :: dev_num_dest, dev_num_src
+  end subroutine
+  subroutine acc_memcpy_d2d_async(dest, src, bytes, dev_num_dest, dev_num_src, async_arg) bind(c)
+    use iso_c_binding
+    type(*), dimension(*) :: dest, src
+    integer(c_size_t), value :: bytes
+    integer(c_int), value :: dev_num_dest, dev_num_src
+    integer(c_int), value :: async_arg
+  end subroutine
+  subroutine accx_begin_graph(async_arg) bind(c)
+    use iso_c_binding
+    integer(c_int), value :: async_arg
+  end subroutine
+  function accx_end_graph(async_arg) bind(c)
+    use iso_c_binding
+    integer(c_int), value :: async_arg
+    type(c_ptr) :: accx_end_graph
+  end function
+  subroutine accx_replay_graph(graph, async_arg) bind(c)
+    use iso_c_binding
+    type(c_ptr), value :: graph
+    integer(c_int), value :: async_arg
+  end subroutine
+  subroutine accx_destroy_graph(graph) bind(c)
+    use iso_c_binding
+    type(c_ptr), value :: graph
+  end subroutine
+end interface
+
+! In the module from gfortran 16:
+interface
+  subroutine acc_memcpy_device(dest, src, bytes) bind(c)
+    use iso_c_binding
+    type(c_ptr), value :: dest, src
+    integer(c_size_t), value :: bytes
+  end subroutine
+  subroutine acc_memcpy_device_async(dest, src, bytes, async_arg) bind(c)
+    use iso_c_binding
+    type(c_ptr), value :: dest, src
+    integer(c_size_t), value :: bytes
+    integer(c_int), value :: async_arg
+  end subroutine
+  subroutine acc_copyout_finalize_async(data_arg, bytes, async_arg) bind(c)
+    use iso_c_binding
+    type(*), dimension(*) :: data_arg
+    integer(c_size_t), value :: bytes
+    integer(c_int), value :: async_arg
+  end subroutine
+  subroutine acc_delete_finalize_async(data_arg, bytes, async_arg) bind(c)
+    use iso_c_binding
+    type(*), dimension(*) :: data_arg
+    integer(c_size_t), value :: bytes
+    integer(c_int), value :: async_arg
+  end subroutine
+end interface
+
+! In the module from gfortran 14:
+interface
   function acc_malloc(bytes) bind(c)
     use iso_c_binding
     integer(c_size_t), value :: bytes
@@ -117,59 +180,5 @@ interface
     type(c_ptr), value :: src
     integer(c_size_t), value :: bytes
     integer(c_int), value :: async_arg
-  end subroutine
-  subroutine acc_memcpy_device(dest, src, bytes) bind(c)
-    use iso_c_binding
-    type(c_ptr), value :: dest, src
-    integer(c_size_t), value :: bytes
-  end subroutine
-  subroutine acc_memcpy_device_async(dest, src, bytes, async_arg) bind(c)
-    use iso_c_binding
-    type(c_ptr), value :: dest, src
-    integer(c_size_t), value :: bytes
-    integer(c_int), value :: async_arg
-  end subroutine
-  subroutine acc_memcpy_d2d(dest, src, bytes, dev_num_dest, dev_num_src) bind(c)
-    use iso_c_binding
-    type(*), dimension(*) :: dest, src
-    integer(c_size_t), value :: bytes
-    integer(c_int), value :: dev_num_dest, dev_num_src
-  end subroutine
-  subroutine acc_memcpy_d2d_async(dest, src, bytes, dev_num_dest, dev_num_src, async_arg) bind(c)
-    use iso_c_binding
-    type(*), dimension(*) :: dest, src
-    integer(c_size_t), value :: bytes
-    integer(c_int), value :: dev_num_dest, dev_num_src
-    integer(c_int), value :: async_arg
-  end subroutine
-  subroutine acc_copyout_finalize_async(data_arg, bytes, async_arg) bind(c)
-    use iso_c_binding
-    type(*), dimension(*) :: data_arg
-    integer(c_size_t), value :: bytes
-    integer(c_int), value :: async_arg
-  end subroutine
-  subroutine acc_delete_finalize_async(data_arg, bytes, async_arg) bind(c)
-    use iso_c_binding
-    type(*), dimension(*) :: data_arg
-    integer(c_size_t), value :: bytes
-    integer(c_int), value :: async_arg
-  end subroutine
-  subroutine accx_begin_graph(async_arg) bind(c)
-    use iso_c_binding
-    integer(c_int), value :: async_arg
-  end subroutine
-  function accx_end_graph(async_arg) bind(c)
-    use iso_c_binding
-    integer(c_int), value :: async_arg
-    type(c_ptr) :: accx_end_graph
-  end function
-  subroutine accx_replay_graph(graph, async_arg) bind(c)
-    use iso_c_binding
-    type(c_ptr), value :: graph
-    integer(c_int), value :: async_arg
-  end subroutine
-  subroutine accx_destroy_graph(graph) bind(c)
-    use iso_c_binding
-    type(c_ptr), value :: graph
   end subroutine
 end interface

@@ -53,6 +53,11 @@ fn the_version_decides_the_flags_and_an_unknown_one_is_named() {
         let output = with_banner(&format!("GNU Fortran (GCC) {version}.1.0"));
         assert_eq!((output.stdout.matches("-fno-builtin-").count(), &*output.stderr), (count, ""));
     }
+    for (version, header) in [(13, None), (14, Some(14)), (15, Some(14)), (16, Some(16))] {
+        let flags = with_banner(&format!("GNU Fortran (GCC) {version}.1.0")).stdout;
+        let first = flags.split_whitespace().find(|flag| flag.starts_with("-I")).unwrap();
+        assert_eq!(first.rsplit_once("/gfortran-").map(|(_, version)| version.parse().unwrap()), header);
+    }
     with_banner("clang version 24.0.0git").says(&["clang 24 is newer than this runtime, which knows up to clang 23"]);
     with_banner("cc (GCC) 17.0.0 20270101").says(&["gcc 17 is newer than this runtime"]);
     with_banner("gcc (GCC) 8.5.0 20210514 (Red Hat 8.5.0-22)").says(&["gcc 8 is not supported; use gcc 12 or later"]);

@@ -66,7 +66,9 @@ fn it_exports_libgomps_openacc_under_the_same_versions_and_declares_the_rest() {
     assert_eq!(gccs.difference(&ours).collect::<Vec<_>>(), of_gcc_5);
     let headers = ["openacc.h", "openacc_3_3.inc"]
         .map(|name| std::fs::read_to_string(LIBDIR.join("include").join(name)).unwrap());
-    for name in ours.difference(&gccs).map(|symbol| symbol.split('@').next().unwrap()) {
+    // A newer gfortran's own module declares those that end in `_h_`.
+    let names = ours.difference(&gccs).map(|symbol| symbol.split('@').next().unwrap());
+    for name in names.filter(|name| !name.ends_with("_h_")) {
         let declarations = [format!("{name}("), format!("name='{name}'")];
         assert!(
             headers.iter().zip(&declarations).any(|(header, text)| header.contains(text)),

@@ -3,3 +3,5 @@
 #[path = "../support/mod.rs"]
 #[allow(dead_code, unused_imports, reason = "the other end-to-end tests use the rest")]
 mod support;
+
+mod openacc;

@@ -3,7 +3,7 @@
 //! In each cell of the table, a caller fills its `a` with 1 and passes some of it to a subroutine as `x`. That uses the
 //! clause, and checks what the host sees of `x`. The caller then checks the rest of `a`.
 
-use crate::support::{Binary, gnu, run, scratch};
+use crate::support::{Binary, gcc_version, gnu, run, scratch};
 use std::fmt::Write;
 
 /// A column: statements in which `ITEM` is the list item, `SET n` and `ADD` write the variable, and `HOST n` checks it.
@@ -265,7 +265,9 @@ fn build(cells: &[(&Variable, &Usage)]) -> Binary {
 fn every_clause_is_right_for_every_kind_of_variable() {
     let row = |variable: &'static Variable| {
         let usages = ABSENT.iter().chain(&PRESENT).filter(|usage| !variable.except.contains(&usage.name));
-        usages.map(move |usage| (variable, usage))
+        // From gfortran 15 its descriptor could be an allocatable's, which is the doubtful case below.
+        let is_doubtful = variable.name == "allocated_components" && gcc_version() >= 15;
+        usages.skip(if is_doubtful { ABSENT.len() } else { 0 }).map(move |usage| (variable, usage))
     };
     let output = run(&mut build(&Vec::from_iter(VARIABLES.iter().flat_map(row))).on_offload()).success();
     assert_eq!(output.stdout, "done\n");

@@ -30,6 +30,8 @@ int main(int argc, char **argv) {
     GOACC_parallel_keyed(-1, nothing, 1, addresses, sizes, kinds, 0); // kind
   } else if (strcmp(mistake, "tag") == 0) {
     GOACC_parallel_keyed(-1, nothing, 0, NULL, NULL, NULL, 7 << 28, 0); // tag
+  } else if (strcmp(mistake, "flags") == 0) {
+    GOACC_parallel_keyed(~4, nothing, 0, NULL, NULL, NULL, 0); // flags
   } else if (strcmp(mistake, "number") == 0) {
     acc_set_device_num(4, acc_device_not_host); // number
   } else if (strcmp(mistake, "type") == 0) {

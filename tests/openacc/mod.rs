@@ -97,6 +97,12 @@ fn fortran() {
     assert_eq!(run(&mut Binary::for_libacctarget("openacc/arrays.f90", &[]).alone()).success().stdout, "offload 3\n");
 }
 
+#[test]
+fn a_class_variables_allocatable_member() {
+    let program = Binary::for_libgomp("openacc/class_member.f90", &[]);
+    assert_eq!(run(&mut program.on_offload()).success().stdout, "0\n16\n");
+}
+
 const GRAPHS: &str = "openacc/graphs.c";
 
 #[test]
@@ -147,6 +153,7 @@ fn a_mistake_stops_the_program_with_its_cause_and_line() {
         ("queue", &["-7 is no async queue"]),
         ("kind", &["map kind 0x2e is not known"]),
         ("tag", &["launch tag 0x70000000 is not known"]),
+        ("flags", &["flags 0x4 are not known"]),
         ("number", &["acc_set_device_num at ", "no device 4 of type acc_device_not_host; use a number below 4"]),
         ("type", &["no device of type acc_device_nvidia"]),
         ("mapped", &["call acc_unmap_data first"]),

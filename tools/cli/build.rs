@@ -13,6 +13,8 @@ const PRODUCTS: [(&str, &str, &str); 3] = [
     ("offload-isolated", "offload-isolated", "offload-isolated"),
 ];
 
+const FORTRAN_HEADER: &str = "openacc_3_3.inc";
+
 fn main() {
     let variable = |name| PathBuf::from(env::var_os(name).unwrap_or_else(|| panic!("Cargo sets {name}")));
     let (workspace, out) = (variable("CARGO_MANIFEST_DIR").join("../.."), variable("OUT_DIR"));
@@ -48,6 +50,7 @@ fn main() {
         }
         files.insert(name.to_owned(), product);
     }
+    files.extend(for_newer_gfortran(&files[&format!("include/{FORTRAN_HEADER}")], &out));
     embed(&files, &out);
 }
 
@@ -57,6 +60,19 @@ fn headers_in(folder: &Path) -> Vec<(String, PathBuf)> {
     watch(folder);
     let entries = entries.map(|entry| entry.expect("the folder of headers is readable"));
     entries.map(|entry| (format!("include/{}", entry.file_name().display()), entry.path())).collect()
+}
+
+/// Fortran's `include` has no conditions, so each gfortran whose module declares more gets a shorter copy of the header.
+fn for_newer_gfortran(header: &Path, out: &Path) -> Vec<(String, PathBuf)> {
+    const MARK: &str = "\n! In the module from gfortran ";
+    let text = fs::read_to_string(header).expect("the header is readable");
+    let cut_at = |(end, _): (usize, &str)| {
+        let (version, _) = text[end + MARK.len()..].split_once(':').expect("the version ends in a colon");
+        let copy = out.join(format!("gfortran-{version}.inc"));
+        fs::write(&copy, &text[..end]).expect("the output folder is writable");
+        (format!("include/gfortran-{version}/{FORTRAN_HEADER}"), copy)
+    };
+    text.match_indices(MARK).map(cut_at).collect()
 }
 
 /// Copies the files to `out`, and writes `embedded.rs` there: a slice of their names and contents.

@@ -22,7 +22,7 @@ use std::ffi::c_int;
 
 #[inline]
 fn request(site: Site, flags: Flags, construct: Construct, queue: Async) -> Result<CallRequest> {
-    let device = if flags.is_for_host() { Devices::get()?.host() } else { Devices::current()? };
+    let device = if flags.is_for_host()? { Devices::get()?.host() } else { Devices::current()? };
     Ok(CallRequest::new(site, device, construct, queue))
 }
 
@@ -39,10 +39,10 @@ unsafe fn standalone(
     queue: Async,
     phase: Option<Phase>,
 ) {
-    if flags.is_for_host() {
-        return;
-    }
     run_or_stop(caller, what, |site| {
+        if flags.is_for_host()? {
+            return Ok(());
+        }
         let (mut clauses, mut waits) = (Clauses::new(), WaitList::default());
         // SAFETY: the caller vouches for the arguments.
         let (clauses, mut rest) = unsafe { (decode(arrays, &mut clauses)?, caller.stack_integers()) };
@@ -87,7 +87,7 @@ entry_points! {
                 let mut options = LaunchOptions::new();
                 options.read(caller.stack_integers())?;
                 let mut waits = options.waits.waits();
-                if flags.is_for_host() && !matches!(waits, Waits::These([])) {
+                if !matches!(waits, Waits::These([])) && flags.is_for_host()? {
                     // The queues are those of the current device, though the kernel runs on the host.
                     crate::routines::waits::wait(site, waits, Async::SYNC, None)?;
                     waits = Waits::NONE;

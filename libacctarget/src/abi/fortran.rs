@@ -74,6 +74,8 @@ data_routines! {
     "OACC_2.5" Action::CREATE [queue]: acc_create_async_32_h_, acc_create_async_64_h_, acc_create_async_array_h_;
     "OACC_2.5" Action::COPY_OUT [queue]: acc_copyout_async_32_h_, acc_copyout_async_64_h_, acc_copyout_async_array_h_;
     "OACC_2.5" Action::DELETE [queue]: acc_delete_async_32_h_, acc_delete_async_64_h_, acc_delete_async_array_h_;
+    "OACC_2.6.1" Action::COPY_OUT_FINALIZE [queue]: acc_copyout_finalize_async_32_h_, acc_copyout_finalize_async_64_h_, acc_copyout_finalize_async_array_h_;
+    "OACC_2.6.1" Action::DELETE_FINALIZE [queue]: acc_delete_finalize_async_32_h_, acc_delete_finalize_async_64_h_, acc_delete_finalize_async_array_h_;
     "OACC_2.5" Action::UPDATE_DEVICE [queue]: acc_update_device_async_32_h_, acc_update_device_async_64_h_, acc_update_device_async_array_h_;
     "OACC_2.5" Action::UPDATE_SELF [queue]: acc_update_self_async_32_h_, acc_update_self_async_64_h_, acc_update_self_async_array_h_;
 }

@@ -1,4 +1,4 @@
-//! How gcc passes an OpenACC directive's other clauses: `if`, `async`, `wait`, and the sizes of a launch.
+//! How gcc passes an OpenACC directive's other clauses: `if`, `self`, `async`, `wait`, and the sizes of a launch.
 
 use crate::async_value::{Async, Waits};
 use crate::diagnostics::{Error, Result};
@@ -12,9 +12,18 @@ use std::ffi::c_int;
 pub(super) struct Flags(c_int);
 
 impl Flags {
-    /// Whether its `if` clause is false.
-    pub(super) fn is_for_host(self) -> bool {
-        !self.0 & 1 != 0
+    /// Its `if` clause is false.
+    const HOST_FALLBACK: c_int = 1;
+    /// Its `self` clause is true, and the thread that meets it is the host's.
+    const LOCAL_DEVICE: c_int = 2;
+
+    #[inline]
+    pub(super) fn is_for_host(self) -> Result<bool> {
+        match !self.0 {
+            0 => Ok(false),
+            bits if bits & !(Self::HOST_FALLBACK | Self::LOCAL_DEVICE) == 0 => Ok(true),
+            bits => Err(Error::UnknownFlags(bits.cast_unsigned())),
+        }
     }
 }
 

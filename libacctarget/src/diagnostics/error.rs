@@ -24,6 +24,9 @@ pub(crate) enum Error {
     #[error("launch tag {0:#x} is not known; build the program with a gcc from 12 to 16")]
     UnknownLaunchTag(u32),
 
+    #[error("the construct's flags {0:#x} are not known; build the program with a gcc from 12 to 16")]
+    UnknownFlags(u32),
+
     #[error("a struct is said to have {0} members that do not follow it; build the program again")]
     BadStruct(usize),
 

@@ -40,6 +40,12 @@ pub(crate) enum Warning {
     AbsentStruct,
 
     #[error(
+        "a clause has the data of a member of a struct that is not present, and whose size is unknown. The kernel gets \
+         its first {0} bytes and must use no later member; put the struct in a clause too, or build with -g"
+    )]
+    PartOfStruct(usize),
+
+    #[error(
         "an array is only partly present, through the data construct around this one. The kernel must keep to that \
          section; to say that it does, put the section in a present clause"
     )]

@@ -109,6 +109,9 @@ impl Planner<'_> {
         let whole = self.kernel_types().struct_bytes(is_pointer);
         let known = [whole.and_then(|bytes| HostRange::new(start, bytes)), prefix, unattached.prefix(start)];
         let range = known.into_iter().flatten().max_by_key(|range| range.len()).filter(|_| self.is_absent(start))?;
+        if whole.is_none() {
+            self.warn(Warning::PartOfStruct(range.len()));
+        }
         // SAFETY: the kernel uses a struct at `start`, and each of the known sizes is at most that of the struct.
         unsafe { self.attach_members(range) };
         Some(self.push_struct(index, range, None))

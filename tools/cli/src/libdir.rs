@@ -29,6 +29,13 @@ const LINKS: [&str; 8] = [
     "libomptarget.so.22.1",
 ];
 
+/// The subfolder whose headers replace the usual ones for this version of gfortran, if it needs any.
+pub(crate) fn include_for_gfortran(version: u32) -> Option<String> {
+    let first_version = |name: &str| name.strip_prefix("include/gfortran-")?.split_once('/')?.0.parse::<u32>().ok();
+    let first = FILES.iter().filter_map(|(name, _)| first_version(name)).filter(|&first| first <= version).max()?;
+    Some(format!("{INCLUDE}/gfortran-{first}"))
+}
+
 /// Unpacks the folder if need be, in the user's cache or else in the temporary folder, and returns it.
 pub(crate) fn prepare() -> Result<PathBuf> {
     let absolute = |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
@@ -77,7 +84,9 @@ fn is_whole(folder: &Path) -> bool {
 
 /// Each file appears whole or not at all, so any number of processes can do this at once.
 fn unpack(folder: &Path) -> Result<()> {
-    DirBuilder::new().recursive(true).mode(0o755).create(folder.join(INCLUDE))?;
+    for parent in FILES.iter().filter_map(|(name, _)| Path::new(name).parent()) {
+        DirBuilder::new().recursive(true).mode(0o755).create(folder.join(parent))?;
+    }
     let staging = tempfile::tempdir_in(folder)?;
     let temporary = staging.path().join("temporary");
     for &(name, bytes) in FILES {

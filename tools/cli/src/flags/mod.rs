@@ -54,7 +54,9 @@ pub(crate) fn text(options: &Options) -> Result<String> {
     let mut flags = own.both_steps;
     if !options.link {
         flags.extend(own.compiling);
-        flags.push(format!("-I{}", folder.join(libdir::INCLUDE).display()));
+        let gfortran = compiler.version.filter(|_| compiler.family == Family::Gfortran);
+        let includes = gfortran.and_then(libdir::include_for_gfortran).into_iter().chain([libdir::INCLUDE.into()]);
+        flags.extend(includes.map(|include| format!("-I{}", folder.join(include).display())));
     }
     if !options.compile {
         flags.push(format!("-L{0} -Wl,-rpath,{0}", folder.display()));
@@ -101,7 +103,7 @@ fn doubt_about(Compiler { family, version }: Compiler) -> Option<String> {
             Some(format!("{family} {version} is not supported; use {family} {oldest} or later"))
         }
         None if family == Family::Gfortran => {
-            Some("gfortran's version is unknown, and 15 and later need more flags; name one that is installed".into())
+            Some("gfortran's version is unknown, and 14 and later need more flags; name one that is installed".into())
         }
         _ => None,
     }
