@@ -34,6 +34,9 @@ bitflags::bitflags! {
         /// The item maps nothing, and only attaches the pointer at the base.
         const ATTACH = 1 << 14;
 
+        /// An item that is absent is left out, and not mapped.
+        const IF_PRESENT = 1 << 31;
+
         const MOTION = Self::TO.bits() | Self::FROM.bits();
     }
 }

@@ -27,6 +27,9 @@ pub(crate) enum Error {
     #[error("there is no device to offload to; set OFFLOAD_CPU_DEVICES to 1 or more")]
     NoDevices,
 
+    #[error("gcc's OpenMP code needs libgomp.so.1, of gcc 9 or later, and there is none; link with -fopenmp")]
+    NoLibgomp,
+
     /// A compiler's arguments or tables cannot be decoded.
     #[error("{0}")]
     Abi(String),

@@ -16,12 +16,12 @@
 //! | `gpu` | What LLVM's device runtime expects of the host |
 //! | `device`, `runtime` | The devices, and the code that is loaded on each |
 //! | `invocation` | One execution of a construct or routine |
-//! | `host` | The host's OpenMP runtime: a trait, and libomp |
+//! | `host` | The host's OpenMP runtime: a trait that libomp implements, and libgomp for gcc's code |
 //! | `ompt`, `info` | Tools, and the log of `LIBOMPTARGET_INFO` |
 //! | `stop`, `call` | Ending the program; the listener that a call passes to the core |
 //! | `loading` | Initialising devices and loading images |
 //! | `construct`, `routines`, `interop` | OpenMP's rules |
-//! | `abi` | Entry points, and in `abi/clang` all of clang's encoding |
+//! | `abi` | Entry points, and in `abi/clang` and `abi/gcc` each compiler's encoding |
 //!
 //! # Lock order
 //!
@@ -67,7 +67,7 @@ pub fn info_log() -> &'static dyn frontend::plugin::Plugin {
 
 /// Whether a library with OpenMP device code is loaded.
 pub fn has_device_code() -> bool {
-    !library::LIBRARIES.addresses().is_empty()
+    library::LIBRARIES.has_any() || gcc_abi::program::has_openmp_constructs()
 }
 
 /// To be called when the process ends, after the destructors of everything that offloads.

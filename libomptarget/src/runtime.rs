@@ -3,8 +3,8 @@
 use crate::device::{Device, Selection};
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
-use crate::settings::{Policy, Settings};
-use crate::warning;
+use crate::settings::{self, GccOpenMp, Policy, Settings};
+use crate::{library, warning};
 use frontend::plugin;
 use frontend::shake::Shaker;
 use liboffload::DeviceId;
@@ -14,8 +14,10 @@ use std::sync::OnceLock;
 
 /// `omp_initial_device`.
 const INITIAL_DEVICE: i64 = -1;
-/// `omp_invalid_device`.
+/// `omp_invalid_device` in clang's header.
 pub(crate) const INVALID_DEVICE: c_int = -2;
+/// The same in gcc's.
+pub(crate) const GCC_INVALID_DEVICE: c_int = -4;
 
 pub(crate) struct Runtime {
     policy: Policy,
@@ -43,6 +45,9 @@ impl Runtime {
 
     fn new() -> Result<Self, liboffload::Error> {
         let Settings { policy, pool_threshold, attach } = Settings::from_environment();
+        if settings::gcc_openmp() == GccOpenMp::SharedMemory || gcc_abi::images::require_shared_memory() {
+            library::require_shared_memory();
+        }
         // A block that is used again would hide a use after its release.
         let pool_threshold = plugin::supervisor().map_or(pool_threshold, |_| Some(0));
         let Selection { devices, missing_gpu } =
@@ -108,7 +113,7 @@ impl Runtime {
         match usize::try_from(number).ok().and_then(|index| self.devices.get(index)) {
             Some(device) => Ok(Some(device)),
             None if number == INITIAL_DEVICE || number == self.host_number().into() => Ok(None),
-            None if number == INVALID_DEVICE.into() => Err(Error::InvalidDevice),
+            None if number == INVALID_DEVICE.into() || number == GCC_INVALID_DEVICE.into() => Err(Error::InvalidDevice),
             None => Err(Error::NoSuchDevice { number, count: self.host_number() }),
         }
     }

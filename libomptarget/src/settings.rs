@@ -5,6 +5,7 @@ use frontend::settings::{self, Ignored};
 use liboffload::mapping::Attach;
 use std::ffi::CString;
 use std::os::unix::ffi::OsStringExt;
+use std::sync::OnceLock;
 
 const IGNORED: [Ignored; 9] = [
     Ignored { names: &["LIBOMPTARGET_DEBUG"], reason: "LIBOMPTARGET_INFO gives this runtime's running account" },
@@ -67,6 +68,31 @@ pub(crate) fn are_tools_enabled() -> bool {
         _ => None,
     };
     settings::read_or_warn("OMP_TOOL", "enabled or disabled", parse).unwrap_or(true)
+}
+
+/// `OFFLOAD_GCC_OPENMP`: what runs the constructs and device routines of gcc's code.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum GccOpenMp {
+    Offload,
+    /// As if the program had `requires unified_shared_memory`, which gcc records only in a GPU's image.
+    SharedMemory,
+    Libgomp,
+}
+
+#[inline]
+pub(crate) fn gcc_openmp() -> GccOpenMp {
+    static CHOICE: OnceLock<GccOpenMp> = OnceLock::new();
+    let parse = |value: &str| match value {
+        "offload" => Some(GccOpenMp::Offload),
+        "shared-memory" => Some(GccOpenMp::SharedMemory),
+        "libgomp" => Some(GccOpenMp::Libgomp),
+        _ => None,
+    };
+    let read = || match settings::read("OFFLOAD_GCC_OPENMP", "offload, shared-memory or libgomp", parse) {
+        Ok(choice) => choice.unwrap_or(GccOpenMp::Offload),
+        Err(error) => frontend::stop::stop(error, || {}),
+    };
+    *frontend::sync::race_to_fill(&CHOICE, read, |_| {})
 }
 
 /// `OMP_TARGET_OFFLOAD`.

@@ -1,7 +1,10 @@
 //! Where in the program a construct or routine is.
 
+use frontend::abi::Caller;
 use frontend::loader;
-use std::fmt;
+use gcc_abi::source;
+use std::ffi::CStr;
+use std::{fmt, ptr};
 
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Position {
@@ -15,6 +18,17 @@ pub(crate) struct Position {
 pub(crate) trait EncodedPosition: Sync {
     /// `None` if the program was compiled without debug information.
     fn decode(&self) -> Option<Position>;
+}
+
+/// An instruction of the program, whose position is in the debug information. Only its address is used.
+struct Instruction;
+
+impl EncodedPosition for Instruction {
+    fn decode(&self) -> Option<Position> {
+        let source::Position { file, line, function, .. } = source::position(ptr::from_ref(self).addr());
+        let text = |text: &CStr| text.to_string_lossy().into_owned();
+        Some(Position { file: text(file?), function: function.map(text).unwrap_or_default(), line: line?, column: 0 })
+    }
 }
 
 /// The place in the program that called the runtime.
@@ -32,6 +46,15 @@ impl Site {
     #[inline]
     pub(crate) const fn returning_to(return_address: usize) -> Self {
         Self { position: None, return_address }
+    }
+
+    /// For a call that comes with no position, as all of gcc's do. One byte back is still inside the call.
+    #[inline]
+    pub(crate) fn of_call(caller: Caller) -> Self {
+        let return_address = caller.return_address();
+        // SAFETY: any address but null is that of a value without bytes.
+        let call = unsafe { ptr::without_provenance::<Instruction>(return_address.saturating_sub(1)).as_ref() };
+        Self { position: call.map(|call| call as _), return_address }
     }
 }
 

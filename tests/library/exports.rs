@@ -18,6 +18,17 @@ fn is_openacc(name: &str) -> bool {
         .any(|start| name.starts_with(start))
 }
 
+/// Whether `name@version` has one of libgomp's versions for OpenMP.
+fn is_gccs_openmp(symbol: &str) -> bool {
+    symbol.contains("@GOMP_") || symbol.contains("@OMP_")
+}
+
+/// The definitions that are wanted, as `name@version`, or as `name@@version` for a default one.
+fn symbols(library: &Path, is_wanted: fn(&str) -> bool) -> BTreeSet<String> {
+    let listing = run(Command::new("nm").args(["--dynamic", "--defined-only"]).arg(library)).success().stdout;
+    listing.split_whitespace().filter(|word| is_wanted(word)).map(str::to_owned).collect()
+}
+
 #[test]
 fn it_exports_llvms_interface_and_little_else() {
     let (ours, llvms) =
@@ -32,7 +43,10 @@ fn it_exports_llvms_interface_and_little_else() {
     assert_eq!(llvms.difference(&ours).filter(|name| *name != "VERS1.0").collect::<Vec<_>>(), unsupported);
     let for_libomp =
         ["__tgt_get_num_devices", "omp_get_interop_rc_desc", "omp_get_interop_rec_desc", "ompt_start_tool"];
-    let others = ours.difference(&llvms).filter(|name| !is_openacc(name) && !name.starts_with("ol"));
+    let for_gcc = symbols(&LIBDIR.join("liboffload.so"), is_gccs_openmp);
+    let is_only_for_gcc = |name: &str| for_gcc.iter().any(|symbol| symbol.starts_with(&format!("{name}@@")));
+    let others =
+        ours.difference(&llvms).filter(|name| !is_openacc(name) && !is_only_for_gcc(name) && !name.starts_with("ol"));
     assert_eq!(others.collect::<Vec<_>>(), for_libomp);
 }
 
@@ -52,8 +66,7 @@ fn it_exports_all_of_llvms_liboffload_and_declares_the_rest() {
 
 /// Each default definition for OpenACC, as `name@@version`.
 fn openacc_symbols(library: &Path) -> BTreeSet<String> {
-    let listing = run(Command::new("nm").args(["--dynamic", "--defined-only"]).arg(library)).success().stdout;
-    listing.split_whitespace().filter(|word| is_openacc(word) && word.contains("@@")).map(str::to_owned).collect()
+    symbols(library, |word| is_openacc(word) && word.contains("@@"))
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Entry points for the routines that take an interop object.
 
-use super::export::entry_points;
+use super::export::{entry_points, shared_entry_points};
 use crate::interop::{CompletionCallback, Interop, Property, Status, Value};
 use std::ffi::{CStr, c_char, c_int};
 
@@ -18,6 +18,10 @@ fn property<T>(
     outcome.ok()
 }
 
+pub(super) fn text_property(object: Option<&Interop>, id: c_int, status: Option<&mut Status>) -> Option<&'static CStr> {
+    property(object, id, status, |value| if let Value::Text(text) = value { Some(text) } else { None })
+}
+
 fn text(text: Option<&'static CStr>) -> *const c_char {
     text.map_or(std::ptr::null(), CStr::as_ptr)
 }
@@ -29,8 +33,15 @@ entry_points! {
         0
     }
 
-    also "VERSION"
-    fn omp_get_interop_int(object: Option<&Interop>, id: c_int, status: Option<&mut Status>) -> isize {
+    // The name under which libomp looks for the routine above.
+    fn omp_get_interop_rec_desc(_: usize, code: c_int) -> *const c_char {
+        text(Status::describe(code))
+    }
+}
+
+shared_entry_points! {
+    also "VERSION" also "GOMP_5.1.3"
+    fn omp_get_interop_int[caller](object: Option<&Interop>, id: c_int, status: Option<&mut Status>) -> isize {
         property(object, id, status, |value| match value {
             Value::Integer(number) => Some(number),
             Value::Handle(number) => Some(number.cast_signed()),
@@ -39,8 +50,8 @@ entry_points! {
         .unwrap_or(0)
     }
 
-    also "VERSION"
-    fn omp_get_interop_ptr(object: Option<&Interop>, id: c_int, status: Option<&mut Status>) -> usize {
+    also "VERSION" also "GOMP_5.1.3"
+    fn omp_get_interop_ptr[caller](object: Option<&Interop>, id: c_int, status: Option<&mut Status>) -> usize {
         property(object, id, status, |value| match value {
             Value::Pointer(word) | Value::Handle(word) => Some(word),
             _ => None,
@@ -48,28 +59,23 @@ entry_points! {
         .unwrap_or(0)
     }
 
-    also "VERSION"
-    fn omp_get_interop_str(object: Option<&Interop>, id: c_int, status: Option<&mut Status>) -> *const c_char {
-        text(property(object, id, status, |value| if let Value::Text(text) = value { Some(text) } else { None }))
+    also "VERSION" also "GOMP_5.1.3"
+    fn omp_get_interop_str[caller](object: Option<&Interop>, id: c_int, status: Option<&mut Status>) -> *const c_char {
+        text(text_property(object, id, status))
     }
 
-    also "VERSION"
-    fn omp_get_interop_name(_: usize, id: c_int) -> *const c_char {
+    also "VERSION" also "GOMP_5.1.3"
+    fn omp_get_interop_name[caller](_object: usize, id: c_int) -> *const c_char {
         text(Property::with_id(id).map(|property| property.name))
     }
 
-    also "VERSION"
-    fn omp_get_interop_type_desc(object: Option<&Interop>, id: c_int) -> *const c_char {
+    also "VERSION" also "GOMP_5.1.3"
+    fn omp_get_interop_type_desc[caller](object: Option<&Interop>, id: c_int) -> *const c_char {
         text(Interop::property(object, id).ok().map(Value::type_name))
     }
 
-    also "VERSION"
-    fn omp_get_interop_rc_desc(_: usize, code: c_int) -> *const c_char {
-        text(Status::describe(code))
-    }
-
-    // The name under which libomp looks for the routine above.
-    fn omp_get_interop_rec_desc(_: usize, code: c_int) -> *const c_char {
+    also "VERSION" also "GOMP_5.1.3"
+    fn omp_get_interop_rc_desc[caller](_object: usize, code: c_int) -> *const c_char {
         text(Status::describe(code))
     }
 }

@@ -8,5 +8,7 @@
 
 mod clang;
 mod export;
+mod gcc;
+mod handover;
 mod interop;
 mod routines;

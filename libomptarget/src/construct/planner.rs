@@ -71,6 +71,7 @@ impl<'a, List: ClauseList> Planner<'a, List> {
             .union(MapType::USE_DEVICE)
             .union(MapType::HOLD)
             .union(MapType::PRESENT)
+            .union(MapType::IF_PRESENT)
             .union(MapType::ALWAYS)
             .union(MapType::DELETE);
         if clause.map_type.intersects(UNUSUAL)
@@ -182,7 +183,9 @@ impl<'a, List: ClauseList> Planner<'a, List> {
         } else {
             Some(Counter::Dynamic)
         };
-        item.if_absent = if self.shares_memory && !close::wants_own_copy(clause) {
+        item.if_absent = if has(MapType::IF_PRESENT) {
+            IfAbsent::Skip
+        } else if self.shares_memory && !close::wants_own_copy(clause) {
             // It counts as present while it is mapped, which in a `target` region nobody can ask.
             if self.construct == Construct::EnterData { IfAbsent::Share } else { IfAbsent::Skip }
         } else if has(MapType::PRESENT) && !self.shares_memory {

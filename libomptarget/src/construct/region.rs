@@ -13,6 +13,9 @@ pub(crate) trait TargetRegion {
     /// The construct's code on one device.
     type Kernel;
 
+    /// Whether a launch on a CPU device takes the kernel out of the caller's team by itself.
+    const STARTS_AN_INITIAL_THREAD: bool = false;
+
     fn clauses(&self) -> &impl ClauseList;
 
     fn mode(&self) -> Mode;

@@ -81,7 +81,8 @@ unsafe fn launch<Region: TargetRegion>(
     // A CPU kernel runs on this thread, and may reach a cancellation point by printing or by sleeping in a barrier.
     let _postponed = if call.device().gpu().is_some() { None } else { frontend::cancel::postpone_if_threaded() };
     // A region with one team may have no `teams` construct, and then its kernel starts no team for itself.
-    if call.device().id().kind() == DeviceKind::Cpu
+    if !Region::STARTS_AN_INITIAL_THREAD
+        && call.device().id().kind() == DeviceKind::Cpu
         && region.requested_teams() == 1
         && let Some(host) = host::if_in_team()
     {

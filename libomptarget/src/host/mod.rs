@@ -1,10 +1,13 @@
 //! The host's OpenMP runtime. It is found at run time, so that a process without OpenMP needs none.
 
+pub(crate) mod compiler;
 mod interface;
+pub(crate) mod libgomp;
 pub(crate) mod libomp;
 
 pub(crate) use interface::{DependObjects, HostOmpt, HostRuntime, TaskData};
 
+use compiler::Compiler;
 use std::ffi::c_int;
 
 /// `None` until the process has loaded one. Finding it does not start it.
@@ -24,14 +27,28 @@ pub(crate) fn if_in_team() -> Option<&'static dyn HostRuntime> {
     get().filter(|host| host.is_in_team())
 }
 
-/// Runs `work` as a target task, or at once if there is no host runtime to make one.
+/// `omp_get_wtime`, or `None` if the process has no host runtime.
+pub(crate) fn wall_time() -> Option<f64> {
+    get().map(HostRuntime::wall_time).or_else(|| libgomp::if_loaded().map(|host| (host.get_wtime)()))
+}
+
+/// Runs `work` as a target task, or at once if there is no host runtime to make one. `caller` is an address in the code
+/// that made the depend objects, whose layout is its compiler's.
 ///
 /// # Safety
 /// As for [`HostRuntime::defer`].
-pub(crate) unsafe fn defer(after: DependObjects, work: Box<dyn FnOnce() + Send>) {
-    match get() {
-        // SAFETY: the caller's promise is the one needed.
-        Some(host) => unsafe { host.defer(after, work) },
-        None => work(),
+pub(crate) unsafe fn defer(caller: usize, after: DependObjects, work: Box<dyn FnOnce() + Send>) {
+    // SAFETY: the caller's promise is the one needed.
+    unsafe {
+        match Compiler::of_code(caller) {
+            Some(Compiler::Clang) if let Some(host) = get() => host.defer(after, work),
+            Some(Compiler::Gcc) if let Some(host) = libgomp::if_loaded() => host.defer_after_objects(after, work),
+            // The objects cannot be read, but they name nothing other than sibling tasks.
+            None if let Some(host) = libgomp::if_loaded() => {
+                host.wait_for_children();
+                work();
+            }
+            _ => work(),
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! Keeps each device up to date with the registered libraries, from its first use on.
 
-use super::image;
+use super::{gcc_variables, image};
 use crate::call::Call;
 use crate::device::{Device, ReadyDevice};
 use crate::error::{Error, Result};
@@ -72,6 +72,7 @@ fn load_new_libraries(on: ReadyDevice, site: Site) {
         }
         generation = generation.max(library.generation);
     }
+    gcc_variables::make_present(on);
     on.device.advance_generation(generation);
 }
 

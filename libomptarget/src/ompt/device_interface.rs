@@ -74,7 +74,7 @@ extern "C" fn get_device_time(_: Handle) -> u64 {
 /// Gives what `omp_get_wtime` gave at that moment, which is not the same clock in every libomp.
 extern "C" fn translate_time(_: Handle, time: u64) -> f64 {
     static SAME_MOMENT: OnceLock<(u64, f64)> = OnceLock::new();
-    let sample = || host::get().map_or((0, 0.0), |host| (Timing::now(), host.wall_time()));
+    let sample = || host::wall_time().map_or((0, 0.0), |time| (Timing::now(), time));
     let (device, host) = *SAME_MOMENT.get_or_init(sample);
     host + time.wrapping_sub(device) as i64 as f64 / 1e9
 }

@@ -32,7 +32,7 @@ impl Schedule {
             }
         };
         // SAFETY: the caller vouches for the depend objects.
-        unsafe { host::defer(after, Box::new(task)) };
+        unsafe { host::defer(routine.site.return_address, after, Box::new(task)) };
         Ok(())
     }
 }

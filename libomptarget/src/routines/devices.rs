@@ -1,8 +1,9 @@
 //! Routines that are about devices as a whole.
 
 use super::routine::{Routine, device};
+use crate::host::libgomp::Place;
 use crate::loading;
-use crate::runtime::{INVALID_DEVICE, Runtime};
+use crate::runtime::Runtime;
 use liboffload::DeviceInfo;
 use std::ffi::{CStr, CString, c_int};
 
@@ -12,12 +13,20 @@ pub(crate) fn uid(routine: Routine, number: c_int) -> Option<&'static CStr> {
     routine.run(|| Ok(device(number)?.map_or(HOST_UID, |device| device.uid())))
 }
 
-pub(crate) fn device_with_uid(uid: Option<&CStr>) -> c_int {
+pub(crate) fn device_with_uid(uid: &[u8]) -> Option<c_int> {
     let runtime = Runtime::get();
-    if uid == Some(HOST_UID) {
-        return runtime.host_number();
+    if uid == HOST_UID.to_bytes() {
+        return Some(runtime.host_number());
     }
-    runtime.devices().iter().find(|device| Some(device.uid()) == uid).map_or(INVALID_DEVICE, |device| device.number())
+    runtime.devices().iter().find(|device| device.uid().to_bytes() == uid).map(|device| device.number())
+}
+
+/// `omp_get_device_num`. clang's device code calls its own version.
+pub(crate) fn current_device() -> c_int {
+    match Place::current() {
+        Place::Device(number) => number,
+        Place::Host => Runtime::get().host_number(),
+    }
 }
 
 pub(crate) fn reaches_host_memory(routine: Routine, number: c_int) -> bool {

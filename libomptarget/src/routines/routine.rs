@@ -2,6 +2,7 @@
 
 use crate::device::{Device, ReadyDevice};
 use crate::error::{Error, Result};
+use crate::host::libgomp::{self, DEFAULT_DEVICE};
 use crate::runtime::Runtime;
 use crate::settings::Policy;
 use crate::site::Site;
@@ -45,5 +46,6 @@ impl Routine {
 
 /// `None` for the host.
 pub(super) fn device(number: c_int) -> Result<Option<&'static Device>> {
-    Runtime::get().device(number.into())
+    let default_device = || libgomp::if_loaded().map_or(number, |host| host.whereabouts().default_device);
+    Runtime::get().device(if number == DEFAULT_DEVICE { default_device() } else { number }.into())
 }

@@ -9,11 +9,11 @@ use std::ffi::{CStr, c_char};
 /// Defines entry points under one symbol version, which the library's version script must list.
 ///
 /// Each may name a [`Caller`] in brackets before its arguments, none of which may be floating-point. `also "V"` gives
-/// one a second version, for programs that were linked against another library's definition.
+/// one a further version, for programs that were linked against another library's definition.
 #[macro_export]
 macro_rules! entry_points {
     (version $default:literal; $(
-        $(also $version:literal)?
+        $(also $version:literal)*
         fn $name:ident $([$caller:ident])? ($($argument:tt: $type:ty),* $(,)?) $(-> $result:ty)? $body:block
     )*) => {$(
         // SAFETY: it changes only a scratch register, and jumps to a function that takes the same arguments.
@@ -24,11 +24,11 @@ macro_rules! entry_points {
             std::arch::naked_asm!(
                 concat!(".symver ", stringify!($name), ", ", stringify!($name), "@@@", $default),
                 $(
-                    concat!(".globl offload_alias_", stringify!($name)),
-                    concat!(".type offload_alias_", stringify!($name), ", @function"),
-                    concat!(".symver offload_alias_", stringify!($name), ", ", stringify!($name), "@", $version),
-                    concat!("offload_alias_", stringify!($name), ":"),
-                )?
+                    concat!(".globl offload_alias_", stringify!($name), $version),
+                    concat!(".type offload_alias_", stringify!($name), $version, ", @function"),
+                    concat!(".symver offload_alias_", stringify!($name), $version, ", ", stringify!($name), "@", $version),
+                    concat!("offload_alias_", stringify!($name), $version, ":"),
+                )*
                 $crate::abi::tail_call_with_caller_asm!(),
                 sym body,
             )

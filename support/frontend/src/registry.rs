@@ -54,6 +54,17 @@ impl<T> Registry<T> {
         }
     }
 
+    /// Begins a generation without a library, so that each device looks for new code again.
+    pub fn advance(&self) {
+        let _libraries = lock(&self.libraries);
+        self.generation.fetch_add(1, Ordering::AcqRel);
+    }
+
+    /// Whether any library is registered now.
+    pub fn has_any(&self) -> bool {
+        !lock(&self.libraries).by_generation.is_empty()
+    }
+
     /// Removes the library that was registered at `address`.
     pub fn unregister(&self, address: usize) -> Option<Arc<Library<T>>> {
         let mut libraries = lock(&self.libraries);

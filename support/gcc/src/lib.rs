@@ -11,12 +11,15 @@
 //! | [`source`] | Source lines, which gcc does not pass |
 //! | [`kernel_types`] | What debug information says of an outlined function's argument |
 //! | [`variables`] | The table of declared variables |
+//! | [`program`], [`images`] | Whether the program has OpenMP constructs, and which device images |
 //! | [`ptx`] | Registering a program's PTX, and loading it once for each device |
 
 pub mod fortran;
 pub mod frame;
+pub mod images;
 pub mod kernel_types;
 pub mod map;
+pub mod program;
 pub mod ptx;
 pub mod source;
 pub mod variables;

@@ -3,7 +3,7 @@
 use crate::caller::Caller;
 use crate::checker::Checker;
 use crate::fixes;
-use frontend::loader::{self, Object};
+use frontend::loader::{self, Object, patch};
 use frontend::plugin::{CallInfo, Language, MemoryModel, Plugin, Pointer, Step, Supervisor};
 use liboffload::isolated::Watcher;
 use liboffload::mapping::{Item, Presence};
@@ -72,6 +72,7 @@ impl Supervisor for CheckerPlugin {
     fn device_kind(&self, memory: MemoryModel) -> DeviceKind {
         let reason = match memory {
             MemoryModel::Unified => "requires unified_shared_memory",
+            MemoryModel::Separate if patch::is_imported(b"GOMP_target_") => "has regions that gcc compiled",
             MemoryModel::Separate if program_uses_openacc() => "may share device data with OpenACC",
             MemoryModel::Separate => return DeviceKind::Isolated,
         };

@@ -52,6 +52,11 @@ impl Object {
         self.segment_at(libc::PT_LOAD, address).is_some()
     }
 
+    /// Whether it defines thread-local variables.
+    pub fn has_thread_locals(&self) -> bool {
+        self.segments.iter().any(|segment| segment.p_type == libc::PT_TLS)
+    }
+
     /// Where the byte at `address` is in its file.
     pub fn offset_in_file(&self, address: usize) -> Option<u64> {
         self.segment_at(libc::PT_LOAD, address)

@@ -74,15 +74,31 @@ pub fn objects_naming(symbol: &CStr) -> Vec<Object> {
     let (name, mut objects) = (symbol.to_bytes_with_nul(), Vec::new());
     for_each_object(|listed| {
         let object = Pinned(listed.to_object());
-        let strings = object.table::<u8>(STRINGS).unwrap_or_default();
-        // SAFETY: both are slices.
-        if !unsafe { libc::memmem(strings.as_ptr().cast(), strings.len(), name.as_ptr().cast(), name.len()) }.is_null()
-        {
+        if object.has_text(name) {
             objects.push(object.0);
         }
         ControlFlow::Continue(())
     });
     objects
+}
+
+/// Whether the object that contains `address` calls another's function whose name starts with `prefix`.
+///
+/// The name is compared with its final zero, so a prefix that ends with one matches only the whole name.
+pub fn imports(address: usize, prefix: &[u8]) -> bool {
+    let mut is_found = false;
+    for_each_containing(&[address], |object| is_found = object.imports(prefix));
+    is_found
+}
+
+/// Whether any loaded object [`imports`] such a function.
+pub fn is_imported(prefix: &[u8]) -> bool {
+    let mut is_found = false;
+    for_each_object(|listed| {
+        is_found = Pinned(listed.to_object()).imports(prefix);
+        if is_found { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    });
+    is_found
 }
 
 fn for_each_containing(addresses: &[usize], mut visit: impl FnMut(Pinned)) {
@@ -113,20 +129,40 @@ impl Pinned {
         })
     }
 
+    /// Whether its symbols' names have these bytes anywhere.
+    fn has_text(&self, text: &[u8]) -> bool {
+        let strings = self.table::<u8>(STRINGS).unwrap_or_default();
+        // SAFETY: both are slices.
+        !unsafe { libc::memmem(strings.as_ptr().cast(), strings.len(), text.as_ptr().cast(), text.len()) }.is_null()
+    }
+
+    fn imports(&self, prefix: &[u8]) -> bool {
+        let is_wanted = |(_, symbol, name): (_, &Elf64_Sym, &CStr)| {
+            symbol.st_shndx == elf::SHN_UNDEF && name.to_bytes_with_nul().starts_with(prefix)
+        };
+        self.has_text(prefix) && self.slots().is_some_and(|mut slots| slots.any(is_wanted))
+    }
+
     /// The addresses of the slots that the loader fills with `symbol`.
     fn slots_for(&self, symbol: &CStr) -> Option<Vec<usize>> {
+        Some(self.slots()?.filter(|&(_, _, name)| name == symbol).map(|(slot, ..)| slot).collect())
+    }
+
+    /// The address of each slot that the loader fills, with its symbol and that symbol's name.
+    fn slots(&self) -> Option<impl Iterator<Item = (usize, &Elf64_Sym, &CStr)>> {
         let (strings, symbols) = (self.address(STRINGS.address)?, self.address(elf::DT_SYMTAB)?);
-        // SAFETY: see the type. The index comes from one of the object's relocations.
-        let name = |index: u32| unsafe {
-            CStr::from_ptr(at(strings + (*at::<Elf64_Sym>(symbols).add(index as usize)).st_name as usize))
-        };
         let tables =
             [RELOCATIONS, PLT_RELOCATIONS].into_iter().filter_map(|tags| self.table::<Rela64<NativeEndian>>(tags));
-        let matching = tables.flatten().filter(|relocation| {
-            GOT_RELOCATIONS.contains(&relocation.r_type(NativeEndian, false))
-                && name(relocation.r_sym(NativeEndian, false)) == symbol
-        });
-        Some(matching.map(|relocation| self.0.bias + relocation.r_offset.get(NativeEndian) as usize).collect())
+        let for_slots =
+            tables.flatten().filter(|relocation| GOT_RELOCATIONS.contains(&relocation.r_type(NativeEndian, false)));
+        Some(for_slots.map(move |relocation| {
+            // SAFETY: see the type. The index comes from one of the object's relocations.
+            let (symbol, name) = unsafe {
+                let symbol = &*at::<Elf64_Sym>(symbols).add(relocation.r_sym(NativeEndian, false) as usize);
+                (symbol, CStr::from_ptr(at(strings + symbol.st_name as usize)))
+            };
+            (self.0.bias + relocation.r_offset.get(NativeEndian) as usize, symbol, name)
+        }))
     }
 
     /// Gives the old value, unless the slot had the new one already or cannot be written.

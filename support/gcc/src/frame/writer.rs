@@ -49,6 +49,8 @@ pub struct PointerCopy {
 /// Fills one frame. It panics if it is asked for more than the frame's [`FrameSize`] has room for.
 pub struct FrameWriter<'a> {
     slots: &'a mut Vec<usize>,
+    /// Where the first copy is.
+    start: usize,
     /// The addresses that no copy has yet.
     free: Range<usize>,
     /// Added to an address in the frame, with wrapping, to get the kernel's.
@@ -65,13 +67,37 @@ impl<'a> FrameWriter<'a> {
     pub(super) unsafe fn new(slots: &'a mut Vec<usize>, storage: Range<usize>, kernel_start: usize) -> Self {
         slots.clear();
         let shift = kernel_start.wrapping_sub(storage.start);
-        Self { slots, free: storage, shift, last_source: 0..0, last_copy: 0 }
+        Self { slots, start: storage.start, free: storage, shift, last_source: 0..0, last_copy: 0 }
     }
 
     /// Sets the next slot.
     #[inline]
     pub fn push(&mut self, slot: usize) {
         self.slots.push(slot);
+    }
+
+    /// The value of an earlier slot.
+    #[inline]
+    pub fn slot(&self, index: usize) -> usize {
+        self.slots[index]
+    }
+
+    /// Makes a private pointer with this value.
+    #[inline]
+    pub fn word(&mut self, value: usize) -> PrivateCopy {
+        let copy = self.reserve(ListItem { address: 0, size: WORD, alignment: WORD });
+        // SAFETY: `reserve` has checked the room.
+        unsafe { set_pointer(copy, value) }.copy
+    }
+
+    /// Sets the pointer that the kernel sees at `kernel_address`, if that is in one of the copies so far.
+    #[inline]
+    pub fn set_if_private(&mut self, kernel_address: usize, value: usize) {
+        let address = kernel_address.wrapping_sub(self.shift);
+        if (self.start..self.free.start).contains(&address) && self.free.start - address >= WORD {
+            // SAFETY: those bytes are in the frame.
+            unsafe { set_pointer(PrivateCopy { address, kernel_address }, value) };
+        }
     }
 
     /// Takes room for a copy of `item`, and leaves filling it to the caller.

@@ -17,6 +17,25 @@ pub struct ListItem {
     pub alignment: usize,
 }
 
+impl ListItem {
+    /// Whether it stands for all the sections of a clause with an `iterator` modifier.
+    #[inline]
+    pub fn is_iterator(self) -> bool {
+        self.size == usize::MAX
+    }
+
+    /// Those sections. The address is that of a count, which pairs of address and size follow.
+    ///
+    /// # Safety
+    /// The item must be [such a one](Self::is_iterator), of a construct that is being met.
+    pub unsafe fn iterations(self) -> impl Iterator<Item = Self> {
+        let count = std::ptr::with_exposed_provenance::<usize>(self.address);
+        // SAFETY: the caller vouches for the list.
+        let pairs = unsafe { slice(count.add(1).cast::<[usize; 2]>(), *count) };
+        pairs.iter().map(move |&[address, size]| Self { address, size, ..self })
+    }
+}
+
 /// One entry of the arrays.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct MapEntry {
@@ -25,6 +44,14 @@ pub struct MapEntry {
     pub code: u8,
     /// Its address, size and alignment.
     pub item: ListItem,
+}
+
+impl MapEntry {
+    #[inline]
+    fn new(address: usize, size: usize, kind: u16) -> Self {
+        let [code, log2_alignment] = kind.to_le_bytes();
+        Self { code, item: ListItem { address, size, alignment: 1 << log2_alignment.min(MAX_LOG2_ALIGNMENT) } }
+    }
 }
 
 /// A directive's addresses, sizes and kinds.
@@ -52,11 +79,21 @@ impl<'a> MapArrays<'a> {
     /// The entries, in order.
     #[inline]
     pub fn entries(self) -> impl ExactSizeIterator<Item = MapEntry> + 'a {
-        self.addresses.iter().zip(self.sizes).zip(self.kinds).map(|((address, &size), kind)| {
-            let [code, log2_alignment] = kind.to_le_bytes();
-            let alignment = 1 << log2_alignment.min(MAX_LOG2_ALIGNMENT);
-            MapEntry { code, item: ListItem { address: address.get(), size, alignment } }
-        })
+        let entries = self.addresses.iter().zip(self.sizes).zip(self.kinds);
+        entries.map(|((address, &size), &kind)| MapEntry::new(address.get(), size, kind))
+    }
+
+    /// The entry at `index`, if there is one.
+    #[inline]
+    pub fn get(self, index: usize) -> Option<MapEntry> {
+        Some(MapEntry::new(self.addresses.get(index)?.get(), *self.sizes.get(index)?, *self.kinds.get(index)?))
+    }
+
+    /// If `place` is where the array keeps an entry's address, that entry's index.
+    #[inline]
+    pub fn index_of_address(self, place: usize) -> Option<usize> {
+        Some(place.wrapping_sub(self.addresses.as_ptr().addr()) / size_of::<usize>())
+            .filter(|&index| index < self.addresses.len())
     }
 
     /// Only their codes.

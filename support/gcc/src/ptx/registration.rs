@@ -1,6 +1,7 @@
 //! The entry points through which an object's constructor and destructor register and unregister its PTX.
 
 use super::registry::{KernelEntry, LIBRARIES, PtxLibrary, VariableEntry};
+use crate::images::{self, Format};
 use crate::variables::HostVariable;
 use frontend::abi::{slice, string};
 use frontend::entry_points;
@@ -90,6 +91,9 @@ entry_points! {
     version "GOMP_4.5";
 
     fn GOMP_offload_register_ver(version: c_uint, host: Option<&HostTable>, kind: c_int, data: *const usize) {
+        // SAFETY: from libgomp's version 2, the first word has the bits of OpenMP's `requires`.
+        let requirements = if version >> 16 > 1 && !data.is_null() { unsafe { *data as u32 } } else { 0 };
+        images::note(if kind == NVIDIA_PTX { Format::Ptx } else { Format::Foreign }, requirements);
         if let (Some(host), Some(ptx)) = (host, ptx_table(version, kind, data)) {
             // SAFETY: gcc made the tables, and unregisters them before their object goes.
             LIBRARIES.register(ptx.addr(), unsafe { read(host, &*ptx) });

@@ -1,0 +1,289 @@
+//! Turns the entries of gcc's arrays into clauses, and for a region into slots.
+//!
+//! gfortran lists an array's descriptor and hidden pointers beside its data. They often lie on the stack, and it does not
+//! always unmap them. A stale entry for them would later be taken for other variables. So they are never mapped on their
+//! own account. If they are present, as a member or a declared variable, they are brought up to date; otherwise each
+//! region gets a private copy.
+
+use super::directive::{Answer, Directive};
+use super::error::AbiError;
+use super::frame::{Pointee, PointerSlot, Slot};
+use crate::clause::{Clause, MapType, PointerVariable};
+use crate::invocation::Construct;
+use frontend::abi::read_pointer;
+use gcc_abi::map::{Direction, ListItem, MapArrays, MapEntry, MapKind, Modifier};
+use liboffload::Label;
+use smallvec::SmallVec;
+use std::cell::Cell;
+
+const WORD: usize = size_of::<usize>();
+
+/// An array's data comes at most this many entries before its pointer, with descriptors in between.
+const LOOK_BACK: usize = 3;
+
+/// Fills an empty directive.
+///
+/// # Safety
+/// The arrays must be as gcc makes them for such a construct, and the directive be used only while its data is valid.
+#[inline]
+pub(super) unsafe fn decode(
+    directive: &mut Directive,
+    construct: Construct,
+    arrays: MapArrays<'_>,
+) -> Result<(), AbiError> {
+    let mut decoder =
+        Decoder { directive, construct, arrays, parameters: 0, descriptors: SmallVec::new(), parent: None };
+    for (index, entry) in arrays.entries().enumerate() {
+        let kind = MapKind::decode(entry.code).ok_or(AbiError::UnknownKind(entry.code))?;
+        // SAFETY: the caller vouches for the entry.
+        let slot = unsafe { decoder.add_entry(index, kind, entry) }?;
+        if construct == Construct::Target {
+            decoder.directive.slots.push(slot);
+        }
+    }
+    Ok(())
+}
+
+struct Decoder<'a> {
+    directive: &'a mut Directive,
+    construct: Construct,
+    arrays: MapArrays<'a>,
+    /// How many clauses so far are parameters.
+    parameters: usize,
+    /// The entries for descriptors so far, with their indices.
+    descriptors: SmallVec<[(usize, ListItem); 16]>,
+    /// The clause of the last struct, and the entry of its last member.
+    parent: Option<(usize, usize)>,
+}
+
+impl Decoder<'_> {
+    /// # Safety
+    /// The entry must be the one at `index`.
+    #[inline]
+    unsafe fn add_entry(&mut self, index: usize, kind: MapKind, entry: MapEntry) -> Result<Slot, AbiError> {
+        if kind == MapKind::FirstprivateValue || entry.item.address == 0 {
+            return Ok(Slot::Value(entry.item.address));
+        }
+        if !entry.item.is_iterator() {
+            // SAFETY: the caller vouches for the entry.
+            return unsafe { self.add(index, kind, entry) };
+        }
+        let mut first = None;
+        // SAFETY: as above.
+        unsafe {
+            for item in entry.item.iterations().filter(|item| item.address != 0) {
+                first = first.or(Some(self.add(index, kind, MapEntry { item, ..entry })?));
+            }
+        }
+        Ok(first.unwrap_or(Slot::Value(0)))
+    }
+
+    /// # Safety
+    /// The entry must be the one at `index`, or one of its iterations.
+    #[inline]
+    unsafe fn add(&mut self, index: usize, kind: MapKind, MapEntry { code, item }: MapEntry) -> Result<Slot, AbiError> {
+        let at = ListItem { size: 0, ..item };
+        let (item, map_type) = match kind {
+            MapKind::Data(direction, modifier) => (item, map_type(direction, modifier)),
+            MapKind::Present => (item, MapType::PRESENT),
+            MapKind::Release => (item, MapType::empty()),
+            MapKind::Delete => (item, MapType::DELETE),
+            MapKind::EmptySection => (at, MapType::empty()),
+            MapKind::DeleteEmptySection => (at, MapType::DELETE),
+            MapKind::UseDevicePointer | MapKind::UseDevicePointerIfPresent => {
+                let (clause, address) = (self.directive.clauses.len(), Cell::new(item.address));
+                self.directive.answers.push(Answer { clause, entry: index, address });
+                (at, MapType::USE_DEVICE)
+            }
+            MapKind::Firstprivate | MapKind::DevicePointer => return Ok(Slot::private(item)),
+            // SAFETY: the caller vouches for the entries.
+            MapKind::Struct | MapKind::UnorderedStruct => return unsafe { self.add_struct(index, item) },
+            // SAFETY: as above.
+            MapKind::Descriptor => return Ok(unsafe { self.add_descriptor(index, item) }),
+            MapKind::Pointer
+            | MapKind::AlwaysPointer
+            | MapKind::PointerToEmptySection
+            | MapKind::Attach
+            // SAFETY: as above.
+            | MapKind::AttachEmptySection => return Ok(unsafe { self.add_pointer(index, kind, item) }),
+            // An attachment lasts for as long as its pointer is mapped.
+            MapKind::Detach | MapKind::DetachAll => return Ok(Slot::Value(item.address)),
+            MapKind::FirstprivateValue => return Ok(Slot::Value(item.address)),
+            MapKind::IfPresent | MapKind::DeviceResident | MapKind::Link => return Err(AbiError::UnknownKind(code)),
+        };
+        let parent = self.parent.filter(|&(_, last)| index <= last).map(|(parent, _)| parent);
+        Ok(Slot::Mapped { host: item.address, parameter: self.push(Clause { parent, ..clause(item, map_type) }) })
+    }
+
+    /// Gives the index of the clause's parameter, which only a region has.
+    #[inline]
+    fn push(&mut self, mut clause: Clause) -> usize {
+        clause.map_type.set(MapType::PARAMETER, self.construct == Construct::Target);
+        self.directive.clauses.push(clause);
+        self.parameters += 1;
+        self.parameters - 1
+    }
+
+    fn is_entering(&self) -> bool {
+        matches!(self.construct, Construct::Target | Construct::EnterData)
+    }
+
+    /// One range spans the members that follow, so that they keep their distances.
+    ///
+    /// # Safety
+    /// As for [`Self::add`].
+    unsafe fn add_struct(&mut self, index: usize, header: ListItem) -> Result<Slot, AbiError> {
+        let (mut start, mut end) = (usize::MAX, 0);
+        let mut include = |member: ListItem| {
+            if member.address != 0 {
+                (start, end) = (start.min(member.address), end.max(member.address.wrapping_add(member.size)));
+            }
+        };
+        for offset in 1..=header.size {
+            match self.arrays.get(index + offset).ok_or(AbiError::BadStruct(header.size))?.item {
+                // SAFETY: the caller vouches for the entries.
+                member if member.is_iterator() => unsafe { member.iterations() }.for_each(&mut include),
+                member => include(member),
+            }
+        }
+        if start > end || !self.is_entering() {
+            return Ok(Slot::Value(header.address));
+        }
+        self.parent = Some((self.directive.clauses.len(), index + header.size));
+        let span = clause(ListItem { address: start, size: end - start, ..header }, MapType::empty());
+        Ok(Slot::Mapped { host: header.address, parameter: self.push(Clause { base: header.address, ..span }) })
+    }
+
+    /// # Safety
+    /// As for [`Self::add`].
+    unsafe fn add_descriptor(&mut self, index: usize, item: ListItem) -> Slot {
+        if self.construct == Construct::Update {
+            return Slot::Value(item.address);
+        }
+        self.descriptors.push((index, item));
+        // The host's bounds count, unless it has not allocated an array that the device may have.
+        // SAFETY: a descriptor starts with a pointer.
+        let is_unallocated = item.size >= WORD && unsafe { read_pointer(item.address) } == 0;
+        let next = self.arrays.get(index + 1).and_then(|next| MapKind::decode(next.code));
+        let is_kept = is_unallocated && next != Some(MapKind::AlwaysPointer);
+        let when = if is_kept { MapType::empty() } else { MapType::ALWAYS };
+        let parameter = self.push(clause(item, MapType::TO | MapType::IF_PRESENT | when));
+        Slot::Descriptor { item, source: item.address, parameter }
+    }
+
+    /// The item's address is the pointer's, and its size is how far the section lies after the pointer's value.
+    ///
+    /// # Safety
+    /// As for [`Self::add`].
+    unsafe fn add_pointer(&mut self, index: usize, kind: MapKind, item: ListItem) -> Slot {
+        let ListItem { address, size: bias, .. } = item;
+        if !self.is_entering() {
+            return Slot::Value(address);
+        }
+        // For a `firstprivate` array, this names the slot of its descriptor, and follows its data.
+        if let (Some(descriptor), Some(data)) = (self.arrays.index_of_address(address), index.checked_sub(1)) {
+            let pointee = Pointee::Slot { index: data, bias: 0 };
+            return Slot::Pointer(PointerSlot { address, holder: Some((descriptor, bias)), pointee, parameter: None });
+        }
+        // SAFETY: the caller vouches for the pointer.
+        let value = unsafe { read_pointer(address) };
+        let section = if value == 0 { 0 } else { value.wrapping_add(bias) };
+        let in_descriptor = |&(index, descriptor): &(usize, ListItem)| {
+            let offset = address.checked_sub(descriptor.address)?;
+            (offset.checked_add(WORD)? <= descriptor.size).then_some((index, offset))
+        };
+        let holder = self.descriptors.iter().rev().find_map(in_descriptor);
+        if self.construct == Construct::EnterData {
+            self.index_from(value, section);
+        }
+        // SAFETY: as above.
+        unsafe { self.attach(kind, address, section) };
+        let is_read_by_region = !matches!(kind, MapKind::Attach | MapKind::AttachEmptySection);
+        if self.construct != Construct::Target || holder.is_none() && !is_read_by_region {
+            return Slot::Value(address);
+        }
+        let pointee = self.pointee(index, value, section);
+        let itself = clause(ListItem { size: WORD, ..item }, MapType::IF_PRESENT);
+        let parameter = holder.is_none().then(|| self.push(itself));
+        Slot::Pointer(PointerSlot { address, holder, pointee, parameter })
+    }
+
+    /// Attaches the pointer at `address` if it is present.
+    ///
+    /// # Safety
+    /// It must be one of the construct's pointers.
+    unsafe fn attach(&mut self, kind: MapKind, address: usize, section: usize) {
+        let is_plain = matches!(kind, MapKind::Attach | MapKind::AttachEmptySection);
+        let (size, map_type) = match section {
+            // As for the descriptor, the device may have allocated it.
+            0 if kind == MapKind::Pointer => return,
+            1.. if is_plain => (WORD as i64, MapType::ATTACH | MapType::ALWAYS),
+            // This form also sets a pointer whose target is absent, and maps nothing.
+            _ => (0, MapType::BASE_POINTER | MapType::USE_DEVICE),
+        };
+        // SAFETY: the caller vouches for the pointer.
+        let base_pointer = unsafe { PointerVariable::at(address) };
+        let pointer = clause(ListItem { address, size: 0, alignment: 1 }, map_type);
+        self.directive.clauses.push(Clause { base_pointer, begin: section, size, ..pointer });
+    }
+
+    /// Notes that the section just before is indexed from `value`, so that later constructs find it by that address.
+    fn index_from(&mut self, value: usize, section: usize) {
+        let is_its_data = |data: &&mut Clause| data.begin == section && data.base == section;
+        if let Some(data) = self.directive.clauses.iter_mut().rev().take(LOOK_BACK).find(is_its_data) {
+            data.base = value;
+        }
+    }
+
+    /// An array's own slot comes first, since only a part of an implicitly mapped array may be present.
+    fn pointee(&mut self, index: usize, value: usize, section: usize) -> Pointee {
+        let is_section = |&earlier: &usize| match self.directive.slots[earlier] {
+            Slot::Mapped { host, .. } => host == section,
+            Slot::Descriptor { item, .. } | Slot::Private { item, .. } => item.address == section,
+            Slot::Pointer(pointer) => pointer.holder.is_none() && pointer.address == section,
+            Slot::Value(_) => false,
+        };
+        let descriptors = self.descriptors.iter().rev().map(|&(index, _)| index);
+        match (index.saturating_sub(LOOK_BACK)..index).rev().chain(descriptors).find(is_section) {
+            _ if value == 0 => Pointee::Null,
+            Some(index) => Pointee::Slot { index, bias: section.wrapping_sub(value) },
+            None => {
+                let lookup = clause(ListItem { address: section, size: 0, alignment: 1 }, MapType::USE_DEVICE);
+                Pointee::Parameter { index: self.push(Clause { base: value, ..lookup }), host: value }
+            }
+        }
+    }
+}
+
+#[inline]
+fn clause(item: ListItem, map_type: MapType) -> Clause {
+    Clause {
+        base: item.address,
+        base_pointer: None,
+        begin: item.address,
+        size: item.size as i64,
+        map_type,
+        parent: None,
+        has_mapper: false,
+        is_strided: false,
+        is_lambda_capture: false,
+        label: Label::NONE,
+    }
+}
+
+#[inline]
+fn map_type(direction: Direction, modifier: Modifier) -> MapType {
+    let motion = match direction {
+        Direction::None => MapType::empty(),
+        Direction::To => MapType::TO,
+        Direction::From => MapType::FROM,
+        Direction::Both => MapType::MOTION,
+    };
+    motion
+        | match modifier {
+            Modifier::None | Modifier::Force => MapType::empty(),
+            Modifier::Implicit => MapType::IMPLICIT,
+            Modifier::Always => MapType::ALWAYS,
+            Modifier::AlwaysPresent => MapType::ALWAYS | MapType::PRESENT,
+        }
+}

@@ -1,0 +1,28 @@
+//! What can be wrong with the arguments that gcc's code passes.
+
+use crate::error::Error;
+
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+pub(super) enum AbiError {
+    #[error(
+        "a list item has the map kind {0:#04x}, which gcc 12 to 16 do not use for OpenMP; \
+         for a newer gcc, set OFFLOAD_GCC_OPENMP=libgomp"
+    )]
+    UnknownKind(u8),
+
+    #[error("a struct is said to have {0} members in the list, but fewer items follow it")]
+    BadStruct(usize),
+
+    #[error("the region has no code for this {0} device; choose CPU devices with OFFLOAD_DEVICE_KINDS=cpu")]
+    NoCode(liboffload::DeviceKind),
+
+    #[error("it is inside another region; reverse offload, or device(ancestor: 1), is not supported")]
+    Nested,
+}
+
+impl From<AbiError> for Error {
+    #[cold]
+    fn from(error: AbiError) -> Self {
+        Self::Abi(error.to_string())
+    }
+}

@@ -1,0 +1,15 @@
+//! What programs built by gcc 12 to 16 call for OpenMP. The crate `gcc_abi` decodes what they share with OpenACC.
+
+mod arguments;
+mod code;
+mod constructs;
+mod data_regions;
+mod decoder;
+mod directive;
+mod error;
+mod fortran;
+mod frame;
+mod interop;
+mod objects;
+mod queries;
+mod region;

@@ -1,0 +1,13 @@
+//! The host runtime of gcc's code: libgomp, or libomp where that has taken over libgomp's entry points.
+
+mod initial_thread;
+mod place;
+mod symbols;
+mod tasks;
+mod teams;
+
+pub(crate) use initial_thread::Sharing;
+pub(crate) use place::{DEFAULT_DEVICE, Place};
+pub(crate) use symbols::{get, if_loaded, own_function};
+pub(crate) use tasks::Dependences;
+pub(crate) use teams::TeamsSetting;

@@ -1,0 +1,149 @@
+//! Finds the library that runs the threads and tasks of gcc's code, and declares its functions.
+
+use crate::error::Error;
+use crate::host::interface::HostRuntime;
+use frontend::loader::{self, Scope, patch};
+use gcc_abi::frame::HostFunction;
+use std::ffi::{CStr, c_int, c_long, c_uint, c_void};
+use std::sync::OnceLock;
+
+/// The body of a task or of a team.
+pub(super) type Body = unsafe extern "C" fn(*mut c_void);
+type Target = unsafe extern "C" fn(c_int, HostFunction, usize, *const usize, usize, usize, c_uint, usize, *const isize);
+type Task = unsafe extern "C" fn(Body, *mut c_void, usize, c_long, c_long, bool, c_uint, *const usize, c_int, usize);
+
+/// What differs between the two libraries.
+pub(super) enum Provider {
+    Libgomp {
+        target: Target,
+        /// From gcc 12 on.
+        teams: Option<extern "C" fn(c_uint, c_uint, c_uint, bool) -> bool>,
+    },
+    Libomp {
+        host_teams: unsafe extern "C" fn(Body, *mut c_void, c_uint, c_uint, c_uint),
+    },
+}
+
+pub(crate) struct Gomp {
+    /// An address inside it.
+    address: usize,
+    pub(super) provider: Provider,
+    pub(super) task: Task,
+    pub(super) taskwait: extern "C" fn(),
+    pub(super) taskwait_depend: unsafe extern "C" fn(*const usize),
+    pub(crate) get_wtime: extern "C" fn() -> f64,
+    pub(super) get_level: extern "C" fn() -> c_int,
+    pub(super) in_final: extern "C" fn() -> c_int,
+    pub(super) get_num_teams: extern "C" fn() -> c_int,
+    pub(super) get_thread_limit: extern "C" fn() -> c_int,
+    pub(super) get_max_threads: extern "C" fn() -> c_int,
+    pub(super) set_num_threads: extern "C" fn(c_int),
+    pub(super) get_dynamic: extern "C" fn() -> c_int,
+    pub(super) set_dynamic: extern "C" fn(c_int),
+    pub(super) get_schedule: extern "C" fn(&mut c_uint, &mut c_int),
+    pub(super) set_schedule: extern "C" fn(c_uint, c_int),
+    pub(super) get_max_active_levels: extern "C" fn() -> c_int,
+    pub(super) set_max_active_levels: extern "C" fn(c_int),
+    pub(super) get_default_device: extern "C" fn() -> c_int,
+    pub(super) set_default_device: extern "C" fn(c_int),
+    /// The getter and the setter, from gcc 11 on.
+    pub(super) default_allocator: Option<(extern "C" fn() -> usize, extern "C" fn(usize))>,
+}
+
+static FOUND: OnceLock<Gomp> = OnceLock::new();
+
+/// Loads libgomp if need be. A linker leaves it out of a program that calls only what this library has.
+#[inline]
+pub(crate) fn get() -> &'static Gomp {
+    #[cold]
+    fn load() -> &'static Gomp {
+        // SAFETY: it is the library that gcc's code is built for.
+        let found = if_loaded().or_else(|| unsafe { Scope::open(c"libgomp.so.1") }.ok().and_then(|_| if_loaded()));
+        found.unwrap_or_else(|| frontend::stop::stop(Error::NoLibgomp, || {}))
+    }
+    FOUND.get().unwrap_or_else(load)
+}
+
+/// `None` until the process has loaded one.
+#[inline]
+pub(crate) fn if_loaded() -> Option<&'static Gomp> {
+    // Not inside `get_or_init`, where a thread that holds the loader's lock could wait for one that needs it.
+    #[cold]
+    fn look() -> Option<&'static Gomp> {
+        _ = FOUND.set(find()?);
+        FOUND.get()
+    }
+    FOUND.get().or_else(look)
+}
+
+/// The address of libgomp's own definition of `name`, even where another library runs the threads. 0 if there is none.
+pub(crate) fn own_function(name: &CStr) -> usize {
+    get();
+    libgomp().and_then(|libgomp| libgomp.address(name)).unwrap_or(0)
+}
+
+/// It is known by a symbol, since Python packages bring it under other names, and LLVM gives its name to libomp.
+fn libgomp() -> Option<Scope> {
+    patch::objects_naming(c"GOMP_PLUGIN_target_task_completion").iter().find_map(|object| Scope::loaded(object.name()))
+}
+
+fn find() -> Option<Gomp> {
+    const PARALLEL: &CStr = c"GOMP_parallel";
+    // The executable's scope is the global one, without the local scope that this library may have been loaded into.
+    let address = Scope::loaded(c"").and_then(|global| global.address(PARALLEL));
+    let address = address.or_else(|| libgomp()?.address(PARALLEL));
+    let address = address.or_else(|| Some(crate::host::libomp::get()?.address()))?;
+    let scope = Scope::loaded(loader::object_at(address)?.name())?;
+    // SAFETY: these are the types that libgomp gives the functions.
+    unsafe {
+        // A profiler may define `GOMP_parallel` and nothing else.
+        let scope = if scope.defines(c"GOMP_taskwait_depend") { scope } else { libgomp()? };
+        let provider = match scope.address(c"__kmpc_fork_call") {
+            Some(_) => Provider::Libomp { host_teams: scope.function(c"GOMP_teams_reg")? },
+            None => {
+                Provider::Libgomp { target: scope.function(c"GOMP_target_ext")?, teams: scope.function(c"GOMP_teams4") }
+            }
+        };
+        Some(Gomp {
+            address: scope.address(PARALLEL)?,
+            provider,
+            task: scope.function(c"GOMP_task")?,
+            taskwait: scope.function(c"GOMP_taskwait")?,
+            taskwait_depend: scope.function(c"GOMP_taskwait_depend")?,
+            get_wtime: scope.function(c"omp_get_wtime")?,
+            get_level: scope.function(c"omp_get_level")?,
+            in_final: scope.function(c"omp_in_final")?,
+            get_num_teams: scope.function(c"omp_get_num_teams")?,
+            get_thread_limit: scope.function(c"omp_get_thread_limit")?,
+            get_max_threads: scope.function(c"omp_get_max_threads")?,
+            set_num_threads: scope.function(c"omp_set_num_threads")?,
+            get_dynamic: scope.function(c"omp_get_dynamic")?,
+            set_dynamic: scope.function(c"omp_set_dynamic")?,
+            get_schedule: scope.function(c"omp_get_schedule")?,
+            set_schedule: scope.function(c"omp_set_schedule")?,
+            get_max_active_levels: scope.function(c"omp_get_max_active_levels")?,
+            set_max_active_levels: scope.function(c"omp_set_max_active_levels")?,
+            get_default_device: scope.function(c"omp_get_default_device")?,
+            set_default_device: scope.function(c"omp_set_default_device")?,
+            default_allocator: scope
+                .function(c"omp_get_default_allocator")
+                .zip(scope.function(c"omp_set_default_allocator")),
+        })
+    }
+}
+
+impl Gomp {
+    #[inline]
+    pub(crate) fn is_libomp(&self) -> bool {
+        matches!(self.provider, Provider::Libomp { .. })
+    }
+
+    /// One of its functions that is rarely needed.
+    ///
+    /// # Safety
+    /// `F` must be the pointer type of that function.
+    pub(crate) unsafe fn function<F: Copy>(&self, name: &CStr) -> Option<F> {
+        // SAFETY: the caller vouches for the type.
+        unsafe { Scope::loaded(loader::object_at(self.address)?.name())?.function(name) }
+    }
+}

@@ -1,0 +1,40 @@
+//! What the program's device images have said as they registered, whichever device they are for.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+
+/// gcc's bits for OpenMP's `requires unified_shared_memory` and `self_maps`.
+const SHARED_MEMORY: u32 = 0x20 | 0x400;
+
+static COUNT: AtomicU32 = AtomicU32::new(0);
+static FOREIGN_COUNT: AtomicU32 = AtomicU32::new(0);
+static REQUIREMENTS: AtomicU32 = AtomicU32::new(0);
+
+/// What an image is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Format {
+    Ptx,
+    /// One that only libgomp can load.
+    Foreign,
+}
+
+pub(crate) fn note(format: Format, requirements: u32) {
+    COUNT.fetch_add(1, Ordering::Relaxed);
+    FOREIGN_COUNT.fetch_add((format == Format::Foreign).into(), Ordering::Relaxed);
+    REQUIREMENTS.fetch_or(requirements, Ordering::Relaxed);
+}
+
+/// Whether any has registered, even one that has gone since.
+#[inline]
+pub fn is_any_registered() -> bool {
+    COUNT.load(Ordering::Relaxed) > 0
+}
+
+/// Whether any is in a format that only libgomp can load, such as that for AMD GPUs.
+pub fn has_foreign() -> bool {
+    FOREIGN_COUNT.load(Ordering::Relaxed) > 0
+}
+
+/// Whether any requires that devices use the host's memory. A program without images does not record that.
+pub fn require_shared_memory() -> bool {
+    REQUIREMENTS.load(Ordering::Relaxed) & SHARED_MEMORY != 0
+}
