@@ -2,7 +2,8 @@
 
 use crate::backend::{Function, FunctionInfo, Module};
 use crate::started::StartedDevice;
-use crate::{Error, EventMask, Global, HostRange, ImageId, Import, ListenerRef, Operation, Result};
+use crate::{DevicePtr, Error, EventMask, Global, HostRange, ImageId, Import, ListenerRef, Operation, Result};
+use offload_isolated::protocol::{ArgumentForm, ArrayFunction};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -44,7 +45,8 @@ impl Image {
     /// Finds a kernel by its symbol.
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
         let FunctionInfo { handle, max_threads } = self.module.function(name)?.ok_or_else(|| self.missing(name))?;
-        let function = Function { handle, padding: 0, _module: Arc::clone(&self.module) };
+        let function =
+            Function { handle, padding: 0, form: ArgumentForm::Separate, module: Some(Arc::clone(&self.module)) };
         Ok(Kernel { name: name.into(), function, max_threads, device: Arc::clone(&self.device) })
     }
 
@@ -74,6 +76,13 @@ pub struct Kernel {
 }
 
 impl Kernel {
+    pub(crate) fn of_library(device: &Arc<StartedDevice>, name: &str, function: ArrayFunction) -> Result<Self> {
+        let refusal = Error::Unsupported { device: device.id, what: "run a host library's function as a kernel" };
+        let handle = device.backend.locate(function as usize).unwrap_or(Err(refusal))?;
+        let function = Function { handle, padding: 0, form: ArgumentForm::Array, module: None };
+        Ok(Self { name: name.into(), function, max_threads: u32::MAX, device: Arc::clone(device) })
+    }
+
     /// The kernel's symbol.
     #[inline]
     pub fn name(&self) -> &str {
@@ -83,6 +92,17 @@ impl Kernel {
     /// The most threads that a group can have when it runs this kernel.
     pub fn max_threads(&self) -> u32 {
         self.max_threads
+    }
+
+    /// How much of a group's shared memory it takes for its own variables. It asks the driver each time.
+    pub fn static_shared_bytes(&self) -> Result<u32> {
+        self.function.module.as_ref().map_or(Ok(0), |module| module.static_shared_bytes(self.function.handle))
+    }
+
+    /// Where other code on a CPU or isolated device can call it. On a GPU it is the driver's handle.
+    #[inline]
+    pub fn address(&self) -> DevicePtr {
+        DevicePtr(self.function.handle)
     }
 
     /// The same kernel, for arguments that take `bytes` bytes.

@@ -6,7 +6,10 @@ use crate::mapping::DataEnvironment;
 use crate::started::StartedDevice;
 use crate::sync::{Mutex, lock};
 use crate::table::LeaseIndex;
-use crate::{DeviceId, Error, HostRange, Image, Import, Limit, Listener, ListenerRef, NativeDevice, Queue, Result};
+use crate::{
+    ArrayFunction, DeviceId, Error, HostRange, Image, Import, Kernel, Limit, Listener, ListenerRef, NativeDevice,
+    Queue, Result,
+};
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -127,6 +130,13 @@ impl Lease {
     pub unsafe fn load_image(&self, image: &[u8], imports: &[Import<'_>], listener: ListenerRef<'_>) -> Result<Image> {
         // SAFETY: the caller vouches for the image and the imports.
         unsafe { Image::load(self.queue.started_device(), &[image], imports, listener) }
+    }
+
+    /// A kernel called `name` that runs `function` with the words of its launch, as only a CPU or isolated device can.
+    ///
+    /// An isolated device calls its helper's copy of the function, which must therefore be in a shared library.
+    pub fn library_kernel(&self, name: &str, function: ArrayFunction) -> Result<Kernel> {
+        Kernel::of_library(self.queue.started_device(), name, function)
     }
 
     /// Links several files of PTX into one image and loads that, as only a CUDA device can.

@@ -100,6 +100,7 @@ pub use listener::{
     Completion, EventMask, Listen, Listener, ListenerRef, Operation, OperationId, OperationInfo, QueueId, Sink, Timing,
     Token,
 };
+pub use offload_isolated::protocol::ArrayFunction;
 pub use platform::Platform;
 pub use queue::Queue;
 pub use types::{

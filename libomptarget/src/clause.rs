@@ -2,6 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::runs::Runs;
+use crate::site::Site;
 use liboffload::{HostRange, Label};
 use std::num::NonZeroUsize;
 
@@ -33,6 +34,8 @@ bitflags::bitflags! {
         const HOLD = 1 << 13;
         /// The item maps nothing, and only attaches the pointer at the base.
         const ATTACH = 1 << 14;
+        /// `fb_nullify`: with `USE_DEVICE`, the program gets null for what is not mapped.
+        const NULL_IF_ABSENT = 1 << 15;
 
         /// An item that is absent is left out, and not mapped.
         const IF_PRESENT = 1 << 31;
@@ -152,5 +155,5 @@ pub(crate) unsafe trait ClauseList {
     unsafe fn run_mapper(&self, index: usize, section: &Clause, visit: &mut dyn FnMut(&mut Clause));
 
     /// The contiguous pieces of a strided item. `warn` is told what had to be assumed.
-    fn strided_runs(&self, index: usize, warn: impl Fn(Error)) -> Result<Runs<1>>;
+    fn strided_runs(&self, index: usize, site: Site, warn: impl Fn(Error)) -> Result<Runs<1>>;
 }

@@ -69,6 +69,12 @@ pub(crate) enum Error {
     )]
     Descriptor { label: Label, size: i64 },
 
+    #[error(
+        "each team asks for {bytes} bytes of groupprivate memory, but can have only {limit}; \
+         ask for less, or use dyn_groupprivate with fallback(default_mem)"
+    )]
+    GroupMemory { bytes: u32, limit: u32 },
+
     #[error("its {0} is a null pointer")]
     NullPointer(&'static str),
 

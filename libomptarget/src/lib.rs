@@ -10,7 +10,7 @@
 //! | Modules | Job |
 //! |---|---|
 //! | `error`, `settings`, `site`, `warning` | Failures, environment variables, places in the program, warnings |
-//! | `runs`, `clause` | Array sections and list items, in no compiler's encoding |
+//! | `runs`, `clause`, `group_memory` | Array sections, list items and `dyn_groupprivate`, in no compiler's encoding |
 //! | `omp_tools` | The C types of OMPT |
 //! | `library` | The libraries that have registered device code |
 //! | `gpu` | What LLVM's device runtime expects of the host |
@@ -37,6 +37,7 @@ mod construct;
 mod device;
 mod error;
 mod gpu;
+mod group_memory;
 mod host;
 mod info;
 mod interop;

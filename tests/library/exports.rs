@@ -43,10 +43,15 @@ fn it_exports_llvms_interface_and_little_else() {
     assert_eq!(llvms.difference(&ours).filter(|name| *name != "VERS1.0").collect::<Vec<_>>(), unsupported);
     let for_libomp =
         ["__tgt_get_num_devices", "omp_get_interop_rc_desc", "omp_get_interop_rec_desc", "ompt_start_tool"];
+    let is_for_clang_23 = |name: &str| {
+        name.contains("_gprivate_")
+            || ["__llvm_omp_indirect_call_lookup", "__tgt_register_rpc_callback"].contains(&name)
+    };
     let for_gcc = symbols(&LIBDIR.join("liboffload.so"), is_gccs_openmp);
     let is_only_for_gcc = |name: &str| for_gcc.iter().any(|symbol| symbol.starts_with(&format!("{name}@@")));
-    let others =
-        ours.difference(&llvms).filter(|name| !is_openacc(name) && !is_only_for_gcc(name) && !name.starts_with("ol"));
+    let others = ours.difference(&llvms).filter(|name| {
+        !is_openacc(name) && !is_only_for_gcc(name) && !is_for_clang_23(name) && !name.starts_with("ol")
+    });
     assert_eq!(others.collect::<Vec<_>>(), for_libomp);
 }
 

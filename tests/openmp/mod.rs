@@ -87,6 +87,22 @@ fn old_and_unusual_entry_points() {
     output.says(&["device 1: mapped ranges: 1\n", "device 3: mapped ranges: 0\n"]);
 }
 
+#[test]
+fn a_newer_abi_or_compiler_is_named_and_not_run() {
+    const PROGRAM: &str = "openmp/newer_abi.c";
+    let program = Binary::program(PROGRAM);
+    let newer = Binary::offloading(Clang::V22, PROGRAM, &["-DCOMMENT=\"clang version 24.1.0\""]);
+    for (program, scene, message) in [
+        (&program, "version 4", "version 4 come from a snapshot"),
+        (&program, "version 6", "arguments of version 6"),
+        (&program, "flags", "launch flags 0x100"),
+        (&program, "map", "map type bits 0x10000"),
+        (&newer, "region", "built by clang 24"),
+    ] {
+        run(program.on_offload().arg(scene)).exits(1).says(&[message, "clang 19 to 23"]);
+    }
+}
+
 /// Two of them come from one source, so their symbols must not bind to each other's.
 fn library(clang: Clang) -> Binary {
     Binary::offloading(clang, "openmp/library.c", &["-shared", "-fPIC", "-Wl,-Bsymbolic"])

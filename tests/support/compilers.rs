@@ -44,8 +44,10 @@ fn clang_23(driver: &str) -> Command {
     let prefix = prefix.expect("OFFLOAD_TEST_CLANG_23 is not set; run `cargo xtask test-compilers`");
     let mut command = Command::new(prefix.join("bin").join(driver));
     command.env("PATH", format!("{}:{LLVM_LIBRARIES}/../bin", std::env::var("PATH").unwrap()));
+    // Not with `-L`, which would come before the folder that `offload flags` names.
+    command.env("LIBRARY_PATH", LLVM_LIBRARIES);
     command.args(["--no-default-config", "--target=x86_64-pc-linux-gnu", "--gcc-toolchain=/usr"]);
-    command.args(["--start-no-unused-arguments", "--ld-path=/usr/bin/ld", "-L", LLVM_LIBRARIES]);
+    command.args(["--start-no-unused-arguments", "--ld-path=/usr/bin/ld"]);
     command.args(["--end-no-unused-arguments", "-idirafter"]).arg(prefix.join("include"));
     command
 }

@@ -66,6 +66,12 @@ pub(crate) trait Backend: Send + Sync {
     /// As for [`Lease::load_image`](crate::Lease::load_image).
     unsafe fn load(&self, parts: &[&[u8]], imports: &[Import<'_>]) -> Result<Arc<dyn Module>>;
 
+    /// The address at which its kernels can call `function`, which is in a shared library of this process. `None` if
+    /// the device runs no host code.
+    fn locate(&self, _function: usize) -> Option<Result<usize>> {
+        None
+    }
+
     fn native(&self) -> Option<NativeDevice> {
         None
     }

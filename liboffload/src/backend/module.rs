@@ -1,6 +1,7 @@
 //! What a back end must provide for a loaded image.
 
 use crate::{DevicePtr, Global, Result};
+use offload_isolated::protocol::ArgumentForm;
 use std::sync::Arc;
 
 /// A loaded image. Dropping it unloads the image.
@@ -10,6 +11,11 @@ pub(crate) trait Module: Send + Sync {
     fn function(&self, name: &str) -> Result<Option<FunctionInfo>>;
 
     fn global(&self, name: &str) -> Result<Option<Global>>;
+
+    /// How much of a group's shared memory one of its functions takes for its own variables.
+    fn static_shared_bytes(&self, _function: usize) -> Result<u32> {
+        Ok(0)
+    }
 }
 
 pub(crate) struct FunctionInfo {
@@ -23,5 +29,7 @@ pub(crate) struct Function {
     pub(crate) handle: usize,
     /// How many bytes of the last word of its arguments are not the kernel's.
     pub(crate) padding: u8,
-    pub(crate) _module: Arc<dyn Module>,
+    pub(crate) form: ArgumentForm,
+    /// `None` for a function of a host library.
+    pub(crate) module: Option<Arc<dyn Module>>,
 }

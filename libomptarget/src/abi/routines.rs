@@ -168,6 +168,30 @@ entry_points! {
         routines::unpin(routine("llvm_omp_target_unlock_mem", caller), device, host);
     }
 
+    fn omp_get_gprivate_limit[caller](device: c_int, access_group: c_int) -> usize {
+        /// `omp_access_cgroup`. No other kind of group can have such memory.
+        const TEAM: c_int = 0;
+        let limit = routines::group_memory_limit(routine("omp_get_gprivate_limit", caller), device);
+        if access_group == TEAM { limit as usize } else { 0 }
+    }
+
+    // These answer for the host, which has no such memory; libomp has them only from 23. Device code calls its own.
+    fn omp_get_dyn_gprivate_ptr() -> usize {
+        0
+    }
+
+    fn omp_get_dyn_gprivate_nofb_ptr() -> usize {
+        0
+    }
+
+    fn omp_get_dyn_gprivate_size() -> usize {
+        0
+    }
+
+    fn omp_get_dyn_gprivate_memspace() -> usize {
+        0
+    }
+
     // Only a GPU's teams have such memory.
     fn llvm_omp_target_dynamic_shared_alloc() -> usize {
         0

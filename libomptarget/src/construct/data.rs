@@ -1,6 +1,6 @@
 //! `target data`, `target enter data`, `target exit data` and `target update`.
 
-use super::plan::Plan;
+use super::plan::{Address, Plan};
 use super::planner::{self, Planner};
 use crate::call::Call;
 use crate::clause::{Clause, ClauseList, MapType};
@@ -35,7 +35,13 @@ fn enter(call: &Call, queue: &Queue, plan: &mut Plan, clauses: &impl ClauseList)
     plan.report_mappings(call);
     for (index, clause) in clauses.iter().enumerate() {
         if clause.map_type.contains(MapType::USE_DEVICE) {
-            clauses.return_device_address(index, plan.address_of(index, &clause).value());
+            // Under shared memory, a host address is a device address too.
+            let wants_null = clause.map_type.contains(MapType::NULL_IF_ABSENT) && !call.device().shares_memory();
+            let address = match plan.address_of(index, &clause) {
+                Address::Host(_) if wants_null => 0,
+                address => address.value(),
+            };
+            clauses.return_device_address(index, address);
         }
     }
     Ok(())
@@ -75,7 +81,7 @@ fn update(call: &Call, queue: &Queue, plan: &mut Plan, clauses: &impl ClauseList
             Planner::new(plan, call, Construct::Update, clauses).add(index, &clause)?;
             continue;
         }
-        let runs = clauses.strided_runs(index, warn)?;
+        let runs = clauses.strided_runs(index, call.invocation.site, warn)?;
         let size = runs.run_bytes() as i64;
         for [begin] in runs {
             Planner::new(plan, call, Construct::Update, clauses).add(index, &Clause { begin, size, ..clause })?;

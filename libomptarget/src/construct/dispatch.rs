@@ -142,7 +142,7 @@ fn check_use_of_host(site: Site, what: &str, number: i64) {
 /// Returns only if the host may take over, and will get the right result.
 #[cold]
 fn fall_back(site: Site, what: &str, error: &Error, device: Option<&Device>) -> Outcome {
-    if matches!(error, Error::InvalidDevice) {
+    if matches!(error, Error::InvalidDevice | Error::GroupMemory { .. }) {
         stop::with_error(site, what, error);
     }
     if Runtime::get().policy() == Policy::Mandatory {

@@ -214,6 +214,7 @@ impl<'a, List: ClauseList> Planner<'a, List> {
 mod tests {
     use super::*;
     use crate::runs::Runs;
+    use crate::site::Site;
     use liboffload::Label;
     use proptest::prelude::*;
 
@@ -241,7 +242,7 @@ mod tests {
             visit(&mut Clause { has_mapper: false, size: 1, ..*section });
         }
 
-        fn strided_runs(&self, _: usize, _: impl Fn(Error)) -> Result<Runs<1>> {
+        fn strided_runs(&self, _: usize, _: Site, _: impl Fn(Error)) -> Result<Runs<1>> {
             unreachable!("the planner is given the runs");
         }
     }

@@ -1,16 +1,19 @@
 //! One library's code on one device.
 
+use super::indirect_calls::IndirectCalls;
 use crate::error::Result;
 use crate::gpu::{Destructors, KernelProperties};
 use liboffload::mapping::Lender;
 use liboffload::{DevicePtr, Image, Kernel, Lease, Listener, ListenerRef};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 /// The kernel of a `target` construct.
 pub(crate) struct LoadedKernel {
     pub(crate) kernel: Kernel,
     /// `None` on a CPU device.
     pub(crate) gpu: Option<KernelProperties>,
+    /// What is launched in place of a CPU kernel that the core cannot call by itself. Its first launch makes it.
+    pub(crate) adapter: OnceLock<Kernel>,
 }
 
 /// An image, with what has to be undone before it is unloaded.
@@ -19,6 +22,7 @@ pub(crate) struct LoadedImage {
     /// The host addresses of the variables that it has put in the table of mapped ranges.
     pub(crate) variables: Vec<usize>,
     pub(crate) destructors: Option<Destructors>,
+    pub(crate) indirect_calls: Option<IndirectCalls>,
 }
 
 impl LoadedImage {
@@ -30,6 +34,9 @@ impl LoadedImage {
         if let Some(destructors) = self.destructors {
             _ = destructors.run(lease);
         }
+        if let Some(indirect_calls) = self.indirect_calls {
+            _ = indirect_calls.remove(lease);
+        }
         self.image.unload(listener);
     }
 }
@@ -39,7 +46,7 @@ pub(crate) struct LoadedLibrary {
     pub(crate) image: Result<LoadedImage>,
     /// By the id of their construct.
     pub(crate) kernels: Vec<(usize, Arc<Result<LoadedKernel>>)>,
-    /// The host's and the device's address of each function that is declared `indirect`.
+    /// The host's and the device's address of each function that is declared `indirect`, and of each word of a virtual table.
     pub(crate) indirect_functions: Vec<(usize, DevicePtr)>,
 }
 

@@ -1,10 +1,12 @@
 //! OpenMP's devices: which there are, and what is loaded on each.
 
 mod code_table;
+mod indirect_calls;
 mod loaded;
 mod selection;
 mod state;
 
+pub(crate) use indirect_calls::IndirectCalls;
 pub(crate) use loaded::{LoadedImage, LoadedKernel, LoadedLibrary};
 pub(crate) use selection::{MAX_DEVICES, Selection};
 pub(crate) use state::{Device, ReadyDevice};

@@ -2,26 +2,26 @@
 
 use super::device::Gpu;
 use super::geometry::{Bounds, ExecutionMode};
+use super::launch_environment::LaunchEnvironment;
 use super::symbols::Symbols;
-use liboffload::{Geometry, Kernel, Label, Listener, MemoryKind, Queue, Result};
-
-/// What a kernel without reductions gets for its launch environment.
-const NO_ENVIRONMENT: usize = usize::MAX;
-/// The reduction buffer follows the launch environment at this distance, which keeps it aligned.
-const ENVIRONMENT_BYTES: usize = 256;
+use crate::group_memory::{Fallback, Grant, Request};
+use liboffload::{Geometry, Kernel, Result};
 
 pub(crate) struct KernelProperties {
     bounds: Bounds,
     shared_bytes: u32,
-    /// How much its teams need for combining their results.
+    max_shared_bytes: u32,
+    /// The size of one team's results, if teams combine theirs.
     reduction_bytes: usize,
+    /// How many of those the buffer holds. It means nothing for clang 23, which has a slot for each team.
+    reduction_slots: usize,
 }
 
 impl KernelProperties {
     /// Reads the kernel's environment, a constant in the image: three bytes of which the last is the mode, and from
-    /// offset 4 the least and most threads, the least and most teams, and a reduction's size and count.
+    /// offset 4 the least and most threads, the least and most teams, a reduction's size, and up to clang 22 its count.
     pub(crate) fn new(gpu: &Gpu, symbols: &Symbols<'_>, kernel: &Kernel) -> Self {
-        let environment = symbols.contents(&format!("{}_kernel_environment", kernel.name())).unwrap_or_default();
+        let environment = symbols.kernel_environment(kernel.name()).unwrap_or_default();
         let number = |index: usize| {
             let bytes = environment.get(4 + 4 * index..).and_then(<[u8]>::first_chunk);
             bytes.and_then(|&bytes| u32::try_from(i32::from_le_bytes(bytes)).ok()).filter(|&number| number > 0)
@@ -50,28 +50,41 @@ impl KernelProperties {
             min_threads: settings.min_threads,
             reuses_teams: settings.reuses_teams,
         };
-        let reduction_bytes = number(4).zip(number(5)).map_or(0, |(size, count)| size as usize * count as usize);
-        Self { bounds, shared_bytes: settings.shared_bytes, reduction_bytes }
+        let [reduction_bytes, reduction_slots] = [4, 5].map(|index| number(index).unwrap_or(0) as usize);
+        let (shared_bytes, max_shared_bytes) = (settings.shared_bytes, gpu.limits.group_shared_bytes);
+        Self { bounds, shared_bytes, max_shared_bytes, reduction_bytes, reduction_slots }
     }
 
     pub(crate) fn geometry(&self, asked: Geometry, iterations: u64) -> Geometry {
         Geometry { shared_bytes: asked.shared_bytes.max(self.shared_bytes), ..self.bounds.choose(asked, iterations) }
     }
 
-    /// Runs `launch` with the kernel's launch environment. That is part of the launch, so it raises no events of its own.
-    pub(crate) fn with_environment(&self, queue: &Queue, launch: impl FnOnce(usize) -> Result<()>) -> Result<()> {
-        if self.reduction_bytes == 0 {
-            return launch(NO_ENVIRONMENT);
+    pub(crate) fn has_reduction(&self) -> bool {
+        self.reduction_bytes > 0
+    }
+
+    /// For clang 19 to 22, whose teams take turns at the slots of the reduction buffer.
+    pub(crate) fn launch_environment(&self) -> LaunchEnvironment {
+        LaunchEnvironment::UpToClang22 { buffer_bytes: self.reduction_bytes * self.reduction_slots }
+    }
+
+    /// For clang 23. It takes what cannot be shared memory out of `geometry`.
+    pub(crate) fn launch_environment_23(
+        &self,
+        kernel: &Kernel,
+        request: Request,
+        geometry: &mut Geometry,
+    ) -> Result<LaunchEnvironment> {
+        // Without a fallback it is left to the driver, which may give more than every kernel can count on.
+        let room = match request {
+            Request { bytes: 0, .. } | Request { fallback: Fallback::Abort, .. } => u32::MAX,
+            _ => self.max_shared_bytes.saturating_sub(kernel.static_shared_bytes()?),
+        };
+        let group_memory = request.grant(room).expect("any size fits where the program would stop");
+        if !matches!(group_memory, Grant::Native(_)) {
+            geometry.shared_bytes = self.shared_bytes;
         }
-        let bytes = ENVIRONMENT_BYTES + self.reduction_bytes;
-        let block = queue.allocate(bytes, MemoryKind::Device, Label::NONE, Listener::NONE)?;
-        // Two 32-bit counters that start at zero, and the buffer's address.
-        let environment = [0, block.offset(ENVIRONMENT_BYTES).0].map(usize::to_le_bytes);
-        // SAFETY: the block has room for the environment.
-        let written = unsafe { queue.write(block, environment.as_flattened(), Label::NONE, Listener::NONE) };
-        let outcome = written.and_then(|()| launch(block.0));
-        // SAFETY: only the kernel uses the block, and that is on this queue.
-        unsafe { queue.release(block, Listener::NONE) }?;
-        outcome
+        let teams = geometry.groups[0].max(1) as usize;
+        Ok(LaunchEnvironment::Clang23 { teams, reduction_bytes: self.reduction_bytes, group_memory })
     }
 }

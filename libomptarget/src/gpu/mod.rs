@@ -6,6 +6,7 @@ mod environment;
 mod geometry;
 mod globals;
 mod kernel;
+mod launch_environment;
 mod settings;
 mod symbols;
 

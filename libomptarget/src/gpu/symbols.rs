@@ -4,6 +4,8 @@ use object::read::elf::ElfFile64;
 use object::{LittleEndian, Object, ObjectSection, ObjectSymbol};
 use rustc_hash::FxHashMap;
 
+const KERNEL_ENVIRONMENT: &str = "_kernel_environment";
+
 /// What an image's file defines, with the initial bytes of each variable that has any.
 #[derive(Default)]
 pub(crate) struct Symbols<'a> {
@@ -28,11 +30,20 @@ impl<'a> Symbols<'a> {
         symbols
     }
 
+    /// Each kernel but a bare one has a constant that describes it to the device runtime.
+    pub(crate) fn kernel_environments(&self) -> impl Iterator<Item = &'a [u8]> {
+        self.names.iter().filter(|name| name.ends_with(KERNEL_ENVIRONMENT)).filter_map(|name| self.contents(name))
+    }
+
+    pub(super) fn kernel_environment(&self, kernel: &str) -> Option<&'a [u8]> {
+        self.contents(&format!("{kernel}{KERNEL_ENVIRONMENT}"))
+    }
+
     pub(super) fn has(&self, name: &str) -> bool {
         self.contents.contains_key(name)
     }
 
-    pub(super) fn contents(&self, name: &str) -> Option<&'a [u8]> {
+    fn contents(&self, name: &str) -> Option<&'a [u8]> {
         *self.contents.get(name)?
     }
 }

@@ -20,6 +20,8 @@ pub(crate) enum Entry {
     Reference { host: usize, name: &'static CStr, is_link: bool },
     /// `name` is a device variable that holds the address of the device's version of the function at `host`.
     IndirectFunction { host: usize, name: &'static str },
+    /// `name` is a device variable that holds the address of the device's version of the C++ virtual table at `host`.
+    VirtualTable { host: usize, bytes: usize, name: &'static str },
     /// `requires unified_shared_memory`.
     RequiresSharedMemory,
 }

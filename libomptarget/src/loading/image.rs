@@ -2,13 +2,13 @@
 
 use super::{imports, variables};
 use crate::call::Call;
-use crate::device::{LoadedImage, LoadedKernel, LoadedLibrary};
+use crate::device::{IndirectCalls, LoadedImage, LoadedKernel, LoadedLibrary};
 use crate::error::{Error, Result};
 use crate::gpu::{self, KernelProperties, Symbols};
 use crate::library::{Contents, Entry, Library};
 use crate::runtime::Runtime;
 use liboffload::{DeviceInfo, DevicePtr, ImageFormat};
-use std::sync::{Arc, Once};
+use std::sync::{Arc, Once, OnceLock};
 
 pub(super) fn load(call: &Call, library: &Library) -> LoadedLibrary {
     let failed = |error: Error, entries| LoadedLibrary {
@@ -30,7 +30,7 @@ fn try_load(call: &Call, library: usize, contents: &Contents) -> Result<LoadedLi
     let bytes = choose_image(device.core(), contents)?;
     // SAFETY: the image is the program's own code, and the imports have the types of the routines they replace.
     let image = unsafe { call.lease().load_image(bytes, &imports::for_device(device), call.listener()) }?;
-    let mut loaded = LoadedImage { image, variables: Vec::new(), destructors: None };
+    let mut loaded = LoadedImage { image, variables: Vec::new(), destructors: None, indirect_calls: None };
     let symbols = if device.gpu().is_some() { Symbols::read(bytes) } else { Symbols::default() };
     let indirect_functions = match set_up(call, &mut loaded, &contents.entries, &symbols) {
         Ok(functions) => functions,
@@ -45,7 +45,7 @@ fn try_load(call: &Call, library: usize, contents: &Contents) -> Result<LoadedLi
     let kernels = kernels(&contents.entries, |name| {
         let kernel = loaded.image.kernel(name)?;
         let gpu = device.gpu().map(|gpu| KernelProperties::new(gpu, &symbols, &kernel));
-        Ok(LoadedKernel { kernel, gpu })
+        Ok(LoadedKernel { kernel, gpu, adapter: OnceLock::new() })
     });
     Ok(LoadedLibrary { image: Ok(loaded), kernels, indirect_functions })
 }
@@ -58,7 +58,13 @@ fn set_up(
     symbols: &Symbols<'_>,
 ) -> Result<Vec<(usize, DevicePtr)>> {
     let indirect_functions = variables::pair(call, loaded, entries)?;
-    let Some(gpu) = call.device().gpu() else { return Ok(indirect_functions) };
+    let Some(gpu) = call.device().gpu() else {
+        if !indirect_functions.is_empty() {
+            let (device, image) = (call.device().number(), loaded.image.id());
+            loaded.indirect_calls = Some(IndirectCalls::add(call.lease(), device, image, &indirect_functions)?);
+        }
+        return Ok(indirect_functions);
+    };
     let destructors =
         call.on_queue(|queue| gpu::set_up_image(gpu, queue, &loaded.image, symbols, &indirect_functions))?;
     if destructors.has_kernel() {

@@ -13,9 +13,16 @@ use std::ffi::CStr;
 
 const POINTER_BYTES: usize = size_of::<usize>();
 
-/// Enters the variables in the table of mapped ranges. Gives both addresses of each `indirect` function.
+/// Enters the variables in the table of mapped ranges. Gives both addresses of each `indirect` function, and of each
+/// word of a virtual table, since an object may point at any of them.
 pub(super) fn pair(call: &Call, loaded: &mut LoadedImage, entries: &[Entry]) -> Result<Vec<(usize, DevicePtr)>> {
     let on_device = |address| Place::Device(call.device().id(), address);
+    let read_pointer = |holder| -> Result<DevicePtr> {
+        let mut value = 0usize;
+        // SAFETY: both are pointer variables.
+        unsafe { copy_pointer(call, Place::Host((&raw mut value).expose_provenance()), on_device(holder)) }?;
+        Ok(DevicePtr(value))
+    };
     let mut indirect_functions = Vec::new();
     for entry in entries {
         match *entry {
@@ -28,10 +35,13 @@ pub(super) fn pair(call: &Call, loaded: &mut LoadedImage, entries: &[Entry]) -> 
                 }
             }
             Entry::IndirectFunction { host, name } => {
-                let (holder, mut function) = (on_device(loaded.image.global(name)?.address), 0usize);
-                // SAFETY: both are pointer variables.
-                unsafe { copy_pointer(call, Place::Host((&raw mut function).expose_provenance()), holder) }?;
-                indirect_functions.push((host, DevicePtr(function)));
+                indirect_functions.push((host, read_pointer(loaded.image.global(name)?.address)?));
+            }
+            Entry::VirtualTable { host, bytes, name } => {
+                // Device code that never needs the table may lack it.
+                let Ok(holder) = loaded.image.global(name) else { continue };
+                let table = read_pointer(holder.address)?;
+                indirect_functions.extend((0..bytes).step_by(POINTER_BYTES).map(|at| (host + at, table.offset(at))));
             }
             Entry::Kernel { .. } | Entry::RequiresSharedMemory => {}
         }

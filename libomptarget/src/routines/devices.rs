@@ -2,8 +2,8 @@
 
 use super::routine::{Routine, device};
 use crate::host::libgomp::Place;
-use crate::loading;
 use crate::runtime::Runtime;
+use crate::{group_memory, loading};
 use liboffload::DeviceInfo;
 use std::ffi::{CStr, CString, c_int};
 
@@ -31,6 +31,12 @@ pub(crate) fn current_device() -> c_int {
 
 pub(crate) fn reaches_host_memory(routine: Routine, number: c_int) -> bool {
     routine.run(|| Ok(device(number)?.is_none_or(|device| device.info().reaches_host_memory))) == Some(true)
+}
+
+/// The most `dyn_groupprivate` memory that a team can have without a fallback. The host has none.
+pub(crate) fn group_memory_limit(routine: Routine, number: c_int) -> u32 {
+    let limit = |info: &DeviceInfo| info.gpu.as_ref().map_or(group_memory::CPU_LIMIT, |gpu| gpu.group_shared_bytes);
+    routine.run(|| device(number)).flatten().map_or(0, |device| limit(device.info()))
 }
 
 pub(crate) fn start_all_devices(routine: Routine) {

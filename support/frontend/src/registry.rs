@@ -2,6 +2,7 @@
 
 use crate::loader::Hold;
 use crate::sync::{Mutex, lock};
+use liboffload::HostRange;
 use std::collections::btree_map::{BTreeMap, Entry};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -91,6 +92,13 @@ impl<T> Registry<T> {
     /// The registered addresses, in ascending order.
     pub fn addresses(&self) -> Vec<usize> {
         lock(&self.libraries).generation_by_address.keys().copied().collect()
+    }
+
+    /// Those whose tables lie in `range`. The caller must keep them loaded.
+    pub fn within(&self, range: HostRange) -> Vec<Arc<Library<T>>> {
+        let libraries = lock(&self.libraries);
+        let generations = libraries.generation_by_address.range(range.start()..range.end());
+        generations.map(|(_, generation)| Arc::clone(&libraries.by_generation[generation])).collect()
     }
 
     /// The libraries that registered after `generation`, earliest first, including any that register meanwhile.

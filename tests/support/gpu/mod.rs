@@ -1,4 +1,4 @@
-//! What the GPU tests share. Only the `gpu` test target has this module.
+//! What the GPU tests share. Only the test targets `gpu` and `newer_compilers` have this module.
 
 mod log;
 mod program;

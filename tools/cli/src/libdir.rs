@@ -18,7 +18,7 @@ pub(crate) const INCLUDE: &str = "include";
 static FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/embedded.rs"));
 
 /// Other names of the library. They are links, since the loader would give each copy its own state.
-const LINKS: [&str; 8] = [
+const LINKS: [&str; 9] = [
     "libLLVMOffload.so",
     "libLLVMOffload.so.22.1",
     "libacctarget.so",
@@ -27,6 +27,7 @@ const LINKS: [&str; 8] = [
     "libomptarget.so.20.1",
     "libomptarget.so.21.1",
     "libomptarget.so.22.1",
+    "libomptarget.so.23.1",
 ];
 
 /// The subfolder whose headers replace the usual ones for this version of gfortran, if it needs any.

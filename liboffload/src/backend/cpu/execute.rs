@@ -2,7 +2,7 @@
 
 use crate::backend::{Command, Function, solid_parts};
 use crate::listener::Completion;
-use host_process::{arch, tsan};
+use host_process::tsan;
 use std::ops::Range;
 use std::ptr::{self, with_exposed_provenance_mut as at};
 
@@ -41,7 +41,7 @@ pub(crate) unsafe fn copy_bytes(to: usize, from: usize, bytes: usize) {
 #[inline]
 pub(crate) unsafe fn call_kernel(function: &Function, arguments: &[usize]) {
     // SAFETY: the caller's promise is the one needed.
-    unsafe { arch::call(function.handle, arguments.as_ptr(), arguments.len()) }
+    unsafe { function.form.call(function.handle, arguments) }
 }
 
 #[inline]

@@ -85,6 +85,10 @@ impl Backend for Cpu {
         unsafe { libc::free(std::ptr::with_exposed_provenance_mut(address.0)) }
     }
 
+    fn locate(&self, function: usize) -> Option<Result<usize>> {
+        Some(Ok(function))
+    }
+
     fn has_memory_limit(&self) -> bool {
         self.has_memory_limit
     }

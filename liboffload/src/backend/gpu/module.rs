@@ -5,7 +5,7 @@ use super::context::Context;
 use super::driver_stream::Streams;
 use super::table::{
     CUDA_JIT_ERROR_LOG, CUDA_JIT_ERROR_LOG_BYTES, CUDA_JIT_INPUT_CUBIN, CUDA_JIT_INPUT_PTX, FUNCTION_MAX_THREADS,
-    Handle, Status,
+    FUNCTION_STATIC_SHARED_BYTES, Handle, Status,
 };
 use crate::backend::{FunctionInfo, Module};
 use crate::{DevicePtr, Error, Global, ImageFormat, Result};
@@ -125,6 +125,14 @@ impl Module for GpuModule {
             let max_threads = output(|value| api.function_attribute(value, FUNCTION_MAX_THREADS, function))?;
             Ok(Some(FunctionInfo { handle: function.0, max_threads: max_threads.cast_unsigned() }))
         })
+    }
+
+    fn static_shared_bytes(&self, function: usize) -> Result<u32> {
+        // SAFETY: the function is of this module, which is loaded, and the call gets a place for its result.
+        let ask = |api: &Api| {
+            output(|value| unsafe { api.function_attribute(value, FUNCTION_STATIC_SHARED_BYTES, Handle(function)) })
+        };
+        Ok(self.context.call(ask)?.cast_unsigned())
     }
 
     fn global(&self, name: &str) -> Result<Option<Global>> {

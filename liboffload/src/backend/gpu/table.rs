@@ -40,6 +40,7 @@ pub(crate) const ATTACH_GLOBAL: c_uint = 1;
 pub(crate) const LIMIT_STACK_SIZE: c_int = 0;
 pub(crate) const LIMIT_HEAP_SIZE: c_int = 2;
 pub(crate) const FUNCTION_MAX_THREADS: c_int = 0;
+pub(crate) const FUNCTION_STATIC_SHARED_BYTES: c_int = 1;
 pub(crate) const LAUNCH_BUFFER_POINTER: usize = 1;
 pub(crate) const LAUNCH_BUFFER_SIZE: usize = 2;
 

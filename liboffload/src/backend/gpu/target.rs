@@ -6,8 +6,9 @@ use std::fmt;
 
 /// A cubin says where its flags have the SM version through the ELF header's ABI version.
 const FIRST_CUDA_13_ABI: u8 = 8;
-/// A code object's metadata has this before the target, as the start of a MessagePack string.
-const AMD_TRIPLE: &[u8] = b"amdgcn-amd-amdhsa--";
+/// A code object's metadata has this at the start of a MessagePack string. The triple's last part follows, which may be
+/// empty, and then a hyphen and the target.
+const AMD_TRIPLE: &[u8] = b"amdgcn-amd-amdhsa-";
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Target {
@@ -41,7 +42,8 @@ impl Target {
                     [_, tag @ 0xa0..=0xbf] => tag & 0x1f,
                     _ => return None,
                 };
-                Some(Self::Amd(str::from_utf8(image.get(start..string + usize::from(len))?).ok()?.to_owned()))
+                let (_, target) = str::from_utf8(image.get(start..string + usize::from(len))?).ok()?.split_once('-')?;
+                Some(Self::Amd(target.to_owned()))
             }
             _ => None,
         }
@@ -105,6 +107,8 @@ mod tests {
         assert_eq!(Target::of(b"// x\n.version 6.0\n.target\tsm_35, debug\n"), Some(Target::Ptx(35)));
         assert_eq!(amd(b"\xb9amdgcn-amd-amdhsa--gfx90a\xae"), Some(Target::Amd("gfx90a".into())));
         assert_eq!(amd(b"\xd9\x20amdgcn-amd-amdhsa--gfx90a:xnack+\xae"), Some(Target::Amd("gfx90a:xnack+".into())));
+        let with_environment = amd(b"\xd9\x26amdgcn-amd-amdhsa-unknown-gfx9-generic\xae");
+        assert_eq!(with_environment, Some(Target::Amd("gfx9-generic".into())));
         assert_eq!(amd(b"\xb9amdgcn-amd-amdhsa--gf"), None);
     }
 

@@ -3,7 +3,9 @@
 use super::arena::Arena;
 use super::link::Link;
 use crate::sync::{Mutex, Rank};
-use crate::{DeviceId, Result};
+use crate::{DeviceId, Error, Result};
+use offload_isolated::protocol::Message;
+use offload_isolated::protocol::dependencies::{self, Dependency};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
@@ -28,5 +30,17 @@ impl Isolated {
         let link = Link::start(id)?;
         let arena = Mutex::new(Arena::new(link.region(), memory_bytes));
         Ok(Self { link, arena, code: Mutex::default(), watch_lock: Mutex::with_rank(Rank::WatchedKernel, ()) })
+    }
+
+    /// Has the helper load the library of `function`, and gives the address of its copy.
+    pub(super) fn locate_in_helper(&self, function: usize) -> Result<usize> {
+        let missing =
+            Error::Unsupported { device: self.link.device, what: "call a function that is in no shared library" };
+        let Some(dependency) = Dependency::on_function(function) else { return Err(missing) };
+        let request = dependencies::encode(&[dependency]);
+        self.link.with_slot(|helper| match helper.ask(Message::Locate { bytes: request.len() }, &request)? {
+            Message::Located { function } => Ok(function),
+            _ => Err(missing),
+        })
     }
 }

@@ -1,7 +1,7 @@
 //! Carries out a command, and waits for it.
 
 use super::device::Isolated;
-use crate::backend::{Command, cpu, solid_parts};
+use crate::backend::{Command, Function, cpu, solid_parts};
 use crate::listener::Completion;
 use crate::sync::lock;
 use crate::{Error, Place, Result};
@@ -36,7 +36,7 @@ impl Isolated {
                     self.copy_around(Place::Device(id, to), from, data.len(), holes)
                 }
                 Command::Fill { to, value, bytes } => self.fill(Place::Device(id, to), value, bytes),
-                Command::Launch { ref function, ref arguments, .. } => self.launch(function.handle, arguments, watcher),
+                Command::Launch { ref function, ref arguments, .. } => self.launch(function, arguments, watcher),
             }
         });
         outcome
@@ -98,7 +98,7 @@ impl Isolated {
     }
 
     /// The arguments must fit a message.
-    fn launch(&self, function: usize, arguments: &[usize], mut watcher: Option<&mut Watcher<'_>>) -> Result<()> {
+    fn launch(&self, function: &Function, arguments: &[usize], mut watcher: Option<&mut Watcher<'_>>) -> Result<()> {
         let bytes = size_of_val(arguments);
         // SAFETY: words are valid as bytes. What the program has printed is to come before what the kernel prints.
         let arguments = unsafe {
@@ -108,7 +108,8 @@ impl Isolated {
         let watching = watcher.is_some().then(|| lock(&self.watch_lock));
         let mode = if watching.is_some() { LaunchMode::Watched } else { LaunchMode::Unwatched };
         self.link.with_slot(|helper| {
-            let mut answer = helper.ask(Message::Launch { function, bytes, mode }, arguments)?;
+            let launch = Message::Launch { function: function.handle, form: function.form, bytes, mode };
+            let mut answer = helper.ask(launch, arguments)?;
             while let Message::Trapped(access) = answer {
                 let code = lock(&self.code).iter().find(|code| code.extent.contains(&access.instruction)).cloned();
                 let place = code

@@ -73,4 +73,8 @@ impl Backend for Arc<Isolated> {
         let [image] = parts else { return Err(Error::Unsupported { device: self.link.device, what: "join images" }) };
         Ok(Arc::new(module::RemoteImage::load(self, image, imports)?))
     }
+
+    fn locate(&self, function: usize) -> Option<Result<usize>> {
+        Some(self.locate_in_helper(function))
+    }
 }

@@ -3,10 +3,11 @@
 use super::error::AbiError;
 use super::map_bits::{Bases, MapBits, RawItem};
 use super::mapper::{self, Mapper};
-use super::strided;
+use super::{producer, strided};
 use crate::clause::{Clause, ClauseList};
 use crate::error::{Error, Result};
 use crate::runs::Runs;
+use crate::site::Site;
 use std::cell::Cell;
 use std::ffi::c_char;
 use std::ptr;
@@ -38,8 +39,22 @@ impl<'a> Clauses<'a> {
         let is_whole =
             || !(arrays.bases.is_null() || arrays.begins.is_null() || arrays.sizes.is_null() || arrays.bits.is_null());
         match usize::try_from(count) {
-            Ok(len) if len == 0 || is_whole() => Ok(Self { arrays, len, bases }),
+            Ok(0) => Ok(Self { arrays, len: 0, bases }),
+            Ok(len) if is_whole() => {
+                // SAFETY: the array has that many items.
+                MapBits::check(unsafe { std::slice::from_raw_parts(arrays.bits, len) })?;
+                Ok(Self { arrays, len, bases })
+            }
             _ => Err(AbiError::BadClauseList(count)),
+        }
+    }
+
+    /// Leaves out the last item, with which clang 23 keeps a place for the launch environment.
+    #[inline]
+    pub(super) fn without_environment(self) -> Result<Self, AbiError> {
+        match self.len.checked_sub(1) {
+            Some(len) if self.raw(len).0.bits == MapBits::ENVIRONMENT => Ok(Self { len, ..self }),
+            _ => Err(AbiError::BadClauseList(self.len as i32)),
         }
     }
 
@@ -97,8 +112,9 @@ unsafe impl ClauseList for Clauses<'_> {
         unsafe { mapper::run(mapper.expect("the item has a mapper"), item, self.bases, visit) };
     }
 
-    fn strided_runs(&self, index: usize, warn: impl Fn(Error)) -> Result<Runs<1>> {
-        // SAFETY: the list is clang's.
-        Ok(unsafe { strided::runs(self, index, |problem| warn(problem.into())) }?)
+    fn strided_runs(&self, index: usize, site: Site, warn: impl Fn(Error)) -> Result<Runs<1>> {
+        let generation = producer::generation_at(site.return_address)?;
+        // SAFETY: the list is from a clang of that generation.
+        Ok(unsafe { strided::runs(self, index, generation, |problem| warn(problem.into())) }?)
     }
 }

@@ -1,6 +1,7 @@
 //! How clang describes an executable's or a library's device images, kernels and variables.
 
 use super::error::AbiError;
+use super::{image_section, producer};
 use crate::library::{Contents, Entry};
 use frontend::abi::slice;
 use std::ffi::c_char;
@@ -64,8 +65,13 @@ impl Descriptor {
         };
         // SAFETY: the caller vouches for the array.
         let images = unsafe { slice(self.images, usize::try_from(self.image_count).unwrap_or(0)) };
+        let mut unwrapped = Vec::new();
+        for image in images {
+            unwrapped.extend(image_section::unwrap(between(image.start, image.end))?);
+        }
+        unwrapped.iter().try_for_each(|image| producer::check_image(image))?;
         Ok(Contents {
-            images: images.iter().map(|image| between(image.start, image.end)).collect(),
+            images: unwrapped,
             // SAFETY: the caller vouches for the entries.
             entries: unsafe { read_entries(between(self.entries_begin, self.entries_end)) }?,
         })
@@ -113,7 +119,7 @@ impl LongEntry {
     /// # Safety
     /// As for [`read_entries`].
     unsafe fn classify(&self) -> Option<Entry> {
-        if self.kind != OPENMP_KIND || self.flags & VIRTUAL_TABLE != 0 {
+        if self.kind != OPENMP_KIND {
             return None;
         }
         if self.flags & REQUIRES != 0 {
@@ -123,6 +129,7 @@ impl LongEntry {
         let name = unsafe { frontend::abi::string(self.name) }?;
         let host = self.address;
         Some(match self.size {
+            bytes if self.flags & VIRTUAL_TABLE != 0 => Entry::VirtualTable { host, bytes, name: name.to_str().ok()? },
             _ if self.flags & INDIRECT != 0 => Entry::IndirectFunction { host, name: name.to_str().ok()? },
             0 => Entry::Kernel { id: host, name: name.to_str().ok()? },
             _ if self.flags & LINK != 0 || name.to_bytes().ends_with(b"_decl_tgt_ref_ptr") => {
@@ -151,12 +158,13 @@ mod fuzz {
     }
 
     fn meaningful_entry() -> impl Strategy<Value = Entry> {
-        (0..6, 1..1usize << 47, 1..1usize << 40).prop_map(|(kind, host, bytes)| match kind {
+        (0..7, 1..1usize << 47, 1..1usize << 40).prop_map(|(kind, host, bytes)| match kind {
             0 => Entry::Kernel { id: host, name: "name" },
             1 => Entry::Variable { host, bytes, name: c"name" },
             2 => Entry::Reference { host, name: c"name", is_link: true },
             3 => Entry::Reference { host, name: c"name_decl_tgt_ref_ptr", is_link: false },
             4 => Entry::IndirectFunction { host, name: "name" },
+            5 => Entry::VirtualTable { host, bytes, name: "name" },
             _ => Entry::RequiresSharedMemory,
         })
     }
@@ -168,6 +176,7 @@ mod fuzz {
             Entry::Variable { host, bytes, name } => (host, name, bytes, 0, 0),
             Entry::Reference { host, name, is_link } => (host, name, 8, usize::from(is_link), 0),
             Entry::IndirectFunction { host, .. } => (host, c"name", 8, 0x8, 0),
+            Entry::VirtualTable { host, bytes, .. } => (host, c"name", bytes, 0x20, 0),
             Entry::RequiresSharedMemory => (0, c"", 0, 0x10, 0x8),
         };
         let name = name.as_ptr().expose_provenance();

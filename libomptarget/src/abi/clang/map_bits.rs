@@ -1,5 +1,6 @@
 //! How clang encodes one list item.
 
+use super::error::AbiError;
 use super::source;
 use crate::clause::{Clause, MapType, PointerVariable};
 use std::ffi::c_char;
@@ -13,6 +14,8 @@ pub(super) struct MapBits(u64);
 macro_rules! flags {
     ($($flag:ident = $bit:expr,)*) => {
         impl MapBits {
+            const KNOWN: u64 = Self::STRIDED | u64::MAX << Self::PARENT_SHIFT $(| $bit)*;
+
             #[inline]
             fn map_type(self) -> MapType {
                 MapType::from_bits_retain(0 $(| if self.0 & $bit != 0 { MapType::$flag.bits() } else { 0 })*)
@@ -41,12 +44,27 @@ flags! {
     PRESENT = 0x1000,
     HOLD = 0x2000,
     ATTACH = 0x4000,
+    NULL_IF_ABSENT = 0x8000,
 }
 
 impl MapBits {
+    /// The last list item of a `target` construct from clang 23, which only keeps a place for the launch environment.
+    pub(super) const ENVIRONMENT: Self = Self(0x120);
+    const STRIDED: u64 = 1 << 44;
+    const PARENT_SHIFT: u32 = 48;
+
+    /// A newer compiler's bit could change what is to be copied.
+    #[inline]
+    pub(super) fn check(all: &[Self]) -> Result<(), AbiError> {
+        match all.iter().find(|bits| bits.0 & !Self::KNOWN != 0) {
+            Some(bits) => Err(AbiError::UnknownMapBits(bits.0 & !Self::KNOWN)),
+            None => Ok(()),
+        }
+    }
+
     #[inline]
     fn is_strided(self) -> bool {
-        self.0 & 1 << 44 != 0
+        self.0 & Self::STRIDED != 0
     }
 
     #[inline]
@@ -57,7 +75,7 @@ impl MapBits {
     /// The bits count from 1.
     #[inline]
     fn parent(self) -> Option<usize> {
-        (self.0 as usize >> 48).checked_sub(1)
+        (self.0 as usize >> Self::PARENT_SHIFT).checked_sub(1)
     }
 }
 

@@ -1,8 +1,10 @@
 //! How clang's user-defined mappers are called, and how they call back.
 
 use super::map_bits::{Bases, MapBits, RawItem};
+use super::source::site;
 use crate::abi::export::entry_points;
 use crate::clause::Clause;
+use crate::stop;
 use std::ffi::c_char;
 
 /// It calls `__tgt_push_mapper_component` with `handle` for each part of the section.
@@ -31,9 +33,12 @@ pub(super) unsafe fn run(mapper: Mapper, item: RawItem, bases: Bases, visit: &mu
 }
 
 entry_points! {
-    fn __tgt_push_mapper_component(
+    fn __tgt_push_mapper_component[caller](
         handle: &mut Handle<'_>, base: usize, begin: usize, size: i64, bits: MapBits, name: *const c_char,
     ) {
+        if let Err(error) = MapBits::check(&[bits]) {
+            stop::with_error(site(caller, None), "a mapper", error);
+        }
         handle.parts += 1;
         // SAFETY: the ABI.
         (handle.visit)(&mut unsafe { RawItem { base, begin, size, bits, name }.decode(handle.bases) });

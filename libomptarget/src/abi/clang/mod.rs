@@ -1,7 +1,8 @@
-//! What programs built by clang 19 to 22 call, and how they encode its arguments. No other module knows either.
+//! What programs built by clang 19 to 23 call, and how they encode its arguments. No other module knows either.
 
 mod clauses;
 mod constructs;
+mod cpu_kernel;
 mod descriptor;
 mod device_clause;
 mod error;
@@ -9,6 +10,7 @@ mod image_section;
 mod interop;
 mod map_bits;
 mod mapper;
+mod producer;
 mod region;
 mod registration;
 mod source;

@@ -1,14 +1,16 @@
 //! The arguments of a `target` construct, and how its kernel is found and called.
 
 use super::clauses::{Arrays, Clauses};
+use super::cpu_kernel;
 use super::error::AbiError;
 use super::map_bits::Bases;
 use crate::call::Call;
 use crate::clause::ClauseList;
 use crate::construct::TargetRegion;
 use crate::device::{Device, LoadedKernel};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::gpu::KernelProperties;
+use crate::group_memory::{self, Fallback, Grant, Request};
 use crate::invocation::Mode;
 use liboffload::isolated::Watcher;
 use liboffload::{Geometry, Kernel, Queue};
@@ -33,8 +35,54 @@ struct Version2 {
 
 impl Version2 {
     const NOWAIT: u64 = 1;
+    /// Two bits for the fallback of `dyn_groupprivate`.
+    const FALLBACK: u64 = 0xc;
+    const FALLBACK_NULL: u64 = 0x4;
+    const FALLBACK_DEFAULT_MEMORY: u64 = 0x8;
+    /// The geometry must not be changed. clang 23 sets it for a bare kernel, whose geometry never is.
+    const STRICT: u64 = 0x40;
     /// For a compiler that passes none of it.
     const ABSENT: Self = Self { flags: 0, teams: [0; 3], threads: [0; 3], shared_bytes: 0 };
+
+    #[inline]
+    fn check_flags(&self) -> Result<(), AbiError> {
+        match self.flags & !(Self::NOWAIT | Self::FALLBACK | Self::STRICT) {
+            0 if self.flags & Self::FALLBACK != Self::FALLBACK => Ok(()),
+            0 => Err(AbiError::UnknownLaunchFlags(Self::FALLBACK)),
+            unknown => Err(AbiError::UnknownLaunchFlags(unknown)),
+        }
+    }
+
+    #[inline]
+    fn group_memory(&self) -> Request {
+        let fallback = match self.flags & Self::FALLBACK {
+            Self::FALLBACK_NULL => Fallback::Null,
+            Self::FALLBACK_DEFAULT_MEMORY => Fallback::DefaultMemory,
+            _ => Fallback::Abort,
+        };
+        Request { bytes: self.shared_bytes, fallback }
+    }
+}
+
+/// How a kernel takes the pointer to its launch environment, and its other parameters.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Convention {
+    /// Versions 1 and 2.
+    NoEnvironment,
+    /// Version 3, from clang 19 to 22.
+    EnvironmentFirst,
+    /// Version 4, from snapshots of clang 23. The environment is last, but its layout and the form of a CPU kernel both
+    /// changed while the number stayed.
+    Snapshot,
+    /// Version 5. The environment is last, and a CPU kernel takes pointers to its arguments.
+    Clang23,
+}
+
+impl Convention {
+    #[inline]
+    fn has_environment_last(self) -> bool {
+        matches!(self, Self::Snapshot | Self::Clang23)
+    }
 }
 
 /// What every entry point for `target` is given, beside the list items.
@@ -54,8 +102,7 @@ pub(super) struct Region<'a> {
     version_2: &'a Version2,
     /// Of the loop that the teams share; 0 if there is none, or it is not known.
     iterations: u64,
-    /// Whether the kernel takes a pointer to a launch environment before its other parameters.
-    takes_environment: bool,
+    convention: Convention,
 }
 
 impl<'a> Region<'a> {
@@ -67,7 +114,7 @@ impl<'a> Region<'a> {
     pub(super) unsafe fn from_arrays(header: Header, count: i32, arrays: &'a Arrays) -> Result<Self, AbiError> {
         // SAFETY: the caller's promise is the one needed.
         let clauses = unsafe { Clauses::new(count, arrays, Bases::Original) }?;
-        Ok(Self { header, clauses, version_2: &Version2::ABSENT, iterations: 0, takes_environment: false })
+        Ok(Self { header, clauses, version_2: &Version2::ABSENT, iterations: 0, convention: Convention::NoEnvironment })
     }
 
     /// # Safety
@@ -77,21 +124,23 @@ impl<'a> Region<'a> {
         // SAFETY: only fields that the version has are read.
         unsafe {
             let version = if arguments.is_null() { 0 } else { (*arguments).version };
-            if !(1..=3).contains(&version) {
-                return Err(AbiError::UnknownArgumentVersion(version));
-            }
-            let clauses = Clauses::new((*arguments).count, &(*arguments).arrays, Bases::Original)?;
+            let convention = match version {
+                1 | 2 => Convention::NoEnvironment,
+                3 => Convention::EnvironmentFirst,
+                4 => Convention::Snapshot,
+                5 => Convention::Clang23,
+                _ => return Err(AbiError::UnknownArgumentVersion(version)),
+            };
+            let mut clauses = Clauses::new((*arguments).count, &(*arguments).arrays, Bases::Original)?;
             let version_2 = if version >= 2 { &(*arguments).version_2 } else { &Version2::ABSENT };
+            if convention.has_environment_last() {
+                version_2.check_flags()?;
+                clauses = clauses.without_environment()?;
+            }
             if version_2.flags & Version2::NOWAIT != 0 {
                 header.mode = Mode::Deferred;
             }
-            Ok(Self {
-                header,
-                clauses,
-                version_2,
-                iterations: (*arguments).trip_count,
-                takes_environment: version >= 3,
-            })
+            Ok(Self { header, clauses, version_2, iterations: (*arguments).trip_count, convention })
         }
     }
 
@@ -103,10 +152,26 @@ impl<'a> Region<'a> {
         Geometry { groups: [teams, y, z], threads: [threads, height, depth], shared_bytes }
     }
 
-    /// The words that the kernel is called with.
+    /// What a kernel of clang 23 needs must be known to be there before anything is mapped.
+    #[inline]
+    fn check_launch(&self, kernel: &LoadedKernel) -> Result<()> {
+        let request = self.version_2.group_memory();
+        match (self.convention, &kernel.gpu) {
+            (Convention::Snapshot, None) => Err(AbiError::Snapshot("how a CPU kernel is called").into()),
+            (Convention::Snapshot, Some(gpu)) if gpu.has_reduction() || request.bytes > 0 => {
+                Err(AbiError::Snapshot("how the launch environment is laid out").into())
+            }
+            (_, None) if request.grant(group_memory::CPU_LIMIT).is_none() => {
+                Err(Error::GroupMemory { bytes: request.bytes, limit: group_memory::CPU_LIMIT })
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The words that a kernel is called with, up to clang 22.
     #[inline]
     fn arguments<'w>(&self, environment: &'w usize, parameters: &'w mut Vec<usize>) -> &'w [usize] {
-        if !self.takes_environment {
+        if self.convention == Convention::NoEnvironment {
             parameters
         } else if parameters.is_empty() {
             // An empty vector may have no memory yet.
@@ -128,12 +193,68 @@ impl<'a> Region<'a> {
         properties: &KernelProperties,
         parameters: &mut Vec<usize>,
     ) -> liboffload::Result<()> {
-        let geometry = properties.geometry(self.geometry(), self.iterations);
-        properties.with_environment(queue, |environment| {
+        let mut geometry = properties.geometry(self.geometry(), self.iterations);
+        let is_last = self.convention.has_environment_last();
+        let environment = if is_last {
+            properties.launch_environment_23(kernel, self.version_2.group_memory(), &mut geometry)?
+        } else {
+            properties.launch_environment()
+        };
+        environment.with(queue, |address| {
+            let last = [address];
+            let arguments = if is_last { appended(parameters, &last) } else { self.arguments(&address, parameters) };
             // SAFETY: the caller vouches for the kernel and its parameters.
-            unsafe { queue.launch(kernel, geometry, self.arguments(&environment, parameters), call.listener()) }
+            unsafe { queue.launch(kernel, geometry, arguments, call.listener()) }
         })
     }
+
+    /// # Safety
+    /// As for [`TargetRegion::launch`].
+    #[inline(never)]
+    unsafe fn launch_through_adapter(
+        &self,
+        call: &Call,
+        queue: &Queue,
+        loaded: &LoadedKernel,
+        parameters: &mut Vec<usize>,
+        watcher: Option<&mut Watcher<'_>>,
+    ) -> liboffload::Result<()> {
+        let adapter = cpu_kernel::adapter(call.lease(), loaded)?;
+        let group_memory = self.version_2.group_memory().grant(group_memory::CPU_LIMIT).unwrap_or(Grant::Null);
+        let trailer = cpu_kernel::trailer(&loaded.kernel, group_memory);
+        // SAFETY: the caller vouches for the kernel and its parameters, and the adapter takes those with the trailer.
+        unsafe { self.launch_on_cpu(call, queue, adapter, appended(parameters, &trailer), watcher) }
+    }
+
+    /// # Safety
+    /// As for [`Queue::launch`].
+    #[inline(always)]
+    unsafe fn launch_on_cpu(
+        &self,
+        call: &Call,
+        queue: &Queue,
+        kernel: &Kernel,
+        arguments: &[usize],
+        watcher: Option<&mut Watcher<'_>>,
+    ) -> liboffload::Result<()> {
+        // SAFETY: the caller's promise is the one needed.
+        unsafe {
+            match watcher {
+                Some(watcher) => queue.launch_watched(kernel, self.geometry(), arguments, watcher, call.listener()),
+                None => queue.launch(kernel, self.geometry(), arguments, call.listener()),
+            }
+        }
+    }
+}
+
+#[inline]
+fn appended<'w>(parameters: &'w mut Vec<usize>, last: &'w [usize]) -> &'w [usize] {
+    // An empty vector may have no memory yet.
+    if parameters.is_empty() {
+        return last;
+    }
+    parameters.extend_from_slice(last);
+    parameters
 }
 
 impl TargetRegion for Region<'_> {
@@ -157,7 +278,11 @@ impl TargetRegion for Region<'_> {
     #[inline]
     fn kernel(&self, device: &'static Device) -> Result<&LoadedKernel> {
         // SAFETY: the program is running the construct's code, so it does not unload its library meanwhile.
-        unsafe { device.kernel(self.header.id) }
+        let kernel = unsafe { device.kernel(self.header.id) }?;
+        if self.convention.has_environment_last() {
+            self.check_launch(kernel)?;
+        }
+        Ok(kernel)
     }
 
     #[inline(always)]
@@ -165,7 +290,7 @@ impl TargetRegion for Region<'_> {
         &self,
         call: &Call,
         queue: &Queue,
-        LoadedKernel { kernel, gpu }: &LoadedKernel,
+        loaded: &LoadedKernel,
         parameters: &mut Vec<usize>,
         watcher: Option<&mut Watcher<'_>>,
     ) -> liboffload::Result<()> {
@@ -173,13 +298,12 @@ impl TargetRegion for Region<'_> {
         const NO_ENVIRONMENT: usize = 0;
         // SAFETY: the caller vouches for the kernel and its parameters.
         unsafe {
-            if let Some(properties) = gpu {
-                return self.launch_on_gpu(call, queue, kernel, properties, parameters);
-            }
-            let arguments = self.arguments(&NO_ENVIRONMENT, parameters);
-            match watcher {
-                Some(watcher) => queue.launch_watched(kernel, self.geometry(), arguments, watcher, call.listener()),
-                None => queue.launch(kernel, self.geometry(), arguments, call.listener()),
+            if let Some(properties) = &loaded.gpu {
+                self.launch_on_gpu(call, queue, &loaded.kernel, properties, parameters)
+            } else if self.convention.has_environment_last() {
+                self.launch_through_adapter(call, queue, loaded, parameters, watcher)
+            } else {
+                self.launch_on_cpu(call, queue, &loaded.kernel, self.arguments(&NO_ENVIRONMENT, parameters), watcher)
             }
         }
     }

@@ -40,6 +40,14 @@ entry_points! {
         routines::start_all_devices(Routine { name: "__tgt_init_all_rtls", site: site(caller, None) });
     }
 
+    // A callback answers a kernel's remote calls, and no kernel can make one here.
+    fn __tgt_register_rpc_callback() {}
+
+    // It is here for the linker. Device code calls its device's version, and the host's addresses are the host's own.
+    fn __llvm_omp_indirect_call_lookup(host: usize) -> usize {
+        host
+    }
+
     fn __tgt_get_num_devices() -> c_int {
         Runtime::get().host_number()
     }

@@ -4,6 +4,7 @@ use super::frame::Slot;
 use crate::clause::{Clause, ClauseList, MapType};
 use crate::error::{Error, Result};
 use crate::runs::Runs;
+use crate::site::Site;
 use gcc_abi::map::MapArrays;
 use std::cell::{Cell, RefCell};
 
@@ -97,7 +98,7 @@ unsafe impl ClauseList for Directive {
         unreachable!("gcc expands mappers as it compiles");
     }
 
-    fn strided_runs(&self, _: usize, _: impl Fn(Error)) -> Result<Runs<1>> {
+    fn strided_runs(&self, _: usize, _: Site, _: impl Fn(Error)) -> Result<Runs<1>> {
         unreachable!("gcc passes no strides");
     }
 }

@@ -1,6 +1,7 @@
 //! LLVM's libomp as the host runtime.
 
 mod exit_guard;
+pub(crate) mod group_memory;
 mod ompt;
 mod runtime;
 mod symbols;

@@ -50,6 +50,13 @@ impl Object {
         Some(Section { bytes: unsafe { std::slice::from_raw_parts(ptr::with_exposed_provenance(start), len) }, hold })
     }
 
+    /// A copy of a section that need not be loaded, from its file.
+    pub fn section_in_file(&self, name: &str) -> Option<Vec<u8>> {
+        let file = self.open()?;
+        let sections = FileHeader64::<LE>::parse(&file).and_then(|header| header.sections(LE, &file)).ok()?;
+        Some(sections.section_by_name(LE, name.as_bytes())?.1.data(LE, &file).ok()?.to_vec())
+    }
+
     /// The size of each variable in its file's symbol table, by address.
     pub fn variable_sizes(&self) -> Option<HashMap<usize, usize>> {
         let file = self.open()?;

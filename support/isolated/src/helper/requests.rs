@@ -3,7 +3,6 @@
 use super::traps;
 use crate::protocol::dependencies::{self, Dependency};
 use crate::protocol::{Message, PAYLOAD_BYTES, Slot};
-use host_process::arch;
 use host_process::shared_object::{KeepOpen, LoadError, SharedObject};
 use std::ffi::CString;
 use std::os::unix::ffi::OsStrExt;
@@ -23,11 +22,18 @@ pub(super) fn serve_slot(slot: &'static Slot, alias_offset: usize) {
                 answer(message, payload);
             };
             match slot.message() {
-                Message::Launch { function, bytes, mode } => {
+                Message::Launch { function, form, bytes, mode } => {
                     arguments.clear();
                     arguments.extend(slot.payload(bytes).as_chunks().0.iter().copied().map(usize::from_ne_bytes));
-                    traps::run_kernel(slot, mode, || arch::call(function, arguments.as_ptr(), arguments.len()));
+                    traps::run_kernel(slot, mode, || form.call(function, &arguments));
                     flush_and_answer(Message::Done, &[]);
+                }
+                Message::Locate { bytes } => {
+                    let locate = |dependency: Dependency| Some(load_library(&dependency)? + dependency.offset);
+                    match dependencies::decode(slot.payload(bytes)).pop().and_then(locate) {
+                        Some(function) => answer(Message::Located { function }, &[]),
+                        None => answer(Message::Failed { bytes: 0 }, &[]),
+                    }
                 }
                 Message::Read { from, bytes } => answer(Message::Done, std::slice::from_raw_parts(at(from), bytes)),
                 Message::Write { to, bytes } => {

@@ -65,15 +65,19 @@ pub(super) fn install(region: &'static Region, alias_offset: usize, decoder: Dec
 
 pub(super) fn run_kernel(slot: &'static Slot, mode: LaunchMode, kernel: impl FnOnce()) {
     let region = SETUP.wait().region;
+    let mut watched = WATCHED.lock().unwrap_or_else(PoisonError::into_inner);
     if mode == LaunchMode::Unwatched {
-        if IS_PROTECTED.swap(false, Ordering::Relaxed) {
+        // A launch that sets up another image must not open the pages of a kernel that is being watched.
+        if watched.is_none() && IS_PROTECTED.swap(false, Ordering::Relaxed) {
             protect_all(region, libc::PROT_READ | libc::PROT_WRITE);
         }
+        drop(watched);
         return kernel();
     }
     IS_PROTECTED.store(true, Ordering::Relaxed);
     protect_all(region, libc::PROT_NONE);
-    *WATCHED.lock().unwrap_or_else(PoisonError::into_inner) = Some(slot);
+    *watched = Some(slot);
+    drop(watched);
     kernel();
     *WATCHED.lock().unwrap_or_else(PoisonError::into_inner) = None;
 }

@@ -2,6 +2,7 @@
 
 use super::lifeline::HelperLifeline;
 use super::watch::{Access, Verdict};
+use host_process::arch;
 use host_process::futex::{self, Sharing};
 use host_process::thread::poll_for;
 use std::cell::UnsafeCell;
@@ -76,7 +77,11 @@ pub enum Message {
     /// Unload an image.
     Unload { handle: usize },
     /// Call a kernel. The payload has the arguments.
-    Launch { function: usize, bytes: usize, mode: LaunchMode },
+    Launch { function: usize, form: ArgumentForm, bytes: usize, mode: LaunchMode },
+    /// Load a library, which the payload names as a [dependency](super::dependencies), and find its function.
+    Locate { bytes: usize },
+    /// The function's address in the helper.
+    Located { function: usize },
     /// Answer with a copy of the helper's private memory, where an image's variables are.
     Read { from: usize, bytes: usize },
     /// Copy the payload to the helper's private memory.
@@ -85,6 +90,36 @@ pub enum Message {
     Trapped(Access),
     /// The program's answer to that.
     Judged(Verdict),
+}
+
+/// How a function that runs on the host's processors takes the words of its launch.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u8)]
+pub enum ArgumentForm {
+    /// One parameter for each.
+    Separate,
+    /// It is an [`ArrayFunction`].
+    Array,
+}
+
+/// A function that takes the words of its launch as an array.
+pub type ArrayFunction = unsafe extern "C" fn(arguments: *const usize, count: usize);
+
+impl ArgumentForm {
+    /// # Safety
+    /// The code at `function` must have this form, and be sound to run with these arguments.
+    #[inline]
+    pub unsafe fn call(self, function: usize, arguments: &[usize]) {
+        // SAFETY: the caller's promise is the one needed.
+        unsafe {
+            match self {
+                Self::Separate => arch::call(function, arguments.as_ptr(), arguments.len()),
+                Self::Array => {
+                    std::mem::transmute::<usize, ArrayFunction>(function)(arguments.as_ptr(), arguments.len())
+                }
+            }
+        }
+    }
 }
 
 /// Whether a kernel's accesses to device memory are reported.

@@ -15,6 +15,13 @@ pub struct Dependency {
     pub(crate) offset: usize,
 }
 
+impl Dependency {
+    /// `None` if the function is in no loaded file.
+    pub fn on_function(function: usize) -> Option<Self> {
+        library_of(function).map(|(library, base)| Self { library, import: String::new(), offset: function - base })
+    }
+}
+
 /// The libraries that define the image's imports in this process. `resolve` gives the imports that are rebound.
 pub fn of(image: &[u8], resolve: impl Fn(&[u8]) -> Option<usize>) -> Vec<Dependency> {
     let Ok(file) = ElfFile64::<LittleEndian>::parse(image) else { return Vec::new() };
@@ -24,11 +31,9 @@ pub fn of(image: &[u8], resolve: impl Fn(&[u8]) -> Option<usize>) -> Vec<Depende
     for symbol in file.dynamic_symbols().filter(ObjectSymbol::is_undefined) {
         let Some(name) = symbol.name_bytes().ok().and_then(|name| CString::new(name).ok()) else { continue };
         let dependency = match resolve(name.to_bytes()) {
-            Some(function) => library_of(function).map(|(library, base)| Dependency {
-                library,
-                import: name.to_string_lossy().into(),
-                offset: function - base,
-            }),
+            Some(function) => {
+                Dependency::on_function(function).map(|own| Dependency { import: name.to_string_lossy().into(), ..own })
+            }
             None => library_defining(&name)
                 .filter(|library| Some(library) != sanitizer.as_ref())
                 .map(|library| Dependency { library, import: String::new(), offset: 0 }),

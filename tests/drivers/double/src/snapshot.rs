@@ -9,6 +9,8 @@ use serde_json::{Value, json};
 
 /// The record has at most this much of the memory that an argument points to.
 const MAX_LOGGED_BYTES: usize = 256;
+/// Up to clang 22 it is 48.
+const KERNEL_ENVIRONMENT_23_BYTES: usize = 40;
 
 pub(crate) fn before(state: &mut State, launch: &Launch) -> Result<Value> {
     let context = state.contexts.get(launch.context)?;
@@ -24,10 +26,16 @@ pub(crate) fn before(state: &mut State, launch: &Launch) -> Result<Value> {
     match name {
         CONSTRUCTORS => record["functions"] = json!(view.functions("__init_array")),
         DESTRUCTORS => record["functions"] = json!(view.functions("__fini_array")),
-        _ if view.module.globals.contains_key(&format!("{name}_kernel_environment")) => {
-            record["launch_environment"] = json!(view.launch_environment(name, words.first()));
+        _ => {
+            if let Some(kernel) = view.module.globals.get(&format!("{name}_kernel_environment")) {
+                let reduction = kernel.start as u64 + 20;
+                record["launch_environment"] = json!(match kernel.len() {
+                    KERNEL_ENVIRONMENT_23_BYTES =>
+                        view.launch_environment_23(reduction, words.last(), launch.shape.grid[0]),
+                    _ => view.launch_environment(reduction, words.first()),
+                });
+            }
         }
-        _ => {}
     }
     Ok(record)
 }
@@ -100,13 +108,33 @@ impl View<'_> {
         }))
     }
 
-    fn launch_environment(&self, kernel: &str, argument: Option<&u64>) -> Option<Value> {
-        let (size, length) = self.halves(self.global(&format!("{kernel}_kernel_environment"))? + 20)?;
-        let room = self.word(argument?.checked_add(8)?).and_then(|buffer| rest_of_block(self.state, buffer));
+    /// How much device memory there is from the pointer at `place` on.
+    fn room_behind(&self, place: u64) -> u64 {
+        self.word(place).and_then(|buffer| rest_of_block(self.state, buffer)).map_or(0, <[u8]>::len) as u64
+    }
+
+    /// `reduction` is the place in the kernel's environment that describes its reduction.
+    fn launch_environment(&self, reduction: u64, argument: Option<&u64>) -> Option<Value> {
+        let (size, length) = self.halves(reduction)?;
         Some(json!({
             "counters": self.halves(*argument?)?,
             "reduction_bytes": size * length,
-            "reduction_fits": room.map_or(0, <[u8]>::len) as u64 >= size * length,
+            "reduction_fits": self.room_behind(argument? + 8) >= size * length,
+        }))
+    }
+
+    fn launch_environment_23(&self, reduction: u64, argument: Option<&u64>, teams: u32) -> Option<Value> {
+        let (start, reduction_bytes) = (*argument?, self.halves(reduction)?.0 * u64::from(teams));
+        let (buffer, (teams_done, group_bytes)) = (self.word(start)?, self.halves(start + 16)?);
+        let fallback = self.word(start + 24)? as u8;
+        let is_apart = self.word(start + 8)?.abs_diff(buffer) >= reduction_bytes;
+        Some(json!({
+            "teams_done": teams_done,
+            "reduction_bytes": reduction_bytes,
+            "reduction_fits": self.room_behind(start) >= reduction_bytes,
+            "group_bytes": group_bytes,
+            "fallback": fallback,
+            "fallback_fits": fallback != 2 || is_apart && self.room_behind(start + 8) >= group_bytes * u64::from(teams),
         }))
     }
 }

@@ -90,7 +90,12 @@ impl Twin {
 
         let function = self.find(kernel).unwrap_or_else(|| die(&format!("the twin has no function {kernel}")));
         let mut all = [0; MAX_ARGUMENTS];
-        all[..arguments.len()].copy_from_slice(arguments);
+        // From clang 23, a function for the host takes one array, of pointers to the arguments.
+        let pointers = Vec::from_iter(arguments.iter().map(std::ptr::from_ref));
+        match self.find("twin_takes_pointers") {
+            Some(_) => all[0] = pointers.as_ptr().expose_provenance() as u64,
+            None => all[..arguments.len()].copy_from_slice(arguments),
+        }
         let [a, b, c, d, e, f, rest @ ..] = all;
         // SAFETY: a twin's function takes its kernel's arguments as integers, and ignores any more.
         unsafe {

@@ -15,8 +15,9 @@ pub(super) fn read(file: &File, device: usize) -> Result<Image> {
     let header = file.elf_header();
     let is_executable = header.e_machine.get(LE) == EM_AMDGPU && header.e_type.get(LE) == ET_DYN;
     let metadata = metadata(file).filter(|_| is_executable).ok_or(INVALID_IMAGE)?;
-    let target = metadata["amdhsa.target"].as_str().and_then(|target| target.split_once("--"));
-    if !fits(target.ok_or(INVALID_IMAGE)?.1, device::architecture(device)) {
+    // The processor follows the triple's four parts, of which the last is empty before clang 23.
+    let processor = metadata["amdhsa.target"].as_str().and_then(|target| target.splitn(5, '-').nth(4));
+    if !fits(processor.ok_or(INVALID_IMAGE)?, device::architecture(device)) {
         return Err(NO_BINARY.into());
     }
     let kernels = metadata["amdhsa.kernels"].as_array().into_iter().flatten().map(kernel);

@@ -1,91 +1,24 @@
-//! Strided array sections in `target update`.
-//!
-//! clang passes each dimension's first index, length and stride in bytes, and ends with one for the element. It
-//! leaves out several things that are needed, which are worked out here where they can be, and reported where not.
+//! Where a strided section of clang 19 to 22 starts. Its dimensions have indices, but not the sizes of their rows.
 
-use super::error::AbiError;
-use crate::clause::{Clause, ClauseList};
-use crate::runs::{Axis, Runs};
+use super::dimensions::Dimension;
+use crate::abi::clang::error::AbiError;
 use liboffload::Label;
-
-/// One dimension of a strided section, outermost first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(C)]
-struct Dimension {
-    /// The first index.
-    offset: usize,
-    count: usize,
-    /// In bytes.
-    stride: usize,
-}
-
-/// Far more than programs use; it only bounds the search for the last one.
-const MAX_DIMENSIONS: usize = 64;
 
 /// It bounds the search for a step that the sizes would allow.
 const MAX_LIKELY_STEP: usize = 1024;
-
-/// The contiguous pieces of the section at `index`.
-///
-/// # Safety
-/// The list must be clang's.
-pub(super) unsafe fn runs(
-    clauses: &impl ClauseList,
-    index: usize,
-    warn: impl Fn(AbiError),
-) -> Result<Runs<1>, AbiError> {
-    let clause = clauses.get(index);
-    assert!(clause.is_strided);
-    let label = clause.label;
-    let parent = clause.parent.filter(|&parent| parent < clauses.len());
-    if parent.is_some_and(|parent| clause.size == 0 || clauses.members(parent).count() > 1) {
-        return Err(AbiError::StridedMember(label));
-    }
-    // SAFETY: it is one of clang's strided items.
-    let (dimensions, element) = unsafe { read_dimensions(&clause) }.ok_or(AbiError::BadStrides(label))?;
-    let start = match parent {
-        // The base is the struct's, but the item for the struct starts at this section's first element.
-        Some(parent) => clauses.get(parent).begin,
-        None => {
-            let offset = first_offset(&dimensions, element, label, warn).ok_or(AbiError::BadStrides(label))?;
-            clause.object().wrapping_add(offset)
-        }
-    };
-    let axes = dimensions.iter().map(|dimension| Axis { count: dimension.count, strides: [dimension.stride] });
-    Ok(Runs::new([start], element, axes.collect()))
-}
-
-/// Gives the element's size too. The clause's size is the number of dimensions if the last length is a constant, and
-/// that length in bytes if not.
-///
-/// # Safety
-/// The clause must be a strided one of clang's.
-unsafe fn read_dimensions(clause: &Clause) -> Option<(Vec<Dimension>, usize)> {
-    let size = usize::try_from(clause.size).ok().filter(|_| clause.begin != 0)?;
-    let mut dimensions: Vec<Dimension> = Vec::new();
-    while dimensions.len() < MAX_DIMENSIONS {
-        // SAFETY: a strided clause points at its dimensions, and the last has not been read yet.
-        let next = unsafe { std::ptr::with_exposed_provenance::<Dimension>(clause.begin).add(dimensions.len()).read() };
-        let fits_size =
-            |last: &Dimension| size == dimensions.len() + 1 || last.count.checked_mul(next.stride) == Some(size);
-        if (next.offset, next.count) == (0, 1) && next.stride != 0 && dimensions.last().is_some_and(fits_size) {
-            return Some((dimensions, next.stride));
-        }
-        dimensions.push(next);
-    }
-    None
-}
 
 /// How far the first element is from the base.
 ///
 /// An index counts rows, but the stride is the row size times the step. So the step is needed, unless it is plain
 /// from the sizes, and comes from the section's text.
-fn first_offset(dimensions: &[Dimension], element: usize, label: Label, warn: impl Fn(AbiError)) -> Option<usize> {
+pub(super) fn first_offset(
+    dimensions: &[Dimension],
+    element: usize,
+    label: Label,
+    warn: impl Fn(AbiError),
+) -> Option<usize> {
     let name = label.variable().map(|variable| variable.name).unwrap_or_default();
     let subscripts = last_subscripts(&name);
-    if subscripts.len() > dimensions.len() {
-        warn(AbiError::DroppedSubscript(label));
-    }
     // `row` is the least that a row of the dimension at hand can be.
     let (mut offset, mut row) = (0usize, element);
     for (depth, dimension) in dimensions.iter().rev().enumerate() {
@@ -109,7 +42,7 @@ fn first_offset(dimensions: &[Dimension], element: usize, label: Label, warn: im
 }
 
 /// The text of the subscripts that `name` ends with, last first.
-fn last_subscripts(mut name: &str) -> Vec<&str> {
+pub(super) fn last_subscripts(mut name: &str) -> Vec<&str> {
     let mut subscripts = Vec::new();
     while let Some(inside) = name.strip_suffix(']') {
         let mut depth = 1;
