@@ -5,7 +5,6 @@ use crate::started::StartedDevice;
 use crate::{DevicePtr, Error, EventMask, Global, HostRange, ImageId, Import, ListenerRef, Operation, Result};
 use offload_isolated::protocol::{ArgumentForm, ArrayFunction};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 /// An image loaded on a device, with its own copy of the image's variables.
 pub struct Image {
@@ -21,8 +20,7 @@ impl Image {
         imports: &[Import<'_>],
         listener: ListenerRef<'_>,
     ) -> Result<Self> {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
-        let id = ImageId(NEXT_ID.fetch_add(1, Ordering::Relaxed));
+        let id = ImageId::unique();
         let bytes = parts.first().copied().unwrap_or_default();
         let start = bytes.as_ptr().expose_provenance();
         let source = HostRange { start, end: start + bytes.len() };

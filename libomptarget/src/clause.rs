@@ -37,7 +37,7 @@ bitflags::bitflags! {
         /// `fb_nullify`: with `USE_DEVICE`, the program gets null for what is not mapped.
         const NULL_IF_ABSENT = 1 << 15;
 
-        /// An item that is absent is left out, and not mapped.
+        /// The item only comes with a list item, as its descriptor does, and is left out if it is absent.
         const IF_PRESENT = 1 << 31;
 
         const MOTION = Self::TO.bits() | Self::FROM.bits();

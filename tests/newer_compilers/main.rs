@@ -8,4 +8,5 @@ mod gpu_support;
 mod support;
 
 mod clang_23;
+mod gcc_openmp;
 mod openacc;

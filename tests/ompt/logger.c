@@ -22,7 +22,8 @@ static uint64_t new_id(void) { return (uintptr_t)&last_id + __atomic_add_fetch(&
 static _Thread_local uint64_t region_id, operation_id;
 static ompt_get_target_info_t get_target_info;
 static ompx_get_source_info_t get_source_info;
-static uint64_t module_ids[64];
+/* For each device, the ids that are loaded, which go in reverse. */
+static uint64_t module_ids[64][8], module_counts[64];
 
 static const char *endpoint_name(ompt_scope_endpoint_t endpoint) {
   return (const char *[]){"", "begin", "end", "beginend"}[endpoint];
@@ -63,12 +64,12 @@ static void on_load(int device, const char *path, int64_t offset, void *in_file,
     REQUIRE(fseek(file, offset, SEEK_SET) == 0 && fread(magic, 1, 4, file) == 4 && memcmp(magic, "\177ELF", 4) == 0);
     fclose(file);
   }
-  module_ids[device] = id;
+  module_ids[device][module_counts[device]++ % 8] = id;
   SAY("load %d", device);
 }
 
 static void on_unload(int device, uint64_t id) {
-  REQUIRE(id == module_ids[device]);
+  REQUIRE(id == module_ids[device][--module_counts[device] % 8]);
   SAY("unload %d", device);
 }
 
@@ -126,7 +127,7 @@ static void on_submit(ompt_id_t region, ompt_id_t id, unsigned teams) {
 
 static void on_submit_emi(ompt_scope_endpoint_t endpoint, ompt_data_t *target, ompt_id_t *id, unsigned teams) {
   step(endpoint, target, id);
-  if (get_source_info) REQUIRE(strstr(source().kernel, "__omp_offloading_"));
+  if (get_source_info) REQUIRE(strstr(source().kernel, "__omp_offloading_") || strstr(source().kernel, "._omp_fn."));
   SAY("submit %s teams %u", endpoint_name(endpoint), teams);
   if (endpoint == ompt_scope_end) operation_id = 0;
 }

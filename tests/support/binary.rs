@@ -66,6 +66,21 @@ impl Binary {
         Self::from(compiler.args(extra).args(own))
     }
 
+    /// gcc's OpenMP, linked against libgomp alone. gcc 16 would answer three routines as it compiles.
+    pub(crate) fn gcc_openmp(name: &str, extra: &[&str]) -> Self {
+        let folded = ["omp_is_initial_device", "omp_get_initial_device", "omp_get_num_devices"];
+        let mut compiler = gnu(&source(name));
+        compiler.args(["-fopenmp", "-foffload=disable"]).args(folded.map(|routine| format!("-fno-builtin-{routine}")));
+        Self::from(compiler.args(extra))
+    }
+
+    /// gcc's OpenMP, linked against this runtime with the flags that it prints.
+    pub(crate) fn linked_gcc_openmp(name: &str, extra: &[&str]) -> Self {
+        let mut compiler = gnu(&source(name));
+        let own = flags(&[compiler.get_program().to_str().unwrap(), "--openmp"]);
+        Self::from(compiler.args(extra).args(own))
+    }
+
     /// One program from an OpenMP and an OpenACC source. libgomp comes last, since it has many names of libomp and libomptarget.
     pub(crate) fn mixed(openmp: &Path, openacc: &Path) -> Self {
         let object = Self::from(gnu(openacc).args(["-c", "-fPIC", "-fopenacc", "-foffload=disable"]));

@@ -67,6 +67,15 @@ impl fmt::Display for ImageFormat {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ImageId(pub u64);
 
+impl ImageId {
+    /// One that no other load has. A front end can give it to host code that it launches as kernels.
+    pub fn unique() -> Self {
+        use std::sync::atomic::{AtomicU64, Ordering};
+        static NEXT: AtomicU64 = AtomicU64::new(1);
+        Self(NEXT.fetch_add(1, Ordering::Relaxed))
+    }
+}
+
 /// A host function that a CPU image is to call in place of one that it imports. A GPU ignores it.
 ///
 /// An isolated device calls its helper's copy of the function, which must therefore be in a shared library.

@@ -1,12 +1,12 @@
 //! Decides whether gcc's OpenMP is left to libgomp. It is all or nothing, since data and regions must be on one runtime.
 
 use crate::host::compiler::Compiler;
-use crate::{library, settings};
+use crate::{library, settings, warning};
 use frontend::abi::Caller;
 use frontend::plugin;
 use frontend::sync::race_to_fill;
 use liboffload::{DeviceKind, Platform};
-use std::sync::OnceLock;
+use std::sync::{Once, OnceLock};
 
 /// The first call decides, by which time the program has registered its images.
 #[inline]
@@ -27,6 +27,18 @@ pub(super) fn applies_to(caller: Caller) -> bool {
     (settings::gcc_openmp() == settings::GccOpenMp::Libgomp || gcc_abi::images::is_any_registered())
         && (!library::LIBRARIES.has_any() || Compiler::of_code(caller.return_address()) == Some(Compiler::Gcc))
         && is_in_force()
+}
+
+/// For when a library's first construct comes here.
+pub(super) fn warn_if_too_late() {
+    static ONCE: Once = Once::new();
+    if let Some(reason) = reason() {
+        ONCE.call_once(|| {
+            warning::print(format_args!(
+                "{reason}, but that was loaded after gcc's OpenMP had begun here; set OFFLOAD_GCC_OPENMP=libgomp to use it"
+            ));
+        });
+    }
 }
 
 fn reason() -> Option<&'static str> {

@@ -108,7 +108,8 @@ impl<'a, List: ClauseList> Planner<'a, List> {
             self.attach(clause, base, Attach::Always);
         }
         let item = self.item(clause, range, base);
-        Ok(Some(self.push(item, item.counter.map(|_| clause.map_type))))
+        let is_list_item = item.counter.is_some() && !clause.map_type.contains(MapType::IF_PRESENT);
+        Ok(Some(self.push(item, is_list_item.then_some(clause.map_type))))
     }
 
     #[inline(never)]

@@ -4,6 +4,7 @@
 
 use crate::error::Error;
 use crate::library::{self, IMAGE_SECTIONS, ImageSection, LIBRARIES, Library};
+use crate::warning;
 use frontend::loader::{self, Hold, Object, Section};
 use frontend::plugin::{self, MemoryModel};
 use liboffload::{Device, DeviceKind, ImageFormat, Platform};
@@ -27,7 +28,7 @@ impl Selection {
         let mut selection = Self::default();
         let memory = if library::requires_shared_memory() { MemoryModel::Unified } else { MemoryModel::Separate };
         let imposed = plugin::supervisor().map(|supervisor| vec![supervisor.device_kind(memory)]);
-        let chosen = imposed.or(frontend::settings::device_kinds()?);
+        let chosen = imposed.or(frontend::settings::device_kinds()?).map(without_isolated_for_gcc);
         let code = DeviceCode::find();
         let images = code.images();
         let of_kind = |kind| -> Vec<_> {
@@ -65,6 +66,21 @@ impl Selection {
         selection.missing_gpu = (!has_gpu && !reasons.is_empty()).then(|| Error::NoGpu(reasons.into()));
         Ok(selection)
     }
+}
+
+/// gcc's regions are functions of the program, and cannot run in another process.
+fn without_isolated_for_gcc(mut kinds: Vec<DeviceKind>) -> Vec<DeviceKind> {
+    if let Some(index) = kinds.iter().position(|&kind| kind == DeviceKind::Isolated)
+        && gcc_abi::program::has_openmp_constructs()
+    {
+        warning::print("regions that gcc compiled cannot run on isolated devices, so OpenMP uses CPU devices");
+        if kinds.contains(&DeviceKind::Cpu) {
+            kinds.remove(index);
+        } else {
+            kinds[index] = DeviceKind::Cpu;
+        }
+    }
+    kinds
 }
 
 /// The program's device code, which stays loaded while this exists.

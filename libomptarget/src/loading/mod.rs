@@ -1,5 +1,6 @@
 //! Initialises devices, and loads and unloads libraries' code on them.
 
+mod gcc_loads;
 mod gcc_variables;
 mod image;
 mod imports;

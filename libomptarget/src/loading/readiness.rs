@@ -1,6 +1,6 @@
 //! Keeps each device up to date with the registered libraries, from its first use on.
 
-use super::{gcc_variables, image};
+use super::{gcc_loads, gcc_variables, image};
 use crate::call::Call;
 use crate::device::{Device, ReadyDevice};
 use crate::error::{Error, Result};
@@ -73,6 +73,7 @@ fn load_new_libraries(on: ReadyDevice, site: Site) {
         generation = generation.max(library.generation);
     }
     gcc_variables::make_present(on);
+    gcc_loads::announce(on.device);
     on.device.advance_generation(generation);
 }
 

@@ -36,6 +36,19 @@ pub(crate) fn close_devices() {
     active_tools().for_each(Tool::close_devices);
 }
 
+/// Raises `device_load` for code that a device runs where it is, and that the core therefore never loads.
+pub(crate) fn announce_load(device: &'static Device, image: ImageId, code: HostRange) {
+    open_devices(device).for_each(|own| own.notify_load(image, code, DevicePtr(code.start())));
+}
+
+pub(crate) fn announce_unload(device: &'static Device, image: ImageId) {
+    open_devices(device).for_each(|own| own.notify_unload(image));
+}
+
+fn open_devices(device: &'static Device) -> impl Iterator<Item = &'static ToolDevice> {
+    active_tools().map(|tool| tool.device(device)).filter(|own| own.is_open())
+}
+
 pub(super) struct Tool {
     /// By event number.
     callbacks: [AtomicUsize; LAST_EVENT as usize + 1],

@@ -15,6 +15,11 @@ impl DeviceArgument {
     const ABSENT: c_int = -1;
     const HOST: c_int = -2;
 
+    #[inline]
+    pub(super) fn is_host(self) -> bool {
+        self.0 == Self::HOST
+    }
+
     /// A deferred construct takes the default device of the moment at which it is met.
     #[inline]
     pub(super) fn decode(self, default_device: c_int) -> DeviceClause {

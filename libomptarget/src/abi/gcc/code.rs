@@ -20,3 +20,8 @@ pub(super) fn of_region(function: HostFunction, device: &'static Device) -> Resu
         kind => Err(AbiError::NoCode(kind).into()),
     }
 }
+
+/// The host's version of a region that a CPU device's code has named.
+pub(super) fn on_host(function: HostFunction) -> HostFunction {
+    function
+}

@@ -2,17 +2,9 @@
 //!
 //! A task stays on its thread, and one that it is suspended for ends first. So a stack for each thread is enough.
 
-use super::directive::Directive;
-use crate::construct::DeviceClause;
-use crate::site::Site;
+use super::encounter::Encounter;
 use std::cell::RefCell;
 use std::mem::ManuallyDrop;
-
-pub(super) struct OpenRegion {
-    pub(super) site: Site,
-    pub(super) device: DeviceClause,
-    pub(super) directive: Box<Directive>,
-}
 
 /// Frees the stack when its thread ends. The stack itself has no destructor, since later destructors may still offload.
 struct Cleaner;
@@ -24,17 +16,17 @@ impl Drop for Cleaner {
 }
 
 thread_local! {
-    static OPEN: RefCell<ManuallyDrop<Vec<OpenRegion>>> = const { RefCell::new(ManuallyDrop::new(Vec::new())) };
+    static OPEN: RefCell<ManuallyDrop<Vec<Encounter>>> = const { RefCell::new(ManuallyDrop::new(Vec::new())) };
     static CLEANER: Cleaner = const { Cleaner };
 }
 
 #[inline]
-pub(super) fn push(region: OpenRegion) {
+pub(super) fn push(region: Encounter) {
     _ = CLEANER.try_with(|_| {});
     OPEN.with_borrow_mut(|open| open.push(region));
 }
 
 #[inline]
-pub(super) fn pop() -> Option<OpenRegion> {
+pub(super) fn pop() -> Option<Encounter> {
     OPEN.with_borrow_mut(|open| open.pop())
 }

@@ -11,6 +11,7 @@ use super::frame::{Pointee, PointerSlot, Slot};
 use crate::clause::{Clause, MapType, PointerVariable};
 use crate::invocation::Construct;
 use frontend::abi::read_pointer;
+use gcc_abi::fortran::Descriptor;
 use gcc_abi::map::{Direction, ListItem, MapArrays, MapEntry, MapKind, Modifier};
 use liboffload::Label;
 use smallvec::SmallVec;
@@ -71,11 +72,26 @@ impl Decoder<'_> {
         let mut first = None;
         // SAFETY: as above.
         unsafe {
+            if kind.is_attachment() && !self.has_data_with_count(read_pointer(entry.item.address)) {
+                // gcc marks the `m` of `m[i][0:n]` as an iterator too, but passes the pointer's own address.
+                return self.add(index, kind, MapEntry { item: ListItem { size: 0, ..entry.item }, ..entry });
+            }
             for item in entry.item.iterations().filter(|item| item.address != 0) {
                 first = first.or(Some(self.add(index, kind, MapEntry { item, ..entry })?));
             }
         }
         Ok(first.unwrap_or(Slot::Value(0)))
+    }
+
+    /// Whether an iterator over sections has that many of them.
+    ///
+    /// # Safety
+    /// The construct must be being met.
+    unsafe fn has_data_with_count(&self, count: usize) -> bool {
+        let is_data = |entry: &MapEntry| !MapKind::decode(entry.code).is_some_and(MapKind::is_attachment);
+        let mut iterators = self.arrays.entries().filter(|entry| entry.item.is_iterator()).filter(is_data);
+        // SAFETY: the caller's promise is the one needed.
+        iterators.any(|entry| unsafe { entry.item.iterations() }.len() == count)
     }
 
     /// # Safety
@@ -196,9 +212,13 @@ impl Decoder<'_> {
         if self.construct == Construct::EnterData {
             self.index_from(value, section);
         }
+        if kind == MapKind::AlwaysPointer && holder.is_none() {
+            // SAFETY: as above.
+            unsafe { self.refresh_member_descriptor(address) };
+        }
         // SAFETY: as above.
         unsafe { self.attach(kind, address, section) };
-        let is_read_by_region = !matches!(kind, MapKind::Attach | MapKind::AttachEmptySection);
+        let is_read_by_region = !kind.is_attachment();
         if self.construct != Construct::Target || holder.is_none() && !is_read_by_region {
             return Slot::Value(address);
         }
@@ -208,12 +228,29 @@ impl Decoder<'_> {
         Slot::Pointer(PointerSlot { address, holder, pointee, parameter })
     }
 
+    /// gfortran 12 lists a member's descriptor as plain data. Its bounds must follow the pointer at `address` all the same.
+    ///
+    /// # Safety
+    /// It must be one of the construct's pointers.
+    unsafe fn refresh_member_descriptor(&mut self, address: usize) {
+        let is_descriptor = |member: &&mut Clause| {
+            let item = ListItem { address, size: member.size as usize, alignment: WORD };
+            member.begin == address
+                && member.map_type & (MapType::MOTION | MapType::IMPLICIT) == MapType::TO
+                // SAFETY: those are the bytes of a list item.
+                && unsafe { Descriptor::within(item, 0) }.is_some()
+        };
+        if let Some(descriptor) = self.directive.clauses.iter_mut().rev().find(is_descriptor) {
+            descriptor.map_type |= MapType::ALWAYS;
+        }
+    }
+
     /// Attaches the pointer at `address` if it is present.
     ///
     /// # Safety
     /// It must be one of the construct's pointers.
     unsafe fn attach(&mut self, kind: MapKind, address: usize, section: usize) {
-        let is_plain = matches!(kind, MapKind::Attach | MapKind::AttachEmptySection);
+        let is_plain = kind.is_attachment();
         let (size, map_type) = match section {
             // As for the descriptor, the device may have allocated it.
             0 if kind == MapKind::Pointer => return,

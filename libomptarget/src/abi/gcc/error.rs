@@ -16,8 +16,11 @@ pub(super) enum AbiError {
     #[error("the region has no code for this {0} device; choose CPU devices with OFFLOAD_DEVICE_KINDS=cpu")]
     NoCode(liboffload::DeviceKind),
 
-    #[error("it is inside another region; reverse offload, or device(ancestor: 1), is not supported")]
-    Nested,
+    #[error(
+        "reverse offload is not supported for a pointer in a struct, or for a member of a struct that the host lacks; \
+         map a plain variable or array instead"
+    )]
+    DeepReverseOffload,
 }
 
 impl From<AbiError> for Error {

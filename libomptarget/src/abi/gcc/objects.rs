@@ -1,5 +1,6 @@
 //! The executables and libraries whose constructs have called. gcc's code does not register unless it has a GPU image.
 
+use crate::abi::handover;
 use crate::host::libgomp::{self, Sharing};
 use crate::library::LIBRARIES;
 use frontend::loader::{self, Object, Scope, patch, unloads};
@@ -94,6 +95,7 @@ fn read(address: usize) -> Known {
         // SAFETY: its code is running.
         unsafe { unloads::watch(&object) };
     }
+    handover::warn_if_too_late();
     if libgomp::get().is_libomp() {
         bind_to_this_library(&object);
     }

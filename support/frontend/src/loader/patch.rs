@@ -71,15 +71,7 @@ pub(crate) fn destructors_of_library(prefix: &str) -> Vec<unsafe extern "C" fn()
 
 /// The loaded objects that define or import `symbol`. Unlike a lookup, this runs no library's constructors early.
 pub fn objects_naming(symbol: &CStr) -> Vec<Object> {
-    let (name, mut objects) = (symbol.to_bytes_with_nul(), Vec::new());
-    for_each_object(|listed| {
-        let object = Pinned(listed.to_object());
-        if object.has_text(name) {
-            objects.push(object.0);
-        }
-        ControlFlow::Continue(())
-    });
-    objects
+    objects_where(|object| object.has_text(symbol.to_bytes_with_nul()))
 }
 
 /// Whether the object that contains `address` calls another's function whose name starts with `prefix`.
@@ -93,12 +85,21 @@ pub fn imports(address: usize, prefix: &[u8]) -> bool {
 
 /// Whether any loaded object [`imports`] such a function.
 pub fn is_imported(prefix: &[u8]) -> bool {
-    let mut is_found = false;
+    !objects_importing(prefix).is_empty()
+}
+
+/// Each loaded object that [`imports`] such a function.
+pub fn objects_importing(prefix: &[u8]) -> Vec<Object> {
+    objects_where(|object| object.imports(prefix))
+}
+
+fn objects_where(is_wanted: impl Fn(&Pinned) -> bool) -> Vec<Object> {
+    let mut objects = Vec::new();
     for_each_object(|listed| {
-        is_found = Pinned(listed.to_object()).imports(prefix);
-        if is_found { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        objects.extend(Some(Pinned(listed.to_object())).filter(&is_wanted).map(|object| object.0));
+        ControlFlow::Continue(())
     });
-    is_found
+    objects
 }
 
 fn for_each_containing(addresses: &[usize], mut visit: impl FnMut(Pinned)) {

@@ -28,7 +28,7 @@ impl ListItem {
     ///
     /// # Safety
     /// The item must be [such a one](Self::is_iterator), of a construct that is being met.
-    pub unsafe fn iterations(self) -> impl Iterator<Item = Self> {
+    pub unsafe fn iterations(self) -> impl ExactSizeIterator<Item = Self> {
         let count = std::ptr::with_exposed_provenance::<usize>(self.address);
         // SAFETY: the caller vouches for the list.
         let pairs = unsafe { slice(count.add(1).cast::<[usize; 2]>(), *count) };

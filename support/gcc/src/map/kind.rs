@@ -88,6 +88,11 @@ pub enum MapKind {
 }
 
 impl MapKind {
+    /// Whether it attaches or detaches a pointer, and does nothing else.
+    pub const fn is_attachment(self) -> bool {
+        matches!(self, Self::Attach | Self::AttachEmptySection | Self::Detach | Self::DetachAll)
+    }
+
     /// Returns `None` for a code that gcc 12 to 16 do not pass to a runtime.
     pub const fn decode(code: u8) -> Option<Self> {
         let direction = [Direction::None, Direction::To, Direction::From, Direction::Both][code as usize & 3];

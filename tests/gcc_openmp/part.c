@@ -1,0 +1,19 @@
+/* gcc's part of a program. It works on an array that the other part has mapped. */
+#include <omp.h>
+
+/* Gives the number of threads that found themselves on that device. */
+int add_one(int *values, int count, int device) {
+  int right = 0;
+#pragma omp target data map(values[0 : count]) device(device)
+  {
+#pragma omp target teams distribute parallel for num_teams(2) device(device)
+    for (int i = 0; i < count; i++) values[i]++;
+#pragma omp target parallel num_threads(2) reduction(+ : right) map(right) device(device)
+    right += omp_get_device_num() == device && !omp_is_initial_device();
+  }
+#ifdef _OPENACC
+#pragma acc parallel loop present(values[0 : count])
+  for (int i = 0; i < count; i++) values[i] += 0;
+#endif
+  return right;
+}

@@ -1,0 +1,33 @@
+//! What gcc 13 to 16 have added to OpenMP.
+
+use crate::support::{Binary, LIBDIR, run};
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::process::Command;
+
+#[test]
+fn iterators_reverse_offload_asynchronous_copies_and_interop_work() {
+    const PROGRAM: &str = "newer_compilers/gcc_openmp.c";
+    run(&mut Binary::gcc_openmp(PROGRAM, &[]).on_offload()).passed();
+    run(&mut Binary::linked_gcc_openmp(PROGRAM, &["-O2"]).alone()).passed();
+}
+
+#[test]
+fn allocatable_components_private_arrays_and_fortrans_strings_work() {
+    let output = run(&mut Binary::gcc_openmp("newer_compilers/gcc_openmp.f90", &[]).on_offload()).success();
+    assert_eq!((&*output.stdout, &*output.stderr), ("ok\n", ""));
+}
+
+#[test]
+fn every_device_routine_of_libgomp_is_exported_under_its_version() {
+    let routines = |library: &Path| -> BTreeSet<String> {
+        let listing = run(Command::new("nm").args(["--dynamic", "--defined-only"]).arg(library)).success().stdout;
+        let is_for_devices = |name: &&str| {
+            name.starts_with("omp_") && ["target", "device", "get_interop"].iter().any(|word| name.contains(word))
+        };
+        listing.split_whitespace().filter(is_for_devices).map(|name| name.replace("@@", "@")).collect()
+    };
+    let gccs = routines(&Path::new(&std::env::var_os("OFFLOAD_TEST_GCC").unwrap()).join("lib/libgomp.so.1"));
+    assert!(gccs.contains("omp_target_memset@GOMP_6.0.1"));
+    assert_eq!(Vec::from_iter(gccs.difference(&routines(&LIBDIR.join("liboffload.so")))), [""; 0]);
+}
