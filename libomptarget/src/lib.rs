@@ -19,6 +19,7 @@
 //! | `host` | The host's OpenMP runtime: a trait that libomp implements, and libgomp for gcc's code |
 //! | `ompt`, `info` | Tools, and the log of `LIBOMPTARGET_INFO` |
 //! | `stop`, `call` | Ending the program; the listener that a call passes to the core |
+//! | `flang` | The device runtime for flang's CPU images |
 //! | `loading` | Initialising devices and loading images |
 //! | `construct`, `routines`, `interop` | OpenMP's rules |
 //! | `abi` | Entry points, and in `abi/clang` and `abi/gcc` each compiler's encoding |
@@ -36,6 +37,7 @@ mod clause;
 mod construct;
 mod device;
 mod error;
+mod flang;
 mod gpu;
 mod group_memory;
 mod host;

@@ -25,10 +25,14 @@ struct Instruction;
 
 impl EncodedPosition for Instruction {
     fn decode(&self) -> Option<Position> {
-        let source::Position { file, line, function, .. } = source::position(ptr::from_ref(self).addr());
-        let text = |text: &CStr| text.to_string_lossy().into_owned();
-        Some(Position { file: text(file?), function: function.map(text).unwrap_or_default(), line: line?, column: 0 })
+        position_of(ptr::from_ref(self).addr())
     }
+}
+
+fn position_of(instruction: usize) -> Option<Position> {
+    let source::Position { file, line, function, .. } = source::position(instruction);
+    let text = |text: &CStr| text.to_string_lossy().into_owned();
+    Some(Position { file: text(file?), function: function.map(text).unwrap_or_default(), line: line?, column: 0 })
 }
 
 /// The place in the program that called the runtime.
@@ -56,11 +60,16 @@ impl Site {
         let call = unsafe { ptr::without_provenance::<Instruction>(return_address.saturating_sub(1)).as_ref() };
         Self { position: call.map(|call| call as _), return_address }
     }
+
+    /// Where the compiler has passed an empty position, as flang does, the debug information may still have one.
+    pub(crate) fn decode(&self) -> Option<Position> {
+        self.position?.decode().or_else(|| position_of(self.return_address.saturating_sub(1)))
+    }
 }
 
 impl fmt::Display for Site {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some(Position { file, line, .. }) = self.position.and_then(EncodedPosition::decode) {
+        if let Some(Position { file, line, .. }) = self.decode() {
             return write!(f, "{file}:{line}");
         }
         // One byte back is still inside the call, which is what `addr2line` needs.

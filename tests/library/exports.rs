@@ -29,6 +29,18 @@ fn symbols(library: &Path, is_wanted: fn(&str) -> bool) -> BTreeSet<String> {
     listing.split_whitespace().filter(|word| is_wanted(word)).map(str::to_owned).collect()
 }
 
+fn is_for_flangs_images(name: &str) -> bool {
+    name.starts_with("__kmpc_target_") || name == "__kmpc_parallel_60" || name.contains("_static_loop_")
+}
+
+/// They would take the place of libomp's for every program.
+#[test]
+fn it_exports_none_of_libomps_entry_points() {
+    let (ours, libomps) =
+        (exports(&LIBDIR.join("libomptarget.so")), exports(&Path::new(LLVM_LIBRARIES).join("libomp.so.5")));
+    assert_eq!(ours.intersection(&libomps).find(|name| name.starts_with("__kmpc_")), None);
+}
+
 #[test]
 fn it_exports_llvms_interface_and_little_else() {
     let (ours, llvms) =
@@ -49,6 +61,7 @@ fn it_exports_llvms_interface_and_little_else() {
     };
     let for_gcc = symbols(&LIBDIR.join("liboffload.so"), is_gccs_openmp);
     let is_only_for_gcc = |name: &str| for_gcc.iter().any(|symbol| symbol.starts_with(&format!("{name}@@")));
+    let ours = BTreeSet::from_iter(ours.into_iter().filter(|name| !is_for_flangs_images(name)));
     let others = ours.difference(&llvms).filter(|name| {
         !is_openacc(name) && !is_only_for_gcc(name) && !is_for_clang_23(name) && !name.starts_with("ol")
     });

@@ -8,6 +8,7 @@
 
 mod clang;
 mod export;
+mod flang;
 mod gcc;
 mod handover;
 mod interop;

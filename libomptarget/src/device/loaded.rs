@@ -14,6 +14,31 @@ pub(crate) struct LoadedKernel {
     pub(crate) gpu: Option<KernelProperties>,
     /// What is launched in place of a CPU kernel that the core cannot call by itself. Its first launch makes it.
     pub(crate) adapter: OnceLock<Kernel>,
+    /// Only for flang's kernels on a CPU device.
+    pub(crate) per_team: Option<TeamKernel>,
+}
+
+/// What it takes to launch a CPU kernel that is the code of one team, as a GPU's is.
+pub(crate) struct TeamKernel {
+    /// Of its code, where that runs.
+    pub(crate) address: usize,
+    /// It runs the kernel once for each team.
+    pub(crate) launcher: Kernel,
+    /// Whether the kernel is nothing but a parallel loop.
+    pub(crate) is_parallel_loop: bool,
+    /// Whether its image calls `omp_get_team_num`.
+    pub(crate) may_ask_for_team: bool,
+    pub(crate) thread_limit: ThreadLimit,
+    /// The address of the function that writes out what the kernel prints, if it needs one.
+    pub(crate) flush: Option<usize>,
+}
+
+/// What an image says about the lesser of a kernel's `thread_limit` and, if it is one parallel region, `num_threads`.
+#[derive(Clone, Copy)]
+pub(crate) enum ThreadLimit {
+    None,
+    Constant(u32),
+    Variable,
 }
 
 /// An image, with what has to be undone before it is unloaded.

@@ -9,7 +9,7 @@ use arc_swap::ArcSwap;
 use frontend::gate::Gate;
 use frontend::sync::{Mutex, lock};
 use host_process::cache::{CacheKey, DirectMapped};
-use liboffload::{DeviceId, DeviceInfo, DevicePtr, Lease};
+use liboffload::{DeviceId, DeviceInfo, DevicePtr, Lease, Queue};
 use std::ffi::{CStr, CString, c_int};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -21,6 +21,7 @@ pub(crate) struct Device {
     gpu: Option<Gpu>,
     /// Never given back, since other threads may offload until the process is gone.
     lease: OnceLock<Lease>,
+    queue_with_thread: OnceLock<Queue>,
     /// Lets one thread at a time initialise the device and load libraries on it.
     pub(crate) gate: Gate,
     /// The registry's generation up to which libraries are loaded; 0 until the device is initialised.
@@ -68,6 +69,7 @@ impl Device {
             uid: CString::new(core.info().uid.as_str()).unwrap_or_default(),
             gpu,
             lease: OnceLock::new(),
+            queue_with_thread: OnceLock::new(),
             gate: Gate::new(),
             generation: AtomicU64::new(0),
             libraries: Mutex::default(),
@@ -114,6 +116,14 @@ impl Device {
     #[inline]
     pub(crate) fn lease(&self) -> Option<&Lease> {
         self.lease.get()
+    }
+
+    /// One queue for all kernels that must not run on the thread that launches them. `lease` is this device's.
+    pub(crate) fn queue_with_thread(&self, lease: &Lease) -> liboffload::Result<&Queue> {
+        match self.queue_with_thread.get() {
+            Some(queue) => Ok(queue),
+            None => lease.create_queue().map(|queue| self.queue_with_thread.get_or_init(|| queue)),
+        }
     }
 
     /// Gives false, and drops `lease`, if the device has one already.

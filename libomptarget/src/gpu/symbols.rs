@@ -43,7 +43,7 @@ impl<'a> Symbols<'a> {
         self.contents.contains_key(name)
     }
 
-    fn contents(&self, name: &str) -> Option<&'a [u8]> {
+    pub(crate) fn contents(&self, name: &str) -> Option<&'a [u8]> {
         *self.contents.get(name)?
     }
 }

@@ -4,6 +4,7 @@ use super::{imports, variables};
 use crate::call::Call;
 use crate::device::{IndirectCalls, LoadedImage, LoadedKernel, LoadedLibrary};
 use crate::error::{Error, Result};
+use crate::flang::{self, FlangImage};
 use crate::gpu::{self, KernelProperties, Symbols};
 use crate::library::{Contents, Entry, Library};
 use crate::runtime::Runtime;
@@ -28,8 +29,12 @@ pub(super) fn load(call: &Call, library: &Library) -> LoadedLibrary {
 fn try_load(call: &Call, library: usize, contents: &Contents) -> Result<LoadedLibrary> {
     let device = call.device();
     let bytes = choose_image(device.core(), contents)?;
+    let flangs = if device.gpu().is_none() { FlangImage::read(bytes) } else { None };
+    let mut imports = if flangs.is_some() { flang::imports() } else { Vec::new() };
+    // Of two with the same name, the first counts.
+    imports.extend(imports::for_device(device));
     // SAFETY: the image is the program's own code, and the imports have the types of the routines they replace.
-    let image = unsafe { call.lease().load_image(bytes, &imports::for_device(device), call.listener()) }?;
+    let image = unsafe { call.lease().load_image(bytes, &imports, call.listener()) }?;
     let mut loaded = LoadedImage { image, variables: Vec::new(), destructors: None, indirect_calls: None };
     let symbols = if device.gpu().is_some() { Symbols::read(bytes) } else { Symbols::default() };
     let indirect_functions = match set_up(call, &mut loaded, &contents.entries, &symbols) {
@@ -45,7 +50,9 @@ fn try_load(call: &Call, library: usize, contents: &Contents) -> Result<LoadedLi
     let kernels = kernels(&contents.entries, |name| {
         let kernel = loaded.image.kernel(name)?;
         let gpu = device.gpu().map(|gpu| KernelProperties::new(gpu, &symbols, &kernel));
-        Ok(LoadedKernel { kernel, gpu, adapter: OnceLock::new() })
+        let per_team =
+            flangs.as_ref().map_or(Ok(None), |image| image.team_kernel(call.lease(), &loaded.image, &kernel))?;
+        Ok(LoadedKernel { kernel, gpu, adapter: OnceLock::new(), per_team })
     });
     Ok(LoadedLibrary { image: Ok(loaded), kernels, indirect_functions })
 }

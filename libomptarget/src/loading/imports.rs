@@ -26,6 +26,9 @@ pub(super) fn for_device(device: &Device) -> Vec<Import<'static>> {
     let mut imports = vec![
         Import { name: "omp_is_initial_device", function: constant(0) },
         Import { name: "omp_get_device_num", function: constant(device.number() as usize) },
+        // For Fortran that declares them `external`.
+        Import { name: "omp_is_initial_device_", function: constant(0) },
+        Import { name: "omp_get_device_num_", function: constant(device.number() as usize) },
         Import { name: "__llvm_omp_indirect_call_lookup", function: translator as usize },
     ];
     imports.extend(host::libomp::group_memory::imports());

@@ -2,7 +2,7 @@
 
 use super::call_tools::Current;
 use crate::library::LIBRARIES;
-use crate::site::{EncodedPosition, Site};
+use crate::site::Site;
 use host_process::cache::{CacheKey, DirectMapped};
 use liboffload::{Label, Operation};
 use rustc_hash::FxHashMap;
@@ -37,7 +37,7 @@ impl SourceInfo {
     /// All but the kernel.
     fn decode(site: Site, label: Label) -> Self {
         let mut info = Self::UNKNOWN;
-        if let Some(position) = site.position.and_then(EncodedPosition::decode) {
+        if let Some(position) = site.decode() {
             (info.file, info.function) = (intern(&position.file), intern(&position.function));
             (info.line, info.column) = (position.line, position.column);
         }
@@ -53,18 +53,19 @@ fn intern(text: &str) -> *const c_char {
     frontend::intern(text).as_ptr()
 }
 
-/// The addresses of an encoded position and an encoded name.
+/// The addresses of a call, its encoded position and an encoded name.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Key {
+    call: usize,
     position: usize,
     label: usize,
 }
 
 impl CacheKey for Key {
-    /// The things at both addresses lie side by side, and take more than 16 bytes each.
+    /// Calls are more than 16 bytes apart, and so are names.
     #[inline]
     fn slot(self) -> usize {
-        self.position.wrapping_add(self.label) / 16
+        self.call.wrapping_add(self.label) / 16
     }
 }
 
@@ -83,7 +84,7 @@ thread_local!(static CACHE: RefCell<Cache> = RefCell::new(Cache::new()));
 impl Cache {
     #[cold]
     fn new() -> Self {
-        let never_used = Key { position: usize::MAX, label: usize::MAX };
+        let never_used = Key { call: usize::MAX, position: usize::MAX, label: usize::MAX };
         Self {
             generation: LIBRARIES.generation(),
             recent: Box::new(DirectMapped::filled_with(never_used, SourceInfo::UNKNOWN)),
@@ -105,7 +106,7 @@ impl Cache {
             _ => &Label::NONE,
         };
         let position = site.position.map_or(0, |position| ptr::from_ref(position).addr());
-        let key = Key { position, label: label.word() };
+        let key = Key { call: site.return_address, position, label: label.word() };
         *out = self.recent.get(key).unwrap_or_else(|| self.look_up(key, *site, *label));
         if let Some(Operation::Launch { kernel, .. }) = current.operation {
             out.kernel = self.kernel(kernel);

@@ -5,6 +5,7 @@
 pub mod abi;
 pub mod cancel;
 pub mod debug_info;
+pub mod fortran;
 pub mod gate;
 mod intern;
 mod library_exit;

@@ -3,7 +3,7 @@
 //! Other threads are still running, and may hold any lock. So each step has a time limit, after which a new thread takes
 //! the remaining steps.
 
-use crate::loader;
+use crate::fortran;
 use crate::output::line;
 use host_process::cancel::postpone;
 use host_process::thread::without_signals;
@@ -75,13 +75,11 @@ fn exit_now() -> ! {
     unsafe { libc::_exit(1) }
 }
 
-/// Runs libgfortran's destructors. Its `flush` routine would miss `newunit` files, and would deadlock if this thread is
-/// inside an I/O statement.
 fn close_fortran_units() {
-    for destructor in loader::patch::destructors_of_library("libgfortran") {
+    for close in fortran::unit_closers() {
         suspend_threads_that_crash();
-        // SAFETY: the process is ending, as when Fortran's `stop` runs them while other threads work.
-        unsafe { destructor() };
+        // SAFETY: the process is ending, as when Fortran's `stop` closes the units while other threads work.
+        unsafe { fortran::call_with_error_handler(close) };
     }
 }
 

@@ -117,7 +117,20 @@ fn demangle(symbol: &str) -> String {
     };
     let fortran = || Some(symbol.strip_prefix("__")?.replacen("_MOD_", "::", 1)).filter(|_| symbol.contains("_MOD_"));
     let is_cxx = symbol.starts_with("_Z") && symbol.len() < MAX_MANGLED;
-    (if is_cxx { cxx() } else { fortran() }).unwrap_or_else(|| symbol.to_owned())
+    (if is_cxx { cxx() } else { fortran().or_else(|| demangle_flangs(symbol)) }).unwrap_or_else(|| symbol.to_owned())
+}
+
+/// After `_Q`, a capital letter says what each name is: `M` a module, `S` a submodule, `F` a host, `P` a procedure and
+/// `E` a variable.
+fn demangle_flangs(symbol: &str) -> Option<String> {
+    let names = symbol.strip_prefix("_Q")?;
+    if names == "Qmain" {
+        return Some("main".to_owned());
+    }
+    let names = Vec::from_iter(
+        names.strip_prefix(['M', 'F', 'P'])?.split(['S', 'F', 'P', 'E']).filter(|name| !name.is_empty()),
+    );
+    Some(names.join("::")).filter(|name| !name.is_empty() && !name.contains(char::is_uppercase))
 }
 
 /// Limits the length of a demangled name, since a short symbol can expand to an enormous one.
@@ -148,6 +161,9 @@ mod tests {
             ("__omp_offloading_fe00_1a2b__ZN4grid5relaxEi_l9_1", "grid::relax:9 #1"),
             ("main._omp_fn.2", "main #2"),
             ("__fields_MOD_pressure", "fields::pressure"),
+            ("__omp_offloading_fe00_1a2b__QMfieldsFstepPflux_l30", "fields::step::flux:30"),
+            ("__omp_offloading_fe00_1a2b__QQmain_l9", "main:9"),
+            ("_QMfieldsEpressure", "fields::pressure"),
             ("i", "i"),
             ("_Znot mangled", "_Znot mangled"),
         ] {

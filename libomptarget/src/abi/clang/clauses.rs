@@ -3,7 +3,7 @@
 use super::error::AbiError;
 use super::map_bits::{Bases, MapBits, RawItem};
 use super::mapper::{self, Mapper};
-use super::{producer, strided};
+use super::{producer, source, strided};
 use crate::clause::{Clause, ClauseList};
 use crate::error::{Error, Result};
 use crate::runs::Runs;
@@ -58,6 +58,16 @@ impl<'a> Clauses<'a> {
         }
     }
 
+    /// flang names an allocatable or a pointer only in the items for its descriptor, which come just before its data's.
+    /// The descriptor starts with the data's address, and those items may leave that out.
+    #[cold]
+    fn name_of_descriptor(self, data: usize, descriptor: usize) -> Option<*const c_char> {
+        let before = (data.saturating_sub(3)..data).rev().map(|index| self.raw(index).0);
+        let mut parts = before.filter(|item| item.begin.wrapping_sub(descriptor) <= size_of::<usize>());
+        // SAFETY: the caller of `new` vouched for the names.
+        parts.find(|item| !unsafe { source::is_unknown(item.name) }).map(|item| item.name)
+    }
+
     #[inline]
     fn raw(&self, index: usize) -> (RawItem, Option<Mapper>) {
         assert!(index < self.len);
@@ -85,7 +95,11 @@ unsafe impl ClauseList for Clauses<'_> {
 
     #[inline]
     fn get(&self, index: usize) -> Clause {
-        let (item, mapper) = self.raw(index);
+        let (mut item, mapper) = self.raw(index);
+        // SAFETY: the caller of `new` vouched for the name.
+        if item.bits.has_base_pointer() && unsafe { source::is_flangs(item.name) } {
+            item.name = self.name_of_descriptor(index, item.base).unwrap_or(item.name);
+        }
         // SAFETY: the caller of `new` vouched for the item.
         Clause { has_mapper: mapper.is_some(), ..unsafe { item.decode(self.bases) } }
     }

@@ -10,6 +10,9 @@ pub(super) enum AbiError {
     #[error("the code was built by clang {0}, which is newer than this runtime; {KNOWN_COMPILERS}")]
     NewerCompiler(u32),
 
+    #[error("the kernel was built by flang 23 or later, which is newer than this runtime; build it with flang 22")]
+    NewerFlang,
+
     #[error("kernel arguments of version {0} are not supported; {KNOWN_COMPILERS}")]
     UnknownArgumentVersion(u32),
 

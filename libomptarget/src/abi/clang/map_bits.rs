@@ -63,6 +63,11 @@ impl MapBits {
     }
 
     #[inline]
+    pub(super) fn has_base_pointer(self) -> bool {
+        self.map_type().contains(MapType::BASE_POINTER)
+    }
+
+    #[inline]
     fn is_strided(self) -> bool {
         self.0 & Self::STRIDED != 0
     }

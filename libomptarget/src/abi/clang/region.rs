@@ -9,6 +9,7 @@ use crate::clause::ClauseList;
 use crate::construct::TargetRegion;
 use crate::device::{Device, LoadedKernel};
 use crate::error::{Error, Result};
+use crate::flang;
 use crate::gpu::KernelProperties;
 use crate::group_memory::{self, Fallback, Grant, Request};
 use crate::invocation::Mode;
@@ -280,6 +281,9 @@ impl TargetRegion for Region<'_> {
         // SAFETY: the program is running the construct's code, so it does not unload its library meanwhile.
         let kernel = unsafe { device.kernel(self.header.id) }?;
         if self.convention.has_environment_last() {
+            if kernel.per_team.is_some() {
+                return Err(AbiError::NewerFlang.into());
+            }
             self.check_launch(kernel)?;
         }
         Ok(kernel)
@@ -300,6 +304,10 @@ impl TargetRegion for Region<'_> {
         unsafe {
             if let Some(properties) = &loaded.gpu {
                 self.launch_on_gpu(call, queue, &loaded.kernel, properties, parameters)
+            } else if let Some(per_team) = &loaded.per_team {
+                let launch =
+                    flang::Launch { geometry: self.geometry(), iterations: self.iterations, mode: self.mode() };
+                launch.submit(call, queue, per_team, self.arguments(&NO_ENVIRONMENT, parameters), watcher)
             } else if self.convention.has_environment_last() {
                 self.launch_through_adapter(call, queue, loaded, parameters, watcher)
             } else {

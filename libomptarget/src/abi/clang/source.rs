@@ -1,4 +1,4 @@
-//! Source locations and variable names, which clang passes as strings of fields between semicolons.
+//! Source locations and variable names, which clang and flang pass as strings of fields between semicolons.
 
 use crate::host::libomp::Ident;
 use crate::site::{EncodedPosition, Position, Site};
@@ -17,7 +17,8 @@ impl EncodedPosition for SourceIdent {
     fn decode(&self) -> Option<Position> {
         let text = self.0.text()?.to_string_lossy();
         let (file, function, line, column) = fields(&text)?;
-        Some(Position { file: file.to_owned(), function: function.to_owned(), line, column })
+        // flang gives its module's name for the file's.
+        (file != "FIRModule").then(|| Position { file: file.to_owned(), function: function.to_owned(), line, column })
     }
 }
 
@@ -35,9 +36,36 @@ pub(super) unsafe fn label(name: *const c_char) -> Label {
     Label::new(name.expose_provenance(), |name| {
         // SAFETY: a label passes only its own word, which the caller vouched for.
         let text = unsafe { frontend::abi::string(std::ptr::with_exposed_provenance(name)) }?.to_string_lossy();
-        let (name, file, line, _) = fields(&text)?;
+        let (name, file, line) = match fields(&text)? {
+            (file, name, line, _) if text.starts_with(FLANGS_START) => {
+                (Some(name).filter(|&name| name != UNKNOWN)?, file, line)
+            }
+            (name, file, line, _) => (name, file, line),
+        };
         Some(Variable { name: name.to_owned(), declared_at: Some(format!("{file}:{line}")) })
     })
+}
+
+/// flang puts a name's file first, as an absolute path. No C expression starts with a slash.
+const FLANGS_START: &str = ";/";
+const UNKNOWN: &str = "unknown";
+
+/// # Safety
+/// `name` must be null or a C string.
+#[inline]
+pub(super) unsafe fn is_flangs(name: *const c_char) -> bool {
+    // SAFETY: a byte is read only if those before it are not the end.
+    !name.is_null() && FLANGS_START.bytes().enumerate().all(|(index, byte)| unsafe { *name.add(index) } as u8 == byte)
+}
+
+/// For one of flang's names.
+///
+/// # Safety
+/// As for [`is_flangs`].
+pub(super) unsafe fn is_unknown(name: *const c_char) -> bool {
+    // SAFETY: the caller's promise is the one needed.
+    let text = unsafe { frontend::abi::string(name) };
+    text.is_none_or(|text| text.to_bytes().rsplit(|&byte| byte == b';').nth(4) == Some(UNKNOWN.as_bytes()))
 }
 
 /// `None` for line 0, which stands for a program without debug information. Only the first field may have semicolons.

@@ -6,7 +6,10 @@ mod ompt;
 mod runtime;
 mod symbols;
 mod team;
+mod threads;
 
 pub(crate) use runtime::wait_for;
 pub(super) use symbols::get;
 pub(crate) use symbols::{Dependence, Ident};
+pub(crate) use team::get_num_threads;
+pub(crate) use threads::{Reduce, Threads};

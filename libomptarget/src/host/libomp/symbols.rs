@@ -64,6 +64,7 @@ pub(crate) struct Libomp {
     pub(super) task_with_deps:
         unsafe extern "C" fn(&Ident, ThreadId, *mut TaskHeader, i32, Dependences, i32, Dependences) -> i32,
     pub(super) wait_deps: unsafe extern "C" fn(&Ident, ThreadId, i32, Dependences, i32, Dependences),
+    pub(super) threads: super::threads::Functions,
 }
 
 /// `None` until the process has loaded it.
@@ -108,6 +109,7 @@ fn find() -> Option<Libomp> {
             target_task_alloc: scope.function(c"__kmpc_omp_target_task_alloc")?,
             task_with_deps: scope.function(c"__kmpc_omp_task_with_deps")?,
             wait_deps: scope.function(c"__kmpc_omp_wait_deps")?,
+            threads: super::threads::Functions::find(scope)?,
         })
     }
 }

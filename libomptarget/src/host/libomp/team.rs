@@ -47,15 +47,16 @@ pub(super) fn imports() -> Vec<Import<'static>> {
     extern "C" fn get_thread_num() -> c_int {
         (enter_pending_team().get_thread_num)()
     }
-    extern "C" fn get_num_threads() -> c_int {
-        (enter_pending_team().get_num_threads)()
-    }
 
     vec![
         Import { name: "__kmpc_global_thread_num", function: global_thread_num as *const () as usize },
         Import { name: "omp_get_thread_num", function: get_thread_num as *const () as usize },
         Import { name: "omp_get_num_threads", function: get_num_threads as *const () as usize },
     ]
+}
+
+pub(crate) extern "C" fn get_num_threads() -> c_int {
+    (enter_pending_team().get_num_threads)()
 }
 
 /// At a deeper level, the kernel is in a parallel region of its own, which is the team that it asks about.

@@ -3,10 +3,11 @@
 use super::lock::Hold;
 use super::object::Object;
 use host_process::descriptor::above_standard;
-use object::elf::{FileHeader64, SHT_DYNSYM, SHT_SYMTAB, STT_OBJECT};
+use object::elf::{FileHeader64, SHT_DYNSYM, SHT_SYMTAB, STT_FUNC, STT_OBJECT};
 use object::read::elf::{FileHeader, SectionHeader, Sym};
-use object::{LittleEndian as LE, ReadCache};
+use object::{LittleEndian as LE, ReadCache, ReadRef};
 use std::collections::HashMap;
+use std::ffi::CStr;
 use std::fs::File;
 use std::ops::Deref;
 use std::ptr;
@@ -70,6 +71,40 @@ impl Object {
                 .map(|symbol| (self.bias.wrapping_add(symbol.st_value(LE) as usize), symbol.st_size(LE) as usize))
                 .collect(),
         )
+    }
+
+    /// The addresses of functions in its file's symbol tables, which need not be exported.
+    pub(crate) fn functions<const N: usize>(&self, names: [&str; N]) -> [Option<usize>; N] {
+        let Some(file) = self.open() else { return [None; N] };
+        let sections =
+            FileHeader64::<LE>::parse(&file).and_then(|header| header.sections(LE, &file)).unwrap_or_default();
+        let mut found = [None; N];
+        for table in [SHT_DYNSYM, SHT_SYMTAB].into_iter().filter_map(|kind| sections.symbols(LE, &file, kind).ok()) {
+            // In one piece, since the cache would make a system call for each name.
+            let strings = sections.section(table.string_section()).and_then(|section| section.data(LE, &file));
+            let strings = strings.unwrap_or_default();
+            for symbol in table.iter().filter(|symbol| symbol.st_type() == STT_FUNC && !symbol.is_undefined(LE)) {
+                let name =
+                    strings.get(symbol.st_name(LE) as usize..).and_then(|rest| CStr::from_bytes_until_nul(rest).ok());
+                let address = self.bias.wrapping_add(symbol.st_value(LE) as usize);
+                if let Some(index) =
+                    names.iter().position(|wanted| name.is_some_and(|name| name.to_bytes() == wanted.as_bytes()))
+                    && self.is_loaded_from(&file, address, symbol.st_size(LE) as usize)
+                {
+                    found[index] = Some(address);
+                }
+            }
+        }
+        found
+    }
+
+    /// Whether the code at `address` is the file's, which may have been replaced since it was loaded.
+    fn is_loaded_from(&self, file: &ReadCache<File>, address: usize, len: usize) -> bool {
+        let segment = self.segment_at(libc::PT_LOAD, address).filter(|segment| segment.p_flags & libc::PF_R != 0);
+        let in_file = self.offset_in_file(address).and_then(|offset| file.read_bytes_at(offset, len as u64).ok());
+        segment.is_some_and(|segment| (1..=self.span(segment).end - address).contains(&len))
+            // SAFETY: the bytes lie in a readable segment of a loaded object.
+            && in_file == Some(unsafe { std::slice::from_raw_parts(ptr::with_exposed_provenance(address), len) })
     }
 
     /// A device image's path names a descriptor, which the program may have reused for a pipe. Opening that could block.

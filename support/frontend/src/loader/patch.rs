@@ -54,17 +54,11 @@ pub(crate) unsafe fn replace_first_destructor(address: usize, replacement: exter
     replaced
 }
 
-/// The destructors of each loaded library whose file name starts with `prefix`, in the order in which they would run.
-pub(crate) fn destructors_of_library(prefix: &str) -> Vec<unsafe extern "C" fn()> {
+/// The addresses in an object's table of destructors. They would run from the last to the first.
+pub(crate) fn destructors(object: &Object) -> Vec<usize> {
     let mut destructors = Vec::new();
-    for_each_object(|listed| {
-        let object = Pinned(listed.to_object());
-        let file_name = object.0.name().to_bytes().rsplit(|&byte| byte == b'/').next().unwrap_or_default();
-        if file_name.starts_with(prefix.as_bytes()) {
-            let table = object.table::<Option<unsafe extern "C" fn()>>(DESTRUCTORS).unwrap_or_default();
-            destructors.extend(table.iter().rev().flatten());
-        }
-        ControlFlow::Continue(())
+    for_each_containing(&[object.extent().start()], |object| {
+        destructors.extend(object.table::<usize>(DESTRUCTORS).unwrap_or_default().iter().filter(|&&entry| entry != 0));
     });
     destructors
 }

@@ -124,6 +124,16 @@ impl Caller {
         // SAFETY: each argument has an 8-byte slot above the return address.
         (1..).map(move |slot| unsafe { *std::ptr::with_exposed_provenance(self.stack_pointer() + 8 * slot) })
     }
+
+    /// The first `count` word arguments after the sixth.
+    ///
+    /// # Safety
+    /// The caller must have passed that many, and the result must not outlive the entry point's call.
+    #[inline]
+    pub unsafe fn stack_words<'a>(self, count: usize) -> &'a [usize] {
+        // SAFETY: they lie above the return address.
+        unsafe { std::slice::from_raw_parts(std::ptr::with_exposed_provenance(self.stack_pointer() + 8), count) }
+    }
 }
 
 /// Assembly that jumps to its one `sym` operand, and leaves the arguments and the return address as they are.

@@ -1,0 +1,77 @@
+//! Parallel regions.
+
+use super::place::{Place, Role, Team};
+use crate::host::libomp::{Ident, Threads};
+use frontend::abi::Caller;
+use smallvec::SmallVec;
+use std::cell::Cell;
+use std::ffi::c_int;
+use std::sync::atomic::AtomicU32;
+
+/// Runs `function` on each thread of a new parallel region. `threads` is what its clauses ask for.
+///
+/// # Safety
+/// `location` must be an `ident_t`, and `function` a compiler's for a parallel region that takes these `arguments`.
+pub(crate) unsafe fn run_parallel(location: *const Ident, threads: Option<u32>, function: usize, arguments: &[usize]) {
+    let libomp = Threads::get();
+    Place::with(|team, _| {
+        let wanted = threads.unwrap_or_else(|| (libomp.get_max_threads)() as u32);
+        let limit = team.and_then(|team| team.threads_left).filter(|&limit| limit < wanted);
+        let finished_loops: SmallVec<[_; 256]> = (0..limit.unwrap_or(wanted)).map(|_| AtomicU32::new(0)).collect();
+        let on_each_thread = || {
+            let count = libomp.num_threads();
+            let share = |left: u32| (left / count).max(1);
+            let team = team.map(|team| Team { threads_left: team.threads_left.map(share), ..team });
+            let finished_loops = finished_loops.get(..count as usize);
+            let role = finished_loops.map(|finished_loops| Role::InRegion { finished_loops, is_in_loop: false });
+            Place::enter(team, role.unwrap_or(Role::Ordinary), || {
+                // SAFETY: the caller vouches for the function.
+                unsafe { libomp.call_outlined(function, arguments) };
+                // Otherwise the last tasks would run in libomp's own barrier, where they could not tell their team.
+                if count > 1 && team.is_some_and(|team| team.member.count > 1) {
+                    libomp.wait_for_team();
+                }
+            });
+        };
+        // SAFETY: the caller vouches for the location and the function.
+        unsafe { libomp.parallel(location, limit.or(threads), &on_each_thread) }
+    });
+}
+
+thread_local!(static PUSHED_THREADS: Cell<Option<u32>> = const { Cell::new(None) });
+
+/// `__kmpc_push_num_threads`, by which clang passes a clause to the next [`fork_call`].
+pub(super) extern "C" fn push_num_threads(_: *const Ident, _: i32, threads: i32) {
+    PUSHED_THREADS.set(u32::try_from(threads).ok().filter(|&threads| threads > 0));
+}
+
+/// `__kmpc_serialized_parallel`, which clang calls in place of [`fork_call`] if an `if` clause is false.
+pub(super) extern "C" fn begin_serial_region(_: *const Ident, _: i32) {
+    PUSHED_THREADS.set(None);
+    Threads::get().begin_serial_region();
+}
+
+/// `__kmpc_fork_call`, for the functions that clang has compiled into the same image: their threads are in the team too.
+// SAFETY: it changes only a scratch register, and jumps to a function that takes the same arguments.
+#[unsafe(naked)]
+pub(super) unsafe extern "C" fn fork_call() {
+    std::arch::naked_asm!(frontend::abi::tail_call_with_caller_asm!(), sym fork_call_with_caller)
+}
+
+unsafe extern "C" fn fork_call_with_caller(
+    caller: Caller,
+    location: *const Ident,
+    count: c_int,
+    function: usize,
+    first: usize,
+    second: usize,
+    third: usize,
+) {
+    let (count, in_registers) = (count as usize, [first, second, third]);
+    // SAFETY: clang passes a region's function and its `count` arguments.
+    unsafe {
+        let on_stack = caller.stack_words(count.saturating_sub(in_registers.len()));
+        let arguments: SmallVec<[_; 30]> = in_registers.iter().chain(on_stack).copied().take(count).collect();
+        run_parallel(location, PUSHED_THREADS.take(), function, &arguments);
+    }
+}

@@ -1,0 +1,92 @@
+//! flang's programs, whose CPU images call the device runtime in this library.
+
+mod stopping;
+
+use crate::support::recording::{Recording, kernels, rows};
+use crate::support::{Binary, Clang, flags, flang, offload, run, scratch, source};
+use std::fs::{self, File};
+use std::process::Command;
+
+const DEVICES: [&str; 2] = ["cpu", "isolated"];
+
+fn build(name: &str, extra: &[&str]) -> Binary {
+    Binary::from(flang(&source(name)).args(extra).args(flags(&["flang-22"])))
+}
+
+/// For a program that uses the module `checks`, which has to be compiled first.
+fn build_with_checks(name: &str, extra: &[&str]) -> Binary {
+    build("flang/checks.f90", &[&[source(name).to_str().unwrap()], extra].concat())
+}
+
+#[track_caller]
+fn assert_passes(command: &mut Command) {
+    let output = run(command.env("OMP_TARGET_OFFLOAD", "mandatory")).success();
+    assert!(output.stdout.ends_with(" checks, 0 failed\n") && output.stderr.is_empty(), "{output:?}");
+}
+
+fn passes_on_each_device(program: &Binary) {
+    for device in DEVICES {
+        assert_passes(program.alone().env("OFFLOAD_DEVICE_KINDS", device));
+    }
+}
+
+#[test]
+fn threads_share_loops() {
+    passes_on_each_device(&build_with_checks("flang/threads.f90", &["-O3"]));
+}
+
+#[test]
+fn each_team_runs_and_reduces() {
+    passes_on_each_device(&build_with_checks("flang/teams.f90", &["-O0"]));
+}
+
+#[test]
+fn fortrans_data_is_mapped_recorded_and_checked() {
+    let program = build_with_checks("flang/data.F90", &["-O2"]);
+    passes_on_each_device(&program);
+    run(offload().args(["check", "--", program.name()])).success().says(&["0 errors and 0 warnings in 28 kernels\n"]);
+    let recording = Recording::new();
+    run(&mut recording.record(&[], &program.path)).success();
+    assert_eq!(kernels(&recording.consistent()), 28);
+}
+
+#[test]
+fn mappers_choose_the_parts() {
+    passes_on_each_device(&build_with_checks("flang/mappers.F90", &["-fopenmp-version=52"]));
+}
+
+#[test]
+fn clangs_code_in_the_same_image_has_the_same_teams() {
+    let mut clang = Clang::V22.plain(&source("flang/mixed.c"));
+    let object = Binary::from(clang.arg("-c").args(flags(&["clang-22", "--compile"])));
+    passes_on_each_device(&build_with_checks("flang/mixed.f90", &[object.name()]));
+}
+
+#[test]
+fn what_a_kernel_prints_is_written_when_it_ends() {
+    let (program, folder) = (build("flang/printing.f90", &[]), scratch());
+    for device in DEVICES {
+        let path = folder.path().join(device);
+        run(program.alone().env("OFFLOAD_DEVICE_KINDS", device).stdout(File::create(&path).unwrap())).success();
+        let output = fs::read_to_string(path).unwrap();
+        assert!(output.starts_with("a line") && output.ends_with("kernels\nkernel 1\nkernel 2\nthe end\n"), "{output}");
+    }
+}
+
+#[test]
+fn findings_and_reports_have_names_and_lines() {
+    let program = build("flang/stale.f90", &[]);
+    let [kernel, region] = ["stale.f90:12", "stale.f90:10"];
+    run(offload().args(["check", "--", program.name()])).exits(1).says(&[
+        &format!("{kernel}: error: the kernel reads byte "),
+        "of 'weights' (400 bytes)",
+        &format!("{region}\n"),
+    ]);
+    let recording = Recording::new();
+    run(&mut recording.record(&[], &program.path)).success();
+    assert_eq!(rows(&recording.consistent(), "kernels").len(), 1);
+    let report = recording.run(&["report"]).success().stdout;
+    for part in ["main:12", "stale.f90:10", " weights ", " fixed "] {
+        assert!(report.contains(part), "no {part:?} in:\n{report}");
+    }
+}
