@@ -140,3 +140,10 @@ fn openacc_without_a_gpu() {
     none().env("ACC_DEVICE_TYPE", "nvidia").run().exits(1).says(&["acc compute construct", "CUDA_ERROR_NO_DEVICE"]);
     none().run().passed_in(&crate::support::LIBDIR);
 }
+
+/// A cubin does not name its compiler, but the executable does.
+#[test]
+fn code_from_a_newer_clang_is_not_run() {
+    let program = Program::with_flags(SM_90, "openmp/newer_abi.c", &["-DCOMMENT=\"clang version 24.1.0\""]);
+    program.on_offload().args(&["region"]).run().exits(1).says(&["built by clang 24"]);
+}

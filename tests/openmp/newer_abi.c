@@ -18,10 +18,14 @@ extern const struct {
 } __start_llvm_offload_entries[];
 
 #ifdef COMMENT
-/* Leaves a compiler's name in the image. */
+/* Leaves a compiler's name in the executable, and in an image that can have one. */
 void sign(void) {
 #pragma omp target
-  __asm__ volatile(".ident \"" COMMENT "\"");
+  {
+#ifndef __NVPTX__
+    __asm__ volatile(".ident \"" COMMENT "\"");
+#endif
+  }
 }
 #endif
 

@@ -1,7 +1,7 @@
 //! OpenMP programs from clang 23, on CPU devices.
 
 mod gpus;
-mod strided;
+mod with_clang_22;
 
 use crate::support::{Binary, Clang, LIBDIR, assert_same, heard, offload, ompt_logger, place, run, scratch, source};
 use std::path::PathBuf;

@@ -1,4 +1,4 @@
-/* Runs one scene of sections.c from each of the functions that its arguments name. */
+/* Passes its first argument, a scene, to each of the functions that the others name. */
 #include "check.h"
 
 int main(int argc, char **argv) {

@@ -129,10 +129,10 @@ impl Module for GpuModule {
 
     fn static_shared_bytes(&self, function: usize) -> Result<u32> {
         // SAFETY: the function is of this module, which is loaded, and the call gets a place for its result.
-        let ask = |api: &Api| {
-            output(|value| unsafe { api.function_attribute(value, FUNCTION_STATIC_SHARED_BYTES, Handle(function)) })
-        };
-        Ok(self.context.call(ask)?.cast_unsigned())
+        let bytes = self.context.call(|api| unsafe {
+            output(|value| api.function_attribute(value, FUNCTION_STATIC_SHARED_BYTES, Handle(function)))
+        });
+        Ok(bytes?.cast_unsigned())
     }
 
     fn global(&self, name: &str) -> Result<Option<Global>> {

@@ -6,9 +6,10 @@
 use super::clauses::{Arrays, Clauses};
 use super::device_clause;
 use super::error::AbiError;
+use super::kernel_arguments::KernelArguments;
 use super::map_bits::{Bases, MapBits};
 use super::mapper::Mapper;
-use super::region::{Header, KernelArguments, Region};
+use super::region::{Header, Region};
 use super::source::{Location, site};
 use crate::abi::export::entry_points;
 use crate::construct::{self, Outcome};

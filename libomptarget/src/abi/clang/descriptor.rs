@@ -1,7 +1,8 @@
 //! How clang describes an executable's or a library's device images, kernels and variables.
 
 use super::error::AbiError;
-use super::{image_section, producer};
+use super::image_section;
+use super::producer::{self, Generation};
 use crate::library::{Contents, Entry};
 use frontend::abi::slice;
 use std::ffi::c_char;
@@ -14,6 +15,9 @@ const VIRTUAL_TABLE: u32 = 0x20;
 pub(super) const UNIFIED_SHARED_MEMORY: u64 = 0x8;
 const ENTRY_VERSION: u16 = 1;
 const OPENMP_KIND: u16 = 1;
+/// It is set in the id of a kernel from clang 23. Libraries that have the same inline function share its regions' ids,
+/// but a call suits only a kernel from its own generation of clang.
+pub(super) const CLANG_23_KERNEL: usize = 1 << 63;
 
 #[repr(C)]
 pub(super) struct Descriptor {
@@ -69,12 +73,24 @@ impl Descriptor {
         for image in images {
             unwrapped.extend(image_section::unwrap(between(image.start, image.end))?);
         }
-        unwrapped.iter().try_for_each(|image| producer::check_image(image))?;
-        Ok(Contents {
-            images: unwrapped,
-            // SAFETY: the caller vouches for the entries.
-            entries: unsafe { read_entries(between(self.entries_begin, self.entries_end)) }?,
-        })
+        let generation = producer::generation_of_images(std::ptr::from_ref(self).addr(), &unwrapped)?;
+        // SAFETY: the caller vouches for the entries.
+        let mut entries = unsafe { read_entries(between(self.entries_begin, self.entries_end)) }?;
+        mark_kernels(&mut entries, generation);
+        Ok(Contents { images: unwrapped, entries })
+    }
+}
+
+/// Where the generation is not known, each kernel is there for both.
+fn mark_kernels(entries: &mut Vec<Entry>, generation: Option<Generation>) {
+    for index in 0..entries.len() {
+        let Entry::Kernel { id, name } = entries[index] else { continue };
+        let marked = Entry::Kernel { id: id | CLANG_23_KERNEL, name };
+        match generation {
+            Some(Generation::UpTo22) => {}
+            Some(Generation::Clang23) => entries[index] = marked,
+            None => entries.push(marked),
+        }
     }
 }
 

@@ -8,6 +8,7 @@ mod device_clause;
 mod error;
 mod image_section;
 mod interop;
+mod kernel_arguments;
 mod map_bits;
 mod mapper;
 mod producer;

@@ -23,9 +23,14 @@ pub(super) enum Generation {
     Clang23,
 }
 
-/// Fails for an image from a newer clang, whose calls may look the same and mean something else.
-pub(super) fn check_image(image: &[u8]) -> Result<(), AbiError> {
-    generations_in(comment_of(image)).try_for_each(|generation| generation.map(drop))
+/// Of the images of the library at `address`. `None` if they were built by both generations, or do not say.
+///
+/// It fails for a newer clang, whose calls may look the same and mean something else.
+pub(super) fn generation_of_images(address: usize, images: &[&[u8]]) -> Result<Option<Generation>, AbiError> {
+    // NVIDIA's assembler does not keep clang's name.
+    let is_named = images.iter().any(|image| generations_in(comment_of(image)).next().is_some());
+    let object = if is_named { None } else { loader::object_at(address) };
+    common_generation(images, object.as_ref())
 }
 
 /// Of the code at `address`. `None` if its executable or library was built by both generations, or does not say.
@@ -38,8 +43,7 @@ pub(super) fn generation_at(address: usize) -> Result<Option<Generation>> {
     {
         return Ok(generation);
     }
-    let found = find_generations(address)?;
-    let generation = found.first().copied().filter(|first| found.iter().all(|other| other == first)).flatten();
+    let generation = find_generation(address)?;
     KNOWN.rcu(|known| {
         Some(Arc::new(known.as_deref().cloned().unwrap_or_default().insert(address, (unloads, generation)).0))
     });
@@ -49,19 +53,24 @@ pub(super) fn generation_at(address: usize) -> Result<Option<Generation>> {
 /// Stripping may remove the file's own section but not those in its images. They in turn lack an archive's member that
 /// has no device code.
 #[cold]
-fn find_generations(address: usize) -> Result<Vec<Option<Generation>>> {
-    let Some(object) = loader::object_at(address) else { return Ok(Vec::new()) };
+fn find_generation(address: usize) -> Result<Option<Generation>> {
+    let Some(object) = loader::object_at(address) else { return Ok(None) };
     let mut images = Vec::new();
     for library in LIBRARIES.within(object.extent()) {
         images.extend(library.contents.as_ref().map_err(Clone::clone)?.images.iter().copied());
     }
-    let own = object.section_in_file(COMMENT).unwrap_or_default();
+    Ok(common_generation(&images, Some(&object))?)
+}
+
+/// The one that the images and the object's file all name.
+fn common_generation(images: &[&[u8]], object: Option<&loader::Object>) -> Result<Option<Generation>, AbiError> {
+    let own = object.and_then(|object| object.section_in_file(COMMENT)).unwrap_or_default();
     let comments = images.iter().map(|image| comment_of(image)).chain([&*own]);
     let mut found = comments.flat_map(generations_in).collect::<Result<Vec<_>, _>>()?;
     if found.is_empty() {
         found.extend(images.iter().flat_map(|image| generations_of_gpu_kernels(image)));
     }
-    Ok(found)
+    Ok(found.first().copied().filter(|first| found.iter().all(|other| other == first)).flatten())
 }
 
 fn comment_of(image: &[u8]) -> &[u8] {
@@ -84,7 +93,7 @@ fn generations_in(comment: &[u8]) -> impl Iterator<Item = Result<Option<Generati
     })
 }
 
-/// NVIDIA's assembler does not keep clang's name, but clang 23 has made each kernel's environment a word shorter.
+/// clang 23 has made each kernel's environment a word shorter.
 fn generations_of_gpu_kernels(image: &[u8]) -> Vec<Option<Generation>> {
     let generation = |environment: &[u8]| match environment.len() {
         48 => Some(Generation::UpTo22),

@@ -2,7 +2,9 @@
 
 use super::clauses::{Arrays, Clauses};
 use super::cpu_kernel;
+use super::descriptor::CLANG_23_KERNEL;
 use super::error::AbiError;
+use super::kernel_arguments::{Convention, KernelArguments, Version2};
 use super::map_bits::Bases;
 use crate::call::Call;
 use crate::clause::ClauseList;
@@ -11,80 +13,10 @@ use crate::device::{Device, LoadedKernel};
 use crate::error::{Error, Result};
 use crate::flang;
 use crate::gpu::KernelProperties;
-use crate::group_memory::{self, Fallback, Grant, Request};
+use crate::group_memory::{self, Grant};
 use crate::invocation::Mode;
 use liboffload::isolated::Watcher;
 use liboffload::{Geometry, Kernel, Queue};
-
-/// `__tgt_target_kernel`'s last argument. Version 1 ends after `trip_count`.
-#[repr(C)]
-pub(super) struct KernelArguments {
-    version: u32,
-    count: i32,
-    arrays: Arrays,
-    trip_count: u64,
-    version_2: Version2,
-}
-
-#[repr(C)]
-struct Version2 {
-    flags: u64,
-    teams: [u32; 3],
-    threads: [u32; 3],
-    shared_bytes: u32,
-}
-
-impl Version2 {
-    const NOWAIT: u64 = 1;
-    /// Two bits for the fallback of `dyn_groupprivate`.
-    const FALLBACK: u64 = 0xc;
-    const FALLBACK_NULL: u64 = 0x4;
-    const FALLBACK_DEFAULT_MEMORY: u64 = 0x8;
-    /// The geometry must not be changed. clang 23 sets it for a bare kernel, whose geometry never is.
-    const STRICT: u64 = 0x40;
-    /// For a compiler that passes none of it.
-    const ABSENT: Self = Self { flags: 0, teams: [0; 3], threads: [0; 3], shared_bytes: 0 };
-
-    #[inline]
-    fn check_flags(&self) -> Result<(), AbiError> {
-        match self.flags & !(Self::NOWAIT | Self::FALLBACK | Self::STRICT) {
-            0 if self.flags & Self::FALLBACK != Self::FALLBACK => Ok(()),
-            0 => Err(AbiError::UnknownLaunchFlags(Self::FALLBACK)),
-            unknown => Err(AbiError::UnknownLaunchFlags(unknown)),
-        }
-    }
-
-    #[inline]
-    fn group_memory(&self) -> Request {
-        let fallback = match self.flags & Self::FALLBACK {
-            Self::FALLBACK_NULL => Fallback::Null,
-            Self::FALLBACK_DEFAULT_MEMORY => Fallback::DefaultMemory,
-            _ => Fallback::Abort,
-        };
-        Request { bytes: self.shared_bytes, fallback }
-    }
-}
-
-/// How a kernel takes the pointer to its launch environment, and its other parameters.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Convention {
-    /// Versions 1 and 2.
-    NoEnvironment,
-    /// Version 3, from clang 19 to 22.
-    EnvironmentFirst,
-    /// Version 4, from snapshots of clang 23. The environment is last, but its layout and the form of a CPU kernel both
-    /// changed while the number stayed.
-    Snapshot,
-    /// Version 5. The environment is last, and a CPU kernel takes pointers to its arguments.
-    Clang23,
-}
-
-impl Convention {
-    #[inline]
-    fn has_environment_last(self) -> bool {
-        matches!(self, Self::Snapshot | Self::Clang23)
-    }
-}
 
 /// What every entry point for `target` is given, beside the list items.
 #[derive(Clone, Copy)]
@@ -125,18 +57,13 @@ impl<'a> Region<'a> {
         // SAFETY: only fields that the version has are read.
         unsafe {
             let version = if arguments.is_null() { 0 } else { (*arguments).version };
-            let convention = match version {
-                1 | 2 => Convention::NoEnvironment,
-                3 => Convention::EnvironmentFirst,
-                4 => Convention::Snapshot,
-                5 => Convention::Clang23,
-                _ => return Err(AbiError::UnknownArgumentVersion(version)),
-            };
+            let convention = Convention::of_version(version)?;
             let mut clauses = Clauses::new((*arguments).count, &(*arguments).arrays, Bases::Original)?;
             let version_2 = if version >= 2 { &(*arguments).version_2 } else { &Version2::ABSENT };
             if convention.has_environment_last() {
                 version_2.check_flags()?;
                 clauses = clauses.without_environment()?;
+                header.id |= CLANG_23_KERNEL;
             }
             if version_2.flags & Version2::NOWAIT != 0 {
                 header.mode = Mode::Deferred;
@@ -279,7 +206,12 @@ impl TargetRegion for Region<'_> {
     #[inline]
     fn kernel(&self, device: &'static Device) -> Result<&LoadedKernel> {
         // SAFETY: the program is running the construct's code, so it does not unload its library meanwhile.
-        let kernel = unsafe { device.kernel(self.header.id) }?;
+        let find = |id| unsafe { device.kernel(id) };
+        let kernel = match find(self.header.id) {
+            // The caller's own library has the kernel, so it must have code from a compiler that it does not name.
+            Err(Error::UnknownRegion) => find(self.header.id ^ CLANG_23_KERNEL),
+            found => found,
+        }?;
         if self.convention.has_environment_last() {
             if kernel.per_team.is_some() {
                 return Err(AbiError::NewerFlang.into());
