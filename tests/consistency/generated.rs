@@ -3,20 +3,18 @@
 use crate::support::recipe::Language::{self, OpenAcc, OpenMp};
 use crate::support::recipe::{Recipe, SETTING};
 use crate::support::recording::{Recording, kernels};
-use crate::support::{Binary, run, scratch};
+use crate::support::{Binary, flags, gnu, run, scratch};
+use std::path::Path;
+use std::process::Command;
 
-fn check(languages: &'static [Language]) {
+fn check(languages: &'static [Language], build: fn(&Path) -> Binary) {
     for seed in 0..std::env::var("OFFLOAD_TEST_SEEDS").map_or(3, |count| count.parse().unwrap()) {
         let recipe = Recipe { seed, languages, devices: 3, shares_devices: true };
         println!("{recipe:?}");
         let (program, folder) = (recipe.program(), scratch());
         let source = folder.path().join("generated.c");
         std::fs::write(&source, program.source).unwrap();
-        let binary = match languages {
-            [OpenMp] => Binary::program(source.to_str().unwrap()),
-            [OpenAcc] => Binary::for_libgomp(source.to_str().unwrap(), &[]),
-            _ => Binary::mixed(&source, &source),
-        };
+        let binary = build(&source);
         for options in [&["-q"][..], &["-q", "--buffers"]] {
             let recording = Recording::new();
             run(recording.record(options, &binary.path).envs([SETTING])).passed();
@@ -25,17 +23,36 @@ fn check(languages: &'static [Language]) {
     }
 }
 
+fn by_gcc(source: &Path, language: &str) -> Command {
+    let mut gcc = gnu(source);
+    gcc.args(flags(&["gcc", language]));
+    gcc
+}
+
 #[test]
 fn openmp() {
-    check(&[OpenMp]);
+    check(&[OpenMp], |source| Binary::program(source.to_str().unwrap()));
 }
 
 #[test]
 fn openacc() {
-    check(&[OpenAcc]);
+    check(&[OpenAcc], |source| Binary::for_libgomp(source.to_str().unwrap(), &[]));
 }
 
 #[test]
 fn both() {
-    check(&[OpenMp, OpenAcc]);
+    check(&[OpenMp, OpenAcc], |source| Binary::mixed(source, source));
+}
+
+#[test]
+fn gcc_openmp() {
+    check(&[OpenMp], |source| Binary::from(&mut by_gcc(source, "--openmp")));
+}
+
+#[test]
+fn gcc_openmp_and_openacc() {
+    check(&[OpenMp, OpenAcc], |source| {
+        let openacc = Binary::from(by_gcc(source, "--openacc").arg("-c"));
+        Binary::from(by_gcc(source, "--openmp").arg(openacc.name()))
+    });
 }

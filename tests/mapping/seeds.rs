@@ -1,6 +1,6 @@
 //! The generated programs on CPU devices and isolated ones, and on LLVM's runtime, which tests the model.
 
-use crate::support::generated::{Language, Runner, check};
+use crate::support::generated::{Compiler, Language, Runner, check};
 use crate::support::{Binary, Clang, LLVM_LIBRARIES};
 use std::rc::Rc;
 
@@ -26,4 +26,19 @@ fn openacc() {
         let program = Binary::for_libgomp(source.to_str().unwrap(), &[]);
         vec![Runner::new("cpu", move || program.on_offload())]
     });
+}
+
+#[test]
+fn gcc_openmp() {
+    Compiler::Gcc.check();
+}
+
+#[test]
+fn gcc_openmp_in_fortran() {
+    Compiler::Gfortran.check();
+}
+
+#[test]
+fn flang() {
+    Compiler::Flang.check();
 }

@@ -10,3 +10,4 @@ mod support;
 mod clang_23;
 mod gcc_openmp;
 mod openacc;
+mod seeds;

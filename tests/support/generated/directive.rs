@@ -49,7 +49,7 @@ enum Spelling {
 
 /// A kernel reads its first item. It writes its second, or if it has none adds to a scalar on the stack and is waited for.
 pub(super) struct Directive {
-    language: Language,
+    pub(super) language: Language,
     pub(super) construct: Construct,
     pub(super) items: Vec<Item>,
     pub(super) timing: Timing,
@@ -101,13 +101,17 @@ impl Directive {
         Clause::all(self.language, self.construct)[0]
     }
 
+    pub(super) fn has_sum(&self) -> bool {
+        self.construct == Construct::Kernel && self.items.len() == 1
+    }
+
     /// The pragma or the call.
     pub(super) fn text(&self) -> String {
         let Spelling::Directive(name) = self.spelling else { return self.call() };
         let mut words = vec![format!("#pragma {name}")];
         words.extend(self.items.iter().enumerate().map(|(index, item)| self.clause_text(*item, index)));
         words.extend(self.modifier.map(|modifier| modifier.text.to_owned()));
-        if self.construct == Construct::Kernel && self.items.len() == 1 {
+        if self.has_sum() {
             words.push(if self.language == OpenMp { "map(tofrom: sum)" } else { "copy(sum)" }.to_owned());
         }
         let timing = match (self.language, self.timing) {
@@ -164,23 +168,29 @@ impl Directive {
         }
     }
 
-    /// The C function's body. The macros and the kernels' functions are in `interpreter.c`.
-    pub(super) fn body(&self) -> String {
-        let locals = String::from_iter((0..self.items.len()).map(|index| format!("ITEM({index}); ")));
+    /// The pragma and its statement, in C. The kernels' functions are in `interpreter.c`.
+    pub(super) fn statement(&self) -> String {
         let (text, data) = (self.text(), |index: usize| self.data(index));
         let digest = || format!("digest({}, n0, addend, delay)", data(0));
-        let work = match (self.construct, self.items.len()) {
-            (Construct::Region, _) => format!("{text}\n  run(step->thread);"),
-            (Construct::Kernel, 1) => {
-                let wait = if self.timing.is_queued() { "wait_for(queue);" } else { "" };
-                format!(
-                    "  word sum = 1;\n  for (long launch = 0; launch < step->launches; launch++) {{\n{text}\n    \
-                     sum += {};\n  }}\n  {wait}\n  expect(step->thread, sum, step->sum);",
-                    digest()
-                )
-            }
-            (Construct::Kernel, _) => format!("{text}\n  fill({}, n1, width, factor, {});", data(1), digest()),
+        match self.construct {
+            Construct::Region => format!("{text}\n  run(step->thread);"),
+            Construct::Kernel if self.has_sum() => format!("{text}\n    sum += {};", digest()),
+            Construct::Kernel => format!("{text}\n  fill({}, n1, width, factor, {});", data(1), digest()),
             _ => text,
+        }
+    }
+
+    /// The C function's body, around the `statement` that carries the directive out. The macros are in `interpreter.c`.
+    pub(super) fn body(&self, statement: &str) -> String {
+        let locals = String::from_iter((0..self.items.len()).map(|index| format!("ITEM({index}); ")));
+        let work = if self.has_sum() {
+            let wait = if self.timing.is_queued() { "wait_for(queue);" } else { "" };
+            format!(
+                "  word sum = 1;\n  for (long launch = 0; launch < step->launches; launch++) {{\n{statement}\n  }}\n  \
+                 {wait}\n  expect(step->thread, sum, step->sum);"
+            )
+        } else {
+            statement.to_owned()
         };
         format!("  OPERANDS; {locals}\n{work}\n")
     }

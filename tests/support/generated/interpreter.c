@@ -47,13 +47,16 @@ static word *memory;
 
 static void run(struct thread *thread);
 
+/* For a data region in Fortran. */
+void run_body(struct thread *thread) { run(thread); }
+
 /* The kernels' work, which `Model::compute` mirrors. */
 #ifdef _OPENACC
 #pragma acc routine seq
 #else
-#pragma omp begin declare target
+#pragma omp declare target
 #endif
-__attribute__((noinline)) static word digest(const word *input, long length, double addend, long delay) {
+__attribute__((noinline)) word digest(const word *input, long length, double addend, long delay) {
   for (volatile long turn = 0; turn < delay; turn++) {
   }
   word sum = (word)addend;
@@ -64,7 +67,7 @@ __attribute__((noinline)) static word digest(const word *input, long length, dou
 #ifdef _OPENACC
 #pragma acc routine seq
 #endif
-__attribute__((noinline)) static void fill(word *output, long length, long width, word factor, word value) {
+__attribute__((noinline)) void fill(word *output, long length, long width, word factor, word value) {
   for (long i = 0; i < length; i++) output[i] = (factor ? factor * output[i] : 0) + value + i / width;
 }
 
@@ -124,6 +127,9 @@ static void drain(int device) {
 }
 
 static int is_present(int device, word *host) { return omp_target_is_present(host, device); }
+
+/* gcc 12's header lacks it. */
+void *omp_get_mapped_ptr(const void *, int);
 
 static word *device_address(int device, word *host) { return omp_get_mapped_ptr(host, device); }
 

@@ -4,17 +4,23 @@
 //! | File | Job |
 //! |---|---|
 //! | `clause`, `directive`, `vocabulary` | Random directives, as C functions for the real compilers |
+//! | `fortran` | Some of them as Fortran subroutines too |
+//! | `compiler` | How gcc, gfortran and flang build them |
 //! | `memory`, `step`, `script` | A seed's program, as a script that calls those functions |
 //! | `model`, `order` | What each step must do, and which steps would race |
 
 mod clause;
+mod compiler;
 mod directive;
+mod fortran;
 mod memory;
 mod model;
 mod order;
 mod script;
 mod step;
 mod vocabulary;
+
+pub(crate) use compiler::Compiler;
 
 use crate::support::{LIBDIR, Output, run, scratch};
 use model::Subset;
@@ -66,14 +72,24 @@ fn seeds() -> Range<u64> {
 
 /// Runs the seeds. `build` compiles an interpreter's source, in whose folder it may leave files.
 pub(crate) fn check(language: Language, build: impl Fn(&Path) -> Vec<Runner>) {
+    check_with(
+        |seed| Vocabulary::limited(language, seed, |_| true),
+        |vocabulary, source| {
+            std::fs::write(source, vocabulary.sources(|_| false).0).unwrap();
+            build(source)
+        },
+    );
+}
+
+/// `build` writes the source at the path that it gets, and compiles it.
+fn check_with(vocabulary_of: impl Fn(u64) -> Vocabulary, build: impl Fn(&Vocabulary, &Path) -> Vec<Runner>) {
     let seeds: Vec<_> = seeds().collect();
     for family in seeds.chunk_by(|one, other| one / SEEDS_EACH == other / SEEDS_EACH) {
-        let (vocabulary, mut folder) = (Vocabulary::of_seed(language, family[0]), scratch());
+        let (vocabulary, mut folder) = (vocabulary_of(family[0]), scratch());
         let [source, script, progress] = ["directives.c", "script", "progress"].map(|name| folder.path().join(name));
         // What fails stays, to be looked at.
         folder.disable_cleanup(true);
-        std::fs::write(&source, vocabulary.source()).unwrap();
-        let runners = build(&source);
+        let runners = build(&vocabulary, &source);
         let mut family = family.to_vec();
         let kind = |&seed: &u64| (script::threads(seed) > 1, script::subset(seed));
         family.sort_by_key(kind);
@@ -89,7 +105,8 @@ pub(crate) fn check(language: Language, build: impl Fn(&Path) -> Vec<Runner>) {
                 let output = run(command.env("OMP_WAIT_POLICY", "passive").arg(&script).arg(&progress));
                 assert!(
                     runner.is_right(&output),
-                    "{language:?} on {} ended with status {:?}\n{}{}{}The source and the script are in {}",
+                    "{:?} on {} ended with status {:?}\n{}{}{}The source and the script are in {}",
+                    vocabulary.language,
                     runner.name,
                     output.status,
                     output.stdout,

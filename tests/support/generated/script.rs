@@ -32,7 +32,7 @@ pub(super) fn generate(seed: u64, vocabulary: &Vocabulary) -> String {
         devices: rng.choice([1, 1, 2, MAX_DEVICES]).unwrap(),
         probes_each_step: rng.bool(),
         rng,
-        model: Model::new(vocabulary.language, subset(seed)),
+        model: Model::new(vocabulary.language, vocabulary.attaching, subset(seed)),
         objects: Objects::private(0),
         text: String::new(),
     };

@@ -3,6 +3,8 @@
 use super::Language;
 use super::clause::Construct::{self, Enter, Exit, Kernel, Region, Update};
 use super::directive::{Directive, Shape};
+use super::fortran;
+use super::model::Attaching;
 use fastrand::Rng;
 
 pub(super) const SEEDS_EACH: u64 = 250;
@@ -19,19 +21,22 @@ const RANDOM: [(Construct, usize); 5] = [(Kernel, 64), (Region, 16), (Enter, 24)
 
 pub(super) struct Vocabulary {
     pub(super) language: Language,
+    pub(super) attaching: Attaching,
     pub(super) directives: Vec<Directive>,
 }
 
 impl Vocabulary {
-    pub(super) fn of_seed(language: Language, seed: u64) -> Self {
+    /// Leaves out the random directives that are not `wanted`.
+    pub(super) fn limited(language: Language, seed: u64, wanted: impl Fn(&Directive) -> bool) -> Self {
         let mut rng = Rng::with_seed(!(seed / SEEDS_EACH));
         let plain = PLAIN.iter().filter(|(_, shape)| language == Language::OpenAcc || *shape != Shape::Pointer);
         let mut directives: Vec<_> =
             plain.map(|&(construct, shape)| Directive::plain(language, construct, shape)).collect();
         for (construct, count) in RANDOM {
-            directives.extend((0..count).map(|turn| Directive::random(language, construct, turn, &mut rng)));
+            directives
+                .extend((0..count).map(|turn| Directive::random(language, construct, turn, &mut rng)).filter(&wanted));
         }
-        Self { language, directives }
+        Self { language, attaching: Attaching::WhenNew, directives }
     }
 
     pub(super) fn choose(&self, rng: &mut Rng) -> (usize, &Directive) {
@@ -43,12 +48,22 @@ impl Vocabulary {
         (number, &self.directives[number])
     }
 
-    pub(super) fn source(&self) -> String {
-        let function = |(number, directive): (usize, &Directive)| {
-            format!("static void directive_{number}(const struct step *step) {{\n{}}}\n\n", directive.body())
-        };
-        let functions = String::from_iter(self.directives.iter().enumerate().map(function));
+    /// In C, and in Fortran for the directives that `is_in_fortran` picks.
+    pub(super) fn sources(&self, is_in_fortran: impl Fn(&Directive) -> bool) -> (String, String) {
+        let (mut c, mut fortran) = ("#include \"generated/interpreter.c\"\n\n".to_owned(), fortran::MODULE.to_owned());
+        for (number, directive) in self.directives.iter().enumerate() {
+            let statement = if is_in_fortran(directive) {
+                fortran += &fortran::subroutine(number, directive);
+                fortran::call(number, directive)
+            } else {
+                directive.statement()
+            };
+            c += &format!(
+                "static void directive_{number}(const struct step *step) {{\n{}}}\n\n",
+                directive.body(&statement)
+            );
+        }
         let names = String::from_iter((0..self.directives.len()).map(|number| format!("  directive_{number},\n")));
-        format!("#include \"generated/interpreter.c\"\n\n{functions}directive *const directives[] = {{\n{names}}};\n")
+        (format!("{c}directive *const directives[] = {{\n{names}}};\n"), fortran)
     }
 }

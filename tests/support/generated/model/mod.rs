@@ -58,10 +58,20 @@ pub(super) enum Subset {
     Everything,
 }
 
+/// When OpenMP attaches the base pointer of a section that it maps.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Attaching {
+    /// If the construct maps the pointer or the section for the first time, as OpenMP 5.2 says.
+    WhenNew,
+    /// As libgomp does, on which gcc's programs may rely.
+    Always,
+}
+
 /// Memory as one thread knows it.
 #[derive(Clone)]
 pub(super) struct Model {
     language: Language,
+    attaching: Attaching,
     subset: Subset,
     host: [Value; ALL.end],
     devices: [[DeviceCell; ALL.end]; MAX_DEVICES],
@@ -83,11 +93,12 @@ pub(super) enum Sight {
 }
 
 impl Model {
-    pub(super) fn new(language: Language, subset: Subset) -> Self {
+    pub(super) fn new(language: Language, attaching: Attaching, subset: Subset) -> Self {
         let mut host = [Value::Number(0); _];
         RECORDS.iter().for_each(|record| host[record.pointer()] = Value::HostPointer);
         Self {
             language,
+            attaching,
             subset,
             host,
             devices: [[FRESH; _]; _],

@@ -1,6 +1,6 @@
 //! What each construct does to memory, and when it is not allowed.
 
-use super::{DYNAMIC, FRESH, Mapping, Model, STRUCTURED, Subset, Value};
+use super::{Attaching, DYNAMIC, FRESH, Mapping, Model, STRUCTURED, Subset, Value};
 use crate::support::generated::Language::{OpenAcc, OpenMp};
 use crate::support::generated::clause::{Construct, Effect};
 use crate::support::generated::directive::Shape;
@@ -239,7 +239,9 @@ impl Model {
         let changes = match self.language {
             OpenMp => {
                 require(!is_contended || pointer.value == attached)?;
-                holder.id >= first_new || target.id >= first_new
+                holder.id >= first_new
+                    || target.id >= first_new
+                    || self.attaching == Attaching::Always && pointer.value != attached
             }
             OpenAcc => {
                 require(pointer.attachments == 0 || pointer.value == attached)?;

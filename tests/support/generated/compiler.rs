@@ -1,0 +1,111 @@
+//! The compilers other than clang 22 that build the OpenMP interpreter: what each cannot compile, and how it is run.
+
+use super::clause::{Construct, Effect};
+use super::directive::{Directive, Item, Shape, Timing};
+use super::model::Attaching;
+use super::{Language, Runner, Vocabulary, check_with, fortran};
+use crate::support::{Binary, Clang, OFFLOAD, flags, flang, gcc_version, gnu, isolated};
+use std::path::Path;
+use std::process::Command;
+use std::rc::Rc;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Compiler {
+    #[allow(dead_code, reason = "only the tests of newer compilers use it")]
+    Clang23,
+    Gcc,
+    /// With gcc for the directives that stay in C.
+    Gfortran,
+    /// With clang 22 for those.
+    Flang,
+}
+
+impl Compiler {
+    /// Runs the seeds on CPU devices, and once more to have `offload verify` judge their traces.
+    pub(crate) fn check(self) {
+        let attaching = match self {
+            Self::Clang23 | Self::Flang => Attaching::WhenNew,
+            Self::Gcc | Self::Gfortran => Attaching::Always,
+        };
+        let vocabulary = |seed| Vocabulary {
+            attaching,
+            ..Vocabulary::limited(Language::OpenMp, seed, |directive| self.compiles(directive))
+        };
+        check_with(vocabulary, |vocabulary, source| {
+            let program = Rc::new(self.build(vocabulary, source));
+            let (recorded, trace) = (Rc::clone(&program), source.with_extension("trace"));
+            let verified = move || {
+                const LINE: &str =
+                    r#"trace=$1; shift; "$0" record -q --buffers -o "$trace" -- "$@" && "$0" verify "$trace""#;
+                let mut shell = isolated("sh");
+                shell.args(["-c", LINE, OFFLOAD]).args([&trace, &recorded.path]);
+                shell
+            };
+            vec![Runner::new("cpu", move || program.on_offload()), Runner::new("cpu, recorded", verified)]
+        });
+    }
+
+    fn compiles(self, directive: &Directive) -> bool {
+        match self {
+            Self::Clang23 | Self::Flang => true,
+            Self::Gcc | Self::Gfortran => directive.items.iter().all(|&item| gcc_compiles(directive.construct, item)),
+        }
+    }
+
+    fn takes_in_fortran(self, directive: &Directive) -> bool {
+        fortran::has_form(directive)
+            && match self {
+                Self::Clang23 | Self::Gcc => false,
+                Self::Gfortran => true,
+                // It has `depend` only on `target`.
+                Self::Flang => directive.construct == Construct::Kernel || directive.timing == Timing::Blocking,
+            }
+    }
+
+    fn build(self, vocabulary: &Vocabulary, c: &Path) -> Binary {
+        let (fortran, object) = (c.with_extension("f90"), c.with_extension("o"));
+        let (c_text, fortran_text) = vocabulary.sources(|directive| self.takes_in_fortran(directive));
+        std::fs::write(c, c_text).unwrap();
+        std::fs::write(&fortran, fortran_text).unwrap();
+        let (c_part, mut compiler) = match self {
+            Self::Gcc => return Binary::from(&mut for_openmp(gnu(c))),
+            Self::Clang23 => return Binary::from(for_openmp(Clang::V23.plain(c)).args(["-O0", "-fopenmp-version=52"])),
+            Self::Gfortran => {
+                let mut compiler = for_openmp(gnu(&fortran));
+                compiler.arg("-ffree-line-length-none");
+                (Binary::from(for_openmp(gnu(c)).arg("-c")), compiler)
+            }
+            Self::Flang => {
+                let mut compiler = for_openmp(flang(&fortran));
+                compiler.args(["-O0", "-fopenmp-version=52"]);
+                (Binary::offloading(Clang::V22, c.to_str().unwrap(), &["-O0", "-c"]), compiler)
+            }
+        };
+        // flang goes by a file's extension.
+        std::fs::copy(&c_part.path, &object).unwrap();
+        Binary::from(compiler.arg("-fwrapv").arg(object))
+    }
+}
+
+fn gcc_compiles(construct: Construct, Item { shape, clause }: Item) -> bool {
+    let has_pointee = matches!(shape, Shape::Pointee | Shape::RecordAndPointee);
+    if gcc_version() >= 14 {
+        // 16 crashes on it.
+        return !(has_pointee && clause.effect.contains(Effect::ALWAYS));
+    }
+    let has_present_modifier = clause.effect.contains(Effect::PRESENT) && !clause.text.is_empty();
+    !has_present_modifier
+        && match construct {
+            // 12 crashes on it.
+            Construct::Region => !has_pointee,
+            // 12 gives the kernel the section's address in place of `r`, so these fail on libgomp too.
+            Construct::Kernel => !has_pointee && shape != Shape::Member,
+            _ => true,
+        }
+}
+
+fn for_openmp(mut compiler: Command) -> Command {
+    let name = compiler.get_program().to_str().unwrap().to_owned();
+    compiler.args(flags(&[&name, "--openmp"]));
+    compiler
+}
