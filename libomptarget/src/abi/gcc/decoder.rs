@@ -62,7 +62,7 @@ impl Decoder<'_> {
     /// The entry must be the one at `index`.
     #[inline]
     unsafe fn add_entry(&mut self, index: usize, kind: MapKind, entry: MapEntry) -> Result<Slot, AbiError> {
-        if kind == MapKind::FirstprivateValue || entry.item.address == 0 {
+        if kind == MapKind::FirstprivateValue || entry.item.address == 0 || self.only_names_a_pointer(entry) {
             return Ok(Slot::Value(entry.item.address));
         }
         if !entry.item.is_iterator() {
@@ -81,6 +81,18 @@ impl Decoder<'_> {
             }
         }
         Ok(first.unwrap_or(Slot::Value(0)))
+    }
+
+    /// With `map(s.p[0:n])`, gcc 14 and later list `s.p` too, as an empty section. It is no list item, so it must not move the
+    /// reference count of `s`.
+    #[inline]
+    fn only_names_a_pointer(&self, entry: MapEntry) -> bool {
+        let attaches_it = |other: MapEntry| {
+            other.item.address == entry.item.address && MapKind::decode(other.code).is_some_and(MapKind::is_attachment)
+        };
+        self.construct != Construct::Target
+            && MapKind::decode(entry.code) == Some(MapKind::EmptySection)
+            && self.arrays.entries().any(attaches_it)
     }
 
     /// Whether an iterator over sections has that many of them.
@@ -156,7 +168,9 @@ impl Decoder<'_> {
             }
         };
         for offset in 1..=header.size {
-            match self.arrays.get(index + offset).ok_or(AbiError::BadStruct(header.size))?.item {
+            let entry = self.arrays.get(index + offset).ok_or(AbiError::BadStruct(header.size))?;
+            match entry.item {
+                _ if self.only_names_a_pointer(entry) => {}
                 // SAFETY: the caller vouches for the entries.
                 member if member.is_iterator() => unsafe { member.iterations() }.for_each(&mut include),
                 member => include(member),
