@@ -89,17 +89,18 @@ impl Compiler {
 
 fn gcc_compiles(construct: Construct, Item { shape, clause }: Item) -> bool {
     let has_pointee = matches!(shape, Shape::Pointee | Shape::RecordAndPointee);
-    if gcc_version() >= 14 {
-        // 16 crashes on it.
-        return !(has_pointee && clause.effect.contains(Effect::ALWAYS));
-    }
     let has_present_modifier = clause.effect.contains(Effect::PRESENT) && !clause.text.is_empty();
+    if gcc_version() >= 14 {
+        // 16 crashes on the first. With the second it does not pass the map type, which matters if the body unmaps the data.
+        return !(has_pointee && clause.effect.contains(Effect::ALWAYS)
+            || has_present_modifier && construct == Construct::Region);
+    }
     !has_present_modifier
         && match construct {
             // 12 crashes on it.
             Construct::Region => !has_pointee,
-            // 12 gives the kernel the section's address in place of `r`, so these fail on libgomp too.
-            Construct::Kernel => !has_pointee && shape != Shape::Member,
+            // 12 gives the kernel the last section's address in place of `r`, so these fail on libgomp too.
+            Construct::Kernel => !has_pointee && !matches!(shape, Shape::Member | Shape::Members),
             _ => true,
         }
 }
