@@ -80,6 +80,10 @@ impl Model {
             held.push((part, index));
         }
         for &(part, index) in &held {
+            // Which of two attachments of one pointer comes last is the compiler's choice.
+            let is_rival =
+                |&(other, at): &(Part, usize)| part.owner.is_some() && other.owner == part.owner && at != index;
+            require(self.attaching == Attaching::WhenNew || !held.iter().any(is_rival))?;
             part.owner.map_or(Some(()), |owner| self.attach(owner, self.mappings[index], first_new))?;
         }
         Some(held.into_iter().map(|(part, _)| part).collect())
