@@ -73,6 +73,45 @@ contains
     call check(all(first == 5) .and. all(second == 8) .and. associated(f%values, second), 2)
   end subroutine
 
+  subroutine fill(a)
+    integer, intent(out) :: a(:, :)
+    !$omp target map(from: a)
+    a = 7
+    !$omp end target
+  end subroutine
+
+  subroutine empty_and_with_gaps()
+    type :: cell
+      integer :: mass, other(2)
+    end type
+    type(cell), target :: cells(5)
+    integer, target :: line(10), square(4, 4)
+    integer, allocatable :: empty(:)
+    integer, pointer :: p(:)
+    integer :: step, count
+    allocate (empty(5:1))
+    line = 1
+    do step = -4, 4, 8
+      p => line(6 - step:6 + step:step)
+      !$omp target map(from: count)
+      p = p + 1
+      count = size(p) + size(empty)
+      !$omp end target
+    end do
+    call check(count == 3 .and. all(line == [1, 3, 1, 1, 1, 3, 1, 1, 1, 3]), 13)
+    cells = cell(1, 2)
+    p => cells%mass
+    !$omp target map(from: p)
+    do step = 1, 5
+      p(step) = 9
+    end do
+    !$omp end target
+    call check(all(cells%mass == 9) .and. all(cells%other(2) == 2), 14)
+    square = 100
+    call fill(square(2:3, 2:3))
+    call check(sum(square) == 1228, 15)
+  end subroutine
+
   subroutine routines()
     integer, allocatable, target :: a(:)
     integer :: number
@@ -135,6 +174,7 @@ program main
   call check(part(45) == 1, 12)
 
   call members()
+  call empty_and_with_gaps()
   call routines()
   print '(a)', 'ok'
 end program

@@ -196,7 +196,9 @@ impl<'a, List: ClauseList> Planner<'a, List> {
         };
         item.passes_over_shared = self.shares_memory;
         // OpenMP 5.2, 5.8.3: of an implicitly mapped item, only the part that is present is mapped.
-        item.if_partial = if has(MapType::IMPLICIT) {
+        item.if_partial = if has(MapType::IF_PRESENT) {
+            IfPartial::Skip
+        } else if has(MapType::IMPLICIT) {
             IfPartial::Clip
         } else if self.is_entering() {
             IfPartial::Fail

@@ -7,11 +7,11 @@
 
 use super::directive::{Answer, Directive};
 use super::error::AbiError;
+use super::fortran_arrays::{self, Attribute};
 use super::frame::{Pointee, PointerSlot, Slot};
 use crate::clause::{Clause, MapType, PointerVariable};
 use crate::invocation::Construct;
 use frontend::abi::read_pointer;
-use gcc_abi::fortran::Descriptor;
 use gcc_abi::map::{Direction, ListItem, MapArrays, MapEntry, MapKind, Modifier};
 use liboffload::Label;
 use smallvec::SmallVec;
@@ -133,7 +133,7 @@ impl Decoder<'_> {
             | MapKind::PointerToEmptySection
             | MapKind::Attach
             // SAFETY: as above.
-            | MapKind::AttachEmptySection => return Ok(unsafe { self.add_pointer(index, kind, item) }),
+            | MapKind::AttachEmptySection => return unsafe { self.add_pointer(index, kind, item) },
             // An attachment lasts for as long as its pointer is mapped.
             MapKind::Detach | MapKind::DetachAll => return Ok(Slot::Value(item.address)),
             MapKind::FirstprivateValue => return Ok(Slot::Value(item.address)),
@@ -205,15 +205,16 @@ impl Decoder<'_> {
     ///
     /// # Safety
     /// As for [`Self::add`].
-    unsafe fn add_pointer(&mut self, index: usize, kind: MapKind, item: ListItem) -> Slot {
+    unsafe fn add_pointer(&mut self, index: usize, kind: MapKind, item: ListItem) -> Result<Slot, AbiError> {
         let ListItem { address, size: bias, .. } = item;
         if !self.is_entering() {
-            return Slot::Value(address);
+            return Ok(Slot::Value(address));
         }
         // For a `firstprivate` array, this names the slot of its descriptor, and follows its data.
         if let (Some(descriptor), Some(data)) = (self.arrays.index_of_address(address), index.checked_sub(1)) {
             let pointee = Pointee::Slot { index: data, bias: 0 };
-            return Slot::Pointer(PointerSlot { address, holder: Some((descriptor, bias)), pointee, parameter: None });
+            let holder = Some((descriptor, bias));
+            return Ok(Slot::Pointer(PointerSlot { address, holder, pointee, parameter: None }));
         }
         // SAFETY: the caller vouches for the pointer.
         let value = unsafe { read_pointer(address) };
@@ -223,40 +224,61 @@ impl Decoder<'_> {
             (offset.checked_add(WORD)? <= descriptor.size).then_some((index, offset))
         };
         let holder = self.descriptors.iter().rev().find_map(in_descriptor);
-        if self.construct == Construct::EnterData {
-            self.index_from(value, section);
+        // SAFETY: as above, and the construct is being met.
+        unsafe {
+            let descriptor = match holder {
+                Some((descriptor, 0)) => self.arrays.get(descriptor).map(|entry| entry.item),
+                None if kind == MapKind::AlwaysPointer => {
+                    fortran_arrays::refresh_member_descriptor(&mut self.directive.clauses, address)
+                }
+                _ => None,
+            };
+            self.correct_section(index, kind, [value, section], descriptor)?;
+            self.attach(kind, address, section);
         }
-        if kind == MapKind::AlwaysPointer && holder.is_none() {
-            // SAFETY: as above.
-            unsafe { self.refresh_member_descriptor(address) };
-        }
-        // SAFETY: as above.
-        unsafe { self.attach(kind, address, section) };
         let is_read_by_region = !kind.is_attachment();
         if self.construct != Construct::Target || holder.is_none() && !is_read_by_region {
-            return Slot::Value(address);
+            return Ok(Slot::Value(address));
         }
         let pointee = self.pointee(index, value, section);
         let itself = clause(ListItem { size: WORD, ..item }, MapType::IF_PRESENT);
         let parameter = holder.is_none().then(|| self.push(itself));
-        Slot::Pointer(PointerSlot { address, holder, pointee, parameter })
+        Ok(Slot::Pointer(PointerSlot { address, holder, pointee, parameter }))
     }
 
-    /// gfortran 12 lists a member's descriptor as plain data. Its bounds must follow the pointer at `address` all the same.
+    /// Corrects the clause for the section that the pointer of the entry at `index` leads to, if it is just before.
     ///
     /// # Safety
-    /// It must be one of the construct's pointers.
-    unsafe fn refresh_member_descriptor(&mut self, address: usize) {
-        let is_descriptor = |member: &&mut Clause| {
-            let item = ListItem { address, size: member.size as usize, alignment: WORD };
-            member.begin == address
-                && member.map_type & (MapType::MOTION | MapType::IMPLICIT) == MapType::TO
-                // SAFETY: those are the bytes of a list item.
-                && unsafe { Descriptor::within(item, 0) }.is_some()
+    /// `descriptor` must be the list item that has the pointer at its start, if there is one.
+    unsafe fn correct_section(
+        &mut self,
+        index: usize,
+        kind: MapKind,
+        [value, section]: [usize; 2],
+        descriptor: Option<ListItem>,
+    ) -> Result<(), AbiError> {
+        let is_its_data = |data: &&mut Clause| data.begin == section && data.base == section;
+        let Some(data) = self.directive.clauses.iter_mut().rev().take(LOOK_BACK).find(is_its_data) else {
+            return Ok(());
         };
-        if let Some(descriptor) = self.directive.clauses.iter_mut().rev().find(is_descriptor) {
-            descriptor.map_type |= MapType::ALWAYS;
+        if self.construct == Construct::EnterData {
+            // Later constructs can then find it by the pointer's value.
+            data.base = value;
         }
+        let attribute = if kind == MapKind::AlwaysPointer { Attribute::Pointer } else { Attribute::Unknown };
+        // SAFETY: the caller vouches for the descriptor, and the construct is being met.
+        unsafe {
+            if let Some(descriptor) = descriptor {
+                fortran_arrays::correct_by_descriptor(data, descriptor, attribute, self.construct)?;
+            } else if kind == MapKind::Pointer
+                && self.construct == Construct::Target
+                && data.map_type & MapType::MOTION == MapType::FROM
+                && let Some(before) = self.arrays.get(index.wrapping_sub(1))
+            {
+                fortran_arrays::guess_at_gaps(data, before.item.alignment, self.arrays);
+            }
+        }
+        Ok(())
     }
 
     /// Attaches the pointer at `address` if it is present.
@@ -276,14 +298,6 @@ impl Decoder<'_> {
         let base_pointer = unsafe { PointerVariable::at(address) };
         let pointer = clause(ListItem { address, size: 0, alignment: 1 }, map_type);
         self.directive.clauses.push(Clause { base_pointer, begin: section, size, ..pointer });
-    }
-
-    /// Notes that the section just before is indexed from `value`, so that later constructs find it by that address.
-    fn index_from(&mut self, value: usize, section: usize) {
-        let is_its_data = |data: &&mut Clause| data.begin == section && data.base == section;
-        if let Some(data) = self.directive.clauses.iter_mut().rev().take(LOOK_BACK).find(is_its_data) {
-            data.base = value;
-        }
     }
 
     /// An array's own slot comes first, since only a part of an implicitly mapped array may be present.

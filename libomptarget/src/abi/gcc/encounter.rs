@@ -2,15 +2,16 @@
 
 use super::arguments::{DeviceArgument, Flags};
 use super::directive::Directive;
+use super::error::AbiError;
 use super::region::{Header, Region};
 use super::reverse::HostData;
-use super::{decoder, frame};
+use super::{decoder, fortran_arrays, frame};
 use crate::construct::{self, DeviceClause, Outcome};
 use crate::host::libgomp::{self, Dependences, Place};
 use crate::invocation::{Construct, Mode};
 use crate::runtime::Runtime;
 use crate::site::Site;
-use crate::stop;
+use crate::{stop, warning};
 use gcc_abi::map::MapArrays;
 use std::ffi::c_int;
 
@@ -33,7 +34,11 @@ impl Encounter {
         // SAFETY: the caller vouches for the arrays, and the program keeps its data until the construct has ended.
         let decoded = unsafe { decoder::decode(&mut directive, construct, arrays) };
         decoded.unwrap_or_else(|error| stop::with_error(site, construct.name(), error));
-        Self { site, place: whereabouts.place, device: device.decode(whereabouts.default_device), directive }
+        let device = device.decode(whereabouts.default_device);
+        if let Some(size) = fortran_arrays::empty_negative_sizes(&mut directive.clauses) {
+            warning::once(site, construct.name(), AbiError::NegativeSize(size));
+        }
+        Self { site, place: whereabouts.place, device, directive }
     }
 
     /// A region inside another one. With `device(ancestor: 1)` it runs on the host. OpenMP leaves any other case open, and

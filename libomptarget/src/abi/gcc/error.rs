@@ -10,6 +10,18 @@ pub(super) enum AbiError {
     )]
     UnknownKind(u8),
 
+    #[error(
+        "a Fortran pointer array runs backwards, or is one component of each element of another; \
+         map the array that it points into"
+    )]
+    NotContiguous,
+
+    #[error(
+        "an array has the size of {0} bytes, and is taken to be empty. If it is a reversed slice, nothing of it is \
+         copied; map the array that it is a slice of"
+    )]
+    NegativeSize(i64),
+
     #[error("a struct is said to have {0} members in the list, but fewer items follow it")]
     BadStruct(usize),
 

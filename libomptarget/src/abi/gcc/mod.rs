@@ -9,6 +9,7 @@ mod directive;
 mod encounter;
 mod error;
 mod fortran;
+mod fortran_arrays;
 mod frame;
 mod interop;
 mod objects;
