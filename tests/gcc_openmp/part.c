@@ -17,3 +17,12 @@ int add_one(int *values, int count, int device) {
 #endif
   return right;
 }
+
+#ifdef IN_CONSTRUCTOR
+__attribute__((constructor)) static void offload_early(void) {
+  int value = 0, right = 0;
+#pragma omp target data map(value)
+  right = add_one(&value, 1, 0);
+  if (right != 2 || value != 1) __builtin_trap();
+}
+#endif

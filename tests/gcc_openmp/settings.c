@@ -1,5 +1,6 @@
 /* A region starts like a new initial thread. Without tasks in the program, it runs in place where it can. */
 #include "check.h"
+#include <sys/wait.h>
 #include <unistd.h>
 
 struct settings {
@@ -7,7 +8,6 @@ struct settings {
   omp_sched_t schedule;
 };
 
-#pragma omp declare target
 static struct settings current(void) {
   struct settings now = {.threads = omp_get_max_threads(),
                          .dynamic = omp_get_dynamic(),
@@ -15,7 +15,8 @@ static struct settings current(void) {
                          .limit = omp_get_thread_limit(),
                          .teams = omp_get_num_teams(),
                          .max_teams = omp_get_max_teams(),
-                         .default_device = omp_get_default_device()};
+                         .default_device = omp_get_default_device(),
+                         .schedule = omp_sched_auto};
   omp_get_schedule(&now.schedule, &now.chunk);
   return now;
 }
@@ -24,7 +25,6 @@ static void change(int value) {
   omp_set_num_threads(value), omp_set_dynamic(value % 2), omp_set_schedule(omp_sched_guided, value);
   omp_set_max_active_levels(value), omp_set_default_device(value % 4);
 }
-#pragma omp end declare target
 
 #define SAME(first, second) CHECK(memcmp(&(first), &(second), sizeof(first)) == 0)
 
@@ -79,6 +79,20 @@ static void workers_are_kept(void) {
   CHECK(workers[0] != 0), EQUAL(workers[1], workers[0]);
 }
 
+static void a_forked_child_starts_workers_of_its_own(void) {
+  int status = 0, threads = 0;
+  if (fork() == 0) {
+    alarm(20);
+#pragma omp target parallel num_threads(2) reduction(+ : threads) map(threads)
+    threads++;
+#pragma omp parallel num_threads(2) reduction(+ : threads)
+    threads++;
+    _exit(threads);
+  }
+  wait(&status);
+  EQUAL(WEXITSTATUS(status), 4);
+}
+
 int main(int count, char **arguments) {
   struct settings fresh = current();
 #ifdef WITH_A_TASK
@@ -88,7 +102,7 @@ int main(int count, char **arguments) {
   workers_know_their_device();
   omp_set_num_teams(5);
   if (count < 2 || strcmp(arguments[1], "on_libomp") != 0) each_device_has_its_own_number_of_teams();
-  if (count < 2) workers_are_kept();
+  if (count < 2) workers_are_kept(), a_forked_child_starts_workers_of_its_own();
   change(61);
   nothing_leaks(fresh);
   omp_set_dynamic(0);

@@ -15,6 +15,9 @@ fn a_tool_hears_each_construct_with_its_line() {
 #[test]
 fn a_recording_is_consistent_and_has_the_kernels_lines() {
     let recording = Recording::new();
+    run(&mut recording.record(&["--buffers"], &TRACED.path)).success();
+    let verdict = recording.run(&["verify"]).success().stdout;
+    assert!(verdict.contains("device records") && !verdict.contains(" 0 of them"), "{verdict}");
     run(&mut recording.record(&[], &TRACED.path)).success();
     let text = recording.run(&["report"]).success().stdout;
     let mut calls = Vec::from_iter(rows(&recording.consistent(), "kernels").iter().map(|row| row["calls"].as_u64()));

@@ -22,6 +22,12 @@ pub(super) enum AbiError {
     )]
     NegativeSize(i64),
 
+    #[error(
+        "it has another copy of libgomp than the code that has offloaded so far, and only one can be served; \
+         link both to the same, or put that in LD_PRELOAD"
+    )]
+    SecondHostRuntime,
+
     #[error("a struct is said to have {0} members in the list, but fewer items follow it")]
     BadStruct(usize),
 

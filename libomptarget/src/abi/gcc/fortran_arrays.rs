@@ -68,8 +68,8 @@ pub(super) unsafe fn correct_by_descriptor(
 pub(super) unsafe fn guess_at_gaps(data: &mut Clause, alignment: usize, arrays: MapArrays<'_>) {
     let scalars = arrays.entries().filter_map(|entry| match (MapKind::decode(entry.code)?, entry.item) {
         (MapKind::FirstprivateValue, item) => Some(item.address),
-        // SAFETY: the item has a word's bytes.
         (MapKind::Data(..), ListItem { address: address @ 1.., size: WORD, .. }) => {
+            // SAFETY: the item has a word's bytes.
             Some(unsafe { read_pointer(address) })
         }
         _ => None,

@@ -1,8 +1,10 @@
 //! The executables and libraries whose constructs have called. gcc's code does not register unless it has a GPU image.
 
+use super::error::AbiError;
 use crate::abi::handover;
 use crate::host::libgomp::{self, Sharing};
 use crate::library::LIBRARIES;
+use crate::ompt;
 use frontend::loader::{self, Object, Scope, patch, unloads};
 use frontend::sync::{Mutex, lock};
 use liboffload::HostRange;
@@ -96,6 +98,10 @@ fn read(address: usize) -> Known {
         unsafe { unloads::watch(&object) };
     }
     handover::warn_if_too_late();
+    if !libgomp::get().serves(&object) {
+        let error = AbiError::SecondHostRuntime;
+        frontend::stop::stop(format_args!("{}: {error}", object.path().display()), ompt::close_devices);
+    }
     if libgomp::get().is_libomp() {
         bind_to_this_library(&object);
     }

@@ -88,10 +88,7 @@ fn pause(kind: c_int, device: c_int) -> c_int {
     const FAILURE: c_int = -1;
     match Runtime::get().device(device.into()) {
         Ok(Some(_)) => 0,
-        Ok(None) => {
-            let pause_all = host_function!(c"omp_pause_resource_all": extern "C" fn(c_int) -> c_int);
-            pause_all.map_or(FAILURE, |pause| pause(kind))
-        }
+        Ok(None) => (libgomp::get().pause_all)(kind),
         Err(_) => FAILURE,
     }
 }

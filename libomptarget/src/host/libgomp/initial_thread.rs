@@ -3,6 +3,7 @@
 //! libgomp's own way is right everywhere: it sets all of the thread's state aside. But then each region starts and ends
 //! its own worker threads. So where nothing could tell the difference, only the settings are exchanged.
 
+use super::fork;
 use super::place::{Place, Whereabouts};
 use super::symbols::{Gomp, Provider};
 use crate::host::{self, HostRuntime};
@@ -50,6 +51,7 @@ impl Gomp {
         let fresh = self.fresh();
         match self.provider {
             Provider::Libgomp { teams: Some(teams), .. } if sharing == Sharing::Harmless && self.is_initial(fresh) => {
+                fork::note_shared_workers();
                 // The start of a `teams` construct is the only way to set the limit, and resets the number of teams.
                 teams(1, 1, thread_limit.map_or(0, NonZeroU32::get), true);
                 self.with_settings(fresh, place, region);
@@ -123,9 +125,7 @@ impl Gomp {
             if self.is_libomp() {
                 // A new thread has them. It could not start libomp, if this one holds the loader's lock.
                 (self.get_max_threads)();
-                std::thread::scope(|scope| {
-                    fresh = std::thread::Builder::new().spawn_scoped(scope, read).ok().and_then(|own| own.join().ok());
-                });
+                on_new_thread(&mut || fresh = Some(read()));
             } else {
                 self.run_set_aside(None, &mut || fresh = Some(read()));
             }
@@ -158,6 +158,22 @@ impl Gomp {
         (self.set_max_active_levels)(to.active_levels);
         if let Some((_, set)) = self.default_allocator {
             set(to.allocator);
+        }
+    }
+}
+
+/// Does nothing if there can be no further thread. One of Rust's would need the loader's lock, which the caller may hold.
+fn on_new_thread(mut work: &mut dyn FnMut()) {
+    extern "C" fn start(work: *mut c_void) -> *mut c_void {
+        // SAFETY: it is the address that is passed below.
+        unsafe { call_closure(work) };
+        std::ptr::null_mut()
+    }
+    let mut thread = 0;
+    // SAFETY: the thread has ended before `work` is used again.
+    unsafe {
+        if libc::pthread_create(&raw mut thread, std::ptr::null(), start, (&raw mut work).cast()) == 0 {
+            libc::pthread_join(thread, std::ptr::null_mut());
         }
     }
 }

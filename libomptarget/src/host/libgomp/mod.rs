@@ -1,5 +1,6 @@
 //! The host runtime of gcc's code: libgomp, or libomp where that has taken over libgomp's entry points.
 
+mod fork;
 mod initial_thread;
 mod place;
 mod symbols;

@@ -2,7 +2,7 @@
 
 use crate::error::Error;
 use crate::host::interface::HostRuntime;
-use frontend::loader::{self, Scope, patch};
+use frontend::loader::{self, Object, Scope, patch};
 use gcc_abi::frame::HostFunction;
 use std::ffi::{CStr, c_int, c_long, c_uint, c_void};
 use std::sync::OnceLock;
@@ -32,6 +32,7 @@ pub(crate) struct Gomp {
     pub(super) taskwait: extern "C" fn(),
     pub(super) taskwait_depend: unsafe extern "C" fn(*const usize),
     pub(crate) get_wtime: extern "C" fn() -> f64,
+    pub(crate) pause_all: extern "C" fn(c_int) -> c_int,
     pub(super) get_level: extern "C" fn() -> c_int,
     pub(super) in_final: extern "C" fn() -> c_int,
     pub(super) get_num_teams: extern "C" fn() -> c_int,
@@ -49,6 +50,8 @@ pub(crate) struct Gomp {
     /// The getter and the setter, from gcc 11 on.
     pub(super) default_allocator: Option<(extern "C" fn() -> usize, extern "C" fn(usize))>,
 }
+
+const PARALLEL: &CStr = c"GOMP_parallel";
 
 static FOUND: OnceLock<Gomp> = OnceLock::new();
 
@@ -78,8 +81,8 @@ pub(crate) fn if_loaded() -> Option<&'static Gomp> {
 
 /// The address of libgomp's own definition of `name`, even where another library runs the threads. 0 if there is none.
 pub(crate) fn own_function(name: &CStr) -> usize {
-    get();
-    libgomp().and_then(|libgomp| libgomp.address(name)).unwrap_or(0)
+    let scope = if get().is_libomp() { libgomp() } else { get().scope() };
+    scope.and_then(|libgomp| libgomp.address(name)).unwrap_or(0)
 }
 
 /// It is known by a symbol, since Python packages bring it under other names, and LLVM gives its name to libomp.
@@ -87,10 +90,16 @@ fn libgomp() -> Option<Scope> {
     patch::objects_naming(c"GOMP_PLUGIN_target_task_completion").iter().find_map(|object| Scope::loaded(object.name()))
 }
 
-fn find() -> Option<Gomp> {
-    const PARALLEL: &CStr = c"GOMP_parallel";
+/// An address in the runtime that `object` starts its threads with, if it has one.
+fn runtime_of(object: &Object) -> Option<usize> {
     // The executable's scope is the global one, without the local scope that this library may have been loaded into.
-    let address = Scope::loaded(c"").and_then(|global| global.address(PARALLEL));
+    Scope::address_from(c"", PARALLEL).or_else(|| Scope::address_from(object.name(), PARALLEL))
+}
+
+/// A process can have several, in local scopes. The one that counts is that of the code with constructs.
+fn find() -> Option<Gomp> {
+    let address = patch::objects_importing(b"GOMP_target_").iter().find_map(runtime_of);
+    let address = address.or_else(|| Scope::address_from(c"", PARALLEL));
     let address = address.or_else(|| libgomp()?.address(PARALLEL));
     let address = address.or_else(|| Some(crate::host::libomp::get()?.address()))?;
     let scope = Scope::loaded(loader::object_at(address)?.name())?;
@@ -111,6 +120,7 @@ fn find() -> Option<Gomp> {
             taskwait: scope.function(c"GOMP_taskwait")?,
             taskwait_depend: scope.function(c"GOMP_taskwait_depend")?,
             get_wtime: scope.function(c"omp_get_wtime")?,
+            pause_all: scope.function(c"omp_pause_resource_all")?,
             get_level: scope.function(c"omp_get_level")?,
             in_final: scope.function(c"omp_in_final")?,
             get_num_teams: scope.function(c"omp_get_num_teams")?,
@@ -144,6 +154,16 @@ impl Gomp {
     /// `F` must be the pointer type of that function.
     pub(crate) unsafe fn function<F: Copy>(&self, name: &CStr) -> Option<F> {
         // SAFETY: the caller vouches for the type.
-        unsafe { Scope::loaded(loader::object_at(self.address)?.name())?.function(name) }
+        unsafe { self.scope()?.function(name) }
+    }
+
+    /// Whether `object` has no other runtime for its threads.
+    pub(crate) fn serves(&self, object: &Object) -> bool {
+        let is_other = |address| address != self.address && Some(address) != Scope::address_from(c"", PARALLEL);
+        !runtime_of(object).is_some_and(is_other)
+    }
+
+    fn scope(&self) -> Option<Scope> {
+        Scope::loaded(loader::object_at(self.address)?.name())
     }
 }

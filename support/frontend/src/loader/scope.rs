@@ -47,6 +47,15 @@ impl Scope {
         (!handle.is_null()).then_some(Self(handle))
     }
 
+    /// The address of a symbol in a loaded library or in what that depends on. The library can still be unloaded.
+    pub fn address_from(path: &CStr, name: &CStr) -> Option<usize> {
+        let scope = Self::loaded(path)?;
+        let address = scope.address(name);
+        // SAFETY: this releases only the reference taken above.
+        unsafe { libc::dlclose(scope.0) };
+        address
+    }
+
     /// The address of a symbol.
     #[inline(never)]
     pub fn address(self, name: &CStr) -> Option<usize> {
