@@ -133,11 +133,12 @@ fn a_recording_queue_refuses_a_wait_and_a_graph_its_misuse() {
 }
 
 #[test]
-fn gccs_own_openmp_is_left_alone() {
-    let program = Binary::for_libgomp("openacc/with_openmp.c", &["-fopenmp"]);
-    let ours = run(program.on_offload().env_remove("OMP_TARGET_OFFLOAD")).success().stdout;
-    assert_eq!(ours, run(&mut program.alone()).success().stdout);
-    assert!(ours.starts_with("2 threads, sums 3 3, 0 devices"), "{ours}");
+fn gccs_openmp_comes_here_too_unless_a_setting_leaves_it_to_libgomp() {
+    let program = Binary::gcc_openmp("openacc/with_openmp.c", &["-fopenacc"]);
+    let left = run(program.on_offload().env_remove("OMP_TARGET_OFFLOAD").env("OFFLOAD_GCC_OPENMP", "libgomp"));
+    assert_eq!(left.success().stdout, run(&mut program.alone()).success().stdout);
+    let ours = run(&mut program.on_offload()).success().stdout;
+    assert_eq!(ours, "2 threads, sums 3 3, 4 devices, host 4, initial 0, device 0 has everything 0\n");
 }
 
 const MISTAKES: &str = "openacc/mistakes.c";

@@ -1,4 +1,4 @@
-/* gcc's own OpenMP beside OpenACC. What it prints must not depend on which runtime serves the OpenACC. */
+/* gcc's OpenMP beside OpenACC. What it prints shows which runtime serves the OpenMP. */
 #include <omp.h>
 #include <stdio.h>
 
