@@ -148,6 +148,11 @@ pub(crate) unsafe trait ClauseList {
     /// Hands the program the device address for an item with [`MapType::USE_DEVICE`].
     fn return_device_address(&self, index: usize, address: usize);
 
+    /// For such an item, if the address that is wanted may be one that it holds and not its own.
+    fn pointee(&self, _index: usize) -> Option<Pointee> {
+        None
+    }
+
     /// Runs the user-defined mapper of the item at `index`, which calls `visit` with each part to map.
     ///
     /// # Safety
@@ -156,4 +161,12 @@ pub(crate) unsafe trait ClauseList {
 
     /// The contiguous pieces of a strided item. `warn` is told what had to be assumed.
     fn strided_runs(&self, index: usize, site: Site, warn: impl Fn(Error)) -> Result<Runs<1>>;
+}
+
+/// The host address that a list item holds.
+#[derive(Clone, Copy)]
+pub(crate) enum Pointee {
+    Certain(usize),
+    /// The compiler does not say whether the item is a pointer. It is taken to be one if it is not mapped itself.
+    IfAbsent(usize),
 }

@@ -12,8 +12,14 @@ pub(crate) fn print(problem: impl Display) {
 /// Warns once for each place in the program, which may well be in a loop. `what` is the construct or routine.
 #[cold]
 pub(crate) fn once(site: Site, what: &str, problem: impl Display) {
+    once_for(site.return_address, format_args!("{what} at {site}: {problem}"));
+}
+
+/// Warns once for the code or constant at `address`.
+#[cold]
+pub(crate) fn once_for(address: usize, problem: impl Display) {
     static WARNED: Mutex<BTreeSet<usize>> = Mutex::new(BTreeSet::new());
-    if lock(&WARNED).insert(site.return_address) {
-        print(format_args!("{what} at {site}: {problem}"));
+    if lock(&WARNED).insert(address) {
+        print(problem);
     }
 }

@@ -1,6 +1,8 @@
 ! Fortran's kinds of data, mapped to a device with memory of its own. gfortran 12 cannot map allocatable members.
 module data_tests
   use checks
+  use iso_c_binding
+  use omp_lib
   implicit none
   integer, parameter :: n = 100
   type mesh
@@ -14,6 +16,7 @@ module data_tests
   end type
   integer :: table(4) = [1, 2, 3, 4]
   integer, allocatable :: pool(:)
+  integer, allocatable, target :: saved(:)
   !$omp declare target(table, pool)
 contains
   integer function looked_up(i)
@@ -113,6 +116,52 @@ contains
     !$omp target exit data map(release: pool)
   end subroutine
 
+  ! The host's address of each array is in `host`.
+  subroutine device_addresses(local, assumed, host)
+    integer, allocatable, target, intent(inout) :: local(:)
+    integer, target, intent(inout) :: assumed(:)
+    type(c_ptr), intent(in) :: host(3)
+    type(c_ptr) :: device(3), pointer
+    integer :: i
+
+    device = [(omp_get_mapped_ptr(host(i), omp_get_default_device()), i = 1, 3)]
+    !$omp target data use_device_addr(local, assumed, saved)
+    call check(c_associated(c_loc(local), device(1)) .and. size(local) == 5, 'use_device_addr')
+    call check(c_associated(c_loc(assumed), device(2)) .and. size(assumed) == 6, 'that of an assumed shape')
+    call check(c_associated(c_loc(saved), device(3)) .and. lbound(saved, 1) == -2, "that of a module's array")
+    !$omp target has_device_addr(saved)
+    saved(0) = 9
+    !$omp end target
+    !$omp end target data
+    !$omp target data map(saved, assumed) use_device_addr(saved, assumed)
+    call check(c_associated(c_loc(saved), device(3)) .and. c_associated(c_loc(assumed), device(2)), &
+               'use_device_addr beside map')
+    !$omp end target data
+    pointer = host(2)
+    !$omp target data use_device_ptr(pointer)
+    call check(c_associated(pointer, device(2)), 'use_device_ptr')
+    !$omp end target data
+  end subroutine
+
+  subroutine addresses(absent)
+    integer, optional, intent(inout) :: absent(3)
+    integer, allocatable, target :: local(:)
+    integer, target :: fixed(6)
+    logical :: is_present
+
+    fixed = 0
+    allocate(local(5), saved(-2:4), source=0)
+    !$omp target data map(local, fixed, saved)
+    call device_addresses(local, fixed, [c_loc(local), c_loc(fixed), c_loc(saved)])
+    call check(saved(0) == 0, 'has_device_addr leaves the host alone')
+    !$omp end target data
+    call check(saved(0) == 9, 'has_device_addr')
+    !$omp target map(absent) map(from: is_present)
+    is_present = present(absent)
+    !$omp end target
+    call check(.not. is_present, 'an absent argument')
+  end subroutine
+
   subroutine deferred()
     integer :: a(n), i, round
 
@@ -134,6 +183,7 @@ program data
   call arrays()
   call derived_types()
   call declared()
+  call addresses()
   call deferred()
   call finish()
 end program

@@ -42,12 +42,12 @@ fn each_team_runs_and_reduces() {
 
 #[test]
 fn fortrans_data_is_mapped_recorded_and_checked() {
-    let program = build_with_checks("flang/data.F90", &["-O2"]);
+    let program = build_with_checks("flang/data.F90", &["-O2", "-fopenmp-version=52"]);
     passes_on_each_device(&program);
-    run(offload().args(["check", "--", program.name()])).success().says(&["0 errors and 0 warnings in 28 kernels\n"]);
+    run(offload().args(["check", "--", program.name()])).success().says(&["0 errors and 0 warnings in 30 kernels\n"]);
     let recording = Recording::new();
     run(&mut recording.record(&[], &program.path)).success();
-    assert_eq!(kernels(&recording.consistent()), 28);
+    assert_eq!(kernels(&recording.consistent()), 30);
 }
 
 #[test]
@@ -71,6 +71,17 @@ fn what_a_kernel_prints_is_written_when_it_ends() {
         let output = fs::read_to_string(path).unwrap();
         assert!(output.starts_with("a line") && output.ends_with("kernels\nkernel 1\nkernel 2\nthe end\n"), "{output}");
     }
+}
+
+#[test]
+fn what_flang_gets_wrong_is_warned_of_once() {
+    let output = run(build("flang/doubtful.f90", &[]).alone().env("OMP_CANCELLATION", "true")).success();
+    let output = output.says(&[
+        "flang 22 may pass the wrong address for 'cube(:,i,2)'",
+        "'nothing' (declared",
+        "`cancel parallel`",
+    ]);
+    assert_eq!((output.stderr.lines().count(), output.stdout.as_str()), (3, "24\n"));
 }
 
 #[test]

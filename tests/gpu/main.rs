@@ -13,6 +13,7 @@ mod consistency;
 mod devices;
 mod doubles;
 mod failures;
+mod flang;
 mod libraries;
 mod mistakes;
 mod openacc;

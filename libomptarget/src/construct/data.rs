@@ -3,13 +3,13 @@
 use super::plan::{Address, Plan};
 use super::planner::{self, Planner};
 use crate::call::Call;
-use crate::clause::{Clause, ClauseList, MapType};
+use crate::clause::{Clause, ClauseList, MapType, Pointee};
 use crate::error::Result;
 use crate::invocation::Construct;
 use crate::warning;
 use frontend::plugin::Step;
 use liboffload::mapping::Transfer;
-use liboffload::{Overlap, Queue};
+use liboffload::{HostRange, Overlap, Queue};
 
 /// An update is submitted in pieces of about this many items, since a strided one can have millions.
 const UPDATE_PIECE: usize = 4096;
@@ -37,14 +37,35 @@ fn enter(call: &Call, queue: &Queue, plan: &mut Plan, clauses: &impl ClauseList)
         if clause.map_type.contains(MapType::USE_DEVICE) {
             // Under shared memory, a host address is a device address too.
             let wants_null = clause.map_type.contains(MapType::NULL_IF_ABSENT) && !call.device().shares_memory();
-            let address = match plan.address_of(index, &clause) {
-                Address::Host(_) if wants_null => 0,
-                address => address.value(),
+            let address = match (plan.address_of(index, &clause), clauses.pointee(index)) {
+                (Address::Host(_), _) if wants_null => 0,
+                (_, Some(Pointee::Certain(host))) => translate(call, host).unwrap_or(host),
+                (Address::Host(own), Some(Pointee::IfAbsent(host))) => {
+                    translate(call, host).unwrap_or_else(|| keep_with_warning(call, &clause, own))
+                }
+                (address, _) => address.value(),
             };
             clauses.return_device_address(index, address);
         }
     }
     Ok(())
+}
+
+fn translate(call: &Call, host: usize) -> Option<usize> {
+    call.lease().data().find(HostRange::at(host)).map(|range| range.translate(host).0)
+}
+
+#[cold]
+fn keep_with_warning(call: &Call, clause: &Clause, address: usize) -> usize {
+    if !call.device().shares_memory() {
+        let problem = format_args!(
+            "{} is neither mapped nor a pointer to mapped data, so it gets no device address; if it is a c_ptr, its value \
+             in the region is wrong",
+            clause.label
+        );
+        warning::once(call.invocation.site, Construct::EnterData.name(), problem);
+    }
+    address
 }
 
 fn exit(call: &Call, queue: &Queue, plan: &mut Plan, clauses: &impl ClauseList) -> Result<()> {

@@ -11,6 +11,7 @@ pub(crate) fn imports() -> Vec<Import<'static>> {
         ("__kmpc_fork_call", parallel::fork_call as *const ()),
         ("__kmpc_push_num_threads", parallel::push_num_threads as _),
         ("__kmpc_serialized_parallel", parallel::begin_serial_region as _),
+        ("__kmpc_cancel", parallel::cancel as _),
         ("__kmpc_barrier", barrier as _),
         ("__kmpc_ordered", loops::begin_ordered as _),
         ("__kmpc_end_ordered", loops::end_ordered as _),

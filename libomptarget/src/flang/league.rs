@@ -84,15 +84,18 @@ impl Request {
         let or_setting = |clause, setting: i32| if clause > 0 { clause } else { setting.max(0) as u32 };
         self.teams = or_setting(self.teams, (libomp.get_max_teams)());
         self.threads = or_setting(self.threads, (libomp.get_teams_thread_limit)());
-        let is_in_host_team = libomp.num_threads() > 1;
         let default_threads = (libomp.get_max_threads)().max(1) as u32;
+        // libomp warns if a league asks for more threads than there are processors.
         let processors = default_threads.min((libomp.get_num_procs)().max(1) as u32);
         let limit = match self.threads {
             0 => default_threads.max(SMALL_TEAM),
             asked @ ..=SMALL_TEAM => asked,
             asked => asked.min(default_threads),
         };
-        let League { teams, at_once } = self.league(if is_in_host_team { 1 } else { processors });
+        // A league of libomp's that is nested leaves state in its threads, which breaks their later reductions.
+        let is_in_host_team = libomp.num_threads() > 1;
+        let is_nested = is_in_host_team || libomp.level() > 0 || place::libomps_team().count > 1;
+        let League { teams, at_once } = self.league(if is_nested { 1 } else { processors });
         let is_combining = AtomicBool::new(false);
         let run_teams = |runner: Member| {
             for number in (runner.number..teams).step_by(runner.count as usize) {
@@ -100,14 +103,14 @@ impl Request {
                 Place::enter(team(Member { number, count: teams }, limit, lock), Role::Initial, kernel);
             }
         };
-        if at_once == 1 && !is_in_host_team {
-            return run_teams(Member::ONLY);
+        if is_in_host_team {
+            libomp.alone(&mut || run_teams(Member::ONLY));
+        } else if at_once == 1 {
+            run_teams(Member::ONLY);
+        } else {
+            // SAFETY: the caller vouches for the kernel.
+            unsafe { libomp.teams(at_once, processors / at_once, &|| run_teams(place::libomps_team())) }
         }
-        // libomp warns if it is asked for more threads than processors. In a host's team, its setting for nested regions
-        // decides on the threads.
-        let threads = if is_in_host_team { 0 } else { processors / at_once };
-        // SAFETY: the caller vouches for the kernel.
-        unsafe { libomp.teams(at_once, threads, &|| run_teams(place::libomps_team())) }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::place::{Place, Role, Team};
 use crate::host::libomp::{Ident, Threads};
+use crate::warning;
 use frontend::abi::Caller;
 use smallvec::SmallVec;
 use std::cell::Cell;
@@ -36,6 +37,21 @@ pub(crate) unsafe fn run_parallel(location: *const Ident, threads: Option<u32>, 
         // SAFETY: the caller vouches for the location and the function.
         unsafe { libomp.parallel(location, limit.or(threads), &on_each_thread) }
     });
+}
+
+/// `__kmpc_cancel`. A thread that left its region would keep the others waiting at the end of their next loop, which is
+/// no cancellation point in flang's code.
+pub(super) unsafe extern "C" fn cancel(location: *const Ident, thread: i32, construct: i32) -> i32 {
+    const PARALLEL: i32 = 1;
+    let libomp = Threads::get();
+    if construct != PARALLEL {
+        // SAFETY: device code passes what libomp expects.
+        return unsafe { (libomp.cancel)(location, thread, construct) };
+    }
+    if (libomp.get_cancellation)() != 0 {
+        warning::once_for(location.addr(), "`cancel parallel` is not supported in flang's device code, and is ignored");
+    }
+    0
 }
 
 thread_local!(static PUSHED_THREADS: Cell<Option<u32>> = const { Cell::new(None) });

@@ -13,7 +13,9 @@ pub(crate) fn openmp(kind: Kind, name: &str) -> String {
         }
         Kind::IllegalAddress => "give the kernel only mapped data, and addresses from its own device".to_owned(),
         Kind::OutsideSection => {
-            format!("correct the index, or widen {name}; a section is [START:LENGTH], counted in elements")
+            format!(
+                "correct the index, or widen {name}; a section is [START:LENGTH], counted in elements, or in Fortran (FIRST:LAST)"
+            )
         }
         Kind::AfterRelease => format!("release {name} only after this construct, or add map(tofrom: {name}) to it"),
         Kind::UnwrittenRead => format!("use map(to: {name}) or map(tofrom: {name}) where it is first mapped"),

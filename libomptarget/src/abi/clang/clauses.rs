@@ -3,8 +3,8 @@
 use super::error::AbiError;
 use super::map_bits::{Bases, MapBits, RawItem};
 use super::mapper::{self, Mapper};
-use super::{producer, source, strided};
-use crate::clause::{Clause, ClauseList};
+use super::{flang, producer, strided};
+use crate::clause::{Clause, ClauseList, Pointee};
 use crate::error::{Error, Result};
 use crate::runs::Runs;
 use crate::site::Site;
@@ -58,18 +58,19 @@ impl<'a> Clauses<'a> {
         }
     }
 
-    /// flang names an allocatable or a pointer only in the items for its descriptor, which come just before its data's.
-    /// The descriptor starts with the data's address, and those items may leave that out.
-    #[cold]
-    fn name_of_descriptor(self, data: usize, descriptor: usize) -> Option<*const c_char> {
-        let before = (data.saturating_sub(3)..data).rev().map(|index| self.raw(index).0);
-        let mut parts = before.filter(|item| item.begin.wrapping_sub(descriptor) <= size_of::<usize>());
-        // SAFETY: the caller of `new` vouched for the names.
-        parts.find(|item| !unsafe { source::is_unknown(item.name) }).map(|item| item.name)
+    /// The address of an item's place in the array of bases.
+    pub(super) fn base_slot(&self, index: usize) -> usize {
+        self.arrays.bases.wrapping_add(index).addr()
+    }
+
+    pub(super) fn set_base(&self, index: usize, address: usize) {
+        assert!(index < self.len);
+        // SAFETY: the array has this item.
+        unsafe { &*self.arrays.bases.add(index) }.set(address);
     }
 
     #[inline]
-    fn raw(&self, index: usize) -> (RawItem, Option<Mapper>) {
+    pub(super) fn raw(&self, index: usize) -> (RawItem, Option<Mapper>) {
         assert!(index < self.len);
         let Arrays { bases, begins, sizes, bits, names, mappers } = *self.arrays;
         // SAFETY: the arrays that are there have this item.
@@ -95,13 +96,12 @@ unsafe impl ClauseList for Clauses<'_> {
 
     #[inline]
     fn get(&self, index: usize) -> Clause {
-        let (mut item, mapper) = self.raw(index);
-        // SAFETY: the caller of `new` vouched for the name.
-        if item.bits.has_base_pointer() && unsafe { source::is_flangs(item.name) } {
-            item.name = self.name_of_descriptor(index, item.base).unwrap_or(item.name);
-        }
+        let (item, mapper) = self.raw(index);
         // SAFETY: the caller of `new` vouched for the item.
-        Clause { has_mapper: mapper.is_some(), ..unsafe { item.decode(self.bases) } }
+        unsafe {
+            let item = if flang::may_need_amending(&item) { flang::amend(*self, index, item) } else { item };
+            Clause { has_mapper: mapper.is_some(), ..item.decode(self.bases) }
+        }
     }
 
     #[inline]
@@ -113,9 +113,15 @@ unsafe impl ClauseList for Clauses<'_> {
 
     /// The program reads it from the array of bases.
     fn return_device_address(&self, index: usize, address: usize) {
-        assert!(index < self.len);
-        // SAFETY: the array has this item.
-        unsafe { &*self.arrays.bases.add(index) }.set(address);
+        // SAFETY: the caller of `new` vouched for the item.
+        if !unsafe { flang::return_descriptor(*self, index, address) } {
+            self.set_base(index, address);
+        }
+    }
+
+    fn pointee(&self, index: usize) -> Option<Pointee> {
+        // SAFETY: as above.
+        unsafe { flang::pointee(*self, index) }
     }
 
     unsafe fn run_mapper(&self, index: usize, section: &Clause, visit: &mut dyn FnMut(&mut Clause)) {

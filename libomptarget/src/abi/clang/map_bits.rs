@@ -63,8 +63,12 @@ impl MapBits {
     }
 
     #[inline]
-    pub(super) fn has_base_pointer(self) -> bool {
-        self.map_type().contains(MapType::BASE_POINTER)
+    pub(super) fn has(self, flags: MapType) -> bool {
+        self.map_type().contains(flags)
+    }
+
+    pub(super) fn with(self, flags: MapType) -> Self {
+        self.with_map_type(self.map_type() | flags)
     }
 
     #[inline]
@@ -79,7 +83,7 @@ impl MapBits {
 
     /// The bits count from 1.
     #[inline]
-    fn parent(self) -> Option<usize> {
+    pub(super) fn parent(self) -> Option<usize> {
         (self.0 as usize >> Self::PARENT_SHIFT).checked_sub(1)
     }
 }

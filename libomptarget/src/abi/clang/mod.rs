@@ -6,6 +6,7 @@ mod cpu_kernel;
 mod descriptor;
 mod device_clause;
 mod error;
+mod flang;
 mod image_section;
 mod interop;
 mod kernel_arguments;

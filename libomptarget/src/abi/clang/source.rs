@@ -1,5 +1,6 @@
 //! Source locations and variable names, which clang and flang pass as strings of fields between semicolons.
 
+use super::flang;
 use crate::host::libomp::Ident;
 use crate::site::{EncodedPosition, Position, Site};
 use frontend::abi::Caller;
@@ -37,8 +38,8 @@ pub(super) unsafe fn label(name: *const c_char) -> Label {
         // SAFETY: a label passes only its own word, which the caller vouched for.
         let text = unsafe { frontend::abi::string(std::ptr::with_exposed_provenance(name)) }?.to_string_lossy();
         let (name, file, line) = match fields(&text)? {
-            (file, name, line, _) if text.starts_with(FLANGS_START) => {
-                (Some(name).filter(|&name| name != UNKNOWN)?, file, line)
+            (file, name, line, _) if text.starts_with(flang::START) => {
+                (Some(name).filter(|&name| name != flang::UNKNOWN)?, file, line)
             }
             (name, file, line, _) => (name, file, line),
         };
@@ -46,30 +47,8 @@ pub(super) unsafe fn label(name: *const c_char) -> Label {
     })
 }
 
-/// flang puts a name's file first, as an absolute path. No C expression starts with a slash.
-const FLANGS_START: &str = ";/";
-const UNKNOWN: &str = "unknown";
-
-/// # Safety
-/// `name` must be null or a C string.
-#[inline]
-pub(super) unsafe fn is_flangs(name: *const c_char) -> bool {
-    // SAFETY: a byte is read only if those before it are not the end.
-    !name.is_null() && FLANGS_START.bytes().enumerate().all(|(index, byte)| unsafe { *name.add(index) } as u8 == byte)
-}
-
-/// For one of flang's names.
-///
-/// # Safety
-/// As for [`is_flangs`].
-pub(super) unsafe fn is_unknown(name: *const c_char) -> bool {
-    // SAFETY: the caller's promise is the one needed.
-    let text = unsafe { frontend::abi::string(name) };
-    text.is_none_or(|text| text.to_bytes().rsplit(|&byte| byte == b';').nth(4) == Some(UNKNOWN.as_bytes()))
-}
-
 /// `None` for line 0, which stands for a program without debug information. Only the first field may have semicolons.
-fn fields(text: &str) -> Option<(&str, &str, u32, u32)> {
+pub(super) fn fields(text: &str) -> Option<(&str, &str, u32, u32)> {
     let mut from_end = text.strip_prefix(';')?.strip_suffix(";;")?.rsplitn(4, ';');
     let (column, line) = (from_end.next()?.parse().ok()?, from_end.next()?.parse().ok()?);
     let (second, first) = (from_end.next()?, from_end.next()?);

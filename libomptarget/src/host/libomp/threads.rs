@@ -28,8 +28,10 @@ pub(crate) struct Functions {
     pub(crate) barrier: unsafe extern "C" fn(*const Ident, ThreadId),
     pub(crate) ordered: unsafe extern "C" fn(*const Ident, ThreadId),
     pub(crate) end_ordered: unsafe extern "C" fn(*const Ident, ThreadId),
+    pub(crate) cancel: unsafe extern "C" fn(*const Ident, ThreadId, i32) -> i32,
     pub(crate) reduce: Reduce,
     pub(crate) reduce_nowait: Reduce,
+    pub(crate) get_cancellation: Query,
     pub(crate) get_max_threads: Query,
     pub(crate) get_num_procs: Query,
     pub(crate) get_thread_limit: Query,
@@ -58,6 +60,8 @@ impl Functions {
                 barrier: scope.function(c"__kmpc_barrier")?,
                 ordered: scope.function(c"__kmpc_ordered")?,
                 end_ordered: scope.function(c"__kmpc_end_ordered")?,
+                cancel: scope.function(c"__kmpc_cancel")?,
+                get_cancellation: scope.function(c"omp_get_cancellation")?,
                 reduce: reduce(c"__kmpc_reduce", c"__kmpc_end_reduce")?,
                 reduce_nowait: reduce(c"__kmpc_reduce_nowait", c"__kmpc_end_reduce_nowait")?,
                 get_max_threads: scope.function(c"omp_get_max_threads")?,
@@ -112,6 +116,11 @@ impl Threads {
         (self.0.serialized_parallel)(&HERE, self.0.thread_id());
     }
 
+    /// Runs `body` in a team that has only this thread.
+    pub(crate) fn alone(self, body: &mut dyn FnMut()) {
+        super::team::run_in_own(self.0, body);
+    }
+
     /// Runs `body` as a parallel region.
     ///
     /// # Safety
@@ -124,7 +133,7 @@ impl Threads {
         unsafe { (self.fork_call)(location, 1, run_body, &body) }
     }
 
-    /// Runs `body` as a teams region. 0 `threads` leaves their number to libomp.
+    /// Runs `body` as a teams region.
     ///
     /// # Safety
     /// `body` must be sound to run on several threads at once.

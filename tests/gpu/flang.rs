@@ -1,0 +1,23 @@
+//! flang's images for GPUs load, and their kernels are launched as their clauses say.
+
+use crate::gpu_support::Session;
+use crate::support::{Binary, flang, source};
+use drivers::{Clang, Cuda, Release, toolkit};
+use serde_json::json;
+
+#[test]
+fn its_kernels_are_launched_on_both_vendors_gpus() {
+    let path = format!("{}:{}", toolkit::cuda(Cuda::V13).join("bin").display(), std::env::var("PATH").unwrap());
+    for (architecture, vendor, release) in [("sm_90", "nvptx", Release::Cuda13), ("gfx90a", "amdgpu", Release::Rocm6)] {
+        let mut compiler = flang(&source("gpu/fortran_kernels.f90"));
+        compiler.args(["-g0", "-fopenmp", &format!("--offload-arch={architecture}"), "-nogpulib", "-Xoffload-linker"]);
+        compiler.arg(toolkit::device_runtime(Clang::V22).join(format!("libomptarget-{vendor}.bc"))).env("PATH", &path);
+        let program = Binary::from(&mut compiler);
+        let (output, log) = Session::new(program.on_offload(), &[release.folder()]).env("DOUBLE_TWINS", "").logged();
+        assert_eq!(output.success().stderr, "");
+        let [plain, reduction] = log.launches()[..] else { panic!("{architecture}: not two launches") };
+        assert_eq!((&plain["grid"], &plain["block"]), (&json!([5, 1, 1]), &json!([64, 1, 1])));
+        assert!(plain["before"][1].as_str().unwrap().starts_with(&"07000000".repeat(4)), "{plain}");
+        assert!(reduction["launch_environment"].is_object(), "{reduction}");
+    }
+}
