@@ -23,6 +23,15 @@ fn fortran_arrays_and_routines_work_preloaded_and_linked() {
 }
 
 #[test]
+fn a_reversed_array_gets_a_warning_or_stops_the_program() {
+    let output = run(&mut Binary::gcc_openmp("gcc_openmp/reversed.f90", &["-O0"]).on_offload()).exits(1).says(&[
+        "reversed.f90:15: an array has the size of -16 bytes",
+        "reversed.f90:11: a Fortran pointer array runs backwards",
+    ]);
+    assert_eq!(output.stdout, "1230\n");
+}
+
+#[test]
 fn a_region_starts_with_fresh_settings_and_its_workers_know_their_device() {
     let program = Binary::gcc_openmp("gcc_openmp/settings.c", &[]);
     run(&mut program.on_offload()).passed();

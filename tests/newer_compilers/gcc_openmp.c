@@ -51,7 +51,19 @@ static void asynchronous_copies(void) {
   omp_target_free(memory, 0);
 }
 
-int main(void) {
+static void deep_reverse_offload(void) {
+#pragma omp target
+  {
+    struct {
+      int first, second;
+    } own = {0};
+#pragma omp target device(ancestor : 1) map(own.second)
+    own.second++;
+  }
+}
+
+int main(int count, char **) {
+  if (count > 1) deep_reverse_offload();
   iterators(), reverse_offload(), asynchronous_copies();
 
   int (*function)(void) = where, number = -1;

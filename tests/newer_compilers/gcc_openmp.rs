@@ -8,7 +8,9 @@ use std::process::Command;
 #[test]
 fn iterators_reverse_offload_asynchronous_copies_and_interop_work() {
     const PROGRAM: &str = "newer_compilers/gcc_openmp.c";
-    run(&mut Binary::gcc_openmp(PROGRAM, &[]).on_offload()).passed();
+    let program = Binary::gcc_openmp(PROGRAM, &[]);
+    run(&mut program.on_offload()).passed();
+    run(program.on_offload().arg("deep")).exits(1).says(&["reverse offload is not supported for"]);
     run(&mut Binary::linked_gcc_openmp(PROGRAM, &["-O2"]).alone()).passed();
 }
 
