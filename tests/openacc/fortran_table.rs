@@ -265,9 +265,11 @@ fn build(cells: &[(&Variable, &Usage)]) -> Binary {
 fn every_clause_is_right_for_every_kind_of_variable() {
     let row = |variable: &'static Variable| {
         let usages = ABSENT.iter().chain(&PRESENT).filter(|usage| !variable.except.contains(&usage.name));
-        // From gfortran 15 its descriptor could be an allocatable's, which is the doubtful case below.
-        let is_doubtful = variable.name == "allocated_components" && gcc_version() >= 15;
-        usages.skip(if is_doubtful { ABSENT.len() } else { 0 }).map(move |usage| (variable, usage))
+        // gfortran 13 asks for the object to be present. From 15 the pointer's descriptor could be an allocatable's,
+        // which is the doubtful case below.
+        let must_be_present =
+            matches!((variable.name, gcc_version()), ("class_member", 13) | ("allocated_components", 15..));
+        usages.skip(if must_be_present { ABSENT.len() } else { 0 }).map(move |usage| (variable, usage))
     };
     let output = run(&mut build(&Vec::from_iter(VARIABLES.iter().flat_map(row))).on_offload()).success();
     assert_eq!(output.stdout, "done\n");

@@ -40,7 +40,7 @@ const TABLES: ([Kind; 256], [bool; 256]) = {
     while code < kinds.len() {
         if let Some(kind) = kind_of(code as u8) {
             kinds[code] = kind;
-            is_final[code] = !matches!(kind, Kind::DevicePointer | Kind::Descriptor);
+            is_final[code] = !matches!(kind, Kind::DevicePointer | Kind::Descriptor | Kind::Struct);
         }
         code += 1;
     }

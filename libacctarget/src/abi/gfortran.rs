@@ -1,6 +1,7 @@
 //! Where gfortran encodes an OpenACC clause in another way than gcc, or wrongly.
 
 use crate::clause::{Clause, Kind, Motion};
+use frontend::abi::read_pointer;
 
 const WORD: usize = size_of::<usize>();
 
@@ -35,11 +36,28 @@ pub(super) unsafe fn correct(clauses: &mut [Clause]) {
                 }
             }
             [container, ..] if is_half_container(container) => item.size = 2 * WORD,
+            // For a member of a `class` variable, gfortran 13 wants the container's pointer present, and attaches nothing.
+            // The kernel gets that pointer as for `present(p)`, which means the object.
+            [header, pointer, ..] if is_present_container(earlier, header, pointer) => {
+                (kind, item) = (Kind::Present, pointer.item());
+            }
             _ => {}
         }
         // SAFETY: the kind and the size are now those of the variable that the compiler meant.
         rest[0] = unsafe { Clause::new(kind, item) };
     }
+}
+
+/// Whether `pointer` is the only member after `header`, and leads to a struct that has members in `earlier` clauses.
+fn is_present_container(earlier: &[Clause], header: &Clause, pointer: &Clause) -> bool {
+    let leads_to = |object: &Clause| {
+        // SAFETY: a struct's member is in the host's memory, and this one has a pointer's size.
+        object.kind() == Kind::Struct && object.address() == unsafe { read_pointer(pointer.address()) }
+    };
+    (header.kind(), header.size(), pointer.kind()) == (Kind::Struct, 1, Kind::Present)
+        && pointer.is_word()
+        && pointer.address() == header.address()
+        && earlier.iter().any(leads_to)
 }
 
 fn is_half_container(clause: &Clause) -> bool {
