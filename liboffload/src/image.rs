@@ -87,6 +87,11 @@ impl Kernel {
         &self.name
     }
 
+    /// How many registers each of its threads has on a GPU, and 0 elsewhere. It asks the driver each time.
+    pub fn registers(&self) -> Result<u32> {
+        self.function.module.as_ref().map_or(Ok(0), |module| module.registers(self.function.handle))
+    }
+
     /// The most threads that a group can have when it runs this kernel.
     pub fn max_threads(&self) -> u32 {
         self.max_threads

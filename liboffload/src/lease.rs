@@ -153,6 +153,12 @@ impl Lease {
         self.queue.started_device().memory.set_pool_threshold(bytes);
     }
 
+    /// Lets the device keep a released block of `bytes` for reuse, beyond what it keeps otherwise. The largest request
+    /// counts. The threshold still applies, and the block is given up when memory runs out.
+    pub fn make_room_in_pool(&self, bytes: usize) {
+        self.queue.started_device().memory.make_room_in_pool(bytes);
+    }
+
     /// Drops this lease's counts and associations, and releases, without copying, the ranges that nobody else holds.
     pub fn give_back(mut self, listener: ListenerRef<'_>) {
         self.release(listener);

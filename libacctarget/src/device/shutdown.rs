@@ -57,6 +57,11 @@ pub(super) fn finish_gpu_queues_at_exit() {
     extern "C" fn finish() {
         for gpu in Devices::of_this_process().map(Devices::known_gpus).unwrap_or_default() {
             report_at_exit(gpu.finish_queues());
+            if let Some(session) = gpu.session()
+                && let Some(code) = &session.get().code
+            {
+                code.finish();
+            }
         }
     }
     // SAFETY: the library is never unloaded.

@@ -8,6 +8,11 @@ use std::sync::Arc;
 pub(crate) trait Module: Send + Sync {
     fn address(&self) -> DevicePtr;
 
+    /// How many registers each thread of one of its functions has, on a GPU.
+    fn registers(&self, _function: usize) -> Result<u32> {
+        Ok(0)
+    }
+
     fn function(&self, name: &str) -> Result<Option<FunctionInfo>>;
 
     fn global(&self, name: &str) -> Result<Option<Global>>;

@@ -43,6 +43,10 @@ impl Memory {
         self.trim();
     }
 
+    pub(crate) fn make_room_in_pool(&self, bytes: usize) {
+        self.pool().make_room_for(Placement::anonymous(bytes, MemoryKind::Device).class);
+    }
+
     pub(crate) fn idle_bytes(&self) -> usize {
         self.pool().idle_bytes()
     }
@@ -76,6 +80,9 @@ impl Memory {
             self.backend.reclaim();
             self.trim();
             block = self.allocate(layout, placement.kind)?;
+        }
+        if let (Some(block), Some(_)) = (block, exact) {
+            self.pool().add_unrounded(block);
         }
         Ok(match block {
             Some(slab) if uses_slab => {

@@ -4,7 +4,7 @@
 use super::allocation::{Allocation, Placement};
 use super::size_class::SizeClass;
 use crate::{DevicePtr, MemoryKind};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
 
 /// Small blocks are cut from slabs of this size, since malloc's overhead for each would exceed its size.
@@ -20,7 +20,12 @@ pub(crate) struct Pool {
     /// Without what the last trim had to leave in slabs that are partly in use.
     idle_bytes: usize,
     max_idle_bytes: usize,
+    /// The part of that which [`Self::make_room_for`] has added.
+    room_bytes: usize,
+    threshold: usize,
     max_block_bytes: usize,
+    /// Blocks in use that are smaller than their class, and so are not kept even if there is room by then.
+    unrounded: FxHashSet<DevicePtr>,
     slabs: BTreeSet<DevicePtr>,
     /// For an allocation with more than one reference, how many more. It is here since a release takes this lock
     /// anyway.
@@ -35,14 +40,30 @@ impl Pool {
             idle,
             idle_bytes: 0,
             max_idle_bytes,
+            room_bytes: 0,
+            threshold: usize::MAX,
             max_block_bytes: max_idle_bytes,
+            unrounded: FxHashSet::default(),
             slabs: BTreeSet::new(),
             extra_references: FxHashMap::default(),
         }
     }
 
     pub(super) fn set_threshold(&mut self, bytes: usize) {
+        self.threshold = bytes;
         self.max_block_bytes = bytes.min(self.max_idle_bytes);
+    }
+
+    /// Raises the limits by one block of `class`, in place of any smaller one.
+    pub(super) fn make_room_for(&mut self, class: SizeClass) {
+        let more = class.bytes().saturating_sub(self.room_bytes);
+        self.room_bytes += more;
+        self.max_idle_bytes = self.max_idle_bytes.saturating_add(more);
+        self.set_threshold(self.threshold);
+    }
+
+    pub(super) fn add_unrounded(&mut self, block: DevicePtr) {
+        self.unrounded.insert(block);
     }
 
     pub(super) fn idle_bytes(&self) -> usize {
@@ -106,6 +127,9 @@ impl Pool {
     /// Returns `false` if the block is to go back to the back end.
     #[inline]
     pub(super) fn keep(&mut self, allocation: &Allocation) -> bool {
+        if !self.unrounded.is_empty() && self.unrounded.remove(&allocation.block()) {
+            return false;
+        }
         let is_kept = self.wants(allocation.placement) || slab_of(&self.slabs, allocation.block()).is_some();
         if is_kept {
             self.idle[allocation.placement.class.index()].push(allocation.block());
@@ -146,6 +170,18 @@ fn slab_of(slabs: &BTreeSet<DevicePtr>, block: DevicePtr) -> Option<DevicePtr> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn room_is_made_for_one_large_block_unless_that_is_smaller_than_its_class() {
+        let (mut pool, placement) = (Pool::new(1 << 40), Placement::anonymous(3 << 29, MemoryKind::Device));
+        let [early, first, second] = [1, 2, 3].map(|number| DevicePtr(number << 32));
+        assert!(pool.never_keeps(placement.class));
+        pool.add_unrounded(early);
+        pool.make_room_for(placement.class);
+        pool.make_room_for(placement.class);
+        assert!(!pool.keep(&placement.at(early)) && pool.keep(&placement.at(first)) && !pool.is_overfull());
+        assert!(pool.keep(&placement.at(second)) && pool.is_overfull());
+    }
 
     #[test]
     fn a_slab_goes_back_only_when_all_of_it_is_idle() {

@@ -116,6 +116,8 @@ pub struct GpuInfo {
     pub max_groups: u32,
     /// How many threads one compute unit holds at a time.
     pub max_unit_threads: u32,
+    /// How many registers those threads share; 0 if the driver does not say.
+    pub unit_registers: u32,
     /// The shared memory that any kernel's group can have.
     pub group_shared_bytes: u32,
     /// The compute units' highest clock rate; 0 if the driver does not say.

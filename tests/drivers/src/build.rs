@@ -19,6 +19,8 @@ pub enum Build {
     Gfx90a(Clang),
     /// OpenACC, as gcc's PTX.
     Nvptx,
+    /// OpenMP, as gcc's PTX.
+    NvptxOpenMp,
 }
 
 impl Clang {
@@ -33,10 +35,25 @@ impl Clang {
 }
 
 impl Build {
+    /// Whether the compiler is one of gcc's.
+    pub fn is_gnu(self) -> bool {
+        matches!(self, Self::Nvptx | Self::NvptxOpenMp)
+    }
+
+    fn gnu(self, source: &Path) -> Command {
+        let mut command = Command::new(match source.extension().and_then(OsStr::to_str) {
+            Some("cpp") => "g++",
+            Some("f90") => "gfortran",
+            _ => "gcc",
+        });
+        command.args(["-O1", if self == Self::Nvptx { "-fopenacc" } else { "-fopenmp" }]);
+        command
+    }
+
     /// The compiler, on `source`. It links against LLVM's or GNU's runtime, as a user's program already is.
     pub fn compiler(self, source: &Path) -> Command {
         let (Self::Sm90(clang, _) | Self::Gfx90a(clang)) = self else {
-            let mut command = gnu(source);
+            let mut command = self.gnu(source);
             command.args(["-foffload=nvptx-none", "-no-pie"]).arg(source);
             return command;
         };
@@ -64,7 +81,7 @@ impl Build {
     pub fn program(self, source: &Path, flags: &[impl AsRef<OsStr>], output: &Path) -> Result<()> {
         // gfortran would leave its modules in the current folder.
         let scratch = tempfile::tempdir()?;
-        let modules = (self == Self::Nvptx).then(|| joined("-J", scratch.path()));
+        let modules = self.is_gnu().then(|| joined("-J", scratch.path()));
         run(self.compiler(source).args(flags).args(modules).arg("-o").arg(output))
     }
 
@@ -85,9 +102,14 @@ impl Build {
                 linker.arg(object).arg(routines).arg("-lm");
                 linker
             }
-            Self::Nvptx => {
-                let mut linker = gnu(source);
+            Self::Nvptx | Self::NvptxOpenMp => {
+                let mut linker = self.gnu(source);
                 linker.args(["-foffload=disable", "-J"]).arg(scratch.path()).arg("-w").arg(source).args(flags);
+                if self == Self::NvptxOpenMp {
+                    let routines = scratch.path().join("routines.c");
+                    std::fs::write(&routines, include_str!("gcc_twin.c"))?;
+                    linker.args(["-DTWIN", "-x", "c"]).arg(routines);
+                }
                 linker
             }
         };
@@ -97,16 +119,6 @@ impl Build {
 }
 
 const AMD_RUNTIME: &str = "libomptarget-amdgpu.bc";
-
-fn gnu(source: &Path) -> Command {
-    let mut command = Command::new(match source.extension().and_then(OsStr::to_str) {
-        Some("cpp") => "g++",
-        Some("f90") => "gfortran",
-        _ => "gcc",
-    });
-    command.args(["-O1", "-fopenacc"]);
-    command
-}
 
 fn joined(option: &str, path: &Path) -> OsString {
     [option.as_ref(), path.as_os_str()].join(OsStr::new(""))

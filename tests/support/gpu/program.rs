@@ -36,7 +36,7 @@ impl Program {
         let path = slot.get_or_init(|| compile(build, name, flags, &key)).clone();
         let release = match build {
             Build::Sm90(_, Cuda::V12) => Release::Cuda12,
-            Build::Sm90(_, Cuda::V13) | Build::Nvptx => Release::Cuda13,
+            Build::Sm90(_, Cuda::V13) | Build::Nvptx | Build::NvptxOpenMp => Release::Cuda13,
             Build::Gfx90a(_) => Release::Rocm6,
         };
         Self { path, build, release }
@@ -63,9 +63,9 @@ impl Program {
     /// On LLVM 22 or libgomp. Both rely on what real drivers do beyond their documents.
     pub(crate) fn on_peer(&self) -> Session {
         // LLVM's folder has a libgomp too.
-        let llvm = (self.build != Build::Nvptx).then_some(Path::new(LLVM_LIBRARIES));
+        let llvm = (!self.build.is_gnu()).then_some(Path::new(LLVM_LIBRARIES));
         // libgomp calls the driver from a callback, and tells by the error that it is in one.
-        let rules = if self.build == Build::Nvptx { "errors" } else { "fatal" };
+        let rules = if self.build.is_gnu() { "errors" } else { "fatal" };
         let session = Session::new(isolated(&self.path), &[&[self.release.folder()], llvm.as_slice()].concat());
         session
             .env("OMP_TARGET_OFFLOAD", "mandatory")

@@ -36,6 +36,7 @@ pub(crate) enum Target {
     Gfx90a,
     Gfx90aClang19,
     Nvptx,
+    NvptxOpenmp,
 }
 
 impl From<Target> for Build {
@@ -47,6 +48,7 @@ impl From<Target> for Build {
             Target::Gfx90a => Self::Gfx90a(Clang::V22),
             Target::Gfx90aClang19 => Self::Gfx90a(Clang::V19),
             Target::Nvptx => Self::Nvptx,
+            Target::NvptxOpenmp => Self::NvptxOpenMp,
         }
     }
 }

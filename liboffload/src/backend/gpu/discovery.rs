@@ -50,6 +50,7 @@ fn describe(api: &Api, ordinal: c_int) -> Result<(c_int, DeviceInfo), CallError>
         max_group_threads: attribute(numbers.max_group_threads)?,
         max_groups: attribute(numbers.max_groups)?,
         max_unit_threads: attribute(numbers.max_unit_threads)?,
+        unit_registers: attribute(numbers.unit_registers).unwrap_or(0),
         group_shared_bytes: attribute(numbers.group_shared_bytes)?,
         clock_khz: attribute(numbers.clock).unwrap_or(0),
         memory_clock_khz: attribute(numbers.memory_clock).unwrap_or(0),

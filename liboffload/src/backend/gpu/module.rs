@@ -5,7 +5,7 @@ use super::context::Context;
 use super::driver_stream::Streams;
 use super::table::{
     CUDA_JIT_ERROR_LOG, CUDA_JIT_ERROR_LOG_BYTES, CUDA_JIT_INPUT_CUBIN, CUDA_JIT_INPUT_PTX, FUNCTION_MAX_THREADS,
-    FUNCTION_STATIC_SHARED_BYTES, Handle, Status,
+    FUNCTION_REGISTERS,    FUNCTION_STATIC_SHARED_BYTES, Handle, Status,
 };
 use crate::backend::{FunctionInfo, Module};
 use crate::{DevicePtr, Error, Global, ImageFormat, Result};
@@ -114,6 +114,13 @@ impl Module for GpuModule {
     // No driver says where it has put the code.
     fn address(&self) -> DevicePtr {
         DevicePtr(0)
+    }
+
+    fn registers(&self, function: usize) -> Result<u32> {
+        // SAFETY: the function is of this module, which is loaded, and the call gets a place for its result.
+        let ask =
+            |api: &Api| output(|value| unsafe { api.function_attribute(value, FUNCTION_REGISTERS, Handle(function)) });
+        Ok(self.context.call(ask)?.cast_unsigned())
     }
 
     fn function(&self, name: &str) -> Result<Option<FunctionInfo>> {

@@ -37,6 +37,7 @@ pub(crate) const EVENT_DISABLE_TIMING: c_uint = 2;
 pub(crate) const HOST_PORTABLE_AND_MAPPED: c_uint = 1 | 2;
 pub(crate) const CAPTURE_THREAD_LOCAL: c_int = 1;
 pub(crate) const ATTACH_GLOBAL: c_uint = 1;
+pub(crate) const FUNCTION_REGISTERS: c_int = 4;
 pub(crate) const LIMIT_STACK_SIZE: c_int = 0;
 pub(crate) const LIMIT_HEAP_SIZE: c_int = 2;
 pub(crate) const FUNCTION_MAX_THREADS: c_int = 0;
@@ -60,6 +61,7 @@ pub(crate) struct Numbers {
     pub(crate) max_group_threads: c_int,
     pub(crate) max_groups: c_int,
     pub(crate) max_unit_threads: c_int,
+    pub(crate) unit_registers: c_int,
     pub(crate) pageable_memory_access: c_int,
     pub(crate) group_shared_bytes: c_int,
     pub(crate) clock: c_int,
@@ -75,6 +77,7 @@ pub(crate) const CUDA: Numbers = Numbers {
     max_group_threads: 1,
     max_groups: 5,
     max_unit_threads: 39,
+    unit_registers: 82,
     pageable_memory_access: 88,
     group_shared_bytes: 8,
     clock: 13,
@@ -90,6 +93,7 @@ pub(crate) const HIP: Numbers = Numbers {
     max_group_threads: 56,
     max_groups: 29,
     max_unit_threads: 57,
+    unit_registers: 72,
     pageable_memory_access: 65,
     group_shared_bytes: 74,
     clock: 5,

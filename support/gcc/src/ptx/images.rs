@@ -1,25 +1,31 @@
 //! One load of the registered PTX on a GPU.
 
+use super::error::LoadError;
+use super::openmp::OpenMpDevice;
 use super::registry::{LIBRARIES, PtxLibrary};
-use super::symbols::{LoadError, Symbols};
+use super::set_up::Prepared;
+use super::symbols::Symbols;
 use arc_swap::ArcSwap;
 use frontend::lock;
 use frontend::sync::Mutex;
 use liboffload::mapping::Lender;
-use liboffload::{Image, Lease, Listener, ListenerRef};
-use std::sync::Arc;
+use liboffload::{Device, Error, Image, Lease, Listener, ListenerRef};
+use std::sync::{Arc, OnceLock};
 
 /// Its methods that change it are called inside the device's gate.
 pub(super) struct Images {
+    device: &'static Device,
     /// Its own, since an association ends with the lease that made it, and any user may be the first to go.
     lease: Lease,
     pub(super) symbols: ArcSwap<Symbols>,
-    loaded: Mutex<Vec<Image>>,
+    loaded: Mutex<Vec<(Image, Prepared)>>,
+    openmp: OnceLock<OpenMpDevice>,
 }
 
 impl Images {
-    pub(super) fn new(lease: Lease) -> Self {
-        Self { lease, symbols: ArcSwap::default(), loaded: Mutex::default() }
+    pub(super) fn new(device: &'static Device) -> Result<Self, Error> {
+        let lease = device.lease()?;
+        Ok(Self { device, lease, symbols: ArcSwap::default(), loaded: Mutex::default(), openmp: OnceLock::new() })
     }
 
     #[inline]
@@ -33,7 +39,7 @@ impl Images {
             // Its variables are in the table from now on, so it must stay loaded.
             hold.leak();
             if self.symbols.load().generation < library.generation {
-                self.load(library.generation, &library.contents, listener)?;
+                self.load(library.generation, library.contents.as_ref().map_err(LoadError::clone)?, listener)?;
             }
         }
         self.symbols.rcu(|known| {
@@ -45,9 +51,6 @@ impl Images {
     }
 
     fn load(&self, generation: u64, library: &PtxLibrary, listener: ListenerRef<'_>) -> Result<(), LoadError> {
-        if !library.has_matching_tables {
-            return Err(LoadError::MismatchedTables);
-        }
         // SAFETY: it is the program's own code.
         let image = unsafe { self.lease.link_image(&library.parts, listener) }?;
         let mut symbols = Symbols::clone(&self.symbols.load());
@@ -56,14 +59,37 @@ impl Images {
             image.unload(listener);
             return Ok(());
         }
-        // SAFETY: the image is kept below whatever happens, and `unload` disassociates the variables first.
-        let outcome = unsafe { symbols.add(&self.lease, library, &image) };
-        lock(&self.loaded).push(image);
+        let mut prepared = Prepared::default();
+        let outcome = self.prepare(&mut prepared, library, &image).and_then(|()| {
+            // SAFETY: the image is kept below whatever happens, and `unload` disassociates the variables first.
+            unsafe { symbols.add(&self.lease, library, &image, prepared.openmp.settings) }
+        });
+        lock(&self.loaded).push((image, prepared));
         if outcome.is_ok() {
             symbols.generation = generation;
         }
         self.symbols.store(Arc::new(symbols));
         outcome
+    }
+
+    fn prepare(&self, prepared: &mut Prepared, library: &PtxLibrary, image: &Image) -> Result<(), LoadError> {
+        let queue = self.lease.borrow_queue()?;
+        prepared.fill_variables(&queue, self.device.info(), library, image)?;
+        if let Some(device) = self.openmp.get() {
+            prepared.openmp.write(&queue, device)?;
+        }
+        Ok(prepared.construct(&queue, image)?)
+    }
+
+    /// Only the first call has an effect, since kernels may have changed the settings by the next.
+    pub(super) fn use_for_openmp(&self, device: OpenMpDevice) -> Result<(), Error> {
+        if self.openmp.set(device).is_err() {
+            return Ok(());
+        }
+        let earlier = Vec::from_iter(lock(&self.loaded).iter().map(|(_, prepared)| prepared.openmp.clone()));
+        let queue = self.lease.borrow_queue()?;
+        earlier.iter().try_for_each(|variables| variables.write(&queue, &device))?;
+        queue.synchronize(Listener::NONE)
     }
 
     /// Whether any lease has mapped one of the variables, and so relies on its address.
@@ -72,13 +98,39 @@ impl Images {
         self.symbols.load().variables.iter().any(is_mapped)
     }
 
+    /// Runs those that have not run, last image first. The images stay loaded.
+    pub(super) fn run_destructors(&self) {
+        let pending =
+            Vec::from_iter(lock(&self.loaded).iter_mut().rev().filter_map(|(_, prepared)| prepared.destructors.take()));
+        for destructors in pending {
+            let run = || {
+                let queue = self.lease.borrow_queue()?;
+                destructors.launch(&queue).and(queue.synchronize(Listener::NONE))
+            };
+            match run() {
+                // A forked child's are the parent's to run.
+                Ok(()) | Err(Error::Forked { .. }) => {}
+                Err(error) => {
+                    frontend::line(format_args!("warning: the destructors of the program's PTX failed: {error}"))
+                }
+            }
+        }
+    }
+
     pub(super) fn unload(&self, listener: ListenerRef<'_>) {
+        self.run_destructors();
         for variable in self.symbols.swap(Arc::default()).variables.iter() {
             _ = self.lease.data().disassociate(variable.start(), Lender::Image, Listener::NONE);
         }
         let images = std::mem::take(&mut *lock(&self.loaded));
-        for image in images {
+        for (image, prepared) in images {
             image.unload(listener);
+            if let Some(table) = prepared.table
+                && let Ok(queue) = self.lease.borrow_queue()
+            {
+                // SAFETY: only the image's kernels used it, and all their users have gone.
+                _ = unsafe { queue.release(table, Listener::NONE) };
+            }
         }
     }
 }

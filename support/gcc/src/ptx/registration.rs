@@ -1,5 +1,6 @@
 //! The entry points through which an object's constructor and destructor register and unregister its PTX.
 
+use super::error::LoadError;
 use super::registry::{KernelEntry, LIBRARIES, PtxLibrary, VariableEntry};
 use crate::images::{self, Format};
 use crate::variables::HostVariable;
@@ -7,9 +8,40 @@ use frontend::abi::{slice, string};
 use frontend::entry_points;
 use frontend::loader::Scope;
 use std::ffi::{CStr, c_char, c_int, c_uint};
+use std::mem::MaybeUninit;
 
 const NVIDIA_PTX: c_int = 5;
 
+/// The layout of an object's tables.
+#[derive(Clone, Copy)]
+struct Version {
+    /// libgomp's: 1 for gcc 12, 2 for gcc 13, and 3 for gcc 14 to 16.
+    library: u16,
+    /// That of the image's own format.
+    format: u16,
+}
+
+impl Version {
+    fn decode(packed: c_uint) -> Self {
+        Self { library: (packed >> 16) as u16, format: packed as u16 }
+    }
+
+    /// Whether a word for OpenMP's `requires` comes before the image's table.
+    fn has_requirements(self) -> bool {
+        self.library >= 2
+    }
+
+    fn has_indirect_functions(self) -> bool {
+        self.library >= 3
+    }
+
+    fn check_known(self) -> Result<(), LoadError> {
+        let Self { library, format } = self;
+        if library <= 3 && format <= 1 { Ok(()) } else { Err(LoadError::NewerVersion { library, format }) }
+    }
+}
+
+/// From version 3, the start and the end of the list of `indirect` functions follow it.
 #[repr(C)]
 struct HostTable {
     functions: *const usize,
@@ -27,6 +59,8 @@ struct PtxTable {
     variable_count: c_uint,
     kernels: *const KernelRecord,
     kernel_count: c_uint,
+    /// Padding before version 3.
+    indirect_count: MaybeUninit<c_uint>,
 }
 
 #[repr(C)]
@@ -43,9 +77,17 @@ struct KernelRecord {
 
 /// # Safety
 /// The tables must be as gcc makes them, and the result must not be used after their object is unloaded.
-unsafe fn read(host: &HostTable, ptx: &PtxTable) -> PtxLibrary {
-    // SAFETY: the caller vouches for the tables.
+unsafe fn read(version: Version, host: *const HostTable, ptx: *const PtxTable) -> Result<PtxLibrary, LoadError> {
+    version.check_known()?;
+    // SAFETY: the caller vouches for the tables, and their version says what they have.
     unsafe {
+        let (indirect, indirect_count) = if version.has_indirect_functions() {
+            let [start, end] = host.add(1).cast::<[*const usize; 2]>().read();
+            (slice(start, end.offset_from_unsigned(start)), (*ptx).indirect_count.assume_init() as usize)
+        } else {
+            (&[][..], 0)
+        };
+        let (host, ptx) = (&*host, &*ptx);
         let name = |name| string(name).map(CStr::to_string_lossy).unwrap_or_default();
         let functions = slice(host.functions, host.functions_end.offset_from_unsigned(host.functions));
         let variables = slice(host.variables, host.variables_end.offset_from_unsigned(host.variables));
@@ -57,19 +99,21 @@ unsafe fn read(host: &HostTable, ptx: &PtxTable) -> PtxLibrary {
             dimensions: record.dimensions,
         };
         let variable = |(&pair, &symbol)| Some(VariableEntry { host: HostVariable::decode(pair)?, name: name(symbol) });
-        PtxLibrary {
-            has_matching_tables: functions.len() == kernels.len() && variables.len() == variable_names.len(),
+        if [functions.len(), variables.len(), indirect.len()] != [kernels.len(), variable_names.len(), indirect_count] {
+            return Err(LoadError::MismatchedTables);
+        }
+        Ok(PtxLibrary {
             parts: slice(ptx.parts, ptx.part_count as usize).iter().map(|part| slice(part.code, part.bytes)).collect(),
             kernels: functions.iter().zip(kernels).map(kernel).collect(),
             variables: variables.iter().zip(variable_names).filter_map(variable).collect(),
-        }
+            indirect_functions: indirect.to_vec(),
+        })
     }
 }
 
 /// Returns `None` for the image of another kind of device.
 fn ptx_table(version: c_uint, kind: c_int, data: *const usize) -> Option<*const PtxTable> {
-    // The upper half is libgomp's version. From 2, which is gcc 13, a word for OpenMP's `requires` comes first.
-    let skipped_words = usize::from(version >> 16 > 1);
+    let skipped_words = usize::from(Version::decode(version).has_requirements());
     (kind == NVIDIA_PTX && !data.is_null()).then(|| data.wrapping_add(skipped_words).cast())
 }
 
@@ -77,8 +121,8 @@ fn ptx_table(version: c_uint, kind: c_int, data: *const usize) -> Option<*const 
 ///
 /// # Safety
 /// The arguments must be those of the entry point `name`.
-unsafe fn forward(name: &CStr, version: c_uint, host: Option<&HostTable>, kind: c_int, data: *const usize) {
-    type EntryPoint = unsafe extern "C" fn(c_uint, Option<&HostTable>, c_int, *const usize);
+unsafe fn forward(name: &CStr, version: c_uint, host: *const HostTable, kind: c_int, data: *const usize) {
+    type EntryPoint = unsafe extern "C" fn(c_uint, *const HostTable, c_int, *const usize);
     // SAFETY: both entry points have that type, and the caller vouches for the arguments.
     unsafe {
         if let Some(next) = Scope::NEXT.function::<EntryPoint>(name) {
@@ -90,19 +134,21 @@ unsafe fn forward(name: &CStr, version: c_uint, host: Option<&HostTable>, kind: 
 entry_points! {
     version "GOMP_4.5";
 
-    fn GOMP_offload_register_ver(version: c_uint, host: Option<&HostTable>, kind: c_int, data: *const usize) {
-        // SAFETY: from libgomp's version 2, the first word has the bits of OpenMP's `requires`.
-        let requirements = if version >> 16 > 1 && !data.is_null() { unsafe { *data as u32 } } else { 0 };
-        images::note(if kind == NVIDIA_PTX { Format::Ptx } else { Format::Foreign }, requirements);
-        if let (Some(host), Some(ptx)) = (host, ptx_table(version, kind, data)) {
+    fn GOMP_offload_register_ver(version: c_uint, host: *const HostTable, kind: c_int, data: *const usize) {
+        let decoded = Version::decode(version);
+        if let Some(ptx) = ptx_table(version, kind, data).filter(|_| !host.is_null()) {
             // SAFETY: gcc made the tables, and unregisters them before their object goes.
-            LIBRARIES.register(ptx.addr(), unsafe { read(host, &*ptx) });
+            LIBRARIES.register(ptx.addr(), unsafe { read(decoded, host, ptx) });
         }
+        let has_requirements = decoded.has_requirements() && decoded.check_known().is_ok() && !data.is_null();
+        // SAFETY: that version's data starts with the word.
+        let requirements = if has_requirements { unsafe { *data as u32 } } else { 0 };
+        images::note(if kind == NVIDIA_PTX { Format::Ptx } else { Format::Foreign }, requirements);
         // SAFETY: these are this entry point's arguments.
         unsafe { forward(c"GOMP_offload_register_ver", version, host, kind, data) };
     }
 
-    fn GOMP_offload_unregister_ver(version: c_uint, host: Option<&HostTable>, kind: c_int, data: *const usize) {
+    fn GOMP_offload_unregister_ver(version: c_uint, host: *const HostTable, kind: c_int, data: *const usize) {
         if let Some(ptx) = ptx_table(version, kind, data) {
             LIBRARIES.unregister(ptx.addr());
         }

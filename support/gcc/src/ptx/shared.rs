@@ -1,7 +1,9 @@
 //! Shares one load of the PTX between all users of a GPU.
 
+use super::error::LoadError;
 use super::images::Images;
-use super::symbols::{LoadError, Symbols};
+use super::openmp::OpenMpDevice;
+use super::symbols::Symbols;
 use frontend::gate::{Gate, IfStuck};
 use frontend::lock;
 use frontend::sync::Mutex;
@@ -9,6 +11,7 @@ use liboffload::mapping::{Batch, Presence};
 use liboffload::{Device, Label, Listener, ListenerRef, Queue};
 use std::ops::Deref;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 /// One user's handle on the code of a GPU.
 ///
@@ -18,6 +21,7 @@ pub struct DeviceCode {
     device: &'static SharedDevice,
     images: Arc<Images>,
     is_open: bool,
+    has_finished: AtomicBool,
 }
 
 /// What the users of one GPU share.
@@ -31,6 +35,8 @@ struct SharedDevice {
 #[derive(Default)]
 struct State {
     users: usize,
+    /// How many of them have seen the process exit.
+    finished_users: usize,
     images: Option<Arc<Images>>,
 }
 
@@ -40,8 +46,13 @@ impl DeviceCode {
         let device = SharedDevice::of(device);
         device.in_gate(|| {
             device.unload_if_unused(listener);
-            Ok(Self { device, images: device.add_user()?, is_open: true })
+            Ok(Self { device, images: device.add_user()?, is_open: true, has_finished: AtomicBool::new(false) })
         })
+    }
+
+    /// Gives the images what OpenMP's kernels read, now and as they are loaded.
+    pub fn use_for_openmp(&self, device: OpenMpDevice) -> liboffload::Result<()> {
+        self.device.in_gate(|| self.images.use_for_openmp(device))
     }
 
     /// Whether all registered PTX is loaded.
@@ -80,6 +91,20 @@ impl DeviceCode {
         Ok(())
     }
 
+    /// Call it as the process exits, once this user's queued work is done and before the driver ends. The last user's call
+    /// runs the images' destructors. They stay loaded, since a later exit handler may still offload.
+    pub fn finish(&self) {
+        if !self.has_finished.swap(true, Ordering::AcqRel) {
+            let mut state = lock(&self.device.state);
+            state.finished_users += 1;
+            let is_last = state.finished_users == state.users;
+            drop(state);
+            if is_last {
+                self.images.run_destructors();
+            }
+        }
+    }
+
     /// Call it after giving back the user's own lease, whose mappings would otherwise keep the code loaded.
     pub fn close(mut self, listener: ListenerRef<'_>) {
         self.remove_user(listener);
@@ -88,7 +113,10 @@ impl DeviceCode {
     fn remove_user(&mut self, listener: ListenerRef<'_>) {
         if std::mem::take(&mut self.is_open) {
             self.device.in_gate(|| {
-                lock(&self.device.state).users -= 1;
+                let mut state = lock(&self.device.state);
+                state.users -= 1;
+                state.finished_users -= usize::from(self.has_finished.load(Ordering::Acquire));
+                drop(state);
                 self.device.unload_if_unused(listener);
             });
         }
@@ -122,7 +150,7 @@ impl SharedDevice {
         let existing = lock(&self.state).images.clone();
         let images = match existing {
             Some(images) => images,
-            None => Arc::new(Images::new(self.core.lease()?)),
+            None => Arc::new(Images::new(self.core)?),
         };
         // Taking a lease may call the dynamic loader, so another thread may have overtaken this one in the gate.
         let mut state = lock(&self.state);

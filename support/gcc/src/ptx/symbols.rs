@@ -1,24 +1,12 @@
 //! Pairs the kernels and variables of a GPU's loaded images with the host's.
 
-use super::registry::{PtxLibrary, VariableEntry};
+use super::error::LoadError;
+use super::openmp::{DeviceSettings, RegionKernel};
+use super::registry::{KernelEntry, PtxLibrary, VariableEntry};
 use frontend::snapshot::{Map, Ranges};
 use liboffload::mapping::Lender;
-use liboffload::{DevicePtr, Error, Image, Kernel, Label, Lease, Listener};
-
-/// Why registered PTX cannot be used.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-#[expect(missing_docs, reason = "the messages say it")]
-pub enum LoadError {
-    #[error(transparent)]
-    Core(#[from] Error),
-
-    #[error("the host's and the GPU's lists of kernels and variables differ in length; build all of the program again")]
-    MismatchedTables,
-
-    #[error("the declared '{name}' has {host} bytes on the host but {device} on the GPU; define it once for both")]
-    VariableSize { name: String, host: usize, device: usize },
-}
+use liboffload::{DevicePtr, Error, Global, Image, Kernel, Label, Lease, Listener};
+use std::sync::Arc;
 
 /// A kernel on one GPU.
 #[derive(Clone)]
@@ -36,6 +24,8 @@ pub struct Symbols {
     pub(super) generation: u64,
     /// By the address of the host's function.
     kernels: Map<usize, PtxKernel>,
+    /// Those of them that are OpenMP's.
+    regions: Map<usize, Arc<RegionKernel>>,
     /// The variables that are associated with their copies in an image.
     pub(super) variables: Ranges,
     /// Each `link` variable, and the address of the device's pointer to it.
@@ -49,21 +39,31 @@ impl Symbols {
         self.kernels.get(&address)
     }
 
+    /// The same for an OpenMP `target` region.
+    #[inline]
+    pub fn region(&self, address: usize) -> Option<&Arc<RegionKernel>> {
+        self.regions.get(&address)
+    }
+
     /// Whether `address` lies in a declared variable that has its device copy in an image.
     #[inline]
     pub fn is_in_variable(&self, address: usize) -> bool {
         self.variables.at(address).is_some()
     }
 
-    /// Adds the symbols of `library`, and enters its variables in the table of mapped ranges.
+    /// Adds the symbols of `library`, and enters its variables in the table of mapped ranges. `settings` is where
+    /// the image has OpenMP's.
     ///
     /// # Safety
     /// `image` must stay loaded until the variables have been disassociated, even if this fails.
-    pub(super) unsafe fn add(&mut self, lease: &Lease, library: &PtxLibrary, image: &Image) -> Result<(), LoadError> {
-        for entry in &library.kernels {
-            let kernel = PtxKernel { kernel: image.kernel(&entry.name)?, dimensions: entry.dimensions };
-            self.kernels.insert_cow(entry.host_function, kernel);
-        }
+    pub(super) unsafe fn add(
+        &mut self,
+        lease: &Lease,
+        library: &PtxLibrary,
+        image: &Image,
+        settings: Option<Global>,
+    ) -> Result<(), LoadError> {
+        self.add_kernels(library, image, settings)?;
         for VariableEntry { host, name } in &library.variables {
             let (range, global) = (host.range, image.global(name)?);
             if host.is_link {
@@ -91,6 +91,25 @@ impl Symbols {
                 )),
                 Err(error) => return Err(error.into()),
             }
+        }
+        Ok(())
+    }
+
+    fn add_kernels(&mut self, library: &PtxLibrary, image: &Image, settings: Option<Global>) -> Result<(), Error> {
+        let mentions = |text| library.is_for_openmp() && library.mentions(text);
+        let has_shared_pool = mentions("__nvptx_lowlat_pool");
+        let calls_setter = [".extern .func omp_set_num_teams", ".extern .func omp_set_teams_thread_limit"];
+        let changeable_settings = settings
+            .filter(|settings| settings.bytes == size_of::<DeviceSettings>() && calls_setter.into_iter().any(mentions))
+            .map(|settings| settings.address);
+        for entry @ KernelEntry { host_function, name, dimensions } in &library.kernels {
+            let kernel = image.kernel(name)?;
+            if entry.is_for_openmp() {
+                let (kernel, registers) = (kernel.clone(), kernel.registers()?);
+                let region = RegionKernel { kernel, registers, has_shared_pool, changeable_settings };
+                self.regions.insert_cow(*host_function, Arc::new(region));
+            }
+            self.kernels.insert_cow(*host_function, PtxKernel { kernel, dimensions: *dimensions });
         }
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! Launches: their checks at the call, and their effect when the stream gets to them.
 
 use crate::image::Kernel;
-use crate::module::{CONSTRUCTORS, DESTRUCTORS};
+use crate::module::{CONSTRUCTORS, DESTRUCTORS, GCC_CONSTRUCTORS, GCC_DESTRUCTORS};
 use crate::objects::{Handle, Launch, Shape, Work};
 use crate::settings::SETTINGS;
 use crate::state::{Locked, State};
@@ -134,6 +134,8 @@ impl Launch {
         match self.kernel.name.as_str() {
             CONSTRUCTORS | "amdgcn.device.init" => twin.construct(),
             DESTRUCTORS | "amdgcn.device.fini" => twin.destruct(),
+            name if name.starts_with(GCC_CONSTRUCTORS) => twin.construct(),
+            name if name.starts_with(GCC_DESTRUCTORS) => twin.destruct(),
             name => twin.run(name, [self.shape.grid, self.shape.block], &self.words()),
         }
     }

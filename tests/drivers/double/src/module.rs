@@ -16,6 +16,10 @@ use std::sync::Arc;
 pub(crate) const CONSTRUCTORS: &str = "nvptx$device$init";
 pub(crate) const DESTRUCTORS: &str = "nvptx$device$fini";
 
+/// How the names of gcc's kernels for the same start.
+pub(crate) const GCC_CONSTRUCTORS: &str = "__do_global_ctors__entry";
+pub(crate) const GCC_DESTRUCTORS: &str = "__do_global_dtors__entry";
+
 /// # Safety
 /// As for [`image::read`].
 pub(crate) unsafe fn load(state: &mut Locked, start: *const u8) -> Result<Handle> {
@@ -25,7 +29,8 @@ pub(crate) unsafe fn load(state: &mut Locked, start: *const u8) -> Result<Handle
     let twin = MutexGuard::unlocked(state, || {
         let twin = Twin::load_for(&image)?;
         // HIP's loader runs constructors itself, and a compiler may have folded them into the image's data.
-        if !image.kernels.iter().any(|kernel| kernel.name == CONSTRUCTORS) {
+        if !image.kernels.iter().any(|kernel| kernel.name == CONSTRUCTORS || kernel.name.starts_with(GCC_CONSTRUCTORS))
+        {
             twin.construct();
         }
         Some(Arc::new(twin))

@@ -6,6 +6,7 @@ use crate::state::State;
 use crate::status::Result;
 use crate::{arena, log};
 use serde_json::{Value, json};
+use std::collections::BTreeMap;
 
 /// The record has at most this much of the memory that an argument points to.
 const MAX_LOGGED_BYTES: usize = 256;
@@ -26,6 +27,7 @@ pub(crate) fn before(state: &mut State, launch: &Launch) -> Result<Value> {
     match name {
         CONSTRUCTORS => record["functions"] = json!(view.functions("__init_array")),
         DESTRUCTORS => record["functions"] = json!(view.functions("__fini_array")),
+        _ if view.module.globals.contains_key("gomp_global_icv") => record["libgomp"] = view.libgomp(launch),
         _ => {
             if let Some(kernel) = view.module.globals.get(&format!("{name}_kernel_environment")) {
                 let reduction = kernel.start as u64 + 20;
@@ -63,7 +65,7 @@ fn rest_of_block(state: &State, address: u64) -> Option<&[u8]> {
     Some(unsafe { std::slice::from_raw_parts(arena::reach(address), end - address) })
 }
 
-/// Reads the structures of clang's device runtime.
+/// Reads the structures of clang's and gcc's device runtimes.
 struct View<'a> {
     state: &'a State,
     module: &'a Module,
@@ -106,6 +108,36 @@ impl View<'_> {
             "clock": self.word(start + 16), "parallelism": self.word(start + 40),
             "indirect": indirect, "indirect_is_sorted": entries().map(|entry| self.word(entry)).is_sorted(),
         }))
+    }
+
+    fn libgomp(&self, launch: &Launch) -> Value {
+        let settings = self.global("__gomp_additional_icvs").or_else(|| self.global("__gomp_device_num"));
+        let settings = settings.and_then(|address| rest_of_block(self.state, address)).unwrap_or_default();
+        let settings = Vec::from_iter(settings.as_chunks().0.iter().map(|&bytes| i32::from_le_bytes(bytes)));
+        let has_room = |start, bytes| rest_of_block(self.state, start).is_some_and(|room| room.len() as u64 >= bytes);
+        let has_stacks = match launch.words()[..] {
+            [_, stacks, each] => has_room(stacks, each * u64::from(launch.shape.grid[0] * launch.shape.block[1])),
+            // Constructors get the top of one.
+            [top] => has_room(top.wrapping_sub(128 << 10), 128 << 10),
+            _ => false,
+        };
+        json!({
+            "settings": settings, "has_stacks": has_stacks, "indirect": self.indirect_functions(),
+            "seconds_per_tick": self.global("__nvptx_clocktick").and_then(|tick| self.word(tick)).map(f64::from_bits),
+        })
+    }
+
+    /// The host's address for each function in gcc's table, by name. The hash table has a header, and empty entries.
+    fn indirect_functions(&self) -> Option<BTreeMap<&str, u64>> {
+        let table = |name| self.word(self.global(name)?).filter(|&address| address != 0);
+        let entries = match table("__gomp_indirect_addr_hmap") {
+            Some(table) => Vec::from_iter((table + 32..).step_by(16).take(self.word(table)? as usize)),
+            None => {
+                let entries = (table("__gomp_indirect_addr_map")?..).step_by(16);
+                entries.take_while(|&entry| self.word(entry).is_some_and(|host| host != 0)).collect()
+            }
+        };
+        Some(entries.into_iter().filter_map(|entry| Some((self.function(entry + 8)?, self.word(entry)?))).collect())
     }
 
     /// How much device memory there is from the pointer at `place` on.

@@ -1,13 +1,16 @@
 //! The declarations of PTX. The instructions are not read.
 
-use super::{Global, Image, Kernel};
+use super::{Global, Image, Kernel, Pointer};
 use crate::device;
 use crate::settings::SETTINGS;
 use crate::status::{INVALID_IMAGE, INVALID_PTX, NEWER_PTX, Result};
 
 /// Also takes several files, one after another, which is how the double links them.
 pub(crate) fn read(text: &str, device: usize) -> Result<Image> {
-    let code: Vec<_> = text.lines().map(|line| line.split("//").next().unwrap_or_default().trim()).collect();
+    // gcc writes its table of `indirect` functions, with all directives, on one line.
+    let code = text.lines().map(|line| line.split("//").next().unwrap_or_default().replace(".target ", "\n.target "));
+    let code = Vec::from_iter(code).join("\n");
+    let code = Vec::from_iter(code.lines().map(str::trim));
     let directive = |name: &'static str| code.iter().filter_map(move |line| line.strip_prefix(name)).map(str::trim);
     if directive(".version").next().is_none() {
         return Err(INVALID_IMAGE.into());
@@ -54,11 +57,13 @@ struct Declaration<'a> {
     name: &'a str,
     alignment: usize,
     element: usize,
+    /// 0 if the initial values decide it.
     count: usize,
 }
 
 fn declaration(text: &str) -> Option<Declaration<'_>> {
-    let (text, count) = text.split_once('[').map_or((text, Some(1)), |(text, count)| (text, leading_number(count)));
+    let count = |rest: &str| if rest.starts_with(']') { Some(0) } else { leading_number(rest) };
+    let (text, count) = text.split_once('[').map_or((text, Some(1)), |(text, rest)| (text, count(rest)));
     let bits = |word: &str| word.strip_prefix('.')?.strip_prefix(['b', 'u', 's', 'f'])?.parse::<usize>().ok();
     let element = text.split_whitespace().find_map(bits)? / 8;
     // In a pointer parameter, the alignment is that of its target.
@@ -87,16 +92,15 @@ fn global(statement: &str) -> Option<Global> {
     let (declared, values) = statement.split_once('=').unwrap_or((statement, ""));
     let Declaration { name, element, count, .. } = declaration(declared)?;
     let values = values.split(['{', '}', ',']).map(str::trim).filter(|value| !value.is_empty());
-    // An address stays zero: only a kernel would follow it, and a kernel has its twin's variables.
+    let size = (element * count.max(values.clone().count())).max(1);
+    // Only the table of `indirect` functions is read by the host. A kernel has its twin's variables, so any other
+    // address stays zero.
+    let functions = values.clone().enumerate().filter(|_| name == "$offload_ind_func_table");
+    let pointers =
+        functions.map(|(index, symbol)| Pointer { offset: index * element, symbol: symbol.to_owned(), addend: 0 });
+    let pointers = pointers.collect();
     let bytes = values.flat_map(|value| literal(value).unwrap_or(0).to_le_bytes().into_iter().take(element));
-    let size = (element * count).max(1);
-    Some(Global {
-        name: name.to_owned(),
-        size,
-        initial: bytes.take(size).collect(),
-        pointers: vec![],
-        is_exported: true,
-    })
+    Some(Global { name: name.to_owned(), size, initial: bytes.take(size).collect(), pointers, is_exported: true })
 }
 
 fn literal(text: &str) -> Option<i128> {
