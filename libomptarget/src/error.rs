@@ -30,6 +30,9 @@ pub(crate) enum Error {
     #[error("gcc's OpenMP code needs libgomp.so.1, of gcc 9 or later, and there is none; link with -fopenmp")]
     NoLibgomp,
 
+    #[error(transparent)]
+    Ptx(Box<gcc_abi::ptx::LoadError>),
+
     /// A compiler's arguments or tables cannot be decoded.
     #[error("{0}")]
     Abi(String),

@@ -7,8 +7,8 @@ use crate::settings::{self, GccOpenMp, Policy, Settings};
 use crate::{library, warning};
 use frontend::plugin;
 use frontend::shake::Shaker;
-use liboffload::DeviceId;
 use liboffload::mapping::Attach;
+use liboffload::{DeviceId, DeviceKind};
 use std::ffi::c_int;
 use std::sync::OnceLock;
 
@@ -45,9 +45,11 @@ impl Runtime {
 
     fn new() -> Result<Self, liboffload::Error> {
         let Settings { policy, pool_threshold, attach } = Settings::from_environment();
-        if settings::gcc_openmp() == GccOpenMp::SharedMemory || gcc_abi::images::require_shared_memory() {
-            library::require_shared_memory();
-        }
+        gcc_abi::images::observe(|| {
+            note_gccs_requirements();
+            library::LIBRARIES.advance();
+        });
+        note_gccs_requirements();
         // A block that is used again would hide a use after its release.
         let pool_threshold = plugin::supervisor().map_or(pool_threshold, |_| Some(0));
         let Selection { devices, missing_gpu } =
@@ -68,6 +70,11 @@ impl Runtime {
         if let Some(shaker) = &self.shaker {
             std::thread::sleep(shaker.next_delay());
         }
+    }
+
+    /// Whether it has a GPU of NVIDIA's, or has looked for one in vain.
+    pub(crate) fn has_sought_nvidia(&self) -> bool {
+        self.missing_gpu.is_some() || self.devices.iter().any(|device| device.id().kind() == DeviceKind::Cuda)
     }
 
     /// For when there is none.
@@ -116,5 +123,11 @@ impl Runtime {
             None if number == INVALID_DEVICE.into() || number == GCC_INVALID_DEVICE.into() => Err(Error::InvalidDevice),
             None => Err(Error::NoSuchDevice { number, count: self.host_number() }),
         }
+    }
+}
+
+fn note_gccs_requirements() {
+    if settings::gcc_openmp() == GccOpenMp::SharedMemory || gcc_abi::images::require_shared_memory() {
+        library::require_shared_memory();
     }
 }

@@ -3,7 +3,7 @@
 use frontend::loader;
 use frontend::settings::{self, Ignored};
 use liboffload::mapping::Attach;
-use std::ffi::CString;
+use std::ffi::{CString, c_int};
 use std::os::unix::ffi::OsStringExt;
 use std::sync::OnceLock;
 
@@ -93,6 +93,22 @@ pub(crate) fn gcc_openmp() -> GccOpenMp {
         Err(error) => frontend::stop::stop(error, || {}),
     };
     *frontend::sync::race_to_fill(&CHOICE, read, |_| {})
+}
+
+/// A variable's value for one device, from its most specific form that has a suffix.
+pub(crate) fn of_device(name: &str, device: c_int) -> Option<c_int> {
+    [&format!("_DEV_{device}"), "_DEV", "_ALL"].into_iter().find_map(|suffix| positive(&format!("{name}{suffix}")))
+}
+
+/// For a variable of libgomp's, which has already complained of a bad value.
+pub(crate) fn positive(name: &str) -> Option<c_int> {
+    std::env::var(name).ok()?.trim().parse().ok().filter(|&number| number > 0)
+}
+
+/// The shared memory that each team of gcc's gets on an NVIDIA GPU, for `omp_alloc`.
+pub(crate) fn low_latency_pool_bytes() -> u32 {
+    static BYTES: OnceLock<u32> = OnceLock::new();
+    *frontend::sync::race_to_fill(&BYTES, || settings::number("GOMP_NVPTX_LOWLAT_POOL").unwrap_or(8 << 10), |_| {})
 }
 
 /// `OMP_TARGET_OFFLOAD`.

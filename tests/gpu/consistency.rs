@@ -72,6 +72,11 @@ fn openacc_on_cuda() {
 }
 
 #[test]
+fn gccs_openmp_on_cuda() {
+    written(Build::NvptxOpenMp, &["gpu/gcc_openmp.c"]);
+}
+
+#[test]
 fn both_languages() {
     generated(SM_90, &[OpenMp, OpenAcc]);
     generated(GFX90A, &[OpenMp, OpenAcc]);

@@ -1,14 +1,14 @@
 /* Registers PTX as a newer gcc's program does, since Debian's is gcc 12.
  *
- * The arguments are the version, the PTX and its `requires` bits, and then the steps to take. It prints the addresses of
- * its two `indirect` functions.
+ * The arguments are the version and the PTX, and then the steps to take. REQUIRES in the environment has the bits of
+ * `requires`. It prints the addresses of its two `indirect` functions.
  */
 #define CHECK_WITHOUT_DIRECTIVES
 #include "check.h"
 
 void GOMP_offload_register_ver(unsigned version, const void *host, int kind, const void *image);
-void GOMP_target_ext(int device, void (*region)(void *), size_t count, void **, size_t *, unsigned short *, unsigned flags,
-                     void **depend, const intptr_t *limits);
+void GOMP_target_ext(int device, void (*region)(void *), size_t count, void **, size_t *, unsigned short *,
+                     unsigned flags, void **depend, const intptr_t *limits);
 void acc_init(int kind), acc_shutdown(int kind);
 
 enum { NVIDIA = 5, AMD = 8, TEAMS = 1 << 8, THREAD_LIMIT = 2 << 8 };
@@ -50,10 +50,11 @@ int main(int argc, char **argv) {
   unsigned version = strtoul(argv[1], NULL, 0);
   const void *table = version >> 16 > 1 ? (const void *)&image : (const void *)&image.parts;
   part = (struct Part){argv[2], strlen(argv[2]) + 1};
-  image.requirements = strtoul(argv[3], NULL, 0);
+  const char *requirements = getenv("REQUIRES");
+  image.requirements = requirements ? strtoul(requirements, NULL, 0) : 0;
   printf("%zu %zu\n", (size_t)first, (size_t)second);
   GOMP_offload_register_ver(version, host, NVIDIA, table);
-  for (char **step = argv + 4; *step; step++) {
+  for (char **step = argv + 3; *step; step++) {
     if (strcmp(*step, "amd") == 0) GOMP_offload_register_ver(version, host, AMD, table);
     if (strcmp(*step, "init") == 0) acc_init(NVIDIA);
     if (strcmp(*step, "shutdown") == 0) acc_shutdown(NVIDIA);

@@ -25,7 +25,7 @@ fn session(version: &str, ptx: &[&str], steps: &[&str]) -> Session {
         Binary::from(compiler.arg("-L").arg(&*crate::support::LIBDIR).arg("-lacctarget"))
     });
     let mut command = offload();
-    command.args(["run", "--", PROGRAM.name(), version, &ptx.concat(), "0x200"]).args(steps);
+    command.args(["run", "--", PROGRAM.name(), version, &ptx.concat()]).args(steps);
     Session::new(command, &[Release::Cuda13.folder()]).env("DOUBLE_TWINS", "")
 }
 
@@ -77,4 +77,71 @@ fn what_is_newer_than_gcc_16_is_named() {
     }
     let larger = IMAGE.replace("icvs[2]", "icvs[3]");
     session("0x30001", &[&larger], &["init"]).run().exits(1).says(&["24 bytes of OpenMP settings"]);
+}
+
+fn shapes(launches: &[Value]) -> Value {
+    launches.iter().map(|launch| json!([launch["grid"][0], launch["block"][1], launch["shared_memory"]])).collect()
+}
+
+#[test]
+fn each_gpu_gets_its_openmp_settings_which_shape_only_teams() {
+    let settings = [
+        ("DOUBLE_CUDA", "sm_90,sm_90"),
+        ("OMP_DEFAULT_DEVICE", "1"),
+        ("OMP_DEFAULT_DEVICE_DEV", "2"),
+        ("OMP_NUM_TEAMS", "3"),
+        ("OMP_NUM_TEAMS_DEV", "5"),
+        ("OMP_NUM_TEAMS_DEV_1", "7"),
+        ("OMP_TEAMS_THREAD_LIMIT_ALL", "4"),
+    ];
+    // With `init` first, OpenACC has loaded the image before the settings are known.
+    for steps in [&["target", "teams"][..], &["init", "target", "teams"]] {
+        let (_, launches) = launches(session("0x20001", &[IMAGE], steps).envs(&settings).env("ACC_DEVICE_NUM", "1"));
+        assert_eq!(shapes(&launches), json!([[1, 8, 0], [7, 4, 0]]));
+        assert_eq!((&launches[0]["device"], &launches[0]["libgomp"]["settings"]), (&json!(1), &json!([1, 2, 7, 4])));
+    }
+}
+
+#[test]
+fn settings_are_read_back_only_if_a_kernel_can_change_them() {
+    for (declaration, downloads) in [("", 0), (".extern .func omp_set_num_teams (.param .u32 %in_ar0);\n", 1)] {
+        let (output, log) =
+            session("0x30001", &[IMAGE, declaration], &["teams"]).env("OMP_NUM_TEAMS_ALL", "9").logged();
+        output.success();
+        assert_eq!((log.count("cuMemcpyDtoHAsync"), &log.launches()[0]["grid"][0]), (downloads, &json!(9)));
+    }
+}
+
+#[test]
+fn an_image_with_a_low_latency_pool_gets_shared_memory() {
+    let pooled = || session("0x30001", &[IMAGE, ".extern .shared .u8 __nvptx_lowlat_pool[];\n"], &["target"]);
+    assert_eq!(shapes(&launches(pooled()).1), json!([[1, 8, 8192]]));
+    assert_eq!(shapes(&launches(pooled().env("GOMP_NVPTX_LOWLAT_POOL", "256")).1), json!([[1, 8, 256]]));
+}
+
+#[test]
+fn destructors_run_once_when_both_languages_have_used_an_image() {
+    let (_, launches) =
+        launches(session("0x30001", &[IMAGE, FOR_OPENMP], &["target", "init", "shutdown", "init", "target"]));
+    let names = Vec::from_iter(launches.iter().map(|launch| launch["launch"].as_str().unwrap()));
+    assert_eq!(names, ["__do_global_ctors__entry__mgomp", "region", "region", "__do_global_dtors__entry__mgomp"]);
+}
+
+#[test]
+fn what_a_gpu_cannot_serve_here_is_left_to_libgomp_with_the_reason() {
+    let requiring = |version, bits| session(version, &[IMAGE], &["target"]).env("REQUIRES", bits);
+    for (version, bits, reason) in [
+        ("0x30001", "0x280", "requires reverse_offload"),
+        ("0x20001", "0x220", "cannot reach ordinary host memory"),
+        ("0x30001", "0x600", "cannot reach ordinary host memory"),
+        ("0x30001", "0x1200", "requirements 0x1000 that are newer"),
+        ("0x40001", "0x200", "version 4.1"),
+    ] {
+        let (output, log) = requiring(version, bits).logged();
+        let output = output.success().says(&["gcc's OpenMP is left to libgomp", reason]);
+        assert!(output.stdout.ends_with("on the host's processors\n") && log.launches().is_empty());
+    }
+    assert_eq!(launches(session("0x30001", &[IMAGE], &["amd", "target"])).1.len(), 0);
+    assert_eq!(launches(requiring("0x30001", "0x210")).1.len(), 1);
+    assert_eq!(launches(requiring("0x30001", "0x220").env("DOUBLE_ATTRIBUTES", "88=1")).1.len(), 1);
 }

@@ -29,8 +29,20 @@ fn libraries_of_different_compilers_share_data_and_come_and_go() {
 #[test]
 fn openmp_and_openacc_share_one_gpu_and_its_data() {
     let openacc = library(Build::Nvptx, "gpu/mixed_openacc.c");
-    let program = Program::with_flags(SM_90, "gpu/mixed.c", &[openacc.name()]);
-    let (output, log) = with_twins(program.on_offload(), &[&program, &openacc]).logged();
+    for (build, ptx_loads) in [(SM_90, 1), (Build::NvptxOpenMp, 2)] {
+        let program = Program::with_flags(build, "gpu/mixed.c", &[openacc.name()]);
+        let (output, log) = with_twins(program.on_offload(), &[&program, &openacc]).logged();
+        output.passed();
+        assert_eq!((log.count("cuDevicePrimaryCtxRetain"), log.launches().len()), (1, 3));
+        assert_eq!(log.count("cuLinkComplete"), ptx_loads);
+    }
+}
+
+#[test]
+fn clangs_and_gccs_openmp_share_one_gpu_and_its_data() {
+    let gccs = library(Build::NvptxOpenMp, "gpu/mixed_gcc.c");
+    let program = Program::with_flags(SM_90, "gpu/mixed.c", &["-lomp", "-lomptarget", gccs.name()]);
+    let (output, log) = with_twins(program.on_offload(), &[&program, &gccs]).logged();
     output.passed();
     assert_eq!((log.count("cuDevicePrimaryCtxRetain"), log.launches().len()), (1, 3));
 }

@@ -1,4 +1,4 @@
-/* OpenACC's kernel, in mixed_openacc.c, works on what OpenMP has mapped. */
+/* Another library's kernel, in mixed_openacc.c or mixed_gcc.c, works on what OpenMP has mapped. */
 #include "check.h"
 
 void triple(int *values, int count);

@@ -61,7 +61,9 @@ static void on_load(int device, const char *path, int64_t offset, void *in_file,
   char magic[4] = "";
   FILE *file = path ? fopen(path, "r") : NULL;
   if (file) {
-    REQUIRE(fseek(file, offset, SEEK_SET) == 0 && fread(magic, 1, 4, file) == 4 && memcmp(magic, "\177ELF", 4) == 0);
+    // gcc's PTX starts with a comment.
+    REQUIRE(fseek(file, offset, SEEK_SET) == 0 && fread(magic, 1, 4, file) == 4 &&
+            (memcmp(magic, "\177ELF", 4) == 0 || memcmp(magic, "// B", 4) == 0));
     fclose(file);
   }
   module_ids[device][module_counts[device]++ % 8] = id;
@@ -127,7 +129,7 @@ static void on_submit(ompt_id_t region, ompt_id_t id, unsigned teams) {
 
 static void on_submit_emi(ompt_scope_endpoint_t endpoint, ompt_data_t *target, ompt_id_t *id, unsigned teams) {
   step(endpoint, target, id);
-  if (get_source_info) REQUIRE(strstr(source().kernel, "__omp_offloading_") || strstr(source().kernel, "._omp_fn."));
+  if (get_source_info) REQUIRE(strstr(source().kernel, "__omp_offloading_") || strstr(source().kernel, "_omp_fn"));
   SAY("submit %s teams %u", endpoint_name(endpoint), teams);
   if (endpoint == ompt_scope_end) operation_id = 0;
 }

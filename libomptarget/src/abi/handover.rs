@@ -1,20 +1,28 @@
 //! Decides whether gcc's OpenMP is left to libgomp. It is all or nothing, since data and regions must be on one runtime.
 
+use crate::device::gcc_ptx;
 use crate::host::compiler::Compiler;
-use crate::{library, settings, warning};
+use crate::runtime::Runtime;
+use crate::settings::{self, Policy};
+use crate::{library, warning};
 use frontend::abi::Caller;
 use frontend::plugin;
 use frontend::sync::race_to_fill;
-use liboffload::{DeviceKind, Platform};
+use std::borrow::Cow;
 use std::sync::{Once, OnceLock};
 
 /// The first call decides, by which time the program has registered its images.
 #[inline]
 pub(super) fn is_in_force() -> bool {
-    static REASON: OnceLock<Option<&str>> = OnceLock::new();
-    let tell = |reason: &Option<&str>| {
+    static REASON: OnceLock<Option<Cow<str>>> = OnceLock::new();
+    let tell = |reason: &Option<Cow<str>>| {
         if let Some(reason) = reason {
-            plugin::left_to_host(format_args!("gcc's OpenMP is left to libgomp, since {reason}"));
+            let message = format_args!("gcc's OpenMP is left to libgomp, since {reason}");
+            plugin::left_to_host(message);
+            // The user has asked for libgomp, or for a device that only it has, or else is to be told.
+            if settings::gcc_openmp() != settings::GccOpenMp::Libgomp && !gcc_abi::images::has_foreign() {
+                warning::print(message);
+            }
         }
     };
     race_to_fill(&REASON, reason, tell).is_some()
@@ -41,15 +49,16 @@ pub(super) fn warn_if_too_late() {
     }
 }
 
-fn reason() -> Option<&'static str> {
-    let has_nvidia_gpu = || Platform::of(DeviceKind::Cuda).is_ok_and(|platform| !platform.devices().is_empty());
+fn reason() -> Option<Cow<'static, str>> {
     if settings::gcc_openmp() == settings::GccOpenMp::Libgomp {
-        Some("OFFLOAD_GCC_OPENMP says so")
+        Some("OFFLOAD_GCC_OPENMP says so".into())
     } else if gcc_abi::images::has_foreign() {
-        Some("the program has code for a device that only libgomp can run it on, such as an AMD GPU")
-    } else if gcc_abi::ptx::is_registered() && has_nvidia_gpu() {
-        Some("the program has code for an NVIDIA GPU")
-    } else {
+        Some("the program has code for a device that only libgomp can run it on, such as an AMD GPU".into())
+    } else if gcc_ptx::wanted_gpus().is_empty() {
         None
+    } else {
+        let is_unlisted = || Runtime::get().policy() != Policy::Disabled && !Runtime::get().has_sought_nvidia();
+        let unlisted = "its NVIDIA GPUs are not among OpenMP's devices, which other code has decided";
+        gcc_ptx::obstacle().map(Cow::from).or_else(|| is_unlisted().then_some(unlisted.into()))
     }
 }

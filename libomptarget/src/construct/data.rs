@@ -32,6 +32,7 @@ fn enter(call: &Call, queue: &Queue, plan: &mut Plan, clauses: &impl ClauseList)
     planner::add_all(plan, call, Construct::EnterData, clauses)?;
     // SAFETY: the list vouches for the host ranges.
     unsafe { call.lease().data().enter(&mut plan.batch, queue, call.listener()) }?;
+    call.device().set_link_pointers(&plan.batch, queue)?;
     plan.report_mappings(call);
     for (index, clause) in clauses.iter().enumerate() {
         if clause.map_type.contains(MapType::USE_DEVICE) {

@@ -49,6 +49,7 @@ fn run_with_plan<Region: TargetRegion>(
                     data.enter(&mut plan.batch, queue, call.listener())
                 }
             }?;
+            call.device().set_link_pointers(&plan.batch, queue)?;
             plan.report_mappings(call);
         }
         let mut privates = PrivateCopies::new(call, queue);

@@ -1,6 +1,7 @@
 //! OpenMP's devices: which there are, and what is loaded on each.
 
 mod code_table;
+pub(crate) mod gcc_ptx;
 mod indirect_calls;
 mod loaded;
 mod selection;

@@ -2,6 +2,7 @@
 //!
 //! The list is made once, since a program may keep the host's number, which follows the last device's.
 
+use super::gcc_ptx;
 use crate::error::Error;
 use crate::library::{self, IMAGE_SECTIONS, ImageSection, LIBRARIES, Library};
 use crate::warning;
@@ -36,11 +37,16 @@ impl Selection {
             images.iter().copied().filter(|image| ImageFormat::of(image).device_kind() == Some(kind)).collect()
         };
         let is_for_gpus = GPUS_FIRST.iter().any(|&kind| kind != DeviceKind::Cpu && !of_kind(kind).is_empty());
+        // A GPU must not become the default device of clang's code that has no image for it.
+        let has_ptx = (images.is_empty() || !of_kind(DeviceKind::Cuda).is_empty()) && gcc_ptx::is_served();
         let mut reasons = Vec::new();
         for &kind in chosen.as_deref().unwrap_or(&GPUS_FIRST) {
             let own = of_kind(kind);
+            let runs_ptx = has_ptx && kind == DeviceKind::Cuda;
+            // gcc's regions need no image for a CPU device, but get one only for want of a GPU.
+            let is_last_resort = kind == DeviceKind::Cpu && !is_for_gpus && selection.devices.is_empty();
             // A kind that the user has named is listed even without code, which a library may bring later.
-            if own.is_empty() && chosen.is_none() && (is_for_gpus || kind != DeviceKind::Cpu) {
+            if own.is_empty() && chosen.is_none() && !runs_ptx && !is_last_resort {
                 continue;
             }
             let platform = match Platform::of(kind) {
@@ -53,9 +59,10 @@ impl Selection {
             };
             let earlier = reasons.len();
             for device in platform.devices() {
-                match (!own.is_empty()).then(|| device.choose_image(&own)) {
-                    Some(Err(error)) => reasons.push(error),
-                    Some(Ok(_)) | None => selection.devices.push(device),
+                let fit = if own.is_empty() { Ok(()) } else { device.choose_image(&own).map(drop) };
+                match fit.and_then(|()| if runs_ptx { gcc_abi::ptx::check_fit(device) } else { Ok(()) }) {
+                    Ok(()) => selection.devices.push(device),
+                    Err(error) => reasons.push(error),
                 }
             }
             // A node's GPUs are alike, and so are their reasons.

@@ -8,7 +8,9 @@ use crate::library::{self, LIBRARIES, Library};
 use arc_swap::ArcSwap;
 use frontend::gate::Gate;
 use frontend::sync::{Mutex, lock};
+use gcc_abi::ptx::DeviceCode;
 use host_process::cache::{CacheKey, DirectMapped};
+use liboffload::mapping::Batch;
 use liboffload::{DeviceId, DeviceInfo, DevicePtr, Lease, Queue};
 use std::ffi::{CStr, CString, c_int};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -22,6 +24,8 @@ pub(crate) struct Device {
     /// Never given back, since other threads may offload until the process is gone.
     lease: OnceLock<Lease>,
     queue_with_thread: OnceLock<Queue>,
+    /// Set on an NVIDIA GPU, once gcc's code has PTX for it.
+    ptx: OnceLock<DeviceCode>,
     /// Lets one thread at a time initialise the device and load libraries on it.
     pub(crate) gate: Gate,
     /// The registry's generation up to which libraries are loaded; 0 until the device is initialised.
@@ -70,6 +74,7 @@ impl Device {
             gpu,
             lease: OnceLock::new(),
             queue_with_thread: OnceLock::new(),
+            ptx: OnceLock::new(),
             gate: Gate::new(),
             generation: AtomicU64::new(0),
             libraries: Mutex::default(),
@@ -131,6 +136,22 @@ impl Device {
         self.lease.set(lease).is_ok()
     }
 
+    #[inline]
+    pub(crate) fn ptx(&self) -> Option<&DeviceCode> {
+        self.ptx.get()
+    }
+
+    /// Drops `code` if the device has a handle already.
+    pub(crate) fn set_ptx(&self, code: DeviceCode) -> &DeviceCode {
+        self.ptx.get_or_init(|| code)
+    }
+
+    /// Tells gcc's kernels where the `link` variables are that `batch` has just mapped. clang passes list items for that.
+    #[inline]
+    pub(crate) fn set_link_pointers(&self, batch: &Batch, queue: &Queue) -> liboffload::Result<()> {
+        self.ptx().map_or(Ok(()), |code| code.set_link_pointers(batch, queue))
+    }
+
     /// `None` if it is not initialised, or a library has registered since it last loaded any.
     #[inline]
     pub(crate) fn if_ready(&'static self) -> Option<ReadyDevice> {
@@ -153,7 +174,11 @@ impl Device {
     /// Fails if every region will be left to the host.
     #[inline]
     pub(crate) fn check_usable(&self) -> Result<()> {
-        if self.is_usable.load(Ordering::Acquire) { Ok(()) } else { self.code.load().check_usable() }
+        if self.is_usable.load(Ordering::Acquire) || self.ptx().is_some() {
+            Ok(())
+        } else {
+            self.code.load().check_usable()
+        }
     }
 
     /// The device's version of a host function that is declared `indirect`.

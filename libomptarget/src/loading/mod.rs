@@ -4,6 +4,7 @@ mod gcc_loads;
 mod gcc_variables;
 mod image;
 mod imports;
+mod ptx;
 mod readiness;
 mod variables;
 

@@ -1,6 +1,6 @@
 //! Keeps each device up to date with the registered libraries, from its first use on.
 
-use super::{gcc_loads, gcc_variables, image};
+use super::{gcc_loads, gcc_variables, image, ptx};
 use crate::call::Call;
 use crate::device::{Device, ReadyDevice};
 use crate::error::{Error, Result};
@@ -8,7 +8,7 @@ use crate::invocation::Invocation;
 use crate::library::{self, LIBRARIES, Library};
 use crate::runtime::Runtime;
 use crate::site::Site;
-use crate::{ompt, warning};
+use crate::{ompt, stop, warning};
 use frontend::gate::IfStuck;
 use frontend::loader;
 
@@ -31,11 +31,13 @@ fn make_ready(device: &'static Device, site: Site) -> Result<ReadyDevice> {
         if device.lease().is_none() {
             initialize(device)?;
         }
-        load_new_libraries(ready(), site);
-        Ok(())
+        load_new_libraries(ready(), site)
     };
-    device.gate.pass(IfStuck::Overtake, work).transpose()?;
-    Ok(ready())
+    match device.gate.pass(IfStuck::Overtake, work).transpose() {
+        // The load is shared, so it cannot be undone. libgomp stops here too.
+        Err(error @ Error::Ptx(_)) => stop::with_error(site, "loading gcc's PTX", error),
+        outcome => outcome.map(|_| ready()),
+    }
 }
 
 fn initialize(device: &'static Device) -> Result<()> {
@@ -56,7 +58,7 @@ fn initialize(device: &'static Device) -> Result<()> {
     Ok(())
 }
 
-fn load_new_libraries(on: ReadyDevice, site: Site) {
+fn load_new_libraries(on: ReadyDevice, site: Site) -> Result<()> {
     let mut generation = LIBRARIES.generation();
     for (library, _hold) in LIBRARIES.after(on.device.generation()) {
         // A constructor's thread may overtake this one and load it, before this test or during the load.
@@ -74,7 +76,9 @@ fn load_new_libraries(on: ReadyDevice, site: Site) {
     }
     gcc_variables::make_present(on);
     gcc_loads::announce(on.device);
+    ptx::load_new(on, site)?;
     on.device.advance_generation(generation);
+    Ok(())
 }
 
 /// Unloads `library` from every device.

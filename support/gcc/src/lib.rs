@@ -11,8 +11,9 @@
 //! | [`source`] | Source lines, which gcc does not pass |
 //! | [`kernel_types`] | What debug information says of an outlined function's argument |
 //! | [`variables`] | The table of declared variables |
-//! | [`program`], [`images`] | Whether the program has OpenMP constructs, and which device images |
+//! | [`images`] | Which device images the program has, and what they require |
 //! | [`ptx`] | Registering a program's PTX, and loading it once for each device |
+//! | [`program`] | Whether the program has OpenMP constructs, and PTX for them |
 
 pub mod fortran;
 pub mod frame;

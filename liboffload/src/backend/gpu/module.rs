@@ -5,7 +5,7 @@ use super::context::Context;
 use super::driver_stream::Streams;
 use super::table::{
     CUDA_JIT_ERROR_LOG, CUDA_JIT_ERROR_LOG_BYTES, CUDA_JIT_INPUT_CUBIN, CUDA_JIT_INPUT_PTX, FUNCTION_MAX_THREADS,
-    FUNCTION_REGISTERS,    FUNCTION_STATIC_SHARED_BYTES, Handle, Status,
+    FUNCTION_REGISTERS, FUNCTION_STATIC_SHARED_BYTES, Handle, Status,
 };
 use crate::backend::{FunctionInfo, Module};
 use crate::{DevicePtr, Error, Global, ImageFormat, Result};

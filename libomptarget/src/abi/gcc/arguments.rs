@@ -53,6 +53,8 @@ pub(super) struct Limits {
     /// 1 without a `teams` construct. 0 without the clause, or if only the region can compute it.
     pub(super) teams: u32,
     pub(super) threads: Option<NonZeroU32>,
+    /// gcc 12 does not say, so with it this is always true.
+    pub(super) has_teams_construct: bool,
 }
 
 impl Limits {
@@ -63,7 +65,7 @@ impl Limits {
     #[inline]
     pub(super) unsafe fn decode(mut words: *const isize) -> Self {
         const NO_TEAMS_CONSTRUCT: isize = -2;
-        let mut limits = Self { teams: 1, threads: None };
+        let mut limits = Self { teams: 1, threads: None, has_teams_construct: true };
         if words.is_null() {
             return limits;
         }
@@ -80,7 +82,8 @@ impl Limits {
             let value = if word & 0x80 == 0 { word >> 16 } else { next() };
             let count = value.clamp(0, c_int::MAX as isize) as u32;
             match (word >> 8 & 0xff, word & 0x7f) {
-                (1, 0) => limits.teams = if value == NO_TEAMS_CONSTRUCT { 1 } else { count },
+                (1, 0) if value == NO_TEAMS_CONSTRUCT => limits.has_teams_construct = false,
+                (1, 0) => limits.teams = count,
                 (2, 0) => limits.threads = NonZeroU32::new(count),
                 _ => {}
             }
@@ -96,8 +99,9 @@ mod tests {
     fn limits_are_read_in_both_forms_and_only_if_they_are_for_all_devices() {
         // SAFETY: each list ends with a 0.
         let decode = |words: &[isize]| unsafe { Limits::decode(words.as_ptr()) };
-        assert_eq!(decode(&[0x4_0100, 0x280, 70_000, 0]), Limits { teams: 4, threads: NonZeroU32::new(70_000) });
-        assert_eq!(decode(&[-2 << 16 | 0x100, -1 << 16 | 0x200, 0]), Limits { teams: 1, threads: None });
-        assert_eq!(decode(&[0x180, 0, 0x8_0205, 0]), Limits { teams: 0, threads: None });
+        let limits = |teams, threads, has_teams_construct| Limits { teams, threads, has_teams_construct };
+        assert_eq!(decode(&[0x4_0100, 0x280, 70_000, 0]), limits(4, NonZeroU32::new(70_000), true));
+        assert_eq!(decode(&[-2 << 16 | 0x100, -1 << 16 | 0x200, 0]), limits(1, None, false));
+        assert_eq!(decode(&[0x180, 0, 0x8_0205, 0]), limits(0, None, true));
     }
 }

@@ -4,12 +4,15 @@ use super::error::AbiError;
 use crate::device::Device;
 use crate::error::Result;
 use gcc_abi::frame::HostFunction;
+use gcc_abi::ptx::RegionKernel;
 use liboffload::DeviceKind;
+use std::sync::Arc;
 
 /// A region's code on one device.
 pub(super) enum Code {
     /// A function in this process.
     Cpu(HostFunction),
+    Ptx(Arc<RegionKernel>),
 }
 
 /// The device is ready. Fails if it has no code for the region.
@@ -17,8 +20,15 @@ pub(super) enum Code {
 pub(super) fn of_region(function: HostFunction, device: &'static Device) -> Result<Code> {
     match device.id().kind() {
         DeviceKind::Cpu => Ok(Code::Cpu(function)),
+        DeviceKind::Cuda => ptx_kernel(function, device),
         kind => Err(AbiError::NoCode(kind).into()),
     }
+}
+
+#[inline(never)]
+fn ptx_kernel(function: HostFunction, device: &Device) -> Result<Code> {
+    let kernel = device.ptx().and_then(|code| code.symbols().region(function as usize).cloned());
+    kernel.map(Code::Ptx).ok_or_else(|| AbiError::NoPtx.into())
 }
 
 /// The host's version of a region that a CPU device's code has named.

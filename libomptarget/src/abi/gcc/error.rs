@@ -35,6 +35,12 @@ pub(super) enum AbiError {
     NoCode(liboffload::DeviceKind),
 
     #[error(
+        "the region has no code for the GPU, or runs in a constructor before gcc's registers it; build all of the program \
+         with -foffload=nvptx-none, or choose CPU devices with OFFLOAD_DEVICE_KINDS=cpu"
+    )]
+    NoPtx,
+
+    #[error(
         "reverse offload is not supported for a pointer in a struct, or for a member of a struct that the host lacks; \
          map a plain variable or array instead"
     )]

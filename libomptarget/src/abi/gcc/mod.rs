@@ -12,6 +12,7 @@ mod fortran;
 mod fortran_arrays;
 mod frame;
 mod interop;
+mod nvptx;
 mod objects;
 mod queries;
 mod region;

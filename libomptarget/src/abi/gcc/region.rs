@@ -4,6 +4,7 @@ use super::arguments::Limits;
 use super::code::{self, Code};
 use super::directive::Directive;
 use super::frame::{self, Addresses};
+use super::nvptx;
 use crate::call::Call;
 use crate::clause::ClauseList;
 use crate::construct::TargetRegion;
@@ -23,6 +24,18 @@ use std::num::NonZeroU32;
 const KEPT_BYTES: usize = 1 << 20;
 
 thread_local!(static SPARE_FRAME: Cell<Frame> = Cell::default());
+
+#[inline]
+fn spare_frame() -> Frame {
+    SPARE_FRAME.try_with(Cell::take).unwrap_or_default()
+}
+
+#[inline]
+fn keep(frame: Frame) {
+    if frame.storage_capacity() <= KEPT_BYTES {
+        _ = SPARE_FRAME.try_with(|spare| spare.set(frame));
+    }
+}
 
 /// A region's arguments, beside its list items.
 #[derive(Clone, Copy)]
@@ -77,22 +90,20 @@ impl<'a> Region<'a> {
         shares_memory: bool,
     ) -> impl FnOnce() + Send + use<> {
         let (slots, Header { limits, sharing, .. }) = (&self.directive.slots, self.header);
-        let mut frame = SPARE_FRAME.try_with(Cell::take).unwrap_or_default();
+        let mut frame = spare_frame();
         // SAFETY: `new`'s caller vouched for the sources.
         unsafe { frame::write(&mut frame.writer(frame::size(slots)), slots, addresses, shares_memory) };
         move || {
             // SAFETY: the caller vouches for the function and the addresses.
             libgomp::get().run_region(place, limits.threads, sharing, &mut || unsafe { frame.call(function) });
-            if frame.storage_capacity() <= KEPT_BYTES {
-                _ = SPARE_FRAME.try_with(|spare| spare.set(frame));
-            }
+            keep(frame);
         }
     }
 
     /// What the clauses ask for.
     #[inline]
     fn geometry(&self) -> Geometry {
-        let Limits { teams, threads } = self.header.limits;
+        let Limits { teams, threads, .. } = self.header.limits;
         Geometry { groups: [teams, 0, 0], threads: [threads.map_or(0, NonZeroU32::get), 0, 0], shared_bytes: 0 }
     }
 
@@ -149,6 +160,13 @@ impl TargetRegion for Region<'_> {
                 // SAFETY: the caller vouches for the code and the parameters, and the data is released after the kernel.
                 let kernel = unsafe { self.cpu_call(function, place, addresses, device.shares_memory()) };
                 queue.launch_host(&self.name(call), self.geometry(), kernel, call.listener())
+            }
+            Code::Ptx(ref kernel) => {
+                let (mut frame, items) = (spare_frame(), (&*self.directive.slots, addresses));
+                // SAFETY: the caller vouches for the code and the parameters, and `new`'s caller for the sources.
+                let outcome = unsafe { nvptx::launch(call, queue, kernel, self.header.limits, &mut frame, items) };
+                keep(frame);
+                outcome
             }
         }
     }

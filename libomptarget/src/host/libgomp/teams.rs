@@ -3,6 +3,7 @@
 use super::place::Place;
 use super::symbols::{Gomp, Provider};
 use crate::device::MAX_DEVICES;
+use crate::settings;
 use std::ffi::{c_int, c_uint};
 use std::sync::atomic::{AtomicI32, Ordering};
 
@@ -38,15 +39,14 @@ impl TeamsSetting {
         &VALUES[device as usize][self as usize]
     }
 
-    /// The most specific variable counts. libgomp has already complained of a bad value.
+    /// The most specific variable counts.
     #[cold]
     fn initial_value(self, device: c_int) -> c_int {
         let name = match self {
             Self::Teams => "OMP_NUM_TEAMS",
             Self::ThreadLimit => "OMP_TEAMS_THREAD_LIMIT",
         };
-        let read = |suffix: &str| std::env::var(format!("{name}{suffix}")).ok()?.trim().parse().ok().filter(|&n| n > 0);
-        [&format!("_DEV_{device}"), "_DEV", "_ALL", ""].into_iter().find_map(read).unwrap_or(0)
+        settings::of_device(name, device).or_else(|| settings::positive(name)).unwrap_or(0)
     }
 }
 

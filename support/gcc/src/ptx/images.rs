@@ -19,7 +19,7 @@ pub(super) struct Images {
     lease: Lease,
     pub(super) symbols: ArcSwap<Symbols>,
     loaded: Mutex<Vec<(Image, Prepared)>>,
-    openmp: OnceLock<OpenMpDevice>,
+    pub(super) openmp: OnceLock<OpenMpDevice>,
 }
 
 impl Images {

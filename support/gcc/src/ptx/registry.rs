@@ -25,7 +25,7 @@ impl PtxLibrary {
     }
 
     pub(super) fn mentions(&self, text: &str) -> bool {
-        self.parts.iter().any(|part| String::from_utf8_lossy(part).contains(text))
+        self.parts.iter().any(|part| memchr::memmem::find(part, text.as_bytes()).is_some())
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::error::LoadError;
 use super::images::Images;
-use super::openmp::OpenMpDevice;
+use super::openmp::{DeviceSettings, OpenMpDevice};
 use super::symbols::Symbols;
 use frontend::gate::{Gate, IfStuck};
 use frontend::lock;
@@ -53,6 +53,11 @@ impl DeviceCode {
     /// Gives the images what OpenMP's kernels read, now and as they are loaded.
     pub fn use_for_openmp(&self, device: OpenMpDevice) -> liboffload::Result<()> {
         self.device.in_gate(|| self.images.use_for_openmp(device))
+    }
+
+    /// The settings that each image has started with, once OpenMP has given them.
+    pub fn openmp_settings(&self) -> Option<DeviceSettings> {
+        self.images.openmp.get().map(|device| device.settings)
     }
 
     /// Whether all registered PTX is loaded.

@@ -1,0 +1,40 @@
+//! Whether gcc's regions can run on NVIDIA GPUs here.
+
+use crate::settings::{self, GccOpenMp};
+use gcc_abi::{images, program, ptx};
+use liboffload::{Device, DeviceKind, Platform};
+
+/// Whether the program has PTX for them that is not left to libgomp. There may still be no GPU.
+pub(crate) fn is_served() -> bool {
+    settings::gcc_openmp() != GccOpenMp::Libgomp
+        && !images::has_foreign()
+        && program::has_openmp_ptx()
+        && obstacle().is_none()
+}
+
+/// The GPUs that the user would expect the PTX to run on.
+pub(crate) fn wanted_gpus() -> &'static [Device] {
+    let is_chosen = |kinds: Option<Vec<_>>| kinds.is_none_or(|kinds| kinds.contains(&DeviceKind::Cuda));
+    let is_wanted = ptx::has_openmp_kernels()
+        && frontend::plugin::supervisor().is_none()
+        && frontend::settings::device_kinds().is_ok_and(is_chosen);
+    is_wanted.then(|| Platform::of(DeviceKind::Cuda).ok()).flatten().map_or(&[], Platform::devices)
+}
+
+/// Why only libgomp can serve the program, given that it has those GPUs.
+pub(crate) fn obstacle() -> Option<String> {
+    let gpus = wanted_gpus();
+    if gpus.is_empty() {
+        None
+    } else if let Err(error) = ptx::check_tables() {
+        Some(error.to_string())
+    } else if images::require_reverse_offload() {
+        Some("the program requires reverse_offload, which this runtime does not offer on a GPU".into())
+    } else if let Some(bits) = images::unknown_requirements() {
+        Some(format!("the program has requirements {bits:#x} that are newer than gcc 16's"))
+    } else if images::require_shared_memory() && !gpus.iter().all(|gpu| gpu.info().reaches_host_memory) {
+        Some("the program requires unified_shared_memory, and a GPU cannot reach ordinary host memory".into())
+    } else {
+        None
+    }
+}
