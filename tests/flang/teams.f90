@@ -56,19 +56,41 @@ contains
     call check(all(seen(:1) == [0, 1]), 'no teams construct')
   end subroutine
 
-  ! Many teams and long arrays, so that teams which combined their results at once would lose some.
+  ! Teams that combined their results at once would lose some.
+  integer function slow_sum(a, b)
+    !$omp declare target
+    integer, value :: a, b
+    real(8) :: start
+    start = omp_get_wtime()
+    do while (omp_get_wtime() < start + 0.02d0)
+    end do
+    slow_sum = a + b
+  end function
+
   subroutine reductions()
     integer :: i, j, total, inner, bins(4000), largest
     real(8) :: sum_of_halves
     real(8), allocatable :: sums(:)
     complex(8) :: z
     logical :: all_hold
+    !$omp declare reduction(slowly: integer: omp_out = slow_sum(omp_out, omp_in)) initializer(omp_priv = 0)
 
     total = 7
     !$omp target teams num_teams(5) reduction(+: total)
     total = total + omp_get_team_num() + 1
     !$omp end target teams
     call check(total == 22, 'teams')
+
+    total = 0
+    !$omp target teams distribute num_teams(6) reduction(slowly: total)
+    do i = 1, 6
+      total = total + 1
+    end do
+    !$omp target teams distribute parallel do num_teams(6) reduction(slowly: total)
+    do i = 1, 6
+      total = total + 10
+    end do
+    call check(total == 66, 'one team combines at a time')
 
     sum_of_halves = 1
     largest = 0
@@ -86,12 +108,12 @@ contains
     call check(nint(real(z)) == n .and. nint(aimag(z)) == -2 * n, 'complex')
 
     bins = 1
-    !$omp target teams distribute parallel do num_teams(2000) reduction(+: bins)
+    !$omp target teams distribute parallel do num_teams(20) reduction(+: bins)
     do i = 0, 7999
       bins(mod(i, 4000) + 1) = bins(mod(i, 4000) + 1) + 1
     end do
     call check(all(bins == 3), 'an array over threads and teams')
-    !$omp target teams distribute num_teams(2000) reduction(+: bins)
+    !$omp target teams distribute num_teams(20) reduction(+: bins)
     do i = 0, 7999
       bins(mod(i, 4000) + 1) = bins(mod(i, 4000) + 1) + 1
     end do
