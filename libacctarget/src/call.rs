@@ -4,10 +4,11 @@ use crate::async_value::{Async, Waits};
 use crate::device::Device;
 use crate::diagnostics::{Error, Result};
 use crate::prof::{Construct, Context, EventPair, Reason};
-use crate::session::{Declared, Download, Recording, Session};
+use crate::session::{Download, Recording, Session};
 use crate::settings::Settings;
 use frontend::plugin::{self, Language};
 use frontend::shake::Shaker;
+use gcc_abi::declared::Placement;
 use gcc_abi::source::Site;
 use liboffload::{Event, HostRange, Lease, ListenerRef, Queue};
 use std::sync::Arc;
@@ -54,7 +55,7 @@ pub(crate) struct Call<'a> {
     pub(crate) context: Context,
     pub(crate) device: &'static Device,
     pub(crate) session: &'a Arc<Session>,
-    pub(crate) declared: &'a Declared,
+    pub(crate) declared: &'a Placement,
     /// `None` if the host waits for the call's work.
     queue: Option<Arc<Queue>>,
     /// Set if `queue` records a graph, and runs nothing.

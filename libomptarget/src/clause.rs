@@ -133,6 +133,9 @@ impl Clause {
 /// # Safety
 /// Every item that it gives must name host memory that is valid, as its map type says, until the construct ends.
 pub(crate) unsafe trait ClauseList {
+    /// Whether a CPU device runs the functions that the compiler made for the host, as with gcc.
+    const RUNS_HOST_CODE: bool = false;
+
     fn len(&self) -> usize;
 
     /// Panics if there is no such item.

@@ -3,12 +3,12 @@
 
 void GOACC_parallel_keyed(int flags, void (*kernel)(void *), size_t count, void **, size_t *, unsigned short *, ...);
 
-static int numbers[16];
 static void nothing(void *arguments) {}
 
 // NOLINTBEGIN(bugprone-branch-clone): the branches differ in directives that the linter does not read.
 int main(int argc, char **argv) {
   const char *mistake = argv[1];
+  int numbers[16] = {0};
   void *addresses[] = {numbers};
   size_t sizes[] = {sizeof numbers};
   unsigned short kinds[] = {0x2e};

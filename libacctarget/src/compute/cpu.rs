@@ -23,7 +23,8 @@ pub(crate) fn running_on() -> DeviceType {
 /// The launch's function must be the one that the compiler made for its clauses.
 #[inline]
 pub(super) unsafe fn launch(launch: &Launch<'_>) -> Result<()> {
-    let &Launch { call, target, function, geometry, .. } = launch;
+    let &Launch { call, target, geometry, .. } = launch;
+    let function = call.declared.kernel(launch.function);
     let mut arguments = pool::take();
     arguments.write_for_cpu(launch)?;
     let recycle = if call.is_async() { pool::send_back } else { pool::keep };
@@ -50,7 +51,8 @@ pub(super) unsafe fn launch(launch: &Launch<'_>) -> Result<()> {
 /// As for [`launch`].
 #[cold]
 pub(super) unsafe fn record(launch: &Launch<'_>) -> Result<()> {
-    let &Launch { target, function, geometry, .. } = launch;
+    let &Launch { call, target, geometry, .. } = launch;
+    let function = call.declared.kernel(launch.function);
     let mut arguments = pool::take();
     arguments.write_for_cpu(launch)?;
     let (recorded, arguments) = (arguments.frame.snapshot(), Mutex::new(arguments));
@@ -60,7 +62,7 @@ pub(super) unsafe fn record(launch: &Launch<'_>) -> Result<()> {
         // SAFETY: the caller vouches for the function, and a replay holds its data.
         as_device(|| unsafe { arguments.call(function) });
     };
-    let name = if prof::is_wanted() { source::position(function as usize).symbol } else { None };
+    let name = if prof::is_wanted() { source::position(launch.function as usize).symbol } else { None };
     let name = name.unwrap_or_default().to_string_lossy();
     Ok(target.queue.launch_host_repeatable(&name, geometry, kernel, target.listener)?)
 }

@@ -2,6 +2,7 @@
 
 use frontend::lock;
 use frontend::sync::Mutex;
+use gcc_abi::declared::Doubt;
 use gcc_abi::source::Site;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use std::mem::{Discriminant, discriminant};
@@ -50,6 +51,9 @@ pub(crate) enum Warning {
          section; to say that it does, put the section in a present clause"
     )]
     OnlySection,
+
+    #[error(transparent)]
+    Declared(Doubt),
 }
 
 impl Warning {

@@ -18,7 +18,7 @@ impl Plan {
         phase: Phase,
         clauses: &[Clause],
     ) -> Result<()> {
-        Attempt::in_turn(phase, |attempt| {
+        Attempt::in_turn(call, phase, |attempt| {
             self.fill(call, target, phase, clauses, attempt)?;
             let (data, batch) = (target.lease.data(), &mut self.batch);
             // SAFETY: the items are those of clauses, whose memory is valid until the work is done.
@@ -70,7 +70,7 @@ impl Plan {
     }
 
     pub(crate) fn update(&mut self, call: &Call<'_>, target: Target<'_>, clauses: &[Clause]) -> Result<()> {
-        Attempt::in_turn(Phase::Update, |attempt| {
+        Attempt::in_turn(call, Phase::Update, |attempt| {
             self.fill(call, target, Phase::Update, clauses, attempt)?;
             // SAFETY: as in `enter`.
             Ok(unsafe { target.lease.data().update(&mut self.batch, target.queue, target.listener) }?)

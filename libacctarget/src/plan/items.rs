@@ -3,7 +3,9 @@
 use super::planner::{Attempt, Planner};
 use super::{Detachment, Phase};
 use crate::clause::{Clause, Kind, Motion, Need};
+use crate::diagnostics::Warning;
 use crate::session::Download;
+use gcc_abi::declared::Doubt;
 use liboffload::HostRange;
 use liboffload::mapping::{
     Attach, Attachment, Counter, Coverage, IfAbsent, IfPartial, Item, Release, Source, Transfer,
@@ -46,7 +48,7 @@ impl Planner<'_> {
         }
         if item.range.is_empty() {
             item.if_absent = IfAbsent::Skip;
-        } else if !self.call.declared.is_empty() && self.is_reached_directly(index, item.range) {
+        } else if !self.call.declared.shares_nothing() && self.is_reached_directly(index, item.range) {
             item.if_absent = IfAbsent::Share;
         } else if item.counter == Some(Counter::Dynamic) {
             self.count_member(index, &mut item);
@@ -66,18 +68,22 @@ impl Planner<'_> {
             && !self.call.session.downloads.will_write(range, &[Download::Copy, Download::Scalar])
     }
 
-    /// A GPU's kernels use the image's copy of such a pointer or descriptor, so that is the one to bring up to date.
-    pub(super) fn is_declared_on_gpu(&self, clause: &Clause) -> bool {
-        self.call.session.code.as_ref().is_some_and(|code| code.symbols().is_in_variable(clause.address()))
+    /// Kernels use the device's own copy of such a pointer or descriptor, so that is the one to bring up to date.
+    pub(super) fn is_declared_on_device(&self, clause: &Clause) -> bool {
+        self.call.declared.is_separate(clause.address())
+            || self.call.session.code.as_ref().is_some_and(|code| code.symbols().is_in_variable(clause.address()))
     }
 
-    /// Whether kernels get to the section through a declared global, which holds its host address.
+    /// Whether kernels get to the section by name, or through a declared global that holds its host address.
     fn is_reached_directly(&self, index: usize, range: HostRange) -> bool {
+        let declared = self.call.declared;
         let leads_here = |next: &Clause| {
-            next.is_pointer() && self.call.declared.contains(next.address()) && next.pointee().section == range.start()
+            next.is_pointer() && declared.is_shared(next.address()) && next.pointee().section == range.start()
         };
         self.target.lease.data().find(range).is_none()
-            && (self.clauses[index + 1..].iter().take(2).any(leads_here) || self.call.declared.points_at(range.start()))
+            && (declared.is_shared(range.start())
+                || self.clauses[index + 1..].iter().take(2).any(leads_here)
+                || declared.points_at(range.start()))
     }
 
     /// Gives a member its own dynamic counter, unless its whole struct is mapped. A pointer that is only for attaching
@@ -101,11 +107,23 @@ impl Planner<'_> {
         }
     }
 
+    /// A declared pointer that is the host's own must keep its host address.
+    fn warn_if_left_unattached(&self, pointer: &Clause) {
+        let target = || self.target.lease.data().find(HostRange::at(pointer.pointee().section));
+        if !self.call.declared.shares_nothing()
+            && self.call.declared.is_shared(pointer.address())
+            && target().is_some_and(|found| found.address.0 != found.range.start())
+        {
+            self.warn(Warning::Declared(Doubt::NotAttached));
+        }
+    }
+
     /// For an `Attach` or `Detach` clause.
     pub(super) fn attach(&mut self, clause: &Clause) {
         match (clause.kind(), self.phase) {
             _ if clause.address() == 0 => {}
             (Kind::Attach, Phase::Compute | Phase::Region | Phase::Enter(_)) => {
+                self.warn_if_left_unattached(clause);
                 self.plan.batch.attach(attachment(clause, Attach::Counted));
                 self.plan.detachments.push(Detachment { pointer: *clause, release: Release::One });
             }

@@ -5,6 +5,7 @@ use crate::call::{Call, Target};
 use crate::clause::{Clause, Kind};
 use crate::diagnostics::{Error, Result, Warning};
 use frontend::abi::read_pointer;
+use gcc_abi::declared::Doubt;
 use gcc_abi::kernel_types::KernelTypes;
 use liboffload::HostRange;
 use liboffload::mapping::{Coverage, Mapping};
@@ -23,11 +24,13 @@ pub(super) enum Attempt {
 impl Attempt {
     /// Tries each that applies until one succeeds. The table changes nothing when it refuses a directive.
     #[inline]
-    pub(super) fn in_turn(phase: Phase, mut carry_out: impl FnMut(Self) -> Result<()>) -> Result<()> {
+    pub(super) fn in_turn(call: &Call<'_>, phase: Phase, mut carry_out: impl FnMut(Self) -> Result<()>) -> Result<()> {
         let mut attempt = Self::AsGiven;
         loop {
             let Err(error) = carry_out(attempt) else { return Ok(()) };
-            attempt = attempt.after(phase, &error).ok_or(error)?;
+            if !is_now_declared(call, &error) {
+                attempt = attempt.after(phase, &error).ok_or(error)?;
+            }
         }
     }
 
@@ -42,6 +45,18 @@ impl Attempt {
             _ => None,
         }
     }
+}
+
+/// Whether the error is about absent data that may be a declared variable, which has then been made present.
+#[cold]
+fn is_now_declared(call: &Call<'_>, error: &Error) -> bool {
+    let (Error::Core(error), Some(lease)) = (error, &call.session.lease) else { return false };
+    let &liboffload::Error::NotPresent { range, .. } = &**error else { return false };
+    let is_assumed = call.session.code.is_none() && call.session.declared.assume_declared(range, lease);
+    if is_assumed {
+        Warning::Declared(Doubt::AssumedDeclared(range)).once_for(call.context.site);
+    }
+    is_assumed
 }
 
 pub(super) struct Planner<'a> {

@@ -46,7 +46,7 @@ impl Planner<'_> {
     fn allows_plain_arrays(&self) -> bool {
         self.phase == Phase::Compute
             && self.attempt == Attempt::AsGiven
-            && self.call.declared.is_empty()
+            && self.call.declared.shares_nothing()
             && !self.call.is_async()
             && !self.call.session.unattached.is_used()
     }
@@ -106,7 +106,7 @@ impl Planner<'_> {
             }
             Kind::Struct if self.is_entering() => return self.add_members(index),
             Kind::Descriptor => return self.add_descriptor(index),
-            Kind::Pointer if self.is_entering() && self.is_declared_on_gpu(&clause) => {
+            Kind::Pointer if self.is_entering() && self.is_declared_on_device(&clause) => {
                 self.plan.batch.attach(attachment(&clause, Attach::Always));
                 lookup(clause.address())
             }
@@ -166,7 +166,7 @@ impl Planner<'_> {
     /// A variable's descriptor is never mapped: each kernel gets a fresh copy. A member's is part of its struct.
     fn add_descriptor(&mut self, index: usize) -> Result<Argument> {
         let is_member = self.clauses[index].is_only_for_attaching(self.clauses);
-        if !self.is_entering() || !is_member && !self.is_declared_on_gpu(&self.clauses[index]) {
+        if !self.is_entering() || !is_member && !self.is_declared_on_device(&self.clauses[index]) {
             return Ok(Argument::Copied);
         }
         let mut item = self.item(self.clauses[index].range()?);

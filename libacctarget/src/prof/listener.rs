@@ -98,7 +98,11 @@ impl ToolListener<'_> {
                 (Events::Before(Event::CREATE), data(range.len(), range.start(), address.0))
             }
             // A declared variable on a CPU device. It had no `create` event, so it gets no `delete`.
-            Operation::Disassociate { range, address, .. } if address.0 == range.start() => return None,
+            Operation::Disassociate { device, range, address, .. }
+                if address.0 == range.start() || gcc_abi::declared::is_separate_on(device, range.start()) =>
+            {
+                return None;
+            }
             Operation::Unmap { range, address, .. } | Operation::Disassociate { range, address, .. } => {
                 (Events::Before(Event::DELETE), data(range.len(), range.start(), address.0))
             }

@@ -1,22 +1,21 @@
 //! What a device has between its initialisation and its shutdown.
 
 mod allocations;
-mod declared;
 mod downloads;
 mod graphs;
 mod members;
 mod queues;
 mod unattached;
 
-pub(crate) use declared::Declared;
 pub(crate) use downloads::Download;
 pub(crate) use graphs::{GraphHandle, Recording};
 
 use crate::diagnostics::{Error, Result};
 use crate::prof::Context;
 use allocations::Allocations;
-use arc_swap::{ArcSwap, Guard};
+use arc_swap::Guard;
 use downloads::Downloads;
+use gcc_abi::declared::{DeclaredVariables, Memory, Placement};
 use gcc_abi::ptx::DeviceCode;
 use graphs::Graphs;
 use liboffload::{Lease, ListenerRef};
@@ -35,7 +34,7 @@ pub(crate) struct Session {
     /// Only a GPU has this. It is dropped after the lease, whose mappings would keep the code loaded.
     pub(crate) code: Option<DeviceCode>,
     /// Only a CPU device has any.
-    declared: ArcSwap<Declared>,
+    pub(crate) declared: DeclaredVariables,
     pub(crate) members: Members,
     pub(crate) unattached: Unattached,
     pub(crate) allocations: Allocations,
@@ -53,21 +52,16 @@ impl Session {
     /// Takes in the code and variables of libraries that have been loaded since the last call. Returns the declared
     /// variables of a CPU device.
     #[inline]
-    pub(crate) fn add_new_libraries(&self, context: &Context) -> Result<Guard<Arc<Declared>>> {
-        let (declared, caller) = (self.declared.load(), context.site.return_address);
+    pub(crate) fn add_new_libraries(&self, context: &Context) -> Result<Guard<Arc<Placement>>> {
+        let (declared, caller) = (self.declared.placement(), context.site.return_address);
         match (&self.lease, &self.code) {
             (_, Some(code)) if !code.is_up_to_date() => load_ptx(code, context)?,
-            (Some(lease), None) if !declared.knows(caller) => return Ok(self.read_declared(caller, lease)),
+            (Some(lease), None) if !declared.knows(caller) => {
+                return Ok(self.declared.update(caller, lease, Memory::Separate)?);
+            }
             _ => {}
         }
         Ok(declared)
-    }
-
-    /// Threads race to do it, since one that waited could be holding the dynamic loader's lock.
-    #[cold]
-    fn read_declared(&self, caller: usize, lease: &Lease) -> Guard<Arc<Declared>> {
-        self.declared.rcu(|known| known.extended(caller, lease));
-        self.declared.load()
     }
 
     /// Waits for the queues and releases everything. Returns the first failure of queued work.

@@ -88,6 +88,13 @@ impl Batch {
         &self.items
     }
 
+    /// The same, to change their policies before a call.
+    #[inline]
+    pub fn items_mut(&mut self) -> &mut [Item] {
+        self.forget_last_call();
+        &mut self.items
+    }
+
     /// Whether there is nothing to do.
     #[inline]
     pub fn is_empty(&self) -> bool {

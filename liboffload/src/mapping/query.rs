@@ -45,6 +45,11 @@ impl DataEnvironment<'_> {
         }
     }
 
+    /// Whether any byte of `range` is mapped, or about to be.
+    pub fn overlaps(&self, range: HostRange) -> bool {
+        !matches!(self.lock().ranges.find(range), Found::Nowhere(_))
+    }
+
     /// Every mapped range, in order of address.
     pub fn mappings(&self) -> Vec<Mapping> {
         let ranges = &self.lock().ranges;

@@ -1,5 +1,6 @@
 //! `target data`, `target enter data`, `target exit data` and `target update`.
 
+use super::in_place;
 use super::plan::{Address, Plan};
 use super::planner::{self, Planner};
 use crate::call::Call;
@@ -87,6 +88,7 @@ fn exit(call: &Call, queue: &Queue, plan: &mut Plan, clauses: &impl ClauseList) 
 
 fn update(call: &Call, queue: &Queue, plan: &mut Plan, clauses: &impl ClauseList) -> Result<()> {
     let submit = |plan: &mut Plan| -> Result<()> {
+        in_place::adjust(call, Construct::Update, clauses, &mut plan.batch)?;
         // SAFETY: the list vouches for the host ranges.
         unsafe { call.lease().data().update(&mut plan.batch, queue, call.listener()) }?;
         call.tell_plugins(Step::Items(call.lease(), &plan.batch));

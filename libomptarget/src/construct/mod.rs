@@ -3,6 +3,7 @@
 mod close;
 mod data;
 mod dispatch;
+mod in_place;
 mod mapper;
 mod parameters;
 mod plan;

@@ -3,9 +3,9 @@
 //! Which struct a member belongs to does not matter here: the core moves a range's counter once for each construct,
 //! and copies by whether the range came or went.
 
-use super::close;
 use super::mapper::{Expansion, Merging};
 use super::plan::Plan;
+use super::{close, in_place};
 use crate::call::Call;
 use crate::clause::{Clause, ClauseList, MapType};
 use crate::error::{Error, Result};
@@ -29,7 +29,7 @@ pub(super) fn add_all(plan: &mut Plan, call: &Call, construct: Construct, clause
         };
         planner.plan.item_of_clause.push(item.map(|item| item as u32));
     }
-    Ok(())
+    in_place::adjust(call, construct, clauses, &mut plan.batch)
 }
 
 pub(super) struct Planner<'a, List> {

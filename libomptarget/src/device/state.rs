@@ -8,6 +8,7 @@ use crate::library::{self, LIBRARIES, Library};
 use arc_swap::ArcSwap;
 use frontend::gate::Gate;
 use frontend::sync::{Mutex, lock};
+use gcc_abi::declared::DeclaredVariables;
 use gcc_abi::ptx::DeviceCode;
 use host_process::cache::{CacheKey, DirectMapped};
 use liboffload::mapping::Batch;
@@ -31,6 +32,8 @@ pub(crate) struct Device {
     /// The registry's generation up to which libraries are loaded; 0 until the device is initialised.
     generation: AtomicU64,
     libraries: Mutex<Libraries>,
+    /// Those of gcc's code, on a CPU device.
+    pub(crate) declared: DeclaredVariables,
     code: ArcSwap<CodeTable>,
     /// No two code tables of any devices have the same one.
     code_id: AtomicU64,
@@ -78,6 +81,7 @@ impl Device {
             gate: Gate::new(),
             generation: AtomicU64::new(0),
             libraries: Mutex::default(),
+            declared: DeclaredVariables::default(),
             code: ArcSwap::default(),
             code_id: AtomicU64::new(0),
             is_usable: AtomicBool::new(true),

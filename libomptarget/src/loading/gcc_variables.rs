@@ -1,27 +1,41 @@
-//! Makes the `declare target` variables of gcc's code present on a device.
-//!
-//! On a CPU device a region is a function of the program, and uses them directly. So the device's copy is the host's own.
+//! Makes the `declare target` variables of gcc's code present on a CPU device.
 
 use crate::device::ReadyDevice;
-use frontend::loader::{self, Scope};
-use liboffload::mapping::Lender;
-use liboffload::{DeviceKind, DevicePtr, Label, Listener};
+use crate::error::Result;
+use crate::site::Site;
+use arc_swap::Guard;
+use gcc_abi::declared::{Memory, Placement};
+use liboffload::DeviceKind;
+use std::sync::Arc;
 
 /// Runs inside the device's gate: when it is initialised, and again after another object's first construct.
-pub(super) fn make_present(on: ReadyDevice) {
-    if on.device.id().kind() != DeviceKind::Cpu || !gcc_abi::program::has_openmp_constructs() {
-        return;
+pub(super) fn make_present(on: ReadyDevice, site: Site) -> Result<()> {
+    if on.device.id().kind() == DeviceKind::Cpu
+        && (on.device.declared.is_in_use() || gcc_abi::program::has_openmp_constructs())
+    {
+        update(on, site.return_address)?;
     }
-    for object in loader::objects() {
-        let listed = gcc_abi::variables::listed_in(&object);
-        // The variables are in the table from now on, so their object must stay loaded.
-        if listed.is_empty() || Scope::loaded(object.name()).is_none() {
-            continue;
-        }
-        for range in listed.into_iter().filter(|variable| !variable.is_link).map(|variable| variable.range) {
-            let address = DevicePtr(range.start());
-            // SAFETY: the memory is the variable itself. If it is mapped already, it stays as it is.
-            _ = unsafe { on.lease.data().associate(range, address, Lender::Image, Label::NONE, Listener::NONE) };
-        }
+    Ok(())
+}
+
+/// Where a CPU device has the variables and the regions, for a construct of the code at `caller`.
+#[inline]
+pub(crate) fn placement(on: ReadyDevice, caller: usize) -> Result<Guard<Arc<Placement>>> {
+    let placement = on.device.declared.placement();
+    if placement.knows(caller) { Ok(placement) } else { update(on, caller) }
+}
+
+/// For a call that may name a variable of a library that has had no construct yet, or that has gone.
+#[inline]
+pub(crate) fn catch_up(on: ReadyDevice, site: Site) -> Result<()> {
+    if on.device.declared.is_in_use() && !on.device.declared.placement().is_latest() {
+        update(on, site.return_address)?;
     }
+    Ok(())
+}
+
+#[cold]
+fn update(on: ReadyDevice, caller: usize) -> Result<Guard<Arc<Placement>>> {
+    let memory = if on.device.shares_memory() { Memory::Unified } else { Memory::Separate };
+    Ok(on.device.declared.update(caller, on.lease, memory)?)
 }

@@ -1,7 +1,7 @@
 //! Initialises devices, and loads and unloads libraries' code on them.
 
 mod gcc_loads;
-mod gcc_variables;
+pub(crate) mod gcc_variables;
 mod image;
 mod imports;
 mod ptx;

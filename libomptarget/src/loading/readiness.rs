@@ -74,7 +74,7 @@ fn load_new_libraries(on: ReadyDevice, site: Site) -> Result<()> {
         }
         generation = generation.max(library.generation);
     }
-    gcc_variables::make_present(on);
+    gcc_variables::make_present(on, site)?;
     gcc_loads::announce(on.device);
     ptx::load_new(on, site)?;
     on.device.advance_generation(generation);

@@ -64,7 +64,10 @@ pub(crate) fn mapped_address(routine: Routine, number: c_int, host: usize) -> Op
         Ok(match routine.ready(number)? {
             _ if host == 0 => None,
             None => Some(host),
-            Some(on) => on.lease.data().find(HostRange::at(host)).map(|mapping| mapping.translate(host).0),
+            Some(on) => {
+                loading::gcc_variables::catch_up(on, routine.site)?;
+                on.lease.data().find(HostRange::at(host)).map(|mapping| mapping.translate(host).0)
+            }
         })
     })?
 }

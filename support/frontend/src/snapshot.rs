@@ -34,6 +34,18 @@ impl<T: Clone> Ranges<T> {
         self.0.range(..=address).next_back().map(|(_, found)| found).filter(|(range, _)| address < range.end())
     }
 
+    /// Removes those that start in `range`.
+    pub fn remove_within(&mut self, range: HostRange) {
+        for start in Vec::from_iter(self.0.range(range.start()..range.end()).map(|(&start, _)| start)) {
+            self.0.remove_cow(&start);
+        }
+    }
+
+    /// All of them with their values, in order of address.
+    pub fn entries(&self) -> impl Iterator<Item = &(HostRange, T)> {
+        self.0.into_iter().map(|(_, entry)| entry)
+    }
+
     /// All of them, in order of address.
     pub fn iter(&self) -> impl Iterator<Item = HostRange> {
         self.0.into_iter().map(|(_, (range, _))| *range)

@@ -11,10 +11,12 @@
 //! | [`source`] | Source lines, which gcc does not pass |
 //! | [`kernel_types`] | What debug information says of an outlined function's argument |
 //! | [`variables`] | The table of declared variables |
+//! | [`declared`] | A CPU device's copies of them |
 //! | [`images`] | Which device images the program has, and what they require |
 //! | [`ptx`] | Registering a program's PTX, and loading it once for each device |
 //! | [`program`] | Whether the program has OpenMP constructs, and PTX for them |
 
+pub mod declared;
 pub mod fortran;
 pub mod frame;
 pub mod images;

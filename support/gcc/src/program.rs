@@ -1,10 +1,20 @@
 //! What the loaded objects' imports say of the program.
 
-use frontend::loader::{self, Object, patch};
+use frontend::loader::{self, Listing, Object, ObjectCursor, patch};
+use frontend::lock;
+use frontend::sync::Mutex;
 
 /// Whether any of them has a `target` construct, or one for its data, that gcc compiled.
 pub fn has_openmp_constructs() -> bool {
-    patch::is_imported(b"GOMP_target_")
+    /// The objects before this place have none, so each library is read only once.
+    static READ: Mutex<Option<ObjectCursor>> = Mutex::new(None);
+    let mut cursor = lock(&READ).unwrap_or_default();
+    let (Listing::Added(objects) | Listing::All(objects)) = cursor.advance();
+    let has_any = objects.iter().any(|object| patch::imports(object.extent().start(), b"GOMP_target_"));
+    if !has_any {
+        *lock(&READ) = Some(cursor);
+    }
+    has_any
 }
 
 /// Whether any of them has PTX for OpenMP. It need not have registered that yet: gcc's constructor comes after the

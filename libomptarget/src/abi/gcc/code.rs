@@ -1,8 +1,9 @@
 //! Chooses what runs for a region on a device. gcc names a region by the function that it has outlined for the host.
 
 use super::error::AbiError;
-use crate::device::Device;
+use crate::device::{Device, ReadyDevice};
 use crate::error::Result;
+use crate::loading::gcc_variables;
 use gcc_abi::frame::HostFunction;
 use gcc_abi::ptx::RegionKernel;
 use liboffload::DeviceKind;
@@ -10,7 +11,7 @@ use std::sync::Arc;
 
 /// A region's code on one device.
 pub(super) enum Code {
-    /// A function in this process.
+    /// The host's function, or the same in the device's own load of its object.
     Cpu(HostFunction),
     Ptx(Arc<RegionKernel>),
 }
@@ -19,7 +20,10 @@ pub(super) enum Code {
 #[inline]
 pub(super) fn of_region(function: HostFunction, device: &'static Device) -> Result<Code> {
     match device.id().kind() {
-        DeviceKind::Cpu => Ok(Code::Cpu(function)),
+        DeviceKind::Cpu => {
+            let on = ReadyDevice { device, lease: device.lease().expect("a ready device has its lease") };
+            Ok(Code::Cpu(gcc_variables::placement(on, function as usize)?.kernel(function)))
+        }
         DeviceKind::Cuda => ptx_kernel(function, device),
         kind => Err(AbiError::NoCode(kind).into()),
     }

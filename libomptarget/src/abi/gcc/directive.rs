@@ -73,6 +73,8 @@ impl Directive {
 
 // SAFETY: the decoder's caller vouched for the items.
 unsafe impl ClauseList for Directive {
+    const RUNS_HOST_CODE: bool = true;
+
     #[inline]
     fn len(&self) -> usize {
         self.clauses.len()

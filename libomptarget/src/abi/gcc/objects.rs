@@ -112,10 +112,13 @@ fn read(address: usize) -> Known {
 /// libomp comes before this library, or the object has asked for libomp's symbol versions.
 fn bind_to_this_library(object: &Object) {
     let this = loader::object_at(read as fn(_) -> _ as usize).and_then(|this| Scope::loaded(this.name()));
+    // A device may have loaded the object a second time already.
+    let loads = loader::objects().into_iter().filter(Object::is_second_load).chain([object.clone()]);
+    let starts = Vec::from_iter(loads.map(|load| load.extent().start()));
     for name in ALSO_IN_LIBOMP {
         if let Some(ours) = this.and_then(|this| this.address(name)) {
             // SAFETY: it is the same routine, and an object whose code is running is relocated.
-            unsafe { patch::redirect(&[object.extent().start()], name, ours) };
+            unsafe { patch::redirect(&starts, name, ours) };
         }
     }
 }

@@ -17,6 +17,11 @@ pub fn is_waiting_for(thread: libc::pid_t, holder: libc::pid_t) -> bool {
     is_loaders && unsafe { std::ptr::with_exposed_provenance::<libc::pid_t>(owner).read_volatile() } == holder
 }
 
+/// Waits for any library that another thread is opening. All objects that were listed before are then relocated.
+pub fn finish_loading() {
+    Scope::GLOBAL.address(c"malloc");
+}
+
 /// Keeps an object loaded.
 pub struct Hold(Option<Scope>);
 
@@ -29,6 +34,11 @@ impl Hold {
     /// Keeps the object loaded until the process ends.
     pub fn leak(self) {
         std::mem::forget(self);
+    }
+
+    /// The address of a symbol in the library or in those that it depends on.
+    pub fn address(&self, name: &std::ffi::CStr) -> Option<usize> {
+        self.0?.address(name)
     }
 
     pub(super) fn of(object: &Object) -> Option<Self> {

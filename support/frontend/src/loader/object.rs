@@ -7,6 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 /// An executable or shared library in this process.
+#[derive(Clone)]
 pub struct Object {
     pub(super) name: CString,
     pub(super) bias: usize,
@@ -55,6 +56,18 @@ impl Object {
     /// Whether it defines thread-local variables.
     pub fn has_thread_locals(&self) -> bool {
         self.segments.iter().any(|segment| segment.p_type == libc::PT_TLS)
+    }
+
+    /// Whether it is the [second load](host_process::shared_object::prepare_second_load) of another object.
+    pub fn is_second_load(&self) -> bool {
+        self.segments.iter().any(|segment| segment.p_paddr == host_process::shared_object::SECOND_LOAD_MARK)
+    }
+
+    /// The segments that have its variables.
+    pub fn writable_segments(&self) -> impl Iterator<Item = HostRange> {
+        let is_writable = |segment: &&Elf64_Phdr| segment.p_type == libc::PT_LOAD && segment.p_flags & libc::PF_W != 0;
+        let spans = self.segments.iter().filter(is_writable).map(|segment| self.span(segment));
+        spans.filter_map(|span| HostRange::new(span.start, span.len()))
     }
 
     /// Where the byte at `address` is in its file.

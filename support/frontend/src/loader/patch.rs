@@ -54,6 +54,28 @@ pub(crate) unsafe fn replace_first_destructor(address: usize, replacement: exter
     replaced
 }
 
+/// Stores words in `object`, as pairs of address and value, even where the loader has protected what it relocated.
+///
+/// # Safety
+/// The addresses must be in the object's writable segments, and nothing may use the object yet.
+pub unsafe fn relocate(object: &Object, words: &[(usize, usize)]) -> std::io::Result<()> {
+    let relro = object.segments.iter().find(|segment| segment.p_type == libc::PT_GNU_RELRO);
+    let pages =
+        relro.map(|segment| object.span(segment)).map_or(0..0, |span| page_floor(span.start)..page_floor(span.end));
+    // SAFETY: the pages are the object's, and end with the protection that they had.
+    let protect =
+        |flags| match unsafe { libc::mprotect(ptr::with_exposed_provenance_mut(pages.start), pages.len(), flags) } {
+            0 => Ok(()),
+            _ => Err(std::io::Error::last_os_error()),
+        };
+    protect(libc::PROT_READ | libc::PROT_WRITE)?;
+    for &(address, value) in words {
+        // SAFETY: the caller vouches for the address.
+        unsafe { ptr::with_exposed_provenance_mut::<usize>(address).write_unaligned(value) };
+    }
+    protect(libc::PROT_READ)
+}
+
 /// The addresses in an object's table of destructors. They would run from the last to the first.
 pub(crate) fn destructors(object: &Object) -> Vec<usize> {
     let mut destructors = Vec::new();
@@ -135,7 +157,8 @@ impl Pinned {
         let is_wanted = |(_, symbol, name): (_, &Elf64_Sym, &CStr)| {
             symbol.st_shndx == elf::SHN_UNDEF && name.to_bytes_with_nul().starts_with(prefix)
         };
-        self.has_text(prefix) && self.slots().is_some_and(|mut slots| slots.any(is_wanted))
+        // A second load is no further part of the program.
+        !self.0.is_second_load() && self.has_text(prefix) && self.slots().is_some_and(|mut slots| slots.any(is_wanted))
     }
 
     /// The addresses of the slots that the loader fills with `symbol`.

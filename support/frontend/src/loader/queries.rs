@@ -25,19 +25,41 @@ pub fn generation(address: usize) -> u64 {
     unloads
 }
 
+/// How many objects have ever been loaded.
+pub fn load_count() -> u64 {
+    let mut loads = 0;
+    for_each_object(|listed| {
+        loads = listed.0.dlpi_adds;
+        ControlFlow::Break(())
+    });
+    loads
+}
+
 /// Whether `range` is readable memory of an executable or library.
 pub fn is_in_loaded_object(range: HostRange) -> bool {
-    let mut is_found = false;
+    if_in_loaded_object(range, || ()).is_some()
+}
+
+/// The word at `address`, if that is in an executable or library. Another thread may be closing the library.
+pub fn read_word(address: usize) -> Option<usize> {
+    // SAFETY: the word is readable while this runs.
+    let read = || unsafe { std::ptr::with_exposed_provenance::<usize>(address).read_unaligned() };
+    if_in_loaded_object(HostRange::new(address, size_of::<usize>())?, read)
+}
+
+/// The object stays loaded while `work` runs.
+fn if_in_loaded_object<T>(range: HostRange, work: impl Fn() -> T) -> Option<T> {
+    let mut outcome = None;
     for_each_object(|listed| {
         let readable =
             listed.segments().iter().filter(|own| own.p_type == libc::PT_LOAD && own.p_flags & libc::PF_R != 0);
         let mut spans = readable.filter_map(|own| {
             HostRange::new(listed.0.dlpi_addr.wrapping_add(own.p_vaddr) as usize, own.p_memsz as usize)
         });
-        is_found = spans.any(|span| span.contains(range));
-        if is_found { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        outcome = spans.any(|span| span.contains(range)).then(&work);
+        if outcome.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     });
-    is_found
+    outcome
 }
 
 /// Whether the path of a loaded library contains `part`.

@@ -1,6 +1,12 @@
 //! x86-64, with the System V calling convention.
 
+mod decode;
+
+pub use decode::{ARGUMENT_REGISTERS, PRESERVED_REGISTERS, decode, possible_branches, stub_slot, switch_targets};
+
 use super::FaultKind;
+use super::code::RelocationKind;
+use object::elf;
 use std::arch::x86_64::{__cpuid, _MM_HINT_T0, _mm_prefetch, _rdtsc};
 use std::ffi::c_void;
 use std::ops::{Range, RangeInclusive};
@@ -11,6 +17,23 @@ pub const ELF_MACHINE: u16 = 62;
 /// The relocations that store a function's address in the global offset table: `R_X86_64_GLOB_DAT` and
 /// `R_X86_64_JUMP_SLOT`.
 pub const GOT_RELOCATIONS: [u32; 2] = [6, 7];
+
+/// What the dynamic relocation with this number does.
+pub fn relocation_kind(number: u32) -> Option<RelocationKind> {
+    Some(match number {
+        elf::R_X86_64_NONE => RelocationKind::None,
+        elf::R_X86_64_RELATIVE => RelocationKind::Relative,
+        elf::R_X86_64_64 | elf::R_X86_64_GLOB_DAT => RelocationKind::Symbol,
+        elf::R_X86_64_JUMP_SLOT => RelocationKind::Lazy,
+        elf::R_X86_64_IRELATIVE => RelocationKind::Resolved,
+        elf::R_X86_64_COPY => RelocationKind::Copy,
+        elf::R_X86_64_DTPMOD64 | elf::R_X86_64_DTPOFF64 | elf::R_X86_64_TPOFF64 => {
+            RelocationKind::ThreadLocal { words: 1 }
+        }
+        elf::R_X86_64_TLSDESC => RelocationKind::ThreadLocal { words: 2 },
+        _ => return None,
+    })
+}
 
 /// What `-fopenmp-targets` takes to make clang build device code for this processor.
 pub const CLANG_TARGET: &str = "x86_64-pc-linux-gnu";

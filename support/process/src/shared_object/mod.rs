@@ -2,9 +2,11 @@
 
 mod elf;
 mod file;
+mod second_load;
 
 pub use elf::{Definition, SymbolEdit, Symbols, bind_imports};
 pub use file::KeepOpen;
+pub use second_load::{Edit, SECOND_LOAD_MARK, prepare_second_load};
 
 use file::ImageFile;
 use std::ffi::{CStr, CString, c_int, c_void};
@@ -38,7 +40,18 @@ impl SharedObject {
         keep: KeepOpen,
     ) -> Result<Self, LoadError> {
         let edits = bind_imports(image, resolve).map_err(LoadError::Damaged)?;
-        let (file, path) = anonymous_copy(image, &edits, keep)
+        let as_bytes = |edit: &SymbolEdit| Edit { offset: edit.offset, bytes: object::bytes_of(&edit.symbol).to_vec() };
+        // SAFETY: the caller vouches for the image and the addresses.
+        unsafe { Self::load_edited(image, &Vec::from_iter(edits.iter().map(as_bytes)), keep) }
+    }
+
+    /// Loads `image` as it is after the `edits`.
+    ///
+    /// # Safety
+    /// The edited image must be a whole shared object, whose constructors and destructors are sound to run. None of its
+    /// code may run after the result is dropped.
+    pub unsafe fn load_edited(image: &[u8], edits: &[Edit], keep: KeepOpen) -> Result<Self, LoadError> {
+        let (file, path) = anonymous_copy(image, edits, keep)
             .map_err(|error| LoadError::Refused(format!("an anonymous file under /proc is needed for it: {error}")))?;
         // SAFETY: the caller vouches for the constructors that this runs.
         let library = unsafe { Library::open(&path, libc::RTLD_NOW | libc::RTLD_LOCAL) };
@@ -52,11 +65,11 @@ impl SharedObject {
     }
 }
 
-fn anonymous_copy(image: &[u8], edits: &[SymbolEdit], keep: KeepOpen) -> io::Result<(ImageFile, CString)> {
+fn anonymous_copy(image: &[u8], edits: &[Edit], keep: KeepOpen) -> io::Result<(ImageFile, CString)> {
     let mut file = ImageFile::new(keep)?;
     file.write_all_at(image, 0)?;
     for edit in edits {
-        file.write_all_at(object::bytes_of(&edit.symbol), edit.offset as u64)?;
+        file.write_all_at(&edit.bytes, edit.offset as u64)?;
     }
     // SAFETY: with `RTLD_NOLOAD`, no code runs.
     let path = file.path(|path| unsafe { Library::open(path, libc::RTLD_LAZY | libc::RTLD_NOLOAD) }.is_some())?;

@@ -1,0 +1,195 @@
+//! Where one device has the declared variables and the kernels, at one moment.
+
+use super::binary::Binary;
+use super::obstacles::{Obstacle, refuse};
+use super::second_load::SecondLoads;
+use super::setting::Wish;
+use super::survey::{InPlace, Survey};
+use super::watched::{Departure, Watched};
+use crate::frame::HostFunction;
+use frontend::loader;
+use frontend::snapshot::{Map, Ranges};
+use liboffload::mapping::Lender;
+use liboffload::{DevicePtr, HostRange, Label, Lease, Listener};
+use std::sync::atomic::Ordering;
+
+/// Where a CPU device has the declared variables and the kernels. No question to it allocates or makes a system call.
+#[derive(Clone, Default)]
+pub struct Placement {
+    pub(super) objects: Watched,
+    loads: SecondLoads,
+    /// All declared variables.
+    variables: Ranges,
+    /// Those whose device copy is the host's own.
+    shared: Ranges,
+    /// Those whose device copy is in a second load.
+    separate: Ranges,
+    in_place: Ranges<InPlace>,
+    /// All of them again, numbered in the order in which they were found.
+    numbered: Map<u64, HostRange>,
+    next_number: u64,
+    lacks_tables: bool,
+}
+
+impl Placement {
+    /// Whether it is up to date for a call from the code at `caller`.
+    #[inline]
+    pub fn knows(&self, caller: usize) -> bool {
+        self.objects.knows(caller)
+    }
+
+    /// Whether no object has come or gone since it was made. This takes the dynamic loader's lock for its list.
+    pub fn is_latest(&self) -> bool {
+        self.objects.is_latest()
+    }
+
+    /// Whether there may be declared variables that have not been found.
+    #[inline]
+    pub fn lacks_tables(&self) -> bool {
+        self.lacks_tables
+    }
+
+    /// The function that the device runs for this one of the host.
+    #[inline]
+    pub fn kernel(&self, function: HostFunction) -> HostFunction {
+        if self.loads.0.is_empty() {
+            return function;
+        }
+        // SAFETY: it is the same function, in one load or the other.
+        unsafe { loader::function_at(self.loads.translate(function as usize)) }.unwrap_or(function)
+    }
+
+    /// Whether kernels use none of the host's memory but what they are passed.
+    #[inline]
+    pub fn shares_nothing(&self) -> bool {
+        self.shared.is_empty() && self.in_place.is_empty()
+    }
+
+    /// Whether `address` is in a declared variable, or what may be one, whose device copy is the host's own.
+    pub fn is_shared(&self, address: usize) -> bool {
+        self.shared.at(address).is_some() || self.in_place(address) == Some(InPlace::MayBeDeclared)
+    }
+
+    /// Whether `address` is in a declared variable of which the device has its own copy.
+    #[inline]
+    pub fn is_separate(&self, address: usize) -> bool {
+        !self.separate.is_empty() && self.separate.at(address).is_some()
+    }
+
+    /// Whether kernels may use the host's bytes at `address`, though those are not present from the start.
+    pub fn in_place(&self, address: usize) -> Option<InPlace> {
+        self.in_place.at(address).map(|&(_, reason)| reason)
+    }
+
+    /// Whether a shared variable is a pointer or an array descriptor with this value.
+    pub fn points_at(&self, address: usize) -> bool {
+        let first_word = |variable: HostRange| match self.objects.is_in_program(variable.start()) {
+            // SAFETY: the variable has that many bytes, and the program is never unloaded.
+            true => Some(unsafe { frontend::abi::read_pointer(variable.start()) }),
+            false => loader::read_word(variable.start()),
+        };
+        self.shared.iter().any(|variable| variable.len() >= size_of::<usize>() && first_word(variable) == Some(address))
+    }
+
+    /// Takes in the objects that have been loaded, and forgets those that are gone. Returns a warning, if one is due.
+    pub(super) fn update(&mut self, caller: usize, wish: Wish, lease: &Lease) -> Option<String> {
+        let (arrivals, departures) = self.objects.update(caller);
+        departures.into_iter().for_each(|departure| self.forget(&departure, lease));
+        let survey = Survey::of(arrivals, &self.variables);
+        let earlier_separate = survey.earlier.iter().find(|variable| self.is_separate(variable.start()));
+        let wants_loads = wish != Wish::Shared && (!survey.declared.is_empty() || earlier_separate.is_some());
+        let outcome = wants_loads.then(|| self.load_again(&survey, wish, lease));
+        let is_separate = matches!(outcome, Some(Ok(())));
+        for variable in survey.declared.iter() {
+            self.add(variable, if is_separate { |this| &mut this.separate } else { |this| &mut this.shared });
+        }
+        for &(range, reason) in survey.in_place.entries() {
+            self.objects.watch(range.start());
+            self.in_place.insert(range, reason);
+        }
+        for subject in &survey.subjects {
+            self.objects.watch(subject.binary.object.extent().start());
+        }
+        self.lacks_tables |= survey.lacks_tables;
+        let obstacle = outcome?.err()?;
+        match earlier_separate.map(|variable| survey.binaries.describe(variable.start())) {
+            Some(name) => Some(format!(
+                "the kernels of a library that was opened later use the host's copy of the declared {name}, and not \
+                 the device's, since {obstacle}. Set OFFLOAD_GCC_DECLARED=shared to have only one copy"
+            )),
+            None => (wish == Wish::Separate)
+                .then(|| format!("declared variables share the host's storage, since {obstacle}")),
+        }
+    }
+
+    fn load_again(&mut self, survey: &Survey, wish: Wish, lease: &Lease) -> Result<(), Obstacle> {
+        let name = |address| survey.binaries.describe(address);
+        survey.check_soundness()?;
+        if wish == Wish::Auto {
+            survey.check_doubts()?;
+        }
+        let mut objects = survey.objects_to_load();
+        objects.retain(|binary| self.loads.0.at(binary.object.extent().start()).is_none());
+        let starts = objects.iter().map(|binary| binary.object.extent().start());
+        let in_use = starts.chain(survey.declared.iter().map(HostRange::start)).find(|&at| self.objects.is_watched(at));
+        let shared = survey.earlier.iter().map(HostRange::start).find(|&address| self.is_shared(address));
+        refuse(shared.or(in_use), |address| Obstacle::SharedAlready(name(address)))?;
+        let unreadable = survey.declared.iter().map(HostRange::start).find(|&at| survey.binaries.at(at).is_none());
+        refuse(unreadable, |address| Obstacle::UnknownCode(name(address)))?;
+        let mapped = survey.declared.iter().find(|&variable| lease.data().overlaps(variable));
+        refuse(mapped.map(HostRange::start), |address| Obstacle::Mapped(name(address)))?;
+        self.loads = self.loads.with(&objects)?;
+        objects.iter().for_each(|binary| self.objects.watch(binary.object.extent().start()));
+        Ok(())
+    }
+
+    /// If `range` may be in a declared variable that has not been found, shares that one from now on.
+    pub(super) fn assume_declared(&mut self, range: HostRange) -> bool {
+        let Some(object) = loader::object_at(range.start()).filter(|_| self.lacks_tables) else { return false };
+        let Some(binary) = Binary::open(object).filter(|binary| !binary.has_tables()) else {
+            return false;
+        };
+        let variable = binary.symbol_at(range.start()).map_or(range, |symbol| symbol.range);
+        let is_new = variable.contains(range) && self.variables.at(variable.start()).is_none();
+        if is_new {
+            self.add(variable, |this| &mut this.shared);
+        }
+        is_new
+    }
+
+    /// Enters in the table of mapped ranges the variables that `known` lacks.
+    pub(super) fn associate_after(&self, known: &Self, lease: &Lease) {
+        for (_, &variable) in self.numbered.range(known.next_number..) {
+            let start = variable.start();
+            let address = DevicePtr(if self.is_separate(start) { self.loads.translate(start) } else { start });
+            // SAFETY: the memory is the variable itself, in one load or the other, and is disassociated before that goes.
+            // If the variable is mapped already, it stays as it is.
+            _ = unsafe { lease.data().associate(variable, address, Lender::Image, Label::NONE, Listener::NONE) };
+        }
+    }
+
+    fn add(&mut self, variable: HostRange, list: fn(&mut Self) -> &mut Ranges) {
+        self.objects.watch(variable.start());
+        self.variables.insert(variable, ());
+        list(self).insert(variable, ());
+        self.numbered.insert_cow(self.next_number, variable);
+        self.next_number += 1;
+    }
+
+    fn forget(&mut self, &Departure { extent, ref is_handled }: &Departure, lease: &Lease) {
+        // A thread that does it later could remove the variables of the next library in that place.
+        let is_first = !is_handled.swap(true, Ordering::AcqRel);
+        for (number, &variable) in self.numbered.clone().into_iter().filter(|&(_, &variable)| extent.contains(variable))
+        {
+            if is_first {
+                _ = lease.data().disassociate(variable.start(), Lender::Image, Listener::NONE);
+            }
+            self.numbered.remove_cow(number);
+        }
+        self.variables.remove_within(extent);
+        self.shared.remove_within(extent);
+        self.separate.remove_within(extent);
+        self.in_place.remove_within(extent);
+        self.loads.0.remove_within(extent);
+    }
+}
