@@ -202,7 +202,7 @@ impl Queue {
     ///
     /// # Safety
     /// The kernel must be sound to run with these arguments.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn launch(
         &self,
         kernel: &Kernel,

@@ -192,7 +192,7 @@ impl Device {
 
     /// # Safety
     /// The construct's library must stay loaded for as long as the result is used.
-    #[inline]
+    #[inline(always)]
     pub(crate) unsafe fn kernel(&self, construct_id: usize) -> Result<&LoadedKernel> {
         let key = KernelKey { code_id: self.code_id.load(Ordering::Acquire), construct_id };
         let kernel = match RECENT.with(|recent| recent.get(key)) {

@@ -81,7 +81,7 @@ impl<'a> Region<'a> {
     }
 
     /// What a kernel of clang 23 needs must be known to be there before anything is mapped.
-    #[inline]
+    #[inline(never)]
     fn check_launch(&self, kernel: &LoadedKernel) -> Result<()> {
         let request = self.version_2.group_memory();
         match (self.convention, &kernel.gpu) {
@@ -96,8 +96,19 @@ impl<'a> Region<'a> {
         }
     }
 
+    /// The caller's own library has the kernel. So if it is not found, that library has code from a compiler that it does
+    /// not name.
+    #[cold]
+    fn kernel_of_other_generation(&self, device: &'static Device, error: Error) -> Result<&LoadedKernel> {
+        match error {
+            // SAFETY: the program is running the construct's code, so it does not unload its library meanwhile.
+            Error::UnknownRegion => unsafe { device.kernel(self.header.id ^ CLANG_23_KERNEL) },
+            other => Err(other),
+        }
+    }
+
     /// The words that a kernel is called with, up to clang 22.
-    #[inline]
+    #[inline(always)]
     fn arguments<'w>(&self, environment: &'w usize, parameters: &'w mut Vec<usize>) -> &'w [usize] {
         if self.convention == Convention::NoEnvironment {
             parameters
@@ -203,15 +214,13 @@ impl TargetRegion for Region<'_> {
         self.header.teams.try_into().unwrap_or(1)
     }
 
-    #[inline]
+    #[inline(always)]
     fn kernel(&self, device: &'static Device) -> Result<&LoadedKernel> {
         // SAFETY: the program is running the construct's code, so it does not unload its library meanwhile.
-        let find = |id| unsafe { device.kernel(id) };
-        let kernel = match find(self.header.id) {
-            // The caller's own library has the kernel, so it must have code from a compiler that it does not name.
-            Err(Error::UnknownRegion) => find(self.header.id ^ CLANG_23_KERNEL),
-            found => found,
-        }?;
+        let kernel = match unsafe { device.kernel(self.header.id) } {
+            Ok(kernel) => kernel,
+            Err(error) => self.kernel_of_other_generation(device, error)?,
+        };
         if self.convention.has_environment_last() {
             if kernel.per_team.is_some() {
                 return Err(AbiError::NewerFlang.into());
