@@ -184,6 +184,23 @@ fn a_later_library_uses_the_copies_of_an_earlier_one_or_gets_a_warning() {
 }
 
 #[test]
+fn a_call_through_a_pointer_may_lead_into_a_library_that_is_opened_at_another_time() {
+    let opener = Binary::from(&mut gnu(&source("declared/opener.c")));
+    for language in LANGUAGES {
+        let [counts, caller] = ["library.c", "caller.c"].map(|name| library(name, language, &[]));
+        let after = |first: [&str; 3]| {
+            run(opener
+                .on_offload()
+                .args(first)
+                .args(["open", caller.name(), "call_count"])
+                .env("LIBRARY", &counts.path))
+        };
+        assert_prints(&after(["open", caller.name(), "call_nothing"]).passed(), "0 2 end");
+        after(["open", counts.name(), "count_on_device"]).says(&["opened later calls through a pointer in 'call"]);
+    }
+}
+
+#[test]
 fn traces_and_checks_know_a_kernel_by_its_first_load() {
     for language in LANGUAGES {
         let (program, recording) = (build("separate.c", language, &[]), Recording::new());

@@ -1,7 +1,9 @@
 //! Where one device has the declared variables and the kernels, at one moment.
 
+use super::binaries::Binaries;
 use super::binary::Binary;
 use super::obstacles::{Obstacle, refuse};
+use super::reach::{Follow, Reach};
 use super::second_load::SecondLoads;
 use super::setting::Wish;
 use super::survey::{InPlace, Survey};
@@ -29,6 +31,10 @@ pub struct Placement {
     numbered: Map<u64, HostRange>,
     next_number: u64,
     lacks_tables: bool,
+    /// The objects whose kernels have not been followed.
+    postponed: Ranges,
+    /// Where an earlier kernel calls through a pointer, which may lead into any library that is opened later.
+    indirect_call: Option<String>,
 }
 
 impl Placement {
@@ -107,24 +113,47 @@ impl Placement {
             self.objects.watch(range.start());
             self.in_place.insert(range, reason);
         }
-        for subject in &survey.subjects {
-            self.objects.watch(subject.binary.object.extent().start());
+        for extent in survey.subjects.iter().map(|subject| subject.binary.object.extent()) {
+            self.objects.watch(extent.start());
+            if survey.is_postponed {
+                self.postponed.insert(extent, ());
+            }
         }
         self.lacks_tables |= survey.lacks_tables;
-        let obstacle = outcome?.err()?;
-        match earlier_separate.map(|variable| survey.binaries.describe(variable.start())) {
-            Some(name) => Some(format!(
-                "the kernels of a library that was opened later use the host's copy of the declared {name}, and not \
-                 the device's, since {obstacle}. Set OFFLOAD_GCC_DECLARED=shared to have only one copy"
+        let indirect_call = survey.reach.indirect_call.map(|address| survey.binaries.describe(address));
+        self.indirect_call = self.indirect_call.take().or(indirect_call.clone());
+        let advice = "Set OFFLOAD_GCC_DECLARED=shared to have only one copy";
+        match (outcome.and_then(Result::err), earlier_separate, indirect_call) {
+            (Some(obstacle), Some(variable), _) => Some(format!(
+                "the kernels of a library that was opened later use the host's copy of the declared {}, and not the \
+                 device's, since {obstacle}. {advice}",
+                survey.binaries.describe(variable.start())
             )),
-            None => (wish == Wish::Separate)
-                .then(|| format!("declared variables share the host's storage, since {obstacle}")),
+            (_, _, Some(place)) if !self.separate.is_empty() => Some(format!(
+                "a library that was opened later calls through a pointer in {place}. A function that a kernel calls \
+                 so uses the host's copy of a declared variable, and not the device's. {advice}"
+            )),
+            (Some(obstacle), ..) if wish == Wish::Separate => {
+                Some(format!("declared variables share the host's storage, since {obstacle}"))
+            }
+            _ => None,
         }
+    }
+
+    fn check_earlier_kernels(&mut self, binaries: &Binaries) -> Result<(), Obstacle> {
+        let objects = std::mem::take(&mut self.postponed);
+        let kernels = objects.iter().filter_map(|extent| binaries.at(extent.start())).flat_map(|at| at.kernel_table());
+        let found = Reach::of(kernels, Follow::CallsAndPointers, binaries).indirect_call;
+        self.indirect_call = self.indirect_call.take().or(found.map(|address| binaries.describe(address)));
+        self.indirect_call.clone().map(Obstacle::IndirectCall).map_or(Ok(()), Err)
     }
 
     fn load_again(&mut self, survey: &Survey, wish: Wish, lease: &Lease) -> Result<(), Obstacle> {
         let name = |address| survey.binaries.describe(address);
         survey.check_soundness()?;
+        if !survey.declared.is_empty() {
+            self.check_earlier_kernels(&survey.binaries)?;
+        }
         if wish == Wish::Auto {
             survey.check_doubts()?;
         }
@@ -190,6 +219,7 @@ impl Placement {
         self.shared.remove_within(extent);
         self.separate.remove_within(extent);
         self.in_place.remove_within(extent);
+        self.postponed.remove_within(extent);
         self.loads.0.remove_within(extent);
     }
 }

@@ -50,6 +50,8 @@ pub(super) struct Survey {
     pub(super) subjects: Vec<Subject>,
     /// What their kernels can get to.
     pub(super) reach: Reach,
+    /// Whether that has been left empty, since nothing depends on it yet.
+    pub(super) is_postponed: bool,
     /// Without the `link` ones, which are mapped like any other data, and without those that were known before.
     pub(super) declared: Ranges<Evidence>,
     /// The variables from earlier surveys that these objects use.
@@ -83,7 +85,7 @@ impl Survey {
         // Only OpenMP asks which other variables its kernels name.
         if known.is_empty() && survey.declared.is_empty() && !survey.lacks_tables && !survey.imports("GOMP_target_ext")
         {
-            return survey;
+            return Self { is_postponed: true, ..survey };
         }
         survey.reach = Reach::of(kernels, Follow::CallsAndPointers, &survey.binaries);
         let known = |address| earlier(address).or_else(|| links.at(address).map(|&(range, ())| range));
