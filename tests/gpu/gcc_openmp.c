@@ -7,7 +7,6 @@ int offsets[4] = {1, 2, 3, 4}, linked[16];
 #pragma omp declare target(offsets)
 #pragma omp declare target link(linked)
 
-#pragma omp declare target
 #ifdef TWIN
 /* A kernel reaches the variable through this, which the host sets. */
 int *linked_pointer __asm__("linked.linkptr");
@@ -15,7 +14,6 @@ static int linked_at(int index) { return linked_pointer[index]; }
 #else
 static int linked_at(int index) { return linked[index]; }
 #endif
-#pragma omp end declare target
 
 static int count_teams(int teams, int threads) {
   int count = 0;

@@ -55,6 +55,14 @@ fn stacks_are_kept_between_launches_unless_memory_runs_out() {
 }
 
 #[test]
+fn with_shared_memory_a_link_variable_is_the_hosts() {
+    let shared = [("OFFLOAD_GCC_OPENMP", "shared-memory"), ("DOUBLE_ATTRIBUTES", "88=1")];
+    // Only the check for separate memory fails.
+    let stdout = program().on_offload().envs(&shared).run().exits(1).stdout;
+    assert!(stdout.contains("probe[0] is 1") && stdout.ends_with(" 1 failed\n"), "{stdout}");
+}
+
+#[test]
 fn threads_launch_at_the_same_time() {
     assert_eq!(passes(program().on_offload().args(&["threads"])).len(), 41);
 }
