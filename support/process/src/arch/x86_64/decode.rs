@@ -1,6 +1,6 @@
 //! Finds the length of an instruction, and the addresses that it names.
 //!
-//! A full decoder would add half a megabyte to every program. A test compares this one with such a decoder.
+//! It spares every program the tables of a full decoder, with which a test compares it.
 
 use crate::arch::code::{Effect, Instruction, Register, Target, Value};
 
