@@ -1,5 +1,6 @@
 //! Which runtime gets a program, and whether its regions have memory of their own.
 
+use crate::support::recording::Recording;
 use crate::support::{Binary, run};
 
 const PROGRAM: &str = "gcc_openmp/where.c";
@@ -23,6 +24,20 @@ fn a_setting_or_an_image_for_amd_leaves_constructs_and_routines_to_libgomp() {
         assert_eq!(says(("OMP_TARGET_OFFLOAD", "disabled"), ""), ON_THE_HOST);
     }
     run(linked.alone().env("OFFLOAD_GCC_OPENMP", "gomp")).exits(1).says(&["offload, shared-memory or libgomp"]);
+}
+
+#[test]
+fn a_recording_says_why_libgomp_has_the_program() {
+    let (program, recording) = (Binary::gcc_openmp(PROGRAM, &[]), Recording::new());
+    let record = || {
+        let mut command = recording.record(&[], &program.path);
+        command.env_remove("OMP_TARGET_OFFLOAD");
+        command
+    };
+    run(record().arg("register_for_amd")).success().says(&["such as an AMD GPU. Tools get none of its events"]);
+    run(record().env("OFFLOAD_GCC_OPENMP", "libgomp"))
+        .success()
+        .says(&["among them: OFFLOAD_GCC_OPENMP is set to libgomp"]);
 }
 
 #[test]

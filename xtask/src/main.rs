@@ -23,7 +23,7 @@ use std::path::Path;
 enum Task {
     /// Build an example with clang, record it on this runtime, and show where its time goes
     Demo,
-    /// Run all tests
+    /// Run the tests that Debian's compilers can build
     Test {
         /// Arguments for `cargo test`
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]

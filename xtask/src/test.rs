@@ -1,4 +1,4 @@
-//! Runs all tests.
+//! Runs the tests.
 
 use crate::apt;
 use crate::command::{cargo, execute};

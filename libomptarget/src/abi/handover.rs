@@ -4,7 +4,7 @@ use crate::device::gcc_ptx;
 use crate::host::compiler::Compiler;
 use crate::runtime::Runtime;
 use crate::settings::{self, Policy};
-use crate::{library, warning};
+use crate::{library, ompt, warning};
 use frontend::abi::Caller;
 use frontend::plugin;
 use frontend::sync::race_to_fill;
@@ -19,8 +19,10 @@ pub(super) fn is_in_force() -> bool {
         if let Some(reason) = reason {
             let message = format_args!("gcc's OpenMP is left to libgomp, since {reason}");
             plugin::left_to_host(message);
-            // The user has asked for libgomp, or for a device that only it has, or else is to be told.
-            if settings::gcc_openmp() != settings::GccOpenMp::Libgomp && !gcc_abi::images::has_foreign() {
+            let is_asked_for = settings::gcc_openmp() == settings::GccOpenMp::Libgomp || gcc_abi::images::has_foreign();
+            if ompt::is_tool_named() {
+                warning::print(format_args!("{message}. Tools get none of its events"));
+            } else if !is_asked_for {
                 warning::print(message);
             }
         }

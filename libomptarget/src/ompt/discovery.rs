@@ -23,7 +23,7 @@ pub(super) struct Versions {
 }
 
 /// Whether a variable names any tool.
-pub(super) fn is_tool_named() -> bool {
+pub(crate) fn is_tool_named() -> bool {
     !paths(CANDIDATES).is_empty() || !extra_tools().is_empty()
 }
 

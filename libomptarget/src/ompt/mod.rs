@@ -23,5 +23,6 @@ mod tracer;
 
 pub(crate) use call_tools::CallTools;
 pub(crate) use device_interface::open_device;
+pub(crate) use discovery::is_tool_named;
 pub(crate) use startup::{on_exit, on_load, on_new_code, start};
 pub(crate) use tool::{announce_load, announce_unload, close_devices, has_tools};

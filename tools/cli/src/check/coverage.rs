@@ -74,7 +74,8 @@ impl Coverage {
             add("not all checks were made", note);
         } else if self.watched == 0 && self.left_to_host.is_empty() {
             let reason = if self.has_device_code {
-                "the program has device code, but this run reached no kernel, or ran it on the host".to_owned()
+                "the program has device code, but this run reached no kernel, or left it to the host or to libgomp"
+                    .to_owned()
             } else {
                 program.why_nothing_offloaded()
             };

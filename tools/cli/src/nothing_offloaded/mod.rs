@@ -23,7 +23,7 @@ pub(crate) fn reason(program: &OsStr) -> String {
     } else if let Some(setting) = setting_against(&facts) {
         setting
     } else if has(Fact::LlvmConstructs) || has(Fact::GccConstructs) || has(Fact::OpenAccConstructs) {
-        format!("{name} has device constructs, but this run reached no kernel, or ran it on the host")
+        format!("{name} has device constructs, but this run reached no kernel, or left it to the host or to libgomp")
     } else if has(Fact::LlvmImage) {
         format!("{name} is built for devices, but has no target construct")
     } else if has(Fact::LlvmOpenMp) {
@@ -43,9 +43,10 @@ fn setting_against(facts: &BTreeSet<Fact>) -> Option<String> {
     use Fact::{GccConstructs, LlvmConstructs, OpenAccConstructs};
     const ALL: &[Fact] = &[LlvmConstructs, GccConstructs, OpenAccConstructs];
     /// Each variable, its value, and the constructs that it concerns.
-    const SETTINGS: [(&str, &str, &[Fact]); 3] = [
+    const SETTINGS: [(&str, &str, &[Fact]); 4] = [
         ("OMP_TARGET_OFFLOAD", "disabled", ALL),
         ("ACC_DEVICE_TYPE", "host", &[OpenAccConstructs]),
+        ("OFFLOAD_GCC_OPENMP", "libgomp", &[GccConstructs]),
         ("OFFLOAD_CPU_DEVICES", "0", ALL),
     ];
     // A script or an interpreter may lead to any of them.
