@@ -49,6 +49,16 @@ fn regions_keep_their_order_and_leave_the_hosts_tasks_loops_and_threads_alone() 
 }
 
 #[test]
+fn a_librarys_region_leaves_the_programs_threadprivate_data_alone() {
+    let library = |flag| Binary::gcc_openmp("gcc_openmp/small_team.c", &["-shared", "-fPIC", flag]);
+    let (region, variable) = (library("-UVARIABLE"), library("-DVARIABLE"));
+    for definition in ["-DVARIABLE", variable.name()] {
+        let program = Binary::gcc_openmp("gcc_openmp/threadprivate.c", &[region.name(), definition]);
+        assert_eq!(run(&mut program.on_offload()).success().stdout, "2 6\n");
+    }
+}
+
+#[test]
 fn libomp_can_stand_in_for_libgomp() {
     for name in ["gcc_openmp/maps.c", "gcc_openmp/settings.c", "gcc_openmp/tasks.c"] {
         run(Binary::gcc_openmp(name, &[]).on_offload().env("LD_PRELOAD", "libomp.so.5").arg("on_libomp")).passed();

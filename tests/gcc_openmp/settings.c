@@ -81,6 +81,11 @@ static void workers_are_kept(void) {
 
 static void a_forked_child_starts_workers_of_its_own(void) {
   int status = 0, threads = 0;
+  /* A fork that cannot end the workers must not count for the next one. */
+#pragma omp parallel num_threads(2)
+#pragma omp masked
+  if (fork() == 0) _exit(0);
+  wait(NULL);
   if (fork() == 0) {
     alarm(20);
 #pragma omp target parallel num_threads(2) reduction(+ : threads) map(threads)

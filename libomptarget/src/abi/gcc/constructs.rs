@@ -19,10 +19,10 @@ libgomp_entry_points! {
         device: DeviceArgument, function: HostFunction, count: usize, addresses: *mut usize, sizes: *const usize,
         kinds: *const u16, flags: Flags, dependences: Dependences, limits: *const isize,
     ) {
-        let sharing = objects::meet(function as usize).sharing;
+        objects::meet(function as usize);
         // SAFETY: the ABI.
         unsafe {
-            let header = Header { function, limits: Limits::decode(limits), mode: flags.mode(), sharing };
+            let header = Header { function, limits: Limits::decode(limits), mode: flags.mode() };
             let arrays = MapArrays::new(count, addresses, sizes, kinds);
             let encounter = Encounter::new(Site::of_call(caller), Construct::Target, device, arrays);
             encounter.target(header, device, dependences);

@@ -2,7 +2,7 @@
 
 use super::error::AbiError;
 use crate::abi::handover;
-use crate::host::libgomp::{self, Sharing};
+use crate::host::libgomp;
 use crate::library::LIBRARIES;
 use crate::ompt;
 use frontend::loader::{self, Object, Scope, patch, unloads};
@@ -11,17 +11,6 @@ use liboffload::HostRange;
 use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::ffi::CStr;
-
-/// The beginnings of the names of libgomp's functions that keep state in the calling thread, even outside a team.
-const STATEFUL: [&[u8]; 7] = [
-    b"GOMP_loop_",
-    b"GOMP_sections",
-    b"GOMP_single_copy",
-    b"GOMP_scope",
-    b"GOMP_task\0",
-    b"GOMP_taskloop",
-    b"GOMP_taskgroup_reduction",
-];
 
 /// What gcc's code must get from this library, and libomp has too.
 const ALSO_IN_LIBOMP: [&CStr; 19] = [
@@ -47,11 +36,10 @@ const ALSO_IN_LIBOMP: [&CStr; 19] = [
 ];
 
 #[derive(Clone, Copy)]
-pub(super) struct Known {
+struct Known {
     extent: HostRange,
     /// How many libraries had been unloaded when it was read.
     unloads: u64,
-    pub(super) sharing: Sharing,
 }
 
 impl Known {
@@ -66,14 +54,16 @@ static KNOWN: Mutex<BTreeMap<usize, Known>> = Mutex::new(BTreeMap::new());
 
 thread_local!(static LAST: Cell<Option<Known>> = const { Cell::new(None) });
 
-/// The object that has the code at `address`, which is running. Devices learn of a new one when they are next used.
+/// Notes the object that has the code at `address`, which is running. Devices learn of a new one when they are next used.
 #[inline]
-pub(super) fn meet(address: usize) -> Known {
-    LAST.get().filter(|last| last.has(address)).unwrap_or_else(|| look_up(address))
+pub(super) fn meet(address: usize) {
+    if !LAST.get().is_some_and(|last| last.has(address)) {
+        look_up(address);
+    }
 }
 
 #[inline(never)]
-fn look_up(address: usize) -> Known {
+fn look_up(address: usize) {
     let known = lock(&KNOWN).range(..=address).next_back().map(|(_, &known)| known);
     let known = known.filter(|known| known.has(address)).unwrap_or_else(|| {
         let known = read(address);
@@ -82,7 +72,6 @@ fn look_up(address: usize) -> Known {
         known
     });
     LAST.set(Some(known));
-    known
 }
 
 #[cold]
@@ -91,7 +80,7 @@ fn read(address: usize) -> Known {
     let Some(object) = loader::object_at(address) else {
         // Generated code is in no object.
         let extent = HostRange::new(address, 1).unwrap_or(HostRange::at(address));
-        return Known { extent, unloads, sharing: Sharing::Harmful };
+        return Known { extent, unloads };
     };
     if !object.is_executable() {
         // SAFETY: its code is running.
@@ -105,8 +94,7 @@ fn read(address: usize) -> Known {
     if libgomp::get().is_libomp() {
         bind_to_this_library(&object);
     }
-    let is_harmful = object.has_thread_locals() || STATEFUL.iter().any(|name| patch::imports(address, name));
-    Known { extent: object.extent(), unloads, sharing: if is_harmful { Sharing::Harmful } else { Sharing::Harmless } }
+    Known { extent: object.extent(), unloads }
 }
 
 /// libomp comes before this library, or the object has asked for libomp's symbol versions.

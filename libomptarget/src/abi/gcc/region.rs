@@ -10,7 +10,7 @@ use crate::clause::ClauseList;
 use crate::construct::TargetRegion;
 use crate::device::Device;
 use crate::error::Result;
-use crate::host::libgomp::{self, Place, Sharing};
+use crate::host::libgomp::{self, Place};
 use crate::invocation::Mode;
 use gcc_abi::frame::{Frame, HostFunction};
 use gcc_abi::source;
@@ -44,7 +44,6 @@ pub(super) struct Header {
     pub(super) function: HostFunction,
     pub(super) limits: Limits,
     pub(super) mode: Mode,
-    pub(super) sharing: Sharing,
 }
 
 pub(super) struct Region<'a> {
@@ -89,13 +88,13 @@ impl<'a> Region<'a> {
         addresses: Addresses<'_>,
         shares_memory: bool,
     ) -> impl FnOnce() + Send + use<> {
-        let (slots, Header { limits, sharing, .. }) = (&self.directive.slots, self.header);
+        let (slots, Header { limits, .. }) = (&self.directive.slots, self.header);
         let mut frame = spare_frame();
         // SAFETY: `new`'s caller vouched for the sources.
         unsafe { frame::write(&mut frame.writer(frame::size(slots)), slots, addresses, shares_memory) };
         move || {
             // SAFETY: the caller vouches for the function and the addresses.
-            libgomp::get().run_region(place, limits.threads, sharing, &mut || unsafe { frame.call(function) });
+            libgomp::get().run_region(place, limits.threads, &mut || unsafe { frame.call(function) });
             keep(frame);
         }
     }

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 thread_local!(static MAY_HAVE_WORKERS: Cell<bool> = const { Cell::new(false) });
 
-/// To be called when a region is to use this thread's workers.
+/// To be called after a region that could use this thread's workers. It may have forked before it started them.
 #[inline]
 pub(super) fn note_shared_workers() {
     static IS_REGISTERED: AtomicBool = AtomicBool::new(false);
@@ -21,7 +21,7 @@ pub(super) fn note_shared_workers() {
 /// In a parallel region, libgomp refuses.
 extern "C" fn end_workers() {
     const SOFT: std::ffi::c_int = 1;
-    if MAY_HAVE_WORKERS.take() {
-        (super::get().pause_all)(SOFT);
+    if MAY_HAVE_WORKERS.get() && (super::get().pause_all)(SOFT) == 0 {
+        MAY_HAVE_WORKERS.set(false);
     }
 }

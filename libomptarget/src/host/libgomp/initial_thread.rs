@@ -3,23 +3,15 @@
 //! libgomp's own way is right everywhere: it sets all of the thread's state aside. But then each region starts and ends
 //! its own worker threads. So where nothing could tell the difference, only the settings are exchanged.
 
-use super::fork;
 use super::place::{Place, Whereabouts};
 use super::symbols::{Gomp, Provider};
+use super::{fork, sharing};
 use crate::host::{self, HostRuntime};
 use crate::invocation::Mode;
 use frontend::sync::race_to_fill;
 use std::ffi::{c_int, c_uint, c_void};
 use std::num::NonZeroU32;
 use std::sync::OnceLock;
-
-/// Whether a region's code may use the calling thread's team state and worker threads, outside parallel regions.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Sharing {
-    Harmless,
-    /// It may make tasks, share work through the runtime, or rely on `threadprivate` data of the host's workers.
-    Harmful,
-}
 
 /// The settings of a task that a program can change.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -41,21 +33,15 @@ struct Fresh {
 impl Gomp {
     /// Calls `region` once, at `place`. Nothing that it sets is seen afterwards.
     #[inline]
-    pub(crate) fn run_region(
-        &self,
-        place: Place,
-        thread_limit: Option<NonZeroU32>,
-        sharing: Sharing,
-        region: &mut dyn FnMut(),
-    ) {
+    pub(crate) fn run_region(&self, place: Place, thread_limit: Option<NonZeroU32>, region: &mut dyn FnMut()) {
         let fresh = self.fresh();
         match self.provider {
-            Provider::Libgomp { teams: Some(teams), .. } if sharing == Sharing::Harmless && self.is_initial(fresh) => {
-                fork::note_shared_workers();
+            Provider::Libgomp { teams: Some(teams), .. } if self.is_initial(fresh) && sharing::is_harmless() => {
                 // The start of a `teams` construct is the only way to set the limit, and resets the number of teams.
                 teams(1, 1, thread_limit.map_or(0, NonZeroU32::get), true);
                 self.with_settings(fresh, place, region);
                 teams(1, 1, if fresh.thread_limit == c_int::MAX { c_uint::MAX } else { fresh.thread_limit as _ }, true);
+                fork::note_shared_workers();
             }
             Provider::Libgomp { .. } => self.run_set_aside(thread_limit, &mut || {
                 self.set_whereabouts(Whereabouts { place, default_device: fresh.default_device });

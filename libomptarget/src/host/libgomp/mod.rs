@@ -3,11 +3,11 @@
 mod fork;
 mod initial_thread;
 mod place;
+mod sharing;
 mod symbols;
 mod tasks;
 mod teams;
 
-pub(crate) use initial_thread::Sharing;
 pub(crate) use place::{DEFAULT_DEVICE, Place};
 pub(crate) use symbols::{get, if_loaded, own_function};
 pub(crate) use tasks::Dependences;

@@ -99,6 +99,16 @@ pub fn imports(address: usize, prefix: &[u8]) -> bool {
     is_found
 }
 
+/// Whether the object that contains `address` uses another's thread-local variable.
+pub fn imports_thread_locals(address: usize) -> bool {
+    let mut is_found = false;
+    for_each_containing(&[address], |object| {
+        let is_wanted = |(_, symbol): (_, &Elf64_Sym)| symbol.st_info & 0xf == elf::STT_TLS;
+        is_found = object.relocations().is_some_and(|mut relocations| relocations.any(is_wanted));
+    });
+    is_found
+}
+
 /// Whether any loaded object [`imports`] such a function.
 pub fn is_imported(prefix: &[u8]) -> bool {
     !objects_importing(prefix).is_empty()
@@ -168,18 +178,25 @@ impl Pinned {
 
     /// The address of each slot that the loader fills, with its symbol and that symbol's name.
     fn slots(&self) -> Option<impl Iterator<Item = (usize, &Elf64_Sym, &CStr)>> {
-        let (strings, symbols) = (self.address(STRINGS.address)?, self.address(elf::DT_SYMTAB)?);
+        let strings = self.address(STRINGS.address)?;
+        let for_slots = self
+            .relocations()?
+            .filter(|(relocation, _)| GOT_RELOCATIONS.contains(&relocation.r_type(NativeEndian, false)));
+        Some(for_slots.map(move |(relocation, symbol)| {
+            // SAFETY: see the type. The offset comes from one of the object's symbols.
+            let name = unsafe { CStr::from_ptr(at(strings + symbol.st_name as usize)) };
+            (self.0.bias + relocation.r_offset.get(NativeEndian) as usize, symbol, name)
+        }))
+    }
+
+    /// Each with its symbol, which is an empty one if it has none.
+    fn relocations(&self) -> Option<impl Iterator<Item = (&Rela64<NativeEndian>, &Elf64_Sym)>> {
+        let symbols = at::<Elf64_Sym>(self.address(elf::DT_SYMTAB)?);
         let tables =
             [RELOCATIONS, PLT_RELOCATIONS].into_iter().filter_map(|tags| self.table::<Rela64<NativeEndian>>(tags));
-        let for_slots =
-            tables.flatten().filter(|relocation| GOT_RELOCATIONS.contains(&relocation.r_type(NativeEndian, false)));
-        Some(for_slots.map(move |relocation| {
+        Some(tables.flatten().map(move |relocation| {
             // SAFETY: see the type. The index comes from one of the object's relocations.
-            let (symbol, name) = unsafe {
-                let symbol = &*at::<Elf64_Sym>(symbols).add(relocation.r_sym(NativeEndian, false) as usize);
-                (symbol, CStr::from_ptr(at(strings + symbol.st_name as usize)))
-            };
-            (self.0.bias + relocation.r_offset.get(NativeEndian) as usize, symbol, name)
+            (relocation, unsafe { &*symbols.add(relocation.r_sym(NativeEndian, false) as usize) })
         }))
     }
 
