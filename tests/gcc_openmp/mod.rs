@@ -49,6 +49,12 @@ fn regions_keep_their_order_and_leave_the_hosts_tasks_loops_and_threads_alone() 
 }
 
 #[test]
+fn a_deferred_region_keeps_a_dummy_arrays_bounds() {
+    let output = run(&mut Binary::gcc_openmp("gcc_openmp/deferred.f90", &["-O0"]).on_offload()).success();
+    assert_eq!(output.stdout, "16 12 14 14 12 12\n");
+}
+
+#[test]
 fn a_librarys_region_leaves_the_programs_threadprivate_data_alone() {
     let library = |flag| Binary::gcc_openmp("gcc_openmp/small_team.c", &["-shared", "-fPIC", flag]);
     let (region, variable) = (library("-UVARIABLE"), library("-DVARIABLE"));

@@ -1,9 +1,11 @@
 //! What gcc 13 to 16 have added to OpenMP.
 
-use crate::support::{Binary, LIBDIR, run};
+use crate::support::{Binary, LIBDIR, gnu, run, source};
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::Command;
+
+const DOUBTS: &str = "newer_compilers/gcc_doubts.c";
 
 #[test]
 fn iterators_reverse_offload_asynchronous_copies_and_interop_work() {
@@ -18,6 +20,27 @@ fn iterators_reverse_offload_asynchronous_copies_and_interop_work() {
 fn allocatable_components_private_arrays_and_fortrans_strings_work() {
     let output = run(&mut Binary::gcc_openmp("newer_compilers/gcc_openmp.f90", &[]).on_offload()).success();
     assert_eq!((&*output.stdout, &*output.stderr), ("ok\n", ""));
+}
+
+#[test]
+fn components_are_released_and_updated_with_their_variable() {
+    let output = run(&mut Binary::gcc_openmp("newer_compilers/gcc_components.f90", &[]).on_offload()).success();
+    assert_eq!((&*output.stdout, &*output.stderr), ("ok\n", ""));
+}
+
+#[test]
+fn a_copy_that_present_may_have_lost_gets_a_warning() {
+    let program = Binary::gcc_openmp(DOUBTS, &[]);
+    let output = run(&mut program.on_offload()).success();
+    assert_eq!((&*output.stdout, &*output.stderr), ("1\n", ""));
+    run(program.on_offload().arg("release")).success().says(&["gcc_doubts.c:", "it is not copied back"]);
+}
+
+#[test]
+fn a_program_whose_routines_gcc_may_have_answered_gets_a_warning() {
+    let plain = Binary::from(gnu(&source(DOUBTS)).arg("-fopenmp"));
+    run(&mut plain.on_offload()).success().says(&[plain.name(), "answers routines such as omp_is_initial_device"]);
+    assert_eq!(run(&mut Binary::linked_gcc_openmp(DOUBTS, &["-g0"]).alone()).success().stderr, "");
 }
 
 #[test]

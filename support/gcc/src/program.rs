@@ -1,4 +1,4 @@
-//! What the loaded objects' imports say of the program.
+//! What the loaded objects' imports and sections say of the program.
 
 use frontend::loader::{self, Listing, Object, ObjectCursor, patch};
 use frontend::lock;
@@ -26,4 +26,30 @@ pub fn has_openmp_ptx() -> bool {
         constants.flatten().is_some_and(|constants| memchr::memmem::find(&constants, b"gomp_nvptx_main").is_some())
     };
     crate::ptx::has_openmp_kernels() || patch::is_imported(REGISTER) && loader::objects().iter().any(has_text)
+}
+
+/// From 15 on, gcc answers `omp_is_initial_device` as it compiles, and from 16 on two more routines. Gives the version
+/// of the gcc that built `object`, if it is such a one and nothing shows that it was told not to. A call that it has
+/// answered leaves no trace.
+pub fn version_that_folds_routines(object: &Object) -> Option<u32> {
+    let version = newest_gcc(&object.section_in_file(".comment")?).filter(|&version| version >= 15)?;
+    let has_any = |section, texts: &[&str]| {
+        let bytes = object.section_in_file(section).unwrap_or_default();
+        texts.iter().any(|text| memchr::memmem::find(&bytes, text.as_bytes()).is_some())
+    };
+    // The flags come with those that link it to this runtime, and debug information records them.
+    let had_flags =
+        has_any(".dynstr", &["libacctarget.so", "libomptarget.so", "liboffload.so", "omp_is_initial_device"])
+            || version >= 16 && has_any(".dynstr", &["omp_get_initial_device", "omp_get_num_devices"])
+            || has_any(".debug_str", &["-fno-builtin-omp_", "-fno-builtin "]);
+    (!had_flags).then_some(version)
+}
+
+/// Each compiler that had a part in an object leaves a string such as `GCC: (Debian 12.2.0-14) 12.2.0`.
+fn newest_gcc(comments: &[u8]) -> Option<u32> {
+    let major = |comment: &[u8]| {
+        let (_, version) = str::from_utf8(comment).ok()?.strip_prefix("GCC: (")?.split_once(") ")?;
+        version.split('.').next()?.parse().ok()
+    };
+    comments.split(|&byte| byte == 0).filter_map(major).max()
 }

@@ -75,10 +75,8 @@ libgomp_entry_points! {
 
     // It is reported at the directive's line. Its own return address is another function's after a tail call.
     fn GOMP_target_end_data() {
-        if let Some(mut encounter) = data_regions::pop() {
-            encounter.directive.reverse();
-            encounter.run_data(Construct::ExitData, Mode::Blocking);
-            encounter.directive.recycle();
+        if let Some(encounter) = data_regions::pop() {
+            encounter.end_data_region();
         }
     }
 }

@@ -111,7 +111,14 @@ impl Decoder<'_> {
     #[inline]
     unsafe fn add(&mut self, index: usize, kind: MapKind, MapEntry { code, item }: MapEntry) -> Result<Slot, AbiError> {
         let at = ListItem { size: 0, ..item };
+        if kind.is_attachment() && self.construct != Construct::Target {
+            self.directive.attachments.push(item);
+        }
         let (item, map_type) = match kind {
+            // `update from` lists a component so if that has components itself. An upload would undo the device's changes.
+            MapKind::Data(Direction::Both, modifier) if self.construct == Construct::Update => {
+                (item, map_type(Direction::From, modifier))
+            }
             MapKind::Data(direction, modifier) => (item, map_type(direction, modifier)),
             MapKind::Present => (item, MapType::PRESENT),
             MapKind::Release => (item, MapType::empty()),

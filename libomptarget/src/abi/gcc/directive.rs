@@ -5,7 +5,7 @@ use crate::clause::{Clause, ClauseList, MapType};
 use crate::error::{Error, Result};
 use crate::runs::Runs;
 use crate::site::Site;
-use gcc_abi::map::MapArrays;
+use gcc_abi::map::{ListItem, MapArrays};
 use std::cell::{Cell, RefCell};
 
 /// A thread keeps the memory of a directive with at most this many items for its next construct.
@@ -18,6 +18,8 @@ pub(super) struct Directive {
     pub(super) slots: Vec<Slot>,
     /// For a data region: the clauses whose device address the program wants back.
     pub(super) answers: Vec<Answer>,
+    /// For a data construct: the pointers that it lists to be attached or detached.
+    pub(super) attachments: Vec<ListItem>,
 }
 
 pub(super) struct Answer {
@@ -46,6 +48,7 @@ impl Directive {
         self.clauses.clear();
         self.slots.clear();
         self.answers.clear();
+        self.attachments.clear();
         _ = SPARES.try_with(|spares| {
             let mut spares = spares.borrow_mut();
             if spares.len() < KEPT_DIRECTIVES && self.clauses.capacity().max(self.slots.capacity()) <= KEPT_ITEMS {

@@ -5,8 +5,10 @@ use super::directive::Directive;
 use super::error::AbiError;
 use super::region::{Header, Region};
 use super::reverse::HostData;
-use super::{decoder, fortran_arrays, frame};
+use super::{components, decoder, fortran_arrays, frame};
+use crate::clause::{Clause, MapType};
 use crate::construct::{self, DeviceClause, Outcome};
+use crate::device::Device;
 use crate::host::libgomp::{self, Dependences, Place};
 use crate::invocation::{Construct, Mode};
 use crate::runtime::Runtime;
@@ -73,12 +75,51 @@ impl Encounter {
         self.directive.recycle();
     }
 
-    /// Inside a region, where all data is the device's already, it does nothing.
+    /// `None` for the host, and inside a region, where all data is the device's already.
+    #[inline]
+    fn data_device(&self) -> Option<&'static Device> {
+        let (Place::Host, DeviceClause::Number(number)) = (self.place, self.device) else { return None };
+        Runtime::get().devices().get(usize::try_from(number).ok()?)
+    }
+
+    /// Inside a region, it does nothing.
     #[inline]
     pub(super) fn run_data(&self, construct: Construct, mode: Mode) {
-        if self.place == Place::Host {
-            construct::data(self.site, construct, mode, self.device, &*self.directive);
+        let run = || construct::data(self.site, construct, mode, self.device, &*self.directive);
+        match (construct, self.data_device()) {
+            (Construct::EnterData, Some(device)) => {
+                run();
+                components::note(&self.directive, device);
+            }
+            (Construct::ExitData, Some(device)) if components::is_in_use() => {
+                components::forget_after(&self.directive, device, run);
+            }
+            _ if self.place == Place::Host => run(),
+            _ => {}
         }
+    }
+
+    /// Ends the data region that this has begun.
+    #[inline]
+    pub(super) fn end_data_region(mut self) {
+        if self.directive.clauses.iter().any(|clause| self.may_lose_its_copy(clause)) {
+            warning::once(self.site, Construct::ExitData.name(), AbiError::UnknownDirection);
+        }
+        self.directive.reverse();
+        self.run_data(Construct::ExitData, Mode::Blocking);
+        self.directive.recycle();
+    }
+
+    /// gcc passes `present` without the map type, which matters once the region has the last reference.
+    #[inline]
+    fn may_lose_its_copy(&self, clause: &Clause) -> bool {
+        let mapping = || {
+            let device = self.data_device().filter(|device| !device.shares_memory())?;
+            device.lease()?.data().find(clause.checked_range()?)
+        };
+        clause.map_type == MapType::PRESENT
+            && mapping()
+                .is_some_and(|found| found.dynamic_count == 1 && found.lender.is_none() && !found.is_held_by_others)
     }
 
     /// # Safety
@@ -92,6 +133,10 @@ impl Encounter {
                 host.wait_for(dependences);
                 self.run_nested_region(header, outer, device);
             } else if header.mode == Mode::Deferred && host.can_defer() {
+                if fortran_arrays::privatize_bounds(&mut self.directive) {
+                    // One of them may be a variable under `defaultmap(to)` instead, which an earlier task sets.
+                    host.wait_for(dependences);
+                }
                 let captured = frame::capture(&mut self.directive.slots);
                 let run = move || {
                     self.run_region(header);
@@ -108,9 +153,14 @@ impl Encounter {
     /// # Safety
     /// The arguments must be gcc's, for one construct.
     #[inline]
-    pub(super) unsafe fn standalone(self, construct: Construct, flags: Flags, dependences: Dependences) {
+    pub(super) unsafe fn standalone(mut self, construct: Construct, flags: Flags, dependences: Dependences) {
         let host = libgomp::get();
         let run = move || {
+            let is_incomplete = construct != Construct::EnterData && components::is_in_use();
+            if let Some(device) = self.data_device().filter(|_| is_incomplete) {
+                // SAFETY: it is one of those two constructs.
+                unsafe { components::complete(&mut self.directive, device) };
+            }
             self.run_data(construct, flags.mode());
             self.directive.recycle();
         };

@@ -28,6 +28,19 @@ pub(super) enum AbiError {
     )]
     SecondHostRuntime,
 
+    #[error(
+        "the last reference to an item with the `present` modifier ends here, and it is not copied back, since gcc does \
+         not pass its map type; if that is `from` or `tofrom`, add `always`"
+    )]
+    UnknownDirection,
+
+    #[error(
+        "gcc {0} answers routines such as omp_is_initial_device itself, as if there were no device, and this seems to \
+         have been compiled without the flags that stop it. If it calls them, its results may be wrong; compile it \
+         with those of `offload flags`, or set OFFLOAD_GCC_OPENMP=libgomp"
+    )]
+    FoldedRoutines(u32),
+
     #[error("a struct is said to have {0} members in the list, but fewer items follow it")]
     BadStruct(usize),
 

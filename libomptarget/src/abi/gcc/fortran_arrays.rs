@@ -1,9 +1,11 @@
-//! Corrects gfortran's list items for arrays that are empty, have gaps or run backwards.
+//! Corrects gfortran's list items for arrays that are empty, have gaps or run backwards, and for their bounds.
 //!
 //! It passes the first element's address, and the last stride times the last extent as the size. That is right only for
 //! a contiguous array with elements.
 
+use super::directive::Directive;
 use super::error::AbiError;
+use super::frame::Slot;
 use crate::clause::{Clause, MapType};
 use crate::invocation::Construct;
 use frontend::abi::read_pointer;
@@ -100,6 +102,27 @@ pub(super) unsafe fn refresh_member_descriptor(clauses: &mut [Clause], address: 
     let descriptor = clauses.iter_mut().rev().find(is_descriptor)?;
     descriptor.map_type |= MapType::ALWAYS;
     Some(item_of(descriptor, WORD))
+}
+
+/// A dummy array's bounds and strides are locals that gfortran maps implicitly, and a deferred region may outlive them.
+/// Makes them private unless they are present, and tells whether there are any.
+pub(super) fn privatize_bounds(directive: &mut Directive) -> bool {
+    if !directive.slots.iter().any(|slot| matches!(slot, Slot::Pointer(_))) {
+        return false;
+    }
+    let is_parameter = |clause: &&mut Clause| clause.map_type.contains(MapType::PARAMETER);
+    let mut parameters = Vec::from_iter(directive.clauses.iter_mut().filter(is_parameter));
+    let mut has_any = false;
+    for slot in &mut directive.slots {
+        let Slot::Mapped { host, parameter } = *slot else { continue };
+        let clause = &mut *parameters[parameter];
+        if clause.map_type == MapType::TO | MapType::IMPLICIT | MapType::PARAMETER && clause.size == WORD as i64 {
+            clause.map_type |= MapType::IF_PRESENT;
+            *slot = Slot::Descriptor { item: item_of(clause, WORD), source: host, parameter };
+            has_any = true;
+        }
+    }
+    has_any
 }
 
 /// Without a descriptor, a negative size is that of an empty array or of a reversed one. Gives the first such size.

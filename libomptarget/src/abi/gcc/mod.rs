@@ -2,6 +2,7 @@
 
 mod arguments;
 mod code;
+mod components;
 mod constructs;
 mod data_regions;
 mod decoder;

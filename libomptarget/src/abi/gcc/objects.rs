@@ -4,7 +4,7 @@ use super::error::AbiError;
 use crate::abi::handover;
 use crate::host::libgomp;
 use crate::library::LIBRARIES;
-use crate::ompt;
+use crate::{ompt, warning};
 use frontend::loader::{self, Object, Scope, patch, unloads};
 use frontend::sync::{Mutex, lock};
 use liboffload::HostRange;
@@ -87,6 +87,9 @@ fn read(address: usize) -> Known {
         unsafe { unloads::watch(&object) };
     }
     handover::warn_if_too_late();
+    if let Some(version) = gcc_abi::program::version_that_folds_routines(&object) {
+        warning::print(format_args!("{}: {}", object.path().display(), AbiError::FoldedRoutines(version)));
+    }
     if !libgomp::get().serves(&object) {
         let error = AbiError::SecondHostRuntime;
         frontend::stop::stop(format_args!("{}: {error}", object.path().display()), ompt::close_devices);
