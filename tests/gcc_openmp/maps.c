@@ -101,8 +101,29 @@ static void nested_regions(int no) {
   CHECK(!omp_target_is_present(&a, 1));
 }
 
+static void end_pointers(void) {
+  struct {
+    int first[4], next[4];
+  } both = {{0}, {0}};
+  int *begin = both.first, *end = both.next;
+  long length = 0;
+#pragma omp target map(begin[0 : 4]) map(from : length)
+  length = end - begin;
+  EQUAL(length, 4);
+#pragma omp target data map(begin[0 : 4])
+  {
+#pragma omp target map(from : length)
+    length = end - begin;
+    EQUAL(length, 4);
+    /* On its own, it is taken to point at what follows. */
+#pragma omp target map(from : length)
+    length = (long)end;
+    EQUAL(length, both.next);
+  }
+}
+
 int main(int count, char **arguments) {
   (void)arguments;
-  counts(), sections(), members(), private_copies(), device_addresses(), nested_regions(count > 9);
+  counts(), sections(), end_pointers(), members(), private_copies(), device_addresses(), nested_regions(count > 9);
   return finish();
 }

@@ -119,6 +119,11 @@ impl Decoder<'_> {
             MapKind::Data(Direction::Both, modifier) if self.construct == Construct::Update => {
                 (item, map_type(Direction::From, modifier))
             }
+            MapKind::Data(Direction::To, Modifier::Implicit) if fortran_arrays::may_be_bound(index, item, self.arrays) => {
+                self.directive.has_bounds = true;
+                let parameter = self.push(clause(item, MapType::TO | MapType::IMPLICIT | MapType::IF_PRESENT));
+                return Ok(Slot::Descriptor { item, source: item.address, parameter });
+            }
             MapKind::Data(direction, modifier) => (item, map_type(direction, modifier)),
             MapKind::Present => (item, MapType::PRESENT),
             MapKind::Release => (item, MapType::empty()),

@@ -16,6 +16,8 @@ pub(super) struct Directive {
     pub(super) clauses: Vec<Clause>,
     /// For a region: one for each entry of gcc's arrays.
     pub(super) slots: Vec<Slot>,
+    /// For a region: whether any slot may be a private copy of a dummy array's bound.
+    pub(super) has_bounds: bool,
     /// For a data region: the clauses whose device address the program wants back.
     pub(super) answers: Vec<Answer>,
     /// For a data construct: the pointers that it lists to be attached or detached.
@@ -47,6 +49,7 @@ impl Directive {
         const KEPT_DIRECTIVES: usize = 16;
         self.clauses.clear();
         self.slots.clear();
+        self.has_bounds = false;
         self.answers.clear();
         self.attachments.clear();
         _ = SPARES.try_with(|spares| {

@@ -133,7 +133,7 @@ impl Encounter {
                 host.wait_for(dependences);
                 self.run_nested_region(header, outer, device);
             } else if header.mode == Mode::Deferred && host.can_defer() {
-                if fortran_arrays::privatize_bounds(&mut self.directive) {
+                if self.directive.has_bounds {
                     // One of them may be a variable under `defaultmap(to)` instead, which an earlier task sets.
                     host.wait_for(dependences);
                 }

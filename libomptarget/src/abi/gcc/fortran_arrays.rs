@@ -3,9 +3,7 @@
 //! It passes the first element's address, and the last stride times the last extent as the size. That is right only for
 //! a contiguous array with elements.
 
-use super::directive::Directive;
 use super::error::AbiError;
-use super::frame::Slot;
 use crate::clause::{Clause, MapType};
 use crate::invocation::Construct;
 use frontend::abi::read_pointer;
@@ -104,25 +102,22 @@ pub(super) unsafe fn refresh_member_descriptor(clauses: &mut [Clause], address: 
     Some(item_of(descriptor, WORD))
 }
 
-/// A dummy array's bounds and strides are locals that gfortran maps implicitly, and a deferred region may outlive them.
-/// Makes them private unless they are present, and tells whether there are any.
-pub(super) fn privatize_bounds(directive: &mut Directive) -> bool {
-    if !directive.slots.iter().any(|slot| matches!(slot, Slot::Pointer(_))) {
-        return false;
-    }
-    let is_parameter = |clause: &&mut Clause| clause.map_type.contains(MapType::PARAMETER);
-    let mut parameters = Vec::from_iter(directive.clauses.iter_mut().filter(is_parameter));
-    let mut has_any = false;
-    for slot in &mut directive.slots {
-        let Slot::Mapped { host, parameter } = *slot else { continue };
-        let clause = &mut *parameters[parameter];
-        if clause.map_type == MapType::TO | MapType::IMPLICIT | MapType::PARAMETER && clause.size == WORD as i64 {
-            clause.map_type |= MapType::IF_PRESENT;
-            *slot = Slot::Descriptor { item: item_of(clause, WORD), source: host, parameter };
-            has_any = true;
-        }
-    }
-    has_any
+/// Whether the entry at `index`, which is mapped `to` implicitly, may be a bound, stride or offset of a dummy array.
+///
+/// Those are locals, which a deferred region may outlive, and which are not worth an allocation each.
+#[inline(never)]
+pub(super) fn may_be_bound(index: usize, item: ListItem, arrays: MapArrays<'_>) -> bool {
+    let kinds = || arrays.codes().filter_map(MapKind::decode);
+    // It must be neither what a pointer leads to, nor hold one.
+    let next = arrays.get(index + 1).and_then(|next| MapKind::decode(next.code));
+    let is_listed_again = || arrays.entries().filter(|other| other.item.address == item.address).count() > 1;
+    (item.size, item.alignment) == (WORD, WORD)
+        && matches!(
+            next,
+            None | Some(MapKind::Data(..) | MapKind::Firstprivate | MapKind::FirstprivateValue | MapKind::Struct)
+        )
+        && kinds().any(|kind| kind == MapKind::Pointer)
+        && !(kinds().any(MapKind::is_attachment) && is_listed_again())
 }
 
 /// Without a descriptor, a negative size is that of an empty array or of a reversed one. Gives the first such size.

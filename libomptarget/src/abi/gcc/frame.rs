@@ -19,7 +19,7 @@ pub(super) enum Slot {
         item: ListItem,
         source: usize,
     },
-    /// Like `Mapped` if the item is present, and otherwise like `Private`.
+    /// Like `Mapped` if the item is present, and otherwise like `Private`. A dummy array's bounds are such items too.
     Descriptor {
         item: ListItem,
         source: usize,

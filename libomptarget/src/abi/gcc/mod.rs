@@ -8,6 +8,7 @@ mod data_regions;
 mod decoder;
 mod directive;
 mod encounter;
+mod end_pointers;
 mod error;
 mod fortran;
 mod fortran_arrays;

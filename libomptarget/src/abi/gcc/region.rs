@@ -3,6 +3,7 @@
 use super::arguments::Limits;
 use super::code::{self, Code};
 use super::directive::Directive;
+use super::end_pointers;
 use super::frame::{self, Addresses};
 use super::nvptx;
 use crate::call::Call;
@@ -152,6 +153,9 @@ impl TargetRegion for Region<'_> {
         parameters: &mut Vec<usize>,
         _: Option<&mut Watcher<'_>>,
     ) -> liboffload::Result<()> {
+        if !call.device().shares_memory() {
+            end_pointers::translate(call.lease(), &self.directive.clauses, parameters);
+        }
         let (device, addresses) = (call.device(), Addresses::Device(parameters));
         match *code {
             Code::Cpu(function) => {
