@@ -80,6 +80,20 @@ contains
     !$omp end target
   end subroutine
 
+  subroutine increase_and_fetch(a)
+    integer, intent(inout) :: a(:, :)
+    !$omp target map(always, from: a)
+    a = a + 1
+    !$omp end target
+  end subroutine
+
+  subroutine fill_always(a)
+    integer, intent(out) :: a(:, :)
+    !$omp target map(always, from: a)
+    a = 8
+    !$omp end target
+  end subroutine
+
   subroutine empty_and_with_gaps()
     type :: cell
       integer :: mass, other(2)
@@ -110,6 +124,14 @@ contains
     square = 100
     call fill(square(2:3, 2:3))
     call check(sum(square) == 1228, 15)
+    square = 200
+    call fill_always(square(2:3, 2:3))
+    call check(sum(square) == 2432, 16)
+    !$omp target data map(to: square)
+    square = 0
+    call increase_and_fetch(square)
+    !$omp end target data
+    call check(sum(square) == 2448, 17)
   end subroutine
 
   subroutine routines()

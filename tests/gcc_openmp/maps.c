@@ -103,23 +103,27 @@ static void nested_regions(int no) {
 
 static void end_pointers(void) {
   struct {
-    int first[4], next[4];
+    int first[8], next[8];
   } both = {{0}, {0}};
   int *begin = both.first, *end = both.next;
   long length = 0;
-#pragma omp target map(begin[0 : 4]) map(from : length)
+#pragma omp target map(begin[0 : 8]) map(from : length)
   length = end - begin;
-  EQUAL(length, 4);
-#pragma omp target data map(begin[0 : 4])
+  EQUAL(length, 8);
+#pragma omp target data map(begin[0 : 8])
   {
 #pragma omp target map(from : length)
     length = end - begin;
-    EQUAL(length, 4);
+    EQUAL(length, 8);
     /* On its own, it is taken to point at what follows. */
 #pragma omp target map(from : length)
     length = (long)end;
     EQUAL(length, both.next);
   }
+  /* So is one that follows a scalar. */
+#pragma omp target map(begin[7 : 1]) map(from : length)
+  length = (long)end;
+  EQUAL(length, both.next);
 }
 
 int main(int count, char **arguments) {

@@ -1,4 +1,5 @@
-/* The host's workers keep their threadprivate data, when a library runs a region. With -DVARIABLE, it is defined here. */
+/* The host's workers keep their threadprivate data, when a library runs a region. With -DVARIABLE, it is defined here.
+ */
 #include <stdio.h>
 
 extern int own;

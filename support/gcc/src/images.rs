@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-/// gcc's bits for OpenMP's `requires unified_shared_memory` and `self_maps`.
+/// `GOMP_REQUIRES_UNIFIED_SHARED_MEMORY` and `GOMP_REQUIRES_SELF_MAPS` in gcc's `gomp-constants.h`.
 const SHARED_MEMORY: u32 = 0x20 | 0x400;
 const REVERSE_OFFLOAD: u32 = 0x80;
 /// `unified_address`, which every device has, and the mark of a program with `target` constructs.

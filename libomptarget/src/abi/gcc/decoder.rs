@@ -7,7 +7,7 @@
 
 use super::directive::{Answer, Directive};
 use super::error::AbiError;
-use super::fortran_arrays::{self, Attribute};
+use super::fortran_arrays::{self, Attribute, Gaps};
 use super::frame::{Pointee, PointerSlot, Slot};
 use crate::clause::{Clause, MapType, PointerVariable};
 use crate::invocation::Construct;
@@ -279,16 +279,22 @@ impl Decoder<'_> {
         }
         let attribute = if kind == MapKind::AlwaysPointer { Attribute::Pointer } else { Attribute::Unknown };
         // SAFETY: the caller vouches for the descriptor, and the construct is being met.
-        unsafe {
+        let gaps = unsafe {
             if let Some(descriptor) = descriptor {
-                fortran_arrays::correct_by_descriptor(data, descriptor, attribute, self.construct)?;
+                fortran_arrays::correct_by_descriptor(data, descriptor, attribute, self.construct)?
             } else if kind == MapKind::Pointer
                 && self.construct == Construct::Target
                 && data.map_type & MapType::MOTION == MapType::FROM
                 && let Some(before) = self.arrays.get(index.wrapping_sub(1))
             {
-                fortran_arrays::guess_at_gaps(data, before.item.alignment, self.arrays);
+                fortran_arrays::guess_at_gaps(data, before.item.alignment, self.arrays)
+            } else {
+                Gaps::None
             }
+        };
+        if gaps == Gaps::Possible {
+            let upload = fortran_arrays::keep_gaps(data);
+            self.directive.clauses.extend(upload);
         }
         Ok(())
     }

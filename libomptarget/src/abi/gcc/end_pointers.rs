@@ -1,10 +1,12 @@
 //! Translates a region's pointer that points just past a mapped range, as libgomp does on a GPU.
 //!
-//! Such an address is as likely to be the next object's. So it counts as an end only if the region has a clause for that
-//! range, or another pointer into it.
+//! Such an address is as likely to be the next object's. So it counts as an end only if the region has another pointer
+//! into that range, or a clause for an array in it.
 
 use crate::clause::{Clause, MapType};
 use liboffload::{HostRange, Lease};
+
+const LARGEST_SCALAR: i64 = 16;
 
 /// `parameters` are those of the clauses, once they have been mapped.
 #[inline]
@@ -22,7 +24,8 @@ fn as_end(lease: &Lease, clauses: &[Clause], address: usize) -> Option<usize> {
     let find = |address| lease.data().find(HostRange::at(address));
     let before = find(address.checked_sub(1)?).filter(|_| find(address).is_none())?;
     let is_for_it = |clause: &Clause| {
-        !clause.map_type.contains(MapType::IMPLICIT) && (before.range.start()..address).contains(&clause.begin)
+        let is_named_array = clause.size > LARGEST_SCALAR && !clause.map_type.contains(MapType::IMPLICIT);
+        (clause.size == 0 || is_named_array) && (before.range.start()..address).contains(&clause.begin)
     };
     clauses.iter().any(is_for_it).then(|| before.translate(address).0)
 }

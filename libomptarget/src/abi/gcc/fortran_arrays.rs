@@ -20,6 +20,13 @@ pub(super) enum Attribute {
     Unknown,
 }
 
+/// Whether other data may lie between an array's elements.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Gaps {
+    None,
+    Possible,
+}
+
 fn item_of(clause: &Clause, alignment: usize) -> ListItem {
     ListItem { address: clause.begin, size: clause.size as usize, alignment }
 }
@@ -35,29 +42,28 @@ pub(super) unsafe fn correct_by_descriptor(
     descriptor: ListItem,
     attribute: Attribute,
     construct: Construct,
-) -> Result<(), AbiError> {
+) -> Result<Gaps, AbiError> {
     let item = item_of(data, 1);
     // SAFETY: the caller vouches for the item.
     let Some(array) = unsafe { Descriptor::within(descriptor, 0) }.and_then(|array| array.describing(item)) else {
-        return Ok(());
+        return Ok(Gaps::None);
     };
     let span = array.component_span(1).filter(|_| attribute == Attribute::Pointer || array.is_component());
     if data.size == 0 || data.size > 0 && span.is_none() && array.is_contiguous() {
-        return Ok(());
+        return Ok(Gaps::None);
     }
     let step = span.unwrap_or(array.element_bytes());
     if array.hull(step).is_some_and(|all| all.is_empty()) || data.size < 0 && array.is_contiguous() && span.is_none() {
         data.size = 0;
-    } else if construct == Construct::Target {
+        return Ok(Gaps::None);
+    }
+    if construct == Construct::Target {
         let hull = array.section_hull(item, step).ok_or(AbiError::NotContiguous)?;
         (data.begin, data.size) = (hull.start(), hull.len() as i64);
-        keep_gaps(data);
     } else if data.size < 0 || span.is_some() {
         return Err(AbiError::NotContiguous);
-    } else {
-        keep_gaps(data);
     }
-    Ok(())
+    Ok(Gaps::Possible)
 }
 
 /// For a region's dummy array, which has no descriptor. A wrong guess that it has gaps costs only an upload.
@@ -65,7 +71,7 @@ pub(super) unsafe fn correct_by_descriptor(
 /// # Safety
 /// The arrays must be those of a construct that is being met.
 #[cold]
-pub(super) unsafe fn guess_at_gaps(data: &mut Clause, alignment: usize, arrays: MapArrays<'_>) {
+pub(super) unsafe fn guess_at_gaps(data: &Clause, alignment: usize, arrays: MapArrays<'_>) -> Gaps {
     let scalars = arrays.entries().filter_map(|entry| match (MapKind::decode(entry.code)?, entry.item) {
         (MapKind::FirstprivateValue, item) => Some(item.address),
         (MapKind::Data(..), ListItem { address: address @ 1.., size: WORD, .. }) => {
@@ -74,16 +80,20 @@ pub(super) unsafe fn guess_at_gaps(data: &mut Clause, alignment: usize, arrays: 
         }
         _ => None,
     });
-    if Strides::new(item_of(data, alignment), scalars).may_have_gaps() {
-        keep_gaps(data);
-    }
+    if Strides::new(item_of(data, alignment), scalars).may_have_gaps() { Gaps::Possible } else { Gaps::None }
 }
 
-/// What lies between the elements must come back to the host as it was.
-fn keep_gaps(data: &mut Clause) {
-    if data.map_type.contains(MapType::FROM) {
-        data.map_type |= MapType::TO;
+/// What lies between the elements must come back to the host as it was, so a new copy of `data` is filled. Gives a
+/// further clause for that, if `always` would make the same one overwrite a copy that is present.
+pub(super) fn keep_gaps(data: &mut Clause) -> Option<Clause> {
+    if data.map_type & MapType::MOTION != MapType::FROM {
+        return None;
     }
+    if data.map_type.contains(MapType::ALWAYS) {
+        return Some(Clause { map_type: MapType::TO, ..*data });
+    }
+    data.map_type |= MapType::TO;
+    None
 }
 
 /// gfortran 12 lists a member's descriptor as plain data. Its bounds must follow the pointer at `address` all the same.
