@@ -10,7 +10,11 @@ const LANGUAGES: [&str; 2] = [OPENACC, OPENMP];
 const SETTING: &str = "OFFLOAD_GCC_DECLARED";
 
 fn build(name: &str, language: &str, flags: &[&str]) -> Binary {
-    Binary::from(gnu(&source(&format!("declared/{name}"))).args([language, "-foffload=disable"]).args(flags))
+    let name = format!("declared/{name}");
+    if language == OPENMP {
+        return Binary::gcc_openmp(&name, flags);
+    }
+    Binary::from(gnu(&source(&name)).args([language, "-foffload=disable"]).args(flags))
 }
 
 fn library(name: &str, language: &str, flags: &[&str]) -> Binary {

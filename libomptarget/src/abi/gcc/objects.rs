@@ -88,7 +88,8 @@ fn read(address: usize) -> Known {
     }
     handover::warn_if_too_late();
     if let Some(version) = gcc_abi::program::version_that_folds_routines(&object) {
-        warning::print(format_args!("{}: {}", object.path().display(), AbiError::FoldedRoutines(version)));
+        let problem = AbiError::FoldedRoutines(version);
+        warning::once_for(object.extent().start(), format_args!("{}: {problem}", object.path().display()));
     }
     if !libgomp::get().serves(&object) {
         let error = AbiError::SecondHostRuntime;
