@@ -1,7 +1,7 @@
 //! OpenMP programs as gcc builds them for PTX, with libgomp's own plugin on the same double as the witness.
 
 use crate::gpu_support::{Program, Session, TWO_GPUS};
-use crate::support::{LIBDIR, assert_same, heard, ompt_logger, source};
+use crate::support::{Binary, LIBDIR, assert_same, heard, ompt_logger, run, source};
 use drivers::{Build, Release};
 use serde_json::Value;
 
@@ -35,6 +35,15 @@ fn launches_are_those_of_libgomp() {
         );
     }
     passes(program().on_driver(Release::Cuda12).on_offload().env("DOUBLE_PAGEABLE", "staged"));
+}
+
+#[test]
+fn a_program_without_kernels_has_its_data_on_the_gpu() {
+    let program = Binary::gcc_openmp("gpu/gcc_data_only.c", &[]);
+    let (output, log) = Session::new(program.on_offload(), &[Release::Cuda13.folder()]).logged();
+    assert!(output.success().stdout == "7\n" && log.count("cuMemAlloc") > 0);
+    let without_gpu = run(&mut program.on_offload()).success();
+    assert_eq!((&*without_gpu.stdout, &*without_gpu.stderr), ("7\n", ""));
 }
 
 #[test]

@@ -12,6 +12,11 @@ pub(crate) fn is_served() -> bool {
         && obstacle().is_none()
 }
 
+/// gcc writes no PTX for a program without kernels, but libgomp gives it the GPUs, and its libraries may need that.
+pub(crate) fn wants_gpus_for_data() -> bool {
+    program::has_only_openmp_data() && Platform::of(DeviceKind::Cuda).is_ok_and(|cuda| !cuda.devices().is_empty())
+}
+
 /// The GPUs that the user would expect the PTX to run on.
 pub(crate) fn wanted_gpus() -> &'static [Device] {
     let is_chosen = |kinds: Option<Vec<_>>| kinds.is_none_or(|kinds| kinds.contains(&DeviceKind::Cuda));

@@ -39,14 +39,16 @@ impl Selection {
         let is_for_gpus = GPUS_FIRST.iter().any(|&kind| kind != DeviceKind::Cpu && !of_kind(kind).is_empty());
         // A GPU must not become the default device of clang's code that has no image for it.
         let has_ptx = (images.is_empty() || !of_kind(DeviceKind::Cuda).is_empty()) && gcc_ptx::is_served();
+        let has_only_data = images.is_empty() && chosen.is_none() && gcc_ptx::wants_gpus_for_data();
         let mut reasons = Vec::new();
         for &kind in chosen.as_deref().unwrap_or(&GPUS_FIRST) {
             let own = of_kind(kind);
             let runs_ptx = has_ptx && kind == DeviceKind::Cuda;
             // gcc's regions need no image for a CPU device, but get one only for want of a GPU.
             let is_last_resort = kind == DeviceKind::Cpu && !is_for_gpus && selection.devices.is_empty();
+            let needs_no_image = runs_ptx || is_last_resort || has_only_data && kind == DeviceKind::Cuda;
             // A kind that the user has named is listed even without code, which a library may bring later.
-            if own.is_empty() && chosen.is_none() && !runs_ptx && !is_last_resort {
+            if own.is_empty() && chosen.is_none() && !needs_no_image {
                 continue;
             }
             let platform = match Platform::of(kind) {

@@ -17,6 +17,13 @@ pub fn has_openmp_constructs() -> bool {
     has_any
 }
 
+/// Whether gcc's OpenMP puts data on devices, and nothing has a kernel, as when a vendor's library does the computing.
+pub fn has_only_openmp_data() -> bool {
+    let has_data =
+        || has_openmp_constructs() || patch::is_imported(b"omp_target_alloc\0") && !patch::is_imported(b"__kmpc_");
+    !patch::is_imported(b"GOMP_target_ext\0") && !patch::is_imported(b"GOACC_parallel") && has_data()
+}
+
 /// Whether any of them has PTX for OpenMP. It need not have registered that yet: gcc's constructor comes after the
 /// program's own, which may ask for the number of devices.
 pub fn has_openmp_ptx() -> bool {

@@ -1,0 +1,10 @@
+/* Moves data and has no kernel, like a program that computes only with cuBLAS. */
+#include <stdio.h>
+
+int main(void) {
+  int value = 7;
+#pragma omp target enter data map(to : value)
+  value = 0;
+#pragma omp target exit data map(from : value)
+  printf("%d\n", value);
+}
