@@ -185,7 +185,9 @@ fn nothing_is_replaced_but_an_old_trace_and_that_only_by_a_run() {
     run(&mut recording.record(&[], "./absent".as_ref())).exits(127).says(&["cannot run ./absent"]);
     assert_eq!((recording.files().len(), kernels(&recording.report())), (2, 3));
 
-    run(&mut recording.record(&[], "true".as_ref())).success().says(&["recorded 0 events", "-fopenmp-targets"]);
+    run(&mut recording.record(&[], "true".as_ref()))
+        .success()
+        .says(&["recorded 0 events", "true itself has no OpenMP or OpenACC"]);
     assert_eq!(recording.consistent()["events"], 0);
 }
 
