@@ -5,7 +5,7 @@ use crate::backend::{Command, Function, cpu, solid_parts};
 use crate::listener::Completion;
 use crate::sync::lock;
 use crate::{Error, Place, Result};
-use offload_isolated::protocol::{CodePlace, LaunchMode, Message, PAYLOAD_BYTES, Verdict, Watcher};
+use offload_isolated::protocol::{ArgumentForm, CodePlace, LaunchMode, Message, PAYLOAD_BYTES, Verdict, Watcher};
 use std::ops::Range;
 use std::ptr::with_exposed_provenance_mut as at;
 
@@ -108,7 +108,10 @@ impl Isolated {
         let watching = watcher.is_some().then(|| lock(&self.watch_lock));
         let mode = if watching.is_some() { LaunchMode::Watched } else { LaunchMode::Unwatched };
         self.link.with_slot(|helper| {
-            let launch = Message::Launch { function: function.handle, form: function.form, bytes, mode };
+            let launch = match function.form {
+                ArgumentForm::Separate => Message::Launch { function: function.handle, bytes, mode },
+                ArgumentForm::Array => Message::LaunchWithArray { function: function.handle, bytes, mode },
+            };
             let mut answer = helper.ask(launch, arguments)?;
             while let Message::Trapped(access) = answer {
                 let code = lock(&self.code).iter().find(|code| code.extent.contains(&access.instruction)).cloned();

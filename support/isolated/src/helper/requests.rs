@@ -2,7 +2,7 @@
 
 use super::traps;
 use crate::protocol::dependencies::{self, Dependency};
-use crate::protocol::{Message, PAYLOAD_BYTES, Slot};
+use crate::protocol::{ArgumentForm, Message, PAYLOAD_BYTES, Slot};
 use host_process::shared_object::{KeepOpen, LoadError, SharedObject};
 use std::ffi::CString;
 use std::os::unix::ffi::OsStrExt;
@@ -21,12 +21,16 @@ pub(super) fn serve_slot(slot: &'static Slot, alias_offset: usize) {
                 libc::fflush(ptr::null_mut());
                 answer(message, payload);
             };
+            let mut launch = |form: ArgumentForm, function, bytes, mode| {
+                arguments.clear();
+                arguments.extend(slot.payload(bytes).as_chunks().0.iter().copied().map(usize::from_ne_bytes));
+                traps::run_kernel(slot, mode, || form.call(function, &arguments));
+                flush_and_answer(Message::Done, &[]);
+            };
             match slot.message() {
-                Message::Launch { function, form, bytes, mode } => {
-                    arguments.clear();
-                    arguments.extend(slot.payload(bytes).as_chunks().0.iter().copied().map(usize::from_ne_bytes));
-                    traps::run_kernel(slot, mode, || form.call(function, &arguments));
-                    flush_and_answer(Message::Done, &[]);
+                Message::Launch { function, bytes, mode } => launch(ArgumentForm::Separate, function, bytes, mode),
+                Message::LaunchWithArray { function, bytes, mode } => {
+                    launch(ArgumentForm::Array, function, bytes, mode)
                 }
                 Message::Locate { bytes } => {
                     let locate = |dependency: Dependency| Some(load_library(&dependency)? + dependency.offset);

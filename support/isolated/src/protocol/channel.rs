@@ -64,6 +64,7 @@ unsafe impl Sync for Slot {}
 /// A request or an answer. Where it has a field `bytes`, that is the payload's length. It holds no Rust pointer.
 #[derive(Clone, Copy)]
 #[repr(C)]
+#[non_exhaustive]
 #[expect(missing_docs, reason = "the fields are described with their variant")]
 pub enum Message {
     /// The request has been carried out.
@@ -77,11 +78,7 @@ pub enum Message {
     /// Unload an image.
     Unload { handle: usize },
     /// Call a kernel. The payload has the arguments.
-    Launch { function: usize, form: ArgumentForm, bytes: usize, mode: LaunchMode },
-    /// Load a library, which the payload names as a [dependency](super::dependencies), and find its function.
-    Locate { bytes: usize },
-    /// The function's address in the helper.
-    Located { function: usize },
+    Launch { function: usize, bytes: usize, mode: LaunchMode },
     /// Answer with a copy of the helper's private memory, where an image's variables are.
     Read { from: usize, bytes: usize },
     /// Copy the payload to the helper's private memory.
@@ -90,6 +87,12 @@ pub enum Message {
     Trapped(Access),
     /// The program's answer to that.
     Judged(Verdict),
+    /// Like `Launch`, for an [`ArrayFunction`].
+    LaunchWithArray { function: usize, bytes: usize, mode: LaunchMode },
+    /// Load a library, which the payload names as a [dependency](super::dependencies), and find its function.
+    Locate { bytes: usize },
+    /// The function's address in the helper.
+    Located { function: usize },
 }
 
 /// How a function that runs on the host's processors takes the words of its launch.
