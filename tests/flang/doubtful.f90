@@ -1,10 +1,12 @@
 ! Things that flang 22's code cannot do right.
 program doubtful
   use iso_c_binding
+  use omp_lib
   implicit none
   type(c_ptr) :: nothing = c_null_ptr
   integer, allocatable :: cube(:, :, :)
   integer :: i
+  character(5) :: word
 
   allocate(cube(2, 3, 4), source=0)
   do i = 1, 3
@@ -20,5 +22,12 @@ program doubtful
     cube(1, 1, i) = 6
   end do
   !$omp end target parallel
+  word = 'hello'
+  !$omp target map(from: i)
+  i = ichar(word(2:2))
+  !$omp end target
+  !$omp target data map(cube)
+  call omp_set_default_device(1)
+  !$omp end target data
   print '(i0)', sum(cube)
 end program

@@ -51,6 +51,21 @@ fn fortrans_data_is_mapped_recorded_and_checked() {
 }
 
 #[test]
+fn threads_do_not_share_a_loops_temporaries() {
+    let program = build_with_checks("flang/temporaries.f90", &["-O0"]);
+    for device in DEVICES {
+        assert_passes(program.alone().env("OFFLOAD_DEVICE_KINDS", device).env("OMP_NUM_THREADS", "3"));
+    }
+}
+
+#[test]
+fn an_absent_array_is_absent_in_a_kernel() {
+    for level in ["-O0", "-O2"] {
+        passes_on_each_device(&build_with_checks("flang/optional.f90", &[level]));
+    }
+}
+
+#[test]
 fn mappers_choose_the_parts() {
     passes_on_each_device(&build_with_checks("flang/mappers.F90", &["-fopenmp-version=52"]));
 }
@@ -80,8 +95,10 @@ fn what_flang_gets_wrong_is_warned_of_once() {
         "flang 22 may pass the wrong address for 'cube(:,i,2)'",
         "'nothing' (declared",
         "`cancel parallel`",
+        "only the first character of a short string",
+        "is mapped on device 0, and not on the default device, 1.",
     ]);
-    assert_eq!((output.stderr.lines().count(), output.stdout.as_str()), (3, "24\n"));
+    assert_eq!((output.stderr.lines().count(), output.stdout.as_str()), (5, "24\n"));
 }
 
 #[test]

@@ -1,25 +1,28 @@
 //! `target data`, `target enter data`, `target exit data` and `target update`.
 
+use super::dispatch::DeviceClause;
 use super::in_place;
 use super::plan::{Address, Plan};
 use super::planner::{self, Planner};
 use crate::call::Call;
 use crate::clause::{Clause, ClauseList, MapType, Pointee};
+use crate::device::Device;
 use crate::error::Result;
 use crate::invocation::Construct;
+use crate::runtime::Runtime;
 use crate::warning;
 use frontend::plugin::Step;
-use liboffload::mapping::Transfer;
+use liboffload::mapping::{Presence, Transfer};
 use liboffload::{HostRange, Overlap, Queue};
 
 /// An update is submitted in pieces of about this many items, since a strided one can have millions.
 const UPDATE_PIECE: usize = 4096;
 
 #[inline]
-pub(super) fn run(call: &Call, construct: Construct, clauses: &impl ClauseList) -> Result<()> {
+pub(super) fn run(call: &Call, construct: Construct, device: DeviceClause, clauses: &impl ClauseList) -> Result<()> {
     match construct {
         Construct::Target | Construct::EnterData => with_plan(call, |queue, plan| enter(call, queue, plan, clauses)),
-        Construct::ExitData => with_plan(call, |queue, plan| exit(call, queue, plan, clauses)),
+        Construct::ExitData => with_plan(call, |queue, plan| exit(call, queue, plan, device, clauses)),
         Construct::Update => with_plan(call, |queue, plan| update(call, queue, plan, clauses)),
     }
 }
@@ -70,7 +73,7 @@ fn keep_with_warning(call: &Call, clause: &Clause, address: usize) -> usize {
     address
 }
 
-fn exit(call: &Call, queue: &Queue, plan: &mut Plan, clauses: &impl ClauseList) -> Result<()> {
+fn exit(call: &Call, queue: &Queue, plan: &mut Plan, device: DeviceClause, clauses: &impl ClauseList) -> Result<()> {
     planner::add_all(plan, call, Construct::ExitData, clauses)?;
     // SAFETY: the list vouches for the host ranges.
     unsafe { call.lease().data().exit(&mut plan.batch, queue, call.listener()) }?;
@@ -83,7 +86,36 @@ fn exit(call: &Call, queue: &Queue, plan: &mut Plan, clauses: &impl ClauseList) 
     if let Some((_, overlap)) = plan.batch.skipped().iter().find(|(item, _)| is_mistake(*item)) {
         warn_of_overlap(call, Construct::ExitData, overlap, "It stays mapped, and is not copied back");
     }
+    let is_absent = |item| plan.batch.presence(item) == Presence::Absent;
+    if matches!(device, DeviceClause::Absent) && (0..plan.batch.items().len()).any(is_absent) {
+        warn_of_other_device(call, plan, clauses);
+    }
     Ok(())
+}
+
+/// clang and flang look up the default device again at the end of a `target data`. That call cannot be told from a
+/// `target exit data`, so it must not be sent to the device that has the data.
+#[cold]
+fn warn_of_other_device(call: &Call, plan: &Plan, clauses: &impl ClauseList) {
+    let here = call.device().number();
+    for (index, item) in plan.batch.items().iter().enumerate() {
+        // To release what may not be mapped is a common way of cleaning up.
+        let moves = plan.clause_of(index).is_some_and(|own| clauses.get(own).map_type.intersects(MapType::MOTION));
+        let has_it = |device: &&Device| device.lease().is_some_and(|lease| lease.data().find(item.range).is_some());
+        if moves
+            && !item.range.is_empty()
+            && plan.batch.presence(index) == Presence::Absent
+            && let Some(other) = Runtime::get().devices().iter().filter(|other| other.number() != here).find(has_it)
+        {
+            let problem = format_args!(
+                "{} is mapped on device {}, and not on the default device, {here}. It stays there, and is not copied \
+                 back; if the default changes inside a target data region, give that a device clause",
+                item.label,
+                other.number()
+            );
+            return warning::once(call.invocation.site, Construct::ExitData.name(), problem);
+        }
+    }
 }
 
 fn update(call: &Call, queue: &Queue, plan: &mut Plan, clauses: &impl ClauseList) -> Result<()> {

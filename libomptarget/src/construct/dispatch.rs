@@ -55,7 +55,7 @@ pub(crate) fn data(site: Site, construct: Construct, mode: Mode, device: DeviceC
         return;
     };
     let invocation = Invocation { site, on, construct: Some(construct), mode, requested_teams: 0 };
-    run(&invocation, construct, clauses, |call| super::data::run(call, construct, clauses));
+    run(&invocation, construct, clauses, |call| super::data::run(call, construct, device, clauses));
 }
 
 /// For a construct whose arguments cannot be decoded. The host can take over a `target` region, but no other construct.

@@ -26,8 +26,7 @@ pub(crate) struct TeamKernel {
     pub(crate) launcher: Kernel,
     /// Whether the kernel is nothing but a parallel loop.
     pub(crate) is_parallel_loop: bool,
-    /// Whether its image calls `omp_get_team_num`.
-    pub(crate) may_ask_for_team: bool,
+    pub(crate) visibility: Visibility,
     pub(crate) thread_limit: ThreadLimit,
     /// The address of the function that writes out what the kernel prints, if it needs one.
     pub(crate) flush: Option<usize>,
@@ -82,4 +81,15 @@ impl LoadedLibrary {
             image.unload(lease, listener);
         }
     }
+}
+
+/// What an image's code can find out about who runs an iteration.
+#[derive(Clone, Copy, PartialEq)]
+#[repr(u32)]
+pub(crate) enum Visibility {
+    Nothing,
+    /// The thread, or how parallel regions are nested.
+    Threads,
+    /// The team, and perhaps the thread.
+    Teams,
 }

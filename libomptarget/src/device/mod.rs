@@ -8,6 +8,6 @@ mod selection;
 mod state;
 
 pub(crate) use indirect_calls::IndirectCalls;
-pub(crate) use loaded::{LoadedImage, LoadedKernel, LoadedLibrary, TeamKernel, ThreadLimit};
+pub(crate) use loaded::{LoadedImage, LoadedKernel, LoadedLibrary, TeamKernel, ThreadLimit, Visibility};
 pub(crate) use selection::{MAX_DEVICES, Selection};
 pub(crate) use state::{Device, ReadyDevice};

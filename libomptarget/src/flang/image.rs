@@ -1,16 +1,20 @@
 //! What an image's file says about flang's code in it.
 
 use super::{launch, output};
-use crate::device::{TeamKernel, ThreadLimit};
+use crate::device::{TeamKernel, ThreadLimit, Visibility};
 use crate::gpu::Symbols;
 use liboffload::{Image, Kernel, Lease, Result};
 use object::read::elf::ElfFile64;
 use object::{LittleEndian, Object, ObjectSymbol};
 
+/// `omp_get_num_threads` is not among them, since flang calls it for every loop.
+const THREAD_QUERIES: [&str; 6] =
+    ["get_thread_num", "get_ancestor_thread_num", "get_team_size", "get_level", "get_active_level", "in_parallel"];
+
 /// A CPU image with code from flang. It may have clang's too.
 pub(crate) struct FlangImage<'a> {
     symbols: Symbols<'a>,
-    may_ask_for_team: bool,
+    visibility: Visibility,
 }
 
 impl<'a> FlangImage<'a> {
@@ -18,10 +22,16 @@ impl<'a> FlangImage<'a> {
     pub(crate) fn read(image: &'a [u8]) -> Option<Self> {
         let file = ElfFile64::<LittleEndian>::parse(image).ok()?;
         let imports = || file.dynamic_symbols().filter(ObjectSymbol::is_undefined).filter_map(|each| each.name().ok());
+        let routines = || imports().filter_map(|name| name.trim_end_matches('_').strip_prefix("omp_"));
+        let calls = |any: &[&str]| routines().any(|name| any.contains(&name));
         let is_for_gpus = |name: &str| ["target_init", "parallel_60"].contains(&name) || name.contains("_static_loop_");
         imports().filter_map(|name| name.strip_prefix("__kmpc_")).any(is_for_gpus).then(|| Self {
             symbols: Symbols::read(image),
-            may_ask_for_team: imports().any(|name| name.starts_with("omp_get_team_num")),
+            visibility: match () {
+                () if calls(&["get_team_num"]) => Visibility::Teams,
+                () if calls(&THREAD_QUERIES) => Visibility::Threads,
+                () => Visibility::Nothing,
+            },
         })
     }
 
@@ -37,7 +47,7 @@ impl<'a> FlangImage<'a> {
             address: kernel.address().0,
             launcher: lease.library_kernel(kernel.name(), launch::launcher)?,
             is_parallel_loop: mode & GENERIC == 0,
-            may_ask_for_team: self.may_ask_for_team,
+            visibility: self.visibility,
             thread_limit: match i32::from_le_bytes([a, b, c, d]) {
                 0 => ThreadLimit::Variable,
                 ..0 | DEFAULT_THREADS => ThreadLimit::None,

@@ -1,6 +1,6 @@
 //! The device calls a launcher in place of a flang kernel. These are both sides of that call.
 
-use super::league::{Request, TeamNumbers, Work};
+use super::league::{Request, Work};
 use super::output;
 use crate::call::Call;
 use crate::device::{TeamKernel, ThreadLimit};
@@ -84,8 +84,7 @@ impl Launch {
             (threads, ThreadLimit::Constant(limit)) => threads.min(limit),
             (threads, _) => threads,
         };
-        let team_numbers = if per_team.may_ask_for_team { TeamNumbers::Visible } else { TeamNumbers::Hidden };
-        Request { teams, threads, iterations: self.iterations, work, team_numbers }
+        Request { teams, threads, iterations: self.iterations, work, visibility: per_team.visibility }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Chooses a kernel's teams, and runs it once for each.
 
 use super::place::{self, Member, Place, Role, Team};
+use crate::device::Visibility;
 use crate::host::libomp::Threads;
 use std::sync::atomic::AtomicBool;
 
@@ -14,14 +15,6 @@ pub(super) enum Work {
     InTeams,
     /// Not known.
     Unknown,
-}
-
-/// Whether a kernel can tell which team runs an iteration.
-#[derive(Clone, Copy, PartialEq)]
-#[repr(u32)]
-pub(super) enum TeamNumbers {
-    Hidden,
-    Visible,
 }
 
 /// A team can have this many threads on any machine. A larger number is meant for a GPU.
@@ -38,7 +31,7 @@ pub(super) struct Request {
     /// Of the loop that the teams share.
     pub(super) iterations: u64,
     pub(super) work: Work,
-    pub(super) team_numbers: TeamNumbers,
+    pub(super) visibility: Visibility,
 }
 
 #[derive(Debug, PartialEq)]
@@ -59,12 +52,20 @@ impl Request {
         let room = (processors / threads_each).max(1);
         let teams = match (self.teams, self.iterations) {
             // flang does not pass `dist_schedule`, which only a league of one is sure to obey.
-            (0, _) if self.team_numbers == TeamNumbers::Visible => 1,
+            (0, _) if self.visibility == Visibility::Teams => 1,
             (0, 0) => room,
             (0, iterations) => iterations.min(room.into()) as u32,
             (teams, _) => teams,
         };
         League { teams, at_once: teams.min(room) }
+    }
+
+    /// Whether each thread of a plain parallel region can be a team, which starts sooner than one of libomp's.
+    ///
+    /// A team's threads share the kernel's scalars, and programs often use those as temporaries without making them
+    /// private. Other compilers hide that race by keeping them in registers; flang's loop bodies cannot.
+    fn suits_teams_of_one(self) -> bool {
+        (self.teams, self.threads, self.work) == (0, 0, Work::InThreads) && self.visibility == Visibility::Nothing
     }
 
     /// Calls `kernel` once for each team.
@@ -95,8 +96,16 @@ impl Request {
         // A league of libomp's that is nested leaves state in its threads, which breaks their later reductions.
         let is_in_host_team = libomp.num_threads() > 1;
         let is_nested = is_in_host_team || libomp.level() > 0 || place::libomps_team().count > 1;
-        let League { teams, at_once } = self.league(if is_nested { 1 } else { processors });
         let is_combining = AtomicBool::new(false);
+        if !is_nested && self.suits_teams_of_one() {
+            let run_team = || {
+                let member = Member { number: libomp.thread_num(), count: libomp.num_threads() };
+                Place::enter(team(member, 1, Some(&is_combining)), Role::Initial, kernel);
+            };
+            // SAFETY: the caller vouches for the kernel.
+            return unsafe { libomp.default_parallel(&run_team) };
+        }
+        let League { teams, at_once } = self.league(if is_nested { 1 } else { processors });
         let run_teams = |runner: Member| {
             for number in (runner.number..teams).step_by(runner.count as usize) {
                 let lock = (runner.count > 1).then_some(&is_combining);
@@ -122,7 +131,7 @@ mod tests {
     fn a_league_fills_the_processors_and_has_the_teams_that_are_asked_for() {
         let league = |teams, threads, iterations, work| {
             let League { teams, at_once } =
-                Request { teams, threads, iterations, work, team_numbers: TeamNumbers::Hidden }.league(16);
+                Request { teams, threads, iterations, work, visibility: Visibility::Threads }.league(16);
             (teams, at_once)
         };
         assert_eq!(league(0, 0, 1000, Work::InThreads), (1, 1));

@@ -246,6 +246,7 @@ impl TargetRegion for Region<'_> {
             if let Some(properties) = &loaded.gpu {
                 self.launch_on_gpu(call, queue, &loaded.kernel, properties, parameters)
             } else if let Some(per_team) = &loaded.per_team {
+                super::flang::amend_parameters(self.clauses, parameters, call.invocation.site);
                 let launch =
                     flang::Launch { geometry: self.geometry(), iterations: self.iterations, mode: self.mode() };
                 launch.submit(call, queue, per_team, self.arguments(&NO_ENVIRONMENT, parameters), watcher)

@@ -133,6 +133,15 @@ impl Threads {
         unsafe { (self.fork_call)(location, 1, run_body, &body) }
     }
 
+    /// Runs `body` as a parallel region of the runtime's own, with the default number of threads.
+    ///
+    /// # Safety
+    /// `body` must be sound to run on several threads at once.
+    pub(crate) unsafe fn default_parallel(self, body: &dyn Fn()) {
+        // SAFETY: it is a location, and the caller vouches for the body.
+        unsafe { self.parallel(&HERE, None, body) }
+    }
+
     /// Runs `body` as a teams region.
     ///
     /// # Safety

@@ -66,7 +66,7 @@ unsafe fn lone_descriptor<'a>(item: &RawItem) -> Option<&'a [usize]> {
 }
 
 /// The words at `address`, which must be readable, if they are a descriptor's.
-unsafe fn descriptor_at<'a>(address: usize, bytes: usize) -> Option<&'a [usize]> {
+pub(super) unsafe fn descriptor_at<'a>(address: usize, bytes: usize) -> Option<&'a [usize]> {
     /// `CFI_VERSION`, in the low half of the third word.
     const VERSION: u32 = 20_240_719;
     let words = if address.is_multiple_of(WORD) { bytes / WORD } else { 0 };

@@ -53,6 +53,10 @@ impl FlangName {
         self.fields().is_some_and(|(expression, ..)| expression != UNKNOWN)
     }
 
+    pub(super) fn is_whole_variable(self) -> bool {
+        self.fields().is_some_and(|(expression, ..)| expression != UNKNOWN && !expression.contains(['(', '%']))
+    }
+
     /// For an array with a descriptor. flang 22 takes a dimension with a plain subscript to have one element, and so
     /// misplaces the later ones. The right address cannot be had from the wrong one.
     pub(super) fn warn_if_misplaced(self) {
