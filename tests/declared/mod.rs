@@ -62,6 +62,16 @@ fn the_loader_may_relocate_constants() {
 }
 
 #[test]
+fn a_program_that_has_ptx_gets_copies_on_a_cpu_device() {
+    for language in LANGUAGES {
+        // Only Debian's gcc has that target.
+        let mut gcc = Command::new("gcc");
+        gcc.args(gnu(&source("declared/portable.c")).get_args()).args([language, "-foffload=nvptx-none", "-DSTRING"]);
+        assert_passes(Binary::from(&mut gcc).on_offload().env("OFFLOAD_DEVICE_KINDS", "cpu"), "separate");
+    }
+}
+
+#[test]
 fn cpp_kernels_throw_and_fortran_modules_are_copied() {
     for language in LANGUAGES {
         assert_passes(&mut build("objects.cpp", language, &[]).on_offload(), "separate");
@@ -89,6 +99,7 @@ fn assert_shares(program: &Binary, reason: &str) {
 fn a_program_that_a_second_load_would_break_shares_the_hosts_variables() {
     for (language, name, flags, reason) in [
         (OPENACC, "portable.c", &["-DPOINTER"][..], "calls through a pointer in 'call'"),
+        (OPENMP, "portable.c", &["-DTAIL_CALL", "-O2"], "calls through a pointer in 'call'"),
         (OPENMP, "portable.c", &["-DLIBRARY_VARIABLE"], "a kernel uses 'stdout"),
         (OPENMP, "portable.c", &["-DCONSTRUCTOR"], "a constructor uses 'table'"),
         (OPENACC, "portable.c", &["-no-pie", "-fno-pie"], "linked for a fixed address"),
@@ -132,8 +143,35 @@ fn openmp_attaches_a_declared_pointer() {
 
 #[test]
 fn a_shared_pointer_that_cannot_be_attached_gets_a_warning() {
-    let program = build("portable.c", OPENMP, &["-DDECLARED_POINTER", "-DMAPPED_BEFORE"]);
-    run(program.on_offload().env(SETTING, "shared")).says(&["set the pointer before that data is first mapped"]);
+    for (language, flag) in
+        [(OPENMP, "-DDECLARED_POINTER"), (OPENMP, "-DNESTED_POINTERS"), (OPENACC, "-DNESTED_POINTERS")]
+    {
+        let program = build("portable.c", language, &[flag, "-DMAPPED_BEFORE"]);
+        run(program.on_offload().env(SETTING, "shared")).says(&["set the pointer before that data is first mapped"]);
+    }
+}
+
+#[test]
+fn data_is_shared_at_any_depth_below_a_shared_pointer() {
+    for language in LANGUAGES {
+        for flag in ["-UAT_ONCE", "-DAT_ONCE"] {
+            let program = build("portable.c", language, &["-DNESTED_POINTERS", flag]);
+            assert_passes(program.on_offload().env(SETTING, "shared"), "shared");
+        }
+    }
+    run(&mut build("blocks.f90", OPENACC, &[]).on_offload()).success();
+}
+
+#[test]
+fn an_array_is_found_though_kernels_have_only_an_address_far_before_it() {
+    for (language, flags) in [
+        (OPENMP, &["-DBASE_IN_VARIABLE"][..]),
+        (OPENMP, &["-DBASE_IN_CONSTANT"]),
+        (OPENACC, &["-DBASE_IN_VARIABLE", "-DUNDECLARED"]),
+    ] {
+        let program = build("portable.c", language, &[flags, &["-O2", "-fno-toplevel-reorder"]].concat());
+        run(&mut program.on_offload()).passed();
+    }
 }
 
 #[test]

@@ -30,6 +30,22 @@ static void special(void) {
   EQUAL(ON_DEVICE(call((int (*)(int))(hidden ^ (uintptr_t)1 << 63))), 1);
   EQUAL(ON_DEVICE(table[4]), 1);
 }
+#elif defined TAIL_CALL
+typedef int (*Function)(int);
+__attribute__((noipa)) static Function reveal(uintptr_t hidden) {
+  return (Function)(hidden ^ (uintptr_t)1 << 63); // NOLINT(performance-no-int-to-ptr): the runtime must not see it.
+}
+// Optimised, this jumps through a register that has had a sum, as a `switch` does.
+__attribute__((noipa)) static int call(uintptr_t hidden, volatile long *count) {
+  *count = *count + (long)hidden;
+  return reveal(hidden)(4);
+}
+static void special(void) {
+  volatile uintptr_t hidden = (uintptr_t)bump ^ (uintptr_t)1 << 63;
+  uintptr_t passed = hidden;
+  EQUAL(ON_DEVICE(call(passed, &(long){0})), 1);
+  EQUAL(ON_DEVICE(table[4]), 1);
+}
 #elif defined LIBRARY_VARIABLE
 __attribute__((noinline)) static void *read_output(void) { return stdout; }
 static void special(void) {
@@ -91,6 +107,59 @@ static void special(void) {
   EQUAL(ON_DEVICE(advance()), 6);
   EQUAL(values[2], 6), CHECK(cursor == values);
 }
+#elif defined NESTED_POINTERS
+struct Row {
+  int *values;
+} *rows;
+DECLARE(rows)
+ROUTINE __attribute__((noinline)) static int advance(void) { return ++rows[1].values[2]; }
+static void special(void) {
+  int values[8] = {0, 0, 5};
+  struct Row all[4] = {{NULL}, {values}};
+  rows = all;
+#ifdef MAPPED_BEFORE
+#pragma acc enter data copyin(values)
+#pragma omp target enter data map(to : values)
+#endif
+#ifdef AT_ONCE
+#pragma acc enter data copyin(rows[0 : 4], rows[1].values[0 : 8])
+#pragma omp target enter data map(to : rows[0 : 4], rows[1].values[0 : 8])
+#else
+#pragma acc enter data copyin(rows[0 : 4])
+#pragma acc enter data copyin(rows[1].values[0 : 8])
+#pragma omp target enter data map(to : rows[0 : 4])
+#pragma omp target enter data map(to : rows[1].values[0 : 8])
+#endif
+  EQUAL(ON_DEVICE(advance()), 6);
+  TO_HOST(values);
+  EQUAL(values[2], 6), CHECK(all[1].values == values);
+}
+#elif defined BASE_IN_VARIABLE || defined BASE_IN_CONSTANT
+// With -fno-toplevel-reorder, they lie in this order.
+#ifdef BASE_IN_CONSTANT
+const char constants[1 << 16] = {1};
+enum { FIRST = 1 << 13 };
+#else
+enum { FIRST = 50 };
+#endif
+int before[100], shifted[100];
+DECLARE(before)
+#ifndef UNDECLARED
+DECLARE(shifted)
+#endif
+// gfortran addresses an array so if its lower bound is FIRST.
+__attribute__((noipa)) static int read_at(int index) {
+  volatile uintptr_t base = (uintptr_t)shifted - sizeof(int) * FIRST;
+  return before[0] + ((int *)base)[index]; // NOLINT(performance-no-int-to-ptr)
+}
+static void special(void) {
+  before[0] = 1, shifted[3] = 6;
+  TO_DEVICE(before);
+#ifndef UNDECLARED
+  TO_DEVICE(shifted);
+#endif
+  EQUAL(ON_DEVICE(read_at(FIRST + 3)), 7);
+}
 #elif defined LINK
 int linked[8];
 #pragma omp declare target link(linked)
@@ -105,6 +174,8 @@ static void special(void) {
   }
   EQUAL(result[0], 11), EQUAL(linked[2], 11);
 }
+#elif defined STRING
+static void special(void) { EQUAL(ON_DEVICE("abc"[table[0]]), 'a'); }
 #elif defined RELOCATED_CONSTANT
 // gcc 12 does this for a program that has PTX.
 __asm__(".pushsection .rodata\n.balign 8\n.quad table\n.popsection");

@@ -5,7 +5,7 @@ use super::{Detachment, Phase};
 use crate::clause::{Clause, Kind, Motion, Need};
 use crate::diagnostics::Warning;
 use crate::session::Download;
-use gcc_abi::declared::Doubt;
+use gcc_abi::declared::Pointer;
 use liboffload::HostRange;
 use liboffload::mapping::{
     Attach, Attachment, Counter, Coverage, IfAbsent, IfPartial, Item, Release, Source, Transfer,
@@ -107,14 +107,13 @@ impl Planner<'_> {
         }
     }
 
-    /// A declared pointer that is the host's own must keep its host address.
-    fn warn_if_left_unattached(&self, pointer: &Clause) {
-        let target = || self.target.lease.data().find(HostRange::at(pointer.pointee().section));
-        if !self.call.declared.shares_nothing()
-            && self.call.declared.is_shared(pointer.address())
-            && target().is_some_and(|found| found.address.0 != found.range.start())
-        {
-            self.warn(Warning::Declared(Doubt::NotAttached));
+    /// A pointer in shared storage must keep its host address, so its section stays in place.
+    #[cold]
+    pub(super) fn share_pointees(&mut self) {
+        let attached = self.clauses.iter().filter(|clause| clause.kind() == Kind::Attach && clause.address() != 0);
+        let pointers = attached.map(|clause| Pointer { address: clause.address(), section: clause.pointee().section });
+        if let Some(doubt) = self.call.declared.share_pointees(pointers, &mut self.plan.batch, self.target.lease) {
+            self.warn(Warning::Declared(doubt));
         }
     }
 
@@ -123,7 +122,6 @@ impl Planner<'_> {
         match (clause.kind(), self.phase) {
             _ if clause.address() == 0 => {}
             (Kind::Attach, Phase::Compute | Phase::Region | Phase::Enter(_)) => {
-                self.warn_if_left_unattached(clause);
                 self.plan.batch.attach(attachment(clause, Attach::Counted));
                 self.plan.detachments.push(Detachment { pointer: *clause, release: Release::One });
             }

@@ -36,6 +36,9 @@ impl Plan {
             };
             planner.plan.arguments.push(argument);
         }
+        if planner.has_pointers && planner.is_entering() && !call.declared.shares_nothing() {
+            planner.share_pointees();
+        }
         Ok(())
     }
 }

@@ -1,15 +1,14 @@
 //! Data that gcc's regions on a CPU device reach by name, and so use in the host's memory, whatever they are passed.
 
 use crate::call::Call;
-use crate::clause::{Clause, ClauseList};
+use crate::clause::ClauseList;
 use crate::error::Result;
 use crate::invocation::Construct;
 use crate::loading::gcc_variables;
 use crate::warning;
-use gcc_abi::declared::{Doubt, Placement};
-use liboffload::mapping::{Batch, IfAbsent, Mapping};
-use liboffload::{DeviceKind, HostRange};
-use smallvec::SmallVec;
+use gcc_abi::declared::{Doubt, Placement, Pointer};
+use liboffload::DeviceKind;
+use liboffload::mapping::{Batch, IfAbsent};
 
 /// Makes the items for such data map it where it is, since a copy would not be the one that regions use.
 #[inline]
@@ -40,24 +39,22 @@ pub(super) fn adjust<List: ClauseList>(
 
 #[inline(never)]
 fn share(call: &Call, construct: Construct, clauses: &impl ClauseList, batch: &mut Batch, placement: &Placement) {
-    let is_shared_pointer = |clause: &Clause| clause.base_pointer.is_some() && placement.is_shared(clause.base);
-    let pointees =
-        SmallVec::<[usize; 16]>::from_iter(clauses.iter().filter(is_shared_pointer).map(|pointer| pointer.begin));
     for item in batch.items_mut() {
         let start = item.range.start();
+        // `points_at` reads every shared variable, so it is spared for data that is present.
+        let is_absent = || call.lease().data().find(item.range).is_none();
         let is_in_place = || match item.if_absent {
             IfAbsent::Fail => placement.is_shared(start),
-            IfAbsent::Create => {
-                placement.in_place(start).is_some() || pointees.contains(&start) || placement.points_at(start)
-            }
+            IfAbsent::Create => placement.in_place(start).is_some() || is_absent() && placement.points_at(start),
             _ => false,
         };
         if !item.range.is_empty() && is_in_place() {
             item.if_absent = IfAbsent::Share;
         }
     }
-    let is_a_copy = |found: Mapping| found.address.0 != found.range.start();
-    if pointees.into_iter().any(|pointee| call.lease().data().find(HostRange::at(pointee)).is_some_and(is_a_copy)) {
-        warning::once(call.invocation.site, construct.name(), Doubt::NotAttached);
+    let with_pointers = clauses.iter().filter(|clause| clause.base_pointer.is_some());
+    let pointers = with_pointers.map(|clause| Pointer { address: clause.base, section: clause.begin });
+    if let Some(doubt) = placement.share_pointees(pointers, batch, call.lease()) {
+        warning::once(call.invocation.site, construct.name(), doubt);
     }
 }

@@ -112,7 +112,16 @@ impl Binary {
 
     /// Whether gcc has listed its kernels and declared variables.
     pub(super) fn has_tables(&self) -> bool {
-        self.section(KERNEL_TABLE).or_else(|| self.section(VARIABLE_TABLE)).is_some()
+        self.tables().next().is_some()
+    }
+
+    pub(super) fn tables(&self) -> impl Iterator<Item = Range<usize>> {
+        [KERNEL_TABLE, VARIABLE_TABLE].into_iter().filter_map(|name| self.section(name))
+    }
+
+    /// Whether the loader may write at `address` without changing a page's protection.
+    pub(super) fn is_writable(&self, address: usize) -> bool {
+        self.object.writable_segments().any(|segment| (segment.start()..segment.end()).contains(&address))
     }
 
     pub(super) fn kernel_table(&self) -> Vec<usize> {
@@ -140,6 +149,17 @@ impl Binary {
         let sorted = &self.symbols().sorted;
         let before = &sorted[..sorted.partition_point(|symbol| symbol.range.start() <= address)];
         before.last().copied().filter(|symbol| address < symbol.range.end())
+    }
+
+    /// The program's variable that has the byte at `address`. gcc keeps a directive's sizes and kinds among them.
+    pub(super) fn variable_at(&self, address: usize) -> Option<HostRange> {
+        let is_programs = self.role(address) == Some(Role::Variables) && !self.name_at(address)?.starts_with('.');
+        self.symbol_at(address).filter(|_| is_programs).map(|symbol| symbol.range)
+    }
+
+    /// Those of all its functions and variables.
+    pub(super) fn symbol_ranges(&self) -> impl Iterator<Item = HostRange> {
+        self.symbols().sorted.iter().map(|symbol| symbol.range)
     }
 
     /// The first function or variable that starts after `address`.

@@ -1,6 +1,7 @@
 //! Finds an object's calls to the runtime, and the fixed addresses that they pass.
 
 use super::binary::{Binary, Role};
+use super::functions::labels;
 use host_process::arch::code::{Effect, Instruction, Register, Target, Value};
 use host_process::arch::{self, ARGUMENT_REGISTERS, PRESERVED_REGISTERS};
 use std::collections::{BTreeMap, BTreeSet};
@@ -98,10 +99,7 @@ impl Calls {
         instructions: &[(usize, Instruction)],
         entry_of: impl Fn(Target) -> Option<Entry>,
     ) {
-        let labels = BTreeSet::from_iter(instructions.iter().filter_map(|(_, each)| match each.effect {
-            Effect::Jump(Target::Direct(target)) => Some(target),
-            _ => None,
-        }));
+        let labels = labels(instructions);
         let (mut registers, mut saved, mut saved_before_label) = (Registers::default(), Vec::new(), 0);
         let (mut functions, mut not_kernels) = (BTreeSet::new(), BTreeSet::new());
         for &(address, Instruction { effect, relative, .. }) in instructions {

@@ -14,8 +14,8 @@ pub enum Doubt {
     AssumedDeclared(HostRange),
 
     #[error(
-        "a declared pointer shares the host's storage, so kernels get through it to the host's data and not to the \
-         copy that is mapped already; set the pointer before that data is first mapped"
+        "a pointer in declared data shares the host's storage, so kernels get through it to the host's data and not to \
+         the copy that is mapped already; set the pointer before that data is first mapped, and name it in that clause"
     )]
     NotAttached,
 }

@@ -3,7 +3,8 @@
 use super::binary::Binary;
 use gimli::{BaseAddresses, EhFrame, EhFrameHdr, NativeEndian, UnwindSection};
 use host_process::arch;
-use host_process::arch::code::Instruction;
+use host_process::arch::code::{Effect, Instruction, Target};
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 /// A function, or the part of one that gcc has moved away as rarely run.
@@ -59,4 +60,12 @@ impl Binary {
             record: Some(found.offset()..found.offset() + LENGTH_BYTES + found.entry_len()),
         })
     }
+}
+
+/// The addresses that these instructions jump to.
+pub(super) fn labels(instructions: &[(usize, Instruction)]) -> BTreeSet<usize> {
+    BTreeSet::from_iter(instructions.iter().filter_map(|(_, each)| match each.effect {
+        Effect::Jump(Target::Direct(target)) => Some(target),
+        _ => None,
+    }))
 }

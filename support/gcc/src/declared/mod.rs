@@ -18,6 +18,7 @@
 //! | `watched` | Which objects have come and gone |
 //! | `setting`, `doubt` | What the user asks for, and is warned of |
 //! | `placement` | The outcome, for one device |
+//! | `pointees` | The data that must stay in place, since a shared variable leads to it |
 
 mod binaries;
 mod binary;
@@ -26,6 +27,7 @@ mod doubt;
 mod functions;
 mod obstacles;
 mod placement;
+mod pointees;
 mod reach;
 mod relocations;
 mod second_load;
@@ -35,6 +37,7 @@ mod watched;
 
 pub use doubt::Doubt;
 pub use placement::Placement;
+pub use pointees::Pointer;
 pub use survey::InPlace;
 
 use arc_swap::{ArcSwap, Guard};

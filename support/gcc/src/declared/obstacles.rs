@@ -5,7 +5,7 @@
 
 use super::binary::Role;
 use super::calls::Entry;
-use super::reach::{Follow, Reach};
+use super::reach::{Follow, Reach, Use};
 use super::survey::{Evidence, Subject, Survey};
 use crate::fortran::{self, Descriptor};
 use liboffload::HostRange;
@@ -46,6 +46,9 @@ pub(super) enum Obstacle {
 
     #[error("this gcc lists no declared variables, and {0} may be an ordinary one")]
     MayBeOrdinary(String),
+
+    #[error("a kernel may get to {0} from an address outside it")]
+    MayBeReached(String),
 
     #[error("{0} is a function's static variable, which the host may set")]
     FunctionStatic(String),
@@ -89,13 +92,14 @@ impl Survey {
         let (updated, mapped) = (passed_to(Entry::updates), passed_to(|entry| !entry.updates()));
         let copied_in = passed_to(|entry| entry == Entry::OpenAccKernel);
         let (is_openacc, is_fortran) = (self.imports("GOACC_"), fortran::is_loaded());
+        let may_drop_update_of = self.dropped_updates();
         let earlier = self.earlier.iter().map(|range| (range, None));
         for (range, evidence) in self.declared.entries().map(|&(range, known)| (range, Some(known))).chain(earlier) {
             let Some(binary) = self.binaries.at(range.start()) else { continue };
             let is_in = |addresses: &BTreeSet<usize>| addresses.range(range.start()..range.end()).next().is_some();
             let obstacle = match (evidence, range.len()) {
                 _ if binary.role(range.start()) != Some(Role::Variables) => continue,
-                _ if self.may_drop_update_of(range) => Obstacle::DroppedUpdate,
+                _ if may_drop_update_of(range) => Obstacle::DroppedUpdate,
                 (None, _) => continue,
                 // A program has no reason to update a variable that it never maps, unless that is declared.
                 (Some(Evidence::Used), _) if !is_in(&updated) || is_in(&mapped) => Obstacle::MayBeOrdinary,
@@ -110,15 +114,53 @@ impl Survey {
             };
             return Err(obstacle(self.binaries.describe(range.start())));
         }
-        Ok(())
+        let hidden = self.unfound_variable(&updated, &mapped).or_else(|| self.variable_after_a_base());
+        refuse(hidden, |address| Obstacle::MayBeReached(self.binaries.describe(address)))
     }
 
-    /// A directive names a variable at most once, so one that passes a part of it has not dropped it.
-    fn may_drop_update_of(&self, variable: HostRange) -> bool {
-        let is_inside = |address: &usize| (variable.start()..variable.end()).contains(address);
-        let is_unread = |subject: &Subject| subject.calls().is_incomplete;
-        self.subjects.iter().any(|subject| is_unread(subject) && subject.binary.imports("GOACC_update"))
-            || self.calls().any(|call| call.entry == Entry::OpenAccUpdate && !call.addresses.iter().any(is_inside))
+    /// Tells whether an `update` directive may have lost a variable. A directive names a variable at most once, so one
+    /// that passes a part of it has not dropped it.
+    fn dropped_updates(&self) -> impl Fn(HostRange) -> bool {
+        let is_unread = |subject: &Subject| subject.calls().is_incomplete && subject.binary.imports("GOACC_update");
+        let any_is_unread = self.subjects.iter().any(is_unread);
+        let updates = Vec::from_iter(self.calls().filter(|call| call.entry == Entry::OpenAccUpdate));
+        move |variable| {
+            let is_inside = |address: &usize| (variable.start()..variable.end()).contains(address);
+            any_is_unread || updates.iter().any(|call| !call.addresses.iter().any(is_inside))
+        }
+    }
+
+    /// A global that is updated and never mapped, and so is declared, though no kernel has been seen to name it.
+    fn unfound_variable(&self, updated: &BTreeSet<usize>, mapped: &BTreeSet<usize>) -> Option<usize> {
+        updated.iter().copied().find(|&address| {
+            let binary = self.binaries.at(address).filter(|binary| !binary.has_tables());
+            let variable = binary.and_then(|binary| binary.variable_at(address));
+            variable.is_some_and(|range| {
+                !self.is_declared(address) && mapped.range(range.start()..range.end()).next().is_none()
+            })
+        })
+    }
+
+    /// gcc folds an array's lower bounds into its address, which may then lie in the middle of another variable. This
+    /// finds an undeclared array that starts within its own length of such an address.
+    fn variable_after_a_base(&self) -> Option<usize> {
+        let is_base = |address| {
+            let around = self.binaries.at(address).and_then(|binary| binary.symbol_at(address));
+            around.is_none_or(|symbol| symbol.range.start() != address)
+        };
+        let pointers = self.reach.variables.iter().filter(|&&(_, how)| how == Use::Pointer);
+        let bases = BTreeSet::from_iter(pointers.map(|&(address, _)| address).filter(|&address| is_base(address)));
+        let follows_a_base = |variable: &HostRange| {
+            bases.range(variable.start().saturating_sub(variable.len())..variable.start()).next().is_some()
+        };
+        self.reach.objects.values().find_map(|binary| {
+            let starts = binary.symbol_ranges().filter(follows_a_base).map(HostRange::start);
+            starts.filter(|&start| !self.is_declared(start)).find(|&start| binary.variable_at(start).is_some())
+        })
+    }
+
+    fn is_declared(&self, address: usize) -> bool {
+        self.declared.at(address).is_some() || self.earlier.at(address).is_some()
     }
 
     /// One of the declared variables that a constructor uses, as when C++ initialises it at run time.

@@ -2,7 +2,7 @@
 
 use super::binaries::{Binaries, Owner};
 use super::binary::{Binary, Role};
-use super::functions::Function;
+use super::functions::{Function, labels};
 use host_process::arch;
 use host_process::arch::code::{Effect, Instruction, RelocationKind, Target, Value};
 use rustc_hash::FxHashSet;
@@ -109,7 +109,7 @@ impl Walk {
         if !self.expanded.insert(extent.clone()) {
             return;
         }
-        for relocation in binary.relocations_in(extent) {
+        for relocation in binary.relocations_in(extent).iter().filter(|each| !binary.bounds_a_table(each)) {
             self.pending.extend(binary.target_of(relocation).map(|target| (target, Use::Pointer)));
         }
     }
@@ -134,7 +134,12 @@ impl Walk {
     fn read_function(&mut self, binary: &Binary, function: &Function, instructions: &[(usize, Instruction)]) {
         let (has_fixed_address, mut has_switch) = (binary.has_fixed_address(), false);
         let (mut sums, mut taken) = (BTreeSet::new(), Vec::new());
+        let labels = labels(instructions);
         for &(address, instruction) in instructions {
+            // A sum from another path, or from before a call, says nothing of what a register has now.
+            if labels.contains(&address) || matches!(instruction.effect, Effect::Call(_)) {
+                sums.clear();
+            }
             match instruction.effect {
                 Effect::Jump(Target::Direct(target)) if function.addresses.contains(&target) => {}
                 Effect::Call(Target::Direct(target)) | Effect::Jump(Target::Direct(target)) => {

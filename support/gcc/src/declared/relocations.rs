@@ -52,6 +52,13 @@ impl Binary {
         self.relocations_in(address..address.saturating_add(1)).first()
     }
 
+    /// Whether it is one of the bounds of its tables that gcc 12 leaves among the constants of a program with PTX. The
+    /// last of them is the address of whatever variable comes next.
+    pub(super) fn bounds_a_table(&self, relocation: &Relocation) -> bool {
+        let is_bound = |target| self.tables().any(|table| [table.start, table.end].contains(&target));
+        !self.is_writable(relocation.address) && self.target_of(relocation).is_some_and(is_bound)
+    }
+
     /// The name of its symbol.
     pub(super) fn name_of(&self, relocation: &Relocation) -> &[u8] {
         let table = self.symbol_table(elf::SHT_DYNSYM);

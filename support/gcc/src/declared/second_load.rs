@@ -90,12 +90,10 @@ impl SecondLoads {
 fn load(binary: &Binary) -> Result<SecondLoad, String> {
     let edits = prepare_second_load(&binary.file)?;
     // gcc 12 leaves the loader relative addresses to store among the constants, if the program has PTX.
-    let is_writable =
-        |address| binary.object.writable_segments().any(|segment| (segment.start()..segment.end()).contains(&address));
     let can_be_bound = |relocation: &Relocation| match relocation.kind {
         RelocationKind::None => true,
         RelocationKind::Relative => binary.role(relocation.address) != Some(Role::Code),
-        _ => is_writable(relocation.address),
+        _ => binary.is_writable(relocation.address),
     };
     if !binary.relocations().iter().all(can_be_bound) {
         return Err("its code is not position-independent".to_owned());

@@ -171,9 +171,7 @@ impl Survey {
         let mut found = Vec::from_iter(around);
         if how == Use::Pointer && binary.has_all_symbols() && around.is_none_or(|around| around.start() != address) {
             let next = binary.symbol_after(address).map(|next| next.range);
-            // gcc keeps a directive's sizes and kinds among the variables.
-            let is_programs =
-                |next: &HostRange| binary.name_at(next.start()).is_some_and(|name| !name.starts_with('.'));
+            let is_programs = |next: &HostRange| binary.variable_at(next.start()).is_some();
             found.extend(next.filter(|next| next.start() - address <= LARGEST_ELEMENT).filter(is_programs));
             found.extend(variable_at(address - 1).filter(|_| around.is_none()));
         }
