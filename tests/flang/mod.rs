@@ -59,6 +59,14 @@ fn threads_do_not_share_a_loops_temporaries() {
 }
 
 #[test]
+fn a_private_array_of_a_nowait_kernel_is_not_copied_over_the_hosts() {
+    let with = |clause| run(&mut build("flang/private_array.F90", &["-O0", clause]).alone()).success();
+    assert_eq!(with("-DCLAUSE=").says(&["add map(alloc:) for them"]).stdout, "20 4\n");
+    let mended = with("-DCLAUSE=map(alloc:scratch)");
+    assert_eq!((&*mended.stdout, &*mended.stderr), ("20 4\n", ""));
+}
+
+#[test]
 fn an_absent_array_is_absent_in_a_kernel() {
     for level in ["-O0", "-O2"] {
         passes_on_each_device(&build_with_checks("flang/optional.f90", &[level]));

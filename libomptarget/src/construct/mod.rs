@@ -10,6 +10,7 @@ mod plan;
 mod planner;
 mod region;
 mod target;
+mod unused_copies;
 
 pub(crate) use dispatch::{DeviceClause, Outcome, choose_device, data, reject, target};
 pub(crate) use region::TargetRegion;

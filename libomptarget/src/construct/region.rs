@@ -26,6 +26,12 @@ pub(crate) trait TargetRegion {
     /// Fails if `device` has no code for the construct.
     fn kernel(&self, device: &'static Device) -> Result<&Self::Kernel>;
 
+    /// Whether the host may go on and write to arrays that the compiler has mapped without need.
+    #[inline]
+    fn maps_private_arrays(&self, _: &Self::Kernel) -> bool {
+        false
+    }
+
     /// Submits the kernel, under `watcher` if there is one. It may add its own arguments to `parameters`.
     ///
     /// # Safety

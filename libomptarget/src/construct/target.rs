@@ -4,6 +4,7 @@ use super::parameters::PrivateCopies;
 use super::plan::{Address, Plan};
 use super::planner;
 use super::region::TargetRegion;
+use super::unused_copies::NewCopies;
 use crate::call::Call;
 use crate::clause::{ClauseList, MapType};
 use crate::error::{Error, Result};
@@ -54,6 +55,9 @@ fn run_with_plan<Region: TargetRegion>(
         }
         let mut privates = PrivateCopies::new(call, queue);
         privates.collect_parameters(plan, region.clauses())?;
+        let is_at_risk = region.maps_private_arrays(kernel) && queue.device().kind() == DeviceKind::Cpu;
+        // SAFETY: on a CPU device, a construct's queue does its work at once.
+        let new_copies = is_at_risk.then(|| unsafe { NewCopies::note(&plan.batch) });
         // SAFETY: the kernel is the region's, and its parameters were just collected.
         unsafe {
             match call.plugins {
@@ -61,6 +65,10 @@ fn run_with_plan<Region: TargetRegion>(
                 None => launch(call, queue, region, kernel, &mut plan.parameters),
             }
         }?;
+        if let Some(new_copies) = new_copies {
+            // SAFETY: as for `note`.
+            unsafe { new_copies.keep_the_hosts_changes(call, &mut plan.batch) };
+        }
         if maps_anything {
             // SAFETY: the list vouches for the host ranges.
             unsafe { data.exit(&mut plan.batch, queue, call.listener()) }?;

@@ -230,6 +230,12 @@ impl TargetRegion for Region<'_> {
         Ok(kernel)
     }
 
+    #[inline]
+    fn maps_private_arrays(&self, kernel: &LoadedKernel) -> bool {
+        // Only flang's kernels run once for each team.
+        self.header.mode == Mode::Deferred && kernel.per_team.is_some()
+    }
+
     #[inline(always)]
     unsafe fn launch(
         &self,
