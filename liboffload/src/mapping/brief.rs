@@ -27,7 +27,7 @@ impl DataEnvironment<'_> {
     ///
     /// # Safety
     /// As for [`enter`](Self::enter).
-    #[inline]
+    #[inline(always)]
     pub unsafe fn enter_briefly(&self, batch: &mut Batch, queue: &Queue, listener: ListenerRef<'_>) -> Result<()> {
         // On any other queue, the exit has to tell the table of unfinished work anyway.
         let may_use_cache = queue.works_inline() && std::ptr::eq(self.device, &**queue.started_device());
@@ -41,7 +41,7 @@ impl DataEnvironment<'_> {
         outcome
     }
 
-    #[inline]
+    #[inline(always)]
     fn hold_cached(&self, batch: &mut Batch) -> bool {
         batch.forget_last_call();
         let Batch { items, attachments, lookups, cache, .. } = batch;

@@ -24,7 +24,9 @@ impl<'a> PrivateCopies<'a> {
     #[inline]
     pub(super) fn collect_parameters(&mut self, plan: &mut Plan, clauses: &impl ClauseList) -> Result<()> {
         const PASSING: MapType = MapType::PARAMETER.union(MapType::BY_VALUE).union(MapType::PRIVATE);
-        for (index, clause) in clauses.iter().enumerate() {
+        // Not an iterator, whose `next` would be too large to be inlined.
+        for index in 0..clauses.len() {
+            let clause = clauses.get(index);
             // The rare arms decode the clause again, so that the others decode only the fields that they use.
             let value = match clause.map_type & PASSING {
                 MapType::PARAMETER => match plan.address_of(index, &clause) {

@@ -18,7 +18,9 @@ use liboffload::mapping::{Attach, Attachment, Counter, IfAbsent, IfPartial, Item
 #[inline(always)]
 pub(super) fn add_all(plan: &mut Plan, call: &Call, construct: Construct, clauses: &impl ClauseList) -> Result<()> {
     let mut planner = Planner::new(plan, call, construct, clauses);
-    for (index, clause) in clauses.iter().enumerate() {
+    // Not an iterator, whose `next` would be too large to be inlined.
+    for index in 0..clauses.len() {
+        let clause = clauses.get(index);
         // The other arms decode the clause again, so that the first decodes only the fields that it uses.
         let item = match planner.add_plain(&clause) {
             Some(item) => Some(item),

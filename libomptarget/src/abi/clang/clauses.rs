@@ -94,21 +94,19 @@ unsafe impl ClauseList for Clauses<'_> {
         self.len
     }
 
-    #[inline]
+    #[inline(always)]
     fn get(&self, index: usize) -> Clause {
         let (item, mapper) = self.raw(index);
         // SAFETY: the caller of `new` vouched for the item.
         unsafe {
-            let item = if flang::may_need_amending(&item) { flang::amend(*self, index, item) } else { item };
+            let item = if flang::may_need_amending(&item) { flang::amend(*self, index) } else { item };
             Clause { has_mapper: mapper.is_some(), ..item.decode(self.bases) }
         }
     }
 
     #[inline]
     fn iter(&self) -> impl Iterator<Item = Clause> {
-        // The compiler can keep a copy of the pointers in registers, since nothing else can write to it.
-        let (arrays, len, bases) = (*self.arrays, self.len, self.bases);
-        (0..len).map(move |index| Clauses { arrays: &arrays, len, bases }.get(index))
+        (0..self.len).map(|index| self.get(index))
     }
 
     /// The program reads it from the array of bases.

@@ -22,7 +22,9 @@ pub(in crate::abi::clang) unsafe fn may_need_amending(item: &RawItem) -> bool {
 
 /// Gives the item at `index` as clang would have passed it.
 #[cold]
-pub(in crate::abi::clang) unsafe fn amend(clauses: Clauses<'_>, index: usize, mut item: RawItem) -> RawItem {
+#[inline(never)]
+pub(in crate::abi::clang) unsafe fn amend(clauses: Clauses<'_>, index: usize) -> RawItem {
+    let (mut item, _) = clauses.raw(index);
     // SAFETY: the caller vouches for the items and their names.
     unsafe {
         // An absent optional argument, which a clause is to ignore.

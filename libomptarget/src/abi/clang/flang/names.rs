@@ -12,7 +12,8 @@ pub(crate) const UNKNOWN: &str = "unknown";
 ///
 /// # Safety
 /// `name` must be null or a C string.
-#[inline]
+// Inlined, the comparisons would keep the decoding of every list item from being inlined.
+#[inline(never)]
 pub(super) unsafe fn may_be_flangs(name: *const c_char) -> bool {
     // SAFETY: the caller's promise is the one needed.
     unsafe { starts_with(name, START) || starts_with(name, ";unknown;unknown;") }
