@@ -95,6 +95,11 @@ impl Batch {
         &mut self.items
     }
 
+    /// Keeps the item at `index` from being copied back. An exit still acts on what the entry before it found.
+    pub fn cancel_download(&mut self, index: usize) {
+        self.items[index].download = super::Transfer::Never;
+    }
+
     /// Whether there is nothing to do.
     #[inline]
     pub fn is_empty(&self) -> bool {

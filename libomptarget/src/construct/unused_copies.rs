@@ -48,11 +48,11 @@ impl NewCopies {
     #[cold]
     pub(super) unsafe fn keep_the_hosts_changes(self, call: &Call, batch: &mut Batch) {
         for Before { index, device_address, on_device, on_host } in self.0 {
-            let item = &mut batch.items_mut()[index];
+            let host_address = batch.items()[index].range.start();
             // SAFETY: as in `note`.
-            let [device, host] = [device_address, item.range.start()].map(|at| unsafe { bytes(at, on_host.len()) });
+            let [device, host] = [device_address, host_address].map(|at| unsafe { bytes(at, on_host.len()) });
             if device == on_device && host != on_device {
-                item.download = Transfer::Never;
+                batch.cancel_download(index);
                 if host != on_host {
                     let problem = "the host wrote to an array while this nowait region had it mapped, so it is not copied \
                                    back. flang maps private arrays too, which can corrupt the stack; add map(alloc:) for them";
