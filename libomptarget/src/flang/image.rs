@@ -40,7 +40,7 @@ impl<'a> FlangImage<'a> {
         const GENERIC: u8 = 1;
         /// What flang writes for a kernel without `thread_limit` and `num_threads`.
         const DEFAULT_THREADS: i32 = 256;
-        let environment = self.symbols.contents(&format!("{}_kernel_environment", kernel.name()));
+        let environment = self.symbols.kernel_environment(kernel.name());
         // The third byte is the mode, and the third 32-bit word the most threads.
         let Some(&[_, _, mode, _, _, _, _, _, a, b, c, d, ..]) = environment else { return Ok(None) };
         Ok(Some(TeamKernel {

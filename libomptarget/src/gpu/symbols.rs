@@ -35,7 +35,7 @@ impl<'a> Symbols<'a> {
         self.names.iter().filter(|name| name.ends_with(KERNEL_ENVIRONMENT)).filter_map(|name| self.contents(name))
     }
 
-    pub(super) fn kernel_environment(&self, kernel: &str) -> Option<&'a [u8]> {
+    pub(crate) fn kernel_environment(&self, kernel: &str) -> Option<&'a [u8]> {
         self.contents(&format!("{kernel}{KERNEL_ENVIRONMENT}"))
     }
 
@@ -43,7 +43,7 @@ impl<'a> Symbols<'a> {
         self.contents.contains_key(name)
     }
 
-    pub(crate) fn contents(&self, name: &str) -> Option<&'a [u8]> {
+    fn contents(&self, name: &str) -> Option<&'a [u8]> {
         *self.contents.get(name)?
     }
 }

@@ -34,8 +34,3 @@ fn ptx_kernel(function: HostFunction, device: &Device) -> Result<Code> {
     let kernel = device.ptx().and_then(|code| code.symbols().region(function as usize).cloned());
     kernel.map(Code::Ptx).ok_or_else(|| AbiError::NoPtx.into())
 }
-
-/// The host's version of a region that a CPU device's code has named.
-pub(super) fn on_host(function: HostFunction) -> HostFunction {
-    function
-}

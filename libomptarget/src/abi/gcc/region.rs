@@ -72,9 +72,8 @@ impl<'a> Region<'a> {
     /// # Safety
     /// `parameters` must have the host's address for each list item that is a parameter.
     pub(super) unsafe fn run_reversed(&self, parameters: &[usize]) {
-        let function = code::on_host(self.header.function);
-        // SAFETY: the function is a version of the region, and the caller vouches for the addresses.
-        unsafe { self.cpu_call(function, Place::Host, Addresses::Device(parameters), false)() };
+        // SAFETY: the function is the region's own, and the caller vouches for the addresses.
+        unsafe { self.cpu_call(self.header.function, Place::Host, Addresses::Device(parameters), false)() };
     }
 
     /// Writes the frame, and gives the closure that runs `function` with it.

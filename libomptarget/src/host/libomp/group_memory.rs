@@ -87,7 +87,7 @@ fn ask(answer: impl FnOnce(&Launch, c_int) -> usize) -> usize {
     let Some(libomp) = symbols::get() else { return 0 };
     let launches = LAUNCHES.load();
     let launch = launches.as_ref().and_then(|all| all.get(&(libomp.get_default_device)()));
-    launch.map_or(0, |launch| answer(launch, (libomp.get_team_num)()))
+    launch.map_or(0, |launch| answer(launch, (libomp.threads.get_team_num)()))
 }
 
 /// Each routine ends with the kind of group, and only teams have such memory.
