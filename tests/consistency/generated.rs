@@ -1,9 +1,9 @@
 //! Programs made from seeds, on CPU devices. `OFFLOAD_TEST_SEEDS=100` tries that many of each kind.
 
-use crate::support::recipe::Language::{self, OpenAcc, OpenMp};
-use crate::support::recipe::{Recipe, SETTING};
 use crate::support::recording::{Recording, kernels};
 use crate::support::{Binary, flags, gnu, run, scratch};
+use generator::Language::{self, OpenAcc, OpenMp};
+use generator::recipe::{Recipe, SETTING};
 use std::path::Path;
 use std::process::Command;
 

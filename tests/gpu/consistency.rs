@@ -2,11 +2,11 @@
 
 use crate::gpu_support::{GFX90A, Program, SM_90, TWO_GPUS};
 use crate::support::paths::shared_headers;
-use crate::support::recipe::Language::{self, OpenAcc, OpenMp};
-use crate::support::recipe::{Recipe, SETTING};
 use crate::support::recording::{Recording, kernels, rows};
 use crate::support::{Binary, gnu, run, scratch};
 use drivers::{Build, Release};
+use generator::Language::{self, OpenAcc, OpenMp};
+use generator::recipe::{Recipe, SETTING};
 use serde_json::{Value, json};
 use std::path::Path;
 

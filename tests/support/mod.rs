@@ -11,7 +11,6 @@ pub(crate) mod c_interface;
 pub(crate) mod generated;
 pub(crate) mod paths;
 pub(crate) mod programs;
-pub(crate) mod recipe;
 pub(crate) mod recording;
 
 pub(crate) use binary::{Binary, VALGRIND};

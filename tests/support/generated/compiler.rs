@@ -1,10 +1,8 @@
-//! The compilers other than clang 22 that build the OpenMP interpreter: what each cannot compile, and how it is run.
+//! The compilers other than clang 22 that build the OpenMP interpreter, and how it is run.
 
-use super::clause::{Construct, Effect};
-use super::directive::{Directive, Item, Shape, Timing};
-use super::model::Attaching;
-use super::{Language, Runner, Vocabulary, check_with, fortran};
+use super::{Runner, check_with};
 use crate::support::{Binary, Clang, OFFLOAD, flags, flang, gcc_version, gnu, isolated};
+use generator::{Attaching, Directive, Language, Vocabulary};
 use std::path::Path;
 use std::process::Command;
 use std::rc::Rc;
@@ -48,18 +46,16 @@ impl Compiler {
     fn compiles(self, directive: &Directive) -> bool {
         match self {
             Self::Clang23 | Self::Flang => true,
-            Self::Gcc | Self::Gfortran => directive.items.iter().all(|&item| gcc_compiles(directive.construct, item)),
+            Self::Gcc | Self::Gfortran => directive.suits_gcc(gcc_version()),
         }
     }
 
     fn takes_in_fortran(self, directive: &Directive) -> bool {
-        fortran::has_form(directive)
-            && match self {
-                Self::Clang23 | Self::Gcc => false,
-                Self::Gfortran => true,
-                // It has `depend` only on `target`.
-                Self::Flang => directive.construct == Construct::Kernel || directive.timing == Timing::Blocking,
-            }
+        match self {
+            Self::Clang23 | Self::Gcc => false,
+            Self::Gfortran => directive.suits_fortran(),
+            Self::Flang => directive.suits_flang(),
+        }
     }
 
     fn build(self, vocabulary: &Vocabulary, c: &Path) -> Binary {
@@ -85,24 +81,6 @@ impl Compiler {
         std::fs::copy(&c_part.path, &object).unwrap();
         Binary::from(compiler.arg("-fwrapv").arg(object))
     }
-}
-
-fn gcc_compiles(construct: Construct, Item { shape, clause }: Item) -> bool {
-    let has_pointee = matches!(shape, Shape::Pointee | Shape::RecordAndPointee);
-    let has_present_modifier = clause.effect.contains(Effect::PRESENT) && !clause.text.is_empty();
-    if gcc_version() >= 14 {
-        // 16 crashes on the first. With the second it does not pass the map type, which matters if the body unmaps the data.
-        return !(has_pointee && clause.effect.contains(Effect::ALWAYS)
-            || has_present_modifier && construct == Construct::Region);
-    }
-    !has_present_modifier
-        && match construct {
-            // 12 crashes on it.
-            Construct::Region => !has_pointee,
-            // 12 gives the kernel the last section's address in place of `r`, so these fail on libgomp too.
-            Construct::Kernel => !has_pointee && !matches!(shape, Shape::Member | Shape::Members),
-            _ => true,
-        }
 }
 
 fn for_openmp(mut compiler: Command) -> Command {

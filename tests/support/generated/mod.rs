@@ -1,43 +1,19 @@
-//! Programs made from seeds, and judged by a model of what host and device memory must hold after each step.
-//! `docs/robustness.md` says what they cover.
-//!
-//! | File | Job |
-//! |---|---|
-//! | `clause`, `directive`, `vocabulary` | Random directives, as C functions for the real compilers |
-//! | `fortran` | Some of them as Fortran subroutines too |
-//! | `compiler` | How gcc, gfortran and flang build them |
-//! | `memory`, `step`, `script` | A seed's program, as a script that calls those functions |
-//! | `model`, `order` | What each step must do, and which steps would race |
+//! Runs the programs of the `generator` crate.
 
-mod clause;
 mod compiler;
-mod directive;
-mod fortran;
-mod memory;
-mod model;
-mod order;
-mod script;
-mod step;
-mod vocabulary;
 
 pub(crate) use compiler::Compiler;
+pub(crate) use generator::Language;
 
 use crate::support::{LIBDIR, Output, run, scratch};
-use model::Subset;
+use generator::{MAX_THREADS, SEEDS_EACH, Subset, Vocabulary, script};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use vocabulary::{SEEDS_EACH, Vocabulary};
 
 const QUICK_SEEDS: u64 = 48;
 /// A process has a time limit, so it gets only so many.
 const SEEDS_IN_A_RUN: usize = 30;
-
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub(crate) enum Language {
-    OpenMp,
-    OpenAcc,
-}
 
 /// A way to run a compiled interpreter, with at least three devices.
 pub(crate) struct Runner {
@@ -101,7 +77,7 @@ fn check_with(vocabulary_of: impl Fn(u64) -> Vocabulary, build: impl Fn(&Vocabul
                 let mut command = (runner.command)();
                 // libomp 19's helper threads fail when several threads give them tasks, so a team runs its own.
                 command.env("LIBOMP_USE_HIDDEN_HELPER_TASK", if has_team { "0" } else { "1" });
-                std::fs::write(&progress, [0; memory::MAX_THREADS * size_of::<usize>()]).unwrap();
+                std::fs::write(&progress, [0; MAX_THREADS * size_of::<usize>()]).unwrap();
                 let output = run(command.env("OMP_WAIT_POLICY", "passive").arg(&script).arg(&progress));
                 assert!(
                     runner.is_right(&output),

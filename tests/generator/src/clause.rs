@@ -1,10 +1,10 @@
 //! What each data clause means, by OpenMP 5.2 (5.8.3, 13.5 to 13.9) and OpenACC 3.3 (2.6.6 to 2.7, 2.14.4).
 
-use super::Language::{self, OpenAcc, OpenMp};
+use crate::Language::{self, OpenAcc, OpenMp};
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, PartialEq, Eq)]
-    pub(super) struct Effect: u8 {
+    pub(crate) struct Effect: u8 {
         /// Copies to the device when the data becomes present.
         const TO = 1;
         /// Copies to the host when it stops being present.
@@ -23,7 +23,7 @@ bitflags::bitflags! {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Construct {
+pub(crate) enum Construct {
     Kernel,
     Region,
     Enter,
@@ -32,10 +32,10 @@ pub(super) enum Construct {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Clause {
+pub(crate) struct Clause {
     /// Up to its list. Empty for a pointer that a kernel uses without a clause.
-    pub(super) text: &'static str,
-    pub(super) effect: Effect,
+    pub(crate) text: &'static str,
+    pub(crate) effect: Effect,
 }
 
 const NONE: Effect = Effect::empty();
@@ -45,10 +45,10 @@ const ALWAYS: Effect = Effect::ALWAYS;
 const PRESENT: Effect = Effect::PRESENT;
 
 impl Clause {
-    pub(super) const IMPLICIT: Self = Self { text: "", effect: PRESENT.union(Effect::UNCOUNTED) };
+    pub(crate) const IMPLICIT: Self = Self { text: "", effect: PRESENT.union(Effect::UNCOUNTED) };
 
     /// The first is the plainest: it copies in, or on exit only releases.
-    pub(super) fn all(language: Language, construct: Construct) -> Vec<Self> {
+    pub(crate) fn all(language: Language, construct: Construct) -> Vec<Self> {
         let clauses: &[_] = match (language, construct) {
             (OpenMp, Construct::Kernel | Construct::Region) => &[
                 ("map(to: ", TO),
@@ -88,7 +88,7 @@ impl Clause {
     }
 
     /// OpenACC's clause that changes the meaning of all the others.
-    pub(super) fn modifier(language: Language, construct: Construct) -> Option<Self> {
+    pub(crate) fn modifier(language: Language, construct: Construct) -> Option<Self> {
         match (language, construct) {
             (OpenAcc, Construct::Exit) => Some(Self { text: "finalize", effect: Effect::FINALIZE }),
             (OpenAcc, Construct::Update) => Some(Self { text: "if_present", effect: Effect::IF_PRESENT }),

@@ -1,35 +1,38 @@
 //! Makes a seed's script: it tries random steps, keeps those that the model allows, and adds checks of what they did.
-//! `interpreter.c` describes the lines.
+//! `tests/support/generated/interpreter.c` describes the lines.
 
-use super::clause::Construct::{self, Enter, Exit, Region};
-use super::directive::{Directive, Shape};
-use super::memory::{ALL, Cells, Layout, MAX_THREADS, Objects, RECORDS, Record, SHARED_RECORD};
-use super::model::{MAX_DEVICES, Model, Sight, Subset, Value};
-use super::order::{QUEUES, Queue};
-use super::step::{Arguments, Operand, Part, Step};
-use super::vocabulary::Vocabulary;
+use crate::clause::Construct::{self, Enter, Exit, Region};
+use crate::directive::{Directive, Shape};
+use crate::memory::{ALL, Cells, Layout, MAX_THREADS, Objects, RECORDS, Record, SHARED_RECORD};
+use crate::model::{MAX_DEVICES, Model, Sight, Subset, Value};
+use crate::order::{QUEUES, Queue};
+use crate::step::{Arguments, Operand, Part, Step};
+use crate::vocabulary::Vocabulary;
 use fastrand::Rng;
 use std::fmt::Write;
 
 const MAX_DEPTH: usize = 3;
 const TRIES: usize = 8;
 
-pub(super) fn threads(seed: u64) -> usize {
+/// How many host threads the seed's program has.
+pub fn threads(seed: u64) -> usize {
     [1, 2, 1, 3, 1, MAX_THREADS][seed as usize % 6]
 }
 
-pub(super) fn subset(seed: u64) -> Subset {
+/// Which steps the seed's program may take.
+pub fn subset(seed: u64) -> Subset {
     if (seed / 6).is_multiple_of(2) { Subset::RightInLlvm } else { Subset::Everything }
 }
 
-pub(super) fn generate(seed: u64, vocabulary: &Vocabulary) -> String {
+/// The seed's script.
+pub fn generate(seed: u64, vocabulary: &Vocabulary) -> String {
     let mut rng = Rng::with_seed(seed);
     // The widest cells take a copy past the sizes up to which the back ends stage it.
     let width = if rng.u8(..25) == 0 { 9000 } else { rng.choice([1, 1, 1, 1, 2, 3, 70]).unwrap() };
     let mut writer = Writer {
         vocabulary,
         layout: Layout::new(width),
-        devices: rng.choice([1, 1, 2, MAX_DEVICES]).unwrap(),
+        devices: rng.choice([1, 1, 2, MAX_DEVICES]).unwrap().min(vocabulary.devices),
         probes_each_step: rng.bool(),
         rng,
         model: Model::new(vocabulary.language, vocabulary.attaching, subset(seed)),

@@ -1,11 +1,11 @@
 //! The Fortran form of those OpenMP directives that name only array sections. The others stay in C, on the same data.
 
-use super::Language;
-use super::clause::Construct;
-use super::directive::{Directive, Shape};
+use crate::Language;
+use crate::clause::Construct;
+use crate::directive::{Directive, Shape};
 
 /// `digest`, `fill` and `run` are the interpreter's.
-pub(super) const MODULE: &str = "module interpreter
+pub(crate) const MODULE: &str = "module interpreter
   use iso_c_binding
   implicit none
   interface
@@ -33,7 +33,7 @@ end module
 
 const ARGUMENTS: &str = "device, queue, after, addend, factor, delay, width";
 
-pub(super) fn has_form(directive: &Directive) -> bool {
+pub(crate) fn has_form(directive: &Directive) -> bool {
     let is_named_section = |index: usize| {
         let item = directive.items[index];
         item.shape == Shape::Section && !item.clause.text.is_empty()
@@ -46,7 +46,7 @@ fn item_arguments(directive: &Directive) -> String {
 }
 
 /// A C statement that calls the subroutine.
-pub(super) fn call(number: usize, directive: &Directive) -> String {
+pub(crate) fn call(number: usize, directive: &Directive) -> String {
     let sum = if directive.has_sum() { "&sum" } else { "NULL" };
     let items = ", word *, long, long".repeat(directive.items.len());
     format!(
@@ -56,7 +56,7 @@ pub(super) fn call(number: usize, directive: &Directive) -> String {
     )
 }
 
-pub(super) fn subroutine(number: usize, directive: &Directive) -> String {
+pub(crate) fn subroutine(number: usize, directive: &Directive) -> String {
     let (mut pragma, mut items) = (directive.text().replace("#pragma ", "!$").replace('*', ""), String::new());
     for i in 0..directive.items.len() {
         pragma = pragma.replace(&format!("[lo{i}:n{i}]"), &format!("(lo{i}:lo{i}+n{i}-1)"));

@@ -1,14 +1,14 @@
 //! Finds races: it keeps what unfinished queued work reads and writes, and which queues come after that work.
 
-use super::memory::Cells;
+use crate::memory::Cells;
 
-pub(super) const QUEUES: usize = 3;
+pub(crate) const QUEUES: usize = 3;
 
 /// An OpenACC queue, or a chain of OpenMP tasks that depend on one variable.
 #[derive(Clone, Copy)]
-pub(super) struct Queue {
-    pub(super) device: usize,
-    pub(super) number: usize,
+pub(crate) struct Queue {
+    pub(crate) device: usize,
+    pub(crate) number: usize,
 }
 
 impl Queue {
@@ -18,7 +18,7 @@ impl Queue {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Place {
+pub(crate) enum Place {
     Host,
     /// The device memory of the mapping with this id.
     Mapping(u32),
@@ -27,7 +27,7 @@ pub(super) enum Place {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Use {
+pub(crate) enum Use {
     Read,
     Write,
 }
@@ -42,11 +42,11 @@ struct Access {
 }
 
 #[derive(Clone, Default)]
-pub(super) struct Unfinished(Vec<Access>);
+pub(crate) struct Unfinished(Vec<Access>);
 
 impl Unfinished {
     /// Whether an access on `queue`, or by the host if there is none, would race.
-    pub(super) fn races(&self, queue: Option<Queue>, place: Place, cells: Cells, kind: Use) -> bool {
+    pub(crate) fn races(&self, queue: Option<Queue>, place: Place, cells: Cells, kind: Use) -> bool {
         self.0.iter().any(|other| {
             other.cells.overlaps(cells)
                 && other.place == place
@@ -55,12 +55,12 @@ impl Unfinished {
         })
     }
 
-    pub(super) fn add(&mut self, queue: Queue, place: Place, cells: Cells, kind: Use) {
+    pub(crate) fn add(&mut self, queue: Queue, place: Place, cells: Cells, kind: Use) {
         self.0.push(Access { place, cells, kind, followers: queue.bit() });
     }
 
     /// `waiter`, or the host if there is none, waits for all that is on `queue`.
-    pub(super) fn wait(&mut self, waiter: Option<Queue>, queue: Queue) {
+    pub(crate) fn wait(&mut self, waiter: Option<Queue>, queue: Queue) {
         let is_awaited = |access: &Access| access.followers & queue.bit() != 0;
         match waiter {
             None => self.0.retain(|access| !is_awaited(access)),

@@ -8,14 +8,14 @@
 
 mod rules;
 
-use super::Language;
-use super::memory::{ALL, Cells, Objects, READ_ONLY, RECORDS, Record, slice};
-use super::order::{Place, Queue, Unfinished, Use};
+use crate::Language;
+use crate::memory::{ALL, Cells, Objects, READ_ONLY, RECORDS, Record, slice};
+use crate::order::{Place, Queue, Unfinished, Use};
 
-pub(super) const MAX_DEVICES: usize = 3;
+pub(crate) const MAX_DEVICES: usize = 3;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Value {
+pub(crate) enum Value {
     Undefined,
     Number(u64),
     /// A record's pointer, as the host has it.
@@ -25,11 +25,11 @@ pub(super) enum Value {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Mapping {
+pub(crate) struct Mapping {
     id: u32,
     device: usize,
-    pub(super) cells: Cells,
-    pub(super) gap: Option<usize>,
+    pub(crate) cells: Cells,
+    pub(crate) gap: Option<usize>,
     /// OpenMP has only the dynamic one. In a team, each thread's model counts that thread's own references.
     counts: [u32; 2],
     /// The main thread holds it while the team runs.
@@ -51,16 +51,17 @@ const FRESH: DeviceCell = DeviceCell { value: Value::Undefined, attachments: 0, 
 
 /// Which of the valid steps a program may have.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Subset {
+pub enum Subset {
     /// LLVM 22 moves a count for each list item in a mapping, where OpenMP says once for each construct. It also skips
     /// an `always` copy to a struct that has an attached pointer.
     RightInLlvm,
+    /// All that OpenMP or OpenACC allows.
     Everything,
 }
 
 /// When OpenMP attaches the base pointer of a section that it maps.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Attaching {
+pub enum Attaching {
     /// If the construct maps the pointer or the section for the first time, as OpenMP 5.2 says.
     WhenNew,
     /// As libgomp does, on which gcc's programs may rely.
@@ -69,7 +70,7 @@ pub(super) enum Attaching {
 
 /// Memory as one thread knows it.
 #[derive(Clone)]
-pub(super) struct Model {
+pub(crate) struct Model {
     language: Language,
     attaching: Attaching,
     subset: Subset,
@@ -86,14 +87,14 @@ pub(super) struct Model {
 }
 
 /// What the program can see of a cell on a device.
-pub(super) enum Sight {
+pub(crate) enum Sight {
     Unknown,
     Absent,
     Present(Value),
 }
 
 impl Model {
-    pub(super) fn new(language: Language, attaching: Attaching, subset: Subset) -> Self {
+    pub(crate) fn new(language: Language, attaching: Attaching, subset: Subset) -> Self {
         let mut host = [Value::Number(0); _];
         RECORDS.iter().for_each(|record| host[record.pointer()] = Value::HostPointer);
         Self {
@@ -112,7 +113,7 @@ impl Model {
     }
 
     /// A team member's view. No work may be unfinished.
-    pub(super) fn fork(&self) -> Self {
+    pub(crate) fn fork(&self) -> Self {
         let mut member = Self { contended: READ_ONLY, ..self.clone() };
         member.mappings.iter_mut().for_each(|mapping| (mapping.counts, mapping.is_inherited) = ([0; 2], true));
         member.devices.iter_mut().flatten().for_each(|cell| cell.inherited_attachments = cell.attachments);
@@ -120,18 +121,18 @@ impl Model {
     }
 
     /// Takes what a team member wrote. It must have waited for its work, and released all that it mapped.
-    pub(super) fn join(&mut self, thread: usize, member: &Self) {
+    pub(crate) fn join(&mut self, thread: usize, member: &Self) {
         for cell in Objects::private(thread).iter().chain([slice(thread)]).flat_map(Cells::iter) {
             self.host[cell] = member.host[cell];
             self.devices.iter_mut().zip(&member.devices).for_each(|(own, other)| own[cell] = other[cell]);
         }
     }
 
-    pub(super) fn wait(&mut self, queue: Queue) {
+    pub(crate) fn wait(&mut self, queue: Queue) {
         self.unfinished.wait(None, queue);
     }
 
-    pub(super) fn write_on_host(&mut self, cell: usize, value: u64) -> bool {
+    pub(crate) fn write_on_host(&mut self, cell: usize, value: u64) -> bool {
         let cells = Cells::at(cell, 1);
         let is_free = self.host[cell] != Value::HostPointer
             && !self.contended.overlaps(cells)
@@ -142,12 +143,12 @@ impl Model {
         is_free
     }
 
-    pub(super) fn seen_on_host(&self, cell: usize) -> Value {
+    pub(crate) fn seen_on_host(&self, cell: usize) -> Value {
         let is_changing = self.unfinished.races(None, Place::Host, Cells::at(cell, 1), Use::Read);
         if is_changing { Value::Undefined } else { self.host[cell] }
     }
 
-    pub(super) fn seen_on_device(&self, device: usize, cell: usize) -> Sight {
+    pub(crate) fn seen_on_device(&self, device: usize, cell: usize) -> Sight {
         let cells = Cells::at(cell, 1);
         let is_changing = |place| self.unfinished.races(None, place, cells, Use::Read);
         match self.mappings(device).find(|mapping| mapping.cells.contains(cells)) {
@@ -164,23 +165,23 @@ impl Model {
         }
     }
 
-    pub(super) fn mappings(&self, device: usize) -> impl Iterator<Item = &Mapping> {
+    pub(crate) fn mappings(&self, device: usize) -> impl Iterator<Item = &Mapping> {
         self.mappings.iter().filter(move |mapping| mapping.device == device)
     }
 
     /// The range of a mapping that is still present, and that no unfinished task is to map or unmap.
-    pub(super) fn settled(&self, id: u32) -> Option<Cells> {
+    pub(crate) fn settled(&self, id: u32) -> Option<Cells> {
         let mapping = self.mappings.iter().find(|mapping| mapping.id == id)?;
         (!self.unfinished.races(None, Place::Table(mapping.device), mapping.cells, Use::Read)).then_some(mapping.cells)
     }
 
     /// A mapping that this thread has yet to release.
-    pub(super) fn held(&self, device: usize) -> Option<Mapping> {
+    pub(crate) fn held(&self, device: usize) -> Option<Mapping> {
         self.mappings(device).find(|mapping| mapping.counts[DYNAMIC] > 0).copied()
     }
 
     /// A record that this thread has yet to detach, and what it is attached to.
-    pub(super) fn attached(&self, device: usize) -> Option<(Record, Cells)> {
+    pub(crate) fn attached(&self, device: usize) -> Option<(Record, Cells)> {
         RECORDS.into_iter().find_map(|record| match self.devices[device][record.pointer()] {
             DeviceCell { value: Value::DevicePointer(id), attachments, inherited_attachments } => {
                 self.settled(id).filter(|_| attachments > inherited_attachments).map(|cells| (record, cells))

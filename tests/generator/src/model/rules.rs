@@ -1,12 +1,12 @@
 //! What each construct does to memory, and when it is not allowed.
 
 use super::{Attaching, DYNAMIC, FRESH, Mapping, Model, STRUCTURED, Subset, Value};
-use crate::support::generated::Language::{OpenAcc, OpenMp};
-use crate::support::generated::clause::{Construct, Effect};
-use crate::support::generated::directive::Shape;
-use crate::support::generated::memory::{Cells, Layout, Objects, RECORDS, Record};
-use crate::support::generated::order::{Place, Use};
-use crate::support::generated::step::{Part, Step};
+use crate::Language::{OpenAcc, OpenMp};
+use crate::clause::{Construct, Effect};
+use crate::directive::Shape;
+use crate::memory::{Cells, Layout, Objects, RECORDS, Record};
+use crate::order::{Place, Use};
+use crate::step::{Part, Step};
 
 fn require(condition: bool) -> Option<()> {
     condition.then_some(())
@@ -14,7 +14,7 @@ fn require(condition: bool) -> Option<()> {
 
 impl Model {
     /// Takes a step, or for a region its start. Gives the parts that a region holds, and a kernel's sum.
-    pub(in crate::support::generated) fn begin(&mut self, step: &Step, layout: &Layout) -> Option<(Vec<Part>, u64)> {
+    pub(crate) fn begin(&mut self, step: &Step, layout: &Layout) -> Option<(Vec<Part>, u64)> {
         (self.device, self.queue) = (step.queue.device, step.own_queue());
         if let Some(awaited) = step.awaited() {
             self.unfinished.wait(self.queue, awaited);
@@ -37,7 +37,7 @@ impl Model {
         Some((Vec::new(), 0))
     }
 
-    pub(in crate::support::generated) fn end_region(&mut self, device: usize, held: &[Part]) -> Option<()> {
+    pub(crate) fn end_region(&mut self, device: usize, held: &[Part]) -> Option<()> {
         (self.device, self.queue) = (device, None);
         self.exit(Construct::Region, held)
     }

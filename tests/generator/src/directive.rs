@@ -1,12 +1,12 @@
 //! The directives that scripts can call. Each is a C function, which gets its sections, device and queues from the step.
 
-use super::Language::{self, OpenAcc, OpenMp};
-use super::clause::{Clause, Construct, Effect};
+use crate::Language::{self, OpenAcc, OpenMp};
+use crate::clause::{Clause, Construct, Effect};
 use fastrand::Rng;
 
 /// How a list item is written.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Shape {
+pub(crate) enum Shape {
     /// `a[lo:n]`
     Section,
     /// `r[0:1]`
@@ -26,13 +26,13 @@ pub(super) enum Shape {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Item {
-    pub(super) shape: Shape,
-    pub(super) clause: Clause,
+pub(crate) struct Item {
+    pub(crate) shape: Shape,
+    pub(crate) clause: Clause,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Timing {
+pub(crate) enum Timing {
     Blocking,
     /// Waits for another queue first.
     BlockingAfter,
@@ -48,25 +48,25 @@ enum Spelling {
 }
 
 /// A kernel reads its first item. It writes its second, or if it has none adds to a scalar on the stack and is waited for.
-pub(super) struct Directive {
-    pub(super) language: Language,
-    pub(super) construct: Construct,
-    pub(super) items: Vec<Item>,
-    pub(super) timing: Timing,
+pub struct Directive {
+    pub(crate) language: Language,
+    pub(crate) construct: Construct,
+    pub(crate) items: Vec<Item>,
+    pub(crate) timing: Timing,
     modifier: Option<Clause>,
     spelling: Spelling,
 }
 
 impl Directive {
     /// The plainest directive of its kind, with one item.
-    pub(super) fn plain(language: Language, construct: Construct, shape: Shape) -> Self {
+    pub(crate) fn plain(language: Language, construct: Construct, shape: Shape) -> Self {
         let items = vec![Item { shape, clause: Clause::all(language, construct)[0] }];
         let spelling = Spelling::Directive(names(language, construct)[0]);
         Self { language, construct, items, timing: Timing::Blocking, modifier: None, spelling }
     }
 
     /// The first items' clauses take turns, so that even a few directives have them all.
-    pub(super) fn random(language: Language, construct: Construct, turn: usize, rng: &mut Rng) -> Self {
+    pub(crate) fn random(language: Language, construct: Construct, turn: usize, rng: &mut Rng) -> Self {
         use Timing::{Blocking, BlockingAfter, Queued, QueuedAfter};
         let clauses = Clause::all(language, construct);
         let count = match construct {
@@ -93,20 +93,20 @@ impl Directive {
         Self { language, construct, items, timing, modifier, spelling }
     }
 
-    pub(super) fn effect(&self, clause: Clause) -> Effect {
+    pub(crate) fn effect(&self, clause: Clause) -> Effect {
         clause.effect | self.modifier.map_or(Effect::empty(), |modifier| modifier.effect)
     }
 
-    pub(super) fn plainest_clause(&self) -> Clause {
+    pub(crate) fn plainest_clause(&self) -> Clause {
         Clause::all(self.language, self.construct)[0]
     }
 
-    pub(super) fn has_sum(&self) -> bool {
+    pub(crate) fn has_sum(&self) -> bool {
         self.construct == Construct::Kernel && self.items.len() == 1
     }
 
     /// The pragma or the call.
-    pub(super) fn text(&self) -> String {
+    pub fn text(&self) -> String {
         let Spelling::Directive(name) = self.spelling else { return self.call() };
         let mut words = vec![format!("#pragma {name}")];
         words.extend(self.items.iter().enumerate().map(|(index, item)| self.clause_text(*item, index)));
@@ -169,7 +169,7 @@ impl Directive {
     }
 
     /// The pragma and its statement, in C. The kernels' functions are in `interpreter.c`.
-    pub(super) fn statement(&self) -> String {
+    pub(crate) fn statement(&self) -> String {
         let (text, data) = (self.text(), |index: usize| self.data(index));
         let digest = || format!("digest({}, n0, addend, delay)", data(0));
         match self.construct {
@@ -181,7 +181,7 @@ impl Directive {
     }
 
     /// The C function's body, around the `statement` that carries the directive out. The macros are in `interpreter.c`.
-    pub(super) fn body(&self, statement: &str) -> String {
+    pub(crate) fn body(&self, statement: &str) -> String {
         let locals = String::from_iter((0..self.items.len()).map(|index| format!("ITEM({index}); ")));
         let work = if self.has_sum() {
             let wait = if self.timing.is_queued() { "wait_for(queue);" } else { "" };
@@ -197,7 +197,7 @@ impl Directive {
 }
 
 impl Timing {
-    pub(super) fn is_queued(self) -> bool {
+    pub(crate) fn is_queued(self) -> bool {
         matches!(self, Self::Queued | Self::QueuedAfter)
     }
 }

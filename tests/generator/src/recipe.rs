@@ -2,36 +2,37 @@
 //!
 //! It is one file. Each step is a function that only its own language's compiler sees.
 
+use crate::Language;
 use std::fmt::Write;
 
 /// libomp 19 now and then fails an assertion of its own when a team's threads give tasks to its helper threads. So the
 /// team runs these programs' `nowait` regions itself; the written programs use the helpers.
-pub(crate) const SETTING: (&str, &str) = ("LIBOMP_USE_HIDDEN_HELPER_TASK", "0");
+pub const SETTING: (&str, &str) = ("LIBOMP_USE_HIDDEN_HELPER_TASK", "0");
 
 const ROUNDS: usize = 2;
 const THREADS: usize = 3;
 const ARRAYS: usize = 3;
 const STEPS: usize = 9;
 
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub(crate) enum Language {
-    OpenMp,
-    OpenAcc,
-}
-
+/// What a program is made from.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Recipe {
-    pub(crate) seed: u64,
+pub struct Recipe {
+    /// Chooses the steps.
+    pub seed: u64,
     /// The first has `main`.
-    pub(crate) languages: &'static [Language],
-    pub(crate) devices: usize,
+    pub languages: &'static [Language],
+    /// How many devices the steps use.
+    pub devices: usize,
     /// Whether device n is the same in both languages, so that one can work on what the other has mapped.
-    pub(crate) shares_devices: bool,
+    pub shares_devices: bool,
 }
 
-pub(crate) struct Program {
-    pub(crate) source: String,
-    pub(crate) kernels: u64,
+/// What a recipe makes.
+pub struct Program {
+    /// In C.
+    pub source: String,
+    /// How many kernels it launches.
+    pub kernels: u64,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -54,7 +55,8 @@ struct Generator {
 const LOOP: &str = "for (int i = 0; i < n; i++) a[i]++;";
 
 impl Recipe {
-    pub(crate) fn program(self) -> Program {
+    /// The same recipe always gives the same program.
+    pub fn program(self) -> Program {
         let mut generator =
             Generator { recipe: self, state: self.seed, steps: 0, functions: String::new(), kernels: 0 };
         let workers = String::from_iter((0..ROUNDS * THREADS).map(|number| generator.worker(number)));
