@@ -1,8 +1,5 @@
-/* Repeats the construct that the first argument names, as often as the second says, and prints the time of each. */
-#include "check.h"
-
-enum { COUNT = 64, LARGE = 16 << 20 };
-static double a[COUNT], b[COUNT], c[COUNT], d[COUNT], large[LARGE];
+/* OpenMP's constructs, for `steady.h` to repeat. */
+#include "steady.h"
 
 static void empty(void) {
 #pragma omp target
@@ -45,31 +42,20 @@ static void transfer(void) {
   large[LARGE - 1]++;
 }
 
-static const struct workload {
-  const char *name;
-  void (*construct)(void);
-  enum { ABSENT, PRESENT } data;
-} workloads[] = {{"empty", empty, ABSENT},      {"tofrom", arrays, ABSENT},
-                 {"resident", arrays, PRESENT}, {"reduction", reduction, ABSENT},
-                 {"update", update, PRESENT},   {"data", data, ABSENT},
-                 {"chain", chain, PRESENT},     {"firstprivate", private_copy, ABSENT},
-                 {"large", transfer, ABSENT},   {NULL}};
-
-static double repeat(const struct workload *workload, long rounds) {
-  double start = omp_get_wtime();
-  for (long round = 0; round < rounds; round++) workload->construct();
+static void wait_for_all(void) {
 #pragma omp taskwait
-  return (omp_get_wtime() - start) / (double)rounds;
+}
+
+static void measure(const struct workload *workload, long rounds) {
+#pragma omp target data map(a, b, c, d) if (workload -> data == PRESENT)
+  print_time(workload, rounds, wait_for_all);
 }
 
 int main(int argc, char **argv) {
-  const struct workload *workload = workloads;
-  while (argc == 3 && workload->name && strcmp(workload->name, argv[1]) != 0) workload++;
-  if (argc != 3 || !workload->name) return fprintf(stderr, "usage: steady WORKLOAD ROUNDS\n"), 2;
-#pragma omp target data map(a, b, c, d) if (workload -> data == PRESENT)
-  {
-    repeat(workload, 2);
-    printf("%.0f ns\n", 1e9 * repeat(workload, strtol(argv[2], NULL, 10)));
-  }
-  return finish();
+  static const struct workload workloads[] = {{"empty", empty, ABSENT},      {"tofrom", arrays, ABSENT},
+                                              {"resident", arrays, PRESENT}, {"reduction", reduction, ABSENT},
+                                              {"update", update, PRESENT},   {"data", data, ABSENT},
+                                              {"chain", chain, PRESENT},     {"firstprivate", private_copy, ABSENT},
+                                              {"large", transfer, ABSENT},   {NULL}};
+  return measure_named(workloads, argv + 1, measure);
 }

@@ -1,7 +1,6 @@
 //! The tasks that test the GPU back ends on a machine without a GPU.
 
 mod bundle;
-mod dry_run;
 mod setup;
 
 pub(crate) use setup::install as install_toolkit;
