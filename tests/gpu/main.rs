@@ -14,6 +14,7 @@ mod devices;
 mod doubles;
 mod failures;
 mod flang;
+mod function_pointers;
 mod gcc_openmp;
 mod gcc_tables;
 mod libraries;

@@ -66,7 +66,6 @@ comparisons! {
     reductions: "reductions.c", [];
     globals: "globals.c", [];
     constructors: "constructors.cpp", [];
-    indirect: "indirect.c", [];
     structs: "structs.c", [];
     firstprivate: "firstprivate.c", [];
     nowait: "nowait.c", [];

@@ -53,6 +53,12 @@ programs! {
     asynchronous: "asynchronous.c", llvm_differs;
 }
 
+#[test]
+fn pointers_to_indirect_functions_are_translated_wherever_they_are() {
+    passes(Clang::V22, "gpu/indirect.c");
+    passes(Clang::V19, "gpu/indirect.c");
+}
+
 /// While a plugin listens, a region without list items is planned like any other, and every hold is counted in the table.
 #[test]
 fn the_fast_paths_give_what_the_general_ones_do() {

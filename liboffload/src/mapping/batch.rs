@@ -1,10 +1,12 @@
 //! A construct's items, the last call's results for them, and reusable working memory.
 
+use super::copier::Copier;
 use super::item::{Attachment, Item};
 use super::lookup::{Lookup, Presence};
 use super::plan::Plan;
 use crate::table::{EntryId, SharedPresentCache};
 use crate::{DevicePtr, Overlap};
+use std::sync::Arc;
 
 /// The items and attachments of one construct. Reuse it, since it keeps its memory.
 #[derive(Default)]
@@ -98,6 +100,12 @@ impl Batch {
     /// Keeps the item at `index` from being copied back. An exit still acts on what the entry before it found.
     pub fn cancel_download(&mut self, index: usize) {
         self.items[index].download = super::Transfer::Never;
+    }
+
+    /// Has `copier` make the downloads, and the uploads whose source is [lasting](super::Source::Lasting), until another
+    /// is set.
+    pub fn set_copier(&mut self, copier: Option<Arc<dyn Copier>>) {
+        self.plan.copier = copier;
     }
 
     /// Whether there is nothing to do.

@@ -1,5 +1,6 @@
 //! Plans and submits the uploads and downloads of a batch.
 
+use super::copier::SparseCopy;
 use super::item::{Item, Source};
 use super::lookup::Lookup;
 use super::plan::{Direction, Plan, PlannedCopy};
@@ -48,7 +49,7 @@ impl Plan {
         queue: &Queue,
         listener: &ListenerRef<'_>,
     ) -> Result<(), Box<Error>> {
-        if !queue.works_inline() || copy.holes[0] != copy.holes[1] || lookup.is_shared() {
+        if !queue.works_inline() || copy.holes[0] != copy.holes[1] || lookup.is_shared() || self.copier.is_some() {
             // SAFETY: the caller's promise is the one needed.
             return unsafe { self.submit_any_copy(copy, lookup, item, queue, listener) }.map_err(Box::new);
         }
@@ -77,15 +78,17 @@ impl Plan {
         let (bytes, label) = (lookup.range.len(), item.label);
         // SAFETY: the caller vouches for both ends, and releases are ordered after the copy.
         unsafe {
-            match (copy.direction, item.source) {
-                _ if lookup.is_shared() => Ok(()),
+            let (to, from) = match (copy.direction, item.source) {
+                _ if lookup.is_shared() => return Ok(()),
                 (Direction::ToDevice, Source::Fleeting) => {
-                    queue.write_around(lookup.address, lookup.range, holes, label, listener)
+                    return queue.write_around(lookup.address, lookup.range, holes, label, listener);
                 }
-                (Direction::ToDevice, Source::Lasting) => {
-                    queue.copy_around(device, host, bytes, holes, label, listener)
-                }
-                (Direction::ToHost, _) => queue.copy_around(host, device, bytes, holes, label, listener),
+                (Direction::ToDevice, Source::Lasting) => (device, host),
+                (Direction::ToHost, _) => (host, device),
+            };
+            match &self.copier {
+                Some(copier) => copier.copy(SparseCopy { to, from, bytes, holes, label }, queue, *listener),
+                None => queue.copy_around(to, from, bytes, holes, label, listener),
             }
         }
     }

@@ -1,5 +1,6 @@
 //! The plan of one call, and the steps that `enter`, `exit` and `update` have in common.
 
+use super::copier::Copier;
 use super::item::Attach;
 use super::lookup::Lookup;
 use crate::memory::{Allocation, Placement};
@@ -7,8 +8,10 @@ use crate::sync::ThreadToken;
 use crate::table::{ActiveCopy, Counter, DeviceValue, Effect, Entry, EntryId, Ranges, RemovedRange, State, Table};
 use crate::{DevicePtr, Event, EventMask, HostRange, Label, ListenerRef, Operation, Overlap, Queue};
 use std::ops::Range;
+use std::sync::Arc;
 
-/// What a call has decided under the lock, to be done with the lock released. Empty between calls, except `skipped`.
+/// What a call has decided under the lock, to be done with the lock released. Empty between calls, except `skipped`
+/// and `copier`.
 #[derive(Default)]
 pub(super) struct Plan {
     /// For undoing a failed `enter`.
@@ -32,6 +35,7 @@ pub(super) struct Plan {
     /// Other queues' work that this call's queue must wait for.
     pub(super) prerequisites: Vec<Event>,
     pub(super) skipped: Vec<(usize, Overlap)>,
+    pub(super) copier: Option<Arc<dyn Copier>>,
 }
 
 /// A counter that `enter` raised. Another thread may delete the range meanwhile, and map another in its place.

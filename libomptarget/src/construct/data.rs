@@ -29,7 +29,7 @@ pub(super) fn run(call: &Call, construct: Construct, device: DeviceClause, claus
 
 #[inline(never)]
 fn with_plan(call: &Call, work: impl FnOnce(&Queue, &mut Plan) -> Result<()>) -> Result<()> {
-    Plan::with(|plan| call.on_queue(|queue| work(queue, plan)))
+    Plan::with(call.device(), |plan| call.on_queue(|queue| work(queue, plan)))
 }
 
 fn enter(call: &Call, queue: &Queue, plan: &mut Plan, clauses: &impl ClauseList) -> Result<()> {

@@ -3,7 +3,9 @@
 use super::plan::{Address, Plan};
 use crate::call::Call;
 use crate::clause::{Clause, ClauseList, MapType};
+use crate::device::FunctionPointers;
 use crate::error::{Error, Result};
+use liboffload::mapping::{Copier, SparseCopy};
 use liboffload::{DevicePtr, HostRange, MemoryKind, Place, Queue};
 use smallvec::SmallVec;
 
@@ -24,6 +26,7 @@ impl<'a> PrivateCopies<'a> {
     #[inline]
     pub(super) fn collect_parameters(&mut self, plan: &mut Plan, clauses: &impl ClauseList) -> Result<()> {
         const PASSING: MapType = MapType::PARAMETER.union(MapType::BY_VALUE).union(MapType::PRIVATE);
+        let functions = plan.function_pointers.as_deref();
         // Not an iterator, whose `next` would be too large to be inlined.
         for index in 0..clauses.len() {
             let clause = clauses.get(index);
@@ -31,10 +34,12 @@ impl<'a> PrivateCopies<'a> {
             let value = match clause.map_type & PASSING {
                 MapType::PARAMETER => match plan.address_of(index, &clause) {
                     Address::Device(address) => address,
-                    Address::Host(address) => self.translate_function(address),
+                    Address::Host(address) => functions.map_or(address, |known| known.translate_pointer(address)),
                 },
-                passing if passing.contains(MapType::PARAMETER | MapType::BY_VALUE) => clause.base,
-                passing if passing.contains(MapType::PARAMETER) => self.make_copy(&clauses.get(index))?,
+                passing if passing.contains(MapType::PARAMETER | MapType::BY_VALUE) => {
+                    functions.map_or(clause.base, |known| known.translate_value(clause.base, clauses.get(index).label))
+                }
+                passing if passing.contains(MapType::PARAMETER) => self.make_copy(&clauses.get(index), functions)?,
                 _ => {
                     if clause.is_lambda_capture {
                         self.attach_in_copy(&clauses.get(index), clause.begin)?;
@@ -47,15 +52,9 @@ impl<'a> PrivateCopies<'a> {
         Ok(())
     }
 
-    /// A CPU kernel calls through a function pointer as it is, so one to an `indirect` function is translated here.
-    #[inline(never)]
-    fn translate_function(&self, host: usize) -> usize {
-        self.call.device().indirect_function(host).map_or(host, |function| function.0)
-    }
-
     /// Gives the parameter that points at the copy.
     #[inline(never)]
-    fn make_copy(&mut self, clause: &Clause) -> Result<usize> {
+    fn make_copy(&mut self, clause: &Clause, functions: Option<&FunctionPointers>) -> Result<usize> {
         // With `ATTACH` the item is the pointer at the base, and the section only says what that points into.
         let is_pointer = clause.map_type.contains(MapType::ATTACH);
         let range = Clause { begin: if is_pointer { clause.base } else { clause.begin }, ..*clause }.range()?;
@@ -68,7 +67,14 @@ impl<'a> PrivateCopies<'a> {
         if clause.map_type.intersects(MapType::TO | MapType::ATTACH) {
             let (to, from) = (Place::Device(self.queue.device(), address), Place::Host(range.start()));
             // SAFETY: the source is the program's list item, and the destination was just allocated for it.
-            unsafe { self.queue.copy(to, from, range.len(), label, listener) }?;
+            unsafe {
+                match functions {
+                    Some(known) => {
+                        known.copy(SparseCopy { to, from, bytes: range.len(), holes: &[], label }, self.queue, listener)
+                    }
+                    None => self.queue.copy(to, from, range.len(), label, listener),
+                }
+            }?;
         }
         if is_pointer {
             self.attach_in_copy(clause, clause.object())?;

@@ -2,10 +2,12 @@
 
 use crate::call::Call;
 use crate::clause::{Clause, MapType};
+use crate::device::{Device, FunctionPointers};
 use crate::error::Result;
 use frontend::plugin::Step;
 use liboffload::mapping::Batch;
 use std::cell::Cell;
+use std::sync::Arc;
 
 /// A thread keeps the memory of a plan with at most this many items for its next construct.
 const KEPT_ITEMS: usize = 1 << 16;
@@ -20,6 +22,8 @@ pub(super) struct Plan {
     pub(super) item_of_clause: Vec<Option<u32>>,
     /// The kernel's.
     pub(super) parameters: Vec<usize>,
+    /// Those of the device, which the batch's copies go through.
+    pub(super) function_pointers: Option<Arc<FunctionPointers>>,
     /// The most items that it has had.
     largest: usize,
 }
@@ -27,9 +31,12 @@ pub(super) struct Plan {
 impl Plan {
     /// Runs `work` with an empty plan, which has the memory of this thread's last one.
     #[inline]
-    pub(super) fn with(work: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+    pub(super) fn with(device: &Device, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         thread_local!(static SPARE: Cell<Option<Box<Plan>>> = const { Cell::new(None) });
         let mut plan = SPARE.try_with(Cell::take).ok().flatten().unwrap_or_else(Self::fresh);
+        if device.has_function_pointers() || plan.function_pointers.is_some() {
+            plan.take_function_pointers(device);
+        }
         // Return early: storing the `Result` causes a store-forwarding stall.
         work(&mut plan)?;
         // A very large one is kept only for as long as constructs of its size follow each other.
@@ -40,6 +47,12 @@ impl Plan {
             _ = SPARE.try_with(|spare| spare.set(Some(plan)));
         }
         Ok(())
+    }
+
+    #[inline(never)]
+    fn take_function_pointers(&mut self, device: &Device) {
+        self.function_pointers = device.function_pointers();
+        self.batch.set_copier(self.function_pointers.clone().map(|pointers| pointers as _));
     }
 
     #[cold]

@@ -36,7 +36,7 @@ fn run_with_plan<Region: TargetRegion>(
     region: &Region,
     kernel: &Region::Kernel,
 ) -> Result<()> {
-    Plan::with(|plan| {
+    Plan::with(call.device(), |plan| {
         let data = call.lease().data();
         planner::add_all(plan, call, Construct::Target, region.clauses())?;
         let maps_anything = !plan.batch.is_empty();

@@ -1,5 +1,6 @@
 //! The kernels and `indirect` functions of all the libraries on a device.
 
+use super::function_pointers::{self, FunctionPointers};
 use super::loaded::{LoadedKernel, LoadedLibrary};
 use crate::error::{Error, Result};
 use frontend::snapshot::Map;
@@ -14,7 +15,8 @@ type KernelOrError = Arc<Result<LoadedKernel>>;
 #[derive(Clone, Default)]
 pub(super) struct CodeTable {
     kernels: Map<usize, KernelOrError>,
-    indirect_functions: Map<usize, DevicePtr>,
+    /// `None` if there are no `indirect` functions or virtual tables.
+    pub(super) function_pointers: Option<Arc<FunctionPointers>>,
     /// Why a library could not be loaded, if any could not.
     failure: Option<Error>,
     has_code: bool,
@@ -27,12 +29,6 @@ impl CodeTable {
             Some(kernel) => kernel.as_ref().as_ref().map_err(Error::clone),
             None => Err(self.failure.clone().unwrap_or(Error::UnknownRegion)),
         }
-    }
-
-    /// The device's version of a host function that is declared `indirect`.
-    #[inline]
-    pub(super) fn indirect_function(&self, host: usize) -> Option<DevicePtr> {
-        self.indirect_functions.get(&host).copied()
     }
 
     /// Fails if every region will be left to the host, in which case data must stay there too.
@@ -51,7 +47,10 @@ pub(super) struct Libraries {
     loaded: BTreeMap<u64, LoadedLibrary>,
     failures: BTreeMap<u64, Error>,
     kernels: Definitions<KernelOrError>,
+    /// These three are as in [`FunctionPointers`].
     indirect_functions: Definitions<DevicePtr>,
+    functions_in_data: Definitions<DevicePtr>,
+    functions_on_host: Definitions<usize>,
 }
 
 impl Libraries {
@@ -62,6 +61,8 @@ impl Libraries {
     pub(super) fn add(&mut self, generation: u64, library: LoadedLibrary) {
         self.kernels.add(generation, &library.kernels);
         self.indirect_functions.add(generation, &library.indirect_functions);
+        self.functions_in_data.add(generation, library.functions_in_data());
+        self.functions_on_host.add(generation, &by_device_address(&library));
         if let Err(error) = &library.image {
             self.failures.insert(generation, error.clone());
         }
@@ -72,6 +73,8 @@ impl Libraries {
         let library = self.loaded.remove(&generation)?;
         self.kernels.remove(generation, &library.kernels);
         self.indirect_functions.remove(generation, &library.indirect_functions);
+        self.functions_in_data.remove(generation, library.functions_in_data());
+        self.functions_on_host.remove(generation, &by_device_address(&library));
         self.failures.remove(&generation);
         Some(library)
     }
@@ -81,13 +84,26 @@ impl Libraries {
     }
 
     pub(super) fn code_table(&self) -> CodeTable {
+        let function_pointers = || FunctionPointers {
+            all: self.indirect_functions.chosen.clone(),
+            in_data: self.functions_in_data.chosen.clone(),
+            on_host: self.functions_on_host.chosen.clone(),
+        };
         CodeTable {
             kernels: self.kernels.chosen.clone(),
-            indirect_functions: self.indirect_functions.chosen.clone(),
+            function_pointers: (self.indirect_functions.chosen.len() > 0).then(function_pointers).map(Arc::new),
             failure: self.failures.values().next().cloned(),
             has_code: self.loaded.len() > self.failures.len(),
         }
     }
+}
+
+fn by_device_address(library: &LoadedLibrary) -> Vec<(usize, usize)> {
+    let pairs = library.functions_in_data().iter();
+    pairs
+        .filter(|&&(host, device)| function_pointers::is_reversible(host, device))
+        .map(|&(host, device)| (device.0, host))
+        .collect()
 }
 
 /// Where several libraries define the same thing, the first one's is used, as on the host.

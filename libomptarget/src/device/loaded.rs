@@ -3,6 +3,7 @@
 use super::indirect_calls::IndirectCalls;
 use crate::error::Result;
 use crate::gpu::{Destructors, KernelProperties};
+use crate::library::Translator;
 use liboffload::mapping::Lender;
 use liboffload::{DevicePtr, Image, Kernel, Lease, Listener, ListenerRef};
 use std::sync::{Arc, OnceLock};
@@ -72,9 +73,18 @@ pub(crate) struct LoadedLibrary {
     pub(crate) kernels: Vec<(usize, Arc<Result<LoadedKernel>>)>,
     /// The host's and the device's address of each function that is declared `indirect`, and of each word of a virtual table.
     pub(crate) indirect_functions: Vec<(usize, DevicePtr)>,
+    pub(crate) translator: Translator,
 }
 
 impl LoadedLibrary {
+    /// Those that have to be translated wherever they are in the data.
+    pub(super) fn functions_in_data(&self) -> &[(usize, DevicePtr)] {
+        match self.translator {
+            Translator::Runtime => &self.indirect_functions,
+            Translator::Kernel => &[],
+        }
+    }
+
     pub(crate) fn unload(self, lease: &Lease, listener: ListenerRef<'_>) {
         drop(self.kernels);
         if let Ok(image) = self.image {

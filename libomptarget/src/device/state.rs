@@ -1,6 +1,7 @@
 //! A device as OpenMP sees it: this front end's lease, and the libraries that are loaded on it.
 
 use super::code_table::{CodeTable, Libraries};
+use super::function_pointers::FunctionPointers;
 use super::loaded::{LoadedKernel, LoadedLibrary};
 use crate::error::Result;
 use crate::gpu::{Destructors, Gpu};
@@ -12,7 +13,7 @@ use gcc_abi::declared::DeclaredVariables;
 use gcc_abi::ptx::DeviceCode;
 use host_process::cache::{CacheKey, DirectMapped};
 use liboffload::mapping::Batch;
-use liboffload::{DeviceId, DeviceInfo, DevicePtr, Lease, Queue};
+use liboffload::{DeviceId, DeviceInfo, Lease, Queue};
 use std::ffi::{CStr, CString, c_int};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -39,6 +40,8 @@ pub(crate) struct Device {
     code_id: AtomicU64,
     /// Whether the code table's `check_usable` passes.
     is_usable: AtomicBool,
+    /// Whether the code table has any, which spares other programs from reading it.
+    has_function_pointers: AtomicBool,
 }
 
 /// A device that is initialised, and has every registered library loaded.
@@ -85,6 +88,7 @@ impl Device {
             code: ArcSwap::default(),
             code_id: AtomicU64::new(0),
             is_usable: AtomicBool::new(true),
+            has_function_pointers: AtomicBool::new(false),
         }
     }
 
@@ -185,9 +189,14 @@ impl Device {
         }
     }
 
-    /// The device's version of a host function that is declared `indirect`.
-    pub(crate) fn indirect_function(&self, host: usize) -> Option<DevicePtr> {
-        self.code.load().indirect_function(host)
+    #[inline]
+    pub(crate) fn has_function_pointers(&self) -> bool {
+        self.has_function_pointers.load(Ordering::Acquire)
+    }
+
+    /// `None` if no library has an `indirect` function or a virtual table.
+    pub(crate) fn function_pointers(&self) -> Option<Arc<FunctionPointers>> {
+        self.has_function_pointers().then(|| self.code.load().function_pointers.clone())?
     }
 
     /// # Safety
@@ -238,6 +247,7 @@ impl Device {
         // Dropped after the lock, as it may be the last to hold an image.
         let _previous = self.code.swap(Arc::new(libraries.code_table()));
         self.is_usable.store(self.code.load().check_usable().is_ok(), Ordering::Release);
+        self.has_function_pointers.store(self.code.load().function_pointers.is_some(), Ordering::Release);
         self.code_id.store(LAST_CODE_ID.fetch_add(1, Ordering::Relaxed) + 1, Ordering::Release);
         drop(libraries);
         result

@@ -39,6 +39,11 @@ impl<'a> Symbols<'a> {
         self.contents(&format!("{kernel}{KERNEL_ENVIRONMENT}"))
     }
 
+    /// The names of C++ virtual tables.
+    pub(crate) fn virtual_tables(&self) -> impl Iterator<Item = &'a str> {
+        self.names.iter().copied().filter(|name| name.starts_with("_ZTV"))
+    }
+
     pub(super) fn has(&self, name: &str) -> bool {
         self.contents.contains_key(name)
     }

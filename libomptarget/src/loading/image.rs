@@ -1,12 +1,12 @@
 //! Loads one library's image on one device, and finds its kernels.
 
-use super::{imports, variables};
+use super::{imports, variables, virtual_tables};
 use crate::call::Call;
 use crate::device::{IndirectCalls, LoadedImage, LoadedKernel, LoadedLibrary};
 use crate::error::{Error, Result};
 use crate::flang::{self, FlangImage};
 use crate::gpu::{self, KernelProperties, Symbols};
-use crate::library::{Contents, Entry, Library};
+use crate::library::{Contents, Entry, Library, Translator};
 use crate::runtime::Runtime;
 use liboffload::{DeviceInfo, DevicePtr, ImageFormat};
 use std::sync::{Arc, Once, OnceLock};
@@ -15,6 +15,7 @@ pub(super) fn load(call: &Call, library: &Library) -> LoadedLibrary {
     let failed = |error: Error, entries| LoadedLibrary {
         kernels: kernels(entries, |_| Err(error.clone())),
         indirect_functions: Vec::new(),
+        translator: Translator::default(),
         image: Err(error),
     };
     match &library.contents {
@@ -37,13 +38,18 @@ fn try_load(call: &Call, library: usize, contents: &Contents) -> Result<LoadedLi
     let image = unsafe { call.lease().load_image(bytes, &imports, call.listener()) }?;
     let mut loaded = LoadedImage { image, variables: Vec::new(), destructors: None, indirect_calls: None };
     let symbols = if device.gpu().is_some() { Symbols::read(bytes) } else { Symbols::default() };
-    let indirect_functions = match set_up(call, &mut loaded, &contents.entries, &symbols) {
+    let mut indirect_functions = match set_up(call, &mut loaded, &contents.entries, &symbols) {
         Ok(functions) => functions,
         Err(error) => {
             loaded.unload(call.lease(), call.listener());
             return Err(error);
         }
     };
+    match contents.translator {
+        Translator::Runtime => indirect_functions.extend(virtual_tables::pair(library, &loaded.image, &symbols)),
+        Translator::Kernel if device.gpu().is_some() => indirect_functions.clear(),
+        Translator::Kernel => {}
+    }
     if device.shares_memory() {
         variables::share(call, &mut loaded, library, &contents.entries);
     }
@@ -54,10 +60,10 @@ fn try_load(call: &Call, library: usize, contents: &Contents) -> Result<LoadedLi
             flangs.as_ref().map_or(Ok(None), |image| image.team_kernel(call.lease(), &loaded.image, &kernel))?;
         Ok(LoadedKernel { kernel, gpu, adapter: OnceLock::new(), per_team })
     });
-    Ok(LoadedLibrary { image: Ok(loaded), kernels, indirect_functions })
+    Ok(LoadedLibrary { image: Ok(loaded), kernels, indirect_functions, translator: contents.translator })
 }
 
-/// Gives the `indirect` functions that the host has to translate. A GPU's kernels look them up for themselves.
+/// Gives both addresses of each `indirect` function.
 fn set_up(
     call: &Call,
     loaded: &mut LoadedImage,
@@ -78,7 +84,7 @@ fn set_up(
         run_destructors_at_exit();
     }
     loaded.destructors = Some(destructors);
-    Ok(Vec::new())
+    Ok(indirect_functions)
 }
 
 fn kernels(entries: &[Entry], find: impl Fn(&str) -> Result<LoadedKernel>) -> Vec<(usize, Arc<Result<LoadedKernel>>)> {

@@ -7,5 +7,6 @@ mod imports;
 mod ptx;
 mod readiness;
 mod variables;
+mod virtual_tables;
 
 pub(crate) use readiness::{ready, unload};

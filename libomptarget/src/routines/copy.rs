@@ -8,6 +8,7 @@ use crate::error::{Error, Result};
 use crate::host::{self, DependObjects};
 use crate::invocation::{Invocation, Mode};
 use crate::stop;
+use liboffload::mapping::{Copier, SparseCopy};
 use liboffload::{DevicePtr, HostRange, Label, Place};
 use std::ptr::with_exposed_provenance_mut as at;
 
@@ -80,11 +81,20 @@ pub(crate) unsafe fn copy(
                 }
                 return Ok(());
             };
+            let functions = on.device.function_pointers().filter(|_| to_device.is_none() || from_device.is_none());
             Call::run(&Invocation { mode, ..Invocation::routine(routine.site, on) }, |call| {
                 call.on_queue(|queue| {
+                    let (label, listener) = (Label::NONE, call.listener());
                     for (to, from) in runs {
                         // SAFETY: the caller vouches for both addresses.
-                        unsafe { queue.copy(to, from, bytes, Label::NONE, call.listener()) }?;
+                        unsafe {
+                            match &functions {
+                                Some(known) => {
+                                    known.copy(SparseCopy { to, from, bytes, holes: &[], label }, queue, listener)
+                                }
+                                None => queue.copy(to, from, bytes, label, listener),
+                            }
+                        }?;
                     }
                     Ok(())
                 })

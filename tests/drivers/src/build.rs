@@ -95,6 +95,10 @@ impl Build {
                 let (object, routines) = (scratch.path().join("device.o"), scratch.path().join("routines.c"));
                 let mut compiler = clang.openmp(source);
                 compiler.args(["-fopenmp-targets=x86_64-pc-linux-gnu", "--offload-device-only", "-fPIC", "-c"]);
+                // For `twin.c`, which checks where each call through a pointer leads.
+                for option in ["type=1", "trace-pc", "indirect-calls"] {
+                    compiler.args(["-Xclang", &format!("-fsanitize-coverage-{option}")]);
+                }
                 run(compiler.arg(source).args(flags).arg("-o").arg(&object))?;
                 std::fs::write(&routines, include_str!("twin.c"))?;
                 // libomp is left to the program, which may have another build of it than the compiler's.

@@ -3,7 +3,7 @@
 use super::error::AbiError;
 use super::image_section;
 use super::producer::{self, Generation};
-use crate::library::{Contents, Entry};
+use crate::library::{Contents, Entry, Translator};
 use frontend::abi::slice;
 use std::ffi::c_char;
 
@@ -77,7 +77,8 @@ impl Descriptor {
         // SAFETY: the caller vouches for the entries.
         let mut entries = unsafe { read_entries(between(self.entries_begin, self.entries_end)) }?;
         mark_kernels(&mut entries, generation);
-        Ok(Contents { images: unwrapped, entries })
+        let translator = if generation == Some(Generation::Clang23) { Translator::Kernel } else { Translator::Runtime };
+        Ok(Contents { images: unwrapped, entries, translator })
     }
 }
 

@@ -9,7 +9,7 @@ use object::{LittleEndian as LE, ReadCache, ReadRef};
 use std::collections::HashMap;
 use std::ffi::CStr;
 use std::fs::File;
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 use std::ptr;
 
 /// A section of a loaded object, which stays loaded while this exists. It dereferences to the section's bytes.
@@ -73,29 +73,46 @@ impl Object {
         )
     }
 
+    /// The name and addresses of each variable in its file's symbol tables for which `is_wanted` holds.
+    pub fn variables_named(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<(String, Range<usize>)> {
+        let mut found = Vec::new();
+        self.visit_symbols(STT_OBJECT, |_, name, range| {
+            found.extend(name.to_str().ok().filter(|name| is_wanted(name)).map(|name| (name.to_owned(), range)));
+        });
+        found
+    }
+
     /// The addresses of functions in its file's symbol tables, which need not be exported.
     pub(crate) fn functions<const N: usize>(&self, names: [&str; N]) -> [Option<usize>; N] {
-        let Some(file) = self.open() else { return [None; N] };
+        let mut found = [None; N];
+        self.visit_symbols(STT_FUNC, |file, name, range| {
+            if let Some(index) = names.iter().position(|wanted| name.to_bytes() == wanted.as_bytes())
+                && self.is_loaded_from(file, range.start, range.len())
+            {
+                found[index] = Some(range.start);
+            }
+        });
+        found
+    }
+
+    /// Calls `visit` with the file, and the name and addresses of each symbol of that type that it defines.
+    fn visit_symbols(&self, symbol_type: u8, mut visit: impl FnMut(&ReadCache<File>, &CStr, Range<usize>)) {
+        let Some(file) = self.open() else { return };
         let sections =
             FileHeader64::<LE>::parse(&file).and_then(|header| header.sections(LE, &file)).unwrap_or_default();
-        let mut found = [None; N];
         for table in [SHT_DYNSYM, SHT_SYMTAB].into_iter().filter_map(|kind| sections.symbols(LE, &file, kind).ok()) {
             // In one piece, since the cache would make a system call for each name.
             let strings = sections.section(table.string_section()).and_then(|section| section.data(LE, &file));
             let strings = strings.unwrap_or_default();
-            for symbol in table.iter().filter(|symbol| symbol.st_type() == STT_FUNC && !symbol.is_undefined(LE)) {
+            for symbol in table.iter().filter(|symbol| symbol.st_type() == symbol_type && !symbol.is_undefined(LE)) {
                 let name =
                     strings.get(symbol.st_name(LE) as usize..).and_then(|rest| CStr::from_bytes_until_nul(rest).ok());
                 let address = self.bias.wrapping_add(symbol.st_value(LE) as usize);
-                if let Some(index) =
-                    names.iter().position(|wanted| name.is_some_and(|name| name.to_bytes() == wanted.as_bytes()))
-                    && self.is_loaded_from(&file, address, symbol.st_size(LE) as usize)
-                {
-                    found[index] = Some(address);
+                if let Some(name) = name {
+                    visit(&file, name, address..address.saturating_add(symbol.st_size(LE) as usize));
                 }
             }
         }
-        found
     }
 
     /// Whether the code at `address` is the file's, which may have been replaced since it was loaded.

@@ -1,0 +1,33 @@
+//! Pairs a GPU image's C++ virtual tables with the host's by their names, since clang registers none before version 23.
+
+use crate::gpu::Symbols;
+use frontend::loader::{self, Scope};
+use liboffload::{DevicePtr, Image};
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::CString;
+
+const WORD: usize = size_of::<usize>();
+/// A table starts with an offset and a pointer to its type, so no object points at those.
+const HEADER_BYTES: usize = 2 * WORD;
+
+/// Gives both addresses of each word that an object may point at. `library` is an address in the image's library.
+pub(super) fn pair(library: usize, image: &Image, symbols: &Symbols<'_>) -> Vec<(usize, DevicePtr)> {
+    let wanted = BTreeSet::from_iter(symbols.virtual_tables());
+    let Some(object) = wanted.first().and_then(|_| loader::object_at(library)) else { return Vec::new() };
+    let mut on_host = BTreeMap::<_, BTreeSet<_>>::new();
+    for (name, range) in object.variables_named(|name| wanted.contains(name)) {
+        on_host.entry(name).or_default().insert((range.start, range.len()));
+    }
+    let mut pairs = Vec::new();
+    for (name, definitions) in on_host {
+        // Classes in different files' anonymous namespaces can have the same name.
+        let [(own, bytes)] = Vec::from_iter(definitions)[..] else { continue };
+        let Some(table) = image.global(&name).ok().filter(|table| table.bytes == bytes) else { continue };
+        // The loader may have bound the library to another's definition. Of two, the last is used on the way back.
+        let bound = CString::new(name).ok().and_then(|name| Scope::GLOBAL.address(&name));
+        for host in [own].into_iter().chain(bound) {
+            pairs.extend((HEADER_BYTES..bytes).step_by(WORD).map(|at| (host + at, table.address.offset(at))));
+        }
+    }
+    pairs
+}

@@ -1,0 +1,24 @@
+//! Calls through the host's function pointers and virtual tables, from compilers whose kernels look nothing up.
+
+use crate::gpu_support::{GFX90A, Program, SM_90};
+use crate::support::LIBDIR;
+
+#[test]
+fn a_virtual_call_on_a_hosts_object_runs_the_devices_function() {
+    for build in [SM_90, GFX90A] {
+        Program::with_flags(build, "gpu/virtual.cpp", &["-Wno-openmp-mapping"]).on_offload().run().passed();
+    }
+}
+
+#[test]
+fn an_address_that_could_be_an_integer_is_left_alone_with_a_warning() {
+    let program = Program::with_flags(SM_90, "gpu/indirect_or_integer.c", &["-fno-pie", "-no-pie"]);
+    program.on_offload().run().passed_in(&LIBDIR).says(&["'numbers'", "could as well be an integer", "-fPIE -pie"]);
+}
+
+/// Otherwise the tests of AMD's GPUs would pass without any translation.
+#[test]
+fn a_twin_cannot_call_the_hosts_code() {
+    let program = Program::with_flags(GFX90A, "gpu/indirect.c", &["-DNOT_INDIRECT"]);
+    program.on_offload().run().exits(86).says(&["which is no function of the device"]);
+}
