@@ -1,6 +1,6 @@
 //! A front end's reference to a started device.
 
-use crate::backend::StreamKind;
+use crate::backend::{StreamKind, StreamOrder};
 use crate::event::AnnouncedWaits;
 use crate::mapping::DataEnvironment;
 use crate::started::StartedDevice;
@@ -11,7 +11,7 @@ use crate::{
     Queue, Result,
 };
 use std::ops::Deref;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 /// Keeps a device started, and has its own counters on each mapped range that it uses.
 ///
@@ -22,15 +22,36 @@ pub struct Lease {
     /// Idle queues for [`Lease::borrow_queue`]. `None` if `queue` works inline, so that all threads can share it.
     #[expect(clippy::vec_box, reason = "a `BorrowedQueue` is then two words")]
     idle_queues: Option<Mutex<Vec<Box<Queue>>>>,
+    /// Set if new queues are not independent.
+    order: OnceLock<StreamOrder>,
     /// `None` once given back.
     index: Option<LeaseIndex>,
 }
 
 impl Lease {
     pub(crate) fn take(device: Arc<StartedDevice>) -> Result<Self> {
-        let queue = Queue::new(device, StreamKind::Blocking)?;
+        let queue = Queue::new(device, StreamKind::Blocking, StreamOrder::Independent)?;
         let index = queue.started_device().table.add_lease()?;
-        Ok(Self { idle_queues: (!queue.works_inline()).then(Mutex::default), queue, index: Some(index) })
+        let idle_queues = (!queue.works_inline()).then(Mutex::default);
+        Ok(Self { idle_queues, queue, order: OnceLock::new(), index: Some(index) })
+    }
+
+    /// Orders the queues that are borrowed or created from now on with a GPU's legacy default stream, for programs that
+    /// leave work there and do not wait for it. Other devices have none, and ignore this.
+    ///
+    /// Borrowed queues then are that stream, so they wait for each other and for the created ones, which are blocking
+    /// streams. No work is kept from the driver, as after [`Queue::native`]. Released memory is reused only after the
+    /// default stream's earlier work.
+    pub fn order_with_default_stream(&self) {
+        _ = self.order.set(StreamOrder::WithDefaultStream);
+    }
+
+    fn order(&self) -> StreamOrder {
+        self.order.get().copied().unwrap_or(StreamOrder::Independent)
+    }
+
+    fn new_queue(&self, kind: StreamKind) -> Result<Queue> {
+        Queue::new(Arc::clone(self.queue.started_device()), kind, self.order())
     }
 
     /// The leased device.
@@ -53,13 +74,13 @@ impl Lease {
     #[expect(clippy::vec_box, reason = "as above")]
     fn take_idle_queue(&self, idle_queues: &Mutex<Vec<Box<Queue>>>) -> Result<Box<Queue>> {
         let queue = lock(idle_queues).pop();
-        queue
-            .map_or_else(|| Queue::new(Arc::clone(self.queue.started_device()), StreamKind::Blocking).map(Box::new), Ok)
+        let queue = queue.filter(|queue| queue.order == self.order());
+        queue.map_or_else(|| self.new_queue(StreamKind::Blocking).map(Box::new), Ok)
     }
 
     /// A new asynchronous queue.
     pub fn create_queue(&self) -> Result<Queue> {
-        Queue::new(Arc::clone(self.queue.started_device()), StreamKind::Concurrent)
+        self.new_queue(StreamKind::Concurrent)
     }
 
     /// A queue that runs nothing, and keeps its work for [`Queue::take_graph`].
@@ -172,8 +193,10 @@ impl Lease {
 
     fn release(&mut self, listener: ListenerRef<'_>) {
         if let Some(index) = self.index.take() {
-            DataEnvironment::new(self.queue.started_device(), index).remove_lease(&self.queue, &listener);
-            _ = self.queue.synchronize(Listener::NONE);
+            let ordered = self.order.get().and_then(|_| self.borrow_queue().ok());
+            let queue = ordered.as_deref().unwrap_or(&self.queue);
+            DataEnvironment::new(queue.started_device(), index).remove_lease(queue, &listener);
+            _ = queue.synchronize(Listener::NONE);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! In-order queues of device work.
 
-use crate::backend::{Command, CommandList, Stream, StreamKind, cpu};
+use crate::backend::{Command, CommandList, Stream, StreamKind, StreamOrder, cpu};
 use crate::event::{AnnouncedWaits, is_in_callback};
 use crate::listener::Completion;
 use crate::memory::{Allocation, AllocationRequest, Placement};
@@ -29,6 +29,7 @@ pub struct Queue {
     stream: Box<dyn Stream>,
     device: Arc<StartedDevice>,
     id: QueueId,
+    pub(crate) order: StreamOrder,
     /// Whether the stream does each piece of work as it is submitted. The steady path then leaves the stream out.
     works_inline: bool,
     /// Whether it works inline and has never waited for a failure, so that the stream has nothing to report.
@@ -38,13 +39,19 @@ pub struct Queue {
 }
 
 impl Queue {
-    pub(crate) fn new(device: Arc<StartedDevice>, kind: StreamKind) -> Result<Self> {
-        Ok(Self::on(device.backend.create_stream(kind)?, device))
+    pub(crate) fn new(device: Arc<StartedDevice>, kind: StreamKind, order: StreamOrder) -> Result<Self> {
+        let stream = match order {
+            StreamOrder::Independent => device.backend.create_stream(kind),
+            StreamOrder::WithDefaultStream => device.backend.create_ordered_stream(kind),
+        };
+        let mut queue = Self::on(stream?, device);
+        queue.order = order;
+        Ok(queue)
     }
 
     pub(crate) fn on(stream: Box<dyn Stream>, device: Arc<StartedDevice>) -> Self {
-        let works_inline = stream.works_inline();
-        Self { works_inline, cannot_fail: works_inline.into(), stream, device, id: QueueId::next(), recorder: None }
+        let (works_inline, id, order) = (stream.works_inline(), QueueId::next(), StreamOrder::Independent);
+        Self { works_inline, cannot_fail: works_inline.into(), stream, device, id, order, recorder: None }
     }
 
     pub(crate) fn recording(device: Arc<StartedDevice>) -> Self {

@@ -23,4 +23,5 @@ mod openacc;
 mod openmp;
 mod peers;
 mod seeds;
+mod sharing;
 mod tools;

@@ -45,6 +45,11 @@ impl Session {
     pub(crate) fn open(device: Option<&'static liboffload::Device>, listener: ListenerRef<'_>) -> Result<Self> {
         let lease = device.map(liboffload::Device::lease).transpose()?;
         let gpu = device.filter(|device| device.info().gpu.is_some());
+        if let (Some(lease), Some(_)) = (&lease, gpu)
+            && gcc_abi::program::could_call_cuda()
+        {
+            lease.order_with_default_stream();
+        }
         let code = gpu.map(|gpu| DeviceCode::open(gpu, listener)).transpose()?;
         Ok(Self { lease, code, ..Self::default() })
     }

@@ -49,6 +49,11 @@ pub(crate) trait Backend: Send + Sync {
 
     fn create_stream(&self, kind: StreamKind) -> Result<Box<dyn Stream>>;
 
+    /// A stream that is ordered with the driver's default stream, if the device has one.
+    fn create_ordered_stream(&self, kind: StreamKind) -> Result<Box<dyn Stream>> {
+        self.create_stream(kind)
+    }
+
     /// `None` if the device has no driver's streams.
     ///
     /// # Safety

@@ -18,6 +18,14 @@ pub(crate) enum StreamKind {
     Concurrent,
 }
 
+/// How a GPU's stream is ordered with the work that the program itself gives the driver.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum StreamOrder {
+    Independent,
+    /// See [`Lease::order_with_default_stream`](crate::Lease::order_with_default_stream).
+    WithDefaultStream,
+}
+
 /// Runs work in order. Dropping it waits for the work.
 pub(crate) trait Stream: Send + Sync {
     /// What `command` borrows is valid only during this call. Delivers `completion` once the command has run.

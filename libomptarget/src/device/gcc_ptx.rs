@@ -17,6 +17,14 @@ pub(crate) fn wants_gpus_for_data() -> bool {
     program::has_only_openmp_data() && Platform::of(DeviceKind::Cuda).is_ok_and(|cuda| !cuda.devices().is_empty())
 }
 
+/// Whether `device` may have to share its GPU with the program's CUDA code as libgomp does, for code that gcc compiled.
+pub(crate) fn shares_like_libgomp(device: &Device) -> bool {
+    device.id().kind() == DeviceKind::Cuda
+        && settings::gcc_openmp() != GccOpenMp::Libgomp
+        && (program::has_openmp_constructs() || program::has_only_openmp_data())
+        && program::could_call_cuda()
+}
+
 /// The GPUs that the user would expect the PTX to run on.
 pub(crate) fn wanted_gpus() -> &'static [Device] {
     let is_chosen = |kinds: Option<Vec<_>>| kinds.is_none_or(|kinds| kinds.contains(&DeviceKind::Cuda));

@@ -2,7 +2,7 @@
 
 use super::{gcc_loads, gcc_variables, image, ptx};
 use crate::call::Call;
-use crate::device::{Device, ReadyDevice};
+use crate::device::{Device, ReadyDevice, gcc_ptx};
 use crate::error::{Error, Result};
 use crate::invocation::Invocation;
 use crate::library::{self, LIBRARIES, Library};
@@ -60,6 +60,9 @@ fn initialize(device: &'static Device) -> Result<()> {
 
 fn load_new_libraries(on: ReadyDevice, site: Site) -> Result<()> {
     let mut generation = LIBRARIES.generation();
+    if gcc_ptx::shares_like_libgomp(on.device.core()) {
+        on.lease.order_with_default_stream();
+    }
     for (library, _hold) in LIBRARIES.after(on.device.generation()) {
         // A constructor's thread may overtake this one and load it, before this test or during the load.
         if on.device.lacks(&library) {

@@ -1,6 +1,7 @@
 //! Reads a double's log.
 
 use serde_json::{Value, json};
+use std::collections::BTreeSet;
 use std::path::Path;
 
 pub(crate) struct Log(Vec<Value>);
@@ -22,6 +23,12 @@ impl Log {
 
     pub(crate) fn launches(&self) -> Vec<&Value> {
         self.0.iter().filter(|record| record["launch"].is_string()).collect()
+    }
+
+    /// Those that had launches: `Default`, `Blocking` or `NonBlocking`.
+    pub(crate) fn kinds_of_streams(&self) -> BTreeSet<&str> {
+        let creation = |launch: &Value| self.0.iter().find(|record| record["new_stream"] == launch["stream"]).unwrap();
+        self.launches().into_iter().map(|launch| creation(launch)["kind"].as_str().unwrap()).collect()
     }
 
     pub(crate) fn copies(&self) -> Vec<&Value> {

@@ -1,7 +1,10 @@
 //! A started GPU's primary context, and its pools of streams, events and staging memory.
 
 use super::api::{Api, CallError, Vendor, output};
-use super::table::{EVENT_DISABLE_TIMING, HOST_PORTABLE_AND_MAPPED, Handle, STREAM_NON_BLOCKING, Status};
+use super::table::{
+    DEFAULT_STREAM, EVENT_DISABLE_TIMING, HOST_PORTABLE_AND_MAPPED, Handle, STREAM_BLOCKING, STREAM_NON_BLOCKING,
+    Status,
+};
 use crate::sync::{Mutex, lock};
 use crate::{DeviceId, Error, Result};
 use host_process::fork::Generation;
@@ -18,13 +21,15 @@ static DRIVER_PROCESS: OnceLock<Generation> = OnceLock::new();
 #[derive(Clone, Copy)]
 pub(super) enum Resource {
     Stream,
+    /// One that the driver orders with the default stream.
+    BlockingStream,
     Event,
     TimedEvent,
     Staging,
 }
 
 impl Resource {
-    const ALL: [Self; 4] = [Self::Stream, Self::Event, Self::TimedEvent, Self::Staging];
+    const ALL: [Self; 5] = [Self::Stream, Self::BlockingStream, Self::Event, Self::TimedEvent, Self::Staging];
 }
 
 /// The contexts of one vendor's GPUs, by their index.
@@ -103,6 +108,16 @@ impl Context {
         calls(self.api).map_err(|error| self.error(error))
     }
 
+    /// For calls about `stream`. The default stream is that of the current context.
+    #[inline]
+    pub(super) fn call_on_stream<T>(
+        &self,
+        stream: Handle,
+        calls: impl FnOnce(&Api) -> Result<T, CallError>,
+    ) -> Result<T> {
+        if stream == DEFAULT_STREAM { self.call(calls) } else { self.call_on_handles(calls) }
+    }
+
     /// After a fault, the driver gives its code for whatever is called next.
     #[cold]
     fn error(&self, error: CallError) -> Error {
@@ -118,6 +133,7 @@ impl Context {
         let create = |api: &Api, handle: *mut Handle| unsafe {
             match resource {
                 Resource::Stream => api.create_stream(handle, STREAM_NON_BLOCKING),
+                Resource::BlockingStream => api.create_stream(handle, STREAM_BLOCKING),
                 Resource::Event => api.create_event(handle, EVENT_DISABLE_TIMING),
                 Resource::TimedEvent => api.create_event(handle, 0),
                 Resource::Staging => api.allocate_pinned(handle.cast(), STAGING_BYTES, HOST_PORTABLE_AND_MAPPED),
@@ -131,7 +147,7 @@ impl Context {
     pub(super) fn record_event(self: &Arc<Self>, kind: Resource, stream: Handle) -> Result<Pooled> {
         let event = self.borrow(kind)?;
         // SAFETY: both handles are live.
-        self.call_on_handles(|api| unsafe { api.record_event(event.handle, stream) })?;
+        self.call_on_stream(stream, |api| unsafe { api.record_event(event.handle, stream) })?;
         Ok(event)
     }
 
@@ -160,7 +176,7 @@ impl Drop for Context {
             for resource in Resource::ALL {
                 for handle in lock(&self.idle[resource as usize]).drain(..) {
                     _ = match resource {
-                        Resource::Stream => api.destroy_stream(handle),
+                        Resource::Stream | Resource::BlockingStream => api.destroy_stream(handle),
                         Resource::Event | Resource::TimedEvent => api.destroy_event(handle),
                         Resource::Staging => api.free_pinned(handle.0),
                     };

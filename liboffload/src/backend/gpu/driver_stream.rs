@@ -7,7 +7,7 @@ use super::capture::Executable;
 use super::clock::{Clock, Stopwatch};
 use super::context::{Context, Pooled, Resource};
 use super::issue::{Issuer, Staging};
-use super::table::{Handle, Status};
+use super::table::{DEFAULT_STREAM, Handle, Status};
 use crate::backend::completions::{Completions, IfBusy};
 use crate::backend::{Command, CommandList, StreamKind, Task};
 use crate::failure::{Failure, FailureLog};
@@ -18,12 +18,23 @@ use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 
+/// Which of the driver's streams to use.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Source {
+    Pool,
+    /// The default stream itself for an owner that is about to wait, since only that waits for the program's blocking
+    /// streams too. Otherwise a blocking stream.
+    WithDefaultStream,
+    Program(Handle),
+}
+
 /// Its work is numbered from 1, and such a number is called a position.
 pub(super) struct DriverStream {
     pub(super) context: Arc<Context>,
     clock: Arc<Clock>,
     handle: Handle,
-    /// `None` if the stream is the program's.
+    source: Source,
+    /// `None` if the stream is the program's, or the default one.
     _pooled: Option<Pooled>,
     kind: StreamKind,
     /// Whether the program has the stream's handle, and so may have put work on it at any time.
@@ -64,16 +75,22 @@ pub(super) struct TimedCompletion {
 }
 
 impl DriverStream {
-    /// Takes a stream from the pool, unless the program has `given` one.
-    fn new(context: &Arc<Context>, clock: &Arc<Clock>, kind: StreamKind, given: Option<Handle>) -> Result<Self> {
-        let pooled = given.is_none().then(|| context.borrow(Resource::Stream)).transpose()?;
+    fn new(context: &Arc<Context>, clock: &Arc<Clock>, kind: StreamKind, source: Source) -> Result<Self> {
+        let borrow = |resource| context.borrow(resource).map(|pooled| (pooled.handle, Some(pooled)));
+        let (handle, pooled) = match (source, kind) {
+            (Source::Pool, _) => borrow(Resource::Stream)?,
+            (Source::WithDefaultStream, StreamKind::Blocking) => (DEFAULT_STREAM, None),
+            (Source::WithDefaultStream, StreamKind::Concurrent) => borrow(Resource::BlockingStream)?,
+            (Source::Program(handle), _) => (handle, None),
+        };
         Ok(Self {
             context: Arc::clone(context),
             clock: Arc::clone(clock),
-            handle: given.or(pooled.as_ref().map(|pooled| pooled.handle)).unwrap_or_default(),
+            handle,
+            source,
             _pooled: pooled,
             kind,
-            is_exposed: given.is_some().into(),
+            is_exposed: matches!(source, Source::Program(_)).into(),
             finished: AtomicU64::default(),
             state: Mutex::with_rank(Rank::GpuStream, State::default()),
             failures: FailureLog::default(),
@@ -88,8 +105,13 @@ impl DriverStream {
         self.handle
     }
 
-    pub(super) fn is_exposed(&self) -> bool {
+    fn is_exposed(&self) -> bool {
         self.is_exposed.load(Ordering::Acquire)
+    }
+
+    /// Whether the program may give the driver work that must come before or after this stream's.
+    pub(super) fn is_ordered_with_program(&self) -> bool {
+        self.source != Source::Pool || self.is_exposed()
     }
 
     pub(super) fn has_reached(&self, position: u64) -> bool {
@@ -109,7 +131,7 @@ impl DriverStream {
     }
 
     pub(super) fn is_idle(&self) -> bool {
-        self.has_reached(self.end_position())
+        !self.is_ordered_with_program() && self.has_reached(self.end_position())
     }
 
     /// # Safety
@@ -162,7 +184,9 @@ impl DriverStream {
 
     /// Runs `release` some time after the work so far has finished.
     pub(super) fn defer_release(&self, release: Task) {
-        let mut state = self.lock_counting_external_work();
+        let mut state = lock(&self.state);
+        // The program's own work may be using the memory.
+        state.submitted += u64::from(self.is_ordered_with_program());
         self.defer(&mut state, Some(release));
         self.poll_deferred_work(state);
     }
@@ -203,7 +227,8 @@ impl DriverStream {
         let mut state = lock(&self.state);
         state.submitted += 1;
         // SAFETY: both handles are live, and the driver takes what it needs of the event during the call.
-        let held = self.context.call_on_handles(|api| unsafe { api.hold_stream(self.handle, native.handle, 0) });
+        let held =
+            self.context.call_on_stream(self.handle, |api| unsafe { api.hold_stream(self.handle, native.handle, 0) });
         // What the driver refused is known by now. A fault comes later, and reaches its own GPU's streams by itself.
         if let Some(failure) = event.failure().or(held.err().map(Failure::new)) {
             self.failures.add(state.submitted, failure);
@@ -272,7 +297,7 @@ impl DriverStream {
     fn wait_up_to(&self, position: u64, event: Option<&Pooled>) {
         if !self.has_reached(position) {
             // SAFETY: the handles are live.
-            let outcome = self.context.call_on_handles(|api| unsafe {
+            let outcome = self.context.call_on_stream(self.handle, |api| unsafe {
                 event.map_or_else(|| api.await_stream(self.handle), |event| api.await_event(event.handle))
             });
             self.note_finished(position, outcome);
@@ -384,9 +409,8 @@ impl Streams {
         Self { context: Arc::clone(context), clock: Arc::new(Clock::new(context)), all: Mutex::default() }
     }
 
-    /// `given` is a stream of the program's to use.
-    pub(super) fn create(&self, kind: StreamKind, given: Option<Handle>) -> Result<Arc<DriverStream>> {
-        let stream = Arc::new(DriverStream::new(&self.context, &self.clock, kind, given)?);
+    pub(super) fn create(&self, kind: StreamKind, source: Source) -> Result<Arc<DriverStream>> {
+        let stream = Arc::new(DriverStream::new(&self.context, &self.clock, kind, source)?);
         let mut all = lock(&self.all);
         all.retain(|stream| stream.strong_count() > 0);
         all.push(Arc::downgrade(&stream));

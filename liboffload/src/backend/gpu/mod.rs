@@ -22,7 +22,7 @@ use crate::sync::{Mutex, lock};
 use crate::{DeviceId, DeviceInfo, DevicePtr, HostRange, ImageFormat, Import, Limit, MemoryKind, NativeDevice, Result};
 use api::{Api, output};
 use context::{Context, Contexts};
-use driver_stream::Streams;
+use driver_stream::{Source, Streams};
 use object::elf;
 use std::alloc::Layout;
 use std::ffi::c_int;
@@ -66,6 +66,16 @@ struct Gpu {
     pinned_for_shared: Mutex<Vec<DevicePtr>>,
     context: Arc<Context>,
     streams: Arc<Streams>,
+}
+
+impl Gpu {
+    fn stream_on(&self, kind: StreamKind, source: Source) -> Result<Box<dyn Stream>> {
+        let created = self.streams.create(kind, source)?;
+        Ok(match kind {
+            StreamKind::Blocking => Box::new(stream::Blocking(created)),
+            StreamKind::Concurrent => Box::new(stream::Concurrent::new(created)),
+        })
+    }
 }
 
 impl Backend for Gpu {
@@ -113,16 +123,15 @@ impl Backend for Gpu {
     }
 
     fn create_stream(&self, kind: StreamKind) -> Result<Box<dyn Stream>> {
-        let created = self.streams.create(kind, None)?;
-        Ok(match kind {
-            StreamKind::Blocking => Box::new(stream::Blocking(created)),
-            StreamKind::Concurrent => Box::new(stream::Concurrent::new(created)),
-        })
+        self.stream_on(kind, Source::Pool)
+    }
+
+    fn create_ordered_stream(&self, kind: StreamKind) -> Result<Box<dyn Stream>> {
+        self.stream_on(kind, Source::WithDefaultStream)
     }
 
     unsafe fn adopt_stream(&self, stream: usize) -> Option<Result<Box<dyn Stream>>> {
-        let created = self.streams.create(StreamKind::Concurrent, Some(Handle(stream)));
-        Some(created.map(|created| Box::new(stream::Concurrent::new(created)) as _))
+        Some(self.stream_on(StreamKind::Concurrent, Source::Program(Handle(stream))))
     }
 
     fn copies_with(&self, peer: DeviceId) -> bool {

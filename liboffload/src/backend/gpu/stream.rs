@@ -85,7 +85,8 @@ fn run_on_submitter(stream: &Arc<DriverStream>, step: Task) {
 /// Work goes straight to the driver, until some would make the host wait: a host function, a wait for an event that the
 /// driver does not know, or a download. That goes to a worker thread, and so does all that follows until it has caught up.
 ///
-/// Once the program has the stream's handle, nothing may be kept from the driver, and the submitting thread waits.
+/// If the program's own work is ordered with the stream, nothing may be kept from the driver, and the submitting thread
+/// waits.
 pub(super) struct Concurrent {
     stream: Arc<DriverStream>,
     worker: OnceLock<Option<Worker>>,
@@ -103,7 +104,7 @@ impl Concurrent {
 
     /// The worker for work that would block, started if need be. `None` if the submitter has to do such work itself.
     fn worker_for_blocking(&self) -> Option<&Worker> {
-        if self.stream.is_exposed() {
+        if self.stream.is_ordered_with_program() {
             return self.busy_worker();
         }
         self.worker.get_or_init(|| Worker::spawn(self.stream.context.id).ok()).as_ref()

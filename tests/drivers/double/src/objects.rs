@@ -25,7 +25,7 @@ pub(crate) struct Context {
     pub(crate) fault: Option<Code>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum StreamKind {
     /// A context's null stream, which synchronises with its blocking streams.
     Default,

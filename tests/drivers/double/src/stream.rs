@@ -1,10 +1,11 @@
 //! Streams: the order of work. The engine decides when it runs.
 
-use crate::engine;
 use crate::objects::{Handle, Point, Stream, StreamKind, Work};
 use crate::settings::SETTINGS;
 use crate::state::{Locked, State};
 use crate::status::{NOT_READY, Result, require};
+use crate::{engine, log};
+use serde_json::json;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
@@ -18,6 +19,7 @@ impl Stream {
 impl State {
     pub(crate) fn add_stream(&mut self, context: Handle, kind: StreamKind) -> Handle {
         let handle = self.new_handle();
+        log::write(|| json!({"new_stream": handle, "kind": format!("{kind:?}")}));
         let stream = Stream {
             context,
             kind,
@@ -111,6 +113,11 @@ impl State {
             StreamKind::Blocking => StreamKind::Default,
             StreamKind::NonBlocking => return Ok(()),
         };
+        let is_captured_peer = |(handle, other): (_, &Stream)| {
+            other.context == context && other.kind == other_kind && self.captures.contains_key(handle)
+        };
+        let joins_capture = self.streams.0.iter().any(is_captured_peer);
+        require!(!joins_capture, INVALID_VALUE, "the null stream is used while a blocking stream is being captured");
         let is_ahead =
             |other: &Stream| other.context == context && other.kind == other_kind && other.done < other.submitted;
         let ahead = self.streams.0.iter().filter(|(_, other)| is_ahead(other));

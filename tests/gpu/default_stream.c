@@ -1,0 +1,103 @@
+/* gcc's OpenACC and OpenMP are ordered with CUDA's default stream, where cuBLAS works unless it is given another. */
+#include "driver.h"
+
+enum { COUNT = 64, BALLAST = 64 << 20 };
+static char bytes[COUNT];
+static void *ballast;
+
+/* As a library's routine does, it returns long before its work has run. */
+static void fill_late(void *address, int byte, void *stream) {
+  for (int round = 0; round < 4; round++) fill(ballast, round, BALLAST, stream);
+  fill(address, byte, COUNT, stream);
+}
+
+static int first_byte(const void *address) {
+  char byte = 0;
+  CALL(DRIVER(cuMemcpyDtoH_v2, ), &byte, address, 1, 0);
+  return byte;
+}
+
+#ifdef _OPENACC
+static char *map(char *host) { return acc_copyin(host, COUNT); }
+static void unmap(char *host) { acc_delete(host, COUNT); }
+static void download(void) { acc_update_self(bytes, COUNT); }
+
+static void add(void) {
+#pragma acc parallel loop present(bytes) num_gangs(1) num_workers(1)
+  for (int i = 0; i < COUNT; i++) bytes[i] += 1;
+}
+
+static void add_async(void) {
+#pragma acc parallel loop present(bytes) num_gangs(1) num_workers(1) async(1)
+  for (int i = 0; i < COUNT; i++) bytes[i] += 1;
+}
+
+static void with_a_queue(char *device) {
+  fill_late(device, 30, NULL);
+  add_async();
+  EQUAL(first_byte(device), 31);
+
+  /* A download on the queue lets nothing overtake it, or what follows it. */
+  add_async();
+  acc_update_self_async(bytes, COUNT, 1);
+  add_async();
+  EQUAL(first_byte(device), 33);
+  fill_late(device, 40, NULL);
+  acc_wait(1);
+  EQUAL(bytes[0], 32);
+}
+#else
+static char *map(char *host) {
+  char *device = host;
+#pragma omp target enter data map(to : host[ : COUNT])
+#pragma omp target data use_device_ptr(host)
+  device = host;
+  return device;
+}
+
+static void unmap(char *host) {
+#pragma omp target exit data map(delete : host[ : COUNT])
+}
+
+static void download(void) {
+#pragma omp target update from(bytes)
+}
+
+static void add(void) {
+#pragma omp target thread_limit(1)
+  for (int i = 0; i < COUNT; i++) bytes[i] += 1;
+}
+#endif
+
+int main(int argc, char **argv) {
+  char *device = map(bytes);
+  CALL(DRIVER(cuMemAlloc_v2, ), &ballast, BALLAST, 0, 0);
+
+  fill_late(device, 5, NULL);
+  download();
+  EQUAL(bytes[0], 5);
+
+  fill_late(device, 10, NULL);
+  add();
+  EQUAL(first_byte(device), 11);
+
+  /* The default stream waits for the program's other blocking streams. */
+  void *blocking = NULL;
+  CALL(DRIVER(cuStreamCreate, ), &blocking, 0, 0, 0);
+  fill_late(device, 20, blocking);
+  download();
+  EQUAL(bytes[0], 20);
+
+#ifdef _OPENACC
+  with_a_queue(device);
+#endif
+
+  /* libgomp leaves the rest to `cuMemFree`, which on the double does not wait. */
+  if (argc > 1) return finish();
+
+  /* Released memory is not used again before the default stream has finished with it. */
+  fill_late(device, 50, NULL);
+  unmap(bytes);
+  CALL(DRIVER(cuStreamQuery, ), NULL, 0, 0, 0);
+  return finish();
+}
