@@ -53,6 +53,13 @@ impl Image {
         self.module.global(name)?.ok_or_else(|| self.missing(name))
     }
 
+    /// Keeps `value` until a GPU's image is unloaded, which is after its last kernel has run. Other devices refuse.
+    pub fn keep_while_loaded(&self, value: impl Send + 'static) -> Result<()> {
+        let refusal = Error::Unsupported { device: self.device.id, what: "keep a value with an image" };
+        crate::sync::lock(self.module.kept().ok_or(refusal)?).push(Box::new(value));
+        Ok(())
+    }
+
     /// Unloads the image, running its destructors, as soon as its last [`Kernel`] and queued launch are gone.
     pub fn unload(self, listener: ListenerRef<'_>) {
         let (device, image) = (self.device.id, self.id);

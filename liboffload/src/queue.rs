@@ -3,7 +3,7 @@
 use crate::backend::{Command, CommandList, Stream, StreamKind, StreamOrder, cpu};
 use crate::event::{AnnouncedWaits, is_in_callback};
 use crate::listener::Completion;
-use crate::memory::{Allocation, AllocationRequest, Placement};
+use crate::memory::{Allocation, AllocationRequest, IfFull, Placement};
 use crate::recording::Recorder;
 use crate::started::StartedDevice;
 use crate::sync::assert_unlocked;
@@ -127,6 +127,18 @@ impl Queue {
         }
         let request = AllocationRequest { placement: Placement::anonymous(bytes, kind), bytes, host: None, label };
         let address = self.take_memory(request, DevicePtr(0), &listener).map_err(|error| *error)?;
+        self.device.memory.register(address, request);
+        Ok(address)
+    }
+
+    /// Like [`Queue::allocate`] for device memory, on a thread that a running kernel may be waiting for. If the device
+    /// is full it fails at once, since making room would wait for that kernel.
+    pub fn allocate_without_waiting(&self, bytes: usize) -> Result<DevicePtr> {
+        self.refuse_if_recording("allocate for a kernel that is running")?;
+        let (placement, label) = (Placement::anonymous(bytes, MemoryKind::Device), Label::NONE);
+        let request = AllocationRequest { placement, bytes, host: None, label };
+        let address = self.device.memory.take(&request, IfFull::Fail)?;
+        let address = address.ok_or(Error::OutOfMemory { device: self.device(), bytes, label })?;
         self.device.memory.register(address, request);
         Ok(address)
     }
@@ -500,7 +512,9 @@ impl Queue {
         let describe =
             |done: Option<&DevicePtr>| Operation::Allocate { device, bytes, host, address: done.copied(), label };
         let address = if reused.0 == 0 {
-            let take = |_| self.device.memory.take(&request)?.ok_or(Error::OutOfMemory { device, bytes, label });
+            let take = |_| {
+                self.device.memory.take(&request, IfFull::Reclaim)?.ok_or(Error::OutOfMemory { device, bytes, label })
+            };
             listener.observe(EventMask::MEMORY, Some(self.id), describe, take)?
         } else {
             listener.announce_pair(EventMask::MEMORY, Some(self.id), || describe(None), || describe(Some(&reused)));

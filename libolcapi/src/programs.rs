@@ -9,6 +9,7 @@ use crate::registry::{self, Object};
 use frontend::lock;
 use frontend::sync::Mutex;
 use liboffload::{Geometry, Global, Image, Kernel};
+use llvm_rpc::Connection;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
@@ -51,12 +52,16 @@ pub(crate) fn suits(device: &Device, image: &[u8]) -> bool {
 impl Program {
     /// # Safety
     /// The image's constructors and destructors must be sound to run.
-    pub(crate) unsafe fn create(device: &'static Device, image: &[u8], listener: Listener<'_>) -> Result<Handle> {
+    pub(crate) unsafe fn create(device: &'static Device, file: &[u8], listener: Listener<'_>) -> Result<Handle> {
         device.refuse_if_host("load a program")?;
-        device.core.check_image(image)?;
+        device.core.check_image(file)?;
         let lease = registry::lease(device)?;
         // SAFETY: the caller vouches for the image.
-        let image = listener.during(device, |listener| unsafe { lease.load_image(image, &[], listener) })?;
+        let image = listener.during(device, |listener| unsafe { lease.load_image(file, &[], listener) })?;
+        // SAFETY: the caller vouches for the image, which keeps the connection for as long as its kernels can run.
+        if let Some(connection) = unsafe { Connection::open(&lease, device.core.info(), &image, file, || {}) }? {
+            image.keep_while_loaded(connection.serve_until_dropped())?;
+        }
         Self { device, image, symbols: Mutex::default() }.register()
     }
 

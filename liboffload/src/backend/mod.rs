@@ -13,5 +13,5 @@ mod worker;
 
 pub(crate) use command::{Command, CommandList, solid_parts};
 pub(crate) use device::{Backend, Driver, ImageMismatch};
-pub(crate) use module::{Function, FunctionInfo, Module};
+pub(crate) use module::{Function, FunctionInfo, Kept, Module};
 pub(crate) use stream::{Stream, StreamKind, StreamOrder, Task};

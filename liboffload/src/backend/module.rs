@@ -21,7 +21,14 @@ pub(crate) trait Module: Send + Sync {
     fn static_shared_bytes(&self, _function: usize) -> Result<u32> {
         Ok(0)
     }
+
+    /// What it drops once it is unloaded, if it can keep anything.
+    fn kept(&self) -> Option<&Kept> {
+        None
+    }
 }
+
+pub(crate) type Kept = crate::sync::Mutex<Vec<Box<dyn Send>>>;
 
 pub(crate) struct FunctionInfo {
     pub(crate) handle: usize,

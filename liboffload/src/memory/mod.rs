@@ -23,6 +23,14 @@ pub(crate) struct Memory {
     explicit: Mutex<BTreeMap<DevicePtr, AllocationRequest>>,
 }
 
+/// What to do when the back end has no memory left.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum IfFull {
+    /// Wait for queued releases, empty the pool and try again.
+    Reclaim,
+    Fail,
+}
+
 /// All of a device's memory locks.
 pub(crate) type MemoryForkGuard<'a> =
     (MutexGuard<'a, Pool>, MutexGuard<'a, BTreeMap<DevicePtr, AllocationRequest>>, Option<MutexGuard<'a, Budget>>);
@@ -60,6 +68,7 @@ impl Memory {
     pub(crate) fn take(
         &self,
         &AllocationRequest { placement, bytes, .. }: &AllocationRequest,
+        if_full: IfFull,
     ) -> Result<Option<DevicePtr>> {
         let mut pool = self.pool();
         let Some(mut layout) = placement.class.layout() else { return Ok(None) };
@@ -76,7 +85,7 @@ impl Memory {
         .unwrap_or(layout);
         drop(pool);
         let mut block = self.allocate(layout, placement.kind)?;
-        if block.is_none() {
+        if block.is_none() && if_full == IfFull::Reclaim {
             self.backend.reclaim();
             self.trim();
             block = self.allocate(layout, placement.kind)?;

@@ -2,7 +2,7 @@
 
 use super::indirect_calls::IndirectCalls;
 use crate::error::Result;
-use crate::gpu::{Destructors, KernelProperties};
+use crate::gpu::{Destructors, KernelProperties, RemoteCalls};
 use crate::library::Translator;
 use liboffload::mapping::Lender;
 use liboffload::{DevicePtr, Image, Kernel, Lease, Listener, ListenerRef};
@@ -13,6 +13,7 @@ pub(crate) struct LoadedKernel {
     pub(crate) kernel: Kernel,
     /// `None` on a CPU device.
     pub(crate) gpu: Option<KernelProperties>,
+    pub(crate) remote_calls: RemoteCalls,
     /// What is launched in place of a CPU kernel that the core cannot call by itself. Its first launch makes it.
     pub(crate) adapter: OnceLock<Kernel>,
     /// Only for flang's kernels on a CPU device.
@@ -47,6 +48,7 @@ pub(crate) struct LoadedImage {
     /// The host addresses of the variables that it has put in the table of mapped ranges.
     pub(crate) variables: Vec<usize>,
     pub(crate) destructors: Option<Destructors>,
+    pub(crate) remote_calls: RemoteCalls,
     pub(crate) indirect_calls: Option<IndirectCalls>,
 }
 

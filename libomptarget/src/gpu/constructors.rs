@@ -4,6 +4,7 @@
 //! calls the functions of an array that the host has made of those.
 
 use super::globals::Globals;
+use super::remote_calls::RemoteCalls;
 use crate::error::Result;
 use liboffload::{DevicePtr, Geometry, Kernel, Label, Lease, Listener, Place, Queue};
 
@@ -11,14 +12,15 @@ use liboffload::{DevicePtr, Geometry, Kernel, Label, Lease, Listener, Place, Que
 pub(crate) struct Destructors {
     kernel: Option<Kernel>,
     blocks: Vec<DevicePtr>,
+    remote_calls: RemoteCalls,
 }
 
 /// Runs the constructors.
-pub(super) fn run(mut globals: Globals<'_>) -> Result<Destructors> {
+pub(super) fn run(mut globals: Globals<'_>, remote_calls: RemoteCalls) -> Result<Destructors> {
     if let Some(kernel) = prepare_stage(&mut globals, "init")? {
-        launch(globals.queue, &kernel)?;
+        launch(globals.queue, &kernel, &remote_calls)?;
     }
-    Ok(Destructors { kernel: prepare_stage(&mut globals, "fini")?, blocks: globals.blocks })
+    Ok(Destructors { kernel: prepare_stage(&mut globals, "fini")?, blocks: globals.blocks, remote_calls })
 }
 
 /// Makes the array for `stage`, and gives the kernel that goes through it.
@@ -46,15 +48,15 @@ fn prepare_stage(globals: &mut Globals<'_>, stage: &str) -> Result<Option<Kernel
     Ok(Some(globals.image.kernel(&kernel)?))
 }
 
-fn launch(queue: &Queue, kernel: &Kernel) -> Result<()> {
+fn launch(queue: &Queue, kernel: &Kernel, remote_calls: &RemoteCalls) -> Result<()> {
     // SAFETY: the kernel has no parameters, and its array is in place.
-    Ok(unsafe { queue.launch(kernel, Geometry::default(), &[], Listener::NONE) }?)
+    Ok(remote_calls.serve(queue, || unsafe { queue.launch(kernel, Geometry::default(), &[], Listener::NONE) })?)
 }
 
 impl Destructors {
     /// Takes out the destructors, and leaves the memory to be released with the image.
     pub(crate) fn take_kernel(&mut self) -> Option<Self> {
-        self.kernel.take().map(|kernel| Self { kernel: Some(kernel), blocks: Vec::new() })
+        Some(Self { kernel: Some(self.kernel.take()?), blocks: Vec::new(), remote_calls: self.remote_calls.clone() })
     }
 
     pub(crate) fn has_kernel(&self) -> bool {
@@ -64,7 +66,7 @@ impl Destructors {
     pub(crate) fn run(self, lease: &Lease) -> Result<()> {
         let queue = lease.borrow_queue()?;
         if let Some(kernel) = &self.kernel {
-            launch(&queue, kernel)?;
+            launch(&queue, kernel, &self.remote_calls)?;
         }
         for block in self.blocks {
             // SAFETY: only the image used the blocks, and its last kernel is on this queue.

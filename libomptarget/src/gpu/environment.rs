@@ -3,6 +3,7 @@
 use super::constructors::{self, Destructors};
 use super::device::Gpu;
 use super::globals::Globals;
+use super::remote_calls::RemoteCalls;
 use super::symbols::Symbols;
 use crate::error::Result;
 use liboffload::{DevicePtr, Image, Listener, Queue};
@@ -17,6 +18,7 @@ pub(crate) fn set_up_image(
     image: &Image,
     symbols: &Symbols<'_>,
     indirect: &[(usize, DevicePtr)],
+    remote_calls: RemoteCalls,
 ) -> Result<Destructors> {
     let mut globals = Globals { queue, image, symbols, blocks: Vec::new() };
     // Device code does a binary search of the table.
@@ -42,5 +44,5 @@ pub(crate) fn set_up_image(
         unsafe { queue.fill(heap, 0, bytes.min(size_of::<usize>()), Listener::NONE) }?;
         globals.set(HEAP, &[heap.0, bytes])?;
     }
-    constructors::run(globals)
+    constructors::run(globals, remote_calls)
 }

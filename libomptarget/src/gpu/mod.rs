@@ -7,6 +7,7 @@ mod geometry;
 mod globals;
 mod kernel;
 mod launch_environment;
+mod remote_calls;
 mod settings;
 mod symbols;
 
@@ -14,4 +15,5 @@ pub(crate) use constructors::Destructors;
 pub(crate) use device::Gpu;
 pub(crate) use environment::set_up_image;
 pub(crate) use kernel::KernelProperties;
+pub(crate) use remote_calls::RemoteCalls;
 pub(crate) use symbols::Symbols;

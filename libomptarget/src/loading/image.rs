@@ -5,8 +5,9 @@ use crate::call::Call;
 use crate::device::{IndirectCalls, LoadedImage, LoadedKernel, LoadedLibrary};
 use crate::error::{Error, Result};
 use crate::flang::{self, FlangImage};
-use crate::gpu::{self, KernelProperties, Symbols};
+use crate::gpu::{self, KernelProperties, RemoteCalls, Symbols};
 use crate::library::{Contents, Entry, Library, Translator};
+use crate::ompt;
 use crate::runtime::Runtime;
 use liboffload::{DeviceInfo, DevicePtr, ImageFormat};
 use std::sync::{Arc, Once, OnceLock};
@@ -36,9 +37,15 @@ fn try_load(call: &Call, library: usize, contents: &Contents) -> Result<LoadedLi
     imports.extend(imports::for_device(device));
     // SAFETY: the image is the program's own code, and the imports have the types of the routines they replace.
     let image = unsafe { call.lease().load_image(bytes, &imports, call.listener()) }?;
-    let mut loaded = LoadedImage { image, variables: Vec::new(), destructors: None, indirect_calls: None };
+    let mut loaded = LoadedImage {
+        image,
+        variables: Vec::new(),
+        destructors: None,
+        remote_calls: RemoteCalls::default(),
+        indirect_calls: None,
+    };
     let symbols = if device.gpu().is_some() { Symbols::read(bytes) } else { Symbols::default() };
-    let mut indirect_functions = match set_up(call, &mut loaded, &contents.entries, &symbols) {
+    let mut indirect_functions = match set_up(call, &mut loaded, &contents.entries, bytes, &symbols) {
         Ok(functions) => functions,
         Err(error) => {
             loaded.unload(call.lease(), call.listener());
@@ -58,7 +65,7 @@ fn try_load(call: &Call, library: usize, contents: &Contents) -> Result<LoadedLi
         let gpu = device.gpu().map(|gpu| KernelProperties::new(gpu, &symbols, &kernel));
         let per_team =
             flangs.as_ref().map_or(Ok(None), |image| image.team_kernel(call.lease(), &loaded.image, &kernel))?;
-        Ok(LoadedKernel { kernel, gpu, adapter: OnceLock::new(), per_team })
+        Ok(LoadedKernel { kernel, gpu, remote_calls: loaded.remote_calls.clone(), adapter: OnceLock::new(), per_team })
     });
     Ok(LoadedLibrary { image: Ok(loaded), kernels, indirect_functions, translator: contents.translator })
 }
@@ -68,6 +75,7 @@ fn set_up(
     call: &Call,
     loaded: &mut LoadedImage,
     entries: &[Entry],
+    file: &[u8],
     symbols: &Symbols<'_>,
 ) -> Result<Vec<(usize, DevicePtr)>> {
     let indirect_functions = variables::pair(call, loaded, entries)?;
@@ -78,8 +86,11 @@ fn set_up(
         }
         return Ok(indirect_functions);
     };
-    let destructors =
-        call.on_queue(|queue| gpu::set_up_image(gpu, queue, &loaded.image, symbols, &indirect_functions))?;
+    // SAFETY: the image is that file, and each kernel that is found in it is given the result.
+    loaded.remote_calls = unsafe { RemoteCalls::connect(gpu, call.lease(), &loaded.image, file, ompt::close_devices) }?;
+    let destructors = call.on_queue(|queue| {
+        gpu::set_up_image(gpu, queue, &loaded.image, symbols, &indirect_functions, loaded.remote_calls.clone())
+    })?;
     if destructors.has_kernel() {
         run_destructors_at_exit();
     }

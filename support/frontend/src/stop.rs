@@ -10,7 +10,7 @@ use host_process::thread::without_signals;
 use std::cell::Cell;
 use std::ffi::c_int;
 use std::fmt::Display;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicI32, AtomicUsize, Ordering};
 use std::time::Duration;
 
 const STEP_TIMEOUT: Duration = Duration::from_secs(10);
@@ -19,18 +19,26 @@ const STEP_TIMEOUT: Duration = Duration::from_secs(10);
 const LATER_STEPS: [fn(); 2] = [close_fortran_units, flush_c_streams];
 
 static NEXT_STEP: AtomicUsize = AtomicUsize::new(0);
+static STATUS: AtomicI32 = AtomicI32::new(1);
 
 /// Prints the error, runs `clean_up`, flushes the output of Fortran and C, and exits with status 1.
 ///
 /// Exit handlers run only if `clean_up` calls [`run_exit_handlers`]. If several threads stop, the first one cleans up.
 #[cold]
 pub fn stop(error: impl Display, clean_up: impl FnOnce()) -> ! {
-    thread_local!(static IS_STOPPING: Cell<bool> = const { Cell::new(false) });
     let _postponed = postpone();
     line(format_args!("error: {error}"));
+    exit(1, clean_up)
+}
+
+/// Like [`stop`], with no message and any status. It is for a kernel's `exit`, since exit handlers would wait for the kernel.
+#[cold]
+pub fn exit(status: c_int, clean_up: impl FnOnce()) -> ! {
+    thread_local!(static IS_STOPPING: Cell<bool> = const { Cell::new(false) });
     // A clean-up that fails in its turn is abandoned.
     if !IS_STOPPING.replace(true) {
         begin_step(0);
+        STATUS.store(status, Ordering::Relaxed);
         clean_up();
     }
     finish_from(1)
@@ -72,7 +80,7 @@ fn wait_for_the_end() -> ! {
 
 fn exit_now() -> ! {
     // SAFETY: it has no preconditions.
-    unsafe { libc::_exit(1) }
+    unsafe { libc::_exit(STATUS.load(Ordering::Relaxed)) }
 }
 
 fn close_fortran_units() {

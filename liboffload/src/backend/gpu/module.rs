@@ -7,7 +7,7 @@ use super::table::{
     CUDA_JIT_ERROR_LOG, CUDA_JIT_ERROR_LOG_BYTES, CUDA_JIT_INPUT_CUBIN, CUDA_JIT_INPUT_PTX, FUNCTION_MAX_THREADS,
     FUNCTION_REGISTERS, FUNCTION_STATIC_SHARED_BYTES, Handle, Status,
 };
-use crate::backend::{FunctionInfo, Module};
+use crate::backend::{FunctionInfo, Kept, Module};
 use crate::{DevicePtr, Error, Global, ImageFormat, Result};
 use object::LittleEndian as LE;
 use object::elf::FileHeader64;
@@ -23,6 +23,7 @@ pub(super) struct GpuModule {
     context: Arc<Context>,
     streams: Arc<Streams>,
     handle: Handle,
+    kept: Kept,
 }
 
 impl GpuModule {
@@ -40,7 +41,9 @@ impl GpuModule {
             }
         });
         match loaded {
-            Ok(handle) => Ok(Self { context: Arc::clone(context), streams: Arc::clone(streams), handle }),
+            Ok(handle) => {
+                Ok(Self { context: Arc::clone(context), streams: Arc::clone(streams), handle, kept: Kept::default() })
+            }
             Err(Error::Driver { cause, .. }) => {
                 let log = String::from_utf8_lossy(log.split(|&byte| byte == 0).next().unwrap_or_default());
                 Err(Error::ImageLoad { device, reason: format!("{cause}\n{log}").trim_end().to_owned() })
@@ -114,6 +117,10 @@ impl Module for GpuModule {
     // No driver says where it has put the code.
     fn address(&self) -> DevicePtr {
         DevicePtr(0)
+    }
+
+    fn kept(&self) -> Option<&Kept> {
+        Some(&self.kept)
     }
 
     fn registers(&self, function: usize) -> Result<u32> {

@@ -128,7 +128,7 @@ impl<'a> Region<'a> {
         &self,
         call: &Call,
         queue: &Queue,
-        kernel: &Kernel,
+        LoadedKernel { kernel, remote_calls, .. }: &LoadedKernel,
         properties: &KernelProperties,
         parameters: &mut Vec<usize>,
     ) -> liboffload::Result<()> {
@@ -143,7 +143,7 @@ impl<'a> Region<'a> {
             let last = [address];
             let arguments = if is_last { appended(parameters, &last) } else { self.arguments(&address, parameters) };
             // SAFETY: the caller vouches for the kernel and its parameters.
-            unsafe { queue.launch(kernel, geometry, arguments, call.listener()) }
+            remote_calls.serve(queue, || unsafe { queue.launch(kernel, geometry, arguments, call.listener()) })
         })
     }
 
@@ -250,7 +250,7 @@ impl TargetRegion for Region<'_> {
         // SAFETY: the caller vouches for the kernel and its parameters.
         unsafe {
             if let Some(properties) = &loaded.gpu {
-                self.launch_on_gpu(call, queue, &loaded.kernel, properties, parameters)
+                self.launch_on_gpu(call, queue, loaded, properties, parameters)
             } else if let Some(per_team) = &loaded.per_team {
                 super::flang::amend_parameters(self.clauses, parameters, call.invocation.site);
                 let launch =

@@ -40,8 +40,12 @@ entry_points! {
         routines::start_all_devices(Routine { name: "__tgt_init_all_rtls", site: site(caller, None) });
     }
 
-    // A callback answers a kernel's remote calls, and no kernel can make one here.
-    fn __tgt_register_rpc_callback() {}
+    fn __tgt_register_rpc_callback(callback: Option<llvm_rpc::Callback>) {
+        if let Some(callback) = callback {
+            // SAFETY: the ABI.
+            unsafe { llvm_rpc::register_callback(callback) };
+        }
+    }
 
     // It is here for the linker. Device code calls its device's version, and the host's addresses are the host's own.
     fn __llvm_omp_indirect_call_lookup(host: usize) -> usize {
