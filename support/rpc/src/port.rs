@@ -125,3 +125,62 @@ pub(crate) fn c_string(bytes: &[u8]) -> std::ffi::CString {
     let text = &bytes[..memchr::memchr(0, bytes).unwrap_or(bytes.len())];
     std::ffi::CString::new(text).expect("it ends before the first zero")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ports::Shape;
+    use proptest::prelude::*;
+    use std::collections::BTreeMap;
+    use std::ptr::with_exposed_provenance_mut as at;
+    use std::task::{Context, Waker};
+
+    const INDEX: usize = 33;
+
+    /// Plays a wavefront that sends a run from each of its lanes, and gives what it gets back for `rounds` packets.
+    fn echo(runs: &BTreeMap<usize, Vec<u8>>, rounds: usize) -> Vec<Vec<u8>> {
+        let shape = Shape::new(64, 64);
+        let mut memory = vec![u64::MAX; shape.bytes() / 8];
+        // SAFETY: the memory outlives the ports, and only this thread uses it.
+        let ports = unsafe { Ports::new(memory.as_mut_ptr().expose_provenance(), shape) };
+        // SAFETY: the port's mailbox and header are in the memory.
+        let hand_over = || unsafe { *at::<u32>(ports.addresses().client_mailboxes).add(INDEX) ^= 1 };
+        // SAFETY: as above.
+        unsafe { *at::<u64>(ports.addresses().headers).add(2 * INDEX) = runs.keys().map(|lane| 1 << lane).sum() };
+        let mut server = std::pin::pin!(async {
+            let mut port = Port::open(ports, INDEX);
+            let runs = port.receive_bytes().await;
+            port.send_bytes(&runs).await;
+            port.close();
+        });
+        let mut echoes = vec![Vec::new(); runs.len()];
+        for round in 0..2 * rounds - 1 {
+            for (&lane, run) in runs {
+                let framed = [&run.len().to_le_bytes(), &run[..]].concat();
+                // SAFETY: the port is on the client's side.
+                unsafe { *ports.packet(INDEX, lane) = packet_from(framed.get(round * 64..).unwrap_or_default()) };
+            }
+            hand_over();
+            assert_eq!(Vec::from_iter(ports.waiting()), [INDEX]);
+            let has_ended = server.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_ready();
+            assert_eq!((has_ended, ports.waiting().count()), (round == 2 * rounds - 2, 0));
+            for (echo, &lane) in echoes.iter_mut().zip(runs.keys()).filter(|_| round + 1 >= rounds) {
+                // SAFETY: as above.
+                echo.extend(bytes_of(unsafe { &*ports.packet(INDEX, lane) }));
+            }
+        }
+        echoes
+    }
+
+    proptest! {
+        #[test]
+        fn each_of_64_lanes_has_a_run_of_its_own_length(
+            runs in prop::collection::btree_map(0..64usize, prop::collection::vec(any::<u8>(), 0..200), 1..8),
+        ) {
+            let rounds = runs.values().map(|run| (8 + run.len()).div_ceil(64)).max().unwrap();
+            for (run, echo) in runs.values().zip(echo(&runs, rounds)) {
+                prop_assert!(echo.starts_with(&[&run.len().to_le_bytes(), &run[..]].concat()));
+            }
+        }
+    }
+}
