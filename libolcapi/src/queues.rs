@@ -53,7 +53,7 @@ impl Queue {
     }
 
     pub(crate) fn synchronize(&self, listener: Listener<'_>) -> Result {
-        Ok(listener.during(self.device, |listener| self.core.synchronize(listener))?)
+        after_wait(listener.during(self.device, |listener| self.core.synchronize(listener)))
     }
 
     pub(crate) fn create_event(handle: Handle) -> Result<Handle> {
@@ -81,7 +81,7 @@ impl Queue {
 impl Event {
     pub(crate) fn wait(&self) -> Result {
         self.core.try_wait()?;
-        Ok(self.core.outcome()?)
+        after_wait(self.core.outcome())
     }
 }
 
@@ -99,5 +99,12 @@ pub(crate) fn submit(
     }
     let lease = registry::lease(device)?;
     let queue = lease.borrow_queue()?;
-    Ok(work(&queue).and(queue.synchronize(ListenerRef::NONE))?)
+    after_wait(work(&queue).and(queue.synchronize(ListenerRef::NONE)))
+}
+
+/// A kernel that calls `exit` finishes a moment before the process does.
+fn after_wait(outcome: liboffload::Result<()>) -> Result {
+    outcome?;
+    llvm_rpc::wait_if_ending();
+    Ok(())
 }

@@ -7,6 +7,10 @@ use crate::port::Port;
 use crate::{callbacks, printf, stdio};
 use std::ffi::{c_int, c_void};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+/// It is set before the kernel that ends the program can finish.
+pub(crate) static IS_ENDING: AtomicBool = AtomicBool::new(false);
 
 /// What an image's calls need beside their ports.
 #[derive(Clone)]
@@ -66,6 +70,7 @@ async fn dispatch(port: &mut Port, context: &Context) -> Result {
 /// A client that ends the program first checks that the server listens, and then sends the status. The first lane's counts.
 async fn last_word(port: &mut Port) -> u64 {
     let greetings = port.receive().await;
+    IS_ENDING.store(true, Ordering::Relaxed);
     port.send(&greetings).await;
     port.receive().await.first().map_or(0, |packet| packet[0])
 }

@@ -1,6 +1,6 @@
 //! Connects a loaded image to the server.
 
-use crate::call::Context;
+use crate::call::{Context, IS_ENDING};
 use crate::channel::Channel;
 use crate::client::{self, Layout, Presence, Side};
 use crate::heap::Heap;
@@ -10,6 +10,8 @@ use host_process::fork::Generation;
 use liboffload::{DeviceId, DeviceInfo, DevicePtr, Image, Label, Lease, Listener, MemoryKind, Queue, Result};
 use std::fmt::Display;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
 
 /// The ports of one loaded image. Its locks on them are its own, so images cannot share any.
 pub struct Connection {
@@ -100,6 +102,18 @@ impl Drop for Serving {
         if self.connection.process.is_current() && !server::is_this_thread() {
             self.connection.channel.drain();
         }
+    }
+}
+
+/// For a front end with a [`Serving`], after it has waited for a kernel. If one has called `exit` or `abort`, the caller
+/// must not go on, and so this gives the server longer than it can take to end the process.
+#[inline]
+pub fn wait_if_ending() {
+    /// Three steps of [`frontend::stop::exit`], each with its time limit, take less.
+    const LONGEST_ENDING: Duration = Duration::from_secs(40);
+    if IS_ENDING.load(Ordering::Relaxed) && !server::is_this_thread() {
+        std::thread::sleep(LONGEST_ENDING);
+        IS_ENDING.store(false, Ordering::Relaxed);
     }
 }
 

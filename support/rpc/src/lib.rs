@@ -35,4 +35,4 @@ mod stdio;
 mod usage;
 
 pub use callbacks::{Callback, register_callback};
-pub use connection::{Connection, Serving};
+pub use connection::{Connection, Serving, wait_if_ending};
