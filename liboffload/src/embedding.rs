@@ -1,5 +1,6 @@
 //! What only the product that links the core can know: its own commands, and the settings of its languages' tools.
 
+use crate::DeviceKind;
 use std::sync::OnceLock;
 
 static INSTALLED: OnceLock<Embedding> = OnceLock::new();
@@ -16,6 +17,20 @@ pub struct Embedding {
     pub illegal_address_advice: Option<&'static str>,
     /// The same for [`Error::KernelFault`](crate::Error::KernelFault).
     pub kernel_fault_advice: Option<&'static str>,
+    /// Called when the core has opened a GPU's driver, before it starts it. Threads that race to open it may each call it.
+    pub on_driver_open: Option<fn(&OpenedDriver)>,
+}
+
+/// A GPU's driver, as the dynamic loader has it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct OpenedDriver {
+    /// The kind of its devices.
+    pub kind: DeviceKind,
+    /// An address in each of its libraries. The first is in the one that the core calls.
+    pub libraries: Vec<usize>,
+    /// Whether it has already registered exit handlers that end it.
+    pub has_exit_handlers: bool,
 }
 
 impl Embedding {

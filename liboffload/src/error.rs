@@ -132,6 +132,12 @@ pub enum Error {
     #[error("device {device} cannot be used after fork, since its driver had started; fork first, or exec afterwards")]
     Forked { device: DeviceId },
 
+    #[error(
+        "the {kind} driver has ended, since the program is exiting; offload earlier, as from an exit handler or \
+         from the destructor of a global in a file that has device code"
+    )]
+    DriverEnded { kind: DeviceKind },
+
     #[error("device {device} is not started, so it has no memory to copy to or from")]
     NotStarted { device: DeviceId },
 

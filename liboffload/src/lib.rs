@@ -90,7 +90,7 @@ pub mod isolated {
 pub use backend::cpu::prefer_huge_pages;
 pub use buffer::Buffer;
 pub use device::Device;
-pub use embedding::Embedding;
+pub use embedding::{Embedding, OpenedDriver};
 pub use error::{DriverError, Error, Overlap, Result};
 pub use event::Event;
 pub use graph::Graph;

@@ -44,6 +44,17 @@ impl Platform {
         platform.as_ref().map_err(Error::clone)
     }
 
+    /// Opens the driver for a kind of GPU and does not start it, so the process may still `fork`. Other kinds have none.
+    ///
+    /// HIP ends in exit handlers that it registers as it is opened, so older handlers cannot use its devices.
+    pub fn open_driver(kind: DeviceKind) -> Result<()> {
+        match kind {
+            DeviceKind::Cpu | DeviceKind::Isolated => Ok(()),
+            DeviceKind::Cuda => gpu::open(Vendor::Nvidia),
+            DeviceKind::Hip => gpu::open(Vendor::Amd),
+        }
+    }
+
     /// A CPU device that is on no platform's list, for an interface in which the host has queues and memory too.
     pub fn host_device() -> &'static Device {
         HOST.get().unwrap_or_else(|| {

@@ -12,6 +12,7 @@ mod c_interface;
 mod consistency;
 mod devices;
 mod doubles;
+mod exit;
 mod failures;
 mod flang;
 mod function_pointers;

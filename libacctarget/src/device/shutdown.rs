@@ -5,9 +5,10 @@ use super::list::Devices;
 use crate::device_type::DeviceType;
 use crate::diagnostics::{Result, report_at_exit};
 use crate::prof::{self, Construct, EventPair, Reason};
+use frontend::driver_exit::before_driver_ends;
 use frontend::gate::IfStuck;
 use gcc_abi::source::Site;
-use liboffload::{Listener, ListenerRef};
+use liboffload::{DeviceKind, Listener, ListenerRef};
 use std::sync::atomic::Ordering;
 
 impl Device {
@@ -51,19 +52,22 @@ pub(crate) fn shut_down_at_exit() {
     device.context(Site::default(), Construct::Shutdown).raise_runtime_shutdown();
 }
 
-/// The driver may shut down in an exit handler, and can then no longer say how the work went. A handler that is
-/// registered after the driver has started runs before that one.
+/// Queued work may use the program's globals, so it finishes before their destructors. Those may queue more.
 pub(super) fn finish_gpu_queues_at_exit() {
-    extern "C" fn finish() {
-        for gpu in Devices::of_this_process().map(Devices::known_gpus).unwrap_or_default() {
-            report_at_exit(gpu.finish_queues());
-            if let Some(session) = gpu.session()
-                && let Some(code) = &session.get().code
-            {
+    fn gpus() -> &'static [Device] {
+        Devices::of_this_process().map(Devices::known_gpus).unwrap_or_default()
+    }
+    extern "C" fn finish_queues() {
+        gpus().iter().for_each(|gpu| report_at_exit(gpu.finish_queues()));
+    }
+    // SAFETY: the library is never unloaded.
+    unsafe { libc::atexit(finish_queues) };
+    before_driver_ends(DeviceKind::Cuda, || {
+        finish_queues();
+        for session in gpus().iter().filter_map(Device::session) {
+            if let Some(code) = &session.get().code {
                 code.finish();
             }
         }
-    }
-    // SAFETY: the library is never unloaded.
-    unsafe { libc::atexit(finish) };
+    });
 }

@@ -46,7 +46,7 @@ impl Session {
         let lease = device.map(liboffload::Device::lease).transpose()?;
         let gpu = device.filter(|device| device.info().gpu.is_some());
         if let (Some(lease), Some(_)) = (&lease, gpu)
-            && gcc_abi::program::could_call_cuda()
+            && frontend::could_call_cuda()
         {
             lease.order_with_default_stream();
         }

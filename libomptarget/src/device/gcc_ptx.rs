@@ -22,7 +22,7 @@ pub(crate) fn shares_like_libgomp(device: &Device) -> bool {
     device.id().kind() == DeviceKind::Cuda
         && settings::gcc_openmp() != GccOpenMp::Libgomp
         && (program::has_openmp_constructs() || program::has_only_openmp_data())
-        && program::could_call_cuda()
+        && frontend::could_call_cuda()
 }
 
 /// The GPUs that the user would expect the PTX to run on.

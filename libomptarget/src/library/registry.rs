@@ -2,7 +2,9 @@
 
 use super::contents::{Contents, Entry};
 use crate::error::Result;
+use frontend::driver_exit;
 use frontend::registry::Registry;
+use liboffload::ImageFormat;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 /// An error is reported when one of the library's regions is reached, where there is a line to name.
@@ -14,6 +16,11 @@ static REQUIRES_SHARED_MEMORY: AtomicBool = AtomicBool::new(false);
 pub(crate) fn register(address: usize, contents: Result<Contents>) {
     if contents.as_ref().is_ok_and(|contents| contents.entries.contains(&Entry::RequiresSharedMemory)) {
         require_shared_memory();
+    }
+    for image in contents.iter().flat_map(|contents| &contents.images) {
+        if let Some(kind) = ImageFormat::of(image).device_kind() {
+            driver_exit::expect_use(kind);
+        }
     }
     LIBRARIES.register(address, contents);
 }

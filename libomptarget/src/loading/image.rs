@@ -9,7 +9,7 @@ use crate::gpu::{self, KernelProperties, RemoteCalls, Symbols};
 use crate::library::{Contents, Entry, Library, Translator};
 use crate::ompt;
 use crate::runtime::Runtime;
-use liboffload::{DeviceInfo, DevicePtr, ImageFormat};
+use liboffload::{DeviceInfo, DeviceKind, DevicePtr, ImageFormat};
 use std::sync::{Arc, Once, OnceLock};
 
 pub(super) fn load(call: &Call, library: &Library) -> LoadedLibrary {
@@ -92,7 +92,7 @@ fn set_up(
         gpu::set_up_image(gpu, queue, &loaded.image, symbols, &indirect_functions, loaded.remote_calls.clone())
     })?;
     if destructors.has_kernel() {
-        run_destructors_at_exit();
+        run_destructors_at_exit(call.device().id().kind());
     }
     loaded.destructors = Some(destructors);
     Ok(indirect_functions)
@@ -123,18 +123,17 @@ fn compiler_flag(device: &DeviceInfo) -> String {
     }
 }
 
-/// For the GPU images that are still loaded then. The driver has registered its own exit handler by now, so it ends later.
-fn run_destructors_at_exit() {
-    extern "C" fn run() {
-        for device in Runtime::get().devices() {
+/// For the images that are still loaded then.
+fn run_destructors_at_exit(kind: DeviceKind) {
+    let run = move || {
+        for device in Runtime::get().devices().iter().filter(|device| device.id().kind() == kind) {
             let Some(lease) = device.lease() else { continue };
             for destructors in device.take_destructors() {
                 // The program is past reporting a failure to.
                 _ = destructors.run(lease);
             }
         }
-    }
-    static REGISTER: Once = Once::new();
-    // SAFETY: this library is never unloaded.
-    REGISTER.call_once(|| _ = unsafe { libc::atexit(run) });
+    };
+    static REGISTER: [Once; DeviceKind::ALL.len()] = [const { Once::new() }; _];
+    REGISTER[kind as usize].call_once(|| frontend::driver_exit::before_driver_ends(kind, run));
 }

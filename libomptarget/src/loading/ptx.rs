@@ -4,11 +4,10 @@ use crate::call::Call;
 use crate::device::{Device, ReadyDevice, gcc_ptx};
 use crate::error::{Error, Result};
 use crate::invocation::Invocation;
-use crate::runtime::Runtime;
 use crate::site::Site;
+use frontend::driver_exit::before_driver_ends;
 use gcc_abi::ptx::{self, DeviceCode, DeviceSettings, OpenMpDevice};
 use liboffload::DeviceKind;
-use std::sync::Once;
 
 /// Runs inside the device's gate: when it is initialised, and again after any registration.
 pub(super) fn load_new(on: ReadyDevice, site: Site) -> Result<()> {
@@ -29,8 +28,9 @@ pub(super) fn load_new(on: ReadyDevice, site: Site) -> Result<()> {
                     settings: settings(device),
                     shares_memory: device.shares_memory(),
                 })?;
-                finish_at_exit();
-                device.set_ptx(code)
+                let code = device.set_ptx(code);
+                before_driver_ends(DeviceKind::Cuda, || code.finish());
+                code
             }
         };
         code.load_new(call.listener())
@@ -47,14 +47,4 @@ fn settings(device: &Device) -> DeviceSettings {
         teams: read("OMP_NUM_TEAMS"),
         teams_thread_limit: read("OMP_TEAMS_THREAD_LIMIT"),
     }
-}
-
-/// The driver has registered its own exit handler by now, so it ends later.
-fn finish_at_exit() {
-    extern "C" fn finish() {
-        Runtime::get().devices().iter().filter_map(Device::ptx).for_each(DeviceCode::finish);
-    }
-    static REGISTER: Once = Once::new();
-    // SAFETY: this library is never unloaded.
-    REGISTER.call_once(|| _ = unsafe { libc::atexit(finish) });
 }

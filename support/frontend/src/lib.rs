@@ -4,7 +4,9 @@
 
 pub mod abi;
 pub mod cancel;
+mod cuda_callers;
 pub mod debug_info;
+pub mod driver_exit;
 pub mod fortran;
 pub mod gate;
 mod intern;
@@ -21,6 +23,7 @@ pub mod stop;
 pub mod sync;
 pub mod tsan;
 
+pub use cuda_callers::could_call_cuda;
 pub use intern::intern;
 pub use library_exit::before_destructors;
 pub use output::line;

@@ -24,25 +24,6 @@ pub fn has_only_openmp_data() -> bool {
     !patch::is_imported(b"GOMP_target_ext\0") && !patch::is_imported(b"GOACC_parallel") && has_data()
 }
 
-/// Whether the program could give CUDA work of its own. For that, one of its objects must call a function of CUDA's, or
-/// open a library, as NVIDIA's own libraries do to reach the driver. It errs only towards yes.
-pub fn could_call_cuda() -> bool {
-    let tools = frontend::settings::paths(frontend::settings::EXTRA_TOOLS, b":");
-    let is_programs = |object: &Object| {
-        let path = object.path();
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let is_runtime = object.holds(could_call_cuda as fn() -> _ as usize)
-            || ["libgomp.so", "libgomp-plugin-", "libcuda.so", "libnvidia-ptxjitcompiler"]
-                .iter()
-                .any(|own| name.starts_with(own));
-        object.is_executable() || !is_runtime && !tools.iter().any(|tool| **tool == *object.name())
-    };
-    [&b"cu"[..], b"dlopen\0", b"dlmopen\0"]
-        .into_iter()
-        .flat_map(patch::objects_importing)
-        .any(|object| is_programs(&object))
-}
-
 /// Whether any of them has PTX for OpenMP. It need not have registered that yet: gcc's constructor comes after the
 /// program's own, which may ask for the number of devices.
 pub fn has_openmp_ptx() -> bool {

@@ -31,6 +31,11 @@ impl Log {
         self.launches().into_iter().map(|launch| creation(launch)["kind"].as_str().unwrap()).collect()
     }
 
+    /// Whether the driver's exit handler has run.
+    pub(crate) fn has_ended(&self) -> bool {
+        self.0.iter().any(|record| record["ended"] == true)
+    }
+
     pub(crate) fn copies(&self) -> Vec<&Value> {
         self.0.iter().filter(|record| record["copy"].is_u64()).collect()
     }

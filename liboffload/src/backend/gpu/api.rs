@@ -1,9 +1,11 @@
 //! Opens a vendor's driver, and calls its functions.
 
+use super::exit;
 use super::table::{self, Handle, Numbers, Status, with_functions};
-use crate::{DeviceKind, DriverError, Error};
+use crate::{DeviceKind, DriverError, Embedding, Error, OpenedDriver};
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 use std::ffi::{CStr, c_char, c_int, c_uint};
+use std::sync::OnceLock;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Vendor {
@@ -22,6 +24,11 @@ impl Vendor {
 
     fn libraries(self) -> &'static [&'static str] {
         self.pick(&["libcuda.so.1"], &["libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5"])
+    }
+
+    /// A function of each library that the driver consists of.
+    fn landmarks(self) -> &'static [&'static str] {
+        self.pick(&["cuInit"], &["hipInit", "hsa_init"])
     }
 
     fn pick<T>(self, nvidia: T, amd: T) -> T {
@@ -92,12 +99,19 @@ pub(super) struct Api {
 
 impl Api {
     pub(super) fn open(vendor: Vendor) -> Result<&'static Self, Error> {
+        static OPEN: [OnceLock<Api>; 2] = [const { OnceLock::new() }; 2];
+        let slot = &OPEN[vendor as usize];
+        // Load outside `get_or_init`: it takes the dynamic loader's lock, whose holder could be waiting here.
+        slot.get().map_or_else(|| Self::load(vendor).map(|api| slot.get_or_init(|| api)), Ok)
+    }
+
+    fn load(vendor: Vendor) -> Result<Self, Error> {
         let (kind, names) = (vendor.kind(), vendor.libraries());
         // SAFETY: a driver's constructors are sound to run.
         let open = |name: &str, flags| unsafe { Library::open(Some(name), RTLD_NOW | RTLD_LOCAL | flags) };
         // If the program has one version already, another would not know its memory.
         let loaded = names.iter().find_map(|name| open(name, libc::RTLD_NOLOAD).ok());
-        let mut reasons = Vec::new();
+        let (was_loaded, mut reasons) = (loaded.is_some(), Vec::new());
         let found =
             loaded.or_else(|| names.iter().find_map(|name| open(name, 0).map_err(|why| reasons.push(why)).ok()));
         let Some(library) = found else {
@@ -109,7 +123,20 @@ impl Api {
             return Err(Error::NoDriver { kind, reason });
         };
         let functions = Functions::find(&library, vendor).map_err(|symbol| Error::OldDriver { kind, symbol })?;
-        Ok(Box::leak(Box::new(Self { vendor, functions, library })))
+        let api = Self { vendor, functions, library };
+        if vendor == Vendor::Amd && !was_loaded {
+            exit::watch_hip();
+        }
+        if let Some(on_open) = Embedding::current().on_driver_open {
+            // SAFETY: the call gets a place for its result.
+            let count = || output(|count| unsafe { api.device_count(count) });
+            let has_started = || was_loaded && !count().is_err_and(|error| error.status == Status::NOT_INITIALIZED);
+            // SAFETY: only the address is used.
+            let address = |symbol: &&str| unsafe { api.library.get::<*const ()>(symbol.as_bytes()) }.ok();
+            let libraries = vendor.landmarks().iter().filter_map(address).map(|symbol| symbol.addr()).collect();
+            on_open(&OpenedDriver { kind, libraries, has_exit_handlers: vendor == Vendor::Amd || has_started() });
+        }
+        Ok(api)
     }
 
     pub(super) fn has_peer_copies(&self) -> bool {

@@ -1,6 +1,7 @@
 //! A started GPU's primary context, and its pools of streams, events and staging memory.
 
 use super::api::{Api, CallError, Vendor, output};
+use super::exit;
 use super::table::{
     DEFAULT_STREAM, EVENT_DISABLE_TIMING, HOST_PORTABLE_AND_MAPPED, Handle, STREAM_BLOCKING, STREAM_NON_BLOCKING,
     Status,
@@ -64,9 +65,7 @@ pub(super) struct Context {
 impl Context {
     pub(super) fn retain(siblings: &'static Contexts, id: DeviceId, device: c_int) -> Result<Arc<Self>> {
         let api = siblings.api;
-        if is_forked() {
-            return Err(Error::Forked { device: id });
-        }
+        check_driver(api, id)?;
         let handle = match api.vendor {
             // SAFETY: the call gets a place for its result.
             Vendor::Nvidia => output(|context| unsafe { api.retain_context(context, device) }),
@@ -102,9 +101,7 @@ impl Context {
     /// For calls about streams and events alone, which know their context.
     #[inline]
     pub(super) fn call_on_handles<T>(&self, calls: impl FnOnce(&Api) -> Result<T, CallError>) -> Result<T> {
-        if is_forked() {
-            return Err(Error::Forked { device: self.id });
-        }
+        check_driver(self.api, self.id)?;
         calls(self.api).map_err(|error| self.error(error))
     }
 
@@ -206,6 +203,12 @@ pub(super) fn watch_for_fork() {
 }
 
 #[inline]
-fn is_forked() -> bool {
-    DRIVER_PROCESS.get().is_some_and(|process| !process.is_current())
+fn check_driver(api: &Api, device: DeviceId) -> Result<()> {
+    if DRIVER_PROCESS.get().is_some_and(|process| !process.is_current()) {
+        Err(Error::Forked { device })
+    } else if exit::has_ended(api.vendor) {
+        Err(Error::DriverEnded { kind: device.kind() })
+    } else {
+        Ok(())
+    }
 }

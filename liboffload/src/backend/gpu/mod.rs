@@ -9,6 +9,7 @@ mod context;
 mod discovery;
 mod driver_stream;
 mod event;
+mod exit;
 mod issue;
 mod module;
 mod stream;
@@ -19,7 +20,9 @@ pub(crate) use api::Vendor;
 
 use super::{Backend, Driver, ImageMismatch, Module, Stream, StreamKind};
 use crate::sync::{Mutex, lock};
-use crate::{DeviceId, DeviceInfo, DevicePtr, HostRange, ImageFormat, Import, Limit, MemoryKind, NativeDevice, Result};
+use crate::{
+    DeviceId, DeviceInfo, DevicePtr, Error, HostRange, ImageFormat, Import, Limit, MemoryKind, NativeDevice, Result,
+};
 use api::{Api, output};
 use context::{Context, Contexts};
 use driver_stream::{Source, Streams};
@@ -30,9 +33,16 @@ use std::sync::Arc;
 use table::{ATTACH_GLOBAL, HOST_PORTABLE_AND_MAPPED, Handle, LIMIT_HEAP_SIZE, LIMIT_STACK_SIZE, Status};
 use target::Target;
 
+pub(crate) fn open(vendor: Vendor) -> Result<()> {
+    Api::open(vendor).map(drop)
+}
+
 /// Fails with the reason if there is no GPU.
 pub(crate) fn discover(vendor: Vendor) -> Result<Vec<(DeviceInfo, Arc<dyn Driver>)>> {
     let api = Api::open(vendor)?;
+    if exit::has_ended(vendor) {
+        return Err(Error::DriverEnded { kind: vendor.kind() });
+    }
     let found = discovery::list(api)?;
     context::watch_for_fork();
     let contexts: &Contexts = Box::leak(Box::new(Contexts::new(api, found.len())));

@@ -139,6 +139,7 @@ entry_points! {
         if let Some(ptx) = ptx_table(version, kind, data).filter(|_| !host.is_null()) {
             // SAFETY: gcc made the tables, and unregisters them before their object goes.
             LIBRARIES.register(ptx.addr(), unsafe { read(decoded, host, ptx) });
+            frontend::driver_exit::expect_use(liboffload::DeviceKind::Cuda);
         }
         let has_requirements = decoded.has_requirements() && decoded.check_known().is_ok() && !data.is_null();
         // SAFETY: that version's data starts with the word.

@@ -3,7 +3,7 @@
 use crate::log;
 use crate::settings::{Injection, Rules, SETTINGS};
 use crate::state::{Locked, STATE};
-use crate::status::{Code, Failure, Result, SUCCESS, broken, die, require};
+use crate::status::{Code, Failure, NOT_INITIALIZED, Result, SUCCESS, broken, die, require};
 use serde_json::json;
 use std::cell::Cell;
 use std::collections::HashMap;
@@ -19,7 +19,7 @@ pub(crate) fn call(name: &str, body: impl FnOnce(&mut Locked) -> Result) -> Code
     let mut state = STATE.lock();
     let is_named = |wanted: &str| [name, name.trim_end_matches("_v2"), "*"].contains(&wanted);
     let injected = injection(failing, &mut state.calls_seen, is_named);
-    let result = check_common_rules(name, &state).and_then(|()| match injected {
+    let result = check_common_rules(name, &mut state).and_then(|()| match injected {
         // A wait that fails has still waited: no real driver goes on using memory after it reports an error.
         Some(code) if name.ends_with("Synchronize") => body(&mut state).and(Err(code.into())),
         Some(code) => Err(code.into()),
@@ -34,9 +34,14 @@ pub(crate) fn call(name: &str, body: impl FnOnce(&mut Locked) -> Result) -> Code
     status
 }
 
-fn check_common_rules(name: &str, state: &Locked) -> Result {
+fn check_common_rules(name: &str, state: &mut Locked) -> Result {
     require!(!IS_IN_CALLBACK.get(), NOT_PERMITTED, "a host callback must not call the driver");
     let is_too_early = SETTINGS.is_cuda() && !state.is_initialised && !["cuInit", "cuDriverGetVersion"].contains(&name);
+    state.check_life(name)?;
+    // This is how a caller learns whether anything has started the driver.
+    if is_too_early && name == "cuDeviceGetCount" {
+        return Err(NOT_INITIALIZED.into());
+    }
     require!(!is_too_early, NOT_INITIALIZED, "cuInit has not succeeded");
     Ok(())
 }

@@ -5,7 +5,7 @@ use crate::objects::{Handle, Point, Work};
 use crate::state::{Locked, PROGRESS, STATE, State};
 use crate::status::{Failure, Result, SUCCESS, die};
 use parking_lot::{Mutex, MutexGuard};
-use std::sync::{Arc, Once};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 /// How long a host function is held back. The caller may be waiting for it in a way that the driver cannot see.
@@ -80,20 +80,12 @@ pub(crate) fn finish_context(state: &mut Locked, context: Handle) {
 }
 
 /// Work that nobody waits for still runs, so that its rules are checked and the log has it.
-pub(crate) fn finish_at_exit() {
-    extern "C" fn drain() {
-        if IS_IN_CALLBACK.get() {
-            return;
-        }
-        let (mut state, deadline) = (STATE.lock(), Instant::now() + EXIT_TIMEOUT);
-        for end in ends(&state, |_| true) {
-            start(&mut state, end);
-            PROGRESS.wait_while_until(&mut state, |state| !is_done(state, end), deadline);
-        }
+pub(crate) fn finish_at_exit(state: &mut Locked) {
+    let deadline = Instant::now() + EXIT_TIMEOUT;
+    for end in ends(state, |_| true) {
+        start(state, end);
+        PROGRESS.wait_while_until(state, |state| !is_done(state, end), deadline);
     }
-    static ONCE: Once = Once::new();
-    // SAFETY: the library is never unloaded.
-    ONCE.call_once(|| _ = unsafe { libc::atexit(drain) });
 }
 
 fn run_stream(handle: Handle) {

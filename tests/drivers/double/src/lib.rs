@@ -12,6 +12,7 @@ mod copy;
 mod device;
 mod engine;
 mod event;
+mod exit;
 mod graph;
 mod image;
 mod launch;

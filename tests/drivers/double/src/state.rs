@@ -1,5 +1,6 @@
 //! All that the driver knows, under one lock.
 
+use crate::exit::Life;
 use crate::objects::{Block, Context, Event, Function, Graph, Handle, Link, Module, Stream, Work};
 use crate::status::{Result, broken};
 use parking_lot::{Condvar, Mutex, MutexGuard};
@@ -15,6 +16,7 @@ pub(crate) type Locked = MutexGuard<'static, State>;
 #[derive(Default)]
 pub(crate) struct State {
     pub(crate) is_initialised: bool,
+    pub(crate) life: Life,
     last_handle: Handle,
     /// How often each injection's subject has occurred, by the injection's place in its setting.
     pub(crate) calls_seen: HashMap<usize, u64>,

@@ -126,7 +126,6 @@ impl State {
     }
 
     fn append(&mut self, handle: Handle, work: Work) -> Result<Point> {
-        engine::finish_at_exit();
         let stream = self.streams.get(handle)?;
         stream.queue.push_back(work);
         stream.submitted += 1;
