@@ -19,7 +19,7 @@ use crate::syntax::{Declaration, Lexer, Result, Token};
 use instruction::Instruction;
 pub(crate) use operands::MULTIPROCESSORS;
 use rustc_hash::FxHashMap;
-use scope::{Labels, Name, Parameter, Scopes};
+use scope::{Labels, Name, Scopes, Storage};
 use std::ops::Range;
 
 /// No thread of a GPU has more local memory.
@@ -164,14 +164,16 @@ impl<'a> Decoder<'a> {
     }
 
     fn declare_register(&mut self, declaration: Declaration<'a>) -> Result {
-        match declaration.numbered {
-            Some(_) => self.scopes.declare_numbered(declaration),
-            None => {
-                let name = self.new_register(declaration);
-                self.scopes.declare(declaration.name, name);
-            }
-        }
+        self.declare(declaration, Storage::Register);
         Ok(())
+    }
+
+    fn declare(&mut self, declaration: Declaration<'a>, storage: Storage) {
+        if declaration.numbered.is_some() {
+            return self.scopes.declare_numbered(declaration, storage);
+        }
+        let meaning = self.new_variable(declaration, storage);
+        self.scopes.declare(declaration.name, meaning);
     }
 
     fn declare_parameter(&mut self, declaration: Declaration<'a>) -> Result {
@@ -179,8 +181,7 @@ impl<'a> Decoder<'a> {
         if !(1..=MOST_LOCAL_BYTES).contains(&size) {
             return Err(format!("a parameter cannot have {size} bytes"));
         }
-        let first = self.new_slots(size.div_ceil(8) as u32);
-        self.scopes.declare(declaration.name, Name::Parameter(Parameter { first, size }));
+        self.declare(declaration, Storage::Parameter);
         Ok(())
     }
 

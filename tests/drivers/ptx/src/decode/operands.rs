@@ -1,7 +1,7 @@
 //! From operands to the registers that hold them.
 
 use super::Decoder;
-use super::scope::{Found, Name, Parameter};
+use super::scope::{Found, Name, Parameter, Storage};
 use crate::arithmetic::{costly, integer};
 use crate::code::{Access, Kind, Op, Predicate, Slot, Special, WARP_SIZE, window};
 use crate::program::Symbol;
@@ -18,7 +18,11 @@ fn wrong<T>(operand: &Operand, wanted: &str) -> Result<T> {
 }
 
 impl<'a> Decoder<'a> {
-    pub(super) fn new_register(&mut self, declaration: Declaration) -> Name {
+    pub(super) fn new_variable(&mut self, declaration: Declaration, storage: Storage) -> Name {
+        if let Storage::Parameter = storage {
+            let size = declaration.size();
+            return Name::Parameter(Parameter { first: self.new_slots(size.div_ceil(8) as u32), size });
+        }
         let (bits, width) = (declaration.element.bits, declaration.width as u32);
         match (declaration.element.class, width) {
             (Class::Predicate, _) => Name::Predicate(self.new_predicate()),
@@ -30,8 +34,8 @@ impl<'a> Decoder<'a> {
     pub(super) fn find(&mut self, name: &'a str) -> Option<Name> {
         match self.scopes.find(name) {
             Some(Found::Name(meaning)) => Some(meaning),
-            Some(Found::Unused(family, depth)) => {
-                let meaning = self.new_register(family);
+            Some(Found::Unused(family, storage, depth)) => {
+                let meaning = self.new_variable(family, storage);
                 self.scopes.declare_at(depth, name, meaning);
                 Some(meaning)
             }

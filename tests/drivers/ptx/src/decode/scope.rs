@@ -37,18 +37,24 @@ pub(super) enum Name {
     Local(u64),
 }
 
+#[derive(Clone, Copy)]
+pub(super) enum Storage {
+    Register,
+    Parameter,
+}
+
 #[derive(Default)]
 struct Scope<'a> {
     id: usize,
     names: FxHashMap<&'a str, Name>,
-    /// Registers such as `%r<100>`, each of which gets its name when it is first used.
-    numbered: Vec<Declaration<'a>>,
+    /// Families such as `%r<100>`, each of which gets its name when it is first used.
+    numbered: Vec<(Declaration<'a>, Storage)>,
 }
 
 pub(super) enum Found<'a> {
     Name(Name),
-    /// A numbered register that is still unused, and the depth of its scope.
-    Unused(Declaration<'a>, usize),
+    /// A member of a family that is still unused, and the depth of its scope.
+    Unused(Declaration<'a>, Storage, usize),
 }
 
 /// The braces that are open.
@@ -84,19 +90,19 @@ impl<'a> Scopes<'a> {
         self.open[depth].names.insert(name, meaning);
     }
 
-    pub(super) fn declare_numbered(&mut self, declaration: Declaration<'a>) {
+    pub(super) fn declare_numbered(&mut self, declaration: Declaration<'a>, storage: Storage) {
         let depth = self.open.len() - 1;
-        self.open[depth].numbered.push(declaration);
+        self.open[depth].numbered.push((declaration, storage));
     }
 
     pub(super) fn find(&self, name: &str) -> Option<Found<'a>> {
-        let has = |family: &&Declaration| {
+        let has = |(family, _): &&(Declaration, Storage)| {
             let number = name.strip_prefix(family.name).and_then(|digits| digits.parse().ok());
             number.is_some() && number < family.numbered
         };
         self.open.iter().enumerate().rev().find_map(|(depth, scope)| match scope.names.get(name) {
             Some(meaning) => Some(Found::Name(*meaning)),
-            None => scope.numbered.iter().find(has).map(|family| Found::Unused(*family, depth)),
+            None => scope.numbered.iter().find(has).map(|&(family, storage)| Found::Unused(family, storage, depth)),
         })
     }
 }

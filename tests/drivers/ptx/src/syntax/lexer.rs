@@ -55,10 +55,9 @@ impl<'a> Lexer<'a> {
     }
 
     /// The position after the next `end`, or that of the end of the text.
-    fn after(&self, at: usize, end: &[u8]) -> usize {
-        let rest = &self.text.as_bytes()[at..];
-        let found = if let [byte] = end { memchr::memchr(*byte, rest) } else { memchr::memmem::find(rest, end) };
-        found.map_or(self.text.len(), |distance| at + distance + end.len())
+    fn after<const N: usize>(&self, at: usize, end: &[u8; N]) -> usize {
+        let found = self.text.as_bytes()[at..].array_windows().position(|bytes| bytes == end);
+        found.map_or(self.text.len(), |distance| at + distance + N)
     }
 
     fn skip_blanks(&self, mut at: usize) -> usize {
@@ -157,7 +156,8 @@ impl<'a> Lexer<'a> {
         self.expect(b'{')?;
         let (mut at, mut depth) = (self.start, 1);
         while depth > 0 {
-            at += memchr::memchr3(b'{', b'}', b'/', &self.text.as_bytes()[at..]).ok_or("a brace is never closed")?;
+            let mut rest = self.text.as_bytes()[at..].iter();
+            at += rest.position(|byte| matches!(byte, b'{' | b'}' | b'/')).ok_or("a brace is never closed")?;
             match self.byte(at) {
                 Some(b'{') => depth += 1,
                 Some(b'}') => depth -= 1,

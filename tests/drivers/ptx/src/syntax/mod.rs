@@ -15,7 +15,7 @@ pub(crate) type Result<T = ()> = std::result::Result<T, String>;
 
 /// The number of the line that holds `offset`, and that line.
 pub(crate) fn line_at(text: &str, offset: usize) -> (usize, &str) {
-    let before = &text.as_bytes()[..offset];
-    let start = memchr::memrchr(b'\n', before).map_or(0, |end| end + 1);
-    (memchr::memchr_iter(b'\n', before).count() + 1, text[start..].lines().next().unwrap_or_default().trim())
+    let before = &text[..text.floor_char_boundary(offset)];
+    let start = before.rfind('\n').map_or(0, |end| end + 1);
+    (before.matches('\n').count() + 1, text[start..].lines().next().unwrap_or_default().trim())
 }

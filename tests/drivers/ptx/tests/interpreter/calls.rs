@@ -125,9 +125,8 @@ fn printf_converts_as_the_c_library_does() {
 #[test]
 fn an_assertion_has_cudas_message() {
     let strings = [string("condition", "x > 0"), string("file", "a.c"), string("function", "f")].concat();
-    let body =
-        ".param .b64 a, b, d; .param .b32 c; st.param.b64 [a], condition; st.param.b64 [b], file; st.param.b32 [c], 12;
-        st.param.b64 [d], function; setp.eq.u32 %p1, %r0, 35; @%p1 call __assertfail, (a, b, c, d);";
+    let body = ".param .b64 %a<2>, d; .param .b32 c; st.param.b64 [%a0], condition; st.param.b64 [%a1], file; st.param.b32 [c], 12;
+        st.param.b64 [d], function; setp.eq.u32 %p1, %r0, 35; @%p1 call __assertfail, (%a0, %a1, c, d);";
     let message = "a.c:12: f: block: [1,0,0], thread: [3,0,0] Assertion `x > 0` failed.";
     assert_eq!(Run::with(&strings, body).shape(2, 32).fault(), FaultKind::Assertion(message.into()));
     assert_eq!(Run::of("trap;").fault(), FaultKind::Trap);
