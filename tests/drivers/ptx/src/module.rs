@@ -14,6 +14,8 @@ use thiserror::Error;
 const FUNCTION_BYTES: u64 = 256;
 /// What [`Device::allocate`] promises.
 const ALLOCATION_ALIGNMENT: u64 = 256;
+/// Memory ends at a multiple of this, since string functions read whole aligned words, past the end of their string.
+pub(crate) const GRANULE: u64 = 16;
 
 /// Each module has addresses of its own, so that a call through another module's pointer is caught.
 static NEXT_CODE_ADDRESS: AtomicU64 = AtomicU64::new(window::CODE);
@@ -53,7 +55,8 @@ impl Module {
     pub fn load(program: Arc<Program>, device: &dyn Device) -> Result<Self, LoadError> {
         let place = |(id, variable): (VariableId, &Variable)| {
             let slack = variable.alignment.saturating_sub(ALLOCATION_ALIGNMENT);
-            Some((id, device.allocate(variable.size.max(1).checked_add(slack)?)?.next_multiple_of(variable.alignment)))
+            let size = variable.size.max(1).checked_next_multiple_of(GRANULE)?.checked_add(slack)?;
+            Some((id, device.allocate(size)?.next_multiple_of(variable.alignment)))
         };
         let variables = program.variables().map(place).collect::<Option<_>>().ok_or(LoadError::OutOfMemory)?;
         let (shared, shared_end) = program.shared_layout();

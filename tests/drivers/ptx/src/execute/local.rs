@@ -6,6 +6,7 @@
 use super::POISON;
 use super::registers::{Register, Write};
 use crate::code::window;
+use crate::module::GRANULE;
 
 /// Where a kernel's frame starts. It is not 0, which compilers take for the null pointer.
 pub(super) const FIRST_LOCAL_ADDRESS: u64 = 16;
@@ -44,7 +45,7 @@ impl Local {
     /// Makes the addresses below `top` valid.
     #[inline]
     pub(super) fn reserve(&mut self, top: u64) {
-        let used = top.div_ceil(8) as usize;
+        let used = (top.next_multiple_of(GRANULE) / 8) as usize;
         if used > self.used {
             self.words.resize_with(used.max(self.words.len()), Register::default);
             for word in &mut self.words[self.used..used] {

@@ -75,6 +75,11 @@ fn initial_values_hold_numbers_and_addresses() {
 }
 
 #[test]
+fn a_string_can_be_read_a_word_at_a_time() {
+    Run::with(".const .align 8 .u8 s[2] = {65, 0};", "ld.u64 %d1, [s]; st.u16 [%own], %d1;").gives(|_| 65);
+}
+
+#[test]
 fn an_unknown_instruction_stops_the_thread_that_reaches_it() {
     for statement in ["frobnicate.u32 %r1;", "add.weird.u32 %r1, %r1, 1;", "add.u32 %r1, %r99, 1;", "bra nowhere;"] {
         let run = Run::of(&format!("setp.eq.u32 %p1, %t, 37;\n@%p1 {statement}"));

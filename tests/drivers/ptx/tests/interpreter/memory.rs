@@ -46,7 +46,7 @@ fn an_access_outside_the_threads_memory_is_illegal() {
         "st.shared.u32 [dynamic+64], 1;",
         "ld.shared.u32 %r1, [dynamic+-4];",
         "cvta.shared.u64 %d1, dynamic; ld.global.u32 %r1, [%d1];",
-        ".local .u64 x; ld.local.u32 %r1, [x+8];",
+        ".local .u64 x; ld.local.u32 %r1, [x+16];",
         "ld.param.u32 %r1, [out+8];",
         "cvta.param.u64 %d1, out; st.u32 [%d1], 1;",
     ] {
