@@ -15,8 +15,10 @@ pub struct Embedding {
     pub missing_helper_advice: Option<&'static str>,
     /// The same for [`Error::IllegalAddress`](crate::Error::IllegalAddress).
     pub illegal_address_advice: Option<&'static str>,
-    /// The same for [`Error::KernelFault`](crate::Error::KernelFault).
+    /// The same for an [`Error::KernelFault`](crate::Error::KernelFault) that comes of a bad address.
     pub kernel_fault_advice: Option<&'static str>,
+    /// How to find the cause of any such fault. It follows the other advice.
+    pub fault_finding_advice: Option<&'static str>,
     /// Called when the core has opened a GPU's driver, before it starts it. Threads that race to open it may each call it.
     pub on_driver_open: Option<fn(&OpenedDriver)>,
 }

@@ -1,12 +1,10 @@
 //! What can go wrong in the core.
 
 use crate::embedding::Embedding;
+use crate::fault::{BAD_ACCESS_ADVICE, Fault};
 use crate::types::Coverage;
 use crate::{DeviceId, DeviceKind, DevicePtr, HostRange, ImageFormat, Label};
 use std::fmt;
-
-const BAD_ACCESS_ADVICE: &str =
-    "look for data that the kernel uses and that is not mapped, or for an index out of range";
 
 /// The result of a core operation.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -108,7 +106,7 @@ pub enum Error {
 
     #[error(
         "a kernel faulted on device {device}, which is of no more use to this process: {cause}; {}",
-        Embedding::current().kernel_fault_advice.unwrap_or(BAD_ACCESS_ADVICE)
+        cause.fault.as_ref().map_or(BAD_ACCESS_ADVICE.to_owned(), Fault::to_string)
     )]
     KernelFault { device: DeviceId, cause: Box<DriverError> },
 
@@ -179,6 +177,7 @@ pub struct DriverError {
     pub name: String,
     /// The driver's description of it.
     pub text: Option<String>,
+    pub(crate) fault: Option<Fault>,
 }
 
 impl fmt::Display for DriverError {

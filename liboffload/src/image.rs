@@ -1,9 +1,11 @@
 //! Device images, and the kernels and variables in them.
 
 use crate::backend::{Function, FunctionInfo, Module};
+use crate::fault::KernelName;
 use crate::started::StartedDevice;
 use crate::{DevicePtr, Error, EventMask, Global, HostRange, ImageId, Import, ListenerRef, Operation, Result};
 use offload_isolated::protocol::{ArgumentForm, ArrayFunction};
+use std::fmt::Display;
 use std::sync::Arc;
 
 /// An image loaded on a device, with its own copy of the image's variables.
@@ -43,9 +45,14 @@ impl Image {
     /// Finds a kernel by its symbol.
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
         let FunctionInfo { handle, max_threads } = self.module.function(name)?.ok_or_else(|| self.missing(name))?;
-        let function =
-            Function { handle, padding: 0, form: ArgumentForm::Separate, module: Some(Arc::clone(&self.module)) };
-        Ok(Kernel { name: name.into(), function, max_threads, device: Arc::clone(&self.device) })
+        let function = Function {
+            name: KernelName::new(name),
+            handle,
+            padding: 0,
+            form: ArgumentForm::Separate,
+            module: Some(Arc::clone(&self.module)),
+        };
+        Ok(Kernel { function, max_threads, device: Arc::clone(&self.device) })
     }
 
     /// Finds a variable by its symbol.
@@ -74,7 +81,6 @@ impl Image {
 /// A function that a [`Queue`](crate::Queue) can launch. It keeps its image loaded.
 #[derive(Clone)]
 pub struct Kernel {
-    name: Arc<str>,
     function: Function,
     max_threads: u32,
     device: Arc<StartedDevice>,
@@ -84,14 +90,26 @@ impl Kernel {
     pub(crate) fn of_library(device: &Arc<StartedDevice>, name: &str, function: ArrayFunction) -> Result<Self> {
         let refusal = Error::Unsupported { device: device.id, what: "run a host library's function as a kernel" };
         let handle = device.backend.locate(function as usize).unwrap_or(Err(refusal))?;
-        let function = Function { handle, padding: 0, form: ArgumentForm::Array, module: None };
-        Ok(Self { name: name.into(), function, max_threads: u32::MAX, device: Arc::clone(device) })
+        let function =
+            Function { name: KernelName::new(name), handle, padding: 0, form: ArgumentForm::Array, module: None };
+        Ok(Self { function, max_threads: u32::MAX, device: Arc::clone(device) })
     }
 
     /// The kernel's symbol.
     #[inline]
     pub fn name(&self) -> &str {
-        &self.name
+        &self.function.name.symbol
+    }
+
+    /// Has a fault's message call it "the `construct` at `place`", and not by its symbol. Only the first call has an
+    /// effect, and later ones cost a load. `place` is formatted only for such a message, or by the caller of
+    /// [`Lease::visit_running_kernels`](crate::Lease::visit_running_kernels).
+    #[inline]
+    pub fn set_origin<P: Display + Send + Sync + 'static>(&self, construct: &'static str, place: impl FnOnce() -> P) {
+        let origin = &self.function.name.origin;
+        if origin.get().is_none() {
+            _ = origin.set((construct, Box::new(place())));
+        }
     }
 
     /// How many registers each of its threads has on a GPU, and 0 elsewhere. It asks the driver each time.

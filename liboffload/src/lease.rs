@@ -120,6 +120,18 @@ impl Lease {
         self.queue.started_device().backend.set_limit(limit, bytes)
     }
 
+    /// What a GPU's limit is now. `None` on other devices.
+    pub fn limit(&self, limit: Limit) -> Result<Option<usize>> {
+        self.queue.started_device().backend.limit(limit)
+    }
+
+    /// Gives `visit` what messages call each kernel of a GPU, from any lease, that is not known to have finished.
+    ///
+    /// It neither waits nor allocates, so a signal handler may call it. It can miss a kernel that is being launched.
+    pub fn visit_running_kernels(&self, visit: &mut dyn FnMut(&dyn std::fmt::Display)) {
+        self.queue.started_device().backend.visit_running_kernels(visit);
+    }
+
     /// Makes copies to and from `range` faster, and lets kernels reach it. A CPU device needs nothing for that.
     ///
     /// # Safety

@@ -34,7 +34,7 @@
 //!
 //! | Modules | What they have |
 //! |---|---|
-//! | `types`, `error`, `settings`, `embedding`, `sync` | Plain values (ids, kinds, addresses, geometry, labels), errors and locks |
+//! | `types`, `fault`, `error`, `settings`, `embedding`, `sync` | Plain values (ids, kinds, addresses, geometry, labels), errors and locks |
 //! | `listener` | Who is told of each operation |
 //! | `failure`, `event` | Points in a queue's work, and its failures |
 //! | `backend` | What a kind of device must provide, and then the `cpu`, `isolated` and `gpu` back ends |
@@ -60,6 +60,7 @@ mod embedding;
 mod error;
 mod event;
 mod failure;
+mod fault;
 pub mod fork;
 #[cfg(test)]
 mod fuzz;

@@ -479,9 +479,23 @@ impl Queue {
         describe: impl Fn() -> Operation<'a>,
         listener: &ListenerRef<'_>,
     ) -> Result<()> {
+        // SAFETY: the caller's promise is the one needed.
+        unsafe { self.submit_and(kind, command, describe, listener, || Ok(())) }
+    }
+
+    /// Like [`Queue::submit`], with `next` as a part of the same operation.
+    #[inline]
+    pub(crate) unsafe fn submit_and<'a>(
+        &self,
+        kind: EventMask,
+        command: &Command<'_>,
+        describe: impl Fn() -> Operation<'a>,
+        listener: &ListenerRef<'_>,
+        next: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
         if let Some(recorder) = self.recorder() {
             recorder.add_command(command, describe());
-            return Ok(());
+            return next();
         }
         assert_unlocked("a submission, which runs completions,");
         // SAFETY: the caller vouches for the command.
@@ -489,7 +503,7 @@ impl Queue {
             kind,
             Some(self.id),
             |_| describe(),
-            |completion| unsafe { self.stream.submit(command, completion) },
+            |completion| unsafe { self.stream.submit(command, completion) }.and_then(|()| next()),
         )
     }
 

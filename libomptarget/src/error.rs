@@ -1,7 +1,7 @@
 //! What can go wrong in the front end.
 
 use host_process::arch::CLANG_TARGET;
-use liboffload::{Label, Lease};
+use liboffload::{DeviceInfo, Label, Lease};
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -38,13 +38,16 @@ pub(crate) enum Error {
     Abi(String),
 
     #[error("{}", .0.iter().map(ToString::to_string).collect::<Vec<_>>().join(". And "))]
-    NoGpu(Box<[liboffload::Error]>),
+    NoGpu(Box<[Error]>),
 
     #[error("{error}; add {flag} when compiling and linking, or choose other devices with OFFLOAD_DEVICE_KINDS")]
     NoImageFits { error: Box<liboffload::Error>, flag: String },
 
-    #[error("{0}; this runtime compiles no code, so link without -fopenmp-target-jit")]
-    OnlyBitcode(Box<liboffload::Error>),
+    #[error("{error}, by adding {flag}")]
+    OtherGpu { error: Box<liboffload::Error>, flag: String },
+
+    #[error("the device code is only LLVM bitcode, and this runtime compiles none; link without -fopenmp-target-jit")]
+    OnlyBitcode,
 
     #[error(
         "the program requires unified_shared_memory, but device {0} cannot reach ordinary host memory; \
@@ -110,6 +113,18 @@ impl From<liboffload::Error> for Error {
 }
 
 impl Error {
+    /// Adds the flag with which clang builds for `device` to the core's reason why no image runs there.
+    pub(crate) fn no_image_fits(error: liboffload::Error, device: &DeviceInfo) -> Self {
+        let flag = match device.gpu {
+            Some(_) => format!("--offload-arch={}", device.architecture.split(':').next().unwrap_or_default()),
+            None => format!("-fopenmp-targets={CLANG_TARGET}"),
+        };
+        match error {
+            liboffload::Error::WrongArchitecture { .. } => Self::OtherGpu { error: Box::new(error), flag },
+            _ => Self::NoImageFits { error: Box::new(error), flag },
+        }
+    }
+
     /// Adds what has taken the memory, if that has run out.
     #[cold]
     pub(crate) fn with_largest(self, lease: &Lease) -> Self {

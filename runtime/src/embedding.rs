@@ -10,6 +10,8 @@ pub(crate) fn install() {
     embedding.illegal_address_advice = Some("`offload check` says which variable and clause are behind that");
     embedding.kernel_fault_advice =
         Some("look for data that the kernel uses and no clause maps, or for an index out of range");
+    embedding.fault_finding_advice =
+        Some("`offload check` runs the kernel on the CPU, in a build that has code for it");
     embedding.on_driver_open = Some(frontend::driver_exit::postpone_handlers);
     embedding.install();
 }

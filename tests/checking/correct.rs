@@ -38,6 +38,12 @@ fn the_openmp_programs() {
 }
 
 #[test]
+fn a_translated_function_pointer_is_no_change_by_the_host() {
+    let findings = assert_no_error(&Binary::program("gpu/indirect.c"), &[]);
+    assert!(!findings.contains("overwritten-host-data"), "{findings}");
+}
+
+#[test]
 fn the_openacc_programs() {
     for name in ["openacc/attach.cpp", "openacc/arrays.f90"] {
         assert!(assert_no_error(&Binary::for_libacctarget(name, &[]), &[]).contains("in the program's own process"));

@@ -1,6 +1,6 @@
 //! The core's C interface on a GPU, beside LLVM's liboffload.
 
-use crate::gpu_support::{Session, cubin};
+use crate::gpu_support::{Session, VERSION_5, cubin};
 use crate::support::c_interface::{PARTS, for_llvm, for_offload, host_kernels, kernels, with_own_header};
 use crate::support::{Binary, LLVM_LIBRARIES};
 use drivers::{Cuda, Release};
@@ -29,7 +29,7 @@ fn a_callbacks_wait_for_the_work_behind_it_is_refused() {
 #[test]
 fn a_replay_that_nobody_listens_to_is_one_of_the_drivers_graphs() {
     let (program, twin) = (for_offload(), host_kernels());
-    let amd_flags = ["--target=amdgcn-amd-amdhsa", "-mcpu=gfx90a", "-nogpulib", "-nostdlib", "-O1"];
+    let amd_flags = ["--target=amdgcn-amd-amdhsa", "-mcpu=gfx90a", "-nogpulib", "-nostdlib", "-O1", VERSION_5[0]];
     let (nvidia, amd) = (cubin(Cuda::V12), Binary::from(Command::new("clang-22").args(amd_flags).arg(kernels("c"))));
     for (release, image, launcher, launches) in [
         (Release::Cuda12, &nvidia, "cuGraphLaunch", 3),

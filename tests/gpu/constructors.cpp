@@ -13,6 +13,12 @@ struct Guard {
   ~Guard() { guards = guards + 1; }
 };
 
+#ifdef KNOWS_ITS_DEVICE // LLVM's constructors do not.
+struct Home {
+  int device = omp_get_device_num();
+} home;
+#endif
+
 Ticket usual;
 __attribute__((init_priority(2000))) Ticket second;
 __attribute__((init_priority(300))) Ticket first;
@@ -25,5 +31,12 @@ int main() {
 #pragma omp target map(places)
   places[0] = first.place, places[1] = second.place, places[2] = usual.place, places[3] = tickets;
   EQUAL(places[0], 1), EQUAL(places[1], 2), EQUAL(places[2], 3), EQUAL(places[3], 3);
+#ifdef KNOWS_ITS_DEVICE
+  for (int device = 0; device < omp_get_num_devices(); device++) {
+#pragma omp target device(device) map(places)
+    places[0] = home.device;
+    EQUAL(places[0], device);
+  }
+#endif
   return finish();
 }

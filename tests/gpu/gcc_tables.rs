@@ -145,3 +145,13 @@ fn what_a_gpu_cannot_serve_here_is_left_to_libgomp_with_the_reason() {
     assert_eq!(launches(requiring("0x30001", "0x210")).1.len(), 1);
     assert_eq!(launches(requiring("0x30001", "0x220").env("DOUBLE_ATTRIBUTES", "88=1")).1.len(), 1);
 }
+
+/// No gcc writes such a version yet, so the PTX is clang's.
+#[test]
+fn ptx_that_is_too_new_for_the_driver_says_so() {
+    let flags = ["--target=nvptx64-nvidia-cuda", "-march=sm_90", "--cuda-feature=+ptx87", "-nogpulib", "-S"];
+    let ptx = Binary::from(std::process::Command::new("clang-22").args(flags).arg(source("gpu/add_one.c")));
+    let session = session("0x30001", &[&std::fs::read_to_string(&ptx.path).unwrap()], &["init"]);
+    let output = session.libraries(&[Release::Cuda12.folder()]).run();
+    output.exits(1).says(&["it is PTX 8.7, which is too new for a driver of CUDA 12.4"]);
+}

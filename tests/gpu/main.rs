@@ -7,6 +7,7 @@ mod gpu_support;
 mod support;
 
 mod advice;
+mod amd;
 mod async_failures;
 mod c_interface;
 mod consistency;
@@ -14,6 +15,7 @@ mod devices;
 mod doubles;
 mod exit;
 mod failures;
+mod faults;
 mod flang;
 mod function_pointers;
 mod gcc_openmp;

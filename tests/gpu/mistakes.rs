@@ -1,6 +1,6 @@
 //! Bad input: each kind has a message of its own, and a program that can go on does.
 
-use crate::gpu_support::{GFX90A, LIMITS, Program, SM_90, Session, with_cpu_code};
+use crate::gpu_support::{GFX90A, LIMITS, Program, SM_90, Session, VERSION_5, with_cpu_code};
 use crate::support::{Binary, Output, place};
 use drivers::{Build, Cuda, Release, toolkit};
 use std::path::Path;
@@ -75,16 +75,31 @@ fn a_driver_that_does_not_match_its_kernel_module() {
 #[test]
 fn an_image_for_another_gpu() {
     let other = |session: Session| session.env("DOUBLE_CUDA", "sm_80").env("DOUBLE_HIP", "gfx908");
-    leaves_no_gpu(SM_90, other, &["cuda:0 is an sm_80", "built for sm_90"]);
-    leaves_no_gpu(GFX90A, other, &["hip:0 is an gfx908", "built for gfx90a"]);
+    leaves_no_gpu(SM_90, other, &["cuda:0 is an sm_80", "built for sm_90", "--offload-arch=sm_80"]);
+    leaves_no_gpu(GFX90A, other, &["hip:0 is an gfx908", "built for gfx90a", "--offload-arch=gfx908"]);
 }
 
 #[test]
 fn an_image_that_is_too_new_for_the_driver() {
     let program = Program::new(SM_90, WHERE).on_driver(Release::Cuda12);
-    program.on_offload().run().exits(1).says(&["cuda:0", "CUDA_ERROR_INVALID_IMAGE"]);
+    program.on_offload().run().exits(1).says(&["cuda:0", "too new for a driver of CUDA 12.4", "--cuda-path"]);
     let output = program.on_offload().env("OMP_TARGET_OFFLOAD", "default").run();
     prints(output, "1 devices, ran on the host, got 7\n").says(&["CUDA_ERROR_INVALID_IMAGE"]);
+}
+
+#[test]
+fn a_code_object_that_is_too_new_for_rocm() {
+    let on_rocm_5 = |flags| Program::with_flags(GFX90A, WHERE, flags).on_driver(Release::Rocm5).on_offload().run();
+    on_rocm_5(&[]).exits(1).says(&["version 6, which needs ROCm 6.3, and this is ROCm 5.2", VERSION_5[0]]);
+    prints(on_rocm_5(&VERSION_5), "1 devices, ran on a device, got 7\n");
+}
+
+#[test]
+fn a_generic_target_is_for_the_processors_that_llvm_lists() {
+    let flags = ["--no-offload-arch=gfx90a", "--offload-arch=gfx9-4-generic"];
+    let on = |gpu| Program::with_flags(GFX90A, WHERE, &flags).on_offload().env("DOUBLE_HIP", gpu).run();
+    prints(on("gfx950"), "1 devices, ran on a device, got 7\n");
+    on("gfx90a").exits(1).says(&["built for gfx9-4-generic", "--offload-arch=gfx90a"]);
 }
 
 #[test]
@@ -115,7 +130,6 @@ fn out_of_memory() {
 fn a_kernel_fault() {
     for (build, name, device, error) in [
         (SM_90, WHERE, "cuda:0", "CUDA_ERROR_ILLEGAL_ADDRESS"),
-        (GFX90A, WHERE, "hip:0", "hipErrorIllegalAddress"),
         (SM_90, "gpu/nowait.c", "cuda:0", "CUDA_ERROR_ILLEGAL_ADDRESS"),
         (Build::Nvptx, "gpu/openacc.c", "cuda:0", "CUDA_ERROR_ILLEGAL_ADDRESS"),
     ] {
@@ -129,7 +143,7 @@ fn a_kernel_fault() {
 
 #[test]
 fn limits_that_the_driver_cannot_set() {
-    let session = Program::new(GFX90A, "gpu/limits.c").on_driver(Release::Rocm5).on_offload();
+    let session = Program::with_flags(GFX90A, "gpu/limits.c", &VERSION_5).on_driver(Release::Rocm5).on_offload();
     session.envs(&LIMITS).run().exits(1).says(&["hipDeviceSetLimit"]);
 }
 

@@ -1,6 +1,6 @@
 //! OpenMP programs that check themselves, from each compiler for each GPU.
 
-use crate::gpu_support::{GFX90A, LIMITS, Program, SM_90, Steady, TWO_GPUS};
+use crate::gpu_support::{GFX90A, LIMITS, Program, SM_90, Steady, TWO_GPUS, VERSION_5};
 use crate::support::LIBDIR;
 use drivers::{Build, Clang, Cuda, Release};
 use serde_json::json;
@@ -68,8 +68,14 @@ fn every_release_of_each_driver_serves() {
     let nvidia = Build::Sm90(Clang::V22, Cuda::V12);
     for name in ["gpu/reductions.c", "gpu/constructors.cpp", "gpu/devices.c", "gpu/nowait.c"] {
         for release in Release::ALL {
-            let build = if matches!(release, Release::Cuda12 | Release::Cuda13) { nvidia } else { GFX90A };
-            Program::new(build, name).on_driver(release).on_offload().envs(&TWO_GPUS).run().passed();
+            let program = match release {
+                Release::Cuda12 | Release::Cuda13 => Program::new(nvidia, name),
+                // It warns of the stack for these, which `amd.rs` tests.
+                Release::Rocm5 if name.contains("constructors") => continue,
+                Release::Rocm5 => Program::with_flags(GFX90A, name, &VERSION_5),
+                Release::Rocm6 | Release::Rocm7 => Program::new(GFX90A, name),
+            };
+            program.on_driver(release).on_offload().envs(&TWO_GPUS).run().passed();
         }
     }
 }

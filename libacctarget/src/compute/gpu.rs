@@ -20,6 +20,7 @@ pub(super) unsafe fn launch(launch: &Launch<'_>, code: &DeviceCode) -> Result<()
     let symbols = code.symbols();
     let ptx = symbols.kernel(launch.function as usize).ok_or(Error::NoPtx)?;
     let geometry = choose_geometry(call.device.info().expect("a GPU has properties"), ptx, launch.geometry)?;
+    ptx.kernel.set_origin("compute construct", || call.context.site);
     let mut arguments = pool::take();
     let Arguments { frame, results } = &mut *arguments;
     let submit = |frame: &mut DeviceFrame<'_>| -> Result<()> {

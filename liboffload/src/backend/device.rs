@@ -85,6 +85,13 @@ pub(crate) trait Backend: Send + Sync {
         Ok(())
     }
 
+    fn limit(&self, _limit: Limit) -> Result<Option<usize>> {
+        Ok(None)
+    }
+
+    /// As [`Lease::visit_running_kernels`](crate::Lease::visit_running_kernels).
+    fn visit_running_kernels(&self, _visit: &mut dyn FnMut(&dyn std::fmt::Display)) {}
+
     /// # Safety
     /// As for [`Lease::pin`](crate::Lease::pin).
     unsafe fn pin(&self, _range: HostRange) -> Result<()> {

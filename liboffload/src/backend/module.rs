@@ -1,5 +1,6 @@
 //! What a back end must provide for a loaded image.
 
+use crate::fault::KernelName;
 use crate::{DevicePtr, Global, Result};
 use offload_isolated::protocol::ArgumentForm;
 use std::sync::Arc;
@@ -38,6 +39,7 @@ pub(crate) struct FunctionInfo {
 /// A back end's handle for a kernel, with the module that keeps it valid.
 #[derive(Clone)]
 pub(crate) struct Function {
+    pub(crate) name: Arc<KernelName>,
     pub(crate) handle: usize,
     /// How many bytes of the last word of its arguments are not the kernel's.
     pub(crate) padding: u8,

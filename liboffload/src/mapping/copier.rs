@@ -1,6 +1,7 @@
 //! Lets a front end make a batch's copies itself.
 
-use crate::{Label, ListenerRef, Place, Queue, Result};
+use crate::backend::Command;
+use crate::{EventMask, Label, ListenerRef, Operation, Place, Queue, Result};
 use std::ops::Range;
 
 /// One copy between the host and a device.
@@ -30,7 +31,24 @@ impl SparseCopy<'_> {
     /// As for [`Queue::copy`]. One place must be the host, and the other the queue's device.
     pub unsafe fn submit(&self, queue: &Queue, listener: ListenerRef<'_>) -> Result<()> {
         // SAFETY: the caller's promise is the one needed.
-        unsafe { queue.copy_around(self.to, self.from, self.bytes, self.holes, self.label, &listener) }
+        unsafe { self.submit_and_amend(queue, listener, || Ok(())) }
+    }
+
+    /// The same, and then runs `amend`, before the listener hears that the operation has ended.
+    ///
+    /// # Safety
+    /// As for [`Self::submit`].
+    pub unsafe fn submit_and_amend(
+        &self,
+        queue: &Queue,
+        listener: ListenerRef<'_>,
+        amend: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let Self { to, from, bytes, holes, label } = *self;
+        let describe = || Operation::Copy { device: queue.device(), to, from, bytes, label };
+        let command = Command::Copy { to, from, bytes, holes: holes.into() };
+        // SAFETY: the caller's promise is the one needed.
+        unsafe { queue.submit_and(EventMask::COPY, &command, describe, &listener, amend) }
     }
 }
 

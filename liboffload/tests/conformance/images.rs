@@ -27,7 +27,8 @@ pub(crate) fn image() -> Vec<u8> {
         DeviceKind::Cuda => include_bytes!("kernels.ptx").into(),
         DeviceKind::Hip => {
             let model = format!("-mcpu={}", with_device(|device| device.info().architecture.clone()));
-            let flags = ["--target=amdgcn-amd-amdhsa", &model, "-nogpulib", "-nostdlib", "-O1"];
+            let flags =
+                ["--target=amdgcn-amd-amdhsa", &model, "-nogpulib", "-nostdlib", "-O1", "-mcode-object-version=5"];
             compile(Command::new("clang-22").args(flags), include_str!("kernels.c"))
         }
         _ => built_for_host(),

@@ -74,19 +74,34 @@ impl FunctionPointers {
         holes.sort_unstable_by_key(|hole| hole.start);
         // SAFETY: the caller vouches for both places, and each piece lies in them.
         unsafe {
-            SparseCopy { holes: &holes, ..copy }.submit(queue, listener)?;
-            for (count, piece) in (1..).zip(pieces) {
-                let start = host + piece.start;
+            let write_pieces = || self.write_translated(DevicePtr(copy.to.address()), host, &pieces, queue);
+            SparseCopy { holes: &holes, ..copy }.submit_and_amend(queue, listener, write_pieces)
+        }
+    }
+
+    /// # Safety
+    /// The offsets `pieces` must be valid from both `to` and `host`.
+    unsafe fn write_translated(
+        &self,
+        to: DevicePtr,
+        host: usize,
+        pieces: &[Range<usize>],
+        queue: &Queue,
+    ) -> Result<()> {
+        for (count, piece) in (1..).zip(pieces) {
+            let start = host + piece.start;
+            // SAFETY: the caller vouches for the piece on both sides.
+            unsafe {
                 let mut bytes = std::slice::from_raw_parts(with_exposed_provenance::<u8>(start), piece.len()).to_vec();
                 for (offset, value, device) in find(&self.in_data, start, 0..piece.len()) {
                     if is_reversible(value, device) {
                         bytes[offset..][..WORD].copy_from_slice(&device.0.to_ne_bytes());
                     }
                 }
-                queue.write(DevicePtr(copy.to.address() + piece.start), &bytes, Label::NONE, Listener::NONE)?;
-                if count % PIECES_PER_WAIT == 0 {
-                    queue.synchronize(Listener::NONE)?;
-                }
+                queue.write(to.offset(piece.start), &bytes, Label::NONE, Listener::NONE)?;
+            }
+            if count % PIECES_PER_WAIT == 0 {
+                queue.synchronize(Listener::NONE)?;
             }
         }
         Ok(())
@@ -101,13 +116,14 @@ impl FunctionPointers {
     ) -> Result<()> {
         // SAFETY: the caller vouches for both places, and the copy has finished when its words are changed.
         unsafe {
-            copy.submit(queue, listener)?;
-            queue.synchronize(Listener::NONE)?;
-            for (offset, _, function) in copy.parts().flat_map(|part| find(&self.on_host, host, part)) {
-                with_exposed_provenance_mut::<usize>(host + offset).write(function);
-            }
+            copy.submit_and_amend(queue, listener, || {
+                queue.synchronize(Listener::NONE)?;
+                for (offset, _, function) in copy.parts().flat_map(|part| find(&self.on_host, host, part)) {
+                    with_exposed_provenance_mut::<usize>(host + offset).write(function);
+                }
+                Ok(())
+            })
         }
-        Ok(())
     }
 }
 

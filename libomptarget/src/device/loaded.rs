@@ -6,6 +6,7 @@ use crate::gpu::{Destructors, KernelProperties, RemoteCalls};
 use crate::library::Translator;
 use liboffload::mapping::Lender;
 use liboffload::{DevicePtr, Image, Kernel, Lease, Listener, ListenerRef};
+use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
 /// The kernel of a `target` construct.
@@ -45,6 +46,8 @@ pub(crate) enum ThreadLimit {
 /// An image, with what has to be undone before it is unloaded.
 pub(crate) struct LoadedImage {
     pub(crate) image: Image,
+    /// What was loaded. Tools have its address, so a changed copy lasts as long as the image.
+    pub(crate) _bytes: Cow<'static, [u8]>,
     /// The host addresses of the variables that it has put in the table of mapped ranges.
     pub(crate) variables: Vec<usize>,
     pub(crate) destructors: Option<Destructors>,

@@ -55,14 +55,15 @@ impl Selection {
                 Ok(platform) => platform,
                 Err(error) if matches!(kind, DeviceKind::Cpu | DeviceKind::Isolated) => return Err(error),
                 Err(error) => {
-                    reasons.push(error);
+                    reasons.push(error.into());
                     continue;
                 }
             };
             let earlier = reasons.len();
             for device in platform.devices() {
                 let fit = if own.is_empty() { Ok(()) } else { device.choose_image(&own).map(drop) };
-                match fit.and_then(|()| if runs_ptx { gcc_abi::ptx::check_fit(device) } else { Ok(()) }) {
+                let fit = fit.map_err(|error| Error::no_image_fits(error, device.info()));
+                match fit.and_then(|()| if runs_ptx { Ok(gcc_abi::ptx::check_fit(device)?) } else { Ok(()) }) {
                     Ok(()) => selection.devices.push(device),
                     Err(error) => reasons.push(error),
                 }

@@ -1,6 +1,6 @@
-//! The constructors and destructors of an NVIDIA image. AMD's loader runs those of its images itself.
+//! The constructors and destructors of an image. One kernel runs each of the two.
 //!
-//! A cubin has no init array. Instead each function has a variable, whose name ends in its priority, and one kernel
+//! On AMD's GPUs that is all. A cubin has no init array. Instead each function has a variable, whose name ends in its priority, and one kernel
 //! calls the functions of an array that the host has made of those.
 
 use super::globals::Globals;
@@ -23,8 +23,12 @@ pub(super) fn run(mut globals: Globals<'_>, remote_calls: RemoteCalls) -> Result
     Ok(Destructors { kernel: prepare_stage(&mut globals, "fini")?, blocks: globals.blocks, remote_calls })
 }
 
-/// Makes the array for `stage`, and gives the kernel that goes through it.
+/// Gives the kernel for `stage`, and makes the array that it goes through if the image has none.
 fn prepare_stage(globals: &mut Globals<'_>, stage: &str) -> Result<Option<Kernel>> {
+    let amds = format!("amdgcn.device.{stage}");
+    if globals.symbols.has(&amds) {
+        return Ok(Some(globals.image.kernel(&amds)?));
+    }
     let (kernel, prefix) = (format!("nvptx$device${stage}"), format!("__{stage}_array_object_"));
     if !globals.symbols.has(&kernel) {
         return Ok(None);

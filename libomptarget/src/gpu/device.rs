@@ -1,8 +1,12 @@
 //! What the device runtime has to know about a GPU.
 
 use super::settings::Settings;
+use crate::warning;
 use liboffload::{DeviceInfo, DeviceKind, GpuInfo, Lease, Limit, Result};
 use std::ffi::c_int;
+
+/// What LLVM gives a kernel on an AMD GPU whose need is not known. HIP's own default is 1 KiB.
+const AMD_STACK_BYTES: usize = 16 << 10;
 
 pub(crate) struct Gpu {
     pub(super) info: &'static DeviceInfo,
@@ -23,6 +27,23 @@ impl Gpu {
 
     pub(super) fn is_amd(&self) -> bool {
         self.info.kind == DeviceKind::Hip
+    }
+
+    /// For an AMD image with such a kernel. It keeps a larger stack that the program has asked HIP for.
+    pub(crate) fn provide_dynamic_stack(&self, lease: &Lease) {
+        let raise = || match lease.limit(Limit::StackBytes)? {
+            Some(bytes) if bytes < AMD_STACK_BYTES => lease.set_limit(Limit::StackBytes, AMD_STACK_BYTES),
+            _ => Ok(()),
+        };
+        if self.settings.stack_bytes.is_none()
+            && let Err(error) = raise()
+        {
+            let problem = format_args!(
+                "{error}. So a kernel that recurses or calls through a pointer has only HIP's own stack, and may overflow \
+                 it; update ROCm"
+            );
+            warning::once_for(std::ptr::from_ref(self).addr(), problem);
+        }
     }
 
     /// Sets the stack and heap sizes that the user has asked for.

@@ -26,6 +26,8 @@ pub(super) struct Bounds {
     pub(super) max_threads: u32,
     pub(super) default_teams: u32,
     pub(super) max_teams: u32,
+    /// In all teams together.
+    pub(super) max_grid_threads: u64,
     /// A short loop is spread over more teams by shrinking them, but not below this.
     pub(super) min_threads: u32,
     /// Whether a long loop gets the default number of teams, each of which takes several chunks.
@@ -57,7 +59,13 @@ impl Bounds {
             }
             _ => iterations.min(loop_teams),
         };
-        Geometry { groups: [teams.min(self.max_teams.into()) as u32, 1, 1], threads: [threads as u32, 1, 1], ..asked }
+        // Other kernels share their work among however many teams they get. This one would skip some, so the driver refuses it.
+        let room = if self.execution == ExecutionMode::SpmdNoLoop { u64::MAX } else { self.max_grid_threads / threads };
+        Geometry {
+            groups: [teams.min(room).min(self.max_teams.into()) as u32, 1, 1],
+            threads: [threads as u32, 1, 1],
+            ..asked
+        }
     }
 }
 
@@ -72,6 +80,7 @@ mod tests {
         max_threads: 512,
         default_teams: 3200,
         max_teams: 1 << 20,
+        max_grid_threads: u64::MAX,
         min_threads: 32,
         reuses_teams: true,
     };

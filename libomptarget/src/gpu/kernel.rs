@@ -47,6 +47,7 @@ impl KernelProperties {
             max_threads: allowed.into_iter().fold(number(1).unwrap_or(u32::MAX), u32::min),
             default_teams,
             max_teams: gpu.limits.max_groups.min(settings.max_teams),
+            max_grid_threads: if gpu.is_amd() { u32::MAX.into() } else { u64::MAX },
             min_threads: settings.min_threads,
             reuses_teams: settings.reuses_teams,
         };

@@ -1,5 +1,6 @@
 //! What LLVM's device runtime, which is linked into each GPU image, expects of the host.
 
+pub(crate) mod code_object;
 mod constructors;
 mod device;
 mod environment;

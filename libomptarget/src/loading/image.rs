@@ -5,11 +5,11 @@ use crate::call::Call;
 use crate::device::{IndirectCalls, LoadedImage, LoadedKernel, LoadedLibrary};
 use crate::error::{Error, Result};
 use crate::flang::{self, FlangImage};
-use crate::gpu::{self, KernelProperties, RemoteCalls, Symbols};
+use crate::gpu::{self, KernelProperties, RemoteCalls, Symbols, code_object};
 use crate::library::{Contents, Entry, Library, Translator};
 use crate::ompt;
 use crate::runtime::Runtime;
-use liboffload::{DeviceInfo, DeviceKind, DevicePtr, ImageFormat};
+use liboffload::{DeviceKind, DevicePtr, ImageFormat};
 use std::sync::{Arc, Once, OnceLock};
 
 pub(super) fn load(call: &Call, library: &Library) -> LoadedLibrary {
@@ -35,10 +35,15 @@ fn try_load(call: &Call, library: usize, contents: &Contents) -> Result<LoadedLi
     let mut imports = if flangs.is_some() { flang::imports() } else { Vec::new() };
     // Of two with the same name, the first counts.
     imports.extend(imports::for_device(device));
+    if let Some(gpu) = device.gpu().filter(|_| code_object::has_dynamic_stack(bytes)) {
+        gpu.provide_dynamic_stack(call.lease());
+    }
+    let changed = code_object::without_automatic_kernels(bytes);
     // SAFETY: the image is the program's own code, and the imports have the types of the routines they replace.
-    let image = unsafe { call.lease().load_image(bytes, &imports, call.listener()) }?;
+    let image = unsafe { call.lease().load_image(&changed, &imports, call.listener()) }?;
     let mut loaded = LoadedImage {
         image,
+        _bytes: changed,
         variables: Vec::new(),
         destructors: None,
         remote_calls: RemoteCalls::default(),
@@ -110,17 +115,9 @@ fn choose_image(device: &liboffload::Device, contents: &Contents) -> Result<&'st
     let is_bitcode = |image: &&[u8]| ImageFormat::of(image) == ImageFormat::Bitcode;
     device.choose_image(&contents.images).map_err(|error| match error {
         _ if contents.images.is_empty() => Error::NoImage,
-        liboffload::Error::WrongArchitecture { .. } => error.into(),
-        _ if contents.images.iter().all(is_bitcode) => Error::OnlyBitcode(Box::new(error)),
-        _ => Error::NoImageFits { error: Box::new(error), flag: compiler_flag(device.info()) },
+        _ if contents.images.iter().all(is_bitcode) => Error::OnlyBitcode,
+        _ => Error::no_image_fits(error, device.info()),
     })
-}
-
-fn compiler_flag(device: &DeviceInfo) -> String {
-    match device.gpu {
-        Some(_) => format!("--offload-arch={}", device.architecture.split(':').next().unwrap_or_default()),
-        None => format!("-fopenmp-targets={}", host_process::arch::CLANG_TARGET),
-    }
 }
 
 /// For the images that are still loaded then.

@@ -1,5 +1,6 @@
 //! Initialises devices, and loads and unloads libraries' code on them.
 
+mod abort_report;
 mod gcc_loads;
 pub(crate) mod gcc_variables;
 mod image;

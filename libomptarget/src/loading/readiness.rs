@@ -1,6 +1,6 @@
 //! Keeps each device up to date with the registered libraries, from its first use on.
 
-use super::{gcc_loads, gcc_variables, image, ptx};
+use super::{abort_report, gcc_loads, gcc_variables, image, ptx};
 use crate::call::Call;
 use crate::device::{Device, ReadyDevice, gcc_ptx};
 use crate::error::{Error, Result};
@@ -11,6 +11,7 @@ use crate::site::Site;
 use crate::{ompt, stop, warning};
 use frontend::gate::IfStuck;
 use frontend::loader;
+use liboffload::DeviceKind;
 
 /// Initialises `device` and loads libraries on it, as far as that is still to be done.
 #[inline]
@@ -52,6 +53,9 @@ fn initialize(device: &'static Device) -> Result<()> {
     if device.set_lease(lease) {
         if library::requires_shared_memory() && !device.shares_memory() {
             warning::print(Error::NoSharedMemory(device.id()));
+        }
+        if device.id().kind() == DeviceKind::Hip {
+            abort_report::install();
         }
         ompt::open_device(device);
     }

@@ -11,6 +11,8 @@ use drivers::{Build, Cuda, toolkit};
 use std::process::Command;
 
 pub(crate) const TWO_GPUS: [(&str, &str); 2] = [("DOUBLE_CUDA", "sm_90,sm_90"), ("DOUBLE_HIP", "gfx90a,gfx90a")];
+/// For AMD's drivers before ROCm 6.3.
+pub(crate) const VERSION_5: [&str; 1] = ["-mcode-object-version=5"];
 pub(crate) const LIMITS: [(&str, &str); 2] =
     [("LIBOMPTARGET_STACK_SIZE", "16384"), ("LIBOMPTARGET_HEAP_SIZE", "67108864")];
 

@@ -178,7 +178,19 @@ impl Block {
         let contents = unsafe { bytes_at(self.addresses(range.clone())) };
         self.snapshot[range.clone()].copy_from_slice(contents);
         self.copied.insert(range.clone());
-        self.pointers.within(range).for_each(|pointer| self.copied.remove(pointer));
+        self.pointers.within(range.clone()).for_each(|pointer| self.copied.remove(pointer));
+        // A word that differs even now is a function pointer that the copy has translated.
+        let mut from = range.start;
+        // SAFETY: the copy has just used these bytes of the host's.
+        let Some(host) = self.info.host.map(|start| unsafe { bytes_at(start + range.start..start + range.end) }) else {
+            return;
+        };
+        while let Some(offset) = first_difference(&host[from - range.start..], &self.snapshot[from..range.end]) {
+            let start = (self.info.addresses.start + from + offset) / WORD * WORD;
+            let word = self.offsets(start..start + WORD);
+            from = word.end.min(range.end);
+            self.copied.remove(word);
+        }
     }
 
     pub(crate) fn mark_unwritten(&mut self) {
@@ -216,6 +228,11 @@ impl Block {
         self.surroundings().into_iter().for_each(mark);
         Some(found)
     }
+}
+
+fn first_difference(one: &[u8], other: &[u8]) -> Option<usize> {
+    let start = CHUNK * one.chunks(CHUNK).zip(other.chunks(CHUNK)).position(|(one, other)| one != other)?;
+    Some(start + one[start..].iter().zip(&other[start..]).position(|(one, other)| one != other)?)
 }
 
 unsafe fn bytes_at<'a>(addresses: Range<usize>) -> &'a [u8] {

@@ -18,6 +18,11 @@ impl Vendor {
         self.pick(DeviceKind::Cuda, DeviceKind::Hip)
     }
 
+    /// The major and minor parts of a driver's version.
+    pub(super) fn split_version(self, version: c_int) -> (c_int, c_int) {
+        self.pick((version / 1000, version % 1000 / 10), (version / 10_000_000, version / 100_000 % 100))
+    }
+
     pub(super) fn numbers(self) -> &'static Numbers {
         self.pick(&table::CUDA, &table::HIP)
     }
@@ -163,7 +168,7 @@ impl Api {
             strings.map(|string| (!string.is_null()).then(|| CStr::from_ptr(string).to_string_lossy().into_owned()))
         };
         let name = name.unwrap_or_else(|| format!("error {}", status.0));
-        Box::new(DriverError { function, code: status.0, text: text.filter(|text| *text != name), name })
+        Box::new(DriverError { function, code: status.0, text: text.filter(|text| *text != name), name, fault: None })
     }
 }
 

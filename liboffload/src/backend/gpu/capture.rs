@@ -4,7 +4,8 @@ use super::api::{Vendor, output};
 use super::context::{Context, Resource};
 use super::issue::{Issuer, Staging};
 use super::table::{CAPTURE_THREAD_LOCAL, Handle};
-use crate::backend::{CommandList, StreamKind};
+use crate::backend::{Command, CommandList, StreamKind};
+use crate::fault::KernelName;
 use std::sync::Arc;
 
 /// Earlier releases of ROCm do not capture every launch of a module's kernel.
@@ -13,6 +14,8 @@ const FIRST_HIP_WITH_GRAPHS: i32 = 60_000_000;
 /// An instantiated graph.
 pub(super) struct Executable {
     pub(super) handle: Handle,
+    /// Each once.
+    pub(super) kernels: Vec<Arc<KernelName>>,
     context: Arc<Context>,
 }
 
@@ -45,9 +48,19 @@ impl Executable {
             };
             let made = issued.and_then(|()| context.call(|api| output(|made| api.instantiate_graph(made, graph, 0))));
             _ = context.call_on_handles(|api| api.destroy_graph(graph));
-            Some(Self { handle: made.ok()?, context: Arc::clone(context) })
+            Some(Self { handle: made.ok()?, kernels: kernels_of(list), context: Arc::clone(context) })
         }
     }
+}
+
+fn kernels_of(list: &CommandList) -> Vec<Arc<KernelName>> {
+    let mut kernels = Vec::from_iter(list.commands.iter().filter_map(|command| match command {
+        Command::Launch { function, .. } => Some(Arc::clone(&function.name)),
+        _ => None,
+    }));
+    kernels.sort_by_key(Arc::as_ptr);
+    kernels.dedup_by(|one, other| Arc::ptr_eq(one, other));
+    kernels
 }
 
 impl Drop for Executable {

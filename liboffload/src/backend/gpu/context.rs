@@ -2,9 +2,9 @@
 
 use super::api::{Api, CallError, Vendor, output};
 use super::exit;
+use super::launches::Launches;
 use super::table::{
     DEFAULT_STREAM, EVENT_DISABLE_TIMING, HOST_PORTABLE_AND_MAPPED, Handle, STREAM_BLOCKING, STREAM_NON_BLOCKING,
-    Status,
 };
 use crate::sync::{Mutex, lock};
 use crate::{DeviceId, Error, Result};
@@ -60,6 +60,7 @@ pub(super) struct Context {
     idle: [Mutex<Vec<Handle>>; Resource::ALL.len()],
     /// The GPUs whose memory this one has been asked to reach directly.
     peers: Mutex<Vec<DeviceId>>,
+    pub(super) launches: Launches,
 }
 
 impl Context {
@@ -72,8 +73,16 @@ impl Context {
             Vendor::Amd => Ok(Handle(0)),
         };
         let handle = handle.map_err(|error| Error::Driver { device: id, cause: api.explain(error) })?;
-        let context =
-            Arc::new(Self { api, siblings, id, device, handle, idle: Default::default(), peers: Mutex::default() });
+        let context = Arc::new(Self {
+            api,
+            siblings,
+            id,
+            device,
+            handle,
+            idle: Default::default(),
+            peers: Mutex::default(),
+            launches: Launches::default(),
+        });
         *lock(&siblings.started[id.index()]) = Arc::downgrade(&context);
         Ok(context)
     }
@@ -118,10 +127,9 @@ impl Context {
     /// After a fault, the driver gives its code for whatever is called next.
     #[cold]
     fn error(&self, error: CallError) -> Error {
-        let (device, cause) = (self.id, self.api.explain(error));
-        let is_fault = matches!(error.status, Status::ILLEGAL_ADDRESS | Status::LAUNCH_TIMEOUT | Status::ASSERT)
-            || (Status::HARDWARE_STACK_ERROR.0..=Status::LAUNCH_FAILED.0).contains(&error.status.0);
-        if is_fault { Error::KernelFault { device, cause } } else { Error::Driver { device, cause } }
+        let (device, mut cause) = (self.id, self.api.explain(error));
+        cause.fault = self.launches.fault(error.status);
+        if cause.fault.is_some() { Error::KernelFault { device, cause } } else { Error::Driver { device, cause } }
     }
 
     pub(super) fn borrow(self: &Arc<Self>, resource: Resource) -> Result<Pooled> {

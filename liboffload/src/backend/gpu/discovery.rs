@@ -38,13 +38,11 @@ fn describe(api: &Api, ordinal: c_int) -> Result<(c_int, DeviceInfo), CallError>
     // SAFETY: the call gets a place for its result.
     let attribute = |which| output(|value| unsafe { api.attribute(value, which, device) }).map(c_int::cast_unsigned);
     let (major, minor) = (attribute(numbers.major)?, attribute(numbers.minor)?);
-    let (architecture, driver_version) = match api.vendor {
-        Vendor::Nvidia => (format!("sm_{major}{minor}"), format!("{}.{}", version / 1000, version % 1000 / 10)),
-        Vendor::Amd => (
-            amd_target(api, device).unwrap_or_else(|| format!("gfx{major}{minor}?")),
-            format!("{}.{}", version / 10_000_000, version / 100_000 % 100),
-        ),
+    let architecture = match api.vendor {
+        Vendor::Nvidia => format!("sm_{major}{minor}"),
+        Vendor::Amd => amd_target(api, device).unwrap_or_else(|| format!("gfx{major}{minor}?")),
     };
+    let (release, update) = api.vendor.split_version(version);
     let gpu = GpuInfo {
         warp_size: attribute(numbers.warp_size)?.max(1),
         max_group_threads: attribute(numbers.max_group_threads)?,
@@ -54,7 +52,7 @@ fn describe(api: &Api, ordinal: c_int) -> Result<(c_int, DeviceInfo), CallError>
         group_shared_bytes: attribute(numbers.group_shared_bytes)?,
         clock_khz: attribute(numbers.clock).unwrap_or(0),
         memory_clock_khz: attribute(numbers.memory_clock).unwrap_or(0),
-        driver_version,
+        driver_version: format!("{release}.{update}"),
     };
     let info = DeviceInfo {
         kind,

@@ -7,6 +7,7 @@ use super::capture::Executable;
 use super::clock::{Clock, Stopwatch};
 use super::context::{Context, Pooled, Resource};
 use super::issue::{Issuer, Staging};
+use super::launches::StreamLaunches;
 use super::table::{DEFAULT_STREAM, Handle, Status};
 use crate::backend::completions::{Completions, IfBusy};
 use crate::backend::{Command, CommandList, StreamKind, Task};
@@ -40,7 +41,8 @@ pub(super) struct DriverStream {
     /// Whether the program has the stream's handle, and so may have put work on it at any time.
     is_exposed: AtomicBool,
     /// Up to here the work has finished, and its downloads are in place.
-    finished: AtomicU64,
+    finished: Arc<AtomicU64>,
+    launches: Arc<StreamLaunches>,
     state: Mutex<State>,
     pub(super) failures: FailureLog,
     /// Other GPUs' events that the driver makes the stream wait for, by position. It does not pass their faults on.
@@ -83,6 +85,7 @@ impl DriverStream {
             (Source::WithDefaultStream, StreamKind::Concurrent) => borrow(Resource::BlockingStream)?,
             (Source::Program(handle), _) => (handle, None),
         };
+        let finished = Arc::default();
         Ok(Self {
             context: Arc::clone(context),
             clock: Arc::clone(clock),
@@ -91,7 +94,8 @@ impl DriverStream {
             _pooled: pooled,
             kind,
             is_exposed: matches!(source, Source::Program(_)).into(),
-            finished: AtomicU64::default(),
+            launches: context.launches.add_stream(&finished),
+            finished,
             state: Mutex::with_rank(Rank::GpuStream, State::default()),
             failures: FailureLog::default(),
             foreign_waits: Mutex::default(),
@@ -154,6 +158,9 @@ impl DriverStream {
             self.defer(&mut state, Some(release));
         }
         outcome?;
+        if let Command::Launch { function, .. } = command {
+            self.launches.add(position, &function.name);
+        }
         if let Some(stopwatch) = stopwatch
             && let Some(end) = self.record_event(&mut state, Resource::TimedEvent)
             && let Some(completion) = completion.take()
@@ -178,6 +185,9 @@ impl DriverStream {
         state.submitted += 1;
         // SAFETY: the caller vouches for the commands, and both handles are live.
         let outcome = self.context.call(|api| unsafe { api.launch_graph(executable.handle, self.handle) });
+        if outcome.is_ok() {
+            executable.kernels.iter().for_each(|kernel| self.launches.add(state.submitted, kernel));
+        }
         self.poll_deferred_work(state);
         outcome
     }

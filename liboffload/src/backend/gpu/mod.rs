@@ -11,7 +11,9 @@ mod driver_stream;
 mod event;
 mod exit;
 mod issue;
+mod launches;
 mod module;
+mod refusal;
 mod stream;
 mod table;
 mod target;
@@ -158,12 +160,17 @@ impl Backend for Gpu {
     }
 
     fn set_limit(&self, limit: Limit, bytes: usize) -> Result<()> {
-        let limit = match limit {
-            Limit::StackBytes => LIMIT_STACK_SIZE,
-            Limit::HeapBytes => LIMIT_HEAP_SIZE,
-        };
         // SAFETY: the call takes plain numbers.
-        self.context.call(|api| unsafe { api.set_limit(limit, bytes) })
+        self.context.call(|api| unsafe { api.set_limit(limit_number(limit), bytes) })
+    }
+
+    fn limit(&self, limit: Limit) -> Result<Option<usize>> {
+        // SAFETY: the call gets a place for its result.
+        self.context.call(|api| output(|bytes| unsafe { api.limit(bytes, limit_number(limit)) })).map(Some)
+    }
+
+    fn visit_running_kernels(&self, visit: &mut dyn FnMut(&dyn std::fmt::Display)) {
+        self.context.launches.visit_unfinished(visit);
     }
 
     unsafe fn pin(&self, range: HostRange) -> Result<()> {
@@ -175,5 +182,12 @@ impl Backend for Gpu {
         self.streams.wait_for_device();
         // SAFETY: the driver checks the address, and no copy is using the memory.
         self.context.call(|api| unsafe { api.unpin(start) })
+    }
+}
+
+fn limit_number(limit: Limit) -> c_int {
+    match limit {
+        Limit::StackBytes => LIMIT_STACK_SIZE,
+        Limit::HeapBytes => LIMIT_HEAP_SIZE,
     }
 }

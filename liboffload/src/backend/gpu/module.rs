@@ -3,6 +3,7 @@
 use super::api::{Api, CallError, output};
 use super::context::Context;
 use super::driver_stream::Streams;
+use super::refusal;
 use super::table::{
     CUDA_JIT_ERROR_LOG, CUDA_JIT_ERROR_LOG_BYTES, CUDA_JIT_INPUT_CUBIN, CUDA_JIT_INPUT_PTX, FUNCTION_MAX_THREADS,
     FUNCTION_REGISTERS, FUNCTION_STATIC_SHARED_BYTES, Handle, Status,
@@ -32,12 +33,12 @@ impl GpuModule {
     pub(super) unsafe fn load(context: &Arc<Context>, streams: &Arc<Streams>, parts: &[&[u8]]) -> Result<Self> {
         let device = context.id;
         parts.iter().try_for_each(|part| check_whole(part)).map_err(|reason| Error::DamagedImage { device, reason })?;
-        let (parts, mut log): (Vec<_>, _) = (parts.iter().map(|part| terminated(part)).collect(), vec![0; LOG_BYTES]);
+        let (given, mut log): (Vec<_>, _) = (parts.iter().map(|part| terminated(part)).collect(), vec![0; LOG_BYTES]);
         // SAFETY: the caller vouches for the code, and no part leads the driver past its end.
         let loaded = context.call(|api| unsafe {
-            match &parts[..] {
+            match &given[..] {
                 [image] if ImageFormat::of(image) != ImageFormat::Ptx => load(api, image.as_ptr()),
-                _ => link(api, &parts, &mut log),
+                _ => link(api, &given, &mut log),
             }
         });
         match loaded {
@@ -46,7 +47,12 @@ impl GpuModule {
             }
             Err(Error::Driver { cause, .. }) => {
                 let log = String::from_utf8_lossy(log.split(|&byte| byte == 0).next().unwrap_or_default());
-                Err(Error::ImageLoad { device, reason: format!("{cause}\n{log}").trim_end().to_owned() })
+                // SAFETY: the call gets a place for its result.
+                let version = context.call_on_handles(|api| output(|version| unsafe { api.driver_version(version) }));
+                let driver = version.ok().map(|version| context.vendor().split_version(version));
+                let advice = driver.and_then(|driver| refusal::explain(parts, driver, cause.code));
+                let advice = advice.map_or(String::new(), |advice| format!("; {advice}"));
+                Err(Error::ImageLoad { device, reason: format!("{cause}{advice}\n{log}").trim_end().to_owned() })
             }
             Err(error) => Err(error),
         }

@@ -21,8 +21,12 @@ impl Status {
     pub(crate) const ILLEGAL_ADDRESS: Self = Self(700);
     pub(crate) const LAUNCH_TIMEOUT: Self = Self(702);
     pub(crate) const ASSERT: Self = Self(710);
-    /// From here to `LAUNCH_FAILED`, every code is a kind of fault in a kernel.
+    /// Only CUDA has these five.
     pub(crate) const HARDWARE_STACK_ERROR: Self = Self(714);
+    pub(crate) const ILLEGAL_INSTRUCTION: Self = Self(715);
+    pub(crate) const MISALIGNED_ADDRESS: Self = Self(716);
+    pub(crate) const INVALID_ADDRESS_SPACE: Self = Self(717);
+    pub(crate) const INVALID_PC: Self = Self(718);
     pub(crate) const LAUNCH_FAILED: Self = Self(719);
     pub(crate) const NOT_SUPPORTED: Self = Self(801);
 }
@@ -125,6 +129,7 @@ macro_rules! with_functions {
             Required release_context: cuDevicePrimaryCtxRelease_v2 _ (device: c_int);
             Required set_context: cuCtxSetCurrent _ (context: Handle);
             Required set_device: _ hipSetDevice (device: c_int);
+            Optional limit: cuCtxGetLimit hipDeviceGetLimit (value: *mut usize, limit: c_int);
             Optional set_limit: cuCtxSetLimit hipDeviceSetLimit (limit: c_int, value: usize);
             Optional can_reach_peer: cuDeviceCanAccessPeer hipDeviceCanAccessPeer (can: *mut c_int, device: c_int, peer: c_int);
             Optional enable_peer_context: cuCtxEnablePeerAccess _ (peer: Handle, flags: c_uint);

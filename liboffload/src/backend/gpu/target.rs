@@ -5,10 +5,20 @@ use object::elf;
 use std::fmt;
 
 /// A cubin says where its flags have the SM version through the ELF header's ABI version.
-const FIRST_CUDA_13_ABI: u8 = 8;
+pub(super) const FIRST_CUDA_13_ABI: u8 = 8;
 /// A code object's metadata has this at the start of a MessagePack string. The triple's last part follows, which may be
 /// empty, and then a hyphen and the target.
 const AMD_TRIPLE: &[u8] = b"amdgcn-amd-amdhsa-";
+
+/// The processors that run each generic target's code, as LLVM's AMDGPUUsage lists them. Their names do not tell.
+const AMD_GENERIC: [(&str, &[&str]); 6] = [
+    ("gfx9-generic", &["gfx900", "gfx902", "gfx904", "gfx906", "gfx909", "gfx90c"]),
+    ("gfx9-4-generic", &["gfx942", "gfx950"]),
+    ("gfx10-1-generic", &["gfx1010", "gfx1011", "gfx1012", "gfx1013"]),
+    ("gfx10-3-generic", &["gfx1030", "gfx1031", "gfx1032", "gfx1033", "gfx1034", "gfx1035", "gfx1036"]),
+    ("gfx11-generic", &["gfx1100", "gfx1101", "gfx1102", "gfx1103", "gfx1150", "gfx1151", "gfx1152", "gfx1153"]),
+    ("gfx12-generic", &["gfx1200", "gfx1201"]),
+];
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Target {
@@ -65,10 +75,14 @@ impl Target {
 fn amd_fit(image: &str, gpu: &str) -> Option<u32> {
     let (mut wanted, mut offered) = (image.split(':'), gpu.split(':'));
     let (own, processor) = (wanted.next()?, offered.next()?);
-    let rank = match (own.strip_suffix("-generic"), processor.strip_suffix('?')) {
-        (None, None) => (own == processor).then_some(2),
-        (Some(family), _) => processor.starts_with(&family.replace('-', "")).then_some(1),
-        (None, Some(family)) => own.starts_with(family).then_some(1),
+    // The name ends in a question mark if the driver has given only its first digits.
+    let may_be = |name: &str| processor.strip_suffix('?').map_or(name == processor, |start| name.starts_with(start));
+    let rank = match AMD_GENERIC.iter().find(|(generic, _)| *generic == own) {
+        Some((_, members)) => members.iter().any(|member| may_be(member)).then_some(1),
+        None if own == processor => Some(2),
+        // One that is newer than the table is left to the driver, if nothing else fits.
+        None if own.ends_with("-generic") => processor.starts_with(own.split('-').next()?).then_some(0),
+        None => may_be(own).then_some(1),
     };
     let contradicts = |feature: &str| {
         let name = feature.trim_end_matches(['+', '-']);
@@ -110,6 +124,15 @@ mod tests {
         let with_environment = amd(b"\xd9\x26amdgcn-amd-amdhsa-unknown-gfx9-generic\xae");
         assert_eq!(with_environment, Some(Target::Amd("gfx9-generic".into())));
         assert_eq!(amd(b"\xb9amdgcn-amd-amdhsa--gf"), None);
+    }
+
+    #[test]
+    fn a_generic_target_runs_only_on_the_processors_that_llvm_lists() {
+        let runs_on = |own: &str, gpus: [&str; 4]| gpus.map(|gpu| Target::Amd(own.into()).fit(gpu).is_some());
+        assert_eq!(runs_on("gfx9-generic", ["gfx906", "gfx908", "gfx90a", "gfx942"]), [true, false, false, false]);
+        assert_eq!(runs_on("gfx9-4-generic", ["gfx942", "gfx950", "gfx95?", "gfx90a"]), [true, true, true, false]);
+        assert_eq!(runs_on("gfx12-generic", ["gfx1200", "gfx1201", "gfx1250", "gfx1100"]), [true, true, false, false]);
+        assert_eq!(runs_on("gfx13-generic", ["gfx1300", "gfx1310", "gfx1200", "gfx90a"]), [true, true, false, false]);
     }
 
     #[test]

@@ -6,6 +6,7 @@ use super::descriptor::CLANG_23_KERNEL;
 use super::error::AbiError;
 use super::kernel_arguments::{Convention, KernelArguments, Version2};
 use super::map_bits::Bases;
+use super::source;
 use crate::call::Call;
 use crate::clause::ClauseList;
 use crate::construct::TargetRegion;
@@ -132,6 +133,7 @@ impl<'a> Region<'a> {
         properties: &KernelProperties,
         parameters: &mut Vec<usize>,
     ) -> liboffload::Result<()> {
+        kernel.set_origin("target region", || source::place_of_region(call.invocation.site, kernel.name()));
         let mut geometry = properties.geometry(self.geometry(), self.iterations);
         let is_last = self.convention.has_environment_last();
         let environment = if is_last {

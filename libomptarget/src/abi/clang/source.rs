@@ -28,6 +28,21 @@ pub(super) fn site(caller: Caller, location: Location) -> Site {
     Site { position: location.map(|ident| ident as _), return_address: caller.return_address() }
 }
 
+/// Where a `target` construct is. It is text, which outlasts the construct's library and which a signal handler can print.
+///
+/// Without debug information, the kernel's name still has the function and the line.
+#[cold]
+pub(super) fn place_of_region(site: Site, kernel: &str) -> String {
+    if let Some(Position { file, line, .. }) = site.position.and_then(EncodedPosition::decode) {
+        return format!("{file}:{line}");
+    }
+    // `__omp_offloading_DEVICE_FILE_FUNCTION_lLINE`, and a count if the line has several.
+    let parts = kernel.strip_prefix("__omp_offloading_").and_then(|rest| rest.splitn(3, '_').nth(2)?.rsplit_once("_l"));
+    parts.map_or(kernel.to_owned(), |(function, line)| {
+        format!("line {} in {function}", line.split('_').next().unwrap_or(line))
+    })
+}
+
 /// The label for a list item's `;expression;file;line;column;;`.
 ///
 /// # Safety

@@ -24,6 +24,7 @@ pub(super) unsafe fn launch(
     frame: &mut Frame,
     (slots, addresses): (&[Slot], Addresses<'_>),
 ) -> Result<()> {
+    region.kernel.set_origin("target region", || call.invocation.site);
     let wanted = Shape::choose(call.device().info(), region, limits, current_settings(call, queue, region)?);
     let (stacks, Shape { teams, threads }) = allocate_stacks(call, queue, wanted)?;
     let shared_bytes = if region.has_shared_pool { crate::settings::low_latency_pool_bytes() } else { 0 };

@@ -115,6 +115,10 @@ impl Launch {
         let record = log::is_on().then(|| snapshot::before(state, self)).transpose()?;
         let is_named = |wanted: &str| wanted == "*" || name.contains(wanted);
         let fault = call::injection(&SETTINGS.faulting_kernels, &mut state.kernels_seen, is_named);
+        if fault.is_some() && !SETTINGS.is_cuda() && SETTINGS.version.0 < 7 {
+            eprintln!("Memory access fault by GPU");
+            std::process::abort();
+        }
         let context = state.contexts.get(self.context)?;
         context.fault = context.fault.or(fault);
         if let (Some(twin), None) = (twin, fault) {

@@ -29,8 +29,9 @@ pub(crate) unsafe fn load(state: &mut Locked, start: *const u8) -> Result<Handle
     let twin = MutexGuard::unlocked(state, || {
         let twin = Twin::load_for(&image)?;
         // HIP's loader runs constructors itself, and a compiler may have folded them into the image's data.
-        if !image.kernels.iter().any(|kernel| kernel.name == CONSTRUCTORS || kernel.name.starts_with(GCC_CONSTRUCTORS))
-        {
+        let constructs =
+            |name: &str| [CONSTRUCTORS, "amdgcn.device.init"].contains(&name) || name.starts_with(GCC_CONSTRUCTORS);
+        if !image.kernels.iter().any(|kernel| constructs(&kernel.name)) {
             twin.construct();
         }
         Some(Arc::new(twin))

@@ -3,6 +3,7 @@
 use super::elf::{self, File, Symbol};
 use super::{Global, Image, Kernel, Pointer};
 use crate::device;
+use crate::settings::SETTINGS;
 use crate::status::{INVALID_IMAGE, NO_BINARY, Result};
 use object::elf::{EM_AMDGPU, ET_DYN};
 use object::read::elf::SectionHeader;
@@ -14,13 +15,19 @@ const NT_AMDGPU_METADATA: u32 = 32;
 pub(super) fn read(file: &File, device: usize) -> Result<Image> {
     let header = file.elf_header();
     let is_executable = header.e_machine.get(LE) == EM_AMDGPU && header.e_type.get(LE) == ET_DYN;
+    // ABI version 4 is code object version 6.
+    if header.e_ident.abi_version > if SETTINGS.version < (6, 3) { 3 } else { 4 } {
+        return Err(INVALID_IMAGE.into());
+    }
     let metadata = metadata(file).filter(|_| is_executable).ok_or(INVALID_IMAGE)?;
     // The processor follows the triple's four parts, of which the last is empty before clang 23.
     let processor = metadata["amdhsa.target"].as_str().and_then(|target| target.splitn(5, '-').nth(4));
     if !fits(processor.ok_or(INVALID_IMAGE)?, device::architecture(device)) {
         return Err(NO_BINARY.into());
     }
-    let kernels = metadata["amdhsa.kernels"].as_array().into_iter().flatten().map(kernel);
+    // These two kinds are the loader's to run.
+    let is_ordinary = |kernel: &&Value| !matches!(kernel[".kind"].as_str(), Some("init" | "fini"));
+    let kernels = metadata["amdhsa.kernels"].as_array().into_iter().flatten().filter(is_ordinary).map(kernel);
     Ok(Image {
         kernels: kernels.collect::<Option<_>>().ok_or(INVALID_IMAGE)?,
         globals: file.symbols().filter_map(|symbol| global(file, &symbol)).collect(),
@@ -30,7 +37,13 @@ pub(super) fn read(file: &File, device: usize) -> Result<Image> {
 /// A feature that the image names must be the same on the device, which has ECC and no XNACK unless it says otherwise.
 fn fits(image: &str, device: &str) -> bool {
     let (mut wanted, mut offered) = (image.split(':'), device.split(':'));
-    let is_same_processor = wanted.next() == offered.next();
+    let is_same_processor = match (wanted.next(), offered.next()) {
+        (Some("gfx9-generic"), Some(own)) => {
+            ["gfx900", "gfx902", "gfx904", "gfx906", "gfx909", "gfx90c"].contains(&own)
+        }
+        (Some("gfx9-4-generic"), Some(own)) => ["gfx942", "gfx950"].contains(&own),
+        (wanted, own) => wanted == own,
+    };
     let offered: Vec<_> = offered.chain(["sramecc+", "xnack-"]).collect();
     let is_offered = |feature: &str| {
         offered.iter().find(|own| own.starts_with(feature.trim_end_matches(['+', '-']))) == Some(&feature)
