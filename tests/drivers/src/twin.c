@@ -1,11 +1,6 @@
 /* The part of clang's device runtime that a twin needs: the routines that read what the host runtime wrote. */
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE
-#endif
-#include <dlfcn.h>
 #include <stdint.h>
 #include <stdio.h>
-#include <string.h>
 #include <unistd.h>
 
 struct {
@@ -20,8 +15,8 @@ int omp_is_initial_device(void) { return 0; }
 /* The compiler calls this before each call through a pointer. A GPU cannot run the host's code, so neither may a twin.
  */
 void __sanitizer_cov_trace_pc_indir(void *callee) {
-  Dl_info object;
-  if (dladdr(callee, &object) && strstr(object.dli_fname, "/proc/self/fd/./")) return;
+  extern const char __ehdr_start[] __attribute__((visibility("hidden"))), _end[] __attribute__((visibility("hidden")));
+  if ((uintptr_t)__ehdr_start <= (uintptr_t)callee && (uintptr_t)callee < (uintptr_t)_end) return;
   fprintf(stderr, "driver double: a kernel calls %p, which is no function of the device\n", callee);
   _exit(86);
 }
