@@ -52,6 +52,11 @@ pub(crate) fn costly(function: impl Fn(u64, u64, u64) -> u64 + Send + Sync + 'st
     Box::new(Costly(function))
 }
 
+/// `operation` on each 16-bit half of the sources.
+pub(crate) fn paired(operation: Box<dyn Operation>) -> Box<dyn Operation> {
+    costly(move |a, b, c| operation.one(a >> 16, b >> 16, c >> 16) << 16 | operation.one(a, b, c) & 0xffff)
+}
+
 /// A relation between two values, for one lane and for a warp.
 pub(crate) trait Test: Send + Sync {
     fn one(&self, a: u64, b: u64) -> bool;

@@ -1,15 +1,15 @@
-//! Instructions that compute: arithmetic, logic, comparisons and conversions.
+//! Instructions that compute: arithmetic, logic and conversions.
 
 use super::Decoder;
 use super::instruction::Instruction;
 use super::operands::Slots;
 use crate::arithmetic::float::{self, Mode};
 use crate::arithmetic::integer::{self, Product};
-use crate::arithmetic::{Operation, Relation, convert};
+use crate::arithmetic::{Operation, convert, costly, paired};
 use crate::code::{Kind, Logic, Predicate, Slot};
 use crate::syntax::{Class, Operand, Result, Type};
 
-const LOGIC: [(&str, Logic); 3] = [("and", Logic::And), ("or", Logic::Or), ("xor", Logic::Xor)];
+pub(super) const LOGIC: [(&str, Logic); 3] = [("and", Logic::And), ("or", Logic::Or), ("xor", Logic::Xor)];
 
 /// How many sources an instruction has whose operands all have one type.
 fn arity(name: &str) -> Option<usize> {
@@ -20,34 +20,6 @@ fn arity(name: &str) -> Option<usize> {
         "addc" | "subc" | "and" | "or" | "xor" | "shl" | "shr" => 2,
         "mad" | "mad24" | "madc" | "fma" | "sad" | "bfe" | "prmt" | "shf" => 3,
         "bfi" | "lop3" => 4,
-        _ => return None,
-    })
-}
-
-#[derive(Clone, Copy)]
-enum Order {
-    Same,
-    Swapped,
-}
-
-/// The relation, the order of its operands, and whether the comparison is its negation.
-fn comparison(name: &str, kind: Type) -> Option<(Relation, Order, bool)> {
-    use {Order::*, Relation::*};
-    Some(match (name, kind.is_float()) {
-        ("eq", _) => (Equal, Same, false),
-        ("lt", _) | ("lo", false) => (Less, Same, false),
-        ("gt", _) | ("hi", false) => (Less, Swapped, false),
-        ("ne", false) | ("neu", true) => (Equal, Same, true),
-        ("ge" | "hs", false) | ("geu", true) => (Less, Same, true),
-        ("le" | "ls", false) | ("leu", true) => (Less, Swapped, true),
-        ("le", true) => (LessOrEqual, Same, false),
-        ("ge", true) => (LessOrEqual, Swapped, false),
-        ("gtu", true) => (LessOrEqual, Same, true),
-        ("ltu", true) => (LessOrEqual, Swapped, true),
-        ("ne", true) => (LessOrGreater, Same, false),
-        ("equ", true) => (LessOrGreater, Same, true),
-        ("nan", true) => (Unordered, Same, false),
-        ("num", true) => (Unordered, Same, true),
         _ => return None,
     })
 }
@@ -102,10 +74,6 @@ impl<'a> Decoder<'a> {
     pub(super) fn computation(&mut self, instruction: &mut Instruction<'a>) -> Option<Result> {
         Some(match instruction.name {
             "cvt" => self.convert(instruction),
-            "setp" => self.set_predicate(instruction),
-            "set" => self.set(instruction),
-            "selp" => self.select(instruction),
-            "testp" => self.classify(instruction),
             "vadd" | "vsub" => self.video(instruction),
             name => self.arithmetic(instruction, arity(name)?),
         })
@@ -117,7 +85,8 @@ impl<'a> Decoder<'a> {
     }
 
     fn arithmetic(&mut self, instruction: &mut Instruction<'a>, arity: usize) -> Result {
-        let (name, kind) = (instruction.name, instruction.kind()?);
+        let (name, half) = (instruction.name, instruction.paired_kind());
+        let kind = half.map_or_else(|| instruction.kind(), Ok)?;
         if instruction.operands.len() != arity + 1 {
             return Err(format!("`{}` takes {} operands", instruction.name, arity + 1));
         }
@@ -140,7 +109,8 @@ impl<'a> Decoder<'a> {
             }
             _ => integer_operation(instruction, kind),
         };
-        self.emit_to(Kind::Compute(instruction.require(operation)?), to, &from[..arity.min(3)]);
+        let operation = instruction.require(if half.is_some() { operation.map(paired) } else { operation })?;
+        self.emit_to(Kind::Compute(operation), to, &from[..arity.min(3)]);
         Ok(())
     }
 
@@ -193,7 +163,19 @@ impl<'a> Decoder<'a> {
         Ok(())
     }
 
+    fn convert_pair(&mut self, instruction: &mut Instruction<'a>, half: Type) -> Result {
+        let (kind, [to, upper, lower]) = (instruction.kind()?, instruction.exactly()?);
+        let (to, from) = (self.target(&to)?, [self.source(&upper, kind)?, self.source(&lower, kind)?]);
+        let one = convert::between_floats(half, kind, instruction.mode());
+        let both = costly(move |upper, lower, _| one.one(upper, 0, 0) << 16 | one.one(lower, 0, 0));
+        self.emit_to(Kind::Compute(both), to, &from);
+        Ok(())
+    }
+
     fn convert(&mut self, instruction: &mut Instruction<'a>) -> Result {
+        if let Some(half) = instruction.paired_kind() {
+            return self.convert_pair(instruction, half);
+        }
         let (to_kind, from_kind, [to, from]) = (instruction.kind()?, instruction.kind()?, instruction.exactly()?);
         let ((to, bits), from) = (self.sized_target(&to)?, self.source(&from, from_kind)?);
         let (mode, whole) = (instruction.mode(), instruction.rounding_to_whole());
@@ -211,66 +193,6 @@ impl<'a> Decoder<'a> {
             _ => return Err(instruction.unknown()),
         };
         self.emit_to(Kind::Compute(operation), to, &[from]);
-        Ok(())
-    }
-
-    /// Sets `to` to the comparison of `setp` or `set`, and `opposite` to its negation, each combined with the last
-    /// operand if there is one.
-    fn compare(&mut self, instruction: &mut Instruction<'a>, to: Predicate, opposite: Option<Predicate>) -> Result {
-        let (kind, mode) = (instruction.kind()?, instruction.mode());
-        let found = instruction.take_with(|name| comparison(name, kind));
-        let (relation, order, is_negated) = instruction.require(found)?;
-        let logic = instruction.choose(&LOGIC);
-        let other = if logic.is_some() { self.predicate(&instruction.pop()?)? } else { Predicate::TRUE };
-        let [_, a, b] = instruction.exactly()?;
-        let mut from = [self.source(&a, kind)?, self.source(&b, kind)?];
-        if let Order::Swapped = order {
-            from.reverse();
-        }
-        let test =
-            if kind.is_float() { float::compare(relation, kind, mode) } else { integer::compare(relation, kind) };
-        let result = if logic.is_none() && opposite.is_none() { to } else { self.new_predicate() };
-        self.emit_to(Kind::Compare(test, if is_negated { !result } else { result }), Slot::SINK, &from);
-        if result != to {
-            let (logic, saved) = (logic.unwrap_or(Logic::And), self.new_predicate());
-            self.emit(Kind::Logic(logic, [saved, result, other]));
-            self.emit(Kind::Logic(logic, [opposite.unwrap_or(Predicate::SINK), !result, other]));
-            self.emit(Kind::Logic(Logic::And, [to, saved, saved]));
-        }
-        Ok(())
-    }
-
-    fn set_predicate(&mut self, instruction: &mut Instruction<'a>) -> Result {
-        let (to, opposite) = match instruction.operands.first() {
-            Some(&Operand::Pair(to, opposite)) => (self.predicate_named(to)?, Some(self.predicate_named(opposite)?)),
-            to => (self.predicate_target(to.ok_or("expected a predicate")?)?, None),
-        };
-        self.compare(instruction, to, opposite)
-    }
-
-    fn set(&mut self, instruction: &mut Instruction<'a>) -> Result {
-        let (kind, to) =
-            (instruction.kind()?, self.target(instruction.operands.first().ok_or("expected a register")?)?);
-        let result = self.new_predicate();
-        self.compare(instruction, result, None)?;
-        let truth = self.constant(if kind.is_float() { Mode::PLAIN.write(kind, 1.0) } else { u64::MAX });
-        self.emit_to(Kind::Select(result), to, &[truth, Slot::ZERO]);
-        Ok(())
-    }
-
-    fn select(&mut self, instruction: &mut Instruction<'a>) -> Result {
-        let (kind, [to, a, b, condition]) = (instruction.kind()?, instruction.exactly()?);
-        let (to, from) = (self.target(&to)?, [self.source(&a, kind)?, self.source(&b, kind)?]);
-        let condition = self.predicate(&condition)?;
-        self.emit_to(Kind::Select(condition), to, &from);
-        Ok(())
-    }
-
-    fn classify(&mut self, instruction: &mut Instruction<'a>) -> Result {
-        let (kind, [to, from]) = (instruction.kind()?, instruction.exactly()?);
-        let test = instruction.take_with(|property| float::classify(property, kind));
-        let (to, from) = (self.predicate_target(&to)?, self.source(&from, kind)?);
-        self.emit_to(Kind::Compare(instruction.require(test)?, to), Slot::SINK, &[from]);
         Ok(())
     }
 }

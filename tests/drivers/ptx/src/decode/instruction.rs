@@ -60,6 +60,11 @@ impl<'a> Instruction<'a> {
         self.require(kind)
     }
 
+    /// The type of each half, if the instruction works on two 16-bit values in each register.
+    pub(super) fn paired_kind(&mut self) -> Option<Type> {
+        self.take_with(|text| Type::named(text.strip_suffix("x2")?).filter(|kind| kind.bits == 16))
+    }
+
     /// The number of elements.
     pub(super) fn width(&mut self) -> usize {
         self.choose(&[("v2", 2), ("v4", 4)]).unwrap_or(1)

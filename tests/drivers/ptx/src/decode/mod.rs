@@ -3,6 +3,7 @@
 //! A statement that cannot be decoded becomes an op that faults, so it stops only the kernels that reach it.
 
 mod allocate;
+mod compare;
 mod compute;
 mod control;
 mod instruction;
@@ -217,7 +218,7 @@ impl<'a> Decoder<'a> {
     }
 
     fn instruction(&mut self, mut instruction: Instruction<'a>) -> Result {
-        let families = [Self::transfer, Self::control, Self::computation];
+        let families = [Self::transfer, Self::control, Self::comparison, Self::computation];
         let mut outcomes = families.into_iter().filter_map(|family| family(self, &mut instruction));
         outcomes.next().unwrap_or_else(|| Err(instruction.unknown()))?;
         instruction.finish()

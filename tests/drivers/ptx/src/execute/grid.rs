@@ -4,9 +4,9 @@
 //! since they may be waiting for a block that has not started.
 
 use super::block::Block;
-use super::memory::Watch;
 use super::registers::new_row;
 use super::warp::coordinates;
+use super::watch::Watch;
 use super::{Machine, Stop};
 use crate::code::{Code, Mask, WARP_SIZE, lanes};
 use crate::decode::MULTIPROCESSORS;
@@ -15,7 +15,7 @@ use crate::fault::{Fault, FaultKind};
 use crate::global::Global;
 use crate::launch::{Launch, Statistics};
 use crate::module::{Callee, Module};
-use crate::program::KernelId;
+use crate::program::{KernelId, Source};
 use crate::syntax;
 use fastrand::Rng;
 use std::time::Duration;
@@ -27,6 +27,8 @@ const SHUFFLED_BLOCKS: u64 = 64;
 /// If no block has finished in this many rounds, another is let in, in case they wait in a way that was not noticed.
 const MOST_ROUNDS_WITHOUT_PROGRESS: u32 = 1024;
 const INSTRUCTIONS_BETWEEN_CANCELLATIONS: u64 = 1 << 18;
+/// The architecture from which each thread has its own program counter.
+const FIRST_WITHOUT_LOCK_STEP: u32 = 70;
 
 struct Grid<'a> {
     machine: Machine<'a>,
@@ -51,7 +53,11 @@ impl Module {
     pub fn launch(&self, kernel: KernelId, launch: &Launch, device: &dyn Device) -> Result<Statistics> {
         let threads = launch.block.into_iter().fold(1, u32::saturating_mul);
         assert!((1..=Mask::BITS * WARP_SIZE as u32).contains(&threads), "a block cannot have {threads} threads");
-        let Callee::Code(kernel) = self.callee(kernel.0) else { panic!("the kernel is another program's") };
+        let (Callee::Code(kernel), Some(&Source { text, .. })) =
+            (self.callee(kernel.0), self.program().source(kernel.0))
+        else {
+            panic!("the kernel is another program's")
+        };
         let machine = Machine {
             module: self,
             launch,
@@ -62,7 +68,7 @@ impl Module {
             instructions: 0,
             end_of_turn: 0,
             first_lane: 0,
-            is_lock_step: self.program().headers().iter().any(|header| header.target < 70),
+            is_lock_step: self.program().headers()[text].target < FIRST_WITHOUT_LOCK_STEP,
         };
         let mut grid = Grid {
             machine,

@@ -1,144 +1,14 @@
 //! Loads, stores and atomics, in all state spaces.
 
 use super::local::Local;
+use super::region::{Arguments, Region, Shared};
 use super::registers::{Register, Registers, Write};
+use super::watch::Watch;
 use super::{Result, fail};
 use crate::arithmetic::Operation;
 use crate::code::{Access, Mask, Op, Row, WARP_SIZE, first_lane, lanes, window};
 use crate::fault::FaultKind;
-use crate::global::{Extent, Global};
-use crate::program::FIRST_SHARED_ADDRESS;
-
-/// Notices a warp that waits for memory to change: it polls the same few addresses, and writes nothing.
-#[derive(Default)]
-pub(super) struct Watch {
-    recent: [u64; 4],
-    repeats: u32,
-    /// Some warp has written what others can see.
-    pub(super) has_written: bool,
-}
-
-impl Watch {
-    const PATIENCE: u32 = 8;
-
-    pub(super) fn poll(&mut self, address: u64) {
-        if self.recent.contains(&address) {
-            self.repeats = self.repeats.saturating_add(1);
-        } else {
-            self.recent = [address, self.recent[0], self.recent[1], self.recent[2]];
-            self.repeats = 0;
-        }
-    }
-
-    pub(super) fn sleep(&mut self) {
-        self.repeats = Self::PATIENCE;
-    }
-
-    pub(super) fn forget(&mut self) {
-        self.repeats = 0;
-    }
-
-    fn write(&mut self) {
-        (self.repeats, self.has_written) = (0, true);
-    }
-
-    pub(super) fn is_waiting(&self) -> bool {
-        self.repeats >= Self::PATIENCE
-    }
-}
-
-/// Memory that one check of the state space opens for many lanes. Each access gives `None` if it is out of bounds.
-trait Region {
-    fn load(&mut self, lane: usize, address: u64, bytes: u64) -> Option<u64>;
-
-    fn store(&mut self, lane: usize, address: u64, bytes: u64, value: u64) -> Option<()>;
-
-    fn update(
-        &mut self,
-        lane: usize,
-        address: u64,
-        bytes: u64,
-        mut change: impl FnMut(u64) -> Option<u64>,
-    ) -> Option<u64> {
-        let old = self.load(lane, address, bytes)?;
-        change(old).map_or(Some(()), |new| self.store(lane, address, bytes, new)).map(|()| old)
-    }
-}
-
-impl Region for Extent<'_> {
-    #[inline(always)]
-    fn load(&mut self, _: usize, address: u64, bytes: u64) -> Option<u64> {
-        Extent::load(*self, address, bytes)
-    }
-
-    #[inline(always)]
-    fn store(&mut self, _: usize, address: u64, bytes: u64, value: u64) -> Option<()> {
-        Extent::store(*self, address, bytes, value)
-    }
-
-    fn update(&mut self, _: usize, address: u64, bytes: u64, change: impl FnMut(u64) -> Option<u64>) -> Option<u64> {
-        Extent::update(*self, address, bytes, change)
-    }
-}
-
-#[inline(always)]
-fn read(memory: &[u8], offset: u64, bytes: u64) -> Option<u64> {
-    let rest = memory.get(offset as usize..)?;
-    Some(match bytes {
-        1 => (*rest.first()?).into(),
-        2 => u16::from_le_bytes(*rest.first_chunk()?).into(),
-        4 => u32::from_le_bytes(*rest.first_chunk()?).into(),
-        _ => u64::from_le_bytes(*rest.first_chunk()?),
-    })
-}
-
-struct Shared<'a>(&'a mut [u8]);
-
-impl Region for Shared<'_> {
-    #[inline(always)]
-    fn load(&mut self, _: usize, address: u64, bytes: u64) -> Option<u64> {
-        read(self.0, address.wrapping_sub(window::SHARED + FIRST_SHARED_ADDRESS), bytes)
-    }
-
-    #[inline(always)]
-    fn store(&mut self, _: usize, address: u64, bytes: u64, value: u64) -> Option<()> {
-        let rest = self.0.get_mut(address.wrapping_sub(window::SHARED + FIRST_SHARED_ADDRESS) as usize..)?;
-        match bytes {
-            1 => *rest.first_mut()? = value as u8,
-            2 => *rest.first_chunk_mut()? = (value as u16).to_le_bytes(),
-            4 => *rest.first_chunk_mut()? = (value as u32).to_le_bytes(),
-            _ => *rest.first_chunk_mut()? = value.to_le_bytes(),
-        }
-        Some(())
-    }
-}
-
-struct Arguments<'a>(&'a [u8]);
-
-impl Region for Arguments<'_> {
-    fn load(&mut self, _: usize, address: u64, bytes: u64) -> Option<u64> {
-        read(self.0, address.wrapping_sub(window::PARAMETERS), bytes)
-    }
-
-    fn store(&mut self, _: usize, _: u64, _: u64, _: u64) -> Option<()> {
-        None
-    }
-}
-
-impl Region for &mut Local {
-    #[inline(always)]
-    fn load(&mut self, lane: usize, address: u64, bytes: u64) -> Option<u64> {
-        self.word(address, bytes).map(|(word, field)| field.read(word.lane(lane)))
-    }
-
-    #[inline(always)]
-    fn store(&mut self, lane: usize, address: u64, bytes: u64, value: u64) -> Option<()> {
-        self.word(address, bytes).map(|(word, field)| {
-            let held = &mut word.row_mut()[lane];
-            *held = field.write(*held, value);
-        })
-    }
-}
+use crate::global::Global;
 
 /// Evaluates `$body` with `$region` as the one that `$address` would be in.
 macro_rules! in_region {

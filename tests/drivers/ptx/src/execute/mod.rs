@@ -9,17 +9,19 @@ mod format;
 mod grid;
 mod local;
 mod memory;
+mod region;
 mod registers;
 mod step;
 mod warp;
+mod watch;
 
 use crate::code::{Code, Mask, Row, first_lane};
 use crate::fault::FaultKind;
 use crate::global::Global;
 use crate::launch::Launch;
 use crate::module::Module;
-use memory::Watch;
 use registers::Registers;
+use watch::Watch;
 
 /// What memory holds before it is written. It is not zero, so that a kernel that counts on that goes wrong.
 const POISON: u8 = 0xa5;

@@ -103,6 +103,17 @@ fn floats_at_their_limits() {
 }
 
 #[test]
+fn pairs_of_halves_do_not_affect_each_other() {
+    check(
+        "add.s16x2 %r1, %v, 0x10001                <- 0x2ffff = 00030000
+         max.s16x2 %r1, %v, 0                      <- 0x58000 = 00050000
+         fma.rn.f16x2 %r1, %v, %v, %v              <- 0x40003c00 = 46004000
+         cvt.rn.bf16x2.f32 %r1, %v, 2.0            <- 0x3f818000 = 3f824000
+         setp.gt.f16x2 %p1|%p2, %v, 0; selp.b32 %r1, 1, 0, %p1; @%p2 or.b32 %r1, %r1, 2 <- 0x3c003c00 = 00000003",
+    );
+}
+
+#[test]
 fn a_comparison_is_combined_with_a_predicate_that_it_also_sets() {
     let body = "and.b32 %r2, %t, 1; setp.eq.u32 %p1, %r2, 1; setp.lt.and.u32 %p1|%p2, %t, 16, %p1;
         selp.u32 %r1, 1, 0, %p1; @%p2 add.u32 %r1, %r1, 2; st.u32 [%own], %r1;";
