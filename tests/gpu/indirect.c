@@ -1,9 +1,6 @@
 /* Each way in which a pointer to an `indirect` function reaches a kernel, and comes back. */
 #include "check.h"
 
-/* clang 23's kernels look a pointer up at each call. So the data is not translated, and the two addresses differ. */
-#define TRANSLATED(condition) CHECK(__clang_major__ >= 23 || (condition))
-
 typedef int (*Function)(int);
 
 /* The host's functions give other results, so a call to one of them shows even where it does not fault. */
@@ -70,7 +67,7 @@ static void in_updates(void) {
     result = chosen[0](7), is_square = chosen[0] == square, chosen[1] = negate;
 #pragma omp target update from(chosen)
   }
-  EQUAL(result, 49), CHECK(chosen[0] == square), TRANSLATED(is_square), TRANSLATED(chosen[1] == negate);
+  EQUAL(result, 49), CHECK(chosen[0] == square), CHECK(is_square), CHECK(chosen[1] == negate);
 }
 
 static void in_declared_variables(void) {
@@ -80,7 +77,7 @@ static void in_declared_variables(void) {
 #pragma omp target map(from : result) map(linked)
   result = initialised(assigned(linked(3)));
 #pragma omp target update from(initialised, assigned)
-  EQUAL(result, -18), TRANSLATED(initialised == negate), CHECK(assigned == twice), CHECK(linked == square);
+  EQUAL(result, -18), CHECK(initialised == negate), CHECK(assigned == twice), CHECK(linked == square);
 }
 
 /* Large enough to be uploaded in several pieces. The small integers between the pointers must stay as they are. */
@@ -102,6 +99,23 @@ static void in_copies_by_routines(void) {
   omp_target_free(copy, device), free(entries), free(back);
 }
 
+/* It comes back into a buffer that is not aligned. */
+static void from_device_to_device(void) {
+  int last = omp_get_num_devices() - 1, result = 0;
+  Function function = square, *first = omp_target_alloc(sizeof function, 0);
+  Function *second = omp_target_alloc(sizeof function, last);
+  _Alignas(8) char back[1 + sizeof function];
+  EQUAL(omp_target_memcpy(first, &function, sizeof function, 0, 0, 0, HOST), 0);
+  EQUAL(omp_target_memcpy(second, first, sizeof function, 0, 0, last, 0), 0);
+#pragma omp target device(0)
+  bonus = 5;
+#pragma omp target device(last) map(from : result) is_device_ptr(second)
+  result = (*second)(7) - bonus;
+  EQUAL(omp_target_memcpy(back, second, sizeof function, 1, 0, HOST, last), 0);
+  EQUAL(result, 49), EQUAL(memcmp(back + 1, &function, sizeof function), 0);
+  omp_target_free(first, 0), omp_target_free(second, last);
+}
+
 int main(void) {
   bonus = 1000;
   in_variables(twice, 14), in_variables(square, 49), in_variables(negate, -7);
@@ -109,5 +123,6 @@ int main(void) {
   in_updates();
   in_declared_variables();
   in_copies_by_routines();
+  from_device_to_device();
   return finish();
 }

@@ -47,9 +47,8 @@ pub(super) struct Libraries {
     loaded: BTreeMap<u64, LoadedLibrary>,
     failures: BTreeMap<u64, Error>,
     kernels: Definitions<KernelOrError>,
-    /// These three are as in [`FunctionPointers`].
     indirect_functions: Definitions<DevicePtr>,
-    functions_in_data: Definitions<DevicePtr>,
+    /// The same by device address.
     functions_on_host: Definitions<usize>,
 }
 
@@ -61,7 +60,6 @@ impl Libraries {
     pub(super) fn add(&mut self, generation: u64, library: LoadedLibrary) {
         self.kernels.add(generation, &library.kernels);
         self.indirect_functions.add(generation, &library.indirect_functions);
-        self.functions_in_data.add(generation, library.functions_in_data());
         self.functions_on_host.add(generation, &by_device_address(&library));
         if let Err(error) = &library.image {
             self.failures.insert(generation, error.clone());
@@ -73,7 +71,6 @@ impl Libraries {
         let library = self.loaded.remove(&generation)?;
         self.kernels.remove(generation, &library.kernels);
         self.indirect_functions.remove(generation, &library.indirect_functions);
-        self.functions_in_data.remove(generation, library.functions_in_data());
         self.functions_on_host.remove(generation, &by_device_address(&library));
         self.failures.remove(&generation);
         Some(library)
@@ -85,8 +82,7 @@ impl Libraries {
 
     pub(super) fn code_table(&self) -> CodeTable {
         let function_pointers = || FunctionPointers {
-            all: self.indirect_functions.chosen.clone(),
-            in_data: self.functions_in_data.chosen.clone(),
+            on_device: self.indirect_functions.chosen.clone(),
             on_host: self.functions_on_host.chosen.clone(),
         };
         CodeTable {
@@ -99,9 +95,9 @@ impl Libraries {
 }
 
 fn by_device_address(library: &LoadedLibrary) -> Vec<(usize, usize)> {
-    let pairs = library.functions_in_data().iter();
+    let pairs = library.indirect_functions.iter();
     pairs
-        .filter(|&&(host, device)| function_pointers::is_reversible(host, device))
+        .filter(|&&(host, _)| function_pointers::is_unmistakable(host))
         .map(|&(host, device)| (device.0, host))
         .collect()
 }

@@ -1,7 +1,7 @@
 //! Translates pointers to `indirect` functions and to virtual tables, for kernels that call through them as they are.
 //!
-//! Nothing says which words of the data are pointers, so they are known by their values. That is safe for an address of
-//! a position-independent object, which is large and random. A smaller one could be an integer, and is left alone.
+//! Nothing says which words of the data are pointers, so they are known by their values. That is safe for a large and
+//! random address, such as one in a position-independent executable. A small one could be an integer.
 
 use crate::warning;
 use frontend::snapshot::Map;
@@ -17,22 +17,15 @@ const PIECE_BYTES: usize = 256 << 10;
 const PIECES_PER_WAIT: usize = 64;
 
 /// Whether no integer has this value by chance.
-fn is_unmistakable(address: usize) -> bool {
+pub(super) fn is_unmistakable(address: usize) -> bool {
     address > u32::MAX as usize
-}
-
-/// Whether a pointer in data can be translated, and translated back.
-pub(super) fn is_reversible(host: usize, device: DevicePtr) -> bool {
-    is_unmistakable(host) && is_unmistakable(device.0)
 }
 
 /// The addresses of all the libraries on one device.
 pub(crate) struct FunctionPointers {
     /// By host address.
-    pub(super) all: Map<usize, DevicePtr>,
-    /// Those whose kernels do not look them up.
-    pub(super) in_data: Map<usize, DevicePtr>,
-    /// The same by device address, where both addresses are unmistakable.
+    pub(super) on_device: Map<usize, DevicePtr>,
+    /// The same by device address, where the host's is unmistakable.
     pub(super) on_host: Map<usize, usize>,
 }
 
@@ -40,15 +33,15 @@ impl FunctionPointers {
     /// For a parameter that is known to be a pointer.
     #[inline(never)]
     pub(crate) fn translate_pointer(&self, host: usize) -> usize {
-        self.all.get(&host).map_or(host, |device| device.0)
+        self.on_device.get(&host).map_or(host, |device| device.0)
     }
 
     /// For a parameter that may be an integer.
     #[inline(never)]
     pub(crate) fn translate_value(&self, value: usize, label: Label) -> usize {
-        match self.in_data.get(&value) {
+        match self.on_device.get(&value) {
             Some(device) if is_unmistakable(value) => return device.0,
-            Some(_) => warn_of_doubt(value, label),
+            Some(_) => warn_of_small_host_address(value, label),
             None => {}
         }
         value
@@ -56,13 +49,13 @@ impl FunctionPointers {
 
     /// Leaves the pieces that have pointers out of the copy, and writes them translated. So a running kernel never sees
     /// a host address, and listeners see one copy.
-    unsafe fn upload(&self, host: usize, copy: SparseCopy<'_>, queue: &Queue, listener: ListenerRef<'_>) -> Result<()> {
+    unsafe fn upload(&self, ends: Ends, copy: SparseCopy<'_>, queue: &Queue, listener: ListenerRef<'_>) -> Result<()> {
         let mut pieces: Vec<Range<usize>> = Vec::new();
         for part in copy.parts() {
             // SAFETY: the caller vouches for the source.
-            for (offset, value, device) in unsafe { find(&self.in_data, host, part.clone()) } {
+            for (offset, value, _) in unsafe { ends.find(&self.on_device, part.clone()) } {
                 match pieces.last_mut() {
-                    _ if !is_reversible(value, device) => warn_of_doubt(value, copy.label),
+                    _ if !is_unmistakable(value) => warn_of_small_host_address(value, copy.label),
                     Some(last) if last.start >= part.start && offset - last.start < PIECE_BYTES => {
                         last.end = offset + WORD;
                     }
@@ -72,33 +65,25 @@ impl FunctionPointers {
         }
         let mut holes = [copy.holes, &pieces].concat();
         holes.sort_unstable_by_key(|hole| hole.start);
+        let copy = SparseCopy { holes: &holes, ..copy };
         // SAFETY: the caller vouches for both places, and each piece lies in them.
-        unsafe {
-            let write_pieces = || self.write_translated(DevicePtr(copy.to.address()), host, &pieces, queue);
-            SparseCopy { holes: &holes, ..copy }.submit_and_amend(queue, listener, write_pieces)
-        }
+        unsafe { copy.submit_and_amend(queue, listener, || self.write_translated(ends, &pieces, queue)) }
     }
 
     /// # Safety
-    /// The offsets `pieces` must be valid from both `to` and `host`.
-    unsafe fn write_translated(
-        &self,
-        to: DevicePtr,
-        host: usize,
-        pieces: &[Range<usize>],
-        queue: &Queue,
-    ) -> Result<()> {
+    /// The offsets `pieces` must be valid at both ends.
+    unsafe fn write_translated(&self, ends: Ends, pieces: &[Range<usize>], queue: &Queue) -> Result<()> {
         for (count, piece) in (1..).zip(pieces) {
-            let start = host + piece.start;
-            // SAFETY: the caller vouches for the piece on both sides.
+            // SAFETY: the caller vouches for the piece.
             unsafe {
-                let mut bytes = std::slice::from_raw_parts(with_exposed_provenance::<u8>(start), piece.len()).to_vec();
-                for (offset, value, device) in find(&self.in_data, start, 0..piece.len()) {
-                    if is_reversible(value, device) {
-                        bytes[offset..][..WORD].copy_from_slice(&device.0.to_ne_bytes());
+                let start = with_exposed_provenance::<u8>(ends.host + piece.start);
+                let mut bytes = std::slice::from_raw_parts(start, piece.len()).to_vec();
+                for (offset, value, device) in ends.find(&self.on_device, piece.clone()) {
+                    if is_unmistakable(value) {
+                        bytes[offset - piece.start..][..WORD].copy_from_slice(&device.0.to_ne_bytes());
                     }
                 }
-                queue.write(to.offset(piece.start), &bytes, Label::NONE, Listener::NONE)?;
+                queue.write(ends.device.offset(piece.start), &bytes, Label::NONE, Listener::NONE)?;
             }
             if count % PIECES_PER_WAIT == 0 {
                 queue.synchronize(Listener::NONE)?;
@@ -107,19 +92,33 @@ impl FunctionPointers {
         Ok(())
     }
 
+    /// A small device address, as in a cubin that was assembled whole, is taken for one only where the host had a pointer.
     unsafe fn download(
         &self,
-        host: usize,
+        ends: Ends,
         copy: SparseCopy<'_>,
         queue: &Queue,
         listener: ListenerRef<'_>,
     ) -> Result<()> {
+        let has_small = self.on_host.into_iter().next().is_some_and(|(&least, _)| !is_unmistakable(least));
         // SAFETY: the caller vouches for both places, and the copy has finished when its words are changed.
         unsafe {
+            let before = copy.parts().filter(|_| has_small).flat_map(|part| ends.find(&self.on_device, part));
+            let before = Vec::from_iter(before.filter(|&(_, host, _)| is_unmistakable(host)));
             copy.submit_and_amend(queue, listener, || {
                 queue.synchronize(Listener::NONE)?;
-                for (offset, _, function) in copy.parts().flat_map(|part| find(&self.on_host, host, part)) {
-                    with_exposed_provenance_mut::<usize>(host + offset).write(function);
+                for (offset, value, function) in copy.parts().flat_map(|part| ends.find(&self.on_host, part)) {
+                    let function = match before.binary_search_by_key(&offset, |&(at, ..)| at) {
+                        _ if is_unmistakable(value) => function,
+                        Ok(index) => {
+                            warn_of_small_device_address(copy.label);
+                            // Two images can have the same small address.
+                            let (_, earlier, device) = before[index];
+                            if device.0 == value { earlier } else { function }
+                        }
+                        Err(_) => continue,
+                    };
+                    with_exposed_provenance_mut::<usize>(ends.host + offset).write_unaligned(function);
                 }
                 Ok(())
             })
@@ -132,49 +131,117 @@ impl Copier for FunctionPointers {
         // SAFETY: the caller's promise is the one needed.
         unsafe {
             match (copy.to, copy.from) {
-                (_, Place::Host(host)) if self.in_data.len() > 0 => self.upload(host, copy, queue, listener),
-                (Place::Host(host), _) if self.on_host.len() > 0 => self.download(host, copy, queue, listener),
+                (Place::Device(_, device), Place::Host(host)) => {
+                    self.upload(Ends { host, device }, copy, queue, listener)
+                }
+                (Place::Host(host), Place::Device(_, device)) if self.on_host.len() > 0 => {
+                    self.download(Ends { host, device }, copy, queue, listener)
+                }
                 _ => copy.submit(queue, listener),
             }
         }
     }
 }
 
-/// The aligned words at the offsets `part` from `start` that are keys of `table`: each one's offset, value and entry.
-///
-/// # Safety
-/// The bytes must be readable for as long as the result is used.
-unsafe fn find<T: Copy>(
-    table: &Map<usize, T>,
-    start: usize,
-    part: Range<usize>,
-) -> impl Iterator<Item = (usize, usize, T)> {
-    let mut keys = table.into_iter().map(|(&key, _)| key);
-    let least = keys.next().unwrap_or(0);
-    let span = keys.next_back().unwrap_or(least) - least;
-    let words = (start + part.start).div_ceil(WORD)..(start + part.end) / WORD;
-    words.filter_map(move |index| {
-        // SAFETY: the caller vouches for the word, which is aligned.
-        let value = unsafe { with_exposed_provenance::<usize>(index * WORD).read() };
-        // Most data is ruled out without a search.
-        let entry = (value.wrapping_sub(least) <= span).then(|| table.get(&value))??;
-        Some((index * WORD - start, value, *entry))
-    })
+/// Where a copy starts on each side.
+#[derive(Clone, Copy)]
+struct Ends {
+    host: usize,
+    device: DevicePtr,
+}
+
+impl Ends {
+    /// The host's words at the offsets `part` that are keys of `table`: each one's offset, value and entry.
+    ///
+    /// Words are aligned on the device, so that a copy back finds the same ones whatever buffer it goes to.
+    ///
+    /// # Safety
+    /// The host's bytes must be readable for as long as the result is used.
+    unsafe fn find<T: Copy>(
+        self,
+        table: &Map<usize, T>,
+        part: Range<usize>,
+    ) -> impl Iterator<Item = (usize, usize, T)> {
+        let mut keys = table.into_iter().map(|(&key, _)| key);
+        let least = keys.next().unwrap_or(0);
+        let span = keys.next_back().unwrap_or(least) - least;
+        let words = (self.device.0 + part.start).div_ceil(WORD)..(self.device.0 + part.end) / WORD;
+        words.filter_map(move |index| {
+            let offset = index * WORD - self.device.0;
+            // SAFETY: the caller vouches for the word.
+            let value = unsafe { with_exposed_provenance::<usize>(self.host + offset).read_unaligned() };
+            // Most data is ruled out without a search.
+            let entry = (value.wrapping_sub(least) <= span).then(|| table.get(&value))??;
+            Some((offset, value, *entry))
+        })
+    }
 }
 
 #[cold]
-fn warn_of_doubt(value: usize, label: Label) {
-    let (cause, remedy) = if is_unmistakable(value) {
-        (
-            "its address on the device is so small that it could not be told from an integer afterwards",
-            "pass it to the region in a pointer variable",
-        )
-    } else {
-        ("in an executable that is not position-independent, it could as well be an integer", "build with -fPIE -pie")
-    };
+fn warn_of_small_host_address(value: usize, label: Label) {
     let problem = format_args!(
         "{label} holds {value:#x}, the host's address of an indirect function or a virtual table. It is not translated for \
-         the device, since {cause}; if a kernel calls through it, {remedy}"
+         the device, since in an executable that is not position-independent it could as well be an integer; if a kernel \
+         calls through it, build with -fPIE -pie"
     );
     warning::once_for(value, problem);
+}
+
+#[cold]
+fn warn_of_small_device_address(label: Label) {
+    let problem = format_args!(
+        "the device's functions have addresses that cannot be told from small integers. In the copy back of {label}, they \
+         are taken for pointers only where the host had one; a pointer that a kernel stores elsewhere stays the device's. \
+         Use map(to:) for data that has function pointers"
+    );
+    warning::once_for(label.word(), problem);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use liboffload::{MemoryKind, Platform};
+
+    const FIRST: usize = 0x5555_0000_1000;
+    const SECOND: usize = 0x5555_0000_1040;
+
+    /// Uploads `words`, lets `kernel` change them on a CPU device, and downloads them again.
+    fn round_trip(on_device: [usize; 2], mut words: [usize; 4], kernel: impl FnOnce(&mut [usize; 4])) -> [usize; 4] {
+        let pairs = || [FIRST, SECOND].into_iter().zip(on_device);
+        let by_host = Map::new().insert_many(pairs().map(|(host, device)| (host, DevicePtr(device))));
+        let on_host = Map::new().insert_many(pairs().map(|(host, device)| (device, host)));
+        let pointers = FunctionPointers { on_device: by_host, on_host };
+        let platform = Platform::with_cpu_devices(1);
+        let lease = platform.devices()[0].lease().unwrap();
+        let (queue, bytes) = (lease.borrow_queue().unwrap(), size_of_val(&words));
+        let block = queue.allocate(bytes, MemoryKind::Device, Label::NONE, Listener::NONE).unwrap();
+        let (host, device) =
+            (Place::Host(words.as_mut_ptr().expose_provenance()), Place::Device(queue.device(), block));
+        let copy = |to, from| SparseCopy { to, from, bytes, holes: &[], label: Label::NONE };
+        // SAFETY: both places have that size, and a CPU device's memory is in this process.
+        unsafe {
+            pointers.copy(copy(device, host), &queue, Listener::NONE).unwrap();
+            kernel(&mut *with_exposed_provenance_mut(block.0));
+            pointers.copy(copy(host, device), &queue, Listener::NONE).unwrap();
+        }
+        words
+    }
+
+    #[test]
+    fn a_small_integer_is_taken_for_a_function_only_where_the_host_had_one() {
+        let back = round_trip([8, 16], [FIRST, 8, SECOND, SECOND], |words| {
+            assert_eq!(*words, [8, 8, 16, 16]);
+            (words[0], words[3]) = (16, 5);
+        });
+        assert_eq!(back, [SECOND, 8, SECOND, 5]);
+    }
+
+    #[test]
+    fn a_large_address_is_known_anywhere() {
+        let back = round_trip([7 << 40, 8 << 40], [FIRST, 0, FIRST + 1, 0], |words| {
+            assert_eq!(*words, [7 << 40, 0, FIRST + 1, 0]);
+            words[1] = 8 << 40;
+        });
+        assert_eq!(back, [FIRST, SECOND, FIRST + 1, 0]);
+    }
 }

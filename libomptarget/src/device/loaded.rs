@@ -3,7 +3,6 @@
 use super::indirect_calls::IndirectCalls;
 use crate::error::Result;
 use crate::gpu::{Destructors, KernelProperties, RemoteCalls};
-use crate::library::Translator;
 use liboffload::mapping::Lender;
 use liboffload::{DevicePtr, Image, Kernel, Lease, Listener, ListenerRef};
 use std::borrow::Cow;
@@ -76,20 +75,12 @@ pub(crate) struct LoadedLibrary {
     pub(crate) image: Result<LoadedImage>,
     /// By the id of their construct.
     pub(crate) kernels: Vec<(usize, Arc<Result<LoadedKernel>>)>,
-    /// The host's and the device's address of each function that is declared `indirect`, and of each word of a virtual table.
+    /// The host's and the device's address of each `indirect` function and each word of a virtual table that its kernels
+    /// do not look up.
     pub(crate) indirect_functions: Vec<(usize, DevicePtr)>,
-    pub(crate) translator: Translator,
 }
 
 impl LoadedLibrary {
-    /// Those that have to be translated wherever they are in the data.
-    pub(super) fn functions_in_data(&self) -> &[(usize, DevicePtr)] {
-        match self.translator {
-            Translator::Runtime => &self.indirect_functions,
-            Translator::Kernel => &[],
-        }
-    }
-
     pub(crate) fn unload(self, lease: &Lease, listener: ListenerRef<'_>) {
         drop(self.kernels);
         if let Ok(image) = self.image {

@@ -7,10 +7,10 @@ use std::ffi::CStr;
 pub(crate) struct Contents {
     pub(crate) images: Vec<&'static [u8]>,
     pub(crate) entries: Vec<Entry>,
-    pub(crate) translator: Translator,
+    pub(crate) gpu_translator: Translator,
 }
 
-/// What turns the host's address of a function or a virtual table into the device's.
+/// What turns the host's address of a function or a virtual table into a GPU's.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) enum Translator {
     /// Kernels call through a pointer as it is.

@@ -10,13 +10,13 @@ use crate::library::{Contents, Entry, Library, Translator};
 use crate::ompt;
 use crate::runtime::Runtime;
 use liboffload::{DeviceKind, DevicePtr, ImageFormat};
+use std::collections::BTreeSet;
 use std::sync::{Arc, Once, OnceLock};
 
 pub(super) fn load(call: &Call, library: &Library) -> LoadedLibrary {
     let failed = |error: Error, entries| LoadedLibrary {
         kernels: kernels(entries, |_| Err(error.clone())),
         indirect_functions: Vec::new(),
-        translator: Translator::default(),
         image: Err(error),
     };
     match &library.contents {
@@ -57,10 +57,12 @@ fn try_load(call: &Call, library: usize, contents: &Contents) -> Result<LoadedLi
             return Err(error);
         }
     };
-    match contents.translator {
-        Translator::Runtime => indirect_functions.extend(virtual_tables::pair(library, &loaded.image, &symbols)),
-        Translator::Kernel if device.gpu().is_some() => indirect_functions.clear(),
-        Translator::Kernel => {}
+    match (device.gpu(), contents.gpu_translator) {
+        (None, _) => keep_only_functions(&mut indirect_functions, &contents.entries),
+        (Some(_), Translator::Kernel) => indirect_functions.clear(),
+        (Some(_), Translator::Runtime) => {
+            indirect_functions.extend(virtual_tables::pair(library, &loaded.image, &symbols));
+        }
     }
     if device.shares_memory() {
         variables::share(call, &mut loaded, library, &contents.entries);
@@ -72,10 +74,19 @@ fn try_load(call: &Call, library: usize, contents: &Contents) -> Result<LoadedLi
             flangs.as_ref().map_or(Ok(None), |image| image.team_kernel(call.lease(), &loaded.image, &kernel))?;
         Ok(LoadedKernel { kernel, gpu, remote_calls: loaded.remote_calls.clone(), adapter: OnceLock::new(), per_team })
     });
-    Ok(LoadedLibrary { image: Ok(loaded), kernels, indirect_functions, translator: contents.translator })
+    Ok(LoadedLibrary { image: Ok(loaded), kernels, indirect_functions })
 }
 
-/// Gives both addresses of each `indirect` function.
+/// A CPU kernel looks up the virtual tables that are registered, but no function.
+fn keep_only_functions(pairs: &mut Vec<(usize, DevicePtr)>, entries: &[Entry]) {
+    let functions = BTreeSet::from_iter(entries.iter().filter_map(|entry| match *entry {
+        Entry::IndirectFunction { host, .. } => Some(host),
+        _ => None,
+    }));
+    pairs.retain(|(host, _)| functions.contains(host));
+}
+
+/// Gives both addresses of each `indirect` function, and of each word of a registered virtual table.
 fn set_up(
     call: &Call,
     loaded: &mut LoadedImage,

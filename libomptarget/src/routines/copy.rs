@@ -81,28 +81,80 @@ pub(crate) unsafe fn copy(
                 }
                 return Ok(());
             };
-            let functions = on.device.function_pointers().filter(|_| to_device.is_none() || from_device.is_none());
-            Call::run(&Invocation { mode, ..Invocation::routine(routine.site, on) }, |call| {
-                call.on_queue(|queue| {
-                    let (label, listener) = (Label::NONE, call.listener());
-                    for (to, from) in runs {
-                        // SAFETY: the caller vouches for both addresses.
-                        unsafe {
-                            match &functions {
-                                Some(known) => {
-                                    known.copy(SparseCopy { to, from, bytes, holes: &[], label }, queue, listener)
-                                }
-                                None => queue.copy(to, from, bytes, label, listener),
-                            }
-                        }?;
+            let invocation = |on| Invocation { mode, ..Invocation::routine(routine.site, on) };
+            let translates = |on: ReadyDevice| on.device.has_function_pointers();
+            // SAFETY: the caller vouches for both addresses.
+            unsafe {
+                match to_device.zip(from_device) {
+                    Some((target, source))
+                        if target.device.id() != source.device.id() && (translates(target) || translates(source)) =>
+                    {
+                        copy_through_host(&invocation(target), &invocation(source), runs, bytes)
                     }
-                    Ok(())
-                })
-            })
+                    _ => copy_runs(&invocation(on), runs, bytes),
+                }
+            }
         };
         // SAFETY: the caller vouches for the depend objects.
         unsafe { schedule.run(routine, work) }
     })
+}
+
+/// # Safety
+/// Each run's destination and source must be valid for `bytes`.
+unsafe fn copy_runs(
+    invocation: &Invocation,
+    runs: impl IntoIterator<Item = (Place, Place)>,
+    bytes: usize,
+) -> Result<()> {
+    let functions = invocation.on.device.function_pointers();
+    Call::run(invocation, |call| {
+        call.on_queue(|queue| {
+            let (label, listener) = (Label::NONE, call.listener());
+            for (to, from) in runs {
+                // SAFETY: the caller vouches for both addresses.
+                unsafe {
+                    match (&functions, to, from) {
+                        (Some(known), Place::Host(_), _) | (Some(known), _, Place::Host(_)) => {
+                            known.copy(SparseCopy { to, from, bytes, holes: &[], label }, queue, listener)
+                        }
+                        _ => queue.copy(to, from, bytes, label, listener),
+                    }
+                }?;
+            }
+            Ok(())
+        })
+    })
+}
+
+/// One device's function pointers mean nothing on another, so they become the host's on the way.
+///
+/// # Safety
+/// As for [`copy_runs`].
+unsafe fn copy_through_host(
+    target: &Invocation,
+    source: &Invocation,
+    runs: impl Iterator<Item = (Place, Place)>,
+    bytes: usize,
+) -> Result<()> {
+    /// How much is on the host at a time.
+    const PIECE_BYTES: usize = 16 << 20;
+    let mut spare = vec![0u8; bytes.min(PIECE_BYTES)];
+    let middle = Place::Host(spare.as_mut_ptr().expose_provenance());
+    for (to, from) in runs {
+        let mut done = 0;
+        while done < bytes {
+            // A piece must not end inside a pointer.
+            let len = (bytes - done).min(PIECE_BYTES - (from.address() + done) % size_of::<usize>());
+            // SAFETY: the caller vouches for the run, and the spare memory has room for a piece.
+            unsafe {
+                copy_runs(source, [(middle, from.offset(done))], len)?;
+                copy_runs(target, [(to.offset(done), middle)], len)?;
+            }
+            done += len;
+        }
+    }
+    Ok(())
 }
 
 /// # Safety

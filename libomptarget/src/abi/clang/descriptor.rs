@@ -77,8 +77,9 @@ impl Descriptor {
         // SAFETY: the caller vouches for the entries.
         let mut entries = unsafe { read_entries(between(self.entries_begin, self.entries_end)) }?;
         mark_kernels(&mut entries, generation);
-        let translator = if generation == Some(Generation::Clang23) { Translator::Kernel } else { Translator::Runtime };
-        Ok(Contents { images: unwrapped, entries, translator })
+        let gpu_translator =
+            if generation == Some(Generation::Clang23) { Translator::Kernel } else { Translator::Runtime };
+        Ok(Contents { images: unwrapped, entries, gpu_translator })
     }
 }
 
