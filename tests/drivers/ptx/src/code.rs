@@ -149,8 +149,12 @@ pub(crate) struct Call {
     pub(crate) results: Vec<Slot>,
 }
 
+/// Its tag is a byte of its own, which is faster to dispatch on than one that is packed into the fields.
+#[repr(u8)]
 pub(crate) enum Kind {
     Move,
+    /// The most common operation, which saves a call by not being a `Compute`.
+    Add,
     Compute(Box<dyn Operation>),
     Compare(Box<dyn Test>, Predicate),
     /// The result, and the two operands.

@@ -40,7 +40,8 @@ pub enum FaultKind {
 /// A fault and its place.
 #[derive(Clone, Debug, Error, PartialEq, Eq)]
 #[error(
-    "{kind}, in kernel {kernel}, block {block:?}, thread {thread:?}, function {function}, line {line} of PTX text {text}: {statement}"
+    "{kind}, in kernel {kernel}, block {block:?}, thread {thread:?}, function {function}, \
+     line {line} of PTX text {text}: {statement}"
 )]
 pub struct Fault {
     /// What went wrong.

@@ -22,15 +22,11 @@ macro_rules! by_type {
     };
 }
 
-pub(crate) fn add() -> Box<dyn Operation> {
-    cheap(|a, b, _| a.wrapping_add(b))
-}
-
 /// An operation whose sources and result all have type `kind`.
 pub(crate) fn plain(name: &str, kind: Type) -> Option<Box<dyn Operation>> {
     let integer = move |value| kind.integer(value);
     Some(match name {
-        "add" => add(),
+        "add" => cheap(|a, b, _| a.wrapping_add(b)),
         "sub" => cheap(|a, b, _| a.wrapping_sub(b)),
         "neg" => cheap(|a, _, _| a.wrapping_neg()),
         "and" => cheap(|a, b, _| a & b),

@@ -47,8 +47,8 @@ impl<'a> Decoder<'a> {
         })
     }
 
-    /// Sets `to` to the comparison of `setp` or `set`, and `second` to its negation, or for pairs to that of their upper
-    /// halves. Each is combined with the last operand, if that is a predicate.
+    /// Sets `to` to the comparison of `setp` or `set`, and `second` to its negation, or for pairs to that of their
+    /// upper halves. Each is combined with the last operand, if that is a predicate.
     fn compare(&mut self, instruction: &mut Instruction<'a>, to: Predicate, second: Option<Predicate>) -> Result {
         let half = instruction.paired_kind();
         let (kind, mode) = (half.map_or_else(|| instruction.kind(), Ok)?, instruction.mode());

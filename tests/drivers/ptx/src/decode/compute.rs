@@ -103,6 +103,10 @@ impl<'a> Decoder<'a> {
                 let sets_carry = instruction.take("cc");
                 return self.with_carry(instruction, kind, to, &from, sets_carry);
             }
+            "add" if half.is_none() && instruction.finish().is_ok() => {
+                self.emit_to(Kind::Add, to, &from);
+                return Ok(());
+            }
             "bfi" => {
                 from[2] = self.computed(integer::insert(Type { bits: 8, ..Type::U32 }, 8), &from[2..]);
                 Some(integer::insert_field())
@@ -148,7 +152,7 @@ impl<'a> Decoder<'a> {
         let (to, from) = self.target_and_sources(instruction, Type::U32)?;
         let first = instruction.require(integer::plain(&instruction.name[1..], Type::U32))?;
         let first = self.computed(first, &from[..2]);
-        self.emit_to(Kind::Compute(integer::add()), to, &[first, from[2]]);
+        self.emit_to(Kind::Add, to, &[first, from[2]]);
         Ok(())
     }
 

@@ -2,7 +2,7 @@
 
 use super::Decoder;
 use super::scope::{Found, Name, Parameter, Storage};
-use crate::arithmetic::{costly, integer};
+use crate::arithmetic::costly;
 use crate::code::{Access, Kind, Op, Predicate, Slot, Special, WARP_SIZE, window};
 use crate::program::Symbol;
 use crate::syntax::{Class, Declaration, Literal, Operand, Result, Type};
@@ -116,7 +116,7 @@ impl<'a> Decoder<'a> {
         match (base, addend) {
             (Slot::ZERO, _) => constant,
             (_, 0) => base,
-            _ => self.computed(integer::add(), &[base, constant]),
+            _ => self.intermediate(Kind::Add, &[base, constant]),
         }
     }
 

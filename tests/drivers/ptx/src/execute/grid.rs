@@ -105,8 +105,8 @@ impl<'a> Grid<'a> {
         }
     }
 
-    /// Leaves the processor to the host, for longer the longer the kernel has waited. Some rounds run in between, in case
-    /// it only looks as if it waits.
+    /// Leaves the processor to the host, for longer the longer the kernel has waited. Some rounds run in between, in
+    /// case it only looks as if it waits.
     fn pause(&mut self, idle_rounds: u32) {
         match idle_rounds {
             0 => return,

@@ -5,7 +5,7 @@
 
 use super::POISON;
 use super::registers::{Register, Write};
-use crate::code::window;
+use crate::code::{Row, window};
 use crate::module::GRANULE;
 
 /// Where a kernel's frame starts. It is not 0, which compilers take for the null pointer.
@@ -29,6 +29,11 @@ impl Field {
     #[inline]
     pub(super) fn read(self, word: u64) -> u64 {
         (word & self.mask) >> self.start
+    }
+
+    #[inline(never)]
+    pub(super) fn read_all(self, words: &Row, values: &mut Row) {
+        values.iter_mut().zip(words).for_each(|(value, word)| *value = self.read(*word));
     }
 
     #[inline]

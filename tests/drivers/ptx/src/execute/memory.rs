@@ -41,14 +41,18 @@ fn is_local(address: u64, access: &Access) -> bool {
 }
 
 #[inline(always)]
-fn aligned(address: u64, access: &Access) -> Option<u64> {
-    (address & u64::from(access.misalignment) == 0).then_some(address)
+fn is_aligned(address: u64, access: &Access) -> bool {
+    address & u64::from(access.misalignment) == 0
+}
+
+#[inline(always)]
+fn extended(value: u64, access: &Access) -> u64 {
+    if access.element.is_signed() { access.element.extend(value) } else { value }
 }
 
 #[cold]
 fn refuse<T>(address: u64, access: &Access, lanes: Mask) -> Result<T> {
-    let kind =
-        if aligned(address, access).is_some() { FaultKind::IllegalAddress } else { FaultKind::MisalignedAddress };
+    let kind = if is_aligned(address, access) { FaultKind::IllegalAddress } else { FaultKind::MisalignedAddress };
     fail(kind(address), lanes)
 }
 
@@ -59,10 +63,8 @@ fn each_lane(bases: &Row, access: Access, mask: Mask, mut visit: impl FnMut(usiz
     macro_rules! with_size {
         ($bytes:expr) => {
             for lane in lanes(mask) {
-                let Some(address) = aligned(bases[lane].wrapping_add(access.offset), &access) else {
-                    return mask >> lane << lane;
-                };
-                if visit(lane, address, $bytes).is_none() {
+                let address = bases[lane].wrapping_add(access.offset);
+                if !is_aligned(address, &access) || visit(lane, address, $bytes).is_none() {
                     return mask >> lane << lane;
                 }
             }
@@ -92,12 +94,9 @@ impl Memory<'_, '_> {
     #[inline(always)]
     pub(super) fn read(&mut self, address: u64, access: &Access, mask: Mask) -> Result<u64> {
         let (lane, bytes) = (first_lane(mask), access.element.bytes());
-        match aligned(address, access)
-            .and_then(|_| in_region!(self, address, access, region => region.load(lane, address, bytes)))
-        {
-            Some(value) if access.element.is_signed() => Ok(access.element.extend(value)),
-            Some(value) => Ok(value),
-            None => refuse(address, access, mask),
+        match in_region!(self, address, access, region => region.load(lane, address, bytes)) {
+            Some(value) if is_aligned(address, access) => Ok(extended(value, access)),
+            _ => refuse(address, access, mask),
         }
     }
 
@@ -126,6 +125,7 @@ impl Memory<'_, '_> {
         Ok(())
     }
 
+    #[inline(always)]
     fn load_local(
         &mut self,
         address: u64,
@@ -134,15 +134,14 @@ impl Memory<'_, '_> {
         spare: &mut Box<Row>,
         write: Write,
     ) -> Result {
-        let element = access.element;
-        let Some((word, field)) = aligned(address, access).and_then(|_| self.local.word(address, element.bytes()))
-        else {
+        let word = self.local.word(address, access.element.bytes());
+        let Some((word, field)) = word.filter(|_| is_aligned(address, access)) else {
             return refuse(address, access, write.mask);
         };
         if let Some(word) = word.scalar(write.mask) {
-            to.set(element.extend(field.read(word)), write);
+            to.set(extended(field.read(word), access), write);
         } else {
-            spare.iter_mut().zip(word.row()).for_each(|(value, word)| *value = field.read(*word));
+            field.read_all(word.row(), spare);
             extend(spare, access);
             to.take(spare, write);
         }
@@ -153,9 +152,11 @@ impl Memory<'_, '_> {
     fn gather(&mut self, bases: &Row, access: &Access, mut mask: Mask, values: &mut Row) -> Result {
         while mask != 0 {
             let address = bases[first_lane(mask)].wrapping_add(access.offset);
-            let rest = in_region!(self, address, access, region => each_lane(bases, *access, mask, |lane, address, bytes| {
-                region.load(lane, address, bytes).map(|value| values[lane] = value)
-            }));
+            let rest = in_region!(self, address, access, region => {
+                each_lane(bases, *access, mask, |lane, address, bytes| {
+                    region.load(lane, address, bytes).map(|value| values[lane] = value)
+                })
+            });
             if rest == mask {
                 return refuse(address, access, mask);
             }
@@ -185,14 +186,14 @@ impl Memory<'_, '_> {
         }
         self.watch.write();
         let (value, bytes) = (from.lane(first_lane(mask.rotate_right(order)) + order as usize), access.element.bytes());
-        let done = aligned(address, access)
-            .and_then(|_| in_region!(self, address, access, region => region.store(0, address, bytes, value)));
-        done.map_or_else(|| refuse(address, access, mask), Ok)
+        let is_done = is_aligned(address, access)
+            && in_region!(self, address, access, region => region.store(0, address, bytes, value)).is_some();
+        if is_done { Ok(()) } else { refuse(address, access, mask) }
     }
 
     fn store_local(&mut self, address: u64, access: &Access, from: &mut Register, mask: Mask) -> Result {
         let (bytes, write) = (access.element.bytes(), Write { mask, is_whole: mask == self.live });
-        let Some((word, field)) = aligned(address, access).and_then(|_| self.local.word(address, bytes)) else {
+        let Some((word, field)) = self.local.word(address, bytes).filter(|_| is_aligned(address, access)) else {
             return refuse(address, access, mask);
         };
         match (word.scalar(mask), from.scalar(mask)) {
@@ -212,9 +213,11 @@ impl Memory<'_, '_> {
     fn scatter(&mut self, bases: &Row, access: &Access, mut mask: Mask, values: &Row) -> Result {
         while mask != 0 {
             let address = bases[first_lane(mask)].wrapping_add(access.offset);
-            let rest = in_region!(self, address, access, region => each_lane(bases, *access, mask, |lane, address, bytes| {
-                region.store(lane, address, bytes, values[lane])
-            }));
+            let rest = in_region!(self, address, access, region => {
+                each_lane(bases, *access, mask, |lane, address, bytes| {
+                    region.store(lane, address, bytes, values[lane])
+                })
+            });
             if rest == mask {
                 return refuse(address, access, mask);
             }
@@ -258,9 +261,8 @@ impl Memory<'_, '_> {
                 has_changed = new != old;
                 has_changed.then_some(new)
             };
-            if aligned(address, access)
-                .and_then(|_| in_region!(self, address, access, region => region.update(first, address, bytes, change)))
-                .is_none()
+            if !is_aligned(address, access)
+                || in_region!(self, address, access, region => region.update(first, address, bytes, change)).is_none()
             {
                 return refuse(address, access, 1 << first);
             }

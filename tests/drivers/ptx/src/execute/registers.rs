@@ -147,6 +147,16 @@ impl Registers {
         *held = *held & !mask | (value ^ predicate.inversion) & mask;
     }
 
+    /// What `Register::scalar` gives for each, if it gives something for all.
+    #[inline(always)]
+    pub(super) fn scalars<const N: usize>(&self, slots: [Slot; N], mask: Mask) -> Option<[u64; N]> {
+        let mut values = [0; N];
+        for (value, slot) in values.iter_mut().zip(slots) {
+            *value = self[slot].scalar(mask)?;
+        }
+        Some(values)
+    }
+
     #[inline(always)]
     pub(super) fn rows<const N: usize>(&mut self, slots: [Slot; N]) -> [&Row; N] {
         slots.iter().for_each(|slot| self[*slot].spread());

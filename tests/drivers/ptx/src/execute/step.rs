@@ -6,7 +6,7 @@ use super::memory::Memory;
 use super::registers::{Register, Registers, Write};
 use super::warp::Path;
 use super::{Result, collective, fail};
-use crate::code::{Kind, Logic, Mask, Op, Row, Special, WARP_SIZE};
+use crate::code::{Kind, Logic, Mask, Op, Predicate, Row, Special, WARP_SIZE};
 use crate::decode::MULTIPROCESSORS;
 use crate::fault::FaultKind;
 use crate::launch::Launch;
@@ -39,6 +39,13 @@ pub(super) struct Step<'m, 'a> {
     pub(super) end_of_turn: u64,
 }
 
+#[inline(never)]
+fn add([a, b]: [&Row; 2], sum: &mut Row) {
+    for lane in 0..WARP_SIZE {
+        sum[lane] = a[lane].wrapping_add(b[lane]);
+    }
+}
+
 impl Step<'_, '_> {
     /// Stops at `limit` at the latest.
     pub(super) fn run(&mut self, frame: &mut Frame, path: &mut Path, limit: usize) -> Result<Event> {
@@ -48,22 +55,32 @@ impl Step<'_, '_> {
             let Some(op) = ops.get(position) else { break Ok(Event::Paused) };
             position += 1;
             instructions += 1;
-            let mask = active & registers.predicate(op.guard);
-            if mask == 0 {
-                continue;
+            let mut write = Write { mask: active, is_whole: op.is_temporary | (active == in_frame) };
+            if op.guard != Predicate::TRUE {
+                write.mask &= registers.predicate(op.guard);
+                if write.mask == 0 {
+                    continue;
+                }
+                write.is_whole &= write.mask == active;
             }
-            let write = Write { mask, is_whole: op.is_temporary | (mask == in_frame) };
+            let mask = write.mask;
             let [a, b, c, _] = op.from;
             let done = match &op.kind {
                 Kind::Move => {
                     registers.copy(op.to, a, write);
                     continue;
                 }
+                Kind::Add => {
+                    if let Some([a, b]) = registers.scalars([a, b], mask) {
+                        registers[op.to].set(a.wrapping_add(b), write);
+                    } else {
+                        add(registers.rows([a, b]), self.spare);
+                        registers[op.to].take(self.spare, write);
+                    }
+                    continue;
+                }
                 Kind::Compute(operation) => {
-                    if let Some(a) = registers[a].scalar(mask)
-                        && let Some(b) = registers[b].scalar(mask)
-                        && let Some(c) = registers[c].scalar(mask)
-                    {
+                    if let Some([a, b, c]) = registers.scalars([a, b, c], mask) {
                         registers[op.to].set(operation.one(a, b, c), write);
                     } else {
                         operation.all(registers.rows([a, b, c]), mask, self.spare);
@@ -72,7 +89,7 @@ impl Step<'_, '_> {
                     continue;
                 }
                 Kind::Compare(test, to) => {
-                    let holds = if let (Some(a), Some(b)) = (registers[a].scalar(mask), registers[b].scalar(mask)) {
+                    let holds = if let Some([a, b]) = registers.scalars([a, b], mask) {
                         Mask::from(test.one(a, b)).wrapping_neg()
                     } else {
                         let [a, b] = registers.rows([a, b]);

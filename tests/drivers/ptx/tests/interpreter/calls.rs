@@ -12,7 +12,8 @@ const SUM: &str = ".func (.param .b32 r) sum(.param .b32 n) {
 /// Calls `function` with `argument`, and stores the result in the thread's word.
 fn call(function: &str, argument: &str) -> String {
     format!(
-        "{{ .param .b32 a, b; st.param.b32 [a], {argument}; call (b), {function}, (a); ld.param.b32 %r1, [b]; }} st.u32 [%own], %r1;"
+        "{{ .param .b32 a, b; st.param.b32 [a], {argument}; call (b), {function}, (a);
+        ld.param.b32 %r1, [b]; }} st.u32 [%own], %r1;"
     )
 }
 
@@ -36,7 +37,8 @@ fn a_frame_that_is_not_recursive_gets_its_room() {
 #[test]
 fn lanes_call_different_functions_through_one_pointer() {
     let declarations = format!(
-        "{SUM} .func (.param .b32 r) seven(.param .b32 n) {{ st.param.b32 [r], 7; }} .global .u64 table[2] = {{sum, seven}};"
+        "{SUM} .func (.param .b32 r) seven(.param .b32 n) {{ st.param.b32 [r], 7; }}
+        .global .u64 table[2] = {{sum, seven}};"
     );
     let choose = "and.b32 %r1, %t, 1; mad.wide.u32 %d1, %r1, 8, table; ld.u64 %d1, [%d1];";
     let body = format!("{choose} shape: .callprototype (.param .b32 _) _ (.param .b32 _); {}", call("%d1", "4"));
@@ -125,7 +127,8 @@ fn printf_converts_as_the_c_library_does() {
 #[test]
 fn an_assertion_has_cudas_message() {
     let strings = [string("condition", "x > 0"), string("file", "a.c"), string("function", "f")].concat();
-    let body = ".param .b64 %a<2>, d; .param .b32 c; st.param.b64 [%a0], condition; st.param.b64 [%a1], file; st.param.b32 [c], 12;
+    let body = ".param .b64 %a<2>, d; .param .b32 c; st.param.b64 [%a0], condition; st.param.b64 [%a1], file;
+        st.param.b32 [c], 12;
         st.param.b64 [d], function; setp.eq.u32 %p1, %r0, 35; @%p1 call __assertfail, (%a0, %a1, c, d);";
     let message = "a.c:12: f: block: [1,0,0], thread: [3,0,0] Assertion `x > 0` failed.";
     assert_eq!(Run::with(&strings, body).shape(2, 32).fault(), FaultKind::Assertion(message.into()));

@@ -30,7 +30,8 @@ fn a_counted_barrier_joins_a_producer_that_does_not_wait_to_its_consumer() {
 
 #[test]
 fn a_barrier_reduces_predicates() {
-    let body = "setp.lt.u32 %p1, %t, 37; bar.red.popc.u32 %r1, 0, %p1; bar.red.and.pred %p2, 1, %p1; bar.red.or.pred %p3, 2, 96, !%p1;
+    let body = "setp.lt.u32 %p1, %t, 37; bar.red.popc.u32 %r1, 0, %p1; bar.red.and.pred %p2, 1, %p1;
+        bar.red.or.pred %p3, 2, 96, !%p1;
         @%p2 add.u32 %r1, %r1, 100; @%p3 add.u32 %r1, %r1, 1000; st.u32 [%own], %r1;";
     Run::of(body).shape(1, 70).gives(|_| 1037);
 }

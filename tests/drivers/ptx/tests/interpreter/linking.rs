@@ -13,7 +13,8 @@ fn function(linkage: &str, name: &str, value: &str) -> String {
 
 #[test]
 fn a_strong_definition_replaces_weak_ones_and_private_names_do_not_collide() {
-    let call = "{ .param .b32 r; call (r), f; ld.param.b32 %r1, [r]; } ld.global.u32 %r2, [own]; st.v2.u32 [%out], {%r1, %r2};";
+    let call = "{ .param .b32 r; call (r), f; ld.param.b32 %r1, [r]; }
+        ld.global.u32 %r2, [own]; st.v2.u32 [%out], {%r1, %r2};";
     let first = [".global .u32 own = 1;", &function(".weak", "f", "mov.u32 %v, 7"), &kernel(call)].concat();
     let second = [".global .u32 own = 2;", &function(".visible", "f", "ld.global.u32 %v, [own]")].concat();
     let third = function(".weak", "f", "mov.u32 %v, 8");

@@ -64,7 +64,8 @@ pub(crate) fn text(declarations: &str) -> String {
 /// address of a zeroed array; and `%own`, that of the thread's word in it.
 pub(crate) fn kernel(body: &str) -> String {
     let start = ".reg .b32 %r<16>, %t, %b; .reg .b64 %d<16>, %out, %own; .reg .pred %p<8>; ld.param.u64 %out, [out]; \
-                 mov.u32 %t, %tid.x; mov.u32 %b, %ctaid.x; mad.lo.u32 %r0, %b, %ntid.x, %t; mad.wide.u32 %own, %r0, 4, %out;";
+                 mov.u32 %t, %tid.x; mov.u32 %b, %ctaid.x; mad.lo.u32 %r0, %b, %ntid.x, %t; \
+                 mad.wide.u32 %own, %r0, 4, %out;";
     format!(".visible .entry k(.param .u64 out) {{ {start}\n{body}\n}}\n")
 }
 

@@ -67,7 +67,8 @@ fn a_shuffle_waits_for_members_in_other_functions_and_not_for_those_that_exit() 
 #[test]
 fn votes_matches_and_reductions_count_only_members() {
     let halves = |instruction: &str| {
-        let start = "setp.lt.u32 %p1, %t, 16; selp.b32 %r2, 0xffff, 0xffff0000, %p1; setp.lt.u32 %p2, %t, 20; shr.u32 %r3, %t, 2;";
+        let start = "setp.lt.u32 %p1, %t, 16; selp.b32 %r2, 0xffff, 0xffff0000, %p1;
+            setp.lt.u32 %p2, %t, 20; shr.u32 %r3, %t, 2;";
         Run::of(&format!("{start} {instruction} st.u32 [%own], %r1;"))
     };
     let by_half = |low: u32, high: u32| move |lane| if lane < 16 { low } else { high };
