@@ -2,11 +2,12 @@
 
 use crate::gpu_support::{GFX90A, Program, SM_90};
 use crate::support::LIBDIR;
+use drivers::{Build, Clang, Cuda};
 
 #[test]
 fn a_virtual_call_on_a_hosts_object_runs_the_devices_function() {
-    for build in [SM_90, GFX90A] {
-        Program::with_flags(build, "gpu/virtual.cpp", &["-Wno-openmp-mapping"]).on_offload().run().passed();
+    for build in [SM_90, GFX90A, Build::Sm90(Clang::V19, Cuda::V13)] {
+        Program::new(build, "gpu/virtual.cpp").on_offload().run().passed();
     }
 }
 

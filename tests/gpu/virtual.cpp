@@ -1,6 +1,8 @@
 // Virtual calls on objects from the host, whose classes have their virtual tables in the image.
 #include "check.h"
 
+#pragma clang diagnostic ignored "-Wopenmp-mapping"
+
 #pragma omp begin declare target
 // The host's functions give other results, so a call to one of them shows even where it does not fault.
 int bonus = 0;

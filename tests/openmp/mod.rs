@@ -57,6 +57,7 @@ programs! {
 fn pointers_to_indirect_functions_are_translated_wherever_they_are() {
     passes(Clang::V22, "gpu/indirect.c");
     passes(Clang::V19, "gpu/indirect.c");
+    passes(Clang::V22, "gpu/virtual.cpp");
 }
 
 /// While a plugin listens, a region without list items is planned like any other, and every hold is counted in the table.

@@ -7,16 +7,16 @@ use std::ffi::CStr;
 pub(crate) struct Contents {
     pub(crate) images: Vec<&'static [u8]>,
     pub(crate) entries: Vec<Entry>,
-    pub(crate) gpu_translator: Translator,
+    pub(crate) translator: Translator,
 }
 
-/// What turns the host's address of a function or a virtual table into a GPU's.
+/// What turns the host's address of a function or a virtual table into the device's.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) enum Translator {
     /// Kernels call through a pointer as it is.
     #[default]
     Runtime,
-    /// Kernels look each pointer up in a table before they call through it.
+    /// Kernels look up virtual tables, and on a GPU functions too.
     Kernel,
 }
 

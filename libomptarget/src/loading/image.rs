@@ -57,8 +57,9 @@ fn try_load(call: &Call, library: usize, contents: &Contents) -> Result<LoadedLi
             return Err(error);
         }
     };
-    match (device.gpu(), contents.gpu_translator) {
-        (None, _) => keep_only_functions(&mut indirect_functions, &contents.entries),
+    match (device.gpu(), contents.translator) {
+        (None, Translator::Runtime) => {}
+        (None, Translator::Kernel) => keep_only_functions(&mut indirect_functions, &contents.entries),
         (Some(_), Translator::Kernel) => indirect_functions.clear(),
         (Some(_), Translator::Runtime) => {
             indirect_functions.extend(virtual_tables::pair(library, &loaded.image, &symbols));
@@ -77,7 +78,7 @@ fn try_load(call: &Call, library: usize, contents: &Contents) -> Result<LoadedLi
     Ok(LoadedLibrary { image: Ok(loaded), kernels, indirect_functions })
 }
 
-/// A CPU kernel looks up the virtual tables that are registered, but no function.
+/// A CPU kernel that looks up virtual tables still calls through a function pointer as it is.
 fn keep_only_functions(pairs: &mut Vec<(usize, DevicePtr)>, entries: &[Entry]) {
     let functions = BTreeSet::from_iter(entries.iter().filter_map(|entry| match *entry {
         Entry::IndirectFunction { host, .. } => Some(host),

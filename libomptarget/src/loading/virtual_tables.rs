@@ -1,4 +1,5 @@
-//! Pairs a GPU image's C++ virtual tables with the host's by their names, since clang registers none before version 23.
+//! Pairs a GPU image's C++ virtual tables with the host's by their names. clang 19 registers none, and clang 22 only
+//! those of the classes that it sees mapped.
 
 use crate::gpu::Symbols;
 use frontend::loader::{self, Scope};

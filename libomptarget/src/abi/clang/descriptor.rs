@@ -77,9 +77,8 @@ impl Descriptor {
         // SAFETY: the caller vouches for the entries.
         let mut entries = unsafe { read_entries(between(self.entries_begin, self.entries_end)) }?;
         mark_kernels(&mut entries, generation);
-        let gpu_translator =
-            if generation == Some(Generation::Clang23) { Translator::Kernel } else { Translator::Runtime };
-        Ok(Contents { images: unwrapped, entries, gpu_translator })
+        let translator = if generation == Some(Generation::Clang23) { Translator::Kernel } else { Translator::Runtime };
+        Ok(Contents { images: unwrapped, entries, translator })
     }
 }
 
