@@ -30,7 +30,7 @@ fn a_kernel_whose_need_is_not_known_gets_llvms_stack() {
 
 #[test]
 fn a_grid_has_fewer_than_2_to_the_32_threads() {
-    let session = Program::new(GFX90A, "gpu/many_teams.c").on_offload().env("DOUBLE_TWINS", "");
+    let session = Program::new(GFX90A, "gpu/many_teams.c").on_offload().env("DOUBLE_KERNELS", "skipped");
     let (output, log) = session.logged();
     output.success();
     let launch = log.launches()[0];

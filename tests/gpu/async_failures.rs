@@ -1,7 +1,7 @@
 //! Queued work fails, and the program does not wait for that queue. It must hear of the failure all the same.
 
 use crate::gpu_support::{Program, Session, cubin};
-use crate::support::c_interface::{host_kernels, with_own_header};
+use crate::support::c_interface::with_own_header;
 use drivers::{Build, Cuda, Release};
 
 #[test]
@@ -33,10 +33,10 @@ fn a_driver_that_has_ended_before_the_program_is_no_failure() {
 
 #[test]
 fn the_c_interface_reports_a_failure_at_shutdown_at_the_latest() {
-    let (program, image, twin) = (with_own_header("c_interface/async_failure.c"), cubin(Cuda::V13), host_kernels());
+    let (program, image) = (with_own_header("c_interface/async_failure.c"), cubin(Cuda::V13));
     for asker in ["other GPU", "event", "nobody", "nobody, and destroyed"] {
         let session = Session::new(program.on_offload(), &[Release::Cuda13.folder()]).args(&[asker]);
         let session = session.envs(&[("DOUBLE_CUDA", "sm_90,sm_90"), ("DOUBLE_FAULT", "add:1")]);
-        session.env("TEST_IMAGE", &image.path).env("DOUBLE_TWINS", &twin.path).run().passed();
+        session.env("TEST_IMAGE", &image.path).run().passed();
     }
 }

@@ -8,10 +8,8 @@ use std::process::Command;
 
 #[test]
 fn a_gpu_answers_as_on_llvm() {
-    let (program, image, twin) = (for_llvm(), cubin(Cuda::V13), host_kernels());
-    let on = |session: Session| {
-        session.args(&["gpu"]).args(&PARTS).env("TEST_IMAGE", &image.path).env("DOUBLE_TWINS", &twin.path)
-    };
+    let (program, image) = (for_llvm(), cubin(Cuda::V13));
+    let on = |session: Session| session.args(&["gpu"]).args(&PARTS).env("TEST_IMAGE", &image.path);
     let theirs = on(Session::new(program.alone(), &[Release::Cuda13.folder(), LLVM_LIBRARIES.as_ref()]));
     let theirs = theirs.env("DOUBLE_PAGEABLE", "staged").env("DOUBLE_CONTEXTS", "inferred").run();
     let ours = on(Session::new(program.on_offload(), &[Release::Cuda13.folder()])).run();

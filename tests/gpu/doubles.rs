@@ -1,14 +1,12 @@
 //! The doubles themselves: that each rule bites, and that the runtimes of LLVM and GNU run on them.
 
-use crate::gpu_support::{Program, SM_90, Session};
+use crate::gpu_support::{BROKEN_RULE, Program, SM_90, Session};
 use crate::support::{Binary, LLVM_LIBRARIES, isolated, source};
 use drivers::{Build, Cuda, Release, toolkit};
 use object::{Object, ObjectSymbol};
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::Command;
-
-const BROKEN_RULE: i32 = 86;
 
 /// `rules.c`, which is built against the vendor's own header.
 struct Caller {
@@ -25,7 +23,7 @@ impl Caller {
         let mut device;
         if release == Release::Cuda13 {
             host.arg("-isystem").arg(toolkit::cuda(Cuda::V13).join("include")).arg("-l:libcuda.so.1");
-            device = Command::new(toolkit::cuda(Cuda::V13).join("bin/ptxas"));
+            device = Command::new(toolkit::cuda_keeping_ptx(Cuda::V13).join("bin/ptxas"));
             device.arg(source("gpu/add_one.ptx")).args(["-arch", "sm_90"]);
         } else {
             host.arg("-isystem").arg(toolkit::rocm().join("include")).args(["-D__HIP_PLATFORM_AMD__", "-lamdhip64"]);
@@ -75,7 +73,6 @@ fn a_broken_rule_ends_the_process_and_says_which() {
         ("shared", "shared bytes, not 131072"),
         ("range", "overrun a Device block by 1"),
         ("touch", "the host touched device memory"),
-        ("overrun", "a kernel touched device memory that is freed, out of bounds"),
         ("stream", "has been destroyed"),
         ("device", "the function is device 0's, but device 1 is current"),
         ("unload", "the module of add_one was already unloaded"),
@@ -89,7 +86,8 @@ fn a_broken_rule_ends_the_process_and_says_which() {
         ("free", "was already freed"),
     ];
     let (cuda, hip) = (Caller::new(Release::Cuda13), Caller::new(Release::Rocm6));
-    for (rule, message) in of_both {
+    let of_hip = [("overrun", "a kernel touched device memory that is freed, out of bounds")];
+    for (rule, message) in of_both.into_iter().chain(of_hip) {
         hip.breaking(rule).run().exits(BROKEN_RULE).says(&[message]);
     }
     for (rule, message) in of_both.into_iter().chain(of_cuda) {

@@ -7,14 +7,18 @@ use serde_json::json;
 
 #[test]
 fn its_kernels_are_launched_on_both_vendors_gpus() {
-    let path = format!("{}:{}", toolkit::cuda(Cuda::V13).join("bin").display(), std::env::var("PATH").unwrap());
+    let path =
+        format!("{}:{}", toolkit::cuda_keeping_ptx(Cuda::V13).join("bin").display(), std::env::var("PATH").unwrap());
     for (architecture, vendor, release) in [("sm_90", "nvptx", Release::Cuda13), ("gfx90a", "amdgpu", Release::Rocm6)] {
         let mut compiler = flang(&source("gpu/fortran_kernels.f90"));
         compiler.args(["-g0", "-fopenmp", &format!("--offload-arch={architecture}"), "-nogpulib", "-Xoffload-linker"]);
         compiler.arg(toolkit::device_runtime(Clang::V22).join(format!("libomptarget-{vendor}.bc"))).env("PATH", &path);
         let program = Binary::from(&mut compiler);
-        let (output, log) = Session::new(program.on_offload(), &[release.folder()]).env("DOUBLE_TWINS", "").logged();
-        assert_eq!(output.success().stderr, "");
+        let (output, log) = Session::new(program.on_offload(), &[release.folder()]).logged();
+        let output = output.success();
+        // The kernels for AMD have no twins, and so no effect.
+        let total = if release == Release::Cuda13 { "500500\n" } else { "0\n" };
+        assert_eq!((&*output.stdout, &*output.stderr), (total, ""));
         let [plain, reduction] = log.launches()[..] else { panic!("{architecture}: not two launches") };
         assert_eq!((&plain["grid"], &plain["block"]), (&json!([5, 1, 1]), &json!([64, 1, 1])));
         assert!(plain["before"][1].as_str().unwrap().starts_with(&"07000000".repeat(4)), "{plain}");

@@ -1,4 +1,4 @@
-! Kernels for flang to build for GPUs. They have no twins, so only their launches are looked at.
+! Kernels for flang to build for GPUs.
 program fortran_kernels
   implicit none
   integer :: a(1000), total, i
@@ -13,4 +13,5 @@ program fortran_kernels
   do i = 1, 1000
     total = total + a(i)
   end do
+  print '(i0)', total
 end program

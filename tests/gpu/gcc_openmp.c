@@ -7,13 +7,7 @@ int offsets[4] = {1, 2, 3, 4}, linked[16];
 #pragma omp declare target(offsets)
 #pragma omp declare target link(linked)
 
-#ifdef TWIN
-/* A kernel reaches the variable through this, which the host sets. */
-int *linked_pointer __asm__("linked.linkptr");
-static int linked_at(int index) { return linked_pointer[index]; }
-#else
 static int linked_at(int index) { return linked[index]; }
-#endif
 
 static int count_teams(int teams, int threads) {
   int count = 0;
@@ -75,9 +69,7 @@ static void variables(int device) {
 /* gcc's own constructor, which registers the PTX, comes after this one. */
 static int early_count;
 __attribute__((constructor)) static void count_early(void) {
-#ifndef TWIN
   if (getenv("ASK_EARLY")) early_count = omp_get_num_devices();
-#endif
 }
 
 int main(int argc, char **argv) {

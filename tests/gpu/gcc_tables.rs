@@ -1,4 +1,4 @@
-//! The tables and PTX of gcc 13 to 16, written by hand. The kernels have no twins, so the double's log is all that shows.
+//! The tables and PTX of gcc 13 to 16, written by hand. The kernels are empty, so the double's log is all that shows.
 
 use crate::gpu_support::Session;
 use crate::support::{Binary, gnu, offload, source};
@@ -12,6 +12,7 @@ const IMAGE: &str = ".version 6.0\n.target sm_30\n.address_size 64
 .visible .global .align 4 .u64 __gomp_additional_icvs[2];
 .visible .entry region (.param .u64 %arg, .param .u64 %stack, .param .u64 %sz) {}\n";
 const INDIRECT: &str = ".visible .global .align 8 .u64 __gomp_indirect_addr_map[1];
+.func first {}\n.func second {}
 .visible .global .align 8 .u64 $offload_ind_func_table[] = {first,second};\n";
 const HASHED: &str = ".visible .global .align 8 .u64 __gomp_indirect_addr_hmap[1];\n";
 const FOR_OPENACC: &str = ".visible .entry __do_global_ctors__entry {}\n.visible .entry __do_global_dtors__entry {}\n";
@@ -26,7 +27,7 @@ fn session(version: &str, ptx: &[&str], steps: &[&str]) -> Session {
     });
     let mut command = offload();
     command.args(["run", "--", PROGRAM.name(), version, &ptx.concat()]).args(steps);
-    Session::new(command, &[Release::Cuda13.folder()]).env("DOUBLE_TWINS", "")
+    Session::new(command, &[Release::Cuda13.folder()])
 }
 
 fn launches(session: Session) -> (String, Vec<Value>) {

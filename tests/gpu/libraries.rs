@@ -7,6 +7,7 @@ fn library(build: Build, name: &str) -> Program {
     Program::with_flags(build, name, &["-shared", "-fPIC", "-Wl,-Bsymbolic"])
 }
 
+/// Only the HIP double reads them.
 fn with_twins(session: Session, parts: &[&Program]) -> Session {
     let twins = parts.iter().map(|part| part.path.with_added_extension("twin.so"));
     session.env("DOUBLE_TWINS", std::env::join_paths(twins).unwrap())
@@ -31,7 +32,7 @@ fn openmp_and_openacc_share_one_gpu_and_its_data() {
     let openacc = library(Build::Nvptx, "gpu/mixed_openacc.c");
     for (build, ptx_loads) in [(SM_90, 1), (Build::NvptxOpenMp, 2)] {
         let program = Program::with_flags(build, "gpu/mixed.c", &[openacc.name()]);
-        let (output, log) = with_twins(program.on_offload(), &[&program, &openacc]).logged();
+        let (output, log) = program.on_offload().logged();
         output.passed();
         assert_eq!((log.count("cuDevicePrimaryCtxRetain"), log.launches().len()), (1, 3));
         assert_eq!(log.count("cuLinkComplete"), ptx_loads);
@@ -42,7 +43,7 @@ fn openmp_and_openacc_share_one_gpu_and_its_data() {
 fn clangs_and_gccs_openmp_share_one_gpu_and_its_data() {
     let gccs = library(Build::NvptxOpenMp, "gpu/mixed_gcc.c");
     let program = Program::with_flags(SM_90, "gpu/mixed.c", &["-lomp", "-lomptarget", gccs.name()]);
-    let (output, log) = with_twins(program.on_offload(), &[&program, &gccs]).logged();
+    let (output, log) = program.on_offload().logged();
     output.passed();
     assert_eq!((log.count("cuDevicePrimaryCtxRetain"), log.launches().len()), (1, 3));
 }

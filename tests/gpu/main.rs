@@ -13,6 +13,7 @@ mod c_interface;
 mod consistency;
 mod devices;
 mod doubles;
+mod execution;
 mod exit;
 mod failures;
 mod faults;

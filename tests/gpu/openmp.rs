@@ -44,6 +44,7 @@ programs! {
     generic: "gpu/generic.c", [sm_90, gfx90a, sm_90_clang_19, gfx90a_clang_19];
     clauses: "gpu/clauses.c", [sm_90, gfx90a, sm_90_clang_19, gfx90a_clang_19];
     reductions: "gpu/reductions.c", [sm_90, gfx90a, sm_90_clang_19, gfx90a_clang_19];
+    reduction_slots: "gpu/reduction_slots.c", [sm_90, sm_90_clang_19];
     globals: "gpu/globals.c", [sm_90, gfx90a, sm_90_clang_19, gfx90a_clang_19];
     constructors: "gpu/constructors.cpp", [sm_90, gfx90a, sm_90_clang_19, gfx90a_clang_19];
     structs: "gpu/structs.c", [sm_90, gfx90a, sm_90_clang_19, gfx90a_clang_19];

@@ -64,6 +64,7 @@ comparisons! {
     generic: "generic.c", [];
     clauses: "clauses.c", [];
     reductions: "reductions.c", [];
+    reduction_slots: "reduction_slots.c", [];
     globals: "globals.c", [];
     constructors: "constructors.cpp", [];
     structs: "structs.c", [];

@@ -11,7 +11,8 @@ fn on_double(name: &'static str, build: Build, release: Release, file: &Path) ->
     // Optimising takes clang four times as long.
     let level = if build == Build::Nvptx { "-O1" } else { "-O0" };
     let (include, program) = (format!("-I{}", shared_headers().display()), file.with_file_name(name));
-    let flags = ["-g", level, "-D_GNU_SOURCE=", &include];
+    // Work that is already as late as it may be needs no delay.
+    let flags = ["-g", level, "-D_GNU_SOURCE=", "-DWITHOUT_DELAYS", &include];
     build.program(file, &flags, &program).unwrap();
     build.twin(file, &flags, &program).unwrap();
     Runner::new(name, move || {

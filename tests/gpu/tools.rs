@@ -23,8 +23,8 @@ fn an_ompt_tool_hears_the_same_events() {
 
 #[test]
 fn trace_records_have_the_device_times() {
-    for (build, kind) in [(SM_90, "type cuda"), (GFX90A, "type hip")] {
-        let output = Program::new(build, "gpu/device_times.c").on_offload().run().passed();
+    for (build, kind, spins) in [(SM_90, "type cuda", "-DSPINS=1000000"), (GFX90A, "type hip", "-DSPINS=20000000")] {
+        let output = Program::with_flags(build, "gpu/device_times.c", &[spins]).on_offload().run().passed();
         assert!(output.stdout.starts_with(kind), "{}", output.stdout);
     }
 }

@@ -1,7 +1,8 @@
 /* Loops whose geometry the runtime chooses from their trip counts. */
 #include "check.h"
 
-enum { MOST = 10000000 };
+/* Each is more than the default grid takes in one go. */
+enum { MOST = 1000000, MOST_FOR_TEAMS = 4096 };
 
 static void combined(int *values, int count) {
 #pragma omp target teams distribute parallel for map(tofrom : values[0 : count + 1])
@@ -25,7 +26,7 @@ int main(void) {
   const int counts[] = {0, 1, 31, 33, 1000, 4096, 100000, 200000, 409601, MOST};
   for (size_t i = 0; i < sizeof counts / sizeof *counts; i++) {
     check_loop(combined, counts[i]);
-    if (counts[i] < MOST) check_loop(teams_alone, counts[i]);
+    if (counts[i] <= MOST_FOR_TEAMS) check_loop(teams_alone, counts[i]);
   }
   return finish();
 }

@@ -5,15 +5,16 @@ enum { N = 16 };
 
 static void clauses(void) {
   int in[N] = {1}, out[N] = {2}, both[N] = {3}, scratch[N] = {4}, absent[N] = {5}, sum = 10, factor = 2;
+  uintptr_t on_host = (uintptr_t)absent;
 #pragma acc parallel copyin(in) copyout(out[0 : 1]) copy(both) create(scratch) no_create(absent) num_gangs(1)
   {
     scratch[0] = 10;
     out[0] = in[0] + scratch[0];
     both[0] *= factor;
     in[0] = factor = 0;
-    absent[0]++;
+    both[1] = (uintptr_t)absent == on_host;
   }
-  EQUAL(in[0], 1), EQUAL(out[0], 11), EQUAL(both[0], 6), EQUAL(scratch[0], 4), EQUAL(absent[0], 6), EQUAL(factor, 2);
+  EQUAL(in[0], 1), EQUAL(out[0], 11), EQUAL(both[0], 6), EQUAL(scratch[0], 4), EQUAL(both[1], 1), EQUAL(factor, 2);
 #pragma acc parallel loop reduction(+ : sum)
   for (int i = 0; i < N; i++) sum += i;
 #pragma acc kernels

@@ -26,7 +26,7 @@ pub(crate) fn kernels(extension: &str) -> PathBuf {
     repository(&format!("liboffload/tests/conformance/kernels.{extension}"))
 }
 
-/// For a CPU device, or as the twin of a GPU's.
+/// For a CPU device, or as the twin of an AMD GPU's.
 pub(crate) fn host_kernels() -> Binary {
     Binary::from(Command::new("gcc").args(["-shared", "-fPIC"]).arg(kernels("c")))
 }

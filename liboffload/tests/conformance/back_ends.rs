@@ -80,7 +80,7 @@ fn rocm_7() {
     on_double(DeviceKind::Hip, Release::Rocm7, &[("DOUBLE_PEERS", "none")]);
 }
 
-/// A double does not compile it.
+/// The double's interpreter checks less than the driver's compiler.
 #[test]
 fn the_suites_ptx_assembles() {
     let mut ptxas = Command::new(toolkit::cuda(Cuda::V13).join("bin/ptxas"));

@@ -1,4 +1,4 @@
-// The conformance suite's kernels, for CPU devices, AMD GPUs and the drivers' doubles. kernels.ptx has the same ones.
+// The conformance suite's kernels, for CPU devices, AMD GPUs and the HIP double's twin. kernels.ptx has the same ones.
 
 #ifdef __AMDGPU__
 #define KERNEL __attribute__((amdgpu_kernel, visibility("protected")))

@@ -1,4 +1,4 @@
-//! The commands that build a GPU program and its twin.
+//! The commands that build a GPU program, and the twin of one for AMD.
 
 use crate::toolkit;
 use crate::versions::{Clang, Cuda};
@@ -61,7 +61,7 @@ impl Build {
         command.arg(source).arg(joined("-L", &runtime));
         if let Self::Sm90(_, cuda) = self {
             command.args(["--offload-arch=sm_90", "-Wno-unknown-cuda-version"]);
-            command.arg(joined("--cuda-path=", &toolkit::cuda(cuda)));
+            command.arg(joined("--cuda-path=", &toolkit::cuda_keeping_ptx(cuda)));
             command.arg(joined("--libomptarget-nvptx-bc-path=", &runtime)).arg("-Wno-unused-command-line-argument");
             if clang == Clang::V22 {
                 command.arg("-Xoffload-linker-nvptx64-nvidia-cuda").arg(joined("-L", &runtime));
@@ -85,40 +85,26 @@ impl Build {
         run(self.compiler(source).args(flags).args(modules).arg("-o").arg(output))
     }
 
-    /// Builds the device code of `source` for the host, where the double looks for the twin of `program`.
-    pub fn twin(self, source: &Path, flags: &[impl AsRef<OsStr>], program: &Path) -> Result<PathBuf> {
+    /// Builds the device code of `source` for the host, where the HIP double looks for the twin of `program`. Code for
+    /// NVIDIA needs none, since the CUDA double executes its PTX.
+    pub fn twin(self, source: &Path, flags: &[impl AsRef<OsStr>], program: &Path) -> Result<Option<PathBuf>> {
+        let Self::Gfx90a(clang) = self else { return Ok(None) };
         let mut twin = program.as_os_str().to_owned();
         twin.push(TWIN_SUFFIX);
         let scratch = tempfile::tempdir()?;
-        let mut linker = match self {
-            Self::Sm90(clang, _) | Self::Gfx90a(clang) => {
-                let (object, routines) = (scratch.path().join("device.o"), scratch.path().join("routines.c"));
-                let mut compiler = clang.openmp(source);
-                compiler.args(["-fopenmp-targets=x86_64-pc-linux-gnu", "--offload-device-only", "-fPIC", "-c"]);
-                // For `twin.c`, which checks where each call through a pointer leads.
-                for option in ["type=1", "trace-pc", "indirect-calls"] {
-                    compiler.args(["-Xclang", &format!("-fsanitize-coverage-{option}")]);
-                }
-                run(compiler.arg(source).args(flags).arg("-o").arg(&object))?;
-                std::fs::write(&routines, include_str!("twin.c"))?;
-                // libomp is left to the program, which may have another build of it than the compiler's.
-                let mut linker = Command::new("gcc");
-                linker.arg(object).arg(routines).arg("-lm");
-                linker
-            }
-            Self::Nvptx | Self::NvptxOpenMp => {
-                let mut linker = self.gnu(source);
-                linker.args(["-foffload=disable", "-J"]).arg(scratch.path()).arg("-w").arg(source).args(flags);
-                if self == Self::NvptxOpenMp {
-                    let routines = scratch.path().join("routines.c");
-                    std::fs::write(&routines, include_str!("gcc_twin.c"))?;
-                    linker.args(["-DTWIN", "-x", "c"]).arg(routines);
-                }
-                linker
-            }
-        };
-        run(linker.args(["-shared", "-fPIC", "-Wl,-Bsymbolic", "-o"]).arg(&twin))?;
-        Ok(twin.into())
+        let (object, routines) = (scratch.path().join("device.o"), scratch.path().join("routines.c"));
+        let mut compiler = clang.openmp(source);
+        compiler.args(["-fopenmp-targets=x86_64-pc-linux-gnu", "--offload-device-only", "-fPIC", "-c"]);
+        // For `twin.c`, which checks where each call through a pointer leads.
+        for option in ["type=1", "trace-pc", "indirect-calls"] {
+            compiler.args(["-Xclang", &format!("-fsanitize-coverage-{option}")]);
+        }
+        run(compiler.arg(source).args(flags).arg("-o").arg(&object))?;
+        std::fs::write(&routines, include_str!("twin.c"))?;
+        // libomp is left to the program, which may have another build of it than the compiler's.
+        let mut linker = Command::new("gcc");
+        run(linker.arg(object).arg(routines).args(["-lm", "-shared", "-fPIC", "-Wl,-Bsymbolic", "-o"]).arg(&twin))?;
+        Ok(Some(twin.into()))
     }
 }
 

@@ -22,7 +22,7 @@ fn launches(name: &str) -> [(String, Vec<Value>); 2] {
         let mut command = compiler();
         // LLVM 22's linker cannot read 23's bitcode.
         command.arg(format!("--offload-arch={architecture}")).args(["-fno-offload-lto", "-nogpuinc", "-g0", "-w"]);
-        command.arg(format!("--cuda-path={}", toolkit::cuda(Cuda::V13).display()));
+        command.arg(format!("--cuda-path={}", toolkit::cuda_keeping_ptx(Cuda::V13).display()));
         let program = Binary::from(command.arg("-L").arg(&*LIBDIR).arg("-xc").arg(&runtime));
         let session = Session::new(program.on_offload(), &[release.folder()]);
         let (output, log) = session.envs(&TWO_GPUS).env("DOUBLE_TWINS", &twin.path).logged();

@@ -57,8 +57,10 @@ void run_body(struct thread *thread) { run(thread); }
 #pragma omp declare target
 #endif
 __attribute__((noinline)) word digest(const word *input, long length, double addend, long delay) {
+#ifndef WITHOUT_DELAYS
   for (volatile long turn = 0; turn < delay; turn++) {
   }
+#endif
   word sum = (word)addend;
   for (long i = 0; i < length; i++) sum += (i + 1) * input[i];
   return sum;

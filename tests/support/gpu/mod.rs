@@ -10,6 +10,8 @@ use crate::support::c_interface::kernels;
 use drivers::{Build, Cuda, toolkit};
 use std::process::Command;
 
+/// The status of a process that a double ends.
+pub(crate) const BROKEN_RULE: i32 = 86;
 pub(crate) const TWO_GPUS: [(&str, &str); 2] = [("DOUBLE_CUDA", "sm_90,sm_90"), ("DOUBLE_HIP", "gfx90a,gfx90a")];
 /// For AMD's drivers before ROCm 6.3.
 pub(crate) const VERSION_5: [&str; 1] = ["-mcode-object-version=5"];
@@ -29,5 +31,5 @@ pub(crate) fn with_cpu_code(build: Build) -> Program {
 
 /// The conformance suite's kernels, for sm_90.
 pub(crate) fn cubin(cuda: Cuda) -> Binary {
-    Binary::from(Command::new(toolkit::cuda(cuda).join("bin/ptxas")).arg("-arch=sm_90").arg(kernels("ptx")))
+    Binary::from(Command::new(toolkit::cuda_keeping_ptx(cuda).join("bin/ptxas")).arg("-arch=sm_90").arg(kernels("ptx")))
 }

@@ -14,7 +14,7 @@ use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 pub(crate) const SM_90: Build = Build::Sm90(Clang::V22, Cuda::V13);
 pub(crate) const GFX90A: Build = Build::Gfx90a(Clang::V22);
 
-/// An executable with its twin beside it.
+/// An executable. One for AMD has its twin beside it.
 pub(crate) struct Program {
     pub(crate) path: PathBuf,
     build: Build,
@@ -91,7 +91,7 @@ fn compile(build: Build, name: &str, flags: &[&str], key: &str) -> PathBuf {
     all.retain(|flag| ["-g", "-D", "-I"].iter().any(|kept| flag.starts_with(kept)));
     let twin = build.twin(&source(name), &all, &program).unwrap();
     std::fs::create_dir_all(&folder).unwrap();
-    for file in [twin, program] {
+    for file in twin.into_iter().chain([program]) {
         std::fs::rename(&file, folder.join(file.file_name().unwrap())).unwrap();
     }
     folder.join(key)

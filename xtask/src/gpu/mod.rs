@@ -14,7 +14,7 @@ use std::path::PathBuf;
 pub(crate) enum Task {
     /// Install what builds and runs GPU programs without a GPU
     GpuSetup,
-    /// Build a GPU program, and the twin that gives its kernels their effect on a double
+    /// Build a GPU program whose kernels a double can run: with its PTX for NVIDIA, with a twin for AMD
     GpuBuild {
         target: Target,
         source: PathBuf,

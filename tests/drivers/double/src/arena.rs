@@ -1,5 +1,5 @@
 //! The address space of the devices. The host cannot touch it; the double reaches it through a second mapping, and
-//! opens a device's live blocks while one of its kernels runs. Addresses are the same in every run, and never reused.
+//! opens a device's live blocks while one of its twins runs. Addresses are the same in every run, and never reused.
 
 use crate::settings::SETTINGS;
 use crate::status::die;

@@ -1,9 +1,9 @@
 //! What happens around every entry point: the rules that hold for all, injected failures, and the log.
 
-use crate::log;
 use crate::settings::{Injection, Rules, SETTINGS};
 use crate::state::{Locked, STATE};
 use crate::status::{Code, Failure, NOT_INITIALIZED, Result, SUCCESS, broken, die, require};
+use crate::{log, output};
 use serde_json::json;
 use std::cell::Cell;
 use std::collections::HashMap;
@@ -31,6 +31,10 @@ pub(crate) fn call(name: &str, body: impl FnOnce(&mut Locked) -> Result) -> Code
         Err(Failure::Answer(code) | Failure::Broken(code, _)) => code,
     };
     log::write(|| json!({"call": name, "status": status}));
+    drop(state);
+    if output::is_flushed_by(name) {
+        output::flush();
+    }
     status
 }
 

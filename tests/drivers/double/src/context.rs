@@ -26,6 +26,8 @@ impl State {
             references: 0,
             flags: 0,
             limits: USUAL_LIMITS,
+            heap: None,
+            is_heap_used: false,
             default_stream,
             peers: vec![],
             fault: None,
@@ -125,6 +127,16 @@ impl State {
         self.usable(context)?.limits.get_mut(number as usize).filter(|_| is_known).ok_or(UNSUPPORTED_LIMIT.into())
     }
 
+    pub(crate) fn set_limit(&mut self, number: u32, value: usize) -> Result {
+        let context = self.current()?;
+        if number == 2 {
+            let context = self.usable(context)?;
+            require!(!context.is_heap_used, INVALID_VALUE, "a kernel has already used the heap");
+            context.heap = None;
+        }
+        self.limit(number).map(|limit| *limit = value)
+    }
+
     pub(crate) fn enable_peer(&mut self, peer: Handle, flags: u32) -> Result {
         require!(flags == 0, INVALID_VALUE, "the flags of peer access must be 0");
         let (peer, current) = (self.usable(peer)?.device, self.current()?);
@@ -159,7 +171,8 @@ pub(crate) fn release(state: &mut Locked, handle: Handle) -> Result {
     state.modules.0.retain(|_, module| module.context != handle);
     state.release_blocks(|block| block.context == handle);
     let context = state.contexts.get(handle)?;
-    (context.limits, context.peers, context.fault) = (USUAL_LIMITS, vec![], None);
+    (context.limits, context.heap, context.peers, context.fault) = (USUAL_LIMITS, None, vec![], None);
+    context.is_heap_used = false;
     let device = context.device;
     for other in state.contexts.0.values_mut() {
         other.peers.retain(|&peer| peer != device);

@@ -39,7 +39,8 @@ pub(crate) fn capability(device: usize) -> (u32, u32) {
 }
 
 pub(crate) fn processors() -> i32 {
-    if SETTINGS.is_cuda() { 132 } else { 104 }
+    let (attribute, usual) = if SETTINGS.is_cuda() { (16, 132) } else { (63, 104) };
+    SETTINGS.attributes.get(&attribute).copied().unwrap_or(usual)
 }
 
 pub(crate) fn max_block() -> [u32; 3] {

@@ -2,6 +2,7 @@
 
 use crate::call::IS_IN_CALLBACK;
 use crate::objects::{Handle, Point, Work};
+use crate::output;
 use crate::state::{Locked, PROGRESS, STATE, State};
 use crate::status::{Failure, Result, SUCCESS, die};
 use parking_lot::{Mutex, MutexGuard};
@@ -9,7 +10,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 /// How long a host function is held back. The caller may be waiting for it in a way that the driver cannot see.
-const DELAY: Duration = Duration::from_millis(3);
+pub(crate) const HOST_FUNCTION_DELAY: Duration = Duration::from_millis(3);
+/// The same for a kernel, which the host or another kernel may be waiting for through memory.
+pub(crate) const KERNEL_DELAY: Duration = Duration::from_secs(1);
 /// A query says "not ready" this many times before it starts the work.
 const NOT_READY_ANSWERS: u32 = 2;
 /// A host function may be waiting for a thread that polls or exits, so these do not wait for ever.
@@ -31,9 +34,10 @@ pub(crate) fn start(state: &mut State, point: Point) {
     }
 }
 
-pub(crate) fn start_soon(state: &mut State, point: Point) {
+pub(crate) fn start_within(state: &mut State, point: Point, delay: Duration) {
     let deadline = &mut state.streams.0.get_mut(&point.stream).expect("streams stay in the table").deadline;
-    *deadline = Some((deadline.map_or_else(|| Instant::now() + DELAY, |deadline| deadline.0), point.count));
+    let time = Instant::now() + delay;
+    *deadline = Some((deadline.map_or(time, |deadline| deadline.0.min(time)), point.count));
     wake(state, point.stream);
 }
 
@@ -135,6 +139,7 @@ fn execute(state: &mut Locked, context: Handle, work: Work) -> Result {
 fn on_host(state: &mut Locked, function: impl FnOnce()) {
     MutexGuard::unlocked(state, || {
         let _guard = CALLBACK_LOCK.lock();
+        output::flush();
         IS_IN_CALLBACK.set(true);
         function();
         IS_IN_CALLBACK.set(false);

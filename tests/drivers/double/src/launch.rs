@@ -1,17 +1,16 @@
 //! Launches: their checks at the call, and their effect when the stream gets to them.
 
 use crate::image::Kernel;
-use crate::module::{CONSTRUCTORS, DESTRUCTORS, GCC_CONSTRUCTORS, GCC_DESTRUCTORS};
-use crate::objects::{Handle, Launch, Shape, Work};
-use crate::settings::SETTINGS;
+use crate::objects::{Handle, Launch, Module, Shape, Work};
+use crate::settings::{Kernels, SETTINGS};
 use crate::state::{Locked, State};
 use crate::status::{Result, broken, require};
 use crate::twin::Twin;
-use crate::{arena, call, device, log, snapshot};
+use crate::{arena, call, device, engine, interpreter, log, snapshot};
 use parking_lot::{Mutex, MutexGuard};
 
-/// Device memory is opened for one kernel at a time.
-static KERNEL_LOCK: Mutex<()> = Mutex::new(());
+/// Device memory is opened for one twin at a time.
+static TWIN_LOCK: Mutex<()> = Mutex::new(());
 
 /// The two ways to pass arguments: a pointer to each, or a list of options that names one buffer.
 pub(crate) struct Arguments {
@@ -37,7 +36,10 @@ impl State {
         require!(owner == context, INVALID_HANDLE, "the function and the stream differ in device");
         // SAFETY: by this function's contract.
         let buffer = unsafe { arguments.gather(&kernel) }?;
-        self.submit(stream, Work::Launch(Box::new(Launch { context, module, stream, kernel, shape, buffer }))).map(drop)
+        let launch = Box::new(Launch { context, module, stream, kernel, shape, buffer });
+        let end = self.submit(stream, Work::Launch(launch))?;
+        engine::start_within(self, end, engine::KERNEL_DELAY);
+        Ok(())
     }
 }
 
@@ -108,10 +110,11 @@ impl Launch {
 
     pub(crate) fn execute(&self, state: &mut Locked) -> Result {
         let name = &self.kernel.name;
-        let _guard = MutexGuard::unlocked(state, || KERNEL_LOCK.lock());
+        let _guard = (!SETTINGS.is_cuda()).then(|| MutexGuard::unlocked(state, || TWIN_LOCK.lock()));
         let module = state.modules.get(self.module);
-        let twin =
-            module.map_err(|_| broken!(INVALID_HANDLE, "the module of {name} was already unloaded"))?.twin.clone();
+        let Module { ptx, twin, .. } =
+            module.map_err(|_| broken!(INVALID_HANDLE, "the module of {name} was already unloaded"))?;
+        let (ptx, twin) = (ptx.clone(), twin.clone());
         let record = log::is_on().then(|| snapshot::before(state, self)).transpose()?;
         let is_named = |wanted: &str| wanted == "*" || name.contains(wanted);
         let fault = call::injection(&SETTINGS.faulting_kernels, &mut state.kernels_seen, is_named);
@@ -121,12 +124,12 @@ impl Launch {
         }
         let context = state.contexts.get(self.context)?;
         context.fault = context.fault.or(fault);
-        if let (Some(twin), None) = (twin, fault) {
-            let devices = [&context.peers[..], &[context.device]].concat();
-            let own = state.blocks.values().filter(|block| devices.contains(&block.device));
-            let open: Vec<_> =
-                own.map(|block| block.range.clone()).filter(|range| arena::contains(range.start)).collect();
-            MutexGuard::unlocked(state, || arena::with_open(&open, || self.run_twin(&twin)));
+        if fault.is_none() && SETTINGS.kernels == Kernels::Executed {
+            if SETTINGS.is_cuda() {
+                interpreter::run(state, ptx.as_deref(), self)?;
+            } else if let Some(twin) = twin {
+                self.run_twin(state, &twin)?;
+            }
         }
         if let Some(record) = record {
             log::write(|| snapshot::after(state, self, record));
@@ -134,13 +137,17 @@ impl Launch {
         Ok(())
     }
 
-    fn run_twin(&self, twin: &Twin) {
-        match self.kernel.name.as_str() {
-            CONSTRUCTORS | "amdgcn.device.init" => twin.construct(),
-            DESTRUCTORS | "amdgcn.device.fini" => twin.destruct(),
-            name if name.starts_with(GCC_CONSTRUCTORS) => twin.construct(),
-            name if name.starts_with(GCC_DESTRUCTORS) => twin.destruct(),
-            name => twin.run(name, [self.shape.grid, self.shape.block], &self.words()),
-        }
+    fn run_twin(&self, state: &mut Locked, twin: &Twin) -> Result {
+        let context = state.contexts.get(self.context)?;
+        let devices = [&context.peers[..], &[context.device]].concat();
+        let own = state.blocks.values().filter(|block| devices.contains(&block.device));
+        let open: Vec<_> = own.map(|block| block.range.clone()).filter(|range| arena::contains(range.start)).collect();
+        let run = || match self.kernel.name.as_str() {
+            "amdgcn.device.init" => twin.construct(),
+            "amdgcn.device.fini" => twin.destruct(),
+            name => twin.run(name, &self.words()),
+        };
+        MutexGuard::unlocked(state, || arena::with_open(&open, run));
+        Ok(())
     }
 }

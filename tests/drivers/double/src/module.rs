@@ -6,43 +6,50 @@ use crate::settings::SETTINGS;
 use crate::state::{Locked, State};
 use crate::status::{INVALID_PTX, NOT_FOUND, Result, broken, require};
 use crate::twin::Twin;
-use crate::{arena, device};
+use crate::{arena, device, interpreter};
 use parking_lot::MutexGuard;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
-
-/// The kernel through which a host runtime runs a cubin's constructors, and that for its destructors.
-pub(crate) const CONSTRUCTORS: &str = "nvptx$device$init";
-pub(crate) const DESTRUCTORS: &str = "nvptx$device$fini";
-
-/// How the names of gcc's kernels for the same start.
-pub(crate) const GCC_CONSTRUCTORS: &str = "__do_global_ctors__entry";
-pub(crate) const GCC_DESTRUCTORS: &str = "__do_global_dtors__entry";
 
 /// # Safety
 /// As for [`image::read`].
 pub(crate) unsafe fn load(state: &mut Locked, start: *const u8) -> Result<Handle> {
     let (context, device) = (state.current()?, state.current_device()?);
     // SAFETY: by this function's contract.
-    let image = unsafe { image::read(start, device) }?;
-    let twin = MutexGuard::unlocked(state, || {
-        let twin = Twin::load_for(&image)?;
-        // HIP's loader runs constructors itself, and a compiler may have folded them into the image's data.
-        let constructs =
-            |name: &str| [CONSTRUCTORS, "amdgcn.device.init"].contains(&name) || name.starts_with(GCC_CONSTRUCTORS);
-        if !image.kernels.iter().any(|kernel| constructs(&kernel.name)) {
-            twin.construct();
+    let mut image = unsafe { image::read(start, device) }?;
+    let mut module =
+        Module { context, ptx: None, twin: None, functions: HashMap::new(), globals: HashMap::new(), blocks: vec![] };
+    if let Some(program) = image.ptx.take() {
+        let (loaded, blocks) = interpreter::load(state, context, Arc::clone(&program))?;
+        for (_, variable) in program.variables() {
+            let (id, found) = program.variable(&variable.name).expect("the program has its own variables");
+            let address = loaded.address(id) as usize;
+            module.globals.insert(found.name.clone(), address..address + found.size as usize);
         }
-        Some(Arc::new(twin))
-    });
-    state.add_module(context, image, twin)
+        if !image.globals.is_empty() {
+            // A cubin lacks what its linker dropped, and may have more from objects whose PTX was not kept.
+            let listed = HashSet::<_>::from_iter(image.globals.iter().map(|global| &global.name));
+            module.globals.retain(|name, _| listed.contains(name));
+            image.globals.retain(|global| !module.globals.contains_key(&global.name));
+        }
+        (module.ptx, module.blocks) = (Some(Arc::new(loaded)), blocks);
+    } else if !SETTINGS.is_cuda() {
+        module.twin = MutexGuard::unlocked(state, || {
+            let twin = Twin::load_for(&image)?;
+            // A compiler may have folded the constructors into the image's data.
+            if !image.kernels.iter().any(|kernel| kernel.name == "amdgcn.device.init") {
+                twin.construct();
+            }
+            Some(Arc::new(twin))
+        });
+    }
+    state.add_module(module, image)
 }
 
 impl State {
-    fn add_module(&mut self, context: Handle, image: Image, twin: Option<Arc<Twin>>) -> Result<Handle> {
-        let handle = self.new_handle();
-        let mut module = Module { context, twin, functions: HashMap::new(), globals: HashMap::new(), blocks: vec![] };
+    fn add_module(&mut self, mut module: Module, image: Image) -> Result<Handle> {
+        let (handle, context) = (self.new_handle(), module.context);
         let (mut addresses, mut unbacked) = (HashMap::new(), Vec::new());
         for global in &image.globals {
             let backing = module.twin.as_ref().and_then(|twin| twin.find(&global.name));
@@ -164,17 +171,17 @@ impl State {
         let text = std::ffi::CStr::from_bytes_until_nul(bytes)
             .map_err(|_| broken!(INVALID_VALUE, "PTX must end in a zero"))?;
         let text = text.to_str().map_err(|_| INVALID_PTX)?;
-        image::ptx::read(text, self.current_device()?)?;
+        image::text::link(text, self.current_device()?)?;
         let link = self.links.get(link)?;
         require!(link.output.is_none(), INVALID_HANDLE, "the link is already complete");
-        link.text.extend([text, "\n"]);
+        link.texts.push(text.to_owned());
         Ok(())
     }
 
     pub(crate) fn complete_link(&mut self, link: Handle) -> Result<(usize, usize)> {
         self.current()?;
         let link = self.links.get(link)?;
-        let output = link.output.insert(format!("{}\0", link.text).into_bytes().leak());
+        let output = link.output.insert(format!("{}\0", link.texts.join(image::text::SEPARATOR)).into_bytes().leak());
         Ok((output.as_ptr() as usize, output.len()))
     }
 

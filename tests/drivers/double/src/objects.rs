@@ -18,6 +18,9 @@ pub(crate) struct Context {
     pub(crate) flags: u32,
     /// The sizes of a thread's stack, the `printf` buffer and the `malloc` heap, in the order of both vendors' numbers.
     pub(crate) limits: [usize; 3],
+    /// What its kernels' `malloc` takes from, after the first launch.
+    pub(crate) heap: Option<Arc<ptx::Heap>>,
+    pub(crate) is_heap_used: bool,
     pub(crate) default_stream: Handle,
     /// The devices whose memory its kernels may use, besides its own.
     pub(crate) peers: Vec<usize>,
@@ -43,7 +46,7 @@ pub(crate) struct Stream {
     /// How much of the work something has waited for.
     pub(crate) wanted: u64,
     pub(crate) done: u64,
-    /// When the work up to a host function is to run, though nothing has waited.
+    /// When the work up to a host function or a launch is to run, though nothing has waited.
     pub(crate) deadline: Option<(Instant, u64)>,
     pub(crate) not_ready_answers: u32,
     pub(crate) has_engine: bool,
@@ -68,7 +71,7 @@ pub(crate) struct Event {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum MemoryKind {
     Device,
-    /// A variable of a module. One that a twin backs is outside the arena.
+    /// A variable of a module, or a heap. One that a twin backs is outside the arena.
     Global,
     Managed,
     Pinned,
@@ -87,6 +90,9 @@ pub(crate) struct Block {
 
 pub(crate) struct Module {
     pub(crate) context: Handle,
+    /// What runs a CUDA module's kernels.
+    pub(crate) ptx: Option<Arc<ptx::Module>>,
+    /// What stands in for a HIP module's.
     pub(crate) twin: Option<Arc<Twin>>,
     pub(crate) functions: HashMap<String, Handle>,
     /// Those that can be found by name.
@@ -103,7 +109,7 @@ pub(crate) struct Function {
 
 #[derive(Default)]
 pub(crate) struct Link {
-    pub(crate) text: String,
+    pub(crate) texts: Vec<String>,
     pub(crate) output: Option<&'static mut [u8]>,
 }
 

@@ -36,6 +36,13 @@ pub(crate) enum Contexts {
     Inferred,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Kernels {
+    Executed,
+    /// Launches are checked and logged, and have no effect.
+    Skipped,
+}
+
 /// `NAME:N[+][:CODE]`: the N-th occurrence of something fails, and with `+` all later ones do.
 pub(crate) struct Injection {
     pub(crate) name: String,
@@ -59,6 +66,11 @@ pub(crate) struct Settings {
     pub(crate) failing_calls: Vec<Injection>,
     pub(crate) faulting_kernels: Vec<Injection>,
     pub(crate) log: Option<PathBuf>,
+    pub(crate) kernels: Kernels,
+    /// Chooses the order in which the interpreter runs blocks and threads.
+    pub(crate) seed: u64,
+    /// How many instructions the interpreter may run in the whole process.
+    pub(crate) budget: Option<u64>,
     pub(crate) twins: Vec<PathBuf>,
 }
 
@@ -82,6 +94,9 @@ impl Settings {
             failing_calls: injections("DOUBLE_FAIL", crate::status::UNKNOWN),
             faulting_kernels: injections("DOUBLE_FAULT", ILLEGAL_ADDRESS),
             log: env::var_os("DOUBLE_LOG").map(PathBuf::from),
+            kernels: kernels(),
+            seed: env::var("DOUBLE_SEED").map_or(1, |seed| number(&seed)),
+            budget: env::var("DOUBLE_BUDGET").ok().map(|budget| number(&budget)),
             twins: twins(),
         }
     }
@@ -141,6 +156,11 @@ fn injections(variable: &str, usual: Code) -> Vec<Injection> {
         }
     };
     list(variable).map(parse).collect()
+}
+
+fn kernels() -> Kernels {
+    let chosen = choice("DOUBLE_KERNELS", [("executed", Kernels::Executed), ("skipped", Kernels::Skipped)]);
+    if env::var_os("DOUBLE_TWINS").is_some_and(|twins| twins.is_empty()) { Kernels::Skipped } else { chosen }
 }
 
 fn twins() -> Vec<PathBuf> {

@@ -1,6 +1,5 @@
 //! The log's record of a launch: all that the kernel could see of what the host runtime prepared.
 
-use crate::module::{CONSTRUCTORS, DESTRUCTORS};
 use crate::objects::{Launch, Module};
 use crate::state::State;
 use crate::status::Result;
@@ -8,6 +7,9 @@ use crate::{arena, log};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
+/// The kernel through which a host runtime runs a cubin's constructors, and that for its destructors.
+const CONSTRUCTORS: &str = "nvptx$device$init";
+const DESTRUCTORS: &str = "nvptx$device$fini";
 /// The record has at most this much of the memory that an argument points to.
 const MAX_LOGGED_BYTES: usize = 256;
 /// Up to clang 22 it is 48.
@@ -61,7 +63,8 @@ fn pointees(state: &State, launch: &Launch) -> Value {
 fn rest_of_block(state: &State, address: u64) -> Option<&[u8]> {
     let address = address as usize;
     let end = state.block_at(address)?.range.end;
-    // SAFETY: the range is in a live block, which stays so while the state is borrowed. No kernel is running.
+    // SAFETY: the range is in a live block, which stays so while the state is borrowed. Only a kernel of
+    // another stream can be writing it, and then the record is stale.
     Some(unsafe { std::slice::from_raw_parts(arena::reach(address), end - address) })
 }
 
@@ -87,7 +90,9 @@ impl View<'_> {
     /// The name of the device function whose address is stored at `place`.
     fn function(&self, place: u64) -> Option<&str> {
         let address = self.word(place)? as usize;
-        self.state.code.get(&address).map(String::as_str).or_else(|| self.module.twin.as_ref()?.name_at(address))
+        let interpreted = self.module.ptx.as_ref().and_then(|module| module.function_at(address as u64));
+        let listed = || self.state.code.get(&address).map(String::as_str);
+        interpreted.or_else(listed).or_else(|| self.module.twin.as_ref()?.name_at(address))
     }
 
     fn functions(&self, array: &str) -> Option<Vec<Option<&str>>> {

@@ -48,8 +48,12 @@ codes! {
     OUT_OF_RESOURCES = 701, c"CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES", c"hipErrorLaunchOutOfResources", c"too many resources";
     PEER_ENABLED = 704, c"CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED", c"hipErrorPeerAccessAlreadyEnabled", c"already on";
     CONTEXT_DESTROYED = 709, c"CUDA_ERROR_CONTEXT_IS_DESTROYED", c"hipErrorContextIsDestroyed", c"context is destroyed";
+    ASSERT = 710, c"CUDA_ERROR_ASSERT", c"hipErrorAssert", c"device-side assert triggered";
     REGISTERED = 712, c"CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED", c"hipErrorHostMemoryAlreadyRegistered", c"mapped";
     NOT_REGISTERED = 713, c"CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED", c"hipErrorHostMemoryNotRegistered", c"not mapped";
+    ILLEGAL_INSTRUCTION = 715, c"CUDA_ERROR_ILLEGAL_INSTRUCTION", c"hipErrorUnknown", c"an illegal instruction";
+    MISALIGNED_ADDRESS = 716, c"CUDA_ERROR_MISALIGNED_ADDRESS", c"hipErrorUnknown", c"misaligned address";
+    INVALID_PC = 718, c"CUDA_ERROR_INVALID_PC", c"hipErrorUnknown", c"invalid program counter";
     LAUNCH_FAILED = 719, c"CUDA_ERROR_LAUNCH_FAILED", c"hipErrorLaunchFailure", c"unspecified launch failure";
     NOT_PERMITTED = 800, c"CUDA_ERROR_NOT_PERMITTED", c"hipErrorUnknown", c"operation not permitted";
     NOT_SUPPORTED = 801, c"CUDA_ERROR_NOT_SUPPORTED", c"hipErrorNotSupported", c"operation not supported";
@@ -94,12 +98,17 @@ pub(crate) use {broken, require};
 /// The status of a process that the double ends.
 const BROKEN_RULE: i32 = 86;
 
-/// Ends the process at once. It allocates nothing, so a signal handler can call it.
-pub(crate) fn die(message: &str) -> ! {
+/// It allocates nothing, so a signal handler can call it.
+pub(crate) fn say(message: &str) {
     for part in ["driver double: ", message, "\n"] {
         // SAFETY: the pointer and length are those of a string.
         unsafe { libc::write(libc::STDERR_FILENO, part.as_ptr().cast(), part.len()) };
     }
+}
+
+/// Ends the process at once. A signal handler can call it.
+pub(crate) fn die(message: &str) -> ! {
+    say(message);
     // SAFETY: `_exit` has no preconditions.
     unsafe { libc::_exit(BROKEN_RULE) }
 }

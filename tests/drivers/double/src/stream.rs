@@ -102,7 +102,7 @@ impl State {
     pub(crate) fn submit_host_work(&mut self, stream: Handle, work: Work) -> Result {
         let (stream, _) = self.stream(stream)?;
         let end = self.submit(stream, work)?;
-        engine::start_soon(self, end);
+        engine::start_within(self, end, engine::HOST_FUNCTION_DELAY);
         Ok(())
     }
 

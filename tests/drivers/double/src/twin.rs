@@ -1,4 +1,4 @@
-//! A twin is a module's source built for the host. Its functions give the kernels their effect, and its variables back
+//! A twin is a HIP module's source built for the host. Its functions give the kernels their effect, and its variables back
 //! the module's.
 
 use crate::image::Image;
@@ -13,18 +13,13 @@ use std::io::Write;
 use std::ops::Range;
 use std::os::fd::{FromRawFd, IntoRawFd};
 
-/// More 8-byte arguments than fit in CUDA's 4 KiB.
+/// More 8-byte arguments than fit in 4 KiB.
 const MAX_ARGUMENTS: usize = 518;
 
 pub(crate) struct Twin {
-    /// By their names with `.` for `$`, which gcc puts in its place in PTX.
     symbols: HashMap<String, Range<usize>>,
     constructors: Range<usize>,
     destructors: Range<usize>,
-}
-
-fn host_name(name: &str) -> String {
-    name.replace('$', ".")
 }
 
 impl Twin {
@@ -32,12 +27,12 @@ impl Twin {
     pub(crate) fn load_for(image: &Image) -> Option<Self> {
         let names =
             image.kernels.iter().map(|kernel| &kernel.name).chain(image.globals.iter().map(|global| &global.name));
-        let names: Vec<_> = names.map(|name| host_name(name)).collect();
+        let names: Vec<_> = names.collect();
         let read = |path: &std::path::PathBuf| {
             let twin = std::fs::read(path).ok().and_then(|bytes| Some((Self::describe(&bytes)?, bytes)));
             twin.unwrap_or_else(|| die(&format!("cannot read the twin {}", path.display())))
         };
-        let likeness = |twin: &Self| names.iter().filter(|name| twin.symbols.contains_key(*name)).count();
+        let likeness = |twin: &Self| names.iter().filter(|name| twin.symbols.contains_key(name.as_str())).count();
         let (mut twin, bytes) = SETTINGS.twins.iter().map(read).max_by_key(|(twin, _)| likeness(twin))?;
         let base = open(&without_constructors(bytes));
         for range in twin.symbols.values_mut().chain([&mut twin.constructors, &mut twin.destructors]) {
@@ -46,14 +41,13 @@ impl Twin {
         Some(twin)
     }
 
-    /// Takes local symbols too, as gcc's kernels are.
     fn describe(bytes: &[u8]) -> Option<Self> {
         let file = object::File::parse(bytes).ok()?;
         let range = |address: u64, size: u64| address as usize..(address + size) as usize;
         let section = |name| file.section_by_name(name).map_or(0..0, |found| range(found.address(), found.size()));
         let defined = file.symbols().filter(ObjectSymbol::is_definition);
         let symbols =
-            defined.filter_map(|found| Some((host_name(found.name().ok()?), range(found.address(), found.size()))));
+            defined.filter_map(|found| Some((found.name().ok()?.to_owned(), range(found.address(), found.size()))));
         Some(Self {
             symbols: symbols.collect(),
             constructors: section(".init_array"),
@@ -62,7 +56,7 @@ impl Twin {
     }
 
     pub(crate) fn find(&self, name: &str) -> Option<Range<usize>> {
-        self.symbols.get(&host_name(name)).cloned()
+        self.symbols.get(name).cloned()
     }
 
     pub(crate) fn name_at(&self, address: usize) -> Option<&str> {
@@ -81,8 +75,8 @@ impl Twin {
         }
     }
 
-    /// Calls a kernel's twin once for the whole grid. It can read the grid and block from `unsigned launch_shape[6]`.
-    pub(crate) fn run(&self, kernel: &str, shape: [[u32; 3]; 2], arguments: &[u64]) {
+    /// Calls a kernel's twin once for the whole grid.
+    pub(crate) fn run(&self, kernel: &str, arguments: &[u64]) {
         /// The calling convention puts this on the stack, just where more integer arguments would be.
         #[repr(C)]
         struct OnStack([u64; MAX_ARGUMENTS - 6]);
@@ -98,12 +92,7 @@ impl Twin {
         }
         let [a, b, c, d, e, f, rest @ ..] = all;
         // SAFETY: a twin's function takes its kernel's arguments as integers, and ignores any more.
-        unsafe {
-            if let Some(variable) = self.find("launch_shape").filter(|variable| variable.len() == size_of_val(&shape)) {
-                (variable.start as *mut [[u32; 3]; 2]).write(shape);
-            }
-            std::mem::transmute::<usize, Function>(function.start)(a, b, c, d, e, f, OnStack(rest));
-        }
+        unsafe { std::mem::transmute::<usize, Function>(function.start)(a, b, c, d, e, f, OnStack(rest)) };
     }
 }
 

@@ -34,7 +34,7 @@ entry_points! { |state|
     cuCtxGetDevice | hipGetDevice: (device: Out<i32>) =>
         device.set(state.current_device().map_err(|_| crate::status::INVALID_CONTEXT)? as i32);
     cuCtxGetLimit | hipDeviceGetLimit: (value: Out<usize>, limit: u32) => value.set(*state.limit(limit)?);
-    cuCtxSetLimit | hipDeviceSetLimit: (limit: u32, value: usize) => state.limit(limit).map(|limit| *limit = value);
+    cuCtxSetLimit | hipDeviceSetLimit: (limit: u32, value: usize) => state.set_limit(limit, value);
     cuCtxSynchronize | hipDeviceSynchronize: () => {
         let context = state.current()?;
         engine::finish_context(state, context);

@@ -31,6 +31,7 @@ pub(super) fn read(file: &File, device: usize) -> Result<Image> {
     Ok(Image {
         kernels: kernels.collect::<Option<_>>().ok_or(INVALID_IMAGE)?,
         globals: file.symbols().filter_map(|symbol| global(file, &symbol)).collect(),
+        ptx: None,
     })
 }
 

@@ -1,11 +1,14 @@
 //! What an image holds, in any format.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 #[derive(Default)]
 pub(crate) struct Image {
     pub(crate) kernels: Vec<Kernel>,
+    /// Those that a cubin or a code object lists.
     pub(crate) globals: Vec<Global>,
+    pub(crate) ptx: Option<Arc<ptx::Program>>,
 }
 
 #[derive(Clone)]

@@ -4,8 +4,9 @@ use super::elf::{self, File, Symbol};
 use super::{Global, Image, Kernel, Pointer};
 use crate::device;
 use crate::settings::SETTINGS;
-use crate::status::{INVALID_IMAGE, NO_BINARY, Result};
+use crate::status::{INVALID_IMAGE, NO_BINARY, Result, die};
 use object::{LittleEndian as LE, Object, ObjectSection, ObjectSymbol, RelocationTarget};
+use std::sync::Arc;
 
 /// The bit of `st_other` that marks a kernel.
 const ENTRY: u8 = 0x10;
@@ -13,6 +14,7 @@ const ENTRY: u8 = 0x10;
 const SIZED: u8 = 4;
 const MAX_THREADS: u8 = 0x05;
 const PARAMETER: u8 = 0x17;
+const KEPT_PTX: &str = ".nv_debug_ptx_txt";
 
 pub(super) fn read(file: &File, device: usize) -> Result<Image> {
     let header = file.elf_header();
@@ -32,7 +34,20 @@ pub(super) fn read(file: &File, device: usize) -> Result<Image> {
     Ok(Image {
         kernels: kernels.map(|symbol| kernel(file, symbol.name().ok()?)).collect::<Option<_>>().ok_or(INVALID_IMAGE)?,
         globals: file.symbols().filter_map(|symbol| global(file, &symbol)).collect(),
+        ptx: kept_ptx(file).map(Arc::new),
     })
+}
+
+/// Each linked object that was assembled with line information has left its PTX in a section.
+fn kept_ptx(file: &File) -> Option<ptx::Program> {
+    let sections = file.sections().filter(|section| section.name().is_ok_and(|name| name.starts_with(KEPT_PTX)));
+    let texts = sections.filter_map(|section| Some(String::from_utf8_lossy(section.data().ok()?).into_owned()));
+    let mut texts = Vec::from_iter(texts);
+    if texts.is_empty() {
+        return None;
+    }
+    texts.push(include_str!("late_runtime.ptx").to_owned());
+    Some(ptx::Program::link(texts).unwrap_or_else(|error| die(&format!("cannot read a cubin's PTX: {error}"))))
 }
 
 fn kernel(file: &File, name: &str) -> Option<Kernel> {

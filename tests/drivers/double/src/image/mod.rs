@@ -4,7 +4,7 @@ mod amdgpu;
 mod contents;
 mod cubin;
 mod elf;
-pub(crate) mod ptx;
+pub(crate) mod text;
 
 pub(crate) use contents::{Global, Image, Kernel, Pointer};
 
@@ -26,7 +26,7 @@ pub(crate) unsafe fn read(start: *const u8, device: usize) -> Result<Image> {
         (true, false) => amdgpu::read(&unsafe { elf::open(start) }?, device),
         (false, true) => {
             // SAFETY: likewise.
-            ptx::read(unsafe { CStr::from_ptr(start.cast()) }.to_str().map_err(|_| INVALID_IMAGE)?, device)
+            text::read(unsafe { CStr::from_ptr(start.cast()) }.to_str().map_err(|_| INVALID_IMAGE)?, device)
         }
         (false, false) => Err(INVALID_IMAGE.into()),
     }
