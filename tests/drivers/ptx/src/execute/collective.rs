@@ -40,7 +40,9 @@ pub(super) fn apply(
     let holds = match collective {
         Collective::Wait => return,
         Collective::Shuffle(mode) => {
-            if let Some(value) = broadcast(*mode, values, operand, bounds).filter(|_| *predicate == Predicate::SINK) {
+            if let Some(value) =
+                broadcast(*mode, [values, operand, bounds], mask).filter(|_| *predicate == Predicate::SINK)
+            {
                 return registers[op.to].set(value, write);
             }
             each_lane(mask, spare, |lane| {
@@ -63,20 +65,32 @@ pub(super) fn apply(
     };
     registers.set_predicate(*predicate, holds, mask);
     // This is where values become uniform again.
-    let first = spare[first_lane(mask)];
-    if lanes(mask).all(|lane| spare[lane] == first) {
-        registers[op.to].set(first, write);
-    } else {
-        registers[op.to].take(spare, write);
+    match agreed(spare, mask) {
+        Some(value) => registers[op.to].set(value, write),
+        None => registers[op.to].take(spare, write),
     }
 }
 
 /// The result of a shuffle that plainly gives all lanes the same.
-fn broadcast(mode: Shuffle, values: &Register, operand: &Register, bounds: &Register) -> Option<u64> {
-    values.scalar(Mask::MAX).or_else(|| match (mode, operand.scalar(Mask::MAX)?, bounds.scalar(Mask::MAX)?) {
+fn broadcast(mode: Shuffle, [values, operand, bounds]: [&Register; 3], mask: Mask) -> Option<u64> {
+    values.scalar(Mask::MAX).or_else(|| match (mode, common(operand, mask)?, bounds.scalar(mask)?) {
         (Shuffle::Index, lane, 31) => Some(values.lane(lane as usize)),
         _ => None,
     })
+}
+
+/// The value of all lanes in `mask`, also if the register does not know that they agree.
+fn common(register: &Register, mask: Mask) -> Option<u64> {
+    register.scalar(mask).or_else(|| agreed(register.row(), mask))
+}
+
+fn agreed(values: &Row, mask: Mask) -> Option<u64> {
+    let first = values[first_lane(mask)];
+    let differences = match mask {
+        Mask::MAX => values.iter().fold(0, |bits, value| bits | value ^ first),
+        _ => lanes(mask).fold(0, |bits, lane| bits | values[lane] ^ first),
+    };
+    (differences == 0).then_some(first)
 }
 
 fn select(mask: Mask, is_chosen: impl Fn(usize) -> bool) -> Mask {

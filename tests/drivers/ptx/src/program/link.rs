@@ -174,7 +174,8 @@ impl<'a> Reader<'a> {
     /// LLVM moves a shared variable into the only function that uses it.
     fn shared_inside(&mut self, body: Range<usize>) -> syntax::Result<Vec<(Box<str>, Symbol)>> {
         let (text, mut found) = (&self.text[..body.end], Vec::new());
-        for (distance, _) in text[body.start..].match_indices(".shared") {
+        let windows = text.as_bytes()[body.start..].array_windows().enumerate();
+        for (distance, _) in windows.filter(|(_, bytes)| *bytes == b".shared") {
             let at = body.start + distance;
             if text[..at].trim_end_matches([' ', '\t']).ends_with(['\n', ';', '{', '}']) {
                 let declaration = Lexer::new(text, at + ".shared".len()).declaration()?;
