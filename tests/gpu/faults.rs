@@ -74,3 +74,20 @@ fn the_region_is_named_where_rocm_aborts() {
         output.says(&[&format!("{} was unfinished on device hip:0", line("deferred region")), "`offload check`"]);
     assert!(matches!(output.status, None | Some(134)), "{output:?}");
 }
+
+#[test]
+fn executed_mistakes_are_told_apart() {
+    const REAL: &str = "gpu/real_faults.c";
+    let region = place(REAL, "region").trim_end_matches([':', ' ']).to_owned();
+    for (build, how, deed) in [
+        (SM_90, "address", "used an illegal address"),
+        // LLVM's `assert` ends in a trap.
+        (SM_90, "assert", "stopped at a trap or another exception; look for a call of abort, a failed assertion"),
+        (SM_90, "trap", "stopped at a trap"),
+        (SM_90, "call", "called an address that is no function"),
+        (Build::NvptxOpenMp, "address", "used an illegal address"),
+        (Build::NvptxOpenMp, "trap", "stopped at a trap"),
+    ] {
+        Program::new(build, REAL).on_offload().args(&[how]).run().exits(1).says(&[&format!("{region} {deed}")]);
+    }
+}

@@ -23,3 +23,10 @@ fn a_twin_cannot_call_the_hosts_code() {
     let program = Program::with_flags(GFX90A, "gpu/indirect.c", &["-DNOT_INDIRECT"]);
     program.on_offload().run().exits(86).says(&["which is no function of the device"]);
 }
+
+/// The same executable, which shows that its kernels look nothing up.
+#[test]
+fn llvm_22_jumps_to_the_hosts_address() {
+    let output = Program::new(SM_90, "gpu/indirect.c").on_peer().run();
+    assert!(output.status != Some(0) && output.stderr.contains("driver double:"), "{output:?}");
+}
