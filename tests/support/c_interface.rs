@@ -7,9 +7,13 @@ use std::process::Command;
 /// The parts of `llvm_api.c`.
 pub(crate) const PARTS: [&str; 5] = ["properties", "arguments", "allocations", "queues", "programs"];
 
-/// Built with LLVM's header, and linked to its library.
 pub(crate) fn for_llvm() -> Binary {
-    let mut compiler = Clang::V22.plain(&source("c_interface/llvm_api.c"));
+    with_llvms_header("c_interface/llvm_api.c")
+}
+
+/// It is linked to LLVM's library too.
+pub(crate) fn with_llvms_header(name: &str) -> Binary {
+    let mut compiler = Clang::V22.plain(&source(name));
     Binary::from(compiler.args(["-I/usr/lib/llvm-22/include/offload", "-L", LLVM_LIBRARIES, "-lLLVMOffload"]))
 }
 

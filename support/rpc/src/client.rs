@@ -26,7 +26,7 @@ impl Presence {
         let Ok(file) = ElfFile64::<LittleEndian>::parse(image) else { return Self::Unused };
         let mut symbols = file.symbols().chain(file.dynamic_symbols()).filter(|symbol| !symbol.is_undefined());
         let presence = symbols.find_map(|symbol| match symbol.name().ok()? {
-            VARIABLE => Some(if usage::is_used(&file, &symbol) { Self::Used } else { Self::Unused }),
+            VARIABLE => usage::is_used(&file, &symbol).then_some(Self::Used),
             LLVM_19_VARIABLE => Some(Self::Llvm19),
             _ => None,
         });

@@ -8,6 +8,7 @@ pub(crate) use program::{GFX90A, Program, SM_90, Session, Steady};
 use crate::support::Binary;
 use crate::support::c_interface::kernels;
 use drivers::{Build, Cuda, toolkit};
+use std::path::Path;
 use std::process::Command;
 
 /// The status of a process that a double ends.
@@ -31,5 +32,9 @@ pub(crate) fn with_cpu_code(build: Build) -> Program {
 
 /// The conformance suite's kernels, for sm_90.
 pub(crate) fn cubin(cuda: Cuda) -> Binary {
-    Binary::from(Command::new(toolkit::cuda_keeping_ptx(cuda).join("bin/ptxas")).arg("-arch=sm_90").arg(kernels("ptx")))
+    assemble(cuda, &kernels("ptx"))
+}
+
+pub(crate) fn assemble(cuda: Cuda, ptx: &Path) -> Binary {
+    Binary::from(Command::new(toolkit::cuda_keeping_ptx(cuda).join("bin/ptxas")).arg("-arch=sm_90").arg(ptx))
 }
