@@ -4,6 +4,7 @@
 //! since they may be waiting for a block that has not started.
 
 use super::block::Block;
+use super::memory::GridMemory;
 use super::registers::new_row;
 use super::warp::coordinates;
 use super::watch::Watch;
@@ -61,8 +62,7 @@ impl Module {
         let machine = Machine {
             module: self,
             launch,
-            global: Global::new(device),
-            watch: Watch::default(),
+            memory: GridMemory { global: Global::new(device), arguments: launch.arguments, watch: Watch::default() },
             idle_registers: self.program().functions.iter().map(|_| Vec::new()).collect(),
             spare: new_row(),
             instructions: 0,
@@ -136,13 +136,13 @@ impl<'a> Grid<'a> {
 
     /// Gives each ready warp a turn, and says whether all only waited for memory.
     fn round(&mut self) -> Result<bool> {
-        self.machine.watch.has_written = false;
+        self.machine.memory.watch.has_written = false;
         let mut is_idle = true;
         for index in 0..self.resident.len() {
             is_idle &= self.turns(index).map_err(|stop| self.fault(stop, self.resident[index].index))?;
         }
         self.finished.extend(self.resident.extract_if(.., |block| block.is_finished()));
-        Ok(is_idle && !self.machine.watch.has_written)
+        Ok(is_idle && !self.machine.memory.watch.has_written)
     }
 
     fn turns(&mut self, index: usize) -> std::result::Result<bool, Stop<'a>> {
@@ -162,7 +162,7 @@ impl<'a> Grid<'a> {
             }
             if machine.instructions >= self.next_cancellation {
                 self.next_cancellation = machine.instructions + INSTRUCTIONS_BETWEEN_CANCELLATIONS;
-                if machine.global.is_cancelled() {
+                if machine.memory.global.is_cancelled() {
                     return Err(block.stop(FaultKind::Cancelled));
                 }
             }

@@ -78,12 +78,25 @@ fn each_lane(bases: &Row, access: Access, mask: Mask, mut visit: impl FnMut(usiz
     0
 }
 
+/// The memory that all warps of a launch can reach.
+pub(super) struct GridMemory<'a> {
+    pub(super) global: Global<'a>,
+    pub(super) arguments: &'a [u8],
+    pub(super) watch: Watch,
+}
+
+impl<'a> GridMemory<'a> {
+    pub(super) fn for_warp<'m>(&'m mut self, shared: &'m mut [u8], local: &'m mut Local, live: Mask) -> Memory<'m, 'a> {
+        Memory { global: &mut self.global, shared, local, arguments: self.arguments, watch: &mut self.watch, live }
+    }
+}
+
 /// All the memory that a warp can reach.
 pub(super) struct Memory<'m, 'a> {
     pub(super) global: &'m mut Global<'a>,
-    pub(super) shared: &'m mut [u8],
-    pub(super) local: &'m mut Local,
-    pub(super) arguments: &'a [u8],
+    shared: &'m mut [u8],
+    local: &'m mut Local,
+    arguments: &'a [u8],
     pub(super) watch: &'m mut Watch,
     /// The lanes that have not exited.
     pub(super) live: Mask,

@@ -17,11 +17,10 @@ mod watch;
 
 use crate::code::{Code, Mask, Row, first_lane};
 use crate::fault::FaultKind;
-use crate::global::Global;
 use crate::launch::Launch;
 use crate::module::Module;
+use memory::GridMemory;
 use registers::Registers;
-use watch::Watch;
 
 /// What memory holds before it is written. It is not zero, so that a kernel that counts on that goes wrong.
 const POISON: u8 = 0xa5;
@@ -30,8 +29,7 @@ const POISON: u8 = 0xa5;
 struct Machine<'a> {
     module: &'a Module,
     launch: &'a Launch<'a>,
-    global: Global<'a>,
-    watch: Watch,
+    memory: GridMemory<'a>,
     /// By function, the registers of frames that have returned.
     idle_registers: Vec<Vec<Registers>>,
     /// Where an op puts its result, before it is swapped with the register's row.

@@ -5,7 +5,6 @@
 
 use super::block::Place;
 use super::call::{Site, Stack};
-use super::memory::Memory;
 use super::registers::{Register, Write};
 use super::step::{Event, Step};
 use super::{Machine, Result, Stop, builtin, collective, fail};
@@ -121,17 +120,10 @@ impl<'a> Warp<'a> {
     ) -> std::result::Result<Outcome, Stop<'a>> {
         let waited = std::mem::take(&mut self.waiting_turns);
         self.change(State::Aside, State::Ready);
-        machine.watch.forget();
+        machine.memory.watch.forget();
         while let Some((mut path, limit)) = self.pick() {
             let mut step = Step {
-                memory: Memory {
-                    global: &mut machine.global,
-                    shared,
-                    local: &mut self.stack.local,
-                    arguments: machine.launch.arguments,
-                    watch: &mut machine.watch,
-                    live: self.live,
-                },
+                memory: machine.memory.for_warp(shared, &mut self.stack.local, self.live),
                 spare: &mut machine.spare,
                 launch: machine.launch,
                 place,
@@ -162,7 +154,7 @@ impl<'a> Warp<'a> {
     }
 
     fn stand_aside(&mut self, machine: &mut Machine) {
-        machine.watch.forget();
+        machine.memory.watch.forget();
         if let Some(path) = self.paths.last_mut() {
             path.state = State::Aside;
         }
@@ -267,14 +259,7 @@ impl<'a> Warp<'a> {
             let next = match machine.module.callee(function) {
                 Callee::Code(code) => self.stack.call(machine, call, code, site, group)?,
                 Callee::Builtin(builtin) => {
-                    let memory = Memory {
-                        global: &mut machine.global,
-                        shared,
-                        local: &mut self.stack.local,
-                        arguments: machine.launch.arguments,
-                        watch: &mut machine.watch,
-                        live: self.live,
-                    };
+                    let memory = machine.memory.for_warp(shared, &mut self.stack.local, self.live);
                     let frame = &mut self.stack.frames[site.frame];
                     builtin::call(builtin, memory, machine.launch.heap, call, frame, group).map(|()| site)?
                 }
