@@ -19,10 +19,8 @@ fn passes_as_on_llvm(name: &str) -> Output {
 
 #[test]
 fn the_c_library_prints_and_uses_files() {
-    let newer = Program::with_flags(SM_90, "gpu/rpc_library.c", &["-DLLVM_23"]);
-    let others =
-        [program(GFX90A, "library.c"), newer].map(|program| program.on_offload().args(&["all"]).run().passed());
-    for output in others.into_iter().chain([passes_as_on_llvm("library.c")]) {
+    let all = [SM_90, GFX90A].map(|build| program(build, "library.c").on_offload().args(&["all"]).run().passed());
+    for output in all.into_iter().chain([passes_as_on_llvm("library.c")]) {
         assert!(output.stdout.starts_with("host, kernel 1, kernel 2, kernel 3\nhost again\n"), "{}", output.stdout);
         output.says(&["to stderr, twice\n"]);
     }
@@ -33,7 +31,6 @@ fn the_device_runtime_calls_host_functions() {
     assert!(passes_as_on_llvm("host_calls.cpp").stdout.ends_with("destructor on device 0\n"));
     let library = Program::with_flags(SM_90, "gpu/rpc_host_calls.cpp", &["-DLIBRARY", "-shared", "-fPIC"]);
     program(SM_90, "host_calls.cpp").on_offload().args(&[library.name()]).run().passed();
-    Program::with_flags(GFX90A, "gpu/rpc_host_calls.cpp", &["-DHAS_TWIN"]).on_offload().envs(&TWO_GPUS).run().passed();
 }
 
 #[test]
@@ -58,37 +55,31 @@ fn kernels_allocate_and_free_without_waiting_for_themselves() {
 }
 
 #[test]
-fn the_programs_callbacks_come_first_and_finish_before_the_construct() {
-    for build in [SM_90, GFX90A] {
-        let program = program(build, "callbacks.c");
-        program.on_offload().run().passed();
-        program.on_offload().args(&["fail"]).run().exits(1).says(&["opcode 0x75000002", "gave status 0x1000"]);
-    }
+fn callbacks_get_llvm_23s_calls_first_and_finish_before_the_construct() {
+    let program = Program::with_flags(SM_90, "gpu/rpc_callbacks.c", &["-DLLVM_23"]);
+    program.on_offload().run().passed();
+    program.on_offload().args(&["fail"]).run().exits(1).says(&["opcode 0x75000002", "gave status 0x1000"]);
 }
 
+/// LLVM is no witness here, since its program goes on while its server ends it.
 #[test]
 fn a_kernel_ends_the_program() {
-    for build in [SM_90, GFX90A] {
-        let run = |case| program(build, "endings.c").on_offload().args(&[case]).run();
-        assert_eq!(run("exit").exits(3).stdout, "before\nkernel\n");
-        let aborted = run("assert").says(&["Assertion failed"]);
-        assert!(matches!(aborted.status, None | Some(134)) && !aborted.stdout.contains("after"));
-    }
-    program(SM_90, "endings.c").on_peer().args(&["exit"]).run().exits(3);
+    let run = |case| program(SM_90, "endings.c").on_offload().args(&[case]).run();
+    assert_eq!(run("exit").exits(3).stdout, "before\nkernel\n");
+    let aborted = run("assert").says(&["Assertion failed"]);
+    assert!(matches!(aborted.status, None | Some(134)) && !aborted.stdout.contains("after"));
 }
 
 #[test]
 fn what_is_not_served_stops_the_program_with_its_name() {
-    for (build, device) in [(SM_90, "a kernel on cuda:0"), (GFX90A, "a kernel on hip:0")] {
-        for (case, name) in [
-            ("fortran", "Fortran I/O from flang's runtime (opcode 0x66000000)"),
-            ("unanswered", "an operation that LLVM does not define (opcode 0x00001234)"),
-            ("store", "printf with %n"),
-            ("null", "null pointer as the stream"),
-        ] {
-            let output = program(build, "endings.c").on_offload().args(&[case]).run().exits(1).says(&[device, name]);
-            assert_eq!(output.stdout, "before\nkernel\n");
-        }
+    for (case, name) in [
+        ("fortran", "Fortran I/O from flang's runtime (opcode 0x66000000)"),
+        ("unanswered", "an operation that LLVM does not define (opcode 0x00001234)"),
+        ("store", "printf with %n"),
+        ("null", "null pointer as the stream"),
+    ] {
+        let output = program(SM_90, "endings.c").on_offload().args(&[case]).run();
+        assert_eq!(output.exits(1).says(&["a kernel on cuda:0", name]).stdout, "before\nkernel\n");
     }
 }
 

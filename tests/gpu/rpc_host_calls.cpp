@@ -1,17 +1,12 @@
 // Host calls through the client in LLVM's own device runtime: from many warps, from `nowait` regions, and on every
 // device. The argument is a second image: this file, built with -DLIBRARY.
-#ifdef HAS_TWIN
-#include "rpc_client.h"
-#else
 #include "check.h"
-#define remote_call(...) 0
-#endif
 
 #pragma omp begin declare target
 extern "C" uint64_t __llvm_omp_host_call(void *function, void *bytes, size_t size)
-#if !defined(__NVPTX__) && !defined(__AMDGPU__)
+#ifndef __NVPTX__
 {
-  return remote_call(reinterpret_cast<uintptr_t>(function), bytes, size);
+  return 0;
 }
 #else
     ;

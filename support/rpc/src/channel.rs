@@ -46,7 +46,11 @@ impl Channel {
 
     /// Takes each call as far as it can go without the client, and gives whether any could.
     pub(crate) fn poll(&self) -> bool {
-        self.if_open(|open| open.ports.waiting().filter(|&index| open.advance(index)).count() > 0)
+        self.if_open(|open| {
+            // Listed first, or a fast warp's later calls could keep overtaking its `free` on an earlier port.
+            let waiting = Vec::from_iter(open.ports.waiting());
+            waiting.into_iter().filter(|&index| open.advance(index)).count() > 0
+        })
     }
 
     /// Orders what the launcher has done so far before the calls of its kernel.
