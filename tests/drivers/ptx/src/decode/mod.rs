@@ -16,11 +16,11 @@ use crate::arithmetic::Operation;
 use crate::code::{Code, Kind, Op, Predicate, Slot};
 use crate::module::Module;
 use crate::program::Source;
-use crate::syntax::{Declaration, Lexer, Result, Token};
+use crate::syntax::{Declaration, Lexer, Result, Storage, Token};
 use instruction::Instruction;
 pub(crate) use operands::MULTIPROCESSORS;
 use rustc_hash::FxHashMap;
-use scope::{Labels, Name, Scopes, Storage};
+use scope::{Labels, Name, Scopes};
 use std::ops::Range;
 
 /// No thread of a GPU has more local memory.
@@ -95,14 +95,17 @@ impl<'a> Decoder<'a> {
     fn signature(&mut self, lexer: &mut Lexer<'a>) -> Result<[Range<u32>; 2]> {
         let signature = lexer.signature()?;
         if let Some(kernel) = &self.source.kernel {
-            for (parameter, place) in signature.parameters.iter().zip(&kernel.parameters) {
+            for ((parameter, _), place) in signature.parameters.iter().zip(&kernel.parameters) {
                 self.scopes.declare(parameter.name, Name::Argument(place.start as u64));
             }
             return Ok(Default::default());
         }
-        let mut declare = |list: Vec<Declaration<'a>>| -> Result<_> {
+        let mut declare = |list: Vec<(Declaration<'a>, Storage)>| -> Result<_> {
             let start = self.registers;
-            list.into_iter().try_for_each(|parameter| self.declare_parameter(parameter))?;
+            list.into_iter().try_for_each(|(parameter, storage)| match storage {
+                Storage::Register => self.declare_register(parameter),
+                Storage::Parameter => self.declare_parameter(parameter),
+            })?;
             Ok(start..self.registers)
         };
         Ok([declare(signature.parameters)?, declare(signature.results)?])

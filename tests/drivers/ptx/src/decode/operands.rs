@@ -1,11 +1,11 @@
 //! From operands to the registers that hold them.
 
 use super::Decoder;
-use super::scope::{Found, Name, Parameter, Storage};
+use super::scope::{Found, Name, Parameter};
 use crate::arithmetic::costly;
 use crate::code::{Access, Kind, Op, Predicate, Slot, Special, WARP_SIZE, window};
 use crate::program::Symbol;
-use crate::syntax::{Class, Declaration, Literal, Operand, Result, Type};
+use crate::syntax::{Class, Declaration, Literal, Operand, Result, Storage, Type};
 use smallvec::SmallVec;
 
 pub(super) type Slots = SmallVec<[Slot; 4]>;

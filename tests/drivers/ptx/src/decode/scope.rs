@@ -1,7 +1,7 @@
 //! The names and labels inside a function.
 
 use crate::code::{Kind, Op, Predicate, Slot};
-use crate::syntax::Declaration;
+use crate::syntax::{Declaration, Storage};
 use rustc_hash::FxHashMap;
 
 /// A `.param` variable of a function or a call. It lives in consecutive registers, 8 bytes in each.
@@ -35,12 +35,6 @@ pub(super) enum Name {
     Argument(u64),
     /// With its offset in the frame.
     Local(u64),
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum Storage {
-    Register,
-    Parameter,
 }
 
 #[derive(Default)]

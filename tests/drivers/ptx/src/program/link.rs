@@ -232,7 +232,7 @@ impl<'a> Reader<'a> {
 
 fn kernel(signature: &Signature) -> Kernel {
     let mut end = 0_usize;
-    let place = |parameter: &Declaration| {
+    let place = |(parameter, _): &(Declaration, _)| {
         let start = end.next_multiple_of(parameter.alignment as usize);
         end = start + parameter.size() as usize;
         start..end

@@ -22,11 +22,18 @@ impl Declaration<'_> {
     }
 }
 
+/// Where a function's parameter or variable lives.
+#[derive(Clone, Copy)]
+pub(crate) enum Storage {
+    Register,
+    Parameter,
+}
+
 /// What follows `.func` or `.entry`.
 pub(crate) struct Signature<'a> {
     pub(crate) name: &'a str,
-    pub(crate) results: Vec<Declaration<'a>>,
-    pub(crate) parameters: Vec<Declaration<'a>>,
+    pub(crate) results: Vec<(Declaration<'a>, Storage)>,
+    pub(crate) parameters: Vec<(Declaration<'a>, Storage)>,
     pub(crate) most_threads: Option<[u32; 3]>,
     pub(crate) required_threads: Option<[u32; 3]>,
 }
@@ -71,16 +78,18 @@ impl<'a> Lexer<'a> {
         Ok(declaration)
     }
 
-    fn parameters(&mut self) -> Result<Vec<Declaration<'a>>> {
+    fn parameters(&mut self) -> Result<Vec<(Declaration<'a>, Storage)>> {
         if !self.eat(b'(') {
             return Ok(Vec::new());
         }
         self.list(b')', |lexer| {
-            if lexer.peek() != Token::Directive("param") {
-                return lexer.unexpected("`.param`");
-            }
+            let storage = match lexer.peek() {
+                Token::Directive("param") => Storage::Parameter,
+                Token::Directive("reg") => Storage::Register,
+                _ => return lexer.unexpected("`.param` or `.reg`"),
+            };
             lexer.take();
-            lexer.declaration()
+            Ok((lexer.declaration()?, storage))
         })
     }
 

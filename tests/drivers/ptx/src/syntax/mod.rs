@@ -5,7 +5,7 @@ mod lexer;
 mod operand;
 mod types;
 
-pub(crate) use declaration::{Declaration, Signature};
+pub(crate) use declaration::{Declaration, Signature, Storage};
 pub(crate) use lexer::{Lexer, Token};
 pub(crate) use operand::{Literal, Operand};
 pub(crate) use types::{Class, Type};

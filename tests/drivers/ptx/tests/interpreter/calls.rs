@@ -64,6 +64,12 @@ fn a_structure_is_passed_by_value_and_has_an_address() {
 }
 
 #[test]
+fn parameters_may_be_registers() {
+    let function = ".func (.reg .u32 %z) minus(.reg .u32 %x, .reg .u32 %y) { sub.u32 %z, %x, %y; }";
+    Run::with(function, "mov.u32 %r2, 50; call (%r1), minus, (%r2, %t); st.u32 [%own], %r1;").gives(|lane| 50 - lane);
+}
+
+#[test]
 fn alloca_lasts_across_calls_until_the_stack_is_restored() {
     let body = |restore: &str| {
         format!(
