@@ -96,6 +96,7 @@ fn a_broken_rule_ends_the_process_and_says_which() {
     for rule in ["init", "thread", "free"] {
         hip.breaking(rule).run().success();
     }
+    cuda.breaking("free").env("DOUBLE_FREES", "waiting").run().success();
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Fails each driver call of a program in turn. A run must end with a right result or with the driver's error by name.
 
-use crate::gpu_support::{GFX90A, Program, SM_90, Session, TWO_GPUS};
+use crate::gpu_support::{GFX90A, Program, SM_90, SMALL_GPU, Session, TWO_GPUS};
 use drivers::Build;
 
 fn survives_each_failure(session: impl Fn() -> Session, error: &str) {
@@ -22,7 +22,7 @@ fn survives_each_failure(session: impl Fn() -> Session, error: &str) {
 fn of_program(build: Build, name: &str) {
     let (program, error) =
         (Program::new(build, name), if build == GFX90A { "hipErrorUnknown" } else { "CUDA_ERROR_UNKNOWN" });
-    survives_each_failure(|| program.on_offload().envs(&TWO_GPUS), error);
+    survives_each_failure(|| program.on_offload().envs(&TWO_GPUS).envs(&SMALL_GPU), error);
 }
 
 #[test]

@@ -30,8 +30,25 @@ static void geometry(void) {
   }
 #pragma omp target teams num_teams(3) map(from : count)
   count = omp_get_num_teams();
-  EQUAL(count, 3), EQUAL(count_teams(5, 4), 5), EQUAL(count_teams(2, 1000), 2), EQUAL(count_teams(40000, 1), 40000);
+  EQUAL(count, 3), EQUAL(count_teams(5, 4), 5), EQUAL(count_teams(2, 1000), 2), EQUAL(count_teams(5000, 1), 5000);
   EQUAL(sum_up(), COUNT * (COUNT - 1) / 2);
+}
+
+/* Every thread fills half of its stack while all of its team's are in use. */
+static void stacks(void) {
+  enum { TEAMS = 3, THREADS = 5, WORDS = 8 << 10, STEP = 64 };
+  int intact = 0;
+#pragma omp target teams num_teams(TEAMS) thread_limit(THREADS) reduction(+ : intact)
+#pragma omp parallel reduction(+ : intact)
+  {
+    volatile long words[WORDS];
+    long mark = omp_get_team_num() * THREADS + omp_get_thread_num(), sum = 0;
+    for (int i = 0; i < WORDS; i += STEP) words[i] = mark;
+#pragma omp barrier
+    for (int i = 0; i < WORDS; i += STEP) sum += words[i];
+    intact += sum == mark * (WORDS / STEP);
+  }
+  EQUAL(intact, TEAMS * THREADS);
 }
 
 static void arguments(void) {
@@ -87,7 +104,7 @@ int main(int argc, char **argv) {
     printf("%d devices, and %d at first\n", omp_get_num_devices(), early_count);
     EQUAL(count_teams(5, 4), 5);
   } else {
-    geometry(), arguments();
+    geometry(), stacks(), arguments();
     for (int device = 0; device < omp_get_num_devices(); device++) variables(device);
   }
   return finish();

@@ -5,10 +5,11 @@ use crate::support::LIBDIR;
 use drivers::{Build, Clang, Cuda, Release};
 use serde_json::json;
 
-/// Whenever the driver chooses to touch pageable memory.
+/// Whenever the driver chooses to touch pageable memory, and in two orders of threads.
 fn passes(program: Program) {
-    for pageable in ["deferred", "staged"] {
-        program.on_offload().envs(&TWO_GPUS).envs(&LIMITS).env("DOUBLE_PAGEABLE", pageable).run().passed();
+    for (pageable, seed) in [("deferred", "2"), ("staged", "0")] {
+        let session = program.on_offload().envs(&TWO_GPUS).envs(&LIMITS);
+        session.env("DOUBLE_PAGEABLE", pageable).env("DOUBLE_SEED", seed).run().passed();
     }
 }
 

@@ -1,6 +1,6 @@
 //! One executable on this runtime and on LLVM 22 or libgomp, each on the same double.
 
-use crate::gpu_support::{LIMITS, Program, SM_90, Steady, TWO_GPUS};
+use crate::gpu_support::{LIMITS, Program, SM_90, SMALL_GPU, Steady, TWO_GPUS};
 use crate::support::{LLVM_LIBRARIES, assert_same};
 use drivers::Build;
 use serde_json::Value;
@@ -77,6 +77,20 @@ comparisons! {
     teams_from_the_environment: "trip_counts.c", [("OMP_NUM_TEAMS", "50"), ("OMP_TEAMS_THREAD_LIMIT", "64")];
     generic_teams_from_the_environment: "generic.c", [("OMP_NUM_TEAMS", "5"), ("OMP_TEAMS_THREAD_LIMIT", "96")];
     short_loops_from_the_environment: "trip_counts.c", [("LIBOMPTARGET_MIN_THREADS_FOR_LOW_TRIP_COUNT", "8")];
+}
+
+/// With the comparisons, this shows that the interpreter runs each compiler's code as a GPU would.
+#[test]
+fn other_programs_give_right_results_on_the_peers_too() {
+    for name in ["gpu/threads.c", "openmp/maps.c", "openmp/structs.c"] {
+        Program::new(SM_90, name).on_peer().envs(&TWO_GPUS).run().passed_in(LLVM_LIBRARIES.as_ref());
+    }
+    for (build, name, ending) in
+        [(Build::Nvptx, "gpu/openacc_interop.c", " 0 failed\n"), (Build::NvptxOpenMp, "gpu/gcc_openmp.f90", "right\n")]
+    {
+        let (output, log) = Program::new(build, name).on_peer().envs(&SMALL_GPU).logged();
+        assert!(output.stdout.ends_with(ending) && !log.launches().is_empty(), "{name}: {output:?}");
+    }
 }
 
 #[test]

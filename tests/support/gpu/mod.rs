@@ -16,6 +16,8 @@ pub(crate) const BROKEN_RULE: i32 = 86;
 pub(crate) const TWO_GPUS: [(&str, &str); 2] = [("DOUBLE_CUDA", "sm_90,sm_90"), ("DOUBLE_HIP", "gfx90a,gfx90a")];
 /// For AMD's drivers before ROCm 6.3.
 pub(crate) const VERSION_5: [&str; 1] = ["-mcode-object-version=5"];
+/// Two multiprocessors, for programs whose grids fill the GPU and would take long to interpret.
+pub(crate) const SMALL_GPU: [(&str, &str); 1] = [("DOUBLE_ATTRIBUTES", "16=2")];
 pub(crate) const LIMITS: [(&str, &str); 2] =
     [("LIBOMPTARGET_STACK_SIZE", "16384"), ("LIBOMPTARGET_HEAP_SIZE", "67108864")];
 

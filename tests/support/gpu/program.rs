@@ -71,6 +71,7 @@ impl Program {
             .env("OMP_TARGET_OFFLOAD", "mandatory")
             .env("DOUBLE_PAGEABLE", "staged")
             .env("DOUBLE_CONTEXTS", "inferred")
+            .env("DOUBLE_FREES", if self.build.is_gnu() { "waiting" } else { "immediate" })
             .env("DOUBLE_RULES", rules)
     }
 }

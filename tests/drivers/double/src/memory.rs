@@ -1,7 +1,7 @@
 //! The memory that the driver knows: who owns each range, and for how long.
 
 use crate::objects::{Block, Handle, MemoryKind, Work};
-use crate::settings::SETTINGS;
+use crate::settings::{Frees, SETTINGS};
 use crate::state::{Locked, State};
 use crate::status::{NOT_REGISTERED, OUT_OF_MEMORY, REGISTERED, Result, broken, require};
 use crate::{arena, device, engine};
@@ -126,14 +126,14 @@ impl State {
     }
 }
 
-/// HIP documents that freeing waits for the device. CUDA says only that it may, so there it does not.
+/// HIP documents that freeing waits for the device. CUDA says only that it may, so there it does not unless asked.
 pub(crate) fn free(state: &mut Locked, address: usize, kinds: &[MemoryKind]) -> Result {
     let current = state.current()?;
     if address == 0 {
         return Ok(());
     }
     state.require_start(address, kinds)?;
-    if !SETTINGS.is_cuda() {
+    if !SETTINGS.is_cuda() || SETTINGS.frees == Frees::Waiting {
         let owner = state.blocks[&address].context;
         engine::finish_context(state, owner);
         engine::finish_context(state, current);

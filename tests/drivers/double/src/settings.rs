@@ -20,6 +20,14 @@ pub(crate) enum Pageable {
     Staged,
 }
 
+/// What `cuMemFree` does about queued work. The documents allow both.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Frees {
+    Immediate,
+    /// It waits for all of it, which libgomp relies on.
+    Waiting,
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Rules {
     /// A broken rule ends the process.
@@ -61,6 +69,7 @@ pub(crate) struct Settings {
     /// Values of device attributes, by the vendor's numbers.
     pub(crate) attributes: HashMap<i32, i32>,
     pub(crate) pageable: Pageable,
+    pub(crate) frees: Frees,
     pub(crate) rules: Rules,
     pub(crate) contexts: Contexts,
     pub(crate) failing_calls: Vec<Injection>,
@@ -89,6 +98,7 @@ impl Settings {
                 .map(|pair| attribute(pair).unwrap_or_else(|| die("DOUBLE_ATTRIBUTES takes NUMBER=VALUE,...")))
                 .collect(),
             pageable: choice("DOUBLE_PAGEABLE", [("deferred", Pageable::Deferred), ("staged", Pageable::Staged)]),
+            frees: choice("DOUBLE_FREES", [("immediate", Frees::Immediate), ("waiting", Frees::Waiting)]),
             rules: choice("DOUBLE_RULES", [("fatal", Rules::Fatal), ("errors", Rules::Errors)]),
             contexts: choice("DOUBLE_CONTEXTS", [("checked", Contexts::Checked), ("inferred", Contexts::Inferred)]),
             failing_calls: injections("DOUBLE_FAIL", crate::status::UNKNOWN),
