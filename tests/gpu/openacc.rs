@@ -24,6 +24,11 @@ fn declared_variables_start_afresh_after_a_shutdown() {
 }
 
 #[test]
+fn an_async_kernel_leaves_the_hosts_loop_counter_alone() {
+    passes("gpu/async_counter.c");
+}
+
+#[test]
 fn data_clauses() {
     passes("openacc/data.c");
 }

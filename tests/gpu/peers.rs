@@ -85,11 +85,9 @@ fn other_programs_give_right_results_on_the_peers_too() {
     for name in ["gpu/threads.c", "openmp/maps.c", "openmp/structs.c"] {
         Program::new(SM_90, name).on_peer().envs(&TWO_GPUS).run().passed_in(LLVM_LIBRARIES.as_ref());
     }
-    for (build, name, ending) in
-        [(Build::Nvptx, "gpu/openacc_interop.c", " 0 failed\n"), (Build::NvptxOpenMp, "gpu/gcc_openmp.f90", "right\n")]
-    {
-        let (output, log) = Program::new(build, name).on_peer().envs(&SMALL_GPU).logged();
-        assert!(output.stdout.ends_with(ending) && !log.launches().is_empty(), "{name}: {output:?}");
+    for name in ["gpu/openacc_interop.c", "gpu/async_counter.c"] {
+        let (output, log) = Program::new(Build::Nvptx, name).on_peer().envs(&SMALL_GPU).logged();
+        assert!(output.success().stdout.ends_with(" 0 failed\n") && !log.launches().is_empty(), "{name}");
     }
 }
 

@@ -59,7 +59,7 @@ unsafe fn offload(
     let mut plan = Plan::take();
     call.context
         .around(EventPair::EnterData, Reason::Implicit, || plan.enter(call, target, Phase::Compute, clauses))?;
-    let must_wait = call.is_async() && returns_temporaries(&plan, clauses);
+    let must_wait = call.is_async() && returns_scalars(call, &plan, clauses);
     if must_wait && call.recording.is_some() {
         return Err(Error::RecordedTemporaries);
     }
@@ -80,12 +80,18 @@ unsafe fn offload(
     Ok(())
 }
 
-/// A `kernels` construct gets its scalars in temporaries, which gcc reads back as soon as the call returns.
-fn returns_temporaries(plan: &Plan, clauses: &[Clause]) -> bool {
+/// Whether the host may use a scalar of the construct's as soon as the call returns.
+///
+/// A `kernels` construct gets its scalars in temporaries, which gcc reads back at once. gcc also passes as `copy` a scalar
+/// that is declared inside a `data` construct, such as a loop's counter. A CPU device gives the kernel a private copy of
+/// that. A GPU's late copy back would undo the host's changes; libgomp is safe only because it waits for that copy.
+fn returns_scalars(call: &Call<'_>, plan: &Plan, clauses: &[Clause]) -> bool {
+    let is_queued_on_gpu = call.session.code.is_some() && call.recording.is_none();
+    let is_returned = |clause: &Clause| {
+        clause.kind() == Kind::Data(Motion::BOTH.forced())
+            || is_queued_on_gpu && clause.kind() == Kind::Data(Motion::BOTH) && clause.is_scalar()
+    };
     let is_created =
         |argument| matches!(argument, Argument::Mapped(item) if plan.batch.presence(item) == Presence::Created);
-    clauses
-        .iter()
-        .zip(&plan.arguments)
-        .any(|(clause, &argument)| clause.kind() == Kind::Data(Motion::BOTH.forced()) && is_created(argument))
+    clauses.iter().zip(&plan.arguments).any(|(clause, &argument)| is_returned(clause) && is_created(argument))
 }
