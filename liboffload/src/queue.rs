@@ -3,7 +3,7 @@
 use crate::backend::{Command, CommandList, Stream, StreamKind, StreamOrder, cpu};
 use crate::event::{AnnouncedWaits, is_in_callback};
 use crate::listener::Completion;
-use crate::memory::{Allocation, AllocationRequest, IfFull, Placement};
+use crate::memory::{Allocation, AllocationRequest, IfFull};
 use crate::recording::Recorder;
 use crate::started::StartedDevice;
 use crate::sync::assert_unlocked;
@@ -125,7 +125,8 @@ impl Queue {
         if kind != MemoryKind::Device {
             self.refuse_if_recording("allocate host or shared memory")?;
         }
-        let request = AllocationRequest { placement: Placement::anonymous(bytes, kind), bytes, host: None, label };
+        let placement = self.device.memory.explicit_placement(bytes, kind);
+        let request = AllocationRequest { placement, bytes, host: None, label };
         let address = self.take_memory(request, DevicePtr(0), &listener).map_err(|error| *error)?;
         self.device.memory.register(address, request);
         Ok(address)
@@ -135,7 +136,7 @@ impl Queue {
     /// is full it fails at once, since making room would wait for that kernel.
     pub fn allocate_without_waiting(&self, bytes: usize) -> Result<DevicePtr> {
         self.refuse_if_recording("allocate for a kernel that is running")?;
-        let (placement, label) = (Placement::anonymous(bytes, MemoryKind::Device), Label::NONE);
+        let (placement, label) = (self.device.memory.explicit_placement(bytes, MemoryKind::Device), Label::NONE);
         let request = AllocationRequest { placement, bytes, host: None, label };
         let address = self.device.memory.take(&request, IfFull::Fail)?;
         let address = address.ok_or(Error::OutOfMemory { device: self.device(), bytes, label })?;

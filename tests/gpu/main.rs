@@ -26,6 +26,7 @@ mod mistakes;
 mod openacc;
 mod openmp;
 mod peers;
+mod pool;
 mod rpc;
 mod seeds;
 mod sharing;

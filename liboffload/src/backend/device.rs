@@ -21,6 +21,25 @@ pub(crate) enum ImageMismatch {
     Architecture(String),
 }
 
+/// What suits a device's allocator.
+#[derive(Clone, Copy)]
+pub(crate) struct Pooling {
+    /// Small blocks are cut from slabs of this size.
+    pub(crate) slab_bytes: usize,
+    /// The largest such block, which is at most 64 KiB; 0 for none.
+    pub(crate) max_slab_block_bytes: usize,
+    /// Whether explicit allocations may be such blocks too.
+    pub(crate) cuts_explicit: bool,
+    /// The most idle memory to keep, however large the device is.
+    pub(crate) max_idle_bytes: usize,
+}
+
+impl Pooling {
+    /// For an allocator like malloc, whose overhead for a small block exceeds its size.
+    pub(crate) const HOST: Self =
+        Self { slab_bytes: 16 << 10, max_slab_block_bytes: 256, cuts_explicit: true, max_idle_bytes: 1 << 30 };
+}
+
 /// A started device. Dropping it stops the device.
 pub(crate) trait Backend: Send + Sync {
     /// Takes memory that any stream can use at once. The layout is never empty. `None` if there is not that much.
@@ -30,10 +49,7 @@ pub(crate) trait Backend: Send + Sync {
     /// `address` must come from `allocate` with the same `kind`, and no work may use it any more.
     unsafe fn free(&self, address: DevicePtr, kind: MemoryKind);
 
-    /// Whether small blocks are best cut from larger ones. A driver does that itself.
-    fn suits_slabs(&self) -> bool {
-        false
-    }
+    fn pooling(&self) -> Pooling;
 
     /// Whether the core must keep allocations within the stated memory size, since the device would give more.
     fn has_memory_limit(&self) -> bool {

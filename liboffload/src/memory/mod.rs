@@ -7,17 +7,18 @@ mod size_class;
 
 pub(crate) use allocation::{Allocation, AllocationRequest, Placement};
 
-use crate::backend::Backend;
+use crate::backend::{Backend, Pooling};
 use crate::sync::{Mutex, MutexGuard, Rank, lock, lock_to_give};
 use crate::{DevicePtr, MemoryKind, Result};
 use budget::Budget;
-use pool::{Pool, SLAB_BYTES};
+use pool::Pool;
 use std::alloc::Layout;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub(crate) struct Memory {
     backend: Arc<dyn Backend>,
+    pooling: Pooling,
     pool: Mutex<Pool>,
     budget: Option<Mutex<Budget>>,
     explicit: Mutex<BTreeMap<DevicePtr, AllocationRequest>>,
@@ -43,7 +44,19 @@ impl Memory {
     pub(crate) fn new(backend: Arc<dyn Backend>, device_bytes: u64) -> Self {
         let budget =
             backend.has_memory_limit().then(|| Mutex::with_rank(Rank::MemoryBudget, Budget::new(device_bytes)));
-        Self { backend, budget, pool: Mutex::new(Pool::new(device_bytes)), explicit: Mutex::default() }
+        let pooling = backend.pooling();
+        Self {
+            backend,
+            budget,
+            pooling,
+            pool: Mutex::new(Pool::new(device_bytes, pooling)),
+            explicit: Mutex::default(),
+        }
+    }
+
+    pub(crate) fn explicit_placement(&self, bytes: usize, kind: MemoryKind) -> Placement {
+        let placement = Placement::anonymous(bytes, kind);
+        if self.pooling.cuts_explicit { placement } else { Placement { class: placement.class.whole(), ..placement } }
     }
 
     pub(crate) fn set_pool_threshold(&self, bytes: usize) {
@@ -70,37 +83,37 @@ impl Memory {
         &AllocationRequest { placement, bytes, .. }: &AllocationRequest,
         if_full: IfFull,
     ) -> Result<Option<DevicePtr>> {
-        let mut pool = self.pool();
-        let Some(mut layout) = placement.class.layout() else { return Ok(None) };
-        if let Some(address) = pool.reuse(placement) {
+        let (mut pool, padding) = (self.pool(), usize::from(placement.padding));
+        let Some(layout) = placement.class.layout() else { return Ok(None) };
+        let needed = bytes.max(1) + padding;
+        if let Some(address) = pool.reuse(placement).or_else(|| pool.reuse_unrounded(placement, needed)) {
             return Ok(Some(address));
         }
-        let uses_slab = self.backend.suits_slabs() && self.budget.is_none() && pool.wants_slab_for(placement);
-        // Do not round up a block that is too large for the pool: the rounding could be what exhausts the device.
-        let exact = pool.never_keeps(placement.class).then(|| bytes.max(1) + usize::from(placement.padding));
-        layout = Layout::from_size_align(
-            if uses_slab { SLAB_BYTES } else { exact.unwrap_or(layout.size()) },
-            layout.align(),
-        )
-        .unwrap_or(layout);
+        pool.note_miss(placement.class);
+        let uses_slab = self.budget.is_none() && pool.wants_slab_for(placement);
+        let exact = (!pool.rounds_up_to(placement.class)).then_some(needed);
         drop(pool);
-        let mut block = self.allocate(layout, placement.kind)?;
+        let allocate =
+            |bytes| self.allocate(Layout::from_size_align(bytes, layout.align()).unwrap_or(layout), placement.kind);
+        if uses_slab && let Some(slab) = allocate(self.pooling.slab_bytes)? {
+            let mut pool = self.pool();
+            pool.add_slab(slab, placement.class);
+            return Ok(pool.reuse(placement));
+        }
+        let mut block = allocate(exact.unwrap_or(layout.size()))?;
         if block.is_none() && if_full == IfFull::Reclaim {
             self.backend.reclaim();
             self.trim();
-            block = self.allocate(layout, placement.kind)?;
-        }
-        if let (Some(block), Some(_)) = (block, exact) {
-            self.pool().add_unrounded(block);
-        }
-        Ok(match block {
-            Some(slab) if uses_slab => {
-                let mut pool = self.pool();
-                pool.add_slab(slab, placement.class);
-                pool.reuse(placement)
+            // Releases may have left a block in a slab that is still in use.
+            if let Some(address) = self.pool().reuse(placement) {
+                return Ok(Some(address));
             }
-            block => block.map(|block| block.offset(placement.padding.into())),
-        })
+            block = allocate(exact.unwrap_or(layout.size()))?;
+        }
+        if let (Some(block), Some(bytes)) = (block, exact) {
+            self.pool().add_unrounded(block, bytes);
+        }
+        Ok(block.map(|block| block.offset(padding)))
     }
 
     fn allocate(&self, layout: Layout, kind: MemoryKind) -> Result<Option<DevicePtr>> {
@@ -137,7 +150,7 @@ impl Memory {
             unsafe { self.free(allocation.block(), allocation.placement.kind) };
         }
         if is_overfull {
-            self.trim();
+            self.give_back(Pool::shrink);
         }
     }
 
@@ -162,9 +175,13 @@ impl Memory {
     }
 
     /// Gives every idle block back to the back end.
-    #[cold]
     fn trim(&self) {
-        let blocks = self.pool().trim();
+        self.give_back(Pool::trim);
+    }
+
+    #[cold]
+    fn give_back(&self, take_out: fn(&mut Pool) -> Vec<DevicePtr>) {
+        let blocks = take_out(&mut self.pool());
         for block in blocks {
             // SAFETY: the pool owned the block, and holds only idle device memory.
             unsafe { self.free(block, MemoryKind::Device) };

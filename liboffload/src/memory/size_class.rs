@@ -13,11 +13,18 @@ impl SizeClass {
     pub(super) const COUNT: usize = 1 << u8::BITS;
     /// It lies past the largest address space, and stands for all that do.
     const TOO_LARGE: Self = Self(208);
+    /// The classes from here on repeat the first ones, for blocks that are never cut from a slab.
+    const FIRST_WHOLE: u8 = Self::TOO_LARGE.0 + 1;
     const BYTES: [usize; Self::COUNT] = {
         let (mut sizes, mut index) = ([usize::MAX; Self::COUNT], 0);
         while index < Self::TOO_LARGE.0 as usize {
             let doubling = (index / 4).saturating_sub(1);
             sizes[index] = (index - 4 * doubling + 1) << (doubling + 4);
+            index += 1;
+        }
+        index = Self::FIRST_WHOLE as usize;
+        while index < Self::COUNT {
+            sizes[index] = sizes[index - Self::FIRST_WHOLE as usize];
             index += 1;
         }
         sizes
@@ -33,7 +40,16 @@ impl SizeClass {
     }
 
     pub(super) fn all() -> impl Iterator<Item = Self> {
-        (0..Self::TOO_LARGE.0).map(Self)
+        (0..Self::TOO_LARGE.0).chain(Self::FIRST_WHOLE..=u8::MAX).map(Self)
+    }
+
+    /// The class of the same size whose blocks are the back end's own. Those of over 64 KiB always are.
+    pub(super) fn whole(self) -> Self {
+        self.0.checked_add(Self::FIRST_WHOLE).map_or(self, Self)
+    }
+
+    pub(super) fn is_whole(self) -> bool {
+        self.0 >= Self::FIRST_WHOLE
     }
 
     #[inline]

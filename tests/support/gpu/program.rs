@@ -104,7 +104,9 @@ pub(crate) struct Session(Command);
 impl Session {
     pub(crate) fn new(command: Command, libraries: &[&Path]) -> Self {
         // A twin's teams are the host's threads, and libomp would warn that it has fewer than were asked for.
-        Self(command).libraries(libraries).env("KMP_WARNINGS", "0")
+        let session = Self(command).libraries(libraries).env("KMP_WARNINGS", "0");
+        // The double sees an overrun only at the end of an allocation.
+        session.env("OFFLOAD_GPU_SLABS", "off")
     }
 
     pub(crate) fn libraries(self, folders: &[&Path]) -> Self {

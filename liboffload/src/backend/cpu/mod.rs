@@ -9,7 +9,7 @@ pub(super) use module::Exports;
 pub(crate) use stream::Immediate;
 
 use super::worker::Worker;
-use super::{Backend, Driver, ImageMismatch, Module, Stream, StreamKind};
+use super::{Backend, Driver, ImageMismatch, Module, Pooling, Stream, StreamKind};
 use crate::{DeviceId, DeviceInfo, DeviceKind, DevicePtr, Error, ImageFormat, Import, MemoryKind, Result};
 use host_process::arch::{self, HUGE_PAGE_BYTES};
 use std::alloc::Layout;
@@ -93,8 +93,8 @@ impl Backend for Cpu {
         self.has_memory_limit
     }
 
-    fn suits_slabs(&self) -> bool {
-        true
+    fn pooling(&self) -> Pooling {
+        Pooling::HOST
     }
 
     fn create_stream(&self, kind: StreamKind) -> Result<Box<dyn Stream>> {

@@ -20,7 +20,7 @@ mod target;
 
 pub(crate) use api::Vendor;
 
-use super::{Backend, Driver, ImageMismatch, Module, Stream, StreamKind};
+use super::{Backend, Driver, ImageMismatch, Module, Pooling, Stream, StreamKind};
 use crate::sync::{Mutex, lock};
 use crate::{
     DeviceId, DeviceInfo, DevicePtr, Error, HostRange, ImageFormat, Import, Limit, MemoryKind, NativeDevice, Result,
@@ -34,6 +34,8 @@ use std::ffi::c_int;
 use std::sync::Arc;
 use table::{ATTACH_GLOBAL, HOST_PORTABLE_AND_MAPPED, Handle, LIMIT_HEAP_SIZE, LIMIT_STACK_SIZE, Status};
 use target::Target;
+
+const MAX_SLAB_BLOCK_BYTES: usize = 16 << 10;
 
 pub(crate) fn open(vendor: Vendor) -> Result<()> {
     Api::open(vendor).map(drop)
@@ -69,8 +71,29 @@ impl Driver for GpuDriver {
 
     fn start(&self, id: DeviceId) -> Result<Arc<dyn Backend>> {
         let context = Context::retain(self.contexts, id, self.device)?;
-        Ok(Arc::new(Gpu { streams: Arc::new(Streams::new(&context)), context, pinned_for_shared: Mutex::default() }))
+        Ok(Arc::new(Gpu {
+            streams: Arc::new(Streams::new(&context)),
+            context,
+            pooling: pooling()?,
+            pinned_for_shared: Mutex::default(),
+        }))
     }
+}
+
+/// A driver's calls are slow, and freeing waits for the whole device.
+fn pooling() -> Result<Pooling> {
+    let max_slab_block_bytes = crate::settings::read("OFFLOAD_GPU_SLABS", "on or off", |value| match value {
+        "on" => Some(MAX_SLAB_BLOCK_BYTES),
+        "off" => Some(0),
+        _ => None,
+    })?;
+    Ok(Pooling {
+        slab_bytes: 16 * MAX_SLAB_BLOCK_BYTES,
+        max_slab_block_bytes: max_slab_block_bytes.unwrap_or(MAX_SLAB_BLOCK_BYTES),
+        // The program may give them to the driver, whose handles for other processes stand for whole allocations.
+        cuts_explicit: false,
+        max_idle_bytes: usize::MAX,
+    })
 }
 
 struct Gpu {
@@ -78,6 +101,7 @@ struct Gpu {
     pinned_for_shared: Mutex<Vec<DevicePtr>>,
     context: Arc<Context>,
     streams: Arc<Streams>,
+    pooling: Pooling,
 }
 
 impl Gpu {
@@ -121,6 +145,10 @@ impl Backend for Gpu {
         _ = self
             .context
             .call(|api| unsafe { if is_pinned { api.free_pinned(address.0) } else { api.free(address.0) } });
+    }
+
+    fn pooling(&self) -> Pooling {
+        self.pooling
     }
 
     fn reclaim(&self) {

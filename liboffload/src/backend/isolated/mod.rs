@@ -11,7 +11,7 @@ mod stream;
 
 use super::inherited::InheritedFailures;
 use super::worker::Worker;
-use super::{Backend, Driver, ImageMismatch, Module, Stream, StreamKind, cpu};
+use super::{Backend, Driver, ImageMismatch, Module, Pooling, Stream, StreamKind, cpu};
 use crate::sync::lock;
 use crate::{DeviceId, DeviceInfo, DeviceKind, DevicePtr, Error, Import, MemoryKind, Result};
 use device::Isolated;
@@ -56,8 +56,8 @@ impl Backend for Arc<Isolated> {
         }
     }
 
-    fn suits_slabs(&self) -> bool {
-        true
+    fn pooling(&self) -> Pooling {
+        Pooling::HOST
     }
 
     fn create_stream(&self, kind: StreamKind) -> Result<Box<dyn Stream>> {
