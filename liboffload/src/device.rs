@@ -1,6 +1,6 @@
 //! A device, which starts at its first lease and stops after its last.
 
-use crate::backend::{Driver, ImageMismatch};
+use crate::backend::{Backend, Driver, ImageMismatch};
 use crate::memory::Memory;
 use crate::started::{FindStarted, StartedDevice};
 use crate::sync::{Mutex, MutexGuard, Rank, lock};
@@ -71,25 +71,34 @@ impl Device {
 
     /// Takes a lease, starting the device if it has none.
     pub fn lease(&self) -> Result<Lease> {
+        self.lease_starting_with(|| self.driver.start(self.id))
+    }
+
+    /// Like [`Device::lease`]. But if that starts an NVIDIA GPU on which the program has created this thread's current
+    /// context, the device uses that context, for all its leases. Its calls fail once the program has destroyed it.
+    pub fn lease_in_current_context(&self) -> Result<Lease> {
+        self.lease_starting_with(|| self.driver.start_in_current_context(self.id))
+    }
+
+    fn lease_starting_with(&self, start: impl FnOnce() -> Result<Arc<dyn Backend>>) -> Result<Lease> {
         let mut slot = lock(&self.started);
         let started = match slot.upgrade() {
             Some(started) => started,
-            None => Arc::new(self.start()?),
+            None => Arc::new(self.started_on(start()?)),
         };
         *slot = Arc::downgrade(&started);
         drop(slot);
         Lease::take(started)
     }
 
-    fn start(&self) -> Result<StartedDevice> {
-        let backend = self.driver.start(self.id)?;
+    fn started_on(&self, backend: Arc<dyn Backend>) -> StartedDevice {
         let memory = Arc::new(Memory::new(Arc::clone(&backend), self.info.memory_bytes));
-        Ok(StartedDevice {
+        StartedDevice {
             id: self.id,
             backend,
             memory,
             table: DeviceTable::new(self.id),
             find_started: self.find_started,
-        })
+        }
     }
 }

@@ -131,6 +131,12 @@ pub enum Error {
     Forked { device: DeviceId },
 
     #[error(
+        "device {device} uses the context that was current when it started, which the program has destroyed; shut the \
+         device down first, or start it while no context of the program's own is current"
+    )]
+    ContextDestroyed { device: DeviceId },
+
+    #[error(
         "the {kind} driver has ended, since the program is exiting; offload earlier, as from an exit handler or \
          from the destructor of a global in a file that has device code"
     )]

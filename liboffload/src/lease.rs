@@ -95,7 +95,7 @@ impl Lease {
     /// A queue whose work goes to `stream`, a `CUstream` or `hipStream_t` of the program's.
     ///
     /// # Safety
-    /// The stream must be one of this device's primary context, and last as long as the queue.
+    /// The stream must be one of this device's context, and last as long as the queue.
     pub unsafe fn adopt_queue(&self, stream: usize) -> Result<Queue> {
         let device = self.queue.started_device();
         // SAFETY: the caller vouches for the stream.

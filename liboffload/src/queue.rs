@@ -361,6 +361,14 @@ impl Queue {
         if self.cannot_fail.load(Ordering::Relaxed) { Event::default() } else { self.stream.record() }
     }
 
+    /// Like [`Queue::record`], for a caller that asks once whether the event is complete, and may come back.
+    ///
+    /// It may give `None` if work is unfinished. On a queue whose stream the program has, a fresh event from
+    /// [`Queue::record`] is work itself, so polling that way might never find the queue idle.
+    pub fn record_unless_busy(&self) -> Option<Event> {
+        self.stream.record_unless_busy()
+    }
+
     /// Holds back later work on this queue until `event`, which may be of any device, is complete.
     ///
     /// If the event fails, this queue fails too, unless the failure had been reported before this call.

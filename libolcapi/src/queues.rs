@@ -49,7 +49,7 @@ impl Queue {
     }
 
     pub(crate) fn is_empty(&self) -> bool {
-        self.core.record().is_complete()
+        self.core.record_unless_busy().is_some_and(|end| end.is_complete())
     }
 
     pub(crate) fn synchronize(&self, listener: Listener<'_>) -> Result {

@@ -28,7 +28,10 @@ fn openacc_stops_at_whatever_learns_of_the_failure() {
 #[test]
 fn a_driver_that_has_ended_before_the_program_is_no_failure() {
     let session = Program::new(Build::Nvptx, "gpu/async_failure.c").on_offload().args(&["exit"]);
-    assert_eq!(session.env("DOUBLE_FAIL", "cuStreamSynchronize:1+:4").run().success().stderr, "");
+    assert_eq!(
+        session.env("DOUBLE_FAIL", "cuEventSynchronize:1+:4,cuStreamSynchronize:1+:4").run().success().stderr,
+        ""
+    );
 }
 
 #[test]

@@ -1,6 +1,7 @@
 /* An OMPT tool's records have the device's own times, on the clock that the tool can read. */
 #include "check.h"
 #include <omp-tools.h>
+#include <unistd.h>
 
 #ifndef SPINS
 #define SPINS 20000000
@@ -64,6 +65,33 @@ static void spin(void) {
     for (int i = 0; i < SPINS; i++) state[team] = (state[team] * 31 + 7) % 1000003;
 }
 
+#ifdef BEHIND_HIP
+static ompt_device_time_t freed_at;
+
+static void occupy(void *unused) {
+  usleep(300000);
+  freed_at = CALL(ompt_get_device_time)(device);
+}
+
+/* The harness gives all streams one hardware queue, so the runtime's work waits for this. */
+static void occupy_the_queue(void) {
+  void *hip = dlopen("libamdhip64.so", RTLD_LAZY);
+  EQUAL(((int (*)(void *, void (*)(void *), void *))dlsym(hip, "hipLaunchHostFunc"))(NULL, occupy, NULL), 0);
+}
+
+/* The clocks are matched again after a second, here while the queue is busy. */
+static void check_times_behind_other_work(void) {
+  usleep(1100000);
+  for (int round = 0; round < 2; round++) {
+    count = 0;
+    occupy_the_queue();
+    spin();
+    CALL(ompt_flush_trace)(device);
+    CHECK(spans[UPLOAD].start + 50000000 >= freed_at);
+  }
+}
+#endif
+
 int main(void) {
   spin();
   CALL(ompt_flush_trace)(device);
@@ -79,5 +107,8 @@ int main(void) {
   CHECK(before <= spans[UPLOAD].start), CHECK(spans[DOWNLOAD].end <= after);
   /* No processor does a step in less than a nanosecond, and the call that queues the kernel takes far less. */
   CHECK(spans[KERNEL].end - spans[KERNEL].start >= SPINS);
+#ifdef BEHIND_HIP
+  check_times_behind_other_work();
+#endif
   return finish();
 }

@@ -31,3 +31,4 @@ mod rpc;
 mod seeds;
 mod sharing;
 mod tools;
+mod waits;

@@ -30,6 +30,14 @@ int main(void) {
 #pragma acc update self(bytes)
   EQUAL(bytes[0], 9);
 
+  /* So does polling. */
+  for (int byte = 8; byte <= 10; byte++) {
+    fill(acc_deviceptr(bytes), byte, 1, borrowed);
+    while (!acc_async_test(1)) continue;
+  }
+#pragma acc update self(bytes)
+  EQUAL(bytes[0], 10);
+
   void *lent = NULL;
   CALL(DRIVER(cuStreamCreate, ), &lent, 1, 0, 0);
   EQUAL(acc_set_cuda_stream(2, lent), 1), CHECK(acc_get_cuda_stream(2) == lent);

@@ -132,3 +132,10 @@ fn interop_hands_out_the_real_handles() {
         assert!(output.stdout.starts_with(names), "{}", output.stdout);
     }
 }
+
+#[test]
+fn a_kernel_is_allowed_more_shared_memory_once_for_each_rise() {
+    let (output, log) = Program::new(SM_90, "gpu/shared_memory.c").on_offload().logged();
+    output.passed();
+    assert_eq!(log.count("cuFuncSetAttribute"), 2);
+}

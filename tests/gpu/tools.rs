@@ -36,3 +36,9 @@ fn an_acc_prof_tool_hears_the_same_events() {
     let output = program.with_tools(&[tool.name()]).env("DOUBLE_CUDA", "sm_90,sm_90,sm_90,sm_90").run();
     assert_same(&heard(&output, "acc"), &expected("openacc/constructs.log"));
 }
+
+#[test]
+fn times_are_right_when_streams_share_a_hardware_queue() {
+    let program = Program::with_flags(GFX90A, "gpu/device_times.c", &["-DBEHIND_HIP", "-DSPINS=1000"]);
+    program.on_offload().env("DOUBLE_QUEUES", "1").run().passed();
+}

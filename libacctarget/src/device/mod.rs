@@ -17,8 +17,8 @@ use frontend::gate::Gate;
 use gcc_abi::source::Site;
 use liboffload::{DeviceInfo, NativeDevice};
 use std::ffi::c_int;
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, OnceLock};
 
 pub(crate) struct Device {
     /// `None` for the host.
@@ -51,7 +51,7 @@ impl Device {
         let number = core.map_or(0, |core| core.id().index() as c_int);
         Self {
             core,
-            identity: DeviceIdentity { kind, number, native: OnceLock::new() },
+            identity: DeviceIdentity { kind, number, native: ArcSwapOption::empty() },
             gate: Gate::new(),
             session: ArcSwapOption::empty(),
             is_announced: AtomicBool::new(false),
@@ -68,7 +68,7 @@ impl Device {
 
     /// The driver's handles, for a GPU that has been initialised.
     pub(crate) fn native(&self) -> Option<&NativeDevice> {
-        self.identity.native.get()
+        self.identity.native()
     }
 
     /// `None` for the host.

@@ -48,10 +48,11 @@ impl Device {
             return Ok(());
         }
         let session = context.with_listener(|listener| Session::open(self.core, listener))?;
-        if let Some(native) = session.lease.as_ref().and_then(Lease::native)
-            && self.identity.native.set(native).is_ok()
-        {
-            shutdown::finish_gpu_queues_at_exit();
+        if let Some(native) = session.lease.as_ref().and_then(Lease::native) {
+            if self.identity.native().is_none() {
+                shutdown::finish_gpu_queues_at_exit();
+            }
+            self.identity.set_native(native);
         }
         session.add_new_libraries(context)?;
         // A library's constructor may have opened one meanwhile.

@@ -41,8 +41,10 @@ pub(crate) fn report_at_exit(outcome: Result<()>) {
         }
     }
     let Err(error) = outcome else { return };
-    let has_driver_ended = matches!(&error, Error::QueuedWork(core)
-        if matches!(&**core, liboffload::Error::Driver { cause, .. } if cause.code == DRIVER_HAS_ENDED));
+    let has_driver_ended = matches!(&error, Error::QueuedWork(core) if match &**core {
+        liboffload::Error::Driver { cause, .. } => cause.code == DRIVER_HAS_ENDED,
+        other => matches!(other, liboffload::Error::ContextDestroyed { .. }),
+    });
     // A kernel or callback that calls `exit` abandons the work behind it.
     if !has_driver_ended && !error.is_wait_for_itself() && !HAS_REPORTED.swap(true, Ordering::Relaxed) {
         frontend::line(format_args!("error: at the program's end: {error}"));

@@ -4,20 +4,33 @@ use super::registry::{self, Order};
 use super::types::{ApiInfo, Construct, Event, EventInfo, EventPair, ProfInfo, Reason, VERSION};
 use crate::async_value::Async;
 use crate::device_type::DeviceType;
+use arc_swap::ArcSwapOption;
 use gcc_abi::source::Site;
 use liboffload::NativeDevice;
 use std::ffi::{CStr, c_int};
 use std::mem::offset_of;
 use std::ptr;
-use std::sync::OnceLock;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicI32, Ordering};
 
 /// What tools are told about a device.
 pub(crate) struct DeviceIdentity {
     pub(crate) kind: DeviceType,
     pub(crate) number: c_int,
-    /// Known once a GPU has been initialised.
-    pub(crate) native: OnceLock<NativeDevice>,
+    /// Those of a GPU's latest initialisation. Programs and tools keep addresses in them.
+    pub(crate) native: ArcSwapOption<&'static NativeDevice>,
+}
+
+impl DeviceIdentity {
+    pub(crate) fn native(&self) -> Option<&'static NativeDevice> {
+        self.native.load().as_deref().copied()
+    }
+
+    pub(crate) fn set_native(&self, native: NativeDevice) {
+        if self.native() != Some(&native) {
+            self.native.store(Some(Arc::new(Box::leak(Box::new(native)))));
+        }
+    }
 }
 
 /// What tools are told about one call.
@@ -106,7 +119,7 @@ impl Context {
     fn api_info(&self) -> ApiInfo {
         let device_type = self.device.kind;
         // The queue's stream is left out, since exposing a stream changes how its queue works.
-        let handles = match self.device.native.get() {
+        let handles = match self.device.native() {
             Some(native) => [(&raw const native.device).expose_provenance(), native.context, 0],
             None => [0; 3],
         };

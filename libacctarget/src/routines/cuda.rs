@@ -32,7 +32,7 @@ pub(crate) fn stream(site: Site, number: Async) -> Result<usize> {
 /// Returns 1 if the queue uses `stream` from now on.
 ///
 /// # Safety
-/// The stream must be one of the device's primary context, and last until it is replaced or the device shuts down.
+/// The stream must be one of the device's context, and last until it is replaced or the device shuts down.
 pub(crate) unsafe fn set_stream(site: Site, number: Async, stream: usize) -> Result<c_int> {
     let Some(number) = number.resolve()?.filter(|_| stream != 0) else { return Ok(0) };
     if !is_cuda()? {

@@ -14,7 +14,7 @@ const POLL_INTERVAL: Duration = Duration::from_micros(20);
 
 pub(crate) fn is_idle(waits: Waits<'_>, device: Option<c_int>) -> Result<bool> {
     let Some(session) = super::device(device)?.session() else { return Ok(true) };
-    Ok(session.get().queues.record(waits)?.is_empty())
+    session.get().queues.are_idle(waits)
 }
 
 /// `queue` is the one that waits, or `SYNC` for the host.

@@ -43,7 +43,7 @@ pub(crate) struct Session {
 impl Session {
     /// `device` is `None` for the host.
     pub(crate) fn open(device: Option<&'static liboffload::Device>, listener: ListenerRef<'_>) -> Result<Self> {
-        let lease = device.map(liboffload::Device::lease).transpose()?;
+        let lease = device.map(liboffload::Device::lease_in_current_context).transpose()?;
         let gpu = device.filter(|device| device.info().gpu.is_some());
         if let (Some(lease), Some(_)) = (&lease, gpu)
             && frontend::could_call_cuda()

@@ -49,24 +49,24 @@ impl Queues {
 
     /// An event for each of those queues that has unfinished work. Fails if the work of a finished one has failed.
     pub(crate) fn record(&self, waits: Waits<'_>) -> Result<Vec<Event>> {
-        let state = self.0.lock();
-        let State { queues, indices, .. } = &*state;
-        let mut events = Vec::new();
-        match waits {
-            Waits::All => events.extend(queues.iter().map(|queue| queue.record())),
-            Waits::These(numbers) => {
-                for number in numbers {
-                    events.extend(
-                        number.resolve()?.and_then(|number| indices.get(&number)).map(|&at| queues[at].record()),
-                    );
-                }
-            }
+        unfinished(self.map(waits, Queue::record)?)
+    }
+
+    /// Whether [`Self::record`] would give no event.
+    pub(crate) fn are_idle(&self, waits: Waits<'_>) -> Result<bool> {
+        let events = self.map(waits, Queue::record_unless_busy)?;
+        let is_any_busy = events.iter().any(Option::is_none);
+        Ok(unfinished(events.into_iter().flatten().collect())?.is_empty() && !is_any_busy)
+    }
+
+    fn map<T>(&self, waits: Waits<'_>, ask: impl Fn(&Queue) -> T) -> Result<Vec<T>> {
+        let State { queues, indices, .. } = &*self.0.lock();
+        let Waits::These(numbers) = waits else { return Ok(queues.iter().map(|queue| ask(queue)).collect()) };
+        let mut answers = Vec::new();
+        for number in numbers {
+            answers.extend(number.resolve()?.and_then(|number| indices.get(&number)).map(|&at| ask(&queues[at])));
         }
-        drop(state);
-        for finished in events.extract_if(.., |event| event.is_complete()) {
-            finished.outcome()?;
-        }
-        Ok(events)
+        Ok(answers)
     }
 
     /// Waits for them all, as far as the caller can.
@@ -94,4 +94,11 @@ impl Failures {
 
 fn finish(queue: &Queue) -> Result<()> {
     queue.synchronize(liboffload::Listener::NONE).map_err(|error| Error::QueuedWork(Box::new(error)))
+}
+
+fn unfinished(mut events: Vec<Event>) -> Result<Vec<Event>> {
+    for finished in events.extract_if(.., |event| event.is_complete()) {
+        finished.outcome()?;
+    }
+    Ok(events)
 }

@@ -12,6 +12,11 @@ pub(crate) trait Driver: Send + Sync {
     fn fit(&self, image: &[u8], architecture: &str) -> Result<u32, ImageMismatch>;
 
     fn start(&self, id: DeviceId) -> Result<Arc<dyn Backend>>;
+
+    /// See [`Device::lease_in_current_context`](crate::Device::lease_in_current_context).
+    fn start_in_current_context(&self, id: DeviceId) -> Result<Arc<dyn Backend>> {
+        self.start(id)
+    }
 }
 
 /// Why a device cannot run an image.

@@ -18,6 +18,11 @@ pub(crate) trait Module: Send + Sync {
 
     fn global(&self, name: &str) -> Result<Option<Global>>;
 
+    /// Lets launches of one of its functions have that much dynamic shared memory.
+    fn allow_shared_bytes(&self, _function: usize, _bytes: u32) -> Result<()> {
+        Ok(())
+    }
+
     /// How much of a group's shared memory one of its functions takes for its own variables.
     fn static_shared_bytes(&self, _function: usize) -> Result<u32> {
         Ok(0)

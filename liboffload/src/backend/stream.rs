@@ -65,6 +65,11 @@ pub(crate) trait Stream: Send + Sync {
 
     fn record(&self) -> Event;
 
+    /// See [`Queue::record_unless_busy`](crate::Queue::record_unless_busy).
+    fn record_unless_busy(&self) -> Option<Event> {
+        Some(self.record())
+    }
+
     /// Whether `wait_for` would wait for this event on the calling thread.
     fn blocks_submitter(&self, event: &Event) -> bool;
 

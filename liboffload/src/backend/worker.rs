@@ -372,6 +372,13 @@ pub(super) struct WorkerEvent {
     epoch: Epoch,
 }
 
+impl WorkerEvent {
+    /// Whether the worker has been given no step since.
+    pub(super) fn is_last(&self) -> bool {
+        self.position == self.timeline.submitted.get()
+    }
+}
+
 impl Signal for WorkerEvent {
     fn is_complete(&self) -> bool {
         self.timeline.has_reached(self.position)

@@ -134,7 +134,7 @@ pub struct GpuInfo {
 pub struct NativeDevice {
     /// A `CUdevice` or `hipDevice_t`.
     pub device: i32,
-    /// The primary `CUcontext`; 0 for HIP.
+    /// The `CUcontext` that it uses; 0 for HIP.
     pub context: usize,
 }
 

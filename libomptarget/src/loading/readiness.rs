@@ -42,7 +42,8 @@ fn make_ready(device: &'static Device, site: Site) -> Result<ReadyDevice> {
 }
 
 fn initialize(device: &'static Device) -> Result<()> {
-    let lease = device.core().lease()?;
+    let core = device.core();
+    let lease = if gcc_ptx::shares_like_libgomp(core) { core.lease_in_current_context() } else { core.lease() }?;
     if let Some(bytes) = Runtime::get().pool_threshold() {
         lease.set_pool_threshold(bytes);
     }

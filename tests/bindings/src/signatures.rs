@@ -70,6 +70,11 @@ macro_rules! check {
 mod cuda {
     // It is newer than the bindings, and NVIDIA's header gives it the parameters of the first version.
     pub(super) use cust::sys::{cuEventElapsedTime as cuEventElapsedTime_v2, *};
+
+    // This one is newer too, and is copied from the header.
+    unsafe extern "C" {
+        pub(super) fn cuCtxGetId(context: CUcontext, identity: *mut std::ffi::c_ulonglong) -> CUresult;
+    }
 }
 
 mod hip {

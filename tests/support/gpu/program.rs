@@ -146,7 +146,8 @@ impl Steady {
 
     pub(crate) fn measure(session: impl Fn() -> Session, workload: &str) -> Self {
         Self([Self::ROUNDS, 2 * Self::ROUNDS].map(|rounds| {
-            let (output, log) = session().args(&[workload, &rounds.to_string()]).logged();
+            let (output, log) = // How often a wait polls depends on the machine.
+                session().env("OFFLOAD_GPU_WAIT", "spin").args(&[workload, &rounds.to_string()]).logged();
             output.success();
             log
         }))

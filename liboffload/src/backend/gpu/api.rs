@@ -87,7 +87,7 @@ macro_rules! define_api {
                 // SAFETY: the caller vouches for the arguments.
                 match self.functions.$name.map_or(Status::NOT_SUPPORTED, |call| unsafe { call($($parameter),*) }) {
                     Status::SUCCESS => Ok(()),
-                    status => Err(CallError { function: self.vendor.pick(stringify!($cuda), stringify!($hip)), status }),
+                    status => Err(self.failed(self.vendor.pick(stringify!($cuda), stringify!($hip)), status)),
                 }
             }
         )*}
@@ -99,6 +99,8 @@ with_functions!(define_api);
 pub(super) struct Api {
     pub(super) vendor: Vendor,
     functions: Functions,
+    /// `hipPeekAtLastError` and `hipGetLastError`, which are not in the table since their results are not their own.
+    last_error: Option<[extern "C" fn() -> Status; 2]>,
     library: Library,
 }
 
@@ -128,7 +130,10 @@ impl Api {
             return Err(Error::NoDriver { kind, reason });
         };
         let functions = Functions::find(&library, vendor).map_err(|symbol| Error::OldDriver { kind, symbol })?;
-        let api = Self { vendor, functions, library };
+        // SAFETY: that is the type of both.
+        let find = |symbol: &[u8]| unsafe { library.get(symbol) }.ok().map(|function| *function);
+        let last_error = find(b"hipPeekAtLastError").zip(find(b"hipGetLastError")).map(Into::into);
+        let api = Self { vendor, functions, last_error, library };
         if vendor == Vendor::Amd && !was_loaded {
             exit::watch_hip();
         }
@@ -142,6 +147,17 @@ impl Api {
             on_open(&OpenedDriver { kind, libraries, has_exit_handlers: vendor == Vendor::Amd || has_started() });
         }
         Ok(api)
+    }
+
+    /// HIP keeps a failure for the thread, where the program would take it for one of its own.
+    #[cold]
+    fn failed(&self, function: &'static str, status: Status) -> CallError {
+        if let Some([peek, take]) = self.last_error
+            && peek() == status
+        {
+            take();
+        }
+        CallError { function, status }
     }
 
     pub(super) fn has_peer_copies(&self) -> bool {

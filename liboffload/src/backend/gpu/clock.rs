@@ -2,23 +2,44 @@
 
 use super::api::{Api, output};
 use super::context::{Context, Pooled, Resource};
-use super::table::Handle;
+use super::table::{Handle, Status};
 use crate::sync::{Mutex, Rank, lock};
 use crate::{Result, Timing};
 use std::sync::Arc;
 
+// All times are in nanoseconds.
+
 /// Drivers give the time between two events in single precision, which is finer than 100 ns for this long.
-const REFERENCE_LIFE_NANOSECONDS: u64 = 1_000_000_000;
+const REFERENCE_LIFE: u64 = 1_000_000_000;
+/// How long a submission waits for a better reference than the one it has.
+const PATIENCE: u64 = 200_000;
+const ATTEMPTS: u32 = 3;
+const GOOD_ERROR: u64 = 10_000;
+/// The two clocks drift apart by no more than one part in this many.
+const DRIFT: u64 = 10_000;
 
 /// An event whose time on the host's clock is known.
 struct Reference {
     event: Pooled,
     time: u64,
+    /// How far off that may be.
+    error: u64,
+}
+
+impl Reference {
+    fn error_at(&self, now: u64) -> u64 {
+        self.error + now.saturating_sub(self.time) / DRIFT
+    }
+}
+
+struct Latest {
+    reference: Arc<Reference>,
+    renew_at: u64,
 }
 
 pub(super) struct Clock {
     context: Arc<Context>,
-    latest: Mutex<Option<Arc<Reference>>>,
+    latest: Mutex<Option<Latest>>,
 }
 
 impl Clock {
@@ -34,18 +55,46 @@ impl Clock {
 
     fn reference(&self, now: u64) -> Result<Arc<Reference>> {
         let mut latest = lock(&self.latest);
-        if let Some(reference) = latest.as_ref().filter(|latest| now < latest.time + REFERENCE_LIFE_NANOSECONDS) {
-            return Ok(Arc::clone(reference));
+        if let Some(latest) = latest.as_ref().filter(|latest| now < latest.renew_at) {
+            return Ok(Arc::clone(&latest.reference));
         }
-        // On an idle stream, the event happens between the two readings.
+        let mut best = latest.as_ref().map(|latest| Arc::clone(&latest.reference));
+        for _ in 0..ATTEMPTS {
+            let Some(fresh) = self.observe(if best.is_some() { PATIENCE } else { u64::MAX })? else { break };
+            best = best.filter(|best| best.error_at(now) < fresh.error).or_else(|| Some(Arc::new(fresh)));
+            if best.as_ref().is_some_and(|best| best.error_at(now) <= GOOD_ERROR) {
+                break;
+            }
+        }
+        let reference = best.expect("the first reference is waited for");
+        let life = if reference.error_at(now) <= GOOD_ERROR { REFERENCE_LIFE } else { REFERENCE_LIFE / 10 };
+        *latest = Some(Latest { reference: Arc::clone(&reference), renew_at: Timing::now() + life });
+        Ok(reference)
+    }
+
+    /// Records an event, which happens between the last poll that misses it and the first that sees it. That can be long
+    /// after the call, since an idle stream may share its hardware queue with a busy one.
+    fn observe(&self, patience: u64) -> Result<Option<Reference>> {
         let (stream, event) = (self.context.borrow(Resource::Stream)?, self.context.borrow(Resource::TimedEvent)?);
-        let time = self.context.call_on_handles(|api| {
-            let before = Timing::now();
-            // SAFETY: both handles are live.
-            unsafe { api.record_event(event.handle, stream.handle).and_then(|()| api.await_event(event.handle)) }?;
-            Ok(before.midpoint(Timing::now()))
+        let start = Timing::now();
+        // SAFETY: both handles are live.
+        let between = self.context.call_on_handles(|api| unsafe {
+            api.record_event(event.handle, stream.handle)?;
+            let mut missed_at = start;
+            while missed_at - start < patience {
+                let polled_at = Timing::now();
+                match api.query_event(event.handle) {
+                    Err(error) if error.status == Status::NOT_READY => missed_at = polled_at,
+                    outcome => return outcome.map(|()| Some((missed_at, Timing::now()))),
+                }
+            }
+            Ok(None)
         })?;
-        Ok(Arc::clone(latest.insert(Arc::new(Reference { event, time }))))
+        Ok(between.map(|(before, after)| Reference {
+            event,
+            time: before.midpoint(after),
+            error: (after - before) / 2,
+        }))
     }
 }
 

@@ -1,11 +1,14 @@
-//! A started GPU's primary context, and its pools of streams, events and staging memory.
+//! A started GPU's context, and its pools of streams, events and staging memory.
 
 use super::api::{Api, CallError, Vendor, output};
+use super::current::Primaries;
 use super::exit;
 use super::launches::Launches;
 use super::table::{
     DEFAULT_STREAM, EVENT_DISABLE_TIMING, HOST_PORTABLE_AND_MAPPED, Handle, STREAM_BLOCKING, STREAM_NON_BLOCKING,
+    Status,
 };
+use super::wait::Waiting;
 use crate::sync::{Mutex, lock};
 use crate::{DeviceId, Error, Result};
 use host_process::fork::Generation;
@@ -36,18 +39,27 @@ impl Resource {
 /// The contexts of one vendor's GPUs, by their index.
 pub(super) struct Contexts {
     pub(super) api: &'static Api,
+    primaries: Primaries,
     started: Vec<Mutex<Weak<Context>>>,
 }
 
 impl Contexts {
     pub(super) fn new(api: &'static Api, count: usize) -> Self {
-        Self { api, started: (0..count).map(|_| Mutex::default()).collect() }
+        Self { api, primaries: Primaries::new(count), started: (0..count).map(|_| Mutex::default()).collect() }
     }
 
     /// `None` unless `device` is one of these GPUs, and started.
     pub(super) fn get(&self, device: DeviceId) -> Option<Arc<Context>> {
         lock(self.started.get(device.index()).filter(|_| device.kind() == self.api.vendor.kind())?).upgrade()
     }
+}
+
+/// Which context a device is to use.
+#[derive(Clone, Copy)]
+pub(super) enum ContextChoice {
+    Primary,
+    /// The current one if the program has created it on that device, and otherwise the primary one.
+    Current,
 }
 
 pub(super) struct Context {
@@ -57,6 +69,9 @@ pub(super) struct Context {
     pub(super) device: c_int,
     /// Null for HIP, which has only a current device.
     pub(super) handle: Handle,
+    /// For a context of the program's, what tells it from a later one with the same handle.
+    adopted_identity: Option<u64>,
+    pub(super) waiting: Waiting,
     idle: [Mutex<Vec<Handle>>; Resource::ALL.len()],
     /// The GPUs whose memory this one has been asked to reach directly.
     peers: Mutex<Vec<DeviceId>>,
@@ -64,21 +79,35 @@ pub(super) struct Context {
 }
 
 impl Context {
-    pub(super) fn retain(siblings: &'static Contexts, id: DeviceId, device: c_int) -> Result<Arc<Self>> {
+    pub(super) fn retain(
+        siblings: &'static Contexts,
+        id: DeviceId,
+        device: c_int,
+        choice: ContextChoice,
+    ) -> Result<Arc<Self>> {
         let api = siblings.api;
         check_driver(api, id)?;
-        let handle = match api.vendor {
-            // SAFETY: the call gets a place for its result.
-            Vendor::Nvidia => output(|context| unsafe { api.retain_context(context, device) }),
-            Vendor::Amd => Ok(Handle(0)),
+        let adopted = match choice {
+            ContextChoice::Current => siblings.primaries.programs_context(api, device),
+            ContextChoice::Primary => None,
         };
-        let handle = handle.map_err(|error| Error::Driver { device: id, cause: api.explain(error) })?;
+        let waiting = Waiting::choose(api, adopted.is_none().then_some(device))?;
+        let handle = match (adopted, api.vendor) {
+            (Some(adopted), _) => Ok(adopted),
+            (None, Vendor::Nvidia) => siblings.primaries.retain(api, device),
+            (None, Vendor::Amd) => Ok(Handle(0)),
+        };
+        let adopted_identity = adopted.map(|adopted| identity(api, adopted)).transpose();
+        let explain = |error| Error::Driver { device: id, cause: api.explain(error) };
+        let (handle, adopted_identity) = (handle.map_err(explain)?, adopted_identity.map_err(explain)?);
         let context = Arc::new(Self {
             api,
             siblings,
             id,
             device,
             handle,
+            adopted_identity,
+            waiting,
             idle: Default::default(),
             peers: Mutex::default(),
             launches: Launches::default(),
@@ -91,27 +120,42 @@ impl Context {
         self.api.vendor
     }
 
-    /// Makes the context current and runs `calls`. It stays current, as it does on other runtimes. It is set each time,
-    /// since a library or a listener may have chosen another.
+    /// Runs `calls` with the context current. It looks each time, since a library or a listener may have chosen another.
     #[inline]
     pub(super) fn call<T>(&self, calls: impl FnOnce(&Api) -> Result<T, CallError>) -> Result<T> {
         self.call_on_handles(|api| {
-            // SAFETY: the context is retained for as long as `self` lives.
-            unsafe {
-                match api.vendor {
-                    Vendor::Nvidia => api.set_context(self.handle),
-                    Vendor::Amd => api.set_device(self.device),
-                }
-            }?;
-            calls(api)
+            // SAFETY: a primary context is retained for as long as `self` lives, and the program's has just been checked.
+            let previous = unsafe { self.siblings.primaries.enter(api, self.device, self.handle) }?;
+            let outcome = calls(api);
+            let restored = previous.restore(api);
+            outcome.and_then(|value| restored.map(|()| value))
         })
     }
 
     /// For calls about streams and events alone, which know their context.
     #[inline]
     pub(super) fn call_on_handles<T>(&self, calls: impl FnOnce(&Api) -> Result<T, CallError>) -> Result<T> {
-        check_driver(self.api, self.id)?;
+        self.check_live()?;
         calls(self.api).map_err(|error| self.error(error))
+    }
+
+    /// Fails if the context's handles and pinned memory are gone.
+    #[inline]
+    pub(super) fn check_live(&self) -> Result<()> {
+        check_driver(self.api, self.id)?;
+        if self.adopted_identity.is_some_and(|adopted| self.has_lost(adopted)) {
+            return Err(Error::ContextDestroyed { device: self.id });
+        }
+        Ok(())
+    }
+
+    /// Whether the program has destroyed its context, and with it every handle that was made there.
+    #[cold]
+    fn has_lost(&self, adopted: u64) -> bool {
+        match identity(self.api, self.handle) {
+            Ok(identity) => identity != adopted,
+            Err(error) => matches!(error.status, Status::INVALID_CONTEXT | Status::CONTEXT_DESTROYED),
+        }
     }
 
     /// For calls about `stream`. The default stream is that of the current context.
@@ -187,7 +231,10 @@ impl Drop for Context {
                     };
                 }
             }
-            api.release_context(self.device)
+            match (api.vendor, self.adopted_identity) {
+                (Vendor::Nvidia, None) => api.release_context(self.device),
+                _ => Ok(()),
+            }
         });
     }
 }
@@ -203,6 +250,11 @@ impl Drop for Pooled {
     fn drop(&mut self) {
         lock(&self.context.idle[self.resource as usize]).push(self.handle);
     }
+}
+
+fn identity(api: &Api, context: Handle) -> Result<u64, CallError> {
+    // SAFETY: the call gets a place for its result, and the driver looks the context up.
+    output(|identity| unsafe { api.context_identity(context, identity) })
 }
 
 /// To be called once a driver has started.

@@ -9,6 +9,7 @@ use super::context::{Context, Pooled, Resource};
 use super::issue::{Issuer, Staging};
 use super::launches::StreamLaunches;
 use super::table::{DEFAULT_STREAM, Handle, Status};
+use super::wait::Waiting;
 use crate::backend::completions::{Completions, IfBusy};
 use crate::backend::{Command, CommandList, StreamKind, Task};
 use crate::failure::{Failure, FailureLog};
@@ -55,6 +56,7 @@ pub(super) struct DriverStream {
 #[derive(Default)]
 struct State {
     submitted: u64,
+    last_launch: u64,
     staging: Staging,
     /// The latest of the driver's events on the stream, and its position.
     last_event: Option<(u64, Arc<Pooled>)>,
@@ -109,7 +111,7 @@ impl DriverStream {
         self.handle
     }
 
-    fn is_exposed(&self) -> bool {
+    pub(super) fn is_exposed(&self) -> bool {
         self.is_exposed.load(Ordering::Acquire)
     }
 
@@ -151,6 +153,9 @@ impl DriverStream {
         let stopwatch = completion.as_ref().map(|_| self.clock.start_stopwatch(self.handle)).transpose()?;
         state.submitted += 1;
         let position = state.submitted;
+        if matches!(command, Command::Launch { .. }) {
+            state.last_launch = position;
+        }
         let mut issuer = Issuer::new(&self.context, self.handle, self.kind, position, &mut state.staging);
         // SAFETY: the caller vouches for the command.
         let outcome = unsafe { issuer.issue(command) };
@@ -183,6 +188,7 @@ impl DriverStream {
         };
         let mut state = lock(&self.state);
         state.submitted += 1;
+        state.last_launch = state.submitted;
         // SAFETY: the caller vouches for the commands, and both handles are live.
         let outcome = self.context.call(|api| unsafe { api.launch_graph(executable.handle, self.handle) });
         if outcome.is_ok() {
@@ -286,6 +292,18 @@ impl DriverStream {
         self.has_reached(position)
     }
 
+    /// The position after all work so far, if the driver says that it has finished. A failure ends it too.
+    pub(super) fn position_if_idle(&self) -> Option<u64> {
+        let position = self.end_position();
+        // SAFETY: the stream is live.
+        let outcome = self.context.call_on_stream(self.handle, |api| match unsafe { api.query_stream(self.handle) } {
+            Err(error) if error.status == Status::NOT_READY => Ok(None),
+            outcome => outcome.map(Some),
+        });
+        self.note_finished(position, outcome.transpose()?);
+        Some(position)
+    }
+
     fn query(&self, position: u64, event: &Pooled) {
         // SAFETY: the event is live.
         let is_done = self.context.call_on_handles(|api| match unsafe { api.query_event(event.handle) } {
@@ -306,9 +324,21 @@ impl DriverStream {
     /// Waits for the `event` at `position`, or for the whole stream without one.
     fn wait_up_to(&self, position: u64, event: Option<&Pooled>) {
         if !self.has_reached(position) {
+            let waiting = self.context.waiting;
+            // Polling would not find a stream idle to which other threads keep adding work.
+            let is_shared = self.kind == StreamKind::Concurrent || self.is_ordered_with_program();
+            let needs_event = event.is_none() && is_shared && waiting != Waiting::InDriver;
+            let recorded = needs_event.then(|| self.context.record_event(Resource::Event, self.handle).ok()).flatten();
             // SAFETY: the handles are live.
             let outcome = self.context.call_on_stream(self.handle, |api| unsafe {
-                event.map_or_else(|| api.await_stream(self.handle), |event| api.await_event(event.handle))
+                if let Some(event) = event.or(recorded.as_ref()) {
+                    waiting.poll(|| api.query_event(event.handle));
+                    return api.await_event(event.handle);
+                }
+                // The stream's owner may have waited for this work, and gone on to more.
+                let unless_reached = |call: &dyn Fn() -> _| if self.has_reached(position) { Ok(()) } else { call() };
+                waiting.poll(|| unless_reached(&|| api.query_stream(self.handle)));
+                unless_reached(&|| api.await_stream(self.handle))
             });
             self.note_finished(position, outcome);
         }
@@ -336,6 +366,13 @@ impl DriverStream {
     /// Waits for all work so far, and runs no completion.
     pub(super) fn wait_for_device(&self) {
         self.wait_up_to(self.end_position(), None);
+    }
+
+    /// For before a download whose submitter will wait for it, in which the driver would spin until the kernels have run.
+    pub(super) fn wait_for_kernels(&self) {
+        if self.context.waiting != Waiting::InDriver && !self.has_reached(lock(&self.state).last_launch) {
+            self.wait_for_device();
+        }
     }
 
     /// Waits for all work so far, and does the host's part of it.

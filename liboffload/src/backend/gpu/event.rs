@@ -28,6 +28,11 @@ impl StreamEvent {
         }
     }
 
+    /// The same if it has finished, which records none of the driver's events.
+    pub(super) fn if_finished(stream: &Arc<DriverStream>) -> Option<Event> {
+        Some(Event::pending(Self::at(stream, stream.position_if_idle()?, None)))
+    }
+
     fn at(stream: &Arc<DriverStream>, position: u64, native: Option<Arc<Pooled>>) -> Arc<Self> {
         Arc::new(Self { stream: Arc::clone(stream), position, native, epoch: stream.failures.epoch() })
     }
@@ -86,11 +91,16 @@ pub(super) struct DeferredEvent {
 }
 
 impl DeferredEvent {
-    pub(super) fn record(stream: &Arc<DriverStream>, worker: &Worker) -> Event {
+    pub(super) fn record(stream: &Arc<DriverStream>, worker: &Worker) -> Arc<Self> {
         let recorded = Arc::new(OnceLock::new());
         let (own_stream, slot) = (Arc::clone(stream), Arc::clone(&recorded));
         let step = worker.then_record(Box::new(move || _ = slot.set(StreamEvent::record(&own_stream))));
-        Event::pending(Arc::new(Self { stream: Arc::clone(stream), step, recorded }))
+        Arc::new(Self { stream: Arc::clone(stream), step, recorded })
+    }
+
+    /// Whether it is still at the end of the work.
+    pub(super) fn is_last(&self) -> bool {
+        self.step.is_last()
     }
 }
 

@@ -6,19 +6,16 @@
 
 use super::api::{Api, CallError, Vendor, output};
 use super::context::{Context, Pooled, Resource, STAGING_BYTES};
-use super::table::{CUDA_FUNCTION_MAX_DYNAMIC_SHARED_BYTES, Handle, LAUNCH_BUFFER_POINTER, LAUNCH_BUFFER_SIZE};
+use super::table::{Handle, LAUNCH_BUFFER_POINTER, LAUNCH_BUFFER_SIZE};
 use crate::backend::{Command, Function, StreamKind, Task, solid_parts};
 use crate::{DeviceId, Error, Geometry, Place, Result};
 use std::collections::VecDeque;
-use std::ffi::c_int;
 use std::ops::Range;
 use std::ptr::{self, with_exposed_provenance_mut as at};
 use std::sync::Arc;
 
 /// Above this, the copy on the host costs more than the wait that it saves.
-const MAX_STAGED_BYTES: usize = STAGING_BYTES / 4;
-/// A CUDA kernel must ask for more shared memory than this.
-const FREE_SHARED_BYTES: u32 = 48 << 10;
+pub(super) const MAX_STAGED_BYTES: usize = STAGING_BYTES / 4;
 
 /// A stream's pinned memory, and the downloads that are in it.
 #[derive(Default)]
@@ -121,6 +118,9 @@ impl<'a> Issuer<'a> {
                 }
                 Command::Fill { to, value, bytes } => self.context.call(|api| api.fill(to.0, value, bytes, stream)),
                 Command::Launch { ref function, geometry, ref arguments } => {
+                    if let Some(module) = function.module.as_ref().filter(|_| geometry.shared_bytes > 0) {
+                        module.allow_shared_bytes(function.handle, geometry.shared_bytes)?;
+                    }
                     self.context.call(|api| launch(api, function, geometry, arguments, stream))
                 }
             }
@@ -133,6 +133,7 @@ impl<'a> Issuer<'a> {
 
     /// Pinned memory that is this command's until it has run.
     fn reserve(&mut self, bytes: usize) -> Result<usize> {
+        self.context.check_live()?;
         let Staging { block, used, .. } = self.staging;
         let base = match block {
             Some(block) if *used + bytes <= STAGING_BYTES => block.handle.0,
@@ -249,10 +250,5 @@ unsafe fn launch(
     let mut options = [LAUNCH_BUFFER_POINTER, buffer, LAUNCH_BUFFER_SIZE, size, api.vendor.numbers().launch_end];
     let options = if words.is_empty() { ptr::null_mut() } else { options.as_mut_ptr() };
     // SAFETY: the caller vouches for the kernel, and the driver copies the arguments during the call.
-    unsafe {
-        if shared > FREE_SHARED_BYTES && api.vendor == Vendor::Nvidia {
-            api.set_function_attribute(function, CUDA_FUNCTION_MAX_DYNAMIC_SHARED_BYTES, shared as c_int)?;
-        }
-        api.launch(function, x, y, z, width, height, depth, shared, stream, ptr::null_mut(), options)
-    }
+    unsafe { api.launch(function, x, y, z, width, height, depth, shared, stream, ptr::null_mut(), options) }
 }

@@ -1,11 +1,12 @@
 //! NVIDIA and AMD GPUs, through the vendor's driver, which is opened when one is first asked for.
 //!
-//! A device uses its primary context, so other CUDA or HIP code in the process shares memory with it.
+//! A device uses its primary context or the program's own, so other CUDA or HIP code in the process shares memory with it.
 
 mod api;
 mod capture;
 mod clock;
 mod context;
+mod current;
 mod discovery;
 mod driver_stream;
 mod event;
@@ -17,6 +18,7 @@ mod refusal;
 mod stream;
 mod table;
 mod target;
+mod wait;
 
 pub(crate) use api::Vendor;
 
@@ -26,7 +28,7 @@ use crate::{
     DeviceId, DeviceInfo, DevicePtr, Error, HostRange, ImageFormat, Import, Limit, MemoryKind, NativeDevice, Result,
 };
 use api::{Api, output};
-use context::{Context, Contexts};
+use context::{Context, ContextChoice, Contexts};
 use driver_stream::{Source, Streams};
 use object::elf;
 use std::alloc::Layout;
@@ -70,7 +72,17 @@ impl Driver for GpuDriver {
     }
 
     fn start(&self, id: DeviceId) -> Result<Arc<dyn Backend>> {
-        let context = Context::retain(self.contexts, id, self.device)?;
+        self.start_in(id, ContextChoice::Primary)
+    }
+
+    fn start_in_current_context(&self, id: DeviceId) -> Result<Arc<dyn Backend>> {
+        self.start_in(id, ContextChoice::Current)
+    }
+}
+
+impl GpuDriver {
+    fn start_in(&self, id: DeviceId, choice: ContextChoice) -> Result<Arc<dyn Backend>> {
+        let context = Context::retain(self.contexts, id, self.device, choice)?;
         Ok(Arc::new(Gpu {
             streams: Arc::new(Streams::new(&context)),
             context,

@@ -1,18 +1,20 @@
 //! Loads a GPU image, linking its parts first if it has several.
 
-use super::api::{Api, CallError, output};
+use super::api::{Api, CallError, Vendor, output};
 use super::context::Context;
 use super::driver_stream::Streams;
 use super::refusal;
 use super::table::{
-    CUDA_JIT_ERROR_LOG, CUDA_JIT_ERROR_LOG_BYTES, CUDA_JIT_INPUT_CUBIN, CUDA_JIT_INPUT_PTX, FUNCTION_MAX_THREADS,
-    FUNCTION_REGISTERS, FUNCTION_STATIC_SHARED_BYTES, Handle, Status,
+    CUDA_FUNCTION_MAX_DYNAMIC_SHARED_BYTES, CUDA_JIT_ERROR_LOG, CUDA_JIT_ERROR_LOG_BYTES, CUDA_JIT_INPUT_CUBIN,
+    CUDA_JIT_INPUT_PTX, FUNCTION_MAX_THREADS, FUNCTION_REGISTERS, FUNCTION_STATIC_SHARED_BYTES, Handle, Status,
 };
 use crate::backend::{FunctionInfo, Kept, Module};
+use crate::sync::{Mutex, lock};
 use crate::{DevicePtr, Error, Global, ImageFormat, Result};
 use object::LittleEndian as LE;
 use object::elf::FileHeader64;
 use object::read::elf::{FileHeader, SectionHeader};
+use rustc_hash::FxHashMap;
 use std::borrow::Cow;
 use std::ffi::{CString, c_uint};
 use std::ptr;
@@ -24,6 +26,8 @@ pub(super) struct GpuModule {
     context: Arc<Context>,
     streams: Arc<Streams>,
     handle: Handle,
+    /// The dynamic shared memory that the driver allows each function which has been launched with some.
+    shared_limits: Mutex<FxHashMap<usize, u32>>,
     kept: Kept,
 }
 
@@ -42,9 +46,13 @@ impl GpuModule {
             }
         });
         match loaded {
-            Ok(handle) => {
-                Ok(Self { context: Arc::clone(context), streams: Arc::clone(streams), handle, kept: Kept::default() })
-            }
+            Ok(handle) => Ok(Self {
+                context: Arc::clone(context),
+                streams: Arc::clone(streams),
+                handle,
+                shared_limits: Mutex::default(),
+                kept: Kept::default(),
+            }),
             Err(Error::Driver { cause, .. }) => {
                 let log = String::from_utf8_lossy(log.split(|&byte| byte == 0).next().unwrap_or_default());
                 // SAFETY: the call gets a place for its result.
@@ -153,6 +161,27 @@ impl Module for GpuModule {
             output(|value| api.function_attribute(value, FUNCTION_STATIC_SHARED_BYTES, Handle(function)))
         });
         Ok(bytes?.cast_unsigned())
+    }
+
+    // Unasked, CUDA allows 48 KiB less the kernel's own variables. A limit only rises, since graphs and other threads'
+    // launches rely on it.
+    fn allow_shared_bytes(&self, function: usize, bytes: u32) -> Result<()> {
+        if self.context.vendor() == Vendor::Amd {
+            return Ok(());
+        }
+        let mut limits = lock(&self.shared_limits);
+        if limits.get(&function).is_none_or(|&limit| limit < bytes) {
+            let (handle, which) = (Handle(function), CUDA_FUNCTION_MAX_DYNAMIC_SHARED_BYTES);
+            // SAFETY: the function is of this module, which is loaded, and the call gets a place for its result.
+            let limit = self.context.call(|api| unsafe {
+                match output(|limit| api.function_attribute(limit, which, handle))?.cast_unsigned() {
+                    limit if limit >= bytes => Ok(limit),
+                    _ => api.set_function_attribute(handle, which, bytes.cast_signed()).map(|()| bytes),
+                }
+            })?;
+            limits.insert(function, limit);
+        }
+        Ok(())
     }
 
     fn global(&self, name: &str) -> Result<Option<Global>> {

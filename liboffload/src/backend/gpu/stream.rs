@@ -2,11 +2,12 @@
 
 use super::driver_stream::DriverStream;
 use super::event::{DeferredEvent, StreamEvent};
-use super::issue::host_address;
+use super::issue::{MAX_STAGED_BYTES, host_address};
 use crate::backend::worker::Worker;
 use crate::backend::{Command, CommandList, Stream, Task};
 use crate::event::is_in_callback;
 use crate::listener::Completion;
+use crate::sync::{Mutex, lock};
 use crate::{Event, Result};
 use std::sync::{Arc, OnceLock};
 
@@ -15,6 +16,10 @@ pub(super) struct Blocking(pub(super) Arc<DriverStream>);
 
 impl Stream for Blocking {
     unsafe fn submit(&self, command: &Command<'_>, completion: Option<Completion>) -> Result<()> {
+        if matches!(*command, Command::Copy { to, bytes, .. } if bytes > MAX_STAGED_BYTES && host_address(to).is_some())
+        {
+            self.0.wait_for_kernels();
+        }
         // SAFETY: the caller vouches for the command.
         unsafe { self.0.submit(command, completion) }
     }
@@ -90,11 +95,13 @@ fn run_on_submitter(stream: &Arc<DriverStream>, step: Task) {
 pub(super) struct Concurrent {
     stream: Arc<DriverStream>,
     worker: OnceLock<Option<Worker>>,
+    /// A thread that polls the queue gets this one again. With a new step each time, the worker might never catch up.
+    last_event: Mutex<Option<Arc<DeferredEvent>>>,
 }
 
 impl Concurrent {
     pub(super) fn new(stream: Arc<DriverStream>) -> Self {
-        Self { stream, worker: OnceLock::new() }
+        Self { stream, worker: OnceLock::new(), last_event: Mutex::default() }
     }
 
     /// The worker, if later work has to go behind what it has.
@@ -150,6 +157,9 @@ impl Stream for Concurrent {
         };
         let command = command.to_owned();
         worker.then(self.step(move |stream| {
+            if is_download {
+                stream.wait_for_kernels();
+            }
             // SAFETY: the caller vouches for the command until it has run.
             unsafe { stream.submit(&command, completion) }?;
             if is_download {
@@ -197,10 +207,19 @@ impl Stream for Concurrent {
     }
 
     fn record(&self) -> Event {
-        match self.busy_worker() {
-            Some(worker) => DeferredEvent::record(&self.stream, worker),
-            None => StreamEvent::record(&self.stream),
+        let Some(worker) = self.busy_worker() else { return StreamEvent::record(&self.stream) };
+        let last = lock(&self.last_event).take();
+        let event = last.filter(|last| last.is_last()).unwrap_or_else(|| DeferredEvent::record(&self.stream, worker));
+        let _replaced = lock(&self.last_event).replace(Arc::clone(&event));
+        Event::pending(event)
+    }
+
+    // The program may have added work at any time, so each record is a new event of the driver's, and not ready at once.
+    fn record_unless_busy(&self) -> Option<Event> {
+        if self.stream.is_exposed() && self.busy_worker().is_none() {
+            return StreamEvent::if_finished(&self.stream);
         }
+        Some(self.record())
     }
 
     fn blocks_submitter(&self, event: &Event) -> bool {

@@ -16,10 +16,12 @@ impl Status {
     pub(crate) const NOT_INITIALIZED: Self = Self(3);
     pub(crate) const NO_DEVICE: Self = Self(100);
     pub(crate) const INVALID_DEVICE: Self = Self(101);
+    pub(crate) const INVALID_CONTEXT: Self = Self(201);
     pub(crate) const NOT_FOUND: Self = Self(500);
     pub(crate) const NOT_READY: Self = Self(600);
     pub(crate) const ILLEGAL_ADDRESS: Self = Self(700);
     pub(crate) const LAUNCH_TIMEOUT: Self = Self(702);
+    pub(crate) const CONTEXT_DESTROYED: Self = Self(709);
     pub(crate) const ASSERT: Self = Self(710);
     /// Only CUDA has these five.
     pub(crate) const HARDWARE_STACK_ERROR: Self = Self(714);
@@ -53,6 +55,8 @@ pub(crate) const LAUNCH_BUFFER_POINTER: usize = 1;
 pub(crate) const LAUNCH_BUFFER_SIZE: usize = 2;
 
 pub(crate) const CUDA_FUNCTION_MAX_DYNAMIC_SHARED_BYTES: c_int = 8;
+pub(crate) const CUDA_SCHEDULE_MASK: c_uint = 7;
+pub(crate) const CUDA_SCHEDULE_BLOCKING_SYNC: c_uint = 4;
 pub(crate) const CUDA_JIT_ERROR_LOG: c_int = 5;
 pub(crate) const CUDA_JIT_ERROR_LOG_BYTES: c_int = 6;
 pub(crate) const CUDA_JIT_INPUT_CUBIN: c_int = 0;
@@ -127,6 +131,12 @@ macro_rules! with_functions {
 
             Required retain_context: cuDevicePrimaryCtxRetain _ (context: *mut Handle, device: c_int);
             Required release_context: cuDevicePrimaryCtxRelease_v2 _ (device: c_int);
+            Required primary_state: cuDevicePrimaryCtxGetState _ (device: c_int, flags: *mut c_uint, is_active: *mut c_int);
+            Optional set_primary_flags: cuDevicePrimaryCtxSetFlags_v2 _ (device: c_int, flags: c_uint);
+            Optional context_version: cuCtxGetApiVersion _ (context: Handle, version: *mut c_uint);
+            Optional context_identity: cuCtxGetId _ (context: Handle, identity: *mut u64);
+            Required current_context: cuCtxGetCurrent _ (context: *mut Handle);
+            Required current_device: cuCtxGetDevice hipGetDevice (device: *mut c_int);
             Required set_context: cuCtxSetCurrent _ (context: Handle);
             Required set_device: _ hipSetDevice (device: c_int);
             Optional limit: cuCtxGetLimit hipDeviceGetLimit (value: *mut usize, limit: c_int);
@@ -155,6 +165,7 @@ macro_rules! with_functions {
 
             Required create_stream: cuStreamCreate hipStreamCreateWithFlags (stream: *mut Handle, flags: c_uint);
             Required destroy_stream: cuStreamDestroy_v2 hipStreamDestroy (stream: Handle);
+            Required query_stream: cuStreamQuery hipStreamQuery (stream: Handle);
             Required await_stream: cuStreamSynchronize hipStreamSynchronize (stream: Handle);
             Required hold_stream: cuStreamWaitEvent hipStreamWaitEvent (stream: Handle, event: Handle, flags: c_uint);
             Required create_event: cuEventCreate hipEventCreateWithFlags (event: *mut Handle, flags: c_uint);

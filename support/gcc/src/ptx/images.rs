@@ -108,8 +108,8 @@ impl Images {
                 destructors.launch(&queue).and(queue.synchronize(Listener::NONE))
             };
             match run() {
-                // A forked child's are the parent's to run.
-                Ok(()) | Err(Error::Forked { .. }) => {}
+                // A forked child's are the parent's to run, and a destroyed context took its objects with it.
+                Ok(()) | Err(Error::Forked { .. } | Error::ContextDestroyed { .. }) => {}
                 Err(error) => {
                     frontend::line(format_args!("warning: the destructors of the program's PTX failed: {error}"))
                 }

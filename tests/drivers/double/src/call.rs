@@ -2,7 +2,7 @@
 
 use crate::settings::{Injection, Rules, SETTINGS};
 use crate::state::{Locked, STATE};
-use crate::status::{Code, Failure, NOT_INITIALIZED, Result, SUCCESS, broken, die, require};
+use crate::status::{Code, Failure, NOT_INITIALIZED, NOT_READY, Result, SUCCESS, broken, die, require};
 use crate::{log, output};
 use serde_json::json;
 use std::cell::Cell;
@@ -11,6 +11,8 @@ use std::ffi::{CStr, c_char};
 
 thread_local! {
     pub(crate) static IS_IN_CALLBACK: Cell<bool> = const { Cell::new(false) };
+    /// What `hipGetLastError` gives.
+    pub(crate) static LAST_ERROR: Cell<Code> = const { Cell::new(SUCCESS) };
 }
 
 pub(crate) fn call(name: &str, body: impl FnOnce(&mut Locked) -> Result) -> Code {
@@ -30,6 +32,10 @@ pub(crate) fn call(name: &str, body: impl FnOnce(&mut Locked) -> Result) -> Code
         Err(Failure::Broken(_, message)) if SETTINGS.rules == Rules::Fatal => die(&format!("{name}: {message}")),
         Err(Failure::Answer(code) | Failure::Broken(code, _)) => code,
     };
+    // Before ROCm 7 it is the result of the last call, whatever that was.
+    if SETTINGS.version.0 < 7 || ![SUCCESS, NOT_READY].contains(&status) {
+        LAST_ERROR.set(status);
+    }
     log::write(|| json!({"call": name, "status": status}));
     drop(state);
     if output::is_flushed_by(name) {

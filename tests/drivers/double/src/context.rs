@@ -3,7 +3,7 @@
 use crate::objects::{Context, Handle, StreamKind};
 use crate::settings::{Contexts, SETTINGS};
 use crate::state::{Locked, State};
-use crate::status::{NO_PEER, PEER_ENABLED, Result, UNSUPPORTED_LIMIT, broken, require};
+use crate::status::{CONTEXT_DESTROYED, NO_PEER, PEER_ENABLED, Result, UNSUPPORTED_LIMIT, broken, require};
 use crate::{device, engine};
 use std::cell::Cell;
 
@@ -56,6 +56,11 @@ impl State {
         let is_active = context.references > 0 || !SETTINGS.is_cuda();
         require!(is_active, CONTEXT_DESTROYED, "the context of device {} has been released", context.device);
         context.fault.map_or(Ok(context), |code| Err(code.into()))
+    }
+
+    /// A caller may ask this of a context that has been destroyed.
+    pub(crate) fn live(&mut self, handle: Handle) -> Result {
+        if self.contexts.get(handle)?.references > 0 { Ok(()) } else { Err(CONTEXT_DESTROYED.into()) }
     }
 
     /// The current context, whatever its condition.

@@ -36,6 +36,11 @@ impl State {
             "the event and the stream differ in device"
         );
         let time = Arc::default();
+        // Recording takes the device time too, so a caller that records before each query never sees the end.
+        let own = self.streams.get(stream)?;
+        if matches!(own.queue.back(), Some(Work::Record(_))) {
+            own.not_ready_answers = 0;
+        }
         let point = self.submit(stream, Work::Record(Arc::clone(&time)))?;
         self.events.get(event)?.record = Some((point, time));
         Ok(())

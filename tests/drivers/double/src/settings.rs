@@ -3,6 +3,7 @@
 use crate::status::{Code, ILLEGAL_ADDRESS, Vendor, die};
 use std::collections::HashMap;
 use std::ffi::{CStr, OsStr};
+use std::num::NonZeroUsize;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
@@ -66,6 +67,8 @@ pub(crate) struct Settings {
     pub(crate) devices: Vec<String>,
     pub(crate) memory: usize,
     pub(crate) has_peers: bool,
+    /// How many hardware queues a context's streams share, if not one each.
+    pub(crate) queues: Option<NonZeroUsize>,
     /// Values of device attributes, by the vendor's numbers.
     pub(crate) attributes: HashMap<i32, i32>,
     pub(crate) pageable: Pageable,
@@ -93,6 +96,7 @@ impl Settings {
             version,
             devices: if env::var_os(devices).is_some() { list(devices).collect() } else { vec![usual.to_owned()] },
             memory: env::var("DOUBLE_MEMORY").map_or(16 << 30, |bytes| number(&bytes)),
+            queues: env::var("DOUBLE_QUEUES").ok().map(|count| number(&count)),
             has_peers: choice("DOUBLE_PEERS", [("all", true), ("none", false)]),
             attributes: list("DOUBLE_ATTRIBUTES")
                 .map(|pair| attribute(pair).unwrap_or_else(|| die("DOUBLE_ATTRIBUTES takes NUMBER=VALUE,...")))

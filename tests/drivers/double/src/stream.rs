@@ -96,7 +96,20 @@ impl State {
             return Ok(Point { stream, count: 0 });
         }
         self.sync_with_null_stream(stream)?;
+        self.wait_for_hardware_queue(stream)?;
         self.append(stream, work)
+    }
+
+    /// Streams get their queues in turn, and a queue does its work in the order of submission.
+    fn wait_for_hardware_queue(&mut self, stream: Handle) -> Result {
+        let Some(queues) = SETTINGS.queues else { return Ok(()) };
+        let context = self.streams.get(stream)?.context;
+        let all = Vec::from_iter(self.streams.0.iter().filter(|(_, other)| other.context == context));
+        let queue = all.iter().position(|(handle, _)| **handle == stream).unwrap_or(0) % queues;
+        let sharing = all.into_iter().skip(queue).step_by(queues.get());
+        let ahead = sharing.filter(|(handle, other)| **handle != stream && other.done < other.submitted);
+        let ends = Vec::from_iter(ahead.map(|(&stream, other)| Point { stream, count: other.submitted }));
+        ends.into_iter().try_for_each(|end| self.append(stream, Work::Wait(end)).map(drop))
     }
 
     pub(crate) fn submit_host_work(&mut self, stream: Handle, work: Work) -> Result {

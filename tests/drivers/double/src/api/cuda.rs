@@ -37,6 +37,8 @@ entry_points! { |state|
         context::release(state, context)?;
         if context::current_or_none() == context { state.pop().map(drop) } else { Ok(()) }
     };
+    cuCtxGetApiVersion: (context: Handle, version: Out<u32>) => state.live(context).and_then(|()| version.set(3020));
+    cuCtxGetId: (context: Handle, identity: Out<u64>) => state.live(context).and_then(|()| identity.set(context as u64));
     cuCtxPushCurrent_v2: (context: Handle) => state.push(context);
     cuCtxPopCurrent_v2: (context: Out<Handle>) => state.pop().map(|popped| context.set_if_wanted(popped));
     cuCtxEnablePeerAccess: (peer: Handle, flags: u32) => state.enable_peer(peer, flags);

@@ -1,6 +1,6 @@
 //! The entry points that only HIP has, or that it declares in its own way.
 
-use crate::call::Out;
+use crate::call::{LAST_ERROR, Out};
 use crate::copy::{End, When, copy};
 use crate::device;
 use crate::objects::Handle;
@@ -64,6 +64,16 @@ fn describe<const SIZE: usize>(ordinal: i32, architecture_at: usize) -> Result<[
         properties[offset..][..text.len()].copy_from_slice(text.as_bytes());
     }
     Ok(properties)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hipPeekAtLastError() -> Code {
+    LAST_ERROR.get()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hipGetLastError() -> Code {
+    LAST_ERROR.replace(status::SUCCESS)
 }
 
 #[unsafe(no_mangle)]
