@@ -34,4 +34,5 @@ extern "C" fn on_exit() {
     plugins::on_exit();
     libacctarget::on_exit();
     libomptarget::on_exit();
+    frontend::driver_exit::on_exit();
 }

@@ -2,7 +2,7 @@
 #include "driver.h"
 #include <unistd.h>
 
-enum { COUNT = 8 };
+constexpr int COUNT = 8;
 
 static void map(int *data) {
 #ifdef _OPENACC

@@ -1,13 +1,14 @@
 //! Keeps a GPU's driver alive while the program's exit handlers and destructors run, since they may offload.
 //!
 //! A driver ends in exit handlers of its own, and the C library runs the newest first. Starting the driver before the
-//! program has registered any would cost every program most of a second, and rule out `fork`. So the handlers that it
+//! program has registered any would cost every program its start, and rule out `fork`. So the handlers that it
 //! registers as it starts are kept here, and run later. HIP registers others from its constructors, which only opening
 //! it early can put last.
 
+use crate::library_exit::try_before_destructors;
 use crate::loader::patch;
 use crate::sync::{Mutex, lock};
-use crate::{before_destructors, could_call_cuda, settings};
+use crate::{could_call_cuda, settings};
 use liboffload::{DeviceKind, OpenedDriver, Platform};
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -16,6 +17,9 @@ type Handler = Box<dyn FnOnce() + Send>;
 
 /// By kind of device, the handlers that have yet to run, oldest first. `None` while the C library is to take them.
 static POSTPONED: Mutex<[Option<Vec<Handler>>; DeviceKind::ALL.len()]> = Mutex::new([const { None }; _]);
+
+/// Whether the driver has no table of destructors to run them from.
+static ENDS_WITH_US: [AtomicBool; DeviceKind::ALL.len()] = [const { AtomicBool::new(false) }; _];
 
 unsafe extern "C" {
     fn __cxa_atexit(handler: extern "C" fn(*mut c_void), argument: *mut c_void, owner: *const c_void) -> c_int;
@@ -56,8 +60,17 @@ pub fn postpone_handlers(driver: &OpenedDriver) {
     if driver.has_exit_handlers {
         // The newer ones must still run before those.
         at_exit(Box::new(move || run_postponed(kind)));
-    } else {
-        before_destructors(driver.libraries[0], move || run_postponed(kind));
+    } else if !try_before_destructors(driver.libraries[0], move || run_postponed(kind)) {
+        ENDS_WITH_US[kind].store(true, Ordering::Relaxed);
+    }
+}
+
+/// To be called last in this library's destructor.
+pub fn on_exit() {
+    for (kind, ends_with_us) in ENDS_WITH_US.iter().enumerate() {
+        if ends_with_us.load(Ordering::Relaxed) {
+            run_postponed(kind);
+        }
     }
 }
 
