@@ -5,8 +5,7 @@ use super::current::Primaries;
 use super::exit;
 use super::launches::Launches;
 use super::table::{
-    DEFAULT_STREAM, EVENT_DISABLE_TIMING, HOST_PORTABLE_AND_MAPPED, Handle, STREAM_BLOCKING, STREAM_NON_BLOCKING,
-    Status,
+    EVENT_DISABLE_TIMING, HOST_PORTABLE_AND_MAPPED, Handle, STREAM_BLOCKING, STREAM_NON_BLOCKING, Status,
 };
 use super::wait::Waiting;
 use crate::sync::{Mutex, lock};
@@ -14,6 +13,8 @@ use crate::{DeviceId, Error, Result};
 use host_process::fork::Generation;
 use std::ffi::c_int;
 use std::sync::{Arc, OnceLock, Weak};
+
+pub(super) const DEFAULT_STREAM: Handle = Handle(0);
 
 /// The size of each block of pinned memory that small copies go through.
 pub(super) const STAGING_BYTES: usize = 1 << 20;

@@ -1,6 +1,6 @@
 //! The context, or with HIP the device, that is current on the calling thread, which the program's own calls use too.
 //!
-//! CUDA programs expect the primary context of the GPU that was last offloaded to, since LLVM and libgomp leave their own
+//! CUDA programs expect the primary context of the GPU that was last offloaded to, since other runtimes leave their own
 //! current. A context that the program created is put back, and so is HIP's device, which LLVM never changes.
 
 use super::api::{Api, CallError, Vendor, output};

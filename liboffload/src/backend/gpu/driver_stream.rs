@@ -5,10 +5,10 @@
 
 use super::capture::Executable;
 use super::clock::{Clock, Stopwatch};
-use super::context::{Context, Pooled, Resource};
+use super::context::{Context, DEFAULT_STREAM, Pooled, Resource};
 use super::issue::{Issuer, Staging};
 use super::launches::StreamLaunches;
-use super::table::{DEFAULT_STREAM, Handle, Status};
+use super::table::{Handle, Status};
 use super::wait::Waiting;
 use crate::backend::completions::{Completions, IfBusy};
 use crate::backend::{Command, CommandList, StreamKind, Task};

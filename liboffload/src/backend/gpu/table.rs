@@ -38,7 +38,6 @@ impl Status {
 #[repr(transparent)]
 pub(crate) struct Handle(pub(crate) usize);
 
-pub(crate) const DEFAULT_STREAM: Handle = Handle(0);
 pub(crate) const STREAM_BLOCKING: c_uint = 0;
 pub(crate) const STREAM_NON_BLOCKING: c_uint = 1;
 pub(crate) const EVENT_DISABLE_TIMING: c_uint = 2;
