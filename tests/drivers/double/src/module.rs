@@ -21,19 +21,7 @@ pub(crate) unsafe fn load(state: &mut Locked, start: *const u8) -> Result<Handle
     let mut module =
         Module { context, ptx: None, twin: None, functions: HashMap::new(), globals: HashMap::new(), blocks: vec![] };
     if let Some(program) = image.ptx.take() {
-        let (loaded, blocks) = interpreter::load(state, context, Arc::clone(&program))?;
-        for (_, variable) in program.variables() {
-            let (id, found) = program.variable(&variable.name).expect("the program has its own variables");
-            let address = loaded.address(id) as usize;
-            module.globals.insert(found.name.clone(), address..address + found.size as usize);
-        }
-        if !image.globals.is_empty() {
-            // A cubin lacks what its linker dropped, and may have more from objects whose PTX was not kept.
-            let listed = HashSet::<_>::from_iter(image.globals.iter().map(|global| &global.name));
-            module.globals.retain(|name, _| listed.contains(name));
-            image.globals.retain(|global| !module.globals.contains_key(&global.name));
-        }
-        (module.ptx, module.blocks) = (Some(Arc::new(loaded)), blocks);
+        load_ptx(state, &mut module, program, &mut image.globals)?;
     } else if !SETTINGS.is_cuda() {
         module.twin = MutexGuard::unlocked(state, || {
             let twin = Twin::load_for(&image)?;
@@ -45,6 +33,24 @@ pub(crate) unsafe fn load(state: &mut Locked, start: *const u8) -> Result<Handle
         });
     }
     state.add_module(module, image)
+}
+
+/// Leaves in `listed`, which a cubin's symbols give, the variables that the PTX does not define.
+fn load_ptx(state: &mut Locked, module: &mut Module, program: Arc<ptx::Program>, listed: &mut Vec<Global>) -> Result {
+    let (loaded, blocks) = interpreter::load(state, module.context, Arc::clone(&program))?;
+    for (_, variable) in program.variables() {
+        let (id, found) = program.variable(&variable.name).expect("the program has its own variables");
+        let address = loaded.address(id) as usize;
+        module.globals.insert(found.name.clone(), address..address + found.size as usize);
+    }
+    if !listed.is_empty() {
+        // A cubin lacks what its linker dropped, and may have more from objects whose PTX was not kept.
+        let names = HashSet::<_>::from_iter(listed.iter().map(|global| &global.name));
+        module.globals.retain(|name, _| names.contains(name));
+        listed.retain(|global| !module.globals.contains_key(&global.name));
+    }
+    (module.ptx, module.blocks) = (Some(Arc::new(loaded)), blocks);
+    Ok(())
 }
 
 impl State {
