@@ -1,7 +1,8 @@
 /* Launches a kernel of execution.ptx through CUDA's driver, and prints what comes of it.
  *
  * The arguments are the image, the kernel, the memory that its two words are in, and any of these steps:
- * `limits` raises the stack and the heap, `blocks` launches eight, and `answer` releases the kernel `waits`.
+ * `limits` raises the stack and the heap, `cramp` shrinks the buffer of `printf`, `blocks` launches eight, `answer`
+ * releases the kernel `waits`, and `resize` sets the heap's size afterwards.
  */
 #include <cuda.h>
 #include <stdio.h>
@@ -70,6 +71,7 @@ int main(int argc, char **argv) {
     MUST(cuCtxSetLimit(CU_LIMIT_STACK_SIZE, 32 << 10));
     MUST(cuCtxSetLimit(CU_LIMIT_MALLOC_HEAP_SIZE, 32 << 20));
   }
+  if (wants("cramp")) MUST(cuCtxSetLimit(CU_LIMIT_PRINTF_FIFO_SIZE, 4));
   load(argv[1]);
   /* The driver loads a kernel at its first use, and waits for running ones to do so. */
   MUST(cuModuleGetFunction(&unused, module, "stores"));
@@ -79,6 +81,7 @@ int main(int argc, char **argv) {
   while (cuStreamQuery(stream) == CUDA_ERROR_NOT_READY) continue;
   puts("ended");
   CUresult status = cuStreamSynchronize(stream);
+  if (wants("resize")) MUST(cuCtxSetLimit(CU_LIMIT_MALLOC_HEAP_SIZE, 64 << 20));
   long word = 0;
   CUresult later = cuMemcpy((CUdeviceptr)&word, words, sizeof word);
   printf("status %d, then %d, word %ld\n", status, later, word);

@@ -60,6 +60,8 @@ fn the_stack_and_the_heap_have_the_contexts_limits() {
     leaves(launch("recurses device limits"), 0);
     leaves(launch("allocates device"), 0);
     leaves(launch("allocates device limits"), 1);
+    leaves(launch("stores device resize"), 7);
+    launch("allocates device limits resize").run().exits(BROKEN_RULE).says(&["already used the heap"]);
 }
 
 #[test]
@@ -74,6 +76,12 @@ fn output_comes_with_a_wait_and_in_the_order_of_the_seed() {
     assert_ne!(shuffled, ascending);
     shuffled.sort_unstable();
     assert_eq!(shuffled, ascending);
+}
+
+#[test]
+fn a_full_buffer_loses_its_oldest_output() {
+    let stdout = launch("prints device blocks cramp").env("DOUBLE_SEED", "0").run().success().stdout;
+    assert!(stdout.starts_with("ended\n6\n7\nstatus 0"), "{stdout}");
 }
 
 #[test]
