@@ -60,6 +60,10 @@ passes() {
 
 check() {
   local runner=on_offload ours=ok theirs=- name=${command//scripts\//}
+  if [[ $command == clang-nvlink/* && $cuda == cuda-12 ]]; then
+    printf '%-8s %-6s %s needs driver 13\n' - - "$name"
+    return
+  fi
   [[ $run == recorded ]] && runner=recorded name+=', recorded'
   [[ $run == both ]] && { passes on_peer /peer/ && theirs=ok || theirs=fails; }
   passes $runner /liboffload.so || ours=FAILS

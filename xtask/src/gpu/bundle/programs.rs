@@ -10,9 +10,6 @@ use std::sync::Mutex;
 
 pub(super) const CHECKS: &str = include_str!("checks.txt");
 const TIMED: [&str; 3] = ["clang/gpu/steady", "gcc-openmp/gpu/steady", "gcc-openacc/gpu/steady_openacc"];
-/// Besides sm_90. A cubin also serves the later GPUs of its major version.
-const ARCHITECTURES: [(Cuda, &str); 2] =
-    [(Cuda::V12, "--offload-arch=sm_70,sm_75,sm_80"), (Cuda::V13, "--offload-arch=sm_75,sm_80,sm_100,sm_120")];
 const FLAGS: [&str; 2] = ["-D_GNU_SOURCE=", "-Itests/support"];
 const SEEDS: u64 = 24;
 
@@ -51,17 +48,26 @@ fn jobs_for(program: &str, bundle: &Path, scratch: &Path) -> Result<Vec<Job>> {
         flags: [&FLAGS, flags].concat(),
         output: bundle.join(folder).join(program),
     };
-    let for_each_driver = |level| {
-        let flags = |others| [level, others, "-gline-tables-only", "-Ilibomptarget/include"];
-        ARCHITECTURES.map(|(cuda, others)| job(Build::Sm90(Clang::V22, cuda), &flags(others), cuda.name())).into()
+    let clang = |level, cuda| {
+        let flags = [level, other_architectures(cuda), "-gline-tables-only", "-Ilibomptarget/include"];
+        job(Build::Sm90(Clang::V22, cuda), &flags, Cuda::name(cuda))
     };
     Ok(match compiler {
-        "clang" => for_each_driver("-O2"),
-        "clang-O0" => for_each_driver("-O0"),
+        "clang" => vec![clang("-O2", Cuda::V12), clang("-O2", Cuda::V13)],
+        "clang-O0" => vec![clang("-O0", Cuda::V12), clang("-O0", Cuda::V13)],
+        "clang-nvlink" => vec![clang("-O2", Cuda::V13)],
         "gcc-openmp" => vec![job(Build::NvptxOpenMp, &["-g", "-Ilibomptarget/include"], "")],
         "gcc-openacc" => vec![job(Build::Nvptx, &["-g", "-Ilibacctarget/include"], "")],
         _ => bail!("{program} names an unknown compiler"),
     })
+}
+
+/// Besides sm_90. A cubin also serves the later GPUs of its major version.
+fn other_architectures(cuda: Cuda) -> &'static str {
+    match cuda {
+        Cuda::V12 => "--offload-arch=sm_70,sm_75,sm_80",
+        Cuda::V13 => "--offload-arch=sm_75,sm_80,sm_100,sm_120",
+    }
 }
 
 fn find_source(name: &str, language: Language, scratch: &Path) -> Result<PathBuf> {
