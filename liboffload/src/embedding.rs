@@ -31,8 +31,6 @@ pub struct OpenedDriver {
     pub kind: DeviceKind,
     /// An address in each of its libraries. The first is in the one that the core calls.
     pub libraries: Vec<usize>,
-    /// Whether it has already registered exit handlers that end it.
-    pub has_exit_handlers: bool,
 }
 
 impl Embedding {

@@ -26,6 +26,7 @@ extern "C" fn on_load() {
     }));
     frontend::sync::guard_forks();
     embedding::install();
+    gcc_abi::ptx::on_load();
     libomptarget::on_load();
 }
 
@@ -34,5 +35,4 @@ extern "C" fn on_exit() {
     plugins::on_exit();
     libacctarget::on_exit();
     libomptarget::on_exit();
-    frontend::driver_exit::on_exit();
 }

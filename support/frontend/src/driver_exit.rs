@@ -2,13 +2,12 @@
 //!
 //! A driver ends in exit handlers of its own, and the C library runs the newest first. Starting the driver before the
 //! program has registered any would cost every program its start, and rule out `fork`. So the handlers that it
-//! registers as it starts are kept here, and run later. HIP registers others from its constructors, which only opening
-//! it early can put last.
+//! registers as it starts are kept here, and run later. Its constructors register others, which destroy what those use
+//! and so must stay last. Only opening it early can put them after the program's.
 
-use crate::library_exit::try_before_destructors;
 use crate::loader::patch;
+use crate::settings;
 use crate::sync::{Mutex, lock};
-use crate::{could_call_cuda, settings};
 use liboffload::{DeviceKind, OpenedDriver, Platform};
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -18,29 +17,20 @@ type Handler = Box<dyn FnOnce() + Send>;
 /// By kind of device, the handlers that have yet to run, oldest first. `None` while the C library is to take them.
 static POSTPONED: Mutex<[Option<Vec<Handler>>; DeviceKind::ALL.len()]> = Mutex::new([const { None }; _]);
 
-/// Whether the driver has no table of destructors to run them from.
-static ENDS_WITH_US: [AtomicBool; DeviceKind::ALL.len()] = [const { AtomicBool::new(false) }; _];
-
 unsafe extern "C" {
     fn __cxa_atexit(handler: extern "C" fn(*mut c_void), argument: *mut c_void, owner: *const c_void) -> c_int;
 }
 
 /// To be called when code for `kind` registers, which with clang is before the program's globals are constructed.
 ///
-/// It opens the driver if that cannot wait until its first use, and does not start it.
+/// It opens a GPU's driver, and does not start it.
 pub fn expect_use(kind: DeviceKind) {
     static IS_EXPECTED: [AtomicBool; DeviceKind::ALL.len()] = [const { AtomicBool::new(false) }; _];
-    let is_urgent = || match kind {
-        DeviceKind::Hip => true,
-        // The program may start the driver itself, as MPI does.
-        DeviceKind::Cuda => could_call_cuda(),
-        _ => false,
-    };
     let is_chosen = |kinds: Option<Vec<_>>| kinds.is_none_or(|kinds| kinds.contains(&kind));
     let is_disabled = || settings::read("OMP_TARGET_OFFLOAD", "", |value| (value == "disabled").then_some(()));
-    if !IS_EXPECTED[kind as usize].swap(true, Ordering::Relaxed)
+    if matches!(kind, DeviceKind::Cuda | DeviceKind::Hip)
+        && !IS_EXPECTED[kind as usize].swap(true, Ordering::Relaxed)
         && !matches!(is_disabled(), Ok(Some(())))
-        && is_urgent()
         && settings::device_kinds().is_ok_and(is_chosen)
     {
         // The first use reports a failure.
@@ -57,21 +47,8 @@ pub fn postpone_handlers(driver: &OpenedDriver) {
     lock(&POSTPONED)[kind].get_or_insert_default();
     // SAFETY: the libraries are open, and `postpone` stands in for that function.
     unsafe { patch::redirect(&driver.libraries, c"__cxa_atexit", register as usize) };
-    if driver.has_exit_handlers {
-        // The newer ones must still run before those.
-        at_exit(Box::new(move || run_postponed(kind)));
-    } else if !try_before_destructors(driver.libraries[0], move || run_postponed(kind)) {
-        ENDS_WITH_US[kind].store(true, Ordering::Relaxed);
-    }
-}
-
-/// To be called last in this library's destructor.
-pub fn on_exit() {
-    for (kind, ends_with_us) in ENDS_WITH_US.iter().enumerate() {
-        if ends_with_us.load(Ordering::Relaxed) {
-            run_postponed(kind);
-        }
-    }
+    // Newer than the handlers from the driver's constructors, so it runs before them.
+    at_exit(Box::new(move || run_postponed(kind)));
 }
 
 /// Runs `work` as the process exits, as late as the driver for `kind`, which must have started, can still be used.

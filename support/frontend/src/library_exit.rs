@@ -25,11 +25,6 @@ static PENDING: Mutex<Vec<Option<Pending>>> = Mutex::new(Vec::new());
 /// It does nothing for the executable, or after 24 calls. So the caller must also do the work when this
 /// library is destroyed, if it has not been done.
 pub fn before_destructors(address: usize, work: impl FnOnce() + Send + 'static) {
-    try_before_destructors(address, work);
-}
-
-/// The same, and says whether `work` will run.
-pub(crate) fn try_before_destructors(address: usize, work: impl FnOnce() + Send + 'static) -> bool {
     let mut pending = lock(&PENDING);
     let slot = pending.len();
     pending.push(None);
@@ -38,7 +33,6 @@ pub(crate) fn try_before_destructors(address: usize, work: impl FnOnce() + Send 
     let replace = |&hook| unsafe { loader::patch::replace_first_destructor(address, hook) };
     let replaced = HOOKS.get(slot).and_then(replace);
     lock(&PENDING)[slot] = replaced.map(|destructor| Pending { work: Box::new(work), destructor });
-    replaced.is_some()
 }
 
 extern "C" fn hook<const SLOT: usize>() {

@@ -14,7 +14,6 @@ fn cuda_constants_are_as_in_its_header() {
     same! {
         Status::SUCCESS.0 => CUDA_SUCCESS,
         Status::OUT_OF_MEMORY.0 => CUDA_ERROR_OUT_OF_MEMORY,
-        Status::NOT_INITIALIZED.0 => CUDA_ERROR_NOT_INITIALIZED,
         Status::NO_DEVICE.0 => CUDA_ERROR_NO_DEVICE,
         Status::INVALID_DEVICE.0 => CUDA_ERROR_INVALID_DEVICE,
         Status::INVALID_CONTEXT.0 => CUDA_ERROR_INVALID_CONTEXT,

@@ -134,17 +134,14 @@ impl Api {
         let find = |symbol: &[u8]| unsafe { library.get(symbol) }.ok().map(|function| *function);
         let last_error = find(b"hipPeekAtLastError").zip(find(b"hipGetLastError")).map(Into::into);
         let api = Self { vendor, functions, last_error, library };
-        if vendor == Vendor::Amd && !was_loaded {
-            exit::watch_hip();
+        if !was_loaded {
+            exit::watch(vendor);
         }
         if let Some(on_open) = Embedding::current().on_driver_open {
-            // SAFETY: the call gets a place for its result.
-            let count = || output(|count| unsafe { api.device_count(count) });
-            let has_started = || was_loaded && !count().is_err_and(|error| error.status == Status::NOT_INITIALIZED);
             // SAFETY: only the address is used.
             let address = |symbol: &&str| unsafe { api.library.get::<*const ()>(symbol.as_bytes()) }.ok();
             let libraries = vendor.landmarks().iter().filter_map(address).map(|symbol| symbol.addr()).collect();
-            on_open(&OpenedDriver { kind, libraries, has_exit_handlers: vendor == Vendor::Amd || has_started() });
+            on_open(&OpenedDriver { kind, libraries });
         }
         Ok(api)
     }

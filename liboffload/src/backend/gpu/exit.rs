@@ -1,21 +1,20 @@
-//! Notices HIP's end. Its static objects are destroyed as the process exits, and a call after that would crash. CUDA
-//! refuses such a call itself.
+//! Notices a driver's end. Its static objects are destroyed as the process exits, and a call after that could crash.
 
 use super::api::Vendor;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-static HAS_HIP_ENDED: AtomicBool = AtomicBool::new(false);
+static HAS_ENDED: [AtomicBool; 2] = [const { AtomicBool::new(false) }; 2];
 
-/// To be called when HIP's constructors have just run, so that this handler comes right before their destructors.
-pub(super) fn watch_hip() {
-    extern "C" fn note_end() {
-        HAS_HIP_ENDED.store(true, Ordering::Relaxed);
+/// To be called when the driver's constructors have just run, so that this handler comes right before their destructors.
+pub(super) fn watch(vendor: Vendor) {
+    extern "C" fn note_end<const VENDOR: usize>() {
+        HAS_ENDED[VENDOR].store(true, Ordering::Relaxed);
     }
     // SAFETY: the handler runs before this code is unloaded.
-    unsafe { libc::atexit(note_end) };
+    unsafe { libc::atexit([note_end::<0>, note_end::<1>][vendor as usize]) };
 }
 
 #[inline]
 pub(super) fn has_ended(vendor: Vendor) -> bool {
-    vendor == Vendor::Amd && HAS_HIP_ENDED.load(Ordering::Relaxed)
+    HAS_ENDED[vendor as usize].load(Ordering::Relaxed)
 }

@@ -119,6 +119,11 @@ pub fn objects_importing(prefix: &[u8]) -> Vec<Object> {
     objects_where(|object| object.imports(prefix))
 }
 
+/// Whether the executable [`imports`] such a function.
+pub fn executable_imports(prefix: &[u8]) -> bool {
+    !objects_where(|object| object.0.is_executable() && object.imports(prefix)).is_empty()
+}
+
 fn objects_where(is_wanted: impl Fn(&Pinned) -> bool) -> Vec<Object> {
     let mut objects = Vec::new();
     for_each_object(|listed| {

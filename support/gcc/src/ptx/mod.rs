@@ -15,6 +15,7 @@ mod symbols;
 
 pub use error::LoadError;
 pub use openmp::{DeviceSettings, OpenMpDevice, RegionKernel, STACK_BYTES};
+pub use registration::on_load;
 pub use registry::{check_fit, check_tables, has_openmp_kernels, is_registered};
 pub use shared::DeviceCode;
 pub use symbols::{PtxKernel, Symbols};

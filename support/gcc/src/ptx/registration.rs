@@ -5,8 +5,9 @@ use super::registry::{KernelEntry, LIBRARIES, PtxLibrary, VariableEntry};
 use crate::images::{self, Format};
 use crate::variables::HostVariable;
 use frontend::abi::{slice, string};
-use frontend::entry_points;
-use frontend::loader::Scope;
+use frontend::loader::{Scope, patch};
+use frontend::{driver_exit, entry_points};
+use liboffload::DeviceKind;
 use std::ffi::{CStr, c_char, c_int, c_uint};
 use std::mem::MaybeUninit;
 
@@ -131,6 +132,14 @@ unsafe fn forward(name: &CStr, version: c_uint, host: *const HostTable, kind: c_
     }
 }
 
+/// To be called when this library is loaded. An executable registers its PTX only after it has constructed its globals,
+/// whose destructors would then come too late to offload.
+pub fn on_load() {
+    if patch::executable_imports(b"GOMP_offload_register_ver\0") {
+        driver_exit::expect_use(DeviceKind::Cuda);
+    }
+}
+
 entry_points! {
     version "GOMP_4.5";
 
@@ -139,7 +148,7 @@ entry_points! {
         if let Some(ptx) = ptx_table(version, kind, data).filter(|_| !host.is_null()) {
             // SAFETY: gcc made the tables, and unregisters them before their object goes.
             LIBRARIES.register(ptx.addr(), unsafe { read(decoded, host, ptx) });
-            frontend::driver_exit::expect_use(liboffload::DeviceKind::Cuda);
+            driver_exit::expect_use(DeviceKind::Cuda);
         }
         let has_requirements = decoded.has_requirements() && decoded.check_known().is_ok() && !data.is_null();
         // SAFETY: that version's data starts with the word.

@@ -1,10 +1,11 @@
-//! The driver's end. CUDA registers its exit handler in `cuInit`. HIP has static objects, some made by its constructors
-//! and some at its first call, and is unusable once any has been destroyed.
+//! The driver's end. Both have static objects that their constructors make, and nothing may use a driver once those are
+//! destroyed. CUDA ends in an exit handler that `cuInit` registers, and from then on refuses calls. HIP makes more static
+//! objects at its first call.
 
 use crate::call::IS_IN_CALLBACK;
 use crate::settings::SETTINGS;
 use crate::state::{STATE, State};
-use crate::status::{DEINITIALIZED, Result, require};
+use crate::status::{DEINITIALIZED, Result, die, require};
 use crate::{engine, log};
 use serde_json::json;
 
@@ -14,6 +15,8 @@ pub(crate) enum Life {
     Unused,
     Running,
     Ended,
+    /// It was never started, and now cannot be.
+    Destroyed,
 }
 
 #[used]
@@ -21,13 +24,20 @@ pub(crate) enum Life {
 static ON_LOAD: extern "C" fn() = on_load;
 
 extern "C" fn on_load() {
-    extern "C" fn end_hip() {
-        if STATE.lock().life == Life::Running && !SETTINGS.is_cuda() {
-            end();
+    extern "C" fn destroy() {
+        let life = STATE.lock().life;
+        match life {
+            Life::Unused => STATE.lock().life = Life::Destroyed,
+            Life::Running if IS_IN_CALLBACK.get() => {}
+            Life::Running if SETTINGS.is_cuda() => {
+                die("CUDA's static objects were destroyed before its exit handler ran")
+            }
+            Life::Running => end(),
+            Life::Ended | Life::Destroyed => {}
         }
     }
     // SAFETY: the handler runs before the library is unloaded.
-    unsafe { libc::atexit(end_hip) };
+    unsafe { libc::atexit(destroy) };
 }
 
 impl State {
@@ -39,6 +49,7 @@ impl State {
                 unsafe { libc::atexit(end) };
             }
             Life::Unused | Life::Running => {}
+            Life::Destroyed => die(&format!("{function} was called after the driver's static objects were destroyed")),
             Life::Ended => {
                 require!(SETTINGS.is_cuda(), DEINITIALIZED, "HIP's static objects have been destroyed");
                 return Err(DEINITIALIZED.into());
