@@ -25,6 +25,7 @@ pub(super) fn run(archive: &Path, folder: &str) -> Result<()> {
         script.env("PATH", &tools).env("HOME", machine.path()).env("LD_LIBRARY_PATH", release.folder());
         // LLVM's runtime and libgomp rely on these.
         script.envs([("DOUBLE_PAGEABLE", "staged"), ("DOUBLE_CONTEXTS", "inferred"), ("DOUBLE_RULES", "errors")]);
+        script.env("DOUBLE_FREES", "waiting");
         script
     };
     let report = || std::fs::read_to_string(machine.path().join("offload-gpu-report.txt"));
