@@ -21,6 +21,8 @@ pub struct Embedding {
     pub fault_finding_advice: Option<&'static str>,
     /// Called when the core has opened a GPU's driver, before it starts it. Threads that race to open it may each call it.
     pub on_driver_open: Option<fn(&OpenedDriver)>,
+    /// Whether the program could call the driver of that kind of GPU itself. Without this, the core assumes so.
+    pub could_call_driver: Option<fn(DeviceKind) -> bool>,
 }
 
 /// A GPU's driver, as the dynamic loader has it.

@@ -13,5 +13,6 @@ pub(crate) fn install() {
     embedding.fault_finding_advice =
         Some("`offload check` runs the kernel on the CPU, in a build that has code for it");
     embedding.on_driver_open = Some(frontend::driver_exit::postpone_handlers);
+    embedding.could_call_driver = Some(frontend::could_call_driver);
     embedding.install();
 }

@@ -69,6 +69,16 @@ static void add(void) {
 }
 #endif
 
+/* An upload reads its source only when the default stream has written it. */
+static void upload_pinned(char *device) {
+  char *pinned = NULL;
+  CALL(DRIVER(cuMemHostAlloc, ), &pinned, COUNT, 0, 0);
+  pinned[0] = 0;
+  fill_late(device, 25, NULL);
+  CALL(DRIVER(cuMemcpyDtoHAsync_v2, ), pinned, device, COUNT, NULL);
+  EQUAL(first_byte(map(pinned)), 25);
+}
+
 int main(int argc, char **argv) {
   char *device = map(bytes);
   CALL(DRIVER(cuMemAlloc_v2, ), &ballast, BALLAST, 0, 0);
@@ -87,6 +97,8 @@ int main(int argc, char **argv) {
   fill_late(device, 20, blocking);
   download();
   EQUAL(bytes[0], 20);
+
+  upload_pinned(device);
 
 #ifdef _OPENACC
   with_a_queue(device);

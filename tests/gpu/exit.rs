@@ -26,3 +26,23 @@ fn the_program_may_start_the_driver_itself() {
         assert_eq!(output.success().stdout, "handler 7\ndestructor 7\n", "{build:?}");
     }
 }
+
+#[test]
+fn memory_can_be_released_after_the_drivers_end() {
+    for build in [SM_90, Build::Nvptx, Build::NvptxOpenMp] {
+        let library = Program::with_flags(build, "gpu/late_release.c", &["-DLIBRARY", "-shared", "-fPIC"]);
+        let output = Program::new(build, "gpu/late_release.c").on_offload().args(&[library.name()]).run().success();
+        assert!(output.stdout.ends_with("0 failed\nreleased\n") && !output.stderr.contains("offload:"), "{build:?}");
+    }
+}
+
+#[test]
+fn target_tasks_finish_before_the_driver_ends() {
+    for build in [SM_90, GFX90A] {
+        for arguments in [&[][..], &["with the device started"]] {
+            let (output, log) = Program::new(build, "gpu/unfinished.c").on_offload().args(arguments).logged();
+            let output = output.success();
+            assert_eq!((&*output.stdout, &*output.stderr, log.launches().len()), ("20\n", "", 20), "{build:?}");
+        }
+    }
+}

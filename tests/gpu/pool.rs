@@ -1,6 +1,6 @@
 //! How often the pool goes to the driver.
 
-use crate::gpu_support::{GFX90A, Program};
+use crate::gpu_support::{GFX90A, Program, SM_90};
 
 /// How many blocks a run of `pool.c` allocates and frees.
 fn calls(what: &str, slabs: &str) -> (usize, usize) {
@@ -18,4 +18,13 @@ fn small_mapped_objects_share_allocations() {
 #[test]
 fn a_full_pool_frees_only_the_excess() {
     assert_eq!(calls("arrays", "off").1, 20);
+}
+
+#[test]
+fn a_program_that_calls_the_driver_has_no_slabs_and_a_small_pool() {
+    let session = Program::new(SM_90, "gpu/whole_allocations.c").on_offload();
+    let (output, log) = session.envs(&[("OFFLOAD_GPU_SLABS", ""), ("DOUBLE_MEMORY", "68719476736")]).logged();
+    output.passed();
+    // It has `omp_target_alloc` and nothing of libomp's, and is still not gcc's.
+    assert_eq!(log.kinds_of_streams(), ["NonBlocking"].into());
 }

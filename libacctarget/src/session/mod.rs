@@ -45,8 +45,8 @@ impl Session {
     pub(crate) fn open(device: Option<&'static liboffload::Device>, listener: ListenerRef<'_>) -> Result<Self> {
         let lease = device.map(liboffload::Device::lease_in_current_context).transpose()?;
         let gpu = device.filter(|device| device.info().gpu.is_some());
-        if let (Some(lease), Some(_)) = (&lease, gpu)
-            && frontend::could_call_cuda()
+        if let (Some(lease), Some(gpu)) = (&lease, gpu)
+            && frontend::could_call_driver(gpu.id().kind())
         {
             lease.order_with_default_stream();
         }

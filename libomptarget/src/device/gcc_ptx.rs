@@ -1,6 +1,7 @@
 //! Whether gcc's regions can run on NVIDIA GPUs here.
 
 use crate::settings::{self, GccOpenMp};
+use frontend::loader::patch;
 use gcc_abi::{images, program, ptx};
 use liboffload::{Device, DeviceKind, Platform};
 
@@ -21,8 +22,8 @@ pub(crate) fn wants_gpus_for_data() -> bool {
 pub(crate) fn shares_like_libgomp(device: &Device) -> bool {
     device.id().kind() == DeviceKind::Cuda
         && settings::gcc_openmp() != GccOpenMp::Libgomp
-        && (program::has_openmp_constructs() || program::has_only_openmp_data())
-        && frontend::could_call_cuda()
+        && (program::has_openmp_constructs() || program::has_only_openmp_data() && !patch::is_imported(b"__tgt_"))
+        && frontend::could_call_driver(DeviceKind::Cuda)
 }
 
 /// The GPUs that the user would expect the PTX to run on.

@@ -2,6 +2,7 @@
 
 use super::contents::{Contents, Entry};
 use crate::error::Result;
+use crate::host::libomp;
 use frontend::driver_exit;
 use frontend::registry::Registry;
 use liboffload::ImageFormat;
@@ -20,6 +21,7 @@ pub(crate) fn register(address: usize, contents: Result<Contents>) {
     for image in contents.iter().flat_map(|contents| &contents.images) {
         if let Some(kind) = ImageFormat::of(image).device_kind() {
             driver_exit::expect_use(kind);
+            libomp::finish_tasks_at_exit(kind);
         }
     }
     LIBRARIES.register(address, contents);

@@ -4,8 +4,8 @@
 
 pub mod abi;
 pub mod cancel;
-mod cuda_callers;
 pub mod debug_info;
+mod driver_callers;
 pub mod driver_exit;
 pub mod fortran;
 pub mod gate;
@@ -23,7 +23,7 @@ pub mod stop;
 pub mod sync;
 pub mod tsan;
 
-pub use cuda_callers::could_call_cuda;
+pub use driver_callers::could_call_driver;
 pub use intern::intern;
 pub use library_exit::before_destructors;
 pub use output::line;

@@ -14,6 +14,7 @@ fn cuda_constants_are_as_in_its_header() {
     same! {
         Status::SUCCESS.0 => CUDA_SUCCESS,
         Status::OUT_OF_MEMORY.0 => CUDA_ERROR_OUT_OF_MEMORY,
+        Status::DEINITIALIZED.0 => CUDA_ERROR_DEINITIALIZED,
         Status::NO_DEVICE.0 => CUDA_ERROR_NO_DEVICE,
         Status::INVALID_DEVICE.0 => CUDA_ERROR_INVALID_DEVICE,
         Status::INVALID_CONTEXT.0 => CUDA_ERROR_INVALID_CONTEXT,
@@ -70,6 +71,7 @@ fn hip_constants_are_as_in_its_header() {
     same! {
         Status::SUCCESS.0 => hipSuccess,
         Status::OUT_OF_MEMORY.0 => hipErrorOutOfMemory,
+        Status::DEINITIALIZED.0 => hipErrorDeinitialized,
         Status::NO_DEVICE.0 => hipErrorNoDevice,
         Status::INVALID_DEVICE.0 => hipErrorInvalidDevice,
         Status::NOT_FOUND.0 => hipErrorNotFound,

@@ -253,6 +253,14 @@ impl Drop for Pooled {
     }
 }
 
+/// Whether `error` comes of the driver's end or the context's.
+pub(super) fn is_gone(error: &Error) -> bool {
+    match error {
+        Error::Driver { cause, .. } => cause.code == Status::DEINITIALIZED.0,
+        other => matches!(other, Error::DriverEnded { .. } | Error::ContextDestroyed { .. }),
+    }
+}
+
 fn identity(api: &Api, context: Handle) -> Result<u64, CallError> {
     // SAFETY: the call gets a place for its result, and the driver looks the context up.
     output(|identity| unsafe { api.context_identity(context, identity) })

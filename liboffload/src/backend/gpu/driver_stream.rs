@@ -5,7 +5,7 @@
 
 use super::capture::Executable;
 use super::clock::{Clock, Stopwatch};
-use super::context::{Context, DEFAULT_STREAM, Pooled, Resource};
+use super::context::{Context, DEFAULT_STREAM, Pooled, Resource, is_gone};
 use super::issue::{Issuer, Staging};
 use super::launches::StreamLaunches;
 use super::table::{Handle, Status};
@@ -56,11 +56,21 @@ pub(super) struct DriverStream {
 #[derive(Default)]
 struct State {
     submitted: u64,
+    /// The positions after it stand only for work that the program may have given the driver.
+    last_own_work: u64,
     last_launch: u64,
     staging: Staging,
     /// The latest of the driver's events on the stream, and its position.
     last_event: Option<(u64, Arc<Pooled>)>,
     deferred_work: VecDeque<DeferredWork>,
+}
+
+impl State {
+    fn add_own_work(&mut self) -> u64 {
+        self.submitted += 1;
+        self.last_own_work = self.submitted;
+        self.submitted
+    }
 }
 
 /// A position at which the host has something to do.
@@ -151,12 +161,12 @@ impl DriverStream {
             state = lock(&self.state);
         }
         let stopwatch = completion.as_ref().map(|_| self.clock.start_stopwatch(self.handle)).transpose()?;
-        state.submitted += 1;
-        let position = state.submitted;
+        let position = state.add_own_work();
         if matches!(command, Command::Launch { .. }) {
             state.last_launch = position;
         }
         let mut issuer = Issuer::new(&self.context, self.handle, self.kind, position, &mut state.staging);
+        issuer.follows_program = self.is_ordered_with_program();
         // SAFETY: the caller vouches for the command.
         let outcome = unsafe { issuer.issue(command) };
         for release in issuer.releases {
@@ -187,8 +197,7 @@ impl DriverStream {
             return list.commands.iter().try_for_each(|command| unsafe { self.submit(command, None) });
         };
         let mut state = lock(&self.state);
-        state.submitted += 1;
-        state.last_launch = state.submitted;
+        state.last_launch = state.add_own_work();
         // SAFETY: the caller vouches for the commands, and both handles are live.
         let outcome = self.context.call(|api| unsafe { api.launch_graph(executable.handle, self.handle) });
         if outcome.is_ok() {
@@ -223,10 +232,21 @@ impl DriverStream {
 
     /// The work is on the stream by now, so a failure here is the stream's and not its submitter's.
     fn record_event(&self, state: &mut State, resource: Resource) -> Option<Arc<Pooled>> {
-        let recorded = self.context.record_event(resource, self.handle);
-        let event = Arc::new(recorded.map_err(|error| self.failures.add(state.submitted, Failure::new(error))).ok()?);
+        let event = match self.context.record_event(resource, self.handle) {
+            Ok(event) => Arc::new(event),
+            Err(error) if self.loses_nothing(state, &error) => return None,
+            Err(error) => {
+                self.failures.add(state.submitted, Failure::new(error));
+                return None;
+            }
+        };
         state.last_event = Some((state.submitted, Arc::clone(&event)));
         Some(event)
+    }
+
+    /// Whether `error` says only that the context is gone, and the program's work with it. Memory can still be released.
+    fn loses_nothing(&self, state: &State, error: &Error) -> bool {
+        is_gone(error) && self.has_reached(state.last_own_work)
     }
 
     /// The position after all work so far, and the driver's event there. `None` if nothing is left to wait for.
@@ -241,7 +261,7 @@ impl DriverStream {
     /// completions before it have yet to run.
     pub(super) fn wait_on_device(&self, event: &Event, native: &Pooled, undelivered: Option<Event>) {
         let mut state = lock(&self.state);
-        state.submitted += 1;
+        state.add_own_work();
         // SAFETY: both handles are live, and the driver takes what it needs of the event during the call.
         let held =
             self.context.call_on_stream(self.handle, |api| unsafe { api.hold_stream(self.handle, native.handle, 0) });
@@ -354,6 +374,7 @@ impl DriverStream {
                     state.staging.rewind();
                 }
             }
+            Err(error) if self.loses_nothing(&state, &error) => {}
             Err(error) => {
                 state.staging.discard_downloads(position);
                 // The driver does not say which of the unfinished work it was.

@@ -83,6 +83,8 @@ pub(super) struct Issuer<'a> {
     kind: StreamKind,
     position: u64,
     staging: &'a mut Staging,
+    /// Whether the program's earlier work may still be writing an upload's source, as it can pinned or managed memory.
+    pub(super) follows_program: bool,
     /// Each gives back some memory, once the command has run.
     pub(super) releases: Vec<Task>,
 }
@@ -96,7 +98,7 @@ impl<'a> Issuer<'a> {
         position: u64,
         staging: &'a mut Staging,
     ) -> Self {
-        Self { context, stream, kind, position, staging, releases: Vec::new() }
+        Self { context, stream, kind, position, staging, follows_program: false, releases: Vec::new() }
     }
 
     pub(super) unsafe fn issue(&mut self, command: &Command<'_>) -> Result<()> {
@@ -151,7 +153,7 @@ impl<'a> Issuer<'a> {
     unsafe fn upload(&mut self, to: usize, from: usize, bytes: usize, holes: &[Range<usize>]) -> Result<()> {
         // SAFETY: the caller vouches for both ends.
         unsafe {
-            if self.stages(bytes) {
+            if self.stages(bytes) && !self.follows_program {
                 return self.upload_now(to, from, bytes, holes);
             }
             let upload =

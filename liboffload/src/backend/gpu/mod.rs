@@ -25,7 +25,8 @@ pub(crate) use api::Vendor;
 use super::{Backend, Driver, ImageMismatch, Module, Pooling, Stream, StreamKind};
 use crate::sync::{Mutex, lock};
 use crate::{
-    DeviceId, DeviceInfo, DevicePtr, Error, HostRange, ImageFormat, Import, Limit, MemoryKind, NativeDevice, Result,
+    DeviceId, DeviceInfo, DeviceKind, DevicePtr, Embedding, Error, HostRange, ImageFormat, Import, Limit, MemoryKind,
+    NativeDevice, Result,
 };
 use api::{Api, output};
 use context::{Context, ContextChoice, Contexts};
@@ -86,14 +87,16 @@ impl GpuDriver {
         Ok(Arc::new(Gpu {
             streams: Arc::new(Streams::new(&context)),
             context,
-            pooling: pooling()?,
+            pooling: pooling(id.kind())?,
             pinned_for_shared: Mutex::default(),
         }))
     }
 }
 
-/// A driver's calls are slow, and freeing waits for the whole device.
-fn pooling() -> Result<Pooling> {
+/// A driver's calls are slow, and freeing waits for the whole device. But a program that calls the driver too needs memory
+/// of its own. It may also take a mapped object's address for that of a whole allocation, as `cudaIpcGetMemHandle` does.
+fn pooling(kind: DeviceKind) -> Result<Pooling> {
+    let is_shared = Embedding::current().could_call_driver.is_none_or(|could_call| could_call(kind));
     let max_slab_block_bytes = crate::settings::read("OFFLOAD_GPU_SLABS", "on or off", |value| match value {
         "on" => Some(MAX_SLAB_BLOCK_BYTES),
         "off" => Some(0),
@@ -101,10 +104,10 @@ fn pooling() -> Result<Pooling> {
     })?;
     Ok(Pooling {
         slab_bytes: 16 * MAX_SLAB_BLOCK_BYTES,
-        max_slab_block_bytes: max_slab_block_bytes.unwrap_or(MAX_SLAB_BLOCK_BYTES),
+        max_slab_block_bytes: max_slab_block_bytes.unwrap_or(if is_shared { 0 } else { MAX_SLAB_BLOCK_BYTES }),
         // The program may give them to the driver, whose handles for other processes stand for whole allocations.
         cuts_explicit: false,
-        max_idle_bytes: usize::MAX,
+        max_idle_bytes: if is_shared { Pooling::HOST.max_idle_bytes } else { usize::MAX },
     })
 }
 

@@ -13,6 +13,7 @@ pub(crate) struct Status(pub(crate) c_int);
 impl Status {
     pub(crate) const SUCCESS: Self = Self(0);
     pub(crate) const OUT_OF_MEMORY: Self = Self(2);
+    pub(crate) const DEINITIALIZED: Self = Self(4);
     pub(crate) const NO_DEVICE: Self = Self(100);
     pub(crate) const INVALID_DEVICE: Self = Self(101);
     pub(crate) const INVALID_CONTEXT: Self = Self(201);

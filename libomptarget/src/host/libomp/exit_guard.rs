@@ -59,6 +59,10 @@ fn may_still_ask() -> bool {
     }
 }
 
+pub(super) fn has_begun() -> bool {
+    END.get().is_some()
+}
+
 /// To be called just before libomp's destructor.
 pub(crate) fn begin() {
     let &(_, time) = END.get_or_init(|| (this_thread(), Instant::now()));

@@ -2,12 +2,14 @@
 
 mod exit_guard;
 pub(crate) mod group_memory;
+mod last_tasks;
 mod ompt;
 mod runtime;
 mod symbols;
 mod team;
 mod threads;
 
+pub(crate) use last_tasks::finish_tasks_at_exit;
 pub(crate) use runtime::wait_for;
 pub(super) use symbols::get;
 pub(crate) use symbols::{Dependence, Ident};

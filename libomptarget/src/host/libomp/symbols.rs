@@ -63,6 +63,7 @@ pub(crate) struct Libomp {
     pub(super) task_with_deps:
         unsafe extern "C" fn(&Ident, ThreadId, *mut TaskHeader, i32, Dependences, i32, Dependences) -> i32,
     pub(super) wait_deps: unsafe extern "C" fn(&Ident, ThreadId, i32, Dependences, i32, Dependences),
+    pub(super) taskwait: extern "C" fn(&Ident, ThreadId) -> i32,
     pub(super) threads: super::threads::Functions,
 }
 
@@ -107,6 +108,7 @@ fn find() -> Option<Libomp> {
             target_task_alloc: scope.function(c"__kmpc_omp_target_task_alloc")?,
             task_with_deps: scope.function(c"__kmpc_omp_task_with_deps")?,
             wait_deps: scope.function(c"__kmpc_omp_wait_deps")?,
+            taskwait: scope.function(c"__kmpc_omp_taskwait")?,
             threads: super::threads::Functions::find(scope)?,
         })
     }
