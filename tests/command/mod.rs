@@ -22,6 +22,12 @@ fn run_wins_over_a_run_path_that_names_llvm() {
 }
 
 #[test]
+#[should_panic(expected = "printed more than")]
+fn the_tests_keep_only_so_much_of_a_programs_output() {
+    run(offload().args(["run", "--", "head", "-c", "70M", "/dev/zero"]));
+}
+
+#[test]
 fn run_passes_on_arguments_status_input_and_signals() {
     let output = run(offload().args(["run", "sh", "-c", r#"echo "$0|$1"; exit 42"#, "a b", "--tool"])).exits(42);
     assert_eq!((&*output.stdout, &*output.stderr), ("a b|--tool\n", ""));

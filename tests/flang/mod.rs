@@ -3,7 +3,7 @@
 mod stopping;
 
 use crate::support::recording::{Recording, kernels, rows};
-use crate::support::{Binary, Clang, flags, flang, offload, run, scratch, source};
+use crate::support::{Binary, Clang, flags, flang, offload, run, run_into, scratch, source};
 use std::fs::{self, File};
 use std::process::Command;
 
@@ -90,7 +90,7 @@ fn what_a_kernel_prints_is_written_when_it_ends() {
     let (program, folder) = (build("flang/printing.f90", &[]), scratch());
     for device in DEVICES {
         let path = folder.path().join(device);
-        run(program.alone().env("OFFLOAD_DEVICE_KINDS", device).stdout(File::create(&path).unwrap())).success();
+        run_into(program.alone().env("OFFLOAD_DEVICE_KINDS", device), File::create(&path).unwrap()).success();
         let output = fs::read_to_string(path).unwrap();
         assert!(output.starts_with("a line") && output.ends_with("kernels\nkernel 1\nkernel 2\nthe end\n"), "{output}");
     }

@@ -1,7 +1,7 @@
 //! A fatal error loses no output of a Fortran runtime that is linked statically.
 
 use super::build;
-use crate::support::{Binary, flags, gnu, run, scratch, source};
+use crate::support::{Binary, flags, gnu, run, run_into, scratch, source};
 use std::fs::{self, File};
 use std::process::Command;
 
@@ -11,7 +11,7 @@ fn assert_output_survives(program: &Binary) {
         for surroundings in ["parallel", "print", "write"] {
             let folder = scratch();
             let output = File::create(folder.path().join("output.txt")).unwrap();
-            run(program.alone().arg(surroundings).current_dir(&folder).stdout(output)).exits(1).says(&["extends"]);
+            run_into(program.alone().arg(surroundings).current_dir(&folder), output).exits(1).says(&["extends"]);
             let texts = ["output.txt", "results.txt"].map(|name| fs::read_to_string(folder.path().join(name)).unwrap());
             let texts = texts.each_ref().map(|text| text.trim_end());
             assert_eq!(texts, ["to standard output", "to a file"], "{symbols} {surroundings}");

@@ -1,7 +1,7 @@
 //! A fatal error ends the process with status 1, and with its buffered output written.
 
 use super::with_both;
-use crate::support::{Binary, gnu, run, scratch, source};
+use crate::support::{Binary, gnu, run_into, scratch, source};
 use std::fs::{self, File};
 
 fn assert_output_survives(all_surroundings: &[&str]) {
@@ -11,7 +11,7 @@ fn assert_output_survives(all_surroundings: &[&str]) {
         let folder = scratch();
         // gfortran buffers standard output only if it is a regular file.
         let output = File::create(folder.path().join("output.txt")).unwrap();
-        run(program.on_offload().arg(surroundings).current_dir(&folder).stdout(output))
+        run_into(program.on_offload().arg(surroundings).current_dir(&folder), output)
             .exits(1)
             .says(&["offload: error: ", "must be present"]);
         let [output, results] = ["output.txt", "results.txt"].map(|name| fs::read_to_string(folder.path().join(name)));

@@ -2,9 +2,13 @@
 
 use super::paths::{OFFLOAD, TEMPORARY};
 use std::ffi::OsStr;
+use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::sync::LazyLock;
+
+/// How much of each of a command's outputs is kept. A runaway child would otherwise fill the memory.
+const MOST_OUTPUT_BYTES: usize = 64 << 20;
 
 /// The folder of this runtime's libraries.
 pub(crate) static LIBDIR: LazyLock<PathBuf> =
@@ -42,10 +46,35 @@ pub(crate) fn flags(arguments: &[&str]) -> Vec<String> {
 
 #[track_caller]
 pub(crate) fn run(command: &mut Command) -> Output {
-    let output =
-        command.output().unwrap_or_else(|error| panic!("{command:?}: {error}; `cargo xtask test` installs it"));
-    let text = |bytes| String::from_utf8(bytes).unwrap();
-    Output { status: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    run_into(command, Stdio::piped())
+}
+
+/// The same with `stdout` as its standard output.
+#[track_caller]
+pub(crate) fn run_into(command: &mut Command, stdout: impl Into<Stdio>) -> Output {
+    let spawned = command.stdin(Stdio::null()).stdout(stdout).stderr(Stdio::piped()).spawn();
+    let mut child = spawned.unwrap_or_else(|error| panic!("{command:?}: {error}; `cargo xtask test` installs it"));
+    let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
+    let outputs = std::thread::scope(|scope| {
+        let stderr = scope.spawn(|| read_capped(stderr));
+        [read_capped(stdout), stderr.join().unwrap()]
+    });
+    let status = child.wait().unwrap().code();
+    if let Some(long) = outputs.iter().find(|bytes| bytes.len() > MOST_OUTPUT_BYTES) {
+        let start = String::from_utf8_lossy(&long[..1000]);
+        panic!("{command:?} printed more than {MOST_OUTPUT_BYTES} bytes, starting with:\n{start}");
+    }
+    let [stdout, stderr] = outputs.map(|bytes| String::from_utf8(bytes).unwrap());
+    Output { status, stdout, stderr }
+}
+
+/// Closes the pipe one byte after the limit, which ends a process that goes on writing.
+fn read_capped(pipe: Option<impl Read>) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    if let Some(pipe) = pipe {
+        pipe.take(MOST_OUTPUT_BYTES as u64 + 1).read_to_end(&mut bytes).unwrap();
+    }
+    bytes
 }
 
 #[derive(Debug)]

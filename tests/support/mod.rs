@@ -14,6 +14,8 @@ pub(crate) mod programs;
 pub(crate) mod recording;
 
 pub(crate) use binary::{Binary, VALGRIND};
+#[allow(unused_imports, reason = "not every test program uses it")]
+pub(crate) use command::run_into;
 pub(crate) use command::{LIBDIR, Output, flags, isolated, isolated_for, offload, run};
 #[allow(unused_imports, reason = "not every test program uses all of them")]
 pub(crate) use compilers::{Clang, flang, gcc_version, gnu};
