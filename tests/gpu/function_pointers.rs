@@ -12,6 +12,18 @@ fn a_virtual_call_on_a_hosts_object_runs_the_devices_function() {
 }
 
 #[test]
+fn a_kernel_finds_the_virtual_bases_of_a_hosts_object() {
+    Program::new(SM_90, "gpu/virtual_bases.cpp").on_offload().run().passed();
+}
+
+#[test]
+fn the_host_never_has_the_devices_virtual_table_without_a_warning() {
+    let program = Program::new(SM_90, "gpu/objects_copied_back.cpp");
+    program.on_offload().run().passed();
+    program.on_offload().args(&["cut"]).run().passed_in(&LIBDIR).says(&["only a part of a pointer"]);
+}
+
+#[test]
 fn an_address_that_could_be_an_integer_is_left_alone_with_a_warning() {
     let program = Program::with_flags(SM_90, "gpu/indirect_or_integer.c", &["-fno-pie", "-no-pie"]);
     program.on_offload().run().passed_in(&LIBDIR).says(&["'numbers'", "could as well be an integer", "-fPIE -pie"]);

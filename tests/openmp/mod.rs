@@ -58,6 +58,14 @@ fn pointers_to_indirect_functions_are_translated_wherever_they_are() {
     passes(Clang::V22, "gpu/indirect.c");
     passes(Clang::V19, "gpu/indirect.c");
     passes(Clang::V22, "gpu/virtual.cpp");
+    passes(Clang::V22, "gpu/objects_copied_back.cpp");
+}
+
+#[test]
+fn an_object_comes_back_whole_after_its_library_is_closed() {
+    let build = |flags| Binary::offloading(Clang::V22, "openmp/object_of_closed_library.cpp", flags);
+    let (program, library) = (build(&["-rdynamic"]), build(&["-DLIBRARY", "-shared", "-fPIC"]));
+    run(program.on_offload().arg(library.name())).passed();
 }
 
 /// While a plugin listens, a region without list items is planned like any other, and every hold is counted in the table.

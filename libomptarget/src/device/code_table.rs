@@ -1,6 +1,6 @@
 //! The kernels and `indirect` functions of all the libraries on a device.
 
-use super::function_pointers::{self, FunctionPointers};
+use super::function_pointers::{self, FunctionPointers, Origin};
 use super::loaded::{LoadedKernel, LoadedLibrary};
 use crate::error::{Error, Result};
 use frontend::snapshot::Map;
@@ -15,7 +15,7 @@ type KernelOrError = Arc<Result<LoadedKernel>>;
 #[derive(Clone, Default)]
 pub(super) struct CodeTable {
     kernels: Map<usize, KernelOrError>,
-    /// `None` if there are no `indirect` functions or virtual tables.
+    /// `None` if there have been no `indirect` functions or virtual tables.
     pub(super) function_pointers: Option<Arc<FunctionPointers>>,
     /// Why a library could not be loaded, if any could not.
     failure: Option<Error>,
@@ -49,7 +49,7 @@ pub(super) struct Libraries {
     kernels: Definitions<KernelOrError>,
     indirect_functions: Definitions<DevicePtr>,
     /// The same by device address.
-    functions_on_host: Definitions<usize>,
+    functions_on_host: Definitions<Origin>,
 }
 
 impl Libraries {
@@ -60,7 +60,7 @@ impl Libraries {
     pub(super) fn add(&mut self, generation: u64, library: LoadedLibrary) {
         self.kernels.add(generation, &library.kernels);
         self.indirect_functions.add(generation, &library.indirect_functions);
-        self.functions_on_host.add(generation, &by_device_address(&library));
+        self.functions_on_host.add(generation, &by_device_address(&library, Origin::Loaded));
         if let Err(error) = &library.image {
             self.failures.insert(generation, error.clone());
         }
@@ -71,7 +71,10 @@ impl Libraries {
         let library = self.loaded.remove(&generation)?;
         self.kernels.remove(generation, &library.kernels);
         self.indirect_functions.remove(generation, &library.indirect_functions);
-        self.functions_on_host.remove(generation, &by_device_address(&library));
+        let closed = by_device_address(&library, Origin::Closed);
+        self.functions_on_host.remove(generation, &closed);
+        // Under the last generation, so that any loaded image's address comes first.
+        self.functions_on_host.add(u64::MAX, &closed);
         self.failures.remove(&generation);
         Some(library)
     }
@@ -85,20 +88,21 @@ impl Libraries {
             on_device: self.indirect_functions.chosen.clone(),
             on_host: self.functions_on_host.chosen.clone(),
         };
+        let has_any = self.indirect_functions.chosen.len() + self.functions_on_host.chosen.len() > 0;
         CodeTable {
             kernels: self.kernels.chosen.clone(),
-            function_pointers: (self.indirect_functions.chosen.len() > 0).then(function_pointers).map(Arc::new),
+            function_pointers: has_any.then(function_pointers).map(Arc::new),
             failure: self.failures.values().next().cloned(),
             has_code: self.loaded.len() > self.failures.len(),
         }
     }
 }
 
-fn by_device_address(library: &LoadedLibrary) -> Vec<(usize, usize)> {
+fn by_device_address(library: &LoadedLibrary, origin: fn(usize) -> Origin) -> Vec<(usize, Origin)> {
     let pairs = library.indirect_functions.iter();
     pairs
         .filter(|&&(host, _)| function_pointers::is_unmistakable(host))
-        .map(|&(host, device)| (device.0, host))
+        .map(|&(host, device)| (device.0, origin(host)))
         .collect()
 }
 

@@ -3,14 +3,14 @@
 //! Nothing says which words of the data are pointers, so they are known by their values. That is safe for a large and
 //! random address, such as one in a position-independent executable. A small one could be an integer.
 
+use super::search::{self, WORD};
 use crate::warning;
 use frontend::snapshot::Map;
 use liboffload::mapping::{Copier, SparseCopy};
 use liboffload::{DevicePtr, Label, Listener, ListenerRef, Place, Queue, Result};
 use std::ops::Range;
-use std::ptr::{with_exposed_provenance, with_exposed_provenance_mut};
+use std::ptr::with_exposed_provenance;
 
-const WORD: usize = size_of::<usize>();
 /// Pointers within this many bytes are uploaded in one piece, with all that is between them.
 const PIECE_BYTES: usize = 256 << 10;
 /// The driver holds a copy of each piece until the queue is waited for.
@@ -26,7 +26,15 @@ pub(crate) struct FunctionPointers {
     /// By host address.
     pub(super) on_device: Map<usize, DevicePtr>,
     /// The same by device address, where the host's is unmistakable.
-    pub(super) on_host: Map<usize, usize>,
+    pub(super) on_host: Map<usize, Origin>,
+}
+
+/// The host's address that one of the device's stands for.
+#[derive(Clone, Copy)]
+pub(super) enum Origin {
+    Loaded(usize),
+    /// Its image has been unloaded. Data on the device may still have the address, but so may a newer pointer.
+    Closed(usize),
 }
 
 impl FunctionPointers {
@@ -92,7 +100,8 @@ impl FunctionPointers {
         Ok(())
     }
 
-    /// A small device address, as in a cubin that was assembled whole, is taken for one only where the host had a pointer.
+    /// The host never holds a device's address, even briefly: its threads may go on calling an object's virtual functions
+    /// while a region copies the object back.
     unsafe fn download(
         &self,
         ends: Ends,
@@ -100,28 +109,39 @@ impl FunctionPointers {
         queue: &Queue,
         listener: ListenerRef<'_>,
     ) -> Result<()> {
-        let has_small = self.on_host.into_iter().next().is_some_and(|(&least, _)| !is_unmistakable(least));
-        // SAFETY: the caller vouches for both places, and the copy has finished when its words are changed.
-        unsafe {
-            let before = copy.parts().filter(|_| has_small).flat_map(|part| ends.find(&self.on_device, part));
-            let before = Vec::from_iter(before.filter(|&(_, host, _)| is_unmistakable(host)));
-            copy.submit_and_amend(queue, listener, || {
-                queue.synchronize(Listener::NONE)?;
-                for (offset, value, function) in copy.parts().flat_map(|part| ends.find(&self.on_host, part)) {
-                    let function = match before.binary_search_by_key(&offset, |&(at, ..)| at) {
-                        _ if is_unmistakable(value) => function,
-                        Ok(index) => {
-                            warn_of_small_device_address(copy.label);
-                            // Two images can have the same small address.
-                            let (_, earlier, device) = before[index];
-                            if device.0 == value { earlier } else { function }
-                        }
-                        Err(_) => continue,
-                    };
-                    with_exposed_provenance_mut::<usize>(ends.host + offset).write_unaligned(function);
-                }
-                Ok(())
-            })
+        let translate = |start: usize, bytes: &mut [u8]| {
+            let (head, rest) = bytes.split_at_mut(ends.bytes_before_word(start).min(bytes.len()));
+            let (words, tail) = rest.as_chunks_mut::<WORD>();
+            if let Some(address) = search::cut_key(&self.on_host, head, tail) {
+                warn_of_cut_pointer(address, copy.label);
+            }
+            for (index, value, origin) in Vec::from_iter(search::keys_in(&self.on_host, words)) {
+                let place = with_exposed_provenance::<usize>(ends.host + start + head.len() + index * WORD);
+                // SAFETY: the caller vouches for the destination.
+                let earlier = || unsafe { place.read_unaligned() };
+                words[index] = self.for_host(value, origin, earlier, copy.label).to_ne_bytes();
+            }
+        };
+        // SAFETY: the caller's promise is the one needed.
+        unsafe { copy.download_edited(queue, listener, translate) }
+    }
+
+    /// What the host gets for the device's `value`. Where that may be something else than an address of code, it is
+    /// taken for one only if the word that it replaces, `earlier`, was one too.
+    fn for_host(&self, value: usize, origin: Origin, earlier: impl FnOnce() -> usize, label: Label) -> usize {
+        match origin {
+            Origin::Loaded(host) if is_unmistakable(value) => host,
+            Origin::Loaded(host) => {
+                let earlier = earlier();
+                let Some(device) = self.on_device.get(&earlier).filter(|_| is_unmistakable(earlier)) else {
+                    return value;
+                };
+                warn_of_small_device_address(label);
+                // Two images can have the same small address.
+                if device.0 == value { earlier } else { host }
+            }
+            Origin::Closed(host) if is_unmistakable(value) && earlier() == host => host,
+            Origin::Closed(_) => value,
         }
     }
 }
@@ -151,9 +171,12 @@ struct Ends {
 }
 
 impl Ends {
-    /// The host's words at the offsets `part` that are keys of `table`: each one's offset, value and entry.
-    ///
     /// Words are aligned on the device, so that a copy back finds the same ones whatever buffer it goes to.
+    fn bytes_before_word(self, offset: usize) -> usize {
+        (self.device.0 + offset).wrapping_neg() % WORD
+    }
+
+    /// The host's words at the offsets `part` that are keys of `table`: each one's offset, value and entry.
     ///
     /// # Safety
     /// The host's bytes must be readable for as long as the result is used.
@@ -162,19 +185,22 @@ impl Ends {
         table: &Map<usize, T>,
         part: Range<usize>,
     ) -> impl Iterator<Item = (usize, usize, T)> {
-        let mut keys = table.into_iter().map(|(&key, _)| key);
-        let least = keys.next().unwrap_or(0);
-        let span = keys.next_back().unwrap_or(least) - least;
-        let words = (self.device.0 + part.start).div_ceil(WORD)..(self.device.0 + part.end) / WORD;
-        words.filter_map(move |index| {
-            let offset = index * WORD - self.device.0;
-            // SAFETY: the caller vouches for the word.
-            let value = unsafe { with_exposed_provenance::<usize>(self.host + offset).read_unaligned() };
-            // Most data is ruled out without a search.
-            let entry = (value.wrapping_sub(least) <= span).then(|| table.get(&value))??;
-            Some((offset, value, *entry))
-        })
+        let start = part.end.min(part.start + self.bytes_before_word(part.start));
+        // SAFETY: the caller vouches for the bytes.
+        let words = unsafe {
+            std::slice::from_raw_parts(with_exposed_provenance(self.host + start), (part.end - start) / WORD)
+        };
+        search::keys_in(table, words).map(move |(index, value, entry)| (start + index * WORD, value, entry))
     }
+}
+
+#[cold]
+fn warn_of_cut_pointer(address: usize, label: Label) {
+    let problem = format_args!(
+        "the copy back of {label} seems to have only a part of a pointer to an indirect function or a virtual table, so the \
+         host gets that part of the device's address. Divide such data at multiples of {WORD} bytes"
+    );
+    warning::once_for(address, problem);
 }
 
 #[cold]
@@ -201,6 +227,7 @@ fn warn_of_small_device_address(label: Label) {
 mod tests {
     use super::*;
     use liboffload::{MemoryKind, Platform};
+    use std::ptr::with_exposed_provenance_mut;
 
     const FIRST: usize = 0x5555_0000_1000;
     const SECOND: usize = 0x5555_0000_1040;
@@ -209,7 +236,7 @@ mod tests {
     fn round_trip(on_device: [usize; 2], mut words: [usize; 4], kernel: impl FnOnce(&mut [usize; 4])) -> [usize; 4] {
         let pairs = || [FIRST, SECOND].into_iter().zip(on_device);
         let by_host = Map::new().insert_many(pairs().map(|(host, device)| (host, DevicePtr(device))));
-        let on_host = Map::new().insert_many(pairs().map(|(host, device)| (device, host)));
+        let on_host = Map::new().insert_many(pairs().map(|(host, device)| (device, Origin::Loaded(host))));
         let pointers = FunctionPointers { on_device: by_host, on_host };
         let platform = Platform::with_cpu_devices(1);
         let lease = platform.devices()[0].lease().unwrap();

@@ -5,6 +5,7 @@ mod function_pointers;
 pub(crate) mod gcc_ptx;
 mod indirect_calls;
 mod loaded;
+mod search;
 mod selection;
 mod state;
 

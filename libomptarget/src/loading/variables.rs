@@ -2,6 +2,7 @@
 //!
 //! This is part of loading the image, so listeners get no events for it.
 
+use super::virtual_tables;
 use crate::call::Call;
 use crate::device::LoadedImage;
 use crate::error::{Error, Result};
@@ -14,7 +15,7 @@ use std::ffi::CStr;
 const POINTER_BYTES: usize = size_of::<usize>();
 
 /// Enters the variables in the table of mapped ranges. Gives both addresses of each `indirect` function, and of each
-/// word of a virtual table, since an object may point at any of them.
+/// place in a virtual table that an object may point at.
 pub(super) fn pair(call: &Call, loaded: &mut LoadedImage, entries: &[Entry]) -> Result<Vec<(usize, DevicePtr)>> {
     let on_device = |address| Place::Device(call.device().id(), address);
     let read_pointer = |holder| -> Result<DevicePtr> {
@@ -41,7 +42,9 @@ pub(super) fn pair(call: &Call, loaded: &mut LoadedImage, entries: &[Entry]) -> 
                 // Device code that never needs the table may lack it.
                 let Ok(holder) = loaded.image.global(name) else { continue };
                 let table = read_pointer(holder.address)?;
-                indirect_functions.extend((0..bytes).step_by(POINTER_BYTES).map(|at| (host + at, table.offset(at))));
+                // SAFETY: whoever registered the entry vouched that it is for a table of that size.
+                let points = unsafe { virtual_tables::address_points(host, bytes) };
+                indirect_functions.extend(points.map(|at| (host + at, table.offset(at))));
             }
             Entry::Kernel { .. } | Entry::RequiresSharedMemory => {}
         }

@@ -27,8 +27,25 @@ pub(super) fn pair(library: usize, image: &Image, symbols: &Symbols<'_>) -> Vec<
         // The loader may have bound the library to another's definition. Of two, the last is used on the way back.
         let bound = CString::new(name).ok().and_then(|name| Scope::GLOBAL.address(&name));
         for host in [own].into_iter().chain(bound) {
-            pairs.extend((HEADER_BYTES..bytes).step_by(WORD).map(|at| (host + at, table.address.offset(at))));
+            // SAFETY: the library is loaded, and has a table of that size there.
+            let points = unsafe { address_points(own, bytes) };
+            pairs.extend(points.map(|at| (host + at, table.address.offset(at))));
         }
     }
     pairs
+}
+
+/// The offsets in a table that an object may point at. One is the table's end if its last part has no function, as for a
+/// class that has only virtual bases.
+///
+/// # Safety
+/// The host must have a virtual table of that size at `table`.
+pub(super) unsafe fn address_points(table: usize, bytes: usize) -> impl Iterator<Item = usize> {
+    // SAFETY: the caller vouches for the table.
+    let words = unsafe { std::slice::from_raw_parts(std::ptr::with_exposed_provenance::<isize>(table), bytes / WORD) };
+    // A header's offset is negative but in the first part, where a virtual base's comes before it. Without RTTI its
+    // pointer is null.
+    let ends_with_header =
+        matches!(*words, [.., before, offset, pointer] if offset < 0 || pointer == 0 || (offset == 0 && before != 0));
+    (HEADER_BYTES..bytes).step_by(WORD).chain(ends_with_header.then_some(bytes))
 }
