@@ -8,7 +8,7 @@
 #pragma clang diagnostic ignored "-Wopenmp-mapping"
 
 #pragma omp begin declare target
-struct Counter {
+struct Counter final {
   long count = 3;
   long *step = nullptr;
   virtual long get() const;

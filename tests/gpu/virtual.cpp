@@ -21,6 +21,13 @@ struct Square : Shape, Named {
   int initial() const override;
 };
 
+// clang 22 does not register a class that is mapped only in an array.
+struct Tile {
+  virtual int area() const;
+};
+
+int Tile::area() const { return 1 + bonus; }
+__attribute__((noinline)) int area_of(const Tile *volatile tile) { return tile->area(); }
 int Shape::sides() const { return bonus; }
 int Named::initial() const { return '?' + bonus; }
 int Square::sides() const { return count + bonus; }
@@ -42,5 +49,9 @@ int main() {
   EQUAL(results[0], 4), EQUAL(results[1], 's'), EQUAL(results[2], 0);
   // The objects have been copied back.
   EQUAL(sides_on_host(shape), 1004), EQUAL(sides_on_host(plain), 1000);
+  Tile tiles[2];
+#pragma omp target map(tiles, results)
+  results[0] = area_of(&tiles[1]);
+  EQUAL(results[0], 1);
   return finish();
 }

@@ -58,6 +58,7 @@ fn pointers_to_indirect_functions_are_translated_wherever_they_are() {
     passes(Clang::V22, "gpu/indirect.c");
     passes(Clang::V19, "gpu/indirect.c");
     passes(Clang::V22, "gpu/virtual.cpp");
+    passes(Clang::V19, "gpu/virtual.cpp");
     passes(Clang::V22, "gpu/objects_copied_back.cpp");
 }
 

@@ -5,6 +5,7 @@ use object::{LittleEndian, Object, ObjectSection, ObjectSymbol};
 use rustc_hash::FxHashMap;
 
 const KERNEL_ENVIRONMENT: &str = "_kernel_environment";
+const VIRTUAL_TABLE: &str = "_ZTV";
 
 /// What an image's file defines, with the initial bytes of each variable that has any.
 #[derive(Default)]
@@ -41,7 +42,12 @@ impl<'a> Symbols<'a> {
 
     /// The names of C++ virtual tables.
     pub(crate) fn virtual_tables(&self) -> impl Iterator<Item = &'a str> {
-        self.names.iter().copied().filter(|name| name.starts_with("_ZTV"))
+        self.names.iter().copied().filter(|name| name.starts_with(VIRTUAL_TABLE))
+    }
+
+    /// It is much faster than reading the symbols.
+    pub(crate) fn may_have_virtual_tables(image: &[u8]) -> bool {
+        memchr::memmem::find(image, VIRTUAL_TABLE.as_bytes()).is_some()
     }
 
     pub(super) fn has(&self, name: &str) -> bool {

@@ -49,7 +49,8 @@ fn try_load(call: &Call, library: usize, contents: &Contents) -> Result<LoadedLi
         remote_calls: RemoteCalls::default(),
         indirect_calls: None,
     };
-    let symbols = if device.gpu().is_some() { Symbols::read(bytes) } else { Symbols::default() };
+    let needs_symbols = device.gpu().is_some() || Symbols::may_have_virtual_tables(bytes);
+    let symbols = if needs_symbols { Symbols::read(bytes) } else { Symbols::default() };
     let mut indirect_functions = match set_up(call, &mut loaded, &contents.entries, bytes, &symbols) {
         Ok(functions) => functions,
         Err(error) => {
@@ -58,10 +59,9 @@ fn try_load(call: &Call, library: usize, contents: &Contents) -> Result<LoadedLi
         }
     };
     match (device.gpu(), contents.translator) {
-        (None, Translator::Runtime) => {}
         (None, Translator::Kernel) => keep_only_functions(&mut indirect_functions, &contents.entries),
         (Some(_), Translator::Kernel) => indirect_functions.clear(),
-        (Some(_), Translator::Runtime) => {
+        (_, Translator::Runtime) => {
             indirect_functions.extend(virtual_tables::pair(library, &loaded.image, &symbols));
         }
     }

@@ -1,4 +1,4 @@
-//! Pairs a GPU image's C++ virtual tables with the host's by their names. clang 19 registers none, and clang 22 only
+//! Pairs an image's C++ virtual tables with the host's by their names. clang 19 registers none, and clang 22 only
 //! those of the classes that it sees mapped.
 
 use crate::gpu::Symbols;
