@@ -3,9 +3,6 @@
 #include <omp-tools.h>
 #include <unistd.h>
 
-#ifndef SPINS
-#define SPINS 20000000
-#endif
 enum { MOST = 64 };
 
 static ompt_device_t *device;
@@ -58,11 +55,17 @@ ompt_start_tool_result_t *ompt_start_tool(unsigned version, const char *runtime)
   return &result;
 }
 
+static long spins(void) {
+  const char *setting = getenv("SPINS");
+  return setting ? strtol(setting, NULL, 10) : 20000000;
+}
+
 static void spin(void) {
+  long steps = spins();
   long state[2] = {1, 0};
 #pragma omp target teams distribute num_teams(2) map(state)
   for (int team = 0; team < 2; team++)
-    for (int i = 0; i < SPINS; i++) state[team] = (state[team] * 31 + 7) % 1000003;
+    for (int i = 0; i < steps; i++) state[team] = (state[team] * 31 + 7) % 1000003;
 }
 
 #ifdef BEHIND_HIP
@@ -106,7 +109,7 @@ int main(void) {
   CHECK(spans[UPLOAD].end <= spans[KERNEL].start), CHECK(spans[KERNEL].end <= spans[DOWNLOAD].start);
   CHECK(before <= spans[UPLOAD].start), CHECK(spans[DOWNLOAD].end <= after);
   /* No processor does a step in less than a nanosecond, and the call that queues the kernel takes far less. */
-  CHECK(spans[KERNEL].end - spans[KERNEL].start >= SPINS);
+  CHECK(spans[KERNEL].end - spans[KERNEL].start >= spins());
 #ifdef BEHIND_HIP
   check_times_behind_other_work();
 #endif

@@ -58,6 +58,6 @@ fn openacc() {
 
 #[test]
 fn with_a_tool_that_wants_device_times() {
-    let program = Program::with_flags(SM_90, "gpu/device_times.c", &["-DSPINS=1000"]);
-    survives_each_failure(|| program.on_offload(), "CUDA_ERROR_UNKNOWN");
+    let program = Program::new(SM_90, "gpu/device_times.c");
+    survives_each_failure(|| program.on_offload().env("SPINS", "1000"), "CUDA_ERROR_UNKNOWN");
 }

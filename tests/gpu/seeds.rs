@@ -11,15 +11,15 @@ fn on_double(name: &'static str, build: Build, release: Release, file: &Path) ->
     // Optimising takes clang four times as long.
     let level = if build == Build::Nvptx { "-O1" } else { "-O0" };
     let (include, program) = (format!("-I{}", shared_headers().display()), file.with_file_name(name));
-    // Work that is already as late as it may be needs no delay.
-    let flags = ["-g", level, "-D_GNU_SOURCE=", "-DWITHOUT_DELAYS", &include];
+    let flags = ["-g", level, "-D_GNU_SOURCE=", &include];
     build.program(file, &flags, &program).unwrap();
     build.twin(file, &flags, &program).unwrap();
     Runner::new(name, move || {
         let mut command = offload();
         command.args(["run", "--"]).arg(&program).env("LD_LIBRARY_PATH", release.folder());
         command.env("DOUBLE_CUDA", "sm_90,sm_90,sm_90").env("DOUBLE_HIP", "gfx90a,gfx90a,gfx90a");
-        command.env("OMP_TARGET_OFFLOAD", "mandatory");
+        // Work that is already as late as it may be needs no delay.
+        command.env("OMP_TARGET_OFFLOAD", "mandatory").env("WITHOUT_DELAYS", "1");
         command
     })
 }

@@ -23,8 +23,8 @@ fn an_ompt_tool_hears_the_same_events() {
 
 #[test]
 fn trace_records_have_the_device_times() {
-    for (build, kind, spins) in [(SM_90, "type cuda", "-DSPINS=1000000"), (GFX90A, "type hip", "-DSPINS=20000000")] {
-        let output = Program::with_flags(build, "gpu/device_times.c", &[spins]).on_offload().run().passed();
+    for (build, kind, spins) in [(SM_90, "type cuda", "1000000"), (GFX90A, "type hip", "20000000")] {
+        let output = Program::new(build, "gpu/device_times.c").on_offload().env("SPINS", spins).run().passed();
         assert!(output.stdout.starts_with(kind), "{}", output.stdout);
     }
 }
@@ -39,6 +39,6 @@ fn an_acc_prof_tool_hears_the_same_events() {
 
 #[test]
 fn times_are_right_when_streams_share_a_hardware_queue() {
-    let program = Program::with_flags(GFX90A, "gpu/device_times.c", &["-DBEHIND_HIP", "-DSPINS=1000"]);
-    program.on_offload().env("DOUBLE_QUEUES", "1").run().passed();
+    let program = Program::with_flags(GFX90A, "gpu/device_times.c", &["-DBEHIND_HIP"]);
+    program.on_offload().env("SPINS", "1000").env("DOUBLE_QUEUES", "1").run().passed();
 }

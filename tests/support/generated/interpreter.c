@@ -57,10 +57,8 @@ void run_body(struct thread *thread) { run(thread); }
 #pragma omp declare target
 #endif
 __attribute__((noinline)) word digest(const word *input, long length, double addend, long delay) {
-#ifndef WITHOUT_DELAYS
   for (volatile long turn = 0; turn < delay; turn++) {
   }
-#endif
   word sum = (word)addend;
   for (long i = 0; i < length; i++) sum += (i + 1) * input[i];
   return sum;
@@ -242,6 +240,7 @@ static void run(struct thread *thread) {
     else {
       struct step step = {.thread = thread};
       memcpy(&step, n, sizeof n);
+      if (getenv("WITHOUT_DELAYS")) step.delay = 0;
       call(&step);
     }
   }

@@ -29,7 +29,7 @@ export OMP_TARGET_OFFLOAD=mandatory ACC_DEVICE_TYPE=nvidia OFFLOAD_DEVICE_KINDS=
 export LD_LIBRARY_PATH=$PWD/peer${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 ulimit -c 0
 
-limited() { timeout --kill-after=5 300 "$@" </dev/null; }
+limited() { timeout --kill-after=5 120 "$@" </dev/null; }
 on_offload() { limited ./offload run -- "$@"; }
 on_peer() { limited "$@"; }
 recorded() {
@@ -46,7 +46,8 @@ passes() {
   read -ra words <<<"$command"
   output=$(
     for setting in $settings; do export "${setting?}"; done
-    "$runner" "$(locate "${words[0]}")" "${words[@]:1}" 2>&1
+    "$runner" "$(locate "${words[0]}")" "${words[@]:1}" 2>&1 | head -c 1000000
+    exit "${PIPESTATUS[0]}"
   )
   ended=$?
   if ((ended == ${status:-0})) && [[ $output =~ ${expected:-checks, 0 failed} ]] &&

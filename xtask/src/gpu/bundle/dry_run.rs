@@ -7,7 +7,7 @@ use std::path::Path;
 use std::process::Command;
 
 /// All that the script may use besides the bundle.
-const TOOLS: [&str; 9] = ["bash", "cat", "dirname", "mktemp", "rm", "sort", "tee", "timeout", "uname"];
+const TOOLS: [&str; 10] = ["bash", "cat", "dirname", "head", "mktemp", "rm", "sort", "tee", "timeout", "uname"];
 
 /// `folder` is the one in the archive.
 pub(super) fn run(archive: &Path, folder: &str) -> Result<()> {
@@ -26,6 +26,8 @@ pub(super) fn run(archive: &Path, folder: &str) -> Result<()> {
         // LLVM's runtime and libgomp rely on these.
         script.envs([("DOUBLE_PAGEABLE", "staged"), ("DOUBLE_CONTEXTS", "inferred"), ("DOUBLE_RULES", "errors")]);
         script.env("DOUBLE_FREES", "waiting");
+        // These leave less to interpret.
+        script.envs([("DOUBLE_ATTRIBUTES", "16=2"), ("SPINS", "100000"), ("WITHOUT_DELAYS", "1")]);
         script
     };
     let report = || std::fs::read_to_string(machine.path().join("offload-gpu-report.txt"));
