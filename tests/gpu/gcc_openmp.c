@@ -16,6 +16,18 @@ static int count_teams(int teams, int threads) {
   return count;
 }
 
+/* gcc's device library keeps the count in one variable for all kernels, so this gives another the time to change it. */
+static int count_teams_later(int teams) {
+  int count = 0;
+#pragma omp target teams num_teams(teams) thread_limit(1) map(from : count)
+  {
+    for (volatile int turn = 0; turn < 2000; turn++) {
+    }
+    count = omp_get_num_teams();
+  }
+  return count;
+}
+
 static long sum_up(void) {
   long sum = 0;
 #pragma omp target teams distribute parallel for reduction(+ : sum)
@@ -95,7 +107,7 @@ int main(int argc, char **argv) {
     for (int round = 0; round < 20; round++) EQUAL(sum_up(), COUNT * (COUNT - 1) / 2);
   } else if (strcmp(part, "threads") == 0) {
 #pragma omp parallel for num_threads(4)
-    for (int round = 0; round < 40; round++) EQUAL(count_teams(1 + round, 8), 1 + round);
+    for (int round = 0; round < 40; round++) EQUAL(count_teams_later(1 + round), 1 + round);
   } else if (strcmp(part, "crowd") == 0) {
     EQUAL(sum_up(), COUNT * (COUNT - 1) / 2);
     CHECK(omp_target_alloc(strtoull(argv[2], NULL, 0), 0));

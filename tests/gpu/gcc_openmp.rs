@@ -72,7 +72,7 @@ fn with_shared_memory_a_link_variable_is_the_hosts() {
 }
 
 #[test]
-fn threads_launch_at_the_same_time() {
+fn the_kernels_of_several_threads_do_not_disturb_each_other() {
     assert_eq!(passes(program().on_offload().args(&["threads"])).len(), 41);
 }
 

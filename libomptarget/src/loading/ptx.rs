@@ -19,6 +19,9 @@ pub(super) fn load_new(on: ReadyDevice, site: Site) -> Result<()> {
     if !is_wanted {
         return Ok(());
     }
+    // gcc's device library keeps a kernel's number of teams and thread limit in global variables. So its kernels must not
+    // overlap, which libgomp too ensures by running all on the default stream.
+    on.lease.order_with_default_stream();
     Call::run(&Invocation::routine(site, on), |call| {
         let code = match device.ptx() {
             Some(code) => code,

@@ -82,8 +82,8 @@ impl Shape {
     }
 }
 
-/// They come from the device's pool, so the next launch reuses them once this one has ended, and a launch at the same
-/// time gets others. If memory is short, there are fewer blocks.
+/// They come from the device's pool, so the next launch reuses them once this one has ended, and one that another thread
+/// queues meanwhile gets others. If memory is short, there are fewer blocks.
 fn allocate_stacks(call: &Call, queue: &Queue, mut shape: Shape) -> Result<(DevicePtr, Shape)> {
     loop {
         let bytes = shape.teams as usize * shape.threads as usize * STACK_BYTES;
