@@ -34,6 +34,12 @@ pub fn are_idle(language: Language) -> bool {
     STATES[language as usize].load(Ordering::Relaxed) == IDLE
 }
 
+/// Whether any plugin wants the language's next call. It is exact once the language has initialised a device.
+#[inline]
+pub fn is_heard(language: Language) -> bool {
+    !are_idle(language) && all().iter().any(|plugin| plugin.interest(language).is_some())
+}
+
 /// Makes the language's calls ask each plugin for its [interest](Plugin::interest) from now on.
 pub fn wake(language: Language) {
     STATES[language as usize].store(AWAKE, Ordering::Relaxed);
