@@ -7,6 +7,7 @@ mod c_interface;
 mod checking;
 mod command;
 mod consistency;
+mod debug_info;
 mod declared;
 mod flang;
 mod gcc_openmp;

@@ -18,6 +18,8 @@ pub(crate) const TRACE_VIEWERS: &[&str] =
     &["chromium", "fonts-dejavu-core", "libopen-trace-format2-10", "libopenmpi-dev", "openmpi-bin", "otf2-tools"];
 /// An interpreter to host an offloading library, and what finds faults in memory use.
 pub(crate) const HOSTS: &[&str] = &["python3", "valgrind"];
+/// What Debian shrinks debug information with.
+pub(crate) const DWZ: &[&str] = &["dwz"];
 /// clang's; gcc comes with its own.
 pub(crate) const SANITIZERS: &[&str] = &["libclang-rt-22-dev"];
 pub(crate) const MPI_HEADERS: &[&str] = &["libopenmpi-dev"];

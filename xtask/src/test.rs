@@ -19,13 +19,13 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
 
 pub(crate) fn install_tools() -> Result<()> {
     let compilers = [apt::CLANG_22, apt::SANITIZERS, apt::CLANG_19, apt::FLANG, apt::GCC];
-    apt::install(&[&compilers[..], &[apt::HOSTS, apt::TRACE_VIEWERS]].concat())?;
+    apt::install(&[&compilers[..], &[apt::DWZ, apt::HOSTS, apt::TRACE_VIEWERS]].concat())?;
     gpu::install_toolkit()
 }
 
 /// Runs the tests that need clang 23 or gcc 16, and those of gcc's code again with gcc 16.
 pub(crate) fn run_with_newer_compilers() -> Result<()> {
-    const AREAS_OF_GCC: [&str; 3] = ["declared::", "gcc_openmp", "openacc"];
+    const AREAS_OF_GCC: [&str; 4] = ["debug_info::", "declared::", "gcc_openmp", "openacc"];
     let prefixes =
         [("OFFLOAD_TEST_CLANG_23", conda::CLANG_23.install()?), ("OFFLOAD_TEST_GCC", conda::GCC_16.install()?)];
     install_tools()?;

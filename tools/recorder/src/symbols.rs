@@ -2,20 +2,15 @@
 //!
 //! They are looked up while recording, so that a trace stays right after its program is rebuilt or moved.
 
-use frontend::debug_info::Symbolizer;
+use frontend::debug_info::{self, Symbolizer};
 use frontend::loader;
-use host_process::without_cancellation;
-use object::read::elf::ElfFile64;
-use object::{Endianness, Object, ObjectSymbol, ReadCache, SymbolKind};
 use offload_trace::{NameId, Site, Writer};
-use std::fs::File;
 use std::ops::Range;
 use std::sync::OnceLock;
 
 pub(crate) struct Symbols {
     symbolizer: Symbolizer,
     executable: Range<usize>,
-    bias: usize,
     /// The executable's static variables, by address.
     statics: OnceLock<Vec<Static>>,
 }
@@ -29,9 +24,8 @@ struct Static {
 impl Symbols {
     pub(crate) fn new() -> Self {
         let program = loader::objects().into_iter().find(loader::Object::is_executable);
-        let (executable, bias) =
-            program.map_or((0..0, 0), |program| (program.extent().start()..program.extent().end(), program.bias()));
-        Self { symbolizer: Symbolizer::new(), executable, bias, statics: OnceLock::new() }
+        let executable = program.map_or(0..0, |program| program.extent().start()..program.extent().end());
+        Self { symbolizer: Symbolizer::new(), executable, statics: OnceLock::new() }
     }
 
     /// The place of the call that returns to `address`.
@@ -52,23 +46,17 @@ impl Symbols {
         if !self.executable.contains(&address) {
             return NameId::NONE;
         }
-        let statics = self.statics.get_or_init(|| without_cancellation(|| self.read_statics()).unwrap_or_default());
+        let statics = self.statics.get_or_init(|| self.read_statics());
         let before = statics[..statics.partition_point(|known| known.range.start <= address)].last();
         let found = before.filter(|known| known.range.contains(&address));
         found.map_or(NameId::NONE, |found| *found.id.get_or_init(|| writer.name(&found.name, "")))
     }
 
     #[cold]
-    fn read_statics(&self) -> Option<Vec<Static>> {
-        let bytes = ReadCache::new(host_process::executable().and_then(File::open).ok()?);
-        let file = ElfFile64::<Endianness, _>::parse(&bytes).ok()?;
-        let variables = file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Data && symbol.size() > 0);
-        let mut statics = Vec::from_iter(variables.filter_map(|symbol| {
-            let start = self.bias + symbol.address() as usize;
-            let range = start..start + symbol.size() as usize;
-            Some(Static { range, name: symbol.name().ok()?.to_owned(), id: OnceLock::new() })
-        }));
+    fn read_statics(&self) -> Vec<Static> {
+        let variables = debug_info::static_variables(self.executable.start).into_iter();
+        let mut statics = Vec::from_iter(variables.map(|(name, range)| Static { range, name, id: OnceLock::new() }));
         statics.sort_by_key(|known| known.range.start);
-        Some(statics)
+        statics
     }
 }

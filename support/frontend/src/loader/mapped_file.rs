@@ -6,19 +6,23 @@ use memmap2::Mmap;
 use object::LittleEndian as LE;
 use object::elf::FileHeader64;
 use object::read::elf::{FileHeader, ProgramHeader};
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::{BufRead, BufReader};
 use std::ops::Deref;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// All bytes of an object's file, or of one with the same layout.
-pub struct MappedFile(Mmap);
+pub struct MappedFile {
+    bytes: Mmap,
+    path: PathBuf,
+    metadata: Metadata,
+}
 
 impl Deref for MappedFile {
     type Target = [u8];
 
     fn deref(&self) -> &[u8] {
-        &self.0
+        &self.bytes
     }
 }
 
@@ -41,11 +45,21 @@ impl MappedFile {
         identity(self.as_ptr().addr()).is_some_and(|own| Some(own) == identity(object.extent().start()))
     }
 
+    /// The name by which it was opened.
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub(crate) fn metadata(&self) -> &Metadata {
+        &self.metadata
+    }
+
     fn open(path: &Path) -> Option<Self> {
         // A device image's path names a descriptor, which may be a pipe by now. Opening that could block.
         let file = path.is_file().then(|| above_standard(|| File::open(path)))?.ok()?;
         // SAFETY: the loader has mapped the same file, so changing it in place would break the program anyway.
-        unsafe { Mmap::map(&file) }.ok().map(Self)
+        let bytes = unsafe { Mmap::map(&file) }.ok()?;
+        Some(Self { bytes, path: path.to_owned(), metadata: file.metadata().ok()? })
     }
 
     fn has_layout_of(&self, object: &Object) -> bool {

@@ -5,12 +5,11 @@ mod types;
 
 pub use types::{KernelTypes, SlotType};
 
+use frontend::debug_info::{self, UnitId};
 use frontend::sync::Mutex;
-use frontend::{debug_info, loader, lock};
+use frontend::{loader, lock};
 use host_process::cache::{CacheKey, DirectMapped};
 use std::collections::BTreeMap;
-use std::path::PathBuf;
-use std::time::SystemTime;
 use types::{Kernels, UNKNOWN};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -43,16 +42,13 @@ impl KernelTypes {
 
 #[cold]
 fn look_up(kernel: usize) -> Option<&'static KernelTypes> {
-    /// A library may be built again between two loads.
-    type Identity = (PathBuf, Option<SystemTime>);
-    static FILES: Mutex<BTreeMap<Identity, &'static Kernels>> = Mutex::new(BTreeMap::new());
-    let object = loader::object_at(kernel)?;
-    let path = object.path();
-    let identity = (path.clone(), path.metadata().and_then(|file| file.modified()).ok());
-    let known = lock(&FILES).get(&identity).copied();
-    let kernels = known.unwrap_or_else(|| {
-        let kernels = debug_info::read_dwarf(&path, dwarf::read).unwrap_or_default();
-        lock(&FILES).entry(identity).or_insert_with(|| Box::leak(Box::new(kernels)))
-    });
-    kernels.get(&((kernel - object.bias()) as u64))
+    static UNITS: Mutex<BTreeMap<UnitId, &'static Kernels>> = Mutex::new(BTreeMap::new());
+    debug_info::with_unit_at(kernel, |unit, address, _| {
+        let known = lock(&UNITS).get(&unit.id()).copied();
+        let kernels = known.unwrap_or_else(|| {
+            let kernels = dwarf::read(unit);
+            lock(&UNITS).entry(unit.id()).or_insert_with(|| Box::leak(Box::new(kernels)))
+        });
+        kernels.get(&address)
+    })?
 }

@@ -32,7 +32,7 @@ pub struct KernelTypes {
     pub(super) structs: Vec<Struct>,
 }
 
-/// The kernels of one loaded object, by their address in the file.
+/// The kernels of one compilation unit, by their address in the file.
 pub(super) type Kernels = BTreeMap<u64, KernelTypes>;
 
 pub(super) static UNKNOWN: KernelTypes =
