@@ -9,6 +9,7 @@
 //! | [`fortran`] | gfortran's array descriptors and `class` containers |
 //! | [`frame`] | The argument of an outlined function, on the host or on a GPU |
 //! | [`source`] | Source lines, which gcc does not pass |
+//! | [`directive`] | The directive on such a line, with its list items |
 //! | [`kernel_types`] | What debug information says of an outlined function's argument |
 //! | [`variables`] | The table of declared variables |
 //! | [`declared`] | A CPU device's copies of them |
@@ -17,6 +18,7 @@
 //! | [`program`] | Whether the program has OpenMP constructs, and PTX for them |
 
 pub mod declared;
+pub mod directive;
 pub mod fortran;
 pub mod frame;
 pub mod images;
