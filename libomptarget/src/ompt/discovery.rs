@@ -3,9 +3,10 @@
 use super::tool::MAX_TOOLS;
 use crate::error::Error;
 use crate::omp_tools::{START_TOOL, StartResult, StartTool};
-use crate::warning;
+use crate::{host, warning};
 use frontend::loader::{self, Object, Scope};
 use frontend::settings::{self, EXTRA_TOOLS};
+use frontend::tsan;
 use std::cell::Cell;
 use std::ffi::{CStr, CString, c_char, c_uint};
 use std::ptr::NonNull;
@@ -46,7 +47,7 @@ pub(super) fn ask(scope: Scope, versions: Versions) -> Option<NonNull<StartResul
     NonNull::new(start_tool(versions.openmp, versions.runtime))
 }
 
-/// The one tool that OpenMP's rules choose, and then the extra ones. No library is asked twice.
+/// The one tool that OpenMP's rules choose, or else Archer, and then the extra ones. No library is asked twice.
 pub(super) fn find_tools(versions: Versions) -> Vec<NonNull<StartResult>> {
     IS_SEARCHING.set(true);
     let mut asked = vec![Scope::GLOBAL.address(START_TOOL)];
@@ -60,7 +61,9 @@ pub(super) fn find_tools(versions: Versions) -> Vec<NonNull<StartResult>> {
         ask(scope, versions)
     };
     let standard = ask(Scope::GLOBAL, versions).or_else(|| paths(CANDIDATES).iter().find_map(|path| ask_library(path)));
-    let mut found = Vec::from_iter(standard);
+    // libomp would try Archer next, but not once this library has answered it with any other tool.
+    let archer = || tsan::open_archer(host::get().filter(|host| host.ompt().is_some())?.address());
+    let mut found = Vec::from_iter(standard.or_else(|| ask(archer()?, versions)));
     for path in extra_tools() {
         // SAFETY: the user has asked for this library to be loaded.
         if unsafe { Scope::open(&path) }.is_ok_and(|scope| !scope.defines(START_TOOL)) {

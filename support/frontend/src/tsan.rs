@@ -4,9 +4,10 @@
 //! would report races in our own bookkeeping. So those calls are hidden from it. The locks, the queues and the copies of
 //! the program's data are annotated instead, through [`host_process::tsan`].
 
-use crate::loader::{Scope, patch};
+use crate::loader::{self, Scope, patch};
 use host_process::tsan::{self, Hooks};
-use std::ffi::{CStr, c_char, c_int};
+use std::ffi::{CStr, CString, c_char, c_int};
+use std::os::unix::ffi::OsStringExt;
 use std::sync::OnceLock;
 
 /// These go straight to the C library.
@@ -23,6 +24,20 @@ pub fn prepare_this_library() {
         // SAFETY: it has no preconditions. The program's next `dlerror` must not report our failed look-up.
         unsafe { libc::dlerror() };
     }
+}
+
+/// Opens LLVM's tool that tells the sanitizer how libomp orders its threads, if the process has the sanitizer.
+///
+/// It is looked for on the library path, and beside the library that holds the address `libomp`.
+pub fn open_archer(libomp: usize) -> Option<Scope> {
+    const NAME: &CStr = c"libarcher.so";
+    // SAFETY: libomp would open it too.
+    let open = |path: &CStr| unsafe { Scope::open(path) }.ok();
+    Scope::GLOBAL.address(c"__tsan_acquire")?;
+    open(NAME).or_else(|| {
+        let beside = loader::object_at(libomp)?.path().canonicalize().ok()?.with_file_name(NAME.to_str().ok()?);
+        open(&CString::new(beside.into_os_string().into_vec()).ok()?)
+    })
 }
 
 fn try_prepare() -> Option<()> {

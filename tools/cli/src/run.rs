@@ -93,9 +93,11 @@ impl Options {
         // A shared AddressSanitizer insists on being the first library, so that its `malloc` wins. Ours defines none.
         prepend(&mut command, "ASAN_OPTIONS", ["verify_asan_link_order=0".into()]);
         let mut tools = self.tools.iter().map(|tool| locate_tool(tool)).collect::<Result<Vec<_>>>()?;
+        tools.extend(env::var_os("OFFLOAD_TOOLS").filter(|list| !list.is_empty()).map(PathBuf::from));
         tools.extend(last_tool);
         if !tools.is_empty() {
-            prepend(&mut command, "OFFLOAD_TOOLS", tools);
+            command
+                .env("OFFLOAD_TOOLS", Vec::from_iter(tools.iter().map(|tool| tool.as_os_str())).join(OsStr::new(":")));
         }
         command.envs(self.device.as_ref().map(|kind| ("OFFLOAD_DEVICE_KINDS", kind)));
         command.envs(self.shake.map(|seed| ("OFFLOAD_SHAKE", seed.to_string())));

@@ -92,7 +92,8 @@ impl Options {
         let recorder = libdir::prepare()?.join(libdir::RECORDER);
         let mut command = if self.system_runtime {
             let mut command = self.program.as_linked();
-            command.env("OMP_TOOL_LIBRARIES", &recorder).env("ACC_PROFLIB", &recorder);
+            // The recorder starts the tool that would have run without it.
+            run::prepend(command.env("ACC_PROFLIB", &recorder), "OMP_TOOL_LIBRARIES", [recorder]);
             command
         } else {
             self.program.on_this_runtime(Some(recorder))?

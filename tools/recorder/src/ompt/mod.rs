@@ -4,35 +4,36 @@ mod abi;
 mod buffers;
 mod data;
 mod devices;
+mod guest;
 mod source_info;
 mod work;
 
 use crate::text::Text;
 use crate::thread::record;
 use crate::{local, recording, settings};
-use abi::{Lookup, entry_point};
+use abi::{Lookup, SetCallback, StartResult, entry_point};
 use offload_trace::{Activity, Event, HOST, Language, Phase};
 use std::ffi::{c_char, c_int, c_uint};
 use std::sync::atomic::AtomicU64;
 
-/// `ompt_start_tool_result_t`. A runtime may write its last member.
-#[repr(C)]
-struct StartResult {
-    initialize: extern "C" fn(Lookup, c_int, usize) -> c_int,
-    finalize: extern "C" fn(usize),
-    data: AtomicU64,
-}
-
 #[unsafe(no_mangle)]
-extern "C" fn ompt_start_tool(_: c_uint, _: *const c_char) -> Option<&'static StartResult> {
-    static RESULT: StartResult = StartResult { initialize, finalize, data: AtomicU64::new(0) };
-    settings::wants_recording().then_some(&RESULT)
+extern "C" fn ompt_start_tool(version: c_uint, runtime: *const c_char) -> Option<&'static StartResult> {
+    static RESULT: StartResult =
+        StartResult { initialize: Some(initialize), finalize: Some(finalize), data: AtomicU64::new(0) };
+    settings::wants_recording().then(|| {
+        guest::find(version, runtime);
+        &RESULT
+    })
 }
 
-extern "C" fn initialize(lookup: Lookup, _: c_int, _: usize) -> c_int {
+extern "C" fn initialize(lookup: Lookup, host: c_int, _: *mut u64) -> c_int {
     // SAFETY: that is the type of `ompt_set_callback`.
-    let set = unsafe { entry_point::<extern "C" fn(c_uint, *const ()) -> c_int>(lookup, c"ompt_set_callback") };
-    let Some(set) = set else { return 0 };
+    let Some(set) = (unsafe { entry_point::<SetCallback>(lookup, c"ompt_set_callback") }) else { return 0 };
+    // SAFETY: that is the type that the extension's header gives it.
+    if let Some(choose) = unsafe { entry_point::<extern "C" fn(*const c_char) -> c_int>(lookup, c"ompx_set_dialect") } {
+        // The user may have set another, for the sake of another tool.
+        choose(c"complete".as_ptr());
+    }
     set(abi::DEVICE_INITIALIZE, device_initialize as *const ());
     set(abi::DEVICE_FINALIZE, device_finalize as *const ());
     set(abi::DEVICE_LOAD, device_load as *const ());
@@ -40,6 +41,7 @@ extern "C" fn initialize(lookup: Lookup, _: c_int, _: usize) -> c_int {
     set(abi::TARGET, work::target as *const ());
     set(abi::DATA_OP, work::data_operation as *const ());
     set(abi::SUBMIT, work::submit as *const ());
+    guest::initialize(lookup, set, host);
     1
 }
 
@@ -53,7 +55,8 @@ fn record_if_begun(event: Event) {
     }
 }
 
-extern "C" fn finalize(_: usize) {
+extern "C" fn finalize(_: *mut u64) {
+    guest::finalize();
     record_if_begun(instant(Activity::Shutdown, HOST));
 }
 
