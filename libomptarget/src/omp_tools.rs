@@ -96,8 +96,16 @@ pub(crate) enum DataOperation {
     Delete = 4,
     Associate = 5,
     Disassociate = 6,
-    /// From OpenMP 6.0.
+    // The rest are from OpenMP 6.0.
+    Transfer = 7,
     Memset = 8,
+    TransferRectangle = 9,
+}
+
+impl DataOperation {
+    pub(crate) fn is_copy(self) -> bool {
+        matches!(self, Self::ToDevice | Self::FromDevice | Self::Transfer | Self::TransferRectangle)
+    }
 }
 
 pub(crate) const ASYNC_OPERATION: c_int = 16;
@@ -152,6 +160,9 @@ pub(crate) const TARGET_EVENTS: [c_uint; 12] = [
     SUBMIT_EMI.0,
     MAP_EMI.0,
 ];
+
+/// Those of them that LLVM never raises.
+pub(crate) const NOT_IN_LLVM: [c_uint; 3] = [DEVICE_UNLOAD.0, MAP.0, MAP_EMI.0];
 
 /// Gives the address of the function that `$name` names, from a list of names and functions.
 macro_rules! look_up {

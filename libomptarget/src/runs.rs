@@ -8,6 +8,13 @@ pub(crate) struct Axis<const N: usize> {
     pub(crate) strides: [usize; N],
 }
 
+/// Where a subvolume lies in one array, in elements, outermost dimension first.
+pub(crate) struct Placement<'a> {
+    pub(crate) offsets: &'a [usize],
+    /// The whole array's.
+    pub(crate) dimensions: &'a [usize],
+}
+
 /// Yields where each run starts in each array.
 pub(crate) struct Runs<const N: usize> {
     run_bytes: usize,

@@ -1,5 +1,7 @@
 //! What OMPT tools hear. The logs in this folder are what `logger.c` must print.
 
+mod beside_recorder;
+mod dialects;
 mod without_libomp;
 
 use crate::support::{Binary, Clang, LIBDIR, assert_same, heard, ompt_logger, repository, run, source};

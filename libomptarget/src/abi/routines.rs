@@ -3,7 +3,8 @@
 use super::export::{entry_points, shared_entry_points};
 use crate::host::DependObjects;
 use crate::host::compiler::Compiler;
-use crate::routines::{self, Address, Placement, Rectangle, Routine, Schedule};
+use crate::routines::{self, Address, Rectangle, Routine, Schedule};
+use crate::runs::Placement;
 use crate::runtime::{GCC_INVALID_DEVICE, INVALID_DEVICE, Runtime};
 use crate::site::Site;
 use frontend::abi::{Caller, slice};

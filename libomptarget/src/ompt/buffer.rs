@@ -1,10 +1,13 @@
 //! A tool's trace buffer while it is being filled.
 //!
-//! Records run up from the start. The arrays of map records run down from the end, so they last as long as the
-//! buffer does. A cursor is a record's address.
+//! Records run up from the start. The arrays that they point at run down from the end, so they last as long as the
+//! buffer does.
 
-use super::record::{MapItems, Record};
+use super::cursor;
+use super::dialect::Dialect;
+use super::record::{Arrays, Record};
 use std::ffi::c_int;
+use std::mem::offset_of;
 use std::ptr;
 
 pub(super) type RequestBuffer = extern "C" fn(device: c_int, buffer: &mut usize, bytes: &mut usize);
@@ -14,8 +17,7 @@ pub(super) type CompleteBuffer =
 /// A record that is not in a buffer yet.
 pub(super) struct QueuedRecord {
     pub(super) record: Record,
-    /// What a map record points at.
-    pub(super) items: Option<MapItems>,
+    pub(super) arrays: Option<Arrays>,
 }
 
 pub(super) struct Buffer {
@@ -26,22 +28,25 @@ pub(super) struct Buffer {
     next: usize,
     end: usize,
     /// Arrays that would not fit even in the empty buffer. They last until the tool's callback returns.
-    outside: Option<MapItems>,
+    outside: Option<Arrays>,
 }
 
 impl Buffer {
     /// Asks the tool for one. A buffer without room for a record goes straight back.
     pub(super) fn request(device: c_int, request: RequestBuffer, complete: CompleteBuffer) -> Option<Self> {
-        let (mut start, mut bytes) = (0, 0);
+        /// So that the count of records fits its place.
+        const MAX_BYTES: usize = u32::MAX as usize * size_of::<Record>();
+        // OpenMP 6.0 has the least size here.
+        let (mut start, mut bytes) = (0, size_of::<Record>());
         request(device, &mut start, &mut bytes);
         if start == 0 || bytes == 0 {
             return None;
         }
-        let (first, end) =
-            (start.next_multiple_of(align_of::<Record>()), start.saturating_add(bytes) & !(align_of::<Record>() - 1));
+        let first = cursor::first(start)?;
+        let end = start.saturating_add(bytes.min(MAX_BYTES)) & !(align_of::<Record>() - 1);
         let buffer = Self { complete, start, first, next: first, end, outside: None };
         if buffer.is_full() {
-            buffer.hand_over(device);
+            buffer.hand_over(device, Dialect::Complete);
             return None;
         }
         Some(buffer)
@@ -57,40 +62,45 @@ impl Buffer {
 
     /// Gives the entry back if it needs another buffer, which never happens with an empty one.
     pub(super) fn push(&mut self, mut entry: QueuedRecord) -> Option<QueuedRecord> {
-        let array_bytes = entry.items.as_ref().map_or(0, |items| size_of_val(items.words()));
+        let array_bytes = entry.arrays.as_ref().map_or(0, |arrays| size_of_val(arrays.words()));
         let has_room = self.end - self.next >= size_of::<Record>() + array_bytes;
         if !has_room && self.len() > 0 {
             return Some(entry);
         }
-        // SAFETY: the tool has provided this memory, and the writes lie between `next` and `end`. Only a map has items.
-        unsafe {
-            if let Some(items) = entry.items {
-                let mut arrays = items.words().as_ptr();
-                if has_room {
-                    self.end -= array_bytes;
-                    let inside = ptr::with_exposed_provenance_mut(self.end);
-                    ptr::copy_nonoverlapping(arrays, inside, items.words().len());
-                    arrays = inside;
-                }
-                entry.record.body.map = items.describe(arrays, entry.record.target_id, entry.record.body.map.code);
-                if !has_room {
-                    self.outside = Some(items);
-                }
+        match entry.arrays {
+            Some(mut arrays) if has_room => {
+                self.end -= array_bytes;
+                let inside = ptr::with_exposed_provenance_mut(self.end);
+                arrays.link(&mut entry.record, inside);
+                // SAFETY: the tool has provided this memory, and it lies above the room for the record.
+                unsafe { ptr::copy_nonoverlapping(arrays.words().as_ptr(), inside, arrays.words().len()) };
             }
-            ptr::with_exposed_provenance_mut::<Record>(self.next).write(entry.record);
+            Some(mut arrays) => {
+                arrays.link(&mut entry.record, arrays.words().as_ptr());
+                self.outside = Some(arrays);
+            }
+            None => {}
         }
+        // SAFETY: the tool has provided this memory, and it lies between `next` and `end`.
+        unsafe { ptr::with_exposed_provenance_mut::<Record>(self.next).write(entry.record) };
         self.next += size_of::<Record>();
         None
     }
 
-    pub(super) fn hand_over(self, device: c_int) {
-        let bytes = if self.len() == 0 { 0 } else { self.next - self.start };
-        (self.complete)(device, self.start, bytes, self.first, 1);
+    pub(super) fn hand_over(self, device: c_int, dialect: Dialect) {
+        let count = self.first + offset_of!(Record, count);
+        if count + size_of::<u32>() <= self.end {
+            // SAFETY: it is in the tool's memory, and aligned since `first` is.
+            unsafe { ptr::with_exposed_provenance_mut::<u32>(count).write(self.len() as u32) };
+        }
+        let give = |bytes, cursor, is_owned: bool| (self.complete)(device, self.start, bytes, cursor, is_owned.into());
+        if self.len() == 0 {
+            give(0, 0, true);
+        } else if dialect == Dialect::Rocm {
+            give(self.next - self.start, self.first, false);
+            give(0, 0, true);
+        } else {
+            give(self.next - self.start, self.first, true);
+        }
     }
-}
-
-/// The cursor after `current` in the `bytes` that were handed over, if there is one.
-pub(super) fn advance(start: usize, bytes: usize, current: usize) -> Option<usize> {
-    let next = current.checked_add(size_of::<Record>())?;
-    (current >= start && next.checked_add(size_of::<Record>())? <= start.checked_add(bytes)?).then_some(next)
 }

@@ -30,8 +30,8 @@ const EVENTS: EventMask = EventMask::MEMORY
 /// The tools that listen to one call.
 pub(crate) struct CallTools<'a> {
     pub(super) invocation: &'a Invocation,
-    translator: Translator,
-    tasks: TaskData<'a>,
+    pub(super) translator: Translator,
+    pub(super) tasks: TaskData<'a>,
     tools: SmallVec<[ToolCall; 2]>,
     /// Whether any of them was tracing the device when the call's work began.
     is_traced: AtomicBool,
@@ -72,7 +72,7 @@ impl<'a> CallTools<'a> {
 
     /// Leaves out any that has been finalised since the call began.
     #[inline]
-    fn tools(&self) -> impl Iterator<Item = &ToolCall> {
+    pub(super) fn tools(&self) -> impl Iterator<Item = &ToolCall> {
         self.tools.iter().filter(|tool| tool.device.is_open())
     }
 
@@ -115,15 +115,15 @@ impl<'a> CallTools<'a> {
     pub(super) fn target_info(&self, tool: &Tool) -> Option<[u64; 3]> {
         self.invocation.construct?;
         let own = self.tools.iter().find(|own| ptr::eq(own.device.tool, tool))?;
-        Some([own.device.number() as u64, own.target_id(), own.operation_id.get()])
+        Some([own.device.number() as u64, own.target_id(), own.operation.get()])
     }
 
     /// The records that the tools want for `operation`, with the ids that they have given it.
     fn records(&self, operation: &Operation<'_>) -> PendingRecords {
         let mut pending = PendingRecords::default();
-        if let Some(operation) = self.translator.translate(operation) {
-            for tool in self.tools() {
-                let (tracer, id) = (&tool.device.tracer, tool.operation_id.get());
+        for tool in self.tools() {
+            if let Some(operation) = tool.translate(&self.translator, operation) {
+                let (tracer, id) = (&tool.device.tracer, tool.operation.get());
                 let records = operation.records(tracer, self.invocation, tool.target_id(), id);
                 pending.0.extend(records.map(|record| (tool.device, record)));
             }
@@ -180,7 +180,7 @@ impl Listen for CallTools<'_> {
             info,
             #[inline(always)]
             |call, tool, info| {
-                tool.operation_id.set(info.id.get());
+                tool.operation.begin(info.id, tool.device.dialect);
                 tool.notify_begin(&call.translator, call.tasks.target, &info.operation);
             },
         );
@@ -196,7 +196,7 @@ impl Listen for CallTools<'_> {
             #[inline(always)]
             |call, tool, info| {
                 tool.notify_end(&call.translator, call.tasks.target, &info.operation);
-                tool.operation_id.set(0);
+                tool.operation.end();
             },
         );
     }
@@ -207,9 +207,11 @@ impl Listen for CallTools<'_> {
 struct PendingRecords(SmallVec<[(&'static ToolDevice, Record); 1]>);
 
 impl PendingRecords {
-    fn finish(self, timing: Timing) {
+    fn finish(self, Timing { start, end }: Timing) {
         for (device, record) in self.0 {
-            device.tracer.push(QueuedRecord { record: record.with_times(timing), items: None });
+            // APEX divides by the duration, and the clock may be coarse.
+            let end = if device.dialect.follows_llvm() { end.max(start + 1) } else { end };
+            device.tracer.push(QueuedRecord { record: record.with_times(Timing { start, end }), arrays: None });
         }
     }
 }

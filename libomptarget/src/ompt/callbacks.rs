@@ -3,16 +3,52 @@
 //! A tool that has registered both forms of a callback gets the `_emi` one.
 
 use super::buffer::QueuedRecord;
+use super::dialect::Dialect;
 use super::host_events::{self, PrivateWord};
 use super::operation::{TargetOperation, Translator};
-use super::record::{self, Body, MapItems, Record};
+use super::record::{self, Arrays, Body, MapItems, Record};
+use super::restate::FillSource;
 use super::tool::ToolDevice;
 use crate::host::TaskData;
 use crate::omp_tools::{
-    DATA_OP, DATA_OP_EMI, DataOperation, Endpoint, MAP, MAP_EMI, SUBMIT, SUBMIT_EMI, TARGET, TARGET_EMI, Word,
+    DATA_OP, DATA_OP_EMI, DataOperation, Endpoint, MAP, MAP_EMI, NOWAIT_REGION, SUBMIT, SUBMIT_EMI, TARGET, TARGET_EMI,
+    Word,
 };
-use liboffload::{Operation, Timing};
+use liboffload::{Operation, OperationId, Timing};
 use std::ffi::c_int;
+use std::ptr;
+
+/// The ids of an operation, which are 0 between operations.
+pub(super) struct OperationIds {
+    runtimes: Word,
+    /// `*host_op_id`.
+    tools: Word,
+}
+
+impl OperationIds {
+    #[inline]
+    pub(super) fn new() -> Self {
+        Self { runtimes: Word::new(), tools: Word::new() }
+    }
+
+    #[inline]
+    pub(super) fn begin(&self, id: OperationId, dialect: Dialect) {
+        self.runtimes.set(id.get());
+        self.tools.set(if dialect.follows_llvm() { 0 } else { id.get() });
+    }
+
+    #[inline]
+    pub(super) fn end(&self) {
+        self.runtimes.set(0);
+        self.tools.set(0);
+    }
+
+    /// What the tool has in its word, or else the runtime's id.
+    #[inline]
+    pub(super) fn get(&self) -> u64 {
+        if self.tools.get() == 0 { self.runtimes.get() } else { self.tools.get() }
+    }
+}
 
 /// One tool's part in one call.
 pub(super) struct ToolCall {
@@ -24,8 +60,8 @@ pub(super) struct ToolCall {
     /// The `target_task_data` if the host runtime has none for this tool.
     own_target_task_data: Word,
     target_data: Word,
-    /// 0 between operations.
-    pub(super) operation_id: Word,
+    pub(super) operation: OperationIds,
+    fill_source: FillSource,
 }
 
 impl ToolCall {
@@ -37,7 +73,8 @@ impl ToolCall {
             owns_host_data: host_events::belong_to(device.tool),
             own_target_task_data: Word::new(),
             target_data: Word::new(),
-            operation_id: Word::new(),
+            operation: OperationIds::new(),
+            fill_source: FillSource::default(),
         }
     }
 
@@ -49,11 +86,18 @@ impl ToolCall {
 
     /// `hosts` is the host runtime's, if the call has a target task.
     #[inline]
-    fn target_task_data<'a>(&'a self, hosts: Option<&'a Word>) -> &'a Word {
+    fn target_task_data(&self, hosts: Option<&Word>) -> *const Word {
+        if self.device.dialect.follows_llvm() {
+            return if self.region_id == 0 { ptr::null() } else { &self.own_target_task_data };
+        }
         hosts.filter(|_| self.owns_host_data).unwrap_or(&self.own_target_task_data)
     }
 
-    pub(super) fn notify_target(&self, tasks: TaskData<'_>, kind: c_int, endpoint: Endpoint, code: usize) {
+    pub(super) fn notify_target(&self, mut tasks: TaskData<'_>, mut kind: c_int, endpoint: Endpoint, code: usize) {
+        if self.device.dialect.follows_llvm() {
+            // LLVM knows nothing of `nowait`, and names the task that it is called in.
+            (kind, tasks.generating) = (kind & !NOWAIT_REGION, tasks.target.or(tasks.generating));
+        }
         let notify = |task_data: &Word| {
             self.notify_target_with(task_data, self.target_task_data(tasks.target), kind, endpoint, code)
         };
@@ -68,7 +112,7 @@ impl ToolCall {
     fn notify_target_with(
         &self,
         task_data: &Word,
-        target_task_data: &Word,
+        target_task_data: *const Word,
         kind: c_int,
         endpoint: Endpoint,
         code: usize,
@@ -79,7 +123,7 @@ impl ToolCall {
             let target_id = self.target_id();
             let target = record::Target { kind, endpoint, device, task_id: task_data.get(), target_id, code };
             let record = Record::new(record_kind, Timing::now(), target_id, Body { target });
-            tracer.push(QueuedRecord { record, items: None });
+            tracer.push(QueuedRecord { record, arrays: None });
         };
         if endpoint == Endpoint::End {
             trace();
@@ -95,8 +139,9 @@ impl ToolCall {
     }
 
     pub(super) fn wants_maps(&self) -> bool {
-        let ToolDevice { tool, tracer, .. } = self.device;
-        tool.registered(MAP.0) != 0 || tool.registered(MAP_EMI.0) != 0 || tracer.record_kind(MAP.0).is_some()
+        let ToolDevice { tool, tracer, dialect, .. } = self.device;
+        (tool.registered(MAP.0) != 0 || tool.registered(MAP_EMI.0) != 0 || tracer.record_kind(MAP.0).is_some())
+            && !dialect.follows_llvm()
     }
 
     /// `items` is this tool's own copy, since a callback may write to the arrays.
@@ -105,7 +150,7 @@ impl ToolCall {
         let map = items.describe_in_place(self.target_id(), code);
         if let Some(kind) = tracer.record_kind(MAP.0) {
             let record = Record::new(kind, Timing::now(), map.target_id, Body { map });
-            tracer.push(QueuedRecord { record, items: Some(items.clone()) });
+            tracer.push(QueuedRecord { record, arrays: Some(Arrays::Map(items.clone())) });
         }
         if let Some(callback) = tool.callback(MAP_EMI) {
             callback(&self.target_data, map.len, map.hosts, map.devices, map.sizes, map.flags, code);
@@ -114,11 +159,31 @@ impl ToolCall {
         }
     }
 
+    /// `operation` in the tool's dialect, if it is a data operation or a kernel there.
+    #[inline(always)]
+    pub(super) fn translate<'a>(
+        &self,
+        translator: &Translator,
+        operation: &Operation<'a>,
+    ) -> Option<TargetOperation<'a>> {
+        match self.device.dialect {
+            Dialect::Complete => translator.translate(operation),
+            dialect => translator.translate_into(dialect, operation, &self.fill_source),
+        }
+    }
+
+    /// Whether one callback reports both the beginning and the end of `operation`.
+    #[inline]
+    fn is_instant(&self, operation: &TargetOperation<'_>) -> bool {
+        matches!(operation, TargetOperation::Data(DataOperation::Associate | DataOperation::Disassociate, _))
+            && !self.device.dialect.follows_llvm()
+    }
+
     #[inline(always)]
     pub(super) fn notify_begin(&self, translator: &Translator, target_task: Option<&Word>, operation: &Operation<'_>) {
-        if let Some(operation) = translator.translate(operation) {
-            let endpoint = if operation.is_instant() { Endpoint::BeginEnd } else { Endpoint::Begin };
-            self.notify_operation(target_task, &operation, endpoint);
+        if let Some(operation) = self.translate(translator, operation) {
+            let endpoint = if self.is_instant(&operation) { Endpoint::BeginEnd } else { Endpoint::Begin };
+            self.notify_operation(target_task, &operation, &self.operation, endpoint);
         } else if let Operation::UnloadImage { image, .. } = *operation {
             self.device.notify_unload(image);
         }
@@ -126,33 +191,40 @@ impl ToolCall {
 
     #[inline(always)]
     pub(super) fn notify_end(&self, translator: &Translator, target_task: Option<&Word>, operation: &Operation<'_>) {
-        if let Some(operation) = translator.translate(operation) {
-            if !operation.is_instant() {
-                self.notify_operation(target_task, &operation, Endpoint::End);
+        if let Some(operation) = self.translate(translator, operation) {
+            if !self.is_instant(&operation) {
+                self.notify_operation(target_task, &operation, &self.operation, Endpoint::End);
             }
         } else if let Operation::LoadImage { image, source, address: Some(address), .. } = *operation {
             self.device.notify_load(image, source, address);
         }
     }
 
-    /// A plain callback comes at the beginning, except for an allocation, whose address is known only at the end.
+    /// A plain callback comes at the beginning, except for an allocation, whose address is known only at the end. LLVM
+    /// makes no such exception.
     #[inline]
-    fn notify_operation(&self, target_task: Option<&Word>, operation: &TargetOperation<'_>, endpoint: Endpoint) {
-        let (tool, target, id) = (self.device.tool, &self.target_data, &self.operation_id);
+    pub(super) fn notify_operation(
+        &self,
+        target_task: Option<&Word>,
+        operation: &TargetOperation<'_>,
+        id: &OperationIds,
+        endpoint: Endpoint,
+    ) {
+        let (ToolDevice { tool, dialect, .. }, target) = (self.device, &self.target_data);
         match *operation {
             TargetOperation::Data(what, record::Data { kind, from, from_device, to, to_device, bytes, code, .. }) => {
                 if let Some(callback) = tool.callback(DATA_OP_EMI) {
                     let task = self.target_task_data(target_task);
-                    callback(endpoint, task, target, id, kind, from, from_device, to, to_device, bytes, code);
+                    callback(endpoint, task, target, &id.tools, kind, from, from_device, to, to_device, bytes, code);
                 } else if let Some(callback) = tool.callback(DATA_OP)
-                    && (endpoint == Endpoint::End) == (what == DataOperation::Allocate)
+                    && (endpoint == Endpoint::End) == (what == DataOperation::Allocate && !dialect.follows_llvm())
                 {
                     callback(self.target_id(), id.get(), kind, from, from_device, to, to_device, bytes, code);
                 }
             }
             TargetOperation::Kernel { requested_teams, .. } => {
                 if let Some(callback) = tool.callback(SUBMIT_EMI) {
-                    callback(endpoint, target, id, requested_teams);
+                    callback(endpoint, target, &id.tools, requested_teams);
                 } else if let Some(callback) = tool.callback(SUBMIT)
                     && endpoint == Endpoint::Begin
                 {

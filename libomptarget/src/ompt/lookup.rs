@@ -3,10 +3,12 @@
 //! The entry points do not say which tool is calling, so each tool gets its own instance of them.
 
 use super::call_tools::Current;
+use super::dialect::Dialect;
 use super::host_events::{self, PrivateWord};
 use super::tool::{self, MAX_TOOLS, TOOLS, Tool};
 use crate::omp_tools::{
-    LAST_EVENT, Lookup, SetResult, TARGET_EVENTS, TASK_CREATE, Word, WordSlot, entry_point, look_up, name_at,
+    LAST_EVENT, Lookup, NOT_IN_LLVM, SetResult, TARGET_EVENTS, TASK_CREATE, Word, WordSlot, entry_point, look_up,
+    name_at,
 };
 use crate::runtime::Runtime;
 use liboffload::OperationId;
@@ -28,6 +30,7 @@ unsafe extern "C" fn lookup<const TOOL: usize>(name: *const c_char) -> usize {
         b"ompt_get_num_devices" => get_num_devices,
         b"ompt_get_target_info" => get_target_info::<TOOL>,
         b"ompt_finalize_tool" => finalize_tool::<TOOL>,
+        b"ompx_set_dialect" => set_dialect::<TOOL>,
     });
     let private = look_up!(text, {
         b"ompt_get_thread_data" => get_thread_data::<TOOL>,
@@ -45,6 +48,7 @@ unsafe extern "C" fn lookup<const TOOL: usize>(name: *const c_char) -> usize {
 unsafe extern "C" fn set_callback<const TOOL: usize>(event: c_uint, callback: usize) -> SetResult {
     let tool = &TOOLS[TOOL];
     let result = match host_events::entry_points().filter(|_| host_events::belong_to(tool)) {
+        _ if NOT_IN_LLVM.contains(&event) && tool.dialect().follows_llvm() => return SetResult::NEVER,
         _ if TARGET_EVENTS.contains(&event) => SetResult::ALWAYS,
         // `host_events` passes it on.
         Some(_) if event == TASK_CREATE.0 => SetResult::ALWAYS,
@@ -63,6 +67,12 @@ extern "C" fn get_callback<const TOOL: usize>(event: c_uint, callback: Option<&m
     let Some(callback) = callback.filter(|_| registered != 0) else { return 0 };
     *callback = registered;
     1
+}
+
+unsafe extern "C" fn set_dialect<const TOOL: usize>(name: *const c_char) -> c_int {
+    // SAFETY: a tool passes a C string.
+    let dialect = str::from_utf8(unsafe { name_at(name) }).ok().and_then(Dialect::named);
+    dialect.is_some_and(|dialect| TOOLS[TOOL].set_dialect(dialect)).into()
 }
 
 extern "C" fn get_num_devices() -> c_int {

@@ -3,12 +3,14 @@
 //! A host runtime starts only one tool, and libomp gives it wrong answers about devices. So `startup` takes the place
 //! of that tool, and starts the real ones with a `lookup` function of its own. In a process without such a runtime it
 //! starts them unasked. Each call on a device then has a [`CallTools`], which turns the core's events into callbacks
-//! and trace records.
+//! and trace records, in each tool's `dialect`.
 
 mod buffer;
 mod call_tools;
 mod callbacks;
+mod cursor;
 mod device_interface;
+mod dialect;
 mod discovery;
 mod host_events;
 mod lookup;
@@ -16,8 +18,11 @@ mod lookup;
 mod model;
 mod operation;
 mod record;
+mod rectangle;
+mod restate;
 mod source_info;
 mod startup;
+mod subvolumes;
 mod tool;
 mod tracer;
 
@@ -25,4 +30,5 @@ pub(crate) use call_tools::CallTools;
 pub(crate) use device_interface::open_device;
 pub(crate) use discovery::is_tool_named;
 pub(crate) use startup::{on_exit, on_load, on_new_code, start};
+pub(crate) use subvolumes::Subvolumes;
 pub(crate) use tool::{announce_load, announce_unload, close_devices, has_tools};

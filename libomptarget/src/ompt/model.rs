@@ -1,6 +1,7 @@
 //! Runs a device's trace buffers under a model checker, which tries many orders of their threads.
 
 use super::buffer::QueuedRecord;
+use super::dialect::Dialect;
 use super::record::{Body, Kernel, Record};
 use super::tracer::Tracer;
 use shuttle::scheduler::{PctScheduler, RandomScheduler};
@@ -45,13 +46,13 @@ extern "C" fn complete(_: c_int, start: usize, bytes: usize, _: usize, _: c_int)
 }
 
 fn every_record_is_delivered() {
-    let tracer = &Tracer::new(0);
+    let tracer = &Tracer::new(0, Dialect::Complete);
     DELIVERED.take();
     tracer.start(request, complete);
     let work = move |thread: u64| {
         for time in 10 * thread..10 * thread + 3 {
             let kernel = Kernel { operation_id: 0, requested_teams: 0, granted_teams: 0, end_time: 0 };
-            tracer.push(QueuedRecord { record: Record::new(1, time, 0, Body { kernel }), items: None });
+            tracer.push(QueuedRecord { record: Record::new(1, time, 0, Body { kernel }), arrays: None });
             if time % 2 == thread % 2 {
                 tracer.flush();
                 assert!(DELIVERED.with_borrow(|delivered| delivered.contains(&time)), "a flush returned early");

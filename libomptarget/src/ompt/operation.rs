@@ -9,6 +9,10 @@ use crate::omp_tools::{
 use crate::runtime::Runtime;
 use liboffload::{DeviceId, Operation, Place};
 use std::ffi::{c_int, c_uint};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+/// An address, and the number of the device that it is on.
+type Side = (usize, c_int);
 
 /// A data operation or a kernel submission.
 #[derive(Clone, Copy)]
@@ -21,11 +25,13 @@ pub(super) enum TargetOperation<'a> {
 pub(super) struct Translator {
     device: DeviceId,
     device_number: c_int,
-    host_number: c_int,
+    pub(super) host_number: c_int,
     /// Added to an operation's kind, to give its `_async` form.
     kind_offset: c_int,
     requested_teams: c_uint,
     return_address: usize,
+    /// Whether the call's copies are the rows of one rectangular copy.
+    is_in_rectangle: AtomicBool,
 }
 
 impl Translator {
@@ -38,21 +44,55 @@ impl Translator {
             kind_offset: if invocation.mode == Mode::Deferred { ASYNC_OPERATION } else { 0 },
             requested_teams: invocation.requested_teams,
             return_address: invocation.site.return_address,
+            is_in_rectangle: AtomicBool::new(false),
         }
+    }
+
+    /// The operation's `ompt_target_data_op_t` in this call.
+    #[inline]
+    pub(super) fn kind(&self, what: DataOperation) -> c_int {
+        what as c_int + self.kind_offset
+    }
+
+    pub(super) fn is_in_rectangle(&self) -> bool {
+        self.is_in_rectangle.load(Ordering::Relaxed)
+    }
+
+    /// Makes the call's copies part of one operation, and gives that. Its addresses are those of the whole arrays.
+    pub(super) fn begin_rectangle(&self, to: Place, from: Place, bytes: usize) -> record::Data {
+        self.is_in_rectangle.store(true, Ordering::Relaxed);
+        self.data(DataOperation::TransferRectangle, self.side(from), self.side(to), bytes)
+    }
+
+    #[inline(always)]
+    fn side(&self, place: Place) -> Side {
+        match place {
+            Place::Host(address) => (address, self.host_number),
+            Place::Device(device, address) if device == self.device => (address.0, self.device_number),
+            Place::Device(device, address) => (address.0, Runtime::get().number_of(device)),
+        }
+    }
+
+    #[inline(always)]
+    fn data(
+        &self,
+        what: DataOperation,
+        (from, from_device): Side,
+        (to, to_device): Side,
+        bytes: usize,
+    ) -> record::Data {
+        let (kind, code) = (self.kind(what), self.return_address);
+        record::Data { operation_id: 0, kind, from, from_device, to, to_device, bytes, end_time: 0, code }
     }
 
     /// The source and destination are those that LLVM's runtime gives, since tools rely on that.
     #[inline(always)]
     pub(super) fn translate<'a>(&self, operation: &Operation<'a>) -> Option<TargetOperation<'a>> {
-        const NO_DEVICE: (usize, c_int) = (0, -1);
+        const NO_DEVICE: Side = (0, -1);
         let on_host = |address| (address, self.host_number);
         let on_device = |address| (address, self.device_number);
-        let at = |place| match place {
-            Place::Host(address) => on_host(address),
-            Place::Device(device, address) if device == self.device => on_device(address.0),
-            Place::Device(device, address) => (address.0, Runtime::get().number_of(device)),
-        };
-        let (kind, (from, from_device), (to, to_device), bytes) = match *operation {
+        let at = |place| self.side(place);
+        let (what, from, to, bytes) = match *operation {
             Operation::Launch { kernel, geometry, .. } => {
                 // A CPU kernel starts its teams through the host runtime, so this only repeats the request.
                 let (requested_teams, granted_teams) = (self.requested_teams, geometry.groups[0].max(1));
@@ -77,28 +117,11 @@ impl Translator {
             }
             _ => return None,
         };
-        let data = record::Data {
-            operation_id: 0,
-            kind: kind as c_int + self.kind_offset,
-            from,
-            from_device,
-            to,
-            to_device,
-            bytes,
-            end_time: 0,
-            code: self.return_address,
-        };
-        Some(TargetOperation::Data(kind, data))
+        Some(TargetOperation::Data(what, self.data(what, from, to, bytes)))
     }
 }
 
 impl TargetOperation<'_> {
-    /// Whether one callback reports both its beginning and its end.
-    #[inline]
-    pub(super) fn is_instant(&self) -> bool {
-        matches!(self, Self::Data(DataOperation::Associate | DataOperation::Disassociate, _))
-    }
-
     /// The records that `tracer` wants for it, without their times.
     pub(super) fn records(
         &self,
@@ -120,8 +143,10 @@ impl TargetOperation<'_> {
         };
         let native_name = match *self {
             Self::Kernel { name, .. } if tracer.wants_native(KERNEL_EXECUTION) => Some(frontend::intern(name)),
-            Self::Data(DataOperation::ToDevice, _) if tracer.wants_native(motion) => Some(c"copy to device"),
-            Self::Data(DataOperation::FromDevice, _) if tracer.wants_native(motion) => Some(c"copy from device"),
+            Self::Data(what, data) if what.is_copy() && tracer.wants_native(motion) => {
+                let is_upload = data.from_device == Runtime::get().host_number();
+                Some(if is_upload { c"copy to device" } else { c"copy from device" })
+            }
             _ => None,
         };
         let native = native_name.map(|name| {

@@ -1,5 +1,6 @@
 //! Trace records, laid out as `ompt_record_ompt_t`.
 
+use super::subvolumes::Subvolumes;
 use crate::clause::MapType;
 use crate::invocation::Construct;
 use crate::omp_tools::{DATA_OP, DATA_OP_EMI, Endpoint, MAP, MAP_EMI, SUBMIT, SUBMIT_EMI, TARGET, TARGET_EMI};
@@ -19,6 +20,8 @@ pub(super) const TRACED_EVENTS: [[c_uint; 2]; 4] =
 #[repr(C)]
 pub(super) struct Record {
     pub(super) kind: c_uint,
+    /// In a buffer's first record, how many the buffer has. To the tool, this is padding.
+    pub(super) count: u32,
     pub(super) time: u64,
     thread: u64,
     pub(super) target_id: u64,
@@ -34,7 +37,7 @@ impl Record {
         if THREAD.get() == 0 {
             THREAD.set(host_process::thread::id() as u64);
         }
-        Self { kind, time, thread: THREAD.get(), target_id, body }
+        Self { kind, count: 0, time, thread: THREAD.get(), target_id, body }
     }
 
     /// Completes the record of a data operation or a kernel.
@@ -119,6 +122,34 @@ pub(super) struct Native {
     pub(super) operation_id: u64,
 }
 
+/// What a record points at.
+pub(super) enum Arrays {
+    Map(MapItems),
+    Rectangle(Subvolumes),
+}
+
+impl Arrays {
+    pub(super) fn words(&self) -> &[usize] {
+        match self {
+            Self::Map(items) => &items.words,
+            Self::Rectangle(subvolumes) => subvolumes.words(),
+        }
+    }
+
+    /// Points `record`, whose arrays these are, at `start`, where the words are or will be copied to.
+    pub(super) fn link(&mut self, record: &mut Record, start: *const usize) {
+        match self {
+            // SAFETY: only a map's record has these arrays.
+            Self::Map(items) => {
+                record.body.map = items.describe(start, record.target_id, unsafe { record.body.map.code })
+            }
+            Self::Rectangle(subvolumes) => {
+                (record.body.data.from, record.body.data.to) = subvolumes.describe(start.expose_provenance());
+            }
+        }
+    }
+}
+
 /// The four arrays of a map event, one after the other.
 #[derive(Clone)]
 pub(super) struct MapItems {
@@ -145,17 +176,13 @@ impl MapItems {
         self.len == 0
     }
 
-    pub(super) fn words(&self) -> &[usize] {
-        &self.words
-    }
-
     pub(super) fn describe_in_place(&mut self, target_id: u64, code: usize) -> Map {
         let start = self.words.as_mut_ptr();
         self.describe(start, target_id, code)
     }
 
     /// Describes the arrays as they lie in a copy of the words at `start`.
-    pub(super) fn describe(&self, start: *const usize, target_id: u64, code: usize) -> Map {
+    fn describe(&self, start: *const usize, target_id: u64, code: usize) -> Map {
         let array = |index| start.wrapping_add(index * self.len);
         Map {
             target_id,

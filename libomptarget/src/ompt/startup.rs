@@ -4,6 +4,7 @@
 //! - The host runtime started before this library was loaded, and has its tool. That tool's callbacks are adopted.
 //! - No host runtime has OMPT when a device is first used. This library starts the tools by itself.
 
+use super::dialect::Dialect;
 use super::discovery::{self, Versions};
 use super::tool::{self, TOOLS, Tool};
 use super::{device_interface, host_events, lookup};
@@ -129,6 +130,7 @@ fn initialize(tool: &'static Tool) -> Option<usize> {
     let start = tool.start.load(Ordering::Acquire);
     // SAFETY: a tool's result stays valid until its finalizer has run.
     let (initialize, data) = unsafe { (start.as_ref()?.initialize?, &raw mut (*start).data) };
+    tool.set_dialect(Dialect::for_tool_at(initialize as usize));
     if initialize(lookup::for_tool(tool), Runtime::get().host_number(), data) == 0 {
         return None;
     }
@@ -204,6 +206,9 @@ fn adopt_hosts_tool(host: &'static dyn HostOmpt) {
             // SAFETY: the tool registered it for this event.
             unsafe { tool.register(event, callback) };
         }
+    }
+    if let Some(code) = TARGET_EVENTS.into_iter().map(|event| tool.registered(event)).find(|&code| code != 0) {
+        tool.set_dialect(Dialect::for_tool_at(code));
     }
     host_events::adopt(host, tool);
     // The host runtime's destructor calls this tool's finalizer, without telling this library first.

@@ -1,5 +1,6 @@
 //! The tools, their callbacks, and their state for each device.
 
+use super::dialect::Dialect;
 use super::tracer::Tracer;
 use crate::device::Device;
 use crate::omp_tools::{
@@ -54,6 +55,8 @@ pub(super) struct Tool {
     callbacks: [AtomicUsize; LAST_EVENT as usize + 1],
     /// What its `ompt_start_tool` gave; null once it is finalised, or if the host runtime started it.
     pub(super) start: AtomicPtr<StartResult>,
+    /// It does not change once the tool is active.
+    dialect: Mutex<Dialect>,
     devices: OnceLock<Vec<ToolDevice>>,
 }
 
@@ -62,6 +65,7 @@ impl Tool {
         Self {
             callbacks: [const { AtomicUsize::new(0) }; _],
             start: AtomicPtr::new(ptr::null_mut()),
+            dialect: Mutex::new(Dialect::Complete),
             devices: OnceLock::new(),
         }
     }
@@ -72,6 +76,19 @@ impl Tool {
 
     pub(super) fn activate(&self) {
         ACTIVE.fetch_or(1 << self.index(), Ordering::AcqRel);
+    }
+
+    pub(super) fn dialect(&self) -> Dialect {
+        *lock(&self.dialect)
+    }
+
+    /// Gives false if it is too late.
+    pub(super) fn set_dialect(&self, dialect: Dialect) -> bool {
+        let is_in_time = ACTIVE.load(Ordering::Acquire) & 1 << self.index() == 0;
+        if is_in_time {
+            *lock(&self.dialect) = dialect;
+        }
+        is_in_time
     }
 
     #[inline]
@@ -101,6 +118,15 @@ impl Tool {
         &self.devices.get_or_init(make)[device.number() as usize]
     }
 
+    /// The device that an `ompt_device_t` names: all of them if it is null, and none if it is not this tool's.
+    pub(super) fn devices_named(&self, handle: usize) -> &[ToolDevice] {
+        let all = self.devices.get().map_or(&[][..], Vec::as_slice);
+        if handle == 0 {
+            return all;
+        }
+        all.iter().find(|&device| ptr::from_ref(device).addr() == handle).map_or(&[], std::slice::from_ref)
+    }
+
     pub(super) fn close_devices(&self) {
         self.devices.get().into_iter().flatten().for_each(ToolDevice::close);
     }
@@ -125,6 +151,7 @@ impl Tool {
 pub(super) struct ToolDevice {
     pub(super) tool: &'static Tool,
     pub(super) device: &'static Device,
+    pub(super) dialect: Dialect,
     pub(super) tracer: Tracer,
     description: CString,
     /// Whether the tool has had `device_initialize`, and not yet `device_finalize`.
@@ -134,12 +161,18 @@ pub(super) struct ToolDevice {
 
 impl ToolDevice {
     fn new(tool: &'static Tool, device: &'static Device) -> Self {
-        let description = CString::new(format!("{} ({})", device.info().kind, device.info().name)).unwrap_or_default();
+        let (dialect, info) = (tool.dialect(), device.info());
+        let description = match info.gpu {
+            _ if !dialect.follows_llvm() => format!("{} ({})", info.kind, info.name),
+            Some(_) => info.architecture.clone(),
+            None => "generic-64bit".to_owned(),
+        };
         Self {
             tool,
             device,
-            tracer: Tracer::new(device.number()),
-            description,
+            dialect,
+            tracer: Tracer::new(device.number(), dialect),
+            description: CString::new(description).unwrap_or_default(),
             is_open: false.into(),
             images: Mutex::default(),
         }
@@ -166,9 +199,14 @@ impl ToolDevice {
 
     #[cold]
     pub(super) fn notify_load(&self, image: ImageId, source: HostRange, address: DevicePtr) {
+        let (callback, host) = (self.tool.callback(DEVICE_LOAD), source.start());
+        if self.dialect.follows_llvm() {
+            // The image is not noted, so it has no unload event either.
+            return callback
+                .map_or((), |callback| callback(self.number(), ptr::null(), 0, 0, source.len(), host, 0, 0));
+        }
         lock(&self.images).push(image);
-        let Some(callback) = self.tool.callback(DEVICE_LOAD) else { return };
-        let host = source.start();
+        let Some(callback) = callback else { return };
         let object = loader::object_at(host);
         let path = object.as_ref().and_then(|object| CString::new(object.path().into_os_string().into_vec()).ok());
         let offset = object.as_ref().and_then(|object| object.offset_in_file(host)).map_or(-1, |offset| offset as i64);

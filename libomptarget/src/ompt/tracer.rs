@@ -5,6 +5,7 @@
 //! for one device, run under no lock, and see the records in order.
 
 use super::buffer::{Buffer, CompleteBuffer, QueuedRecord, RequestBuffer};
+use super::dialect::Dialect;
 use super::record::TRACED_EVENTS;
 use crate::error::Error;
 use crate::warning;
@@ -30,6 +31,7 @@ fn is_delivering() -> bool {
 
 pub(super) struct Tracer {
     device: c_int,
+    dialect: Dialect,
     /// One bit for each event number.
     events: AtomicU64,
     native_kinds: AtomicU32,
@@ -68,9 +70,10 @@ struct State {
 type Guard<'a> = sync::Guard<'a, State>;
 
 impl Tracer {
-    pub(super) fn new(device: c_int) -> Self {
+    pub(super) fn new(device: c_int, dialect: Dialect) -> Self {
         Self {
             device,
+            dialect,
             events: AtomicU64::new(0),
             native_kinds: AtomicU32::new(0),
             is_started: AtomicBool::new(false),
@@ -100,7 +103,9 @@ impl Tracer {
     /// The number under which the tool wants records for the event `plain`, if it does.
     pub(super) fn record_kind(&self, plain: c_uint) -> Option<c_uint> {
         let forms = TRACED_EVENTS.iter().find(|forms| forms[0] == plain).filter(|_| self.is_started())?;
-        forms.iter().rev().copied().find(|event| self.events.load(Ordering::Acquire) & 1 << event != 0)
+        let enabled =
+            forms.iter().rev().copied().find(|event| self.events.load(Ordering::Acquire) & 1 << event != 0)?;
+        Some(if self.dialect == Dialect::Rocm { plain } else { enabled })
     }
 
     pub(super) fn wants_native(&self, kind: u32) -> bool {
@@ -188,7 +193,7 @@ impl Tracer {
                 let len = buffer.len();
                 drop(state);
                 sync::assert_unlocked("a buffer callback");
-                buffer.hand_over(self.device);
+                buffer.hand_over(self.device, self.dialect);
                 state = lock(&self.state);
                 state.finished += len;
             } else if state.buffer.is_none() && !state.backlog.is_empty() && (is_due || needs_room) {

@@ -65,7 +65,7 @@ pub(crate) unsafe fn copy(
     shape: Result<Rectangle>,
 ) -> Option<()> {
     routine.run(|| {
-        let Rectangle(runs) = shape?;
+        let Rectangle { runs, subvolumes } = shape?;
         let bytes = runs.run_bytes();
         let to_device = check(routine, to, bytes, "destination")?;
         let from_device = check(routine, from, bytes, "source")?;
@@ -91,7 +91,10 @@ pub(crate) unsafe fn copy(
                     {
                         copy_through_host(&invocation(target), &invocation(source), runs, bytes)
                     }
-                    _ => copy_runs(&invocation(on), runs, bytes),
+                    _ => Call::run(&invocation(on), |call| match call.tools.zip(subvolumes) {
+                        Some((tools, shape)) => tools.as_rectangle(to, from, shape, || copy_runs(call, runs, bytes)),
+                        None => copy_runs(call, runs, bytes),
+                    }),
                 }
             }
         };
@@ -102,28 +105,22 @@ pub(crate) unsafe fn copy(
 
 /// # Safety
 /// Each run's destination and source must be valid for `bytes`.
-unsafe fn copy_runs(
-    invocation: &Invocation,
-    runs: impl IntoIterator<Item = (Place, Place)>,
-    bytes: usize,
-) -> Result<()> {
-    let functions = invocation.on.device.function_pointers();
-    Call::run(invocation, |call| {
-        call.on_queue(|queue| {
-            let (label, listener) = (Label::NONE, call.listener());
-            for (to, from) in runs {
-                // SAFETY: the caller vouches for both addresses.
-                unsafe {
-                    match (&functions, to, from) {
-                        (Some(known), Place::Host(_), _) | (Some(known), _, Place::Host(_)) => {
-                            known.copy(SparseCopy { to, from, bytes, holes: &[], label }, queue, listener)
-                        }
-                        _ => queue.copy(to, from, bytes, label, listener),
+unsafe fn copy_runs(call: &Call, runs: impl IntoIterator<Item = (Place, Place)>, bytes: usize) -> Result<()> {
+    let functions = call.device().function_pointers();
+    call.on_queue(|queue| {
+        let (label, listener) = (Label::NONE, call.listener());
+        for (to, from) in runs {
+            // SAFETY: the caller vouches for both addresses.
+            unsafe {
+                match (&functions, to, from) {
+                    (Some(known), Place::Host(_), _) | (Some(known), _, Place::Host(_)) => {
+                        known.copy(SparseCopy { to, from, bytes, holes: &[], label }, queue, listener)
                     }
-                }?;
-            }
-            Ok(())
-        })
+                    _ => queue.copy(to, from, bytes, label, listener),
+                }
+            }?;
+        }
+        Ok(())
     })
 }
 
@@ -148,8 +145,8 @@ unsafe fn copy_through_host(
             let len = (bytes - done).min(PIECE_BYTES - (from.address() + done) % size_of::<usize>());
             // SAFETY: the caller vouches for the run, and the spare memory has room for a piece.
             unsafe {
-                copy_runs(source, [(middle, from.offset(done))], len)?;
-                copy_runs(target, [(to.offset(done), middle)], len)?;
+                Call::run(source, |call| copy_runs(call, [(middle, from.offset(done))], len))?;
+                Call::run(target, |call| copy_runs(call, [(to.offset(done), middle)], len))?;
             }
             done += len;
         }

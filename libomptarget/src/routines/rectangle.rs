@@ -1,28 +1,29 @@
 //! The shape of `omp_target_memcpy` and `omp_target_memcpy_rect`.
 
 use crate::error::{Error, Result};
-use crate::runs::{Axis, Runs};
+use crate::ompt::{self, Subvolumes};
+use crate::runs::{Axis, Placement, Runs};
 
-/// Where a subvolume lies in one array, in elements, outermost dimension first.
-pub(crate) struct Placement<'a> {
-    pub(crate) offsets: &'a [usize],
-    /// The whole array's.
-    pub(crate) dimensions: &'a [usize],
+pub(crate) struct Rectangle {
+    /// What to copy, as offsets into the destination and the source.
+    pub(super) runs: Runs<2>,
+    /// The arguments of `omp_target_memcpy_rect`, if there is a tool to tell.
+    pub(super) subvolumes: Option<Subvolumes>,
 }
-
-/// The runs to copy, as offsets into the destination and the source.
-pub(crate) struct Rectangle(pub(super) Runs<2>);
 
 impl Rectangle {
     pub(crate) fn contiguous(bytes: usize, to_offset: usize, from_offset: usize) -> Self {
-        Self(Runs::new([to_offset, from_offset], bytes, Vec::new()))
+        Self { runs: Runs::new([to_offset, from_offset], bytes, Vec::new()), subvolumes: None }
     }
 
     pub(crate) fn new(element: usize, volume: &[usize], to: Placement<'_>, from: Placement<'_>) -> Result<Self> {
         let (to_start, to_strides) = to.layout(element, volume).ok_or(Error::BadRectangle)?;
         let (from_start, from_strides) = from.layout(element, volume).ok_or(Error::BadRectangle)?;
         let axis = |index: usize| Axis { count: volume[index], strides: [to_strides[index], from_strides[index]] };
-        Ok(Self(Runs::new([to_start, from_start], element, (0..volume.len()).map(axis).collect())))
+        Ok(Self {
+            runs: Runs::new([to_start, from_start], element, (0..volume.len()).map(axis).collect()),
+            subvolumes: ompt::has_tools().then(|| Subvolumes::new(element, volume, &to, &from)),
+        })
     }
 }
 
@@ -74,7 +75,7 @@ mod fuzz {
             let [volume, to_offsets, to_dimensions, from_offsets, from_dimensions] = &shapes;
             let to = Placement { offsets: to_offsets, dimensions: to_dimensions };
             let from = Placement { offsets: from_offsets, dimensions: from_dimensions };
-            let Rectangle(runs) = Rectangle::new(element, volume, to, from).unwrap();
+            let Rectangle { runs, .. } = Rectangle::new(element, volume, to, from).unwrap();
             let bytes = runs.run_bytes();
             let copied = runs.flat_map(|[to, from]| (0..bytes).map(move |byte| (to + byte, from + byte)));
             let expected = each_byte(element, volume, to_offsets, to_dimensions)
@@ -89,7 +90,7 @@ mod fuzz {
             [volume, offsets, dimensions] in [any_numbers(), any_numbers(), any_numbers()],
         ) {
             let placement = || Placement { offsets: &offsets, dimensions: &dimensions };
-            if let Ok(Rectangle(runs)) = Rectangle::new(element, &volume, placement(), placement()) {
+            if let Ok(Rectangle { runs, .. }) = Rectangle::new(element, &volume, placement(), placement()) {
                 // No range is as long as the maximum, so a run that overflows is refused later.
                 assert!(runs.run_bytes().is_multiple_of(element) || runs.run_bytes() == usize::MAX);
                 assert!(runs.take(20).all(|[to, from]| to == from));
