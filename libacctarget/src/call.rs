@@ -114,7 +114,9 @@ impl Call<'_> {
         self.context.with_listener(|listener| {
             let borrowed = lease.borrow_queue()?;
             let outcome = work(Target { lease, queue: self.queue.as_deref().unwrap_or(&borrowed), listener });
-            borrowed.synchronize(listener)?;
+            if !self.is_async() {
+                borrowed.synchronize(listener)?;
+            }
             outcome.map(Some).map_err(|error| match error {
                 Error::Core(error) if matches!(*error, liboffload::Error::OutOfMemory { .. }) => {
                     Error::OutOfMemory(error, lease.data().largest_in_words())

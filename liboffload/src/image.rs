@@ -150,3 +150,9 @@ impl Kernel {
         &self.device
     }
 }
+
+/// A kernel's packed arguments as the words that a CPU device passes. The last is filled up with zeros.
+pub fn argument_words(packed: &[u8]) -> Vec<usize> {
+    let word = |bytes: &[u8]| usize::from_ne_bytes(std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0)));
+    packed.chunks(size_of::<usize>()).map(word).collect()
+}

@@ -95,7 +95,7 @@ pub use embedding::{Embedding, OpenedDriver};
 pub use error::{DriverError, Error, Overlap, Result};
 pub use event::Event;
 pub use graph::Graph;
-pub use image::{Image, Kernel};
+pub use image::{Image, Kernel, argument_words};
 pub use lease::{BorrowedQueue, GiveBackPermit, Lease};
 pub use listener::{
     Completion, EventMask, Listen, Listener, ListenerRef, Operation, OperationId, OperationInfo, QueueId, Sink, Timing,

@@ -2,6 +2,7 @@
 
 use crate::backend::{Command, CommandList, Stream, StreamKind, StreamOrder, cpu};
 use crate::event::{AnnouncedWaits, is_in_callback};
+use crate::image::argument_words;
 use crate::listener::Completion;
 use crate::memory::{Allocation, AllocationRequest, IfFull};
 use crate::recording::Recorder;
@@ -254,8 +255,7 @@ impl Queue {
         arguments: &[u8],
         listener: ListenerRef<'_>,
     ) -> Result<()> {
-        let word = |bytes: &[u8]| usize::from_ne_bytes(std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0)));
-        let words: Vec<_> = arguments.chunks(size_of::<usize>()).map(word).collect();
+        let words = argument_words(arguments);
         // SAFETY: the caller's promise is the one needed.
         unsafe { self.launch(&kernel.taking(arguments.len()), geometry, &words, listener) }
     }

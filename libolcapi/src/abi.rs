@@ -1,5 +1,6 @@
 //! The entry points. Each trusts its caller's raw pointers, as the headers allow.
 
+use crate::call::Call;
 use crate::devices::Device;
 use crate::error::{Code, Out, Result, non_null};
 use crate::graphs::{self, Graph};
@@ -13,6 +14,7 @@ use crate::published::{Outcome, publish};
 use crate::queues::{Event, HostFunction};
 use crate::registry::{self, Object};
 use crate::resources::Queue;
+use crate::shutdown;
 use frontend::abi::{slice, string};
 use frontend::entry_points;
 use liboffload::MemoryKind;
@@ -25,18 +27,25 @@ fn when_initialised(work: impl FnOnce() -> Result) -> Outcome {
 }
 
 /// Defines each function under LLVM's name and its `WithCodeLoc` twin, whose further argument is of no use here. A name
-/// in brackets is this runtime's form, with a listener as the last argument.
+/// in brackets is this runtime's form, with a listener as the last argument. A name in parentheses is for the [`Call`].
 macro_rules! functions {
-    ($(fn $($name:ident)|+ $([$with_listener:ident $listener:ident])? {$($definition:tt)*})*) => {
-        $(functions!(@all [$($name)+] [$($with_listener $listener)?] {$($definition)*});)*
+    ($(fn $($name:ident)|* $([$with_listener:ident])? $(($call:ident))? {$($definition:tt)*})*) => {
+        $(functions!(@all [$($name)*] [$($with_listener)?] [$($call)?] {$($definition)*});)*
     };
-    (@all [$($name:ident)+] [] $definition:tt) => { $(functions!(@one $name $definition);)+ };
-    (@all [$($name:ident)+] [$with_listener:ident $listener:ident] {|$($argument:ident: $type:ty),*| $body:expr}) => {
-        functions!(@one $with_listener {|$($argument: $type,)* $listener: Listener<'_>| $body});
-        functions!(@all [$($name)+] [] {|$($argument: $type),*| { let $listener = Listener::NONE; $body }});
+    (@all [$($name:ident)*] [] [] $definition:tt) => { $(functions!(@one $name _caller $definition);)* };
+    (@all [$($name:ident)*] [] [$call:ident] $definition:tt) => { $(functions!(@call $name $call [] Listener::NONE, $definition);)* };
+    (@all $names:tt [$with_listener:ident] [$call:ident] $definition:tt) => {
+        functions!(@call $with_listener $call [listener: Listener<'_>] listener, $definition);
+        functions!(@all $names [] [$call] $definition);
     };
-    (@one $name:ident {|$($argument:ident: $type:ty),*| $body:expr}) => {
-        entry_points! { version "VERS1.0"; fn $name($($argument: $type),*) -> Outcome {
+    (@call $name:ident $call:ident [$($last:tt)*] $listener:expr, {|$($argument:ident: $type:ty),*| $body:expr}) => {
+        functions!(@one $name caller {|$($argument: $type,)* $($last)*| {
+            let $call = Call::new(stringify!($name), caller, $listener);
+            $body
+        }});
+    };
+    (@one $name:ident $caller:ident {|$($argument:ident: $type:ty),* $(,)?| $body:expr}) => {
+        entry_points! { version "VERS1.0"; fn $name[$caller]($($argument: $type),*) -> Outcome {
             #[allow(unused_unsafe, reason = "only some functions take pointers")]
             // SAFETY: the program vouches for what it passes.
             when_initialised(|| unsafe { $body })
@@ -72,8 +81,6 @@ unsafe fn bytes<'a>(start: *const u8, len: usize, what: &str) -> Result<&'a [u8]
 entry_points! { version "VERS1.0";
     fn olInit() -> Outcome { registry::initialise(); None }
     fn olInitWithCodeLoc() -> Outcome { registry::initialise(); None }
-    fn olShutDown() -> Outcome { when_initialised(registry::shut_down) }
-    fn olShutDownWithCodeLoc() -> Outcome { when_initialised(registry::shut_down) }
 }
 
 queries! {
@@ -92,6 +99,9 @@ queries! {
 }
 
 functions! {
+    fn olShutDown | olShutDownWithCodeLoc (call) {
+        | | shutdown::shut_down(call)
+    }
     fn olIterateDevices | olIterateDevicesWithCodeLoc {
         |visit: Option<DeviceVisitor>, data: usize| {
             let visit = visit.ok_or_else(|| Code::NullPointer.because("the callback is null"))?;
@@ -99,34 +109,34 @@ functions! {
         }
     }
 
-    fn olMemAlloc | olMemAllocWithCodeLoc [olxMemAlloc listener] {
+    fn olMemAlloc | olMemAllocWithCodeLoc [olxMemAlloc] (call) {
         |device: Handle, kind: u32, bytes: usize, out: *mut usize| {
             let device = Device::get(device)?;
-            output(out, || memory::allocate(Handle::NULL, device, memory::kind(kind)?, bytes, listener))
+            output(out, || memory::allocate(Handle::NULL, device, memory::kind(kind)?, bytes, call))
         }
     }
-    fn olMemFree | olMemFreeWithCodeLoc [olxMemFree listener] {
-        |address: usize| memory::free(Handle::NULL, address, listener)
+    fn olMemFree | olMemFreeWithCodeLoc [olxMemFree] (call) {
+        |address: usize| memory::free(Handle::NULL, address, call)
     }
-    fn olxQueueAlloc {
-        |queue: Handle, bytes: usize, out: *mut usize, listener: Listener<'_>| {
-            output(out, || memory::allocate(queue, Queue::get(queue)?.device, MemoryKind::Device, bytes, listener))
+    fn [olxQueueAlloc] (call) {
+        |queue: Handle, bytes: usize, out: *mut usize| {
+            output(out, || memory::allocate(queue, Queue::get(queue)?.device, MemoryKind::Device, bytes, call))
         }
     }
-    fn olxQueueFree {
-        |queue: Handle, address: usize, listener: Listener<'_>| {
-            Queue::get(queue).and_then(|_| memory::free(queue, address, listener))
+    fn [olxQueueFree] (call) {
+        |queue: Handle, address: usize| {
+            Queue::get(queue).and_then(|_| memory::free(queue, address, call))
         }
     }
-    fn olMemcpy | olMemcpyWithCodeLoc [olxMemcpy listener] {
+    fn olMemcpy | olMemcpyWithCodeLoc [olxMemcpy] (call) {
         |queue: Handle, to: usize, target: Handle, from: usize, source: Handle, bytes: usize| {
             let (to, from) = (Location { device: target, address: to }, Location { device: source, address: from });
-            memory::copy(queue, to, from, bytes, listener)
+            memory::copy(queue, to, from, bytes, call)
         }
     }
-    fn olMemFill | olMemFillWithCodeLoc [olxMemFill listener] {
+    fn olMemFill | olMemFillWithCodeLoc [olxMemFill] (call) {
         |queue: Handle, to: usize, pattern_len: usize, pattern: *const u8, len: usize| {
-            memory::fill(queue, to, bytes(pattern, pattern_len, "the pattern")?, len, listener)
+            memory::fill(queue, to, bytes(pattern, pattern_len, "the pattern")?, len, call)
         }
     }
     fn olMemRegister | olMemRegisterWithCodeLoc {
@@ -145,8 +155,8 @@ functions! {
     fn olDestroyQueue | olDestroyQueueWithCodeLoc {
         |queue: Handle| Queue::destroy(queue)
     }
-    fn olSyncQueue | olSyncQueueWithCodeLoc [olxSyncQueue listener] {
-        |queue: Handle| Queue::get(queue)?.synchronize(listener)
+    fn olSyncQueue | olSyncQueueWithCodeLoc [olxSyncQueue] (call) {
+        |queue: Handle| Queue::get(queue)?.synchronize(call)
     }
     fn olLaunchHostFunction | olLaunchHostFunctionWithCodeLoc {
         |queue: Handle, function: Option<HostFunction>, data: usize| Queue::get(queue)?.call(function, data)
@@ -160,8 +170,8 @@ functions! {
     fn olCreateEvent | olCreateEventWithCodeLoc {
         |queue: Handle, out: *mut Handle| Queue::get(queue).and_then(|_| output(out, || Queue::create_event(queue)))
     }
-    fn olSyncEvent | olSyncEventWithCodeLoc {
-        |event: Handle| Event::get(event)?.wait()
+    fn olSyncEvent | olSyncEventWithCodeLoc (call) {
+        |event: Handle| Event::get(event)?.wait(call)
     }
     fn olDestroyEvent | olDestroyEventWithCodeLoc {
         |event: Handle| Event::remove(event).map(drop)
@@ -173,14 +183,14 @@ functions! {
             output(out, || Ok(programs::suits(device, bytes(image, len, "the image")?)))
         }
     }
-    fn olCreateProgram | olCreateProgramWithCodeLoc [olxCreateProgram listener] {
+    fn olCreateProgram | olCreateProgramWithCodeLoc [olxCreateProgram] (call) {
         |device: Handle, image: *const u8, len: usize, out: *mut Handle| {
             let device = Device::get(device)?;
-            output(out, || Program::create(device, bytes(image, len, "the image")?, listener))
+            output(out, || Program::create(device, bytes(image, len, "the image")?, call))
         }
     }
-    fn olDestroyProgram | olDestroyProgramWithCodeLoc [olxDestroyProgram listener] {
-        |program: Handle| Program::destroy(program, listener)
+    fn olDestroyProgram | olDestroyProgramWithCodeLoc [olxDestroyProgram] (call) {
+        |program: Handle| Program::destroy(program, call)
     }
     fn olGetSymbol | olGetSymbolWithCodeLoc {
         |program: Handle, name: *const c_char, kind: u32, out: *mut Handle| {
@@ -195,35 +205,35 @@ functions! {
             output(out, || kernel.best_group_size(device, shared_bytes))
         }
     }
-    fn olLaunchKernel | olLaunchKernelWithCodeLoc [olxLaunchKernel listener] {
+    fn olLaunchKernel | olLaunchKernelWithCodeLoc [olxLaunchKernel] (call) {
         |queue: Handle, device: Handle, kernel: Handle, arguments: *const u8, len: usize, sizes: *const LaunchSizes| {
             let (device, kernel) = (Device::get(device)?, Symbol::get(kernel)?);
             let sizes = sizes.as_ref().ok_or_else(|| Code::NullPointer.because("the launch's sizes are null"))?;
             Code::InvalidArgument.unless(len == 0 || !arguments.is_null(), "the arguments have a size but are null")?;
             Code::InvalidSize.unless(len <= programs::MAX_ARGUMENT_BYTES, "the arguments take more than 32 KiB")?;
-            kernel.launch(queue, device, slice(arguments, len), sizes, listener)
+            kernel.launch(queue, device, slice(arguments, len), sizes, call)
         }
     }
 
     fn olxTakeLease {
         |device: Handle, out: *mut Handle| output(out, || Lease::take(Device::get(device)?))
     }
-    fn olxGiveBackLease {
-        |lease: Handle, listener: Listener<'_>| Lease::give_back(lease, listener)
+    fn [olxGiveBackLease] (call) {
+        |lease: Handle| Lease::give_back(lease, call)
     }
-    fn olxMapEnter {
-        |lease: Handle, queue: Handle, items: *mut MapItem, count: usize, listener: Listener<'_>| {
-            Lease::get(lease)?.map(Action::Enter, queue, items, count, listener)
+    fn [olxMapEnter] (call) {
+        |lease: Handle, queue: Handle, items: *mut MapItem, count: usize| {
+            Lease::get(lease)?.map(Action::Enter, queue, items, count, call)
         }
     }
-    fn olxMapExit {
-        |lease: Handle, queue: Handle, items: *mut MapItem, count: usize, listener: Listener<'_>| {
-            Lease::get(lease)?.map(Action::Exit, queue, items, count, listener)
+    fn [olxMapExit] (call) {
+        |lease: Handle, queue: Handle, items: *mut MapItem, count: usize| {
+            Lease::get(lease)?.map(Action::Exit, queue, items, count, call)
         }
     }
-    fn olxMapUpdate {
-        |lease: Handle, queue: Handle, items: *mut MapItem, count: usize, listener: Listener<'_>| {
-            Lease::get(lease)?.map(Action::Update, queue, items, count, listener)
+    fn [olxMapUpdate] (call) {
+        |lease: Handle, queue: Handle, items: *mut MapItem, count: usize| {
+            Lease::get(lease)?.map(Action::Update, queue, items, count, call)
         }
     }
     fn olxMapFind {
@@ -236,8 +246,8 @@ functions! {
     fn olxTakeGraph {
         |recorder: Handle, out: *mut Handle| output(out, || Graph::take(&*Queue::get(recorder)?))
     }
-    fn olxReplayGraph {
-        |graph: Handle, queue: Handle, listener: Listener<'_>| Graph::get(graph)?.replay(queue, listener)
+    fn [olxReplayGraph] (call) {
+        |graph: Handle, queue: Handle| Graph::get(graph)?.replay(queue, call)
     }
     fn olxDestroyGraph {
         |graph: Handle| Graph::destroy(graph)

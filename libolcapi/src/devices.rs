@@ -2,8 +2,10 @@
 
 use crate::error::{Code, Result};
 use crate::handle::Handle;
+use frontend::plugin::host::{self, Language};
+use frontend::plugin::{self, MemoryModel, RoutineSupervisor};
 use frontend::sync::race_to_fill;
-use liboffload::{DeviceKind, DevicePtr, Place};
+use liboffload::{DeviceKind, DevicePtr, Lease, Place};
 use std::sync::OnceLock;
 
 static DEVICES: OnceLock<Result<Vec<Device>, liboffload::Error>> = OnceLock::new();
@@ -21,6 +23,9 @@ pub(crate) struct Device {
     pub(crate) backend: Backend,
     /// For the host, a CPU device of its own, which gives it queues and memory.
     pub(crate) core: &'static liboffload::Device,
+    pub(crate) plugins: host::Device,
+    /// While there is one, each call finishes its work before it returns.
+    pub(crate) supervisor: Option<&'static dyn RoutineSupervisor>,
 }
 
 impl Device {
@@ -32,7 +37,24 @@ impl Device {
         handle.resolve("device", Code::InvalidDevice, || Self::listed().iter().find(|device| device.handle == handle))
     }
 
-    fn listed() -> &'static [Self] {
+    /// A new lease. The first one initialises the device for plugins.
+    pub(crate) fn lease(&'static self) -> Result<Lease> {
+        let lease = self.core.lease()?;
+        if self.supervisor.is_some() {
+            // A block that is used again would hide a use after its release.
+            lease.set_pool_threshold(0);
+        }
+        self.show_to_plugins();
+        Ok(lease)
+    }
+
+    pub(crate) fn show_to_plugins(&'static self) {
+        host::start(Language::Ol);
+        self.plugins.initialize();
+    }
+
+    /// Empty until the program has asked for the devices.
+    pub(crate) fn listed() -> &'static [Self] {
         DEVICES.get().and_then(|devices| devices.as_deref().ok()).unwrap_or_default()
     }
 
@@ -67,11 +89,19 @@ fn discover() -> liboffload::Result<Vec<Device>> {
     let gpus = [DeviceKind::Cuda, DeviceKind::Hip]
         .into_iter()
         .filter_map(|kind| Some((Backend::Core(kind), liboffload::Platform::of(kind).ok()?.devices())));
-    let cpus = (Backend::Core(DeviceKind::Cpu), liboffload::Platform::global()?.devices());
+    let supervisor = plugin::supervisor();
+    let cpu_kind = supervisor.map_or(DeviceKind::Cpu, |supervisor| supervisor.device_kind(MemoryModel::Separate));
+    let cpus = (Backend::Core(cpu_kind), liboffload::Platform::of(cpu_kind)?.devices());
     let host = (Backend::Host, std::slice::from_ref(liboffload::Platform::host_device()));
-    let members = |(backend, devices): (_, &'static [liboffload::Device])| {
+    let mut listed = Vec::new();
+    for (backend, devices) in gpus.chain([cpus, host]) {
         let platform = Handle::next();
-        devices.iter().map(move |core| Device { handle: Handle::next(), platform, backend, core })
-    };
-    Ok(gpus.chain([cpus, host]).flat_map(members).collect())
+        for core in devices {
+            let device = (backend != Backend::Host).then_some(core);
+            let plugins = host::Device::new(Language::Ol, listed.len() as i32, device);
+            let supervisor = device.and(supervisor).and_then(|supervisor| supervisor.of_routines());
+            listed.push(Device { handle: Handle::next(), platform, backend, core, plugins, supervisor });
+        }
+    }
+    Ok(listed)
 }

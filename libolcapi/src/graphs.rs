@@ -1,12 +1,14 @@
 //! Recorders and graphs.
 
-use crate::devices::Device;
-use crate::error::Result;
+use crate::call::Call;
+use crate::devices::{Backend, Device};
+use crate::error::{Code, Result};
 use crate::handle::Handle;
-use crate::listener::Listener;
 use crate::queues;
 use crate::registry::{self, Object};
 use crate::resources::Queue;
+use frontend::plugin::host::ConstructKind;
+use liboffload::DeviceKind;
 
 pub(crate) struct Graph {
     device: &'static Device,
@@ -18,6 +20,9 @@ impl Object for Graph {
 }
 
 pub(crate) fn create_recorder(device: &'static Device) -> Result<Handle> {
+    // The supervisor chooses other devices for a program that is linked to this function, but cannot see a `dlsym`.
+    let is_watched = device.backend == Backend::Core(DeviceKind::Isolated);
+    Code::Unsupported.unless(!is_watched, "a graph's kernels cannot be watched, so an isolated device records none")?;
     Queue { device, core: registry::lease(device)?.create_recorder() }.register()
 }
 
@@ -33,8 +38,9 @@ impl Graph {
 
     /// # Safety
     /// As for [`liboffload::Graph::replay`].
-    pub(crate) unsafe fn replay(&self, queue: Handle, listener: Listener<'_>) -> Result {
+    pub(crate) unsafe fn replay(&self, queue: Handle, call: Call<'_>) -> Result {
+        let call = call.as_construct(ConstructKind::Compute);
         // SAFETY: the caller's promise is the one needed.
-        queues::submit(queue, self.device, listener, |queue, listener| unsafe { self.core.replay(queue, listener) })
+        queues::submit(queue, self.device, call, |queue, listener| unsafe { self.core.replay(queue, listener) })
     }
 }

@@ -1,6 +1,7 @@
 //! The C interface to the core: the `ol` functions of LLVM's liboffload, and the `olx` ones of `include/offload.h`.
 
 mod abi;
+mod call;
 mod devices;
 mod error;
 mod graphs;
@@ -14,3 +15,4 @@ mod published;
 mod queues;
 mod registry;
 mod resources;
+mod shutdown;

@@ -1,11 +1,12 @@
 //! Leases, and the table of mapped data.
 
+use crate::call::Call;
 use crate::devices::Device;
 use crate::error::{Code, Result, non_null};
 use crate::handle::Handle;
-use crate::listener::Listener;
 use crate::registry::Object;
 use crate::{memory, queues};
+use frontend::plugin::host::ConstructKind;
 use liboffload::mapping::{Batch, IfAbsent, Item, Release, Transfer};
 use liboffload::{Label, Variable};
 use std::ffi::{CStr, c_char};
@@ -53,15 +54,19 @@ impl Object for Lease {
 impl Lease {
     pub(crate) fn take(device: &'static Device) -> Result<Handle> {
         device.refuse_if_host("map data")?;
-        Self { device, core: device.core.lease()? }.register()
+        Self { device, core: device.lease()? }.register()
     }
 
-    pub(crate) fn give_back(handle: Handle, listener: Listener<'_>) -> Result {
+    pub(crate) fn give_back(handle: Handle, call: Call<'_>) -> Result {
         let _permit = Self::get(handle)?.core.check_give_back()?;
-        if let Some(Self { device, core }) = Arc::into_inner(Self::remove(handle)?) {
-            listener.during(device, |listener| core.give_back(listener));
+        if let Some(lease) = Arc::into_inner(Self::remove(handle)?) {
+            lease.end(call);
         }
         Ok(())
+    }
+
+    pub(crate) fn end(self, call: Call<'_>) {
+        call.during(self.device, |listener| self.core.give_back(listener));
     }
 
     pub(crate) fn find(&self, host: usize, bytes: usize) -> Result<usize> {
@@ -76,16 +81,21 @@ impl Lease {
         queue: Handle,
         items: *mut MapItem,
         count: usize,
-        listener: Listener<'_>,
+        call: Call<'_>,
     ) -> Result {
         Code::NullPointer.unless(count == 0 || !items.is_null(), "the list of items is null")?;
         let (mut batch, data) = (Batch::new(), self.core.data());
+        let call = call.as_construct(match action {
+            Action::Enter => ConstructKind::EnterData,
+            Action::Exit => ConstructKind::ExitData,
+            Action::Update => ConstructKind::Update,
+        });
         // SAFETY: the caller vouches for the items and their data.
         unsafe {
             for item in frontend::abi::slice(items, count) {
                 batch.push(item.translated(action)?);
             }
-            queues::submit(queue, self.device, listener, |queue, listener| match action {
+            queues::submit(queue, self.device, call, |queue, listener| match action {
                 Action::Enter => data.enter(&mut batch, queue, listener),
                 Action::Exit => data.exit(&mut batch, queue, listener),
                 Action::Update => data.update(&mut batch, queue, listener),

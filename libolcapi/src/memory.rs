@@ -1,9 +1,9 @@
 //! Allocations, copies, fills and pinned host memory.
 
+use crate::call::Call;
 use crate::devices::{Backend, Device};
 use crate::error::{Code, Result, non_null};
 use crate::handle::Handle;
-use crate::listener::Listener;
 use crate::queues;
 use crate::registry::{self, Object};
 use crate::resources::{Allocation, Extent, Pin, Queue};
@@ -29,11 +29,11 @@ pub(crate) fn allocate(
     device: &'static Device,
     kind: MemoryKind,
     bytes: usize,
-    listener: Listener<'_>,
+    call: Call<'_>,
 ) -> Result<usize> {
     Code::InvalidSize.unless(bytes > 0, "an allocation must have at least one byte")?;
     let (lease, mut base) = (Some(registry::lease(device)?), 0);
-    queues::submit(queue, device, listener, |queue, listener| {
+    queues::submit(queue, device, call, |queue, listener| {
         queue.allocate(bytes, kind, Label::NONE, listener).map(|address| base = address.0)
     })?;
     let mut allocation = Some(Allocation { extent: Extent { device, base, bytes, kind }, lease });
@@ -43,11 +43,11 @@ pub(crate) fn allocate(
 
 /// # Safety
 /// No work may use the allocation, but for what is on `queue`.
-pub(crate) unsafe fn free(queue: Handle, address: usize, listener: Listener<'_>) -> Result {
+pub(crate) unsafe fn free(queue: Handle, address: usize, call: Call<'_>) -> Result {
     let missing = || Code::InvalidArgument.because("the address is not the start of a live allocation");
     let device = find(non_null(address, "the allocation")?)?.ok_or_else(missing)?.device;
     let mut outcome = Ok(());
-    queues::submit(queue, device, listener, |queue, listener| {
+    queues::submit(queue, device, call, |queue, listener| {
         let Ok(Some(mut allocation)) = registry::with(|registry| registry.allocations.remove(&address)) else {
             outcome = Err(missing());
             return Ok(());
@@ -81,7 +81,7 @@ pub(crate) fn range(address: usize, bytes: usize) -> Result<HostRange> {
 
 /// # Safety
 /// Both ends must be valid until the copy has finished.
-pub(crate) unsafe fn copy(queue: Handle, to: Location, from: Location, bytes: usize, listener: Listener<'_>) -> Result {
+pub(crate) unsafe fn copy(queue: Handle, to: Location, from: Location, bytes: usize, call: Call<'_>) -> Result {
     let (target, source) = (Device::get(to.device)?, Device::get(from.device)?);
     let (to, from) = (non_null(to.address, "the destination")?, non_null(from.address, "the source")?);
     check(target, to, bytes).and_then(|()| check(source, from, bytes))?;
@@ -93,7 +93,11 @@ pub(crate) unsafe fn copy(queue: Handle, to: Location, from: Location, bytes: us
         Some(queue) => Queue::get(queue)?.device,
         None => own,
     };
-    queues::submit(queue, device, listener, |queue, listener| {
+    for other in [source, target].into_iter().filter(|end| end.handle != device.handle && end.backend != Backend::Host)
+    {
+        other.show_to_plugins();
+    }
+    queues::submit(queue, device, call, |queue, listener| {
         // SAFETY: the caller vouches for both ends.
         unsafe { queue.copy(target.place(to), source.place(from), bytes, Label::NONE, listener) }
     })
@@ -101,7 +105,7 @@ pub(crate) unsafe fn copy(queue: Handle, to: Location, from: Location, bytes: us
 
 /// # Safety
 /// The destination must be valid until the fill has finished.
-pub(crate) unsafe fn fill(queue: Handle, to: usize, pattern: &[u8], bytes: usize, listener: Listener<'_>) -> Result {
+pub(crate) unsafe fn fill(queue: Handle, to: usize, pattern: &[u8], bytes: usize, call: Call<'_>) -> Result {
     let to = DevicePtr(non_null(to, "the memory to fill")?);
     let is_whole = !pattern.is_empty() && bytes.is_multiple_of(pattern.len());
     Code::InvalidSize.unless(is_whole, "the size to fill is not a multiple of the pattern's")?;
@@ -111,7 +115,7 @@ pub(crate) unsafe fn fill(queue: Handle, to: usize, pattern: &[u8], bytes: usize
     };
     check(device, to.0, bytes)?;
     // SAFETY: the caller vouches for the destination, within which all of this stays.
-    queues::submit(queue, device, listener, |queue, listener| unsafe {
+    queues::submit(queue, device, call, |queue, listener| unsafe {
         if bytes == 0 || pattern.iter().all(|&byte| byte == pattern[0]) {
             return queue.fill(to, pattern[0], bytes, listener);
         }
@@ -130,7 +134,7 @@ pub(crate) unsafe fn fill(queue: Handle, to: usize, pattern: &[u8], bytes: usize
 ///
 /// # Safety
 /// The memory must stay allocated until it is unpinned.
-pub(crate) unsafe fn pin(device: &Device, address: usize, bytes: usize) -> Result {
+pub(crate) unsafe fn pin(device: &'static Device, address: usize, bytes: usize) -> Result {
     let range = range(non_null(address, "the memory to register")?, bytes)?;
     Code::InvalidSize.unless(bytes > 0, "registered memory must have at least one byte")?;
     let joined = registry::with(|registry| {

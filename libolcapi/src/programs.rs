@@ -1,14 +1,16 @@
 //! Programs, their symbols, and launches.
 
+use crate::call::Call;
 use crate::devices::{Backend, Device};
 use crate::error::{Code, Result};
 use crate::handle::Handle;
-use crate::listener::Listener;
 use crate::queues;
 use crate::registry::{self, Object};
 use frontend::lock;
+use frontend::plugin::Pointer;
+use frontend::plugin::host::ConstructKind;
 use frontend::sync::Mutex;
-use liboffload::{Geometry, Global, Image, Kernel};
+use liboffload::{DeviceKind, Geometry, Global, Image, Kernel};
 use llvm_rpc::Connection;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
@@ -52,12 +54,12 @@ pub(crate) fn suits(device: &Device, image: &[u8]) -> bool {
 impl Program {
     /// # Safety
     /// The image's constructors and destructors must be sound to run.
-    pub(crate) unsafe fn create(device: &'static Device, file: &[u8], listener: Listener<'_>) -> Result<Handle> {
+    pub(crate) unsafe fn create(device: &'static Device, file: &[u8], call: Call<'_>) -> Result<Handle> {
         device.refuse_if_host("load a program")?;
         device.core.check_image(file)?;
         let lease = registry::lease(device)?;
         // SAFETY: the caller vouches for the image.
-        let image = listener.during(device, |listener| unsafe { lease.load_image(file, &[], listener) })?;
+        let image = call.during(device, |listener| unsafe { lease.load_image(file, &[], listener) })?;
         // SAFETY: the caller vouches for the image, which keeps the connection for as long as its kernels can run.
         if let Some(connection) = unsafe { Connection::open(&lease, device.core.info(), &image, file, || {}) }? {
             image.keep_while_loaded(connection.serve_until_dropped())?;
@@ -65,14 +67,14 @@ impl Program {
         Self { device, image, symbols: Mutex::default() }.register()
     }
 
-    pub(crate) fn destroy(handle: Handle, listener: Listener<'_>) -> Result {
+    pub(crate) fn destroy(handle: Handle, call: Call<'_>) -> Result {
         let program = Self::remove(handle)?;
         let symbols = std::mem::take(&mut *lock(&program.symbols));
         for symbol in symbols.into_values() {
             _ = Symbol::remove(symbol);
         }
         if let Some(Self { device, image, .. }) = Arc::into_inner(program) {
-            listener.during(device, |listener| image.unload(listener));
+            call.during(device, |listener| image.unload(listener));
         }
         Ok(())
     }
@@ -129,12 +131,22 @@ impl Symbol {
         device: &'static Device,
         arguments: &[u8],
         sizes: &LaunchSizes,
-        listener: Listener<'_>,
+        call: Call<'_>,
     ) -> Result {
         let (kernel, geometry) = (self.kernel_of(device)?, sizes.geometry()?);
-        queues::submit(queue, device, listener, |queue, listener| {
-            // SAFETY: the caller vouches for the kernel.
-            unsafe { queue.launch_packed(kernel, geometry, arguments, listener) }
+        queues::submit(queue, device, call.as_construct(ConstructKind::Compute), |queue, listener| {
+            let Some(supervisor) = device.supervisor.filter(|_| device.backend == Backend::Core(DeviceKind::Isolated))
+            else {
+                // SAFETY: the caller vouches for the kernel.
+                return unsafe { queue.launch_packed(kernel, geometry, arguments, listener) };
+            };
+            // The arguments have no types, so any word may be a pointer.
+            let words = liboffload::argument_words(arguments);
+            let pointers = Vec::from_iter(words.iter().map(|&value| Pointer { name: None, value, section: None }));
+            supervisor.watch(&call.routine(), device.core.id(), &pointers, &mut |watcher| {
+                // SAFETY: as above.
+                unsafe { queue.launch_watched(kernel, geometry, &words, watcher, listener) }
+            })
         })
     }
 }

@@ -1,11 +1,12 @@
 //! Queues and events.
 
+use crate::call::{Call, Timing};
 use crate::devices::Device;
 use crate::error::{Code, Result};
 use crate::handle::Handle;
-use crate::listener::Listener;
 use crate::registry::{self, Object};
 use crate::resources::Queue;
+use frontend::plugin::host::ConstructKind;
 use liboffload::ListenerRef;
 use std::sync::Arc;
 
@@ -16,6 +17,7 @@ impl Object for Queue {
 
 pub(crate) struct Event {
     pub(crate) queue: Handle,
+    device: &'static Device,
     pub(crate) core: liboffload::Event,
 }
 
@@ -52,14 +54,14 @@ impl Queue {
         self.core.record_unless_busy().is_some_and(|end| end.is_complete())
     }
 
-    pub(crate) fn synchronize(&self, listener: Listener<'_>) -> Result {
-        after_wait(listener.during(self.device, |listener| self.core.synchronize(listener)))
+    pub(crate) fn synchronize(&self, call: Call<'_>) -> Result {
+        after_wait(call.during(self.device, |listener| self.core.synchronize(listener)))
     }
 
     pub(crate) fn create_event(handle: Handle) -> Result<Handle> {
         let queue = Self::get(handle)?;
         Code::InvalidQueue.unless(!queue.core.is_recording(), "a recorder has no events; take one after a replay")?;
-        Event { queue: handle, core: queue.core.record() }.register()
+        Event { queue: handle, device: queue.device, core: queue.core.record() }.register()
     }
 
     pub(crate) fn wait_for(&self, events: &[Handle]) -> Result {
@@ -79,27 +81,31 @@ impl Queue {
 }
 
 impl Event {
-    pub(crate) fn wait(&self) -> Result {
-        self.core.try_wait()?;
+    pub(crate) fn wait(&self, call: Call<'_>) -> Result {
+        call.as_construct(ConstructKind::Wait).during(self.device, |_| self.core.try_wait())?;
         after_wait(self.core.outcome())
     }
 }
 
-/// Submits `work` to `queue`, which must be one of `device`. If that is null, it waits for the work.
+/// Submits `work` to `queue`, which must be one of `device`. If that is null, or there is a supervisor, it waits for the work.
 pub(crate) fn submit(
     queue: Handle,
     device: &'static Device,
-    listener: Listener<'_>,
+    call: Call<'_>,
     work: impl FnOnce(&liboffload::Queue, ListenerRef<'_>) -> liboffload::Result<()>,
 ) -> Result {
-    let work = |queue: &liboffload::Queue| listener.during(device, |listener| work(queue, listener));
     if let Some(queue) = queue.non_null().map(Queue::get).transpose()? {
         device.expect_same(queue.device, "queue")?;
-        return Ok(work(&queue.core)?);
+        let timing = if queue.core.is_recording() { Timing::Recorded } else { Timing::Queued };
+        if device.supervisor.is_none() || timing == Timing::Recorded {
+            return Ok(call.with_timing(timing).during(device, |listener| work(&queue.core, listener))?);
+        }
+        // Only host functions can be ahead. If this is one of them, the wait is refused, and all before it has been done.
+        _ = queue.core.record().try_wait();
     }
     let lease = registry::lease(device)?;
     let queue = lease.borrow_queue()?;
-    after_wait(work(&queue).and(queue.synchronize(ListenerRef::NONE)))
+    after_wait(call.during(device, |listener| work(&queue, listener).and(queue.synchronize(ListenerRef::NONE))))
 }
 
 /// A kernel that calls `exit` finishes a moment before the process does.

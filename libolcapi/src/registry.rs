@@ -42,7 +42,7 @@ pub(crate) trait Object: Any + Send + Sync + Sized {
 /// At shutdown the fields go in this order, so that work ends before its memory does.
 #[derive(Default)]
 pub(crate) struct Registry {
-    users: usize,
+    pub(crate) users: usize,
     /// Destroyed, but with work to finish.
     pub(crate) destroyed: VecDeque<Arc<Queue>>,
     /// The ends of destroyed queues whose failures nobody had been told of.
@@ -56,9 +56,15 @@ pub(crate) struct Registry {
 }
 
 impl Registry {
-    fn queues(&self) -> Vec<Arc<Queue>> {
+    pub(crate) fn queues(&self) -> Vec<Arc<Queue>> {
         let live = self.objects.values().filter_map(|object| Arc::clone(object).downcast().ok());
         self.destroyed.iter().cloned().chain(live).collect()
+    }
+
+    /// Removes the objects of one type, and gives those that no call is using, oldest first.
+    pub(crate) fn take_all<T: Object>(&mut self) -> Vec<T> {
+        let taken = BTreeMap::from_iter(self.objects.extract_if(|_, object| object.is::<T>()));
+        taken.into_values().filter_map(|object| Arc::into_inner(object.downcast().ok()?)).collect()
     }
 }
 
@@ -71,28 +77,19 @@ pub(crate) fn initialise() {
     lock(&REGISTRY).get_or_insert_default().users += 1;
 }
 
-/// The last call ends everything, and gives a failure of queued work that nobody has been told of.
-pub(crate) fn shut_down() -> Result {
-    // Before anything is undone, since a callback cannot wait for the work behind it.
-    let queues = with(|registry| if registry.users == 1 { registry.queues() } else { Vec::new() })?;
-    queues.into_iter().try_for_each(|queue| queue.core.record().try_wait())?;
-
-    let last = lock(&REGISTRY).take_if(|registry| {
+/// Undoes one [`initialise`]. The last call gets all that is left.
+pub(crate) fn leave() -> Option<Registry> {
+    lock(&REGISTRY).take_if(|registry| {
         registry.users -= 1;
         registry.users == 0
-    });
-    let Some(mut last) = last else { return Ok(()) };
-    let mut ends = std::mem::take(&mut last.failed);
-    ends.extend(last.queues().iter().map(|queue| queue.core.record()));
-    drop(last);
-    Ok(ends.iter().find(|end| end.has_unreported_failure()).map_or(Ok(()), Event::outcome)?)
+    })
 }
 
 /// The lease for all work on `device` but mapping, taken at first use.
-pub(crate) fn lease(device: &Device) -> Result<Arc<Lease>> {
+pub(crate) fn lease(device: &'static Device) -> Result<Arc<Lease>> {
     if let Some(lease) = with(|registry| registry.leases.get(&device.handle).cloned())? {
         return Ok(lease);
     }
-    let fresh = Arc::new(device.core.lease()?);
+    let fresh = Arc::new(device.lease()?);
     with(|registry| Arc::clone(registry.leases.entry(device.handle).or_insert_with(|| Arc::clone(&fresh))))
 }

@@ -1,7 +1,7 @@
 //! What the registry has to end in order at shutdown: queues, and then the memory that their work uses.
 
 use crate::devices::Device;
-use liboffload::{DevicePtr, HostRange, Lease, MemoryKind};
+use liboffload::{DevicePtr, HostRange, Lease, ListenerRef, MemoryKind};
 use std::sync::Arc;
 
 pub(crate) struct Queue {
@@ -25,12 +25,19 @@ pub(crate) struct Allocation {
     pub(crate) lease: Option<Arc<Lease>>,
 }
 
+impl Allocation {
+    /// For the shutdown, when the registry's queues have finished.
+    pub(crate) fn release(&mut self, listener: ListenerRef<'_>) {
+        if let Some(Ok(queue)) = self.lease.take().as_deref().map(Lease::borrow_queue) {
+            // SAFETY: the allocation is this one's, and no work uses it.
+            _ = unsafe { queue.release(DevicePtr(self.extent.base), listener) };
+        }
+    }
+}
+
 impl Drop for Allocation {
     fn drop(&mut self) {
-        if let Some(Ok(queue)) = self.lease.as_deref().map(Lease::borrow_queue) {
-            // SAFETY: the allocation is this one's, and the registry's queues have finished.
-            _ = unsafe { queue.release(DevicePtr(self.extent.base), liboffload::Listener::NONE) };
-        }
+        self.release(ListenerRef::NONE);
     }
 }
 

@@ -4,6 +4,7 @@ use crate::device::Device;
 use crate::error::Result;
 use crate::invocation::{Construct, Invocation, Mode};
 use crate::ompt::{self, CallTools};
+use crate::plugin_events;
 use crate::runtime::Runtime;
 use frontend::plugin::{self, CallInfo, CallPlugins, Language, Step};
 use liboffload::{Lease, ListenerRef, Queue};
@@ -42,11 +43,13 @@ impl<'a> Call<'a> {
         };
         let plugins = CallPlugins::of(&info);
         CallTools::run(invocation, |tools| {
-            let call = Call { invocation, tools: Some(tools), plugins: plugins.as_ref(), listener: tools.listener() };
-            match &plugins {
-                Some(plugins) => plugins.compose(call.listener, |listener| work(&Call { listener, ..call })),
-                None => work(&call),
-            }
+            plugin_events::around(invocation, tools.listener(), |listener| {
+                let call = Call { invocation, tools: Some(tools), plugins: plugins.as_ref(), listener };
+                match &plugins {
+                    Some(plugins) => plugins.compose(listener, |listener| work(&Call { listener, ..call })),
+                    None => work(&call),
+                }
+            })
         })
     }
 

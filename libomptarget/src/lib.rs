@@ -17,7 +17,7 @@
 //! | `device`, `runtime` | The devices, and the code that is loaded on each |
 //! | `invocation` | One execution of a construct or routine |
 //! | `host` | The host's OpenMP runtime: a trait that libomp implements, and libgomp for gcc's code |
-//! | `ompt`, `info` | Tools, and the log of `LIBOMPTARGET_INFO` |
+//! | `ompt`, `plugin_events`, `info` | Tools, plugins, and the log of `LIBOMPTARGET_INFO` |
 //! | `stop`, `call` | Ending the program; the listener that a call passes to the core |
 //! | `flang` | The device runtime for flang's CPU images |
 //! | `loading` | Initialising devices and loading images |
@@ -48,6 +48,7 @@ mod library;
 mod loading;
 mod omp_tools;
 mod ompt;
+mod plugin_events;
 mod routines;
 mod runs;
 mod runtime;

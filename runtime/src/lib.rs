@@ -27,6 +27,7 @@ extern "C" fn on_load() {
     frontend::sync::guard_forks();
     embedding::install();
     gcc_abi::ptx::on_load();
+    frontend::plugin::host::load_early();
     libomptarget::on_load();
 }
 
@@ -35,4 +36,5 @@ extern "C" fn on_exit() {
     plugins::on_exit();
     libacctarget::on_exit();
     libomptarget::on_exit();
+    frontend::plugin::host::finish();
 }

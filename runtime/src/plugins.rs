@@ -15,7 +15,7 @@ fn built_in() -> Vec<&'static dyn Plugin> {
 pub(crate) fn on_exit() {
     let Some(checker) = Checker::get() else { return };
     checker.finish();
-    if libomptarget::has_device_code() || checker::program_uses_openacc() {
+    if libomptarget::has_device_code() || checker::program_uses_openacc() || checker::program_uses_c_interface() {
         checker.note_device_code();
     }
 }

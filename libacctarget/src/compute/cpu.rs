@@ -62,7 +62,8 @@ pub(super) unsafe fn record(launch: &Launch<'_>) -> Result<()> {
         // SAFETY: the caller vouches for the function, and a replay holds its data.
         as_device(|| unsafe { arguments.call(function) });
     };
-    let name = if prof::is_wanted() { source::position(launch.function as usize).symbol } else { None };
+    let name =
+        if prof::is_wanted() || prof::has_plugins() { source::position(launch.function as usize).symbol } else { None };
     let name = name.unwrap_or_default().to_string_lossy();
     Ok(target.queue.launch_host_repeatable(&name, geometry, kernel, target.listener)?)
 }

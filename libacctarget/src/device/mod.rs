@@ -14,6 +14,7 @@ use crate::prof::{Construct, Context, DeviceIdentity};
 use crate::session::Session;
 use arc_swap::{ArcSwapOption, Guard};
 use frontend::gate::Gate;
+use frontend::plugin::host;
 use gcc_abi::source::Site;
 use liboffload::{DeviceInfo, NativeDevice};
 use std::ffi::c_int;
@@ -49,9 +50,10 @@ impl Device {
             None => DeviceType::HOST,
         };
         let number = core.map_or(0, |core| core.id().index() as c_int);
+        let plugins = host::Device::new(host::Language::OpenAcc, number, core).before_exit(shut_down_at_exit);
         Self {
             core,
-            identity: DeviceIdentity { kind, number, native: ArcSwapOption::empty() },
+            identity: DeviceIdentity { kind, number, native: ArcSwapOption::empty(), plugins },
             gate: Gate::new(),
             session: ArcSwapOption::empty(),
             is_announced: AtomicBool::new(false),

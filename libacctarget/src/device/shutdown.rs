@@ -22,6 +22,7 @@ impl Device {
             }
             let close = || context.with_listener(|listener| self.close_session(listener));
             let outcome = context.around(EventPair::DeviceShutdown, reason, close);
+            self.identity.plugins.finalize();
             // A callback may have used the device meanwhile.
             outcome.and(self.close_session(Listener::NONE))
         };
@@ -41,8 +42,8 @@ impl Device {
 pub(crate) fn shut_down_at_exit() {
     let Some(devices) = Devices::of_this_process() else { return };
     for device in devices.known_gpus().iter().chain(devices.of_type(DeviceType::CPU)).chain([devices.host()]) {
-        // The process is ending, so data is released only for a tool to hear of it.
-        report_at_exit(if prof::is_wanted() {
+        // The process is ending, so data is released only for a tool or plugin to hear of it.
+        report_at_exit(if prof::is_wanted() || prof::has_plugins() {
             device.shut_down(Site::default(), Construct::Shutdown, Reason::Implicit)
         } else {
             device.finish_queues()

@@ -5,6 +5,7 @@ use crate::diagnostics::Result;
 use crate::prof::{self, Construct, Context, EventPair, Reason};
 use crate::session::Session;
 use frontend::gate::IfStuck;
+use frontend::plugin::host;
 use gcc_abi::source::Site;
 use liboffload::Lease;
 use std::sync::Arc;
@@ -30,6 +31,7 @@ impl Device {
     #[cold]
     fn initialize(&self, context: &Context, reason: Reason) -> Result<Option<SessionGuard>> {
         prof::load_tools(shutdown::shut_down_at_exit);
+        host::start(host::Language::OpenAcc);
         let announce = || -> Result<()> {
             if !self.is_announced.load(Ordering::Acquire) {
                 context.around(EventPair::DeviceInit, reason, || self.open_session(context))?;
@@ -44,6 +46,7 @@ impl Device {
     }
 
     fn open_session(&self, context: &Context) -> Result<()> {
+        context.device.plugins.initialize();
         if self.session().is_some() {
             return Ok(());
         }

@@ -1,17 +1,19 @@
 //! What the events of one call have in common, and how one is raised.
 
+use super::plugins::has_plugins;
 use super::registry::{self, Order};
 use super::types::{ApiInfo, Construct, Event, EventInfo, EventPair, ProfInfo, Reason, VERSION};
 use crate::async_value::Async;
 use crate::device_type::DeviceType;
 use arc_swap::ArcSwapOption;
+use frontend::plugin::host;
 use gcc_abi::source::Site;
 use liboffload::NativeDevice;
 use std::ffi::{CStr, c_int};
 use std::mem::offset_of;
 use std::ptr;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicI32, Ordering};
+use std::sync::atomic::{AtomicI32, AtomicU64, Ordering};
 
 /// What tools are told about a device.
 pub(crate) struct DeviceIdentity {
@@ -19,6 +21,7 @@ pub(crate) struct DeviceIdentity {
     pub(crate) number: c_int,
     /// Those of a GPU's latest initialisation. Programs and tools keep addresses in them.
     pub(crate) native: ArcSwapOption<&'static NativeDevice>,
+    pub(crate) plugins: host::Device,
 }
 
 impl DeviceIdentity {
@@ -36,7 +39,7 @@ impl DeviceIdentity {
 /// What tools are told about one call.
 pub(crate) struct Context {
     pub(crate) site: Site,
-    pub(super) device: &'static DeviceIdentity,
+    pub(crate) device: &'static DeviceIdentity,
     pub(super) construct: Construct,
     /// The argument of the `async` clause.
     pub(crate) async_value: Async,
@@ -44,6 +47,8 @@ pub(crate) struct Context {
     pub(crate) queue_index: Option<usize>,
     /// The address of the host function, in a compute construct.
     pub(crate) kernel: Option<usize>,
+    /// The innermost construct that plugins have been told of, or 0. It is atomic only because listeners are `Sync`.
+    pub(super) construct_id: AtomicU64,
 }
 
 /// What differs between the events of one call.
@@ -57,7 +62,15 @@ pub(super) struct Details {
 impl Context {
     #[inline]
     pub(crate) fn new(site: Site, device: &'static DeviceIdentity, construct: Construct) -> Self {
-        Self { site, device, construct, async_value: Async::SYNC, queue_index: None, kernel: None }
+        Self {
+            site,
+            device,
+            construct,
+            async_value: Async::SYNC,
+            queue_index: None,
+            kernel: None,
+            construct_id: AtomicU64::new(0),
+        }
     }
 
     /// Runs `work` between a start and an end event.
@@ -66,7 +79,11 @@ impl Context {
         let details = Details { reason, fields: None };
         let tool_info =
             if registry::is_wanted() { self.raise(pair.start(), Order::AsRegistered, details, 0) } else { 0 };
+        let announced = if has_plugins() { self.announce(pair, reason) } else { None };
         let result = work();
+        if let Some(announced) = announced {
+            self.announce_end(announced);
+        }
         if registry::is_wanted() {
             self.raise(pair.end(), Order::Reversed, details, tool_info);
         }

@@ -4,7 +4,7 @@ use super::completion;
 use super::context::{Context, Details};
 use super::registry::{self, Order};
 use super::types::{Event, EventPair, Reason};
-use frontend::plugin::{CallInfo, CallPlugins, Language};
+use frontend::plugin::{self, CallInfo, CallPlugins, Language};
 use gcc_abi::source;
 use liboffload::{
     Completion, Error, EventMask, Geometry, Listen, ListenerRef, Operation, OperationId, OperationInfo, Place, Token,
@@ -27,7 +27,21 @@ impl Context {
         let tools = ListenerRef::borrowing(&tools, wanted);
         let (construct, device_number) = (self.construct.name(), self.device.number);
         let call = CallInfo { language: Language::OpenAcc, construct, site: &self.site, device_number };
-        match CallPlugins::of(&call) {
+        if plugin::are_idle(Language::OpenAcc) { work(tools) } else { self.with_plugins(&call, tools, work) }
+    }
+
+    #[inline(never)]
+    fn with_plugins<T>(
+        &self,
+        call: &CallInfo<'_>,
+        tools: ListenerRef<'_>,
+        work: impl FnOnce(ListenerRef<'_>) -> T,
+    ) -> T {
+        let work = |listener: ListenerRef<'_>| match CallPlugins::of(call) {
+            Some(plugins) => plugins.compose(listener, work),
+            None => work(listener),
+        };
+        match self.plugin_call() {
             Some(plugins) => plugins.compose(tools, work),
             None => work(tools),
         }

@@ -77,6 +77,26 @@ impl Construct {
             Self::Routine => "an OpenACC routine",
         }
     }
+
+    /// What plugins call the part of it that maps data.
+    pub(super) fn entry_name(self) -> &'static str {
+        match self {
+            Self::Data => "data entry",
+            Self::Routine => "enter data",
+            other => other.name(),
+        }
+    }
+
+    /// What they call the part that unmaps data.
+    pub(super) fn exit_name(self) -> &'static str {
+        match self {
+            Self::Data => "data exit",
+            Self::HostData => "host_data exit",
+            Self::Declare => "declare exit",
+            Self::Routine => "exit data",
+            other => other.name(),
+        }
+    }
 }
 
 /// Whether the program asked for an event's cause itself.

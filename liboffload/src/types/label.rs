@@ -33,6 +33,12 @@ impl Label {
         self.word
     }
 
+    /// A key for caches. Labels with the same one decode alike, for as long as both can be decoded.
+    #[inline]
+    pub fn identity(self) -> [usize; 2] {
+        [self.word, self.decode as usize]
+    }
+
     /// Decodes the label.
     pub fn variable(self) -> Option<Variable> {
         (self.decode)(self.word)

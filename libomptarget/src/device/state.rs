@@ -8,6 +8,7 @@ use crate::gpu::{Destructors, Gpu};
 use crate::library::{self, LIBRARIES, Library};
 use arc_swap::ArcSwap;
 use frontend::gate::Gate;
+use frontend::plugin::host;
 use frontend::sync::{Mutex, lock};
 use gcc_abi::declared::DeclaredVariables;
 use gcc_abi::ptx::DeviceCode;
@@ -30,6 +31,7 @@ pub(crate) struct Device {
     ptx: OnceLock<DeviceCode>,
     /// Lets one thread at a time initialise the device and load libraries on it.
     pub(crate) gate: Gate,
+    pub(crate) plugins: host::Device,
     /// The registry's generation up to which libraries are loaded; 0 until the device is initialised.
     generation: AtomicU64,
     libraries: Mutex<Libraries>,
@@ -82,6 +84,7 @@ impl Device {
             queue_with_thread: OnceLock::new(),
             ptx: OnceLock::new(),
             gate: Gate::new(),
+            plugins: host::Device::new(host::Language::OpenMp, number, Some(core)),
             generation: AtomicU64::new(0),
             libraries: Mutex::default(),
             declared: DeclaredVariables::default(),

@@ -1,8 +1,9 @@
-//! Tells tools of gcc's code for a CPU device. It has no image, so the object that has its regions stands for one.
+//! Tells tools and plugins of gcc's code for a CPU device. It has no image, so the object that has its regions stands for one.
 
 use crate::device::Device;
 use crate::ompt;
 use frontend::loader::{self, patch};
+use frontend::plugin::host;
 use frontend::sync::{Mutex, lock};
 use liboffload::{DeviceKind, HostRange, ImageId};
 use std::collections::{BTreeMap, BTreeSet};
@@ -13,7 +14,7 @@ static ANNOUNCED: Mutex<BTreeMap<(c_int, usize, CString), ImageId>> = Mutex::new
 
 /// Raises an unload for each object that has gone since the last time, and a load for each that has come.
 pub(super) fn announce(device: &'static Device) {
-    if device.id().kind() != DeviceKind::Cpu || !ompt::has_tools() {
+    if device.id().kind() != DeviceKind::Cpu || !(ompt::has_tools() || host::is_heard(host::Language::OpenMp)) {
         return;
     }
     let objects = patch::objects_importing(b"GOMP_target_ext\0");
@@ -26,6 +27,12 @@ pub(super) fn announce(device: &'static Device) {
         announced.entry(key(object)).or_insert_with(|| new.push_mut((ImageId::unique(), object.extent())).0);
     }
     drop(announced);
-    gone.into_iter().for_each(|(_, image)| ompt::announce_unload(device, image));
-    new.into_iter().for_each(|(image, extent)| ompt::announce_load(device, image, extent));
+    for (_, image) in gone {
+        ompt::announce_unload(device, image);
+        device.plugins.announce_unload(image);
+    }
+    for (image, extent) in new {
+        ompt::announce_load(device, image, extent);
+        device.plugins.announce_load(image, extent);
+    }
 }

@@ -11,6 +11,7 @@ use crate::site::Site;
 use crate::{ompt, stop, warning};
 use frontend::gate::IfStuck;
 use frontend::loader;
+use frontend::plugin::host;
 use liboffload::DeviceKind;
 
 /// Initialises `device` and loads libraries on it, as far as that is still to be done.
@@ -27,6 +28,7 @@ pub(crate) fn ready(device: &'static Device, site: Site) -> Result<ReadyDevice> 
 fn make_ready(device: &'static Device, site: Site) -> Result<ReadyDevice> {
     let ready = || ReadyDevice { device, lease: device.lease().expect("an initialised device has its lease") };
     ompt::start();
+    host::start(host::Language::OpenMp);
     library::renew_exit_handler();
     let work = || -> Result<()> {
         if device.lease().is_none() {
@@ -59,6 +61,7 @@ fn initialize(device: &'static Device) -> Result<()> {
             abort_report::install();
         }
         ompt::open_device(device);
+        device.plugins.initialize();
     }
     Ok(())
 }
@@ -103,4 +106,5 @@ pub(crate) fn unload(library: &Library) {
             lease.data().forget_labels(object.extent());
         }
     }
+    host::forget_names();
 }

@@ -40,6 +40,7 @@ pub fn exit(status: c_int, clean_up: impl FnOnce()) -> ! {
         begin_step(0);
         STATUS.store(status, Ordering::Relaxed);
         clean_up();
+        crate::plugin::host::finish_after_error();
     }
     finish_from(1)
 }

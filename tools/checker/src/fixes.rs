@@ -2,6 +2,27 @@
 
 use crate::finding::Kind;
 
+pub(crate) fn c_interface(kind: Kind, _: &str) -> String {
+    match kind {
+        Kind::UnmappedAccess => {
+            "pass an address from olMemAlloc, or map the data with olxMapEnter and pass the item's `device`"
+        }
+        Kind::UnattachedPointer => "store a device address in the pointer before the data is copied to the device",
+        Kind::IllegalAddress => "give the kernel only addresses from its own device",
+        Kind::OutsideSection => "correct the index, or the size of the allocation or item, which is in bytes",
+        Kind::AfterRelease => "release the memory only after this call",
+        Kind::UnwrittenRead => "write it first, with olMemcpy or olMemFill, or map it with OLX_MAP_TO",
+        Kind::StaleRead => "call olxMapUpdate with OLX_MAP_TO after the host's change",
+        Kind::OverwrittenHostData => {
+            "call olxMapUpdate with OLX_MAP_TO after the host's change, or leave out OLX_MAP_FROM"
+        }
+        Kind::UnwrittenDownload => "copy back only what was written, or upload the host's other values first",
+        Kind::DiscardedResults => "give the item OLX_MAP_FROM in olxMapExit, if the host needs them",
+        Kind::LeftMapped => "call olxMapExit for it, with OLX_MAP_FROM for results",
+    }
+    .to_owned()
+}
+
 pub(crate) fn openmp(kind: Kind, name: &str) -> String {
     match kind {
         Kind::UnmappedAccess => {

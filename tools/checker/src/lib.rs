@@ -21,5 +21,5 @@ pub use caller::{Caller, Fix};
 pub use checker::Checker;
 pub use finding::{Finding, Kind, Severity};
 pub use frontend::plugin::Pointer;
-pub use plugin::program_uses_openacc;
+pub use plugin::{program_uses_c_interface, program_uses_openacc};
 pub use watch::Watch;

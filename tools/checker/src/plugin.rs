@@ -4,10 +4,12 @@ use crate::caller::Caller;
 use crate::checker::Checker;
 use crate::fixes;
 use frontend::loader::{self, Object, patch};
-use frontend::plugin::{CallInfo, Language, MemoryModel, Plugin, Pointer, Step, Supervisor};
+use frontend::plugin::{
+    CallInfo, Language, MemoryModel, Plugin, Pointer, Routine, RoutineSupervisor, Step, Supervisor,
+};
 use liboffload::isolated::Watcher;
 use liboffload::mapping::{Item, Presence};
-use liboffload::{Completion, DeviceId, DeviceKind, Error, EventMask, OperationInfo, Token};
+use liboffload::{Completion, DeviceId, DeviceKind, Error, EventMask, Operation, OperationInfo, Token};
 use std::fmt::Display;
 
 struct CheckerPlugin(&'static Checker);
@@ -48,7 +50,7 @@ impl Plugin for CheckerPlugin {
         }
     }
 
-    /// clang gives no name to the range that range_set a struct's members, so it takes theirs.
+    /// clang gives no name to the range that spans a struct's members, so it takes theirs.
     fn step(&self, _: &CallInfo<'_>, step: Step<'_>) {
         let Step::Items(_, batch) = step else { return };
         let created = batch.items().iter().enumerate().filter(|&(index, _)| batch.presence(index) == Presence::Created);
@@ -74,9 +76,14 @@ impl Supervisor for CheckerPlugin {
             MemoryModel::Unified => "requires unified_shared_memory",
             MemoryModel::Separate if patch::is_imported(b"GOMP_target_") => "has regions that gcc compiled",
             MemoryModel::Separate if program_uses_openacc() => "may share device data with OpenACC",
+            MemoryModel::Separate if patch::is_imported(b"olxCreateRecorder") => "records graphs",
+            MemoryModel::Separate if patch::is_imported(b"olMemRegister") => {
+                "registers host memory, which kernels may use"
+            }
             MemoryModel::Separate => return DeviceKind::Isolated,
         };
-        self.0.note(&format!("OpenMP ran on CPU devices, since the program {reason}"));
+        let what = if program_uses_c_interface() { "kernels" } else { "OpenMP" };
+        self.0.note(&format!("{what} ran on CPU devices, since the program {reason}"));
         DeviceKind::Cpu
     }
 
@@ -94,6 +101,49 @@ impl Supervisor for CheckerPlugin {
     fn left_to_host(&self, reason: &dyn Display) {
         self.0.note_left_to_host(reason);
     }
+
+    fn of_routines(&self) -> Option<&dyn RoutineSupervisor> {
+        Some(self)
+    }
+}
+
+fn routine_caller<'a>(routine: &Routine<'a>) -> Caller<'a> {
+    Caller { construct: routine.name, site: routine.site, fix: fixes::c_interface }
+}
+
+impl RoutineSupervisor for CheckerPlugin {
+    fn begin(&self, routine: &Routine<'_>, info: &OperationInfo<'_>) {
+        // SAFETY: the core announces the operation, and under a supervisor all work is done at once.
+        unsafe { self.0.begin(routine_caller(routine), &info.operation) };
+    }
+
+    fn done(&self, routine: &Routine<'_>, info: &OperationInfo<'_>) {
+        // SAFETY: as in `begin`.
+        unsafe { self.0.end(routine_caller(routine), &info.operation) };
+    }
+
+    /// The graph now owns the memory, and frees it unannounced.
+    fn recorded(&self, info: &OperationInfo<'_>) {
+        if let Operation::Release { address, .. } = info.operation {
+            frontend::lock(&self.0.memory).blocks.remove(&address.0);
+        }
+    }
+
+    fn watch(
+        &self,
+        routine: &Routine<'_>,
+        device: DeviceId,
+        pointers: &[Pointer],
+        launch: &mut dyn FnMut(&mut Watcher<'_>) -> liboffload::Result<()>,
+    ) -> liboffload::Result<()> {
+        let mut watch = self.0.watch(routine_caller(routine), device, pointers);
+        launch(&mut |access, place| watch.judge(access, place))
+    }
+}
+
+/// Whether any library is linked to the C interface.
+pub fn program_uses_c_interface() -> bool {
+    patch::is_imported(b"olInit")
 }
 
 /// Whether any library but the two runtimes has the name of one of gcc's entry points.

@@ -4,7 +4,7 @@ use crate::{libdir, nothing_offloaded, spread};
 use anyhow::{Context, Error, Result, anyhow, ensure};
 use liboffload::DeviceKind;
 use object::read::elf::ElfFile64;
-use object::{Endianness, Object};
+use object::{Endianness, Object, ObjectSegment};
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::io::{self, ErrorKind};
@@ -16,7 +16,7 @@ use std::process::{Command, ExitCode};
 #[derive(clap::Args)]
 #[group(skip)]
 pub(crate) struct Options {
-    /// The shared library of an OMPT or acc_prof tool; repeat it for several
+    /// The shared library of a plugin, or of an OMPT or acc_prof tool; repeat it for several
     #[arg(long = "tool", value_name = "LIB")]
     tools: Vec<PathBuf>,
     /// The kind of device to run on; `isolated` is a CPU device whose kernels cannot reach host memory
@@ -120,11 +120,22 @@ pub(crate) fn are_openmp_tools_disabled() -> bool {
 fn locate_tool(tool: &Path) -> Result<PathBuf> {
     let path = tool.canonicalize().with_context(|| format!("cannot find the tool {}", tool.display()))?;
     let bytes = std::fs::read(&path).with_context(|| format!("cannot read the tool {}", tool.display()))?;
-    let exports = ElfFile64::<Endianness>::parse(&*bytes).and_then(|library| library.exports());
-    let exports = exports.map_err(|_| anyhow!("the tool {} is not a shared library", tool.display()))?;
-    if !exports.iter().any(|symbol| symbol.name() == b"acc_register_library") {
-        let is_for_openmp = exports.iter().any(|symbol| symbol.name() == b"ompt_start_tool");
-        ensure!(is_for_openmp, "the tool {} exports neither ompt_start_tool nor acc_register_library", tool.display());
+    let parsed = ElfFile64::<Endianness>::parse(&*bytes).and_then(|library| Ok((library.exports()?, library)));
+    let (exports, library) = parsed.map_err(|_| anyhow!("the tool {} is not a shared library", tool.display()))?;
+    let export = |name: &[u8]| exports.iter().find(|symbol| symbol.name() == name);
+    if let Some(table) = export(offload_plugin::SYMBOL.to_bytes()) {
+        // A table that a constructor fills in is not in the file. The runtime checks that one.
+        let version = library.segments().find_map(|segment| segment.data_range(table.address(), 4).ok()?);
+        if let Some(&version) = version.and_then(<[u8]>::first_chunk) {
+            let checked = offload_plugin::check_version(u32::from_ne_bytes(version));
+            checked.map_err(|error| anyhow!("the plugin {} {error}", tool.display()))?;
+        }
+    } else if export(b"acc_register_library").is_none() {
+        ensure!(
+            export(b"ompt_start_tool").is_some(),
+            "the tool {} exports neither ompt_start_tool nor acc_register_library, and is no plugin, which exports offload_plugin",
+            tool.display()
+        );
         ensure!(
             !are_openmp_tools_disabled(),
             "OMP_TOOL is set to disabled, so {} would not start; unset it",

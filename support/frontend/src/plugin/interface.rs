@@ -66,7 +66,7 @@ pub trait Supervisor: Sync {
     /// What messages call it.
     fn name(&self) -> &'static str;
 
-    /// The kind of device that OpenMP is to use, in place of the user's choice.
+    /// The kind of device that OpenMP is to use, in place of the user's choice. It is that of the C interface's CPU devices too.
     fn device_kind(&self, memory: MemoryModel) -> DeviceKind;
 
     /// Calls `launch` once, with the watcher for a kernel on an isolated device that gets these pointers.
@@ -80,6 +80,49 @@ pub trait Supervisor: Sync {
 
     /// Work that is meant for a device runs on the host, for this reason.
     fn left_to_host(&self, reason: &dyn Display);
+
+    /// Itself, if it also supervises the C interface.
+    fn of_routines(&self) -> Option<&dyn RoutineSupervisor> {
+        None
+    }
+}
+
+/// A call of the C interface.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub struct Routine<'a> {
+    /// The function's name.
+    pub name: &'static str,
+    /// Where it is in the program.
+    pub site: &'a (dyn Display + Sync),
+}
+
+impl<'a> Routine<'a> {
+    /// The call of `name` at `site`.
+    pub fn new(name: &'static str, site: &'a (dyn Display + Sync)) -> Self {
+        Self { name, site }
+    }
+}
+
+/// A [`Supervisor`] of the C interface, whose calls belong to no [`Language`].
+pub trait RoutineSupervisor: Sync {
+    /// An operation is about to be done.
+    fn begin(&self, routine: &Routine<'_>, info: &OperationInfo<'_>);
+
+    /// It has been done, without an error.
+    fn done(&self, routine: &Routine<'_>, info: &OperationInfo<'_>);
+
+    /// An operation is being put in a graph. Only those that a device does come again, at each replay.
+    fn recorded(&self, info: &OperationInfo<'_>);
+
+    /// As [`Supervisor::watch`].
+    fn watch(
+        &self,
+        routine: &Routine<'_>,
+        device: DeviceId,
+        pointers: &[Pointer],
+        launch: &mut dyn FnMut(&mut Watcher<'_>) -> liboffload::Result<()>,
+    ) -> liboffload::Result<()>;
 }
 
 /// What a program requires of its devices' memory.

@@ -1,48 +1,39 @@
 //! Listeners for the whole process, which each front end composes with its own for every call.
 //!
-//! The crate that links the shared library chooses them, through [`SOURCES`]. No front end knows which there are.
+//! Those of `offload-plugin.h` only observe, and [`host`] runs them. A [`Plugin`] of this module also sees the core's own
+//! types, and may change how the program runs. The crate that links the shared library chooses those, through
+//! [`SOURCES`]. No front end knows which plugins there are.
 
+pub mod host;
+mod interest;
 mod interface;
 
-pub use interface::{CallInfo, Language, MemoryModel, Plugin, Pointer, Step, Supervisor};
+pub use interest::{are_idle, wake};
+pub use interface::{CallInfo, Language, MemoryModel, Plugin, Pointer, Routine, RoutineSupervisor, Step, Supervisor};
 
 use liboffload::{Completion, Error, EventMask, Listen, ListenerRef, OperationInfo, Token};
 use smallvec::SmallVec;
 use std::fmt::Display;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU8, Ordering};
 
 /// Functions that give the process's plugins. The linker fills it, since another library's constructor may offload
 /// before this one's has run. Racing threads may each call a function.
 #[linkme::distributed_slice]
 pub static SOURCES: [fn() -> Vec<&'static dyn Plugin>];
 
-/// For each language, whether a call must ask the plugins.
-static STATES: [AtomicU8; 2] = [const { AtomicU8::new(NOT_ASKED) }; _];
-const NOT_ASKED: u8 = 0;
-const IDLE: u8 = 1;
-const AWAKE: u8 = 2;
-
 fn all() -> &'static [&'static dyn Plugin] {
     static PLUGINS: OnceLock<Vec<&'static dyn Plugin>> = OnceLock::new();
     crate::sync::race_to_fill(&PLUGINS, || SOURCES.iter().flat_map(|source| source()).collect(), |_| {}).as_slice()
 }
 
-/// Whether it is known that no plugin wants the language's calls. This is all that a steady path pays for plugins.
-#[inline]
-pub fn are_idle(language: Language) -> bool {
-    STATES[language as usize].load(Ordering::Relaxed) == IDLE
-}
-
 /// Whether any plugin wants the language's next call. It is exact once the language has initialised a device.
 #[inline]
 pub fn is_heard(language: Language) -> bool {
-    !are_idle(language) && all().iter().any(|plugin| plugin.interest(language).is_some())
-}
-
-/// Makes the language's calls ask each plugin for its [interest](Plugin::interest) from now on.
-pub fn wake(language: Language) {
-    STATES[language as usize].store(AWAKE, Ordering::Relaxed);
+    let public = match language {
+        Language::OpenMp => host::Language::OpenMp,
+        Language::OpenAcc => host::Language::OpenAcc,
+    };
+    !are_idle(language) && (host::is_heard(public) || all().iter().any(|plugin| plugin.interest(language).is_some()))
 }
 
 /// The plugin that decides how the program runs, if there is one.
@@ -78,8 +69,7 @@ impl<'a> CallPlugins<'a> {
         }
         let plugins = Self::among(all(), call);
         if plugins.is_none() {
-            // This fails if a plugin has called `wake` meanwhile.
-            _ = STATES[call.language as usize].compare_exchange(NOT_ASKED, IDLE, Ordering::Relaxed, Ordering::Relaxed);
+            interest::set_idle(call.language);
         }
         plugins
     }

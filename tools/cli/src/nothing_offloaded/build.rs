@@ -15,6 +15,7 @@ pub(super) enum Fact {
     LlvmConstructs,
     GccConstructs,
     OpenAccConstructs,
+    CInterface,
     /// It registers device code from clang or flang.
     LlvmImage,
     /// It has OpenMP for the host from clang or flang.
@@ -29,13 +30,14 @@ pub(super) enum Fact {
 }
 
 /// What importing a symbol that starts so shows. The first match counts.
-const IMPORTS: [(&str, Fact); 6] = [
+const IMPORTS: [(&str, Fact); 7] = [
     ("__tgt_target", Fact::LlvmConstructs),
     ("__tgt_register_lib", Fact::LlvmImage),
     ("__kmpc_", Fact::LlvmOpenMp),
     ("GOMP_target", Fact::GccConstructs),
     ("GOMP_", Fact::GccOpenMp),
     ("GOACC_", Fact::OpenAccConstructs),
+    ("olInit", Fact::CInterface),
 ];
 
 /// Empty for a script, or a file that cannot be read.

@@ -24,6 +24,8 @@ pub(crate) fn reason(program: &OsStr) -> String {
         setting
     } else if has(Fact::LlvmConstructs) || has(Fact::GccConstructs) || has(Fact::OpenAccConstructs) {
         format!("{name} has device constructs, but this run reached no kernel, or left it to the host or to libgomp")
+    } else if has(Fact::CInterface) {
+        format!("{name} uses the C interface, but this run launched no kernel through it")
     } else if has(Fact::LlvmImage) {
         format!("{name} is built for devices, but has no target construct")
     } else if has(Fact::LlvmOpenMp) {

@@ -1,0 +1,119 @@
+//! One call of the program's, and all who hear it: its own listener, the plugins and the supervisor.
+
+use crate::devices::Device;
+use crate::listener::Listener;
+use frontend::abi::Caller;
+use frontend::plugin::host::{self, ConstructKind, Language, Mode};
+use frontend::plugin::{Routine, RoutineSupervisor};
+use liboffload::{Completion, Error, EventMask, Listen, ListenerRef, OperationInfo, Token};
+
+/// When a call's work is done.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Timing {
+    BeforeReturn,
+    Queued,
+    /// At each replay of a graph.
+    Recorded,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Call<'a> {
+    routine: &'static str,
+    return_address: usize,
+    listener: Listener<'a>,
+    /// Set for a routine that does the job of a language's directive.
+    construct: Option<ConstructKind>,
+    timing: Timing,
+}
+
+impl<'a> Call<'a> {
+    pub(crate) fn new(routine: &'static str, caller: Caller, listener: Listener<'a>) -> Self {
+        Self {
+            routine,
+            return_address: caller.return_address(),
+            listener,
+            construct: None,
+            timing: Timing::BeforeReturn,
+        }
+    }
+
+    pub(crate) fn as_construct(self, kind: ConstructKind) -> Self {
+        Self { construct: Some(kind), ..self }
+    }
+
+    pub(crate) fn with_timing(self, timing: Timing) -> Self {
+        Self { timing, ..self }
+    }
+
+    /// What the supervisor is told of it.
+    pub(crate) fn routine(self) -> Routine<'static> {
+        Routine::new(self.routine, host::location_of_call(self.return_address))
+    }
+
+    /// Runs `work` on `device` with the listener for the core.
+    pub(crate) fn during<T>(self, device: &'static Device, work: impl FnOnce(ListenerRef<'_>) -> T) -> T {
+        self.listener.during(device, |own| {
+            if host::is_heard(Language::Ol) || device.supervisor.is_some() {
+                self.with_plugins(device, own, |listener| self.with_supervisor(device, listener, work))
+            } else {
+                work(own)
+            }
+        })
+    }
+
+    #[inline(never)]
+    fn with_plugins<T>(
+        self,
+        device: &'static Device,
+        own: ListenerRef<'_>,
+        work: impl FnOnce(ListenerRef<'_>) -> T,
+    ) -> T {
+        // Another thread's last `olShutDown` may have finalised it after this thread's `olInit`.
+        device.plugins.initialize();
+        let Some(mut call) = host::Call::new(&device.plugins, || host::location_of_call(self.return_address)) else {
+            return work(own);
+        };
+        if self.timing != Timing::BeforeReturn {
+            call.mode = Mode::Async;
+        }
+        let open = self.construct.map(|kind| call.begin_construct(kind, self.routine));
+        let result = call.compose(own, work);
+        if let Some(open) = open {
+            open.end();
+        }
+        result
+    }
+
+    fn with_supervisor<T>(
+        self,
+        device: &Device,
+        others: ListenerRef<'_>,
+        work: impl FnOnce(ListenerRef<'_>) -> T,
+    ) -> T {
+        let Some(supervisor) = device.supervisor else { return work(others) };
+        let supervised = Supervised { supervisor, routine: self.routine(), timing: self.timing };
+        work(ListenerRef::all(&[others, ListenerRef::borrowing(&supervised, EventMask::all())]))
+    }
+}
+
+struct Supervised {
+    supervisor: &'static dyn RoutineSupervisor,
+    routine: Routine<'static>,
+    timing: Timing,
+}
+
+impl Listen for Supervised {
+    fn begin(&self, info: &OperationInfo<'_>, _: &mut Token) -> Option<Completion> {
+        match self.timing {
+            Timing::Recorded => self.supervisor.recorded(info),
+            _ => self.supervisor.begin(&self.routine, info),
+        }
+        None
+    }
+
+    fn end(&self, info: &OperationInfo<'_>, _: Token, error: Option<&Error>) {
+        if self.timing != Timing::Recorded && error.is_none() {
+            self.supervisor.done(&self.routine, info);
+        }
+    }
+}

@@ -1,0 +1,20 @@
+//! Runs the plugins of `offload-plugin.h`: users' libraries, and those that are [built in](BUILT_IN).
+//!
+//! A front end keeps a [`Device`] for each of its own, and initialises and finalises it. While the language
+//! [is heard](is_heard), it makes a [`Call`] for each construct or routine, which adds the plugins to its listener.
+
+mod call;
+mod device;
+mod discovery;
+mod locations;
+mod names;
+mod operation;
+mod running;
+
+pub use call::{Call, OpenConstruct};
+pub use device::{Device, finish, finish_after_error, start};
+pub use discovery::{BUILT_IN, load_early};
+pub use locations::{Source, location, location_of_call};
+pub use names::{forget_names, text};
+pub use offload_plugin::{ConstructKind, Language, Location, Mode, Text};
+pub use running::is_heard;
