@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 #[derive(Default)]
 pub(crate) struct Downloads {
-    /// By the id of their construct, or their own if they name none.
+    /// By the id of their OpenMP construct, whose end is the only sign that they have arrived, or else by their own.
     by_owner: FxHashMap<(Language, u64), Vec<Event>>,
     /// Their sizes, by destination.
     by_host: BTreeMap<(u64, Language, u64), u64>,
@@ -17,7 +17,8 @@ pub(crate) struct Downloads {
 impl Downloads {
     pub(crate) fn add(&mut self, download: Event) {
         let Event { language, id, parent, host, bytes, .. } = download;
-        self.by_owner.entry((language, if parent == 0 { id } else { parent })).or_default().push(download);
+        let owner = if language == Language::OpenMp && parent != 0 { parent } else { id };
+        self.by_owner.entry((language, owner)).or_default().push(download);
         self.by_host.insert((host, language, id), bytes);
         self.longest = self.longest.max(bytes);
     }

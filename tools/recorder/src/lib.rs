@@ -1,4 +1,4 @@
-//! The recorder: an ordinary OMPT and acc_prof tool that writes its events to a trace.
+//! The recorder: an ordinary OMPT and acc_prof tool, and a plugin for the C interface, that writes its events to a trace.
 //!
 //! It uses only those interfaces, and documented extensions where a runtime has them, so it works on any runtime.
 //! It records events as they come, even wrong ones: checking them is the job of `offload verify`.
@@ -10,6 +10,7 @@ mod hashes;
 mod local;
 mod ompt;
 mod output;
+mod plugin;
 mod prof;
 mod profile;
 mod recording;

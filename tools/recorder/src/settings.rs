@@ -8,7 +8,7 @@ static WANTS_HASHES: AtomicBool = AtomicBool::new(false);
 
 /// Reads the settings that each event needs.
 pub(crate) fn load() {
-    WANTS_HASHES.store(is_on(family::ADVISE_VARIABLE), Ordering::Relaxed);
+    WANTS_HASHES.store(is_on(family::ADVISE_VARIABLE) && !wants_plugin_events(), Ordering::Relaxed);
 }
 
 #[inline]
@@ -24,6 +24,16 @@ pub(crate) fn wants_buffers() -> bool {
 /// Whether the user has asked for anything to be recorded.
 pub(crate) fn wants_recording() -> bool {
     trace_path().or_else(profile_path).is_some()
+}
+
+/// Whether to hear OpenMP and OpenACC as a plugin too.
+pub(crate) fn wants_plugin_events() -> bool {
+    is_on(family::PLUGIN_EVENTS_VARIABLE)
+}
+
+/// Whether to start as an OMPT and acc_prof tool.
+pub(crate) fn wants_tool_events() -> bool {
+    wants_recording() && !wants_plugin_events()
 }
 
 pub(crate) fn trace_path() -> Option<PathBuf> {

@@ -11,6 +11,13 @@ pub(crate) struct Text(*const c_char);
 // SAFETY: it points at constant data.
 unsafe impl Send for Text {}
 
+impl From<offload_plugin::Text> for Text {
+    #[inline]
+    fn from(text: offload_plugin::Text) -> Self {
+        Self(text.as_ptr())
+    }
+}
+
 impl Text {
     pub(crate) const NONE: Self = Self(ptr::null());
 

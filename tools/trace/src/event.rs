@@ -32,7 +32,7 @@ coded! {
         OpenMp = 0,
         /// acc_prof.
         OpenAcc = 1,
-        /// A listener of the core.
+        /// The C interface, or a listener of the core.
         Core = 2,
     }
 }

@@ -14,6 +14,8 @@ pub const VARIABLE: &str = "OFFLOAD_TRACE";
 pub const BUFFERS_VARIABLE: &str = "OFFLOAD_TRACE_BUFFERS";
 /// If it is 1, the recorder hashes the bytes of transfers.
 pub const ADVISE_VARIABLE: &str = "OFFLOAD_TRACE_ADVISE";
+/// If it is 1, the recorder hears every language as a plugin, and is no OMPT or acc_prof tool.
+pub const PLUGIN_EVENTS_VARIABLE: &str = "OFFLOAD_TRACE_PLUGIN_EVENTS";
 
 /// One file of a run.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -33,6 +33,9 @@ pub(crate) struct Options {
     /// Hash the bytes of transfers, so that the report can say which transfers and allocations are wasted
     #[arg(long, conflicts_with = "system_runtime")]
     advise: bool,
+    /// Record what a plugin hears of OpenMP and OpenACC, in place of what OMPT and acc_prof tools hear
+    #[arg(long, conflicts_with_all = ["system_runtime", "buffers", "advise"])]
+    plugin_events: bool,
     /// Print no summary
     #[arg(short, long)]
     quiet: bool,
@@ -86,7 +89,7 @@ fn wait(mut running: Running, files: &Files<'_>, old_traces: OldTraces) -> io::R
 impl Options {
     fn command(&self) -> Result<Command> {
         ensure!(
-            !run::are_openmp_tools_disabled(),
+            self.plugin_events || !run::are_openmp_tools_disabled(),
             "OMP_TOOL is set to disabled, so OpenMP would not be recorded; unset it"
         );
         let recorder = libdir::prepare()?.join(libdir::RECORDER);
@@ -102,6 +105,9 @@ impl Options {
         command.env(family::VARIABLE, std::path::absolute(&self.output).context("the trace needs a name")?);
         if self.buffers {
             command.env(family::BUFFERS_VARIABLE, "1");
+        }
+        if self.plugin_events {
+            command.env(family::PLUGIN_EVENTS_VARIABLE, "1");
         }
         if self.advise {
             command.env(family::ADVISE_VARIABLE, "1");

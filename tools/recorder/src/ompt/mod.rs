@@ -20,7 +20,7 @@ use std::sync::atomic::AtomicU64;
 extern "C" fn ompt_start_tool(version: c_uint, runtime: *const c_char) -> Option<&'static StartResult> {
     static RESULT: StartResult =
         StartResult { initialize: Some(initialize), finalize: Some(finalize), data: AtomicU64::new(0) };
-    settings::wants_recording().then(|| {
+    settings::wants_tool_events().then(|| {
         guest::find(version, runtime);
         &RESULT
     })

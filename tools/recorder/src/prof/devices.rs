@@ -8,6 +8,8 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 // `acc_device_t`.
 pub(super) const HOST_TYPE: c_int = 2;
 pub(super) const CPU_TYPE: c_int = 3;
+const CUDA_TYPE: c_int = 5;
+const HIP_TYPE: c_int = 8;
 
 /// For each of the trace's numbers, the type and the OpenACC number of its device; 0 if it is free.
 static OWNERS: [AtomicU64; 256] = [const { AtomicU64::new(0) }; _];
@@ -18,8 +20,8 @@ pub(super) fn kind(device_type: c_int) -> &'static str {
     match device_type {
         HOST_TYPE => "host",
         CPU_TYPE => "cpu",
-        5 => "cuda",
-        8 => "hip",
+        CUDA_TYPE => "cuda",
+        HIP_TYPE => "hip",
         _ => "",
     }
 }
@@ -39,6 +41,11 @@ pub(super) fn trace_number(device_type: c_int, number: c_int) -> c_int {
         taken => taken == device,
     };
     (number as usize..OWNERS.len()).find(|&index| take(&OWNERS[index])).map_or(number, |index| index as c_int)
+}
+
+/// The same for a kind that is given by its name.
+pub(crate) fn trace_number_of_kind(name: &str, number: c_int) -> c_int {
+    (CPU_TYPE..=HIP_TYPE).find(|&device_type| kind(device_type) == name).map_or(number, |own| trace_number(own, number))
 }
 
 /// Notes the device of an operation on a renumbered device, since its completion will not say the type.

@@ -2,6 +2,8 @@
 
 mod devices;
 
+pub(crate) use devices::trace_number_of_kind;
+
 use crate::hashes::{self, Notice};
 use crate::local::Local;
 use crate::text::Text;
@@ -80,7 +82,7 @@ extern "C" fn acc_register_library(
     _: usize,
     lookup: Option<extern "C" fn(*const c_char) -> usize>,
 ) {
-    if !settings::wants_recording() {
+    if !settings::wants_tool_events() {
         return;
     }
     let [watch, id] = [c"accx_register_completion", c"accx_get_operation_id"]
