@@ -1,7 +1,7 @@
 // Does something for each use of debug information: a line, an inlined function's name, a symbol and a type.
 #include <stdio.h>
 
-static double grid[64], absent[8];
+static double grid[64];
 
 static inline __attribute__((always_inline)) void upload(void) {
 #pragma acc enter data copyin(grid) // upload
@@ -18,6 +18,7 @@ int main(int argc, char **argv) {
   seen = number;
   puts(seen == number ? "typed" : "guessed");
   if (argc > 1) {
+    double absent[8] = {0};
 #pragma acc update self(absent) // mistake
   }
 #pragma acc exit data delete (grid)

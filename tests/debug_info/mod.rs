@@ -1,7 +1,7 @@
 //! Debug information is read wherever compilers and packagers put it, and only if it is the program's own.
 
 use crate::support::recording::Recording;
-use crate::support::{Binary, Clang, isolated, offload, place, run};
+use crate::support::{Binary, Clang, acc_logger, isolated, offload, place, run};
 use std::path::Path;
 
 const PROGRAM: &str = "debug_info/layouts.c";
@@ -119,6 +119,20 @@ fn shared_with_another_program_by_dwz() {
     let (program, changed) = (build(&["-gdwarf-4"]), build(&["-gdwarf-4", "-DCHANGED"]));
     rearrange(&program, "dwz -m common -M common binary $0/binary; test -s common", &changed);
     assert_eq!(known(&program), Known::All);
+}
+
+#[test]
+fn a_library_that_is_built_again_never_has_the_other_builds_lines() {
+    const SOURCE: &str = "debug_info/library.c";
+    let (host, tool) = (Binary::for_libgomp(SOURCE, &["-DHOST"]), acc_logger(&[]));
+    for build_id in ["-Wl,--build-id", "-Wl,--build-id=none"] {
+        for (when, place) in [("close", "library.c:200: "), ("keep", "binary+0x")] {
+            let [first, second] = ["-DLINE=100", "-DLINE=200"]
+                .map(|line| Binary::for_libgomp(SOURCE, &["-shared", "-fPIC", build_id, line]));
+            // The tool has the first library's lines looked up.
+            run(host.with_tools(&[&tool]).args([first.name(), second.name(), when])).exits(1).says(&[place]);
+        }
+    }
 }
 
 #[test]

@@ -68,12 +68,16 @@ impl fmt::Display for Site {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct CodeAddress(usize);
+struct CodeAddress {
+    address: usize,
+    /// The loader's, since another library may be loaded at the same address.
+    generation: u64,
+}
 
 impl CacheKey for CodeAddress {
     #[inline]
     fn slot(self) -> usize {
-        self.0 ^ self.0 >> 4
+        self.address ^ self.address >> 4
     }
 }
 
@@ -81,18 +85,21 @@ impl CacheKey for CodeAddress {
 pub fn position(address: usize) -> Position {
     const UNKNOWN: Position = Position { file: None, line: None, function: None, symbol: None };
     thread_local! {
-        static RECENT: DirectMapped<CodeAddress, Position, 16> = const { DirectMapped::filled_with(CodeAddress(0), UNKNOWN) };
+        static RECENT: DirectMapped<CodeAddress, Position, 16> = const { DirectMapped::filled_with(CodeAddress { address: 0, generation: 0 }, UNKNOWN) };
     }
-    RECENT.with(|recent| recent.get_or_insert_with(CodeAddress(address), || shared_position(address)))
+    let key = CodeAddress { address, generation: loader::generation(address) };
+    RECENT.with(|recent| recent.get_or_insert_with(key, || shared_position(key)))
 }
 
-fn shared_position(address: usize) -> Position {
-    static KNOWN: Mutex<BTreeMap<usize, Position>> = Mutex::new(BTreeMap::new());
+fn shared_position(CodeAddress { address, generation }: CodeAddress) -> Position {
+    static KNOWN: Mutex<BTreeMap<usize, (u64, Position)>> = Mutex::new(BTreeMap::new());
     static SYMBOLIZER: Symbolizer = Symbolizer::new();
-    if let Some(&known) = lock(&KNOWN).get(&address) {
+    if let Some(&(_, known)) = lock(&KNOWN).get(&address).filter(|(known_in, _)| *known_in == generation) {
         return known;
     }
     let SourcePlace { file, line, function, symbol } = SYMBOLIZER.place(address);
     let [file, function, symbol] = [file, function, symbol].map(|text| text.as_deref().map(intern));
-    *lock(&KNOWN).entry(address).or_insert(Position { file, line, function, symbol })
+    let position = Position { file, line, function, symbol };
+    lock(&KNOWN).insert(address, (generation, position));
+    position
 }
