@@ -21,5 +21,5 @@ int main(int argc, char **argv) {
     double absent[8] = {0};
 #pragma acc update self(absent) // mistake
   }
-#pragma acc exit data delete (grid)
+#pragma acc exit data delete(grid)
 }

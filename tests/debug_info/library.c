@@ -15,10 +15,8 @@ int main(int argc, char **argv) {
     work(0);
     dlclose(library);
   }
-  if (rename(argv[2], argv[1]) != 0)
-    return 2;
-  if (closes && (Work *)dlsym(dlopen(argv[1], RTLD_NOW), "work") != work)
-    return 3;
+  if (rename(argv[2], argv[1]) != 0) return 2;
+  if (closes && (Work *)dlsym(dlopen(argv[1], RTLD_NOW), "work") != work) return 3;
   work(1);
 }
 #else
@@ -29,6 +27,6 @@ void work(int is_wrong) {
   }
 #line LINE
 #pragma acc update self(data)
-#pragma acc exit data delete (data)
+#pragma acc exit data delete(data)
 }
 #endif

@@ -47,6 +47,8 @@ impl Sections {
     pub(super) fn new(contents: Contents) -> Option<Self> {
         /// Large, and of no use here.
         const UNREAD: [&str; 6] = ["frame", "gnu_pubnames", "gnu_pubtypes", "macro", "macro.dwo", "names"];
+        /// zlib's limit, far above real debug information. A damaged size would otherwise fill gigabytes.
+        const BEST_RATIO: u64 = 1032;
         let mut parts = BTreeMap::new();
         for section in Elf::parse(&**contents).ok()?.sections() {
             let name = section.name().unwrap_or_default();
@@ -55,6 +57,8 @@ impl Sections {
             let range = section.compressed_file_range().ok()?;
             let part = if range.format == CompressionFormat::None {
                 Part::InFile(range.offset as usize..range.offset.checked_add(range.compressed_size)? as usize)
+            } else if range.uncompressed_size / BEST_RATIO > range.compressed_size {
+                continue;
             } else {
                 Part::Decompressed(section.uncompressed_data().map(Vec::from).unwrap_or_default())
             };
