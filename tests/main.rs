@@ -17,6 +17,7 @@ mod mixed;
 mod ompt;
 mod openacc;
 mod openmp;
+mod plugins;
 mod recording;
 mod robustness;
 mod sources;

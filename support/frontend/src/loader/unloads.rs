@@ -36,6 +36,10 @@ pub unsafe fn watch(library: &Object) {
         Lifetime::end(owner.addr());
         COUNT.fetch_add(1, Ordering::Release);
     }
+    // A callback's tail call makes this library the caller. It is never unloaded, and `finalize` would call itself.
+    if library.holds(finalize as *const () as usize) {
+        return;
+    }
     // SAFETY: the replacement has the same type, and the caller vouches for the library.
     unsafe { patch::redirect(&[library.extent().start()], c"__cxa_finalize", finalize as *const () as usize) };
 }

@@ -1,5 +1,6 @@
 //! One language's use of one device, from its initialisation until it or the process ends.
 
+use super::discovery;
 use super::locations::NOWHERE;
 use super::running::{self, hearing, is_heard};
 use crate::gate::{Gate, IfStuck};
@@ -173,6 +174,11 @@ impl Device {
     }
 }
 
+/// To be called when the shared library is loaded.
+pub fn load_early() {
+    discovery::load_early(finish);
+}
+
 /// Starts the plugins, if that is still to be done. It comes before a device's initialisation, and outside any gate of the
 /// front end's, since a plugin may use any device as it starts.
 pub fn start(language: Language) {
@@ -180,7 +186,7 @@ pub fn start(language: Language) {
 }
 
 /// To be called when the process ends. Finalises every device, and then the plugins.
-pub fn finish() {
+pub extern "C" fn finish() {
     let _postponed = crate::cancel::postpone();
     let known = lock(&KNOWN).clone();
     for device in known.iter().filter(|device| device.state.load(Ordering::Acquire) == OPEN) {

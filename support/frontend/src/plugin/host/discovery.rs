@@ -1,6 +1,6 @@
 //! Finds the plugins' tables.
 
-use crate::loader::Scope;
+use crate::loader::{Scope, patch};
 use crate::output::line;
 use crate::settings::{self, EXTRA_TOOLS};
 use host_process::descriptor::above_standard;
@@ -12,10 +12,13 @@ use std::ffi::{CStr, OsStr};
 use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 use std::ptr;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 /// The plugins that are part of the shared library. Each declines to start unless it is asked for.
 #[linkme::distributed_slice]
 pub static BUILT_IN: [Table];
+
+static HAS_LOADED_EARLY: AtomicBool = AtomicBool::new(false);
 
 /// What a tool's file says of it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -43,21 +46,33 @@ fn contents(path: &CStr) -> Contents {
     without_cancellation(|| on_large_stack(read)).flatten().unwrap_or(Contents::Unknown)
 }
 
-/// To be called when the shared library is loaded.
+/// Loads the plugins that have static objects, if the process is linked to anything that offloads.
 ///
 /// Static objects that are made before the program starts last until their library's destructors, and so past all
-/// offloading. Later ones would be destroyed before the plugin's last callbacks.
-pub fn load_early() {
-    for path in settings::paths(EXTRA_TOOLS, b":") {
-        if contents(&path) == Contents::PluginWithStaticObjects {
-            // SAFETY: the user has asked for this library to be loaded. A failure is reported when plugins start.
-            _ = unsafe { Scope::open(&path) };
-        }
+/// offloading. The shells and launchers around a program must not run them at all.
+pub(super) fn load_early(finish: extern "C" fn()) {
+    const ENTRY_POINTS: [&[u8]; 6] = [b"__tgt_", b"GOMP_target", b"omp_target_", b"GOACC_", b"acc_", b"olInit"];
+    let paths = settings::paths(EXTRA_TOOLS, b":");
+    if paths.is_empty() || !ENTRY_POINTS.into_iter().any(patch::is_imported) {
+        return;
     }
+    for path in paths.iter().filter(|path| contents(path) == Contents::PluginWithStaticObjects) {
+        // SAFETY: the user has asked for this library to be loaded. A failure is reported when plugins start.
+        _ = unsafe { Scope::open(path) };
+        before_static_objects_end(finish);
+    }
+    HAS_LOADED_EARLY.store(true, Ordering::Relaxed);
+}
+
+/// Exit handlers run newest first. So this one comes just before the destructors of the objects that were made last, both
+/// when those run at `exit` and when they wait for their library's end.
+fn before_static_objects_end(finish: extern "C" fn()) {
+    // SAFETY: this library is never unloaded.
+    unsafe { libc::atexit(finish) };
 }
 
 /// The tables of the libraries that the user has named, each once. `first` is the language that is starting.
-pub(super) fn in_libraries(first: Language) -> Vec<&'static Table> {
+pub(super) fn in_libraries(first: Language, finish: extern "C" fn()) -> Vec<&'static Table> {
     let mut tables = Vec::new();
     let mut seen = Vec::new();
     for path in settings::paths(EXTRA_TOOLS, b":") {
@@ -77,6 +92,9 @@ pub(super) fn in_libraries(first: Language) -> Vec<&'static Table> {
         };
         let Some(address) = address.filter(|address| !seen.contains(address)) else { continue };
         seen.push(address);
+        if contents == Contents::PluginWithStaticObjects && !HAS_LOADED_EARLY.load(Ordering::Relaxed) {
+            before_static_objects_end(finish);
+        }
         // SAFETY: a table of any version begins with that version, and its library is never closed.
         match check_version(unsafe { *ptr::with_exposed_provenance(address) }) {
             // SAFETY: as above; there is only one version so far.

@@ -12,8 +12,8 @@ mod operation;
 mod running;
 
 pub use call::{Call, OpenConstruct};
-pub use device::{Device, finish, finish_after_error, start};
-pub use discovery::{BUILT_IN, load_early};
+pub use device::{Device, finish, finish_after_error, load_early, start};
+pub use discovery::BUILT_IN;
 pub use locations::{Source, location, location_of_call};
 pub use names::{forget_names, text};
 pub use offload_plugin::{ConstructKind, Language, Location, Mode, Text};

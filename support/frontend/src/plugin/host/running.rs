@@ -32,7 +32,7 @@ pub(super) fn hearing(language: Language) -> impl DoubleEndedIterator<Item = &'s
 /// Starts the plugins, once. Other threads wait for that; a `start` callback that comes back here does not.
 ///
 /// `finish` is called before the destructors of each library that has one.
-pub(super) fn start(first: Language, finish: fn()) {
+pub(super) fn start(first: Language, finish: extern "C" fn()) {
     static GATE: Gate = Gate::new();
     static HAS_BEGUN: AtomicBool = AtomicBool::new(false);
     static IS_DONE: AtomicBool = AtomicBool::new(false);
@@ -44,13 +44,13 @@ pub(super) fn start(first: Language, finish: fn()) {
             return;
         }
         // A constructor's thread may overtake this one while it loads the libraries.
-        let loaded = discovery::in_libraries(first);
+        let loaded = discovery::in_libraries(first, finish);
         if HAS_BEGUN.swap(true, Ordering::AcqRel) {
             return;
         }
         let mut running = Vec::from_iter(BUILT_IN.iter().filter_map(Running::start));
         for (table, plugin) in loaded.into_iter().filter_map(|table| Some((table, Running::start(table)?))) {
-            crate::before_destructors(ptr::from_ref(table).addr(), finish);
+            crate::before_destructors(ptr::from_ref(table).addr(), move || finish());
             running.push(plugin);
         }
         _ = RUNNING.set(running);
