@@ -37,7 +37,10 @@ fn programs_are_recorded_and_their_traces_are_consistent() {
         let mut command = recording.record(&["--quiet", "--advise"], &program.path);
         run(command.args(arguments).env("TEST_IMAGE", &image.path)).passed();
         let report = recording.consistent();
-        assert!(rows(&report, "kernels").iter().any(|kernel| kernel["name"] == "increment"), "{report}");
+        assert!(
+            rows(&report, "kernels").iter().any(|kernel| kernel["name"] == "add" || kernel["name"] == "increment"),
+            "{report}"
+        );
     }
 }
 

@@ -1,4 +1,5 @@
 /* Sums an array through the C interface, with the mistake that the argument names. */
+#define _GNU_SOURCE
 #include <offload.h>
 
 #include "../c_interface/api.h"
@@ -29,7 +30,7 @@ int main(int argc, char **argv) {
   OK(olxMapEnter(lease, queue, &item, 1, NULL)); // the entry
   OK(olxSyncQueue(queue, NULL));
   if (makes("stale-read")) cells[5] = 2;
-  if (makes("use-after-release")) OK(olxMapExit(lease, queue, &item, 1, NULL));
+  if (makes("after-release")) OK(olxMapExit(lease, queue, &item, 1, NULL));
 
   struct {
     long *cells, count, *total;

@@ -25,7 +25,7 @@ fn each_mistake_is_found_at_its_call_with_a_fix_in_the_interfaces_words() {
     for (kind, (routine, mark), variable, fix) in [
         ("unmapped-access", launch, "", "olxMapEnter"),
         ("outside-section", launch, "cells", "in bytes"),
-        ("use-after-release", launch, "cells", "after this call"),
+        ("after-release", launch, "cells", "after this call"),
         ("unwritten-read", launch, "cells", "OLX_MAP_TO"),
         ("stale-read", launch, "cells", "olxMapUpdate"),
         ("left-mapped", ("olxMapEnter", "the entry"), "cells", "olxMapExit"),

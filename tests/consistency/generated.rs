@@ -15,7 +15,7 @@ fn check(languages: &'static [Language], build: fn(&Path) -> Binary) {
         let source = folder.path().join("generated.c");
         std::fs::write(&source, program.source).unwrap();
         let binary = build(&source);
-        for options in [&["-q"][..], &["-q", "--buffers"]] {
+        for options in [&["-q"][..], &["-q", "--buffers"], &["-q", "--plugin-events"]] {
             let recording = Recording::new();
             run(recording.record(options, &binary.path).envs([SETTING])).passed();
             assert_eq!(kernels(&recording.consistent()), program.kernels);

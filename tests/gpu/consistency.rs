@@ -13,13 +13,17 @@ use std::path::Path;
 /// Gives the report, whose first devices are GPUs with times of their own.
 fn recorded(build: Build, program: &Path, settings: &[(&str, &str)]) -> Value {
     let (release, kind) = if build == GFX90A { (Release::Rocm6, "hip") } else { (Release::Cuda13, "cuda") };
-    let recording = Recording::new();
-    let mut command = recording.record(&["-q"], program);
-    command.envs(settings.iter().copied());
-    run(command.env("LD_LIBRARY_PATH", release.folder()).envs(TWO_GPUS).env("KMP_WARNINGS", "0")).passed();
-    assert!(!recording.run(&["verify"]).success().stdout.contains(" 0 of them device records"));
-    let report = recording.consistent();
-    assert!(rows(&report, "devices").iter().any(|device| device["name"].as_str().unwrap().starts_with(kind)));
+    let [as_plugin, report] = [&["-q", "--plugin-events"][..], &["-q"]].map(|options| {
+        let recording = Recording::new();
+        let mut command = recording.record(options, program);
+        command.envs(settings.iter().copied());
+        run(command.env("LD_LIBRARY_PATH", release.folder()).envs(TWO_GPUS).env("KMP_WARNINGS", "0")).passed();
+        assert!(!recording.run(&["verify"]).success().stdout.contains(" 0 of them device records"));
+        let report = recording.consistent();
+        assert!(rows(&report, "devices").iter().any(|device| device["name"].as_str().unwrap().starts_with(kind)));
+        report
+    });
+    assert_eq!(kernels(&as_plugin), kernels(&report));
     report
 }
 

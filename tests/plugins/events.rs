@@ -3,6 +3,8 @@
 use super::{LOGGER, THREE, log, scenario};
 use crate::support::recording::{Recording, kernels, rows};
 use crate::support::{Binary, assert_same, place, run, source};
+use serde_json::Value;
+use std::collections::BTreeSet;
 
 /// `file:line: ` as the logger prints it.
 fn at(file: &str, mark: &str) -> String {
@@ -104,21 +106,18 @@ fn a_plugins_trace_of_three_busy_languages_breaks_no_rule_and_agrees_with_the_to
     let [as_plugin, as_tools] = [&["--plugin-events"][..], &[]].map(|options| {
         let recording = Recording::new();
         let options = [options, &["--quiet", "--tool", LOGGER.name()]].concat();
-        let log = log(&run(scenario(&mut recording.record(&options, &THREE.path), "busy")).passed(), "plugin");
+        let mut command = recording.record(&options, &THREE.path);
+        // libomp fails an assertion when several threads give its helper threads work.
+        command.env("LIBOMP_USE_HIDDEN_HELPER_TASK", "0");
+        let log = log(&run(scenario(&mut command, "busy")).passed(), "plugin");
         let counts =
             ["acc 0 initialize", "ol 0 initialize", "ol 0 copy 256 to 1", "omp 1 copy 256 to 0", "omp 0 fill - 256"];
         assert_eq!(counts.map(|event| log.matches(event).count()), [2, 2, 1, 1, 1]);
         let report = recording.consistent();
         assert_eq!(kernels(&report), 4 * 4 * 20);
-        println!("{report:#}");
-        ["kernels", "transfers"].map(|list| {
-            let mut figures = Vec::from_iter(rows(&report, list).iter().map(|row| {
-                ["name", "variable", "direction", "device", "calls", "bytes"].map(|key| row[key].to_string())
-            }));
-            figures.sort();
-            figures
-        })
+        let keys = ["/name", "/calls", "/uploads/bytes", "/downloads/bytes", "/other_transfers/bytes"];
+        let figures = |row: &Value| keys.map(|key| row.pointer(key).map(Value::to_string));
+        ["kernels", "variables"].map(|list| BTreeSet::from_iter(rows(&report, list).iter().map(figures)))
     });
     assert_eq!(as_plugin, as_tools);
-    assert!(false);
 }

@@ -13,9 +13,9 @@
 #endif
 
 static const char *const CONSTRUCTS[] = {"compute", "enter", "exit", "update", "wait"};
-static const char *const OPERATIONS[] = {"upload",  "download", "copy",  "fill",      "launch",       "allocate",
-                                         "release", "map",      "unmap", "associate", "disassociate", "load",
-                                         "unload",  "wait"};
+static const char *const OPERATIONS[] = {"upload",       "download", "copy",   "fill",  "launch",
+                                         "allocate",     "release",  "map",    "unmap", "associate",
+                                         "disassociate", "load",     "unload", "wait"};
 static const char *const MODES[] = {"", " nowait", " async"};
 
 static int own_context;
@@ -135,6 +135,6 @@ static void operation_complete(void *context, const offload_operation_t *it, uin
   say(it->device, "complete %s", OPERATIONS[__builtin_ctz(it->kind)]);
 }
 
-const offload_plugin_t offload_plugin = {VERSION,        start,           finish,        initialize,
-                                         finalize,       construct_begin, construct_end, operation_begin,
-                                         operation_end,  operation_complete};
+const offload_plugin_t offload_plugin = {
+    VERSION,         start,         finish,          initialize,    finalize,
+    construct_begin, construct_end, operation_begin, operation_end, operation_complete};

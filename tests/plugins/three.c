@@ -27,9 +27,9 @@ static void start_ol(void) {
 static void add_with_ol(long *cells, ol_queue_handle_t queue) {
   olx_map_item_t item = {cells, BYTES, OLX_MAP_TO | OLX_MAP_FROM, "mine", NULL};
   const ol_kernel_launch_size_args_t sizes = {3, {2, 3, 4}, {5, 6, 7}, 8};
-  OK(olxMapEnter(lease, queue, &item, 1, NULL)); // the C entry
+  OK(olxMapEnter(lease, queue, &item, 1, NULL));                                                 // the C entry
   OK(olxLaunchKernel(queue, device, increment, &item.Device, sizeof item.Device, &sizes, NULL)); // the C launch
-  OK(olxMapExit(lease, queue, &item, 1, NULL)); // the C exit
+  OK(olxMapExit(lease, queue, &item, 1, NULL));                                                  // the C exit
   if (queue) OK(olxSyncQueue(queue, NULL));
 }
 

@@ -137,7 +137,8 @@ typedef struct offload_plugin_t {
   void (*construct_begin)(void *context, const offload_construct_t *construct, uint64_t *token);
   void (*construct_end)(void *context, const offload_construct_t *construct, uint64_t token);
 
-  // An operation ends when it has been submitted. `error` is null unless that failed, and is valid only during the call.
+  // An operation ends when it has been submitted. `error` is null unless that failed, and is valid only during the
+  // call.
   void (*operation_begin)(void *context, const offload_operation_t *operation, uint64_t *token);
   void (*operation_end)(void *context, const offload_operation_t *operation, uint64_t token, const char *error);
 
