@@ -64,8 +64,10 @@ pub fn location_of_call(return_address: usize) -> &'static Location {
 
 #[inline(never)]
 fn shared(key: Key, decode: impl FnOnce() -> Source) -> &'static Location {
-    static KNOWN: Mutex<BTreeMap<(usize, usize), (u64, &Location)>> = Mutex::new(BTreeMap::new());
-    let call = (key.return_address, key.encoded);
+    /// With the generation in which each was last decoded.
+    type ByCall = BTreeMap<[usize; 2], (u64, &'static Location)>;
+    static KNOWN: Mutex<ByCall> = Mutex::new(BTreeMap::new());
+    let call = [key.return_address, key.encoded];
     let known = lock(&KNOWN).get(&call).copied();
     if let Some((_, location)) = known.filter(|&(generation, _)| generation == key.generation) {
         return location;
