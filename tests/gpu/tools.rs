@@ -1,7 +1,7 @@
 //! Tools hear of a GPU what they hear of a CPU device.
 
 use crate::gpu_support::{GFX90A, Program, SM_90};
-use crate::support::{acc_logger, assert_same, heard, ompt_logger, source};
+use crate::support::{Binary, acc_logger, assert_same, heard, ompt_logger, source};
 use drivers::Build;
 
 fn expected(log: &str) -> String {
@@ -19,6 +19,14 @@ fn an_ompt_tool_hears_the_same_events() {
             .map(|log| log.replace("host thread\n", ""));
         assert_same(&heard, &expected);
     }
+}
+
+#[test]
+fn llvms_dialect_names_a_gpu_by_its_architecture() {
+    let tool = Binary::tool(&source("ompt/arguments.c"), &[]);
+    let program = Program::new(SM_90, "ompt/everything.c");
+    let log = heard(&program.with_tools(&[tool.name()]).env("OFFLOAD_OMPT_DIALECT", "llvm").run(), "tool");
+    assert!(log.contains("\ninitialize sm_90\n") && log.contains(" set bytes 16 last 7\n"), "{log}");
 }
 
 #[test]

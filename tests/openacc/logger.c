@@ -30,6 +30,7 @@ static void on_event(acc_prof_info *prof, acc_event_info *info, acc_api_info *ap
   acc_event_t event = prof->event_type;
   char detail[128] = "";
   REQUIRE(event == info->event_type && prof->valid_bytes == sizeof *prof && api->device_type == prof->device_type);
+  REQUIRE(api->device_api == (prof->device_type == acc_device_nvidia ? acc_device_api_cuda : acc_device_api_none));
   check_nesting(event, &info->other_event);
   if ((event >= acc_ev_create && event <= acc_ev_free) ||
       (event >= acc_ev_enqueue_upload_start && event < acc_ev_wait_start)) {

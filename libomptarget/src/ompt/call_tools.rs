@@ -181,7 +181,7 @@ impl Listen for CallTools<'_> {
             #[inline(always)]
             |call, tool, info| {
                 tool.operation.begin(info.id, tool.device.dialect);
-                tool.notify_begin(&call.translator, call.tasks.target, &info.operation);
+                tool.notify(&call.translator, call.tasks.target, &info.operation, Endpoint::Begin);
             },
         );
         if self.is_traced() { self.begin_records(&info.operation, token) } else { None }
@@ -195,7 +195,7 @@ impl Listen for CallTools<'_> {
             info,
             #[inline(always)]
             |call, tool, info| {
-                tool.notify_end(&call.translator, call.tasks.target, &info.operation);
+                tool.notify(&call.translator, call.tasks.target, &info.operation, Endpoint::End);
                 tool.operation.end();
             },
         );

@@ -6,6 +6,7 @@ use super::buffer::QueuedRecord;
 use super::dialect::Dialect;
 use super::host_events::{self, PrivateWord};
 use super::operation::{TargetOperation, Translator};
+use super::operation_ids::OperationIds;
 use super::record::{self, Arrays, Body, MapItems, Record};
 use super::restate::FillSource;
 use super::tool::ToolDevice;
@@ -14,41 +15,9 @@ use crate::omp_tools::{
     DATA_OP, DATA_OP_EMI, DataOperation, Endpoint, MAP, MAP_EMI, NOWAIT_REGION, SUBMIT, SUBMIT_EMI, TARGET, TARGET_EMI,
     Word,
 };
-use liboffload::{Operation, OperationId, Timing};
+use liboffload::{Operation, Timing};
 use std::ffi::c_int;
 use std::ptr;
-
-/// The ids of an operation, which are 0 between operations.
-pub(super) struct OperationIds {
-    runtimes: Word,
-    /// `*host_op_id`.
-    tools: Word,
-}
-
-impl OperationIds {
-    #[inline]
-    pub(super) fn new() -> Self {
-        Self { runtimes: Word::new(), tools: Word::new() }
-    }
-
-    #[inline]
-    pub(super) fn begin(&self, id: OperationId, dialect: Dialect) {
-        self.runtimes.set(id.get());
-        self.tools.set(if dialect.follows_llvm() { 0 } else { id.get() });
-    }
-
-    #[inline]
-    pub(super) fn end(&self) {
-        self.runtimes.set(0);
-        self.tools.set(0);
-    }
-
-    /// What the tool has in its word, or else the runtime's id.
-    #[inline]
-    pub(super) fn get(&self) -> u64 {
-        if self.tools.get() == 0 { self.runtimes.get() } else { self.tools.get() }
-    }
-}
 
 /// One tool's part in one call.
 pub(super) struct ToolCall {
@@ -160,43 +129,63 @@ impl ToolCall {
     }
 
     /// `operation` in the tool's dialect, if it is a data operation or a kernel there.
-    #[inline(always)]
     pub(super) fn translate<'a>(
         &self,
         translator: &Translator,
         operation: &Operation<'a>,
     ) -> Option<TargetOperation<'a>> {
-        match self.device.dialect {
-            Dialect::Complete => translator.translate(operation),
-            dialect => translator.translate_into(dialect, operation, &self.fill_source),
+        translator.translate_into(self.device.dialect, operation, &self.fill_source)
+    }
+
+    /// `endpoint` is the begin or the end. The usual dialect has its own path, on which the operation stays in registers.
+    #[inline(always)]
+    pub(super) fn notify(
+        &self,
+        translator: &Translator,
+        task: Option<&Word>,
+        operation: &Operation<'_>,
+        endpoint: Endpoint,
+    ) {
+        if self.device.dialect == Dialect::Complete {
+            self.dispatch(Dialect::Complete, translator.translate(operation), task, operation, endpoint);
+        } else {
+            self.notify_restated(translator, task, operation, endpoint);
         }
     }
 
-    /// Whether one callback reports both the beginning and the end of `operation`.
-    #[inline]
-    fn is_instant(&self, operation: &TargetOperation<'_>) -> bool {
-        matches!(operation, TargetOperation::Data(DataOperation::Associate | DataOperation::Disassociate, _))
-            && !self.device.dialect.follows_llvm()
+    #[inline(never)]
+    fn notify_restated(
+        &self,
+        translator: &Translator,
+        task: Option<&Word>,
+        operation: &Operation<'_>,
+        endpoint: Endpoint,
+    ) {
+        self.dispatch(self.device.dialect, self.translate(translator, operation), task, operation, endpoint);
     }
 
     #[inline(always)]
-    pub(super) fn notify_begin(&self, translator: &Translator, target_task: Option<&Word>, operation: &Operation<'_>) {
-        if let Some(operation) = self.translate(translator, operation) {
-            let endpoint = if self.is_instant(&operation) { Endpoint::BeginEnd } else { Endpoint::Begin };
-            self.notify_operation(target_task, &operation, &self.operation, endpoint);
-        } else if let Operation::UnloadImage { image, .. } = *operation {
-            self.device.notify_unload(image);
-        }
-    }
-
-    #[inline(always)]
-    pub(super) fn notify_end(&self, translator: &Translator, target_task: Option<&Word>, operation: &Operation<'_>) {
-        if let Some(operation) = self.translate(translator, operation) {
-            if !self.is_instant(&operation) {
-                self.notify_operation(target_task, &operation, &self.operation, Endpoint::End);
+    fn dispatch(
+        &self,
+        dialect: Dialect,
+        translated: Option<TargetOperation<'_>>,
+        target_task: Option<&Word>,
+        operation: &Operation<'_>,
+        endpoint: Endpoint,
+    ) {
+        match (translated, operation, endpoint) {
+            (Some(translated), ..) => {
+                let is_instant = translated.is_association() && !dialect.follows_llvm();
+                if !(is_instant && endpoint == Endpoint::End) {
+                    let endpoint = if is_instant { Endpoint::BeginEnd } else { endpoint };
+                    self.notify_operation(target_task, &translated, &self.operation, endpoint);
+                }
             }
-        } else if let Operation::LoadImage { image, source, address: Some(address), .. } = *operation {
-            self.device.notify_load(image, source, address);
+            (None, &Operation::UnloadImage { image, .. }, Endpoint::Begin) => self.device.notify_unload(image),
+            (None, &Operation::LoadImage { image, source, address: Some(address), .. }, Endpoint::End) => {
+                self.device.notify_load(image, source, address);
+            }
+            _ => {}
         }
     }
 

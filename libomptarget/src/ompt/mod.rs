@@ -17,6 +17,7 @@ mod lookup;
 #[cfg(all(test, shuttle))]
 mod model;
 mod operation;
+mod operation_ids;
 mod record;
 mod rectangle;
 mod restate;

@@ -122,6 +122,11 @@ impl Translator {
 }
 
 impl TargetOperation<'_> {
+    #[inline]
+    pub(super) fn is_association(&self) -> bool {
+        matches!(self, Self::Data(DataOperation::Associate | DataOperation::Disassociate, _))
+    }
+
     /// The records that `tracer` wants for it, without their times.
     pub(super) fn records(
         &self,

@@ -2,9 +2,10 @@
 
 use super::buffer::QueuedRecord;
 use super::call_tools::CallTools;
-use super::callbacks::{OperationIds, ToolCall};
+use super::callbacks::ToolCall;
 use super::dialect::Dialect;
 use super::operation::TargetOperation;
+use super::operation_ids::OperationIds;
 use super::record::{Arrays, Data, NATIVE};
 use super::subvolumes::Subvolumes;
 use crate::error::Result;
