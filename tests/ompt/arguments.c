@@ -40,7 +40,7 @@ static void on_region_emi(int kind, int endpoint, int device, ompt_data_t *task,
 /* The last byte of an upload shows that its source can be read. */
 static void on_data(ompt_id_t region, ompt_id_t id, int kind, char *from, int from_device, void *to, int to_device,
                     size_t bytes) {
-  SAY("data kind %d id %s from %d %s to %d %s bytes %zu last %d", kind, is_set((void *)id), from_device, is_set(from),
+  SAY("data kind %d id %s from %d %s to %d %s bytes %zu last %d", kind, id ? "set" : "0", from_device, is_set(from),
       to_device, is_set(to), bytes, kind == ompt_target_data_transfer_to_device ? from[bytes - 1] : -1);
 }
 
@@ -57,7 +57,7 @@ static void on_data_emi(int endpoint, ompt_data_t *target_task, ompt_data_t *tar
 }
 
 static void on_submit(ompt_id_t region, ompt_id_t id, unsigned teams) {
-  SAY("submit id %s teams %u", is_set((void *)id), teams);
+  SAY("submit id %s teams %u", id ? "set" : "0", teams);
 }
 
 static void on_submit_emi(int endpoint, ompt_data_t *target, ompt_id_t *id, unsigned teams) {

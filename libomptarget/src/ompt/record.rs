@@ -139,9 +139,10 @@ impl Arrays {
     /// Points `record`, whose arrays these are, at `start`, where the words are or will be copied to.
     pub(super) fn link(&mut self, record: &mut Record, start: *const usize) {
         match self {
-            // SAFETY: only a map's record has these arrays.
             Self::Map(items) => {
-                record.body.map = items.describe(start, record.target_id, unsafe { record.body.map.code })
+                // SAFETY: only a map's record has these arrays.
+                let code = unsafe { record.body.map.code };
+                record.body.map = items.describe(start, record.target_id, code);
             }
             Self::Rectangle(subvolumes) => {
                 (record.body.data.from, record.body.data.to) = subvolumes.describe(start.expose_provenance());
