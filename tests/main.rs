@@ -14,6 +14,7 @@ mod gcc_openmp;
 mod library;
 mod mapping;
 mod mixed;
+mod names;
 mod ompt;
 mod openacc;
 mod openmp;

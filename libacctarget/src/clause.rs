@@ -4,6 +4,7 @@ use crate::diagnostics::{Error, Result};
 use frontend::abi::read_pointer;
 use gcc_abi::fortran::Descriptor;
 use gcc_abi::map::ListItem;
+use gcc_abi::names::Operands;
 use liboffload::HostRange;
 use liboffload::mapping::{Release, Transfer};
 
@@ -79,6 +80,21 @@ pub(crate) const MAX_SCALAR_BYTES: usize = 32;
 pub(crate) struct Clause {
     kind: Kind,
     item: ListItem,
+}
+
+/// The clauses of a running directive or routine, with what their names come from.
+#[derive(Clone, Copy)]
+pub(crate) struct ClauseList<'a> {
+    pub(crate) clauses: &'a [Clause],
+    /// It has an entry for each clause.
+    pub(crate) operands: &'a Operands<'a>,
+}
+
+impl<'a> ClauseList<'a> {
+    /// For clauses that the runtime has made up.
+    pub(crate) fn unnamed(clauses: &'a [Clause]) -> Self {
+        Self { clauses, operands: &Operands::Unnamed }
+    }
 }
 
 /// Where a clause's pointer leads.

@@ -156,6 +156,9 @@ pub(crate) unsafe trait ClauseList {
         None
     }
 
+    /// Adds the name of the item that `error` is about, if names are looked up only when they are needed.
+    fn name_in(&self, _error: &mut Error, _site: Site) {}
+
     /// Runs the user-defined mapper of the item at `index`, which calls `visit` with each part to map.
     ///
     /// # Safety

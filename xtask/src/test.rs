@@ -25,7 +25,7 @@ pub(crate) fn install_tools() -> Result<()> {
 
 /// Runs the tests that need clang 23 or gcc 16, and those of gcc's code again with gcc 16.
 pub(crate) fn run_with_newer_compilers() -> Result<()> {
-    const AREAS_OF_GCC: [&str; 4] = ["debug_info::", "declared::", "gcc_openmp", "openacc"];
+    const AREAS_OF_GCC: [&str; 5] = ["debug_info::", "declared::", "gcc_openmp", "names::", "openacc"];
     let prefixes =
         [("OFFLOAD_TEST_CLANG_23", conda::CLANG_23.install()?), ("OFFLOAD_TEST_GCC", conda::GCC_16.install()?)];
     install_tools()?;

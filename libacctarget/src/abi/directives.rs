@@ -5,7 +5,7 @@ use super::entry::run_or_stop;
 use super::options::{Flags, LaunchOptions, WaitList};
 use crate::async_value::{Async, Waits};
 use crate::call::CallRequest;
-use crate::clause::{Clause, Kind};
+use crate::clause::{Clause, ClauseList, Kind};
 use crate::compute;
 use crate::data::{local_declares, regions, standalone};
 use crate::device::Devices;
@@ -17,6 +17,7 @@ use frontend::abi::Caller;
 use frontend::entry_points;
 use gcc_abi::frame::HostFunction;
 use gcc_abi::map::MapArrays;
+use gcc_abi::names::{Operands, Sort};
 use gcc_abi::source::Site;
 use std::ffi::c_int;
 
@@ -53,7 +54,9 @@ unsafe fn standalone(
             Phase::Exit(_) => Construct::ExitData,
             _ => Construct::EnterData,
         };
-        standalone::apply(request(site, flags, construct, queue)?, phase, clauses, waits.waits()).map(drop)
+        let sort = if phase == Phase::Update { Sort::Update } else { Sort::EnterOrExit };
+        let list = ClauseList { clauses, operands: &Operands::Data(arrays, sort) };
+        standalone::apply(request(site, flags, construct, queue)?, phase, list, waits.waits()).map(drop)
     });
 }
 
@@ -83,7 +86,8 @@ entry_points! {
             let mut clauses = Clauses::new();
             // SAFETY: the ABI.
             unsafe {
-                let clauses = decode(MapArrays::new(count, addresses, sizes, kinds), &mut clauses)?;
+                let arrays = MapArrays::new(count, addresses, sizes, kinds);
+                let list = ClauseList { clauses: decode(arrays, &mut clauses)?, operands: &Operands::Compute(arrays, function as usize) };
                 let mut options = LaunchOptions::new();
                 options.read(caller.stack_integers())?;
                 let mut waits = options.waits.waits();
@@ -92,7 +96,7 @@ entry_points! {
                     crate::routines::waits::wait(site, waits, Async::SYNC, None)?;
                     waits = Waits::NONE;
                 }
-                compute::run(request(site, flags, Construct::Parallel, options.queue)?, function, options.geometry, clauses, waits)
+                compute::run(request(site, flags, Construct::Parallel, options.queue)?, function, options.geometry, list, waits)
             }
         });
     }
@@ -101,8 +105,11 @@ entry_points! {
         run_or_stop(caller, "acc declare", |site| {
             let mut clauses = Clauses::new();
             // SAFETY: the ABI.
-            let clauses = unsafe { decode(MapArrays::new(count, addresses, sizes, kinds), &mut clauses) }?;
-            local_declares::declare(request(site, flags, Construct::Declare, Async::SYNC)?, clauses)
+            let arrays = unsafe { MapArrays::new(count, addresses, sizes, kinds) };
+            // SAFETY: the ABI.
+            let clauses = unsafe { decode(arrays, &mut clauses) }?;
+            let list = ClauseList { clauses, operands: &Operands::Data(arrays, Sort::Declare) };
+            local_declares::declare(request(site, flags, Construct::Declare, Async::SYNC)?, list)
         });
     }
 }
@@ -119,7 +126,8 @@ entry_points! {
             let clauses = unsafe { decode(arrays, &mut clauses) }?;
             let is_host_data = clauses.iter().any(|clause| matches!(clause.kind(), Kind::UseDevice(_)));
             let request = request(site, flags, if is_host_data { Construct::HostData } else { Construct::Data }, Async::SYNC)?;
-            regions::begin(request, clauses, |index, address| arrays.set_address(index, address))
+            let list = ClauseList { clauses, operands: &Operands::Data(arrays, Sort::Region) };
+            regions::begin(request, list, |index, address| arrays.set_address(index, address))
         });
     }
 

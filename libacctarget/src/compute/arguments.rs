@@ -176,7 +176,7 @@ mod tests {
             with_construct(&shapes, |call, target, clauses| {
                 let mut plan = Plan::default();
                 // A `present` clause finds its data absent.
-                if plan.enter(call, target, Phase::Compute, clauses).is_err() {
+                if plan.enter(call, target, Phase::Compute, crate::clause::ClauseList::unnamed(clauses)).is_err() {
                     return;
                 }
                 let launch = Launch { call, target, function: no_kernel, geometry: Geometry::default(), plan: &plan, clauses };

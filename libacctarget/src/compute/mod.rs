@@ -12,7 +12,7 @@ pub(crate) use cpu::running_on;
 
 use crate::async_value::Waits;
 use crate::call::{Call, CallRequest, Target};
-use crate::clause::{Clause, Kind, Motion};
+use crate::clause::{Clause, ClauseList, Kind, Motion};
 use crate::diagnostics::{Error, Result};
 use crate::plan::{Argument, Phase, Plan};
 use crate::prof::{EventPair, Reason};
@@ -28,16 +28,16 @@ pub(crate) unsafe fn run(
     request: CallRequest,
     function: HostFunction,
     geometry: Geometry,
-    clauses: &[Clause],
+    list: ClauseList<'_>,
     waits: Waits<'_>,
 ) -> Result<()> {
     CallRequest { kernel: Some(function as usize), ..request }.run(|call| {
         call.context.around(EventPair::ComputeConstruct, Reason::Explicit, || {
             call.wait(waits)?;
             // SAFETY: the caller vouches for the function.
-            if call.submit(|target| unsafe { offload(call, target, function, geometry, clauses) })?.is_none() {
+            if call.submit(|target| unsafe { offload(call, target, function, geometry, list) })?.is_none() {
                 // The device is the host.
-                let addresses: Vec<usize> = clauses.iter().map(|clause| clause.address()).collect();
+                let addresses: Vec<usize> = list.clauses.iter().map(|clause| clause.address()).collect();
                 // SAFETY: as above.
                 unsafe { function(addresses.as_ptr()) };
             }
@@ -54,11 +54,10 @@ unsafe fn offload(
     target: Target<'_>,
     function: HostFunction,
     geometry: Geometry,
-    clauses: &[Clause],
+    list @ ClauseList { clauses, .. }: ClauseList<'_>,
 ) -> Result<()> {
     let mut plan = Plan::take();
-    call.context
-        .around(EventPair::EnterData, Reason::Implicit, || plan.enter(call, target, Phase::Compute, clauses))?;
+    call.context.around(EventPair::EnterData, Reason::Implicit, || plan.enter(call, target, Phase::Compute, list))?;
     let must_wait = call.is_async() && returns_scalars(call, &plan, clauses);
     if must_wait && call.recording.is_some() {
         return Err(Error::RecordedTemporaries);

@@ -3,7 +3,7 @@
 use super::standalone;
 use crate::async_value::Waits;
 use crate::call::CallRequest;
-use crate::clause::{Clause, Kind};
+use crate::clause::{Clause, ClauseList, Kind};
 use crate::diagnostics::Result;
 use crate::plan::Phase;
 use frontend::stack::{Activation, CallState, function_of};
@@ -48,7 +48,7 @@ impl OpenItem {
 }
 
 /// gcc calls this with some clauses when a function begins, and with others when it ends.
-pub(crate) fn declare(request: CallRequest, clauses: &[Clause]) -> Result<()> {
+pub(crate) fn declare(request: CallRequest, list @ ClauseList { clauses, .. }: ClauseList<'_>) -> Result<()> {
     if clauses.iter().any(Clause::is_for_exit) {
         for ended in clauses {
             _ = OPEN.try_with(|all| {
@@ -58,9 +58,9 @@ pub(crate) fn declare(request: CallRequest, clauses: &[Clause]) -> Result<()> {
                 }
             });
         }
-        return standalone::apply(request, Phase::Exit(Counter::Structured), clauses, Waits::NONE).map(drop);
+        return standalone::apply(request, Phase::Exit(Counter::Structured), list, Waits::NONE).map(drop);
     }
-    standalone::apply(request, Phase::Enter(Counter::Structured), clauses, Waits::NONE)?;
+    standalone::apply(request, Phase::Enter(Counter::Structured), list, Waits::NONE)?;
     let mut function = None;
     for clause in clauses {
         if matches!(clause.kind(), Kind::Data(motion) if motion.upload != Transfer::Never) {
@@ -80,7 +80,7 @@ pub(crate) fn release_abandoned(site: Site) -> Result<()> {
         Some(all.remove(index))
     };
     while let Ok(Some(OpenItem { request, delete, .. })) = OPEN.try_with(take_one) {
-        standalone::apply(request, Phase::Exit(Counter::Structured), &[delete], Waits::NONE)?;
+        standalone::apply(request, Phase::Exit(Counter::Structured), ClauseList::unnamed(&[delete]), Waits::NONE)?;
     }
     Ok(())
 }

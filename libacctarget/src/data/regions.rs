@@ -1,7 +1,7 @@
 //! The `data` and `host_data` constructs.
 
 use crate::call::CallRequest;
-use crate::clause::{Clause, Kind};
+use crate::clause::{ClauseList, Kind};
 use crate::diagnostics::{Error, Result};
 use crate::plan::open_regions::{self, OpenRegion};
 use crate::plan::{Argument, Phase, Plan};
@@ -10,12 +10,16 @@ use gcc_abi::source::Site;
 use std::sync::Arc;
 
 /// `set_device_address` gets the index and the device address of each `use_device` clause.
-pub(crate) fn begin(request: CallRequest, clauses: &[Clause], set_device_address: impl Fn(usize, usize)) -> Result<()> {
+pub(crate) fn begin(
+    request: CallRequest,
+    list: ClauseList<'_>,
+    set_device_address: impl Fn(usize, usize),
+) -> Result<()> {
     let mut plan = Plan::take();
     let session = request.run(|call| {
-        let enter = || call.submit(|target| plan.enter(call, target, Phase::Region, clauses));
+        let enter = || call.submit(|target| plan.enter(call, target, Phase::Region, list));
         if call.context.around(EventPair::EnterData, Reason::Explicit, enter)?.is_some() {
-            for (index, (clause, &argument)) in clauses.iter().zip(&plan.arguments).enumerate() {
+            for (index, (clause, &argument)) in list.clauses.iter().zip(&plan.arguments).enumerate() {
                 if let (Kind::UseDevice(_), Argument::Mapped(item)) = (clause.kind(), argument)
                     && let Some(address) = plan.batch.translate(item, clause.address())
                 {

@@ -2,13 +2,18 @@
 
 use crate::async_value::Waits;
 use crate::call::CallRequest;
-use crate::clause::Clause;
+use crate::clause::ClauseList;
 use crate::diagnostics::Result;
 use crate::plan::{Phase, Plan};
 use crate::prof::{EventPair, Reason};
 
 /// Carries out a directive or routine that has no block. Returns the device address of its first item.
-pub(crate) fn apply(request: CallRequest, phase: Phase, clauses: &[Clause], waits: Waits<'_>) -> Result<Option<usize>> {
+pub(crate) fn apply(
+    request: CallRequest,
+    phase: Phase,
+    list: ClauseList<'_>,
+    waits: Waits<'_>,
+) -> Result<Option<usize>> {
     let pair = match phase {
         Phase::Compute | Phase::Region | Phase::Enter(_) => EventPair::EnterData,
         Phase::Exit(_) => EventPair::ExitData,
@@ -19,13 +24,13 @@ pub(crate) fn apply(request: CallRequest, phase: Phase, clauses: &[Clause], wait
         call.context.around(pair, Reason::Explicit, || {
             call.wait(waits)?;
             call.submit(|target| match phase {
-                Phase::Exit(counter) => plan.exit(call, target, counter, clauses),
-                Phase::Update => plan.update(call, target, clauses),
-                _ => plan.enter(call, target, phase, clauses),
+                Phase::Exit(counter) => plan.exit(call, target, counter, list),
+                Phase::Update => plan.update(call, target, list),
+                _ => plan.enter(call, target, phase, list),
             })
         })
     })?;
-    let first = clauses.first().map(|clause| clause.address());
+    let first = list.clauses.first().map(|clause| clause.address());
     let address = match was_submitted {
         Some(()) => first.and_then(|host| plan.batch.translate(0, host)).map(|address| address.0),
         None => first,

@@ -1,9 +1,9 @@
 //! Carries a plan out in the core's table.
 
 use super::planner::Attempt;
-use super::{Detachment, Phase, Plan, arrays, structs};
+use super::{Detachment, Phase, Plan, arrays, names, structs};
 use crate::call::{Call, Target};
-use crate::clause::{Clause, Kind};
+use crate::clause::{Clause, ClauseList, Kind};
 use crate::diagnostics::Result;
 use crate::session::Download;
 use liboffload::HostRange;
@@ -16,10 +16,11 @@ impl Plan {
         call: &Call<'_>,
         target: Target<'_>,
         phase: Phase,
-        clauses: &[Clause],
+        list @ ClauseList { clauses, .. }: ClauseList<'_>,
     ) -> Result<()> {
         Attempt::in_turn(call, phase, |attempt| {
             self.fill(call, target, phase, clauses, attempt)?;
+            self.name_items(call, list);
             let (data, batch) = (target.lease.data(), &mut self.batch);
             // SAFETY: the items are those of clauses, whose memory is valid until the work is done.
             Ok(unsafe {
@@ -28,7 +29,8 @@ impl Plan {
                     _ => data.enter(batch, target.queue, target.listener),
                 }
             }?)
-        })?;
+        })
+        .map_err(|error| names::name_in(error, call, list))?;
         self.has_unattached =
             phase != Phase::Compute && !self.detachments.is_empty() && note_unattached(call, target, clauses);
         self.note_mappings(call, target);
@@ -59,22 +61,25 @@ impl Plan {
         call: &Call<'_>,
         target: Target<'_>,
         counter: Counter,
-        clauses: &[Clause],
+        list @ ClauseList { clauses, .. }: ClauseList<'_>,
     ) -> Result<()> {
         let follows_array = |clause: &Clause| clause.is_pointer() || arrays::may_release_descriptor(clause);
         // An exit detaches pointers before the table can refuse it, so it cannot be tried twice.
         let attempt = if clauses.iter().any(follows_array) { Attempt::Slices } else { Attempt::AsGiven };
         self.fill(call, target, Phase::Exit(counter), clauses, attempt)?;
+        self.name_items(call, list);
         self.has_unattached = call.session.unattached.is_used();
-        self.leave(call, target)
+        self.leave(call, target).map_err(|error| names::name_in(error, call, list))
     }
 
-    pub(crate) fn update(&mut self, call: &Call<'_>, target: Target<'_>, clauses: &[Clause]) -> Result<()> {
+    pub(crate) fn update(&mut self, call: &Call<'_>, target: Target<'_>, list: ClauseList<'_>) -> Result<()> {
         Attempt::in_turn(call, Phase::Update, |attempt| {
-            self.fill(call, target, Phase::Update, clauses, attempt)?;
+            self.fill(call, target, Phase::Update, list.clauses, attempt)?;
+            self.name_items(call, list);
             // SAFETY: as in `enter`.
             Ok(unsafe { target.lease.data().update(&mut self.batch, target.queue, target.listener) }?)
-        })?;
+        })
+        .map_err(|error| names::name_in(error, call, list))?;
         self.note_async_work(call, target);
         Ok(())
     }

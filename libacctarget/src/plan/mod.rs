@@ -12,11 +12,13 @@
 //! | `pointers` | Whether eight bytes are a pointer to mapped data |
 //! | `values` | What a kernel gets as a private copy |
 //! | `translate` | Which of those rules applies to each clause |
+//! | `names` | The names of the items |
 //! | `apply` | Entering, exiting and updating |
 
 mod apply;
 mod arrays;
 mod items;
+mod names;
 pub(crate) mod open_regions;
 mod planner;
 mod pointers;

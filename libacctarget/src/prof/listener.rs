@@ -5,7 +5,7 @@ use super::context::{Context, Details};
 use super::registry::{self, Order};
 use super::types::{Event, EventPair, Reason};
 use frontend::plugin::{self, CallInfo, CallPlugins, Language};
-use gcc_abi::source;
+use gcc_abi::{names, source};
 use liboffload::{
     Completion, Error, EventMask, Geometry, Listen, ListenerRef, Operation, OperationId, OperationInfo, Place, Token,
 };
@@ -16,6 +16,12 @@ const OPERATIONS: EventMask = EventMask::MEMORY
     .union(EventMask::LAUNCH)
     .union(EventMask::MAPPING)
     .union(EventMask::ASSOCIATION);
+
+/// Whether a tool or plugin hears the next call. It is exact once a device has started.
+#[inline]
+pub(crate) fn is_heard() -> bool {
+    registry::is_wanted() || plugin::is_heard(Language::OpenAcc)
+}
 
 impl Context {
     /// Runs `work` with this call's listener: the acc_prof tools, and the process's plugins.
@@ -99,8 +105,16 @@ impl ToolListener<'_> {
     }
 
     fn events(&self, operation: &Operation<'_>) -> Option<(Events, Details)> {
-        // The first field is the variable's name, which gcc does not pass.
-        let data = |bytes, host, device| [0, bytes, host, device];
+        let name = match *operation {
+            Operation::Allocate { label, .. }
+            | Operation::Release { label, .. }
+            | Operation::Map { label, .. }
+            | Operation::Unmap { label, .. }
+            | Operation::Copy { label, .. } => names::c_name(label),
+            _ => None,
+        };
+        let data =
+            |bytes, host, device| [name.map_or(0, |name| name.as_ptr().expose_provenance()), bytes, host, device];
         let (events, fields) = match *operation {
             Operation::Allocate { bytes, host, address, .. } => {
                 (Events::After(Event::ALLOCATE), data(bytes, host.unwrap_or(0), address?.0))

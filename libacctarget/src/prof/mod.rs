@@ -9,6 +9,7 @@ mod tools;
 mod types;
 
 pub(crate) use context::{Context, DeviceIdentity};
+pub(crate) use listener::is_heard;
 pub(crate) use plugins::has_plugins;
 pub(crate) use registry::{Callback, is_wanted, register, unregister};
 pub(crate) use tools::{load_tools, lookup};

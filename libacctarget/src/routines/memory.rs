@@ -3,12 +3,13 @@
 use super::request;
 use crate::async_value::{Async, Waits};
 use crate::call::{Call, Target};
-use crate::clause::{Clause, Kind, Motion, host_range};
+use crate::clause::{Clause, ClauseList, Kind, Motion, host_range};
 use crate::data::standalone;
 use crate::diagnostics::{Error, Result};
 use crate::plan::Phase;
-use crate::prof::{EventPair, Reason};
+use crate::prof::{self, EventPair, Reason};
 use crate::session::Download;
+use gcc_abi::names::Operands;
 use gcc_abi::source::Site;
 use liboffload::mapping::{Counter, Lender, Release};
 use liboffload::{DevicePtr, HostRange, Label, MemoryKind, Place};
@@ -44,12 +45,20 @@ pub(crate) unsafe fn apply(site: Site, action: Action, host: usize, bytes: usize
     let Action(phase, kind) = action;
     // SAFETY: the caller's promise is the one needed.
     let clause = unsafe { Clause::at(kind, host, bytes) };
-    let address = standalone::apply(request(site, None, queue)?, phase, &[clause], Waits::NONE)?;
+    let list = ClauseList { clauses: &[clause], operands: &Operands::Routine { address: host, bytes } };
+    let address = standalone::apply(request(site, None, queue)?, phase, list, Waits::NONE)?;
     Ok(address.filter(|_| bytes != 0).unwrap_or(0))
 }
 
 fn synchronously<T>(site: Site, work: impl FnOnce(&Call<'_>) -> Result<T>) -> Result<T> {
     request(site, None, Async::SYNC)?.run(work)
+}
+
+/// For a routine's host data. There is none unless somebody listens.
+#[inline]
+fn label_of(site: Site, address: usize, bytes: usize) -> Label {
+    let labels = prof::is_heard().then(|| Operands::Routine { address, bytes }.labels(site));
+    labels.and_then(|labels| labels.first().copied()).unwrap_or(Label::NONE)
 }
 
 /// `role` says in a message what the address is.
@@ -105,9 +114,9 @@ pub(crate) unsafe fn map(site: Site, host: usize, address: usize, bytes: usize) 
     section(address, bytes, "device address to map to")?;
     synchronously(site, |call| {
         let associate = |target: Target<'_>| {
-            let data = target.lease.data();
+            let (data, label) = (target.lease.data(), label_of(site, host, bytes));
             // SAFETY: the caller vouches for the memory.
-            Ok(unsafe { data.associate(range, DevicePtr(address), Lender::Program, Label::NONE, target.listener) }?)
+            Ok(unsafe { data.associate(range, DevicePtr(address), Lender::Program, label, target.listener) }?)
         };
         match call.context.around(EventPair::EnterData, Reason::Explicit, || call.submit(associate))? {
             Some(()) if bytes > 0 => call.session.allocations.associate(host, DevicePtr(address)),
@@ -200,8 +209,10 @@ unsafe fn copy_places(call: &Call<'_>, to: Place, from: Place, bytes: usize) -> 
         return Ok(());
     }
     let was_submitted = call.submit(|target| {
+        let on_host = [to, from].into_iter().find(|end| matches!(end, Place::Host(_)));
+        let label = on_host.map_or(Label::NONE, |host| label_of(call.context.site, host.address(), bytes));
         // SAFETY: the caller vouches for both ends.
-        unsafe { target.queue.copy(to, from, bytes, Label::NONE, target.listener) }?;
+        unsafe { target.queue.copy(to, from, bytes, label, target.listener) }?;
         call.add_downloads(Download::Copy, matches!(to, Place::Host(_)).then_some(destination).into_iter());
         Ok(())
     })?;

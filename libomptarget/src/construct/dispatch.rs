@@ -87,7 +87,8 @@ fn run(
             Ok(())
         },
     );
-    if let Err(error) = result {
+    if let Err(mut error) = result {
+        clauses.name_in(&mut error, invocation.site);
         stop::with_error(invocation.site, construct.name(), error);
     }
 }

@@ -1,7 +1,9 @@
 //! Finds out by unwinding whether a call of one of the program's functions has returned. Stack pointers alone do not
-//! say, since a thread may switch between the stacks of fibers.
+//! say, since a thread may switch between the stacks of fibers. Unwinding also gives a caller's registers.
 
+use host_process::arch::{DWARF_PRESERVED_REGISTERS, DWARF_STACK_POINTER};
 use std::ffi::{c_int, c_void};
+use std::ops::ControlFlow;
 
 /// A stack frame.
 #[derive(Clone, Copy, PartialEq, Eq, Default)]
@@ -78,21 +80,87 @@ pub fn function_of(return_address: usize) -> usize {
     _Unwind_FindEnclosingFunction(return_address)
 }
 
-/// From the innermost frame outwards.
-fn walk(mut visit: &mut dyn FnMut(Frame)) {
-    type Step = unsafe extern "C" fn(*mut c_void, *mut c_void) -> c_int;
-    unsafe extern "C" {
-        fn _Unwind_Backtrace(step: Step, argument: *mut c_void) -> c_int;
-        fn _Unwind_GetIP(context: *mut c_void) -> usize;
-        fn _Unwind_GetCFA(context: *mut c_void) -> usize;
+/// What a function that is among the callers will find in its frame when its call returns.
+pub struct CallerFrame {
+    preserved: [usize; DWARF_PRESERVED_REGISTERS.len()],
+    stack_pointer: usize,
+    canonical_address: usize,
+}
+
+impl CallerFrame {
+    /// That of the innermost call whose code resumes at `return_address`. `None` if its function has no unwind table.
+    pub fn resuming_at(return_address: usize) -> Option<Self> {
+        let (mut own, mut found) = (None, None);
+        unwind(&mut |context| {
+            let frame = context.frame();
+            if let Some((preserved, stack_pointer)) = own {
+                found = Some(Self { preserved, stack_pointer, canonical_address: frame.stack_pointer });
+                return ControlFlow::Break(());
+            }
+            if frame.return_address == return_address {
+                own = Some((context.preserved_registers(), frame.stack_pointer));
+            }
+            ControlFlow::Continue(())
+        });
+        found
     }
+
+    /// Whether the register with DWARF's `number` is one of those that a frame has.
+    pub fn has_register(number: u16) -> bool {
+        number == DWARF_STACK_POINTER || DWARF_PRESERVED_REGISTERS.contains(&number)
+    }
+
+    /// The value of such a register.
+    pub fn register(&self, number: u16) -> Option<usize> {
+        let index = DWARF_PRESERVED_REGISTERS.iter().position(|&preserved| preserved == number);
+        index.map(|index| self.preserved[index]).or((number == DWARF_STACK_POINTER).then_some(self.stack_pointer))
+    }
+
+    /// DWARF's canonical frame address: the stack pointer before the function was called.
+    pub fn canonical_address(&self) -> usize {
+        self.canonical_address
+    }
+}
+
+/// From the innermost frame outwards.
+fn walk(visit: &mut dyn FnMut(Frame)) {
+    unwind(&mut |context| {
+        visit(context.frame());
+        ControlFlow::Continue(())
+    });
+}
+
+/// The unwinder's state for one frame, while it is at that frame.
+struct Context(*mut c_void);
+
+unsafe extern "C" {
+    fn _Unwind_Backtrace(step: unsafe extern "C" fn(*mut c_void, *mut c_void) -> c_int, argument: *mut c_void)
+    -> c_int;
+    fn _Unwind_GetIP(context: *mut c_void) -> usize;
+    fn _Unwind_GetCFA(context: *mut c_void) -> usize;
+    fn _Unwind_GetGR(context: *mut c_void, register: c_int) -> usize;
+}
+
+impl Context {
+    fn frame(&self) -> Frame {
+        // SAFETY: the context is live.
+        unsafe { Frame { return_address: _Unwind_GetIP(self.0), stack_pointer: _Unwind_GetCFA(self.0) } }
+    }
+
+    fn preserved_registers(&self) -> [usize; DWARF_PRESERVED_REGISTERS.len()] {
+        // SAFETY: the context is live, and the unwinder saves each of these registers as it starts.
+        DWARF_PRESERVED_REGISTERS.map(|number| unsafe { _Unwind_GetGR(self.0, number.into()) })
+    }
+}
+
+type Visit<'a> = &'a mut dyn FnMut(&Context) -> ControlFlow<()>;
+
+fn unwind(mut visit: Visit<'_>) {
     unsafe extern "C" fn step(context: *mut c_void, visit: *mut c_void) -> c_int {
-        // SAFETY: the unwinder passes a live context, and `visit` is the reference passed below.
-        unsafe {
-            let frame = Frame { return_address: _Unwind_GetIP(context), stack_pointer: _Unwind_GetCFA(context) };
-            (*visit.cast::<&mut dyn FnMut(Frame)>())(frame);
-        }
-        0
+        const END_OF_STACK: c_int = 5;
+        // SAFETY: `visit` is the reference passed below.
+        let flow = unsafe { (*visit.cast::<Visit<'_>>())(&Context(context)) };
+        if flow.is_break() { END_OF_STACK } else { 0 }
     }
     // SAFETY: `step` expects this type of argument.
     unsafe { _Unwind_Backtrace(step, (&raw mut visit).cast()) };

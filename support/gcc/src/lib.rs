@@ -11,6 +11,7 @@
 //! | [`source`] | Source lines, which gcc does not pass |
 //! | [`directive`] | The directive on such a line, with its list items |
 //! | [`kernel_types`] | What debug information says of an outlined function's argument |
+//! | [`names`] | The names of list items, which gcc does not pass either |
 //! | [`variables`] | The table of declared variables |
 //! | [`declared`] | A CPU device's copies of them |
 //! | [`images`] | Which device images the program has, and what they require |
@@ -24,6 +25,7 @@ pub mod frame;
 pub mod images;
 pub mod kernel_types;
 pub mod map;
+pub mod names;
 pub mod program;
 pub mod ptx;
 pub mod source;

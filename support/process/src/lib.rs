@@ -9,6 +9,7 @@ pub mod fork;
 pub mod futex;
 mod limits;
 pub mod lock_order;
+mod memory;
 pub mod shared_object;
 mod stack;
 pub mod thread;
@@ -16,6 +17,7 @@ pub mod tsan;
 
 pub use cancel::without_cancellation;
 pub use limits::{address_space_limit, descriptor_limit, file_size_limit};
+pub use memory::read_own_memory;
 pub use stack::on_large_stack;
 
 /// The path of the program's executable.

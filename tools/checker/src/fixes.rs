@@ -56,15 +56,19 @@ pub(crate) fn openmp(kind: Kind, name: &str) -> String {
     }
 }
 
-/// gcc passes no names, so these have none.
-pub(crate) fn openacc(kind: Kind, _: &str) -> String {
+pub(crate) fn openacc(kind: Kind, name: &str) -> String {
     match kind {
-        Kind::OverwrittenHostData => "add `update device` after the host's change, or do not download it: use copyin",
-        Kind::UnwrittenDownload => "use copy in place of copyout or create, if the host's other values are to stay",
-        Kind::DiscardedResults => "use copy, or `update self` before the release, if the host needs them",
-        Kind::LeftMapped => "add `exit data delete`, or `exit data copyout` for results",
+        Kind::OverwrittenHostData => {
+            format!("add `update device({name})` after the host's change, or do not download it: copyin({name})")
+        }
+        Kind::UnwrittenDownload => {
+            format!("use copy({name}) in place of copyout or create, if the host's other values are to stay")
+        }
+        Kind::DiscardedResults => {
+            format!("use copy({name}), or `update self({name})` before the release, if the host needs them")
+        }
+        Kind::LeftMapped => format!("add `exit data delete({name})`, or `exit data copyout({name})` for results"),
         // The others are found inside kernels, which are watched only on an isolated device.
-        _ => "",
+        _ => String::new(),
     }
-    .to_owned()
 }

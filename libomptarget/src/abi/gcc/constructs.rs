@@ -3,13 +3,14 @@
 use super::arguments::{DeviceArgument, Flags, Limits};
 use super::encounter::Encounter;
 use super::region::Header;
-use super::{data_regions, objects};
+use super::{data_regions, names, objects};
 use crate::abi::export::libgomp_entry_points;
 use crate::host::libgomp::{self, Dependences};
 use crate::invocation::{Construct, Mode};
 use crate::site::Site;
 use gcc_abi::frame::HostFunction;
 use gcc_abi::map::MapArrays;
+use gcc_abi::names::{Operands, Sort};
 use std::ffi::c_uint;
 
 libgomp_entry_points! {
@@ -24,7 +25,8 @@ libgomp_entry_points! {
         unsafe {
             let header = Header { function, limits: Limits::decode(limits), mode: flags.mode() };
             let arrays = MapArrays::new(count, addresses, sizes, kinds);
-            let encounter = Encounter::new(Site::of_call(caller), Construct::Target, device, arrays);
+            let operands = Operands::Compute(arrays, function as usize);
+            let encounter = Encounter::new(Site::of_call(caller), Construct::Target, device, arrays, operands);
             encounter.target(header, device, dependences);
         }
     }
@@ -35,10 +37,12 @@ libgomp_entry_points! {
         objects::meet(caller.return_address());
         // SAFETY: the ABI.
         let arrays = unsafe { MapArrays::new(count, addresses, sizes, kinds) };
+        let operands = Operands::Data(arrays, Sort::Region);
         // SAFETY: the ABI.
-        let encounter = unsafe { Encounter::new(Site::of_call(caller), Construct::EnterData, device, arrays) };
+        let mut encounter = unsafe { Encounter::new(Site::of_call(caller), Construct::EnterData, device, arrays, operands) };
         encounter.run_data(Construct::EnterData, Mode::Blocking);
         encounter.directive.answer(arrays);
+        encounter.detach();
         data_regions::push(encounter);
     }
 
@@ -51,7 +55,8 @@ libgomp_entry_points! {
         // SAFETY: the ABI.
         unsafe {
             let arrays = MapArrays::new(count, addresses, sizes, kinds);
-            let encounter = Encounter::new(Site::of_call(caller), construct, device, arrays);
+            let operands = names::of_standalone(arrays, construct);
+            let encounter = Encounter::new(Site::of_call(caller), construct, device, arrays, operands);
             encounter.standalone(construct, flags, dependences);
         }
     }
@@ -64,7 +69,8 @@ libgomp_entry_points! {
         // SAFETY: the ABI.
         unsafe {
             let arrays = MapArrays::new(count, addresses, sizes, kinds);
-            let encounter = Encounter::new(Site::of_call(caller), Construct::Update, device, arrays);
+            let operands = names::of_standalone(arrays, Construct::Update);
+            let encounter = Encounter::new(Site::of_call(caller), Construct::Update, device, arrays, operands);
             encounter.standalone(Construct::Update, flags, dependences);
         }
     }

@@ -22,7 +22,7 @@ const WORD: usize = size_of::<usize>();
 /// An array's data comes at most this many entries before its pointer, with descriptors in between.
 const LOOK_BACK: usize = 3;
 
-/// Fills an empty directive.
+/// Fills an empty directive. `labels` are those of the first entries.
 ///
 /// # Safety
 /// The arrays must be as gcc makes them for such a construct, and the directive be used only while its data is valid.
@@ -31,13 +31,18 @@ pub(super) unsafe fn decode(
     directive: &mut Directive,
     construct: Construct,
     arrays: MapArrays<'_>,
+    labels: &[Label],
 ) -> Result<(), AbiError> {
     let mut decoder =
         Decoder { directive, construct, arrays, parameters: 0, descriptors: SmallVec::new(), parent: None };
     for (index, entry) in arrays.entries().enumerate() {
         let kind = MapKind::decode(entry.code).ok_or(AbiError::UnknownKind(entry.code))?;
+        let earlier = decoder.directive.clauses.len();
         // SAFETY: the caller vouches for the entry.
         let slot = unsafe { decoder.add_entry(index, kind, entry) }?;
+        if let Some(&label) = labels.get(index) {
+            decoder.directive.clauses[earlier..].iter_mut().for_each(|clause| clause.label = label);
+        }
         if construct == Construct::Target {
             decoder.directive.slots.push(slot);
         }

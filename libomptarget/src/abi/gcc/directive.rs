@@ -1,6 +1,7 @@
 //! A construct's list items, decoded. They outlive gcc's arrays, as a data region and a deferred construct need.
 
 use super::frame::Slot;
+use super::names::RunningCall;
 use crate::clause::{Clause, ClauseList, MapType};
 use crate::error::{Error, Result};
 use crate::runs::Runs;
@@ -22,6 +23,7 @@ pub(super) struct Directive {
     pub(super) answers: Vec<Answer>,
     /// For a data construct: the pointers that it lists to be attached or detached.
     pub(super) attachments: Vec<ListItem>,
+    pub(super) running_call: Option<RunningCall>,
 }
 
 pub(super) struct Answer {
@@ -52,6 +54,7 @@ impl Directive {
         self.has_bounds = false;
         self.answers.clear();
         self.attachments.clear();
+        self.running_call = None;
         _ = SPARES.try_with(|spares| {
             let mut spares = spares.borrow_mut();
             if spares.len() < KEPT_DIRECTIVES && self.clauses.capacity().max(self.slots.capacity()) <= KEPT_ITEMS {
@@ -99,6 +102,12 @@ unsafe impl ClauseList for Directive {
     fn return_device_address(&self, index: usize, address: usize) {
         if let Ok(found) = self.answers.binary_search_by_key(&index, |answer| answer.clause) {
             self.answers[found].address.set(address);
+        }
+    }
+
+    fn name_in(&self, error: &mut Error, site: Site) {
+        if let Some(call) = &self.running_call {
+            call.name_in(error, site);
         }
     }
 

@@ -5,7 +5,7 @@ use super::directive::Directive;
 use super::error::AbiError;
 use super::region::{Header, Region};
 use super::reverse::HostData;
-use super::{components, decoder, fortran_arrays, frame};
+use super::{components, decoder, fortran_arrays, frame, names};
 use crate::clause::{Clause, MapType};
 use crate::construct::{self, DeviceClause, Outcome};
 use crate::device::Device;
@@ -15,6 +15,7 @@ use crate::runtime::Runtime;
 use crate::site::Site;
 use crate::{stop, warning};
 use gcc_abi::map::MapArrays;
+use gcc_abi::names::Operands;
 use std::ffi::c_int;
 
 /// A construct that has been met, and owns what it needs to run later.
@@ -26,21 +27,45 @@ pub(super) struct Encounter {
     pub(super) directive: Box<Directive>,
 }
 
+/// `None` for the host, and inside a region, where all data is the device's already.
+#[inline]
+fn data_device(place: Place, device: DeviceClause) -> Option<&'static Device> {
+    let (Place::Host, DeviceClause::Number(number)) = (place, device) else { return None };
+    Runtime::get().devices().get(usize::try_from(number).ok()?)
+}
+
 impl Encounter {
     /// # Safety
-    /// The arrays must be as gcc makes them for such a construct.
+    /// The arrays must be as gcc makes them for such a construct, and be those of `operands`. It must not outlast them
+    /// unless it is [detached](Self::detach).
     #[inline]
-    pub(super) unsafe fn new(site: Site, construct: Construct, device: DeviceArgument, arrays: MapArrays<'_>) -> Self {
+    pub(super) unsafe fn new(
+        site: Site,
+        construct: Construct,
+        device: DeviceArgument,
+        arrays: MapArrays<'_>,
+        operands: Operands<'static>,
+    ) -> Self {
         let whereabouts = libgomp::get().whereabouts();
+        let (place, device) = (whereabouts.place, device.decode(whereabouts.default_device));
+        let heard_on = if names::are_unwanted() { None } else { data_device(place, device) };
+        let labels = heard_on.map(|device| names::labels(site, device, operands));
         let mut directive = Directive::take();
+        directive.running_call = Some(names::RunningCall(operands));
         // SAFETY: the caller vouches for the arrays, and the program keeps its data until the construct has ended.
-        let decoded = unsafe { decoder::decode(&mut directive, construct, arrays) };
+        let decoded =
+            unsafe { decoder::decode(&mut directive, construct, arrays, labels.as_deref().unwrap_or_default()) };
         decoded.unwrap_or_else(|error| stop::with_error(site, construct.name(), error));
-        let device = device.decode(whereabouts.default_device);
         if let Some(size) = fortran_arrays::empty_negative_sizes(&mut directive.clauses) {
             warning::once(site, construct.name(), AbiError::NegativeSize(size));
         }
-        Self { site, place: whereabouts.place, device, directive }
+        Self { site, place, device, directive }
+    }
+
+    /// Lets it outlast its entry point's call.
+    #[inline]
+    pub(super) fn detach(&mut self) {
+        self.directive.running_call = None;
     }
 
     /// A region inside another one. With `device(ancestor: 1)` it runs on the host. OpenMP leaves any other case open, and
@@ -75,11 +100,9 @@ impl Encounter {
         self.directive.recycle();
     }
 
-    /// `None` for the host, and inside a region, where all data is the device's already.
     #[inline]
     fn data_device(&self) -> Option<&'static Device> {
-        let (Place::Host, DeviceClause::Number(number)) = (self.place, self.device) else { return None };
-        Runtime::get().devices().get(usize::try_from(number).ok()?)
+        data_device(self.place, self.device)
     }
 
     /// Inside a region, it does nothing.
@@ -137,6 +160,7 @@ impl Encounter {
                     // One of them may be a variable under `defaultmap(to)` instead, which an earlier task sets.
                     host.wait_for(dependences);
                 }
+                self.detach();
                 let captured = frame::capture(&mut self.directive.slots);
                 let run = move || {
                     self.run_region(header);
@@ -155,6 +179,10 @@ impl Encounter {
     #[inline]
     pub(super) unsafe fn standalone(mut self, construct: Construct, flags: Flags, dependences: Dependences) {
         let host = libgomp::get();
+        let is_deferred = flags.mode() == Mode::Deferred && host.can_defer();
+        if is_deferred {
+            self.detach();
+        }
         let run = move || {
             let is_incomplete = construct != Construct::EnterData && components::is_in_use();
             if let Some(device) = self.data_device().filter(|_| is_incomplete) {
@@ -166,7 +194,7 @@ impl Encounter {
         };
         // SAFETY: the caller vouches for the dependences.
         unsafe {
-            if flags.mode() == Mode::Deferred && host.can_defer() {
+            if is_deferred {
                 host.defer(dependences, Box::new(run));
             } else {
                 host.wait_for(dependences);

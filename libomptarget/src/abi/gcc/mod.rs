@@ -14,6 +14,7 @@ mod fortran;
 mod fortran_arrays;
 mod frame;
 mod interop;
+mod names;
 mod nvptx;
 mod objects;
 mod queries;

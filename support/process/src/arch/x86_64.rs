@@ -50,6 +50,12 @@ pub const COUNTER_CLOCK_SOURCE: &str = "tsc";
 /// Where a process can have memory. Linux maps nothing lower, and user space ends there even with five-level paging.
 pub const USER_ADDRESSES: Range<usize> = 1 << 16..1 << 56;
 
+/// DWARF's number for the stack pointer.
+pub const DWARF_STACK_POINTER: u16 = 7;
+
+/// DWARF's numbers for the other registers that a call preserves: `rbx`, `rbp` and `r12` to `r15`.
+pub const DWARF_PRESERVED_REGISTERS: [u16; 6] = [3, 6, 12, 13, 14, 15];
+
 pub(super) const CACHE_LINE_BYTES: usize = 64;
 
 /// The processor's time counter.
