@@ -43,10 +43,10 @@ const IN_CPP: &[Case] = &[
 ];
 
 const IN_OPENACC: &[Case] = &[
-    ("overwritten", "overwritten-host-data", "", 1),
-    ("partly_written", "unwritten-download", "", 1),
-    ("discarded", "discarded-results", "", 1),
-    ("left", "left-mapped", "", 1),
+    ("overwritten", "overwritten-host-data", "a", 1),
+    ("partly_written", "unwritten-download", "a", 1),
+    ("discarded", "discarded-results", "a", 1),
+    ("left", "left-mapped", "a", 1),
 ];
 
 fn compare(source: &str, cases: &[Case], build: impl Fn(&[&str]) -> Binary) {

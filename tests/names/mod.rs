@@ -1,7 +1,7 @@
 //! Names for gcc's data. Each program has the directives of both languages, and says in comments what they copy.
 
 use crate::support::recording::{Recording, rows};
-use crate::support::{Binary, gnu, heard, offload, run, scratch, source};
+use crate::support::{Binary, gnu, offload, run, scratch, source};
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
@@ -144,7 +144,7 @@ fn acc_prof_gets_the_name_in_each_data_event() {
     let tool = build(&source("names/tool.c"), &["-shared", "-fPIC"]);
     let output = run(&mut build(&source("names/absent.c"), &["-fopenacc"]).with_tools(&[&tool]));
     for event in ["create", "alloc", "upload"] {
-        assert!(heard(&output, "acc").contains(&format!("{event} there[0:8]")), "{}", output.stdout);
+        assert!(output.stdout.contains(&format!("{event} there[0:8]")), "{}", output.stdout);
     }
     // The earlier mapping has its name too, since the tool was listening.
     output.says(&["extends 'missing[0:2]'"]);

@@ -45,7 +45,7 @@ pub(crate) fn is_as_its_comments_say(name: &str, program: &Path, threads: u64, p
     let wanted = Vec::from_iter(expected.iter().map(|(finding, _)| finding.clone()));
     assert!(!wanted.is_empty());
     assert_eq!(Vec::from_iter(faulty.iter().map(finding)), wanted, "{name}");
-    // gcc passes no names.
+    // These directives come from macros, so gcc's optimised code may have no names.
     for (row, (_, variable)) in faulty.iter().zip(expected).filter(|(row, _)| row["language"] == "OpenMP") {
         assert!(row["name"].as_str().unwrap_or("").starts_with(&variable), "{row}");
     }
