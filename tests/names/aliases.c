@@ -8,9 +8,10 @@ __attribute__((noinline)) void overlapping(double *p, double *q, int n) {
 }
 
 /* From -O2 on, gcc gives both branches one call. */
-__attribute__((noipa)) void either(int which, double *left, double *right, long n, long m) {
+__attribute__((noipa)) // NOLINT(clang-diagnostic-unknown-attributes): it is for gcc
+void either(int which, double *left, double *right, long n, long m) {
   // MOVES ~left[0:n] 24, ~right[0:m] 32
-  if (which) {
+  if (which) { // NOLINT(bugprone-branch-clone): the clauses differ
 #pragma acc update host(left[0 : n])
 #pragma omp target update from(left[0 : n])
   } else {

@@ -36,7 +36,7 @@ contains
     integer :: n, i
     real(8) :: explicit(n), assumed(:), stack(15), automatic(n + 6)
     stack = 0
-    ! MOVES explicit 80, assumed 88, stack 120, automatic 128, pressure 320, own(2:13) 96
+    ! MOVES explicit 80, assumed 88, stack 120, automatic 128, pressure 320, ~own(2:13) 96
     !$acc parallel loop copyin(own(2:13))
     !$omp target teams distribute parallel do map(to: own(2:13))
     do i = 2, n

@@ -87,8 +87,13 @@ fn a_routines_data_is_named_if_only_one_variable_leads_to_it() {
 }
 
 #[test]
-fn split_compressed_and_link_time_debug_information_give_the_same_names() {
-    for flag in ["-gsplit-dwarf", "-gz", "-flto", "-gdwarf-4"] {
+fn link_time_optimisation_loses_no_variable() {
+    assert_as_commented("names/storage.c", &["-fopenacc", "-flto"]);
+}
+
+#[test]
+fn split_compressed_and_older_debug_information_give_the_same_names() {
+    for flag in ["-gsplit-dwarf", "-gz", "-gdwarf-4"] {
         let folder = scratch();
         let program = folder.path().join("program");
         run(gnu(&source("names/absent.c")).args(["-O2", "-fopenacc", "-foffload=disable", flag, "-o"]).arg(&program))

@@ -2,7 +2,8 @@
 #include <openacc.h>
 #include <stdlib.h>
 
-__attribute__((noipa)) void upload(double *argument, size_t bytes) {
+__attribute__((noipa)) // NOLINT(clang-diagnostic-unknown-attributes): it is for gcc
+void upload(double *argument, size_t bytes) {
   // MOVES ~argument 24
   acc_update_device(argument, bytes);
   asm volatile("");

@@ -41,7 +41,12 @@ pub(crate) fn run() -> Result<()> {
 
 /// The others use directives that the linters cannot parse.
 fn for_debians_compilers(extensions: &[&str]) -> Result<Vec<PathBuf>> {
-    Ok(sources(extensions)?.into_iter().filter(|source| !source.starts_with("tests/newer_compilers")).collect())
+    // The second has both languages' directives on one loop, and is built for one at a time.
+    const OTHERS: [&str; 2] = ["tests/newer_compilers", "tests/names/arrays.f90"];
+    Ok(sources(extensions)?
+        .into_iter()
+        .filter(|source| !OTHERS.iter().any(|other| source.starts_with(other)))
+        .collect())
 }
 
 fn page() -> Result<()> {

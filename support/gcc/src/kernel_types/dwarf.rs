@@ -110,7 +110,7 @@ fn is_plain_pointer(variable: Entry<'_>) -> bool {
 }
 
 /// Looks through qualifiers and typedefs.
-fn type_of(entry: Entry<'_>) -> Option<Entry<'_>> {
+pub(crate) fn type_of(entry: Entry<'_>) -> Option<Entry<'_>> {
     use gimli::{DW_TAG_atomic_type, DW_TAG_const_type, DW_TAG_restrict_type, DW_TAG_typedef, DW_TAG_volatile_type};
     const ALIASES: [gimli::DwTag; 5] =
         [DW_TAG_atomic_type, DW_TAG_const_type, DW_TAG_restrict_type, DW_TAG_typedef, DW_TAG_volatile_type];

@@ -3,6 +3,7 @@
 mod dwarf;
 mod types;
 
+pub(crate) use dwarf::type_of;
 pub use types::{KernelTypes, SlotType};
 
 use frontend::debug_info::{self, UnitId};

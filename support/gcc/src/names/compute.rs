@@ -24,7 +24,7 @@ impl<'a> Naming<'a, '_> {
         let (paired, rows): (Vec<_>, _) = rows.unzip();
         let Some(pairs) = Fits(rows).solve(Subjects::SomeImplicit) else { return };
         for ((item, places), subject) in paired.into_iter().zip(pairs) {
-            subject.into_iter().for_each(|subject| self.give(subject, &item.text, places));
+            self.give_text(subject, item, places);
         }
         self.name_structs(items);
     }
@@ -72,7 +72,7 @@ impl<'a> Naming<'a, '_> {
         });
         let has_slot = variables.iter().any(is_own);
         let may_be_dropped = !item.is_always_passed && !has_slot && !kernel.variables.contains(&item.path[0]);
-        let needs_address = may_be_copy || may_be_dropped;
+        let needs_address = may_be_copy || may_be_dropped || places.is_empty();
         for (fit, variable) in row.iter_mut().zip(variables) {
             if !is_own(variable) && (has_slot || variable.is_some() || needs_address && *fit == Fit::Maybe) {
                 *fit = Fit::No;

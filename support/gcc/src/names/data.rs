@@ -15,7 +15,9 @@ impl Naming<'_, '_> {
         let mut fits = Fits(items.iter().zip(&places).map(|(item, places)| self.fits_of_item(item, places)).collect());
         // gcc sorts members, and what shares a variable. Other items of one kind keep their order, or in C reverse it.
         let bases = BTreeSet::from_iter(items.iter().map(|item| &item.path[0]));
-        let is_plain = |index: usize| places[index].iter().all(|place| place.name == items[index].path[0]);
+        let is_plain = |index: usize| {
+            items[index].path.len() == 1 && places[index].iter().all(|place| place.name == items[index].path[0])
+        };
         let has_known_order = bases.len() == items.len()
             && is_known_compiler(scope)
             && self.subjects.iter().all(|subject| subject.class != Class::Empty);
@@ -41,7 +43,7 @@ impl Naming<'_, '_> {
         let listed = self.subjects.iter().filter(|subject| subject.class != Class::Struct).count();
         let pairs = fits.solve(if listed == items.len() { Subjects::AllListed } else { Subjects::SomeImplicit })?;
         for ((item, places), subject) in items.iter().zip(&places).zip(pairs) {
-            subject.into_iter().for_each(|subject| self.give(subject, &item.text, places));
+            self.give_text(subject, item, places);
         }
         self.name_structs(items);
         Some(())

@@ -3,9 +3,9 @@
 //! Its argument is a struct with one slot for each entry of the arrays. Some slots have their variables' names. Other
 //! variables have locations that lead through their slots.
 
-use super::places::type_of;
 use super::recipe::{Location, Recipe, Root, Step};
 use super::scope::Scope;
+use crate::kernel_types::type_of;
 use frontend::debug_info::{self, Entry};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;

@@ -6,7 +6,7 @@
 //! |---|---|
 //! | `name` | Names that last as long as the process, and their labels |
 //! | `recipe`, `frame` | Where debug information says that a variable is, and following that in the caller's frame |
-//! | `scope`, `symbols` | The variables that are visible at a call |
+//! | `scope`, `symbols`, `types` | The variables that are visible at a call |
 //! | `places` | Their parts that a list item can name |
 //! | `kernel` | The variables of an outlined function, and their slots |
 //! | `subjects` | The entries of gcc's arrays that stand for list items |
@@ -33,6 +33,7 @@ mod scope;
 mod subjects;
 mod symbols;
 mod text;
+mod types;
 
 pub use name::c_name;
 pub use text::Sort;

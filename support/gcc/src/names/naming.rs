@@ -35,7 +35,9 @@ impl<'a, 'd> Naming<'a, 'd> {
     }
 
     pub(super) fn fits_of_item(&self, item: &Item, places: &[Place]) -> Vec<Fit> {
-        let mut fits = self.fits(places, item.form);
+        // An item that debug information lacks still takes up an entry.
+        let mut fits =
+            if places.is_empty() { vec![Fit::Maybe; self.subjects.len()] } else { self.fits(places, item.form) };
         for (fit, _) in fits.iter_mut().zip(&self.subjects).filter(|(_, subject)| !item.may_have(subject.class)) {
             *fit = Fit::No;
         }
@@ -44,7 +46,17 @@ impl<'a, 'd> Naming<'a, 'd> {
 
     pub(super) fn give(&mut self, subject: usize, text: &str, places: &[Place]) {
         let declarations = BTreeSet::from_iter(places.iter().map(|place| place.declared_at.as_deref()));
-        self.labels[self.subjects[subject].entries.clone()].fill(name::label(text, only(declarations).flatten()));
+        let (declared_at, entries) = (only(declarations).flatten(), self.subjects[subject].entries.clone());
+        // A descriptor or pointer is the variable's, whatever the section.
+        self.labels[entries.clone()].fill(name::label(places.first().map_or(text, |place| &place.name), declared_at));
+        self.labels[entries.start] = name::label(text, declared_at);
+    }
+
+    /// An item without a variable gets no name, since the text may not be what was compiled.
+    pub(super) fn give_text(&mut self, subject: Option<usize>, item: &Item, places: &[Place]) {
+        if let Some(subject) = subject.filter(|_| !places.is_empty()) {
+            self.give(subject, &item.text, places);
+        }
     }
 
     /// The entry that stands before a struct's members gets the struct's name.

@@ -3,14 +3,12 @@
 use super::recipe::{Context, Location, Recipe, Root};
 use super::scope::{Language, Role, Scope, Variable};
 use super::symbols::Symbols;
+use super::types::{MAX_DEPTH, declared_at, size};
 use crate::fortran::Descriptor;
+use crate::kernel_types::type_of;
 use frontend::debug_info::Entry;
-use gimli::AttributeValue;
 use std::ops::Range;
 use std::sync::Arc;
-
-/// Damaged debug information may have a cycle.
-const MAX_DEPTH: usize = 16;
 
 /// Bounds the time that a search by value takes. The innermost variables come first.
 const MAX_PLACES: usize = 2048;
@@ -121,10 +119,13 @@ impl<'s, 'a> Places<'s, 'a> {
             let outer = parts[newest..].iter().filter(|part| part.location.is_some());
             let members = Vec::from_iter(outer.flat_map(|part| self.members(part, 0)).take(MAX_PLACES));
             newest = parts.len();
-            parts.extend(members.into_iter().map(|(_, part)| part));
+            // What a Fortran type inherits is listed without its parent's name too.
+            let is_parent =
+                |(name, part): &(&str, Part<'_>)| self.language == Language::Fortran && part.ty.name() == Some(name);
+            parts.extend(members.into_iter().filter(|member| !is_parent(member)).map(|(_, part)| part));
         }
         let of_modules = self.symbols.of_modules.iter().filter(|(name, _)| !hidden.contains(name.as_str()));
-        let of_modules = of_modules.filter(|_| self.language == Language::Fortran);
+        let of_modules = of_modules.filter(|_| self.language == Language::Fortran && self.scope.lists_variables());
         let others = of_modules.flat_map(|(name, ranges)| ranges.iter().map(|range| self.of_symbol(name, range)));
         parts.into_iter().map(|part| part.place).chain(others).take(MAX_PLACES).collect()
     }
@@ -225,43 +226,4 @@ impl<'s, 'a> Places<'s, 'a> {
         }
         found
     }
-}
-
-/// Looks through qualifiers and typedefs.
-pub(super) fn type_of(entry: Entry<'_>) -> Option<Entry<'_>> {
-    use gimli::{DW_TAG_atomic_type, DW_TAG_const_type, DW_TAG_restrict_type, DW_TAG_typedef, DW_TAG_volatile_type};
-    const ALIASES: [gimli::DwTag; 5] =
-        [DW_TAG_atomic_type, DW_TAG_const_type, DW_TAG_restrict_type, DW_TAG_typedef, DW_TAG_volatile_type];
-    let types = std::iter::successors(entry.follow(gimli::DW_AT_type), |alias| alias.follow(gimli::DW_AT_type));
-    types.take(MAX_DEPTH).find(|ty| !ALIASES.contains(&ty.tag()))
-}
-
-/// `None` unless it is a constant.
-fn size(ty: Entry<'_>, depth: usize) -> Option<usize> {
-    if ty.tag() != gimli::DW_TAG_array_type || depth >= MAX_DEPTH {
-        return ty.number(gimli::DW_AT_byte_size).map(|bytes| bytes as usize);
-    }
-    let is_fortran = ty.unit().root()?.text(gimli::DW_AT_producer)?.starts_with(b"GNU Fortran");
-    let bound = |value: AttributeValue<_>| match value {
-        AttributeValue::Sdata(signed) => Some(signed),
-        other => other.udata_value()?.try_into().ok(),
-    };
-    ty.children().try_fold(size(type_of(ty)?, depth + 1)?, |bytes, dimension| {
-        let lower = dimension.attribute(gimli::DW_AT_lower_bound).map_or(Some(is_fortran.into()), bound)?;
-        let extent = bound(dimension.attribute(gimli::DW_AT_upper_bound)?)?.checked_sub(lower)?.checked_add(1)?;
-        bytes.checked_mul(extent.try_into().ok()?)
-    })
-}
-
-/// As `file:line`.
-fn declared_at(variable: Entry<'_>) -> Option<String> {
-    let (owner, AttributeValue::FileIndex(index)) = variable.inherited(gimli::DW_AT_decl_file)? else { return None };
-    let unit = owner.unit();
-    let header = unit.line_program.as_ref()?.header();
-    let file = header.file(index)?;
-    let text = |value| Some(unit.attr_string(value).ok()?.to_string_lossy().into_owned());
-    let folders =
-        [unit.comp_dir.map(|folder| folder.to_string_lossy().into_owned()), file.directory(header).and_then(text)];
-    let path = std::path::PathBuf::from_iter(folders.into_iter().flatten()).join(text(file.path_name())?);
-    Some(format!("{}:{}", path.display(), variable.number(gimli::DW_AT_decl_line)?))
 }

@@ -125,9 +125,31 @@ impl<'a> Scope<'a> {
         if own > 0 && self.language() == Language::Fortran && is_contained(nested[own], self.function) {
             levels.push(self.declared_in(self.function, Role::Local));
         }
-        let globals = self.index.globals.iter().filter_map(|&offset| self.function.unit().entry_at(offset));
-        levels.push(globals.filter_map(|entry| self.variable(entry, Role::Outer)).collect());
+        levels.push(self.globals());
         levels
+    }
+
+    fn globals(&self) -> Vec<Variable<'a>> {
+        let listed_in = |unit: Unit<'a>, index: &Index| {
+            Vec::from_iter(
+                index.globals.iter().filter_map(|&offset| self.variable(unit.entry_at(offset)?, Role::Outer)),
+            )
+        };
+        let mut globals = listed_in(self.function.unit(), &self.index);
+        // With link-time optimisation, those that have no storage in this part are only in the source's unit.
+        let source = self.function.with_origins().last().map(Entry::unit);
+        if let Some(source) = source.filter(|source| source.id() != self.function.unit().id()) {
+            let known = rustc_hash::FxHashSet::from_iter(globals.iter().map(|variable| variable.name));
+            globals
+                .extend(listed_in(source, &Index::of(source)).into_iter().filter(|other| !known.contains(other.name)));
+        }
+        globals
+    }
+
+    /// With -g1, a function's variables are left out.
+    pub(super) fn lists_variables(&self) -> bool {
+        let level = |producer: &'a str| producer.rsplit(' ').find(|flag| matches!(*flag, "-g1" | "-g2" | "-g3"));
+        self.producers().all(|producer| level(producer) != Some("-g1"))
     }
 
     fn declared_in(&self, scope: Entry<'a>, role: Role) -> Vec<Variable<'a>> {
