@@ -78,6 +78,9 @@ impl Call<'_> {
         }
         self.context.queue_index = Some(index);
         self.recording = self.session.graphs.recording(number);
+        if self.recording.is_some() {
+            self.context.queued_mode = plugin::host::Mode::Recorded;
+        }
         self.queue = Some(self.recording.as_ref().map_or(queue, |recording| Arc::clone(&recording.queue)));
         Ok(())
     }

@@ -7,15 +7,6 @@ use frontend::plugin::host::{self, ConstructKind, Language, Mode};
 use frontend::plugin::{Routine, RoutineSupervisor};
 use liboffload::{Completion, Error, EventMask, Listen, ListenerRef, OperationInfo, Token};
 
-/// When a call's work is done.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Timing {
-    BeforeReturn,
-    Queued,
-    /// At each replay of a graph.
-    Recorded,
-}
-
 #[derive(Clone, Copy)]
 pub(crate) struct Call<'a> {
     routine: &'static str,
@@ -23,26 +14,20 @@ pub(crate) struct Call<'a> {
     listener: Listener<'a>,
     /// Set for a routine that does the job of a language's directive.
     construct: Option<ConstructKind>,
-    timing: Timing,
+    mode: Mode,
 }
 
 impl<'a> Call<'a> {
     pub(crate) fn new(routine: &'static str, caller: Caller, listener: Listener<'a>) -> Self {
-        Self {
-            routine,
-            return_address: caller.return_address(),
-            listener,
-            construct: None,
-            timing: Timing::BeforeReturn,
-        }
+        Self { routine, return_address: caller.return_address(), listener, construct: None, mode: Mode::Blocking }
     }
 
     pub(crate) fn as_construct(self, kind: ConstructKind) -> Self {
         Self { construct: Some(kind), ..self }
     }
 
-    pub(crate) fn with_timing(self, timing: Timing) -> Self {
-        Self { timing, ..self }
+    pub(crate) fn with_mode(self, mode: Mode) -> Self {
+        Self { mode, ..self }
     }
 
     /// What the supervisor is told of it.
@@ -73,9 +58,7 @@ impl<'a> Call<'a> {
         let Some(mut call) = host::Call::new(&device.plugins, || host::location_of_call(self.return_address)) else {
             return work(own);
         };
-        if self.timing != Timing::BeforeReturn {
-            call.mode = Mode::Async;
-        }
+        call.mode = self.mode;
         let open = self.construct.map(|kind| call.begin_construct(kind, self.routine));
         let result = call.compose(own, work);
         if let Some(open) = open {
@@ -91,7 +74,7 @@ impl<'a> Call<'a> {
         work: impl FnOnce(ListenerRef<'_>) -> T,
     ) -> T {
         let Some(supervisor) = device.supervisor else { return work(others) };
-        let supervised = Supervised { supervisor, routine: self.routine(), timing: self.timing };
+        let supervised = Supervised { supervisor, routine: self.routine(), mode: self.mode };
         work(ListenerRef::all(&[others, ListenerRef::borrowing(&supervised, EventMask::all())]))
     }
 }
@@ -99,20 +82,20 @@ impl<'a> Call<'a> {
 struct Supervised {
     supervisor: &'static dyn RoutineSupervisor,
     routine: Routine<'static>,
-    timing: Timing,
+    mode: Mode,
 }
 
 impl Listen for Supervised {
     fn begin(&self, info: &OperationInfo<'_>, _: &mut Token) -> Option<Completion> {
-        match self.timing {
-            Timing::Recorded => self.supervisor.recorded(info),
+        match self.mode {
+            Mode::Recorded => self.supervisor.recorded(info),
             _ => self.supervisor.begin(&self.routine, info),
         }
         None
     }
 
     fn end(&self, info: &OperationInfo<'_>, _: Token, error: Option<&Error>) {
-        if self.timing != Timing::Recorded && error.is_none() {
+        if self.mode != Mode::Recorded && error.is_none() {
             self.supervisor.done(&self.routine, info);
         }
     }

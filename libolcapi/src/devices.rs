@@ -39,7 +39,11 @@ impl Device {
 
     /// A new lease. The first one initialises the device for plugins.
     pub(crate) fn lease(&'static self) -> Result<Lease> {
-        let lease = self.core.lease()?;
+        let lease = self.core.lease().inspect_err(|error| {
+            if self.backend == Backend::Core(DeviceKind::Isolated) {
+                plugin::left_to_host(error);
+            }
+        })?;
         if self.supervisor.is_some() {
             // A block that is used again would hide a use after its release.
             lease.set_pool_threshold(0);
@@ -85,12 +89,18 @@ pub(crate) fn platform(handle: Handle) -> Result<Backend> {
     Ok(handle.resolve("platform", Code::InvalidPlatform, member)?.backend)
 }
 
+/// Isolated devices take the place of CPU devices if the user prefers them. The languages report a bad setting.
+fn chosen_cpu_kind() -> DeviceKind {
+    let chosen = frontend::settings::device_kinds().ok().flatten().unwrap_or_default();
+    chosen.into_iter().find(|kind| matches!(kind, DeviceKind::Cpu | DeviceKind::Isolated)).unwrap_or(DeviceKind::Cpu)
+}
+
 fn discover() -> liboffload::Result<Vec<Device>> {
     let gpus = [DeviceKind::Cuda, DeviceKind::Hip]
         .into_iter()
         .filter_map(|kind| Some((Backend::Core(kind), liboffload::Platform::of(kind).ok()?.devices())));
     let supervisor = plugin::supervisor();
-    let cpu_kind = supervisor.map_or(DeviceKind::Cpu, |supervisor| supervisor.device_kind(MemoryModel::Separate));
+    let cpu_kind = supervisor.map_or_else(chosen_cpu_kind, |supervisor| supervisor.device_kind(MemoryModel::Separate));
     let cpus = (Backend::Core(cpu_kind), liboffload::Platform::of(cpu_kind)?.devices());
     let host = (Backend::Host, std::slice::from_ref(liboffload::Platform::host_device()));
     let mut listed = Vec::new();

@@ -21,8 +21,9 @@ impl Object for Graph {
 
 pub(crate) fn create_recorder(device: &'static Device) -> Result<Handle> {
     // The supervisor chooses other devices for a program that is linked to this function, but cannot see a `dlsym`.
-    let is_watched = device.backend == Backend::Core(DeviceKind::Isolated);
-    Code::Unsupported.unless(!is_watched, "a graph's kernels cannot be watched, so an isolated device records none")?;
+    let is_watched = device.supervisor.is_some() && device.backend == Backend::Core(DeviceKind::Isolated);
+    Code::Unsupported
+        .unless(!is_watched, "a graph's kernels cannot be watched, so none is recorded while they are checked")?;
     Queue { device, core: registry::lease(device)?.create_recorder() }.register()
 }
 
@@ -39,7 +40,7 @@ impl Graph {
     /// # Safety
     /// As for [`liboffload::Graph::replay`].
     pub(crate) unsafe fn replay(&self, queue: Handle, call: Call<'_>) -> Result {
-        let call = call.as_construct(ConstructKind::Compute);
+        let call = call.as_construct(ConstructKind::Replay);
         // SAFETY: the caller's promise is the one needed.
         queues::submit(queue, self.device, call, |queue, listener| unsafe { self.core.replay(queue, listener) })
     }

@@ -1,12 +1,12 @@
 //! Queues and events.
 
-use crate::call::{Call, Timing};
+use crate::call::Call;
 use crate::devices::Device;
 use crate::error::{Code, Result};
 use crate::handle::Handle;
 use crate::registry::{self, Object};
 use crate::resources::Queue;
-use frontend::plugin::host::ConstructKind;
+use frontend::plugin::host::{ConstructKind, Mode};
 use liboffload::ListenerRef;
 use std::sync::Arc;
 
@@ -96,9 +96,9 @@ pub(crate) fn submit(
 ) -> Result {
     if let Some(queue) = queue.non_null().map(Queue::get).transpose()? {
         device.expect_same(queue.device, "queue")?;
-        let timing = if queue.core.is_recording() { Timing::Recorded } else { Timing::Queued };
-        if device.supervisor.is_none() || timing == Timing::Recorded {
-            return Ok(call.with_timing(timing).during(device, |listener| work(&queue.core, listener))?);
+        let mode = if queue.core.is_recording() { Mode::Recorded } else { Mode::Async };
+        if device.supervisor.is_none() || mode == Mode::Recorded {
+            return Ok(call.with_mode(mode).during(device, |listener| work(&queue.core, listener))?);
         }
         // Only host functions can be ahead. If this is one of them, the wait is refused, and all before it has been done.
         _ = queue.core.record().try_wait();

@@ -1,7 +1,8 @@
 //! The core's C interface, beside LLVM's liboffload.
 
+mod recorded;
+
 use crate::support::c_interface::{PARTS, for_llvm, for_offload, host_kernels, with_own_header};
-use crate::support::recording::{Recording, rows};
 use crate::support::{Binary, Clang, LIBDIR, LLVM_LIBRARIES, repository, run};
 
 #[test]
@@ -27,21 +28,6 @@ fn a_program_for_llvms_library_runs_kernels_on_a_cpu_device() {
 fn listeners_leases_graphs_and_bad_input() {
     let kernels = host_kernels();
     run(for_offload().on_offload().arg("cpu").env("TEST_IMAGE", &kernels.path)).passed();
-}
-
-#[test]
-fn programs_are_recorded_and_their_traces_are_consistent() {
-    let (image, parts) = (host_kernels(), [&["cpu"][..], &PARTS].concat());
-    for (program, arguments) in [(for_llvm(), &parts[..]), (for_offload(), &["cpu"])] {
-        let recording = Recording::new();
-        let mut command = recording.record(&["--quiet", "--advise"], &program.path);
-        run(command.args(arguments).env("TEST_IMAGE", &image.path)).passed();
-        let report = recording.consistent();
-        assert!(
-            rows(&report, "kernels").iter().any(|kernel| kernel["name"] == "add" || kernel["name"] == "increment"),
-            "{report}"
-        );
-    }
 }
 
 #[test]

@@ -71,6 +71,13 @@ fn static_objects_are_not_made_in_a_shell_and_outlast_a_plugin_that_is_loaded_la
 }
 
 #[test]
+fn finish_waits_for_the_callbacks_of_threads_that_still_offload() {
+    let slow = plugin(&source("plugins/slow.c"), &[]);
+    let output = run(scenario(&mut THREE.with_tools(&[&slow]), "leave_a_thread")).passed();
+    assert_eq!(log(&output, "slow"), "0 running, called\n");
+}
+
+#[test]
 fn a_forked_child_goes_on_and_has_its_own_end() {
     let log = log(&run(scenario(&mut THREE.with_tools(&[&LOGGER]), "forked")).passed(), "plugin");
     let counts =

@@ -12,11 +12,11 @@
 #define VERSION OFFLOAD_PLUGIN_VERSION
 #endif
 
-static const char *const CONSTRUCTS[] = {"compute", "enter", "exit", "update", "wait"};
+static const char *const CONSTRUCTS[] = {"compute", "enter", "exit", "update", "wait", "replay"};
 static const char *const OPERATIONS[] = {"upload",       "download", "copy",   "fill",  "launch",
                                          "allocate",     "release",  "map",    "unmap", "associate",
                                          "disassociate", "load",     "unload", "wait"};
-static const char *const MODES[] = {"", " nowait", " async"};
+static const char *const MODES[] = {"", " nowait", " async", " recorded"};
 
 static int own_context;
 static _Atomic(const offload_device_t *) open_devices[16];

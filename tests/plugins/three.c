@@ -132,6 +132,23 @@ static void forked(void) {
   EQUAL(status, 0);
 }
 
+static void *launch_forever(void *unused) {
+  for (;;) {
+#pragma omp target
+    {
+    }
+  }
+}
+
+static void leave_a_thread(void) {
+  pthread_t thread;
+#pragma omp target
+  {
+  }
+  pthread_create(&thread, NULL, launch_forever, NULL);
+  usleep(20000);
+}
+
 static long last[CELLS];
 static bool offloads_at_exit;
 
@@ -145,6 +162,7 @@ int main(int argc, char **argv) {
   if (!strcmp(argv[1], "busy")) busy();
   if (!strcmp(argv[1], "refused")) refused();
   if (!strcmp(argv[1], "forked")) forked();
+  if (!strcmp(argv[1], "leave_a_thread")) leave_a_thread();
   if (!strcmp(argv[1], "destructor")) start_ol(), offloads_at_exit = true;
   return conclude("olInit");
 }

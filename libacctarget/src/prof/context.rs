@@ -45,6 +45,8 @@ pub(crate) struct Context {
     pub(crate) async_value: Async,
     /// Which of the device's queues that is.
     pub(crate) queue_index: Option<usize>,
+    /// What plugins are told of a call that has a queue.
+    pub(crate) queued_mode: host::Mode,
     /// The address of the host function, in a compute construct.
     pub(crate) kernel: Option<usize>,
     /// The innermost construct that plugins have been told of, or 0. It is atomic only because listeners are `Sync`.
@@ -68,6 +70,7 @@ impl Context {
             construct,
             async_value: Async::SYNC,
             queue_index: None,
+            queued_mode: host::Mode::Async,
             kernel: None,
             construct_id: AtomicU64::new(0),
         }

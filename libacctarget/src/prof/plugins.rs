@@ -2,7 +2,7 @@
 
 use super::context::Context;
 use super::types::{EventPair, Reason};
-use frontend::plugin::host::{self, ConstructKind, Language, Mode, OpenConstruct};
+use frontend::plugin::host::{self, ConstructKind, Language, OpenConstruct};
 use gcc_abi::source;
 use std::sync::atomic::Ordering;
 
@@ -25,7 +25,7 @@ impl Context {
     pub(super) fn plugin_call(&self) -> Option<host::Call> {
         let mut call = host::Call::new(&self.device.plugins, || host::location_of_call(self.site.return_address))?;
         if self.queue_index.is_some() {
-            (call.mode, call.async_value) = (Mode::Async, self.async_value.0);
+            (call.mode, call.async_value) = (self.queued_mode, self.async_value.0);
         }
         call.construct_id = self.construct_id.load(Ordering::Relaxed);
         call.kernel = self.kernel.and_then(|address| source::position(address).symbol).into();
@@ -37,7 +37,7 @@ impl Context {
     pub(super) fn announce(&self, pair: EventPair, reason: Reason) -> Option<Announced> {
         let (kind, name) = match (pair, reason) {
             (EventPair::ComputeConstruct, Reason::Explicit) => (ConstructKind::Compute, "compute"),
-            (EventPair::ComputeConstruct, Reason::Implicit) => (ConstructKind::Compute, "graph replay"),
+            (EventPair::ComputeConstruct, Reason::Implicit) => (ConstructKind::Replay, "graph replay"),
             (EventPair::EnterData, Reason::Explicit) => (ConstructKind::EnterData, self.construct.entry_name()),
             (EventPair::ExitData, Reason::Explicit) => (ConstructKind::ExitData, self.construct.exit_name()),
             (EventPair::Update, Reason::Explicit) => (ConstructKind::Update, "update"),

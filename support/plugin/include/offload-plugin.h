@@ -48,8 +48,9 @@ typedef struct offload_location_t {
 // Whether the program waits for a call's work.
 typedef enum offload_mode_t {
   OFFLOAD_MODE_BLOCKING,
-  OFFLOAD_MODE_NOWAIT, // an OpenMP task makes the call, and waits
-  OFFLOAD_MODE_ASYNC   // the call may return while its work is still on a queue
+  OFFLOAD_MODE_NOWAIT,  // an OpenMP task makes the call, and waits
+  OFFLOAD_MODE_ASYNC,   // the call may return while its work is still on a queue
+  OFFLOAD_MODE_RECORDED // its work goes into a graph, so its copies, fills and launches come only at each replay
 } offload_mode_t;
 
 typedef enum offload_construct_kind_t {
@@ -57,7 +58,8 @@ typedef enum offload_construct_kind_t {
   OFFLOAD_CONSTRUCT_ENTER_DATA, // also the start of a data region
   OFFLOAD_CONSTRUCT_EXIT_DATA,  // also the end of one
   OFFLOAD_CONSTRUCT_UPDATE,
-  OFFLOAD_CONSTRUCT_WAIT // OpenACC's directive, clause or routine
+  OFFLOAD_CONSTRUCT_WAIT,  // OpenACC's directive, clause or routine, or olSyncEvent; it has no WAIT operation
+  OFFLOAD_CONSTRUCT_REPLAY // it submits a graph's work
 } offload_construct_kind_t;
 
 // A directive, or a routine that does a directive's job.
@@ -73,10 +75,10 @@ typedef struct offload_construct_t {
 
 // The values are bits.
 typedef enum offload_operation_kind_t {
-  OFFLOAD_OPERATION_UPLOAD = 1 << 0,
+  OFFLOAD_OPERATION_UPLOAD = 1 << 0, // attaching a pointer is one, from the runtime's own memory
   OFFLOAD_OPERATION_DOWNLOAD = 1 << 1,
   OFFLOAD_OPERATION_COPY = 1 << 2, // within a device, or from it to its peer
-  OFFLOAD_OPERATION_FILL = 1 << 3,
+  OFFLOAD_OPERATION_FILL = 1 << 3, // with one byte; a longer pattern is an upload and copies
   OFFLOAD_OPERATION_LAUNCH = 1 << 4,
   OFFLOAD_OPERATION_ALLOCATE = 1 << 5, // its device address is known only at its end
   OFFLOAD_OPERATION_RELEASE = 1 << 6,
@@ -105,7 +107,7 @@ typedef struct offload_operation_t {
   const offload_device_t *peer; // where a COPY goes
   uintptr_t peer_address;
   uint64_t image;      // pairs a LOAD with its UNLOAD
-  uint32_t groups[3];  // a launch's teams, gangs or blocks; 0 where the choice is left to a CPU device
+  uint32_t groups[3];  // a launch's teams, gangs or blocks; 0 on a CPU device if the compiler passes none
   uint32_t threads[3]; // in each group; OpenACC's vector length is first, and its workers second
   uint32_t shared_bytes;
   int32_t async_value; // as for a construct

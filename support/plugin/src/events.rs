@@ -98,6 +98,8 @@ pub enum Mode {
     Nowait,
     /// The call may return while its work is still on a queue.
     Async,
+    /// Its work goes into a graph, so its copies, fills and launches come only at each replay.
+    Recorded,
 }
 
 /// What a construct does.
@@ -113,8 +115,10 @@ pub enum ConstructKind {
     ExitData,
     /// It copies mapped data.
     Update,
-    /// It is OpenACC's `wait` directive, clause or routine.
+    /// It is OpenACC's `wait` directive, clause or routine, or `olSyncEvent`. It has no [`OperationKind::Wait`].
     Wait,
+    /// It submits a graph's work.
+    Replay,
 }
 
 /// A directive, or a routine that does a directive's job.
@@ -151,13 +155,13 @@ impl Construct {
 #[non_exhaustive]
 #[repr(u32)]
 pub enum OperationKind {
-    /// Copies from the host.
+    /// Copies from the host. Attaching a pointer is one, from the runtime's own memory.
     Upload = 1 << 0,
     /// Copies to the host.
     Download = 1 << 1,
     /// Copies within a device, or from it to its peer.
     Copy = 1 << 2,
-    /// Sets device memory to one value.
+    /// Sets device memory to one byte value. A longer pattern is an upload and copies.
     Fill = 1 << 3,
     /// Runs a kernel.
     Launch = 1 << 4,
@@ -252,7 +256,7 @@ pub struct Operation {
     pub peer_address: usize,
     /// Pairs a load with its unload.
     pub image: u64,
-    /// A launch's teams, gangs or blocks. They are 0 where the choice is left to a CPU device.
+    /// A launch's teams, gangs or blocks. On a CPU device they are 0 if the compiler passes none.
     pub groups: [u32; 3],
     /// The threads in each group. OpenACC's vector length is first, and its workers second.
     pub threads: [u32; 3],

@@ -22,7 +22,8 @@ impl Times {
 
 /// Hears the calls of every language.
 ///
-/// Its methods may run on several threads at once, and may call the runtime. A panic in one aborts the process. A token
+/// Its methods may run on several threads at once, and may call the runtime. A panic in one aborts the process. The
+/// last ones may run after their thread's thread-locals are destroyed, so reach those with `try_with`. A token
 /// starts as 0, and takes what a begin leaves in it to the later methods.
 #[expect(unused_variables, reason = "the names are documentation")]
 pub trait Plugin: Sync + Sized + 'static {

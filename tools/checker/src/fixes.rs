@@ -5,7 +5,7 @@ use crate::finding::Kind;
 pub(crate) fn c_interface(kind: Kind, _: &str) -> String {
     match kind {
         Kind::UnmappedAccess => {
-            "pass an address from olMemAlloc, or map the data with olxMapEnter and pass the item's `device`"
+            "pass an address from olMemAlloc on the same device, or map the data with olxMapEnter and pass the item's `device`"
         }
         Kind::UnattachedPointer => "store a device address in the pointer before the data is copied to the device",
         Kind::IllegalAddress => "give the kernel only addresses from its own device",

@@ -80,6 +80,9 @@ impl Supervisor for CheckerPlugin {
             MemoryModel::Separate if patch::is_imported(b"olMemRegister") => {
                 "registers host memory, which kernels may use"
             }
+            MemoryModel::Separate if program_uses_c_interface() && patch::is_imported(b"__tsan_") => {
+                "is built with ThreadSanitizer"
+            }
             MemoryModel::Separate => return DeviceKind::Isolated,
         };
         let what = if program_uses_c_interface() { "kernels" } else { "OpenMP" };

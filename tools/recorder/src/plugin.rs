@@ -5,7 +5,7 @@ use crate::hashes::{self, Notice};
 use crate::local::Local;
 use crate::thread::record;
 use crate::{prof, recording, settings};
-use frontend::loader::{self, patch};
+use frontend::loader;
 use offload_plugin::{
     Construct, ConstructKind, Device, Location, Mode, Operation, OperationKind, Plugin, Setup, Times,
 };
@@ -19,8 +19,6 @@ const LANGUAGES: [Language; 3] = [Language::OpenMp, Language::OpenAcc, Language:
 struct Recorder {
     /// For each language, whether it has initialised a device.
     has_started: [AtomicBool; LANGUAGES.len()],
-    /// A host function on a queue may still be writing what a later upload reads.
-    may_have_host_functions: AtomicBool,
 }
 
 impl Plugin for Recorder {
@@ -29,8 +27,7 @@ impl Plugin for Recorder {
             setup.only_languages(&[offload_plugin::Language::Ol]);
         }
         setup.ask_for_times();
-        settings::wants_recording()
-            .then(|| Self { has_started: Default::default(), may_have_host_functions: false.into() })
+        settings::wants_recording().then(|| Self { has_started: Default::default() })
     }
 
     fn finish(&self) {
@@ -42,9 +39,6 @@ impl Plugin for Recorder {
     fn device_initialize(&self, device: &'static Device) {
         let event = Event { bytes: device.index.into(), ..event(Phase::Instant, Activity::Initialize, device) };
         self.has_started[event.language as usize].store(true, Ordering::Relaxed);
-        if settings::wants_hashes() && patch::is_imported(b"olLaunchHostFunction") {
-            self.may_have_host_functions.store(true, Ordering::Relaxed);
-        }
         record(|local| Event { name: local.uncached_name(&format!("{} {}", device.kind, device.name)), ..event });
     }
 
@@ -54,7 +48,7 @@ impl Plugin for Recorder {
 
     fn construct_begin(&self, construct: &Construct, _: &mut u64) {
         if let Some(event) = construct_event(Phase::Begin, construct) {
-            record(|local| Event { site: site(local, construct.location), flags: flags(construct.mode), ..event });
+            record(|local| Event { site: site(local, construct.location), ..event });
         }
     }
 
@@ -74,9 +68,8 @@ impl Plugin for Recorder {
             name: local.variable(operation.name.into(), operation.declared_at.into(), operation.host_address),
             ..event
         };
-        let is_source_unsure = operation.kind == OperationKind::Upload
-            && operation.mode == Mode::Async
-            && self.may_have_host_functions.load(Ordering::Relaxed);
+        // Anything ahead on a queue may still change what an upload reads.
+        let is_source_unsure = operation.kind == OperationKind::Upload && operation.mode == Mode::Async;
         if !hashes::should_hash(&event) || is_source_unsure {
             return record(describe);
         }
@@ -154,14 +147,15 @@ fn flags(mode: Mode) -> Flags {
 
 fn construct_event(phase: Phase, construct: &Construct) -> Option<Event> {
     let activity = match construct.kind {
-        ConstructKind::Compute => Activity::Compute,
+        ConstructKind::Compute | ConstructKind::Replay => Activity::Compute,
         ConstructKind::EnterData => Activity::EnterData,
         ConstructKind::ExitData => Activity::ExitData,
         ConstructKind::Update => Activity::Update,
         ConstructKind::Wait => Activity::Wait,
         _ => return None,
     };
-    Some(Event { id: construct.id, ..event(phase, activity, construct.device) })
+    let flags = if construct.kind == ConstructKind::Replay { Flags::IMPLICIT } else { flags(construct.mode) };
+    Some(Event { id: construct.id, flags, ..event(phase, activity, construct.device) })
 }
 
 /// `None` for what a trace does not have in that language.
@@ -193,7 +187,7 @@ fn operation_event(phase: Phase, operation: &Operation) -> Option<Event> {
         ..event(phase, activity, operation.device)
     };
     event.flags.set(Flags::TIMED, operation.kind.is_device_work());
-    if operation.mode == Mode::Async {
+    if matches!(operation.mode, Mode::Async | Mode::Recorded) {
         let number = if language == OpenAcc { operation.async_value } else { operation.queue as i32 };
         // Queues whose ids are 65,536 apart share a lane.
         event.queue = Some(Queue { position: operation.queue as u16, number });

@@ -60,8 +60,13 @@ impl History {
     pub(super) fn analyse(&mut self, operation: &Operation, findings: &mut Findings) {
         let range = span(operation.event.address, operation.event.bytes);
         match operation.event.activity {
-            Activity::Kernel => self.note_use(),
-            Activity::Free => self.free(operation, findings),
+            Activity::Kernel | Activity::Compute => self.note_use(),
+            Activity::Free => {
+                if operation.root == Activity::Compute {
+                    self.note_use();
+                }
+                self.free(operation, findings);
+            }
             _ if range.is_empty() || range.start == 0 => {}
             Activity::Allocate => self.allocate(range, operation),
             Activity::Fill => {

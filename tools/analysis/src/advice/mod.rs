@@ -42,6 +42,13 @@ impl Advisor {
         }
     }
 
+    /// A construct that is being put in a graph has no kernel, but uses its data at each replay.
+    pub(crate) fn leave_compute(&mut self, call: &Call) {
+        if call.event.language != Language::OpenMp {
+            self.push(call, Some(0));
+        }
+    }
+
     pub(crate) fn set_time(&mut self, call: &Call, time_ns: u64) {
         if call.event.activity == Activity::Allocate {
             // It counts from its end, since it may get memory that another thread frees after its begin.

@@ -1,4 +1,4 @@
-//! Advice in words: what was wasted, how that is non_empty, and what to change.
+//! Advice in words: what was wasted, how that is known, and what to change.
 
 use super::rows::{Amount, Place, Subject, non_empty};
 use crate::advice::{Findings, Source, Waste};
@@ -97,10 +97,21 @@ const OPENACC: Spelling = Spelling {
     allocate: "`create`",
     release: "`delete`",
 };
+const C_INTERFACE: Spelling = Spelling {
+    region: "one `olxMapEnter` and `olxMapExit`",
+    to: "`OLX_MAP_TO`",
+    both: "`OLX_MAP_TO | OLX_MAP_FROM`",
+    allocate: "no flag",
+    release: "no flag",
+};
 
 fn change(waste: Waste, source: Source) -> String {
     let Source { language, root, .. } = source;
-    let Spelling { region, to, both, allocate, release } = if language == Language::OpenAcc { OPENACC } else { OPENMP };
+    let Spelling { region, to, both, allocate, release } = match language {
+        Language::OpenMp => OPENMP,
+        Language::OpenAcc => OPENACC,
+        Language::Core => C_INTERFACE,
+    };
     let by_clause = matches!(root, Activity::Compute | Activity::EnterData | Activity::ExitData);
     let copy = if root == Activity::Update { "update" } else { "copy" };
     match (waste, by_clause) {
@@ -118,7 +129,7 @@ fn change(waste: Waste, source: Source) -> String {
         }
         (Waste::ReturningUpload, true) => format!("Keep it on the device, with {region} around its uses."),
         (Waste::ReturningUpload, false) => format!("Leave it on the device, and drop this {copy}."),
-        (Waste::ReturningDownload, true) if root == Activity::Compute => {
+        (Waste::ReturningDownload, true) if root == Activity::Compute || language == Language::Core => {
             format!("If kernels only read it, use {to} instead of {both}.")
         }
         (Waste::ReturningDownload, true) => {

@@ -95,7 +95,11 @@ impl Observer for Tally {
         if call.depth == 0 && (!activity.is_lifecycle() || is_shutdown) {
             self.add(call, None, time.duration());
         }
-        if let Activity::Allocate | Activity::Free = activity {
+        if activity == Activity::Compute {
+            self.advise(|advisor| advisor.leave_compute(call));
+        }
+        // An allocation that has failed has no address.
+        if activity == Activity::Free || activity == Activity::Allocate && call.event.address != 0 {
             self.add(call, Some(activity), time.duration());
             self.advise(|advisor| advisor.set_time(call, time.duration()));
         }

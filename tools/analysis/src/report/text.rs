@@ -34,7 +34,9 @@ impl Table {
             let mut line = String::from("\n");
             for (column, (Cell(cell, _), width)) in row.iter().zip(&widths).enumerate() {
                 let is_figure = self.rows[0][column].1.is_some();
-                line += &if is_figure { format!("  {cell:>width$}") } else { format!("  {cell:<width$}") };
+                // A width in a format string cannot be more than 65,535.
+                let padding = " ".repeat(width - cell.chars().count());
+                line += &if is_figure { format!("  {padding}{cell}") } else { format!("  {cell}{padding}") };
             }
             text += line.trim_end();
             if let Some(Cell(change, _)) = row.get(columns).filter(|_| index > 0) {

@@ -2,7 +2,7 @@
 
 use super::findings::Findings;
 use super::rules::{ALLOCATIONS_PAIRED, COPIES_INSIDE};
-use offload_trace::{Activity, Phase, Timed, UNKNOWN_DEVICE};
+use offload_trace::{Activity, Flags, Phase, Timed, UNKNOWN_DEVICE};
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -38,6 +38,10 @@ impl Blocks {
 #[derive(Default)]
 pub(super) struct Memory {
     devices: BTreeMap<i32, Blocks>,
+}
+
+fn is_replay(call: &Timed) -> bool {
+    call.event.activity == Activity::Compute && call.event.flags.contains(Flags::IMPLICIT)
 }
 
 /// Even an empty allocation has an address of its own.
@@ -86,6 +90,8 @@ impl Memory {
                 // Its variables may be where freed memory was.
                 self.devices.entry(event.device).or_default().0.retain(|_, block| block.state != BlockState::Freed);
             }
+            // A graph keeps the memory that was released while it was recorded.
+            activity if activity.is_transfer() && around.last().is_some_and(is_replay) => {}
             Activity::PeerCopy if is_first => {
                 self.check_copy(timed, event.device, event.address, None, findings);
                 self.check_copy(timed, event.peer, event.host, None, findings);

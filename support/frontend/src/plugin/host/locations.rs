@@ -72,12 +72,18 @@ fn shared(key: Key, decode: impl FnOnce() -> Source) -> &'static Location {
     if let Some((_, location)) = known.filter(|&(generation, _)| generation == key.generation) {
         return location;
     }
-    let fresh = describe(key.return_address, &decode());
-    // Unloading one library must not leak a copy of the places in all others.
-    let unchanged = known.map(|(_, location)| location).filter(|&location| *location == fresh);
-    let location = unchanged.unwrap_or_else(|| Box::leak(Box::new(fresh)));
+    let location = keep(describe(key.return_address, &decode()));
     lock(&KNOWN).insert(call, (key.generation, location));
     location
+}
+
+/// Equal locations share one copy, so loading a library again and again takes no more memory.
+fn keep(location: Location) -> &'static Location {
+    static KEPT: Mutex<BTreeMap<[usize; 4], &Location>> = Mutex::new(BTreeMap::new());
+    let Location { return_address, text, function, column, .. } = location;
+    // The strings are interned.
+    let contents = [return_address, text.as_ptr().addr(), function.as_ptr().addr(), column as usize];
+    lock(&KEPT).entry(contents).or_insert_with(|| Box::leak(Box::new(location)))
 }
 
 fn describe(return_address: usize, source: &Source) -> Location {

@@ -6,6 +6,7 @@
 mod call;
 mod device;
 mod discovery;
+mod in_flight;
 mod locations;
 mod names;
 mod operation;

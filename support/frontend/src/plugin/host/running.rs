@@ -1,7 +1,7 @@
 //! The plugins that have started, and the only calls of their callbacks.
 
 use super::discovery::{self, BUILT_IN};
-use super::operation;
+use super::{in_flight, operation};
 use crate::cancel::{postpone, postpone_if_threaded};
 use crate::gate::{Gate, IfStuck};
 use crate::plugin::{interest, interface};
@@ -53,6 +53,9 @@ pub(super) fn start(first: Language, finish: extern "C" fn()) {
             crate::before_destructors(ptr::from_ref(table).addr(), move || finish());
             running.push(plugin);
         }
+        if !running.is_empty() {
+            in_flight::guard_forks();
+        }
         _ = RUNNING.set(running);
         for &language in Language::ALL.iter().filter(|&&language| hearing(language).next().is_some()) {
             HEARD.fetch_or(language as u32, Ordering::Release);
@@ -69,10 +72,9 @@ pub(super) fn start(first: Language, finish: extern "C" fn()) {
 /// Gives each plugin its last callback, once.
 pub(super) fn finish() {
     HEARD.store(0, Ordering::Relaxed);
-    for plugin in RUNNING.get().into_iter().flatten().rev() {
-        if !plugin.is_finished.swap(true, Ordering::AcqRel)
-            && let Some(finish) = plugin.table.finish
-        {
+    let Some(running) = RUNNING.get().filter(|running| !running.is_empty() && in_flight::close()) else { return };
+    for plugin in running.iter().rev() {
+        if let Some(finish) = plugin.table.finish {
             let _postponed = postpone();
             // SAFETY: the context is this table's.
             unsafe { finish(plugin.setup.context()) };
@@ -85,8 +87,6 @@ pub(super) struct Running {
     setup: Setup,
     /// The core's events that include the operations that it wants.
     pub(super) wanted: EventMask,
-    /// Other threads may still offload while the process ends.
-    is_finished: AtomicBool,
 }
 
 impl Running {
@@ -97,7 +97,7 @@ impl Running {
             || table.operation_complete.is_some() && setup.has_times();
         let kinds = OperationKind::ALL.iter().copied().filter(|&kind| has_callback && setup.has_operation(kind));
         let wanted = kinds.map(operation::mask).collect();
-        Some(Self { table: *table, setup, wanted, is_finished: AtomicBool::new(false) })
+        Some(Self { table: *table, setup, wanted })
     }
 
     #[inline]
@@ -113,11 +113,11 @@ impl Running {
     /// Gives `call` the callback, if there is one, with the context that belongs to it.
     #[inline(always)]
     fn with<F>(&self, callback: Option<F>, call: impl FnOnce(F, Context)) {
-        if let Some(callback) = callback.filter(|_| !self.is_finished.load(Ordering::Relaxed)) {
+        if let Some(callback) = callback {
             assert_unlocked("a plugin's callback");
             // A callback may print, which is a cancellation point.
             let _postponed = postpone_if_threaded();
-            call(callback, self.setup.context());
+            in_flight::run(|| call(callback, self.setup.context()));
         }
     }
 }
