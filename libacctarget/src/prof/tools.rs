@@ -55,7 +55,11 @@ pub(crate) fn load_tools(shut_down: fn()) {
 fn find_tools() -> Vec<Scope> {
     // Each runtime has a stand-in, so that the linker exports the definition in an executable.
     let is_tool = |scope: &Scope| scope.defines(ENTRY) && !scope.defines(c"acc_prof_register");
-    let mut tools: Vec<Scope> = Scope::all_defining(ENTRY).into_iter().filter(is_tool).collect();
+    // Nsight Systems has one library for all that it traces, and names it in `ACC_PROFLIB` if that includes OpenACC.
+    // Starting it otherwise can crash.
+    let is_nsight = |scope: &Scope| scope.defines(c"InitializeToolsInjection");
+    let mut tools: Vec<Scope> =
+        Scope::all_defining(ENTRY).into_iter().filter(|own| is_tool(own) && !is_nsight(own)).collect();
     let acc_proflib = settings::paths("ACC_PROFLIB", b";:");
     for path in acc_proflib.iter().chain(&settings::paths(EXTRA_TOOLS, b":")) {
         let warn = |reason: &str| {

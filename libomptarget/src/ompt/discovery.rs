@@ -47,6 +47,17 @@ pub(super) fn ask(scope: Scope, versions: Versions) -> Option<NonNull<StartResul
     NonNull::new(start_tool(versions.openmp, versions.runtime))
 }
 
+/// Asks what comes after this library. Under a profiler that wraps `dlsym`, libomp passes the question back here.
+pub(super) fn ask_next(versions: Versions) -> Option<NonNull<StartResult>> {
+    thread_local!(static IS_ASKING: Cell<bool> = const { Cell::new(false) });
+    if IS_ASKING.replace(true) {
+        return None;
+    }
+    let answer = ask(Scope::NEXT, versions);
+    IS_ASKING.set(false);
+    answer
+}
+
 /// The one tool that OpenMP's rules choose, or else Archer, and then the extra ones. No library is asked twice.
 pub(super) fn find_tools(versions: Versions) -> Vec<NonNull<StartResult>> {
     IS_SEARCHING.set(true);

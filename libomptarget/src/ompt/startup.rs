@@ -13,7 +13,6 @@ use crate::omp_tools::{Lookup, StartResult, TARGET_EVENTS, entry_point};
 use crate::runtime::Runtime;
 use crate::settings;
 use frontend::gate::{Gate, IfStuck};
-use frontend::loader::Scope;
 use std::ffi::{c_char, c_int, c_uint};
 use std::ptr::{self, NonNull};
 use std::sync::Once;
@@ -107,7 +106,7 @@ extern "C" fn start_for_host(openmp: c_uint, runtime: *const c_char) -> *mut Sta
     let (_postponed, versions) = (frontend::cancel::postpone(), Versions { openmp, runtime });
     if discovery::is_searching() || WAS_ASKED.swap(true, Ordering::AcqRel) {
         // A search has come to this library's own definition, and goes on behind it.
-        return discovery::ask(Scope::NEXT, versions).map_or(ptr::null_mut(), NonNull::as_ptr);
+        return discovery::ask_next(versions).map_or(ptr::null_mut(), NonNull::as_ptr);
     }
     if HAS_CHOSEN_TOOLS.swap(true, Ordering::AcqRel) {
         // They run without the host runtime. After a null result it would look for them itself, and start one again.

@@ -1,6 +1,6 @@
 //! Looks symbols up.
 
-use super::list::object_at;
+use super::list::{object_at, objects};
 use super::patch;
 use std::ffi::{CStr, c_void};
 use std::ptr::{self, NonNull};
@@ -61,7 +61,18 @@ impl Scope {
     pub fn address(self, name: &CStr) -> Option<usize> {
         // SAFETY: the handle is live. `black_box` prevents a tail call, so `NEXT` starts after this library.
         let address = std::hint::black_box(unsafe { libc::dlsym(self.0, name.as_ptr()) });
-        (!address.is_null()).then(|| address.expose_provenance())
+        let address = (!address.is_null()).then(|| address.expose_provenance())?;
+        if self == Self::NEXT { Self::past_this_library(name, address) } else { Some(address) }
+    }
+
+    /// Nsight Systems wraps `dlsym`, so that `NEXT` starts after its own library and may have `found` this one.
+    fn past_this_library(name: &CStr, found: usize) -> Option<usize> {
+        let here = Self::past_this_library as fn(_, _) -> _ as usize;
+        if !object_at(found).is_some_and(|owner| owner.holds(here)) {
+            return Some(found);
+        }
+        let mut later = objects().into_iter().skip_while(|object| !object.holds(here)).skip(1);
+        later.find_map(|object| Self::address_from(object.name(), name).filter(|&address| object.holds(address)))
     }
 
     /// Whether the library itself defines `name`. A lookup also searches what it depends on.
