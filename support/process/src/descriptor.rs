@@ -2,7 +2,7 @@
 
 use crate::cancel::without_cancellation;
 use crate::limits::file_size_limit;
-use rustix::fs::{MemfdFlags, memfd_create};
+use rustix::fs::{MemfdFlags, OFlags, fcntl_getfl, memfd_create};
 use std::ffi::CStr;
 use std::fs::File;
 use std::io;
@@ -33,6 +33,7 @@ pub struct KeptFile {
     file: ManuallyDrop<File>,
     identity: (u64, u64),
     path: PathBuf,
+    appends: bool,
 }
 
 fn identity(file: &File) -> io::Result<(u64, u64)> {
@@ -47,7 +48,8 @@ impl KeptFile {
                 file = above_standard(|| file.try_clone())?;
             }
             let path = std::fs::read_link(format!("/proc/thread-self/fd/{}", file.as_raw_fd())).unwrap_or_default();
-            Ok(Self { identity: identity(&file)?, file: ManuallyDrop::new(file), path })
+            let appends = fcntl_getfl(&file)?.contains(OFlags::APPEND);
+            Ok(Self { identity: identity(&file)?, file: ManuallyDrop::new(file), path, appends })
         })
     }
 
@@ -58,7 +60,7 @@ impl KeptFile {
     /// The file. Use it at once, since the program may close the descriptor later.
     pub fn get(&mut self) -> io::Result<&File> {
         if !self.is_same(&self.file) {
-            let open = || File::options().read(true).write(true).open(&self.path);
+            let open = || File::options().read(true).write(true).append(self.appends).open(&self.path);
             let again = above_standard(|| Ok(open().ok().filter(|file| self.is_same(file))))?;
             self.file = ManuallyDrop::new(again.ok_or(io::Error::from_raw_os_error(libc::EBADF))?);
         }
