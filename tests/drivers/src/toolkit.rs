@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 /// Goes up when the contents change, so that a folder that exists is whole and current.
-const LAYOUT: u32 = 1;
+const LAYOUT: u32 = 2;
 
 /// In the user's cache, so that all checkouts share it.
 pub fn folder() -> PathBuf {
