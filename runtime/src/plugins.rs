@@ -1,7 +1,19 @@
 //! Chooses the plugins that hear the front ends' calls.
 
 use checker::Checker;
+use frontend::plugin::host::BUILT_IN;
 use frontend::plugin::{Plugin, SOURCES};
+use offload_plugin::Table;
+use offload_plugins::{Log, Nvtx, Ranges, Roctx, Summary};
+
+#[linkme::distributed_slice(BUILT_IN)]
+static LOG: Table = Table::of::<Log>();
+#[linkme::distributed_slice(BUILT_IN)]
+static SUMMARY: Table = Table::of::<Summary>();
+#[linkme::distributed_slice(BUILT_IN)]
+static NVTX: Table = Table::of::<Ranges<Nvtx>>();
+#[linkme::distributed_slice(BUILT_IN)]
+static ROCTX: Table = Table::of::<Ranges<Roctx>>();
 
 #[linkme::distributed_slice(SOURCES)]
 fn built_in() -> Vec<&'static dyn Plugin> {

@@ -1,5 +1,6 @@
 //! Plugins: one set of callbacks for OpenMP, OpenACC and the C interface.
 
+mod built_in;
 mod cost;
 mod events;
 mod examples;

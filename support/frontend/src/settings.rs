@@ -47,7 +47,8 @@ pub fn switch(name: &'static str) -> Option<bool> {
     read_or_warn(name, "true or false, yes or no, on or off, or 1 or 0", parse_switch)
 }
 
-fn parse_switch(value: &str) -> Option<bool> {
+/// The value of a [`switch`], in lower case.
+pub fn parse_switch(value: &str) -> Option<bool> {
     match value {
         "1" | "true" | "yes" | "on" => Some(true),
         "0" | "false" | "no" | "off" => Some(false),

@@ -1,46 +1,10 @@
-//! Formats numbers, activities and the program's names for people.
+//! Names devices, languages and activities for people.
 
 use crate::devices;
 use offload_trace::{Activity, HOST, Language};
 
-/// Shows control characters as escapes, so that a name cannot control a terminal or reorder the text around it.
-pub fn printable(text: &str) -> String {
-    let is_active = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.chars().map(|c| if is_active(c) { c.escape_default().to_string() } else { c.into() }).collect()
-}
-
-/// Three significant digits, in the largest unit that the value reaches.
-fn scaled(value: f64, step: f64, units: &[&str]) -> String {
-    let power = (1..units.len()).take_while(|&power| value >= step.powi(power as i32) * 0.9995).count();
-    let value = value / step.powi(power as i32);
-    let decimals = if power == 0 { 0 } else { usize::from(value < 99.95) + usize::from(value < 9.995) };
-    format!("{value:.decimals$} {}", units[power])
-}
-
-pub(crate) fn time(nanoseconds: u64) -> String {
-    scaled(nanoseconds as f64, 1000.0, &["ns", "µs", "ms", "s"])
-}
-
-pub(crate) fn size(bytes: u64) -> String {
-    scaled(bytes as f64, 1024.0, &["B", "KiB", "MiB", "GiB", "TiB", "PiB"])
-}
-
-pub(crate) fn rate(bytes_per_second: f64) -> String {
-    scaled(bytes_per_second, 1024.0, &["B/s", "KiB/s", "MiB/s", "GiB/s", "TiB/s"])
-}
-
-pub(crate) fn count(number: u64) -> String {
-    match number {
-        ..1000 => number.to_string(),
-        _ => format!("{},{:03}", count(number / 1000), number % 1000),
-    }
-}
-
-/// Such as "1 event" and "2,000 events".
-pub(crate) fn counted(number: u64, noun: &str) -> String {
-    let ending = if noun.ends_with('s') { "es" } else { "s" };
-    format!("{} {noun}{}", count(number), if number == 1 { "" } else { ending })
-}
+pub use offload_words::printable;
+pub(crate) use offload_words::{count, counted, rate, size, symbol, time};
 
 pub(crate) fn device(number: i32) -> String {
     match devices::split(number) {
@@ -92,82 +56,5 @@ pub(crate) fn activity(language: Language, activity: Activity) -> &'static str {
         (Activity::Associate, _) => "associate",
         (Activity::Disassociate, Language::OpenAcc) => "delete",
         (Activity::Disassociate, _) => "disassociate",
-    }
-}
-
-/// A symbol as its source has it. A kernel becomes its function and line.
-pub(crate) fn symbol(symbol: &str) -> String {
-    let kernel = || symbol.strip_prefix("__omp_offloading_")?.splitn(3, '_').nth(2)?.rsplit_once("_l");
-    if let Some((function, line)) = kernel() {
-        return format!("{}:{}", demangle(function), line.replacen('_', " #", 1));
-    }
-    match symbol.split_once("._omp_fn.") {
-        Some((function, number)) => format!("{} #{number}", demangle(function)),
-        None => demangle(symbol),
-    }
-}
-
-fn demangle(symbol: &str) -> String {
-    const MAX_MANGLED: usize = 1024;
-    let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
-    let cxx = || {
-        let mut text = Bounded(String::new());
-        let parsed = cpp_demangle::Symbol::new(symbol).ok()?;
-        parsed.structured_demangle(&mut text, &options).ok().map(|()| text.0)
-    };
-    let fortran = || Some(symbol.strip_prefix("__")?.replacen("_MOD_", "::", 1)).filter(|_| symbol.contains("_MOD_"));
-    let is_cxx = symbol.starts_with("_Z") && symbol.len() < MAX_MANGLED;
-    (if is_cxx { cxx() } else { fortran().or_else(|| demangle_flangs(symbol)) }).unwrap_or_else(|| symbol.to_owned())
-}
-
-/// After `_Q`, a capital letter says what each name is: `M` a module, `S` a submodule, `F` a host, `P` a procedure and
-/// `E` a variable.
-fn demangle_flangs(symbol: &str) -> Option<String> {
-    let names = symbol.strip_prefix("_Q")?;
-    if names == "Qmain" {
-        return Some("main".to_owned());
-    }
-    let names = Vec::from_iter(
-        names.strip_prefix(['M', 'F', 'P'])?.split(['S', 'F', 'P', 'E']).filter(|name| !name.is_empty()),
-    );
-    Some(names.join("::")).filter(|name| !name.is_empty() && !name.contains(char::is_uppercase))
-}
-
-/// Limits the length of a demangled name, since a short symbol can expand to an enormous one.
-struct Bounded(String);
-
-impl std::fmt::Write for Bounded {
-    fn write_str(&mut self, text: &str) -> std::fmt::Result {
-        self.0.push_str(text);
-        if self.0.len() < 4096 { Ok(()) } else { Err(std::fmt::Error) }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn figures_have_three_digits() {
-        assert_eq!([0, 999, 1000, 99_960, 999_600].map(time), ["0 ns", "999 ns", "1.00 µs", "100 µs", "1.00 ms"]);
-        assert_eq!([1023, 1536, 5 << 30].map(size), ["1023 B", "1.50 KiB", "5.00 GiB"]);
-        assert_eq!(count(12_003_004), "12,003,004");
-    }
-
-    #[test]
-    fn symbols_are_as_in_the_source() {
-        for (mangled, expected) in [
-            ("__omp_offloading_fe00_1a2b_relax_loop_l17", "relax_loop:17"),
-            ("__omp_offloading_fe00_1a2b__ZN4grid5relaxEi_l9_1", "grid::relax:9 #1"),
-            ("main._omp_fn.2", "main #2"),
-            ("__fields_MOD_pressure", "fields::pressure"),
-            ("__omp_offloading_fe00_1a2b__QMfieldsFstepPflux_l30", "fields::step::flux:30"),
-            ("__omp_offloading_fe00_1a2b__QQmain_l9", "main:9"),
-            ("_QMfieldsEpressure", "fields::pressure"),
-            ("i", "i"),
-            ("_Znot mangled", "_Znot mangled"),
-        ] {
-            assert_eq!(symbol(mangled), expected);
-        }
     }
 }

@@ -5,6 +5,7 @@ use anyhow::{Context, Error, Result, anyhow, ensure};
 use liboffload::DeviceKind;
 use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectSegment};
+use offload_plugins::Topics;
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::io::{self, ErrorKind};
@@ -28,6 +29,10 @@ pub(crate) struct Options {
     /// Delay nowait and async work by amounts that follow from SEED, so that a missing depend or wait shows
     #[arg(long, value_name = "SEED")]
     shake: Option<u64>,
+    /// Print a line for each construct, copy and launch, or for the TOPICS, with commas between: construct, copy, launch,
+    /// memory, map, image, wait, device or all
+    #[arg(long, value_name = "TOPICS", num_args = 0..=1, require_equals = true, default_missing_value = "default")]
+    log: Option<Topics>,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
     command: Vec<OsString>,
@@ -101,6 +106,7 @@ impl Options {
         }
         command.envs(self.device.as_ref().map(|kind| ("OFFLOAD_DEVICE_KINDS", kind)));
         command.envs(self.shake.map(|seed| ("OFFLOAD_SHAKE", seed.to_string())));
+        command.envs(self.log.map(|topics| (Topics::SETTING, topics.to_string())));
         if self.spread {
             spread::choose_device(&mut command, self.device.as_deref())?;
         }

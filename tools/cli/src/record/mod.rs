@@ -25,7 +25,7 @@ pub(crate) struct Options {
     #[arg(short, long, value_name = "TRACE", default_value = DEFAULT_TRACE)]
     output: PathBuf,
     /// Leave the program on the runtime that it is linked to, such as LLVM's or libgomp
-    #[arg(long, conflicts_with_all = ["tools", "spread"])]
+    #[arg(long, conflicts_with_all = ["tools", "spread", "log"])]
     system_runtime: bool,
     /// Record OMPT's buffer records on CPU devices too, for `verify` to compare with the callbacks
     #[arg(long)]
