@@ -50,3 +50,24 @@ fn times_are_right_when_streams_share_a_hardware_queue() {
     let program = Program::with_flags(GFX90A, "gpu/device_times.c", &["-DBEHIND_HIP"]);
     program.on_offload().env("SPINS", "1000").env("DOUBLE_QUEUES", "1").run().passed();
 }
+
+#[test]
+fn the_summary_counts_all_that_the_log_shows() {
+    for (build, name, device) in [
+        (SM_90, "ompt/deferred.c", "cuda"),
+        (GFX90A, "ompt/constructs.c", "hip"),
+        (Build::Nvptx, "openacc/constructs.c", "cuda"),
+    ] {
+        let four = [("DOUBLE_CUDA", "sm_90,sm_90,sm_90,sm_90"), ("DOUBLE_HIP", "gfx90a,gfx90a,gfx90a,gfx90a")];
+        let program = Program::new(build, name);
+        let output = program.on_offload().envs(&four).env("OFFLOAD_LOG", "1").env("OFFLOAD_SUMMARY", "1").run();
+        let stderr = output.success().says(&[" threads=", &format!("Peak memory of {device} ")]).stderr;
+        let (log, summary) = stderr.split_once("] Totals\n").unwrap();
+        let totals = summary.split_once("] Kernels\n").unwrap().0;
+        for operation in ["upload", "download", "launch"] {
+            let rows = totals.lines().filter(|row| row.contains(operation));
+            let calls = rows.map(|row| row.split_whitespace().nth(5).unwrap().parse::<usize>().unwrap()).sum::<usize>();
+            assert!(calls > 0 && calls == log.matches(&format!(": {operation} ")).count(), "{stderr}");
+        }
+    }
+}

@@ -21,7 +21,8 @@ static int push(nvtxDomainHandle_t domain, const nvtxEventAttributes_t *event) {
 }
 
 static int pop(nvtxDomainHandle_t domain) {
-  if (--depth < 0 || strncmp(ranges[depth], (const char *)domain, strlen((const char *)domain)) != 0) abort();
+  depth--;
+  if (depth < 0 || strncmp(ranges[depth], (const char *)domain, strlen((const char *)domain)) != 0) abort();
   printf("%d %s\n", depth, ranges[depth]);
   return depth;
 }
