@@ -87,6 +87,12 @@ fn a_routines_data_is_named_if_only_one_variable_leads_to_it() {
 }
 
 #[test]
+fn a_variable_that_is_dead_or_not_yet_declared_names_nothing() {
+    LANGUAGES.into_iter().for_each(|language| assert_as_commented("names/stale.c", &[language]));
+    assert_as_commented("names/scopes.f90", &["-fopenacc"]);
+}
+
+#[test]
 fn link_time_optimisation_loses_no_variable() {
     assert_as_commented("names/storage.c", &["-fopenacc", "-flto"]);
 }

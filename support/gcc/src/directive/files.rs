@@ -1,4 +1,4 @@
-//! Reads each source file once, and keeps its directives and the names of its macros.
+//! Reads each source file once, and keeps its lines, its directives and the names of its macros.
 
 use super::c;
 use super::fortran::{self, Form, Preprocessed};
@@ -18,7 +18,8 @@ use std::time::SystemTime;
 pub(super) struct Source {
     /// By their first lines.
     directives: BTreeMap<u32, Arc<Directive>>,
-
+    /// Empty unless they are numbered as the compiler numbers them.
+    pub(super) lines: Vec<String>,
     macros: BTreeSet<String>,
     /// For Fortran, whose words are kept in lower case.
     lower_case_macros: BTreeSet<String>,
@@ -90,6 +91,7 @@ impl Source {
             if is_plain { Preprocessed::No } else { Preprocessed::Perhaps },
         ));
         if are_lines_as_numbered {
+            source.lines = text.lines().map(str::to_owned).collect();
             source.directives = directives.into_iter().map(|each| (*each.lines.start(), Arc::new(each))).collect();
         }
         source

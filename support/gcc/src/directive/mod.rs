@@ -17,6 +17,7 @@ mod clauses;
 mod files;
 mod fortran;
 mod item;
+mod statement;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -26,6 +27,7 @@ pub use types::{Clause, Directive, Item, Language, Model};
 
 use crate::source;
 use frontend::debug_info;
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
@@ -43,9 +45,21 @@ pub fn at(file: &Path, line: u32, built: SystemTime) -> Option<Arc<Directive>> {
 
 /// The directive of the call that returns to `return_address`, which must not be the end of a data region.
 pub fn of_call(return_address: usize) -> Option<Arc<Directive>> {
+    let (file, line, built) = source_of_call(return_address)?;
+    at(file, line, built)
+}
+
+/// The words of that call's statement or directive, before macros are expanded.
+pub(crate) fn words_of_call(return_address: usize, language: Language) -> Option<BTreeSet<String>> {
+    let (file, line, built) = source_of_call(return_address)?;
+    statement::words(&files::read(file, built)?.lines, line, language)
+}
+
+/// Its file and line, and when its object was built.
+fn source_of_call(return_address: usize) -> Option<(&'static Path, u32, SystemTime)> {
     let call = return_address.checked_sub(1)?;
     let position = source::position(call);
     // A relative path, as from -ffile-prefix-map, could name another file in the folder that the program runs in.
     let file = Some(Path::new(OsStr::from_bytes(position.file?.to_bytes()))).filter(|file| file.is_absolute())?;
-    at(file, position.line?, debug_info::file_at(call)?.modified())
+    Some((file, position.line?, debug_info::file_at(call)?.modified()))
 }

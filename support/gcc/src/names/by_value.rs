@@ -12,6 +12,7 @@ use super::subjects::{self, Class, Subject};
 use crate::map::MapEntry;
 use crate::source::Site;
 use liboffload::Label;
+use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 /// After this many calls in a row without a name, a site is left alone.
@@ -20,12 +21,20 @@ const PATIENCE: u32 = 16;
 pub(super) struct Search {
     places: Vec<Place>,
     language: Language,
+    /// Those of the call in the source, if that can be read.
+    words: Option<BTreeSet<String>>,
     failures: AtomicU32,
 }
 
 impl Search {
-    pub(super) fn new(places: Vec<Place>, language: Language) -> Self {
-        Self { places, language, failures: AtomicU32::new(0) }
+    pub(super) fn new(places: Vec<Place>, language: Language, words: Option<BTreeSet<String>>) -> Self {
+        Self { places, language, words, failures: AtomicU32::new(0) }
+    }
+
+    /// A pointer that is dead, or not yet set, may lead to the data by chance.
+    fn is_in_call(&self, place: &Place) -> bool {
+        let variable = place.name.strip_prefix("this->").unwrap_or(&place.name).split(['.', '-', '%']).next();
+        self.words.as_ref().zip(variable).is_none_or(|(words, variable)| words.contains(variable))
     }
 
     pub(super) fn is_worthwhile(&self) -> bool {
@@ -37,8 +46,11 @@ impl Search {
         let found = Vec::from_iter(self.places.iter().map(|place| (place, Found::new(place, &frame))));
         let (mut labels, mut has_any) = (vec![Label::NONE; entries.len()], false);
         for subject in subjects::find(entries, self.language, &frame) {
-            if let Some(place) = place_of(&subject, &found) {
-                labels[subject.entries].fill(name::label(&place.name, place.declared_at.as_deref()));
+            if let Some(place) = place_of(&subject, &found, self.language).filter(|place| self.is_in_call(place)) {
+                // A container of libstdc++ is known by its own name, and not by that of its private pointer.
+                let name =
+                    ["._M_", "->_M_"].iter().fold(&*place.name, |name, mark| name.split(mark).next().unwrap_or(name));
+                labels[subject.entries].fill(name::label(name, place.declared_at.as_deref()));
                 has_any = true;
             }
         }
@@ -48,8 +60,9 @@ impl Search {
     }
 }
 
-fn place_of<'a>(subject: &Subject, all: &[(&'a Place, Found)]) -> Option<&'a Place> {
-    let matches = Vec::from_iter(all.iter().filter(|(_, found)| leads_to(*found, subject)).map(|&(place, _)| place));
+fn place_of<'a>(subject: &Subject, all: &[(&'a Place, Found)], language: Language) -> Option<&'a Place> {
+    let matches =
+        Vec::from_iter(all.iter().filter(|(_, found)| leads_to(*found, subject, language)).map(|&(place, _)| place));
     // A struct and its first member are not aliases, and nor are a declaration and its definition.
     let is_repeated = |&(index, place): &(usize, &&Place)| {
         let is_inside = |outer: &&Place| {
@@ -72,7 +85,7 @@ fn place_of<'a>(subject: &Subject, all: &[(&'a Place, Found)]) -> Option<&'a Pla
     (!all.iter().any(may_be_alias)).then_some(place)
 }
 
-fn leads_to(found: Found, subject: &Subject) -> bool {
+fn leads_to(found: Found, subject: &Subject, language: Language) -> bool {
     let (address, size) = (subject.item.address, subject.item.size);
     let is_part = |bytes: usize| {
         found
@@ -80,7 +93,9 @@ fn leads_to(found: Found, subject: &Subject) -> bool {
             .and_then(|start| address.checked_sub(start))
             .is_some_and(|offset| offset < bytes && size <= bytes - offset)
     };
-    let is_target = found.target.is_some_and(|target| target == address || Some(target) == subject.base);
+    // In C, gcc also gives `rows` as the base of `rows[i][:n]`.
+    let base = subject.base.filter(|_| language == Language::Fortran);
+    let is_target = found.target.is_some_and(|target| target == address || Some(target) == base);
     let is_own = found.storage == Some(address);
     address != 0
         && subject.class != Class::Struct

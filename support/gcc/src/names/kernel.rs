@@ -6,6 +6,7 @@
 use super::recipe::{Location, Recipe, Root, Step};
 use super::scope::Scope;
 use crate::kernel_types::type_of;
+use crate::source::Position;
 use frontend::debug_info::{self, Entry};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -20,7 +21,9 @@ pub(super) struct Kernel {
 
 impl Kernel {
     pub(super) fn at(address: usize) -> Option<Self> {
-        debug_info::with_unit_at(address, |unit, pc, bias| Some(Self::read(&Scope::at(unit, pc, bias)?)))?
+        debug_info::with_unit_at(address, |unit, pc, bias| {
+            Some(Self::read(&Scope::at(unit, pc, bias, Position::default())?))
+        })?
     }
 
     pub(super) fn slot(&self, index: usize) -> Option<&str> {

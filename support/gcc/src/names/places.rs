@@ -145,7 +145,7 @@ impl<'s, 'a> Places<'s, 'a> {
 
     fn part_of(&self, variable: &Variable<'a>) -> Option<Part<'a>> {
         let &Variable { entry, name, role, .. } = variable;
-        let location = variable.location.clone().or_else(|| {
+        let location = self.scope.location(variable).or_else(|| {
             entry.attribute(gimli::DW_AT_declaration)?;
             let symbol = entry.text(gimli::DW_AT_linkage_name).map_or(Some(name), |text| str::from_utf8(text).ok())?;
             let address = self.scope.bias.wrapping_add(self.symbols.address_of(symbol)?);

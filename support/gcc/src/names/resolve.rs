@@ -5,9 +5,10 @@ use super::frame::Frame;
 use super::kernel::Kernel;
 use super::naming::Naming;
 use super::places::Places;
-use super::scope::Scope;
+use super::scope::{Language, Scope};
 use super::text::{Sort, Text};
 use super::{Operands, merged};
+use crate::directive;
 use crate::source::Site;
 use frontend::debug_info;
 use liboffload::Label;
@@ -45,9 +46,9 @@ impl Resolved {
     #[cold]
     pub(super) fn new(site: Site, operands: Operands<'_>) -> Self {
         // Debug information is read on another stack.
-        let frame = Frame::of(site);
+        let (frame, position) = (Frame::of(site), site.position());
         let resolved = debug_info::with_unit_at(site.return_address - 1, |unit, pc, bias| {
-            Scope::at(unit, pc, bias).map(|scope| Self::in_scope(&scope, &frame, site, operands))
+            Scope::at(unit, pc, bias, position).map(|scope| Self::in_scope(&scope, &frame, site, operands))
         });
         resolved.flatten().unwrap_or(Self::NOTHING)
     }
@@ -77,13 +78,15 @@ impl Resolved {
                 }
                 Reading::OneOf(texts) => {
                     let paths = BTreeSet::from_iter(texts.iter().flat_map(|text| &text.items).map(|item| &item.path));
-                    paths.into_iter().flat_map(|path| places.named(path)).collect()
+                    let listed = paths.into_iter().flat_map(|path| places.named(path)).collect();
+                    return Self::ByValue(Search::new(listed, language, None));
                 }
                 Reading::Unknown => places.all(),
             },
             Operands::Routine { .. } | Operands::Unnamed => places.all(),
         };
-        Self::ByValue(Search::new(candidates, language))
+        let syntax = if language == Language::C { directive::Language::C } else { directive::Language::Fortran };
+        Self::ByValue(Search::new(candidates, language, directive::words_of_call(site.return_address, syntax)))
     }
 
     pub(super) fn labels(&'static self, site: Site, operands: Operands<'_>) -> Cow<'static, [Label]> {

@@ -2,6 +2,8 @@
 
 use super::frame::Frame;
 use super::recipe::{Context, Location, Recipe, Root};
+use super::types::declared_at;
+use crate::source::Position;
 use frontend::debug_info::{Entry, Unit, UnitId};
 use frontend::lock;
 use frontend::sync::Mutex;
@@ -28,8 +30,6 @@ pub(super) struct Variable<'a> {
     pub(super) entry: Entry<'a>,
     pub(super) name: &'a str,
     pub(super) role: Role,
-    /// `None` if it is not known at the call.
-    pub(super) location: Option<Location>,
 }
 
 /// What is worked out once for a unit.
@@ -81,18 +81,19 @@ pub(super) struct Scope<'a> {
     around_function: Vec<Entry<'a>>,
     index: Arc<Index>,
     pc: u64,
+    position: Position,
     pub(super) bias: usize,
     frame_base: Option<Recipe>,
 }
 
 impl<'a> Scope<'a> {
-    pub(super) fn at(unit: Unit<'a>, pc: u64, bias: usize) -> Option<Self> {
+    pub(super) fn at(unit: Unit<'a>, pc: u64, bias: usize, position: Position) -> Option<Self> {
         let index = Index::of(unit);
         let (_, (_, path)) = index.functions.range(..=pc).next_back().filter(|(_, (end, _))| pc < *end)?;
         let mut around_function = path.iter().map(|&offset| unit.entry_at(offset)).collect::<Option<Vec<_>>>()?;
         let function = around_function.pop()?;
         let frame_base = Context { bias, frame_base: None, object: None }.address(function, gimli::DW_AT_frame_base);
-        Some(Self { function, around_function, index, pc, bias, frame_base })
+        Some(Self { function, around_function, index, pc, position, bias, frame_base })
     }
 
     pub(super) fn context(&self) -> Context<'_> {
@@ -160,7 +161,9 @@ impl<'a> Scope<'a> {
             std::iter::once(child).chain(members.into_iter().flatten())
         });
         let mut names = rustc_hash::FxHashSet::default();
-        entries.filter_map(|entry| self.variable(entry, role)).filter(|variable| names.insert(variable.name)).collect()
+        let declared =
+            entries.filter_map(|entry| self.variable(entry, role)).filter(|own| !self.is_declared_later(own));
+        declared.filter(|variable| names.insert(variable.name)).collect()
     }
 
     fn variable(&self, entry: Entry<'a>, role: Role) -> Option<Variable<'a>> {
@@ -174,12 +177,25 @@ impl<'a> Scope<'a> {
             _ => return None,
         };
         let name = own_name.or_else(|| entry.name()).filter(|name| !name.contains('.') && !name.starts_with("__"))?;
+        Some(Variable { entry, name, role })
+    }
+
+    /// Debug information has a variable in all of its block, and gfortran's blocks may begin early.
+    fn is_declared_later(&self, &Variable { entry, role, .. }: &Variable<'a>) -> bool {
+        let Position { file: Some(file), line: Some(line), .. } = self.position else { return false };
+        role == Role::Local
+            && entry.number(gimli::DW_AT_decl_line).is_some_and(|own| own > line.into())
+            && declared_at(entry).is_some_and(|at| at.rsplit_once(':').map(|(own, _)| own) == file.to_str().ok())
+    }
+
+    /// `None` if it is not known at the call.
+    pub(super) fn location(&self, &Variable { entry, role, .. }: &Variable<'a>) -> Option<Location> {
         // gcc ends a location that the callee might change one byte before the call does. Nothing has changed it yet.
         let holds = |code: &std::ops::Range<u64>| code.start <= self.pc && self.pc <= code.end;
         let is_usable = |root| Frame::can_know(root) && (role != Role::Outer || matches!(root, Root::Address(_)));
         let mut locations = self.context().locations(entry, gimli::DW_AT_location).into_iter();
         let location = locations.find(|(code, location)| holds(code) && is_usable(location.root()));
-        Some(Variable { entry, name, role, location: location.map(|(_, location)| location) })
+        location.map(|(_, location)| location)
     }
 }
 
