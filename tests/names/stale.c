@@ -1,7 +1,7 @@
 /* Variables that lead to a call's data, though the call does not name them. storage.c explains the comments. */
 #include <stdlib.h>
 
-#define ROW rows[index][0 : 9]
+#define ROW rows[index] [0:9]
 
 int main(int count, char **arguments) {
   double **rows = calloc(3, sizeof *rows);

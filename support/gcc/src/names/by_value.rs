@@ -7,6 +7,7 @@ use super::frame::Frame;
 use super::name;
 use super::pairing::only;
 use super::places::{Place, Shape};
+use super::recipe::{Recipe, Root, Step};
 use super::scope::{Language, Role};
 use super::subjects::{self, Class, Subject};
 use crate::map::MapEntry;
@@ -31,8 +32,13 @@ impl Search {
         Self { places, language, words, failures: AtomicU32::new(0) }
     }
 
-    /// A pointer that is dead, or not yet set, may lead to the data by chance.
+    /// A pointer that is dead, or not yet set, may lead to the data by chance. A static array is its data in any case.
     fn is_in_call(&self, place: &Place) -> bool {
+        let is_static =
+            |storage: &Recipe| matches!(storage.root, Root::Address(_)) && !storage.steps.contains(&Step::Load);
+        if place.target.is_none() && place.storage.as_ref().is_some_and(is_static) {
+            return true;
+        }
         let variable = place.name.strip_prefix("this->").unwrap_or(&place.name).split(['.', '-', '%']).next();
         self.words.as_ref().zip(variable).is_none_or(|(words, variable)| words.contains(variable))
     }
