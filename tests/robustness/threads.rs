@@ -31,3 +31,8 @@ fn openmp_fits_in_64_kib_of_a_thread_or_a_fiber() {
         recording.consistent();
     }
 }
+
+#[test]
+fn a_child_can_offload_though_its_parents_threads_were_listing_the_loaded_objects() {
+    run(&mut Binary::gcc_openmp("robustness/fork_beside_regions.c", &[]).on_offload()).success();
+}

@@ -35,7 +35,21 @@ const FORKING: usize = 1 << (usize::BITS - 1);
 /// How many locks are held, and the `FORKING` bit, which keeps more from being taken.
 static HELD: AtomicUsize = AtomicUsize::new(0);
 
-struct Counted;
+/// While there is one, no thread forks.
+pub(crate) struct Counted(());
+
+impl Counted {
+    #[inline]
+    pub(crate) fn new() -> Self {
+        while HELD.fetch_add(1, Ordering::Acquire) & FORKING != 0 {
+            drop(Self(()));
+            while HELD.load(Ordering::Relaxed) & FORKING != 0 {
+                std::thread::yield_now();
+            }
+        }
+        Self(())
+    }
+}
 
 impl Drop for Counted {
     #[inline]
@@ -102,15 +116,9 @@ fn lock_as<'a, T>(
     rank: Rank,
     announce: fn(&'a Mutex<T>) -> tsan::Locked<'a, Mutex<T>>,
 ) -> Guard<'a, T> {
-    let held = Held::new(rank);
-    while HELD.fetch_add(1, Ordering::Acquire) & FORKING != 0 {
-        drop(Counted);
-        while HELD.load(Ordering::Relaxed) & FORKING != 0 {
-            std::thread::yield_now();
-        }
-    }
+    let (held, counted) = (Held::new(rank), Counted::new());
     let inner = mutex.lock().unwrap_or_else(PoisonError::into_inner);
-    Guard { announced: announce(mutex), inner, _counted: Counted, _held: held, rank }
+    Guard { announced: announce(mutex), inner, _counted: counted, _held: held, rank }
 }
 
 impl<T> Deref for Guard<'_, T> {

@@ -41,6 +41,8 @@ pub(super) fn for_each_object(mut visit: impl FnMut(Listed<'_>) -> ControlFlow<(
         unsafe { (*visit.cast::<Visit<'_>>())(Listed(&*info)) }.is_break().into()
     }
     let mut visit: Visit<'_> = &mut visit;
+    // The C library does not release this call's lock in a forked child.
+    let _no_fork = crate::sync::Counted::new();
     // SAFETY: `step` expects this type of argument.
     unsafe { libc::dl_iterate_phdr(Some(step), (&raw mut visit).cast()) };
 }
