@@ -25,7 +25,9 @@ void work(int is_wrong) {
   if (!is_wrong) {
 #pragma acc enter data create(data)
   }
+#ifdef LINE
 #line LINE
+#endif
 #pragma acc update self(data)
 #pragma acc exit data delete(data)
 }

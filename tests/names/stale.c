@@ -15,5 +15,5 @@ int main(int count, char **arguments) {
     double *volatile next = rows[index + 1];
     (void)next;
   }
-  return 0; // NOLINT(clang-analyzer-unix.Malloc): the data stays mapped
+  return 0;
 }

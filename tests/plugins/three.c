@@ -60,12 +60,12 @@ static void queues(void) {
   EQUAL(cells[0], 3);
 }
 
-static void *work(void *number) {
+static void *work(void *openacc_queue) {
   long cells[CELLS] = {0};
   ol_queue_handle_t queue;
   OK(olCreateQueue(device, &queue));
   for (int round = 0; round < 20; round++) {
-    add_on_openacc_queue(cells, (int)(intptr_t)number);
+    add_on_openacc_queue(cells, *(int *)openacc_queue);
     add_with_ol(cells, round % 2 ? queue : NULL);
 #pragma omp target enter data map(to : cells)
     add_with_openacc(cells);
@@ -101,7 +101,8 @@ static void busy(void) {
   pthread_t threads[3];
   static long kept[CELLS];
   start_ol();
-  for (intptr_t i = 0; i < 3; i++) pthread_create(&threads[i], NULL, work, (void *)(2 * i));
+  static int openacc_queues[] = {0, 2, 4};
+  for (int i = 0; i < 3; i++) pthread_create(&threads[i], NULL, work, &openacc_queues[i]);
   for (int i = 0; i < 3; i++) pthread_join(threads[i], NULL);
   copy_between_devices();
   olx_map_item_t item = {kept, BYTES, OLX_MAP_TO, "kept", NULL};
@@ -109,7 +110,7 @@ static void busy(void) {
   restart_openacc();
   OK(olShutDown());
   start_ol();
-  work(NULL);
+  work(openacc_queues);
 }
 
 static void refused(void) {
