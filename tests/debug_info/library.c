@@ -25,9 +25,10 @@ void work(int is_wrong) {
   if (!is_wrong) {
 #pragma acc enter data create(data)
   }
-#ifdef LINE
-#line LINE
+#ifndef LINE
+#define LINE 1
 #endif
+#line LINE
 #pragma acc update self(data)
 #pragma acc exit data delete(data)
 }

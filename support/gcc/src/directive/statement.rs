@@ -9,7 +9,9 @@ pub(super) fn words(lines: &[String], line: u32, language: Language) -> Option<B
     let continues = |index: usize| {
         let (text, next) = (lines[index].trim(), lines.get(index + 1).map_or("", String::as_str));
         match language {
-            Language::C if text.starts_with('#') => text.ends_with('\\'),
+            Language::C if text.starts_with('#') || index > 0 && lines[index - 1].ends_with('\\') => {
+                text.ends_with('\\')
+            }
             Language::C => !text.is_empty() && !text.contains([';', '{', '}']),
             Language::Fortran => text.contains('&') || is_fixed_form_continuation(next),
         }

@@ -8,7 +8,7 @@ pub use topics::{Topics, UnknownTopic};
 use crate::output::Output;
 use crate::{names, or_stop};
 use lines::Lines;
-use offload_plugin::{Construct, Device, Mode, Operation, OperationKind as Kind, Plugin, Setup};
+use offload_plugin::{Construct, Device, Language, Mode, Operation, OperationKind as Kind, Plugin, Setup};
 use std::time::Instant;
 use topics::{CONSTRUCT, COPY, DEVICE, IMAGE, LAUNCH, MAP, MEMORY, WAIT};
 use tracing::field::display;
@@ -45,7 +45,7 @@ impl Plugin for Log {
             language = %construct.device.language,
             device = %names::device(construct.device),
             nowait = (construct.mode == Mode::Nowait).then_some(true),
-            "async" = async_value(construct.mode, construct.async_value),
+            "async" = async_value(construct.device, construct.mode, construct.async_value),
             "construct"
         );
     }
@@ -93,7 +93,7 @@ fn log_operation(operation: &Operation, error: Option<&str>) {
                 device = %names::device(device),
                 peer = operation.peer.map(|peer| display(names::device(peer))),
                 nowait = (operation.mode == Mode::Nowait).then_some(true),
-                "async" = async_value(operation.mode, operation.async_value),
+                "async" = async_value(device, operation.mode, operation.async_value),
                 error,
                 "{kind}{}", if error.is_some() { " failed" } else { "" }
             )
@@ -111,8 +111,10 @@ fn log_operation(operation: &Operation, error: Option<&str>) {
     }
 }
 
-fn async_value(mode: Mode, value: i32) -> Option<i32> {
-    (mode == Mode::Async).then_some(value)
+/// Only OpenACC's programs give their queues numbers.
+fn async_value(device: &Device, mode: Mode, value: i32) -> Option<impl Value> {
+    let text = || if device.language == Language::OpenAcc { value.to_string() } else { "true".to_owned() };
+    (mode == Mode::Async).then(|| display(text()))
 }
 
 /// Such as `128` or `32x4x1`. `None` if the choice is left to the device.
