@@ -59,12 +59,7 @@ impl<'a> Call<'a> {
             return work(own);
         };
         call.mode = self.mode;
-        let open = self.construct.map(|kind| call.begin_construct(kind, self.routine));
-        let result = call.compose(own, work);
-        if let Some(open) = open {
-            open.end();
-        }
-        result
+        call.run(self.construct.map(|kind| (kind, self.routine)), own, work)
     }
 
     fn with_supervisor<T>(

@@ -19,12 +19,7 @@ pub(crate) fn around<T>(
     if invocation.mode == Mode::Deferred {
         call.mode = host::Mode::Nowait;
     }
-    let open = invocation.construct.map(|construct| call.begin_construct(kind(construct), construct.name()));
-    let result = call.compose(listener, work);
-    if let Some(open) = open {
-        open.end();
-    }
-    result
+    call.run(invocation.construct.map(|construct| (kind(construct), construct.name())), listener, work)
 }
 
 fn kind(construct: Construct) -> ConstructKind {

@@ -105,14 +105,7 @@ impl ToolListener<'_> {
     }
 
     fn events(&self, operation: &Operation<'_>) -> Option<(Events, Details)> {
-        let name = match *operation {
-            Operation::Allocate { label, .. }
-            | Operation::Release { label, .. }
-            | Operation::Map { label, .. }
-            | Operation::Unmap { label, .. }
-            | Operation::Copy { label, .. } => names::c_name(label),
-            _ => None,
-        };
+        let name = operation.label().and_then(names::c_name);
         let data =
             |bytes, host, device| [name.map_or(0, |name| name.as_ptr().expose_provenance()), bytes, host, device];
         let (events, fields) = match *operation {

@@ -87,6 +87,19 @@ impl Operation<'_> {
         }
     }
 
+    /// The label of its data, if it is a kind of operation that has one.
+    #[inline]
+    pub fn label(&self) -> Option<Label> {
+        match *self {
+            Self::Allocate { label, .. }
+            | Self::Release { label, .. }
+            | Self::Copy { label, .. }
+            | Self::Map { label, .. }
+            | Self::Unmap { label, .. } => Some(label),
+            _ => None,
+        }
+    }
+
     /// Whether a device does it in a queue's order, so that it has a [`Completion`](crate::Completion).
     #[inline]
     pub fn is_device_work(&self) -> bool {

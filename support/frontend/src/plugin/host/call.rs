@@ -63,6 +63,22 @@ impl Call {
         OpenConstruct { construct, tokens }
     }
 
+    /// Like [`Self::compose`], and between the events of the construct with that kind and name, if the call is one.
+    #[inline]
+    pub fn run<T>(
+        mut self,
+        construct: Option<(ConstructKind, &str)>,
+        own: ListenerRef<'_>,
+        work: impl FnOnce(ListenerRef<'_>) -> T,
+    ) -> T {
+        let open = construct.map(|(kind, name)| self.begin_construct(kind, name));
+        let result = self.compose(own, work);
+        if let Some(open) = open {
+            open.end();
+        }
+        result
+    }
+
     /// Calls `work` with one listener made of the front end's `own`, which gets a begin first, and the plugins.
     pub fn compose<T>(&self, own: ListenerRef<'_>, work: impl FnOnce(ListenerRef<'_>) -> T) -> T {
         let members = hearing(self.device.language).map(|plugin| Member { plugin, call: self });

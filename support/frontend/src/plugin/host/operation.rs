@@ -75,12 +75,7 @@ pub(super) fn fill_in(out: &mut Operation, operation: &Core<'_>, device: impl Fn
         }
         _ => {}
     }
-    if let Core::Allocate { label, .. }
-    | Core::Release { label, .. }
-    | Core::Copy { label, .. }
-    | Core::Map { label, .. }
-    | Core::Unmap { label, .. } = *operation
-    {
+    if let Some(label) = operation.label() {
         [out.name, out.declared_at] = names::variable(label);
     }
 }
