@@ -122,6 +122,13 @@ impl CallerFrame {
     }
 }
 
+/// Where each of this thread's calls returns to, from the innermost outwards.
+pub fn return_addresses() -> Vec<usize> {
+    let mut addresses = Vec::new();
+    walk(&mut |frame| addresses.push(frame.return_address));
+    addresses
+}
+
 /// From the innermost frame outwards.
 fn walk(visit: &mut dyn FnMut(Frame)) {
     unwind(&mut |context| {

@@ -1,8 +1,7 @@
 //! The process's one checker, and what it does at each operation.
 
 use crate::block::Block;
-use crate::caller::{Caller, Origin};
-use crate::finding::Problem;
+use crate::caller::Caller;
 use crate::lines::Lines;
 use crate::log::{self, Entry, Line, Log};
 use crate::memory::DeviceMemory;
@@ -108,17 +107,12 @@ impl Checker {
         if self.process.is_current() {
             let left = lock(&self.memory).take_mapped();
             for (origin, problem) in left {
-                self.report(&origin, problem);
+                self.report_called(origin.finding(problem), Vec::new());
             }
         }
         let mut log = lock(&self.log);
         if log.has_begun() {
             log.count(Line::Exit);
         }
-    }
-
-    pub(crate) fn report(&self, origin: &Origin, problem: Problem) {
-        let entry = Entry::Finding(origin.finding(problem));
-        lock(&self.log).count(entry);
     }
 }

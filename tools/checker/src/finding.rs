@@ -2,6 +2,7 @@
 
 /// The kinds of mistake.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Kind {
     /// A kernel follows a pointer to host memory that is not mapped.
     UnmappedAccess,
@@ -25,10 +26,20 @@ pub enum Kind {
     DiscardedResults,
     /// Data is still mapped when the program ends.
     LeftMapped,
+    /// The host reads data that is newer on the device.
+    StaleHostRead,
+    /// The host uses data whose asynchronous transfer has not been waited for.
+    UnwaitedTransfer,
+    /// Work uses the result of another queue's, with no wait between them.
+    UnwaitedResult,
+    /// The host follows a pointer to device memory.
+    DevicePointerOnHost,
+    /// A section is longer than the host's allocation.
+    BeyondHostData,
 }
 
 impl Kind {
-    pub(crate) const ALL: [(Self, &str); 11] = [
+    pub(crate) const ALL: [(Self, &str); 16] = [
         (Self::UnmappedAccess, "unmapped-access"),
         (Self::UnattachedPointer, "unattached-pointer"),
         (Self::IllegalAddress, "illegal-address"),
@@ -40,7 +51,22 @@ impl Kind {
         (Self::UnwrittenDownload, "unwritten-download"),
         (Self::DiscardedResults, "discarded-results"),
         (Self::LeftMapped, "left-mapped"),
+        (Self::StaleHostRead, "stale-host-read"),
+        (Self::UnwaitedTransfer, "unwaited-transfer"),
+        (Self::UnwaitedResult, "unwaited-result"),
+        (Self::DevicePointerOnHost, "device-pointer-on-host"),
+        (Self::BeyondHostData, "beyond-host-data"),
     ];
+
+    /// Every kind.
+    pub fn all() -> impl Iterator<Item = Self> {
+        Self::ALL.into_iter().map(|(kind, _)| kind)
+    }
+
+    /// The kind that has this [name](Self::name).
+    pub fn named(name: &str) -> Option<Self> {
+        Self::all().find(|kind| kind.name() == name)
+    }
 
     /// The name in reports.
     pub fn name(self) -> &'static str {
@@ -96,6 +122,15 @@ impl Finding {
         let Self { kind, severity, site, variable, mapped_at, .. } = self;
         [kind.name(), severity.name(), site, variable, mapped_at].join("\0")
     }
+}
+
+/// One call on the stack of the thread that had a finding.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Frame {
+    /// The function, as its source names it. Empty if that is unknown.
+    pub function: String,
+    /// Where it is in that function: `file:line`, or else the binary and an offset.
+    pub site: String,
 }
 
 /// A finding, less the construct at which it showed.

@@ -19,6 +19,11 @@ pub(crate) fn c_interface(kind: Kind, _: &str) -> String {
         Kind::UnwrittenDownload => "copy back only what was written, or upload the host's other values first",
         Kind::DiscardedResults => "give the item OLX_MAP_FROM in olxMapExit, if the host needs them",
         Kind::LeftMapped => "call olxMapExit for it, with OLX_MAP_FROM for results",
+        Kind::StaleHostRead => "call olxMapUpdate with OLX_MAP_FROM before the host reads it",
+        Kind::UnwaitedTransfer => "call olSyncQueue before the host uses it",
+        Kind::UnwaitedResult => "make this queue wait for the other, with olWaitEvents",
+        Kind::DevicePointerOnHost => "copy the data with olMemcpy, or allocate it as managed memory",
+        Kind::BeyondHostData => "correct the item's size, which is in bytes",
     }
     .to_owned()
 }
@@ -53,6 +58,15 @@ pub(crate) fn openmp(kind: Kind, name: &str) -> String {
             )
         }
         Kind::LeftMapped => format!("add `target exit data map(release: {name})`, or map(from: {name}) for results"),
+        Kind::StaleHostRead => format!("add `target update from({name})` before the host reads it"),
+        Kind::UnwaitedTransfer => format!("add `taskwait` before the host uses {name}"),
+        Kind::UnwaitedResult => {
+            "add `taskwait` before this construct, or give both constructs a depend clause".to_owned()
+        }
+        Kind::DevicePointerOnHost => "copy the data to the host with omp_target_memcpy, and use that copy".to_owned(),
+        Kind::BeyondHostData => {
+            format!("shorten {name}; a section is [START:LENGTH], counted in elements, or in Fortran (FIRST:LAST)")
+        }
     }
 }
 

@@ -5,7 +5,9 @@
 
 mod block;
 mod caller;
+mod callers;
 mod checker;
+mod devices;
 mod finding;
 mod fixes;
 mod illegal_access;
@@ -15,11 +17,12 @@ mod memory;
 mod pages;
 mod plugin;
 mod range_set;
+mod report;
 mod watch;
 
 pub use caller::{Caller, Fix};
 pub use checker::Checker;
-pub use finding::{Finding, Kind, Severity};
+pub use devices::{program_uses_c_interface, program_uses_openacc};
+pub use finding::{Finding, Frame, Kind, Severity};
 pub use frontend::plugin::Pointer;
-pub use plugin::{program_uses_c_interface, program_uses_openacc};
 pub use watch::Watch;

@@ -1,6 +1,6 @@
 //! The source lines of a kernel's instructions.
 
-use frontend::debug_info::DebugInfo;
+use frontend::debug_info::{DebugInfo, SourcePlace};
 use frontend::lock;
 use frontend::sync::Mutex;
 use liboffload::isolated::CodePlace;
@@ -26,12 +26,15 @@ impl Lines {
         let mut images = lock(&self.0);
         let open = || Image { info: DebugInfo::open(place.image), known: FxHashMap::default() };
         let Image { info, known } = images.entry((file.dev(), file.ino())).or_insert_with(open);
-        known.entry(place.offset).or_insert_with(|| look_up(info, place.offset).unwrap_or_default()).clone()
+        known
+            .entry(place.offset)
+            .or_insert_with(|| file_and_line(&info.place(place.offset as u64)).unwrap_or_default())
+            .clone()
     }
 }
 
-fn look_up(info: &DebugInfo, offset: usize) -> Option<String> {
-    let place = info.place(offset as u64);
+/// `file:line`, with a path from the current folder if the file is under it.
+pub(crate) fn file_and_line(place: &SourcePlace) -> Option<String> {
     let (file, line) = (Path::new(place.file.as_ref()?), place.line.filter(|&line| line != 0)?);
     let near = std::env::current_dir().ok().and_then(|folder| file.strip_prefix(folder).ok());
     Some(format!("{}:{line}", near.unwrap_or(file).display()))

@@ -3,7 +3,7 @@
 //! Each process has a file of lines, which is kept up to date, since the process may end at any moment. A line is a
 //! count of fixed width and then fields, with tabs between.
 
-use crate::finding::{Finding, Kind, Severity};
+use crate::finding::{Finding, Frame, Kind, Severity};
 use host_process::descriptor::{KeptFile, above_standard};
 use host_process::fork::Generation;
 use rustc_hash::FxHashMap;
@@ -26,11 +26,19 @@ pub enum Line {
     DeviceCode,
     /// The process got as far as its exit handlers.
     Exit,
+    /// A finding, and the calls that led to it, from the innermost outwards.
+    Called(Finding, Vec<Frame>),
+    /// A check looked at only a part of something. The text says what, and the count how often.
+    Sampled(String),
 }
 
 impl Line {
     fn key(&self) -> String {
-        if let Self::Entry(entry) = self { entry.key() } else { self.encode() }
+        match self {
+            Self::Entry(entry) => entry.key(),
+            Self::Called(finding, callers) => format!("{}\0{}\0{callers:?}", finding.key(), finding.accessed_at),
+            _ => self.encode(),
+        }
     }
 
     fn encode(&self) -> String {
@@ -39,6 +47,11 @@ impl Line {
             Self::LeftToHost(reason) => join(&["host", reason]),
             Self::DeviceCode => join(&["code"]),
             Self::Exit => join(&["exit"]),
+            Self::Called(finding, callers) => {
+                let frames = callers.iter().flat_map(|frame| [&*frame.function, &frame.site]);
+                join(&Vec::from_iter(["called"].into_iter().chain(fields_of(finding)).chain(frames)))
+            }
+            Self::Sampled(what) => join(&["sampled", what]),
         }
     }
 
@@ -49,6 +62,12 @@ impl Line {
             ["host", reason] => Self::LeftToHost(reason.to_owned()),
             ["code"] => Self::DeviceCode,
             ["exit"] => Self::Exit,
+            ["called", ref fields @ ..] => {
+                let (finding, frames) = fields.split_first_chunk()?;
+                let frame = |&[function, site]: &[&str; 2]| Frame { function: function.into(), site: site.into() };
+                Self::Called(finding_of(*finding)?, frames.as_chunks().0.iter().map(frame).collect())
+            }
+            ["sampled", what] => Self::Sampled(what.to_owned()),
             _ => Self::Entry(Entry::decode(text)?.0),
         };
         Some((line, count.parse().ok()?))
@@ -63,6 +82,18 @@ impl From<Entry> for Line {
 
 fn join(fields: &[&str]) -> String {
     Vec::from_iter(fields.iter().map(|field| field.replace(['\t', '\n'], " "))).join("\t")
+}
+
+fn fields_of(finding: &Finding) -> [&str; 9] {
+    let Finding { kind, severity, construct, site, variable, mapped_at, accessed_at, message, fix } = finding;
+    [kind.name(), severity.name(), construct, site, variable, mapped_at, accessed_at, message, fix]
+}
+
+fn finding_of([kind, severity, texts @ ..]: [&str; 9]) -> Option<Finding> {
+    let kind = Kind::named(kind)?;
+    let severity = [Severity::Error, Severity::Warning].into_iter().find(|known| known.name() == severity)?;
+    let [construct, site, variable, mapped_at, accessed_at, message, fix] = texts.map(str::to_owned);
+    Some(Finding { kind, severity, construct, site, variable, mapped_at, accessed_at, message, fix })
 }
 
 /// A kernel, a note or a finding.
@@ -89,19 +120,7 @@ impl Entry {
             Self::WatchedKernel => vec!["watched"],
             Self::UnwatchedKernel => vec!["unwatched"],
             Self::Note(text) => vec!["note", text],
-            Self::Finding(Finding {
-                kind,
-                severity,
-                construct,
-                site,
-                variable,
-                mapped_at,
-                accessed_at,
-                message,
-                fix,
-            }) => {
-                vec![kind.name(), severity.name(), construct, site, variable, mapped_at, accessed_at, message, fix]
-            }
+            Self::Finding(finding) => fields_of(finding).into(),
         };
         join(&fields)
     }
@@ -113,25 +132,7 @@ impl Entry {
             ["watched"] => Self::WatchedKernel,
             ["unwatched"] => Self::UnwatchedKernel,
             ["note", text] => Self::Note(text.to_owned()),
-            [kind, severity, ref texts @ ..] => {
-                let kind = Kind::ALL.iter().find(|(_, name)| *name == kind)?.0;
-                let severity =
-                    [Severity::Error, Severity::Warning].into_iter().find(|known| known.name() == severity)?;
-                let [construct, site, variable, mapped_at, accessed_at, message, fix] =
-                    <[&str; 7]>::try_from(texts).ok()?.map(str::to_owned);
-                Self::Finding(Finding {
-                    kind,
-                    severity,
-                    construct,
-                    site,
-                    variable,
-                    mapped_at,
-                    accessed_at,
-                    message,
-                    fix,
-                })
-            }
-            _ => return None,
+            ref fields => Self::Finding(finding_of(fields.try_into().ok()?)?),
         };
         Some((entry, count.parse().ok()?))
     }

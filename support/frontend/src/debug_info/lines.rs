@@ -67,12 +67,24 @@ impl Lines {
             if let Ok(Some(location)) = context.find_location(address) {
                 (place.file, place.line) = (location.file.map(str::to_owned), location.line);
             }
-            let function = innermost_frame(files, context, address).and_then(|frame| frame.function);
+            let function = frames(files, context, address).next().and_then(|frame| frame.function);
             if let Some(name) = function.as_ref().and_then(|function| function.raw_name().ok()) {
                 place.function = Some(name.into());
             }
             place
         })
+    }
+
+    pub(super) fn inlined_places(&self, address: u64) -> Vec<SourcePlace> {
+        let mut places = vec![self.place(address)];
+        self.with_dependent(|files, Tables { context, .. }| {
+            for frame in context.iter().flat_map(|context| frames(files, context, address)).skip(1) {
+                let (file, line) = frame.location.map_or((None, None), |at| (at.file.map(str::to_owned), at.line));
+                let function = frame.function.and_then(|function| Some(function.raw_name().ok()?.into_owned()));
+                places.push(SourcePlace { file, line, function, symbol: places[0].symbol.clone() });
+            }
+        });
+        places
     }
 }
 
@@ -83,19 +95,21 @@ pub(super) fn without_lto_suffix(symbol: &str) -> String {
     [name, rest.trim_start_matches(char::is_numeric)].concat()
 }
 
-fn innermost_frame<'c, 'a>(
+/// From the innermost outwards.
+fn frames<'c, 'a>(
     files: &'a Files,
     context: &'c Context<DwarfBytes<'a>>,
     address: u64,
-) -> Option<Frame<'c, DwarfBytes<'a>>> {
+) -> impl Iterator<Item = Frame<'c, DwarfBytes<'a>>> {
     let mut step = context.find_frames(address);
-    loop {
+    let mut frames = loop {
         match step {
-            LookupResult::Output(frames) => return frames.ok()?.next().ok()?,
+            LookupResult::Output(frames) => break frames.ok(),
             LookupResult::Load { load, continuation } => {
                 let split = SplitName { id: load.dwo_id, build_folder: load.comp_dir, name: load.path };
                 step = continuation.resume(files.split_dwarf(&split, &load.parent).map(Arc::new));
             }
         }
-    }
+    };
+    std::iter::from_fn(move || frames.as_mut()?.next().ok()?)
 }

@@ -58,6 +58,10 @@ impl Opened {
         lock(&self.lines).get_or_insert_with(|| Lines::of(self.files.clone())).place(address)
     }
 
+    pub(super) fn inlined_places(&self, address: u64) -> Vec<SourcePlace> {
+        lock(&self.lines).get_or_insert_with(|| Lines::of(self.files.clone())).inlined_places(address)
+    }
+
     pub(super) fn units(&self) -> Arc<Units> {
         lock(&self.units).get_or_insert_with(|| Arc::new(Units::of(self.files.clone()))).clone()
     }

@@ -48,6 +48,12 @@ impl Symbolizer {
     pub fn place(&self, address: usize) -> SourcePlace {
         with_object_at(address, |opened, bias| Some(opened.place((address - bias) as u64))).unwrap_or_default()
     }
+
+    /// That place, and then each call through which its function was inlined.
+    pub fn inlined_places(&self, address: usize) -> Vec<SourcePlace> {
+        let places = with_object_at(address, |opened, bias| Some(opened.inlined_places((address - bias) as u64)));
+        places.unwrap_or_else(|| vec![SourcePlace::default()])
+    }
 }
 
 /// Gives `read` the unit that has the instruction at `address` in this process, that instruction's address in the file,

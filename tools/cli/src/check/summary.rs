@@ -40,7 +40,7 @@ impl Summary {
             for (line, count) in lines {
                 match line {
                     Line::Entry(Entry::Note(text)) if !notes.contains(&text) => notes.push(text),
-                    Line::Entry(Entry::Finding(finding)) => {
+                    Line::Called(finding, _) => {
                         let position = *positions.entry(finding.key()).or_insert(findings.len());
                         match findings.get_mut(position) {
                             Some((_, total)) => *total += count,
