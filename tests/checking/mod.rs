@@ -6,6 +6,7 @@ mod correct;
 mod coverage;
 mod isolated;
 mod twins;
+mod wait_policy;
 
 use crate::support::{Binary, Output, offload, run, scratch};
 use serde_json::Value;

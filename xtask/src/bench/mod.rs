@@ -4,6 +4,7 @@ mod check;
 mod graphs;
 mod samples;
 mod scaling;
+mod stencil;
 mod traces;
 
 use crate::apt;
@@ -99,6 +100,9 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     }
     if "checks".contains(&options.filter) {
         check::run(&offload, options.rounds)?;
+    }
+    if "stencil checks".contains(&options.filter) {
+        stencil::run(&offload, &gcc_flags, options.rounds)?;
     }
     if "scaling".contains(&options.filter) {
         scaling::run(&offload, &ours, &gcc_flags, options.rounds)?;

@@ -6,8 +6,8 @@ use host_process::arch;
 use host_process::futex::{self, Sharing};
 use host_process::thread::poll_for;
 use std::cell::UnsafeCell;
-use std::sync::atomic::{AtomicI32, AtomicU32, AtomicUsize, Ordering};
-use std::time::Duration;
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
 
 /// How many requests can be under way at once. Each has a thread in the helper.
 const SLOTS: usize = 128;
@@ -16,6 +16,10 @@ pub const PAYLOAD_BYTES: usize = 64 << 10;
 
 /// How long a thread polls for an answer before it sleeps.
 const POLL_TIME: Duration = Duration::from_micros(50);
+/// A poll that takes this long has given its time slice to another process.
+const LOST_SLICE: Duration = Duration::from_micros(700);
+/// For how many traps a thread then sleeps at once. A sleeper gets the processor back as soon as it is woken.
+const UNPOLLED_TRAPS: u32 = 1000;
 
 /// The start of the shared memory. All zeros is a valid value.
 #[repr(C)]
@@ -144,6 +148,8 @@ impl Slot {
             (&mut *self.payload.get())[..payload.len()].copy_from_slice(payload);
             self.message.get().write(message);
         }
+        let own = if std::ptr::eq(doorbell, &self.to_helper) { &self.to_program } else { &self.to_helper };
+        own.is_about_a_trap.store(matches!(message, Message::Trapped(_) | Message::Judged(_)), Ordering::Relaxed);
         doorbell.ring();
     }
 
@@ -165,8 +171,14 @@ impl Slot {
 }
 
 /// Wakes one thread of the other process, with no system call if that is still polling.
-#[repr(transparent)]
-pub(crate) struct Doorbell(AtomicU32);
+#[repr(C)]
+pub(crate) struct Doorbell {
+    state: AtomicU32,
+    /// Only the side that waits uses this and the next.
+    unpolled_traps: AtomicU32,
+    /// Whether that side's last message was a trap or a verdict.
+    is_about_a_trap: AtomicBool,
+}
 
 impl Doorbell {
     const QUIET: u32 = 0;
@@ -174,8 +186,8 @@ impl Doorbell {
     const SLEEPING: u32 = 2;
 
     pub(crate) fn ring(&self) {
-        if self.0.swap(Self::RUNG, Ordering::Release) == Self::SLEEPING {
-            futex::wake_all(&self.0, Sharing::Shared);
+        if self.state.swap(Self::RUNG, Ordering::Release) == Self::SLEEPING {
+            futex::wake_all(&self.state, Sharing::Shared);
         }
     }
 
@@ -185,18 +197,33 @@ impl Doorbell {
 
     /// Gives whether it rang. It may give up sooner than `timeout`.
     pub(crate) fn wait(&self, timeout: Duration) -> bool {
-        let has_rung = || self.0.load(Ordering::Acquire) == Self::RUNG;
+        if !self.is_about_a_trap.load(Ordering::Relaxed) {
+            self.poll();
+        } else if let Some(left) = self.unpolled_traps.load(Ordering::Relaxed).checked_sub(1) {
+            self.unpolled_traps.store(left, Ordering::Relaxed);
+        } else {
+            let start = Instant::now();
+            self.poll();
+            if start.elapsed() > LOST_SLICE {
+                self.unpolled_traps.store(UNPOLLED_TRAPS, Ordering::Relaxed);
+            }
+        }
+        if self.state.compare_exchange(Self::QUIET, Self::SLEEPING, Ordering::Relaxed, Ordering::Relaxed)
+            != Err(Self::RUNG)
+        {
+            futex::wait(&self.state, Self::SLEEPING, timeout, Sharing::Shared);
+        }
+        self.state.compare_exchange(Self::RUNG, Self::QUIET, Ordering::Acquire, Ordering::Relaxed).is_ok()
+    }
+
+    fn poll(&self) {
+        let has_rung = || self.state.load(Ordering::Acquire) == Self::RUNG;
         let spin = || {
             (0..64).any(|_| {
                 std::hint::spin_loop();
                 has_rung()
             })
         };
-        poll_for(POLL_TIME, || self.0.load(Ordering::Relaxed) != Self::QUIET || spin());
-        if self.0.compare_exchange(Self::QUIET, Self::SLEEPING, Ordering::Relaxed, Ordering::Relaxed) != Err(Self::RUNG)
-        {
-            futex::wait(&self.0, Self::SLEEPING, timeout, Sharing::Shared);
-        }
-        self.0.compare_exchange(Self::RUNG, Self::QUIET, Ordering::Acquire, Ordering::Relaxed).is_ok()
+        poll_for(POLL_TIME, || self.state.load(Ordering::Relaxed) != Self::QUIET || spin());
     }
 }

@@ -2,6 +2,7 @@
 
 mod coverage;
 mod summary;
+mod wait_policy;
 
 use crate::child;
 use crate::run::{self, Failure};
@@ -31,6 +32,7 @@ pub(crate) fn execute(options: &Options) -> Result<ExitCode, Failure> {
     let folder = folder.context("cannot make a folder for the findings; set TMPDIR to one that you can write to")?;
     let mut command = options.program.on_this_runtime(None)?;
     command.env(checker::log::FOLDER_SETTING, std::path::absolute(folder.path()).context("cannot find TMPDIR")?);
+    wait_policy::make_passive(&mut command);
     command.env("OFFLOAD_DEVICE_KINDS", "isolated");
     // Before the run, which may be long.
     let json = options.json_path();
