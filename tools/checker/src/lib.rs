@@ -18,6 +18,7 @@ mod pages;
 mod plugin;
 mod range_set;
 mod report;
+pub mod settings;
 mod watch;
 
 pub use caller::{Caller, Fix};

@@ -14,7 +14,9 @@ impl Checker {
     }
 
     pub(crate) fn report_called(&self, finding: Finding, callers: Vec<Frame>) {
-        lock(&self.log).count(Line::Called(finding, callers));
+        if self.wants(finding.kind) {
+            lock(&self.log).count(Line::Called(finding, callers));
+        }
     }
 
     /// Counts one case in which a check looked at only a part. `what` must be the same for all such cases.

@@ -3,12 +3,12 @@
 use super::coverage::{Coverage, counted};
 use crate::run;
 use checker::log::{Entry, Line};
-use checker::{Finding, Severity};
+use checker::{Finding, Frame, Severity};
 use offload_analysis::output::Kind;
 use offload_analysis::printable;
 use offload_trace::Ending;
 use serde_json::{Value, json};
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::{fs, io};
 
@@ -21,6 +21,9 @@ pub(super) const JSON: Kind = Kind {
 pub(super) struct Summary {
     /// With their counts. Errors come first, and each severity in the order in which it was found.
     findings: Vec<(Finding, u64)>,
+    /// Those of each finding's first time, by its key.
+    callers: HashMap<String, Vec<Frame>>,
+    sampled: BTreeMap<String, u64>,
     notes: Vec<String>,
     coverage: Coverage,
     /// The worst gap in what was checked.
@@ -34,13 +37,16 @@ impl Summary {
         files.sort();
         let (mut findings, mut notes) = (Vec::<(Finding, u64)>::new(), Vec::new());
         let (mut coverage, mut positions) = (Coverage::default(), HashMap::new());
+        let (mut callers, mut sampled) = (HashMap::new(), BTreeMap::new());
         for file in files {
             let lines = Vec::from_iter(String::from_utf8_lossy(&fs::read(file)?).lines().filter_map(Line::decode));
             coverage.add_process(&lines);
             for (line, count) in lines {
                 match line {
                     Line::Entry(Entry::Note(text)) if !notes.contains(&text) => notes.push(text),
-                    Line::Called(finding, _) => {
+                    Line::Sampled(what) => *sampled.entry(what).or_default() += count,
+                    Line::Called(finding, frames) => {
+                        callers.entry(finding.key()).or_insert(frames);
                         let position = *positions.entry(finding.key()).or_insert(findings.len());
                         match findings.get_mut(position) {
                             Some((_, total)) => *total += count,
@@ -55,7 +61,7 @@ impl Summary {
         let gaps = coverage.gaps(program, ending);
         let gap = gaps.first().map(|worst| worst.verdict);
         notes.extend(gaps.into_iter().map(|gap| gap.note));
-        Ok(Self { findings, notes, coverage, gap, ending })
+        Ok(Self { findings, callers, sampled, notes, coverage, gap, ending })
     }
 
     pub(super) fn is_unchecked(&self) -> bool {
@@ -80,7 +86,10 @@ impl Summary {
                 [("in", &format!("{construct}{times}")), ("access", accessed_at), ("mapped", mapped_at), ("fix", fix)];
             let known = details.into_iter().filter(|(_, text)| !text.is_empty());
             lines.extend(known.map(|(title, text)| format!("  {:<8}{text}", format!("{title}:"))));
+            let callers = self.callers[&finding.key()].iter().skip(1);
+            lines.extend(callers.map(|frame| format!("  from:   {} at {}", frame.function, frame.site)));
         }
+        lines.extend(self.sampled.iter().map(|(what, count)| format!("offload: note: sampled: {what}: {count}")));
         lines.extend(self.notes.iter().map(|note| format!("offload: note: {note}")));
         let [errors, warnings] =
             [Severity::Error, Severity::Warning].map(|severity| counted(self.count(severity), severity.name()));
@@ -119,6 +128,7 @@ impl Summary {
                 Ending::Killed(signal) => json!({ "signal": signal }),
             },
             "notes": self.notes,
+            "sampled": self.sampled.iter().map(|(what, count)| json!({ "what": what, "count": count })).collect::<Value>(),
             "findings": self.findings.iter().map(describe).collect::<Value>(),
         })
     }
