@@ -93,7 +93,7 @@ impl Call<'_> {
     /// Whether its kernel will run once, later, on a CPU device, and so must capture its scalars now.
     #[inline]
     pub(crate) fn is_queued_on_cpu(&self) -> bool {
-        self.is_async() && self.session.code.is_none() && self.recording.is_none()
+        self.is_async() && self.session.runs_in_process() && self.recording.is_none()
     }
 
     pub(crate) fn queue(&self) -> Option<&Queue> {

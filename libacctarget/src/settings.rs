@@ -35,9 +35,7 @@ impl Settings {
     }
 
     fn read() -> liboffload::Result<Self> {
-        // gcc's kernels are functions of the program, which cannot move to a helper process.
-        let in_process = |kind| if kind == DeviceKind::Isolated { DeviceKind::Cpu } else { kind };
-        let device_kinds = settings::device_kinds()?.map(|kinds| Vec::from_iter(kinds.into_iter().map(in_process)));
+        let device_kinds = settings::device_kinds()?;
         let named_type =
             settings::read("ACC_DEVICE_TYPE", "nvidia, cpu, host, not_host or default", DeviceType::from_name)?;
         // libgomp then has no device for OpenACC either.

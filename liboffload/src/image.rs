@@ -42,6 +42,11 @@ impl Image {
         self.id
     }
 
+    /// Where a CPU or isolated device has loaded it.
+    pub fn address(&self) -> DevicePtr {
+        self.module.address()
+    }
+
     /// Finds a kernel by its symbol.
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
         let FunctionInfo { handle, max_threads } = self.module.function(name)?.ok_or_else(|| self.missing(name))?;

@@ -172,6 +172,23 @@ impl Lease {
         Kernel::of_library(self.queue.started_device(), name, function)
     }
 
+    /// Where a CPU or isolated device's kernels have what is at `address` in a shared library of this process. An isolated
+    /// device's helper loads that library, and runs its constructors.
+    pub fn library_address(&self, address: usize) -> Result<crate::DevicePtr> {
+        let refusal = Error::Unsupported { device: self.device(), what: "use a host library" };
+        self.queue.started_device().backend.locate(address).unwrap_or(Err(refusal)).map(crate::DevicePtr)
+    }
+
+    /// Has an isolated device's helper call its copy of `function`, at once and on no queue. It takes up to 8,192 words.
+    ///
+    /// # Safety
+    /// `function` must be sound to run there with these words.
+    pub unsafe fn call_in_helper(&self, function: crate::isolated::HelperFunction, words: &[usize]) -> Result<usize> {
+        let refusal = Error::Unsupported { device: self.device(), what: "call a function in a helper process" };
+        // SAFETY: the caller's promise is the one needed.
+        unsafe { self.queue.started_device().backend.call_in_helper(function, words) }.unwrap_or(Err(refusal))
+    }
+
     /// Links several files of PTX into one image and loads that, as only a CUDA device can.
     ///
     /// # Safety

@@ -84,7 +84,7 @@ mod types;
 
 /// Watching a kernel on an isolated device, and being that device's helper process.
 pub mod isolated {
-    pub use offload_isolated::protocol::{Access, CodePlace, Effect, Verdict, Watcher};
+    pub use offload_isolated::protocol::{Access, CodePlace, Effect, HelperFunction, Verdict, Watcher};
     pub use offload_isolated::{Decoder, Instruction, Registers, serve};
 }
 

@@ -74,6 +74,12 @@ pub fn has_device_code() -> bool {
     library::LIBRARIES.has_any() || gcc_abi::program::has_openmp_constructs()
 }
 
+/// Whether the code that has registered so far requires unified shared memory.
+pub fn requires_shared_memory() -> bool {
+    runtime::note_gccs_requirements();
+    library::requires_shared_memory()
+}
+
 /// To be called when the process ends, after the destructors of everything that offloads.
 pub fn on_exit() {
     ompt::on_exit();

@@ -126,7 +126,7 @@ impl Runtime {
     }
 }
 
-fn note_gccs_requirements() {
+pub(crate) fn note_gccs_requirements() {
     if settings::gcc_openmp() == GccOpenMp::SharedMemory || gcc_abi::images::require_shared_memory() {
         library::require_shared_memory();
     }

@@ -5,7 +5,12 @@ use liboffload::Embedding;
 pub(crate) fn install() {
     let mut embedding = Embedding::default();
     // Tools watch the program, and would take the helper for a second one.
-    embedding.helper_environment = &[(frontend::settings::EXTRA_TOOLS, None), ("OMP_TOOL", Some("disabled"))];
+    // What gfortran's kernels print must not stay in a buffer.
+    embedding.helper_environment = &[
+        (frontend::settings::EXTRA_TOOLS, None),
+        ("OMP_TOOL", Some("disabled")),
+        ("GFORTRAN_UNBUFFERED_PRECONNECTED", Some("y")),
+    ];
     embedding.missing_helper_advice = Some("`offload libdir` prints the folder that has it");
     embedding.illegal_address_advice = Some("`offload check` says which variable and clause are behind that");
     embedding.kernel_fault_advice =

@@ -18,6 +18,7 @@ static ROCTX: Table = Table::of::<Ranges<Roctx>>();
 #[linkme::distributed_slice(SOURCES)]
 fn built_in() -> Vec<&'static dyn Plugin> {
     let mut plugins = vec![libomptarget::info_log()];
+    Checker::get().inspect(|checker| checker.ask_about_unified_memory(libomptarget::requires_shared_memory));
     // SAFETY: this function is a source.
     plugins.extend(Checker::get().map(|checker| unsafe { checker.plugin() }));
     plugins

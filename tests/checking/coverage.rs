@@ -49,5 +49,5 @@ fn a_run_that_died_says_so() {
 
 #[test]
 fn kernels_that_cannot_be_watched_are_owned_up_to() {
-    falls_short("$1", &SURROUNDINGS_OPENACC, "not all checks were made").success();
+    falls_short("env OFFLOAD_GCC_DECLARED=shared $1", &SURROUNDINGS_OPENACC, "not all checks were made").success();
 }

@@ -79,9 +79,9 @@ fn a_program_with_only_host_parallelism_is_unaffected() {
 }
 
 #[test]
-fn isolated_devices_give_way_to_cpu_devices() {
-    let program = Binary::gcc_openmp("gcc_openmp/maps.c", &[]);
+fn isolated_devices_give_way_to_cpu_devices_if_the_regions_cannot_move() {
+    let program = Binary::gcc_openmp("gcc_openmp/maps.c", &["-no-pie"]);
     run(program.on_offload().env("OFFLOAD_DEVICE_KINDS", "isolated"))
         .passed_in(&LIBDIR)
-        .says(&["warning: regions that gcc compiled cannot run on isolated devices"]);
+        .says(&["warning: gcc's kernels run on CPU devices and not on isolated ones, since"]);
 }

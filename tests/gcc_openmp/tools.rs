@@ -28,9 +28,6 @@ fn a_recording_is_consistent_and_has_the_kernels_lines() {
 }
 
 #[test]
-fn a_check_says_what_it_could_not_see() {
-    run(offload().args(["check", "--", TRACED.name()])).success().says(&[
-        "since the program has regions that gcc compiled",
-        "0 errors and 0 warnings in 4 kernels; not all checks were made",
-    ]);
+fn a_check_watches_every_region() {
+    run(offload().args(["check", "--", TRACED.name()])).success().says(&["0 errors and 0 warnings in 4 kernels\n"]);
 }

@@ -179,7 +179,7 @@ mod tests {
                 if plan.enter(call, target, Phase::Compute, crate::clause::ClauseList::unnamed(clauses)).is_err() {
                     return;
                 }
-                let launch = Launch { call, target, function: no_kernel, geometry: Geometry::default(), plan: &plan, clauses };
+                let launch = Launch { call, target, function: no_kernel, geometry: Geometry::default(), plan: &plan, clauses, operands: &gcc_abi::names::Operands::Unnamed };
                 let (mut reused, mut fresh) = (pool::take(), Arguments::default());
                 reused.write_for_cpu(&launch).unwrap();
                 write(&launch, fresh.frame.writer(frame_size(&launch).unwrap()), &mut fresh.results);

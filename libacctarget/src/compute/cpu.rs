@@ -69,7 +69,7 @@ pub(super) unsafe fn record(launch: &Launch<'_>) -> Result<()> {
 }
 
 #[inline]
-fn as_device(kernel: impl FnOnce()) {
+pub(super) fn as_device(kernel: impl FnOnce()) {
     // A kernel may print, which is a point where a thread can be cancelled.
     let _postponed = frontend::cancel::postpone_if_threaded();
     let outer = RUNNING_ON.replace(DeviceType::CPU);

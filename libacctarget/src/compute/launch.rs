@@ -4,6 +4,7 @@ use crate::call::{Call, Target};
 use crate::clause::Clause;
 use crate::plan::{Argument, Plan};
 use gcc_abi::frame::HostFunction;
+use gcc_abi::names::Operands;
 use liboffload::Geometry;
 use liboffload::mapping::Presence;
 
@@ -16,6 +17,7 @@ pub(super) struct Launch<'a> {
     pub(super) geometry: Geometry,
     pub(super) plan: &'a Plan,
     pub(super) clauses: &'a [Clause],
+    pub(super) operands: &'a Operands<'a>,
 }
 
 impl Launch<'_> {

@@ -3,7 +3,9 @@
 mod arguments;
 mod cpu;
 mod gpu;
+mod isolated;
 mod launch;
+mod pointers;
 mod pool;
 mod returned_pointers;
 mod scalars;
@@ -54,7 +56,7 @@ unsafe fn offload(
     target: Target<'_>,
     function: HostFunction,
     geometry: Geometry,
-    list @ ClauseList { clauses, .. }: ClauseList<'_>,
+    list @ ClauseList { clauses, operands }: ClauseList<'_>,
 ) -> Result<()> {
     let mut plan = Plan::take();
     call.context.around(EventPair::EnterData, Reason::Implicit, || plan.enter(call, target, Phase::Compute, list))?;
@@ -62,11 +64,12 @@ unsafe fn offload(
     if must_wait && call.recording.is_some() {
         return Err(Error::RecordedTemporaries);
     }
-    let launch = Launch { call, target, function, geometry, plan: &plan, clauses };
+    let launch = Launch { call, target, function, geometry, plan: &plan, clauses, operands };
     // SAFETY: the caller vouches for the function.
     unsafe {
         match &call.session.code {
             Some(code) => gpu::launch(&launch, code),
+            None if call.session.is_isolated() => isolated::launch(&launch),
             None if call.recording.is_some() => cpu::record(&launch),
             None => cpu::launch(&launch),
         }
@@ -83,12 +86,12 @@ unsafe fn offload(
 ///
 /// A `kernels` construct gets its scalars in temporaries, which gcc reads back at once. gcc also passes as `copy` a scalar
 /// that is declared inside a `data` construct, such as a loop's counter. A CPU device gives the kernel a private copy of
-/// that. A GPU's late copy back would undo the host's changes; libgomp is safe only because it waits for that copy.
+/// that. Another device's late copy back would undo the host's changes; libgomp is safe only because it waits for that copy.
 fn returns_scalars(call: &Call<'_>, plan: &Plan, clauses: &[Clause]) -> bool {
-    let is_queued_on_gpu = call.session.code.is_some() && call.recording.is_none();
+    let is_queued_elsewhere = !call.session.runs_in_process() && call.recording.is_none();
     let is_returned = |clause: &Clause| {
         clause.kind() == Kind::Data(Motion::BOTH.forced())
-            || is_queued_on_gpu && clause.kind() == Kind::Data(Motion::BOTH) && clause.is_scalar()
+            || is_queued_elsewhere && clause.kind() == Kind::Data(Motion::BOTH) && clause.is_scalar()
     };
     let is_created =
         |argument| matches!(argument, Argument::Mapped(item) if plan.batch.presence(item) == Presence::Created);

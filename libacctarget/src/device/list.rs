@@ -4,8 +4,9 @@ use super::{Device, selection};
 use crate::device_type::DeviceType;
 use crate::diagnostics::{Error, Result};
 use crate::settings::Settings;
+use frontend::plugin::{self, MemoryModel};
 use frontend::sync::race_to_fill;
-use gcc_abi::ptx;
+use gcc_abi::{declared, ptx};
 use host_process::fork::Generation;
 use liboffload::{DeviceKind, Platform};
 use std::ffi::c_int;
@@ -27,7 +28,8 @@ pub(crate) struct Devices {
 impl Devices {
     #[inline]
     pub(crate) fn get() -> Result<&'static Self> {
-        DEVICES.get_or_init(Self::new).as_ref().map_err(|error| error.clone().into())
+        // Not `get_or_init`, since choosing the kind needs the dynamic loader.
+        race_to_fill(&DEVICES, Self::new, |_| {}).as_ref().map_err(|error| error.clone().into())
     }
 
     /// `None` if OpenACC has not been used. A forked child gets `None` too, since its devices are the parent's.
@@ -36,17 +38,18 @@ impl Devices {
     }
 
     fn new() -> liboffload::Result<Self> {
-        let (settings, cpus) = (Settings::get()?, Platform::global()?.devices());
+        let settings = Settings::get()?;
+        let kind = cpu_kind(settings);
+        let cpus = Platform::of(kind.unwrap_or(DeviceKind::Cpu))?.devices();
         if settings.device_type == Some(DeviceType::HOST) || cpus.is_empty() {
-            frontend::plugin::left_to_host(
+            plugin::left_to_host(
                 "OpenACC's device is the host; see ACC_DEVICE_TYPE, OMP_TARGET_OFFLOAD and OFFLOAD_CPU_DEVICES",
             );
         }
-        let wants_cpus = settings.device_kinds.as_ref().is_none_or(|kinds| kinds.contains(&DeviceKind::Cpu));
         Ok(Self {
             settings,
             host: Device::new(None),
-            cpus: if wants_cpus { cpus.iter().map(|cpu| Device::new(Some(cpu))).collect() } else { Vec::new() },
+            cpus: if kind.is_some() { cpus.iter().map(|cpu| Device::new(Some(cpu))).collect() } else { Vec::new() },
             gpus: OnceLock::new(),
             accelerator_type: OnceLock::new(),
             process: Generation::current(),
@@ -77,7 +80,7 @@ impl Devices {
 
     fn accelerator_type(&self) -> Option<DeviceType> {
         let if_it_has_devices = |kind: &DeviceKind| match kind {
-            DeviceKind::Cpu => (!self.cpus.is_empty()).then_some(DeviceType::CPU),
+            DeviceKind::Cpu | DeviceKind::Isolated => (!self.cpus.is_empty()).then_some(DeviceType::CPU),
             DeviceKind::Cuda => self.gpus()?.is_ok().then_some(DeviceType::NVIDIA),
             _ => None,
         };
@@ -162,4 +165,15 @@ impl Devices {
         selection::set_number(self.resolve(kind), None);
         self.preferred(kind).map(selection::select)
     }
+}
+
+/// The kind of the devices of `acc_device_cpu`. `None` if the user has left those out.
+fn cpu_kind(settings: &Settings) -> Option<DeviceKind> {
+    let kinds = settings.device_kinds.as_deref().unwrap_or(&[DeviceKind::Cpu]);
+    let chosen = kinds.iter().copied().find(|kind| matches!(kind, DeviceKind::Cpu | DeviceKind::Isolated))?;
+    Some(match plugin::supervisor() {
+        Some(supervisor) => supervisor.device_kind(MemoryModel::Separate),
+        None if chosen == DeviceKind::Isolated => declared::isolated_or_cpu(),
+        None => chosen,
+    })
 }

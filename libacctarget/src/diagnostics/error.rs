@@ -1,6 +1,7 @@
 //! What can go wrong in the front end. OpenACC has no way to return an error, so each ends the program.
 
 use crate::device_type::DeviceType;
+use gcc_abi::declared::HelperError;
 use gcc_abi::ptx::LoadError;
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
@@ -14,6 +15,12 @@ pub(crate) enum Error {
 
     #[error("{0}{1}")]
     OutOfMemory(Box<liboffload::Error>, String),
+
+    #[error("the kernel used an illegal address, so OpenACC ends the program here, as it would on a GPU")]
+    StoppedByCheck,
+
+    #[error(transparent)]
+    NotIsolated(Box<HelperError>),
 
     #[error("work on an async queue has failed: {0}")]
     QueuedWork(Box<liboffload::Error>),
@@ -109,6 +116,12 @@ pub(crate) enum Error {
 
     #[error("a data region ends that has not begun on this thread")]
     NoDataRegion,
+}
+
+impl From<HelperError> for Error {
+    fn from(error: HelperError) -> Self {
+        Self::NotIsolated(Box::new(error))
+    }
 }
 
 impl From<liboffload::Error> for Error {

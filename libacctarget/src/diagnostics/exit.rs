@@ -21,7 +21,12 @@ unsafe extern "C" {
 pub(crate) fn or_stop<T>(site: Site, what: &str, work: impl FnOnce() -> Result<T>) -> T {
     #[cold]
     fn fail(site: Site, what: &str, error: &Error) -> ! {
-        stop(format_args!("{what} at {site}: {error}"))
+        let message = format_args!("{what} at {site}: {error}");
+        if matches!(error, Error::StoppedByCheck) {
+            // Exit handlers would report all that is mapped as left behind.
+            frontend::stop::stop(message, || {})
+        }
+        stop(message)
     }
     work().unwrap_or_else(|error| fail(site, what, &error))
 }

@@ -31,9 +31,15 @@ impl Context {
         let tools = ToolListener { context: self, reports_completions: has_tools && completion::has_callbacks() };
         let wanted = if has_tools { OPERATIONS } else { EventMask::empty() };
         let tools = ListenerRef::borrowing(&tools, wanted);
-        let (construct, device_number) = (self.construct.name(), self.device.number);
-        let call = CallInfo { language: Language::OpenAcc, construct, site: &self.site, device_number };
+        let call = self.call_info();
         if plugin::are_idle(Language::OpenAcc) { work(tools) } else { self.with_plugins(&call, tools, work) }
+    }
+
+    /// What the runtime's own plugins are told of this call.
+    #[inline]
+    pub(crate) fn call_info(&self) -> CallInfo<'_> {
+        let (construct, device_number) = (self.construct.name(), self.device.number);
+        CallInfo { language: Language::OpenAcc, construct, site: &self.site, device_number }
     }
 
     #[inline(never)]

@@ -15,10 +15,11 @@ use crate::prof::Context;
 use allocations::Allocations;
 use arc_swap::Guard;
 use downloads::Downloads;
+use frontend::plugin;
 use gcc_abi::declared::{DeclaredVariables, Memory, Placement};
 use gcc_abi::ptx::DeviceCode;
 use graphs::Graphs;
-use liboffload::{Lease, ListenerRef};
+use liboffload::{DeviceKind, Lease, ListenerRef};
 use members::Members;
 use queues::Queues;
 use std::sync::Arc;
@@ -33,7 +34,7 @@ pub(crate) struct Session {
     pub(crate) lease: Option<Lease>,
     /// Only a GPU has this. It is dropped after the lease, whose mappings would keep the code loaded.
     pub(crate) code: Option<DeviceCode>,
-    /// Only a CPU device has any.
+    /// Only a CPU or isolated device has any.
     pub(crate) declared: DeclaredVariables,
     pub(crate) members: Members,
     pub(crate) unattached: Unattached,
@@ -43,7 +44,16 @@ pub(crate) struct Session {
 impl Session {
     /// `device` is `None` for the host.
     pub(crate) fn open(device: Option<&'static liboffload::Device>, listener: ListenerRef<'_>) -> Result<Self> {
-        let lease = device.map(liboffload::Device::lease_in_current_context).transpose()?;
+        let is_isolated = device.is_some_and(|device| device.id().kind() == DeviceKind::Isolated);
+        let lease = device.map(liboffload::Device::lease_in_current_context).transpose().inspect_err(|error| {
+            if is_isolated {
+                plugin::left_to_host(error);
+            }
+        })?;
+        if let Some(lease) = lease.as_ref().filter(|_| is_isolated && plugin::supervisor().is_some()) {
+            // A block that is used again would hide a use after its release.
+            lease.set_pool_threshold(0);
+        }
         let gpu = device.filter(|device| device.info().gpu.is_some());
         if let (Some(lease), Some(gpu)) = (&lease, gpu)
             && frontend::could_call_driver(gpu.id().kind())
@@ -54,8 +64,19 @@ impl Session {
         Ok(Self { lease, code, ..Self::default() })
     }
 
+    #[inline]
+    pub(crate) fn is_isolated(&self) -> bool {
+        self.lease.as_ref().is_some_and(|lease| lease.device().kind() == DeviceKind::Isolated)
+    }
+
+    /// Whether its kernels are called in this process.
+    #[inline]
+    pub(crate) fn runs_in_process(&self) -> bool {
+        self.code.is_none() && !self.is_isolated()
+    }
+
     /// Takes in the code and variables of libraries that have been loaded since the last call. Returns the declared
-    /// variables of a CPU device.
+    /// variables of a CPU or isolated device.
     #[inline]
     pub(crate) fn add_new_libraries(&self, context: &Context) -> Result<Guard<Arc<Placement>>> {
         let (declared, caller) = (self.declared.placement(), context.site.return_address);

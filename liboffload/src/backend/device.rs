@@ -3,6 +3,7 @@
 use super::module::Module;
 use super::stream::{Stream, StreamKind};
 use crate::{DeviceId, DevicePtr, HostRange, Import, Limit, MemoryKind, NativeDevice, Result};
+use offload_isolated::protocol::HelperFunction;
 use std::alloc::Layout;
 use std::sync::Arc;
 
@@ -95,6 +96,14 @@ pub(crate) trait Backend: Send + Sync {
     /// The address at which its kernels can call `function`, which is in a shared library of this process. `None` if
     /// the device runs no host code.
     fn locate(&self, _function: usize) -> Option<Result<usize>> {
+        None
+    }
+
+    /// `None` if the device has no helper process.
+    ///
+    /// # Safety
+    /// `function` must be sound to run there with these words.
+    unsafe fn call_in_helper(&self, _function: HelperFunction, _words: &[usize]) -> Option<Result<usize>> {
         None
     }
 

@@ -19,7 +19,7 @@ pub(super) fn adjust<List: ClauseList>(
     batch: &mut Batch,
 ) -> Result<()> {
     let (on, site) = (call.invocation.on, call.invocation.site);
-    if !List::RUNS_HOST_CODE || on.device.id().kind() != DeviceKind::Cpu {
+    if !List::RUNS_HOST_CODE || !matches!(on.device.id().kind(), DeviceKind::Cpu | DeviceKind::Isolated) {
         return Ok(());
     }
     if construct == Construct::Update {

@@ -29,7 +29,8 @@ impl Selection {
         let mut selection = Self::default();
         let memory = if library::requires_shared_memory() { MemoryModel::Unified } else { MemoryModel::Separate };
         let imposed = plugin::supervisor().map(|supervisor| vec![supervisor.device_kind(memory)]);
-        let chosen = imposed.or(frontend::settings::device_kinds()?).map(without_isolated_for_gcc);
+        let asked = frontend::settings::device_kinds()?;
+        let chosen = imposed.or_else(|| asked.map(|kinds| isolated_if_possible(kinds, memory)));
         let code = DeviceCode::find();
         let images = code.images();
         let of_kind = |kind| -> Vec<_> {
@@ -78,12 +79,14 @@ impl Selection {
     }
 }
 
-/// gcc's regions are functions of the program, and cannot run in another process.
-fn without_isolated_for_gcc(mut kinds: Vec<DeviceKind>) -> Vec<DeviceKind> {
-    if let Some(index) = kinds.iter().position(|&kind| kind == DeviceKind::Isolated)
-        && gcc_abi::program::has_openmp_constructs()
-    {
-        warning::print("regions that gcc compiled cannot run on isolated devices, so OpenMP uses CPU devices");
+/// Some of gcc's kernels cannot run in another process. OpenMP then follows OpenACC too, with which it shares data.
+fn isolated_if_possible(mut kinds: Vec<DeviceKind>, memory: MemoryModel) -> Vec<DeviceKind> {
+    let Some(index) = kinds.iter().position(|&kind| kind == DeviceKind::Isolated) else { return kinds };
+    let needs_host_memory = memory == MemoryModel::Unified && gcc_abi::program::has_openmp_constructs();
+    if needs_host_memory {
+        warning::print("gcc's regions need unified shared memory, so OpenMP uses CPU devices and not isolated ones");
+    }
+    if needs_host_memory || gcc_abi::declared::isolated_or_cpu() == DeviceKind::Cpu {
         if kinds.contains(&DeviceKind::Cpu) {
             kinds.remove(index);
         } else {

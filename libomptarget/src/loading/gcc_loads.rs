@@ -1,11 +1,11 @@
-//! Tells tools and plugins of gcc's code for a CPU device. It has no image, so the object that has its regions stands for one.
+//! Tells tools and plugins of gcc's code for a CPU or isolated device. It has no image, so the object that has its regions stands for one.
 
 use crate::device::Device;
 use crate::ompt;
 use frontend::loader::{self, patch};
 use frontend::plugin::host;
 use frontend::sync::{Mutex, lock};
-use liboffload::{DeviceKind, HostRange, ImageId};
+use liboffload::{HostRange, ImageId};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{CString, c_int};
 
@@ -14,7 +14,7 @@ static ANNOUNCED: Mutex<BTreeMap<(c_int, usize, CString), ImageId>> = Mutex::new
 
 /// Raises an unload for each object that has gone since the last time, and a load for each that has come.
 pub(super) fn announce(device: &'static Device) {
-    if device.id().kind() != DeviceKind::Cpu || !(ompt::has_tools() || host::is_heard(host::Language::OpenMp)) {
+    if device.gpu().is_some() || !(ompt::has_tools() || host::is_heard(host::Language::OpenMp)) {
         return;
     }
     let objects = patch::objects_importing(b"GOMP_target_ext\0");

@@ -1,4 +1,4 @@
-//! Makes the `declare target` variables of gcc's code present on a CPU device.
+//! Makes the `declare target` variables of gcc's code present on a CPU or isolated device.
 
 use crate::device::ReadyDevice;
 use crate::error::Result;
@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 /// Runs inside the device's gate: when it is initialised, and again after another object's first construct.
 pub(super) fn make_present(on: ReadyDevice, site: Site) -> Result<()> {
-    if on.device.id().kind() == DeviceKind::Cpu
+    if matches!(on.device.id().kind(), DeviceKind::Cpu | DeviceKind::Isolated)
         && (on.device.declared.is_in_use() || gcc_abi::program::has_openmp_constructs())
     {
         update(on, site.return_address)?;
@@ -18,7 +18,7 @@ pub(super) fn make_present(on: ReadyDevice, site: Site) -> Result<()> {
     Ok(())
 }
 
-/// Where a CPU device has the variables and the regions, for a construct of the code at `caller`.
+/// Where a CPU or isolated device has the variables and the regions, for a construct of the code at `caller`.
 #[inline]
 pub(crate) fn placement(on: ReadyDevice, caller: usize) -> Result<Guard<Arc<Placement>>> {
     let placement = on.device.declared.placement();

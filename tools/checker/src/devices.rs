@@ -4,26 +4,35 @@ use crate::checker::Checker;
 use frontend::loader::{self, Object, patch};
 use frontend::plugin::MemoryModel;
 use liboffload::DeviceKind;
+use std::sync::OnceLock;
+
+static REQUIRES_UNIFIED_MEMORY: OnceLock<fn() -> bool> = OnceLock::new();
 
 impl Checker {
+    /// Gives it a way to ask what OpenMP requires. Another language that starts first must choose the same devices.
+    pub fn ask_about_unified_memory(&self, is_required: fn() -> bool) {
+        _ = REQUIRES_UNIFIED_MEMORY.set(is_required);
+    }
+
     /// Isolated devices, unless the program needs something that only devices in its own process have.
     pub(crate) fn device_kind(&self, memory: MemoryModel) -> DeviceKind {
-        let reason = match memory {
-            MemoryModel::Unified => "requires unified_shared_memory",
-            MemoryModel::Separate if patch::is_imported(b"GOMP_target_") => "has regions that gcc compiled",
-            MemoryModel::Separate if program_uses_openacc() => "may share device data with OpenACC",
-            MemoryModel::Separate if patch::is_imported(b"olxCreateRecorder") => "records graphs",
-            MemoryModel::Separate if patch::is_imported(b"olMemRegister") => {
-                "registers host memory, which kernels may use"
-            }
-            MemoryModel::Separate if program_uses_c_interface() && patch::is_imported(b"__tsan_") => {
-                "is built with ThreadSanitizer"
-            }
-            MemoryModel::Separate => return DeviceKind::Isolated,
-        };
-        let what = if program_uses_c_interface() { "kernels" } else { "OpenMP" };
-        self.note(&format!("{what} ran on CPU devices, since the program {reason}"));
+        let Some(reason) = why_not_isolated(memory) else { return DeviceKind::Isolated };
+        self.note(&format!("kernels ran on CPU devices, since {reason}"));
         DeviceKind::Cpu
+    }
+}
+
+fn why_not_isolated(memory: MemoryModel) -> Option<&'static str> {
+    if memory == MemoryModel::Unified || REQUIRES_UNIFIED_MEMORY.get().is_some_and(|is_required| is_required()) {
+        Some("the program requires unified_shared_memory")
+    } else if patch::is_imported(b"olxCreateRecorder") {
+        Some("the program records graphs")
+    } else if patch::is_imported(b"olMemRegister") {
+        Some("the program registers host memory, which kernels may use")
+    } else if program_uses_c_interface() && patch::is_imported(b"__tsan_") {
+        Some("the program is built with ThreadSanitizer")
+    } else {
+        gcc_abi::declared::why_not_isolated()
     }
 }
 

@@ -71,7 +71,24 @@ pub(crate) fn openmp(kind: Kind, name: &str) -> String {
 }
 
 pub(crate) fn openacc(kind: Kind, name: &str) -> String {
+    const SECTIONS: &str = "a section is [START:LENGTH], counted in elements, or in Fortran (FIRST:LAST)";
+    let variable = name.split(['[', '(']).next().unwrap_or(name);
     match kind {
+        Kind::UnmappedAccess => format!(
+            "add copy({variable}[0:LENGTH]), or in Fortran copy({variable}), to the construct or to a data region around it"
+        ),
+        Kind::UnattachedPointer => {
+            "map the target through the pointer itself, after its struct, as in copy(s, s.values[0:LENGTH]), or in Fortran \
+             copy(s, s%values)"
+                .to_owned()
+        }
+        Kind::IllegalAddress => "give the kernel only data that is present, and addresses from its own device".to_owned(),
+        Kind::OutsideSection => format!("correct the index, or widen {name}; {SECTIONS}"),
+        Kind::AfterRelease => format!("delete {name} only after this construct, or add copy({name}) to it"),
+        Kind::UnwrittenRead => {
+            format!("use copyin({name}) in place of create, or copy({name}) in place of copyout, where it is first mapped")
+        }
+        Kind::StaleRead => format!("add `update device({name})` after the host's change"),
         Kind::OverwrittenHostData => {
             format!("add `update device({name})` after the host's change, or do not download it: copyin({name})")
         }
@@ -82,7 +99,14 @@ pub(crate) fn openacc(kind: Kind, name: &str) -> String {
             format!("use copy({name}), or `update self({name})` before the release, if the host needs them")
         }
         Kind::LeftMapped => format!("add `exit data delete({name})`, or `exit data copyout({name})` for results"),
-        // The others are found inside kernels, which are watched only on an isolated device.
-        _ => String::new(),
+        Kind::StaleHostRead => format!("add `update self({name})` before the host reads it"),
+        Kind::UnwaitedTransfer => format!("add `wait` for the transfer's queue before the host uses {name}"),
+        Kind::UnwaitedResult => {
+            "add a wait clause for the other queue to this construct, or give both the same async queue".to_owned()
+        }
+        Kind::DevicePointerOnHost => {
+            "use the variable outside host_data, or copy the data to the host with acc_memcpy_from_device".to_owned()
+        }
+        Kind::BeyondHostData => format!("shorten {name}; {SECTIONS}"),
     }
 }

@@ -4,8 +4,8 @@ use super::arena::Arena;
 use super::link::Link;
 use crate::sync::{Mutex, Rank};
 use crate::{DeviceId, Error, Result};
-use offload_isolated::protocol::Message;
 use offload_isolated::protocol::dependencies::{self, Dependency};
+use offload_isolated::protocol::{HelperFunction, Message, PAYLOAD_BYTES};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
@@ -41,6 +41,19 @@ impl Isolated {
         self.link.with_slot(|helper| match helper.ask(Message::Locate { bytes: request.len() }, &request)? {
             Message::Located { function } => Ok(function),
             _ => Err(missing),
+        })
+    }
+
+    /// Has the helper call its copy of `function`.
+    pub(super) fn call(&self, function: HelperFunction, words: &[usize]) -> Result<usize> {
+        let payload = Vec::from_iter(words.iter().flat_map(|word| word.to_ne_bytes()));
+        if payload.len() > PAYLOAD_BYTES {
+            return Err(Error::Unsupported { device: self.link.device, what: "give a function over 8192 words" });
+        }
+        let request = Message::Call { function: self.locate_in_helper(function as usize)?, bytes: payload.len() };
+        self.link.with_slot(|helper| match helper.ask(request, &payload)? {
+            Message::Returned(result) => Ok(result),
+            _ => unreachable!("a call has no other answer"),
         })
     }
 }

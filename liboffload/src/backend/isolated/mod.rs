@@ -15,7 +15,7 @@ use super::{Backend, Driver, ImageMismatch, Module, Pooling, Stream, StreamKind,
 use crate::sync::lock;
 use crate::{DeviceId, DeviceInfo, DeviceKind, DevicePtr, Error, Import, MemoryKind, Result};
 use device::Isolated;
-use offload_isolated::protocol::Region;
+use offload_isolated::protocol::{HelperFunction, Region};
 use std::alloc::Layout;
 use std::sync::Arc;
 
@@ -76,5 +76,9 @@ impl Backend for Arc<Isolated> {
 
     fn locate(&self, function: usize) -> Option<Result<usize>> {
         Some(self.locate_in_helper(function))
+    }
+
+    unsafe fn call_in_helper(&self, function: HelperFunction, words: &[usize]) -> Option<Result<usize>> {
+        Some(self.call(function, words))
     }
 }

@@ -1,6 +1,7 @@
 //! Chooses what runs for a region on a device. gcc names a region by the function that it has outlined for the host.
 
 use super::error::AbiError;
+use super::helper;
 use crate::device::{Device, ReadyDevice};
 use crate::error::Result;
 use crate::loading::gcc_variables;
@@ -13,6 +14,7 @@ use std::sync::Arc;
 pub(super) enum Code {
     /// The host's function, or the same in the device's own load of its object.
     Cpu(HostFunction),
+    Isolated(Box<helper::Code>),
     Ptx(Arc<RegionKernel>),
 }
 
@@ -24,6 +26,7 @@ pub(super) fn of_region(function: HostFunction, device: &'static Device) -> Resu
             let on = ReadyDevice { device, lease: device.lease().expect("a ready device has its lease") };
             Ok(Code::Cpu(gcc_variables::placement(on, function as usize)?.kernel(function)))
         }
+        DeviceKind::Isolated => Ok(Code::Isolated(Box::new(helper::Code::of_region(function, device)?))),
         DeviceKind::Cuda => ptx_kernel(function, device),
         kind => Err(AbiError::NoCode(kind).into()),
     }

@@ -13,6 +13,7 @@ mod error;
 mod fortran;
 mod fortran_arrays;
 mod frame;
+mod helper;
 mod interop;
 mod names;
 mod nvptx;

@@ -142,7 +142,6 @@ impl TargetRegion for Region<'_> {
         Ok(self.code.get_or_init(|| code))
     }
 
-    /// No kernel of gcc's runs on an isolated device, so there is never a watcher.
     #[inline]
     unsafe fn launch(
         &self,
@@ -150,7 +149,7 @@ impl TargetRegion for Region<'_> {
         queue: &Queue,
         code: &Code,
         parameters: &mut Vec<usize>,
-        _: Option<&mut Watcher<'_>>,
+        watcher: Option<&mut Watcher<'_>>,
     ) -> liboffload::Result<()> {
         if !call.device().shares_memory() {
             end_pointers::translate(call.lease(), &self.directive.clauses, parameters);
@@ -162,6 +161,13 @@ impl TargetRegion for Region<'_> {
                 // SAFETY: the caller vouches for the code and the parameters, and the data is released after the kernel.
                 let kernel = unsafe { self.cpu_call(function, place, addresses, device.shares_memory()) };
                 queue.launch_host(&self.name(call), self.geometry(), kernel, call.listener())
+            }
+            Code::Isolated(ref code) => {
+                let (mut frame, items) = (spare_frame(), (&*self.directive.slots, addresses));
+                // SAFETY: the caller vouches for the code and the parameters, and `new`'s caller for the sources.
+                let outcome = unsafe { code.launch(call, queue, self.geometry(), &mut frame, items, watcher) };
+                keep(frame);
+                outcome
             }
             Code::Ptx(ref kernel) => {
                 let (mut frame, items) = (spare_frame(), (&*self.directive.slots, addresses));

@@ -43,6 +43,14 @@ impl Gomp {
                 teams(1, 1, if fresh.thread_limit == c_int::MAX { c_uint::MAX } else { fresh.thread_limit as _ }, true);
                 fork::note_shared_workers();
             }
+            _ => self.run_region_apart(place, thread_limit, region),
+        }
+    }
+
+    /// The same, with none of this thread's state or workers.
+    pub(crate) fn run_region_apart(&self, place: Place, thread_limit: Option<NonZeroU32>, region: &mut dyn FnMut()) {
+        let fresh = self.fresh();
+        match self.provider {
             Provider::Libgomp { .. } => self.run_set_aside(thread_limit, &mut || {
                 self.set_whereabouts(Whereabouts { place, default_device: fresh.default_device });
                 region();

@@ -9,6 +9,6 @@ mod tasks;
 mod teams;
 
 pub(crate) use place::{DEFAULT_DEVICE, Place};
-pub(crate) use symbols::{get, if_loaded, own_function};
+pub(crate) use symbols::{at, get, if_loaded, own_function};
 pub(crate) use tasks::Dependences;
 pub(crate) use teams::TeamsSetting;

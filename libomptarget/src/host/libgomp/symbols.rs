@@ -3,7 +3,9 @@
 use crate::error::Error;
 use crate::host::interface::HostRuntime;
 use frontend::loader::{self, Object, Scope, patch};
+use frontend::sync::{Mutex, lock};
 use gcc_abi::frame::HostFunction;
+use liboffload::{DeviceId, DevicePtr, Lease};
 use std::ffi::{CStr, c_int, c_long, c_uint, c_void};
 use std::sync::OnceLock;
 
@@ -79,6 +81,16 @@ pub(crate) fn if_loaded() -> Option<&'static Gomp> {
     FOUND.get().or_else(look)
 }
 
+/// For an isolated device's helper, which must use the library that the program does. That has `address` in it.
+pub(crate) fn at(address: usize) -> &'static Gomp {
+    if FOUND.get().is_none()
+        && let Some(found) = describe(address)
+    {
+        _ = FOUND.set(found);
+    }
+    get()
+}
+
 /// The address of libgomp's own definition of `name`, even where another library runs the threads. 0 if there is none.
 pub(crate) fn own_function(name: &CStr) -> usize {
     let scope = if get().is_libomp() { libgomp() } else { get().scope() };
@@ -101,7 +113,11 @@ fn find() -> Option<Gomp> {
     let address = patch::objects_importing(b"GOMP_target_").iter().find_map(runtime_of);
     let address = address.or_else(|| Scope::address_from(c"", PARALLEL));
     let address = address.or_else(|| libgomp()?.address(PARALLEL));
-    let address = address.or_else(|| Some(crate::host::libomp::get()?.address()))?;
+    describe(address.or_else(|| Some(crate::host::libomp::get()?.address()))?)
+}
+
+/// For the library that has `address`.
+fn describe(address: usize) -> Option<Gomp> {
     let scope = Scope::loaded(loader::object_at(address)?.name())?;
     // SAFETY: these are the types that libgomp gives the functions.
     unsafe {
@@ -146,6 +162,15 @@ impl Gomp {
     #[inline]
     pub(crate) fn is_libomp(&self) -> bool {
         matches!(self.provider, Provider::Libomp { .. })
+    }
+
+    /// What the helper of the lease's device passes to [`at`]. OpenMP never gives a lease back, so the helper stays.
+    pub(crate) fn address_in_helper(&self, lease: &Lease) -> liboffload::Result<DevicePtr> {
+        static KNOWN: Mutex<Vec<(DeviceId, DevicePtr)>> = Mutex::new(Vec::new());
+        if let Some(&(_, address)) = lock(&KNOWN).iter().find(|(device, _)| *device == lease.device()) {
+            return Ok(address);
+        }
+        lease.library_address(self.address).inspect(|&address| lock(&KNOWN).push((lease.device(), address)))
     }
 
     /// One of its functions that is rarely needed.

@@ -15,9 +15,11 @@
 //! | `survey` | The kernels and declared variables of new objects |
 //! | `obstacles` | Whether a second load is right for them |
 //! | `second_load` | Making it |
+//! | `isolation`, `helper_load` | The same two for the helper process of an isolated device, where every kernel needs one |
 //! | `watched` | Which objects have come and gone |
 //! | `setting`, `doubt` | What the user asks for, and is warned of |
 //! | `placement` | The outcome, for one device |
+//! | `helper_kernels` | What an isolated device launches |
 //! | `pointees` | The data that must stay in place, since a shared variable leads to it |
 
 mod binaries;
@@ -25,6 +27,9 @@ mod binary;
 mod calls;
 mod doubt;
 mod functions;
+mod helper_kernels;
+mod helper_load;
+mod isolation;
 mod obstacles;
 mod placement;
 mod pointees;
@@ -36,6 +41,8 @@ mod survey;
 mod watched;
 
 pub use doubt::Doubt;
+pub use helper_kernels::HelperError;
+pub use isolation::{isolated_or_cpu, why_not_isolated};
 pub use placement::Placement;
 pub use pointees::Pointer;
 pub use survey::InPlace;

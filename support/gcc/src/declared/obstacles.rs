@@ -14,7 +14,7 @@ use std::collections::BTreeSet;
 /// The size of `long double complex`.
 const LARGEST_SCALAR: usize = 32;
 
-/// Why declared variables share the host's storage. Each has the name of what it is about.
+/// Why declared variables share the host's storage, or kernels cannot leave the process. Each has the name of what it is about.
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Obstacle {
     #[error("a kernel uses {0}, which is not known to be a declared variable")]
@@ -43,6 +43,24 @@ pub(super) enum Obstacle {
 
     #[error("{0} cannot be loaded a second time: {1}")]
     Load(String, String),
+
+    #[error("{0} uses a thread-local variable")]
+    ThreadLocal(String),
+
+    #[error("a kernel calls {0}, which needs the program's process")]
+    HostRoutine(String),
+
+    #[error("{0} is not position-independent; link it with -pie, from code that is compiled with -fPIE")]
+    FixedAddress(String),
+
+    #[error("the program records graphs")]
+    Graphs,
+
+    #[error("OFFLOAD_GCC_DECLARED is shared")]
+    Unwanted,
+
+    #[error("{0}; OFFLOAD_GCC_DECLARED=separate overrules that doubt")]
+    Doubt(Box<Self>),
 
     #[error("this gcc lists no declared variables, and {0} may be an ordinary one")]
     MayBeOrdinary(String),

@@ -2,24 +2,25 @@
 
 use super::binaries::Binaries;
 use super::binary::Binary;
+use super::helper_kernels::HelperState;
 use super::obstacles::{Obstacle, refuse};
 use super::reach::{Follow, Reach};
 use super::second_load::SecondLoads;
 use super::setting::Wish;
-use super::survey::{InPlace, Survey};
+use super::survey::{InPlace, Process, Survey};
 use super::watched::{Departure, Watched};
 use crate::frame::HostFunction;
 use frontend::loader;
 use frontend::snapshot::{Map, Ranges};
 use liboffload::mapping::Lender;
-use liboffload::{DevicePtr, HostRange, Label, Lease, Listener};
+use liboffload::{DeviceKind, DevicePtr, HostRange, Label, Lease, Listener};
 use std::sync::atomic::Ordering;
 
-/// Where a CPU device has the declared variables and the kernels. No question to it allocates or makes a system call.
+/// Where a CPU or isolated device has the declared variables and the kernels. No question to it allocates or makes a system call.
 #[derive(Clone, Default)]
 pub struct Placement {
     pub(super) objects: Watched,
-    loads: SecondLoads,
+    pub(super) loads: SecondLoads,
     /// All declared variables.
     variables: Ranges,
     /// Those whose device copy is the host's own.
@@ -35,6 +36,7 @@ pub struct Placement {
     postponed: Ranges,
     /// Where an earlier kernel calls through a pointer, which may lead into any library that is opened later.
     indirect_call: Option<String>,
+    pub(super) helper: HelperState,
 }
 
 impl Placement {
@@ -101,7 +103,11 @@ impl Placement {
     pub(super) fn update(&mut self, caller: usize, wish: Wish, lease: &Lease) -> Option<String> {
         let (arrivals, departures) = self.objects.update(caller);
         departures.into_iter().for_each(|departure| self.forget(&departure, lease));
-        let survey = Survey::of(arrivals, &self.variables);
+        if lease.device().kind() == DeviceKind::Isolated {
+            self.add_to_helper(&Survey::of(arrivals, &self.variables, Process::Helper), wish, lease);
+            return None;
+        }
+        let survey = Survey::of(arrivals, &self.variables, Process::Program);
         let earlier_separate = survey.earlier.iter().find(|variable| self.is_separate(variable.start()));
         let wants_loads = wish != Wish::Shared && (!survey.declared.is_empty() || earlier_separate.is_some());
         let outcome = wants_loads.then(|| self.load_again(&survey, wish, lease));
@@ -137,6 +143,22 @@ impl Placement {
                 Some(format!("declared variables share the host's storage, since {obstacle}"))
             }
             _ => None,
+        }
+    }
+
+    /// If the objects cannot be loaded there, a launch of one of their kernels says why.
+    fn add_to_helper(&mut self, survey: &Survey, wish: Wish, lease: &Lease) {
+        let objects = survey.objects_to_load();
+        let subjects = survey.subjects.iter().map(|subject| &subject.binary);
+        subjects.chain(&objects).for_each(|binary| self.objects.watch(binary.object.extent().start()));
+        self.lacks_tables |= survey.lacks_tables;
+        match survey.check_isolation(wish).and_then(|()| self.loads.with_in_helper(&objects, &survey.binaries, lease)) {
+            Ok(loads) => {
+                self.loads = loads;
+                survey.declared.iter().for_each(|variable| self.add(variable, |this| &mut this.separate));
+                self.helper.accept(survey);
+            }
+            Err(obstacle) => self.helper.refuse(survey, &obstacle),
         }
     }
 
@@ -221,5 +243,6 @@ impl Placement {
         self.in_place.remove_within(extent);
         self.postponed.remove_within(extent);
         self.loads.0.remove_within(extent);
+        self.helper.forget(extent);
     }
 }

@@ -3,6 +3,7 @@
 use super::binaries::{Binaries, Owner};
 use super::binary::{Binary, Role};
 use super::functions::{Function, labels};
+use super::relocations::Relocation;
 use host_process::arch;
 use host_process::arch::code::{Effect, Instruction, RelocationKind, Target, Value};
 use rustc_hash::FxHashSet;
@@ -40,6 +41,10 @@ pub(super) struct Reach {
     pub(super) has_nested_region: bool,
     /// Code that could not be followed, and so may use any variable of its object.
     pub(super) unknown_code: Vec<usize>,
+    /// The symbols that the code gets to through the dynamic loader's slots.
+    pub(super) imports: BTreeSet<String>,
+    /// One of the functions that use a thread-local variable.
+    pub(super) thread_local_user: Option<usize>,
 }
 
 impl Reach {
@@ -91,6 +96,7 @@ impl Walk {
     fn follow_slot(&mut self, binary: &Binary, slot: usize, how: Use) {
         let Some(relocation) = binary.relocation_at(slot) else { return };
         self.reach.has_nested_region |= binary.name_of(relocation) == b"GOMP_target_ext";
+        self.reach.imports.insert(String::from_utf8_lossy(binary.name_of(relocation)).into_owned());
         self.pending.extend(binary.target_of(relocation).map(|target| (target, how)));
     }
 
@@ -136,6 +142,12 @@ impl Walk {
         let (mut sums, mut taken) = (BTreeSet::new(), Vec::new());
         let labels = labels(instructions);
         for &(address, instruction) in instructions {
+            let is_tls_slot = |slot: &Relocation| matches!(slot.kind, RelocationKind::ThreadLocal { .. });
+            if arch::uses_thread_pointer(&binary.bytes_from(address)[..instruction.bytes])
+                || instruction.relative.and_then(|operand| binary.relocation_at(operand)).is_some_and(is_tls_slot)
+            {
+                self.reach.thread_local_user = Some(address);
+            }
             // A sum from another path, or from before a call, says nothing of what a register has now.
             if labels.contains(&address) || matches!(instruction.effect, Effect::Call(_)) {
                 sums.clear();

@@ -1,6 +1,7 @@
 //! Loads objects a second time, and binds them to each other.
 
 use super::binary::{Binary, Role};
+use super::helper_load::HelperLoad;
 use super::obstacles::Obstacle;
 use super::relocations::Relocation;
 use frontend::loader::{self, Hold, patch};
@@ -16,8 +17,14 @@ const WORD: usize = size_of::<usize>();
 /// A device's own load of an object.
 pub(super) struct SecondLoad {
     /// From an address in the first load to the same place in this one.
-    distance: usize,
-    _loaded: SharedObject,
+    pub(super) distance: usize,
+    pub(super) loaded: Loaded,
+}
+
+/// Dropping it unloads it.
+pub(super) enum Loaded {
+    Here(#[expect(dead_code, reason = "it is only kept")] SharedObject),
+    InHelper(HelperLoad),
 }
 
 /// By the extents of the first loads.
@@ -87,8 +94,8 @@ impl SecondLoads {
     }
 }
 
-fn load(binary: &Binary) -> Result<SecondLoad, String> {
-    let edits = prepare_second_load(&binary.file)?;
+/// Fails with the reason if a second load would not be the first one's code, or could not be bound.
+pub(super) fn check_loadable(binary: &Binary) -> Result<(), String> {
     // gcc 12 leaves the loader relative addresses to store among the constants, if the program has PTX.
     let can_be_bound = |relocation: &Relocation| match relocation.kind {
         RelocationKind::None => true,
@@ -101,9 +108,17 @@ fn load(binary: &Binary) -> Result<SecondLoad, String> {
     if !binary.file.is_source_of(&binary.object) {
         return Err("its file has been replaced".to_owned());
     }
+    Ok(())
+}
+
+fn load(binary: &Binary) -> Result<SecondLoad, String> {
+    let edits = prepare_second_load(&binary.file)?;
+    check_loadable(binary)?;
     // SAFETY: it has no constructors or destructors, and is kept for as long as the first load is there.
     match unsafe { SharedObject::load_edited(&binary.file, &edits, KeepOpen::IfCheap) } {
-        Ok(loaded) => Ok(SecondLoad { distance: loaded.base().wrapping_sub(binary.object.bias()), _loaded: loaded }),
+        Ok(loaded) => {
+            Ok(SecondLoad { distance: loaded.base().wrapping_sub(binary.object.bias()), loaded: Loaded::Here(loaded) })
+        }
         Err(LoadError::Damaged(reason) | LoadError::Refused(reason)) => Err(reason),
     }
 }

@@ -32,6 +32,14 @@ pub enum InPlace {
     MayBeDeclared,
 }
 
+/// Where kernels are to run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Process {
+    Program,
+    /// That of an isolated device.
+    Helper,
+}
+
 /// An object that gcc has compiled offloading for.
 pub(super) struct Subject {
     pub(super) binary: Rc<Binary>,
@@ -48,7 +56,8 @@ impl Subject {
 pub(super) struct Survey {
     pub(super) binaries: Binaries,
     pub(super) subjects: Vec<Subject>,
-    /// What their kernels can get to.
+    pub(super) kernels: Vec<usize>,
+    /// What those can get to.
     pub(super) reach: Reach,
     /// Whether that has been left empty, since nothing depends on it yet.
     pub(super) is_postponed: bool,
@@ -65,7 +74,7 @@ pub(super) struct Survey {
 
 impl Survey {
     /// `known` has the variables from earlier surveys.
-    pub(super) fn of(objects: Vec<Object>, known: &Ranges) -> Self {
+    pub(super) fn of(objects: Vec<Object>, known: &Ranges, process: Process) -> Self {
         let earlier = |address| known.at(address).map(|&(range, ())| range);
         let mut survey = Self::default();
         for object in objects {
@@ -81,13 +90,17 @@ impl Survey {
             }
         }
         let links = survey.read_tables(earlier);
-        let kernels = survey.kernels();
+        survey.kernels = survey.find_kernels();
         // Only OpenMP asks which other variables its kernels name.
-        if known.is_empty() && survey.declared.is_empty() && !survey.lacks_tables && !survey.imports("GOMP_target_ext")
+        if process == Process::Program
+            && known.is_empty()
+            && survey.declared.is_empty()
+            && !survey.lacks_tables
+            && !survey.imports("GOMP_target_ext")
         {
             return Self { is_postponed: true, ..survey };
         }
-        survey.reach = Reach::of(kernels, Follow::CallsAndPointers, &survey.binaries);
+        survey.reach = Reach::of(survey.kernels.iter().copied(), Follow::CallsAndPointers, &survey.binaries);
         let known = |address| earlier(address).or_else(|| links.at(address).map(|&(range, ())| range));
         let uses = survey.reach.variables.clone().into_iter();
         let mut uses = Vec::from_iter(uses.map(|(address, how)| survey.variables_at(address, how, known)));
@@ -143,7 +156,7 @@ impl Survey {
         links
     }
 
-    fn kernels(&mut self) -> Vec<usize> {
+    fn find_kernels(&mut self) -> Vec<usize> {
         let (mut kernels, mut incomplete) = (Vec::new(), Vec::new());
         for subject in &self.subjects {
             if subject.binary.has_tables() {

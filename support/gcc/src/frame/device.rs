@@ -9,10 +9,10 @@ use std::ptr;
 ///
 /// The block is part of a launch, so no listener hears of its allocation, its copies or its release.
 pub struct DeviceFrame<'a> {
-    frame: &'a mut Frame,
-    size: FrameSize,
-    queue: &'a Queue,
-    block: DevicePtr,
+    pub(super) frame: &'a mut Frame,
+    pub(super) size: FrameSize,
+    pub(super) queue: &'a Queue,
+    pub(super) block: DevicePtr,
 }
 
 impl DeviceFrame<'_> {
@@ -44,6 +44,15 @@ impl DeviceFrame<'_> {
 
     /// Queues the copy to the device. Returns the address of the slots there, which is the kernel's first argument.
     pub fn upload(&mut self) -> Result<DevicePtr, Error> {
+        let (queue, block) = (self.queue, self.block);
+        let (contents, slots) = self.contents();
+        // SAFETY: the block has that many bytes.
+        unsafe { queue.write(block, contents, Label::NONE, Listener::NONE) }?;
+        Ok(slots)
+    }
+
+    /// What the block is to hold, and where the slots then are.
+    pub(super) fn contents(&mut self) -> (&[u8], DevicePtr) {
         let Frame { slots, storage } = &mut *self.frame;
         assert_eq!(
             slots.len(),
@@ -52,13 +61,11 @@ impl DeviceFrame<'_> {
         );
         let (start, bytes) = (storage.as_mut_ptr().cast::<u8>(), block_bytes(self.size));
         let offset = bytes - size_of_val(&**slots);
-        // SAFETY: the storage and the block both have `bytes` bytes, and the slots' place is aligned and after the
-        // copies.
+        // SAFETY: the storage has `bytes` bytes, and the slots' place is aligned and after the copies.
         unsafe {
             ptr::copy_nonoverlapping(slots.as_ptr(), start.add(offset).cast(), slots.len());
-            self.queue.write(self.block, std::slice::from_raw_parts(start, bytes), Label::NONE, Listener::NONE)?;
+            (std::slice::from_raw_parts(start, bytes), self.block.offset(offset))
         }
-        Ok(self.block.offset(offset))
     }
 
     /// Waits for the queue, and brings the private copies back as the kernel left them. `listener` hears the wait.
@@ -71,7 +78,7 @@ impl DeviceFrame<'_> {
     }
 }
 
-fn block_bytes(size: FrameSize) -> usize {
+pub(super) fn block_bytes(size: FrameSize) -> usize {
     const WORD: usize = size_of::<usize>();
     (size.copy_bytes.next_multiple_of(WORD) + size.slots * WORD).next_multiple_of(size_of::<Chunk>())
 }

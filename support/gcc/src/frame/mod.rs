@@ -4,9 +4,12 @@
 //! decides which, adds up a [`FrameSize`], and writes the slots in order through a [`FrameWriter`].
 
 mod device;
+mod helper;
 mod host;
 mod writer;
 
 pub use device::DeviceFrame;
+pub use helper::{HelperAdapter, HelperCall, HelperFrame, HelperKernel};
+pub(crate) use helper::{HelperBuffers, Output};
 pub use host::{Frame, HostFunction, Snapshot};
 pub use writer::{FrameSize, FrameWriter, PointerCopy, PrivateCopy};

@@ -2,7 +2,7 @@
 
 use super::traps;
 use crate::protocol::dependencies::{self, Dependency};
-use crate::protocol::{ArgumentForm, Message, PAYLOAD_BYTES, Slot};
+use crate::protocol::{ArgumentForm, HelperFunction, Message, PAYLOAD_BYTES, Slot};
 use host_process::shared_object::{KeepOpen, LoadError, SharedObject};
 use std::ffi::CString;
 use std::os::unix::ffi::OsStrExt;
@@ -38,6 +38,12 @@ pub(super) fn serve_slot(slot: &'static Slot, alias_offset: usize) {
                         Some(function) => answer(Message::Located { function }, &[]),
                         None => answer(Message::Failed { bytes: 0 }, &[]),
                     }
+                }
+                Message::Call { function, bytes } => {
+                    let words =
+                        Vec::from_iter(slot.payload(bytes).as_chunks().0.iter().copied().map(usize::from_ne_bytes));
+                    let function = std::mem::transmute::<usize, HelperFunction>(function);
+                    answer(Message::Returned(function(words.as_ptr(), words.len())), &[]);
                 }
                 Message::Read { from, bytes } => answer(Message::Done, std::slice::from_raw_parts(at(from), bytes)),
                 Message::Write { to, bytes } => {

@@ -97,6 +97,10 @@ pub enum Message {
     Locate { bytes: usize },
     /// The function's address in the helper.
     Located { function: usize },
+    /// Call a [`HelperFunction`]. The payload has its words.
+    Call { function: usize, bytes: usize },
+    /// What it has returned.
+    Returned(usize),
 }
 
 /// How a function that runs on the host's processors takes the words of its launch.
@@ -111,6 +115,9 @@ pub enum ArgumentForm {
 
 /// A function that takes the words of its launch as an array.
 pub type ArrayFunction = unsafe extern "C" fn(arguments: *const usize, count: usize);
+
+/// A function that the helper calls for the program. It is no kernel, and must not use device memory.
+pub type HelperFunction = unsafe extern "C" fn(words: *const usize, count: usize) -> usize;
 
 impl ArgumentForm {
     /// # Safety

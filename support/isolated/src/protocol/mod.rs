@@ -9,6 +9,6 @@ pub(crate) mod lifeline;
 mod region;
 mod watch;
 
-pub use channel::{ArgumentForm, ArrayFunction, Channel, LaunchMode, Message, PAYLOAD_BYTES, Slot};
+pub use channel::{ArgumentForm, ArrayFunction, Channel, HelperFunction, LaunchMode, Message, PAYLOAD_BYTES, Slot};
 pub use region::{Backing, Region};
 pub use watch::{Access, CodePlace, Effect, Verdict, Watcher};

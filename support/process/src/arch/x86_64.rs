@@ -2,7 +2,9 @@
 
 mod decode;
 
-pub use decode::{ARGUMENT_REGISTERS, PRESERVED_REGISTERS, decode, possible_branches, stub_slot, switch_targets};
+pub use decode::{
+    ARGUMENT_REGISTERS, PRESERVED_REGISTERS, decode, possible_branches, stub_slot, switch_targets, uses_thread_pointer,
+};
 
 use super::FaultKind;
 use super::code::RelocationKind;

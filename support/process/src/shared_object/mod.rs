@@ -6,7 +6,7 @@ mod second_load;
 
 pub use elf::{Definition, SymbolEdit, Symbols, bind_imports};
 pub use file::KeepOpen;
-pub use second_load::{Edit, SECOND_LOAD_MARK, prepare_second_load};
+pub use second_load::{Edit, SECOND_LOAD_MARK, prepare_second_load, prepare_unbound_load};
 
 use file::ImageFile;
 use std::ffi::{CStr, CString, c_int, c_void};

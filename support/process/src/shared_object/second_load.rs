@@ -25,6 +25,10 @@ const DROPPED_TAGS: [u32; 9] = [
     elf::DT_SONAME,
 ];
 
+/// Those that name other objects, or versions of their symbols.
+const DEPENDENCY_TAGS: [u32; 6] =
+    [elf::DT_NEEDED, elf::DT_VERNEED, elf::DT_VERNEEDNUM, elf::DT_VERDEF, elf::DT_VERDEFNUM, elf::DT_VERSYM];
+
 /// Bytes to write over an image's own.
 pub struct Edit {
     /// Where in the file.
@@ -38,19 +42,41 @@ pub struct Edit {
 /// The loader then leaves two kinds of relocation undone, [`RelocationKind::ThreadLocal`] and
 /// [`RelocationKind::Resolved`], and gives null for an import that it does not find.
 pub fn prepare_second_load(image: &[u8]) -> Result<Vec<Edit>, String> {
-    let mut editor = Editor { image, edits: Vec::new() };
-    editor.edit_all().map_err(|error| error.to_string())?;
-    Ok(editor.edits)
+    Editor::run(image, Imports::ByLoader)
+}
+
+/// A copy of `image` for a second load in another process. It has no imports and brings in no library, so that no
+/// constructor runs. The loader does only its [`RelocationKind::Relative`] relocations.
+pub fn prepare_unbound_load(image: &[u8]) -> Result<Vec<u8>, String> {
+    let mut copy = image.to_vec();
+    for Edit { offset, bytes } in Editor::run(image, Imports::ByCaller)? {
+        copy[offset..][..bytes.len()].copy_from_slice(&bytes);
+    }
+    Ok(copy)
+}
+
+/// Who binds a second load's imports.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Imports {
+    ByLoader,
+    ByCaller,
 }
 
 struct Editor<'a> {
     image: &'a [u8],
+    imports: Imports,
     edits: Vec<Edit>,
 }
 
 type Outcome = Result<(), Box<dyn Error>>;
 
 impl Editor<'_> {
+    fn run(image: &[u8], imports: Imports) -> Result<Vec<Edit>, String> {
+        let mut editor = Editor { image, imports, edits: Vec::new() };
+        editor.edit_all().map_err(|error| error.to_string())?;
+        Ok(editor.edits)
+    }
+
     fn edit_all(&mut self) -> Outcome {
         let header = FileHeader64::<LE>::parse(self.image)?;
         if header.e_type(LE) != elf::ET_DYN {
@@ -86,6 +112,7 @@ impl Editor<'_> {
         for entry in entries {
             let value = match entry.tag32(LE) {
                 Some(tag) if DROPPED_TAGS.contains(&tag) => continue,
+                Some(tag) if self.imports == Imports::ByCaller && DEPENDENCY_TAGS.contains(&tag) => continue,
                 Some(elf::DT_FLAGS_1) => {
                     entry.d_val(LE) & !u64::from(elf::DF_1_PIE | elf::DF_1_NOOPEN | elf::DF_1_NODELETE)
                 }
@@ -107,22 +134,30 @@ impl Editor<'_> {
             let Some((relocations, _)) = section.rela(LE, self.image)? else { continue };
             let mut edited = relocations.to_vec();
             for relocation in &mut edited {
-                match relocation_kind(relocation.r_type(LE, false)).ok_or("it has an unknown kind of relocation")? {
-                    RelocationKind::ThreadLocal { .. } | RelocationKind::Resolved => {
-                        *relocation = Rela64 { r_info: U64::new(LE, 0), ..*relocation };
-                    }
-                    _ => *is_used.get_mut(relocation.r_sym(LE, false) as usize).ok_or("a symbol is missing")? = true,
+                let kind = relocation_kind(relocation.r_type(LE, false));
+                let is_done = match kind.ok_or("it has an unknown kind of relocation")? {
+                    RelocationKind::ThreadLocal { .. } | RelocationKind::Resolved => false,
+                    RelocationKind::Relative => true,
+                    _ => self.imports == Imports::ByLoader,
+                };
+                if is_done {
+                    *is_used.get_mut(relocation.r_sym(LE, false) as usize).ok_or("a symbol is missing")? = true;
+                } else {
+                    *relocation = Rela64 { r_info: U64::new(LE, 0), ..*relocation };
                 }
             }
             self.replace(relocations, edited);
         }
+        let imports = self.imports;
         let edited = |(&symbol, is_used): (&Sym64<LE>, bool)| {
+            let is_dropped = imports == Imports::ByCaller && symbol.is_undefined(LE);
+            let st_name = if is_dropped { U32::new(LE, 0) } else { symbol.st_name };
             let binding = match symbol.st_bind() {
                 _ if !is_used => elf::STB_LOCAL,
                 elf::STB_GLOBAL if symbol.is_undefined(LE) => elf::STB_WEAK,
                 binding => binding,
             };
-            Sym64 { st_info: binding << 4 | symbol.st_type(), ..symbol }
+            Sym64 { st_name, st_info: binding << 4 | symbol.st_type(), ..symbol }
         };
         self.replace(symbols, symbols.iter().zip(is_used).map(edited));
         Ok(())

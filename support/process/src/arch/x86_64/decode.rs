@@ -58,6 +58,14 @@ pub fn stub_slot(code: &[u8], address: usize) -> Option<usize> {
     }
 }
 
+/// Whether the one `instruction` gets to the thread's own storage, other than for the stack protector's canary.
+pub fn uses_thread_pointer(instruction: &[u8]) -> bool {
+    const FS: u8 = 0x64;
+    const CANARY: [u8; 5] = [0x25, 0x28, 0, 0, 0];
+    let is_prefix = |byte: &&u8| matches!(**byte, FS | 0x66 | 0xf0 | 0xf2 | 0xf3);
+    instruction.iter().take_while(is_prefix).any(|&prefix| prefix == FS) && !instruction.ends_with(&CANARY)
+}
+
 /// Every far call and jump in `code`, as an address inside it and its target. It looks at each byte and decodes
 /// nothing, so it is fast, and also finds some that are not there.
 pub fn possible_branches(code: &[u8], address: usize) -> impl Iterator<Item = (usize, Target)> {
