@@ -1,5 +1,6 @@
 //! The isolated device, and `offload check`.
 
+mod bounds;
 mod c_interface;
 mod command;
 mod correct;

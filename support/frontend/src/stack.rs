@@ -105,6 +105,29 @@ impl CallerFrame {
         found
     }
 
+    /// The frame that has `address`, if that is on this thread's stack, and where its code resumes.
+    pub fn holding(address: usize) -> Option<(Self, usize)> {
+        let (mut inner, mut found) = (None::<(_, Frame)>, None);
+        unwind(&mut |context| {
+            let frame = context.frame();
+            if let Some((preserved, own)) = inner
+                && (own.stack_pointer..frame.stack_pointer).contains(&address)
+            {
+                let (stack_pointer, canonical_address) = (own.stack_pointer, frame.stack_pointer);
+                found = Some((Self { preserved, stack_pointer, canonical_address }, own.return_address));
+                return ControlFlow::Break(());
+            }
+            inner = Some((context.preserved_registers(), frame));
+            ControlFlow::Continue(())
+        });
+        found
+    }
+
+    /// From its stack pointer to its canonical address.
+    pub fn addresses(&self) -> std::ops::Range<usize> {
+        self.stack_pointer..self.canonical_address
+    }
+
     /// Whether the register with DWARF's `number` is one of those that a frame has.
     pub fn has_register(number: u16) -> bool {
         number == DWARF_STACK_POINTER || DWARF_PRESERVED_REGISTERS.contains(&number)

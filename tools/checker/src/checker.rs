@@ -43,6 +43,7 @@ impl Checker {
     /// # Safety
     /// The operation must be one that the core is announcing, on a queue that does its work at once.
     pub unsafe fn begin(&self, caller: Caller<'_>, operation: &Operation<'_>) {
+        self.check_host_bounds(caller, operation);
         let problems = match *operation {
             Operation::Copy { to, from, bytes, .. } => lock(&self.memory).before_copy(to, from, bytes),
             Operation::Release { address, .. } => {

@@ -4,6 +4,7 @@
 //! isolated device. All work must be finished when its operation ends. Only `fixes` and `plugin` know the languages.
 
 mod block;
+mod bounds;
 mod caller;
 mod callers;
 mod checker;

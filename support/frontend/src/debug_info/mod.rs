@@ -9,12 +9,14 @@
 //! | `files` | All of those for one object |
 //! | `lines` | The place of an instruction |
 //! | `units`, `entry` | Compilation units and their entries |
+//! | `locals` | Where a function's variables are in its frame |
 //! | `loaded` | What has been opened for this process's objects |
 
 mod entry;
 mod files;
 mod lines;
 mod loaded;
+mod locals;
 mod sections;
 mod separate;
 mod units;
@@ -22,6 +24,7 @@ mod units;
 pub use entry::Entry;
 pub use files::FileId;
 pub use lines::{DebugInfo, SourcePlace};
+pub use locals::{Local, locals_at};
 pub use sections::DwarfBytes;
 pub use separate::DEBUG_FOLDERS;
 pub use units::{Unit, UnitId};
@@ -30,7 +33,7 @@ use crate::loader;
 use files::Files;
 use host_process::{on_large_stack, without_cancellation};
 use loaded::Opened;
-use object::{Object, ObjectSymbol, SymbolKind};
+use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
 use std::ops::{ControlFlow, Range};
 use std::path::Path;
 
@@ -88,6 +91,16 @@ pub fn static_variables(address: usize) -> Vec<(String, Range<usize>)> {
         })))
     };
     with_object_at(address, list).unwrap_or_default()
+}
+
+/// The addresses of a section of the object that `address` lies in.
+pub fn section_addresses(address: usize, name: &str) -> Option<Range<usize>> {
+    with_object_at(address, |opened, bias| {
+        let file = opened.files.with_symbols()?;
+        let section = file.section_by_name(name)?;
+        let start = bias.checked_add(section.address() as usize)?;
+        Some(start..start.checked_add(section.size() as usize)?)
+    })
 }
 
 /// Gives `read` the DWARF of the loaded executable or library at `path`, in which split units are only skeletons. `None`

@@ -119,6 +119,22 @@ pub fn objects_importing(prefix: &[u8]) -> Vec<Object> {
     objects_where(|object| object.imports(prefix))
 }
 
+/// What the loaded objects' slots for `symbol` hold. One that has not been bound yet leads back into its own object.
+pub fn bindings(symbol: &CStr) -> Vec<usize> {
+    let mut bound = Vec::new();
+    for_each_object(|listed| {
+        let object = Pinned(listed.to_object());
+        let slots = object.slots().into_iter().flatten();
+        let imported = slots.filter(|&(_, own, name)| own.st_shndx == elf::SHN_UNDEF && name == symbol);
+        // SAFETY: each slot is an aligned word of an object that stays loaded.
+        let read =
+            |slot| unsafe { AtomicUsize::from_ptr(ptr::with_exposed_provenance_mut(slot)) }.load(Ordering::Relaxed);
+        bound.extend(imported.map(|(slot, ..)| read(slot)));
+        ControlFlow::Continue(())
+    });
+    bound
+}
+
 /// Whether the executable [`imports`] such a function.
 pub fn executable_imports(prefix: &[u8]) -> bool {
     !objects_where(|object| object.0.is_executable() && object.imports(prefix)).is_empty()

@@ -1,6 +1,7 @@
 //! `offload check`.
 
 mod coverage;
+mod heap;
 mod summary;
 mod wait_policy;
 
@@ -38,6 +39,7 @@ pub(crate) fn execute(options: &Options) -> Result<ExitCode, Failure> {
     let mut command = options.program.on_this_runtime(None)?;
     command.env(checker::log::FOLDER_SETTING, std::path::absolute(folder.path()).context("cannot find TMPDIR")?);
     wait_policy::make_passive(&mut command);
+    heap::track(&mut command)?;
     command.env("OFFLOAD_DEVICE_KINDS", "isolated");
     // libomp then runs a `nowait` construct at once, on the thread that meets it.
     command.env("LIBOMP_USE_HIDDEN_HELPER_TASK", "0");
