@@ -7,8 +7,8 @@ use crate::started::StartedDevice;
 use crate::sync::{Mutex, lock};
 use crate::table::LeaseIndex;
 use crate::{
-    ArrayFunction, DeviceId, Error, HostRange, Image, Import, Kernel, Limit, Listener, ListenerRef, NativeDevice,
-    Queue, Result,
+    ArrayFunction, DeviceId, DevicePtr, Error, HostRange, Image, Import, Kernel, Limit, Listener, ListenerRef,
+    NativeDevice, Queue, Result,
 };
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
@@ -130,6 +130,14 @@ impl Lease {
     /// It neither waits nor allocates, so a signal handler may call it. It can miss a kernel that is being launched.
     pub fn visit_running_kernels(&self, visit: &mut dyn FnMut(&dyn std::fmt::Display)) {
         self.queue.started_device().backend.visit_running_kernels(visit);
+    }
+
+    /// Has watched kernels report their accesses to the pages of a variable in an isolated device's helper, until its
+    /// object is unloaded. `accept` is told where its bytes are in this process, before the next watched kernel starts.
+    ///
+    /// `accept` is not called for a constant, or on another kind of device. It runs under the same lock as a watcher.
+    pub fn watch_variable(&self, address: DevicePtr, bytes: usize, mut accept: impl FnMut(usize)) -> Result<()> {
+        self.queue.started_device().backend.watch_variable(address, bytes, &mut accept)
     }
 
     /// Makes copies to and from `range` faster, and lets kernels reach it. A CPU device needs nothing for that.

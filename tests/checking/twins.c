@@ -214,10 +214,6 @@ static int innocent(void) {
 }
 
 int main(int argc, char **argv) {
-#define SCENE(name)                                                                                                    \
-  {                                                                                                                    \
-    #name, name                                                                                                        \
-  }
   const struct scene scenes[] = {SCENE(unmapped),       SCENE(unattached),       SCENE(null),
                                  SCENE(read_past_end),  SCENE(write_past_end),   SCENE(far_section),
                                  SCENE(members),        SCENE(released),         SCENE(freed),

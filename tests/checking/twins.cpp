@@ -126,10 +126,6 @@ int left() {
 } // namespace
 
 int main(int argc, char **argv) {
-#define SCENE(name)                                                                                                    \
-  {                                                                                                                    \
-    #name, name                                                                                                        \
-  }
   const scene scenes[] = {SCENE(unmapped),  SCENE(unattached), SCENE(outside),     SCENE(released),
                           SCENE(unwritten), SCENE(stale),      SCENE(overwritten), SCENE(partly_written),
                           SCENE(discarded), SCENE(left)};

@@ -16,6 +16,11 @@ struct scene {
   int (*play)(void);
 };
 
+#define SCENE(name)                                                                                                    \
+  {                                                                                                                    \
+    #name, name                                                                                                        \
+  }
+
 static inline int play(const struct scene *scenes, size_t count, const char *name) {
   for (size_t i = 0; name && i < count; i++)
     if (strcmp(name, scenes[i].name) == 0) return puts(scenes[i].play() ? "right" : "wrong") < 0;

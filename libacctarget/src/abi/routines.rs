@@ -113,7 +113,7 @@ routines! {
         unsafe { memory::map(site, host, address, bytes) }
     }
     fn acc_unmap_data[site](host: usize) { memory::unmap(site, host) }
-    fn acc_deviceptr[site](host: usize) -> usize { Ok(memory::device_address(site, host, 0)?.unwrap_or(0)) }
+    fn acc_deviceptr[site](host: usize) -> usize { memory::device_pointer(site, host) }
     fn acc_hostptr[site](address: usize) -> usize { memory::host_address(site, address) }
     fn acc_is_present[site](host: usize, bytes: usize) -> c_int { Ok(memory::device_address(site, host, bytes)?.is_some().into()) }
 }

@@ -9,6 +9,7 @@ use crate::diagnostics::{Error, Result};
 use crate::plan::Phase;
 use crate::prof::{self, EventPair, Reason};
 use crate::session::Download;
+use frontend::plugin::{self, Language};
 use gcc_abi::names::Operands;
 use gcc_abi::source::Site;
 use liboffload::mapping::{Counter, Lender, Release};
@@ -143,6 +144,18 @@ pub(crate) fn device_address(site: Site, host: usize, bytes: usize) -> Result<Op
         let on_device =
             call.submit(|target| Ok(target.lease.data().find(range).map(|found| found.translate(host).0)))?;
         Ok(on_device.unwrap_or(Some(host)))
+    })
+}
+
+/// Like [`device_address`], for a program that gets the address itself. It is 0 for what is not present.
+pub(crate) fn device_pointer(site: Site, host: usize) -> Result<usize> {
+    synchronously(site, |call| {
+        let on_device = call.submit(|target| {
+            let Some(found) = target.lease.data().find(HostRange::at(host)).filter(|_| host != 0) else { return Ok(0) };
+            plugin::hand_out(Language::OpenAcc, target.lease.device(), found.translate(host));
+            Ok(found.translate(host).0)
+        })?;
+        Ok(on_device.unwrap_or(host))
     })
 }
 

@@ -107,6 +107,11 @@ pub(crate) trait Backend: Send + Sync {
         None
     }
 
+    /// As [`Lease::watch_variable`](crate::Lease::watch_variable).
+    fn watch_variable(&self, _address: DevicePtr, _bytes: usize, _accept: &mut dyn FnMut(usize)) -> Result<()> {
+        Ok(())
+    }
+
     fn native(&self) -> Option<NativeDevice> {
         None
     }

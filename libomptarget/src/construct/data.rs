@@ -12,8 +12,9 @@ use crate::invocation::Construct;
 use crate::runtime::Runtime;
 use crate::warning;
 use frontend::plugin::Step;
+use frontend::plugin::{self, Language};
 use liboffload::mapping::{Presence, Transfer};
-use liboffload::{HostRange, Overlap, Queue};
+use liboffload::{DevicePtr, HostRange, Overlap, Queue};
 
 /// An update is submitted in pieces of about this many items, since a strided one can have millions.
 const UPDATE_PIECE: usize = 4096;
@@ -50,6 +51,7 @@ fn enter(call: &Call, queue: &Queue, plan: &mut Plan, clauses: &impl ClauseList)
                 }
                 (address, _) => address.value(),
             };
+            plugin::hand_out(Language::OpenMp, call.device().id(), DevicePtr(address));
             clauses.return_device_address(index, address);
         }
     }

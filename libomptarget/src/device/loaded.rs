@@ -58,7 +58,9 @@ impl LoadedImage {
     /// Failures are ignored, since the program can do nothing about them.
     pub(crate) fn unload(self, lease: &Lease, listener: ListenerRef<'_>) {
         for host in self.variables {
-            _ = lease.data().disassociate(host, Lender::Image, Listener::NONE);
+            if let Ok(address) = lease.data().disassociate(host, Lender::Image, Listener::NONE) {
+                frontend::plugin::forget_variable(lease.device(), address);
+            }
         }
         if let Some(destructors) = self.destructors {
             _ = destructors.run(lease);

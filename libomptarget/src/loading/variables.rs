@@ -8,6 +8,7 @@ use crate::device::LoadedImage;
 use crate::error::{Error, Result};
 use crate::library::Entry;
 use frontend::loader;
+use frontend::plugin::{self, DeclaredVariable, Language};
 use liboffload::mapping::Lender;
 use liboffload::{DevicePtr, HostRange, Label, Listener, Place, Variable};
 use std::ffi::CStr;
@@ -27,7 +28,16 @@ pub(super) fn pair(call: &Call, loaded: &mut LoadedImage, entries: &[Entry]) -> 
     let mut indirect_functions = Vec::new();
     for entry in entries {
         match *entry {
-            Entry::Variable { host, bytes, name } => _ = associate(call, loaded, host, bytes, name)?,
+            Entry::Variable { host, bytes, name } => {
+                let earlier = loaded.variables.len();
+                let address = associate(call, loaded, host, bytes, name)?;
+                if let Some(host) = HostRange::new(host, bytes).filter(|_| loaded.variables.len() > earlier) {
+                    let name = &name.to_string_lossy();
+                    let variable = DeclaredVariable { language: Language::OpenMp, host, address, name };
+                    // SAFETY: it is forgotten before its library or its image is unloaded.
+                    unsafe { plugin::declare_variable(call.lease(), variable) };
+                }
+            }
             Entry::Reference { host, name, .. } => {
                 let address = associate(call, loaded, host, POINTER_BYTES, name)?;
                 if call.device().shares_memory() {

@@ -6,6 +6,7 @@ use crate::device::Device;
 use crate::error::Error;
 use crate::invocation::Invocation;
 use crate::{library, loading};
+use frontend::plugin::{self, Language};
 use liboffload::mapping::Lender;
 use liboffload::{DevicePtr, HostRange, Label, MemoryKind};
 use std::ffi::c_int;
@@ -66,7 +67,11 @@ pub(crate) fn mapped_address(routine: Routine, number: c_int, host: usize) -> Op
             None => Some(host),
             Some(on) => {
                 loading::gcc_variables::catch_up(on, routine.site)?;
-                on.lease.data().find(HostRange::at(host)).map(|mapping| mapping.translate(host).0)
+                on.lease.data().find(HostRange::at(host)).map(|mapping| {
+                    let address = mapping.translate(host);
+                    plugin::hand_out(Language::OpenMp, on.lease.device(), address);
+                    address.0
+                })
             }
         })
     })?

@@ -6,8 +6,10 @@
 use crate::caller::Origin;
 use crate::finding::{Kind, Problem, Severity};
 use crate::range_set::RangeSet;
-use host_process::arch::{page_ceil, page_floor, page_size};
+use host_process::arch::{LOADED_ADDRESSES, page_ceil, page_floor, page_size};
 use liboffload::{DeviceId, DeviceKind};
+use rustc_hash::FxHasher;
+use std::hash::Hasher;
 use std::ops::Range;
 use std::ptr::with_exposed_provenance_mut as at;
 use std::sync::Arc;
@@ -42,6 +44,10 @@ impl BlockInfo {
         page_floor(self.addresses.start)..page_ceil(self.addresses.end)
     }
 
+    pub(crate) fn is_scalar(&self) -> bool {
+        self.len() <= WORD && self.host.is_some() && self.name.as_ref().is_none_or(|name| !name.contains(['[', '(']))
+    }
+
     pub(crate) fn mirrors(&self, host: usize) -> bool {
         self.host.is_some_and(|start| host.wrapping_sub(start) < self.len())
     }
@@ -71,11 +77,22 @@ impl std::fmt::Display for BlockInfo {
     }
 }
 
+/// Where a block's memory comes from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Storage {
+    /// It is at the same addresses in this process, and on an isolated device has its pages to itself.
+    Allocated,
+    /// It is a variable of an image, among others. In this process its bytes are at `alias`.
+    Declared { alias: usize },
+}
+
 pub(crate) struct Block {
     pub(crate) info: BlockInfo,
+    pub(crate) storage: Storage,
+    /// Whether the program has got its device address, so that a library may read or write it unseen, at any time.
+    pub(crate) is_handed_out: bool,
     /// What may be unwritten. A kernel may have written it unseen, which the pattern then shows.
     pub(crate) unwritten: RangeSet,
-    is_marked: bool,
     /// Where the snapshot is valid.
     pub(crate) copied: RangeSet,
     snapshot: Vec<u8>,
@@ -97,28 +114,58 @@ impl Block {
         name: Option<String>,
         origin: Arc<Origin>,
     ) -> Self {
-        let info = BlockInfo { device, addresses, host, name, origin };
-        let mut block = Self {
+        let mut block = Self::empty(BlockInfo { device, addresses, host, name, origin }, Storage::Allocated);
+        // At once, since a library may write to it before any kernel runs.
+        if block.info.len() <= MOST_MARKED_BYTES {
+            block.unwritten.insert(block.all());
+            mark(block.info.addresses.clone());
+        }
+        if block.is_watched() {
+            block.surroundings().into_iter().for_each(mark);
+        }
+        block
+    }
+
+    /// A variable whose device copy has its initial value, which the host's had too.
+    ///
+    /// # Safety
+    /// Its bytes must be at `alias` for as long as the block lasts.
+    pub(crate) unsafe fn declared(info: BlockInfo, alias: usize) -> Self {
+        let mut block = Self::empty(info, Storage::Declared { alias });
+        block.copied.insert(block.all());
+        block.snapshot = vec![0; block.info.len()];
+        // SAFETY: the caller vouches for the bytes.
+        let initial = unsafe { bytes_at(alias..alias + block.info.len()) };
+        // A large array that is still zero takes no memory.
+        for (to, from) in block.snapshot.chunks_mut(CHUNK).zip(initial.chunks(CHUNK)).filter(|(to, from)| to != from) {
+            to.copy_from_slice(from);
+        }
+        // Each side starts with addresses of its own.
+        let first = (alias.next_multiple_of(WORD) - alias).min(initial.len());
+        for (index, word) in initial[first..].as_chunks().0.iter().enumerate() {
+            if LOADED_ADDRESSES.contains(&usize::from_ne_bytes(*word)) {
+                block.copied.remove(first + index * WORD..first + (index + 1) * WORD);
+            }
+        }
+        block
+    }
+
+    fn empty(info: BlockInfo, storage: Storage) -> Self {
+        Self {
             info,
+            storage,
+            is_handed_out: false,
             unwritten: RangeSet::default(),
-            is_marked: false,
             copied: RangeSet::default(),
             snapshot: Vec::new(),
             pointers: RangeSet::default(),
             writer: None,
             copied_after: 0,
-        };
-        if block.info.len() <= MOST_MARKED_BYTES {
-            block.unwritten.insert(block.all());
         }
-        if block.is_watched() {
-            block.surroundings().into_iter().for_each(mark);
-        }
-        // Otherwise an upload most likely follows, and nothing can write unseen before a kernel touches it.
-        if host.is_none() || !block.is_watched() {
-            block.mark_unwritten();
-        }
-        block
+    }
+
+    pub(crate) fn is_declared(&self) -> bool {
+        self.storage != Storage::Allocated
     }
 
     pub(crate) fn is_watched(&self) -> bool {
@@ -135,8 +182,13 @@ impl Block {
         addresses.start.clamp(start, end) - start..addresses.end.clamp(start, end) - start
     }
 
+    /// In this process. They have the same place in a page as those that kernels use.
     fn addresses(&self, range: Range<usize>) -> Range<usize> {
-        self.info.addresses.start + range.start..self.info.addresses.start + range.end
+        let start = match self.storage {
+            Storage::Allocated => self.info.addresses.start,
+            Storage::Declared { alias } => alias,
+        };
+        start + range.start..start + range.end
     }
 
     /// Kernels may be changing it, which at worst hides a finding.
@@ -150,7 +202,8 @@ impl Block {
         let start = self.info.host?;
         // SAFETY: the call only says whether the pages exist.
         unsafe {
-            let exists = libc::msync(at(page_floor(start)), self.info.len() + start % page_size(), libc::MS_ASYNC) == 0;
+            let exists = self.is_declared()
+                || libc::msync(at(page_floor(start)), self.info.len() + start % page_size(), libc::MS_ASYNC) == 0;
             exists.then(|| bytes_at(start..start + self.info.len()))
         }
     }
@@ -164,8 +217,32 @@ impl Block {
         changed.flatten().find(|&offset| side[offset] != self.snapshot[offset])
     }
 
+    /// Stands for which words of `range` were copied and now differ on that side.
+    pub(crate) fn changed_words(&self, side: &[u8], range: Range<usize>) -> u64 {
+        let changed = self.copied.within(range).flat_map(|part| {
+            let pairs = side[part.clone()].chunks(WORD).zip(self.snapshot[part.clone()].chunks(WORD));
+            part.step_by(WORD).zip(pairs).filter(|(_, (now, then))| now != then).map(|(offset, _)| offset)
+        });
+        hash_offsets(changed)
+    }
+
+    /// Stands for which parts of `range` nothing wrote.
+    pub(crate) fn unwritten_words(&self, range: Range<usize>) -> u64 {
+        let words = self.aligned_runs::<4>(range);
+        hash_offsets(words.filter(|(_, word)| **word == PATTERN).map(|(offset, _)| offset))
+    }
+
     pub(crate) fn is_unchanged_on_device(&self, range: Range<usize>) -> bool {
         self.first_change(self.on_device(self.all()), range).is_none()
+    }
+
+    /// For a problem that rests on the device's bytes being unchanged. A library may have written the same ones again.
+    pub(crate) fn unless_rewritten(&self, problem: Problem) -> Problem {
+        if !self.is_handed_out {
+            return problem;
+        }
+        let message = problem.message + ", unless a library has written the old value through its device address";
+        Problem { severity: Severity::Warning, message, ..problem }
     }
 
     /// Both sides have just been made the same.
@@ -193,15 +270,9 @@ impl Block {
         }
     }
 
-    pub(crate) fn mark_unwritten(&mut self) {
-        if !std::mem::replace(&mut self.is_marked, true) {
-            self.unwritten.within(self.all()).for_each(|part| mark(self.addresses(part)));
-        }
-    }
-
     /// One or two bytes can match the pattern by chance, so their neighbours must match too.
     pub(crate) fn is_unwritten(&self, range: Range<usize>) -> bool {
-        let Range { start, end } = self.addresses(range.clone());
+        let (start, end) = (self.info.addresses.start + range.start, self.info.addresses.start + range.end);
         let around = start / PATTERN.len() * PATTERN.len()..end.next_multiple_of(PATTERN.len());
         self.unwritten.covers(range) && first_unmarked(self.addresses(self.offsets(around))).is_none()
     }
@@ -209,11 +280,16 @@ impl Block {
     /// The first aligned run of `N` bytes in `range` that nothing wrote.
     pub(crate) fn first_unwritten<const N: usize>(&self, range: Range<usize>) -> Option<usize> {
         let marked: [u8; N] = std::array::from_fn(|index| PATTERN[index % PATTERN.len()]);
-        self.unwritten.within(range).find_map(|part| {
-            let start =
-                (self.addresses(part.clone()).start.next_multiple_of(N) - self.info.addresses.start).min(part.end);
+        self.aligned_runs::<N>(range).find(|(_, run)| **run == marked).map(|(offset, _)| offset)
+    }
+
+    /// Each aligned run of `N` bytes in `range` that may be unwritten, with its offset.
+    fn aligned_runs<const N: usize>(&self, range: Range<usize>) -> impl Iterator<Item = (usize, &[u8; N])> {
+        self.unwritten.within(range).flat_map(|part| {
+            let base = self.info.addresses.start;
+            let start = ((base + part.start).next_multiple_of(N) - base).min(part.end);
             let runs = self.on_device(start..part.end).as_chunks::<N>().0;
-            runs.iter().position(|run| *run == marked).map(|index| start + index * N)
+            runs.iter().enumerate().map(move |(index, run)| (start + index * N, run))
         })
     }
 
@@ -224,10 +300,19 @@ impl Block {
 
     /// The first address around a watched block that was written since the last call.
     pub(crate) fn take_stray_write(&mut self) -> Option<usize> {
+        if self.is_declared() {
+            return None;
+        }
         let found = self.surroundings().into_iter().find_map(first_unmarked)?;
         self.surroundings().into_iter().for_each(mark);
         Some(found)
     }
+}
+
+fn hash_offsets(offsets: impl Iterator<Item = usize>) -> u64 {
+    let mut hasher = FxHasher::default();
+    offsets.for_each(|offset| hasher.write_usize(offset + 1));
+    hasher.finish()
 }
 
 fn first_difference(one: &[u8], other: &[u8]) -> Option<usize> {

@@ -111,9 +111,9 @@ impl Checker {
                 self.report_called(origin.finding(problem), Vec::new());
             }
         }
-        let mut log = lock(&self.log);
-        if log.has_begun() {
-            log.count(Line::Exit);
+        if lock(&self.log).has_begun() {
+            self.note_unmatched_choices();
+            lock(&self.log).count(Line::Exit);
         }
     }
 }

@@ -1,15 +1,18 @@
 //! Finds the variable behind an access outside device memory. The access is certainly wrong, but the variable is only
 //! the likeliest one.
 
-use crate::block::{BlockInfo, WORD};
+use crate::block::{Block, BlockInfo, WORD};
 use crate::finding::{Kind, Problem, Severity};
 use crate::memory::DeviceMemory;
 use frontend::plugin::Pointer;
 use liboffload::DeviceId;
 use liboffload::isolated::{Access, Effect};
+use std::ops::Range;
 
 /// An address further than this from a pointer or a block is taken to have nothing to do with it.
 const REACH: usize = 16 << 30;
+/// A block that the kernel is not known to use is named only if it is this many times nearer.
+const MUCH_NEARER: usize = 64;
 /// Nothing is ever mapped below this.
 const NULL_REACH: usize = 64 << 10;
 /// How much of each block is searched for a pointer.
@@ -26,50 +29,82 @@ pub(crate) fn verb(access: &Access) -> &'static str {
     if access.effect == Effect::Read { "reads" } else { "writes" }
 }
 
-impl IllegalAccess<'_> {
-    /// `touched` has the addresses of the blocks that the kernel has used.
-    pub(crate) fn explain(&self, touched: impl Iterator<Item = usize>) -> Problem {
+impl<'a> IllegalAccess<'a> {
+    /// `touched` has the addresses of the blocks that the kernel has used. Gives that of the block that it overran too.
+    pub(crate) fn explain(&self, touched: impl Iterator<Item = usize>) -> (Option<usize>, Problem) {
+        let touched = Vec::from_iter(touched);
         let (address, verb) = (self.access.address.max(self.access.fault), verb(self.access));
         let (verb, address) =
             if self.access.fault == self.access.instruction { ("calls", self.access.fault) } else { (verb, address) };
         if address < NULL_REACH {
             let name = self.pointers.iter().find(|pointer| pointer.value == 0).and_then(|pointer| pointer.name.clone());
-            return Problem::error(Kind::IllegalAddress, name, format!("the kernel {verb} through a null pointer"));
+            return (
+                None,
+                Problem::error(Kind::IllegalAddress, name, format!("the kernel {verb} through a null pointer")),
+            );
         }
-        self.near_a_block(address, verb).or_else(|| self.on_host(address, verb, touched)).unwrap_or_else(|| {
+        if let Some(problem) = self.in_a_block(address, verb) {
+            return (None, problem);
+        }
+        if let Some(info) = self.overrun_block(address, &touched) {
+            return (Some(info.addresses.start), info.outside(verb, address, Severity::Error));
+        }
+        let problem = self.on_host(address, verb, touched.into_iter()).unwrap_or_else(|| {
             let text = format!("the kernel {verb} address {address:#x}, which is not in the device's memory");
             Problem::error(Kind::IllegalAddress, None, text)
-        })
+        });
+        (None, problem)
     }
 
-    fn near_a_block(&self, address: usize, verb: &str) -> Option<Problem> {
+    /// For an address in another device's block, or in one that has been released. Blocks lie so far apart that an
+    /// overrun hardly ever hits one.
+    fn in_a_block(&self, address: usize, verb: &str) -> Option<Problem> {
         let DeviceMemory { blocks, released, .. } = self.memory;
-        // A section that starts far into its array can be nearer to another block than to the array's start.
-        let skipped = self.pointers.iter().filter_map(|pointer| {
-            let section = pointer.section.filter(|section| (pointer.value..section.0).contains(&address))?;
-            blocks.range(..=section.0).next_back()
-        });
-        if let Some((_, block)) = skipped.min_by_key(|&(&start, _)| start) {
-            return Some(block.info.outside(verb, address, Severity::Error));
+        let is_hit = |info: &BlockInfo| info.device.kind() == self.device.kind() && info.pages().contains(&address);
+        let mut others = blocks.values().filter(|block| block.info.device != self.device && !block.is_declared());
+        if let Some(Block { info, .. }) = others.find(|block| is_hit(&block.info)) {
+            let text = format!("the kernel on device {} {verb} {info} on device {}", self.device, info.device);
+            return Some(info.problem(Kind::IllegalAddress, Severity::Error, text));
         }
-        let distance = |info: &BlockInfo| {
-            info.addresses.start.saturating_sub(address).max(address.saturating_sub(info.addresses.end))
+        released.iter().find(|(info, _)| is_hit(info)).map(|(info, releaser)| after_release(info, verb, &releaser.site))
+    }
+
+    /// The nearest block, of those that the kernel is known to use if one of them is near.
+    fn overrun_block(&self, address: usize, touched: &[usize]) -> Option<&BlockInfo> {
+        let blocks = &self.memory.blocks;
+        let holder = |address: usize| {
+            blocks
+                .range(..=address)
+                .next_back()
+                .map(|(_, block)| block)
+                .filter(|block| address <= block.info.addresses.end)
         };
-        let live = blocks.values().map(|block| (&block.info, None));
-        let all = live.chain(released.iter().map(|(info, releaser)| (info, Some(releaser))));
-        let isolated = all.filter(|(info, _)| info.device.kind() == self.device.kind() && distance(info) < REACH);
-        // Only a hit counts for a released block, whose neighbour may well have been overrun.
-        let (info, releaser) = isolated
-            .filter(|(info, gone)| gone.is_none() || distance(info) == 0)
-            .min_by_key(|(info, _)| distance(info))?;
-        Some(match releaser {
-            Some(releaser) => after_release(info, verb, &releaser.site),
-            None if info.device == self.device => info.outside(verb, address, Severity::Error),
-            None => {
-                let text = format!("the kernel on device {} {verb} {info} on device {}", self.device, info.device);
-                info.problem(Kind::IllegalAddress, Severity::Error, text)
-            }
-        })
+        // An array starts at the kernel's pointer, which can be far before its section.
+        let distance = |block: &Block, pointer: usize| {
+            let Range { start, end } = block.info.addresses;
+            let before = if pointer < start {
+                address.abs_diff(pointer).min(address.abs_diff(start))
+            } else {
+                start.saturating_sub(address)
+            };
+            let is_skipped = (pointer..start).contains(&address);
+            let distance = if address < start { before } else { address.saturating_sub(end) };
+            let reach = if block.is_declared() { block.info.len().max(NULL_REACH) } else { REACH };
+            (block.info.device == self.device && (distance < reach || is_skipped)).then_some(distance)
+        };
+        let nearest = |candidates: &mut dyn Iterator<Item = (&'a Block, usize)>| {
+            let near = candidates.filter_map(|(block, pointer)| Some((distance(block, pointer)?, &block.info)));
+            near.min_by_key(|&(distance, _)| distance)
+        };
+        let whole = |block: &'a Block| (block, block.info.addresses.start);
+        let passed = self.pointers.iter().filter_map(|pointer| {
+            Some((holder(pointer.section.map_or(pointer.value, |section| section.0))?, pointer.value))
+        });
+        let used = nearest(&mut passed.chain(touched.iter().filter_map(|start| blocks.get(start)).map(whole)));
+        let any = nearest(&mut blocks.values().map(whole));
+        // The kernel can reach other blocks too, through attached pointers.
+        let is_much_nearer = |&(distance, _): &(usize, _)| used.is_none_or(|(other, _)| distance < other / MUCH_NEARER);
+        Some(any.filter(is_much_nearer).or(used)?.1)
     }
 
     fn on_host(&self, address: usize, verb: &str, touched: impl Iterator<Item = usize>) -> Option<Problem> {

@@ -5,10 +5,12 @@
 
 mod block;
 mod bounds;
+mod budget;
 mod caller;
 mod callers;
 mod checker;
 mod devices;
+mod exhaustive;
 mod finding;
 mod fixes;
 mod illegal_access;
@@ -20,6 +22,7 @@ mod plugin;
 mod range_set;
 mod report;
 pub mod settings;
+mod variables;
 mod watch;
 
 pub use caller::{Caller, Fix};

@@ -1,9 +1,11 @@
 //! All blocks of device memory, and the checks of copies and releases, which need no look into a kernel.
 
 use crate::block::{Block, BlockInfo, WORD};
+use crate::budget::History;
 use crate::caller::Origin;
 use crate::finding::{Kind, Problem, Severity};
-use liboffload::{DevicePtr, Place};
+use crate::range_set::RangeSet;
+use liboffload::{DeviceId, DevicePtr, Place};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
@@ -11,6 +13,8 @@ use std::sync::Arc;
 
 /// How many released blocks are remembered, to name them.
 const REMEMBERED: usize = 4096;
+/// An address further than this before a block is not taken for the start of its array.
+const LONGEST_SKIP: usize = 1 << 30;
 
 #[derive(Default)]
 pub(crate) struct DeviceMemory {
@@ -18,8 +22,9 @@ pub(crate) struct DeviceMemory {
     pub(crate) blocks: BTreeMap<usize, Block>,
     /// With the construct that released each, the latest first.
     pub(crate) released: VecDeque<(BlockInfo, Arc<Origin>)>,
-    /// How often the kernel at each site has been watched.
-    pub(crate) launches: FxHashMap<String, u64>,
+    /// The pages that have, or had, declared variables. Whatever else is on them is a kernel's to use.
+    pub(crate) variable_pages: FxHashMap<DeviceId, RangeSet>,
+    pub(crate) history: History,
     unwatched_kernels: u64,
 }
 
@@ -46,6 +51,27 @@ impl DeviceMemory {
         (!range.is_empty()).then_some((block, range))
     }
 
+    /// The blocks that have bytes on these pages, from the last to the first.
+    pub(crate) fn on_pages(&self, pages: Range<usize>) -> impl Iterator<Item = &Block> {
+        let before = self.blocks.range(..pages.end).rev().map(|(_, block)| block);
+        before.take_while(move |block| block.info.addresses.end > pages.start)
+    }
+
+    /// The program has got this address, which for a section that starts late in its array is before the block.
+    pub(crate) fn hand_out(&mut self, device: DeviceId, address: usize) {
+        let next = || self.blocks.range(address..).next().filter(|&(start, _)| start - address < LONGEST_SKIP);
+        let holder = self.blocks.range(..=address).next_back().filter(|(_, block)| address < block.info.addresses.end);
+        let mut reached = Vec::from_iter(holder.or_else(next).map(|(&start, _)| start));
+        while let Some(address) = reached.pop() {
+            if let Some((block, _)) = self.find(address, 1).filter(|(block, _)| block.info.device == device)
+                && !std::mem::replace(&mut block.is_handed_out, true)
+            {
+                let attached = block.pointers.within(block.all()).flat_map(|run| block.on_device(run).as_chunks().0);
+                reached.extend(attached.map(|pointer| usize::from_ne_bytes(*pointer)));
+            }
+        }
+    }
+
     pub(crate) fn name_parts(&mut self, parts: &[(DevicePtr, String)]) {
         let (mut names, mut seen) = (BTreeMap::<usize, Vec<&str>>::new(), FxHashSet::default());
         for (address, name) in parts {
@@ -62,12 +88,14 @@ impl DeviceMemory {
 
     /// The bytes that a copy makes the same on a device and on the host, if it is between a mapping's two sides.
     fn mirrored(&mut self, to: Place, from: Place, bytes: usize) -> Option<(&mut Block, Range<usize>)> {
-        let ((Place::Host(host), Place::Device(_, address)) | (Place::Device(_, address), Place::Host(host))) =
+        let ((Place::Host(host), Place::Device(device, address)) | (Place::Device(device, address), Place::Host(host))) =
             (to, from)
         else {
             return None;
         };
-        self.find(address.0, bytes).filter(|(block, range)| block.info.host == Some(host.wrapping_sub(range.start)))
+        self.find(address.0, bytes).filter(|(block, range)| {
+            (block.info.device, block.info.host) == (device, Some(host.wrapping_sub(range.start)))
+        })
     }
 
     pub(crate) fn overwrite(&mut self, address: usize, bytes: usize) {
@@ -120,7 +148,7 @@ impl DeviceMemory {
             Some(writer) => Some(format!("the kernel at {}", writer.site)),
             None => (!block.is_watched() && block.copied_after < self.unwatched_kernels).then(|| "a kernel".to_owned()),
         };
-        let problem = writer.and_then(|writer| {
+        let problem = writer.filter(|_| !block.is_handed_out).and_then(|writer| {
             let offset = block.first_change(block.on_device(block.all()), block.all())?;
             let text = format!("{} is released without a download, though {writer} changed byte {offset}", block.info);
             Some(block.info.problem(Kind::DiscardedResults, Severity::Warning, text))
@@ -136,7 +164,7 @@ impl DeviceMemory {
             let problem = info.problem(Kind::LeftMapped, Severity::Warning, format!("{info} is still mapped at exit"));
             (info.origin, problem)
         };
-        self.blocks.extract_if(.., |_, block| block.info.host.is_some()).map(left).collect()
+        self.blocks.extract_if(.., |_, block| block.info.host.is_some() && !block.is_declared()).map(left).collect()
     }
 }
 
@@ -151,9 +179,9 @@ fn overwritten(block: &Block, range: Range<usize>, unwatched_kernels: u64) -> Op
         from = word.end;
         if is_sure && block.is_unchanged_on_device(word.clone()) {
             let text = format!("the download of {} undoes the host's change to byte {offset}", block.info);
-            return Some(block.info.problem(Kind::OverwrittenHostData, Severity::Error, text));
+            return Some(block.unless_rewritten(block.info.problem(Kind::OverwrittenHostData, Severity::Error, text)));
         }
-        if both_changed.is_none() && host[word.clone()] != *block.on_device(word) {
+        if both_changed.is_none() && !block.is_handed_out && host[word.clone()] != *block.on_device(word) {
             both_changed = Some(offset);
         }
         if both_changed.is_some() && !is_sure {
@@ -168,7 +196,6 @@ fn overwritten(block: &Block, range: Range<usize>, unwatched_kernels: u64) -> Op
 }
 
 fn unwritten_download(block: &mut Block, range: Range<usize>) -> Option<Problem> {
-    block.mark_unwritten();
     // Less than a word is most likely a struct's padding.
     let offset =
         if block.info.len() < WORD { block.first_unwritten::<4>(range) } else { block.first_unwritten::<WORD>(range) }?;

@@ -4,11 +4,13 @@ use crate::caller::Caller;
 use crate::checker::Checker;
 use crate::fixes;
 use frontend::plugin::{
-    CallInfo, Language, MemoryModel, Plugin, Pointer, Routine, RoutineSupervisor, Step, Supervisor,
+    CallInfo, DeclaredVariable, Language, MemoryModel, Plugin, Pointer, Routine, RoutineSupervisor, Step, Supervisor,
 };
 use liboffload::isolated::Watcher;
 use liboffload::mapping::{Item, Presence};
-use liboffload::{Completion, DeviceId, DeviceKind, Error, EventMask, Operation, OperationInfo, Token};
+use liboffload::{
+    Completion, DeviceId, DeviceKind, DevicePtr, Error, EventMask, Lease, Operation, OperationInfo, Token,
+};
 use std::fmt::Display;
 
 struct CheckerPlugin(&'static Checker);
@@ -86,6 +88,20 @@ impl Supervisor for CheckerPlugin {
 
     fn left_to_host(&self, reason: &dyn Display) {
         self.0.note_left_to_host(reason);
+    }
+
+    fn handed_out(&self, device: DeviceId, address: DevicePtr) {
+        frontend::lock(&self.0.memory).hand_out(device, address.0);
+    }
+
+    unsafe fn declare_variable(&self, lease: &Lease, variable: DeclaredVariable<'_>) {
+        let call = CallInfo { language: variable.language, construct: "declare", site: &"", device_number: 0 };
+        // SAFETY: the caller's promise is the one needed.
+        unsafe { self.0.declare_variable(caller(&call), lease, variable) };
+    }
+
+    fn forget_variable(&self, device: DeviceId, address: DevicePtr) {
+        self.0.forget_variable(device, address);
     }
 
     fn of_routines(&self) -> Option<&dyn RoutineSupervisor> {

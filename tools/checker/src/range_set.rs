@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 /// The end of each run by its start. Runs neither overlap nor touch.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct RangeSet(BTreeMap<usize, usize>);
 
 impl RangeSet {

@@ -1,19 +1,26 @@
 //! Judges the accesses of one kernel.
 
 use crate::block::{Block, WORD};
+use crate::budget::{Budget, Doubt, Key};
 use crate::caller::{Caller, Origin};
 use crate::checker::Checker;
+use crate::exhaustive;
 use crate::finding::{Kind, Problem, Severity};
 use crate::illegal_access::{self, IllegalAccess};
 use crate::log::Entry;
-use crate::pages::{Pages, StepBudget};
+use crate::memory::DeviceMemory;
+use crate::pages::{self, Doubts, Pages};
 use frontend::lock;
 use frontend::plugin::Pointer;
+use host_process::arch::{page_floor, page_size};
 use liboffload::DeviceId;
 use liboffload::isolated::{Access, CodePlace, Effect, Verdict};
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
+
+const SAMPLED_BY_LIBRARY: &str = "launches in which a routine such as memcpy, or a masked load, may have read stale or \
+    unwritten data, which is not checked (building with -O0 avoids most)";
 
 /// One launch on an isolated device. Dropping it, once the kernel has ended, reports what was found.
 pub struct Watch<'a> {
@@ -21,11 +28,15 @@ pub struct Watch<'a> {
     device: DeviceId,
     origin: Arc<Origin>,
     pointers: &'a [Pointer],
-    budget: StepBudget,
+    /// The site and the first instruction that faulted, which tells apart the kernels of one template.
+    kernel: Option<Key>,
+    budget: Budget,
     /// By the block's address.
     touched: BTreeMap<usize, Pages>,
-    /// The surest of each kind for each block.
-    problems: Vec<(usize, Problem)>,
+    /// The surest of each kind for each block, by its address.
+    problems: Vec<(Option<usize>, Problem)>,
+    /// Whether a read that may be wrong could not be judged.
+    has_unjudged_read: bool,
 }
 
 impl Checker {
@@ -33,83 +44,145 @@ impl Checker {
     pub fn watch<'a>(&'a self, caller: Caller<'_>, device: DeviceId, pointers: &'a [Pointer]) -> Watch<'a> {
         let origin = caller.to_origin();
         lock(&self.log).count(Entry::WatchedKernel);
-        let number =
-            *lock(&self.memory).launches.entry(origin.site.clone()).and_modify(|count| *count += 1).or_insert(1);
-        let budget = StepBudget::for_launch(number);
-        Watch { checker: self, device, origin, pointers, budget, touched: BTreeMap::new(), problems: Vec::new() }
+        lock(&self.memory).history.begin_launch();
+        Watch {
+            checker: self,
+            device,
+            budget: Budget::new(exhaustive::thoroughness_at(&origin.site)),
+            origin,
+            pointers,
+            kernel: None,
+            touched: BTreeMap::new(),
+            problems: Vec::new(),
+            has_unjudged_read: false,
+        }
     }
 }
+
+/// A problem, and the address of the block that it is about.
+type Found = Vec<(Option<usize>, Problem)>;
 
 impl Watch<'_> {
     /// The [`liboffload::isolated::Watcher`] for the launch.
     pub fn judge(&mut self, access: &Access, place: Option<CodePlace<'_>>) -> Verdict {
-        let mut memory = lock(&self.checker.memory);
-        let candidate = memory.blocks.range_mut(..=access.fault | (host_process::arch::page_size() - 1)).next_back();
-        let found = candidate
-            .filter(|(_, block)| block.info.device == self.device && block.info.pages().contains(&access.fault));
-        let (key, problem, verdict) = match found {
-            Some((&key, block)) => {
-                let pages = self.touched.entry(key).or_insert_with(|| Pages::new(block));
-                // A library's routines read more than they use, and copy bytes without minding what is in them.
-                let problem = (access.bytes > 0 && place.is_some()).then(|| examine(block, access)).flatten();
-                if access.effect != Effect::Read {
-                    block.writer = Some(Arc::clone(&self.origin));
-                }
-                (key, problem, pages.decide(block, access, &mut self.budget))
-            }
-            None => {
-                let illegal = IllegalAccess { memory: &memory, device: self.device, pointers: self.pointers, access };
-                (0, Some(illegal.explain(self.touched.keys().copied())), Verdict::Stop)
-            }
-        };
+        let (mut memory, mut found) = (lock(&self.checker.memory), Found::new());
+        let verdict = self.decide(&mut memory, access, place, &mut found).unwrap_or_else(|| {
+            let illegal = IllegalAccess { memory: &memory, device: self.device, pointers: self.pointers, access };
+            found.push(illegal.explain(self.touched.keys().copied()));
+            Verdict::Stop
+        });
         drop(memory);
-        if let Some(problem) = problem.filter(|problem| self.is_new(key, problem)) {
-            let accessed_at = place.map(|place| self.checker.lines.of(place)).unwrap_or_default();
-            self.keep(key, Problem { accessed_at, ..problem });
+        for (block, problem) in found {
+            self.keep(block, problem, place);
         }
         verdict
     }
 
-    fn is_new(&self, key: usize, problem: &Problem) -> bool {
-        !self
-            .problems
-            .iter()
-            .any(|(block, known)| (*block, known.kind) == (key, problem.kind) && known.severity <= problem.severity)
+    /// `None` for an access outside the device's memory.
+    fn decide(
+        &mut self,
+        memory: &mut DeviceMemory,
+        access: &Access,
+        place: Option<CodePlace<'_>>,
+        found: &mut Found,
+    ) -> Option<Verdict> {
+        let page = page_floor(access.fault)..page_floor(access.fault).saturating_add(page_size());
+        let own = memory.on_pages(page.clone()).filter(|block| block.info.device == self.device);
+        // Only declared variables share a page.
+        let starts = Vec::from_iter(own.map(|block| block.info.addresses.start));
+        let had_variables = || memory.variable_pages.get(&self.device).is_some_and(|pages| pages.covers(page.clone()));
+        if !access.can_step || starts.is_empty() && !had_variables() {
+            return None;
+        }
+        let kernel = *self.kernel.get_or_insert_with(|| Key::of((&self.origin.site, access.instruction)));
+        let (DeviceMemory { blocks, history, .. }, mut is_stepped) = (memory, false);
+        for &start in &starts {
+            let block = blocks.get_mut(&start)?;
+            let pages = self.touched.entry(start).or_insert_with(|| {
+                let mut pages = Pages::new(block, kernel, history);
+                Doubt::ALL
+                    .map(Doubt::kind)
+                    .into_iter()
+                    .filter(|&kind| !self.checker.wants(kind))
+                    .for_each(|kind| pages.settle(kind));
+                pages
+            });
+            let doubts = pages.doubts_at(block, access);
+            let is_hit =
+                !block.is_declared() || !block.offsets(access.address..access.address + access.bytes.max(1)).is_empty();
+            if is_hit && access.bytes == 0 {
+                self.has_unjudged_read |=
+                    access.effect != Effect::Write && doubts.iter().any(|doubt| doubt != Doubt::Edge);
+            } else if is_hit && let Some(problem) = examine(block, access, doubts) {
+                // A library's routines read more than they use, and copy bytes without minding what is in them.
+                if place.is_none() {
+                    self.has_unjudged_read |= problem.kind != Kind::OutsideSection;
+                } else {
+                    if problem.severity == Severity::Error {
+                        pages.settle(problem.kind);
+                    }
+                    found.push((Some(start), problem));
+                }
+            }
+            if is_hit && access.effect != Effect::Read {
+                block.writer = Some(Arc::clone(&self.origin));
+                pages::note_write(block, access, doubts);
+            }
+            is_stepped = is_stepped || pages.wants_step(block, access, &mut self.budget, history);
+        }
+        if is_stepped {
+            return Some(Verdict::Step);
+        }
+        let mut run = page;
+        for start in &starts {
+            run = self.touched.get_mut(start)?.open(blocks.get_mut(start)?, access, &self.budget, history);
+        }
+        let Range { start, end } = run;
+        Some(if access.effect == Effect::Read {
+            Verdict::OpenForReading { start, end }
+        } else {
+            Verdict::Open { start, end }
+        })
     }
 
-    fn keep(&mut self, key: usize, problem: Problem) {
-        // The access that ends a kernel is often the last of a series.
-        let is_same = |block: usize, known: &Problem| {
-            known.kind == problem.kind
-                && (block == key || (&known.variable, &known.mapped_at) == (&problem.variable, &problem.mapped_at))
-        };
-        self.problems.retain(|(block, known)| !is_same(*block, known) || known.severity <= problem.severity);
-        if !self.problems.iter().any(|(block, known)| is_same(*block, known)) {
-            self.problems.push((key, problem));
+    /// The access that ends a kernel is often the last of a series, which is one problem.
+    fn keep(&mut self, block: Option<usize>, problem: Problem, place: Option<CodePlace<'_>>) {
+        let is_same = |known: &(Option<usize>, Problem)| (known.0, known.1.kind) == (block, problem.kind);
+        self.problems.retain(|known| !is_same(known) || known.1.severity <= problem.severity);
+        if !self.problems.iter().any(is_same) {
+            let accessed_at = place.map(|place| self.checker.lines.of(place)).unwrap_or_default();
+            self.problems.push((block, Problem { accessed_at, ..problem }));
         }
     }
 }
 
 impl Drop for Watch<'_> {
     fn drop(&mut self) {
-        for key in std::mem::take(&mut self.touched).into_keys() {
-            let stray_write = lock(&self.checker.memory).blocks.get_mut(&key).and_then(|block| {
-                let address = block.take_stray_write()?;
-                Some(block.info.outside("writes", address, Severity::Error))
-            });
-            if let Some(problem) = stray_write {
-                self.keep(key, problem);
+        let (mut memory, mut found, mut left) = (lock(&self.checker.memory), Found::new(), Doubts::default());
+        for (start, pages) in std::mem::take(&mut self.touched) {
+            pages.end(&mut memory.history).for_each(|doubt| left.add(doubt));
+            if let Some(block) = memory.blocks.get_mut(&start)
+                && let Some(address) = block.take_stray_write()
+            {
+                found.push((Some(start), block.info.outside("writes", address, Severity::Error)));
             }
         }
+        drop(memory);
+        for (block, problem) in found {
+            self.keep(block, problem, None);
+        }
         self.problems.drain(..).for_each(|(_, problem)| self.checker.report(&self.origin, problem));
+        let sampled = left.iter().map(Doubt::sampled).chain(self.has_unjudged_read.then_some(SAMPLED_BY_LIBRARY));
+        sampled.for_each(|what| self.checker.note_sampled(what));
     }
 }
 
 /// A compiler may load a whole vector to use a part of it, so such a load is surely wrong only if each word of it is.
-fn examine(block: &Block, access: &Access) -> Option<Problem> {
+fn examine(block: &Block, access: &Access, doubts: Doubts) -> Option<Problem> {
     let addresses = access.address..access.address + access.bytes;
     let (range, info) = (block.offsets(addresses.clone()), &block.info);
-    if range.len() < addresses.len() {
+    let is_inside = range.len() == addresses.len();
+    if !is_inside && !block.is_declared() {
         let is_sure = range.is_empty() || access.effect != Effect::Read;
         let first = if addresses.start < info.addresses.start {
             addresses.start
@@ -126,7 +199,7 @@ fn examine(block: &Block, access: &Access) -> Option<Problem> {
     let words = || range.clone().step_by(WORD).map(|start| start..range.end.min(start + WORD));
     let test = |kind, what: &str, is_wrong: &dyn Fn(&Range<usize>) -> bool| {
         let offset = words().find(is_wrong)?.start;
-        let (verb, severity) = if words().all(|word| is_wrong(&word)) {
+        let (verb, severity) = if is_inside && words().all(|word| is_wrong(&word)) {
             ("reads", Severity::Error)
         } else {
             ("may read", Severity::Warning)
@@ -135,11 +208,16 @@ fn examine(block: &Block, access: &Access) -> Option<Problem> {
     };
     test(Kind::UnwrittenRead, "nothing has written on the device", &|word| block.is_unwritten(word.clone())).or_else(
         || {
-            let host = block.on_host()?;
+            let host = doubts.has(Doubt::Stale).then(|| block.on_host())??;
             let is_stale = |word: &Range<usize>| {
                 block.first_change(host, word.clone()).is_some() && block.is_unchanged_on_device(word.clone())
             };
-            test(Kind::StaleRead, "the host has changed since it was last copied", &is_stale)
+            let what = if block.is_declared() {
+                "the host has changed, with no update since"
+            } else {
+                "the host has changed since it was last copied"
+            };
+            test(Kind::StaleRead, what, &is_stale).map(|problem| block.unless_rewritten(problem))
         },
     )
 }

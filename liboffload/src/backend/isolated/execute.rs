@@ -97,6 +97,18 @@ impl Isolated {
         })
     }
 
+    /// No watched kernel runs meanwhile, which could write to the pages as they move.
+    pub(super) fn share_variable(&self, variable: Range<usize>, accept: &mut dyn FnMut(usize)) -> Result<()> {
+        let _no_kernel = lock(&self.watch_lock);
+        let request = Message::Share { start: variable.start, end: variable.end };
+        match self.link.with_slot(|helper| helper.ask(request, &[]))? {
+            Message::Shared { at } => accept(at),
+            Message::Done => {}
+            _ => return Err(Error::Unsupported { device: self.link.device, what: "fit a variable in shared memory" }),
+        }
+        Ok(())
+    }
+
     /// The arguments must fit a message.
     fn launch(&self, function: &Function, arguments: &[usize], mut watcher: Option<&mut Watcher<'_>>) -> Result<()> {
         let bytes = size_of_val(arguments);

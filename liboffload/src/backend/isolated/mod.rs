@@ -74,6 +74,10 @@ impl Backend for Arc<Isolated> {
         Ok(Arc::new(module::RemoteImage::load(self, image, imports)?))
     }
 
+    fn watch_variable(&self, address: DevicePtr, bytes: usize, accept: &mut dyn FnMut(usize)) -> Result<()> {
+        self.share_variable(address.0..address.0 + bytes, accept)
+    }
+
     fn locate(&self, function: usize) -> Option<Result<usize>> {
         Some(self.locate_in_helper(function))
     }

@@ -2,7 +2,9 @@
 
 use liboffload::isolated::Watcher;
 use liboffload::mapping::Batch;
-use liboffload::{Completion, DeviceId, DeviceKind, DevicePtr, Error, EventMask, Lease, OperationInfo, Token};
+use liboffload::{
+    Completion, DeviceId, DeviceKind, DevicePtr, Error, EventMask, HostRange, Lease, OperationInfo, Token,
+};
 use std::ffi::c_int;
 use std::fmt::Display;
 
@@ -81,10 +83,35 @@ pub trait Supervisor: Sync {
     /// Work that is meant for a device runs on the host, for this reason.
     fn left_to_host(&self, reason: &dyn Display);
 
+    /// The program has got this device address of mapped data, so a library may use that data unseen from now on.
+    fn handed_out(&self, _device: DeviceId, _address: DevicePtr) {}
+
+    /// See [`declare_variable`](super::declare_variable).
+    ///
+    /// # Safety
+    /// As for that function.
+    unsafe fn declare_variable(&self, _lease: &Lease, _variable: DeclaredVariable<'_>) {}
+
+    /// See [`forget_variable`](super::forget_variable).
+    fn forget_variable(&self, _device: DeviceId, _address: DevicePtr) {}
+
     /// Itself, if it also supervises the C interface.
     fn of_routines(&self) -> Option<&dyn RoutineSupervisor> {
         None
     }
+}
+
+/// A variable that has a copy in an image for as long as that is loaded.
+#[derive(Clone, Copy)]
+pub struct DeclaredVariable<'a> {
+    /// Whose directive declares it.
+    pub language: Language,
+    /// The host's copy.
+    pub host: HostRange,
+    /// The address at which kernels use the device's copy.
+    pub address: DevicePtr,
+    /// What messages call it.
+    pub name: &'a str,
 }
 
 /// A call of the C interface.

@@ -9,9 +9,11 @@ mod interest;
 mod interface;
 
 pub use interest::{are_idle, wake};
-pub use interface::{CallInfo, Language, MemoryModel, Plugin, Pointer, Routine, RoutineSupervisor, Step, Supervisor};
+pub use interface::{
+    CallInfo, DeclaredVariable, Language, MemoryModel, Plugin, Pointer, Routine, RoutineSupervisor, Step, Supervisor,
+};
 
-use liboffload::{Completion, Error, EventMask, Listen, ListenerRef, OperationInfo, Token};
+use liboffload::{Completion, DeviceId, DevicePtr, Error, EventMask, Lease, Listen, ListenerRef, OperationInfo, Token};
 use smallvec::SmallVec;
 use std::fmt::Display;
 use std::sync::OnceLock;
@@ -45,6 +47,34 @@ pub fn supervisor() -> Option<&'static dyn Supervisor> {
 pub fn left_to_host(reason: impl Display) {
     if let Some(supervisor) = supervisor() {
         supervisor.left_to_host(&reason);
+    }
+}
+
+/// Tells the supervisor, if there is one, that the program has got this device address of mapped data.
+#[inline]
+pub fn hand_out(language: Language, device: DeviceId, address: DevicePtr) {
+    if !are_idle(language)
+        && let Some(supervisor) = supervisor()
+    {
+        supervisor.handed_out(device, address);
+    }
+}
+
+/// Tells the supervisor, if there is one, of a variable whose device copy still has its initial value.
+///
+/// # Safety
+/// Both copies must be valid until [`forget_variable`] is called.
+pub unsafe fn declare_variable(lease: &Lease, variable: DeclaredVariable<'_>) {
+    if let Some(supervisor) = supervisor() {
+        // SAFETY: the caller's promise is the one needed.
+        unsafe { supervisor.declare_variable(lease, variable) };
+    }
+}
+
+/// Undoes [`declare_variable`] for the device's copy at `address`, before its image is unloaded.
+pub fn forget_variable(device: DeviceId, address: DevicePtr) {
+    if let Some(supervisor) = supervisor() {
+        supervisor.forget_variable(device, address);
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod requests;
 mod traps;
+mod variables;
 
 pub use traps::{Decoder, Instruction, Registers};
 

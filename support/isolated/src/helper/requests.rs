@@ -45,9 +45,12 @@ pub(super) fn serve_slot(slot: &'static Slot, alias_offset: usize) {
                     let function = std::mem::transmute::<usize, HelperFunction>(function);
                     answer(Message::Returned(function(words.as_ptr(), words.len())), &[]);
                 }
-                Message::Read { from, bytes } => answer(Message::Done, std::slice::from_raw_parts(at(from), bytes)),
+                Message::Share { start, end } => answer(traps::share_variable(start..end), &[]),
+                Message::Read { from, bytes } => {
+                    answer(Message::Done, std::slice::from_raw_parts(at(traps::unwatched(from, bytes)), bytes));
+                }
                 Message::Write { to, bytes } => {
-                    ptr::copy(slot.payload(bytes).as_ptr(), at(to), bytes);
+                    ptr::copy(slot.payload(bytes).as_ptr(), at(traps::unwatched(to, bytes)), bytes);
                     answer(Message::Done, &[]);
                 }
                 Message::Load { image, image_bytes, bytes } => {
@@ -56,7 +59,8 @@ pub(super) fn serve_slot(slot: &'static Slot, alias_offset: usize) {
                     flush_and_answer(message, &text);
                 }
                 Message::Unload { handle } => {
-                    drop(Box::<SharedObject>::from_raw(at(handle)));
+                    let object = Box::<SharedObject>::from_raw(at(handle));
+                    traps::unload(object.base(), || drop(object));
                     flush_and_answer(Message::Done, &[]);
                 }
                 _ => unreachable!("the program starts with no other message"),

@@ -1,14 +1,16 @@
 //! Catches a kernel's faults. A watched kernel's go to the program for a verdict, and any other ends the helper.
 //!
 //! To step, the instruction's base register is moved to a second mapping of device memory for that one instruction.
-//! Unprotecting the page instead would let other threads through unseen.
+//! Unprotecting the page lets other threads through unseen, so that is only for an instruction without such a register.
 
+use super::variables::{MovedSegment, Segment, VariablePages};
 use crate::protocol::{Access, Effect, LaunchMode, Message, Region, Slot, Verdict};
-use host_process::arch::{FaultKind, SignalContext};
+use host_process::arch::{FaultKind, SignalContext, page_floor, page_size};
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::ops::Range;
+use std::sync::atomic::Ordering;
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 pub use host_process::arch::Registers;
 
@@ -30,29 +32,44 @@ pub struct Instruction {
     pub replaces_base: bool,
 }
 
+const OPEN: c_int = libc::PROT_READ | libc::PROT_WRITE;
+
 struct Setup {
     region: &'static Region,
     /// From device memory to its second mapping, the alias.
-    alias_offset: i64,
+    alias_offset: usize,
     decoder: Decoder,
+    /// Its lock lets one fault at a time use the slot.
+    state: Mutex<State>,
+}
+
+struct State {
+    /// The slot of the kernel that is watched.
+    watched: Option<&'static Slot>,
+    is_protected: bool,
+    variables: VariablePages,
+    /// The pages that are unprotected for one instruction.
+    opened_for_step: Vec<usize>,
 }
 
 static SETUP: OnceLock<Setup> = OnceLock::new();
-/// The slot of the kernel that is watched. Its lock lets one fault at a time use the slot.
-static WATCHED: Mutex<Option<&'static Slot>> = Mutex::new(None);
-static IS_PROTECTED: AtomicBool = AtomicBool::new(false);
 
 /// An instruction that is being single-stepped.
 #[derive(Clone, Copy)]
-struct Step {
-    /// The register that points into the alias, unless the instruction overwrites it.
-    register_to_restore: Option<usize>,
+enum Step {
+    /// With the register that points into the alias and how far it was moved, unless the instruction overwrites it.
+    InAlias(Option<(usize, i64)>),
+    /// It may yet fault on a further page.
+    InPlace,
 }
 
 thread_local!(static STEP: Cell<Option<Step>> = const { Cell::new(None) });
 
 pub(super) fn install(region: &'static Region, alias_offset: usize, decoder: Decoder) {
-    _ = SETUP.set(Setup { region, alias_offset: alias_offset as i64, decoder });
+    let Range { start, end } = region.room_for_variables();
+    let variables = VariablePages::new(start.wrapping_add(alias_offset)..end.wrapping_add(alias_offset));
+    let state = Mutex::new(State { watched: None, is_protected: false, variables, opened_for_step: Vec::new() });
+    _ = SETUP.set(Setup { region, alias_offset, decoder, state });
     for signal in [libc::SIGSEGV, libc::SIGBUS, libc::SIGTRAP, libc::SIGILL, libc::SIGFPE, libc::SIGABRT] {
         // SAFETY: the record is plain integers, and the handler has the type that the flag calls for.
         unsafe {
@@ -63,88 +80,171 @@ pub(super) fn install(region: &'static Region, alias_offset: usize, decoder: Dec
     }
 }
 
+impl Setup {
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn protect_all(&self, state: &State, protection: c_int) {
+        for pages in state.variables.runs().chain([self.region.device_memory()]) {
+            protect(pages, protection);
+        }
+    }
+
+    /// Where the first of these addresses is in the alias, if all of them are in memory that a watch protects.
+    fn alias_of(&self, state: &State, addresses: Range<usize>) -> Option<usize> {
+        let in_region = self.region.holds(addresses.start).then(|| addresses.start.wrapping_add(self.alias_offset));
+        in_region.or_else(|| state.variables.alias_of(addresses))
+    }
+
+    fn unprotect(&self, state: &State, pages: Range<usize>, protection: c_int) {
+        if !protect(pages, protection) {
+            // A process can have only so many mappings. Protecting everything merges them, and the instruction faults again.
+            self.protect_all(state, libc::PROT_NONE);
+        }
+    }
+}
+
+/// Gives whether it worked.
+fn protect(pages: Range<usize>, protection: c_int) -> bool {
+    // SAFETY: the pages are device memory or have an image's variables, and faults on both are handled.
+    unsafe { libc::mprotect(pages.start as *mut _, pages.len(), protection) == 0 }
+}
+
+fn page_at(address: usize) -> Range<usize> {
+    page_floor(address)..page_floor(address) + page_size()
+}
+
 pub(super) fn run_kernel(slot: &'static Slot, mode: LaunchMode, kernel: impl FnOnce()) {
-    let region = SETUP.wait().region;
-    let mut watched = WATCHED.lock().unwrap_or_else(PoisonError::into_inner);
+    let setup = SETUP.wait();
+    let mut state = setup.state();
     if mode == LaunchMode::Unwatched {
         // A launch that sets up another image must not open the pages of a kernel that is being watched.
-        if watched.is_none() && IS_PROTECTED.swap(false, Ordering::Relaxed) {
-            protect_all(region, libc::PROT_READ | libc::PROT_WRITE);
+        if state.watched.is_none() && std::mem::take(&mut state.is_protected) {
+            setup.protect_all(&state, OPEN);
         }
-        drop(watched);
+        drop(state);
         return kernel();
     }
-    IS_PROTECTED.store(true, Ordering::Relaxed);
-    protect_all(region, libc::PROT_NONE);
-    *watched = Some(slot);
-    drop(watched);
+    setup.protect_all(&state, libc::PROT_NONE);
+    (state.watched, state.is_protected) = (Some(slot), true);
+    drop(state);
     kernel();
-    *WATCHED.lock().unwrap_or_else(PoisonError::into_inner) = None;
+    setup.state().watched = None;
 }
 
-fn protect_all(region: &Region, protection: c_int) {
-    let memory = region.device_memory();
-    // SAFETY: only kernels use that part, and their faults are handled.
-    unsafe { libc::mprotect(memory.start as *mut _, memory.len(), protection) };
+/// Answers [`Message::Share`].
+///
+/// # Safety
+/// No thread may be writing to the variable's pages.
+pub(super) unsafe fn share_variable(variable: Range<usize>) -> Message {
+    let setup = SETUP.wait();
+    let Some(segment) = Segment::holding(variable.start) else { return Message::Done };
+    // SAFETY: the caller's promise is the one needed.
+    match unsafe { setup.state().variables.share(segment, variable) } {
+        Some(alias) => Message::Shared { at: alias.wrapping_sub(setup.alias_offset) },
+        None => Message::Failed { bytes: 0 },
+    }
 }
 
-/// Only a kernel raises these signals, so they never interrupt this module's code.
+/// An address of the same bytes at which a copy does not count as a kernel's access.
+pub(super) fn unwatched(address: usize, bytes: usize) -> usize {
+    SETUP.wait().state().variables.alias_of(address..address + bytes).unwrap_or(address)
+}
+
+/// Stops watching the variables of the object at this load address, which `close` then unloads.
+pub(super) fn unload(object: usize, close: impl FnOnce()) {
+    let mut state = SETUP.wait().state();
+    let before = Vec::from_iter(state.variables.runs());
+    let segments = state.variables.remove(object);
+    for pages in before.into_iter().filter(|pages| state.variables.alias_of(pages.clone()).is_none()) {
+        protect(pages, OPEN);
+    }
+    drop(state);
+    close();
+    segments.into_iter().for_each(MovedSegment::discard);
+}
+
+/// Only an image's code and its libraries raise these signals, so they never interrupt this module's code.
 extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
     let setup = SETUP.wait();
     // SAFETY: the system passes both records, and `errno` is this thread's.
     let (address, mut context, errno) =
         unsafe { ((*info).si_addr().addr(), SignalContext::from_raw(context), *libc::__errno_location()) };
-    match (signal, STEP.take()) {
-        (libc::SIGTRAP, Some(step)) => {
-            if let Some(base) = step.register_to_restore {
-                let base = &mut context.registers()[base];
-                *base = base.wrapping_sub(setup.alias_offset);
-            }
-            context.stop_single_stepping();
-        }
-        (libc::SIGSEGV, None) => on_fault(setup, address, &mut context),
+    match (signal, STEP.get()) {
+        (libc::SIGTRAP, Some(step)) => end_step(setup, step, &mut context),
+        (libc::SIGSEGV, None | Some(Step::InPlace)) => on_fault(setup, address, &mut context),
         _ => crash(setup, signal, address),
     }
     // SAFETY: as above.
     unsafe { *libc::__errno_location() = errno };
 }
 
+fn end_step(setup: &Setup, step: Step, context: &mut SignalContext<'_>) {
+    match step {
+        Step::InAlias(None) => {}
+        Step::InAlias(Some((base, distance))) => {
+            let register = &mut context.registers()[base];
+            *register = register.wrapping_sub(distance);
+        }
+        // Another thread whose page this closes too soon faults again.
+        Step::InPlace => {
+            let mut state = setup.state();
+            while let Some(page) = state.opened_for_step.pop() {
+                protect(page_at(page), libc::PROT_NONE);
+            }
+        }
+    }
+    STEP.set(None);
+    context.stop_single_stepping();
+}
+
 fn on_fault(setup: &Setup, fault: usize, context: &mut SignalContext<'_>) {
-    let watched = WATCHED.lock().unwrap_or_else(PoisonError::into_inner);
-    let Some(slot) = *watched else { crash(setup, libc::SIGSEGV, fault) };
-    let kind = context.fault_kind();
+    let (mut state, kind) = (setup.state(), context.fault_kind());
+    let Some(slot) = state.watched else {
+        // Libraries use an image's data between kernels too, as libomp's threads do on their way out of a barrier.
+        if kind == FaultKind::Fetch || state.variables.alias_of(page_at(fault)).is_none() {
+            crash(setup, libc::SIGSEGV, fault);
+        }
+        return setup.unprotect(&state, page_at(fault), OPEN);
+    };
     let decoded = if kind == FaultKind::Fetch { None } else { (setup.decoder)(context.registers(), fault) };
     let effect = if kind == FaultKind::Write { Effect::Write } else { Effect::Read };
     let Instruction { address, bytes, effect, base, replaces_base } =
         decoded.unwrap_or(Instruction { address: fault, bytes: 0, effect, base: None, replaces_base: false });
     let instruction = context.instruction_address();
-    let access = Access { fault, address, bytes, effect, instruction, can_step: base.is_some() };
+    // Of a string instruction's two places, the decoder may have described the one that is only read.
+    let is_other_place = kind == FaultKind::Write && effect == Effect::Read;
+    let (address, bytes, effect) = if is_other_place { (fault, 0, Effect::Write) } else { (address, bytes, effect) };
+    let can_step = kind != FaultKind::Fetch && setup.alias_of(&state, page_at(fault)).is_some();
+    let access = Access { fault, address, bytes, effect, instruction, can_step };
     // SAFETY: the turn is the helper's while its kernel runs, and the lock makes it this thread's.
     let answer = unsafe {
         slot.send(&slot.to_program, Message::Trapped(access), &[]);
         slot.to_helper.wait_forever();
         slot.message()
     };
-    match (answer, base) {
-        (Message::Judged(Verdict::Step), Some(base)) => {
-            let register = &mut context.registers()[base];
-            *register = register.wrapping_add(setup.alias_offset);
+    match answer {
+        _ if !can_step => crash(setup, libc::SIGSEGV, address),
+        Message::Judged(Verdict::Step) => {
+            // Beside a variable's pages, the alias does not have the object's data.
+            let is_bounded = bytes > 0 || setup.region.holds(fault);
+            let alias = setup.alias_of(&state, address..address + bytes).filter(|_| is_bounded && STEP.get().is_none());
+            let step = if let Some((base, alias)) = base.zip(alias) {
+                let (register, distance) = (&mut context.registers()[base], alias.wrapping_sub(address) as i64);
+                *register = register.wrapping_add(distance);
+                Step::InAlias((!replaces_base).then_some((base, distance)))
+            } else {
+                state.opened_for_step.push(fault);
+                setup.unprotect(&state, page_at(fault), if effect == Effect::Read { libc::PROT_READ } else { OPEN });
+                Step::InPlace
+            };
+            STEP.set(Some(step));
             context.start_single_stepping();
-            STEP.set(Some(Step { register_to_restore: (!replaces_base).then_some(base) }));
         }
-        (Message::Judged(Verdict::OpenForReading { start, end }), _) => unprotect(setup, start, end, libc::PROT_READ),
-        (Message::Judged(Verdict::Open { start, end }), _) => {
-            unprotect(setup, start, end, libc::PROT_READ | libc::PROT_WRITE);
-        }
+        Message::Judged(Verdict::OpenForReading { start, end }) => setup.unprotect(&state, start..end, libc::PROT_READ),
+        Message::Judged(Verdict::Open { start, end }) => setup.unprotect(&state, start..end, OPEN),
         _ => crash(setup, libc::SIGSEGV, address),
-    }
-}
-
-fn unprotect(setup: &Setup, start: usize, end: usize, protection: c_int) {
-    // SAFETY: as in `protect_all`.
-    if unsafe { libc::mprotect(start as *mut _, end - start, protection) } != 0 {
-        // A process can have only so many mappings. Protecting everything merges them, and the instruction faults again.
-        protect_all(setup.region, libc::PROT_NONE);
     }
 }
 

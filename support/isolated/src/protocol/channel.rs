@@ -101,6 +101,10 @@ pub enum Message {
     Call { function: usize, bytes: usize },
     /// What it has returned.
     Returned(usize),
+    /// Move a variable's pages to shared memory. The answer is `Done` for a constant, and `Failed` if there is no room.
+    Share { start: usize, end: usize },
+    /// Where the variable's bytes are in device memory.
+    Shared { at: usize },
 }
 
 /// How a function that runs on the host's processors takes the words of its launch.

@@ -111,6 +111,13 @@ impl Region {
         self.start + page_ceil(size_of::<Channel>())..self.start + self.bytes
     }
 
+    /// The start of device memory, which the helper hands out. It also keeps the program's blocks so far in that no index
+    /// below a section's start meets the channel.
+    pub fn room_for_variables(&self) -> std::ops::Range<usize> {
+        let start = self.device_memory().start;
+        start..self.start + page_ceil(self.bytes / 16).max(2 * (start - self.start))
+    }
+
     /// Whether `address` is in device memory.
     #[inline]
     pub fn holds(&self, address: usize) -> bool {

@@ -52,6 +52,9 @@ pub const COUNTER_CLOCK_SOURCE: &str = "tsc";
 /// Where a process can have memory. Linux maps nothing lower, and user space ends there even with five-level paging.
 pub const USER_ADDRESSES: Range<usize> = 1 << 16..1 << 56;
 
+/// Where Linux puts a position-independent program's code, libraries and heap. Few numbers look like these addresses.
+pub const LOADED_ADDRESSES: Range<usize> = 1 << 40..1 << 47;
+
 /// DWARF's number for the stack pointer.
 pub const DWARF_STACK_POINTER: u16 = 7;
 
