@@ -4,4 +4,5 @@
 
 mod corrupted;
 mod generated;
+mod planted;
 mod written;

@@ -10,6 +10,7 @@ mod gpu;
 mod lint;
 mod models;
 mod package;
+mod planted;
 mod soak;
 mod test;
 mod workspace;
@@ -39,6 +40,8 @@ enum Task {
     Bench(bench::Options),
     /// Feed random traces to the reader and to all that uses it
     Fuzz(fuzz::Options),
+    /// Plant mistakes in random programs, and print the share that `offload check` finds
+    Planted(planted::Options),
     /// Run the long forms of the tests of threads, faults and lifetimes, which take about half an hour
     Soak,
     /// Build a .deb and a relocatable tarball in target/dist
@@ -62,6 +65,7 @@ fn main() -> Result<()> {
         Task::Lint => lint::run(),
         Task::Bench(options) => bench::run(&options),
         Task::Fuzz(options) => fuzz::run(&options),
+        Task::Planted(options) => planted::run(&options),
         Task::Gpu(task) => task.run(),
     }
 }

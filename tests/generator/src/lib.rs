@@ -8,6 +8,7 @@
 //! | `limits` | Which of them gcc and flang cannot compile |
 //! | `memory`, `step`, `script` | A seed's program, as a script that calls those functions |
 //! | `model`, `order` | What each step must do, and which steps would race |
+//! | `planted` | Another kind of program, with mistakes for `offload check` to find |
 
 mod clause;
 mod directive;
@@ -16,6 +17,7 @@ mod limits;
 mod memory;
 mod model;
 mod order;
+pub mod planted;
 pub mod recipe;
 pub mod script;
 mod step;
