@@ -43,10 +43,18 @@ impl CallRequest {
         context.kernel = self.kernel;
         let declared = &session.add_new_libraries(&context)?;
         let mut call = Call { context, device: self.device, session, declared, queue: None, recording: None };
-        if let (Some(number), Some(lease)) = (number, &session.lease) {
-            call.use_queue(lease, number)?;
+        // A call that keeps declared variables equal to the host's is not async either.
+        let mirrored_on = session.lease.as_ref().filter(|_| declared.has_mirrors());
+        match (mirrored_on, number, &session.lease) {
+            (Some(lease), ..) => declared.upload_mirrors(lease)?,
+            (None, Some(number), Some(lease)) => call.use_queue(lease, number)?,
+            _ => {}
         }
-        work(&call)
+        let result = work(&call)?;
+        if let Some(lease) = mirrored_on {
+            declared.download_mirrors(lease)?;
+        }
+        Ok(result)
     }
 }
 

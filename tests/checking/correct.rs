@@ -12,6 +12,12 @@ fn assert_no_error(program: &Binary, arguments: &[&str]) -> String {
     output.stderr
 }
 
+#[track_caller]
+fn assert_all_watched(program: &Binary) {
+    let summary = assert_no_error(program, &[]);
+    assert!(!summary.contains("not all checks were made"), "{summary}");
+}
+
 #[test]
 fn the_examples() {
     for name in ["examples/heat.c", "examples/saxpy.c"] {
@@ -49,8 +55,15 @@ fn a_translated_function_pointer_is_no_change_by_the_host() {
 
 #[test]
 fn the_openacc_programs() {
-    for name in ["openacc/attach.cpp", "openacc/arrays.f90"] {
-        assert_no_error(&Binary::for_libacctarget(name, &[]), &[]);
+    for name in ["attach.cpp", "arrays.f90", "class_member.f90", "deviceptr.f90", "pointers.c"] {
+        assert_all_watched(&Binary::for_libacctarget(&format!("openacc/{name}"), &[]));
+    }
+}
+
+#[test]
+fn gccs_openmp_programs() {
+    for name in ["gcc_openmp/tasks.c", "gcc_openmp/deferred.f90", "declared/objects.cpp", "declared/allocatable.f90"] {
+        assert_all_watched(&Binary::gcc_openmp(name, &[]));
     }
 }
 
@@ -62,5 +75,5 @@ fn programs_that_need_the_hosts_process_stay_in_it() {
 #[test]
 fn two_languages_share_an_isolated_device() {
     let mixed = Binary::mixed(&repository("examples/mixed/main.c"), &repository("examples/mixed/scale.c"));
-    assert!(assert_no_error(&mixed, &[]).ends_with(" kernels\n"));
+    assert_all_watched(&mixed);
 }

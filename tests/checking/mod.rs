@@ -5,6 +5,7 @@ mod c_interface;
 mod command;
 mod correct;
 mod coverage;
+mod gcc;
 mod in_kernels;
 mod isolated;
 mod twins;

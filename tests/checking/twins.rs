@@ -4,7 +4,7 @@ use super::check;
 use crate::support::{Binary, Clang, place};
 
 /// The scene, which is also the mark on the construct's line; the finding's kind, variable and count.
-type Case = (&'static str, &'static str, &'static str, u64);
+pub(super) type Case = (&'static str, &'static str, &'static str, u64);
 
 const WARNINGS: [&str; 3] = ["unwritten-download", "discarded-results", "left-mapped"];
 
@@ -42,14 +42,7 @@ const IN_CPP: &[Case] = &[
     ("left", "left-mapped", "data[0:N]", 1),
 ];
 
-const IN_OPENACC: &[Case] = &[
-    ("overwritten", "overwritten-host-data", "a", 1),
-    ("partly_written", "unwritten-download", "a", 1),
-    ("discarded", "discarded-results", "a", 1),
-    ("left", "left-mapped", "a", 1),
-];
-
-fn compare(source: &str, cases: &[Case], build: impl Fn(&[&str]) -> Binary) {
+pub(super) fn compare(source: &str, cases: &[Case], build: impl Fn(&[&str]) -> Binary) {
     let [faulty, mended] = [&[][..], &["-DMENDED"]].map(build);
     for &(scene, kind, variable, count) in cases {
         let (output, report) = check(&faulty, &[scene]);
@@ -88,12 +81,6 @@ fn in_c_without_optimisation() {
 #[test]
 fn in_cpp() {
     openmp("checking/twins.cpp", IN_CPP, Clang::V22, "-O1");
-}
-
-#[test]
-fn in_openacc() {
-    let source = "checking/twins_acc.c";
-    compare(source, IN_OPENACC, |flags| Binary::for_libgomp(source, flags));
 }
 
 #[test]

@@ -16,9 +16,14 @@ impl Checker {
 
     /// Isolated devices, unless the program needs something that only devices in its own process have.
     pub(crate) fn device_kind(&self, memory: MemoryModel) -> DeviceKind {
-        let Some(reason) = why_not_isolated(memory) else { return DeviceKind::Isolated };
-        self.note(&format!("kernels ran on CPU devices, since {reason}"));
-        DeviceKind::Cpu
+        if let Some(reason) = why_not_isolated(memory) {
+            self.note(&format!("kernels ran on CPU devices, since {reason}"));
+            return DeviceKind::Cpu;
+        }
+        if let Some(reason) = gcc_abi::declared::why_mirrored() {
+            self.note(&format!("declared variables were kept equal to the host's, and so not checked, since {reason}"));
+        }
+        DeviceKind::Isolated
     }
 }
 
@@ -41,12 +46,13 @@ pub fn program_uses_c_interface() -> bool {
     patch::is_imported(b"olInit")
 }
 
-/// Whether any library but the two runtimes has the name of one of gcc's entry points.
+/// Whether any library but the two runtimes has the name of one of gcc's entry points, or of their versions.
 pub fn program_uses_openacc() -> bool {
     let has = |text: &[u8], part: &[u8]| text.windows(part.len()).any(|window| window == part);
     let is_runtime = |object: &Object| {
         object.holds(program_uses_openacc as *const () as usize) || has(object.name().to_bytes(), b"libgomp")
     };
     let others = loader::objects().into_iter().filter(|object| !is_runtime(object));
-    others.filter_map(|object| object.loaded_section(".dynstr")).any(|names| has(&names, b"GOACC_"))
+    let mut names = others.filter_map(|object| object.loaded_section(".dynstr"));
+    names.any(|names| has(&names, b"GOACC_") || has(&names, b"\0OACC_2."))
 }

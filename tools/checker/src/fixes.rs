@@ -78,15 +78,19 @@ pub(crate) fn openacc(kind: Kind, name: &str) -> String {
             "add copy({variable}[0:LENGTH]), or in Fortran copy({variable}), to the construct or to a data region around it"
         ),
         Kind::UnattachedPointer => {
-            "map the target through the pointer itself, after its struct, as in copy(s, s.values[0:LENGTH]), or in Fortran \
-             copy(s, s%values)"
+            "map the target through the pointer itself, as in copy(s.values[0:LENGTH]), or in Fortran copy(s%values), \
+             and the struct on an earlier directive"
                 .to_owned()
         }
-        Kind::IllegalAddress => "give the kernel only data that is present, and addresses from its own device".to_owned(),
+        Kind::IllegalAddress => {
+            "give the kernel only data that is present, and addresses from its own device".to_owned()
+        }
         Kind::OutsideSection => format!("correct the index, or widen {name}; {SECTIONS}"),
         Kind::AfterRelease => format!("delete {name} only after this construct, or add copy({name}) to it"),
         Kind::UnwrittenRead => {
-            format!("use copyin({name}) in place of create, or copy({name}) in place of copyout, where it is first mapped")
+            format!(
+                "use copyin({name}) in place of create, or copy({name}) in place of copyout, where it is first mapped"
+            )
         }
         Kind::StaleRead => format!("add `update device({name})` after the host's change"),
         Kind::OverwrittenHostData => {

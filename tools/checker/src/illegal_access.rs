@@ -126,10 +126,11 @@ impl<'a> IllegalAccess<'a> {
 
         if let Some((_, info, offset)) = member.filter(|member| argument.is_none_or(|argument| member.0 < argument.0)) {
             let target = blocks.values().find(|block| block.info.device == self.device && block.info.mirrors(address));
-            let state = target.map_or("its target is not mapped".to_owned(), |target| {
+            let state = target.map_or("it is not attached, and its target is not mapped".to_owned(), |target| {
                 format!("it is not attached to its target, {}", target.info)
             });
-            let text = format!("the kernel {verb} host memory through the pointer at byte {offset} of {info}; {state}");
+            let pointer = crate::members::pointer_at(info, offset);
+            let text = format!("the kernel {verb} host memory through {pointer} at byte {offset} of {info}; {state}");
             return Some(info.problem(Kind::UnattachedPointer, Severity::Error, text));
         }
         let (offset, Pointer { name, .. }) = argument?;

@@ -16,6 +16,7 @@ mod fixes;
 mod illegal_access;
 mod lines;
 pub mod log;
+mod members;
 mod memory;
 mod pages;
 mod plugin;

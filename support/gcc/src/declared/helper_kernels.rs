@@ -1,5 +1,6 @@
 //! Finds a kernel in the helper process of an isolated device.
 
+use super::mirror::Mirror;
 use super::obstacles::Obstacle;
 use super::placement::Placement;
 use super::reach::{Follow, Reach};
@@ -35,6 +36,7 @@ pub(super) struct HelperState {
     refused: Ranges<Arc<str>>,
     /// The first byte of each kernel that has Fortran's output statements.
     printing: Ranges,
+    pub(super) mirrors: Ranges<Arc<Mirror>>,
     buffers: Arc<HelperBuffers>,
 }
 
@@ -58,6 +60,7 @@ impl HelperState {
     pub(super) fn forget(&mut self, extent: HostRange) {
         self.refused.remove_within(extent);
         self.printing.remove_within(extent);
+        self.mirrors.remove_within(extent);
     }
 }
 

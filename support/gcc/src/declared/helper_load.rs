@@ -49,8 +49,13 @@ impl SecondLoads {
         let mut binder = Binder { loads: &all, binaries, lease, libraries: Ranges::default() };
         for binary in objects {
             let mut words = binder.words_for(binary);
-            // An earlier load may lead to one of the new ones. Its variables have values of their own by now.
-            words.retain(|&(address, _)| is_new(binary) || binary.role(address) == Some(Role::Slots));
+            // An earlier load may call one of the new ones. Its variables have values of their own by now.
+            let is_new_slot = |address| {
+                let target = binary.relocation_at(address).and_then(|slot| binary.target_of(slot));
+                binary.role(address) == Some(Role::Slots)
+                    && target.is_some_and(|target| self.0.at(target).is_none() && all.0.at(target).is_some())
+            };
+            words.retain(|&(address, _)| is_new(binary) || is_new_slot(address));
             binder.store(&words).map_err(|reason| load_failure(binary, reason))?;
         }
         Ok(all)

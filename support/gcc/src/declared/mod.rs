@@ -19,7 +19,7 @@
 //! | `watched` | Which objects have come and gone |
 //! | `setting`, `doubt` | What the user asks for, and is warned of |
 //! | `placement` | The outcome, for one device |
-//! | `helper_kernels` | What an isolated device launches |
+//! | `helper_kernels`, `mirror` | What an isolated device launches, and how it does without sharing |
 //! | `pointees` | The data that must stay in place, since a shared variable leads to it |
 
 mod binaries;
@@ -30,6 +30,7 @@ mod functions;
 mod helper_kernels;
 mod helper_load;
 mod isolation;
+mod mirror;
 mod obstacles;
 mod placement;
 mod pointees;
@@ -42,7 +43,7 @@ mod watched;
 
 pub use doubt::Doubt;
 pub use helper_kernels::HelperError;
-pub use isolation::{isolated_or_cpu, why_not_isolated};
+pub use isolation::{isolated_or_cpu, why_mirrored, why_not_isolated};
 pub use placement::Placement;
 pub use pointees::Pointer;
 pub use survey::InPlace;

@@ -56,6 +56,9 @@ pub(super) enum Obstacle {
     #[error("the program records graphs")]
     Graphs,
 
+    #[error("the program calls fork, and a child cannot use its parent's isolated devices")]
+    Forks,
+
     #[error("OFFLOAD_GCC_DECLARED is shared")]
     Unwanted,
 
@@ -102,13 +105,13 @@ impl Survey {
 
     /// What gcc leaves open, or gets wrong on a GPU too. The user may overrule these.
     pub(super) fn check_doubts(&self) -> Result<(), Obstacle> {
-        let passed_to = |is_wanted: fn(Entry) -> bool| {
-            BTreeSet::from_iter(
-                self.calls().filter(|call| is_wanted(call.entry)).flat_map(|call| call.addresses.clone()),
-            )
-        };
-        let (updated, mapped) = (passed_to(Entry::updates), passed_to(|entry| !entry.updates()));
-        let copied_in = passed_to(|entry| entry == Entry::OpenAccKernel);
+        self.check_doubts_about_values().and_then(|()| self.check_all_are_found())
+    }
+
+    /// Whether a declared variable may need the host's value without an update that arrives here.
+    pub(super) fn check_doubts_about_values(&self) -> Result<(), Obstacle> {
+        let (updated, mapped) = (self.passed_to(Entry::updates), self.passed_to(|entry| !entry.updates()));
+        let copied_in = self.passed_to(|entry| entry == Entry::OpenAccKernel);
         let (is_openacc, is_fortran) = (self.imports("GOACC_"), fortran::is_loaded());
         let may_drop_update_of = self.dropped_updates();
         let earlier = self.earlier.iter().map(|range| (range, None));
@@ -132,6 +135,16 @@ impl Survey {
             };
             return Err(obstacle(self.binaries.describe(range.start())));
         }
+        Ok(())
+    }
+
+    fn passed_to(&self, is_wanted: fn(Entry) -> bool) -> BTreeSet<usize> {
+        BTreeSet::from_iter(self.calls().filter(|call| is_wanted(call.entry)).flat_map(|call| call.addresses.clone()))
+    }
+
+    /// Whether kernels may use a variable that has not been found.
+    pub(super) fn check_all_are_found(&self) -> Result<(), Obstacle> {
+        let (updated, mapped) = (self.passed_to(Entry::updates), self.passed_to(|entry| !entry.updates()));
         let hidden = self.unfound_variable(&updated, &mapped).or_else(|| self.variable_after_a_base());
         refuse(hidden, |address| Obstacle::MayBeReached(self.binaries.describe(address)))
     }

@@ -3,6 +3,8 @@
 use super::binaries::Binaries;
 use super::binary::Binary;
 use super::helper_kernels::HelperState;
+use super::isolation::Copies;
+use super::mirror::Mirror;
 use super::obstacles::{Obstacle, refuse};
 use super::reach::{Follow, Reach};
 use super::second_load::SecondLoads;
@@ -14,6 +16,7 @@ use frontend::loader;
 use frontend::snapshot::{Map, Ranges};
 use liboffload::mapping::Lender;
 use liboffload::{DeviceKind, DevicePtr, HostRange, Label, Lease, Listener};
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 /// Where a CPU or isolated device has the declared variables and the kernels. No question to it allocates or makes a system call.
@@ -152,10 +155,15 @@ impl Placement {
         let subjects = survey.subjects.iter().map(|subject| &subject.binary);
         subjects.chain(&objects).for_each(|binary| self.objects.watch(binary.object.extent().start()));
         self.lacks_tables |= survey.lacks_tables;
-        match survey.check_isolation(wish).and_then(|()| self.loads.with_in_helper(&objects, &survey.binaries, lease)) {
-            Ok(loads) => {
+        let load = |copies| Ok((copies, self.loads.with_in_helper(&objects, &survey.binaries, lease)?));
+        match survey.check_isolation(wish).and_then(load) {
+            Ok((copies, loads)) => {
                 self.loads = loads;
                 survey.declared.iter().for_each(|variable| self.add(variable, |this| &mut this.separate));
+                for variable in survey.changeable_variables().filter(|_| matches!(copies, Copies::Mirrored(_))) {
+                    let mirror = Mirror::new(DevicePtr(self.loads.translate(variable.start())));
+                    self.helper.mirrors.insert(variable, Arc::new(mirror));
+                }
                 self.helper.accept(survey);
             }
             Err(obstacle) => self.helper.refuse(survey, &obstacle),

@@ -8,6 +8,7 @@
 //! | `recipe`, `frame` | Where debug information says that a variable is, and following that in the caller's frame |
 //! | `scope`, `symbols`, `types` | The variables that are visible at a call |
 //! | `places` | Their parts that a list item can name |
+//! | `members`, `plain_data` | The pointer at some byte of one, and whether it has any |
 //! | `kernel` | The variables of an outlined function, and their slots |
 //! | `subjects` | The entries of gcc's arrays that stand for list items |
 //! | `text`, `merged` | The list items in the source, and whether the call is that directive's alone |
@@ -22,11 +23,13 @@ mod data;
 mod fit;
 mod frame;
 mod kernel;
+mod members;
 mod merged;
 mod name;
 mod naming;
 mod pairing;
 mod places;
+mod plain_data;
 mod recipe;
 mod resolve;
 mod scope;
@@ -35,7 +38,9 @@ mod symbols;
 mod text;
 mod types;
 
+pub use members::pointer_in;
 pub use name::c_name;
+pub(crate) use plain_data::are_plain_data;
 pub use text::Sort;
 
 use crate::map::{Direction, ListItem, MapArrays, MapEntry, MapKind, Modifier};
