@@ -55,9 +55,10 @@ fn a_translated_function_pointer_is_no_change_by_the_host() {
 
 #[test]
 fn the_openacc_programs() {
-    for name in ["attach.cpp", "arrays.f90", "class_member.f90", "deviceptr.f90", "pointers.c"] {
+    for name in ["attach.cpp", "class_member.f90", "deviceptr.f90", "pointers.c"] {
         assert_all_watched(&Binary::for_libacctarget(&format!("openacc/{name}"), &[]));
     }
+    assert_no_error(&Binary::for_libacctarget("openacc/arrays.f90", &[]), &[]);
 }
 
 #[test]
@@ -76,4 +77,11 @@ fn programs_that_need_the_hosts_process_stay_in_it() {
 fn two_languages_share_an_isolated_device() {
     let mixed = Binary::mixed(&repository("examples/mixed/main.c"), &repository("examples/mixed/scale.c"));
     assert_all_watched(&mixed);
+}
+
+/// libomp then runs the threads of gcc's regions too.
+#[test]
+fn so_do_two_compilers() {
+    let part = Binary::gcc_openmp("gcc_openmp/part.c", &["-shared", "-fPIC"]);
+    assert_all_watched(&Binary::offloading(Clang::V22, "gcc_openmp/with_clang.c", &[part.name()]));
 }

@@ -109,6 +109,19 @@ fn both_languages_share_a_device_whose_kernels_behave_as_on_a_cpu_device() {
 }
 
 #[test]
+fn a_stale_read_of_a_declared_variable() {
+    let source = "checking/declared_acc.c";
+    compare(source, &[("stale", "stale-read", "table", 1)], |flags| Binary::for_libgomp(source, flags));
+    let program = Binary::gcc_openmp("checking/declared_omp.f90", &[]);
+    check(&program, &[]).0.exits(1).says(&[
+        "of 'step' (8 bytes)",
+        "`target update to(step)`",
+        "1 error and 0 warnings",
+    ]);
+    assert_eq!(check(&program, &["mended"]).0.success().says(&["0 errors and 0 warnings"]).stdout, "8\n");
+}
+
+#[test]
 fn declared_variables_follow_the_hosts_where_gcc_drops_an_update() {
     let program = Binary::for_libgomp("checking/declared_acc.c", &["-DDIRECTIVE"]);
     let (output, report) = check(&program, &["stale"]);

@@ -6,7 +6,7 @@
 
 int step;
 
-__attribute__((noipa)) static int one(void) {
+__attribute__((noinline)) static int one(void) {
 #ifdef ORDINARY
   return step;
 #elif defined ROUTINE

@@ -111,11 +111,12 @@ impl DeclaredVariables {
             let known = device.load_full();
             let mut next = Placement::clone(&known);
             let (outcome, next) = (change(&mut next), Arc::new(next));
-            Arc::ptr_eq(&device.compare_and_swap(&known, Arc::clone(&next)), &known).then_some((outcome, next))
+            Arc::ptr_eq(&device.compare_and_swap(&known, Arc::clone(&next)), &known).then_some((outcome, known, next))
         };
         without_cancellation(|| {
             loop {
-                if let Some((outcome, next)) = on_large_stack(attempt).unwrap_or_else(attempt) {
+                if let Some((outcome, known, next)) = on_large_stack(attempt).unwrap_or_else(attempt) {
+                    next.declare_after(&known, lease);
                     next.associate_after(&self.placement(), lease);
                     self.placement.store(next);
                     self.is_in_use.store(true, Ordering::Relaxed);

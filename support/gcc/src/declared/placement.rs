@@ -12,8 +12,8 @@ use super::setting::Wish;
 use super::survey::{InPlace, Process, Survey};
 use super::watched::{Departure, Watched};
 use crate::frame::HostFunction;
-use frontend::loader;
 use frontend::snapshot::{Map, Ranges};
+use frontend::{loader, plugin};
 use liboffload::mapping::Lender;
 use liboffload::{DeviceKind, DevicePtr, HostRange, Label, Lease, Listener};
 use std::sync::Arc;
@@ -216,9 +216,14 @@ impl Placement {
         is_new
     }
 
+    /// The variables that `known` lacks.
+    pub(super) fn variables_after(&self, known: &Self) -> impl Iterator<Item = HostRange> {
+        self.numbered.range(known.next_number..).map(|(_, &variable)| variable)
+    }
+
     /// Enters in the table of mapped ranges the variables that `known` lacks.
     pub(super) fn associate_after(&self, known: &Self, lease: &Lease) {
-        for (_, &variable) in self.numbered.range(known.next_number..) {
+        for variable in self.variables_after(known) {
             let start = variable.start();
             let address = DevicePtr(if self.is_separate(start) { self.loads.translate(start) } else { start });
             // SAFETY: the memory is the variable itself, in one load or the other, and is disassociated before that goes.
@@ -242,6 +247,7 @@ impl Placement {
         {
             if is_first {
                 _ = lease.data().disassociate(variable.start(), Lender::Image, Listener::NONE);
+                plugin::forget_variable(lease.device(), DevicePtr(self.loads.translate(variable.start())));
             }
             self.numbered.remove_cow(number);
         }
