@@ -2,6 +2,7 @@
 
 mod bounds;
 mod c_interface;
+mod ci;
 mod command;
 mod correct;
 mod coverage;

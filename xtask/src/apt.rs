@@ -16,8 +16,8 @@ pub(crate) const GCC: &[&str] = &["gcc", "g++", "gfortran"];
 /// What the tests of traces run and read them with.
 pub(crate) const TRACE_VIEWERS: &[&str] =
     &["chromium", "fonts-dejavu-core", "libopen-trace-format2-10", "libopenmpi-dev", "openmpi-bin", "otf2-tools"];
-/// An interpreter to host an offloading library, and what finds faults in memory use.
-pub(crate) const HOSTS: &[&str] = &["python3", "valgrind"];
+/// An interpreter to host an offloading library, a debugger, and what finds faults in memory use.
+pub(crate) const HOSTS: &[&str] = &["gdb", "python3", "valgrind"];
 /// What Debian shrinks debug information with.
 pub(crate) const DWZ: &[&str] = &["dwz"];
 /// clang's; gcc comes with its own.

@@ -3,6 +3,7 @@
 pub mod arch;
 pub mod cache;
 pub mod cancel;
+pub mod debugger;
 pub mod descriptor;
 pub mod fence;
 pub mod fork;

@@ -72,6 +72,28 @@ impl Kind {
     pub fn name(self) -> &'static str {
         Self::ALL[self as usize].1
     }
+
+    /// One sentence for reports.
+    pub fn description(self) -> &'static str {
+        match self {
+            Self::UnmappedAccess => "A kernel follows a pointer to host memory that is not mapped.",
+            Self::UnattachedPointer => "A kernel follows a pointer in mapped data that still has its host value.",
+            Self::IllegalAddress => "A kernel uses an address that belongs to no known variable.",
+            Self::OutsideSection => "A kernel goes beyond the ends of a mapped section.",
+            Self::AfterRelease => "A kernel uses data that has been released.",
+            Self::UnwrittenRead => "A kernel reads device memory that nothing wrote.",
+            Self::StaleRead => "A kernel reads data that the host has changed since.",
+            Self::OverwrittenHostData => "A download replaces what the host has changed since.",
+            Self::UnwrittenDownload => "A download brings device memory that nothing wrote.",
+            Self::DiscardedResults => "What a kernel wrote is released with no download.",
+            Self::LeftMapped => "Data is still mapped when the program ends.",
+            Self::StaleHostRead => "The host reads data that is newer on the device.",
+            Self::UnwaitedTransfer => "The host uses data whose asynchronous transfer has not been waited for.",
+            Self::UnwaitedResult => "Work uses the result of another queue's, with no wait between them.",
+            Self::DevicePointerOnHost => "The host follows a pointer to device memory.",
+            Self::BeyondHostData => "A section is longer than the host's allocation.",
+        }
+    }
 }
 
 /// How sure a finding is.
@@ -134,6 +156,7 @@ pub struct Frame {
 }
 
 /// A finding, less the construct at which it showed.
+#[derive(Clone)]
 pub(crate) struct Problem {
     pub(crate) kind: Kind,
     pub(crate) severity: Severity,

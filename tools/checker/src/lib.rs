@@ -9,6 +9,7 @@ mod budget;
 mod caller;
 mod callers;
 mod checker;
+mod debugger;
 mod devices;
 mod exhaustive;
 mod finding;

@@ -6,6 +6,7 @@
 use crate::finding::{Finding, Frame, Kind, Severity};
 use host_process::descriptor::{KeptFile, above_standard};
 use host_process::fork::Generation;
+use offload_trace::Rank;
 use rustc_hash::FxHashMap;
 use std::fs::File;
 use std::io;
@@ -30,10 +31,12 @@ pub enum Line {
     Called(Finding, Vec<Frame>),
     /// A check looked at only a part of something. The text says what, and the count how often.
     Sampled(String),
+    /// The process is this rank of a job. It comes first in its file.
+    Rank(Rank),
 }
 
 impl Line {
-    fn key(&self) -> String {
+    pub(crate) fn key(&self) -> String {
         match self {
             Self::Entry(entry) => entry.key(),
             Self::Called(finding, callers) => format!("{}\0{}\0{callers:?}", finding.key(), finding.accessed_at),
@@ -41,7 +44,7 @@ impl Line {
         }
     }
 
-    fn encode(&self) -> String {
+    pub(crate) fn encode(&self) -> String {
         match self {
             Self::Entry(entry) => entry.encode(),
             Self::LeftToHost(reason) => join(&["host", reason]),
@@ -52,6 +55,7 @@ impl Line {
                 join(&Vec::from_iter(["called"].into_iter().chain(fields_of(finding)).chain(frames)))
             }
             Self::Sampled(what) => join(&["sampled", what]),
+            Self::Rank(rank) => format!("rank\t{}\t{}", rank.number, rank.count),
         }
     }
 
@@ -68,6 +72,9 @@ impl Line {
                 Self::Called(finding_of(*finding)?, frames.as_chunks().0.iter().map(frame).collect())
             }
             ["sampled", what] => Self::Sampled(what.to_owned()),
+            ["rank", number, count] => {
+                Self::Rank(Rank { number: number.parse().ok()?, count: count.parse().ok()?, on_node: None })
+            }
             _ => Self::Entry(Entry::decode(text)?.0),
         };
         Some((line, count.parse().ok()?))
@@ -160,8 +167,10 @@ impl Log {
     /// A run whose findings were lost must not pass for a clean one.
     pub(crate) fn count(&mut self, line: impl Into<Line>) {
         if let Err(error) = self.write(&line.into()) {
+            let is_elsewhere = error.kind() == io::ErrorKind::NotFound && Rank::from_environment().is_some();
+            let hint = if is_elsewhere { "; set TMPDIR to a folder that all nodes share" } else { "" };
             frontend::stop::stop(
-                format_args!("cannot note what is checked in {}: {error}", self.folder.display()),
+                format_args!("cannot note what is checked in {}: {error}{hint}", self.folder.display()),
                 || {},
             )
         }
@@ -175,7 +184,9 @@ impl Log {
                 let path = self.folder.join(format!("{:020}-{}", liboffload::Timing::now(), std::process::id()));
                 let file = KeptFile::new(above_standard(|| File::create_new(path))?)?;
                 (self.end, self.known) = Default::default();
-                &mut self.file.insert((file, Generation::current())).0
+                self.file = Some((file, Generation::current()));
+                Rank::from_environment().map_or(Ok(()), |rank| self.write(&Line::Rank(rank)))?;
+                return self.write(line);
             }
         };
         let (position, count) = self.known.entry(line.key()).or_insert((self.end, 0));

@@ -15,7 +15,9 @@ impl Checker {
 
     pub(crate) fn report_called(&self, finding: Finding, callers: Vec<Frame>) {
         if self.wants(finding.kind) {
-            lock(&self.log).count(Line::Called(finding, callers));
+            let line = Line::Called(finding, callers);
+            lock(&self.log).count(line.clone());
+            self.stop_if_chosen(&line);
         }
     }
 

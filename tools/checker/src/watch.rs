@@ -75,7 +75,8 @@ impl Watch<'_> {
         for (block, problem) in found {
             self.keep(block, problem, place);
         }
-        verdict
+        let stops = self.checker.stops_kernel(&self.origin, self.problems.iter().map(|(_, problem)| problem));
+        if stops { Verdict::Debug } else { verdict }
     }
 
     /// `None` for an access outside the device's memory.
@@ -130,7 +131,7 @@ impl Watch<'_> {
             }
             is_stepped = is_stepped || pages.wants_step(block, access, &mut self.budget, history);
         }
-        if is_stepped {
+        if is_stepped && !crate::debugger::may_trace_helper() {
             return Some(Verdict::Step);
         }
         let mut run = page;

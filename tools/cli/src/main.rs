@@ -29,9 +29,11 @@ enum Command {
     Run(run::Options),
     /// Run a program and find mistakes in its data clauses
     #[command(after_help = "Examples:\n  offload check -- ./solver input.dat\n  \
-        offload check --json findings.json -- ./solver\n\n\
-        The status is the program's. If that is 0, it is 1 if an error was found, and 125 if the run could not be \
-        checked.")]
+        offload check --fail-on warning --suppress known.supp --sarif findings.sarif -- ./solver\n  \
+        mpirun -n 4 offload check --json findings.json -- ./solver\n  \
+        offload check --merge test1.json test2.json --write-suppressions known.supp\n\n\
+        The status is the program's. If that is 0, it is 1 after a finding that --fail-on counts, and 125 if the run \
+        could not be checked.")]
     Check(check::Options),
     /// Run a program and record what it offloads
     #[command(after_help = "Examples:\n  offload record -- ./solver input.dat\n  \

@@ -1,5 +1,6 @@
 //! The helper process's side: it loads images and runs kernels until the program ends.
 
+mod debugger;
 mod requests;
 mod traps;
 mod variables;

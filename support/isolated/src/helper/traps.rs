@@ -129,6 +129,7 @@ pub(super) fn run_kernel(slot: &'static Slot, mode: LaunchMode, kernel: impl FnO
     setup.protect_all(&state, libc::PROT_NONE);
     (state.watched, state.is_protected) = (Some(slot), true);
     drop(state);
+    super::debugger::before_kernel();
     kernel();
     setup.state().watched = None;
 }
@@ -225,6 +226,7 @@ fn on_fault(setup: &Setup, fault: usize, context: &mut SignalContext<'_>) {
         slot.message()
     };
     match answer {
+        Message::Judged(Verdict::Debug) => super::debugger::at_finding(instruction),
         _ if !can_step => crash(setup, libc::SIGSEGV, address),
         Message::Judged(Verdict::Step) => {
             // Beside a variable's pages, the alias does not have the object's data.

@@ -45,6 +45,8 @@ pub enum Verdict {
     Open { start: usize, end: usize },
     /// End the kernel, and the device with it.
     Stop,
+    /// Wait for a debugger, and then try the instruction again.
+    Debug,
 }
 
 /// Where an instruction is, in an image that is loaded.

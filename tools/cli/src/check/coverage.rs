@@ -1,8 +1,11 @@
 //! How much of a run was checked, so that an unchecked run is not mistaken for a correct one.
 
+use super::ranks::Ranks;
 use crate::run;
 use checker::log::{Entry, Line};
 use offload_trace::Ending;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
 #[derive(Default)]
 pub(super) struct Coverage {
@@ -13,13 +16,55 @@ pub(super) struct Coverage {
     has_device_code: bool,
     /// Processes that offloaded, and did not get to their exit handlers.
     unfinished: u64,
+    /// The ranks that left a record, by the size of their job. Only for jobs that the checked program started.
+    pub(super) jobs: BTreeMap<u32, Ranks>,
 }
 
 /// A part of the run that was not checked.
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Gap {
-    /// For the summary's last line.
-    pub(super) verdict: &'static str,
+    pub(super) cause: Cause,
     pub(super) note: String,
+    /// Those that had it, if each rank was checked by itself.
+    pub(super) ranks: Ranks,
+}
+
+/// The worst comes first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Cause {
+    /// Work that was meant for a device ran on the host. A program with no such work does not count.
+    LeftToHost,
+    /// A rank's file was not among those to merge.
+    MissingFiles,
+    CutShort,
+    Failed,
+    /// A rank left no record, which may be because it offloaded nothing.
+    SilentRanks,
+    Unwatched,
+    Debugged,
+    NoKernel,
+}
+
+impl Cause {
+    /// For the summary's last line.
+    pub(super) fn verdict(self, kernels: u64) -> &'static str {
+        match self {
+            Self::LeftToHost if kernels == 0 => "nothing was checked",
+            Self::LeftToHost => "part of the run was not checked",
+            Self::MissingFiles | Self::SilentRanks => "ranks are missing",
+            Self::CutShort => "the run was cut short",
+            Self::Failed => "the program failed",
+            Self::Unwatched | Self::Debugged => "not all checks were made",
+            Self::NoKernel => "no kernel was checked",
+        }
+    }
+}
+
+impl Gap {
+    pub(super) fn new(cause: Cause, note: String) -> Self {
+        Self { cause, note, ranks: Ranks::default() }
+    }
 }
 
 impl Coverage {
@@ -40,38 +85,33 @@ impl Coverage {
         self.unfinished += u64::from(!has_exited);
     }
 
-    pub(super) fn kernels(&self) -> u64 {
-        self.watched + self.unwatched
-    }
-
-    /// Whether work that was meant for a device ran on the host. A program with no such work does not count.
-    pub(super) fn is_unchecked(&self) -> bool {
-        !self.left_to_host.is_empty()
-    }
-
-    /// The worst comes first.
     pub(super) fn gaps(&self, program: &run::Options, ending: Ending) -> Vec<Gap> {
-        const CUT_SHORT: &str = "the run was cut short";
         let mut found = Vec::new();
-        let mut add = |verdict, note| found.push(Gap { verdict, note });
+        let mut add = |cause, note| found.push(Gap::new(cause, note));
         for reason in &self.left_to_host {
-            let verdict = if self.kernels() == 0 { "nothing was checked" } else { "part of the run was not checked" };
-            add(verdict, format!("work ran on the host, where it is not checked: {reason}"));
+            add(Cause::LeftToHost, format!("work ran on the host, where it is not checked: {reason}"));
         }
         match ending {
-            Ending::Killed(signal) => add(CUT_SHORT, format!("the program was killed by signal {signal}")),
+            Ending::Killed(signal) => add(Cause::CutShort, format!("the program was killed by signal {signal}")),
             Ending::Exited(0) if self.unfinished > 0 => {
                 let whose = if self.unfinished == 1 { "a process" } else { "several processes" };
-                add(CUT_SHORT, format!("{whose} of the run died, left by _exit or exec, or did not end with it"));
+                add(Cause::CutShort, format!("{whose} of the run died, left by _exit or exec, or did not end with it"));
             }
             Ending::Exited(0) => {}
-            Ending::Exited(status) => add("the program failed", format!("the program ended with status {status}")),
+            Ending::Exited(status) => add(Cause::Failed, format!("the program ended with status {status}")),
+        }
+        for (count, silent) in self.jobs.iter().filter_map(|(&count, ranks)| Some((count, ranks.others(count)?))) {
+            let note = format!(
+                "{silent} of {count} left no record. Unless that is for want of offloading, check ranks on other \
+                nodes with `mpirun ... offload check --json FILE -- PROGRAM`"
+            );
+            add(Cause::SilentRanks, note);
         }
         if self.unwatched > 0 {
             let kernels = counted(self.unwatched, "kernel");
             let note =
                 format!("{kernels} ran in the program's own process, where only copies and releases are checked");
-            add("not all checks were made", note);
+            add(Cause::Unwatched, note);
         } else if self.watched == 0 && self.left_to_host.is_empty() {
             let reason = if self.has_device_code {
                 "the program has device code, but this run reached no kernel, or left it to the host or to libgomp"
@@ -79,7 +119,7 @@ impl Coverage {
             } else {
                 program.why_nothing_offloaded()
             };
-            add("no kernel was checked", format!("no kernel ran on a device: {reason}"));
+            add(Cause::NoKernel, format!("no kernel ran on a device: {reason}"));
         }
         found
     }

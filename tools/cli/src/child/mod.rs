@@ -1,8 +1,10 @@
 //! Runs the program as a child, as nearly as possible as if nothing were in between.
 
+mod foreground;
 mod signals;
 mod witness;
 
+pub(crate) use foreground::Foreground;
 pub(crate) use witness::run_if_witness;
 
 use offload_trace::Ending;
