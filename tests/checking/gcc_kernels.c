@@ -18,7 +18,10 @@ static int whereabouts(void) {
 #pragma acc serial copyout(on_device) copy(processes)
   {
     on_device = acc_on_device(acc_device_not_host);
-    processes[0] = getpid();
+    pid_t *volatile own = malloc(sizeof *own);
+    *own = getpid();
+    processes[0] = *own;
+    free(own);
     printf("in %d\n", on_device);
   }
 #pragma omp target teams num_teams(3) thread_limit(2) device(1)                                                        \

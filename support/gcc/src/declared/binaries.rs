@@ -7,7 +7,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 /// They have no declared variables and use none. Their state is the same on the host and on a device.
-const RUNTIME_LIBRARIES: [&str; 20] = [
+const RUNTIME_LIBRARIES: [&str; 21] = [
     "ld-linux",
     "linux-vdso.",
     "libc.",
@@ -28,6 +28,7 @@ const RUNTIME_LIBRARIES: [&str; 20] = [
     "liblsan.",
     "libtsan.",
     "libubsan.",
+    "liboffload-heap.",
 ];
 
 #[derive(Clone)]

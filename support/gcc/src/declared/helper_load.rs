@@ -105,11 +105,13 @@ impl Binder<'_> {
     /// Each address in `binary` that is to be bound, with its value in the helper. What kernels cannot get to is null.
     fn words_for(&mut self, binary: &Binary) -> Vec<(usize, usize)> {
         let mut words = Vec::new();
+        let this_library = loader::object_at(relocate as *const () as usize).expect("this code is loaded").extent();
         for relocation in binary.relocations() {
             match relocation.kind {
                 RelocationKind::None | RelocationKind::Relative | RelocationKind::ThreadLocal { .. } => {}
                 RelocationKind::Symbol | RelocationKind::Lazy | RelocationKind::Resolved => {
-                    let target = binary.target_of(relocation).and_then(|target| self.in_helper(target));
+                    let target =
+                        binary.real_target_of(relocation, this_library).and_then(|target| self.in_helper(target));
                     words.push((relocation.address, target.unwrap_or(0)));
                 }
                 // Since the loader copied it, nothing has used the library's own, which so has the initial value.

@@ -208,9 +208,10 @@ pub(super) fn refuse(found: Option<usize>, obstacle: impl FnOnce(usize) -> Obsta
     found.map(obstacle).map_or(Ok(()), Err)
 }
 
-/// By its symbol, which is `name.1` in C and Fortran.
+/// By its symbol, which is `name.1` in C and Fortran. gcc's own tables for a directive do not count.
 fn is_function_static(symbol: &str) -> bool {
-    symbol.starts_with("_ZZ") || symbol.rsplit_once('.').is_some_and(|(_, number)| number.parse::<u32>().is_ok())
+    let is_numbered = symbol.rsplit_once('.').is_some_and(|(_, number)| number.parse::<u32>().is_ok());
+    (symbol.starts_with("_ZZ") || is_numbered) && !symbol.contains(".omp_data_")
 }
 
 /// A `class` variable adds a word or two to its pointer or descriptor.

@@ -4,6 +4,7 @@ use super::binary::{Binary, Role};
 use frontend::loader::{self, Hold, Scope};
 use host_process::arch::code::RelocationKind;
 use host_process::arch::relocation_kind;
+use liboffload::HostRange;
 use object::read::elf::{Rela, SectionHeader};
 use object::{LittleEndian as LE, SymbolIndex, elf};
 use std::ffi::CString;
@@ -75,6 +76,14 @@ impl Binary {
             RelocationKind::None | RelocationKind::Copy | RelocationKind::ThreadLocal { .. } => None,
         };
         target.filter(|&target| target != 0)
+    }
+
+    /// The same for another process. This library may have put a function of its own in front of the real one, and such a
+    /// stand-in works only here.
+    pub(super) fn real_target_of(&self, relocation: &Relocation, this_library: HostRange) -> Option<usize> {
+        let target = self.target_of(relocation)?;
+        let may_stand_in = (this_library.start()..this_library.end()).contains(&target);
+        may_stand_in.then(|| self.look_up(relocation)).flatten().or(Some(target))
     }
 
     /// What the loader has stored for it. `None` if it has not yet, or if the program may have changed that.
