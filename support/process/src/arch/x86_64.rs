@@ -1,10 +1,12 @@
 //! x86-64, with the System V calling convention.
 
 mod decode;
+mod dispatch;
 
 pub use decode::{
     ARGUMENT_REGISTERS, PRESERVED_REGISTERS, decode, possible_branches, stub_slot, switch_targets, uses_thread_pointer,
 };
+pub use dispatch::{SignalAction, SystemCall, direct_code, forwarding_handler_asm, signal_return};
 
 use super::FaultKind;
 use super::code::RelocationKind;
