@@ -33,9 +33,9 @@ impl CallRequest {
     /// Starts the device if need be, and runs `work`.
     #[inline]
     pub(crate) fn run<T>(self, work: impl FnOnce(&Call<'_>) -> Result<T>) -> Result<T> {
+        let asked = self.queue.resolve()?;
         // A supervisor looks at memory as each operation is submitted, so nothing is async while there is one.
-        let number =
-            self.queue.resolve()?.filter(|_| plugin::are_idle(Language::OpenAcc) || plugin::supervisor().is_none());
+        let number = asked.filter(|_| plugin::are_idle(Language::OpenAcc) || plugin::supervisor().is_none());
         let guard = self.device.start(self.site, self.construct, Reason::Implicit)?;
         let session = guard.get();
         let mut context = self.device.context(self.site, self.construct);
@@ -50,6 +50,7 @@ impl CallRequest {
             (None, Some(number), Some(lease)) => call.use_queue(lease, number)?,
             _ => {}
         }
+        self.device.tell_queue(asked);
         let result = work(&call)?;
         if let Some(lease) = mirrored_on {
             declared.download_mirrors(lease)?;
@@ -144,6 +145,7 @@ impl Call<'_> {
             return Ok(());
         }
         self.session.graphs.warn_of_waits(waits, self.context.async_value);
+        self.device.tell_wait(waits, self.context.async_value);
         let events = self.session.queues.record(waits)?;
         self.context.around(EventPair::Wait, Reason::Explicit, || match &self.queue {
             Some(queue) => events.iter().try_for_each(|event| queue.try_wait_for(event)),

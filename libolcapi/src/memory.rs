@@ -36,6 +36,9 @@ pub(crate) fn allocate(
     queues::submit(queue, device, call, |queue, listener| {
         queue.allocate(bytes, kind, Label::NONE, listener).map(|address| base = address.0)
     })?;
+    if kind == MemoryKind::Device {
+        frontend::plugin::ProgramEvent::DeviceAddress(DevicePtr(base)).tell();
+    }
     let mut allocation = Some(Allocation { extent: Extent { device, base, bytes, kind }, lease });
     registry::with(|registry| registry.allocations.extend(allocation.take().map(|allocation| (base, allocation))))?;
     Ok(base)

@@ -6,7 +6,7 @@ use crate::invocation::{Construct, Invocation, Mode};
 use crate::ompt::{self, CallTools};
 use crate::plugin_events;
 use crate::runtime::Runtime;
-use frontend::plugin::{self, CallInfo, CallPlugins, Language, Step};
+use frontend::plugin::{self, CallInfo, CallPlugins, Language, ProgramEvent, Step};
 use liboffload::{Lease, ListenerRef, Queue};
 
 pub(crate) struct Call<'a> {
@@ -42,6 +42,14 @@ impl<'a> Call<'a> {
             device_number: invocation.on.device.number(),
         };
         let plugins = CallPlugins::of(&info);
+        match (invocation.construct, invocation.mode) {
+            (Some(_), Mode::Deferred) => ProgramEvent::DeferredTask.tell(),
+            (_, Mode::Blocking) => ProgramEvent::BlockingTask.tell(),
+            // The task of an `_async` routine does not show its dependences, so it counts as waiting for all others.
+            (None, Mode::Deferred) => {
+                [ProgramEvent::Dependences, ProgramEvent::BlockingTask].into_iter().for_each(ProgramEvent::tell)
+            }
+        }
         CallTools::run(invocation, |tools| {
             plugin_events::around(invocation, tools.listener(), |listener| {
                 let call = Call { invocation, tools: Some(tools), plugins: plugins.as_ref(), listener };

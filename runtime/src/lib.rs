@@ -26,6 +26,7 @@ extern "C" fn on_load() {
     }));
     frontend::sync::guard_forks();
     embedding::install();
+    plugins::on_load();
     gcc_abi::ptx::on_load();
     frontend::plugin::host::load_early();
     libomptarget::on_load();

@@ -24,6 +24,13 @@ fn built_in() -> Vec<&'static dyn Plugin> {
     plugins
 }
 
+/// To be called after the runtime's own handlers for `fork` are registered.
+pub(crate) fn on_load() {
+    if let Some(checker) = Checker::get() {
+        checker.follow_program();
+    }
+}
+
 /// To be called when the process ends, before the front ends release what is still mapped.
 pub(crate) fn on_exit() {
     let Some(checker) = Checker::get() else { return };

@@ -12,10 +12,12 @@ fn assert_no_error(program: &Binary, arguments: &[&str]) -> String {
     output.stderr
 }
 
+/// These programs read the host's copy on purpose, to see that a kernel has not changed it.
 #[track_caller]
 fn assert_all_watched(program: &Binary) {
-    let summary = assert_no_error(program, &[]);
-    assert!(!summary.contains("not all checks were made"), "{summary}");
+    let (output, report) = check(program, &[]);
+    let mut errors = report["findings"].as_array().unwrap().iter().filter(|finding| finding["severity"] == "error");
+    assert!(report["complete"] == true && errors.all(|error| error["kind"] == "stale-host-read"), "{output:?}");
 }
 
 #[test]

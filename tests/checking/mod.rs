@@ -7,6 +7,7 @@ mod command;
 mod correct;
 mod coverage;
 mod gcc;
+mod host;
 mod in_kernels;
 mod isolated;
 mod twins;

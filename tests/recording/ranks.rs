@@ -1,21 +1,13 @@
 //! Many processes, under Open MPI itself and with the variables of other launchers.
 
 use crate::support::recording::{Recording, chrome, kernels, otf2, rows};
-use crate::support::{Binary, Clang, OFFLOAD, isolated, offload, run};
+use crate::support::{Binary, Clang, MPI_FLAGS, MPIRUN, OFFLOAD, isolated, offload, run};
 use serde_json::{Value, json};
-
-/// It talks over shared memory and the loopback interface only, with more ranks than processors.
-const MPIRUN: &str = "mpirun --oversubscribe --bind-to none --mca pml ob1 --mca btl self,vader \
-    --mca oob_tcp_if_include lo --mca plm_rsh_agent false";
 
 fn launch(recording: &Recording, line: &str) -> Vec<String> {
     let mut command = isolated("sh");
     command.args(["-c", line]).current_dir(recording.path("")).env("HOME", recording.path(""));
-    command.envs([
-        ("OMPI_ALLOW_RUN_AS_ROOT", "1"),
-        ("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"),
-        ("OFFLOAD_CPU_DEVICES", "3"),
-    ]);
+    command.envs([("OFFLOAD_CPU_DEVICES", "3")]);
     let mut lines = Vec::from_iter(run(&mut command).success().stdout.lines().map(str::to_owned));
     lines.sort();
     lines
@@ -23,8 +15,7 @@ fn launch(recording: &Recording, line: &str) -> Vec<String> {
 
 #[test]
 fn each_rank_has_a_trace_and_all_are_on_one_timeline() {
-    let flags = ["-isystem/usr/lib/x86_64-linux-gnu/openmpi/include", "-lmpi"];
-    let (program, recording) = (Binary::offloading(Clang::V22, "recording/ranks.c", &flags), Recording::new());
+    let (program, recording) = (Binary::offloading(Clang::V22, "recording/ranks.c", &MPI_FLAGS), Recording::new());
     let program = program.name();
     let used = launch(&recording, &format!("{MPIRUN} -n 4 {OFFLOAD} record --spread -- {program}"));
     assert_eq!(used, [0, 1, 2, 3].map(|rank| format!("rank {rank} used device {}", rank % 3)));

@@ -4,6 +4,7 @@ mod binary;
 mod command;
 mod compilers;
 mod loggers;
+mod mpi;
 
 pub(crate) mod advice;
 pub(crate) mod browser;
@@ -20,4 +21,6 @@ pub(crate) use command::{LIBDIR, Output, flags, isolated, isolated_for, offload,
 #[allow(unused_imports, reason = "not every test program uses all of them")]
 pub(crate) use compilers::{Clang, flang, gcc_version, gnu};
 pub(crate) use loggers::{acc_logger, assert_same, heard, ompt_logger};
+#[allow(unused_imports, reason = "not every test program uses them")]
+pub(crate) use mpi::{MPI_FLAGS, MPIRUN};
 pub(crate) use paths::{LLVM_LIBRARIES, OFFLOAD, place, repository, scratch, source};

@@ -18,6 +18,7 @@ use crate::clause::{Clause, ClauseList, Kind, Motion};
 use crate::diagnostics::{Error, Result};
 use crate::plan::{Argument, Phase, Plan};
 use crate::prof::{EventPair, Reason};
+use frontend::plugin::{ProgramEvent, with_program_supervisor};
 use gcc_abi::frame::HostFunction;
 use launch::Launch;
 use liboffload::Geometry;
@@ -64,6 +65,11 @@ unsafe fn offload(
     if must_wait && call.recording.is_some() {
         return Err(Error::RecordedTemporaries);
     }
+    with_program_supervisor(|supervisor| {
+        if clauses.iter().any(|clause| clause.kind() == Kind::Data(Motion::BOTH.forced())) {
+            supervisor.hear(ProgramEvent::ReturnsTemporaries);
+        }
+    });
     let launch = Launch { call, target, function, geometry, plan: &plan, clauses, operands };
     // SAFETY: the caller vouches for the function.
     unsafe {

@@ -6,7 +6,7 @@ use crate::diagnostics::{Error, Result};
 use crate::plan::open_regions::{self, OpenRegion};
 use crate::plan::{Argument, Phase, Plan};
 use crate::prof::{EventPair, Reason};
-use frontend::plugin::{self, Language};
+use frontend::plugin::ProgramEvent;
 use gcc_abi::source::Site;
 use std::sync::Arc;
 
@@ -18,15 +18,14 @@ pub(crate) fn begin(
 ) -> Result<()> {
     let mut plan = Plan::take();
     let session = request.run(|call| {
-        let enter =
-            || call.submit(|target| plan.enter(call, target, Phase::Region, list).map(|_| target.lease.device()));
-        if let Some(device) = call.context.around(EventPair::EnterData, Reason::Explicit, enter)? {
+        let enter = || call.submit(|target| plan.enter(call, target, Phase::Region, list));
+        if call.context.around(EventPair::EnterData, Reason::Explicit, enter)?.is_some() {
             for (index, (clause, &argument)) in list.clauses.iter().zip(&plan.arguments).enumerate() {
                 if let (Kind::UseDevice(_), Argument::Mapped(item)) = (clause.kind(), argument)
                     && let Some(address) = plan.batch.translate(item, clause.address())
                 {
-                    plugin::hand_out(Language::OpenAcc, device, address);
                     set_device_address(index, address.0);
+                    ProgramEvent::AddressForLibrary(address).tell();
                 }
             }
         }

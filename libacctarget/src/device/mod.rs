@@ -4,6 +4,7 @@ mod list;
 mod selection;
 mod shutdown;
 mod start;
+mod supervised;
 
 pub(crate) use list::Devices;
 pub(crate) use selection::select;

@@ -2,6 +2,7 @@
 
 use super::Device;
 use super::list::Devices;
+use crate::async_value::{Async, Waits};
 use crate::device_type::DeviceType;
 use crate::diagnostics::{Result, report_at_exit};
 use crate::prof::{self, Construct, EventPair, Reason};
@@ -30,6 +31,7 @@ impl Device {
     }
 
     fn close_session(&self, listener: ListenerRef<'_>) -> Result<()> {
+        self.tell_wait(Waits::All, Async::SYNC);
         self.session.swap(None).map_or(Ok(()), |session| session.close(listener))
     }
 

@@ -9,7 +9,7 @@ use crate::diagnostics::{Error, Result};
 use crate::plan::Phase;
 use crate::prof::{self, EventPair, Reason};
 use crate::session::Download;
-use frontend::plugin::{self, Language};
+use frontend::plugin::ProgramEvent;
 use gcc_abi::names::Operands;
 use gcc_abi::source::Site;
 use liboffload::mapping::{Counter, Lender, Release};
@@ -77,6 +77,7 @@ pub(crate) fn allocate(site: Site, bytes: usize) -> Result<usize> {
             match target.queue.allocate(bytes, MemoryKind::Device, Label::NONE, target.listener) {
                 Ok(address) => {
                     call.session.allocations.add(address, bytes);
+                    ProgramEvent::DeviceAddress(address).tell();
                     Ok(address.0)
                 }
                 Err(liboffload::Error::OutOfMemory { .. }) => Ok(0),
@@ -98,6 +99,7 @@ pub(crate) unsafe fn free(site: Site, address: usize) -> Result<()> {
     }
     synchronously(site, |call| {
         call.session.queues.finish().first()?;
+        call.device.tell_wait(Waits::All, Async::SYNC);
         call.session.allocations.remove(DevicePtr(address))?;
         // SAFETY: the caller vouches for the memory.
         if call.submit(|target| Ok(unsafe { target.queue.release(DevicePtr(address), target.listener) }?))?.is_none() {
@@ -147,16 +149,11 @@ pub(crate) fn device_address(site: Site, host: usize, bytes: usize) -> Result<Op
     })
 }
 
-/// Like [`device_address`], for a program that gets the address itself. It is 0 for what is not present.
+/// 0 if the data is absent.
 pub(crate) fn device_pointer(site: Site, host: usize) -> Result<usize> {
-    synchronously(site, |call| {
-        let on_device = call.submit(|target| {
-            let Some(found) = target.lease.data().find(HostRange::at(host)).filter(|_| host != 0) else { return Ok(0) };
-            plugin::hand_out(Language::OpenAcc, target.lease.device(), found.translate(host));
-            Ok(found.translate(host).0)
-        })?;
-        Ok(on_device.unwrap_or(host))
-    })
+    Ok(device_address(site, host, 0)?
+        .inspect(|&address| ProgramEvent::DeviceAddress(DevicePtr(address)).tell())
+        .unwrap_or(0))
 }
 
 pub(crate) fn host_address(site: Site, address: usize) -> Result<usize> {
@@ -221,6 +218,7 @@ unsafe fn copy_places(call: &Call<'_>, to: Place, from: Place, bytes: usize) -> 
     if bytes == 0 {
         return Ok(());
     }
+    ProgramEvent::ProgramsBuffer.tell();
     let was_submitted = call.submit(|target| {
         let on_host = [to, from].into_iter().find(|end| matches!(end, Place::Host(_)));
         let label = on_host.map_or(Label::NONE, |host| label_of(call.context.site, host.address(), bytes));

@@ -13,7 +13,10 @@ use std::time::Duration;
 const POLL_INTERVAL: Duration = Duration::from_micros(20);
 
 pub(crate) fn is_idle(waits: Waits<'_>, device: Option<c_int>) -> Result<bool> {
-    let Some(session) = super::device(device)?.session() else { return Ok(true) };
+    let device = super::device(device)?;
+    let Some(session) = device.session() else { return Ok(true) };
+    // Under a supervisor the answer is always yes.
+    device.tell_wait(waits, Async::SYNC);
     session.get().queues.are_idle(waits)
 }
 
@@ -26,6 +29,9 @@ pub(crate) fn wait(site: Site, waits: Waits<'_>, queue: Async, device: Option<c_
 pub(crate) fn wait_for_any(site: Site, numbers: &[Async], device: Option<c_int>) -> Result<c_int> {
     request(site, device, Async::SYNC)?.run(|call| {
         call.session.graphs.warn_of_waits(Waits::These(numbers), Async::SYNC);
+        // Under a supervisor all are complete, so the first is chosen.
+        let first = numbers.iter().find(|&&number| number != Async::SYNC);
+        call.device.tell_wait(Waits::These(first.copied().as_slice()), Async::SYNC);
         let mut candidates = Vec::new();
         for (index, &number) in numbers.iter().enumerate().filter(|&(_, &number)| number != Async::SYNC) {
             let event = call.session.queues.record(Waits::These(&[number]))?.pop().unwrap_or_default();

@@ -11,8 +11,7 @@ use crate::error::Result;
 use crate::invocation::Construct;
 use crate::runtime::Runtime;
 use crate::warning;
-use frontend::plugin::Step;
-use frontend::plugin::{self, Language};
+use frontend::plugin::{ProgramEvent, Step};
 use liboffload::mapping::{Presence, Transfer};
 use liboffload::{DevicePtr, HostRange, Overlap, Queue};
 
@@ -51,8 +50,8 @@ fn enter(call: &Call, queue: &Queue, plan: &mut Plan, clauses: &impl ClauseList)
                 }
                 (address, _) => address.value(),
             };
-            plugin::hand_out(Language::OpenMp, call.device().id(), DevicePtr(address));
             clauses.return_device_address(index, address);
+            ProgramEvent::AddressForLibrary(DevicePtr(address)).tell();
         }
     }
     Ok(())

@@ -6,7 +6,7 @@ use crate::device::Device;
 use crate::error::Error;
 use crate::invocation::Invocation;
 use crate::{library, loading};
-use frontend::plugin::{self, Language};
+use frontend::plugin::ProgramEvent;
 use liboffload::mapping::Lender;
 use liboffload::{DevicePtr, HostRange, Label, MemoryKind};
 use std::ffi::c_int;
@@ -17,7 +17,11 @@ pub(crate) fn allocate(routine: Routine, number: c_int, bytes: usize, kind: Memo
         // SAFETY: `malloc` has no preconditions.
         None => Ok(unsafe { libc::malloc(bytes) }.expose_provenance()),
         Some(on) => Call::run(&Invocation::routine(routine.site, on), |call| {
-            call.on_queue(|queue| Ok(queue.allocate(bytes, kind, Label::NONE, call.listener())?.0))
+            let address = call.on_queue(|queue| Ok(queue.allocate(bytes, kind, Label::NONE, call.listener())?))?;
+            if kind == MemoryKind::Device {
+                ProgramEvent::DeviceAddress(address).tell();
+            }
+            Ok(address.0)
         }),
     })
 }
@@ -67,11 +71,8 @@ pub(crate) fn mapped_address(routine: Routine, number: c_int, host: usize) -> Op
             None => Some(host),
             Some(on) => {
                 loading::gcc_variables::catch_up(on, routine.site)?;
-                on.lease.data().find(HostRange::at(host)).map(|mapping| {
-                    let address = mapping.translate(host);
-                    plugin::hand_out(Language::OpenMp, on.lease.device(), address);
-                    address.0
-                })
+                let address = on.lease.data().find(HostRange::at(host)).map(|mapping| mapping.translate(host));
+                address.inspect(|&address| ProgramEvent::DeviceAddress(address).tell()).map(|address| address.0)
             }
         })
     })?

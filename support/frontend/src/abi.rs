@@ -20,7 +20,10 @@ macro_rules! entry_points {
         #[unsafe(naked)]
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $name() {
-            unsafe extern "C" fn body($($caller: $crate::abi::Caller,)? $($argument: $type),*) $(-> $result)? $body
+            unsafe extern "C" fn body($($caller: $crate::abi::Caller,)? $($argument: $type),*) $(-> $result)? {
+                let _entered = $crate::plugin::Entered::now();
+                $body
+            }
             std::arch::naked_asm!(
                 concat!(".symver ", stringify!($name), ", ", stringify!($name), "@@@", $default),
                 $(

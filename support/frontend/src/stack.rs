@@ -152,6 +152,17 @@ pub fn return_addresses() -> Vec<usize> {
     addresses
 }
 
+/// Whether one of the innermost `depth` calls on this thread is of a function that starts at one of these addresses.
+/// It allocates nothing.
+pub fn is_inside_any(functions: &[usize], mut depth: usize) -> bool {
+    let mut is_inside = false;
+    unwind(&mut |context| {
+        (is_inside, depth) = (functions.contains(&function_of(context.frame().return_address)), depth - 1);
+        if is_inside || depth == 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    });
+    is_inside
+}
+
 /// From the innermost frame outwards.
 fn walk(visit: &mut dyn FnMut(Frame)) {
     unwind(&mut |context| {

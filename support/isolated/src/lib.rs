@@ -2,9 +2,11 @@
 //! mapped.
 //!
 //! The core starts a [`Helper`] and sends it requests through the [`protocol`]. The `offload-isolated` binary calls
-//! [`serve`]. Only that binary contains the instruction decoder, so programs do not load it.
+//! [`serve`].
 
 mod client;
+#[cfg(feature = "decoder")]
+pub mod decode;
 mod helper;
 pub mod protocol;
 

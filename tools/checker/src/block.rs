@@ -3,6 +3,7 @@
 //! Memory that nothing has written holds a pattern. For memory that has been copied, a snapshot has what both sides
 //! held then, so a comparison says which side has changed.
 
+use crate::before_image::copy_differences;
 use crate::caller::Origin;
 use crate::finding::{Kind, Problem, Severity};
 use crate::range_set::RangeSet;
@@ -136,10 +137,7 @@ impl Block {
         block.snapshot = vec![0; block.info.len()];
         // SAFETY: the caller vouches for the bytes.
         let initial = unsafe { bytes_at(alias..alias + block.info.len()) };
-        // A large array that is still zero takes no memory.
-        for (to, from) in block.snapshot.chunks_mut(CHUNK).zip(initial.chunks(CHUNK)).filter(|(to, from)| to != from) {
-            to.copy_from_slice(from);
-        }
+        copy_differences(&mut block.snapshot, initial);
         // Each side starts with addresses of its own.
         let first = (alias.next_multiple_of(WORD) - alias).min(initial.len());
         for (index, word) in initial[first..].as_chunks().0.iter().enumerate() {

@@ -20,7 +20,7 @@ pub struct Caller<'a> {
 
 /// An owned copy of a [`Caller`].
 pub(crate) struct Origin {
-    construct: &'static str,
+    pub(crate) construct: &'static str,
     pub(crate) site: String,
     fix: Fix,
 }

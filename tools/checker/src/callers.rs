@@ -11,8 +11,8 @@ use rustc_hash::FxHashMap;
 const MOST_FRAMES: usize = 8;
 
 /// Parts of the names of libraries whose frames tell a user nothing.
-const SYSTEM_LIBRARIES: [&str; 9] =
-    ["/libc.so", "/ld-linux", "/libomp.so", "/libgomp", "/libgfortran", "/libstdc++", "/libmpi", "/libopen-", "/mca_"];
+const SYSTEM_LIBRARIES: [&str; 6] = ["/libc.so", "/ld-linux", "/libomp.so", "/libgomp", "/libgfortran", "/libstdc++"];
+const MPI_LIBRARIES: [&str; 6] = ["/libmpi", "/libopen-", "/mca_", "/libuc", "/libfabric", "/libmca_"];
 
 /// From the innermost outwards, inlined ones too.
 pub(crate) fn of_this_thread() -> Vec<Frame> {
@@ -20,8 +20,28 @@ pub(crate) fn of_this_thread() -> Vec<Frame> {
     at(stack::return_addresses().into_iter().map(|address| address.saturating_sub(1)))
 }
 
-/// The same for these instructions.
-pub(crate) fn at(instructions: impl Iterator<Item = usize>) -> Vec<Frame> {
+/// The calls that led to an access by the host.
+pub(crate) struct AccessStack {
+    pub(crate) frames: Vec<Frame>,
+    pub(crate) is_in_mpi: bool,
+}
+
+/// `instruction` is where a signal has interrupted this thread, if one has. `None` if the access is the runtime's own.
+pub(crate) fn of_access(instruction: Option<usize>) -> Option<AccessStack> {
+    let Some(instruction) = instruction else { return Some(AccessStack { frames: of_this_thread(), is_in_mpi: true }) };
+    let outer = stack::return_addresses().into_iter().skip_while(|&address| address != instruction).skip(1);
+    let instructions = Vec::from_iter([instruction].into_iter().chain(outer.map(|address| address.saturating_sub(1))));
+    let mut objects = instructions.iter().filter_map(|&instruction| loader::object_at(instruction));
+    let user = objects.find(|object| !has_name(object, &["/libc.so"]));
+    if user.as_ref().is_some_and(is_this_runtime) {
+        return None;
+    }
+    let is_in_mpi =
+        user.into_iter().chain(objects).take_while(is_system_library).any(|object| has_name(&object, &MPI_LIBRARIES));
+    Some(AccessStack { frames: at(instructions.into_iter()), is_in_mpi })
+}
+
+fn at(instructions: impl Iterator<Item = usize>) -> Vec<Frame> {
     instructions.flat_map(frames_at).take(MOST_FRAMES).collect()
 }
 
@@ -43,7 +63,8 @@ fn look_up(instruction: usize) -> Vec<Frame> {
         return Vec::new();
     }
     let places = Symbolizer::new().inlined_places(instruction).into_iter();
-    let own = places.filter(|place| place.function.as_deref() != Some("_start"));
+    let is_generated = |name: &str| name == "_start" || name.starts_with(".omp_task_entry.");
+    let own = places.filter(|place| !place.function.as_deref().is_some_and(is_generated));
     own.map(|place| Frame {
         function: place.function.as_deref().map(offload_words::symbol).unwrap_or_default(),
         site: file_and_line(&place).unwrap_or_else(|| loader::describe(instruction)),
@@ -53,6 +74,14 @@ fn look_up(instruction: usize) -> Vec<Frame> {
 
 /// Whether it is this runtime, or a library that comes with the system, a compiler or MPI.
 pub(crate) fn is_system_library(object: &Object) -> bool {
+    is_this_runtime(object) || has_name(object, &SYSTEM_LIBRARIES) || has_name(object, &MPI_LIBRARIES)
+}
+
+fn is_this_runtime(object: &Object) -> bool {
+    object.holds(is_this_runtime as *const () as usize)
+}
+
+fn has_name(object: &Object, parts: &[&str]) -> bool {
     let name = object.name().to_string_lossy();
-    object.holds(is_system_library as *const () as usize) || SYSTEM_LIBRARIES.iter().any(|part| name.contains(part))
+    parts.iter().any(|part| name.contains(part))
 }

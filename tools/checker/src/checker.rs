@@ -44,6 +44,7 @@ impl Checker {
     /// The operation must be one that the core is announcing, on a queue that does its work at once.
     pub unsafe fn begin(&self, caller: Caller<'_>, operation: &Operation<'_>) {
         self.check_host_bounds(caller, operation);
+        self.begin_on_host(caller, operation);
         let problems = match *operation {
             Operation::Copy { to, from, bytes, .. } => lock(&self.memory).before_copy(to, from, bytes),
             Operation::Release { address, .. } => {
@@ -104,6 +105,7 @@ impl Checker {
 
     /// To be called when the process ends, before the front ends release what is still mapped.
     pub fn finish(&self) {
+        self.stop_watching_host();
         // A forked child has its parent's mappings.
         if self.process.is_current() {
             let left = lock(&self.memory).take_mapped();

@@ -3,6 +3,7 @@
 //! The [`Checker`] is a [plugin](Checker::plugin): it hears the front ends' operations, and watches each kernel on an
 //! isolated device. All work must be finished when its operation ends. Only `fixes` and `plugin` know the languages.
 
+mod before_image;
 mod block;
 mod bounds;
 mod budget;
@@ -14,11 +15,14 @@ mod devices;
 mod exhaustive;
 mod finding;
 mod fixes;
+mod host;
 mod illegal_access;
+mod interpose;
 mod lines;
 pub mod log;
 mod members;
 mod memory;
+mod order;
 mod pages;
 mod plugin;
 mod range_set;

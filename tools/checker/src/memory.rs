@@ -25,6 +25,7 @@ pub(crate) struct DeviceMemory {
     /// The pages that have, or had, declared variables. Whatever else is on them is a kernel's to use.
     pub(crate) variable_pages: FxHashMap<DeviceId, RangeSet>,
     pub(crate) history: History,
+    pub(crate) host: crate::host::HostSide,
     unwatched_kernels: u64,
 }
 
@@ -57,19 +58,24 @@ impl DeviceMemory {
         before.take_while(move |block| block.info.addresses.end > pages.start)
     }
 
-    /// The program has got this address, which for a section that starts late in its array is before the block.
-    pub(crate) fn hand_out(&mut self, device: DeviceId, address: usize) {
+    /// The program has got this address, which for a section that starts late in its array is before the block. Gives
+    /// that block's address, and those of the blocks that its pointers newly lead to.
+    pub(crate) fn hand_out(&mut self, address: usize) -> Vec<usize> {
         let next = || self.blocks.range(address..).next().filter(|&(start, _)| start - address < LONGEST_SKIP);
         let holder = self.blocks.range(..=address).next_back().filter(|(_, block)| address < block.info.addresses.end);
         let mut reached = Vec::from_iter(holder.or_else(next).map(|(&start, _)| start));
+        let mut starts = reached.clone();
         while let Some(address) = reached.pop() {
-            if let Some((block, _)) = self.find(address, 1).filter(|(block, _)| block.info.device == device)
+            if let Some((block, _)) = self.find(address, 1)
                 && !std::mem::replace(&mut block.is_handed_out, true)
             {
                 let attached = block.pointers.within(block.all()).flat_map(|run| block.on_device(run).as_chunks().0);
                 reached.extend(attached.map(|pointer| usize::from_ne_bytes(*pointer)));
+                starts.push(block.info.addresses.start);
             }
         }
+        starts.dedup();
+        starts
     }
 
     pub(crate) fn name_parts(&mut self, parts: &[(DevicePtr, String)]) {

@@ -3,6 +3,7 @@
 use crate::caller::Caller;
 use crate::checker::Checker;
 use crate::fixes;
+use crate::host::Launch;
 use frontend::plugin::{
     CallInfo, DeclaredVariable, Language, MemoryModel, Plugin, Pointer, Routine, RoutineSupervisor, Step, Supervisor,
 };
@@ -22,6 +23,19 @@ impl Checker {
     /// The result must be used only as one of [`frontend::plugin::SOURCES`], since it reads the memory that it is told of.
     pub unsafe fn plugin(&'static self) -> &'static dyn Plugin {
         Box::leak(Box::new(CheckerPlugin(self)))
+    }
+}
+
+impl CheckerPlugin {
+    fn launch(
+        &self,
+        caller: Caller<'_>,
+        device: DeviceId,
+        pointers: &[Pointer],
+        launch: &mut dyn FnMut(&mut Watcher<'_>) -> liboffload::Result<()>,
+    ) -> liboffload::Result<()> {
+        let (mut for_host, mut watch) = (Launch::new(self.0, caller), self.0.watch(caller, device, pointers));
+        launch(&mut |access, place| for_host.review(access, place, watch.judge(access, place)))
     }
 }
 
@@ -82,16 +96,11 @@ impl Supervisor for CheckerPlugin {
         pointers: &[Pointer],
         launch: &mut dyn FnMut(&mut Watcher<'_>) -> liboffload::Result<()>,
     ) -> liboffload::Result<()> {
-        let mut watch = self.0.watch(caller(call), device, pointers);
-        launch(&mut |access, place| watch.judge(access, place))
+        self.launch(caller(call), device, pointers, launch)
     }
 
     fn left_to_host(&self, reason: &dyn Display) {
         self.0.note_left_to_host(reason);
-    }
-
-    fn handed_out(&self, device: DeviceId, address: DevicePtr) {
-        frontend::lock(&self.0.memory).hand_out(device, address.0);
     }
 
     unsafe fn declare_variable(&self, lease: &Lease, variable: DeclaredVariable<'_>) {
@@ -138,7 +147,6 @@ impl RoutineSupervisor for CheckerPlugin {
         pointers: &[Pointer],
         launch: &mut dyn FnMut(&mut Watcher<'_>) -> liboffload::Result<()>,
     ) -> liboffload::Result<()> {
-        let mut watch = self.0.watch(routine_caller(routine), device, pointers);
-        launch(&mut |access, place| watch.judge(access, place))
+        self.launch(routine_caller(routine), device, pointers, launch)
     }
 }

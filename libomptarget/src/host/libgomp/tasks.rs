@@ -2,6 +2,7 @@
 
 use super::symbols::Gomp;
 use crate::host::interface::DependObjects;
+use frontend::plugin::ProgramEvent;
 use std::ffi::{c_long, c_uint, c_void};
 use std::ptr;
 
@@ -20,6 +21,7 @@ impl Gomp {
     #[inline]
     pub(crate) unsafe fn wait_for(&self, dependences: Dependences) {
         if !dependences.0.is_null() {
+            ProgramEvent::Dependences.tell();
             // SAFETY: the caller vouches for the array.
             unsafe { (self.taskwait_depend)(dependences.0) };
         }

@@ -83,9 +83,6 @@ pub trait Supervisor: Sync {
     /// Work that is meant for a device runs on the host, for this reason.
     fn left_to_host(&self, reason: &dyn Display);
 
-    /// The program has got this device address of mapped data, so a library may use that data unseen from now on.
-    fn handed_out(&self, _device: DeviceId, _address: DevicePtr) {}
-
     /// See [`declare_variable`](super::declare_variable).
     ///
     /// # Safety

@@ -7,11 +7,13 @@
 pub mod host;
 mod interest;
 mod interface;
+mod program;
 
 pub use interest::{are_idle, wake};
 pub use interface::{
     CallInfo, DeclaredVariable, Language, MemoryModel, Plugin, Pointer, Routine, RoutineSupervisor, Step, Supervisor,
 };
+pub use program::{Entered, ProgramEvent, ProgramSupervisor, set_program_supervisor, with_program_supervisor};
 
 use liboffload::{Completion, DeviceId, DevicePtr, Error, EventMask, Lease, Listen, ListenerRef, OperationInfo, Token};
 use smallvec::SmallVec;
@@ -47,16 +49,6 @@ pub fn supervisor() -> Option<&'static dyn Supervisor> {
 pub fn left_to_host(reason: impl Display) {
     if let Some(supervisor) = supervisor() {
         supervisor.left_to_host(&reason);
-    }
-}
-
-/// Tells the supervisor, if there is one, that the program has got this device address of mapped data.
-#[inline]
-pub fn hand_out(language: Language, device: DeviceId, address: DevicePtr) {
-    if !are_idle(language)
-        && let Some(supervisor) = supervisor()
-    {
-        supervisor.handed_out(device, address);
     }
 }
 

@@ -2,17 +2,47 @@
 //!
 //! This is the only code for one processor outside `host_process::arch`, which must not depend on a decoder.
 
+use crate::protocol::Effect;
+use crate::{Instruction, Registers};
 use iced_x86::{Decoder, DecoderOptions, InstructionInfoFactory, Mnemonic, OpAccess, Register, UsedMemory};
-use offload_isolated::protocol::Effect;
-use offload_isolated::{Instruction, Registers};
+use std::ops::Range;
 
 const LONGEST_INSTRUCTION: usize = 15;
 
-pub(crate) fn instruction_at(registers: &Registers, fault: usize) -> Option<Instruction> {
+/// # Safety
+/// The registers must be those of a thread of this process that is stopped at a readable instruction.
+unsafe fn decode(registers: &Registers) -> iced_x86::Instruction {
     let at = registers[libc::REG_RIP as usize] as u64;
     // SAFETY: the thread was running this instruction, and the decoder reads no byte beyond it.
     let code = unsafe { std::slice::from_raw_parts(at as *const u8, LONGEST_INSTRUCTION) };
-    let instruction = Decoder::with_ip(64, code, at, DecoderOptions::NONE).decode();
+    Decoder::with_ip(64, code, at, DecoderOptions::NONE).decode()
+}
+
+/// For a repeated copy or fill, all that it has yet to use of the operand that has faulted.
+///
+/// # Safety
+/// The registers must be those of a thread of this process that is stopped at a readable instruction.
+pub unsafe fn repeated_at(registers: &Registers, fault: usize) -> Option<Range<usize>> {
+    const BACKWARDS: i64 = 1 << 10;
+    // SAFETY: the caller's promise is the one needed.
+    let instruction = unsafe { decode(registers) };
+    let [count, source, target] =
+        [libc::REG_RCX, libc::REG_RSI, libc::REG_RDI].map(|index| registers[index as usize] as usize);
+    let is_forward_run = instruction.is_string_instruction()
+        && instruction.has_rep_prefix()
+        && registers[libc::REG_EFL as usize] & BACKWARDS == 0;
+    let bytes = count.saturating_mul(instruction.memory_size().size());
+    let operands = [target, source].map(|start| start..start.saturating_add(bytes));
+    operands.into_iter().find(|operand| is_forward_run && operand.contains(&fault))
+}
+
+/// The [`Decoder`](crate::Decoder) for this processor.
+///
+/// # Safety
+/// As for [`repeated_at`].
+pub unsafe fn instruction_at(registers: &Registers, fault: usize) -> Option<Instruction> {
+    // SAFETY: the caller's promise is the one needed.
+    let instruction = unsafe { decode(registers) };
     let mut factory = InstructionInfoFactory::new();
     let info = factory.info(&instruction);
     let value = |register: Register, _, _| match register {
@@ -73,7 +103,8 @@ mod tests {
         for (index, value) in values.into_iter().chain([(libc::REG_RIP, padded.as_ptr().expose_provenance() as i64)]) {
             registers[index as usize] = value;
         }
-        let found = instruction_at(&registers, fault).unwrap();
+        // SAFETY: the instruction is in `padded`.
+        let found = unsafe { instruction_at(&registers, fault) }.unwrap();
         (found.address, found.bytes, found.effect, found.base.map(|base| base as i32), found.replaces_base)
     }
 

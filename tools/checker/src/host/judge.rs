@@ -1,0 +1,220 @@
+//! Judges one access by the host.
+
+use super::budget;
+use super::code::{self, Code};
+use super::operations::{Exposure, HostSide, SCALAR_BYTES};
+use crate::block::{Block, WORD};
+use crate::callers;
+use crate::checker::Checker;
+use crate::finding::{Finding, Kind, Severity};
+use crate::memory::DeviceMemory;
+use crate::order::Direction;
+use frontend::lock;
+use host_process::arch::{FaultKind, page_ceil, page_floor, page_size};
+use liboffload::isolated::Effect;
+use offload_isolated::decode;
+use page_watch::{Access, Verdict};
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+/// A write ends a byte's need to be watched, and most go on to the rest of the page.
+const STEPS_FOR_A_WRITE: u32 = 16;
+/// How many further pages are looked at when one needs no watching.
+const LOOK_AHEAD: usize = 64;
+
+/// What the host does with some bytes.
+pub(super) struct Use {
+    pub(super) bytes: Range<usize>,
+    pub(super) effect: Effect,
+    pub(super) code: Code,
+    /// Where the thread was interrupted, if it was.
+    pub(super) instruction: Option<usize>,
+    pub(super) construct: &'static str,
+}
+
+/// The [`page_watch::Judge`].
+pub(super) fn judge(access: &Access<'_>) -> Verdict {
+    let page = page_floor(access.bytes.start)..page_floor(access.bytes.start) + page_size();
+    let (code, Some(checker)) = (code::of(access), Checker::get()) else { return Verdict::Step };
+    if code == Code::Untouchable {
+        let goes_on = budget::take(page.start, 1) || !budget::abandon(page.start);
+        return if goes_on { Verdict::Step } else { Verdict::Unwatch(page) };
+    }
+    let effect = if access.kind == FaultKind::Write { Effect::Write } else { Effect::Read };
+    let mut used = Use {
+        bytes: access.bytes.clone(),
+        effect,
+        code,
+        instruction: Some(access.instruction),
+        construct: "host code",
+    };
+    let mut is_repeated = false;
+    if let Some(registers) = access.registers {
+        // SAFETY: the registers are those of this thread's fault.
+        unsafe {
+            if let Some(bytes) = decode::repeated_at(registers, access.bytes.start) {
+                (used.bytes, used.code, is_repeated) = (bytes, Code::Bulk, true);
+            } else if let Some(found) = decode::instruction_at(registers, access.bytes.start) {
+                (used.bytes, used.effect) = (found.address..found.address + found.bytes.max(1), found.effect);
+            }
+        }
+    }
+    if let Some(pages) = checker.judge_device_address(&used, &page) {
+        return Verdict::Unwatch(pages);
+    }
+    let is_overwriting = used.effect != Effect::Read && lock(&checker.memory).host.follows_any(&used.bytes);
+    checker.judge_host_use(&used);
+    if access.registers.is_none() {
+        return Verdict::Step;
+    }
+    let mut memory = lock(&checker.memory);
+    let DeviceMemory { blocks, host, .. } = &mut *memory;
+    let mut pages = page.clone();
+    if is_repeated {
+        // Each of its bytes would be a step.
+        pages = page_floor(used.bytes.start)..page_ceil(used.bytes.end);
+    } else if !host.is_suspect(blocks, &page) {
+        let next = |count: usize| page.start + count * page_size()..page.end + count * page_size();
+        let further = (1..LOOK_AHEAD).take_while(|&count| !host.is_suspect(blocks, &next(count))).count();
+        pages.end += further * page_size();
+    } else if budget::take(page.start, if is_overwriting { STEPS_FOR_A_WRITE } else { 1 }) {
+        return Verdict::Step;
+    }
+    let is_sampled = host.give_up(blocks, &pages);
+    drop(memory);
+    if is_sampled {
+        checker.note_busy_page();
+    }
+    Verdict::Unwatch(pages)
+}
+
+type Blocks = BTreeMap<usize, Block>;
+
+impl HostSide {
+    /// Whether an access to these addresses could be wrong.
+    fn is_suspect(&mut self, blocks: &Blocks, addresses: &Range<usize>) -> bool {
+        self.has_transfer(addresses)
+            || self.mirrors.within(addresses).any(|mirror| {
+                blocks.get(&mirror.block).is_some_and(|block| mirror.first_newer(block, addresses).is_some())
+            })
+    }
+
+    /// The host's writes to these pages will go unseen. Gives whether a finding could be lost.
+    fn give_up(&mut self, blocks: &Blocks, pages: &Range<usize>) -> bool {
+        let is_suspect = self.is_suspect(blocks, pages);
+        self.mirrors.forget(pages);
+        is_suspect
+    }
+
+    fn unwaited_transfer(&mut self, used: &Use) -> Option<Finding> {
+        let running = |direction| self.transfers.running(direction, used.bytes.clone(), &self.timeline.host);
+        let transfer = running(Direction::Download)
+            .or_else(|| running(Direction::Upload).filter(|_| used.effect != Effect::Read))?
+            .clone();
+        let is_inside = transfer.bytes.start <= used.bytes.start && used.bytes.end <= transfer.bytes.end;
+        if used.effect == Effect::Read && used.code != Code::Bulk && !is_inside && used.bytes.len() > WORD {
+            return None;
+        }
+        self.transfers.forget(transfer.direction, transfer.bytes.clone());
+        if used.effect == Effect::Write && transfer.bytes.len() <= SCALAR_BYTES {
+            return None;
+        }
+        let user = if used.effect == Effect::Read { "the host reads" } else { "the host writes" };
+        Some(transfer.finding(Kind::UnwaitedTransfer, Severity::Error, user))
+    }
+
+    /// A compiler may load a whole vector to use a part of it, so such a load is surely wrong only if each word of it is.
+    fn stale_read(&mut self, blocks: &Blocks, used: &Use) -> Option<Finding> {
+        self.mirrors.within(&used.bytes).filter(|_| used.effect != Effect::Write).find_map(|mirror| {
+            let block = blocks.get(&mirror.block)?;
+            let (first, newer) = (mirror.offsets(&used.bytes).start, mirror.first_newer(block, &used.bytes)?);
+            let offset = newer - (newer - first) % WORD;
+            let mut words = used.bytes.clone().step_by(WORD).map(|start| start..used.bytes.end.min(start + WORD));
+            let is_sure = used.code == Code::Bulk || words.all(|word| mirror.first_newer(block, &word).is_some());
+            let (verb, severity) = if is_sure { ("reads", Severity::Error) } else { ("may read", Severity::Warning) };
+            if is_sure {
+                mirror.forget(&(0..usize::MAX));
+            }
+            let (info, writer) = (&block.info, &mirror.writer);
+            let text =
+                format!("the host {verb} byte {offset} of {info}, which is newer on the device since {}", writer.site);
+            Some(writer.finding(info.problem(Kind::StaleHostRead, severity, text)))
+        })
+    }
+}
+
+impl Checker {
+    pub(super) fn judge_host_use(&self, used: &Use) {
+        self.give_up_abandoned();
+        let mut memory = lock(&self.memory);
+        let DeviceMemory { blocks, host, .. } = &mut *memory;
+        let finding = host.unwaited_transfer(used).or_else(|| host.stale_read(blocks, used));
+        if used.effect != Effect::Read {
+            host.mirrors.forget(&used.bytes);
+        }
+        let Some(finding) = finding else { return };
+        let is_same = |doubt: &Finding| (&doubt.variable, &doubt.mapped_at) == (&finding.variable, &finding.mapped_at);
+        if finding.severity == Severity::Warning && host.doubts.iter().any(|(doubt, _)| is_same(doubt)) {
+            return;
+        }
+        host.doubts.retain(|(doubt, _)| !is_same(doubt));
+        drop(memory);
+        self.report_use(finding, used);
+    }
+
+    /// Gives the block's pages, if the access is to one whose address the program has.
+    fn judge_device_address(&self, used: &Use, page: &Range<usize>) -> Option<Range<usize>> {
+        let info = {
+            let DeviceMemory { blocks, host, .. } = &mut *lock(&self.memory);
+            let key = *host.exposed.range(..page.end).next_back()?.0;
+            let block = blocks.get(&key).filter(|block| block.info.addresses.end > page.start)?;
+            host.expose(block, Exposure::Lent, &block.info.origin);
+            block.info.clone()
+        };
+        self.watch_host();
+        if used.instruction.is_some_and(code::is_programs) {
+            let (verb, offset) = (
+                if used.effect == Effect::Read { "reads" } else { "writes" },
+                used.bytes.start.wrapping_sub(info.addresses.start) as isize,
+            );
+            let text = format!("the host {verb} byte {offset} of {info} through its device address");
+            self.report_use(info.origin.finding(info.problem(Kind::DevicePointerOnHost, Severity::Error, text)), used);
+        }
+        Some(info.pages())
+    }
+
+    fn report_use(&self, mut finding: Finding, used: &Use) {
+        let Some(stack) = callers::of_access(used.instruction) else { return };
+        finding.construct = used.construct.into();
+        finding.site = stack.frames.first().map_or_else(|| finding.mapped_at.clone(), |frame| frame.site.clone());
+        // MPI may fill a receive buffer as soon as it has it, so this finding comes and goes with the ranks' timing.
+        if stack.is_in_mpi && used.effect == Effect::Write {
+            finding.severity = Severity::Warning;
+        }
+        if finding.kind == Kind::StaleHostRead && finding.severity == Severity::Warning {
+            return lock(&self.memory).host.doubts.push((finding, stack.frames));
+        }
+        self.report_called(finding, stack.frames);
+    }
+
+    pub(super) fn report_doubts(&self) {
+        let doubts = std::mem::take(&mut lock(&self.memory).host.doubts);
+        doubts.into_iter().for_each(|(finding, callers)| self.report_called(finding, callers));
+    }
+
+    pub(super) fn give_up_abandoned(&self) {
+        for page in budget::take_abandoned() {
+            let is_sampled = {
+                let DeviceMemory { blocks, host, .. } = &mut *lock(&self.memory);
+                host.give_up(blocks, &(page..page + page_size()))
+            };
+            if is_sampled {
+                self.note_busy_page();
+            }
+        }
+    }
+
+    fn note_busy_page(&self) {
+        self.note_sampled("times that a busy page of host memory was left unwatched until the device next wrote to it");
+    }
+}

@@ -1,0 +1,15 @@
+//! The host's side: what the program's own code does with mapped data and device addresses.
+//!
+//! Host pages are watched while an access to them could be wrong: where the device may have newer data, or a queued copy
+//! has not been waited for. So are the device's pages whose address the program has.
+
+mod budget;
+mod code;
+mod judge;
+mod mirrors;
+mod mpi;
+mod operations;
+mod start;
+mod supervisor;
+
+pub(crate) use operations::{HostSide, Launch};
