@@ -62,6 +62,8 @@ program bounds
     call send(table, n + extra)
   case ('local')
     call on_stack(n + extra)
+  case ('gaps')
+    call send_shaped(grid(1 + extra:, :))
   case default
     call innocent()
   end select

@@ -75,6 +75,7 @@ fn in_fortran() {
         assert_clean(&program, &[scene, "mended"]);
     }
     assert_clean(&program, &["innocent"]);
+    check(&program, &["gaps"]).0.success().says(&["0 errors and 1 warning", "if it is a slice with gaps"]);
 }
 
 #[test]
@@ -89,6 +90,11 @@ fn new_is_followed_and_a_block_that_may_have_grown_unseen_is_not() {
     assert_found(&program, "vector", "values", "goes 8 bytes past the end of the host's allocation (800 bytes)");
     let library = Binary::tool(&source("checking/bounds_library.c"), &[]);
     check(&program, &[library.name()]).0.success().says(&["0 errors and 0 warnings"]);
+}
+
+#[test]
+fn sizes_that_gcc_may_have_mixed_up_are_not_trusted() {
+    assert_clean(&Binary::gcc_openmp("checking/bounds_sizes.c", &[]), &[]);
 }
 
 #[test]

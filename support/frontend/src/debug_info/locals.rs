@@ -127,6 +127,9 @@ fn size(ty: Entry<'_>, depth: usize) -> Option<usize> {
     if depth == MAX_TYPE_DEPTH || ty.attribute(gimli::DW_AT_data_location).is_some() {
         return None;
     }
+    if ty.tag() != gimli::DW_TAG_base_type && has_doubtful_size(ty) {
+        return None;
+    }
     let inner = || size(ty.follow(gimli::DW_AT_type)?, depth + 1);
     match ty.tag() {
         _ if ty.attribute(gimli::DW_AT_byte_size).is_some() => ty.number(gimli::DW_AT_byte_size)?.try_into().ok(),
@@ -139,7 +142,22 @@ fn size(ty: Entry<'_>, depth: usize) -> Option<usize> {
     }
 }
 
+/// Whether a size or bound is in the entry's abbreviation. In a file with device code, gcc 12 takes abbreviations that differ
+/// only in such a value for the same.
+fn has_doubtful_size(entry: Entry<'_>) -> bool {
+    let is_doubtful = |attribute: &gimli::AttributeSpecification| {
+        attribute.form() == gimli::DW_FORM_implicit_const
+            && matches!(attribute.name(), gimli::DW_AT_byte_size | gimli::DW_AT_lower_bound | gimli::DW_AT_upper_bound)
+    };
+    let unit = entry.unit();
+    let abbreviation = unit.entries_raw(Some(entry.offset())).and_then(|mut entries| entries.read_abbreviation());
+    abbreviation.ok().flatten().is_none_or(|own| own.attributes().iter().any(is_doubtful))
+}
+
 fn extent(dimension: Entry<'_>) -> Option<usize> {
+    if has_doubtful_size(dimension) {
+        return None;
+    }
     let number = |value: AttributeValue<DwarfBytes<'_>>| match value {
         AttributeValue::Sdata(signed) => Some(signed),
         other => other.udata_value()?.try_into().ok(),

@@ -2,6 +2,7 @@
 //!
 //! Data whose bounds are not known for sure gives no error.
 
+mod gaps;
 mod heap;
 mod stack;
 mod statics;
@@ -136,6 +137,10 @@ fn overrun(section: &Range<usize>, label: Label, usage: Use) -> Option<(String, 
     let fit = heap::fit(section).or_else(|| statics::fit(section)).or_else(|| stack::fit(section, label));
     match fit {
         Fit::Inside => None,
+        Fit::Beyond(extent) if gaps::are_possible(label) => {
+            let severity = if gaps::explain(section, &extent.addresses) { Severity::Warning } else { extent.severity };
+            Some((format!("{} ({})", extent.describe_overrun(section), gaps::HINT), severity))
+        }
         Fit::Beyond(extent) => Some((extent.describe_overrun(section), extent.severity)),
         Fit::Unknown if is_mapped(section) => None,
         Fit::Unknown if is_mapped(&(section.start..section.start + 1)) => {
