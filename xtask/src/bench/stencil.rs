@@ -9,7 +9,7 @@ use std::process::Command;
 use std::time::Instant;
 
 const SOURCE: &str = "tests/benchmarks/stencil.c";
-const STEPS: &str = "500";
+const STEPS: &str = "200";
 const THREAD_SETTINGS: [&str; 4] = ["OMP_", "KMP_", "GOMP_", "LIBOMP_"];
 
 /// In seconds.
