@@ -70,7 +70,11 @@ fn system_calls_threads_signals_and_children_work_on_watched_pages() {
 #[test]
 fn a_host_that_cannot_be_watched_is_owned_up_to() {
     let output = check(&Binary::program("checking/undisturbed.c"), &["aio"]).0;
-    output.success().says(&["the host's own accesses were not checked", "asynchronous I/O"]);
+    output.success().says(&[
+        "the host's own accesses were not checked",
+        "asynchronous I/O",
+        "; not all checks were made",
+    ]);
 }
 
 #[test]

@@ -35,8 +35,9 @@ impl Checker {
         }
     }
 
-    /// The one place where the program's own process waits for a debugger.
+    /// The one place where the program's own process waits for a debugger, which would take the host watch's signals.
     fn stop_in_program(&self, folder: &Path) {
+        page_watch::stop();
         let is_own =
             |&address: &usize| loader::object_at(address).is_some_and(|object| !callers::is_system_library(&object));
         let innermost = stack::return_addresses().into_iter().find(is_own);

@@ -35,6 +35,11 @@ fn matches(choice: &str, site: &str) -> bool {
     choice == "all" || is_same_file && wanted_line.is_none_or(|_| wanted_line == line)
 }
 
+/// That covers the host's code too.
+pub(crate) fn is_for_all() -> bool {
+    choices().iter().any(|choice| choice.text == "all")
+}
+
 pub(crate) fn thoroughness_at(site: &str) -> Thoroughness {
     let mut thoroughness = Thoroughness::Budgeted;
     for choice in choices().iter().filter(|choice| matches(&choice.text, site)) {

@@ -31,6 +31,8 @@ pub enum Line {
     Called(Finding, Vec<Frame>),
     /// A check looked at only a part of something. The text says what, and the count how often.
     Sampled(String),
+    /// Why the host's own accesses were not checked.
+    HostUnwatched(String),
     /// The process is this rank of a job. It comes first in its file.
     Rank(Rank),
 }
@@ -55,6 +57,7 @@ impl Line {
                 join(&Vec::from_iter(["called"].into_iter().chain(fields_of(finding)).chain(frames)))
             }
             Self::Sampled(what) => join(&["sampled", what]),
+            Self::HostUnwatched(reason) => join(&["host-unwatched", reason]),
             Self::Rank(rank) => format!("rank\t{}\t{}", rank.number, rank.count),
         }
     }
@@ -71,6 +74,7 @@ impl Line {
                 let frame = |&[function, site]: &[&str; 2]| Frame { function: function.into(), site: site.into() };
                 Self::Called(finding_of(*finding)?, frames.as_chunks().0.iter().map(frame).collect())
             }
+            ["host-unwatched", reason] => Self::HostUnwatched(reason.to_owned()),
             ["sampled", what] => Self::Sampled(what.to_owned()),
             ["rank", number, count] => {
                 Self::Rank(Rank { number: number.parse().ok()?, count: count.parse().ok()?, on_node: None })

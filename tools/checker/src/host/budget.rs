@@ -3,7 +3,7 @@
 //! It takes no lock and allocates nothing, so it serves for any code. Races only make the counts inexact.
 
 use host_process::arch::page_size;
-use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering::Relaxed};
 
 /// The steps that a page gets the first, second, fourth... time that it is watched, and at other times.
 const LONG_TURN: u32 = 8192;
@@ -23,12 +23,21 @@ static LEFT: AtomicU32 = AtomicU32::new(AT_FIRST);
 /// Pages that were given up where that could not be noted, or 0.
 static ABANDONED: [AtomicUsize; 64] = [const { AtomicUsize::new(0) }; _];
 
+static IS_UNLIMITED: AtomicBool = AtomicBool::new(false);
+
+pub(super) fn lift() {
+    IS_UNLIMITED.store(true, Relaxed);
+}
+
 pub(super) fn refill() {
     _ = LEFT.fetch_update(Relaxed, Relaxed, |left| Some(AT_FIRST.min(left + FOR_A_CONSTRUCT)));
 }
 
 /// Whether the page can be stepped once more. If not, its turn is over.
 pub(super) fn take(page: usize, cost: u32) -> bool {
+    if IS_UNLIMITED.load(Relaxed) {
+        return true;
+    }
     let account = &ACCOUNTS[page / page_size() % ACCOUNTS.len()];
     let turn = if (account.turns.load(Relaxed) + 1).is_power_of_two() { LONG_TURN } else { SHORT_TURN };
     let is_allowed = account.steps.fetch_add(cost, Relaxed) < turn

@@ -215,6 +215,6 @@ impl Checker {
     }
 
     fn note_busy_page(&self) {
-        self.note_sampled("times that a busy page of host memory was left unwatched until the device next wrote to it");
+        self.note_sampled("times that a busy page of host memory was left unwatched until the device next wrote to it (see --exhaustive)");
     }
 }

@@ -1,9 +1,11 @@
 //! Starts and stops the watch over the host's pages, and says why if there is none.
 
-use super::{code, judge};
+use super::{budget, code, judge};
 use crate::checker::Checker;
 use crate::finding::Kind;
+use crate::log::Line;
 use frontend::loader::{self, Scope, patch};
+use frontend::lock;
 use host_process::fork::{Generation, Handlers};
 use std::sync::OnceLock;
 
@@ -41,6 +43,9 @@ impl Watching {
             return Err("other processes may reach this one's memory through XPMEM".into());
         }
         code::learn();
+        if crate::exhaustive::is_for_all() {
+            budget::lift();
+        }
         // SAFETY: there is no sanitizer, and the judge knows where it must not allocate or lock.
         unsafe { page_watch::start(judge::judge) }.map_err(|refusal| refusal.to_string())?;
         // From the runtime's handler before a fork to the one after, the judge could not get its lock.
@@ -60,10 +65,10 @@ impl Watching {
             _ if page_watch::is_running() => return,
             Err(reason) => reason,
             Ok(process) if !process.is_current() => "the process is a forked child",
-            Ok(_) => "a debugger was called, or the program uses asynchronous I/O, seccomp or a raw clone",
+            Ok(_) => "the program called for asynchronous I/O, seccomp or a raw clone, or was stopped for gdb",
         };
         if !reason.is_empty() {
-            checker.note_host_unwatched(reason);
+            lock(&checker.log).count(Line::HostUnwatched(reason.to_owned()));
         }
     }
 }
@@ -73,10 +78,6 @@ impl Checker {
     pub fn follow_program(&'static self) {
         frontend::plugin::set_program_supervisor(self);
         Watching::start_early();
-    }
-
-    fn note_host_unwatched(&self, reason: &str) {
-        self.note(&format!("the host's own accesses were not checked, apart from MPI's sends, since {reason}"));
     }
 
     /// Ends the checks of the host's accesses.

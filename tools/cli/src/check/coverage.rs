@@ -5,7 +5,7 @@ use crate::run;
 use checker::log::{Entry, Line};
 use offload_trace::Ending;
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Default)]
 pub(super) struct Coverage {
@@ -13,6 +13,8 @@ pub(super) struct Coverage {
     pub(super) unwatched: u64,
     /// Why work ran on the host.
     left_to_host: Vec<String>,
+    /// Why the host's own accesses were not checked.
+    host_unwatched: BTreeSet<String>,
     has_device_code: bool,
     /// Processes that offloaded, and did not get to their exit handlers.
     unfinished: u64,
@@ -42,6 +44,7 @@ pub(super) enum Cause {
     /// A rank left no record, which may be because it offloaded nothing.
     SilentRanks,
     Unwatched,
+    HostUnwatched,
     Debugged,
     NoKernel,
 }
@@ -55,7 +58,7 @@ impl Cause {
             Self::MissingFiles | Self::SilentRanks => "ranks are missing",
             Self::CutShort => "the run was cut short",
             Self::Failed => "the program failed",
-            Self::Unwatched | Self::Debugged => "not all checks were made",
+            Self::Unwatched | Self::HostUnwatched | Self::Debugged => "not all checks were made",
             Self::NoKernel => "no kernel was checked",
         }
     }
@@ -76,6 +79,7 @@ impl Coverage {
                 Line::LeftToHost(reason) if !self.left_to_host.contains(reason) => {
                     self.left_to_host.push(reason.clone());
                 }
+                Line::HostUnwatched(reason) => _ = self.host_unwatched.insert(reason.clone()),
                 Line::DeviceCode => self.has_device_code = true,
                 _ => {}
             }
@@ -106,6 +110,12 @@ impl Coverage {
                 nodes with `mpirun ... offload check --json FILE -- PROGRAM`"
             );
             add(Cause::SilentRanks, note);
+        }
+        for reason in &self.host_unwatched {
+            add(
+                Cause::HostUnwatched,
+                format!("the host's own accesses were not checked, apart from MPI's sends, since {reason}"),
+            );
         }
         if self.unwatched > 0 {
             let kernels = counted(self.unwatched, "kernel");
