@@ -12,9 +12,9 @@ fn assert_no_error(program: &Binary, arguments: &[&str]) -> String {
     output.stderr
 }
 
-/// These programs read the host's copy on purpose, to see that a kernel has not changed it.
+/// For a program that reads the host's copy on purpose, to see that a kernel has not changed it.
 #[track_caller]
-fn assert_all_watched(program: &Binary) {
+fn assert_right_but_for_host_reads(program: &Binary) {
     let (output, report) = check(program, &[]);
     let mut errors = report["findings"].as_array().unwrap().iter().filter(|finding| finding["severity"] == "error");
     assert!(report["complete"] == true && errors.all(|error| error["kind"] == "stale-host-read"), "{output:?}");

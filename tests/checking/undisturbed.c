@@ -110,8 +110,10 @@ static void handlers(struct page *page) {
     write_on_device(page->newer);
     CHECK(read(page->ends[1], page->text, 1) == -1 && errno == EINTR);
   }
-  signal(SIGALRM, jump_out);
-  if (sigsetjmp(landing, 1) == 0) pause();
+  if (sigsetjmp(landing, 1) == 0) {
+    signal(SIGALRM, jump_out);
+    for (;;) pause();
+  }
   signal(SIGALRM, SIG_IGN);
   CHECK(setitimer(ITIMER_REAL, &never, NULL) == 0);
   // A fault of its own still gets to its handler.
