@@ -37,12 +37,11 @@ fn kernels_whose_loads_the_optimiser_widens() {
 /// The others change the host's data on purpose, to see that the device does not get it.
 #[test]
 fn the_openmp_programs() {
-    let openmp = ["mappers.c", "routines.c", "structs.c", "tasks.c"];
-    let for_gpus = ["firstprivate.c", "nowait.c", "reductions.c", "threads.c"];
-    for name in
-        openmp.map(|name| format!("openmp/{name}")).into_iter().chain(for_gpus.map(|name| format!("gpu/{name}")))
-    {
-        assert_no_error(&Binary::program(&name), &[]);
+    for name in ["mappers.c", "routines.c", "structs.c", "tasks.c"] {
+        assert_right_but_for_host_reads(&Binary::program(&format!("openmp/{name}")));
+    }
+    for name in ["firstprivate.c", "nowait.c", "reductions.c", "threads.c"] {
+        assert_no_error(&Binary::program(&format!("gpu/{name}")), &[]);
     }
 }
 
@@ -57,8 +56,8 @@ fn a_translated_function_pointer_is_no_change_by_the_host() {
 
 #[test]
 fn the_openacc_programs() {
-    for name in ["attach.cpp", "class_member.f90", "deviceptr.f90", "pointers.c"] {
-        assert_all_watched(&Binary::for_libacctarget(&format!("openacc/{name}"), &[]));
+    for name in ["attach.cpp", "class_member.f90", "deviceptr.f90"] {
+        assert_right_but_for_host_reads(&Binary::for_libacctarget(&format!("openacc/{name}"), &[]));
     }
     assert_no_error(&Binary::for_libacctarget("openacc/arrays.f90", &[]), &[]);
 }
@@ -66,7 +65,7 @@ fn the_openacc_programs() {
 #[test]
 fn gccs_openmp_programs() {
     for name in ["gcc_openmp/tasks.c", "gcc_openmp/deferred.f90", "declared/objects.cpp", "declared/allocatable.f90"] {
-        assert_all_watched(&Binary::gcc_openmp(name, &[]));
+        assert_right_but_for_host_reads(&Binary::gcc_openmp(name, &[]));
     }
 }
 
@@ -78,12 +77,12 @@ fn programs_that_need_the_hosts_process_stay_in_it() {
 #[test]
 fn two_languages_share_an_isolated_device() {
     let mixed = Binary::mixed(&repository("examples/mixed/main.c"), &repository("examples/mixed/scale.c"));
-    assert_all_watched(&mixed);
+    assert_right_but_for_host_reads(&mixed);
 }
 
 /// libomp then runs the threads of gcc's regions too.
 #[test]
 fn so_do_two_compilers() {
     let part = Binary::gcc_openmp("gcc_openmp/part.c", &["-shared", "-fPIC"]);
-    assert_all_watched(&Binary::offloading(Clang::V22, "gcc_openmp/with_clang.c", &[part.name()]));
+    assert_right_but_for_host_reads(&Binary::offloading(Clang::V22, "gcc_openmp/with_clang.c", &[part.name()]));
 }

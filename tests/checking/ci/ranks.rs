@@ -1,18 +1,16 @@
 //! One list for all ranks, whichever side of the launcher the command is on.
 
 use super::Folder;
+use crate::support::MPIRUN;
 use serde_json::json;
-
-/// It talks over the loopback interface only.
-const MPIRUN: &str = "mpirun --allow-run-as-root --oversubscribe --bind-to none --mca oob_tcp_if_include lo \
-    --mca plm_rsh_agent false -n 3";
 
 #[test]
 fn both_ways_of_starting_give_one_list() {
     let check = "$check --json f --suppress known --write-suppressions new --sarif s --";
-    for (line, files) in
-        [(format!("{check} {MPIRUN}"), "f known new s"), (format!("{MPIRUN} {check}"), "f f.0 f.1 f.2 known new s")]
-    {
+    for (line, files) in [
+        (format!("{check} {MPIRUN} -n 3"), "f known new s"),
+        (format!("{MPIRUN} -n 3 {check}"), "f f.0 f.1 f.2 known new s"),
+    ] {
         let folder = Folder::new();
         folder.write("known", "[discarded-results]\n[left-mapped]\n");
         let output = folder.run(&format!("{line} $scenes one lost-on-1")).exits(1).says(&[
