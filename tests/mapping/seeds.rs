@@ -4,27 +4,32 @@ use crate::support::generated::{Compiler, Language, Runner, check};
 use crate::support::{Binary, Clang, LLVM_LIBRARIES};
 use std::rc::Rc;
 
+fn on(kind: &'static str, program: &Rc<Binary>) -> Runner {
+    let program = Rc::clone(program);
+    Runner::new(kind, move || {
+        let mut command = program.on_offload();
+        command.env("OFFLOAD_DEVICE_KINDS", kind);
+        command
+    })
+}
+
 #[test]
 fn openmp() {
     check(Language::OpenMp, |source| {
         let program = Rc::new(Binary::offloading(Clang::V22, source.to_str().unwrap(), &["-O0"]));
-        let on = |kind| {
-            let program = Rc::clone(&program);
-            Runner::new(kind, move || {
-                let mut command = program.on_offload();
-                command.env("OFFLOAD_DEVICE_KINDS", kind);
-                command
-            })
-        };
-        vec![on("cpu"), on("isolated"), Runner::new("LLVM", move || program.on_llvm()).on_peer(LLVM_LIBRARIES)]
+        vec![
+            on("cpu", &program),
+            on("isolated", &program),
+            Runner::new("LLVM", move || program.on_llvm()).on_peer(LLVM_LIBRARIES),
+        ]
     });
 }
 
 #[test]
 fn openacc() {
     check(Language::OpenAcc, |source| {
-        let program = Binary::for_libgomp(source.to_str().unwrap(), &[]);
-        vec![Runner::new("cpu", move || program.on_offload())]
+        let program = Rc::new(Binary::for_libgomp(source.to_str().unwrap(), &[]));
+        vec![on("cpu", &program), on("isolated", &program)]
     });
 }
 

@@ -19,7 +19,8 @@ pub(crate) enum Compiler {
 }
 
 impl Compiler {
-    /// Runs the seeds on CPU devices, and once more to have `offload verify` judge their traces.
+    /// Runs the seeds on CPU devices, and once more to have `offload verify` judge their traces. gcc's also run on
+    /// isolated devices.
     pub(crate) fn check(self) {
         let attaching = match self {
             Self::Clang23 | Self::Flang => Attaching::WhenNew,
@@ -39,7 +40,16 @@ impl Compiler {
                 shell.args(["-c", LINE, OFFLOAD]).args([&trace, &recorded.path]);
                 shell
             };
-            vec![Runner::new("cpu", move || program.on_offload()), Runner::new("cpu, recorded", verified)]
+            let in_helper = Rc::clone(&program);
+            let on_isolated = Runner::new("isolated", move || {
+                let mut command = in_helper.on_offload();
+                command.env("OFFLOAD_DEVICE_KINDS", "isolated");
+                command
+            });
+            let mut runners =
+                vec![Runner::new("cpu", move || program.on_offload()), Runner::new("cpu, recorded", verified)];
+            runners.extend(matches!(self, Self::Gcc | Self::Gfortran).then_some(on_isolated));
+            runners
         });
     }
 
