@@ -4,8 +4,15 @@ use crate::support::{offload, scratch};
 use generator::planted::{Case, Compiler, Mistake, Trial, Verdict};
 
 const CORRECT_PROGRAMS: u64 = 3;
-const MISTAKES: [Mistake; 5] =
-    [Mistake::DroppedMap, Mistake::NoCopyIn, Mistake::DroppedUpload, Mistake::ShortSection, Mistake::LongSection];
+const MISTAKES: [Mistake; 7] = [
+    Mistake::DroppedMap,
+    Mistake::NoCopyIn,
+    Mistake::DroppedUpload,
+    Mistake::DroppedDownload,
+    Mistake::DroppedWait,
+    Mistake::ShortSection,
+    Mistake::LongSection,
+];
 
 fn assert_all_are_named(compiler: Compiler) {
     let first_that_matters =
