@@ -48,7 +48,7 @@ fn declared_variables_are_checked() {
 #[test]
 fn flangs_declared_variables_are_checked() {
     let program = Binary::from(flang(&source("checking/declared.f90")).args(flags(&["flang-22"])));
-    assert_eq!(errors(&check(&program, &["stale"]).1), [["stale-read", "settings::factor"]]);
+    assert_eq!(errors(&check(&program, &["stale"]).1), [["stale-read", "factor"]]);
     assert_eq!(check(&program, &[]).0.success().stdout, "right\n");
 }
 

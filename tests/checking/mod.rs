@@ -8,6 +8,7 @@ mod correct;
 mod coverage;
 mod gcc;
 mod host;
+mod fixes;
 mod in_kernels;
 mod isolated;
 mod twins;

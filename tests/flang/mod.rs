@@ -45,10 +45,9 @@ fn fortrans_data_is_mapped_recorded_and_checked() {
     let program = build_with_checks("flang/data.F90", &["-O2", "-fopenmp-version=52"]);
     passes_on_each_device(&program);
     // The program changes a declared variable on the host alone, to see that the device keeps its own.
-    run(offload().args(["check", "--", program.name()])).exits(1).says(&[
-        "'data_tests::table' (16 bytes), which the host has changed",
-        "1 error and 0 warnings in 30 kernels\n",
-    ]);
+    run(offload().args(["check", "--", program.name()]))
+        .exits(1)
+        .says(&["'table' (16 bytes), which the host has changed", "1 error and 0 warnings in 30 kernels\n"]);
     let recording = Recording::new();
     run(&mut recording.record(&[], &program.path)).success();
     assert_eq!(kernels(&recording.consistent()), 30);

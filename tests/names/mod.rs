@@ -163,7 +163,7 @@ fn acc_prof_gets_the_name_in_each_data_event() {
 
 #[test]
 fn a_finding_and_its_fix_have_the_name() {
-    for (language, fix) in [("-fopenacc", "exit data delete(alias[0:32])"), ("-fopenmp", "map(release: alias[0:32])")] {
+    for (language, fix) in [("-fopenacc", "exit data delete(alias[0:32])"), ("-fopenmp", "map(delete: alias[0:32])")] {
         let program = build(&source("names/aliases.c"), &[language]);
         run(offload().args(["check", "--", program.name()])).says(&["'alias[0:32]' (256 bytes)", fix]);
     }

@@ -5,7 +5,7 @@
 
 use crate::before_image::copy_differences;
 use crate::caller::Origin;
-use crate::finding::{Kind, Problem, Severity};
+use crate::finding::{Kind, Problem, Severity, Upload};
 use crate::range_set::RangeSet;
 use host_process::arch::{LOADED_ADDRESSES, page_ceil, page_floor, page_size};
 use liboffload::{DeviceId, DeviceKind};
@@ -234,13 +234,18 @@ impl Block {
         self.first_change(self.on_device(self.all()), range).is_none()
     }
 
-    /// For a problem that rests on the device's bytes being unchanged. A library may have written the same ones again.
-    pub(crate) fn unless_rewritten(&self, problem: Problem) -> Problem {
-        if !self.is_handed_out {
-            return problem;
+    /// Completes a problem with bytes that the host has changed, and that look unchanged on the device.
+    pub(crate) fn host_change(&self, mut problem: Problem) -> Problem {
+        // A write is not seen if the kernel is not watched, or a neighbour has had the page opened.
+        let is_unseen = !self.is_watched() || self.is_declared() && self.info.len() <= page_size();
+        if self.info.len() > WORD && (self.writer.is_some() || is_unseen && !self.is_unchanged_on_device(self.all())) {
+            problem.upload = Upload::Part;
         }
-        let message = problem.message + ", unless a library has written the old value through its device address";
-        Problem { severity: Severity::Warning, message, ..problem }
+        if self.is_handed_out {
+            problem.severity = Severity::Warning;
+            problem.message += ", unless a library has written the old value through its device address";
+        }
+        problem
     }
 
     /// Both sides have just been made the same.

@@ -1,8 +1,11 @@
 //! The construct or routine that a finding is about.
 
-use crate::finding::{Finding, Kind, Problem};
+use crate::finding::{Finding, Kind, Problem, Upload};
 use std::fmt::Display;
 use std::sync::Arc;
+
+/// What a [`Fix`] gets for data that has no name.
+pub(crate) const UNNAMED: &str = "...";
 
 /// Describes the change that mends a finding about the variable or section of that name.
 pub type Fix = fn(Kind, &str) -> String;
@@ -33,8 +36,20 @@ impl Caller<'_> {
 
 impl Origin {
     pub(crate) fn finding(&self, problem: Problem) -> Finding {
-        let Problem { kind, severity, variable, mapped_at, accessed_at, message } = problem;
-        let fix = (self.fix)(kind, variable.as_deref().unwrap_or("..."));
+        let Problem { kind, severity, variable, mapped_at, accessed_at, message, upload } = problem;
+        let name = variable.as_deref().unwrap_or(UNNAMED);
+        let fix = match upload {
+            Upload::Whole => (self.fix)(kind, name),
+            Upload::Part => {
+                // The first way is an update. The others are for the whole.
+                let ways = (self.fix)(kind, "PART");
+                let (update, data) =
+                    (ways.split(", or ").next().unwrap_or(&ways), variable.as_deref().unwrap_or("the data"));
+                format!(
+                    "{update}, for only the PART of {data} that it changed, since the rest may be newer on the device"
+                )
+            }
+        };
         let (construct, site, variable) = (self.construct.into(), self.site.clone(), variable.unwrap_or_default());
         Finding { kind, severity, construct, site, variable, mapped_at, accessed_at, message, fix }
     }

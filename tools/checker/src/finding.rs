@@ -164,6 +164,14 @@ pub(crate) struct Problem {
     pub(crate) mapped_at: String,
     pub(crate) accessed_at: String,
     pub(crate) message: String,
+    pub(crate) upload: Upload,
+}
+
+/// How much of a variable a fix may upload without undoing a kernel's work.
+#[derive(Clone, Copy)]
+pub(crate) enum Upload {
+    Whole,
+    Part,
 }
 
 impl Problem {
@@ -175,6 +183,7 @@ impl Problem {
             mapped_at: String::new(),
             accessed_at: String::new(),
             message,
+            upload: Upload::Whole,
         }
     }
 }

@@ -1,5 +1,9 @@
 //! The change that mends each kind of finding, in each language's words.
 
+mod openmp;
+
+pub(crate) use openmp::openmp;
+
 use crate::finding::Kind;
 
 pub(crate) fn c_interface(kind: Kind, _: &str) -> String {
@@ -26,48 +30,6 @@ pub(crate) fn c_interface(kind: Kind, _: &str) -> String {
         Kind::BeyondHostData => "correct the item's size, which is in bytes",
     }
     .to_owned()
-}
-
-pub(crate) fn openmp(kind: Kind, name: &str) -> String {
-    match kind {
-        Kind::UnmappedAccess => {
-            let pointer = name.split('[').next().unwrap_or(name);
-            format!("add map(tofrom: {pointer}[0:LENGTH]) to the construct, or to a data region around it")
-        }
-        Kind::UnattachedPointer => {
-            "map the target through the pointer itself, as in map(tofrom: s, s.values[0:LENGTH])".to_owned()
-        }
-        Kind::IllegalAddress => "give the kernel only mapped data, and addresses from its own device".to_owned(),
-        Kind::OutsideSection => {
-            format!(
-                "correct the index, or widen {name}; a section is [START:LENGTH], counted in elements, or in Fortran (FIRST:LAST)"
-            )
-        }
-        Kind::AfterRelease => format!("release {name} only after this construct, or add map(tofrom: {name}) to it"),
-        Kind::UnwrittenRead => format!("use map(to: {name}) or map(tofrom: {name}) where it is first mapped"),
-        Kind::StaleRead => {
-            format!("add `target update to({name})` after the host's change, or map(always, to: {name})")
-        }
-        Kind::OverwrittenHostData => {
-            format!("add `target update to({name})` after the host's change, or do not download it: map(to: {name})")
-        }
-        Kind::UnwrittenDownload => format!("use map(tofrom: {name}) if the host's other values are to stay"),
-        Kind::DiscardedResults => {
-            format!(
-                "use map(tofrom: {name}), or `target update from({name})` before the release, if the host needs them"
-            )
-        }
-        Kind::LeftMapped => format!("add `target exit data map(release: {name})`, or map(from: {name}) for results"),
-        Kind::StaleHostRead => format!("add `target update from({name})` before the host reads it"),
-        Kind::UnwaitedTransfer => format!("add `taskwait` before the host uses {name}"),
-        Kind::UnwaitedResult => {
-            "add `taskwait` before this construct, or give both constructs a depend clause".to_owned()
-        }
-        Kind::DevicePointerOnHost => "copy the data to the host with omp_target_memcpy, and use that copy".to_owned(),
-        Kind::BeyondHostData => {
-            format!("shorten {name}; a section is [START:LENGTH], counted in elements, or in Fortran (FIRST:LAST)")
-        }
-    }
 }
 
 pub(crate) fn openacc(kind: Kind, name: &str) -> String {

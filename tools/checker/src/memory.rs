@@ -3,7 +3,7 @@
 use crate::block::{Block, BlockInfo, WORD};
 use crate::budget::History;
 use crate::caller::Origin;
-use crate::finding::{Kind, Problem, Severity};
+use crate::finding::{Kind, Problem, Severity, Upload};
 use crate::range_set::RangeSet;
 use liboffload::{DeviceId, DevicePtr, Place};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -185,7 +185,7 @@ fn overwritten(block: &Block, range: Range<usize>, unwatched_kernels: u64) -> Op
         from = word.end;
         if is_sure && block.is_unchanged_on_device(word.clone()) {
             let text = format!("the download of {} undoes the host's change to byte {offset}", block.info);
-            return Some(block.unless_rewritten(block.info.problem(Kind::OverwrittenHostData, Severity::Error, text)));
+            return Some(block.host_change(block.info.problem(Kind::OverwrittenHostData, Severity::Error, text)));
         }
         if both_changed.is_none() && !block.is_handed_out && host[word.clone()] != *block.on_device(word) {
             both_changed = Some(offset);
@@ -198,7 +198,8 @@ fn overwritten(block: &Block, range: Range<usize>, unwatched_kernels: u64) -> Op
         "the download of {} replaces byte {}, which the host has changed since the last copy, as a kernel may have",
         block.info, both_changed?
     );
-    Some(block.info.problem(Kind::OverwrittenHostData, Severity::Warning, text))
+    let upload = if block.info.len() > WORD { Upload::Part } else { Upload::Whole };
+    Some(Problem { upload, ..block.info.problem(Kind::OverwrittenHostData, Severity::Warning, text) })
 }
 
 fn unwritten_download(block: &mut Block, range: Range<usize>) -> Option<Problem> {

@@ -16,7 +16,7 @@ impl Checker {
             device: lease.device(),
             addresses: address.0..address.0 + host.len(),
             host: Some(host.start()),
-            name: Some(offload_words::symbol(name)),
+            name: Some(source_name(name)),
             origin: caller.to_origin(),
         };
         // Without address randomisation, two helpers load an image at the same address.
@@ -45,4 +45,10 @@ impl Checker {
             blocks.remove(&address.0);
         }
     }
+}
+
+/// As a clause names it, which in Fortran is without the module.
+fn source_name(symbol: &str) -> String {
+    let (name, is_fortran) = (offload_words::symbol(symbol), symbol.starts_with("_Q") || symbol.contains("_MOD_"));
+    name.rsplit("::").next().filter(|_| is_fortran).unwrap_or(&name).to_owned()
 }

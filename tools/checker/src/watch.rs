@@ -218,7 +218,7 @@ fn examine(block: &Block, access: &Access, doubts: Doubts) -> Option<Problem> {
             } else {
                 "the host has changed since it was last copied"
             };
-            test(Kind::StaleRead, what, &is_stale).map(|problem| block.unless_rewritten(problem))
+            test(Kind::StaleRead, what, &is_stale).map(|problem| block.host_change(problem))
         },
     )
 }
