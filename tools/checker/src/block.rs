@@ -162,6 +162,11 @@ impl Block {
         }
     }
 
+    /// Whether it may be unwritten though it has no pattern to show that.
+    pub(crate) fn is_too_large_to_tell(&self) -> bool {
+        self.info.len() > MOST_MARKED_BYTES && self.snapshot.is_empty()
+    }
+
     pub(crate) fn is_declared(&self) -> bool {
         self.storage != Storage::Allocated
     }

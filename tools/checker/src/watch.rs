@@ -21,6 +21,7 @@ use std::sync::Arc;
 
 const SAMPLED_BY_LIBRARY: &str = "launches in which a routine such as memcpy, or a masked load, may have read stale or \
     unwritten data, which is not checked (building with -O0 avoids most)";
+const SAMPLED_FOR_SIZE: &str = "launches that used a block of over 1 GiB, in which unwritten reads are not looked for";
 
 /// One launch on an isolated device. Dropping it, once the kernel has ended, reports what was found.
 pub struct Watch<'a> {
@@ -160,6 +161,8 @@ impl Watch<'_> {
 impl Drop for Watch<'_> {
     fn drop(&mut self) {
         let (mut memory, mut found, mut left) = (lock(&self.checker.memory), Found::new(), Doubts::default());
+        let is_too_large = |start| memory.blocks.get(start).is_some_and(Block::is_too_large_to_tell);
+        let for_size = self.touched.keys().any(is_too_large).then_some(SAMPLED_FOR_SIZE);
         for (start, pages) in std::mem::take(&mut self.touched) {
             pages.end(&mut memory.history).for_each(|doubt| left.add(doubt));
             if let Some(block) = memory.blocks.get_mut(&start)
@@ -174,7 +177,7 @@ impl Drop for Watch<'_> {
         }
         self.problems.drain(..).for_each(|(_, problem)| self.checker.report(&self.origin, problem));
         let sampled = left.iter().map(Doubt::sampled).chain(self.has_unjudged_read.then_some(SAMPLED_BY_LIBRARY));
-        sampled.for_each(|what| self.checker.note_sampled(what));
+        sampled.chain(for_size).for_each(|what| self.checker.note_sampled(what));
     }
 }
 
