@@ -135,14 +135,17 @@ impl Block {
         let mut block = Self::empty(info, Storage::Declared { alias });
         block.copied.insert(block.all());
         block.snapshot = vec![0; block.info.len()];
-        // SAFETY: the caller vouches for the bytes.
-        let initial = unsafe { bytes_at(alias..alias + block.info.len()) };
-        copy_differences(&mut block.snapshot, initial);
-        // Each side starts with addresses of its own.
-        let first = (alias.next_multiple_of(WORD) - alias).min(initial.len());
-        for (index, word) in initial[first..].as_chunks().0.iter().enumerate() {
-            if LOADED_ADDRESSES.contains(&usize::from_ne_bytes(*word)) {
-                block.copied.remove(first + index * WORD..first + (index + 1) * WORD);
+        for part in resident_parts(alias..alias + block.info.len()) {
+            // SAFETY: the caller vouches for the bytes.
+            let initial = unsafe { bytes_at(part.clone()) };
+            copy_differences(&mut block.snapshot[part.start - alias..part.end - alias], initial);
+            // Each side starts with addresses of its own.
+            let first = part.start.next_multiple_of(WORD).min(part.end);
+            for (word, start) in initial[first - part.start..].as_chunks().0.iter().zip((first - alias..).step_by(WORD))
+            {
+                if LOADED_ADDRESSES.contains(&usize::from_ne_bytes(*word)) {
+                    block.copied.remove(start..start + WORD);
+                }
             }
         }
         block
@@ -315,6 +318,16 @@ impl Block {
         self.surroundings().into_iter().for_each(mark);
         Some(found)
     }
+}
+
+/// The parts of shared memory that have been written. The others are zero, and reading them would make them take memory.
+fn resident_parts(addresses: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    let pages = page_floor(addresses.start)..page_ceil(addresses.end);
+    let mut flags = vec![1u8; pages.len() / page_size()];
+    // SAFETY: there is a flag for each page. If the call fails, all pages are read.
+    unsafe { libc::mincore(at(pages.start), pages.len(), flags.as_mut_ptr()) };
+    let resident = pages.step_by(page_size()).zip(flags).filter(|(_, flag)| flag & 1 == 1);
+    resident.map(move |(page, _)| page.max(addresses.start)..addresses.end.min(page + page_size()))
 }
 
 fn hash_offsets(offsets: impl Iterator<Item = usize>) -> u64 {

@@ -78,6 +78,28 @@ impl DeviceMemory {
         starts
     }
 
+    /// Renames a block that is called after a struct, though it only spans some members. A clause for the whole struct
+    /// would extend the mapping.
+    pub(crate) fn name_spans(&mut self, parts: &[(Range<usize>, String)]) {
+        let mut members = BTreeMap::<usize, Vec<_>>::new();
+        for (addresses, name) in parts {
+            if let Some((block, _)) = self.find(addresses.start, 1)
+                && let Some(rest) = block.info.name.as_ref().and_then(|whole| name.strip_prefix(whole))
+                && (rest.starts_with('.') || rest.starts_with("->"))
+            {
+                members.entry(block.info.addresses.start).or_default().push((addresses, name.as_str()));
+            }
+        }
+        for (start, members) in members {
+            if let Some(Block { info, .. }) = self.blocks.get_mut(&start)
+                && members.iter().any(|(addresses, _)| addresses.start == start)
+                && members.iter().any(|(addresses, _)| addresses.end == info.addresses.end)
+            {
+                info.name = Some(Vec::from_iter(members.iter().map(|&(_, name)| name)).join(", "));
+            }
+        }
+    }
+
     pub(crate) fn name_parts(&mut self, parts: &[(DevicePtr, String)]) {
         let (mut names, mut seen) = (BTreeMap::<usize, Vec<&str>>::new(), FxHashSet::default());
         for (address, name) in parts {

@@ -65,14 +65,17 @@ impl Plugin for CheckerPlugin {
         }
     }
 
-    /// clang gives no name to the range that spans a struct's members, so it takes theirs.
+    /// clang gives the range that spans a struct's members no name, or the struct's, so it takes theirs.
     fn step(&self, _: &CallInfo<'_>, step: Step<'_>) {
         let Step::Items(_, batch) = step else { return };
         let created = batch.items().iter().enumerate().filter(|&(index, _)| batch.presence(index) == Presence::Created);
         let named = |(index, item): (usize, &Item)| {
-            Some((batch.translate(index, item.range.start())?, item.label.variable()?.name))
+            let start = batch.translate(index, item.range.start())?.0;
+            Some((start..start + item.range.len(), item.label.variable()?.name))
         };
-        self.0.name_parts(&Vec::from_iter(created.filter_map(named)));
+        let parts = Vec::from_iter(created.filter_map(named));
+        frontend::lock(&self.0.memory).name_spans(&parts);
+        self.0.name_parts(&Vec::from_iter(parts.into_iter().map(|(range, name)| (DevicePtr(range.start), name))));
     }
 
     fn as_supervisor(&self) -> Option<&dyn Supervisor> {
