@@ -16,10 +16,7 @@ struct scene {
   int (*play)(void);
 };
 
-#define SCENE(name)                                                                                                    \
-  {                                                                                                                    \
-    #name, name                                                                                                        \
-  }
+#define SCENE(name) {#name, name}
 
 static inline int play(const struct scene *scenes, size_t count, const char *name) {
   for (size_t i = 0; name && i < count; i++)
