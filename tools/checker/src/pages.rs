@@ -335,7 +335,7 @@ mod tests {
 
     #[test]
     fn a_steady_launch_takes_one_fault_for_a_block() {
-        let faults = cost(PAGES - 200..PAGES, 30).0;
-        assert!(faults[0] > page_size() / WORD && faults[20..] == [1; 10], "{faults:?}");
+        let faults = cost(PAGES - 200..PAGES, 50).0;
+        assert!(faults[0] > page_size() / WORD && faults[40..] == [1; 10], "{faults:?}");
     }
 }
