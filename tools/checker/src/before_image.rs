@@ -25,11 +25,7 @@ impl BeforeImage {
 
     /// Copies those parts of `range` for which it has no value yet, and gives them.
     pub(crate) fn capture(&mut self, block: &[u8], range: Range<usize>) -> Vec<Range<usize>> {
-        let (mut missing, mut start) = (Vec::new(), range.start);
-        for known in self.valid.within(range.clone()).chain(std::iter::once(range.end..range.end)) {
-            missing.extend(Some(start..known.start).filter(|part| !part.is_empty()));
-            start = known.end;
-        }
+        let missing = Vec::from_iter(self.valid.gaps(range));
         for part in &missing {
             copy_differences(&mut self.bytes[part.clone()], &block[part.clone()]);
             self.valid.insert(part.clone());

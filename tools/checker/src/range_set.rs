@@ -41,6 +41,13 @@ impl RangeSet {
         near.map(|(start, end)| end - start).max().unwrap_or(0)
     }
 
+    /// The parts of `range` that are not in the set, in order.
+    pub(crate) fn gaps(&self, range: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+        let mut start = range.start;
+        let runs = self.within(range.clone()).chain(std::iter::once(range.end..range.end));
+        runs.map(move |run| std::mem::replace(&mut start, run.end)..run.start).filter(|gap| !gap.is_empty())
+    }
+
     pub(crate) fn covers(&self, range: Range<usize>) -> bool {
         self.within(range.clone()).next() == Some(range)
     }
@@ -69,6 +76,7 @@ mod tests {
             let start = below(32);
             let probe = start..start + 1 + below(8);
             assert!(range_set.within(probe.clone()).flatten().eq(probe.clone().filter(|&offset| bits[offset])));
+            assert!(range_set.gaps(probe.clone()).flatten().eq(probe.clone().filter(|&offset| !bits[offset])));
             assert_eq!(range_set.covers(probe.clone()), !bits[probe].contains(&false));
         }
     }

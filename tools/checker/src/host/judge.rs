@@ -80,6 +80,10 @@ pub(super) fn judge(access: &Access<'_>) -> Verdict {
     } else if budget::take(page.start, if is_overwriting { STEPS_FOR_A_WRITE } else { 1 }) {
         return Verdict::Step;
     }
+    // A host that is writing its own values is likely to go on with the rest.
+    if is_overwriting && !is_repeated {
+        host.mirrors.forget(&page);
+    }
     let is_sampled = host.give_up(blocks, &pages);
     drop(memory);
     if is_sampled {
@@ -102,7 +106,7 @@ impl HostSide {
     /// The host's writes to these pages will go unseen. Gives whether a finding could be lost.
     fn give_up(&mut self, blocks: &Blocks, pages: &Range<usize>) -> bool {
         let is_suspect = self.is_suspect(blocks, pages);
-        self.mirrors.forget(pages);
+        self.mirrors.within(pages).for_each(|mirror| mirror.lose_sight_of(pages));
         is_suspect
     }
 
@@ -127,17 +131,23 @@ impl HostSide {
     fn stale_read(&mut self, blocks: &Blocks, used: &Use) -> Option<Finding> {
         self.mirrors.within(&used.bytes).filter(|_| used.effect != Effect::Write).find_map(|mirror| {
             let block = blocks.get(&mirror.block)?;
-            let (first, newer) = (mirror.offsets(&used.bytes).start, mirror.first_newer(block, &used.bytes)?);
-            let offset = newer - (newer - first) % WORD;
+            let newer = mirror.first_newer(block, &used.bytes)?;
+            let surely_newer = mirror.first_surely_newer(block, &used.bytes);
+            let newer = surely_newer.unwrap_or(newer);
+            let offset = newer - (newer - mirror.offsets(&used.bytes).start) % WORD;
             let mut words = used.bytes.clone().step_by(WORD).map(|start| start..used.bytes.end.min(start + WORD));
-            let is_sure = used.code == Code::Bulk || words.all(|word| mirror.first_newer(block, &word).is_some());
-            let (verb, severity) = if is_sure { ("reads", Severity::Error) } else { ("may read", Severity::Warning) };
-            if is_sure {
+            let is_used = used.code == Code::Bulk || words.all(|word| mirror.first_newer(block, &word).is_some());
+            let verb = if is_used { "reads" } else { "may read" };
+            let caveat = if surely_newer.is_some() { "" } else { ", unless the host has written its old value again" };
+            let severity = if is_used && surely_newer.is_some() { Severity::Error } else { Severity::Warning };
+            if severity == Severity::Error {
                 mirror.forget(&(0..usize::MAX));
             }
             let (info, writer) = (&block.info, &mirror.writer);
-            let text =
-                format!("the host {verb} byte {offset} of {info}, which is newer on the device since {}", writer.site);
+            let text = format!(
+                "the host {verb} byte {offset} of {info}, which is newer on the device since {}{caveat}",
+                writer.site
+            );
             Some(writer.finding(info.problem(Kind::StaleHostRead, severity, text)))
         })
     }
@@ -153,11 +163,14 @@ impl Checker {
             host.mirrors.forget(&used.bytes);
         }
         let Some(finding) = finding else { return };
-        let is_same = |doubt: &Finding| (&doubt.variable, &doubt.mapped_at) == (&finding.variable, &finding.mapped_at);
-        if finding.severity == Severity::Warning && host.doubts.iter().any(|(doubt, _)| is_same(doubt)) {
+        let data = (finding.variable.clone(), finding.mapped_at.clone());
+        let is_same = |doubt: &Finding| (&doubt.variable, &doubt.mapped_at) == (&data.0, &data.1);
+        if finding.severity == Severity::Error {
+            host.doubts.retain(|(doubt, _)| !is_same(doubt));
+            host.blamed.insert(data);
+        } else if host.blamed.contains(&data) || host.doubts.iter().any(|(doubt, _)| is_same(doubt)) {
             return;
         }
-        host.doubts.retain(|(doubt, _)| !is_same(doubt));
         drop(memory);
         self.report_use(finding, used);
     }

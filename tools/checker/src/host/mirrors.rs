@@ -6,6 +6,7 @@
 use crate::before_image::{BeforeImage, copy_differences};
 use crate::block::{Block, WORD};
 use crate::caller::Origin;
+use crate::range_set::RangeSet;
 use liboffload::DeviceId;
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -17,6 +18,8 @@ pub(super) struct Mirror {
     start: usize,
     device: BeforeImage,
     host: Vec<u8>,
+    /// Where the host has been free to write unseen. Only a write of the old value would not show.
+    unseen: RangeSet,
     /// The last construct that may have written it.
     pub(super) writer: Arc<Origin>,
 }
@@ -49,6 +52,16 @@ impl Mirror {
         })
     }
 
+    /// The same, among the bytes whose every write by the host would have been seen.
+    pub(super) fn first_surely_newer(&self, block: &Block, addresses: &Range<usize>) -> Option<usize> {
+        let mut seen = self.unseen.gaps(self.offsets(addresses));
+        seen.find_map(|part| self.first_newer(block, &(self.start + part.start..self.start + part.end)))
+    }
+
+    pub(super) fn lose_sight_of(&mut self, addresses: &Range<usize>) {
+        self.unseen.insert(self.offsets(addresses));
+    }
+
     pub(super) fn forget(&mut self, addresses: &Range<usize>) {
         self.device.valid.remove(self.offsets(addresses));
     }
@@ -72,6 +85,7 @@ impl Mirrors {
             start,
             device: BeforeImage::new(length),
             host: vec![0; length],
+            unseen: RangeSet::default(),
             writer: Arc::clone(writer),
         };
         let mirror = self.0.entry(block.info.device).or_default().entry(start).or_insert_with(fresh);
@@ -80,6 +94,8 @@ impl Mirrors {
             *mirror = fresh();
         }
         mirror.writer = Arc::clone(writer);
+        mirror.unseen.within(range.clone()).for_each(|part| mirror.device.valid.remove(part));
+        mirror.unseen.remove(range.clone());
         if !range.is_empty() && !mirror.device.valid.covers(range.clone()) {
             let host = block.on_host()?;
             for part in mirror.device.capture(block.on_device(block.all()), range.clone()) {

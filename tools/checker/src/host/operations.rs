@@ -15,6 +15,7 @@ use host_process::arch::{page_ceil, page_floor, page_size};
 use liboffload::isolated::{Access, CodePlace, Effect, Verdict};
 use liboffload::{Label, Operation, Place};
 use page_watch::Memory;
+use rustc_hash::FxHashSet;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
@@ -43,6 +44,8 @@ pub(crate) struct HostSide {
     pub(super) to_watch: RangeSet,
     /// Warnings that an error about the same data may yet replace.
     pub(super) doubts: Vec<(Finding, Vec<Frame>)>,
+    /// The data that has had an error, by its name and where it was mapped.
+    pub(super) blamed: FxHashSet<(String, String)>,
 }
 
 fn block_at(blocks: &BTreeMap<usize, Block>, address: usize) -> Option<&Block> {
