@@ -1,5 +1,6 @@
 // Each scene has a mistake, which the test mends with the words of its finding. A comment marks where a statement goes.
 #include "twins.h"
+#include <omp.h>
 
 enum { N = 100 };
 
@@ -194,24 +195,92 @@ static int left(void) {
   return a[7] == 3;
 }
 
+static int stale_on_host(void) {
+  double *a = ones(), value = 0;
+#pragma omp target data map(tofrom : a[0 : N])
+  {
+#pragma omp target
+    a[7] = 2;
+    // stale_on_host: before the host's read
+    value = ((volatile double *)a)[7];
+  }
+  return value == 2;
+}
+
+static int unwaited(void) {
+  double *a = ones();
+#pragma omp target map(tofrom : a[0 : N]) nowait
+  a[7] = 2;
+  // unwaited: before the host's read
+  return a[7] == 2;
+}
+
+static int unordered(void) {
+  double *a = ones();
+#pragma omp target data map(tofrom : a[0 : N])
+  {
+#pragma omp target nowait
+    a[7] = 2;
+    // unordered: between the constructs
+#pragma omp target
+    a[8] = a[7];
+#pragma omp taskwait
+  }
+  return a[8] == 2;
+}
+
+static int device_pointer(void) {
+  int host = omp_get_initial_device();
+  double copy = 2, *device = omp_target_alloc(8, 0), *data = device;
+  omp_target_memcpy(device, &copy, 8, 0, 0, 0, host);
+  // device_pointer: before the host's read
+  int is_right = *(volatile double *)data == 2;
+  omp_target_free(device, 0);
+  return is_right;
+}
+
+static int too_long(void) {
+  double *a = calloc(N, sizeof *a), value = 1;
+#pragma omp target map(to : a[0 : N + 1]) map(from : value)
+  value = a[7];
+  free(a);
+  return value == 0;
+}
+
+static int partly_present(void) {
+  double *a = ones();
+#pragma omp target data map(tofrom : a[0 : 7])
+#pragma omp target map(tofrom : a[0 : N])
+  a[7] = 2;
+  return a[7] == 2;
+}
+
 int main(int argc, char **argv) {
-  const struct scene scenes[] = {SCENE(unmapped),
-                                 SCENE(unattached),
-                                 SCENE(null),
-                                 SCENE(outside),
-                                 SCENE(released),
-                                 SCENE(unwritten_input),
-                                 SCENE(unwritten_result),
-                                 SCENE(unwritten_buffer),
-                                 SCENE(stale),
-                                 SCENE(stale_members),
-                                 SCENE(stale_declared),
-                                 SCENE(stale_boundary),
-                                 SCENE(overwritten),
-                                 SCENE(overwritten_boundary),
-                                 SCENE(partly_written),
-                                 SCENE(partly_written_resident),
-                                 SCENE(discarded),
-                                 SCENE(left)};
+  const struct scene scenes[] = {
+      SCENE(unmapped),
+      SCENE(unattached),
+      SCENE(null),
+      SCENE(outside),
+      SCENE(released),
+      SCENE(unwritten_input),
+      SCENE(unwritten_result),
+      SCENE(unwritten_buffer),
+      SCENE(stale),
+      SCENE(stale_members),
+      SCENE(stale_declared),
+      SCENE(stale_boundary),
+      SCENE(overwritten),
+      SCENE(overwritten_boundary),
+      SCENE(partly_written),
+      SCENE(partly_written_resident),
+      SCENE(discarded),
+      SCENE(left),
+      SCENE(stale_on_host),
+      SCENE(unwaited),
+      SCENE(unordered),
+      SCENE(device_pointer),
+      SCENE(too_long),
+      SCENE(partly_present),
+  };
   return play(scenes, sizeof scenes / sizeof *scenes, argv[argc - 1]);
 }

@@ -1,6 +1,6 @@
 //! The fix that a finding gives works: its own words are put into the source, and the program is then clean and right.
 //!
-//! To cover another kind, add a scene and a row. Another language needs a program, a table and a call of [`apply_all`].
+//! To cover another kind, add a scene and a row.
 
 use super::check;
 use crate::support::{Binary, Clang, scratch, source};
@@ -34,7 +34,7 @@ const fn scene(name: &'static str, kind: &'static str, ways: &'static [&'static 
 }
 
 /// What a user would write for each word in capitals.
-const BLANKS: [(&str, &str); 3] = [("LENGTH", "N"), ("POINTER", "grid.values"), ("PART", "a[0:1]")];
+const BLANKS: [(&str, &str); 4] = [("QUEUE", "1"), ("LENGTH", "N"), ("POINTER", "grid.values"), ("PART", "a[0:1]")];
 
 const UPDATE_TO: &[Edit] = &[Directive("target update to(")];
 const ALWAYS: &[Edit] = &[Add("map(always, to:")];
@@ -62,6 +62,47 @@ const OPENMP: &[Scene] = &[
         &[&[Replace("map(tofrom:", "map(to")], &[Directive("target update from(")]],
     ),
     scene("left", "left-mapped", &[&[Directive("target update from("), Directive("target exit data map(")]]),
+    scene("stale_on_host", "stale-host-read", &[&[Directive("target update from(")]]),
+    scene("unwaited", "unwaited-transfer", &[&[Directive("taskwait")]]),
+    scene("unordered", "unwaited-result", &[&[Directive("taskwait")]]),
+    scene(
+        "device_pointer",
+        "device-pointer-on-host",
+        &[&[Statement {
+            asked_by: "omp_target_memcpy",
+            code: "omp_target_memcpy(&copy, device, 8, 0, 0, host, 0); data = &copy;",
+        }]],
+    ),
+    scene("too_long", "beyond-host-data", &[&[Widen { verb: "shorten ", to: "a[0:N]" }]]),
+    scene("partly_present", "not-present", &[&[Replace("map(tofrom:", "map(tofrom")]]),
+];
+
+const UPDATE_DEVICE: &[Edit] = &[Directive("update device(")];
+
+const OPENACC: &[Scene] = &[
+    scene("unmapped", "unmapped-access", &[&[Add("copy(")]]),
+    scene("unattached", "unattached-pointer", &[&[Add("copy(")]]),
+    scene("outside", "outside-section", &[&[Widen { verb: "widen ", to: "a[0:N]" }]]),
+    scene("released", "after-release", &[&[Add("copy(")]]),
+    scene("unwritten", "unwritten-read", &[&[Replace("copyin(", "create(")], UPDATE_DEVICE]),
+    scene("stale", "stale-read", &[UPDATE_DEVICE]),
+    scene("overwritten", "overwritten-host-data", &[UPDATE_DEVICE, &[Replace("copyin(", "copy(")]]),
+    scene("partly_written", "unwritten-download", &[&[Replace("copy(", "copyout(")]]),
+    scene("discarded", "discarded-results", &[&[Replace("copy(", "copyin(")], &[Directive("update self(")]]),
+    scene("left", "left-mapped", &[&[Directive("update self("), Directive("exit data delete(")]]),
+    scene("stale_on_host", "stale-host-read", &[&[Directive("update self(")]]),
+    scene("unwaited", "unwaited-transfer", &[&[Directive("wait")]]),
+    scene("unordered", "unwaited-result", &[&[Directive("wait")], &[Add("wait(")]]),
+    scene(
+        "device_pointer",
+        "device-pointer-on-host",
+        &[&[Statement {
+            asked_by: "acc_memcpy_from_device",
+            code: "acc_memcpy_from_device(&copy, device, 8); data = &copy;",
+        }]],
+    ),
+    scene("too_long", "beyond-host-data", &[&[Widen { verb: "shorten ", to: "a[0:N]" }]]),
+    scene("partly_present", "not-present", &[&[Replace("copy(", "copy(")]]),
 ];
 
 /// The part of `text` that begins with `start`, up to its closing parenthesis, or its closing quote if it has one.
@@ -136,4 +177,9 @@ fn apply_all(program: &str, sentinel: &str, scenes: &[Scene], build: impl Fn(&st
 #[test]
 fn in_openmp() {
     apply_all("checking/fixes.c", "#pragma omp", OPENMP, |name, flags| Binary::offloading(Clang::V22, name, flags));
+}
+
+#[test]
+fn in_openacc() {
+    apply_all("checking/fixes_acc.c", "#pragma acc", OPENACC, Binary::for_libgomp);
 }

@@ -202,7 +202,8 @@ static int device_pointer(void) {
   int host = omp_get_initial_device();
   double *data = omp_target_alloc(800, 0);
   omp_target_memcpy(data, &value, sizeof value, 0, 0, 0, host);
-  EITHER(value = *(volatile double *)data, omp_target_memcpy(&value, data, 8, 0, 0, host, 0)); // device_pointer in OpenMP
+  EITHER(value = *(volatile double *)data,
+         omp_target_memcpy(&value, data, 8, 0, 0, host, 0)); // device_pointer in OpenMP
   omp_target_free(data, 0);
 #endif
   return value == 42;
@@ -239,7 +240,8 @@ static int innocent(void) {
 #pragma acc wait(0)
     sum += ((volatile char *)bytes)[332];
 #ifdef _OPENACC
-    while (!acc_async_test(1)) {}
+    while (!acc_async_test(1)) {
+    }
     sum += ((volatile char *)bytes)[333] - 2;
 #endif
     wait_for_all();
@@ -249,11 +251,9 @@ static int innocent(void) {
 
 int main(int count, char **arguments) {
   const struct scene scenes[] = {
-      {"on_stack", on_stack},       {"in_static", in_static},           {"on_heap", on_heap},
-      {"copied", copied},           {"written_out", written_out},       {"early_read", early_read},
-      {"early_write", early_write}, {"early_sum", early_sum},           {"other_queue", other_queue},
-      {"innocent", innocent},       {"early_download", early_download}, {"device_pointer", device_pointer},
-      {"after_printing", after_printing},
+      SCENE(on_stack),       SCENE(in_static),      SCENE(on_heap),        SCENE(copied),      SCENE(written_out),
+      SCENE(early_read),     SCENE(early_write),    SCENE(early_sum),      SCENE(other_queue), SCENE(innocent),
+      SCENE(early_download), SCENE(device_pointer), SCENE(after_printing),
   };
   return play(scenes, sizeof scenes / sizeof *scenes, count > 1 ? arguments[1] : NULL);
 }

@@ -22,6 +22,9 @@ pub(crate) fn or_stop<T>(site: Site, what: &str, work: impl FnOnce() -> Result<T
     #[cold]
     fn fail(site: Site, what: &str, error: &Error) -> ! {
         let message = format_args!("{what} at {site}: {error}");
+        if let Error::Core(cause) = error {
+            frontend::plugin::refused(frontend::plugin::Language::OpenAcc, what, site, cause);
+        }
         if matches!(error, Error::StoppedByCheck) {
             // Exit handlers would report all that is mapped as left behind.
             frontend::stop::stop(message, || {})

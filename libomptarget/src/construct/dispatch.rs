@@ -89,6 +89,9 @@ fn run(
     );
     if let Err(mut error) = result {
         clauses.name_in(&mut error, invocation.site);
+        if let Error::Core(cause) = &error {
+            frontend::plugin::refused(frontend::plugin::Language::OpenMp, construct.name(), invocation.site, cause);
+        }
         stop::with_error(invocation.site, construct.name(), error);
     }
 }

@@ -1,6 +1,7 @@
 //! The construct or routine that a finding is about.
 
 use crate::finding::{Finding, Kind, Problem, Upload};
+use crate::lines::from_current_folder;
 use std::fmt::Display;
 use std::sync::Arc;
 
@@ -30,7 +31,7 @@ pub(crate) struct Origin {
 
 impl Caller<'_> {
     pub(crate) fn to_origin(self) -> Arc<Origin> {
-        Arc::new(Origin { construct: self.construct, site: self.site.to_string(), fix: self.fix })
+        Arc::new(Origin { construct: self.construct, site: from_current_folder(self.site.to_string()), fix: self.fix })
     }
 }
 

@@ -36,10 +36,12 @@ pub enum Kind {
     DevicePointerOnHost,
     /// A section is longer than the host's allocation.
     BeyondHostData,
+    /// A construct needs data that is absent from the device, in whole or in part.
+    NotPresent,
 }
 
 impl Kind {
-    pub(crate) const ALL: [(Self, &str); 16] = [
+    pub(crate) const ALL: [(Self, &str); 17] = [
         (Self::UnmappedAccess, "unmapped-access"),
         (Self::UnattachedPointer, "unattached-pointer"),
         (Self::IllegalAddress, "illegal-address"),
@@ -56,6 +58,7 @@ impl Kind {
         (Self::UnwaitedResult, "unwaited-result"),
         (Self::DevicePointerOnHost, "device-pointer-on-host"),
         (Self::BeyondHostData, "beyond-host-data"),
+        (Self::NotPresent, "not-present"),
     ];
 
     /// Every kind.
@@ -92,6 +95,7 @@ impl Kind {
             Self::UnwaitedResult => "Work uses the result of another queue's, with no wait between them.",
             Self::DevicePointerOnHost => "The host follows a pointer to device memory.",
             Self::BeyondHostData => "A section is longer than the host's allocation.",
+            Self::NotPresent => "A construct needs data that is absent from the device, in whole or in part.",
         }
     }
 }

@@ -1,10 +1,14 @@
 //! The change that mends each kind of finding, in each language's words.
 
+mod openacc;
 mod openmp;
 
+pub(crate) use openacc::openacc;
 pub(crate) use openmp::openmp;
 
 use crate::finding::Kind;
+
+const SECTIONS: &str = "a section is [START:LENGTH], counted in elements, or in Fortran (FIRST:LAST)";
 
 pub(crate) fn c_interface(kind: Kind, _: &str) -> String {
     match kind {
@@ -28,51 +32,7 @@ pub(crate) fn c_interface(kind: Kind, _: &str) -> String {
         Kind::UnwaitedResult => "make this queue wait for the other, with olWaitEvents",
         Kind::DevicePointerOnHost => "copy the data with olMemcpy, or allocate it as managed memory",
         Kind::BeyondHostData => "correct the item's size, which is in bytes",
+        Kind::NotPresent => "map all of it first, with olxMapEnter",
     }
     .to_owned()
-}
-
-pub(crate) fn openacc(kind: Kind, name: &str) -> String {
-    const SECTIONS: &str = "a section is [START:LENGTH], counted in elements, or in Fortran (FIRST:LAST)";
-    let variable = name.split(['[', '(']).next().unwrap_or(name);
-    match kind {
-        Kind::UnmappedAccess => format!(
-            "add copy({variable}[0:LENGTH]), or in Fortran copy({variable}), to the construct or to a data region around it"
-        ),
-        Kind::UnattachedPointer => {
-            "map the target through the pointer itself, as in copy(s.values[0:LENGTH]), or in Fortran copy(s%values), \
-             and the struct on an earlier directive"
-                .to_owned()
-        }
-        Kind::IllegalAddress => {
-            "give the kernel only data that is present, and addresses from its own device".to_owned()
-        }
-        Kind::OutsideSection => format!("correct the index, or widen {name}; {SECTIONS}"),
-        Kind::AfterRelease => format!("delete {name} only after this construct, or add copy({name}) to it"),
-        Kind::UnwrittenRead => {
-            format!(
-                "use copyin({name}) in place of create, or copy({name}) in place of copyout, where it is first mapped"
-            )
-        }
-        Kind::StaleRead => format!("add `update device({name})` after the host's change"),
-        Kind::OverwrittenHostData => {
-            format!("add `update device({name})` after the host's change, or do not download it: copyin({name})")
-        }
-        Kind::UnwrittenDownload => {
-            format!("use copy({name}) in place of copyout or create, if the host's other values are to stay")
-        }
-        Kind::DiscardedResults => {
-            format!("use copy({name}), or `update self({name})` before the release, if the host needs them")
-        }
-        Kind::LeftMapped => format!("add `exit data delete({name})`, or `exit data copyout({name})` for results"),
-        Kind::StaleHostRead => format!("add `update self({name})` before the host reads it"),
-        Kind::UnwaitedTransfer => format!("add `wait` for the transfer's queue before the host uses {name}"),
-        Kind::UnwaitedResult => {
-            "add a wait clause for the other queue to this construct, or give both the same async queue".to_owned()
-        }
-        Kind::DevicePointerOnHost => {
-            "use the variable outside host_data, or copy the data to the host with acc_memcpy_from_device".to_owned()
-        }
-        Kind::BeyondHostData => format!("shorten {name}; {SECTIONS}"),
-    }
 }

@@ -3,6 +3,7 @@
 //! The [`Checker`] is a [plugin](Checker::plugin): it hears the front ends' operations, and watches each kernel on an
 //! isolated device. All work must be finished when its operation ends. Only `fixes` and `plugin` know the languages.
 
+mod absent;
 mod before_image;
 mod block;
 mod bounds;

@@ -6,7 +6,8 @@ use frontend::sync::Mutex;
 use liboffload::isolated::CodePlace;
 use rustc_hash::FxHashMap;
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 #[derive(Default)]
 pub(crate) struct Lines(Mutex<FxHashMap<Inode, Image>>);
@@ -35,7 +36,13 @@ impl Lines {
 
 /// `file:line`, with a path from the current folder if the file is under it.
 pub(crate) fn file_and_line(place: &SourcePlace) -> Option<String> {
-    let (file, line) = (Path::new(place.file.as_ref()?), place.line.filter(|&line| line != 0)?);
-    let near = std::env::current_dir().ok().and_then(|folder| file.strip_prefix(folder).ok());
-    Some(format!("{}:{line}", near.unwrap_or(file).display()))
+    Some(from_current_folder(format!("{}:{}", place.file.as_ref()?, place.line.filter(|&line| line != 0)?)))
+}
+
+/// Shortens a place whose path is under the folder in which the program first offloaded.
+pub(crate) fn from_current_folder(place: String) -> String {
+    static FOLDER: OnceLock<Option<PathBuf>> = OnceLock::new();
+    let folder = frontend::sync::race_to_fill(&FOLDER, || std::env::current_dir().ok(), |_| {});
+    let near = folder.as_ref().filter(|folder| folder.parent().is_some());
+    near.and_then(|folder| Some(Path::new(&place).strip_prefix(folder).ok()?.display().to_string())).unwrap_or(place)
 }

@@ -1,6 +1,6 @@
 //! The checker as a plugin, which is how the front ends reach it.
 
-use crate::caller::Caller;
+use crate::caller::{Caller, Fix};
 use crate::checker::Checker;
 use crate::fixes;
 use crate::host::Launch;
@@ -39,12 +39,15 @@ impl CheckerPlugin {
     }
 }
 
-fn caller<'a>(call: &CallInfo<'a>) -> Caller<'a> {
-    let fix = match call.language {
+fn fixes_of(language: Language) -> Fix {
+    match language {
         Language::OpenMp => fixes::openmp,
         Language::OpenAcc => fixes::openacc,
-    };
-    Caller { construct: call.construct, site: call.site, fix }
+    }
+}
+
+fn caller<'a>(call: &CallInfo<'a>) -> Caller<'a> {
+    Caller { construct: call.construct, site: call.site, fix: fixes_of(call.language) }
 }
 
 impl Plugin for CheckerPlugin {
@@ -104,6 +107,10 @@ impl Supervisor for CheckerPlugin {
 
     fn left_to_host(&self, reason: &dyn Display) {
         self.0.note_left_to_host(reason);
+    }
+
+    fn refused(&self, language: Language, construct: &str, site: &dyn Display, error: &Error) {
+        self.0.report_absent(Caller { construct: "", site, fix: fixes_of(language) }, construct, error);
     }
 
     unsafe fn declare_variable(&self, lease: &Lease, variable: DeclaredVariable<'_>) {

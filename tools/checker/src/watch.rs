@@ -77,7 +77,7 @@ impl Watch<'_> {
             self.keep(block, problem, place);
         }
         let stops = self.checker.stops_kernel(&self.origin, self.problems.iter().map(|(_, problem)| problem));
-        if stops { Verdict::Debug } else { verdict }
+        if stops { Verdict::DEBUG } else { verdict }
     }
 
     /// `None` for an access outside the device's memory.

@@ -83,6 +83,9 @@ pub trait Supervisor: Sync {
     /// Work that is meant for a device runs on the host, for this reason.
     fn left_to_host(&self, reason: &dyn Display);
 
+    /// The program is about to be stopped, since the core has refused what this construct asks for.
+    fn refused(&self, _language: Language, _construct: &str, _site: &dyn Display, _error: &Error) {}
+
     /// See [`declare_variable`](super::declare_variable).
     ///
     /// # Safety

@@ -45,6 +45,13 @@ pub fn supervisor() -> Option<&'static dyn Supervisor> {
     all().iter().find_map(|plugin| plugin.as_supervisor())
 }
 
+/// Tells the supervisor, if there is one, of the error for which the program is about to be stopped.
+pub fn refused(language: Language, construct: &str, site: impl Display, error: &Error) {
+    if let Some(supervisor) = supervisor() {
+        supervisor.refused(language, construct, &site, error);
+    }
+}
+
 /// Tells the supervisor, if there is one, that work which is meant for a device runs on the host.
 pub fn left_to_host(reason: impl Display) {
     if let Some(supervisor) = supervisor() {

@@ -226,7 +226,7 @@ fn on_fault(setup: &Setup, fault: usize, context: &mut SignalContext<'_>) {
         slot.message()
     };
     match answer {
-        Message::Judged(Verdict::Debug) => super::debugger::at_finding(instruction),
+        Message::Judged(Verdict::DEBUG) => super::debugger::at_finding(instruction),
         _ if !can_step => crash(setup, libc::SIGSEGV, address),
         Message::Judged(Verdict::Step) => {
             // Beside a variable's pages, the alias does not have the object's data.

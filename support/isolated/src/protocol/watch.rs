@@ -33,7 +33,7 @@ pub struct Access {
 }
 
 /// What becomes of an [`Access`].
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(C)]
 #[expect(missing_docs, reason = "the fields are described with their variant")]
 pub enum Verdict {
@@ -45,8 +45,11 @@ pub enum Verdict {
     Open { start: usize, end: usize },
     /// End the kernel, and the device with it.
     Stop,
-    /// Wait for a debugger, and then try the instruction again.
-    Debug,
+}
+
+impl Verdict {
+    /// Opens nothing. The helper waits for a debugger, and then tries the instruction again.
+    pub const DEBUG: Self = Self::Open { start: 0, end: 0 };
 }
 
 /// Where an instruction is, in an image that is loaded.

@@ -1,9 +1,8 @@
 //! OpenMP's fixes. A word in capitals is for the user to fill in, and all else can be copied into the program.
 
+use super::SECTIONS;
 use crate::caller::UNNAMED;
 use crate::finding::Kind;
-
-const SECTIONS: &str = "a section is [START:LENGTH], counted in elements, or in Fortran (FIRST:LAST)";
 
 /// For memory from `omp_target_alloc`, and any data of a program without debug information.
 fn without_name(kind: Kind) -> Option<&'static str> {
@@ -70,8 +69,9 @@ pub(crate) fn openmp(kind: Kind, name: &str) -> String {
             "add `taskwait` before this construct, or give both constructs a depend clause".to_owned()
         }
         Kind::DevicePointerOnHost => "copy the data to the host with omp_target_memcpy, and use that copy".to_owned(),
-        Kind::BeyondHostData => {
-            format!("shorten {name}; {SECTIONS}")
+        Kind::BeyondHostData => format!("shorten {name}; {SECTIONS}"),
+        Kind::NotPresent => {
+            format!("add map(tofrom: {name}) to a data region around this, in place of any shorter section")
         }
     }
 }
