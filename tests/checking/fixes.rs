@@ -122,7 +122,9 @@ fn quoted<'a>(text: &'a str, start: &str) -> &'a str {
 fn apply(edit: Edit, lines: &mut [String], sentinel: &str, scene: &str, finding: &Value) {
     let fill_in = |text: String, &(blank, value): &(&str, &str)| text.replace(blank, value);
     let fix = &BLANKS.iter().fold(finding["fix"].as_str().unwrap().to_owned(), fill_in);
-    let line = |field: &str| finding[field].as_str().unwrap().rsplit(':').next().unwrap().parse::<usize>().unwrap() - 1;
+    // Data that could not be mapped has only the construct's place.
+    let place = |field: &str| finding[field].as_str().or(finding["site"].as_str()).unwrap();
+    let line = |field: &str| place(field).rsplit(':').next().unwrap().parse::<usize>().unwrap() - 1;
     let mut insert = |code: &str| {
         let mark = format!("// {scene}:");
         let line = lines.iter_mut().find(|line| line.contains(&mark)).unwrap();
@@ -142,7 +144,9 @@ fn apply(edit: Edit, lines: &mut [String], sentinel: &str, scene: &str, finding:
         Widen { verb, to } => {
             let section = fix.split_once(verb).and_then(|(_, rest)| rest.split(';').next()).unwrap();
             let mapping = &mut lines[line("mapped_at")];
-            *mapping = mapping.replace(" : ", ":").replace(section, to);
+            // The compilers differ in the spaces that they keep.
+            let tight = |text: &str| text.replace(" : ", ":").replace(" - ", "-").replace(" + ", "+");
+            *mapping = tight(mapping).replace(&tight(section), to);
         }
     }
 }

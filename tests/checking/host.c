@@ -194,18 +194,17 @@ static int early_download(void) {
 static int device_pointer(void) {
   double value = 42;
 #ifdef _OPENACC
-  double *data = acc_malloc(800);
-  acc_memcpy_to_device(data, &value, sizeof value);
-  EITHER(value = *(volatile double *)data, acc_memcpy_from_device(&value, data, 8)); // device_pointer in OpenACC
-  acc_free(data);
+  double *device = acc_malloc(800);
+  acc_memcpy_to_device(device, &value, sizeof value);
+  EITHER(, acc_memcpy_from_device(table, device, sizeof value));
 #else
   int host = omp_get_initial_device();
-  double *data = omp_target_alloc(800, 0);
-  omp_target_memcpy(data, &value, sizeof value, 0, 0, 0, host);
-  EITHER(value = *(volatile double *)data,
-         omp_target_memcpy(&value, data, 8, 0, 0, host, 0)); // device_pointer in OpenMP
-  omp_target_free(data, 0);
+  double *device = omp_target_alloc(800, 0);
+  omp_target_memcpy(device, &value, sizeof value, 0, 0, 0, host);
+  EITHER(, omp_target_memcpy(table, device, sizeof value, 0, 0, host, 0));
 #endif
+  volatile double *data = EITHER(device, table);
+  value = *data; // device_pointer
   return value == 42;
 }
 

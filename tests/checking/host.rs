@@ -19,7 +19,7 @@ const CASES: &[(&str, &str, &str, u64)] = &[
     ("early_sum", "unwaited-transfer", "sum", 1),
     ("other_queue in ", "unwaited-result", "table", 1),
     ("early_download in ", "unwaited-result", "table", 1),
-    ("device_pointer in ", "device-pointer-on-host", "", 1),
+    ("device_pointer", "device-pointer-on-host", "", 1),
 ];
 
 fn errors(report: &Value) -> Vec<(&str, &str, u64)> {

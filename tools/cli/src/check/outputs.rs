@@ -28,7 +28,8 @@ pub(super) fn probe(options: &Options, job: Option<&Job>) -> Result<()> {
         let name = path.canonicalize().or_else(|_| {
             Ok::<_, std::io::Error>(folder_of(path).canonicalize()?.join(path.file_name().unwrap_or_default()))
         });
-        ensure!(names.insert(name.with_context(|| refusal(path))?), "{} is named for two outputs", path.display());
+        let name = name.with_context(|| refusal(path))?;
+        ensure!(names.insert(name), "{} is named for two outputs", path.display());
     }
     if let Some(path) = &options.json {
         let path = path_for(path, job);
@@ -42,7 +43,7 @@ pub(super) fn probe(options: &Options, job: Option<&Job>) -> Result<()> {
             job.is_none_or(|job| job.id.is_some()),
             "this launcher's ranks cannot find each other; use --json, and then --merge with --write-suppressions"
         );
-        suppressions::write::probe(path).with_context(|| format!("cannot write suppressions to {}", path.display()))?;
+        suppressions::write::probe(path).with_context(|| format!("cannot create {} for suppressions", path.display()))?;
     }
     Ok(())
 }
