@@ -35,6 +35,8 @@ impl<'a> Call<'a> {
     fn run_observed<T>(invocation: &Invocation, work: impl FnOnce(&Call) -> T) -> T {
         // A callback may print, which is a cancellation point.
         let _postponed = frontend::cancel::postpone();
+        // A deferred task of gcc's does not come through an entry point.
+        let _entered = plugin::Entered::now();
         let info = CallInfo {
             language: Language::OpenMp,
             construct: invocation.construct.map_or("a device memory routine", Construct::name),

@@ -208,6 +208,41 @@ static int device_pointer(void) {
   return value == 42;
 }
 
+static void innocent_with_libraries(double *sum) {
+  double input[4] = {0};
+#pragma omp target data map(to : input)
+#pragma acc data copyin(input)
+  {
+    // The C library writes the value that the host had before.
+    fill(input, 4, 1);
+    if (sscanf("0", "%lf", &input[0]) == 1) *sum += ((volatile double *)input)[0]; // NOLINT(cert-err34-c)
+#pragma omp target update from(input)
+#pragma acc update self(input)
+  }
+}
+
+static void innocent_with_queues(double *sum) {
+  int count = 0;
+  double weights[8] = {1};
+#pragma omp target data map(tofrom : count)
+#pragma acc data copy(count)
+  {
+    // Unordered kernels update one counter, and each has its own copy of an array that the host goes on to change.
+    for (int queue = 0; queue < 2; queue++) {
+#pragma omp target nowait map(alloc : count) firstprivate(weights)
+#pragma acc parallel num_gangs(1) async(queue) present(count) firstprivate(weights)
+      {
+#pragma omp atomic
+#pragma acc atomic
+        count += (int)weights[0];
+      }
+      ((volatile double *)weights)[0] = 2;
+    }
+    wait_for_all();
+  }
+  *sum += count - 3;
+}
+
 // Each part looks like one of the mistakes above, and is right.
 static int innocent(void) {
   struct {
@@ -245,6 +280,8 @@ static int innocent(void) {
 #endif
     wait_for_all();
   }
+  innocent_with_libraries(&sum);
+  innocent_with_queues(&sum);
   return sum == 8 + 5 + 1;
 }
 

@@ -87,7 +87,10 @@ fn halos_that_go_through_mpi() {
         let report: Value = serde_json::from_slice(&std::fs::read(folder.path().join("found")).unwrap()).unwrap();
         (output, report)
     };
-    assert_eq!(launch("").0.success().says(&["0 errors and 0 warnings"]).stdout, "right\nright\n");
+    assert_eq!(launch("").0.success().says(&["0 errors"]).stdout, "right\nright\n");
+    let (output, report) = launch("broadcast");
+    assert_eq!(errors(&report), [("stale-host-read", "zeros[0:COUNT]", 1)]);
+    output.says(&[&format!("{}error: ", place(source, "broadcast"))]);
     for (mistake, kind) in [("update", "stale-host-read"), ("wait", "unwaited-transfer")] {
         let (output, report) = launch(mistake);
         // Both sizes, in each step on each rank.

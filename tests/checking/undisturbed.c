@@ -138,6 +138,23 @@ static void processes(struct page *page) {
   CHECK(write(page->ends[0], "x", 1) == 1 && waitpid(child, &page->number, 0) == child && page->number == 0);
 }
 
+static void *leave_stack_mapped(void *data) {
+  double newer[2048] = {0};
+#pragma omp target enter data map(to : newer)
+#pragma omp target map(alloc : newer)
+  for (int i = 0; i < 2048; i++) newer[i] += 1;
+  return data;
+}
+
+static void *do_nothing(void *data) { return data; }
+
+// The second thread gets the first one's stack.
+static void reuse_a_stack(void) {
+  pthread_t thread;
+  CHECK(pthread_create(&thread, NULL, leave_stack_mapped, NULL) == 0 && pthread_join(thread, NULL) == 0);
+  CHECK(pthread_create(&thread, NULL, do_nothing, NULL) == 0 && pthread_join(thread, NULL) == 0);
+}
+
 static void exercise(struct page *page) {
   *page = (struct page){.mutex = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
   shared = page;
@@ -163,6 +180,7 @@ int main(int count, char **arguments) {
   exercise(&on_stack);
   exercise(on_heap);
   free(on_heap);
+  reuse_a_stack();
   if (count > 1 && strcmp(arguments[1], "stale") == 0) {
     static double last[8];
 #pragma omp target data map(tofrom : last)

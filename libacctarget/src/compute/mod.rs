@@ -60,6 +60,8 @@ unsafe fn offload(
     list @ ClauseList { clauses, operands }: ClauseList<'_>,
 ) -> Result<()> {
     let mut plan = Plan::take();
+    // gcc passes a `firstprivate` array or struct as `copyin`.
+    ProgramEvent::MayUploadPrivateCopies.tell();
     call.context.around(EventPair::EnterData, Reason::Implicit, || plan.enter(call, target, Phase::Compute, list))?;
     let must_wait = call.is_async() && returns_scalars(call, &plan, clauses);
     if must_wait && call.recording.is_some() {

@@ -43,6 +43,7 @@ impl Device {
 /// Finishes queued work, and gives the tools their last events.
 pub(crate) fn shut_down_at_exit() {
     let Some(devices) = Devices::of_this_process() else { return };
+    let _entered = frontend::plugin::Entered::now();
     for device in devices.known_gpus().iter().chain(devices.of_type(DeviceType::CPU)).chain([devices.host()]) {
         // The process is ending, so data is released only for a tool or plugin to hear of it.
         report_at_exit(if prof::is_wanted() || prof::has_plugins() {

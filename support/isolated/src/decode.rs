@@ -18,6 +18,12 @@ unsafe fn decode(registers: &Registers) -> iced_x86::Instruction {
     Decoder::with_ip(64, code, at, DecoderOptions::NONE).decode()
 }
 
+/// Whether this code gets to an atomic update of memory before it returns.
+pub fn has_atomic_update(code: &[u8]) -> bool {
+    let instructions = Decoder::new(64, code, DecoderOptions::NONE).into_iter();
+    instructions.take_while(|each| each.mnemonic() != Mnemonic::Ret).any(|each| each.has_lock_prefix())
+}
+
 /// For a repeated copy or fill, all that it has yet to use of the operand that has faulted.
 ///
 /// # Safety

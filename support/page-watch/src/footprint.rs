@@ -15,7 +15,7 @@ const SMALL: usize = 16;
 const WITHOUT_MEMORY: &[c_long] = &[
     SYS_close, SYS_dup, SYS_dup2, SYS_dup3, SYS_lseek, SYS_fsync, SYS_fdatasync, SYS_ftruncate, SYS_fallocate,
     SYS_flock, SYS_pause, SYS_kill, SYS_tgkill, SYS_alarm, SYS_membarrier, SYS_getuid, SYS_geteuid, SYS_getgid,
-    SYS_getegid, SYS_getppid, SYS_socket, SYS_listen, SYS_shutdown, SYS_eventfd2, SYS_umask, SYS_set_robust_list,
+    SYS_getegid, SYS_getppid, SYS_socket, SYS_listen, SYS_shutdown, SYS_eventfd2, SYS_umask, SYS_set_robust_list, SYS_msync,
 ];
 
 /// Each argument of these is a number, or the address of a path or a record.

@@ -31,7 +31,7 @@ mod state;
 mod system_calls;
 mod thread;
 
-pub use request::{Coverage, Memory, enter, leave, stop, unwatch, watch};
+pub use request::{Coverage, Memory, enter, has_threads, leave, stop, unwatch, was_exposed, watch};
 pub use start::{Refusal, start};
 pub use state::is_running;
 

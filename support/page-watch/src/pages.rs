@@ -16,6 +16,8 @@ pub(crate) fn pages_of(bytes: Range<usize>) -> Range<usize> {
 pub(crate) struct Pages {
     closed: Runs<Rights>,
     open: Runs<Rights>,
+    /// Those that have been open while another thread ran, since they were last asked for.
+    exposed: Runs<()>,
     mappings: Mappings,
     /// How many times pages have been opened.
     pub(crate) openings: u64,
@@ -30,7 +32,14 @@ fn protect(pages: Range<usize>, rights: Rights) -> bool {
 
 impl Pages {
     pub(crate) const fn new() -> Self {
-        Self { closed: Runs::new(), open: Runs::new(), mappings: Mappings::new(), openings: 0, has_lost_any: false }
+        Self {
+            closed: Runs::new(),
+            open: Runs::new(),
+            exposed: Runs::new(),
+            mappings: Mappings::new(),
+            openings: 0,
+            has_lost_any: false,
+        }
     }
 
     pub(crate) fn is_any_watched(&self, pages: Range<usize>) -> bool {
@@ -47,6 +56,7 @@ impl Pages {
             self.open(EVERYTHING);
             self.mappings.read();
         }
+        self.exposed.remove(pages.clone());
         let Self { closed, open, mappings, .. } = self;
         let mut watched = 0;
         let mut add = |part: Range<usize>, rights| {
@@ -67,6 +77,18 @@ impl Pages {
             Memory::Own => add(pages.clone(), Rights::DATA),
         }
         self.has_lost_any |= watched < pages.len();
+    }
+
+    pub(crate) fn expose(&mut self, pages: Range<usize>) {
+        for (part, _) in self.open.within(pages) {
+            if self.exposed.set(part, Some(())).is_err() {
+                _ = self.exposed.set(EVERYTHING, Some(()));
+            }
+        }
+    }
+
+    pub(crate) fn was_exposed(&self, pages: Range<usize>) -> bool {
+        self.exposed.within(pages).next().is_some()
     }
 
     pub(crate) fn unwatch(&mut self, pages: Range<usize>) {
@@ -108,6 +130,7 @@ impl Pages {
             let in_use = first_in_use(&run).unwrap_or(run.end..run.end);
             from = in_use.end.min(run.end);
             let part = run.start..in_use.start;
+            self.expose(in_use);
             if part.is_empty() {
                 continue;
             }

@@ -19,7 +19,9 @@ const WATCH_OWN: usize = 1;
 const UNWATCH: usize = 2;
 const FIND_THREAD: usize = 3;
 const CLOSE: usize = 4;
-const STOP: usize = 5;
+const WAS_EXPOSED: usize = 5;
+const HAS_THREADS: usize = 6;
+const STOP: usize = 7;
 
 /// Whose memory is to be watched.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -56,6 +58,8 @@ pub(crate) fn carry_out(call: SystemCall, thread: &'static Thread) -> isize {
         WATCH_OWN => state.pages.watch(pages, Memory::Own),
         UNWATCH => state.pages.unwatch(pages),
         FIND_THREAD => return std::ptr::from_ref(thread).expose_provenance() as isize,
+        WAS_EXPOSED => return state.pages.was_exposed(pages).into(),
+        HAS_THREADS => return state.has_threads().into(),
         CLOSE => {
             state.close_for(thread);
             return (std::mem::take(&mut state.pages.has_lost_any) || state.pages.is_any_open()).into();
@@ -73,6 +77,16 @@ pub fn watch(bytes: Range<usize>, memory: Memory) {
 /// Stops watching the pages that have these bytes.
 pub fn unwatch(bytes: Range<usize>) {
     ask(UNWATCH, bytes);
+}
+
+/// Whether a thread may have used these bytes unseen since the last [`watch`] of them, during another's system call.
+pub fn was_exposed(bytes: Range<usize>) -> bool {
+    ask(WAS_EXPOSED, bytes) == 1
+}
+
+/// Whether there are other threads, which can use a page unseen while an access to it is judged and stepped.
+pub fn has_threads() -> bool {
+    ask(HAS_THREADS, 0..0) == 1
 }
 
 /// Ends the watch for good, as a debugger needs.

@@ -48,8 +48,7 @@ pub(crate) struct Locked(());
 /// A mutex of the standard library would wait by a system call that is intercepted.
 pub(crate) fn lock() -> Locked {
     while SHARED.0.swap(true, Ordering::Acquire) {
-        // SAFETY: it has no preconditions.
-        unsafe { SystemCall::new(libc::SYS_sched_yield, []).make_directly() };
+        host_process::thread::yield_now();
     }
     Locked(())
 }
@@ -97,6 +96,10 @@ impl State {
     pub(crate) fn activity(&mut self, thread: &'static Thread) -> &mut Activity {
         // SAFETY: the lock covers it, and the result borrows the lock.
         unsafe { &mut *thread.activity.get() }
+    }
+
+    pub(crate) fn has_threads(&mut self) -> bool {
+        self.threads().filter(|thread| self.activity(thread).step != Step::Exit).nth(1).is_some()
     }
 
     /// Gives the calling thread a record, whose stack it must then use. `None` if the system refuses.

@@ -11,7 +11,7 @@ use crate::pages::{EVERYTHING, pages_of};
 use crate::state::{PROCESS, lock};
 use crate::thread::{AddressSpace, Calls, Step, Thread};
 use crate::{Access, faults, remote, request};
-use host_process::arch::{SignalAction, SystemCall, signal_return};
+use host_process::arch::{SignalAction, SystemCall, page_size, signal_return};
 use libc::*;
 use std::ptr::with_exposed_provenance_mut as at;
 use std::sync::atomic::Ordering;
@@ -25,8 +25,10 @@ pub(crate) fn intercept(frame: &mut Frame<'_>, thread: &'static Thread) {
     let result = unsafe {
         match call.number {
             request::NUMBER => return frame.context.set_result(request::carry_out(call, thread)),
-            SYS_sched_yield | SYS_getpid | SYS_gettid | SYS_msync => call.make_directly(),
+            SYS_sched_yield | SYS_getpid | SYS_gettid => call.make_directly(),
             SYS_futex if second as c_int == FUTEX_WAKE | FUTEX_PRIVATE_FLAG => call.make_directly(),
+            // The watch's user writes its log this way, often.
+            SYS_pwrite64 if thread.is_inside() => with_pages_open(call, frame, thread, || call.make_directly()),
             SYS_mmap | SYS_munmap | SYS_mprotect | SYS_mremap | SYS_brk => change_mappings(call),
             SYS_rt_sigreturn => return frame.context.jump_to(signal_return()),
             SYS_rt_sigprocmask if has_mask_size && (SIG_BLOCK..=SIG_SETMASK).contains(&(first as c_int)) => {
@@ -43,16 +45,28 @@ pub(crate) fn intercept(frame: &mut Frame<'_>, thread: &'static Thread) {
             // It can reset the child's handlers. The C library falls back on `clone`.
             SYS_clone3 => -ENOSYS as isize,
             SYS_process_vm_readv | SYS_process_vm_writev if first as isize != PROCESS.load(Ordering::Relaxed) => {
-                open_pages(call, frame, thread);
-                let result = remote::copy(call);
-                lock().activity(thread).end_step();
-                result
+                with_pages_open(call, frame, thread, || remote::copy(call))
             }
             _ => return repeat(call, frame, thread),
         }
     };
     frame.context.set_result(result);
     lock().close_for(thread);
+}
+
+/// # Safety
+/// The call must be the program's.
+unsafe fn with_pages_open(
+    call: SystemCall,
+    frame: &Frame<'_>,
+    thread: &'static Thread,
+    make: impl FnOnce() -> isize,
+) -> isize {
+    // SAFETY: the caller's promise is the one needed.
+    unsafe { open_pages(call, frame, thread) };
+    let result = make();
+    lock().activity(thread).end_step();
+    result
 }
 
 /// # Safety
@@ -64,7 +78,16 @@ unsafe fn repeat(call: SystemCall, frame: &mut Frame<'_>, thread: &'static Threa
         // SAFETY: the caller's promise is the one needed.
         unsafe { open_pages(call, frame, thread) };
     }
-    lock().activity(thread).step = step;
+    let mut state = lock();
+    if call.number == SYS_clone && call.arguments[0] as c_int & CLONE_THREAD != 0 {
+        // Its first signal comes before it has a stack for signals, and its own may have had another thread's data.
+        const FIRST_FRAMES: usize = 64 << 10;
+        let [_, stack, _, _, control_block, _] = call.arguments;
+        state.pages.unwatch(pages_of(stack.saturating_sub(FIRST_FRAMES)..stack));
+        state.pages.unwatch(pages_of(control_block.saturating_sub(page_size())..control_block + page_size()));
+    }
+    state.activity(thread).step = step;
+    drop(state);
     thread.set_calls(Calls::Allowed);
     frame.context.start_single_stepping();
 }
@@ -104,7 +127,14 @@ unsafe fn open_pages(call: SystemCall, frame: &Frame<'_>, thread: &'static Threa
         }
         _ => {}
     };
-    let lend = |(Use::Data(bytes, _) | Use::Other(bytes))| lock().lend(thread, pages_of(bytes));
+    let lend = |(Use::Data(bytes, _) | Use::Other(bytes))| {
+        let (mut state, pages) = (lock(), pages_of(bytes.clone()));
+        state.lend(thread, pages.clone());
+        // The call may last. One that is not listed is taken to be brief, until another thread finds it under way.
+        if is_programs && bytes != EVERYTHING && state.has_threads() {
+            state.pages.expose(pages);
+        }
+    };
     // SAFETY: the kernel would read the same lists. The judge's own calls end steps, so it comes first.
     thread.inside(|| unsafe {
         footprint::for_each_use(call, judge);

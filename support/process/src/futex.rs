@@ -1,7 +1,10 @@
 //! Sleeping on a word of memory. Unlike a condition variable, it needs no mutex and keeps no state that `fork` could
 //! leave half changed.
+//!
+//! The calls are never intercepted, which would make each cost several signals. A wait on a protected page returns early.
 
-use rustix::thread::futex::{self, Flags, Timespec};
+use crate::arch::SystemCall;
+use std::ffi::c_int;
 use std::sync::atomic::AtomicU32;
 use std::time::Duration;
 
@@ -14,23 +17,26 @@ pub enum Sharing {
     Shared,
 }
 
-impl Sharing {
-    fn flags(self) -> Flags {
-        match self {
-            Self::Private => Flags::PRIVATE,
-            Self::Shared => Flags::empty(),
-        }
-    }
+fn futex(word: &AtomicU32, operation: c_int, sharing: Sharing, value: u32, timeout: Option<&libc::timespec>) {
+    let operation = match sharing {
+        Sharing::Private => operation | libc::FUTEX_PRIVATE_FLAG,
+        Sharing::Shared => operation,
+    };
+    let timeout = timeout.map_or(0, |timeout| std::ptr::from_ref(timeout).expose_provenance());
+    let arguments = [word.as_ptr().expose_provenance(), operation as usize, value as usize, timeout];
+    // SAFETY: waiting and waking only read the word and the time.
+    unsafe { SystemCall::new(libc::SYS_futex, arguments).make_directly() };
 }
 
 /// Sleeps if `word` is still `expected`, until it is woken or `timeout` has passed. It may also return early.
 pub fn wait(word: &AtomicU32, expected: u32, timeout: Duration, sharing: Sharing) {
-    _ = futex::wait(word, sharing.flags(), expected, Timespec::try_from(timeout).ok().as_ref());
+    let time = |tv_sec| libc::timespec { tv_sec, tv_nsec: timeout.subsec_nanos().into() };
+    futex(word, libc::FUTEX_WAIT, sharing, expected, timeout.as_secs().try_into().ok().map(time).as_ref());
 }
 
 /// Wakes every thread that waits on `word`. It is a system call, even if there is none.
 pub fn wake_all(word: &AtomicU32, sharing: Sharing) {
-    _ = futex::wake(word, sharing.flags(), i32::MAX as u32);
+    futex(word, libc::FUTEX_WAKE, sharing, i32::MAX as u32, None);
 }
 
 /// The address of the word that another thread of this process is sleeping on, if it is.

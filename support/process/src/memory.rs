@@ -20,3 +20,11 @@ pub fn read_own_memory(address: usize, bytes: &mut [u8]) -> Option<usize> {
     };
     read.try_into().ok()
 }
+
+/// Whether all these addresses belong to a mapping, whatever its protection.
+pub fn is_mapped(bytes: std::ops::Range<usize>) -> bool {
+    let start = crate::arch::page_floor(bytes.start);
+    let call = crate::arch::SystemCall::new(libc::SYS_msync, [start, bytes.end - start, libc::MS_ASYNC as usize]);
+    // SAFETY: with that flag it does nothing else.
+    unsafe { call.make_directly() != -libc::ENOMEM as isize }
+}

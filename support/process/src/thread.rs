@@ -27,6 +27,12 @@ pub fn id() -> libc::pid_t {
     rustix::thread::gettid().as_raw_pid()
 }
 
+/// Lets other threads have the processor. The call is never intercepted.
+pub fn yield_now() {
+    // SAFETY: it has no preconditions.
+    unsafe { crate::arch::SystemCall::new(libc::SYS_sched_yield, []).make_directly() };
+}
+
 /// Whether `condition` comes true within about `limit`. Other threads that want the processor get it meanwhile.
 pub fn poll_for(limit: Duration, condition: impl Fn() -> bool) -> bool {
     let start = Instant::now();
@@ -35,7 +41,7 @@ pub fn poll_for(limit: Duration, condition: impl Fn() -> bool) -> bool {
         if cfg!(shuttle) || start.elapsed() > limit {
             return false;
         }
-        std::thread::yield_now();
+        yield_now();
     }
     true
 }

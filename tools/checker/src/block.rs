@@ -206,10 +206,9 @@ impl Block {
     /// `None` if the program has given the memory back to the system, though it is still mapped to the device.
     pub(crate) fn on_host(&self) -> Option<&[u8]> {
         let start = self.info.host?;
-        // SAFETY: the call only says whether the pages exist.
+        // SAFETY: the pages exist.
         unsafe {
-            let exists = self.is_declared()
-                || libc::msync(at(page_floor(start)), self.info.len() + start % page_size(), libc::MS_ASYNC) == 0;
+            let exists = self.is_declared() || host_process::is_mapped(start..start + self.info.len());
             exists.then(|| bytes_at(start..start + self.info.len()))
         }
     }
@@ -292,6 +291,20 @@ impl Block {
     pub(crate) fn first_unwritten<const N: usize>(&self, range: Range<usize>) -> Option<usize> {
         let marked: [u8; N] = std::array::from_fn(|index| PATTERN[index % PATTERN.len()]);
         self.aligned_runs::<N>(range).find(|(_, run)| **run == marked).map(|(offset, _)| offset)
+    }
+
+    /// The runs of `range` that have been written unseen, if they are few. Without them later searches are short.
+    pub(crate) fn found_written(&self, range: Range<usize>) -> Vec<Range<usize>> {
+        const MOST_RUNS: usize = 16;
+        let mut runs = Vec::<Range<usize>>::new();
+        for (offset, _) in self.aligned_runs::<4>(range).filter(|(_, word)| **word != PATTERN) {
+            match (runs.len(), runs.last_mut()) {
+                (_, Some(last)) if last.end == offset => last.end += PATTERN.len(),
+                (MOST_RUNS, _) => return Vec::new(),
+                _ => runs.push(offset..offset + PATTERN.len()),
+            }
+        }
+        runs
     }
 
     /// Each aligned run of `N` bytes in `range` that may be unwritten, with its offset.

@@ -12,7 +12,8 @@ const MOST_FRAMES: usize = 8;
 
 /// Parts of the names of libraries whose frames tell a user nothing.
 const SYSTEM_LIBRARIES: [&str; 6] = ["/libc.so", "/ld-linux", "/libomp.so", "/libgomp", "/libgfortran", "/libstdc++"];
-const MPI_LIBRARIES: [&str; 6] = ["/libmpi", "/libopen-", "/mca_", "/libuc", "/libfabric", "/libmca_"];
+const MPI_LIBRARIES: [&str; 8] =
+    ["/libmpi", "/libevent_", "/libpmix", "/libopen-", "/mca_", "/libuc", "/libfabric", "/libmca_"];
 
 /// From the innermost outwards, inlined ones too.
 pub(crate) fn of_this_thread() -> Vec<Frame> {

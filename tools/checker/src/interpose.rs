@@ -19,7 +19,7 @@ pub(crate) trait Wrapper: 'static {
     unsafe fn around(name: &'static CStr, arguments: &[usize; 12], call: impl FnOnce() -> usize) -> usize;
 }
 
-const MOST_NAMES: usize = 20;
+const MOST_NAMES: usize = 40;
 
 pub(crate) struct Interposed {
     /// The functions themselves, or 0.
@@ -54,7 +54,7 @@ pub(crate) fn install<W: Wrapper>() -> bool {
     if W::state().loads.swap(loads, Ordering::Relaxed) == loads {
         return false;
     }
-    let stand_ins: [Function; MOST_NAMES] = stand_ins!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19);
+    let stand_ins: [Function; MOST_NAMES] = stand_ins!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31 32 33 34 35 36 37 38 39);
     const { assert!(W::NAMES.len() <= MOST_NAMES) };
     let objects = Vec::from_iter(loader::objects().iter().map(|object| object.extent().start()));
     for ((name, stand_in), target) in W::NAMES.iter().zip(stand_ins).zip(&W::state().targets) {

@@ -128,6 +128,7 @@ impl Pages {
             }
             if block.first_unwritten::<4>(range.clone()).is_some() {
                 doubts.add(Doubt::Unwritten);
+                written.extend(block.found_written(range));
             } else {
                 written.extend(block.unwritten.within(range).filter(|part| part.len() >= 4));
             }

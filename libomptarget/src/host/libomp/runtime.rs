@@ -104,6 +104,7 @@ pub(crate) fn wait_for(dependences: &[Dependence]) {
     if !dependences.is_empty()
         && let Some(libomp) = symbols::get()
     {
+        frontend::plugin::ProgramEvent::Dependences.tell();
         // libomp edits the list.
         let mut list = dependences.to_vec();
         // SAFETY: the list has that length.

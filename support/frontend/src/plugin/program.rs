@@ -33,6 +33,8 @@ pub enum ProgramEvent<'a> {
     DeferredTask,
     /// The call copies to or from host memory that the program has given, and that is not mapped.
     ProgramsBuffer,
+    /// The call's uploads cannot be told from those of private copies, whose originals the host is free to change.
+    MayUploadPrivateCopies,
     /// The scalars that the call downloads are the compiler's temporaries, which it reads as soon as the call returns.
     ReturnsTemporaries,
     /// The program gets this address, to give to kernels and routines.

@@ -10,6 +10,8 @@ mod x86_64;
 #[cfg(target_arch = "x86_64")]
 pub use x86_64::*;
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 /// What a faulting instruction tried to do.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum FaultKind {
@@ -24,7 +26,11 @@ pub enum FaultKind {
 /// The size of a page in bytes. It makes no system call.
 #[inline]
 pub fn page_size() -> usize {
-    rustix::param::page_size()
+    static KNOWN: AtomicUsize = AtomicUsize::new(0);
+    if KNOWN.load(Ordering::Relaxed) == 0 {
+        KNOWN.store(rustix::param::page_size(), Ordering::Relaxed);
+    }
+    KNOWN.load(Ordering::Relaxed)
 }
 
 /// Rounds down to a page boundary.

@@ -12,7 +12,6 @@ use crate::checker::Checker;
 use crate::finding::{Kind, Problem, Severity};
 use frontend::lock;
 use frontend::sync::Mutex;
-use host_process::arch::page_floor;
 use liboffload::{Label, Operation, Place};
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -121,7 +120,7 @@ impl Checker {
         }
         let harm = match usage {
             Use::Download if severity == Severity::Error => "download would overwrite other data",
-            Use::Upload if !is_mapped(&section) => "upload would crash",
+            Use::Upload if !host_process::is_mapped(section.clone()) => "upload would crash",
             _ => return,
         };
         let (site, construct) = (caller.site, caller.construct);
@@ -142,20 +141,12 @@ fn overrun(section: &Range<usize>, label: Label, usage: Use) -> Option<(String, 
             Some((format!("{} ({})", extent.describe_overrun(section), gaps::HINT), severity))
         }
         Fit::Beyond(extent) => Some((extent.describe_overrun(section), extent.severity)),
-        Fit::Unknown if is_mapped(section) => None,
-        Fit::Unknown if is_mapped(&(section.start..section.start + 1)) => {
+        Fit::Unknown if host_process::is_mapped(section.clone()) => None,
+        Fit::Unknown if host_process::is_mapped(section.start..section.start + 1) => {
             Some(("runs into memory that the host does not have".to_owned(), Severity::Error))
         }
         // Addresses that are never followed on the host can stand for data that is only on the device.
         Fit::Unknown if usage == Use::Map => None,
         Fit::Unknown => Some(("starts in memory that the host does not have".to_owned(), Severity::Error)),
     }
-}
-
-/// Whether all its pages exist, whatever their protection.
-fn is_mapped(section: &Range<usize>) -> bool {
-    let start = page_floor(section.start);
-    // SAFETY: with this flag, the call only looks the addresses up.
-    let result = unsafe { libc::msync(std::ptr::without_provenance_mut(start), section.end - start, libc::MS_ASYNC) };
-    result == 0 || std::io::Error::last_os_error().raw_os_error() != Some(libc::ENOMEM)
 }

@@ -3,14 +3,14 @@
 //! It takes no lock and allocates nothing, so it serves for any code. Races only make the counts inexact.
 
 use host_process::arch::page_size;
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
 /// The steps that a page gets the first, second, fourth... time that it is watched, and at other times.
 const LONG_TURN: u32 = 8192;
 const SHORT_TURN: u32 = 32;
 /// The steps for all pages, at the start and for each construct.
 const AT_FIRST: u32 = 60_000;
-const FOR_A_CONSTRUCT: u32 = 16;
+const FOR_A_CONSTRUCT: u32 = 4;
 
 /// Pages share these.
 struct Account {
@@ -20,8 +20,6 @@ struct Account {
 
 static ACCOUNTS: [Account; 1024] = [const { Account { steps: AtomicU32::new(0), turns: AtomicU32::new(0) } }; _];
 static LEFT: AtomicU32 = AtomicU32::new(AT_FIRST);
-/// Pages that were given up where that could not be noted, or 0.
-static ABANDONED: [AtomicUsize; 64] = [const { AtomicUsize::new(0) }; _];
 
 static IS_UNLIMITED: AtomicBool = AtomicBool::new(false);
 
@@ -47,13 +45,4 @@ pub(super) fn take(page: usize, cost: u32) -> bool {
         account.turns.fetch_add(1, Relaxed);
     }
     is_allowed
-}
-
-/// Gives whether there was room to remember it.
-pub(super) fn abandon(page: usize) -> bool {
-    ABANDONED.iter().any(|slot| slot.compare_exchange(0, page, Relaxed, Relaxed).is_ok())
-}
-
-pub(super) fn take_abandoned() -> impl Iterator<Item = usize> {
-    ABANDONED.iter().filter(|slot| slot.load(Relaxed) != 0).map(|slot| slot.swap(0, Relaxed)).filter(|&page| page != 0)
 }

@@ -1,16 +1,18 @@
 //! Judges one access by the host.
 
+use super::addresses::Addresses;
 use super::budget;
 use super::code::{self, Code};
 use super::operations::{Exposure, HostSide, SCALAR_BYTES};
+use super::supervisor::is_in_dependent_task;
 use crate::block::{Block, WORD};
 use crate::callers;
 use crate::checker::Checker;
-use crate::finding::{Finding, Kind, Severity};
+use crate::finding::{Finding, Frame, Kind, Severity};
 use crate::memory::DeviceMemory;
 use crate::order::Direction;
 use frontend::lock;
-use host_process::arch::{FaultKind, page_ceil, page_floor, page_size};
+use host_process::arch::{FaultKind, page_floor, page_size};
 use liboffload::isolated::Effect;
 use offload_isolated::decode;
 use page_watch::{Access, Verdict};
@@ -22,6 +24,13 @@ const STEPS_FOR_A_WRITE: u32 = 16;
 /// How many further pages are looked at when one needs no watching.
 const LOOK_AHEAD: usize = 64;
 
+/// The most that one instruction writes.
+const WIDEST_WRITE: usize = 64;
+
+/// What has happened in code in which nothing can be allocated: writes to followed bytes, and pages that were given up.
+static WRITTEN: Addresses = Addresses::new();
+static ABANDONED: Addresses = Addresses::new();
+
 /// What the host does with some bytes.
 pub(super) struct Use {
     pub(super) bytes: Range<usize>,
@@ -32,13 +41,16 @@ pub(super) struct Use {
     pub(super) construct: &'static str,
 }
 
+fn page_of(address: usize) -> Range<usize> {
+    page_floor(address)..page_floor(address) + page_size()
+}
+
 /// The [`page_watch::Judge`].
 pub(super) fn judge(access: &Access<'_>) -> Verdict {
-    let page = page_floor(access.bytes.start)..page_floor(access.bytes.start) + page_size();
+    let page = page_of(access.bytes.start);
     let (code, Some(checker)) = (code::of(access), Checker::get()) else { return Verdict::Step };
     if code == Code::Untouchable {
-        let goes_on = budget::take(page.start, 1) || !budget::abandon(page.start);
-        return if goes_on { Verdict::Step } else { Verdict::Unwatch(page) };
+        return judge_without_allocating(checker, access, page);
     }
     let effect = if access.kind == FaultKind::Write { Effect::Write } else { Effect::Read };
     let mut used = Use {
@@ -70,9 +82,9 @@ pub(super) fn judge(access: &Access<'_>) -> Verdict {
     let mut memory = lock(&checker.memory);
     let DeviceMemory { blocks, host, .. } = &mut *memory;
     let mut pages = page.clone();
-    if is_repeated {
+    if is_repeated && used.bytes.len() >= page_size() {
         // Each of its bytes would be a step.
-        pages = page_floor(used.bytes.start)..page_ceil(used.bytes.end);
+        pages.end = page_floor(used.bytes.end);
     } else if !host.is_suspect(blocks, &page) {
         let next = |count: usize| page.start + count * page_size()..page.end + count * page_size();
         let further = (1..LOOK_AHEAD).take_while(|&count| !host.is_suspect(blocks, &next(count))).count();
@@ -92,6 +104,14 @@ pub(super) fn judge(access: &Access<'_>) -> Verdict {
     Verdict::Unwatch(pages)
 }
 
+fn judge_without_allocating(checker: &Checker, access: &Access<'_>, page: Range<usize>) -> Verdict {
+    let is_overwriting = access.kind == FaultKind::Write
+        && checker.memory.try_lock().is_ok_and(|mut memory| memory.host.follows_any(&access.bytes));
+    let is_noted = !is_overwriting || WRITTEN.add(access.bytes.start);
+    let goes_on = is_noted && budget::take(page.start, 1) || !ABANDONED.add(page.start);
+    if goes_on { Verdict::Step } else { Verdict::Unwatch(page) }
+}
+
 type Blocks = BTreeMap<usize, Block>;
 
 impl HostSide {
@@ -106,8 +126,12 @@ impl HostSide {
     /// The host's writes to these pages will go unseen. Gives whether a finding could be lost.
     fn give_up(&mut self, blocks: &Blocks, pages: &Range<usize>) -> bool {
         let is_suspect = self.is_suspect(blocks, pages);
-        self.mirrors.within(pages).for_each(|mirror| mirror.lose_sight_of(pages));
+        self.lose_sight_of(pages);
         is_suspect
+    }
+
+    fn lose_sight_of(&mut self, addresses: &Range<usize>) {
+        self.mirrors.within(addresses).for_each(|mirror| mirror.lose_sight_of(addresses));
     }
 
     fn unwaited_transfer(&mut self, used: &Use) -> Option<Finding> {
@@ -132,7 +156,14 @@ impl HostSide {
         self.mirrors.within(&used.bytes).filter(|_| used.effect != Effect::Write).find_map(|mirror| {
             let block = blocks.get(&mirror.block)?;
             let newer = mirror.first_newer(block, &used.bytes)?;
-            let surely_newer = mirror.first_surely_newer(block, &used.bytes);
+            self.windows.within(used.bytes.clone()).for_each(|part| mirror.lose_sight_of(&part));
+            let surely_newer = loop {
+                let offset = mirror.first_surely_newer(block, &used.bytes);
+                match offset.zip(block.info.host).map(|(offset, start)| page_of(start + offset)) {
+                    Some(page) if page_watch::was_exposed(page.clone()) => mirror.lose_sight_of(&page),
+                    _ => break offset,
+                }
+            };
             let newer = surely_newer.unwrap_or(newer);
             let offset = newer - (newer - mirror.offsets(&used.bytes).start) % WORD;
             let mut words = used.bytes.clone().step_by(WORD).map(|start| start..used.bytes.end.min(start + WORD));
@@ -155,12 +186,20 @@ impl HostSide {
 
 impl Checker {
     pub(super) fn judge_host_use(&self, used: &Use) {
-        self.give_up_abandoned();
+        self.catch_up();
+        // The body of a target task with dependences is running on the host, so those have been met.
+        if is_in_dependent_task() && lock(&self.memory).host.has_transfer(&used.bytes) {
+            self.wait_for_tasks();
+        }
         let mut memory = lock(&self.memory);
         let DeviceMemory { blocks, host, .. } = &mut *memory;
         let finding = host.unwaited_transfer(used).or_else(|| host.stale_read(blocks, used));
-        if used.effect != Effect::Read {
+        if used.effect != Effect::Read && host.follows_any(&used.bytes) {
             host.mirrors.forget(&used.bytes);
+            // Threads that share a loop write their parts of the page while it is open for this one.
+            if used.code == Code::Other && page_watch::has_threads() {
+                host.lose_sight_of(&page_of(used.bytes.start));
+            }
         }
         let Some(finding) = finding else { return };
         let data = (finding.variable.clone(), finding.mapped_at.clone());
@@ -199,7 +238,9 @@ impl Checker {
     fn report_use(&self, mut finding: Finding, used: &Use) {
         let Some(stack) = callers::of_access(used.instruction) else { return };
         finding.construct = used.construct.into();
-        finding.site = stack.frames.first().map_or_else(|| finding.mapped_at.clone(), |frame| frame.site.clone());
+        let is_users = |frame: &&Frame| !frame.site.starts_with("/usr/") && !frame.site.contains("/include/c++/");
+        let users = stack.frames.iter().find(is_users).or(stack.frames.first());
+        finding.site = users.map_or_else(|| finding.mapped_at.clone(), |frame| frame.site.clone());
         // MPI may fill a receive buffer as soon as it has it, so this finding comes and goes with the ranks' timing.
         if stack.is_in_mpi && used.effect == Effect::Write {
             finding.severity = Severity::Warning;
@@ -215,8 +256,11 @@ impl Checker {
         doubts.into_iter().for_each(|(finding, callers)| self.report_called(finding, callers));
     }
 
-    pub(super) fn give_up_abandoned(&self) {
-        for page in budget::take_abandoned() {
+    pub(super) fn catch_up(&self) {
+        for address in WRITTEN.take() {
+            lock(&self.memory).host.mirrors.forget(&(address..address + WIDEST_WRITE));
+        }
+        for page in ABANDONED.take() {
             let is_sampled = {
                 let DeviceMemory { blocks, host, .. } = &mut *lock(&self.memory);
                 host.give_up(blocks, &(page..page + page_size()))

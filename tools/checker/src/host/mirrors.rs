@@ -7,6 +7,7 @@ use crate::before_image::{BeforeImage, copy_differences};
 use crate::block::{Block, WORD};
 use crate::caller::Origin;
 use crate::range_set::RangeSet;
+use host_process::arch::UNUSED_ADDRESSES;
 use liboffload::DeviceId;
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -47,7 +48,10 @@ impl Mirror {
                 // A change to any byte of a word is a change to the whole.
                 let start = (self.start + offset) / WORD * WORD;
                 let word = self.offsets(&(start..start + WORD));
-                self.device.valid.within(word).all(|part| host[part.clone()] == self.host[part])
+                // A kernel has attached a pointer by hand, and the host needs its own.
+                let value = device[word.clone()].try_into().map(usize::from_ne_bytes);
+                !value.is_ok_and(|value| UNUSED_ADDRESSES.contains(&value))
+                    && self.device.valid.within(word).all(|part| host[part.clone()] == self.host[part])
             }
         })
     }

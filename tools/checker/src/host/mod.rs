@@ -3,6 +3,7 @@
 //! Host pages are watched while an access to them could be wrong: where the device may have newer data, or a queued copy
 //! has not been waited for. So are the device's pages whose address the program has.
 
+mod addresses;
 mod budget;
 mod code;
 mod judge;

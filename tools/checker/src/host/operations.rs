@@ -8,7 +8,7 @@ use crate::caller::{Caller, Origin};
 use crate::checker::Checker;
 use crate::finding::{Finding, Frame, Kind, Problem, Severity};
 use crate::memory::DeviceMemory;
-use crate::order::{Direction, Moment, Results, ResultsWatch, Timeline, Transfer, Transfers};
+use crate::order::{Direction, Moment, Results, ResultsWatch, Timeline, Transfer, Transfers, is_atomic_update};
 use crate::range_set::RangeSet;
 use frontend::lock;
 use host_process::arch::{page_ceil, page_floor, page_size};
@@ -42,6 +42,8 @@ pub(crate) struct HostSide {
     pub(super) exposed: BTreeMap<usize, Exposure>,
     /// Host addresses that are to be watched when the program goes on.
     pub(super) to_watch: RangeSet,
+    /// Host addresses that other processes may write at any time.
+    pub(super) windows: RangeSet,
     /// Warnings that an error about the same data may yet replace.
     pub(super) doubts: Vec<(Finding, Vec<Frame>)>,
     /// The data that has had an error, by its name and where it was mapped.
@@ -56,6 +58,12 @@ impl HostSide {
     /// Whether any of these host addresses is being followed.
     pub(super) fn follows_any(&mut self, addresses: &Range<usize>) -> bool {
         self.has_transfer(addresses) || self.mirrors.within(addresses).any(|mirror| mirror.follows_any(addresses))
+    }
+
+    /// Whether the device has written the data at this host address, or a copy of it is running.
+    pub(super) fn knows(&mut self, address: usize) -> bool {
+        let byte = address..address.saturating_add(1);
+        !byte.is_empty() && (self.has_transfer(&byte) || self.mirrors.within(&byte).next().is_some())
     }
 
     pub(super) fn has_transfer(&self, addresses: &Range<usize>) -> bool {
@@ -127,12 +135,15 @@ impl HostSide {
         }
         // SAFETY: the copy is about to use these bytes of the host's.
         let changes_host = || unsafe { std::slice::from_raw_parts(std::ptr::with_exposed_provenance::<u8>(host.start), range.len()) } != block.on_device(range.clone());
-        match now.ticket.filter(|_| {
-            host.len() > SCALAR_BYTES
-                || direction == Direction::Download && !current_call().returns_temporaries && changes_host()
-        }) {
+        let call = current_call();
+        let is_followed = || match direction {
             // The runtime also copies from buffers of its own, which it is free to use again.
-            Some(ticket) if block.info.mirrors(host.start) || current_call().has_programs_buffer => {
+            _ if !block.info.mirrors(host.start) && !call.has_programs_buffer => false,
+            Direction::Upload => host.len() > SCALAR_BYTES && !call.may_upload_private_copies,
+            Direction::Download => host.len() > SCALAR_BYTES || !call.returns_temporaries && changes_host(),
+        };
+        match now.ticket.filter(|_| is_followed()) {
+            Some(ticket) => {
                 let name = copy.label.variable().map(|variable| variable.name);
                 let (name, mapped_at) = (name.or_else(|| block.info.name.clone()), block.info.origin.site.clone());
                 self.transfers.add(Transfer {
@@ -264,7 +275,8 @@ impl<'a> Launch<'a> {
             host.before_new_data(block, range, &self.origin);
         }
         drop(memory);
-        if let Some(problem) = problem {
+        // Work on several queues may well update one sum.
+        if let Some(problem) = problem.filter(|_| !place.is_some_and(is_atomic_update)) {
             let accessed_at = place.map(|place| self.checker.lines.of(place)).unwrap_or_default();
             self.problems.push(Problem { accessed_at, ..problem });
         }

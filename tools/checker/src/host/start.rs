@@ -1,8 +1,9 @@
 //! Starts and stops the watch over the host's pages, and says why if there is none.
 
-use super::{budget, code, judge};
+use super::{budget, code, judge, mpi};
 use crate::checker::Checker;
 use crate::finding::Kind;
+use crate::interpose;
 use crate::log::Line;
 use frontend::loader::{self, Scope, patch};
 use frontend::lock;
@@ -25,6 +26,8 @@ impl Watching {
     fn start_early() {
         if code::OFFLOADING_IMPORTS.iter().any(|prefix| patch::is_imported(prefix)) {
             Self::start();
+            // A window may be made before anything is mapped.
+            interpose::install::<mpi::Messages>();
         }
     }
 

@@ -19,6 +19,7 @@ pub(super) struct CallFacts {
     pub(super) queue: Option<QueueName>,
     pub(super) has_programs_buffer: bool,
     pub(super) returns_temporaries: bool,
+    pub(super) may_upload_private_copies: bool,
     /// Whether it has done anything that can change what is watched.
     has_worked: bool,
 }
@@ -42,11 +43,16 @@ pub(super) fn current_call() -> CallFacts {
     CALL.get()
 }
 
+/// Whether the thread has begun a task with dependences, and that has not called the runtime yet.
+pub(super) fn is_in_dependent_task() -> bool {
+    HAS_DEPENDENCES.get()
+}
+
 impl ProgramSupervisor for Checker {
     fn enter(&self) {
         page_watch::enter();
         DEPTH.set(DEPTH.get() + 1);
-        self.give_up_abandoned();
+        self.catch_up();
     }
 
     fn leave(&self) {
@@ -90,6 +96,7 @@ impl ProgramSupervisor for Checker {
             ProgramEvent::DeferredTask => self.begin_task(),
             ProgramEvent::ProgramsBuffer => note(|call| call.has_programs_buffer = true),
             ProgramEvent::ReturnsTemporaries => note(|call| call.returns_temporaries = true),
+            ProgramEvent::MayUploadPrivateCopies => note(|call| call.may_upload_private_copies = true),
             ProgramEvent::DeviceAddress(address) => self.expose(address.0, Exposure::Guarded),
             ProgramEvent::AddressForLibrary(address) => self.expose(address.0, Exposure::Lent),
             _ => {}
@@ -141,7 +148,7 @@ impl Checker {
         let mut ranges = wanted.within(0..usize::MAX).peekable();
         if ranges.peek().is_some() || has_exposed {
             Watching::require(self);
-            interpose::install::<mpi::Sends>();
+            interpose::install::<mpi::Messages>();
         }
         ranges.for_each(|range| page_watch::watch(range, Memory::Program));
         super::budget::refill();

@@ -47,7 +47,11 @@ impl Wrapper for TaskWaits {
         };
         if name == WITH_DEPENDENCES {
             ProgramEvent::Dependences.tell();
-            return call();
+            let result = call();
+            // If no construct has taken the dependences, the task has run on the host.
+            let _entered = Entered::now();
+            ProgramEvent::BlockingTask.tell();
+            return result;
         }
         // Tasks of either kind can run inside the call.
         wait();

@@ -114,7 +114,7 @@ impl Coverage {
         for reason in &self.host_unwatched {
             add(
                 Cause::HostUnwatched,
-                format!("the host's own accesses were not checked, apart from MPI's sends, since {reason}"),
+                format!("the host's own accesses were not checked, apart from what it sends with MPI, since {reason}"),
             );
         }
         if self.unwatched > 0 {

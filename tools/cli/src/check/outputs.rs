@@ -43,7 +43,8 @@ pub(super) fn probe(options: &Options, job: Option<&Job>) -> Result<()> {
             job.is_none_or(|job| job.id.is_some()),
             "this launcher's ranks cannot find each other; use --json, and then --merge with --write-suppressions"
         );
-        suppressions::write::probe(path).with_context(|| format!("cannot create {} for suppressions", path.display()))?;
+        suppressions::write::probe(path)
+            .with_context(|| format!("cannot create {} for suppressions", path.display()))?;
     }
     Ok(())
 }
