@@ -27,8 +27,10 @@ pub(crate) fn intercept(frame: &mut Frame<'_>, thread: &'static Thread) {
             request::NUMBER => return frame.context.set_result(request::carry_out(call, thread)),
             SYS_sched_yield | SYS_getpid | SYS_gettid => call.make_directly(),
             SYS_futex if second as c_int == FUTEX_WAKE | FUTEX_PRIVATE_FLAG => call.make_directly(),
-            // The watch's user writes its log this way, often.
-            SYS_pwrite64 if thread.is_inside() => with_pages_open(call, frame, thread, || call.make_directly()),
+            // The watch's user makes these for each line of its log.
+            SYS_pwrite64 | SYS_statx | SYS_prlimit64 if thread.is_inside() => {
+                with_pages_open(call, frame, thread, || call.make_directly())
+            }
             SYS_mmap | SYS_munmap | SYS_mprotect | SYS_mremap | SYS_brk => change_mappings(call),
             SYS_rt_sigreturn => return frame.context.jump_to(signal_return()),
             SYS_rt_sigprocmask if has_mask_size && (SIG_BLOCK..=SIG_SETMASK).contains(&(first as c_int)) => {
