@@ -1,7 +1,7 @@
 //! Finds mistakes in a program's data clauses, for `offload check`.
 //!
 //! The [`Checker`] is a [plugin](Checker::plugin): it hears the front ends' operations, and watches each kernel on an
-//! isolated device. All work must be finished when its operation ends. Only `fixes` and `plugin` know the languages.
+//! isolated device and the program's own code between its calls. All work must be finished when its operation ends.
 
 mod absent;
 mod before_image;
