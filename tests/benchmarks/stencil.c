@@ -1,7 +1,8 @@
 // A time-stepping code, as OpenMP or as OpenACC: the fields stay on the device, each step queues ten short kernels, and
-// the host passes the halos on. The argument is the number of steps.
+// the host passes the halos on. The arguments are the number of steps, and 1 for a pressure term in the flux or else 0.
 
 #include "measure.h"
+#include <math.h>
 
 #define DIRECTIVE(...) _Pragma(#__VA_ARGS__)
 #ifdef _OPENACC
@@ -44,13 +45,15 @@ static void exchange(double *field, double *sent, double *received) {
 }
 
 // One stage of Burgers' equation along each row, in flux form, so the sum over the cells stays the same.
-static void advance(double *to, double *start, double *at, double *flux, double *change, double time) {
+static void advance(double *to, double *start, double *at, double *flux, double *change, double time,
+                    int has_pressure) {
   KERNEL
   for (int row = 0; row < ROWS; row++)
     for (int i = 0; i <= COLUMNS; i++) {
       const double *near = &at[row * WIDTH + i];
       double value = (7 * (near[1] + near[2]) - near[0] - near[3]) / 12;
-      flux[row * WIDTH + i] = value * value / 2 + (near[3] - 3 * near[2] + 3 * near[1] - near[0]) / 16;
+      double pressure = has_pressure ? pow(value, 1.4) / 10 : 0;
+      flux[row * WIDTH + i] = value * value / 2 + pressure + (near[3] - 3 * near[2] + 3 * near[1] - near[0]) / 16;
     }
   KERNEL
   for (int row = 0; row < ROWS; row++)
@@ -69,8 +72,9 @@ static double sum(const double *field) {
 }
 
 int main(int argc, char **argv) {
-  require(argc == 2, "the arguments");
+  require(argc == 3, "the arguments");
   long steps = strtol(argv[1], NULL, 10);
+  int has_pressure = argv[2][0] == '1';
   double *state = calloc(CELLS, sizeof(double)), *middle = calloc(CELLS, sizeof(double));
   double *flux = calloc(CELLS, sizeof(double)), *change = calloc(CELLS, sizeof(double));
   double *sent = calloc(EDGES, sizeof(double)), *received = calloc(EDGES, sizeof(double));
@@ -79,9 +83,9 @@ int main(int argc, char **argv) {
   REGION((state [0:CELLS]), (middle [0:CELLS], flux [0:CELLS], change [0:CELLS], sent [0:EDGES], received [0:EDGES])) {
     for (long step = 0; step < steps; step++) {
       exchange(state, sent, received);
-      advance(middle, state, state, flux, change, 0.1);
+      advance(middle, state, state, flux, change, 0.1, has_pressure);
       exchange(middle, sent, received);
-      advance(state, state, middle, flux, change, 0.2);
+      advance(state, state, middle, flux, change, 0.2, has_pressure);
     }
     WAIT
   }

@@ -16,6 +16,8 @@ pub const PAYLOAD_BYTES: usize = 64 << 10;
 
 /// How long a thread polls for an answer before it sleeps.
 const POLL_TIME: Duration = Duration::from_micros(50);
+/// The same between traps. A single step fits in it, and what does not is most often much longer.
+const TRAP_POLL_TIME: Duration = Duration::from_micros(20);
 /// A poll that takes this long has given its time slice to another process.
 const LOST_SLICE: Duration = Duration::from_micros(700);
 /// For how many traps a thread then sleeps at once. A sleeper gets the processor back as soon as it is woken.
@@ -209,12 +211,12 @@ impl Doorbell {
     /// Gives whether it rang. It may give up sooner than `timeout`.
     pub(crate) fn wait(&self, timeout: Duration) -> bool {
         if !self.is_about_a_trap.load(Ordering::Relaxed) {
-            self.poll();
+            self.poll(POLL_TIME);
         } else if let Some(left) = self.unpolled_traps.load(Ordering::Relaxed).checked_sub(1) {
             self.unpolled_traps.store(left, Ordering::Relaxed);
         } else {
             let start = Instant::now();
-            self.poll();
+            self.poll(TRAP_POLL_TIME);
             if start.elapsed() > LOST_SLICE {
                 self.unpolled_traps.store(UNPOLLED_TRAPS, Ordering::Relaxed);
             }
@@ -227,7 +229,7 @@ impl Doorbell {
         self.state.compare_exchange(Self::RUNG, Self::QUIET, Ordering::Acquire, Ordering::Relaxed).is_ok()
     }
 
-    fn poll(&self) {
+    fn poll(&self, limit: Duration) {
         let has_rung = || self.state.load(Ordering::Acquire) == Self::RUNG;
         let spin = || {
             (0..64).any(|_| {
@@ -235,6 +237,6 @@ impl Doorbell {
                 has_rung()
             })
         };
-        poll_for(POLL_TIME, || self.state.load(Ordering::Relaxed) != Self::QUIET || spin());
+        poll_for(limit, || self.state.load(Ordering::Relaxed) != Self::QUIET || spin());
     }
 }
