@@ -7,10 +7,14 @@ mod addresses;
 mod budget;
 mod code;
 mod judge;
+mod launch;
 mod mirrors;
 mod mpi;
 mod operations;
 mod start;
+mod state;
 mod supervisor;
+mod uses;
 
-pub(crate) use operations::{HostSide, Launch};
+pub(crate) use launch::Launch;
+pub(crate) use state::HostSide;

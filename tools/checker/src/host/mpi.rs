@@ -2,7 +2,7 @@
 //! on this process's pages can see.
 
 use super::code::Code;
-use super::judge::Use;
+use super::uses::Use;
 use crate::checker::Checker;
 use crate::interpose::{Interposed, Wrapper, find};
 use frontend::loader::function_at;
@@ -63,9 +63,8 @@ impl Checker {
         // SAFETY: the handles are the call's.
         let Some(bytes) = (unsafe { contiguous(buffer, count as c_int, datatype) }) else { return };
         // SAFETY: as above.
-        if matches!(name, "MPI_Recv" | "MPI_Irecv")
-            || name == "MPI_Bcast" && unsafe { rank_in(fifth) } != Some(fourth as c_int)
-        {
+        let is_from_another_root = name == "MPI_Bcast" && unsafe { rank_in(fifth) } != Some(fourth as c_int);
+        if matches!(name, "MPI_Recv" | "MPI_Irecv") || is_from_another_root {
             return lock(&self.memory).host.mirrors.forget(&bytes);
         }
         self.judge_host_use(&Use { bytes, effect: Effect::Read, code: Code::Bulk, instruction: None, construct: name });

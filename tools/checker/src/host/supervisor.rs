@@ -1,8 +1,8 @@
 //! Follows the program into and out of the runtime, and through its waits.
 
 use super::mpi;
-use super::operations::Exposure;
 use super::start::Watching;
+use super::state::Exposure;
 use crate::checker::Checker;
 use crate::interpose;
 use crate::memory::DeviceMemory;
