@@ -215,7 +215,8 @@ static void innocent_with_libraries(double *sum) {
   {
     // The C library writes the value that the host had before.
     fill(input, 4, 1);
-    if (sscanf("0", "%lf", &input[0]) == 1) *sum += ((volatile double *)input)[0]; // NOLINT(cert-err34-c)
+    // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion)
+    if (sscanf("0", "%lf", &input[0]) == 1) *sum += ((volatile double *)input)[0];
 #pragma omp target update from(input)
 #pragma acc update self(input)
   }

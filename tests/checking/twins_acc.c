@@ -116,10 +116,6 @@ static int left(void) {
 }
 
 int main(int argc, char **argv) {
-#define SCENE(name)                                                                                                    \
-  {                                                                                                                    \
-    #name, name                                                                                                        \
-  }
   const struct scene scenes[] = {SCENE(unmapped),    SCENE(unattached),     SCENE(null),      SCENE(outside),
                                  SCENE(released),    SCENE(freed),          SCENE(unwritten), SCENE(stale),
                                  SCENE(overwritten), SCENE(partly_written), SCENE(discarded), SCENE(left)};
