@@ -44,8 +44,8 @@ fn each_team_runs_and_reduces() {
 fn fortrans_data_is_mapped_recorded_and_checked() {
     let program = build_with_checks("flang/data.F90", &["-O2", "-fopenmp-version=52"]);
     passes_on_each_device(&program);
-    // The program changes a declared variable on the host alone, to see that the device keeps its own.
-    run(offload().args(["check", "--", program.name()]))
+    // To see that each side keeps its own copy, the program reads the host's, and changes a declared variable there.
+    run(offload().args(["check", "--skip", "stale-host-read", "--", program.name()]))
         .exits(1)
         .says(&["'table' (16 bytes), which the host has changed", "1 error and 0 warnings in 30 kernels\n"]);
     let recording = Recording::new();

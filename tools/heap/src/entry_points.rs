@@ -13,9 +13,12 @@ static BLOCKS: Blocks = Blocks::new();
 #[inline]
 fn allocate(bytes: usize, call: impl FnOnce(&Allocator) -> Block) -> Block {
     let Some(next) = Allocator::get() else { return null_mut() };
-    if !next.is_glibc {
-        return call(next);
-    }
+    if next.is_glibc { allocate_and_record(next, bytes, call) } else { call(next) }
+}
+
+/// Inlined, its call would be merged with the tail call.
+#[inline(never)]
+fn allocate_and_record(next: &Allocator, bytes: usize, call: impl FnOnce(&Allocator) -> Block) -> Block {
     let block = call(next);
     BLOCKS.insert(block.addr(), bytes);
     block

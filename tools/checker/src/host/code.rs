@@ -36,12 +36,21 @@ pub(super) fn learn() {
     let functions = |names: &[&CStr]| {
         Vec::from_iter(addresses(names).into_iter().map(|address| function_of(address + 1)).filter(|&start| start != 0))
     };
-    let mut inside = addresses(&[c"malloc", c"gnu_get_libc_version", c"__tls_get_addr"]);
+    // The first `malloc` may only pass calls on: to glibc, jemalloc, tcmalloc or mimalloc.
+    let mut inside = addresses(&[c"malloc", c"__libc_malloc", c"mallctl", c"tc_malloc", c"mi_malloc"]);
+    inside.extend(addresses(&[c"gnu_get_libc_version", c"__tls_get_addr"]));
     inside.push(learn as *const () as usize);
     _ = KNOWN.set(Known {
         untouchable: loader::objects_at(&inside).iter().map(loader::Object::extent).collect(),
         bulk: functions(&[c"memcpy", c"memmove", c"memset"]),
-        allocators: functions(&[c"malloc", c"calloc", c"realloc", c"free"]),
+        allocators: functions(&[
+            c"calloc",
+            c"realloc",
+            c"__libc_malloc",
+            c"__libc_calloc",
+            c"__libc_realloc",
+            c"__libc_free",
+        ]),
     });
 }
 
