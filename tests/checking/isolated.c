@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <xmmintrin.h>
 
 static int helper(void) {
   int id = 0;
@@ -71,12 +72,22 @@ static void forks(void) {
   printf("child %d, same helper %d\n", WEXITSTATUS(status), helper() == first);
 }
 
+static void rounds(void) {
+  volatile float three = 3;
+  float on_device = three;
+  // NOLINTNEXTLINE(portability-simd-intrinsics)
+  _MM_SET_ROUNDING_MODE(_MM_ROUND_DOWN);
+#pragma omp target map(tofrom : on_device)
+  on_device = 1 / on_device;
+  printf("%a %a\n", 1 / three, on_device);
+}
+
 int main(int argc, char **argv) {
   const struct {
     const char *name;
     void (*play)(void);
   } scenes[] = {{"prints", prints}, {"settings", settings}, {"faults", faults}, {"loses", loses_helper},
-                {"dies", dies},     {"threads", threads},   {"forks", forks}};
+                {"dies", dies},     {"threads", threads},   {"forks", forks},   {"rounds", rounds}};
   for (size_t i = 0; i < sizeof scenes / sizeof *scenes; i++)
     if (argc > 1 && strcmp(argv[1], scenes[i].name) == 0) scenes[i].play();
 }

@@ -25,6 +25,11 @@ fn a_kernel_runs_in_another_process_and_prints_in_its_turn() {
 }
 
 #[test]
+fn a_kernel_rounds_as_the_thread_that_launches_it() {
+    assert_eq!(run(&mut scene("rounds")).success().stdout, "0x1.555554p-2 0x1.555554p-2\n");
+}
+
+#[test]
 fn a_host_pointer_faults_and_the_program_says_where() {
     let output = run(&mut scene("faults")).exits(1).says(&[
         &place(SOURCE, "faults"),

@@ -82,6 +82,7 @@ impl Helper {
     pub unsafe fn ask(&self, slot: &Slot, message: Message, payload: &[u8]) -> Result<Message, Crash> {
         // SAFETY: the slot is ours until the doorbell rings, and again once the answer has come or the helper has gone.
         unsafe {
+            slot.float_mode.get().write(host_process::arch::FloatMode::current());
             slot.send(&slot.to_helper, message, payload);
             while !slot.to_program.wait(POLL_INTERVAL) {
                 self.check_running()?;
@@ -98,7 +99,7 @@ impl Helper {
         Err(match channel.last_signal.load(Ordering::Acquire) {
             libc::SIGSEGV | libc::SIGBUS => Crash::IllegalAddress(channel.last_address.load(Ordering::Relaxed)),
             libc::SIGABRT => Crash::Other("a kernel aborted"),
-            libc::SIGFPE => Crash::Other("a kernel divided by zero"),
+            libc::SIGFPE => Crash::Other("a kernel divided by zero, or met a floating-point trap"),
             libc::SIGILL | libc::SIGTRAP => Crash::Other("a kernel met a trap instruction"),
             _ => Crash::Other("it was killed, or a kernel called exit or overran its stack"),
         })

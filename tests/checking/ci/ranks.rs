@@ -57,6 +57,7 @@ fn the_files_of_a_thousand_ranks_merge() {
     let output = folder.run("$check --merge f.* --json all --write-suppressions known").exits(1);
     output.says(&["8000 times, on ranks 0-999\n", "3 errors and 1 warning in 11000 kernels\n"]);
     folder.run("$check --merge all --suppress known --fail-on warning").success().says(&["4 suppressed\n"]);
+    folder.run("$check --merge all f.* --json all").exits(1).says(&["8000 times, on ranks 0-999\n"]);
     let output = folder.run("$check --merge f.1 f.2 --fail-on never").exits(125);
     output.says(&["there is no file for ranks 0, 3-999 of 1000", "; ranks are missing\n"]);
     folder.run("$check --merge f.1 ./f.1").exits(125).says(&["./f.1 is named twice"]);

@@ -68,6 +68,8 @@ impl Options {
         let is_missing = error.kind() == ErrorKind::NotFound;
         let hint = if is_missing && program.is_file() && program.components().count() == 1 {
             format!("; for the file in this folder, write ./{}", program.display())
+        } else if is_missing && self.command.iter().any(|word| word == "--") {
+            "; if it is an option's value, join it to that with `=`, or to a list with a comma".to_owned()
         } else {
             String::new()
         };

@@ -24,7 +24,9 @@ pub(super) fn serve_slot(slot: &'static Slot, alias_offset: usize) {
             let mut launch = |form: ArgumentForm, function, bytes, mode| {
                 arguments.clear();
                 arguments.extend(slot.payload(bytes).as_chunks().0.iter().copied().map(usize::from_ne_bytes));
-                traps::run_kernel(slot, mode, || form.call(function, &arguments));
+                // As on a CPU device, so that both give the same numbers.
+                let float_mode = *slot.float_mode.get();
+                traps::run_kernel(slot, mode, || float_mode.apply_to(|| form.call(function, &arguments)));
                 flush_and_answer(Message::Done, &[]);
             };
             match slot.message() {

@@ -60,6 +60,8 @@ impl Channel {
 pub struct Slot {
     pub(crate) to_helper: Doorbell,
     pub(crate) to_program: Doorbell,
+    /// That of the thread which sent the request.
+    pub(crate) float_mode: UnsafeCell<arch::FloatMode>,
     message: UnsafeCell<Message>,
     payload: UnsafeCell<[u8; PAYLOAD_BYTES]>,
 }

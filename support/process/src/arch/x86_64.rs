@@ -78,6 +78,40 @@ pub(super) fn prefetch_line(address: *const u8) {
     unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) };
 }
 
+/// A thread's floating-point settings: how it rounds, what it flushes to zero, and what traps. Any bits are valid.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct FloatMode {
+    sse: u16,
+    x87: u16,
+}
+
+impl FloatMode {
+    /// The calling thread's.
+    pub fn current() -> Self {
+        let (mut sse, mut x87) = (0u32, 0u16);
+        // SAFETY: each instruction stores its register in a place of that size.
+        unsafe { std::arch::asm!("stmxcsr [{}]", "fnstcw [{}]", in(reg) &raw mut sse, in(reg) &raw mut x87) };
+        Self { sse: sse as u16, x87 }
+    }
+
+    /// Runs `work` with these settings.
+    ///
+    /// # Safety
+    /// Rust assumes the default ones, so `work` must leave all floating-point arithmetic to foreign code.
+    pub unsafe fn apply_to(self, work: impl FnOnce()) {
+        let set = |mode: Self| {
+            let sse = u32::from(mode.sse);
+            // SAFETY: the reserved bits are zero, and an exception from before is cleared so that it does not trap.
+            unsafe { std::arch::asm!("ldmxcsr [{}]", "fnclex", "fldcw [{}]", in(reg) &sse, in(reg) &mode.x87) };
+        };
+        let before = Self::current();
+        set(self);
+        work();
+        set(before);
+    }
+}
+
 /// The processor's model, as its maker names it.
 pub fn processor_name() -> String {
     const BRAND_STRING_LEAVES: RangeInclusive<u32> = 0x8000_0002..=0x8000_0004;

@@ -113,7 +113,11 @@ impl Check<'_> {
     }
 
     fn merged(&self, files: &[PathBuf]) -> Result<Summary> {
-        let (mut summary, kinds) = (merge::files(files)?, self.options.kinds());
+        // A pattern such as `*.json` also matches the last merge's output, whose findings would count twice.
+        let output = self.options.json.as_ref().and_then(|path| path.canonicalize().ok());
+        let is_input = |file: &&PathBuf| files.len() == 1 || output.is_none() || file.canonicalize().ok() != output;
+        let files = Vec::from_iter(files.iter().filter(is_input).cloned());
+        let (mut summary, kinds) = (merge::files(&files)?, self.options.kinds());
         summary.kinds.retain(|kind| kinds.contains(kind));
         summary.occurrences.retain(|one| kinds.contains(&one.finding.kind));
         if !self.options.suppress.is_empty() {
