@@ -233,6 +233,9 @@ impl Block {
 
     /// Stands for which parts of `range` nothing wrote.
     pub(crate) fn unwritten_words(&self, range: Range<usize>) -> u64 {
+        if self.is_all_marked(range.clone()) {
+            return 0;
+        }
         let words = self.aligned_runs::<4>(range);
         hash_offsets(words.filter(|(_, word)| **word == PATTERN).map(|(offset, _)| offset))
     }
@@ -293,10 +296,21 @@ impl Block {
         self.aligned_runs::<N>(range).find(|(_, run)| **run == marked).map(|(offset, _)| offset)
     }
 
+    /// It is much quicker than going through the words.
+    fn is_all_marked(&self, range: Range<usize>) -> bool {
+        let addresses = self.addresses(range);
+        // SAFETY: the addresses are the block's.
+        let found = unsafe { bytes_at(addresses.clone()) };
+        found.chunks(CHUNK).all(|chunk| *chunk == MARKED[addresses.start % PATTERN.len()..][..chunk.len()])
+    }
+
     /// The runs of `range` that have been written unseen, if they are few. Without them later searches are short.
     pub(crate) fn found_written(&self, range: Range<usize>) -> Vec<Range<usize>> {
         const MOST_RUNS: usize = 16;
         let mut runs = Vec::<Range<usize>>::new();
+        if self.is_all_marked(range.clone()) {
+            return runs;
+        }
         for (offset, _) in self.aligned_runs::<4>(range).filter(|(_, word)| **word != PATTERN) {
             match (runs.len(), runs.last_mut()) {
                 (_, Some(last)) if last.end == offset => last.end += PATTERN.len(),

@@ -72,6 +72,8 @@ const SPARE_AT_FIRST: u32 = 4000;
 const SPARE_PER_LAUNCH: u32 = 2;
 /// After this many meetings, a page is due only at the 16th, the 32nd and so on.
 const EARLY_MEETINGS: u32 = 8;
+/// What a step counts as if it tells little, as filling fresh memory does.
+pub(crate) const DULL_STEP: u32 = 16;
 /// So few steps cost little more than opening the page, and are always taken.
 const FREE_STEPS: u32 = 8;
 /// Following a new page is not begun with fewer.
@@ -201,7 +203,8 @@ impl Budget {
         doubt: Doubt,
         words: impl FnOnce() -> Key,
     ) -> Option<Pursuit> {
-        if self.left[doubt as usize] < FREE_STEPS {
+        // A page that is followed costs a fault, which is wasted if its first step cannot be paid.
+        if self.left[doubt as usize] < DULL_STEP {
             return None;
         }
         // A mistake that has been reported is no news, wherever in the block it is.

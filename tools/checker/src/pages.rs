@@ -5,7 +5,7 @@
 //! that the kernel touches are looked at, so a small kernel costs little however large the block is.
 
 use crate::block::{Block, WORD};
-use crate::budget::{Budget, Doubt, History, Key, Pursuit, Thoroughness, Usage};
+use crate::budget::{Budget, DULL_STEP, Doubt, History, Key, Pursuit, Thoroughness, Usage};
 use crate::finding::Kind;
 use crate::range_set::RangeSet;
 use host_process::arch::page_size;
@@ -14,8 +14,6 @@ use rustc_hash::FxHashMap;
 use std::cell::OnceCell;
 use std::ops::Range;
 
-/// What a step counts as if it tells little, as filling fresh memory does.
-const DULL_STEP: u32 = 16;
 /// A small table is read over and over. Its page is opened after this many steps that reach no further in it.
 const STEPS_WITHOUT_PROGRESS: u32 = 128;
 /// The runs that are opened double in length after this many.
@@ -58,6 +56,8 @@ pub(crate) struct Pages {
     usage: Usage,
     /// As they were before the kernel could write the page.
     doubts: FxHashMap<usize, Doubts>,
+    /// The pages that have an entry there.
+    classified: RangeSet,
     /// `None` for a page that is not to be followed.
     followed: FxHashMap<usize, Option<Followed>>,
     /// The doubts that need no further look, and those of the pages that it has opened.
@@ -103,6 +103,7 @@ impl Pages {
         Self {
             usage,
             doubts: FxHashMap::default(),
+            classified: RangeSet::default(),
             followed: FxHashMap::default(),
             settled: Doubts::default(),
             unfollowed: Doubts::default(),
@@ -134,10 +135,10 @@ impl Pages {
             }
             doubts
         };
-        self.doubts.reserve(pages.len());
-        for page in pages {
-            self.doubts.entry(page).or_insert_with(|| doubts_of(page));
+        for page in self.classified.gaps(pages.clone()).flatten() {
+            self.doubts.insert(page, doubts_of(page));
         }
+        self.classified.insert(pages);
         written.into_iter().for_each(|part| block.unwritten.remove(part));
     }
 
@@ -294,9 +295,13 @@ mod tests {
 
     const PAGES: usize = 4096;
 
-    /// Reads each word of these pages of an uploaded block whose last page is partly used, in so many launches. Gives
-    /// how many faults each launch took, and how many pages the last looked at.
     fn cost(reads: Range<usize>, launches: usize) -> (Vec<usize>, usize) {
+        cost_of(Effect::Read, reads, launches)
+    }
+
+    /// Reads each word of these pages of an uploaded block, or writes those of a fresh one, in so many launches. Its last
+    /// page is partly used. Gives how many faults each launch took, and how many pages the last looked at.
+    fn cost_of(effect: Effect, reads: Range<usize>, launches: usize) -> (Vec<usize>, usize) {
         let memory = vec![0u8; (PAGES + 1) * page_size()];
         let start = memory.as_ptr().expose_provenance().next_multiple_of(page_size());
         let end = start + PAGES * page_size() - WORD;
@@ -304,8 +309,10 @@ mod tests {
         let device = Platform::of(liboffload::DeviceKind::Isolated).unwrap().devices()[0].id();
         // SAFETY: the memory outlasts the block, and stands for both its sides.
         let mut block = unsafe { Block::new(device, start..end, Some(start), None, origin) };
-        block.unwritten.remove(block.all());
-        block.take_snapshot(block.all());
+        if effect == Effect::Read {
+            block.unwritten.remove(block.all());
+            block.take_snapshot(block.all());
+        }
         let (history, mut looked_at) = (&mut History::default(), 0);
         let launch = |_| {
             history.begin_launch();
@@ -313,8 +320,7 @@ mod tests {
                 (Pages::new(&block, Key::of(0), history), &mut Budget::new(Thoroughness::Budgeted));
             let (mut fault, mut faults) = (start + reads.start * page_size(), 0);
             while fault < end.min(start + reads.end * page_size()) {
-                let access =
-                    Access { fault, address: fault, bytes: WORD, effect: Effect::Read, instruction: 0, can_step: true };
+                let access = Access { fault, address: fault, bytes: WORD, effect, instruction: 0, can_step: true };
                 pages.doubts_at(&mut block, &access);
                 let is_stepped = pages.wants_step(&block, &access, budget, history);
                 fault = if is_stepped { fault + WORD } else { pages.open(&mut block, &access, budget, history).end };
@@ -332,6 +338,11 @@ mod tests {
         assert_eq!(cost(2000..2001, 3), (vec![1; 3], 2 * NEIGHBOURS + 1));
         assert!(cost(2000..2100, 3).1 < 400);
         assert!(cost(0..PAGES - 1, 1).0[0] <= PAGES.ilog2() as usize);
+    }
+
+    #[test]
+    fn filling_fresh_memory_takes_no_fault_for_each_page() {
+        assert!(cost_of(Effect::Write, 0..PAGES - 1, 1).0[0] < PAGES / 8);
     }
 
     #[test]

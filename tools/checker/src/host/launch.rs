@@ -2,6 +2,7 @@
 
 use super::state::page_of;
 use super::supervisor::current_call;
+use crate::block::Block;
 use crate::caller::{Caller, Origin};
 use crate::checker::Checker;
 use crate::finding::Problem;
@@ -51,7 +52,11 @@ impl<'a> Launch<'a> {
             }
             _ => 0..0,
         };
-        for block in overlapping(written.clone()) {
+        // What the construct has mapped itself is gone before anything else could use it.
+        let lasts = |block: &&Block| {
+            (block.info.origin.construct, &block.info.origin.site) != (self.origin.construct, &self.origin.site)
+        };
+        for block in overlapping(written.clone()).filter(lasts) {
             let range = block.offsets(written.clone());
             host.results.before_write(block, range.clone(), &self.now, &host.timeline.host, &self.origin);
             host.before_new_data(block, range, &self.origin);
