@@ -37,7 +37,7 @@ impl Caller<'_> {
 
 impl Origin {
     pub(crate) fn finding(&self, problem: Problem) -> Finding {
-        let Problem { kind, severity, variable, mapped_at, accessed_at, message, upload } = problem;
+        let Problem { kind, severity, variable, mapped_at, accessed_at, message, upload, .. } = problem;
         let name = variable.as_deref().unwrap_or(UNNAMED);
         let fix = match upload {
             Upload::Whole => (self.fix)(kind, name),

@@ -169,6 +169,7 @@ pub(crate) struct Problem {
     pub(crate) accessed_at: String,
     pub(crate) message: String,
     pub(crate) upload: Upload,
+    pub(crate) member: Option<crate::members::Member>,
 }
 
 /// How much of a variable a fix may upload without undoing a kernel's work.
@@ -188,6 +189,7 @@ impl Problem {
             accessed_at: String::new(),
             message,
             upload: Upload::Whole,
+            member: None,
         }
     }
 }

@@ -3,6 +3,7 @@
 
 use crate::block::{Block, BlockInfo, WORD};
 use crate::finding::{Kind, Problem, Severity};
+use crate::members::Member;
 use crate::memory::DeviceMemory;
 use frontend::plugin::Pointer;
 use liboffload::DeviceId;
@@ -129,9 +130,9 @@ impl<'a> IllegalAccess<'a> {
             let state = target.map_or("it is not attached, and its target is not mapped".to_owned(), |target| {
                 format!("it is not attached to its target, {}", target.info)
             });
-            let pointer = crate::members::pointer_at(info, offset);
-            let text = format!("the kernel {verb} host memory through {pointer} at byte {offset} of {info}; {state}");
-            return Some(info.problem(Kind::UnattachedPointer, Severity::Error, text));
+            let text = format!("the kernel {verb} host memory through the pointer at byte {offset} of {info}; {state}");
+            let member = Some(Member { data_bytes: info.len(), offset });
+            return Some(Problem { member, ..info.problem(Kind::UnattachedPointer, Severity::Error, text) });
         }
         let (offset, Pointer { name, .. }) = argument?;
         // The host may have put something else at the same address since.

@@ -8,6 +8,7 @@ use crate::exhaustive;
 use crate::finding::{Kind, Problem, Severity};
 use crate::illegal_access::{self, IllegalAccess};
 use crate::log::Entry;
+use crate::members;
 use crate::memory::DeviceMemory;
 use crate::pages::{self, Doubts, Pages};
 use frontend::lock;
@@ -74,7 +75,7 @@ impl Watch<'_> {
         });
         drop(memory);
         for (block, problem) in found {
-            self.keep(block, problem, place);
+            self.keep(block, members::name_pointer(problem), place);
         }
         let stops = self.checker.stops_kernel(&self.origin, self.problems.iter().map(|(_, problem)| problem));
         if stops { Verdict::DEBUG } else { verdict }
