@@ -29,6 +29,12 @@ pub(crate) struct DeviceMemory {
     unwatched_kernels: u64,
 }
 
+/// The blocks that have any of these addresses, from the last to the first.
+pub(crate) fn overlapping(blocks: &BTreeMap<usize, Block>, addresses: Range<usize>) -> impl Iterator<Item = &Block> {
+    let before = blocks.range(..addresses.end).rev().map(|(_, block)| block);
+    before.take_while(move |block| block.info.addresses.end > addresses.start)
+}
+
 impl DeviceMemory {
     pub(crate) fn add(&mut self, mut block: Block) {
         let Range { start, end } = block.info.addresses;
@@ -54,8 +60,7 @@ impl DeviceMemory {
 
     /// The blocks that have bytes on these pages, from the last to the first.
     pub(crate) fn on_pages(&self, pages: Range<usize>) -> impl Iterator<Item = &Block> {
-        let before = self.blocks.range(..pages.end).rev().map(|(_, block)| block);
-        before.take_while(move |block| block.info.addresses.end > pages.start)
+        overlapping(&self.blocks, pages)
     }
 
     /// The program has got this address, which for a section that starts late in its array is before the block. Gives

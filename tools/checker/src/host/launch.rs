@@ -6,12 +6,11 @@ use crate::block::Block;
 use crate::caller::{Caller, Origin};
 use crate::checker::Checker;
 use crate::finding::Problem;
-use crate::memory::DeviceMemory;
+use crate::memory::{DeviceMemory, overlapping};
 use crate::order::{Moment, ResultsWatch, is_atomic_update};
 use frontend::lock;
 use host_process::arch::{page_ceil, page_floor};
 use liboffload::isolated::{Access, CodePlace, Effect, Verdict};
-use std::ops::Range;
 use std::sync::Arc;
 
 /// One launch on an isolated device. Dropping it reports what was found.
@@ -37,11 +36,7 @@ impl<'a> Launch<'a> {
         }
         let mut memory = lock(&self.checker.memory);
         let DeviceMemory { blocks, host, .. } = &mut *memory;
-        let overlapping = |addresses: Range<usize>| {
-            let before = blocks.range(..addresses.end).rev().map(|(_, block)| block);
-            before.take_while(move |block| block.info.addresses.end > addresses.start)
-        };
-        let problem = overlapping(page_of(access.fault)).next().filter(|_| place.is_some()).and_then(|block| {
+        let problem = overlapping(blocks, page_of(access.fault)).next().filter(|_| place.is_some()).and_then(|block| {
             self.watch.judge(&mut host.results, block, access, (&self.now, &host.timeline.host), &mut verdict)
         });
         let written = match verdict {
@@ -56,7 +51,7 @@ impl<'a> Launch<'a> {
         let lasts = |block: &&Block| {
             (block.info.origin.construct, &block.info.origin.site) != (self.origin.construct, &self.origin.site)
         };
-        for block in overlapping(written.clone()).filter(lasts) {
+        for block in overlapping(blocks, written.clone()).filter(lasts) {
             let range = block.offsets(written.clone());
             host.results.before_write(block, range.clone(), &self.now, &host.timeline.host, &self.origin);
             host.before_new_data(block, range, &self.origin);

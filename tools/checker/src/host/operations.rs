@@ -7,7 +7,7 @@ use crate::block::Block;
 use crate::caller::{Caller, Origin};
 use crate::checker::Checker;
 use crate::finding::{Finding, Kind, Severity};
-use crate::memory::DeviceMemory;
+use crate::memory::{DeviceMemory, overlapping};
 use crate::order::{Direction, Transfer};
 use frontend::lock;
 use liboffload::{Operation, Place};
@@ -23,7 +23,7 @@ struct CopyOperation {
 }
 
 fn block_at(blocks: &Blocks, address: usize) -> Option<&Block> {
-    blocks.range(..=address).next_back().map(|(_, block)| block).filter(|block| address < block.info.addresses.end)
+    overlapping(blocks, address..address.saturating_add(1)).next()
 }
 
 impl HostSide {
