@@ -2,10 +2,10 @@
 
 use crate::lanes::{self, Caption, Lanes, Track};
 use crate::output::Kind;
-use crate::replay::{Call, Observer, replay};
+use crate::replay::{Call, Hidden, Issue, Observer, Range, replay};
 use crate::run::Process;
 use crate::{Result, Run, devices, words};
-use offload_trace::Interval;
+use offload_trace::{Interval, Queue};
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 use std::fmt;
@@ -18,8 +18,8 @@ pub const KIND: Kind = Kind {
 };
 const START: &str = r#"{"displayTimeUnit":"ns","traceEvents":["#;
 
-/// Device lanes need thread ids too, and no real one is this high.
-const FIRST_DEVICE_LANE: u32 = 1 << 23;
+/// Other lanes than threads' need thread ids too, and no real one is this high.
+const FIRST_OTHER_LANE: u32 = 1 << 23;
 
 /// Nanoseconds, shown as the format's microseconds without rounding.
 struct Microseconds(u64);
@@ -50,7 +50,9 @@ pub fn write(run: &Run, out: impl Write) -> Result<()> {
         write!(out, "{separator}\n{}", json!({"ph": "M", "name": "process_name", "pid": pid, "args": {"name": name}}))?;
         let mut exporter =
             Exporter { out: &mut out, process, pid, lanes: Lanes::new(), captions: FxHashMap::default() };
-        replay(process, &mut exporter)?;
+        if let Some(cut) = replay(process, &mut exporter)?.cut {
+            exporter.plain_slice(Track::Recording, words::CUT, "recording", Interval { start: cut, end: cut })?;
+        }
         for (index, lane) in exporter.lanes.sorted().into_iter().enumerate() {
             for (name, args) in
                 [("thread_name", json!({"name": lane.label})), ("thread_sort_index", json!({"sort_index": index}))]
@@ -64,45 +66,96 @@ pub fn write(run: &Run, out: impl Write) -> Result<()> {
 }
 
 impl<W: Write> Exporter<'_, W> {
-    fn slice(&mut self, call: &Call, tid: u32, time: Interval) -> Result<()> {
-        let shared = self.captions.entry(lanes::caption(call)).or_insert_with(|| {
-            let (name, place) = (self.process.title(&call.event), self.process.place(call.event.site));
+    fn lane(&mut self, track: Track, queue: Option<Queue>) -> &mut lanes::Lane<u32> {
+        self.lanes.get(self.process, track, queue, |count| match track {
+            Track::Thread(id) => id,
+            _ => FIRST_OTHER_LANE + count as u32,
+        })
+    }
+
+    /// Writes all but the slice's name, its arguments and its closing brace.
+    fn start_slice(&mut self, tid: u32, time: Interval) -> Result<()> {
+        let (pid, start, duration) = (self.pid, Microseconds(time.start), Microseconds(time.duration()));
+        Ok(write!(self.out, ",\n{{\"ph\":\"X\",\"pid\":{pid},\"tid\":{tid},\"ts\":{start},\"dur\":{duration},")?)
+    }
+
+    /// Returns its lane's id.
+    fn plain_slice(&mut self, track: Track, name: &str, category: &str, time: Interval) -> Result<u32> {
+        let tid = self.lane(track, None).data;
+        self.start_slice(tid, time)?;
+        write!(self.out, r#""name":{},"cat":"{category}"}}"#, Value::from(name))?;
+        Ok(tid)
+    }
+
+    fn slice(&mut self, call: &Call, track: Track, tid: u32, time: Interval) -> Result<()> {
+        self.start_slice(tid, time)?;
+        let shared = self.captions.entry(track.caption(call)).or_insert_with(|| {
+            let (name, place) = (track.title(self.process, call), self.process.place(call.event.site));
             let language = words::language(call.event.language);
             format!(r#""name":{},"cat":"{language}","args":{{"where":{}"#, Value::from(name), Value::from(place))
         });
-        let (pid, start, duration) = (self.pid, Microseconds(time.start), Microseconds(time.duration()));
-        write!(self.out, ",\n{{\"ph\":\"X\",\"pid\":{pid},\"tid\":{tid},\"ts\":{start},\"dur\":{duration},{shared}")?;
+        self.out.write_all(shared.as_bytes())?;
         if let Some(bytes) = lanes::data_bytes(call) {
             write!(self.out, ",\"bytes\":{bytes}")?;
         }
+        for (name, sizes) in [("grid", call.geometry.grid), ("block", call.geometry.block)] {
+            if let Some(sizes) = words::dimensions(sizes) {
+                write!(self.out, r#","{name}":"{sizes}""#)?;
+            }
+        }
         Ok(write!(self.out, ",\"device\":{}}}}}", devices::split(call.event.device).0)?)
+    }
+
+    /// An arrow that leads to `call` or its work. Each end is a lane's id and a time.
+    fn arrow(&mut self, name: &str, call: &Call, from: (u32, u64), to: (u32, u64)) -> Result<()> {
+        let (pid, id) = (self.pid, (self.pid as u64) << 36 | call.serial);
+        for (phase, (tid, time)) in [(r#""s""#, from), (r#""f","bp":"e""#, to)] {
+            let time = Microseconds(time);
+            write!(self.out, ",\n{{\"ph\":{phase},\"pid\":{pid},\"tid\":{tid},\"ts\":{time},\"id\":{id},")?;
+            write!(self.out, r#""name":"{name}","cat":"flow"}}"#)?;
+        }
+        Ok(())
     }
 }
 
 impl<W: Write> Observer for Exporter<'_, W> {
+    fn issued(&mut self, call: &Call, Issue { thread, time }: Issue) -> Result<()> {
+        let name = format!("issue {}", self.process.title(&call.event));
+        let (category, moment) = (words::language(call.event.language), Interval { start: time, end: time + 1 });
+        let tid = self.plain_slice(Track::Thread(thread.id), &name, category, moment)?;
+        self.arrow("issue", call, (tid, time), (call.thread.id, call.begin))
+    }
+
     fn leave(&mut self, call: &Call, end: u64) -> Result<()> {
-        let tid = self.lanes.get(self.process, Track::Thread(call.thread.id), call, |_| call.thread.id).data;
-        self.slice(call, tid, Interval { start: call.begin, end })
+        let track = Track::Thread(call.thread.id);
+        let tid = self.lane(track, None).data;
+        self.slice(call, track, tid, Interval { start: call.begin, end })
     }
 
     fn work(&mut self, call: &Call, time: Interval) -> Result<()> {
-        let track = self.lanes.track_for(call, time);
-        let lane = self.lanes.get(self.process, track, call, |count| FIRST_DEVICE_LANE + count as u32);
+        let Some(track) = self.lanes.track_for(call, time) else { return Ok(()) };
+        let lane = self.lane(track, call.event.queue);
         // Perfetto drops an arrow that points back in time.
         let (time, tid) = (lane.place(Interval { start: time.start.max(call.begin), ..time }), lane.data);
-        self.slice(call, tid, time)?;
-        let (pid, id) = (self.pid, (self.pid as u64) << 36 | call.serial);
-        for (phase, tid, time) in [(r#""s""#, call.thread.id, call.begin), (r#""f","bp":"e""#, tid, time.start)] {
-            let time = Microseconds(time);
-            write!(self.out, ",\n{{\"ph\":{phase},\"pid\":{pid},\"tid\":{tid},\"ts\":{time},\"id\":{id},")?;
-            write!(self.out, r#""name":"submit","cat":"flow"}}"#)?;
-        }
-        Ok(())
+        self.slice(call, track, tid, time)?;
+        self.arrow("submit", call, (call.thread.id, call.begin), (tid, time.start))
     }
 
     fn memory(&mut self, device: i32, time: u64, bytes: u64) -> Result<()> {
         let (pid, time) = (self.pid, Microseconds(time));
         write!(self.out, ",\n{{\"ph\":\"C\",\"pid\":{pid},\"ts\":{time},")?;
         Ok(write!(self.out, r#""name":"{} memory","args":{{"bytes":{bytes}}}}}"#, words::device(device))?)
+    }
+
+    fn close_range(&mut self, range: &Range, end: u64) -> Result<()> {
+        let (name, time) = (self.process.range_name(range.name), Interval { start: range.begin, end });
+        self.plain_slice(Track::Ranges(range.stack), name, "range", time).map(drop)
+    }
+
+    fn hidden(&mut self, why: Hidden, time: Interval) -> Result<()> {
+        match why {
+            Hidden::Paused => self.plain_slice(Track::Recording, words::PAUSED, "recording", time).map(drop),
+            Hidden::NotSelected => Ok(()),
+        }
     }
 }

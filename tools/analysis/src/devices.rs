@@ -28,9 +28,15 @@ impl Numbering {
             self.learn(names, event);
         }
         if !self.changed.is_empty() {
-            let change = |device| self.changed.get(&(event.language, device)).copied().unwrap_or(device);
-            (event.device, event.peer) = (change(event.device), change(event.peer));
+            (event.device, event.peer) =
+                (self.number(event.language, event.device), self.number(event.language, event.peer));
         }
+    }
+
+    /// The number of what `language` calls `device`.
+    #[inline]
+    pub(crate) fn number(&self, language: Language, device: i32) -> i32 {
+        self.changed.get(&(language, device)).copied().unwrap_or(device)
     }
 
     #[cold]

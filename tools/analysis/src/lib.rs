@@ -4,6 +4,7 @@
 //! overflows and no mismatch is an error here; finding mismatches is for [`verify`].
 
 mod advice;
+mod callers;
 pub mod chrome;
 mod devices;
 mod error;
@@ -11,6 +12,7 @@ pub mod html;
 mod lanes;
 pub mod otf2;
 pub mod output;
+#[allow(dead_code, unused_imports)]
 mod replay;
 pub mod report;
 mod run;

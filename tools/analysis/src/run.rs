@@ -1,8 +1,11 @@
 //! The traces of a run's processes, on one timeline.
 
 use crate::devices::Numbering;
+use crate::replay::Call;
 use crate::{Error, Result, words};
-use offload_trace::{Activity, Ending, Event, Name, NameId, Phase, Site, SiteId, State, Timed, Trace, family};
+use offload_trace::{
+    Activity, Annotation, Ending, Entry, Event, Name, NameId, Phase, Site, SiteId, State, Trace, family,
+};
 use rustc_hash::FxHashMap;
 use std::cell::Cell;
 use std::path::{Path, PathBuf};
@@ -146,6 +149,11 @@ impl<'a> Process<'a> {
         }
     }
 
+    /// Such as "main thread" or "thread 4712".
+    pub(crate) fn thread(self, id: u32) -> String {
+        if id == self.trace().process().id { "main thread".to_owned() } else { format!("thread {id}") }
+    }
+
     pub(crate) fn name(self, id: NameId) -> Option<&'a Name> {
         self.trace().names().get((id.0 as usize).checked_sub(1)?)
     }
@@ -159,8 +167,15 @@ impl<'a> Process<'a> {
         self.name(id).map(|name| words::symbol(&name.text)).unwrap_or_default()
     }
 
+    /// A range's name is the program's own text, which is not demangled.
+    pub(crate) fn range_name(self, id: NameId) -> &'a str {
+        self.name(id).map(|name| &*name.text).filter(|text| !text.is_empty()).unwrap_or("(unnamed)")
+    }
+
+    /// Such as "helper.c:7 < main.c:20", if it has a caller.
     pub(crate) fn place(self, id: SiteId) -> String {
-        self.run.place(self.site(id))
+        let callers = self.callers(id).into_iter().map(|caller| self.run.place(Some(caller)));
+        callers.fold(self.run.place(self.site(id)), |path, caller| format!("{path} < {caller}"))
     }
 
     /// Such as "omp target" or "upload x".
@@ -174,23 +189,55 @@ impl<'a> Process<'a> {
         }
     }
 
-    /// Calls `visit` with each event, with the run's times and device numbers.
+    /// The title of what a thread does, such as "submit upload x".
+    pub(crate) fn call_title(self, call: &Call) -> String {
+        let verb = if call.is_submission() { "submit " } else { "" };
+        format!("{verb}{}", self.work_title(call))
+    }
+
+    /// The title of what a device does, such as "kernel f:8 (unfinished)".
+    pub(crate) fn work_title(self, call: &Call) -> String {
+        self.title(&call.event) + &call.progress.remark().map(|remark| format!(" ({remark})")).unwrap_or_default()
+    }
+
+    /// A time by its own clock, as a time of the run.
     #[inline]
-    pub(crate) fn read(self, mut visit: impl FnMut(&Timed) -> Result<()>) -> Result<()> {
+    fn run_time(self, time: u64) -> u64 {
         const LAST_TIME: i128 = 1 << 62;
-        let TraceFile { path, trace, zero, skipped } = self.trace_file;
+        (i128::from(time) - self.trace_file.zero).clamp(0, LAST_TIME) as u64
+    }
+
+    /// When its parent last knew it to be alive.
+    pub(crate) fn last_alive(self) -> Option<u64> {
+        self.trace().last_alive().map(|time| self.run_time(time))
+    }
+
+    /// Calls `visit` with each event and annotation, with the run's times and device numbers.
+    #[inline]
+    pub(crate) fn read(self, mut visit: impl FnMut(&Entry) -> Result<()>) -> Result<()> {
+        let TraceFile { path, trace, skipped, .. } = self.trace_file;
         let unreadable = |cause| Error::Trace { path: path.clone(), cause };
-        let shift = |time: &mut u64| *time = (i128::from(*time) - zero).clamp(0, LAST_TIME) as u64;
+        let shift = |time: &mut u64| *time = self.run_time(*time);
         let (mut events, mut reported, mut numbering) = (trace.events().map_err(unreadable)?, 0, Numbering::default());
-        while let Some(timed) = events.next() {
-            let mut timed = timed.map_err(unreadable)?;
-            shift(&mut timed.time);
-            numbering.apply(trace.names(), &mut timed.event);
-            if timed.event.phase == Phase::Executed {
-                shift(&mut timed.event.execution.start);
-                shift(&mut timed.event.execution.end);
+        while let Some(entry) = events.next_entry() {
+            let mut entry = entry.map_err(unreadable)?;
+            match &mut entry {
+                Entry::Event(timed) => {
+                    shift(&mut timed.time);
+                    numbering.apply(trace.names(), &mut timed.event);
+                    if timed.event.phase == Phase::Executed {
+                        shift(&mut timed.event.execution.start);
+                        shift(&mut timed.event.execution.end);
+                    }
+                }
+                Entry::Annotation(annotated) => {
+                    shift(&mut annotated.time);
+                    if let Annotation::Hidden(change) = &mut annotated.annotation {
+                        change.device = numbering.number(change.language, change.device);
+                    }
+                }
             }
-            visit(&timed)?;
+            visit(&entry)?;
             if events.bytes_read() != reported {
                 (self.run.progress)(events.bytes_read() - std::mem::replace(&mut reported, events.bytes_read()));
             }

@@ -6,6 +6,16 @@ use offload_trace::{Activity, HOST, Language};
 pub use offload_words::printable;
 pub(crate) use offload_words::{count, counted, rate, size, symbol, time};
 
+/// The titles of the slices on a recording's own lane.
+pub(crate) const PAUSED: &str = "paused";
+pub(crate) const CUT: &str = "cut short";
+
+/// A grid or block, such as "128" or "32x4"; `None` if it is not known.
+pub(crate) fn dimensions(sizes: [u32; 3]) -> Option<String> {
+    let used = sizes.iter().rposition(|&size| size > 1).unwrap_or(0) + 1;
+    (sizes != [0; 3]).then(|| Vec::from_iter(sizes[..used].iter().map(|size| size.max(&1).to_string())).join("x"))
+}
+
 pub(crate) fn device(number: i32) -> String {
     match devices::split(number) {
         (number, Some(own)) => format!("{} device {number}", language(own)),

@@ -110,7 +110,8 @@ impl Process {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Definition {
     Name(Name),
-    Site(Site),
+    /// With the place that called its function, if that is known.
+    Site(Site, SiteId),
     Statics(Range<u64>),
 }
 
@@ -144,7 +145,9 @@ impl Definition {
     pub(crate) fn encode(&self) -> Vec<u8> {
         match self {
             Self::Name(name) => record(NAME, &[], &[&name.text, &name.declared_at], &[]),
-            Self::Site(site) => record(SITE, &[site.line.into()], &[&site.file, &site.function], &[]),
+            Self::Site(site, caller) => {
+                record(SITE, &[site.line.into()], &[&site.file, &site.function], &[caller.0.into()])
+            }
             Self::Statics(range) => record(STATICS, &[range.start, range.end], &[], &[]),
         }
     }
@@ -155,6 +158,8 @@ pub(crate) struct Definitions {
     pub(crate) process: Option<Process>,
     pub(crate) names: Vec<Name>,
     pub(crate) sites: Vec<Site>,
+    /// One for each of `sites`, and always an earlier one or none.
+    pub(crate) callers: Vec<SiteId>,
     pub(crate) statics: Vec<Range<u64>>,
 }
 
@@ -177,11 +182,12 @@ impl Definitions {
                     });
                 }
                 NAME => self.names.push(Name { text: fields.text()?, declared_at: fields.text()? }),
-                SITE => self.sites.push(Site {
-                    line: fields.field()? as u32,
-                    file: fields.text()?,
-                    function: fields.text()?,
-                }),
+                SITE => {
+                    let site = Site { line: fields.field()? as u32, file: fields.text()?, function: fields.text()? };
+                    let caller = Some(fields.field()?).filter(|&caller| caller <= self.sites.len() as u64);
+                    self.callers.push(SiteId(caller.unwrap_or(0) as u32));
+                    self.sites.push(site);
+                }
                 STATICS => self.statics.push(fields.field()?..fields.field()?),
                 _ => {}
             }

@@ -61,7 +61,9 @@ pub(crate) struct FileHeader {
     /// The `errno` that stopped the recording.
     pub(crate) failure: AtomicU32,
     pub(crate) ending: u32,
-    pub(crate) reserved: [u64; 2],
+    /// When the parent last knew the process to be alive, by `CLOCK_MONOTONIC`, or 0.
+    pub(crate) last_alive: u64,
+    pub(crate) reserved: u64,
 }
 
 /// The kinds of chunk.

@@ -18,6 +18,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod annotation;
 mod clock;
 mod definitions;
 mod event;
@@ -29,10 +30,11 @@ mod record;
 pub mod varint;
 mod write;
 
+pub use annotation::{Annotation, Geometry, MemoryChange};
 pub use clock::monotonic;
 pub use definitions::{Contents, Name, NameId, Origin, Process, Site, SiteId};
 pub use event::{Activity, Event, Flags, HOST, Interval, Language, Phase, Queue, Thread, UNKNOWN_DEVICE};
 pub use layout::{Ending, State, VERSION};
 pub use rank::Rank;
-pub use read::{Error, Events, Status, Timed, Trace, is_trace};
-pub use write::{Stream, Writer, is_being_written, note_ending};
+pub use read::{Annotated, Entry, Error, Events, Status, Timed, Trace, is_trace};
+pub use write::{Stream, Writer, is_being_written, note_alive, note_ending};

@@ -1,7 +1,7 @@
 //! The records of a chunk of events, in both directions.
 
 use crate::varint::{self, Cursor, zigzag};
-use crate::{Activity, Event, Flags, Interval, Language, NameId, Phase, Queue, SiteId, Thread};
+use crate::{Activity, Annotation, Event, Flags, Interval, Language, NameId, Phase, Queue, SiteId, Thread};
 
 /// The kinds that are not those of [`Phase`].
 const THREAD: u8 = 5;
@@ -14,6 +14,7 @@ pub(crate) type RecordBuffer = [u8; 256];
 #[derive(Clone, Copy)]
 pub(crate) enum Record {
     Event(Event),
+    Annotation(Annotation),
     /// The following records are this thread's.
     Thread(Thread),
     /// What `CLOCK_MONOTONIC` read at this record's time.
@@ -68,6 +69,7 @@ impl Coder {
                 self.encode_event(event, &mut fields);
                 event.phase as u8
             }
+            Record::Annotation(annotation) => annotation.encode(|field| fields.put(field)),
             Record::Thread(thread) => {
                 fields.put(thread.id.into());
                 fields.put(thread.name.0.into());
@@ -134,7 +136,7 @@ impl Coder {
                 Record::Thread(Thread { id: fields.field()? as u32, name: NameId(fields.field()? as u32) })
             }
             None if kind == CLOCK.into() => Record::Clock(fields.field()?),
-            None => Record::Unknown,
+            None => Annotation::decode(kind, &mut fields)?.map_or(Record::Unknown, Record::Annotation),
         })
     }
 

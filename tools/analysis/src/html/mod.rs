@@ -4,7 +4,7 @@ mod series;
 
 use crate::lanes::{self, Caption, Lanes, Track};
 use crate::output::Kind;
-use crate::replay::{Call, Observer, replay};
+use crate::replay::{Call, Hidden, Observer, Range, replay};
 use crate::report::{Report, Sums, Table, Tally};
 use crate::run::Process;
 use crate::{Result, Run, printable, words};
@@ -91,8 +91,8 @@ pub fn write(run: &Run, out: impl Write) -> Result<Report> {
         let outcome = replay(process, &mut collector)?;
         sums.add(process, collector.tally, &outcome);
         let lanes = collector.lanes.sorted().into_iter().map(|lane| match lane.track {
-            Track::Thread(_) => (None, LaneInfo { label: lane.label, kind: "thread", rows: lane.data }),
             Track::Device(device, _) => (Some(device), LaneInfo { label: lane.label, kind: "device", rows: lane.data }),
+            _ => (None, LaneInfo { label: lane.label, kind: "thread", rows: lane.data }),
         });
         let memory = collector.memory.into_iter().map(|(device, sizes)| {
             (
@@ -142,7 +142,7 @@ impl serde_json::ser::Formatter for InsideScript {
 
 impl Collector<'_> {
     fn push(&mut self, call: &Call, track: Track, mut time: Interval) {
-        let caption = *self.numbers.entry(lanes::caption(call)).or_insert_with(|| {
+        let caption = *self.numbers.entry(track.caption(call)).or_insert_with(|| {
             let colour = match call.event.activity {
                 Activity::Kernel => "kernel",
                 Activity::Upload => "upload",
@@ -153,11 +153,12 @@ impl Collector<'_> {
                 _ => "other",
             };
             let (title, place) =
-                (printable(&self.process.title(&call.event)), printable(&self.process.place(call.event.site)));
+                (printable(&track.title(self.process, call)), printable(&self.process.place(call.event.site)));
             self.captions.push(CaptionInfo { title, place, language: words::language(call.event.language), colour });
             self.captions.len() as u64 - 1
         });
-        let (lane, mut depth) = (self.lanes.get(self.process, track, call, |_| Vec::new()), usize::from(call.depth));
+        let (lane, mut depth) =
+            (self.lanes.get(self.process, track, call.event.queue, |_| Vec::new()), usize::from(call.depth));
         if let Track::Device(..) = track {
             (time, depth) = (lane.place(time), 0);
         }
@@ -177,14 +178,27 @@ impl Observer for Collector<'_> {
     }
 
     fn work(&mut self, call: &Call, time: Interval) -> Result<()> {
-        let track = self.lanes.track_for(call, time);
-        self.push(call, track, time);
+        if let Some(track) = self.lanes.track_for(call, time) {
+            self.push(call, track, time);
+        }
         self.tally.work(call, time)
     }
 
     fn memory(&mut self, device: i32, time: u64, bytes: u64) -> Result<()> {
         self.memory.entry(device).or_default().push(time, [bytes]);
         self.tally.memory(device, time, bytes)
+    }
+
+    fn open_range(&mut self, range: &Range) -> Result<()> {
+        self.tally.open_range(range)
+    }
+
+    fn close_range(&mut self, range: &Range, end: u64) -> Result<()> {
+        self.tally.close_range(range, end)
+    }
+
+    fn hidden(&mut self, why: Hidden, time: Interval) -> Result<()> {
+        self.tally.hidden(why, time)
     }
 
     fn hash(&mut self, event: &Event) {

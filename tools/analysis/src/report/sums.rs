@@ -50,7 +50,7 @@ impl Sums {
             });
         }
         let (about, status) = (process.trace().process(), process.trace().status());
-        for call in outcome.unfinished.iter().filter(|_| !status.has_gaps()) {
+        for call in outcome.last_calls.iter().filter_map(|last| last.innermost) {
             let place =
                 non_empty(process.place(call.event.site)).map(|place| format!(" at {place}")).unwrap_or_default();
             let title = process.title(&call.event);

@@ -54,7 +54,8 @@ impl Verdict {
         let findings = &mut Findings { process, available, by_rule: &mut self.violations };
         let (mut lifecycles, mut calls) = (lifecycle::Lifecycles::default(), calls::Calls::default());
         let (mut memory, mut records) = (memory::Memory::default(), records::Records::default());
-        process.read(|timed| {
+        process.read(|entry| {
+            let offload_trace::Entry::Event(timed) = entry else { return Ok(()) };
             if timed.event.phase == Phase::Hashed {
                 return Ok(());
             }

@@ -6,7 +6,7 @@ use super::source::Input;
 use crate::clock::Reading;
 use crate::record::{Coder, Record};
 use crate::varint::Cursor;
-use crate::{Event, Thread};
+use crate::{Annotation, Event, Thread};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
@@ -21,6 +21,24 @@ pub struct Timed {
     pub stream: usize,
     /// What happened.
     pub event: Event,
+}
+
+/// An annotation, with its time and thread.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(missing_docs, reason = "the fields are those of `Timed`")]
+pub struct Annotated {
+    pub time: u64,
+    pub thread: Thread,
+    pub stream: usize,
+    pub annotation: Annotation,
+}
+
+/// What comes next in a trace.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(missing_docs, reason = "the names are enough")]
+pub enum Entry {
+    Event(Timed),
+    Annotation(Annotated),
 }
 
 struct StreamReader<'a> {
@@ -99,20 +117,20 @@ impl<'a> Events<'a> {
     pub fn skipped(&self) -> u64 {
         self.skipped
     }
-}
 
-impl Iterator for Events<'_> {
-    type Item = Result<Timed, Error>;
-
-    #[inline]
-    fn next(&mut self) -> Option<Self::Item> {
+    /// Like [`Iterator::next`], which passes over annotations, but with them.
+    #[inline(always)]
+    pub fn next_entry(&mut self) -> Option<Result<Entry, Error>> {
         loop {
             let mut first = self.order.peek_mut()?;
             let Reverse((ticks, number)) = *first;
             let stream = &mut self.streams[number];
             let record = stream.head;
             match stream.advance(&self.input, &mut self.bytes_read) {
-                Ok(Some(next)) => first.0.0 = next,
+                Ok(Some(next)) => {
+                    first.0.0 = next;
+                    drop(first);
+                }
                 Ok(None) => _ = std::collections::binary_heap::PeekMut::pop(first),
                 Err(error) => {
                     drop(first);
@@ -122,13 +140,38 @@ impl Iterator for Events<'_> {
             }
             match record {
                 Record::Event(event) => {
-                    let elapsed = (ticks.saturating_sub(self.reading.ticks) as f64 * self.tick) as u64;
-                    self.time = self.time.max(self.reading.nanoseconds.saturating_add(elapsed));
-                    return Some(Ok(Timed { time: self.time, thread: stream.thread, stream: number, event }));
+                    let (thread, time) = (stream.thread, self.move_to(ticks));
+                    return Some(Ok(Entry::Event(Timed { time, thread, stream: number, event })));
+                }
+                Record::Annotation(annotation) => {
+                    let (thread, time) = (stream.thread, self.move_to(ticks));
+                    return Some(Ok(Entry::Annotation(Annotated { time, thread, stream: number, annotation })));
                 }
                 Record::Thread(thread) => stream.thread = thread,
                 Record::Clock(nanoseconds) => self.reading = Reading { ticks, nanoseconds },
                 Record::Unknown => self.skipped += 1,
+            }
+        }
+    }
+
+    #[inline]
+    fn move_to(&mut self, ticks: u64) -> u64 {
+        let elapsed = (ticks.saturating_sub(self.reading.ticks) as f64 * self.tick) as u64;
+        self.time = self.time.max(self.reading.nanoseconds.saturating_add(elapsed));
+        self.time
+    }
+}
+
+impl Iterator for Events<'_> {
+    type Item = Result<Timed, Error>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        loop {
+            match self.next_entry()? {
+                Ok(Entry::Event(timed)) => return Some(Ok(timed)),
+                Ok(Entry::Annotation(_)) => {}
+                Err(error) => return Some(Err(error)),
             }
         }
     }

@@ -37,6 +37,7 @@ pub(super) fn damage(offset: u64, cause: &'static str) -> Error {
 pub(super) struct Index {
     pub(super) status: Status,
     pub(super) tick: f64,
+    pub(super) last_alive: u64,
     pub(super) definitions: Definitions,
     pub(super) streams: Vec<Vec<Chunk>>,
 }
@@ -76,7 +77,13 @@ impl Index {
             failure: Some(header.failure.into_inner() as i32).filter(|&number| number != 0),
             missing_bytes: length.saturating_sub(size),
         };
-        let mut index = Self { status, tick, definitions: Definitions::default(), streams: Vec::new() };
+        let mut index = Self {
+            status,
+            tick,
+            last_alive: header.last_alive,
+            definitions: Definitions::default(),
+            streams: Vec::new(),
+        };
         let streams = index.walk(input, length, size)?;
         if index.definitions.process.is_none() {
             return Err(if size < length { Error::Stub(size) } else { damage(64, "it describes no process") });

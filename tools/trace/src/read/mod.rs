@@ -7,11 +7,11 @@ mod source;
 mod status;
 
 pub use error::Error;
-pub use events::{Events, Timed};
+pub use events::{Annotated, Entry, Events, Timed};
 pub use status::Status;
 
 use crate::layout::MAGIC;
-use crate::{Name, Process, Site};
+use crate::{Name, Process, Site, SiteId};
 use index::Index;
 use source::Source;
 use std::path::Path;
@@ -48,6 +48,11 @@ impl Trace {
         self.index.status
     }
 
+    /// When `offload record` last knew the process to be alive, by `CLOCK_MONOTONIC`.
+    pub fn last_alive(&self) -> Option<u64> {
+        Some(self.index.last_alive).filter(|&time| time != 0)
+    }
+
     /// The names, the first of which has the number 1. In a truncated trace, events may refer to names that are missing.
     pub fn names(&self) -> &[Name] {
         &self.index.definitions.names
@@ -56,6 +61,12 @@ impl Trace {
     /// Like [`Self::names`], for places.
     pub fn sites(&self) -> &[Site] {
         &self.index.definitions.sites
+    }
+
+    /// The place that called the function of `site`, if callers were recorded. Its number is lower.
+    pub fn caller(&self, site: SiteId) -> Option<SiteId> {
+        let caller = self.index.definitions.callers.get((site.0 as usize).checked_sub(1)?);
+        caller.copied().filter(|&caller| caller != SiteId::NONE)
     }
 
     /// The host addresses of its executable and libraries.

@@ -4,7 +4,7 @@ use super::live::LiveChunk;
 use super::writer::Writer;
 use crate::clock::Clock;
 use crate::record::{Coder, Record, RecordBuffer};
-use crate::{Event, Phase, Thread};
+use crate::{Annotation, Event, Phase, Thread};
 use host_process::without_cancellation;
 use std::sync::atomic::Ordering;
 
@@ -61,15 +61,29 @@ impl Stream {
     /// Adds an event that happens now.
     #[inline(always)]
     pub fn write(&mut self, event: &Event) {
-        let mut ticks = self.clock.ticks();
-        if ticks >= self.next_reading || self.used > FULL {
-            ticks = self.prepare();
-        }
+        let ticks = self.now();
         let Some(chunk) = self.chunk else { return self.count_lost() };
         self.put(chunk, &Record::Event(*event), ticks);
         if event.phase == Phase::End && self.used > NEARLY_FULL {
             self.drain();
         }
+    }
+
+    /// Adds an annotation of this moment.
+    #[inline]
+    pub fn annotate(&mut self, annotation: &Annotation) {
+        // A geometry is about the event before it, so it needs no reading of the clock.
+        let is_timeless = matches!(annotation, Annotation::Geometry(_)) && self.used <= FULL;
+        let ticks = if is_timeless { self.last_ticks } else { self.now() };
+        let Some(chunk) = self.chunk else { return self.count_lost() };
+        self.put(chunk, &Record::Annotation(*annotation), ticks);
+    }
+
+    /// The time for a record, for which there is then room.
+    #[inline(always)]
+    fn now(&mut self) -> u64 {
+        let ticks = self.clock.ticks();
+        if ticks >= self.next_reading || self.used > FULL { self.prepare() } else { ticks }
     }
 
     #[inline(always)]

@@ -80,7 +80,12 @@ impl Writer {
 
     /// Like [`Self::name`], for a place.
     pub fn site(&self, site: Site) -> SiteId {
-        SiteId(self.define(Definition::Site(site)))
+        self.site_called_from(site, SiteId::NONE)
+    }
+
+    /// The number for a place in a function that was called at `caller`. Each path of calls has its own.
+    pub fn site_called_from(&self, site: Site, caller: SiteId) -> SiteId {
+        SiteId(self.define(Definition::Site(site, caller)))
     }
 
     /// Notes the host addresses of an executable or library, whose variables a device can have without allocating them.
@@ -186,6 +191,12 @@ fn encode_chunk(buffer: &mut Vec<u8>, kind: u32, stream: u32, sequence: u32, pay
 pub fn note_ending(path: &Path, ending: Ending) -> io::Result<()> {
     let offset = std::mem::offset_of!(FileHeader, ending) as u64;
     File::options().write(true).open(path)?.write_all_at(&ending.code().to_le_bytes(), offset)
+}
+
+/// Adds to a trace that its process has lived until `time`, by `CLOCK_MONOTONIC`. One that hangs cannot say so itself.
+pub fn note_alive(path: &Path, time: u64) -> io::Result<()> {
+    let offset = std::mem::offset_of!(FileHeader, last_alive) as u64;
+    File::options().write(true).open(path)?.write_all_at(&time.to_le_bytes(), offset)
 }
 
 /// Whether a process that is still alive has a [`Writer`] for the file, as far as its file system can tell.

@@ -1,0 +1,279 @@
+//! Joins a process's events into what threads called, what devices did, and how much memory they held.
+
+mod annotations;
+mod memory;
+mod observer;
+mod queues;
+mod ranges;
+
+pub(crate) use observer::{Call, Hidden, Issue, Observer, Progress, Range, RangeKind, Stack};
+pub(crate) use ranges::{Scope, Scopes};
+
+use crate::Result;
+use crate::run::Process;
+use memory::{Memory, Release};
+use offload_trace::{Activity, Entry, Flags, Geometry, Interval, Language, Phase, SiteId, State, Timed};
+use queues::{Queues, Reports};
+use ranges::Ranges;
+use rustc_hash::FxHashMap;
+
+/// No runtime nests this deep, so more would be begins whose ends are missing.
+pub(crate) const MAX_DEPTH: usize = 32;
+/// How many events come between two calls of [`Observer::settle`].
+const SETTLE_INTERVAL: u64 = 1 << 16;
+
+/// What is known of a process once all its events are read.
+#[derive(Default)]
+pub(crate) struct Outcome {
+    pub(crate) events: u64,
+    /// From its first record to its last, or to the cut.
+    pub(crate) span: Interval,
+    /// When it was last known to be alive, if it did not reach its end.
+    pub(crate) cut: Option<u64>,
+    /// Each thread's last construct or routine, unless events are lost. If that is unfinished, it comes with the
+    /// innermost call in it.
+    pub(crate) last_calls: Vec<LastCall>,
+    pub(crate) scopes: Scopes,
+    /// How many ranges were left out because too many were open.
+    pub(crate) dropped_ranges: u64,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct LastCall {
+    pub(crate) outermost: Call,
+    /// `None` if the thread had left it.
+    pub(crate) innermost: Option<Call>,
+}
+
+#[derive(Default)]
+struct StreamState {
+    stack: Vec<Call>,
+    last_call: Option<Call>,
+    /// The task that its next construct belongs to.
+    task: Option<(Issue, Scope)>,
+}
+
+struct Replay<'a, O> {
+    process: Process<'a>,
+    observer: &'a mut O,
+    streams: Vec<StreamState>,
+    queues: Queues,
+    memory: Memory,
+    /// Releases whose own times are to come.
+    releases: FxHashMap<(Language, u64), Release>,
+    ranges: Ranges,
+    /// Tasks that have not started, by id.
+    tasks: FxHashMap<u64, (Issue, Scope)>,
+    paused_since: Option<u64>,
+    /// The devices that run their work long after its call.
+    gpus: Vec<i32>,
+    /// `None` before the first record.
+    start: Option<u64>,
+    outcome: Outcome,
+}
+
+pub(crate) fn replay(process: Process<'_>, observer: &mut impl Observer) -> Result<Outcome> {
+    let mut replay = Replay {
+        process,
+        observer,
+        streams: Vec::new(),
+        queues: Queues::default(),
+        memory: Memory::default(),
+        releases: FxHashMap::default(),
+        ranges: Ranges::new(process.trace().process().id),
+        tasks: FxHashMap::default(),
+        paused_since: None,
+        gpus: Vec::new(),
+        start: None,
+        outcome: Outcome::default(),
+    };
+    process.read(|entry| match entry {
+        Entry::Event(timed) => replay.step(timed),
+        Entry::Annotation(annotated) => replay.annotate(annotated),
+    })?;
+    replay.finish()
+}
+
+/// By its description: this runtime's starts with the driver, and LLVM's with the architecture.
+fn is_gpu(description: &str) -> bool {
+    ["cuda", "hip", "sm_", "gfx"].iter().any(|kind| description.starts_with(kind))
+}
+
+impl<O: Observer> Replay<'_, O> {
+    #[inline]
+    fn step(&mut self, timed: &Timed) -> Result<()> {
+        let Timed { time, stream, ref event, .. } = *timed;
+        // A hash is the recorder's own work, so it is not counted as an event.
+        if event.phase == Phase::Hashed {
+            self.observer.hash(event);
+            return Ok(());
+        }
+        self.move_to(time, stream);
+        self.outcome.events += 1;
+        if self.outcome.events.is_multiple_of(SETTLE_INTERVAL) {
+            self.settle(time)?;
+        }
+        match event.phase {
+            Phase::Begin => self.begin(timed),
+            Phase::Instant => self.begin(timed).and_then(|()| self.end(timed)),
+            Phase::End => self.end(timed),
+            Phase::Hashed => Ok(()),
+            Phase::Executed => self.execute(timed),
+        }
+    }
+
+    #[inline]
+    fn move_to(&mut self, time: u64, stream: usize) {
+        self.outcome.span = Interval { start: *self.start.get_or_insert(time), end: time };
+        if self.streams.len() <= stream {
+            self.streams.resize_with(stream + 1, StreamState::default);
+        }
+    }
+
+    fn settle(&mut self, now: u64) -> Result<()> {
+        self.tell_pause(now)?;
+        if let Some(oldest) = self.queues.oldest(now, SETTLE_INTERVAL as usize) {
+            let open = self.streams.iter().filter_map(|stream| stream.stack.first());
+            self.observer.settle(open.map(|call| call.begin).fold(oldest, u64::min));
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn begin(&mut self, timed: &Timed) -> Result<()> {
+        if self.streams[timed.stream].stack.len() == MAX_DEPTH {
+            self.unwind(timed.stream, 0, timed.time)?;
+        }
+        let (stream, mut event, thread) = (&mut self.streams[timed.stream], timed.event, timed.thread);
+        let task = stream.task.take_if(|_| stream.stack.is_empty() && !event.activity.is_lifecycle());
+        let (root, scope) = match (stream.stack.first(), task) {
+            (Some(outer), _) => (outer.root, outer.scope),
+            (None, Some((_, scope))) => ((event.activity, event.site), scope),
+            (None, None) => ((event.activity, event.site), self.ranges.scope(thread.id)),
+        };
+        if event.site == SiteId::NONE {
+            event.site = root.1;
+        }
+        let (depth, serial, begin) = (stream.stack.len() as u8, self.outcome.events, timed.time);
+        let (progress, geometry) = (Progress::Done, Geometry::default());
+        let call = Call { event, thread, depth, root, begin, serial, scope, progress, geometry };
+        stream.stack.push(call);
+        match event.activity {
+            Activity::Free => self.free(&call)?,
+            Activity::Wait if event.queue.is_some() => self.queues.hold(&call),
+            Activity::Initialize if self.process.name(event.name).is_some_and(|name| is_gpu(&name.text)) => {
+                self.gpus.retain(|&device| device != event.device);
+                self.gpus.push(event.device);
+            }
+            _ if call.is_submission() => self.queues.submit(&call),
+            _ => {}
+        }
+        self.observer.enter(&call)?;
+        task.map_or(Ok(()), |(issue, _)| self.observer.issued(&call, issue))
+    }
+
+    /// Without times of its own, a release is done when the work ahead of it is. If there is none, it counts from its
+    /// begin, since another thread may allocate the same address before it returns.
+    #[inline]
+    fn free(&mut self, call: &Call) -> Result<()> {
+        let (event, block) = (&call.event, (call.event.device, call.event.address));
+        if event.flags.contains(Flags::TIMED) {
+            self.releases.insert((event.language, event.id), self.memory.queue_free(block, call.serial, call.begin));
+        } else if let Some(ahead) = self.queues.ahead_of(call) {
+            ahead.releases.push(self.memory.queue_free(block, call.serial, call.begin));
+        } else {
+            self.memory.free(block, call.begin, self.observer)?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn execute(&mut self, Timed { event, .. }: &Timed) -> Result<()> {
+        if let Some(done) = self.queues.complete(event) {
+            self.observer.work(&done.call, event.execution)?;
+            for release in done.releases {
+                self.memory.release(release, event.execution.end, self.observer)?;
+            }
+        } else if let Some(release) = self.releases.remove(&(event.language, event.id)) {
+            self.memory.release(release, event.execution.start, self.observer)?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn end(&mut self, timed: &Timed) -> Result<()> {
+        let Timed { time, stream, ref event, .. } = *timed;
+        let is_its_begin = |call: &Call| (call.event.language, call.event.activity) == (event.language, event.activity);
+        let Some(depth) = self.streams[stream].stack.iter().rposition(is_its_begin) else { return Ok(()) };
+        let call = &mut self.streams[stream].stack[depth].event;
+        if call.activity == Activity::Allocate {
+            if event.address != 0 {
+                call.address = event.address;
+            }
+            self.memory.allocate((call.device, event.address), call.bytes, time, self.observer)?;
+        }
+        self.unwind(stream, depth, time)
+    }
+
+    /// Ends a thread's calls until it is in only `depth` of them.
+    #[inline]
+    fn unwind(&mut self, stream: usize, depth: usize, end: u64) -> Result<()> {
+        let StreamState { stack, last_call, .. } = &mut self.streams[stream];
+        for call in stack[depth..].iter_mut().rev() {
+            let is_own_work = call.event.activity.is_queued() && !call.is_submission();
+            if is_own_work && call.progress == Progress::Done && self.gpus.contains(&call.event.device) {
+                call.progress = Progress::Submitted;
+            }
+            let end = if call.progress == Progress::Unconfirmed { call.begin } else { end };
+            self.observer.leave(call, end)?;
+            if is_own_work {
+                self.observer.work(call, Interval { start: call.begin, end })?;
+            }
+        }
+        if depth == 0 && stack.first().is_some_and(|call| !call.event.activity.is_lifecycle()) {
+            *last_call = stack.first().copied();
+        }
+        stack.truncate(depth);
+        Ok(())
+    }
+
+    /// Ends what is still open, at the last moment at which the process is known to have lived.
+    fn finish(mut self) -> Result<Outcome> {
+        let status = self.process.trace().status();
+        if status.state == State::Unfinished && self.start.is_some() {
+            let last_alive = self.process.last_alive().filter(|_| !status.has_gaps());
+            self.outcome.span.end = self.outcome.span.end.max(last_alive.unwrap_or(0));
+            self.outcome.cut = Some(self.outcome.span.end);
+        }
+        let end = self.outcome.span.end;
+        let waited_for =
+            Vec::from_iter(self.streams.iter().filter_map(|stream| Some(stream.stack.last()?.event.device)));
+        for stream in 0..self.streams.len() {
+            self.end_stream(stream, end)?;
+        }
+        let reports = |device| match device {
+            _ if status.has_gaps() => Reports::Lost,
+            _ if self.gpus.contains(&device) => Reports::AfterWaits { is_waited_for: waited_for.contains(&device) },
+            _ => Reports::AtOnce,
+        };
+        for (call, time) in std::mem::take(&mut self.queues).finish(end, reports) {
+            self.observer.work(&call, time)?;
+        }
+        self.memory.finish(self.observer)?;
+        self.ranges.close_all(end, self.observer)?;
+        self.tell_pause(end)?;
+        Ok(Outcome { scopes: self.ranges.scopes, dropped_ranges: self.ranges.dropped, ..self.outcome })
+    }
+
+    fn end_stream(&mut self, index: usize, end: u64) -> Result<()> {
+        let (stream, has_gaps) = (&mut self.streams[index], self.process.trace().status().has_gaps());
+        for call in &mut stream.stack {
+            let has_lost_its_end = has_gaps && call.event.activity.is_operation();
+            call.progress = if has_lost_its_end { Progress::Unconfirmed } else { Progress::Unfinished };
+        }
+        if let Some(outermost) = stream.stack.first().copied().or(stream.last_call).filter(|_| !has_gaps) {
+            self.outcome.last_calls.push(LastCall { outermost, innermost: stream.stack.last().copied() });
+        }
+        self.unwind(index, 0, end)
+    }
+}
