@@ -12,13 +12,15 @@ pub mod html;
 mod lanes;
 pub mod otf2;
 pub mod output;
-#[allow(dead_code, unused_imports)]
 mod replay;
+#[allow(dead_code)]
 pub mod report;
 mod run;
+mod selection;
 pub mod verify;
 mod words;
 
 pub use error::{Error, Result};
 pub use run::Run;
+pub use selection::{Selection, SelectionError};
 pub use words::printable;

@@ -2,12 +2,13 @@
 
 use crate::devices::Numbering;
 use crate::replay::Call;
-use crate::{Error, Result, words};
+use crate::{Error, Result, Selection, SelectionError, words};
 use offload_trace::{
     Activity, Annotation, Ending, Entry, Event, Name, NameId, Phase, Site, SiteId, State, Trace, family,
 };
 use rustc_hash::FxHashMap;
 use std::cell::Cell;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 /// All processes of a run. Times count from the start of the first.
@@ -15,6 +16,9 @@ pub struct Run {
     traces: Vec<TraceFile>,
     /// The one source file with each base name; `None` if there are several.
     files: FxHashMap<String, Option<String>>,
+    /// The names of its programs, in order.
+    programs: Vec<String>,
+    selection: Selection,
     progress: Box<dyn Fn(u64)>,
 }
 
@@ -37,6 +41,11 @@ pub(crate) struct Process<'a> {
 
 fn base_name(file: &str) -> &str {
     file.rsplit('/').next().unwrap_or(file)
+}
+
+/// The base name of the first word of its command.
+fn program(trace: &Trace) -> &str {
+    base_name(trace.process().command.split(' ').next().unwrap_or_default())
 }
 
 impl Run {
@@ -85,7 +94,11 @@ impl Run {
             only.take_if(|only| only != file);
         }
         let trace_file = |((path, trace), epoch)| TraceFile { path, trace, zero: start - epoch, skipped: Cell::new(0) };
-        Self { traces: traces.into_iter().zip(epochs).map(trace_file).collect(), files, progress: Box::new(|_| {}) }
+        let with_events = traces.iter().filter(|(_, trace)| trace.event_bytes() > 0);
+        let programs =
+            BTreeSet::from_iter(with_events.map(|(_, trace)| program(trace).to_owned())).into_iter().collect();
+        let traces = traces.into_iter().zip(epochs).map(trace_file).collect();
+        Self { traces, files, programs, selection: Selection::default(), progress: Box::new(|_| {}) }
     }
 
     /// The files that it has.
@@ -106,6 +119,33 @@ impl Run {
     /// What is missing from the traces, and why. Some of it is known only once they have been read.
     pub fn warnings(&self) -> Vec<String> {
         self.processes().flat_map(Process::warnings).collect()
+    }
+
+    /// Limits its reports, pages and exports to a part. It is an error if the run has no such part.
+    pub fn select(&mut self, selection: Selection) -> std::result::Result<(), SelectionError> {
+        self.selection = Selection::default();
+        selection.check(self)?;
+        self.selection = selection;
+        Ok(())
+    }
+
+    pub(crate) fn selection(&self) -> &Selection {
+        &self.selection
+    }
+
+    /// A warning if it is more than one run of one command, so that its sums may be a surprise.
+    pub(crate) fn mixture(&self) -> Option<String> {
+        let traces = || self.traces.iter().filter(|file| file.trace.event_bytes() > 0);
+        let runs = BTreeSet::from_iter(traces().map(|file| family::base_of(&file.path))).len();
+        let commands = BTreeSet::from_iter(traces().map(|file| &file.trace.process().command)).len();
+        if self.programs.len() > 1 {
+            let programs = words::shortened(&self.programs.join(", "));
+            Some(format!("these traces are of different programs ({programs}), so each has rows of its own"))
+        } else if runs > 1 {
+            Some(format!("the traces of {runs} runs are added up; `offload diff` compares two"))
+        } else {
+            (commands > 1).then(|| format!("processes with {commands} different command lines are added up"))
+        }
     }
 
     pub(crate) fn processes(&self) -> impl ExactSizeIterator<Item = Process<'_>> {
@@ -147,6 +187,15 @@ impl<'a> Process<'a> {
             Some(rank) => format!("rank {rank} process {id}"),
             None => format!("process {id}"),
         }
+    }
+
+    pub(crate) fn selection(self) -> &'a Selection {
+        &self.run.selection
+    }
+
+    /// Its program's name, if the run has others too.
+    pub(crate) fn program_among_several(self) -> Option<&'a str> {
+        (self.run.programs.len() > 1).then(|| program(self.trace()))
     }
 
     /// Such as "main thread" or "thread 4712".

@@ -10,6 +10,17 @@ pub(crate) use offload_words::{count, counted, rate, size, symbol, time};
 pub(crate) const PAUSED: &str = "paused";
 pub(crate) const CUT: &str = "cut short";
 
+/// Leaves out the middle of a text that would not fit beside others on a line, as a template's name does not.
+pub(crate) fn shortened(text: &str) -> String {
+    const START: usize = 44;
+    const END: usize = 35;
+    let letters = Vec::from_iter(text.chars());
+    match letters.len().checked_sub(START + END + 1) {
+        None | Some(0) => text.to_owned(),
+        Some(_) => letters[..START].iter().chain(&['…']).chain(&letters[letters.len() - END..]).collect(),
+    }
+}
+
 /// A grid or block, such as "128" or "32x4"; `None` if it is not known.
 pub(crate) fn dimensions(sizes: [u32; 3]) -> Option<String> {
     let used = sizes.iter().rposition(|&size| size > 1).unwrap_or(0) + 1;

@@ -62,6 +62,13 @@ pub fn members(base: &Path) -> io::Result<Vec<Member>> {
     Ok(members)
 }
 
+/// The name that a file's run was recorded to, as far as the file's own name tells.
+pub fn base_of(path: &Path) -> PathBuf {
+    let name = path.file_name().unwrap_or_default();
+    let mut stems = (1..name.len()).map(|end| OsStr::from_bytes(&name.as_bytes()[..end]));
+    stems.find(|stem| rank_in(name, stem).is_some()).map_or(path.to_owned(), |stem| path.with_file_name(stem))
+}
+
 /// `None` if the name is not of the family.
 fn rank_in(name: &OsStr, stem: &OsStr) -> Option<Option<u32>> {
     let mut rest = str::from_utf8(name.as_bytes().strip_prefix(stem.as_bytes())?).ok()?;

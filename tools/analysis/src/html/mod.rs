@@ -5,7 +5,7 @@ mod series;
 use crate::lanes::{self, Caption, Lanes, Track};
 use crate::output::Kind;
 use crate::replay::{Call, Hidden, Observer, Range, replay};
-use crate::report::{Report, Sums, Table, Tally};
+use crate::report::{Detail, Report, Sums, Table, Tally};
 use crate::run::Process;
 use crate::{Result, Run, printable, words};
 use offload_trace::{Activity, Event, Interval};
@@ -82,7 +82,7 @@ pub fn write(run: &Run, out: impl Write) -> Result<Report> {
     for process in run.processes() {
         let mut collector = Collector {
             process,
-            tally: Tally::new(process),
+            tally: Tally::new(process, Detail::Members),
             lanes: Lanes::new(),
             memory: BTreeMap::new(),
             numbers: FxHashMap::default(),

@@ -3,19 +3,23 @@
 mod annotations;
 mod memory;
 mod observer;
+mod origins;
 mod queues;
 mod ranges;
+mod selected;
 
 pub(crate) use observer::{Call, Hidden, Issue, Observer, Progress, Range, RangeKind, Stack};
-pub(crate) use ranges::{Scope, Scopes};
+pub(crate) use ranges::{MAX_OPEN_RANGES, Scope, Scopes};
 
 use crate::Result;
 use crate::run::Process;
 use memory::{Memory, Release};
-use offload_trace::{Activity, Entry, Flags, Geometry, Interval, Language, Phase, SiteId, State, Timed};
+use offload_trace::{Activity, Entry, Flags, Geometry, Interval, Language, NameId, Phase, SiteId, State, Timed};
+use origins::Origins;
 use queues::{Queues, Reports};
 use ranges::Ranges;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+use selected::Selected;
 
 /// No runtime nests this deep, so more would be begins whose ends are missing.
 pub(crate) const MAX_DEPTH: usize = 32;
@@ -33,6 +37,7 @@ pub(crate) struct Outcome {
     /// Each thread's last construct or routine, unless events are lost. If that is unfinished, it comes with the
     /// innermost call in it.
     pub(crate) last_calls: Vec<LastCall>,
+    pub(crate) device_names: FxHashMap<i32, NameId>,
     pub(crate) scopes: Scopes,
     /// How many ranges were left out because too many were open.
     pub(crate) dropped_ranges: u64,
@@ -59,6 +64,8 @@ struct Replay<'a, O> {
     streams: Vec<StreamState>,
     queues: Queues,
     memory: Memory,
+    /// Only if callers were recorded.
+    origins: Option<Origins>,
     /// Releases whose own times are to come.
     releases: FxHashMap<(Language, u64), Release>,
     ranges: Ranges,
@@ -72,7 +79,20 @@ struct Replay<'a, O> {
     outcome: Outcome,
 }
 
+/// Tells `observer` of the part of the process that is selected.
 pub(crate) fn replay(process: Process<'_>, observer: &mut impl Observer) -> Result<Outcome> {
+    let selection = process.selection();
+    if selection.is_all() {
+        return replay_all(process, observer, FxHashSet::default());
+    }
+    let names = selection.names(process);
+    let mut selected = Selected::new(observer, selection.window(), names.as_ref());
+    let outcome = replay_all(process, &mut selected, names.clone().unwrap_or_default())?;
+    selected.finish(outcome.span.end)?;
+    Ok(outcome)
+}
+
+fn replay_all(process: Process<'_>, observer: &mut impl Observer, selected: FxHashSet<NameId>) -> Result<Outcome> {
     let mut replay = Replay {
         process,
         observer,
@@ -80,7 +100,8 @@ pub(crate) fn replay(process: Process<'_>, observer: &mut impl Observer) -> Resu
         queues: Queues::default(),
         memory: Memory::default(),
         releases: FxHashMap::default(),
-        ranges: Ranges::new(process.trace().process().id),
+        ranges: Ranges::new(process.trace().process().id, selected),
+        origins: Origins::if_wanted(process),
         tasks: FxHashMap::default(),
         paused_since: None,
         gpus: Vec::new(),
@@ -124,7 +145,11 @@ impl<O: Observer> Replay<'_, O> {
 
     #[inline]
     fn move_to(&mut self, time: u64, stream: usize) {
-        self.outcome.span = Interval { start: *self.start.get_or_insert(time), end: time };
+        let start = *self.start.get_or_insert_with(|| {
+            self.observer.start(time);
+            time
+        });
+        self.outcome.span = Interval { start, end: time };
         if self.streams.len() <= stream {
             self.streams.resize_with(stream + 1, StreamState::default);
         }
@@ -156,20 +181,28 @@ impl<O: Observer> Replay<'_, O> {
         }
         let (depth, serial, begin) = (stream.stack.len() as u8, self.outcome.events, timed.time);
         let (progress, geometry) = (Progress::Done, Geometry::default());
-        let call = Call { event, thread, depth, root, begin, serial, scope, progress, geometry };
+        let root_serial = stream.stack.first().map_or(serial, |outer| outer.serial);
+        let origin = self.origins.as_mut().map_or(SiteId::NONE, |origins| origins.of(&event));
+        let call = Call { event, thread, depth, root, begin, serial, root_serial, origin, scope, progress, geometry };
         stream.stack.push(call);
         match event.activity {
             Activity::Free => self.free(&call)?,
             Activity::Wait if event.queue.is_some() => self.queues.hold(&call),
-            Activity::Initialize if self.process.name(event.name).is_some_and(|name| is_gpu(&name.text)) => {
-                self.gpus.retain(|&device| device != event.device);
-                self.gpus.push(event.device);
-            }
+            Activity::Initialize => self.initialize(event.device, event.name),
             _ if call.is_submission() => self.queues.submit(&call),
             _ => {}
         }
         self.observer.enter(&call)?;
         task.map_or(Ok(()), |(issue, _)| self.observer.issued(&call, issue))
+    }
+
+    #[cold]
+    fn initialize(&mut self, device: i32, name: NameId) {
+        let Some(description) = self.process.name(name) else { return };
+        if !self.outcome.device_names.contains_key(&device) && is_gpu(&description.text) {
+            self.gpus.push(device);
+        }
+        self.outcome.device_names.entry(device).or_insert(name);
     }
 
     /// Without times of its own, a release is done when the work ahead of it is. If there is none, it counts from its
@@ -209,6 +242,9 @@ impl<O: Observer> Replay<'_, O> {
         if call.activity == Activity::Allocate {
             if event.address != 0 {
                 call.address = event.address;
+                if let Some(origins) = &mut self.origins {
+                    origins.allocate(call);
+                }
             }
             self.memory.allocate((call.device, event.address), call.bytes, time, self.observer)?;
         }

@@ -48,6 +48,10 @@ pub(crate) struct Call {
     pub(crate) begin: u64,
     /// Unique within the process.
     pub(crate) serial: u64,
+    /// The outermost call's serial.
+    pub(crate) root_serial: u64,
+    /// Where the memory that it is about was allocated, if callers were recorded.
+    pub(crate) origin: SiteId,
     /// The program's ranges in which the outermost call was issued.
     pub(crate) scope: Scope,
     /// Of the call in [`Observer::leave`], and of the device's work in [`Observer::work`].
@@ -110,6 +114,9 @@ pub(crate) enum Hidden {
 
 /// Receives each thread's calls in order, properly nested.
 pub(crate) trait Observer {
+    /// The process's first record is at `time`.
+    fn start(&mut self, _time: u64) {}
+
     fn enter(&mut self, _: &Call) -> Result<()> {
         Ok(())
     }

@@ -3,27 +3,38 @@
 use super::{Observer, Range, RangeKind, Stack};
 use crate::Result;
 use offload_trace::NameId;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
 
 /// No program has more open at once, in a thread or for the process, unless it forgets to end them.
-pub(crate) const MAX_OPEN: usize = 250;
+pub(crate) const MAX_OPEN_RANGES: usize = 250;
 
 /// A set of names of ranges. The default is the empty one.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Scope(u32);
+pub(crate) struct Scope {
+    number: u32,
+    is_selected: bool,
+}
+
+impl Scope {
+    /// Whether one of its names is of a range that the user has asked for.
+    pub(super) fn is_selected(self) -> bool {
+        self.is_selected
+    }
+}
 
 /// Each scope is an earlier one, with one more name.
 #[derive(Default)]
 pub(crate) struct Scopes {
     parts: Vec<(Scope, NameId)>,
     known: FxHashMap<(Scope, NameId), Scope>,
+    selected: FxHashSet<NameId>,
 }
 
 impl Scopes {
     /// `None` for the empty scope.
-    pub(crate) fn split(&self, scope: Scope) -> Option<(Scope, NameId)> {
-        self.parts.get((scope.0 as usize).checked_sub(1)?).copied()
+    fn split(&self, scope: Scope) -> Option<(Scope, NameId)> {
+        self.parts.get((scope.number as usize).checked_sub(1)?).copied()
     }
 
     pub(crate) fn names(&self, scope: Scope) -> impl Iterator<Item = NameId> {
@@ -38,7 +49,7 @@ impl Scopes {
             outer
         } else {
             self.parts.push((outer, name));
-            Scope(self.parts.len() as u32)
+            Scope { number: self.parts.len() as u32, is_selected: outer.is_selected || self.selected.contains(&name) }
         };
         self.known.insert((outer, name), scope);
         scope
@@ -66,8 +77,8 @@ pub(super) struct Ranges {
 }
 
 impl Ranges {
-    pub(super) fn new(main_thread: u32) -> Self {
-        Self { main_thread, ..Self::default() }
+    pub(super) fn new(main_thread: u32, selected: FxHashSet<NameId>) -> Self {
+        Self { main_thread, scopes: Scopes { selected, ..Scopes::default() }, ..Self::default() }
     }
 
     /// A thread that is in no range of its own works for the main thread, as those of a parallel region do.
@@ -97,7 +108,7 @@ impl Ranges {
         begin: u64,
     ) -> Option<Range> {
         let (own, stack) = (self.threads.entry(thread).or_default(), Stack::Thread { id: thread, domain });
-        if own.open.len() == MAX_OPEN || own.excess.contains_key(&domain) {
+        if own.open.len() == MAX_OPEN_RANGES || own.excess.contains_key(&domain) {
             *own.excess.entry(domain).or_default() += 1;
             self.dropped += 1;
             return None;
@@ -125,7 +136,7 @@ impl Ranges {
 
     pub(super) fn start(&mut self, id: u64, name: NameId, begin: u64) -> Option<Range> {
         let slot = self.shared.iter().position(Option::is_none).unwrap_or(self.shared.len());
-        if slot == MAX_OPEN {
+        if slot == MAX_OPEN_RANGES {
             self.dropped += 1;
             return None;
         }

@@ -1,6 +1,9 @@
 //! Advice in words: what was wasted, how that is known, and what to change.
 
-use super::rows::{Amount, Place, Subject, non_empty};
+use super::Report;
+use super::amounts::Amount;
+use super::rows::{Place, Row, Subject, non_empty};
+use super::table::{CHANGE, Table, count, label, size, time};
 use crate::advice::{Findings, Source, Waste};
 use crate::run::Process;
 use crate::words;
@@ -39,12 +42,36 @@ pub(super) fn add(advice: &mut BTreeMap<Finding, Saving>, process: Process<'_>, 
             operation: words::activity(source.language, operation),
             subject: Subject::new(process, source.name, source.size),
             language: words::language(source.language),
-            place: Place::new(process.site(source.site), process.place(source.site)),
+            place: Place::new(process, source.site),
             change: change(waste, source),
         };
         let saving = || Saving { cause: cause(waste, process.place(sum.other)), amount: Amount::default() };
-        let amount = Amount { calls: sum.calls, bytes: sum.bytes, time_ns: sum.time_ns };
+        let amount = Amount { calls: sum.calls, bytes: sum.bytes, time_ns: sum.time_ns, ..Amount::default() };
         advice.entry(finding).or_insert_with(saving).amount += amount;
+    }
+}
+
+impl Report {
+    /// `None` unless the run was recorded for advice.
+    pub(super) fn advice_table(&self) -> Option<Table> {
+        const NOTHING: &str = "No transfer or allocation was found to be wasted.";
+        let advice = self.advice.as_ref()?;
+        if advice.is_empty() {
+            return Some(Table::new("Advice", ["Finding"], [NOTHING], |text| (&[], [label(text)])));
+        }
+        let headings = ["Saves", "Finding", "Name", "Where", "Calls", "Bytes", CHANGE];
+        Some(Table::new("Advice", headings, advice, |Row { key, sums, members }| {
+            let cells = [
+                time(sums.amount.time_ns),
+                label(key.kind),
+                label(&key.subject.shown()),
+                label(&key.place.short),
+                count(sums.amount.calls),
+                size(sums.amount.bytes),
+                label(&format!("{} {}", sums.cause, key.change)),
+            ];
+            (members, cells)
+        }))
     }
 }
 

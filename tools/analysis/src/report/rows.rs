@@ -1,81 +1,41 @@
-//! The rows of a report. Their fields are the JSON's, which `docs/tracing.md` describes.
+//! What tells a report's rows apart. Their fields are the JSON's, which `docs/report-json.md` describes.
 
-use offload_trace::{Activity, NameId, Site};
+use super::amounts::Work;
+use super::{Division, Member};
+use crate::run;
+use crate::words;
+use offload_trace::{Activity, Language, NameId, Site, SiteId};
 use serde::Serialize;
-use std::ops::AddAssign;
 
-#[derive(Clone, Copy, Default, Serialize)]
-pub(super) struct Amount {
-    pub(super) calls: u64,
-    pub(super) bytes: u64,
-    pub(super) time_ns: u64,
-}
-
-impl Amount {
-    /// `None` if nothing was moved.
-    pub(super) fn bytes_per_second(self) -> Option<f64> {
-        (self.bytes > 0 && self.time_ns > 0).then(|| (self.bytes as f64 * 1e9 / self.time_ns as f64).round())
-    }
-}
-
-impl AddAssign for Amount {
-    #[inline]
-    fn add_assign(&mut self, other: Self) {
-        self.calls += other.calls;
-        self.bytes = self.bytes.saturating_add(other.bytes);
-        self.time_ns = self.time_ns.saturating_add(other.time_ns);
-    }
-}
-
-/// Operations, by what they do.
-#[derive(Clone, Copy, Default, Serialize)]
-pub(super) struct Work {
-    pub(super) kernels: Amount,
-    pub(super) uploads: Amount,
-    pub(super) downloads: Amount,
-    /// Fills, and copies between devices.
-    pub(super) other_transfers: Amount,
-    pub(super) allocations: Amount,
-    pub(super) frees: Amount,
-    /// Of all three kinds of transfer together.
-    pub(super) bytes_per_second: Option<f64>,
-}
-
-impl Work {
-    pub(super) fn add(&mut self, operation: Activity, amount: Amount) {
-        *match operation {
-            Activity::Kernel => &mut self.kernels,
-            Activity::Upload => &mut self.uploads,
-            Activity::Download => &mut self.downloads,
-            Activity::Allocate => &mut self.allocations,
-            Activity::Free => &mut self.frees,
-            _ => &mut self.other_transfers,
-        } += amount;
-        self.bytes_per_second = self.transfers().bytes_per_second();
-    }
-
-    pub(super) fn transfers(&self) -> Amount {
-        sum([self.uploads, self.downloads, self.other_transfers])
-    }
-
-    pub(super) fn time_ns(&self) -> u64 {
-        sum([self.kernels, self.transfers(), self.allocations, self.frees]).time_ns
-    }
-}
-
-fn sum(amounts: impl IntoIterator<Item = Amount>) -> Amount {
-    let mut total = Amount::default();
-    for amount in amounts {
-        total += amount;
-    }
-    total
-}
-
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub(super) struct Place {
+/// A line of the program.
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub(super) struct Line {
     pub(super) file: Option<String>,
     pub(super) line: Option<u32>,
     pub(super) function: Option<String>,
+}
+
+impl Line {
+    fn new(site: &Site) -> Self {
+        let Site { file, line, function } = site;
+        Self {
+            file: non_empty(file.clone()),
+            line: (*line > 0).then_some(*line),
+            function: non_empty(words::symbol(function)),
+        }
+    }
+}
+
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub(super) struct Place {
+    #[serde(flatten)]
+    pub(super) own: Line,
+    /// The innermost is first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) callers: Vec<Line>,
+    /// Only if the run has several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) program: Option<String>,
     #[serde(skip)]
     pub(super) short: String,
 }
@@ -86,14 +46,11 @@ pub(super) fn non_empty(text: String) -> Option<String> {
 }
 
 impl Place {
-    pub(super) fn new(site: Option<&Site>, short: String) -> Self {
-        let Site { file, line, function } = site.cloned().unwrap_or_default();
-        Self {
-            file: non_empty(file),
-            line: (line > 0).then_some(line),
-            function: non_empty(crate::words::symbol(&function)),
-            short,
-        }
+    pub(super) fn new(process: run::Process<'_>, site: SiteId) -> Self {
+        let program = process.program_among_several().map(str::to_owned);
+        let short = program.iter().map(|program| format!("{program}: ")).collect::<String>() + &process.place(site);
+        let callers = process.callers(site).into_iter().map(Line::new).collect();
+        Self { own: process.site(site).map(Line::new).unwrap_or_default(), callers, program, short }
     }
 }
 
@@ -107,9 +64,14 @@ pub(super) struct Subject {
 }
 
 impl Subject {
-    pub(super) fn new(process: crate::run::Process<'_>, name: NameId, size: u64) -> Self {
+    pub(super) fn new(process: run::Process<'_>, name: NameId, size: u64) -> Self {
         let declared_at = process.name(name).and_then(|name| non_empty(name.declared_at.clone()));
         Self { name: non_empty(process.text(name)), declared_at, size: (size > 0).then_some(size) }
+    }
+
+    pub(super) fn shown(&self) -> String {
+        let unnamed = || self.size.map_or("(unnamed)".to_owned(), |bytes| format!("(unnamed, {})", words::size(bytes)));
+        self.name.clone().unwrap_or_else(unnamed)
     }
 }
 
@@ -120,11 +82,13 @@ pub(super) struct Row<K, V> {
     pub(super) key: K,
     #[serde(flatten)]
     pub(super) sums: V,
+    #[serde(skip)]
+    pub(super) members: Vec<Member>,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub(super) struct Hotspot {
-    pub(super) operation: &'static str,
+    pub(super) operation: String,
     #[serde(flatten)]
     pub(super) subject: Subject,
     pub(super) language: &'static str,
@@ -132,22 +96,30 @@ pub(super) struct Hotspot {
     pub(super) place: Place,
     #[serde(skip)]
     pub(super) activity: Activity,
+    /// Whether its time is a device's for moving its bytes.
+    #[serde(skip)]
+    pub(super) has_bandwidth: bool,
 }
 
-#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub(super) struct Construct {
     pub(super) construct: String,
     #[serde(flatten)]
     pub(super) place: Place,
 }
 
-#[derive(Default, Serialize)]
-pub(super) struct ConstructSums {
-    pub(super) calls: u64,
-    /// What its threads spent in it.
-    pub(super) time_ns: u64,
-    #[serde(flatten)]
-    pub(super) work: Work,
+impl Construct {
+    pub(super) fn new(process: run::Process<'_>, language: Language, (root, site): (Activity, SiteId)) -> Self {
+        let is_directive = root.is_construct() || root.is_lifecycle();
+        let kind = if is_directive { words::activity(language, root) } else { "routine" };
+        Self { construct: format!("{} {kind}", words::sentinel(language)), place: Place::new(process, site) }
+    }
+
+    /// Such as "omp target at heat.c:8".
+    pub(super) fn shown(&self) -> String {
+        let at = if self.place.short.is_empty() { "" } else { " at " };
+        format!("{}{at}{}", self.construct, self.place.short)
+    }
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -156,6 +128,34 @@ pub(super) struct Kernel {
     pub(super) symbol: Option<String>,
     #[serde(flatten)]
     pub(super) place: Place,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub(super) struct Variable {
+    #[serde(flatten)]
+    pub(super) subject: Subject,
+    /// Where it was allocated, if callers were recorded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) allocated_at: Option<Place>,
+    /// Only if the run has several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) program: Option<String>,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub(super) struct Range {
+    pub(super) name: String,
+    /// Only if the run has several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) program: Option<String>,
+}
+
+/// What a device did last before a gap, and first after it.
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub(super) struct Gap {
+    pub(super) after: Construct,
+    /// `None` if the gap is inside one call of that construct.
+    pub(super) before: Option<Construct>,
 }
 
 #[derive(Serialize)]
@@ -171,6 +171,24 @@ pub(super) struct Device {
     pub(super) final_memory_bytes: u64,
     #[serde(flatten)]
     pub(super) work: Work,
+    #[serde(skip)]
+    pub(super) members: Vec<Member>,
+}
+
+/// Where a thread was when its process was cut short.
+#[derive(Serialize)]
+pub(super) struct Thread {
+    pub(super) thread: u32,
+    #[serde(skip)]
+    pub(super) label: String,
+    /// Its last construct or routine.
+    #[serde(flatten)]
+    pub(super) last: Construct,
+    pub(super) start_ns: u64,
+    /// The innermost call in that; `None` if the thread had left it.
+    pub(super) inside: Option<String>,
+    #[serde(skip)]
+    pub(super) members: Vec<Member>,
 }
 
 #[derive(Serialize)]
@@ -186,4 +204,8 @@ pub(super) struct Process {
     pub(super) truncated: bool,
     pub(super) start_ns: u64,
     pub(super) end_ns: u64,
+    pub(super) paused_ns: u64,
+    pub(super) division: Division,
+    /// Empty unless it was cut short.
+    pub(super) threads: Vec<Thread>,
 }

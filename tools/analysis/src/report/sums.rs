@@ -1,13 +1,18 @@
 //! Adds up the processes' tallies, by name and place.
 
 use super::advice::{self, Finding, Saving};
-use super::rows::{self, Amount, Construct, ConstructSums, Device, Hotspot, Kernel, Place, Subject, Work, non_empty};
-use super::tally::{Key, Tally};
+use super::amounts::{Amount, CallSums, GapSums, KernelSums, Work};
+use super::gaps::{self, Side};
+use super::members::Rows;
+use super::rows::{self, Construct, Device, Gap, Hotspot, Kernel, Place, Subject, Variable, non_empty};
+use super::tally::{Counted, DeviceTally, RangeTally, Slot, Tally};
+use super::{Detail, Member};
 use crate::advice::Advisor;
-use crate::replay::Outcome;
+use crate::replay::{Hidden, LastCall, MAX_OPEN_RANGES, Outcome, Scope};
 use crate::run::Process;
 use crate::{devices, words};
-use offload_trace::{Activity, State};
+use offload_trace::{Activity, Contents, NameId, State};
+use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 
 /// The rows so far. Processes' rows with the same names and places become one.
@@ -16,48 +21,58 @@ pub(crate) struct Sums {
     pub(super) warnings: Vec<String>,
     pub(super) advice: Option<BTreeMap<Finding, Saving>>,
     pub(super) processes: Vec<rows::Process>,
-    pub(super) hotspots: BTreeMap<Hotspot, Amount>,
-    pub(super) constructs: BTreeMap<Construct, ConstructSums>,
-    pub(super) kernels: BTreeMap<Kernel, Amount>,
-    pub(super) variables: BTreeMap<Subject, Work>,
+    pub(super) hotspots: Rows<Hotspot, Amount>,
+    pub(super) constructs: Rows<Construct, CallSums>,
+    pub(super) kernels: Rows<Kernel, KernelSums>,
+    pub(super) variables: Rows<Variable, Work>,
+    pub(super) ranges: Rows<rows::Range, CallSums>,
+    pub(super) gaps: Rows<Gap, GapSums>,
     pub(super) devices: Vec<Device>,
+}
+
+/// A process that is being added.
+#[derive(Clone, Copy)]
+struct Source<'a> {
+    process: Process<'a>,
+    label: &'a str,
+    outcome: &'a Outcome,
+    detail: Detail,
+}
+
+impl Source<'_> {
+    fn member(self, member: impl FnOnce(usize) -> Member) -> Option<Member> {
+        (self.detail == Detail::Members).then(|| member(self.process.index))
+    }
+
+    fn program(self) -> Option<String> {
+        self.process.program_among_several().map(str::to_owned)
+    }
 }
 
 impl Sums {
     pub(crate) fn add(&mut self, process: Process<'_>, tally: Tally, outcome: &Outcome) {
-        let (mut work, label) = (BTreeMap::<i32, Work>::new(), process.label());
-        for (key, amount) in tally.amounts {
-            if let Some(operation) = key.operation {
-                work.entry(key.device).or_default().add(operation, amount);
-            }
-            self.add_amount(process, key, amount);
-        }
-        if let Some(advisor) = tally.advisor {
-            self.add_advice(process, advisor);
-        }
+        let source = Source { process, label: &process.label(), outcome, detail: tally.detail };
+        let threads = self.threads(source);
+        let (paused_ns, division) = (tally.layers.paused_ns, tally.layers.divide(outcome.span));
+        let mut on_devices = self.add_slots(source, &tally.slots);
         for (number, device) in BTreeMap::from_iter(tally.devices) {
-            let busy_ns = device.busy.total();
-            self.devices.push(Device {
-                process: label.clone(),
-                device: devices::split(number).0,
-                label: words::device(number),
-                name: non_empty(process.text(device.name)),
-                busy_ns,
-                idle_ns: device.in_use.duration().saturating_sub(busy_ns),
-                peak_memory_bytes: device.peak_memory,
-                final_memory_bytes: device.memory,
-                work: work.remove(&number).unwrap_or_default(),
-            });
+            let (work, members) = on_devices.0.remove(&number).unwrap_or_default();
+            // What is hidden may have used the device at any time.
+            let shown_ns = tally.last_hidden.map(|_| division.total_ns());
+            let device = self.add_gaps(source, number, device, shown_ns);
+            self.devices.push(Device { work, members, ..device });
+        }
+        self.add_ranges(source, tally.ranges, tally.scopes);
+        match tally.advisor {
+            Some(advisor) => self.add_advice(process, advisor),
+            None if process.trace().process().contents == Contents::Hashed => {
+                self.warn_once("advice is about a whole run, so a report of a part has none");
+            }
+            None => {}
         }
         let (about, status) = (process.trace().process(), process.trace().status());
-        for call in outcome.last_calls.iter().filter_map(|last| last.innermost) {
-            let place =
-                non_empty(process.place(call.event.site)).map(|place| format!(" at {place}")).unwrap_or_default();
-            let title = process.title(&call.event);
-            self.warnings.push(format!("thread {} of {label} was last in {title}{place}", call.thread.id));
-        }
         self.processes.push(rows::Process {
-            process: label,
+            process: source.label.to_owned(),
             pid: about.id,
             rank: about.rank,
             host: about.host.clone(),
@@ -68,31 +83,152 @@ impl Sums {
             truncated: status.missing_bytes > 0,
             start_ns: outcome.span.start,
             end_ns: outcome.span.end,
+            paused_ns,
+            division,
+            threads,
         });
     }
 
-    fn add_amount(&mut self, process: Process<'_>, key: Key, amount: Amount) {
-        let (language, (root, site)) = (key.language, key.root);
-        let place = Place::new(process.site(site), process.place(site));
-        let kind =
-            if root.is_construct() || root == Activity::Finalize { words::activity(language, root) } else { "routine" };
-        let construct = Construct { construct: format!("{} {kind}", words::sentinel(language)), place: place.clone() };
-        let sums = self.constructs.entry(construct).or_default();
-        let Some(activity) = key.operation else {
-            (sums.calls, sums.time_ns) = (sums.calls + amount.calls, sums.time_ns.saturating_add(amount.time_ns));
-            return;
-        };
-        sums.work.add(activity, amount);
-        let subject = Subject::new(process, key.name, key.size);
-        if activity == Activity::Kernel {
-            let symbol = process.name(key.name).and_then(|name| non_empty(name.text.clone()));
-            let kernel = Kernel { name: subject.name.clone(), symbol, place: place.clone() };
-            *self.kernels.entry(kernel).or_default() += amount;
-        } else {
-            self.variables.entry(subject.clone()).or_default().add(activity, amount);
+    fn warn_once(&mut self, warning: &str) {
+        if !self.warnings.iter().any(|known| known == warning) {
+            self.warnings.push(warning.to_owned());
         }
-        let (operation, language) = (words::activity(language, activity), words::language(language));
-        *self.hotspots.entry(Hotspot { operation, subject, language, place, activity }).or_default() += amount;
+    }
+
+    fn threads(&mut self, source: Source<'_>) -> Vec<rows::Thread> {
+        let (process, mut threads) = (source.process, Vec::new());
+        for LastCall { outermost, innermost } in &source.outcome.last_calls {
+            if let Some(call) = innermost {
+                let at = non_empty(process.place(call.event.site)).map(|at| format!(" at {at}")).unwrap_or_default();
+                let (thread, title) = (call.thread.id, process.title(&call.event));
+                self.warnings.push(format!("thread {thread} of {} was last in {title}{at}", source.label));
+            }
+            if source.outcome.cut.is_some() {
+                let mut serials = super::Serials::default();
+                serials.push(outermost.serial);
+                threads.push(rows::Thread {
+                    thread: outermost.thread.id,
+                    label: process.thread(outermost.thread.id),
+                    last: Construct::new(process, outermost.event.language, outermost.root),
+                    start_ns: outermost.begin,
+                    inside: innermost.map(|call| process.title(&call.event)),
+                    members: source.member(|process| Member::Calls { process, serials }).into_iter().collect(),
+                });
+            }
+        }
+        threads
+    }
+
+    /// Returns the work of each device.
+    fn add_slots(&mut self, source: Source<'_>, slots: &[Slot]) -> Rows<i32, Work> {
+        let (process, mut on_devices) = (source.process, Rows::<i32, Work>::default());
+        let mut kernels = Rows::<Kernel, KernelSums>::default();
+        for (&Slot { key, amount, launches }, slot) in slots.iter().zip(0..) {
+            // The page asks for slots in which nothing is counted.
+            if amount.calls == 0 && amount.not_done().next().is_none() {
+                continue;
+            }
+            let member = || source.member(|process| Member::Slot { process, slot });
+            let construct = Construct::new(process, key.language, key.root);
+            let place = construct.place.clone();
+            let sums = self.constructs.at(construct, member());
+            let Some((activity, on_device)) = key.counted.on_device(amount) else {
+                *sums += CallSums { calls: amount.calls, time_ns: amount.time_ns, work: Work::default() };
+                continue;
+            };
+            sums.work.add(key.counted, amount);
+            on_devices.at(key.device, member()).add(key.counted, amount);
+            let subject = Subject::new(process, key.name, key.size);
+            if activity == Activity::Kernel {
+                let symbol = process.name(key.name).and_then(|name| non_empty(name.text.clone()));
+                let sums = kernels.at(Kernel { name: subject.name.clone(), symbol, place: place.clone() }, member());
+                sums.amount += on_device;
+                sums.launches += launches;
+            } else {
+                let allocated_at = Some(Place::new(process, key.origin)).filter(|place| !place.callers.is_empty());
+                let variable = Variable { subject: subject.clone(), allocated_at, program: source.program() };
+                self.variables.at(variable, member()).add(key.counted, amount);
+            }
+            let is_submission = matches!(key.counted, Counted::Submission(_));
+            if is_submission {
+                self.warn_once("this runtime gives no times for a GPU's work, so only its submission is timed");
+            }
+            let verb = if is_submission { "submit " } else { "" };
+            let operation = format!("{verb}{}", words::activity(key.language, activity));
+            let (language, has_bandwidth) = (words::language(key.language), activity.is_transfer() && !is_submission);
+            *self.hotspots.at(Hotspot { operation, subject, language, place, activity, has_bandwidth }, member()) +=
+                amount;
+        }
+        for (kernel, (own, members)) in kernels.0 {
+            let (sums, all_members) = self.kernels.0.entry(kernel).or_default();
+            sums.amount += own.amount;
+            sums.launches += own.launches;
+            sums.over_processes.get_or_insert_default().add(source.label, own.amount.time_ns);
+            all_members.extend(members);
+        }
+        on_devices
+    }
+
+    /// Returns the device's row, without its work. It is in use for `shown_ns`, or else from its first event to its last.
+    fn add_gaps(&mut self, source: Source<'_>, number: i32, device: DeviceTally, shown_ns: Option<u64>) -> Device {
+        let Source { process, label, outcome, .. } = source;
+        let (end, busy_ns) = (shown_ns.map_or(device.in_use.end, |_| outcome.span.end), device.busy.total());
+        // A device that never works has no gaps in its work.
+        let found = BTreeMap::from_iter(device.gaps.finish(end).into_iter().filter(|_| busy_ns > 0));
+        for ((after, before), gaps::Gap { count, time_ns, longest }) in found {
+            let gap = Gap {
+                after: neighbour(process, after, "the device's start"),
+                before: (before != Side::SameCall).then(|| neighbour(process, before, "the device's end")),
+            };
+            let (sums, members) = self.gaps.0.entry(gap).or_default();
+            (sums.gaps, sums.time_ns) = (sums.gaps + count, sums.time_ns.saturating_add(time_ns));
+            if longest.duration() > sums.longest_ns {
+                (sums.longest_ns, sums.longest_start_ns) = (longest.duration(), longest.start);
+                sums.longest_process = label.to_owned();
+                *members = source.member(|process| Member::Time { process, time: longest }).into_iter().collect();
+            }
+        }
+        Device {
+            process: label.to_owned(),
+            device: devices::split(number).0,
+            label: words::device(number),
+            name: outcome.device_names.get(&number).and_then(|&name| non_empty(process.text(name))),
+            busy_ns,
+            idle_ns: shown_ns.unwrap_or(device.in_use.duration()).saturating_sub(busy_ns),
+            peak_memory_bytes: device.peak_memory,
+            final_memory_bytes: device.memory,
+            work: Work::default(),
+            members: Vec::new(),
+        }
+    }
+
+    /// A range's work includes that of the ranges inside it.
+    fn add_ranges(
+        &mut self,
+        source: Source<'_>,
+        mut ranges: FxHashMap<NameId, RangeTally>,
+        scopes: FxHashMap<Scope, Work>,
+    ) {
+        let Source { process, outcome, .. } = source;
+        for (scope, work) in scopes {
+            for name in outcome.scopes.names(scope) {
+                if let Some(range) = ranges.get_mut(&name) {
+                    range.sums.work += work;
+                }
+            }
+        }
+        for (name, range) in ranges {
+            let key = rows::Range { name: process.range_name(name).to_owned(), program: source.program() };
+            *self.ranges.at(key, source.member(|process| Member::Range { process, name })) += range.sums;
+        }
+        if outcome.dropped_ranges > 0 {
+            self.warnings.push(format!(
+                "{} has more than {MAX_OPEN_RANGES} ranges open at once, so it seems not to end them all; {} left out",
+                source.label,
+                words::counted(outcome.dropped_ranges, "range")
+                    + if outcome.dropped_ranges == 1 { " is" } else { " are" }
+            ));
+        }
     }
 
     fn add_advice(&mut self, process: Process<'_>, advisor: Advisor) {
@@ -109,4 +245,16 @@ impl Sums {
         }
         advice::add(self.advice.get_or_insert_default(), process, findings);
     }
+}
+
+/// What is on one side of a gap. `limit` is the words for the end of the device's time on that side.
+fn neighbour(process: Process<'_>, side: Side, limit: &str) -> Construct {
+    let words = match side {
+        Side::Work(language, activity, site) => return Construct::new(process, language, (activity, site)),
+        Side::Limit => limit,
+        Side::Hidden(Hidden::Paused) => "a pause",
+        Side::Hidden(Hidden::NotSelected) => "the selection's edge",
+        Side::SameCall | Side::Other => "other constructs",
+    };
+    Construct { construct: words.to_owned(), place: Place::default() }
 }

@@ -1,117 +1,141 @@
-//! A report as tables for people, which the terminal and the page both show.
+//! A report's rows as tables.
 
-use super::Report;
-use super::rows::{Amount, Row, Subject};
+use super::amounts::{Amount, Extent};
+use super::rows::{Hotspot, Row};
+use super::table::{Cell, Table, count, label, rate, share, size, time};
+use super::{Division, Member, Report};
+use crate::replay::Progress;
 use crate::words;
 use offload_trace::Activity;
-use serde::Serialize;
 
-#[derive(Serialize)]
-pub(crate) struct Table {
-    pub(super) title: &'static str,
-    pub(super) headings: Vec<&'static str>,
-    pub(super) rows: Vec<Vec<Cell>>,
-}
-
-/// The heading of a last column of whole sentences, which a terminal shows below their rows.
-pub(super) const CHANGE: &str = "Change";
-
-/// A text, and for a number the value to sort by.
-#[derive(Serialize)]
-pub(super) struct Cell(pub(super) String, pub(super) Option<f64>);
-
-fn label(text: &str) -> Cell {
-    Cell(if text.is_empty() { "-".to_owned() } else { words::printable(text) }, None)
-}
-
-fn figure(value: u64, show: fn(u64) -> String) -> Cell {
-    Cell(if value == 0 { "-".to_owned() } else { show(value) }, Some(value as f64))
-}
-
-fn time(nanoseconds: u64) -> Cell {
-    figure(nanoseconds, words::time)
-}
-
-fn size(bytes: u64) -> Cell {
-    figure(bytes, words::size)
-}
-
-fn count(number: u64) -> Cell {
-    figure(number, words::count)
-}
-
-fn rate(bytes_per_second: Option<f64>) -> Cell {
-    Cell(bytes_per_second.map_or("-".to_owned(), words::rate), Some(bytes_per_second.unwrap_or(0.0)))
-}
-
-fn share(part: u64, whole: f64) -> Cell {
-    let percent = 100.0 * part as f64 / whole.max(1.0);
-    Cell(format!("{percent:.1}%"), Some(percent))
-}
-
-impl Subject {
-    fn shown(&self) -> String {
-        let unnamed = || self.size.map_or("(unnamed)".to_owned(), |bytes| format!("(unnamed, {})", words::size(bytes)));
-        self.name.clone().unwrap_or_else(unnamed)
+impl Hotspot {
+    fn name(&self) -> String {
+        if self.activity == Activity::Kernel {
+            self.subject.name.clone().unwrap_or_default()
+        } else {
+            self.subject.shown()
+        }
     }
 }
 
-fn table<T, const N: usize>(
-    title: &'static str,
-    headings: [&'static str; N],
-    rows: &[T],
-    row: impl Fn(&T) -> [Cell; N],
-) -> Table {
-    Table { title, headings: headings.into(), rows: rows.iter().map(|each| row(each).into()).collect() }
+/// Such as "128", or "4 to 128".
+fn extent(extent: Option<Extent>) -> Cell {
+    let Some(Extent { least, most }) = extent else { return count(0) };
+    let [from, to] = [least, most].map(|sizes| words::dimensions(sizes).unwrap_or_default());
+    Cell(if least == most { to } else { format!("{from} to {to}") }, Some(most.map(f64::from).iter().product()))
+}
+
+/// The time of one call that finished.
+fn each(amount: Amount) -> Cell {
+    time(amount.time_ns.saturating_sub(amount.unfinished_ns) / (amount.calls - amount.unfinished).max(1))
+}
+
+fn with_program(program: Option<&String>, text: &str) -> Cell {
+    label(&program.map_or(text.to_owned(), |program| format!("{program}: {text}")))
 }
 
 impl Report {
-    /// `None` unless the run was recorded for advice.
-    pub(super) fn advice_table(&self) -> Option<Table> {
-        const NOTHING: &str = "No transfer or allocation was found to be wasted.";
-        let advice = self.advice.as_ref()?;
-        if advice.is_empty() {
-            return Some(table("Advice", ["Finding"], &[NOTHING], |text| [label(text)]));
-        }
-        let headings = ["Saves", "Finding", "Name", "Where", "Calls", "Bytes", CHANGE];
-        Some(table("Advice", headings, advice, |Row { key, sums }| {
-            [
-                time(sums.amount.time_ns),
-                label(key.kind),
-                label(&key.subject.shown()),
-                label(&key.place.short),
-                count(sums.amount.calls),
-                size(sums.amount.bytes),
-                label(&format!("{} {}", sums.cause, key.change)),
-            ]
-        }))
-    }
-
     pub(super) fn hotspot_table(&self) -> Table {
         let total = self.hotspots.iter().map(|row| row.sums.time_ns as f64).sum();
         let headings = ["Share", "Time", "Operation", "Name", "Where", "Calls", "Bytes", "Bandwidth"];
-        table("Where the time goes", headings, &self.hotspots, |Row { key, sums }| {
-            [
+        let rows = self.hotspots.iter().filter(|row| row.sums.calls > 0);
+        Table::new("Where the time goes", headings, rows, |Row { key, sums, members }| {
+            let remark = match sums.unfinished {
+                0 => String::new(),
+                all if all == sums.calls => " (unfinished)".to_owned(),
+                some => format!(" ({} unfinished)", words::count(some)),
+            };
+            let cells = [
                 share(sums.time_ns, total),
                 time(sums.time_ns),
-                label(key.operation),
-                label(&if key.activity == Activity::Kernel {
-                    key.subject.name.clone().unwrap_or_default()
-                } else {
-                    key.subject.shown()
-                }),
+                label(&format!("{}{remark}", key.operation)),
+                label(&key.name()),
                 label(&key.place.short),
                 count(sums.calls),
                 size(sums.bytes),
-                rate(sums.bytes_per_second().filter(|_| key.activity.is_transfer())),
-            ]
+                rate(sums.bytes_per_second().filter(|_| key.has_bandwidth)),
+            ];
+            (members, cells)
+        })
+    }
+
+    /// What did not get to its end.
+    pub(super) fn unfinished_table(&self) -> Table {
+        let rows = self.hotspots.iter().flat_map(|row| row.sums.not_done().map(move |state| (state, row)));
+        let mut rows = Vec::from_iter(rows);
+        rows.sort_by_key(|((progress, _), row)| (*progress, row.key.activity != Activity::Kernel, &row.key.place));
+        let headings = ["State", "Operation", "Name", "Where", "Calls", "Time"];
+        Table::new("Work that did not finish", headings, rows, |((progress, calls), Row { key, sums, members })| {
+            let state = label(progress.remark().unwrap_or_default());
+            let time = time(if progress == Progress::Unfinished { sums.unfinished_ns } else { 0 });
+            (members, [state, label(&key.operation), label(&key.name()), label(&key.place.short), count(calls), time])
+        })
+    }
+
+    pub(super) fn thread_table(&self) -> Table {
+        let rows =
+            self.processes.iter().flat_map(|process| process.threads.iter().map(move |thread| (process, thread)));
+        let mut rows = Vec::from_iter(rows);
+        rows.sort_by_key(|(_, thread)| thread.inside.is_none());
+        let headings = ["Thread", "Last construct", "Where", "Began at", "State"];
+        Table::new("Threads at the cut", headings, rows, |(process, thread)| {
+            let state = match &thread.inside {
+                None => "left it".to_owned(),
+                Some(call) if *call == thread.last.construct => "still in it".to_owned(),
+                Some(call) => format!("still in it, in {call}"),
+            };
+            let cells = [
+                label(&(self.prefix(&process.process) + &thread.label)),
+                label(&thread.last.construct),
+                label(&thread.last.place.short),
+                time(thread.start_ns),
+                label(&state),
+            ];
+            (&thread.members, cells)
+        })
+    }
+
+    /// What tells a process's threads or devices from another's.
+    fn prefix(&self, process: &str) -> String {
+        if self.processes.len() > 1 { format!("{process}, ") } else { String::new() }
+    }
+
+    pub(super) fn range_table(&self) -> Table {
+        let headings = ["Range", "Calls", "Time", "Kernels", "Copies", "Uploaded", "Downloaded"];
+        Table::new("Ranges", headings, &self.ranges, |Row { key, sums, members }| {
+            let cells = [
+                with_program(key.program.as_ref(), &key.name),
+                count(sums.calls),
+                time(sums.time_ns),
+                time(sums.work.kernels.time_ns),
+                time(sums.work.transfers().time_ns),
+                size(sums.work.uploads.bytes),
+                size(sums.work.downloads.bytes),
+            ];
+            (members, cells)
+        })
+    }
+
+    fn gap_table(&self) -> Table {
+        let headings = ["Idle", "Gaps", "Longest", "At", "After", "Before"];
+        Table::new("Idle gaps", headings, &self.idle_gaps, |Row { key, sums, members }| {
+            let before = key.before.as_ref().map_or("more of the same call".to_owned(), |before| before.shown());
+            let cells = [
+                time(sums.time_ns),
+                count(sums.gaps),
+                time(sums.longest_ns),
+                Cell(words::time(sums.longest_start_ns), Some(sums.longest_start_ns as f64)),
+                label(&key.after.shown()),
+                label(&before),
+            ];
+            (members, cells)
         })
     }
 
     fn construct_table(&self) -> Table {
         let headings = ["Where", "Construct", "Calls", "On host", "Kernels", "Copies", "Uploaded", "Downloaded"];
-        table("Constructs", headings, &self.constructs, |Row { key, sums }| {
-            [
+        Table::new("Constructs", headings, &self.constructs, |Row { key, sums, members }| {
+            let cells = [
                 label(&key.place.short),
                 label(&key.construct),
                 count(sums.calls),
@@ -120,42 +144,81 @@ impl Report {
                 time(sums.work.transfers().time_ns),
                 size(sums.work.uploads.bytes),
                 size(sums.work.downloads.bytes),
-            ]
+            ];
+            (members, cells)
         })
     }
 
     fn kernel_table(&self) -> Table {
-        table("Kernels", ["Kernel", "Where", "Calls", "Time", "Each"], &self.kernels, |Row { key, sums }| {
-            let (name, Amount { calls, time_ns, .. }) = (key.name.as_deref().unwrap_or(""), *sums);
-            [label(name), label(&key.place.short), count(calls), time(time_ns), time(time_ns / calls.max(1))]
+        let headings = ["Kernel", "Where", "Calls", "Time", "Each", "Grid", "Block"];
+        let table = Table::new("Kernels", headings, &self.kernels, |Row { key, sums, members }| {
+            let cells = [
+                label(key.name.as_deref().unwrap_or("")),
+                label(&key.place.short),
+                count(sums.amount.calls),
+                time(sums.amount.time_ns),
+                each(sums.amount),
+                extent(sums.launches.grid),
+                extent(sums.launches.block),
+            ];
+            (members, cells)
+        });
+        table.without_empty(&["Grid", "Block"])
+    }
+
+    fn spread_table(&self) -> Table {
+        let rows = self.kernels.iter().filter_map(|row| Some((row, row.sums.over_processes.as_ref()?)));
+        let title = if self.has_ranks() { "Kernels over ranks" } else { "Kernels over processes" };
+        let headings = ["Kernel", "Where", "Least", "Mean", "Most", "Slowest"];
+        Table::new(title, headings, rows, |(Row { key, members, .. }, spread)| {
+            let [least, mean, most] = [spread.least_ns, spread.mean_ns, spread.most_ns].map(time);
+            let (name, place) = (label(key.name.as_deref().unwrap_or("")), label(&key.place.short));
+            (members, [name, place, least, mean, most, label(&spread.slowest)])
+        })
+    }
+
+    fn process_table(&self) -> Table {
+        let members = Vec::from_iter((0..self.processes.len()).map(|index| [Member::Process(index)]));
+        let mut rows = Vec::from_iter(self.processes.iter().zip(&members).filter(|_| self.processes.len() > 1));
+        rows.sort_by_key(|(process, _)| std::cmp::Reverse(process.division.device_ns));
+        let headings = ["Process", "Machine", "Time", "Device work", "Kernels", "Waiting", "Host"];
+        Table::new(if self.has_ranks() { "Ranks" } else { "Processes" }, headings, rows, |(process, members)| {
+            let Division { device_ns, waiting_ns, host_ns, kernel_ns } = process.division;
+            let [all, device, kernels, waiting, host] =
+                [process.division.total_ns(), device_ns, kernel_ns, waiting_ns, host_ns].map(time);
+            (members, [label(&process.process), label(&process.host), all, device, kernels, waiting, host])
         })
     }
 
     fn variable_table(&self) -> Table {
-        let headings = ["Variable", "Declared", "Time", "Copies", "Uploaded", "Downloaded", "Bandwidth", "Allocations"];
-        table("Variables", headings, &self.variables, |Row { key, sums }| {
-            [
-                label(&key.shown()),
-                label(key.declared_at.as_deref().and_then(|at| at.rsplit('/').next()).unwrap_or("")),
+        const ORIGIN: &str = "Allocated at";
+        let headings =
+            ["Variable", "Declared", ORIGIN, "Time", "Copies", "Uploaded", "Downloaded", "Bandwidth", "Allocations"];
+        let table = Table::new("Variables", headings, &self.variables, |Row { key, sums, members }| {
+            let cells = [
+                with_program(key.program.as_ref(), &key.subject.shown()),
+                label(key.subject.declared_at.as_deref().and_then(|at| at.rsplit('/').next()).unwrap_or("")),
+                label(key.allocated_at.as_ref().map_or("", |place| &place.short)),
                 time(sums.time_ns()),
                 count(sums.transfers().calls),
                 size(sums.uploads.bytes),
                 size(sums.downloads.bytes),
                 rate(sums.bytes_per_second),
                 count(sums.allocations.calls),
-            ]
-        })
+            ];
+            (members, cells)
+        });
+        table.without_empty(&[ORIGIN])
     }
 
     fn device_table(&self) -> Table {
         let headings =
             ["Device", "Busy", "Idle", "Kernels", "Copies", "Uploaded", "Downloaded", "Bandwidth", "Peak memory"];
-        table("Devices", headings, &self.devices, |device| {
-            let process = if self.processes.len() > 1 { format!("{}, ", device.process) } else { String::new() };
+        Table::new("Devices", headings, &self.devices, |device| {
             let kind = device.name.as_deref().and_then(|name| name.split(' ').next()).filter(|_| device.device >= 0);
             let kind = kind.map(|kind| format!(" ({kind})")).unwrap_or_default();
-            [
-                label(&format!("{process}{}{kind}", device.label)),
+            let cells = [
+                label(&format!("{}{}{kind}", self.prefix(&device.process), device.label)),
                 time(device.busy_ns),
                 time(device.idle_ns),
                 time(device.work.kernels.time_ns),
@@ -164,19 +227,25 @@ impl Report {
                 size(device.work.downloads.bytes),
                 rate(device.work.bytes_per_second),
                 size(device.peak_memory_bytes),
-            ]
+            ];
+            (&device.members, cells)
         })
     }
 
     /// Those that have any rows.
     pub(crate) fn tables(&self) -> Vec<Table> {
-        let all = [
+        let first = [self.unfinished_table(), self.thread_table()];
+        let rest = [
             self.hotspot_table(),
+            self.range_table(),
+            self.gap_table(),
             self.construct_table(),
             self.kernel_table(),
+            self.spread_table(),
             self.variable_table(),
+            self.process_table(),
             self.device_table(),
         ];
-        self.advice_table().into_iter().chain(all).filter(|table| !table.rows.is_empty()).collect()
+        first.into_iter().chain(self.advice_table()).chain(rest).filter(|table| !table.rows.is_empty()).collect()
     }
 }

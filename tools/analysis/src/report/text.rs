@@ -1,11 +1,16 @@
 //! A report for a terminal.
 
 use super::Report;
-use super::tables::{CHANGE, Cell, Table};
+use super::table::{CHANGE, Cell, Table};
 use crate::words;
 
 const MAX_COMMAND: usize = 60;
 const LINE_WIDTH: usize = 100;
+
+/// `sentence` within the line's width.
+pub(super) fn paragraph(sentence: &str) -> String {
+    wrapped(sentence, 2).trim_start().to_owned()
+}
 
 /// Puts `sentences` on further lines, between `indent` and the line's width.
 fn wrapped(sentences: &str, indent: usize) -> String {
@@ -22,8 +27,21 @@ fn wrapped(sentences: &str, indent: usize) -> String {
 }
 
 impl Table {
+    /// Up to `limit` rows, and how many more there are.
+    pub(super) fn text_up_to(&self, limit: usize) -> String {
+        let more = self.rows.len().checked_sub(limit).filter(|&more| more > 0);
+        let more = more.map(|more| format!("\n  and {} more; --all shows them", words::count(more as u64)));
+        self.text(limit) + &more.unwrap_or_default()
+    }
+
+    /// Without a limit, long names are shown whole too.
     fn text(&self, limit: usize) -> String {
-        let shown = &self.rows[..limit.min(self.rows.len())];
+        let fit = |(Cell(text, value), &heading): (&Cell, &&str)| {
+            let is_whole = limit == usize::MAX || heading == CHANGE || self.headings.len() == 1;
+            Cell(if is_whole { text.clone() } else { words::shortened(text) }, *value)
+        };
+        let rows = self.rows.iter().take(limit);
+        let shown = &Vec::from_iter(rows.map(|row| Vec::from_iter(row.iter().zip(&self.headings).map(fit))));
         let headings = Vec::from_iter(self.headings.iter().map(|heading| Cell(heading.to_uppercase(), None)));
         let lines = || [&headings].into_iter().chain(shown);
         let width = |column: usize| lines().map(|row| row[column].0.chars().count()).max().unwrap_or(0);
@@ -67,22 +85,24 @@ impl Report {
         format!("{}{processes}{time}", words::counted(self.events, "event"))
     }
 
-    /// The operations that take the most time, and the best advice; `None` if there are no operations.
-    pub fn summary(&self) -> Option<String> {
-        const ROWS: usize = 5;
-        let advice = self.advice_table().map(|table| format!("\n\n{}", table.text(ROWS))).unwrap_or_default();
-        (!self.hotspots.is_empty()).then(|| self.hotspot_table().text(ROWS) + &advice)
+    fn headline_text(&self) -> Option<String> {
+        let sentences = Vec::from_iter(self.headline().iter().map(|sentence| paragraph(sentence)));
+        (!sentences.is_empty()).then(|| sentences.join("\n"))
     }
 
-    /// Every table, with up to `limit` rows of each.
+    /// The headline, the operations that take the most time, and the best advice; `None` if there are no operations.
+    pub fn summary(&self) -> Option<String> {
+        const ROWS: usize = 5;
+        let tables = [self.unfinished_table(), self.thread_table(), self.hotspot_table(), self.range_table()];
+        let tables = tables.into_iter().chain(self.advice_table()).filter(|table| !table.rows.is_empty());
+        let parts = self.headline_text().into_iter().chain(tables.map(|table| table.text(ROWS)));
+        (!self.hotspots.is_empty()).then(|| Vec::from_iter(parts).join("\n\n"))
+    }
+
+    /// The headline and every table, with up to `limit` rows of each.
     pub fn text(&self, limit: usize) -> String {
-        let mut text = format!("{}: {}", self.command(), self.extent());
-        for table in self.tables() {
-            text += &format!("\n\n{}", table.text(limit));
-            if table.rows.len() > limit {
-                text += &format!("\n  and {} more; --all shows them", words::count((table.rows.len() - limit) as u64));
-            }
-        }
-        text
+        let title = format!("{}: {}", self.command(), self.extent());
+        let tables = self.tables().into_iter().map(|table| table.text_up_to(limit));
+        Vec::from_iter([title].into_iter().chain(self.headline_text()).chain(tables)).join("\n\n")
     }
 }

@@ -1,0 +1,103 @@
+//! The sentences that a report starts with.
+
+use super::rows::Row;
+use super::{Division, Report};
+use crate::words::{self, counted, printable, time};
+
+const MAX_GAPS: usize = 3;
+/// A smaller part of the devices' time, in percent, is not worth a sentence.
+const MIN_GAP_SHARE: f64 = 2.0;
+
+fn percent(part: u64, whole: u64) -> f64 {
+    100.0 * part as f64 / whole.max(1) as f64
+}
+
+impl Report {
+    /// For several processes, the mean of those that have events.
+    pub(crate) fn division(&self) -> Division {
+        self.division
+    }
+
+    /// What matters most, in order. There is none for a run without events.
+    pub(crate) fn headline(&self) -> Vec<String> {
+        let sentences = [self.division_sentence(), self.balance_sentence(), self.pause_sentence(), self.cut_sentence()];
+        sentences.into_iter().flatten().chain(self.gap_sentences()).map(|sentence| printable(&sentence)).collect()
+    }
+
+    fn division_sentence(&self) -> Option<String> {
+        let Division { device_ns, waiting_ns, host_ns, kernel_ns } = self.division;
+        let total = Some(self.division.total_ns()).filter(|&total| total > 0)?;
+        let [device, kernels, copies, waiting, host] =
+            [device_ns, kernel_ns, device_ns.saturating_sub(kernel_ns), waiting_ns, host_ns]
+                .map(|part| format!("{:.1}%", percent(part, total)));
+        let whose = match self.active().count() {
+            1 => "",
+            _ if self.has_ranks() => " for the mean rank",
+            _ => " for the mean process",
+        };
+        let part = self.selection.as_ref().map(|selection| format!(" {}", selection.in_words())).unwrap_or_default();
+        Some(format!(
+            "Of {}{part}{whose}, {device} is device work ({kernels} kernels, {copies} copies), {waiting} is waiting in the \
+            runtime, and {host} is the host's own time.",
+            time(total)
+        ))
+    }
+
+    fn balance_sentence(&self) -> Option<String> {
+        let slowest = self.active().max_by_key(|process| process.division.device_ns)?;
+        let (most, mean) = (slowest.division.device_ns, self.division.device_ns);
+        let least = self.active().map(|process| process.division.device_ns).min()?;
+        (self.active().count() > 1 && mean > 0).then(|| {
+            let (name, ratio) = (&slowest.process, most as f64 / mean as f64);
+            let (most, least) = (time(most), time(least));
+            format!(
+                "The slowest is {name}, with {most} of device work: {ratio:.2} times the mean. The least is {least}."
+            )
+        })
+    }
+
+    fn pause_sentence(&self) -> Option<String> {
+        let longest = self.processes.iter().map(|process| process.paused_ns).max().filter(|&paused| paused > 0)?;
+        let up_to = if self.active().count() > 1 { "up to " } else { "" };
+        Some(format!("The recording was paused for {up_to}{}, which these figures leave out.", time(longest)))
+    }
+
+    fn cut_sentence(&self) -> Option<String> {
+        let cut = || self.active().filter(|process| process.cut_short);
+        let first = cut().min_by_key(|process| process.end_ns)?;
+        let at = time(first.end_ns);
+        Some(match (self.processes.len(), cut().count()) {
+            (1, _) => format!("The run was cut short at {at}."),
+            (_, 1) => format!("At {at}, {} was cut short.", first.process),
+            (_, count) => format!(
+                "{} were cut short, the first being {} at {at}.",
+                counted(count as u64, "process"),
+                first.process
+            ),
+        })
+    }
+
+    fn gap_sentences(&self) -> impl Iterator<Item = String> {
+        let working = || self.devices.iter().filter(|device| device.busy_ns > 0);
+        let whole =
+            working().fold(0u64, |sum, device| sum.saturating_add(device.busy_ns).saturating_add(device.idle_ns));
+        let who = if working().count() > 1 { "Devices are idle" } else { "The device is idle" };
+        let whose = if working().count() > 1 { "their" } else { "its" };
+        let rows = self.idle_gaps.iter().map(move |row| (row, percent(row.sums.time_ns, whole)));
+        rows.take_while(|&(_, share)| share >= MIN_GAP_SHARE).take(MAX_GAPS).map(
+            move |(Row { key, sums, .. }, share)| {
+                let after = words::shortened(&key.after.shown());
+                let place = match &key.before {
+                    None => format!("inside {after}"),
+                    Some(before) if *before == key.after => format!("between calls of {after}"),
+                    Some(before) => format!("between {after} and {}", words::shortened(&before.shown())),
+                };
+                let gaps = match sums.gaps {
+                    1 => format!("one gap of {}", time(sums.longest_ns)),
+                    gaps => format!("{} of up to {}", counted(gaps, "gap"), time(sums.longest_ns)),
+                };
+                format!("{who} for {share:.1}% of {whose} time {place}: {gaps}.")
+            },
+        )
+    }
+}
