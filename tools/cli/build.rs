@@ -7,9 +7,10 @@ use std::process::Command;
 use std::{env, fs};
 
 /// Each package that is embedded, the file that it builds, and that file's name in `offload libdir`.
-const PRODUCTS: [(&str, &str, &str); 4] = [
+const PRODUCTS: [(&str, &str, &str); 5] = [
     ("offload-runtime", "liboffload_runtime.so", "liboffload.so"),
     ("offload-recorder", "liboffload_recorder.so", "liboffload-recorder.so"),
+    ("offload-interposer", "liboffload_interposer.so", "liboffload-interposer.so"),
     ("offload-heap", "liboffload_heap.so", "liboffload-heap.so"),
     ("offload-isolated", "offload-isolated", "offload-isolated"),
 ];

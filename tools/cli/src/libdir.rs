@@ -11,6 +11,7 @@ use std::{env, mem};
 
 pub(crate) const LIBRARY: &str = "liboffload.so";
 pub(crate) const RECORDER: &str = "liboffload-recorder.so";
+pub(crate) const INTERPOSER: &str = "liboffload-interposer.so";
 pub(crate) const HEAP: &str = "liboffload-heap.so";
 const HELPER: &str = "offload-isolated";
 pub(crate) const INCLUDE: &str = "include";

@@ -1,18 +1,24 @@
 //! The recorder: an ordinary OMPT and acc_prof tool, and a plugin for the C interface, that writes its events to a trace.
 //!
+//! It also hears the program's own NVTX and ROCTx ranges, and its requests to pause.
+//!
 //! It uses only those interfaces, and documented extensions where a runtime has them, so it works on any runtime.
 //! It records events as they come, even wrong ones: checking them is the job of `offload verify`.
 //!
 //! Once a thread has seen a name or place, an event takes no lock, allocation or system call, unless transfers are hashed.
 
+mod control_tool;
 mod downloads;
 mod hashes;
+mod interposed;
 mod local;
 mod ompt;
 mod output;
+mod pause;
 mod plugin;
 mod prof;
 mod profile;
+mod ranges;
 mod recording;
 mod settings;
 mod symbols;
@@ -35,6 +41,7 @@ extern "C" fn on_load() {
         eprintln!("offload: internal error, which is a bug in the recorder: {panic}")
     }));
     settings::load();
+    pause::load();
     Handlers { in_child: Some(leave_parents_trace), ..Handlers::default() }.register();
 }
 

@@ -4,7 +4,7 @@
 use crate::hashes::{self, Notice};
 use crate::local::Local;
 use crate::thread::record;
-use crate::{prof, recording, settings};
+use crate::{pause, prof, recording, settings};
 use frontend::loader;
 use offload_plugin::{
     Construct, ConstructKind, Device, Location, Mode, Operation, OperationKind, Plugin, Setup, Times,
@@ -145,6 +145,7 @@ fn flags(mode: Mode) -> Flags {
     if mode == Mode::Nowait { Flags::DEFERRED } else { Flags::empty() }
 }
 
+/// `None` also for what a pause hides.
 fn construct_event(phase: Phase, construct: &Construct) -> Option<Event> {
     let activity = match construct.kind {
         ConstructKind::Compute | ConstructKind::Replay => Activity::Compute,
@@ -156,9 +157,10 @@ fn construct_event(phase: Phase, construct: &Construct) -> Option<Event> {
     };
     let flags = if construct.kind == ConstructKind::Replay { Flags::IMPLICIT } else { flags(construct.mode) };
     Some(Event { id: construct.id, flags, ..event(phase, activity, construct.device) })
+        .filter(|event| !pause::hides(event))
 }
 
-/// `None` for what a trace does not have in that language.
+/// `None` for what a trace does not have in that language, and for what a pause hides.
 fn operation_event(phase: Phase, operation: &Operation) -> Option<Event> {
     use offload_plugin::Language::{Ol, OpenAcc};
     let language = operation.device.language;
@@ -201,5 +203,5 @@ fn operation_event(phase: Phase, operation: &Operation) -> Option<Event> {
         }
         _ => {}
     }
-    Some(event)
+    (!pause::hides(&event)).then_some(event)
 }

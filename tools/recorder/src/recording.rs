@@ -1,27 +1,31 @@
-//! This process's trace. It is made at the first event, so that shells and launchers leave none.
+//! This process's trace. It is made at the first event or range, so that shells and launchers leave none.
 
 use crate::downloads::Downloads;
-use crate::local::Local;
 use crate::output::Output;
+use crate::pause::{self, Pauses};
 use crate::profile::Profile;
 use crate::settings;
+use crate::thread::State;
 use frontend::line;
 use host_process::descriptor::{KeptFile, above_standard};
-use offload_trace::{Contents, Origin, Process, Writer, family};
+use offload_trace::{Contents, Origin, Process, Stream, Writer, family};
 use rustc_hash::FxHashMap;
 use std::io;
 use std::path::PathBuf;
 use std::ptr;
-use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, Ordering};
 use std::sync::{Mutex, OnceLock};
 
 pub(crate) struct Recording {
     pub(crate) output: Output,
     /// The state of threads that have ended, for new ones to reuse.
-    pub(crate) spare: Mutex<Vec<&'static mut Local>>,
+    pub(crate) spare: Mutex<Vec<&'static mut State>>,
     pub(crate) downloads: Mutex<Downloads>,
     /// By id, the devices of the OpenACC operations whose completions will give another number than the trace has.
     pub(crate) renumbered: Mutex<FxHashMap<u64, i32>>,
+    pub(crate) pauses: Pauses,
+    /// False while it has only ranges.
+    has_events: AtomicBool,
     profile: Option<Profile>,
 }
 
@@ -50,10 +54,13 @@ impl Slot {
 
 /// Whether there has been an event. Finalisation events alone do not start a trace.
 pub(crate) fn has_begun() -> bool {
-    Slot::current().recording.get().is_some()
+    Slot::current()
+        .recording
+        .get()
+        .is_some_and(|made| made.as_ref().is_none_or(|own| own.has_events.load(Ordering::Relaxed)))
 }
 
-/// `None` before the first event, or if the file could not be made.
+/// `None` before the first event or range, or if the file could not be made.
 pub(crate) fn current() -> Option<&'static Recording> {
     Slot::current().recording.get()?.as_ref()
 }
@@ -76,6 +83,7 @@ pub(crate) fn forget() {
 }
 
 pub(crate) extern "C" fn finish() {
+    pause::write_hidden_memory();
     let slot = Slot::current();
     let lost = slot.unrecorded.load(Ordering::Relaxed);
     if let Some(Some(recording)) = slot.recording.get() {
@@ -90,6 +98,16 @@ pub(crate) extern "C" fn finish() {
 }
 
 impl Recording {
+    #[inline(always)]
+    pub(crate) fn before_event(&self, stream: &mut Stream) {
+        if !self.has_events.load(Ordering::Relaxed) {
+            self.has_events.store(true, Ordering::Relaxed);
+        }
+        if self.pauses.memory.has_changes() {
+            self.pauses.memory.write(stream);
+        }
+    }
+
     fn new(origin: Origin) -> io::Result<Self> {
         let contents = if settings::wants_hashes() { Contents::Hashed } else { Contents::Unknown };
         let process = Process { origin, contents, ..Process::current() };
@@ -117,6 +135,8 @@ impl Recording {
             spare: Mutex::default(),
             downloads: Mutex::default(),
             renumbered: Mutex::default(),
+            pauses: Pauses::default(),
+            has_events: false.into(),
             profile,
         })
     }

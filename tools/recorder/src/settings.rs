@@ -36,6 +36,20 @@ pub(crate) fn wants_tool_events() -> bool {
     wants_recording() && !wants_plugin_events()
 }
 
+/// When the recording is to start, in nanoseconds since 1970.
+pub(crate) fn recording_from() -> Option<u64> {
+    frontend::settings::number(family::FROM_VARIABLE)
+}
+
+/// In nanoseconds.
+pub(crate) fn duration() -> Option<u64> {
+    frontend::settings::number(family::DURATION_VARIABLE)
+}
+
+pub(crate) fn starts_paused() -> bool {
+    frontend::settings::switch(family::PAUSED_VARIABLE) == Some(true)
+}
+
 pub(crate) fn trace_path() -> Option<PathBuf> {
     path_in(family::VARIABLE)
 }

@@ -16,6 +16,12 @@ pub const BUFFERS_VARIABLE: &str = "OFFLOAD_TRACE_BUFFERS";
 pub const ADVISE_VARIABLE: &str = "OFFLOAD_TRACE_ADVISE";
 /// If it is 1, the recorder hears every language as a plugin, and is no OMPT or acc_prof tool.
 pub const PLUGIN_EVENTS_VARIABLE: &str = "OFFLOAD_TRACE_PLUGIN_EVENTS";
+/// When the recording is to start, in nanoseconds since 1970.
+pub const FROM_VARIABLE: &str = "OFFLOAD_TRACE_FROM";
+/// How many nanoseconds it is to last.
+pub const DURATION_VARIABLE: &str = "OFFLOAD_TRACE_DURATION";
+/// If it is 1, the recording is paused until the program starts it.
+pub const PAUSED_VARIABLE: &str = "OFFLOAD_TRACE_PAUSED";
 
 /// One file of a run.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

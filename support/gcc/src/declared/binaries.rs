@@ -7,7 +7,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 /// They have no declared variables and use none. Their state is the same on the host and on a device.
-const RUNTIME_LIBRARIES: [&str; 21] = [
+const RUNTIME_LIBRARIES: [&str; 22] = [
     "ld-linux",
     "linux-vdso.",
     "libc.",
@@ -29,6 +29,7 @@ const RUNTIME_LIBRARIES: [&str; 21] = [
     "libtsan.",
     "libubsan.",
     "liboffload-heap.",
+    "liboffload-interposer.",
 ];
 
 #[derive(Clone)]

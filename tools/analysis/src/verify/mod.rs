@@ -4,6 +4,7 @@ mod calls;
 mod findings;
 mod lifecycle;
 mod memory;
+mod pauses;
 mod records;
 mod rules;
 
@@ -13,7 +14,7 @@ pub use rules::{RULES, Rule};
 use crate::run::Process;
 use crate::{Result, Run, words};
 use findings::Findings;
-use offload_trace::{Activity, Origin, Phase};
+use offload_trace::{Activity, Entry, Origin, Phase};
 use rules::Needs;
 use std::collections::BTreeMap;
 
@@ -54,8 +55,15 @@ impl Verdict {
         let findings = &mut Findings { process, available, by_rule: &mut self.violations };
         let (mut lifecycles, mut calls) = (lifecycle::Lifecycles::default(), calls::Calls::default());
         let (mut memory, mut records) = (memory::Memory::default(), records::Records::default());
+        let mut pauses = pauses::Pauses::default();
         process.read(|entry| {
-            let offload_trace::Entry::Event(timed) = entry else { return Ok(()) };
+            let timed = match entry {
+                Entry::Event(timed) => timed,
+                Entry::Annotation(annotated) => {
+                    pauses.follow(annotated).inspect(|change| memory.check(change, None, &[], findings));
+                    return Ok(());
+                }
+            };
             if timed.event.phase == Phase::Hashed {
                 return Ok(());
             }
@@ -75,6 +83,7 @@ impl Verdict {
             }
             Ok(())
         })?;
+        self.warnings.extend(pauses.warning(process));
         if status.is_whole() {
             lifecycles.finish(findings);
             calls.finish(findings);

@@ -2,6 +2,8 @@
 
 mod files;
 mod lock;
+mod ranges;
+mod window;
 
 use crate::child::{self, Running};
 use crate::libdir;
@@ -11,11 +13,12 @@ use anyhow::{Context, Result, ensure};
 use files::{Files, OldTraces};
 use offload_analysis::report::Report;
 use offload_analysis::{Run, printable};
-use offload_trace::{Ending, Process, Rank, Trace, family};
+use offload_trace::{Annotation, Ending, Entry, Process, Rank, Trace, family};
 use std::io;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode};
-use std::time::Duration;
+use std::time::{Duration, Instant};
+use window::Window;
 
 pub(crate) const DEFAULT_TRACE: &str = "offload.trace";
 
@@ -36,6 +39,8 @@ pub(crate) struct Options {
     /// Record what a plugin hears of OpenMP and OpenACC, in place of what OMPT and acc_prof tools hear
     #[arg(long, conflicts_with_all = ["system_runtime", "buffers", "advise"])]
     plugin_events: bool,
+    #[command(flatten)]
+    window: Window,
     /// Print no summary
     #[arg(short, long)]
     quiet: bool,
@@ -48,6 +53,8 @@ pub(crate) fn execute(options: &Options) -> Result<ExitCode, Failure> {
     let files = Files { base: &options.output, rank: Rank::from_environment() };
     let lock = files.lock()?;
     let (old_traces, mut process) = (files.set_old_aside(&lock)?, Process::current());
+    options.window.apply(&mut command);
+    let start = Instant::now();
     let running = match child::start(&mut command) {
         Ok(running) => running,
         Err(error) => {
@@ -65,7 +72,7 @@ pub(crate) fn execute(options: &Options) -> Result<ExitCode, Failure> {
             "the program failed before it offloaded, so {} is still the earlier run's",
             files.base.display()
         )]);
-    } else if let Err(error) = options.summarize(&files, &process, ending) {
+    } else if let Err(error) = options.summarize(&files, &process, ending, start.elapsed()) {
         warn(&[format!("there is no summary of {}: {error:#}", options.output.display())]);
     }
     drop(lock);
@@ -92,7 +99,8 @@ impl Options {
             self.plugin_events || !run::are_openmp_tools_disabled(),
             "OMP_TOOL is set to disabled, so OpenMP would not be recorded; unset it"
         );
-        let recorder = libdir::prepare()?.join(libdir::RECORDER);
+        let folder = libdir::prepare()?;
+        let recorder = folder.join(libdir::RECORDER);
         let mut command = if self.system_runtime {
             let mut command = self.program.as_linked();
             // The recorder starts the tool that would have run without it.
@@ -101,6 +109,7 @@ impl Options {
         } else {
             self.program.on_this_runtime(Some(recorder))?
         };
+        ranges::listen(&mut command, &folder);
         // The program may change its folder before its first event.
         command.env(family::VARIABLE, std::path::absolute(&self.output).context("the trace needs a name")?);
         if self.buffers {
@@ -115,8 +124,8 @@ impl Options {
         Ok(command)
     }
 
-    fn summarize(&self, files: &Files<'_>, process: &Process, ending: Ending) -> Result<()> {
-        let paths = files.collect(process)?;
+    fn summarize(&self, files: &Files<'_>, process: &Process, ending: Ending, elapsed: Duration) -> Result<()> {
+        let paths = ranges::drop_bystanders(files.collect(process)?);
         for path in &paths {
             let trace = Trace::open(path);
             if trace.is_ok_and(|trace| trace.process().id == process.id && trace.process().host == process.host) {
@@ -141,7 +150,7 @@ impl Options {
                 format!(
                     "recorded {} to {base}, and no kernel or copy among them: {}",
                     report.extent(),
-                    self.why_nothing_offloaded()
+                    self.why_nothing_offloaded(&run, elapsed)
                 )
             }
         });
@@ -149,14 +158,24 @@ impl Options {
         Ok(())
     }
 
-    fn why_nothing_offloaded(&self) -> String {
-        if self.system_runtime {
+    fn why_nothing_offloaded(&self, run: &Run, elapsed: Duration) -> String {
+        if has(run, Annotation::Pause) {
+            self.window.why_nothing_recorded(elapsed, has(run, Annotation::Resume))
+        } else if self.system_runtime {
             "libgomp reports none on the host, and LLVM's runtime none unless its libomp.so is on the library path"
                 .into()
         } else {
             self.program.why_nothing_offloaded()
         }
     }
+}
+
+fn has(run: &Run, annotation: Annotation) -> bool {
+    run.paths().filter_map(|path| Trace::open(path).ok()).any(|trace| {
+        let Ok(mut entries) = trace.events() else { return false };
+        std::iter::from_fn(|| entries.next_entry()?.ok())
+            .any(|entry| matches!(entry, Entry::Annotation(found) if found.annotation == annotation))
+    })
 }
 
 /// As a shell needs it.

@@ -7,10 +7,12 @@ use super::Profiler;
 use frontend::loader::{Scope, function_at};
 use std::ffi::{CStr, CString, c_char, c_int, c_uint, c_void};
 use std::os::unix::ffi::OsStringExt;
+use std::path::Path;
 use std::ptr;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 const SETTING: &str = "NVTX_INJECTION64_PATH";
+const RECORDER: &str = "liboffload-recorder.so";
 const DOMAIN: &CStr = c"offload";
 const VERSION: u16 = 3;
 
@@ -115,7 +117,8 @@ impl Profiler for Nvtx {
     const PREFIX: &str = "";
 
     fn is_attached() -> bool {
-        std::env::var_os(SETTING).is_some_and(|path| !path.is_empty())
+        // The recorder wants only the program's own ranges.
+        std::env::var_os(SETTING).is_some_and(|path| !path.is_empty() && !Path::new(&path).ends_with(RECORDER))
     }
 
     fn connect() -> Result<Option<Self>, String> {

@@ -28,6 +28,15 @@ fn is_under_earlier_rocprof() -> bool {
     is_on("ROCPROFILER_ROCTX_TRACE") || std::env::var("ROCTRACER_DOMAIN").is_ok_and(|list| list.contains("roctx"))
 }
 
+/// Where the process's ROCTx is. The recorder's interposer is passed over, since it would take our ranges for the program's.
+fn linked() -> Option<Scope> {
+    const INTERPOSER_MARK: &CStr = c"offload_interposer";
+    if Scope::GLOBAL.address(INTERPOSER_MARK).is_none() {
+        return Some(Scope::GLOBAL);
+    }
+    Scope::all_defining(c"roctxRangePushA").into_iter().find(|library| !library.defines(INTERPOSER_MARK))
+}
+
 impl Roctx {
     fn find(scope: Scope) -> Option<Self> {
         // SAFETY: these are their types in `roctx.h`.
@@ -47,11 +56,18 @@ impl Profiler for Roctx {
         let found = if is_under_rocprofv3() {
             // SAFETY: it is the profiler's own library. It comes first, since rocprofv3 does not hear the earlier one.
             let library = unsafe { Scope::open(SDK_LIBRARY) };
-            Self::find(*library.as_ref().unwrap_or(&Scope::GLOBAL))
+            library
+                .as_ref()
+                .ok()
+                .copied()
+                .or_else(linked)
+                .and_then(Self::find)
                 .ok_or_else(|| format!("rocprofv3's ROCTx cannot be loaded: {}", library.err().unwrap_or_default()))
         } else {
             // These hook only a library that is there when they start, so it is too late to load one.
-            Self::find(Scope::GLOBAL).ok_or_else(|| "this rocprof needs libroctx64.so linked or preloaded".to_owned())
+            linked()
+                .and_then(Self::find)
+                .ok_or_else(|| "this rocprof needs libroctx64.so linked or preloaded".to_owned())
         };
         found.map(Some)
     }

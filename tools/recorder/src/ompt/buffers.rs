@@ -4,8 +4,8 @@
 
 use super::abi::{DATA_OP, Lookup, SUBMIT, entry_point};
 use super::data::data_event;
-use crate::settings;
 use crate::thread::record;
+use crate::{pause, settings};
 use offload_trace::{Activity, Event, Flags, Interval, Language, Phase};
 use std::ffi::{c_int, c_uint, c_void};
 use std::sync::OnceLock;
@@ -108,6 +108,7 @@ extern "C" fn complete(device: c_int, buffer: *mut c_void, bytes: usize, mut cur
     while let Some(tracer) = tracer(device).filter(|_| bytes > 0) {
         // SAFETY: the runtime gives null or a record in the buffer.
         if let Some(event) = unsafe { (tracer.record_at)(buffer, cursor).as_ref() }.and_then(|at| execution(at, device))
+            && !pause::hides(&event)
         {
             record(|_| event);
         }

@@ -10,7 +10,7 @@ mod work;
 
 use crate::text::Text;
 use crate::thread::record;
-use crate::{local, recording, settings};
+use crate::{control_tool, local, recording, settings};
 use abi::{Lookup, SetCallback, StartResult, entry_point};
 use offload_trace::{Activity, Event, HOST, Language, Phase};
 use std::ffi::{c_char, c_int, c_uint};
@@ -41,6 +41,7 @@ extern "C" fn initialize(lookup: Lookup, host: c_int, _: *mut u64) -> c_int {
     set(abi::TARGET, work::target as *const ());
     set(abi::DATA_OP, work::data_operation as *const ());
     set(abi::SUBMIT, work::submit as *const ());
+    set(control_tool::EVENT, control_tool::callback as *const ());
     guest::initialize(lookup, set, host);
     1
 }

@@ -6,9 +6,9 @@ use super::data::{Side, data_event};
 use super::source_info::{self, SourceInfo};
 use crate::hashes::{self, Notice};
 use crate::local::Local;
-use crate::settings;
 use crate::text::Text;
 use crate::thread::record;
+use crate::{pause, settings};
 use offload_trace::{Activity, Event, Flags, Language, Phase, SiteId};
 use std::cell::Cell;
 use std::ffi::{c_int, c_uint};
@@ -42,6 +42,16 @@ fn assign_id(local: &mut Local, word: ToolData<'_>) -> u64 {
     value(word)
 }
 
+/// A buffer's record will have the id that is left in the word.
+#[inline(always)]
+fn is_hidden(event: &Event, word: ToolData<'_>) -> bool {
+    let is_hidden = pause::hides(event);
+    if let Some(word) = word.filter(|_| is_hidden) {
+        word.set(pause::HIDDEN_ID);
+    }
+    is_hidden
+}
+
 #[inline]
 fn deferred_if(is_deferred: bool) -> Flags {
     if is_deferred { Flags::DEFERRED } else { Flags::empty() }
@@ -64,6 +74,9 @@ pub(super) extern "C" fn target(
         _ => return,
     };
     let event = Event::new(phase(endpoint), Language::OpenMp, activity, device);
+    if is_hidden(&event, region) {
+        return;
+    }
     if event.phase == Phase::End {
         buffers::flush(device);
         record(|_| Event { id: value(region), phase: Phase::End, ..event });
@@ -126,9 +139,10 @@ struct DataOperation<'a> {
 }
 
 impl DataOperation<'_> {
-    #[inline]
+    /// `None` if it is not to be recorded.
+    #[inline(always)]
     fn event(self, phase: Phase) -> Option<Event> {
-        data_event(phase, self.kind, self.from, self.to, self.bytes)
+        data_event(phase, self.kind, self.from, self.to, self.bytes).filter(|event| !is_hidden(event, self.operation))
     }
 
     #[inline(always)]
@@ -136,8 +150,8 @@ impl DataOperation<'_> {
         if settings::wants_hashes() {
             return self.begin_with_hash(phase);
         }
-        let info = source_info::current();
         let Some(event) = self.event(phase) else { return };
+        let info = source_info::current();
         record(
             #[inline(always)]
             |local| self.describe(local, event, &info),
@@ -146,8 +160,8 @@ impl DataOperation<'_> {
 
     #[cold]
     fn begin_with_hash(self, phase: Phase) {
-        let info = source_info::current();
         let Some(event) = self.event(phase) else { return };
+        let info = source_info::current();
         let describe = |local: &mut Local| self.describe(local, event, &info);
         if !hashes::should_hash(&event) {
             return record(describe);
@@ -184,6 +198,9 @@ impl DataOperation<'_> {
 
 pub(super) extern "C" fn submit(endpoint: c_int, region: ToolData<'_>, operation: ToolData<'_>, teams: c_uint) {
     let event = Event::new(phase(endpoint), Language::OpenMp, Activity::Kernel, CONSTRUCT_DEVICE.get());
+    if is_hidden(&event, operation) {
+        return;
+    }
     if event.phase == Phase::End {
         return record(|_| Event { id: value(operation), phase: Phase::End, ..event });
     }

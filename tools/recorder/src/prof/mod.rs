@@ -8,7 +8,7 @@ use crate::hashes::{self, Notice};
 use crate::local::Local;
 use crate::text::Text;
 use crate::thread::record;
-use crate::{recording, settings};
+use crate::{pause, recording, settings};
 use devices::{CPU_TYPE, HOST_TYPE};
 use frontend::loader::function_at;
 use offload_trace::{Activity, Event, Flags, HOST, Interval, Language, Phase, Queue, UNKNOWN_DEVICE};
@@ -129,6 +129,9 @@ unsafe extern "C" fn on_event(prof: &ProfInfo, info: *const EventInfo, _: usize)
         None if activity == Activity::Initialize => event.bytes = prof.device_number.max(0) as u64,
         None => {}
     }
+    if pause::hides(&event) {
+        return;
+    }
     if phase == Phase::End {
         return record(|_| Event { address: 0, phase: Phase::End, ..event });
     }
@@ -153,6 +156,9 @@ unsafe extern "C" fn on_event(prof: &ProfInfo, info: *const EventInfo, _: usize)
 extern "C" fn on_completion(event: c_int, device: c_int, id: u64, start: u64, end: u64) {
     if let Some((activity, _)) = translate(event) {
         let event = Event::new(Phase::Executed, Language::OpenAcc, activity, devices::of_completion(id, device));
+        if pause::hides(&Event { id, ..event }) {
+            return;
+        }
         record(|_| Event { id, execution: Interval { start, end }, ..event });
         if activity == Activity::Download && settings::wants_hashes() {
             hashes::downloads_finished(Language::OpenAcc, id);

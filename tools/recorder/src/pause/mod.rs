@@ -1,0 +1,144 @@
+//! Pauses. A thread's outermost construct or routine is recorded or hidden as a whole, as decided when it begins.
+
+mod executions;
+mod memory;
+mod switch;
+
+pub(crate) use executions::HIDDEN_ID;
+pub(crate) use memory::HiddenMemory;
+pub(crate) use switch::load;
+
+use crate::thread::{self, State};
+use crate::{recording, settings};
+use frontend::lock;
+use offload_trace::{Annotation, Event, Flags, Phase};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+/// What a program can ask of the recorder.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Command {
+    Start,
+    Pause,
+    Flush,
+    /// A pause that nothing ends.
+    End,
+}
+
+/// How many constructs and operations a thread is in. At most one of the two is above 0.
+#[derive(Default)]
+pub(crate) struct Depth {
+    recorded: u32,
+    hidden: u32,
+}
+
+#[inline(always)]
+fn follow(depth: &mut u32, event: &Event) {
+    match event.phase {
+        _ if event.activity.is_lifecycle() => {}
+        Phase::Begin => *depth = depth.saturating_add(1),
+        Phase::End => *depth = depth.saturating_sub(1),
+        _ => {}
+    }
+}
+
+impl Depth {
+    #[inline(always)]
+    pub(crate) fn follow_recorded(&mut self, event: &Event) {
+        follow(&mut self.recorded, event);
+    }
+}
+
+/// What one trace says of pauses, and what it is still to be told.
+#[derive(Default)]
+pub(crate) struct Pauses {
+    is_paused_in_trace: AtomicBool,
+    /// Held while that changes.
+    writing: Mutex<()>,
+    executions: executions::Hidden,
+    pub(crate) memory: HiddenMemory,
+}
+
+/// Whether a pause hides `event`, which then must not be recorded. Ask once for each event, before any work for it.
+#[inline(always)]
+pub(crate) fn hides(event: &Event) -> bool {
+    switch::may_have_paused() && decide(*event)
+}
+
+#[inline(never)]
+fn decide(event: Event) -> bool {
+    if event.activity.is_lifecycle() {
+        return false;
+    }
+    let Some(recording) = recording::current().or_else(|| thread::with_state(|state| state.recording)) else {
+        return true;
+    };
+    if event.phase == Phase::Executed {
+        return recording.pauses.executions.take(&event);
+    }
+    let is_hidden = |state: &mut State| {
+        let is_hidden = match state.depth {
+            Depth { hidden: 1.., .. } => true,
+            Depth { recorded: 1.., .. } => false,
+            _ => event.phase != Phase::End && keep_trace_current(state),
+        };
+        if is_hidden {
+            follow(&mut state.depth.hidden, &event);
+        }
+        is_hidden
+    };
+    if thread::with_state(is_hidden) != Some(true) {
+        return false;
+    }
+    if event.flags.contains(Flags::TIMED) && event.phase != Phase::End {
+        recording.pauses.executions.expect(&event);
+    }
+    recording.pauses.memory.follow(&event);
+    true
+}
+
+/// Writes the begin or end of a pause if that is due, and says whether there is one. No thread watches the clock, so a
+/// delay or a duration is found to be over only here.
+#[inline]
+pub(crate) fn keep_trace_current(state: &mut State) -> bool {
+    let is_paused = switch::is_paused();
+    if is_paused == state.recording.pauses.is_paused_in_trace.load(Ordering::Acquire) {
+        return is_paused;
+    }
+    write_change(state)
+}
+
+#[cold]
+fn write_change(state: &mut State) -> bool {
+    let (pauses, stream) = (&state.recording.pauses, &mut state.local.stream);
+    let _writing = lock(&pauses.writing);
+    let is_paused = switch::is_paused();
+    if is_paused != pauses.is_paused_in_trace.load(Ordering::Relaxed) {
+        pauses.memory.write(stream);
+        stream.annotate(if is_paused { &Annotation::Pause } else { &Annotation::Resume });
+        pauses.is_paused_in_trace.store(is_paused, Ordering::Release);
+    }
+    is_paused
+}
+
+/// Says whether it was obeyed. It starts no trace.
+pub(crate) fn obey(command: Command) -> bool {
+    if !settings::wants_recording() {
+        return false;
+    }
+    let is_obeyed = switch::apply(command);
+    if recording::current().is_some() {
+        thread::with_state(keep_trace_current);
+    }
+    // Everything else is in the file as soon as it has happened.
+    if command == Command::Flush {
+        write_hidden_memory();
+    }
+    is_obeyed
+}
+
+pub(crate) fn write_hidden_memory() {
+    if let Some(recording) = recording::current().filter(|recording| recording.pauses.memory.has_changes()) {
+        thread::with_state(|state| recording.pauses.memory.write(&mut state.local.stream));
+    }
+}
