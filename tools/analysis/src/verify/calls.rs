@@ -3,12 +3,14 @@
 use super::findings::Findings;
 use super::rules::{IDS_RESOLVE, IDS_UNIQUE, NESTED, OWN_LANGUAGE, PAIRED};
 use crate::replay::MAX_DEPTH;
-use offload_trace::{Activity, Event, Language, NameId, Phase, SiteId, Timed};
-use rustc_hash::FxHashMap;
+use offload_trace::{Activity, Event, Flags, Language, NameId, Phase, SiteId, Timed};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 #[derive(Default)]
 pub(super) struct Calls {
     stacks: Vec<Vec<Timed>>,
+    /// By stream, when its thread last began a construct.
+    last_constructs: Vec<u64>,
     /// A bit for each id. Ids are dense, so this stays small.
     used: FxHashMap<(Language, u64), u64>,
 }
@@ -32,6 +34,7 @@ impl Calls {
     pub(super) fn check(&mut self, timed: &Timed, findings: &mut Findings<'_>) -> Option<Timed> {
         if self.stacks.len() <= timed.stream {
             self.stacks.resize_with(timed.stream + 1, Vec::new);
+            self.last_constructs.resize(timed.stream + 1, 0);
         }
         match timed.event.phase {
             Phase::End => return self.end(timed, findings),
@@ -81,6 +84,9 @@ impl Calls {
         {
             findings.add(IDS_RESOLVE, "an operation does not have the id of the construct around it", &involved());
         }
+        if event.activity.is_construct() {
+            self.last_constructs[timed.stream] = timed.time;
+        }
         if event.phase == Phase::Begin {
             stack.push(*timed);
         }
@@ -111,9 +117,17 @@ impl Calls {
         Some(begin)
     }
 
-    pub(super) fn finish(&self, findings: &mut Findings<'_>) {
-        for begin in self.stacks.iter().flatten() {
-            findings.add(PAIRED, "a begin has no end", &[begin]);
+    /// Gives the ids of the deferred tasks that were still running, which a program need not wait for.
+    pub(super) fn finish(&self, findings: &mut Findings<'_>) -> FxHashSet<(Language, u64)> {
+        let mut running = FxHashSet::default();
+        for (stack, &last_construct) in self.stacks.iter().zip(&self.last_constructs) {
+            match stack.first() {
+                Some(Timed { event, time, .. }) if event.flags.contains(Flags::DEFERRED) && last_construct <= *time => {
+                    running.insert((event.language, event.id));
+                }
+                _ => stack.iter().for_each(|begin| findings.add(PAIRED, "a begin has no end", &[begin])),
+            }
         }
+        running
     }
 }

@@ -86,8 +86,15 @@ impl Verdict {
         self.warnings.extend(pauses.warning(process));
         if status.is_whole() {
             lifecycles.finish(findings);
-            calls.finish(findings);
-            records.finish(findings);
+            let running = calls.finish(findings);
+            let unfinished = running.len() as u64 + records.finish(&running, findings);
+            if unfinished > 0 {
+                self.warnings.push(format!(
+                    "{} exited with {} queued or running, whose ends and records are not checked",
+                    process.label(),
+                    words::counted(unfinished, "asynchronous call")
+                ));
+            }
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 use super::findings::Findings;
 use super::rules::{IDS_RESOLVE, QUEUE_ORDER, RECORDS_AGREE};
 use offload_trace::{Activity, Event, Flags, Language, Phase, Timed};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// How far a device's clock, once translated, may be from the host's.
 const CLOCK_SLACK: u64 = 1_000_000;
@@ -27,6 +27,15 @@ pub(super) struct Records {
     /// The last operation of each sequence whose record has come, and that record.
     last: FxHashMap<Sequence, (Submitted, Timed)>,
     submitted: u64,
+    /// How many had been submitted when a language last shut a device down, which waits for its queues.
+    drained: FxHashMap<(Language, i32), u64>,
+}
+
+impl Submitted {
+    fn sequence(&self) -> Sequence {
+        let Timed { event, thread, .. } = &self.begin;
+        (event.language, event.device, thread.id, event.queue.map(|queue| queue.position))
+    }
 }
 
 /// acc_prof's completions give only the event, and it has none for a copy between devices.
@@ -55,6 +64,9 @@ impl Records {
             }
             // An allocation that fails has no record.
             Phase::End if event.activity == Activity::Allocate && event.address == 0 => _ = self.awaited.remove(&key),
+            Phase::End if event.activity == Activity::Finalize => {
+                self.drained.insert((event.language, event.device), self.submitted);
+            }
             Phase::Executed => match self.awaited.remove(&key) {
                 Some(submitted) => self.compare(submitted, timed, findings),
                 None => findings.add(IDS_RESOLVE, "a record is for no operation that awaits one", &[timed]),
@@ -79,9 +91,7 @@ impl Records {
         if !submitted.is_in_sequence {
             return;
         }
-        let sequence =
-            (begin.event.language, begin.event.device, begin.thread.id, begin.event.queue.map(|queue| queue.position));
-        let Some(other) = self.last.insert(sequence, (submitted, *record)) else { return };
+        let Some(other) = self.last.insert(submitted.sequence(), (submitted, *record)) else { return };
         let own = (submitted, *record);
         let (first, second) = if other.0.serial < submitted.serial { (other, own) } else { (own, other) };
         if second.1.event.execution.start + ORDER_SLACK < first.1.event.execution.end {
@@ -90,11 +100,24 @@ impl Records {
         }
     }
 
-    pub(super) fn finish(self, findings: &mut Findings<'_>) {
-        let mut missing = Vec::from_iter(self.awaited.into_values());
+    /// Whether it is on a queue, and nothing shows that the queue ever got past it.
+    fn may_be_queued(&self, submitted: &Submitted) -> bool {
+        let (event, serial) = (&submitted.begin.event, submitted.serial);
+        event.queue.is_some()
+            && self.last.get(&submitted.sequence()).is_none_or(|(last, _)| last.serial < serial)
+            && self.drained.get(&(event.language, event.device)).is_none_or(|&drained| drained < serial)
+    }
+
+    /// `running` has the ids of the tasks that the exit interrupted. Gives how many other operations were still queued.
+    pub(super) fn finish(&self, running: &FxHashSet<(Language, u64)>, findings: &mut Findings<'_>) -> u64 {
+        let is_in_task =
+            |Event { language, id, parent, .. }| [id, parent].iter().any(|&id| running.contains(&(language, id)));
+        let awaited = self.awaited.values().filter(|submitted| !is_in_task(submitted.begin.event));
+        let (queued, mut missing): (Vec<&Submitted>, _) = awaited.partition(|submitted| self.may_be_queued(submitted));
         missing.sort_by_key(|submitted| submitted.serial);
         for submitted in &missing {
             findings.add(RECORDS_AGREE, "an operation has no record", &[&submitted.begin]);
         }
+        queued.len() as u64
     }
 }
