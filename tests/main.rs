@@ -18,6 +18,7 @@ mod names;
 mod ompt;
 mod openacc;
 mod openmp;
+mod phases;
 mod plugins;
 mod recording;
 mod robustness;

@@ -1,6 +1,6 @@
 //! Programs made from seeds, on CPU devices. `OFFLOAD_TEST_SEEDS=100` tries that many of each kind.
 
-use crate::support::recording::{Recording, kernels};
+use crate::support::recording::{Recording, final_memory, kernels};
 use crate::support::{Binary, flags, gnu, run, scratch};
 use generator::Language::{self, OpenAcc, OpenMp};
 use generator::recipe::{Recipe, SETTING};
@@ -20,6 +20,11 @@ fn check(languages: &'static [Language], build: fn(&Path) -> Binary) {
             run(recording.record(options, &binary.path).envs([SETTING])).passed();
             assert_eq!(kernels(&recording.consistent()), program.kernels);
         }
+        let recording = Recording::new();
+        let option = ["--buffers", "--plugin-events", "--advise"][seed as usize % 3];
+        run(recording.record_with_pauses(&["-q", option], &binary.path).envs([SETTING])).passed();
+        let report = recording.consistent_but_paused();
+        assert!((1..program.kernels).contains(&kernels(&report)) && final_memory(&report) == 0, "{report}");
     }
 }
 

@@ -4,5 +4,6 @@
 
 mod corrupted;
 mod generated;
+mod incomplete;
 mod planted;
 mod written;

@@ -2,7 +2,7 @@
 
 use crate::gpu_support::{GFX90A, Program, SM_90, TWO_GPUS};
 use crate::support::paths::shared_headers;
-use crate::support::recording::{Recording, kernels, rows};
+use crate::support::recording::{Recording, final_memory, kernels, rows};
 use crate::support::{Binary, gnu, run, scratch};
 use drivers::{Build, Release};
 use generator::Language::{self, OpenAcc, OpenMp};
@@ -52,6 +52,13 @@ fn generated(build: Build, languages: &'static [Language]) {
         }
         build.program(&file, &flags, &path).unwrap();
         assert_eq!(kernels(&recorded(build, &path, &[SETTING])), program.kernels);
+
+        let (recording, release) = (Recording::new(), if build == GFX90A { Release::Rocm6 } else { Release::Cuda13 });
+        let mut command = recording.record_with_pauses(&["-q"], &path);
+        command.env("LD_LIBRARY_PATH", release.folder()).envs(TWO_GPUS).envs([SETTING, ("KMP_WARNINGS", "0")]);
+        run(&mut command).passed();
+        let report = recording.consistent_but_paused();
+        assert!((1..program.kernels).contains(&kernels(&report)) && final_memory(&report) == 0, "{report}");
     }
 }
 

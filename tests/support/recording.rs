@@ -1,9 +1,10 @@
 //! Records a program, and asks the other commands about its trace.
 
-use super::{Binary, OFFLOAD, Output, isolated, offload, run, scratch};
+use super::{Binary, LIBDIR, OFFLOAD, Output, isolated, offload, run, scratch, source};
 use serde_json::Value;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
 use tempfile::TempDir;
 
 /// A folder with room for one run's traces, which is deleted when this is dropped.
@@ -60,6 +61,22 @@ impl Recording {
         assert!(verdict.stdout.starts_with("No violations") && verdict.stderr.is_empty(), "{verdict:?}");
         self.report()
     }
+
+    /// The same for a trace with pauses, which are all that `verify` warns of.
+    #[track_caller]
+    pub(crate) fn consistent_but_paused(&self) -> Value {
+        let verdict = self.run(&["verify"]).success().says(&["only the net changes to device memory are checked"]);
+        assert!(verdict.stdout.starts_with("No violations") && verdict.stderr.lines().count() == 1, "{verdict:?}");
+        self.report()
+    }
+
+    /// Like [`Self::record`], with pauses that begin and end at random in the middle of the program's operations.
+    pub(crate) fn record_with_pauses(&self, options: &[&str], program: &Path) -> Command {
+        static TOGGLER: LazyLock<Binary> = LazyLock::new(|| {
+            Binary::tool(&source("support/toggler.c"), &["-I", LIBDIR.join("include").to_str().unwrap()])
+        });
+        self.record(&[options, &["--tool", TOGGLER.name()]].concat(), program)
+    }
 }
 
 pub(crate) fn rows<'a>(report: &'a Value, list: &str) -> &'a [Value] {
@@ -69,6 +86,11 @@ pub(crate) fn rows<'a>(report: &'a Value, list: &str) -> &'a [Value] {
 /// How many kernels a report has, on all devices.
 pub(crate) fn kernels(report: &Value) -> u64 {
     rows(report, "kernels").iter().map(|kernel| kernel["calls"].as_u64().unwrap()).sum()
+}
+
+/// How much memory all devices hold at the end.
+pub(crate) fn final_memory(report: &Value) -> u64 {
+    rows(report, "devices").iter().map(|device| device["final_memory_bytes"].as_u64().unwrap()).sum()
 }
 
 /// A shell's line in the recording's folder, in which `$0` is the command and `$1` the program.

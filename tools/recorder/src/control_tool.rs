@@ -1,6 +1,6 @@
 //! `omp_control_tool`.
 //!
-//! OMPT's callback for it goes to one tool only, and older libomps drop a call that comes before the first parallel
+//! OMPT's callback for it goes to one tool only, and libomp drops a call that comes before the first parallel
 //! region. So `offload record` also interposes the routine. To obey a command twice does no harm.
 
 use crate::interposed::Original;
