@@ -24,8 +24,6 @@ pub(crate) const DWZ: &[&str] = &["dwz"];
 pub(crate) const SANITIZERS: &[&str] = &["libclang-rt-22-dev"];
 pub(crate) const MPI_HEADERS: &[&str] = &["libopenmpi-dev"];
 pub(crate) const FUZZER: &[&str] = &["clang-22", "g++", "libclang-rt-22-dev"];
-/// Not for a machine that has Node.js from elsewhere, whose package conflicts with this.
-pub(crate) const NPM: &[&str] = &["npm"];
 pub(crate) const LINTERS: &[&str] = &["clang-format-22", "clang-tidy-22", "flake8", "shellcheck"];
 
 pub(crate) fn install(groups: &[&[&str]]) -> Result<()> {
@@ -43,6 +41,11 @@ pub(crate) fn install(groups: &[&[&str]]) -> Result<()> {
     }
     execute(apt_get()?.arg("update"))?;
     execute(apt_get()?.args(["install", "--yes", "--no-install-recommends"]).args(missing))
+}
+
+/// Leaves a Node.js from elsewhere alone, since its package conflicts with Debian's.
+pub(crate) fn install_node() -> Result<()> {
+    if Command::new("npm").arg("--version").output().is_ok() { Ok(()) } else { install(&[&["npm"]]) }
 }
 
 pub(crate) fn apt_get() -> Result<Command> {

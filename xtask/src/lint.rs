@@ -50,11 +50,11 @@ fn for_debians_compilers(extensions: &[&str]) -> Result<Vec<PathBuf>> {
 }
 
 fn page() -> Result<()> {
-    if Command::new("npm").arg("--version").output().is_err() {
-        apt::install(&[apt::NPM])?;
-    }
+    apt::install_node()?;
     execute(Command::new("npm").args(["ci", "--ignore-scripts", "--no-audit", "--no-fund"]).current_dir(PAGE))?;
-    execute(Command::new("npm").args(["run", "--silent", "lint"]).current_dir(PAGE))
+    execute(Command::new("npm").args(["run", "--silent", "lint"]).current_dir(PAGE))?;
+    let mut eslint = Command::new(format!("{PAGE}/node_modules/.bin/eslint"));
+    execute(eslint.args(["--max-warnings=0", &format!("--config={PAGE}/eslint.config.js")]).args(sources(&["mjs"])?))
 }
 
 /// For the system's headers, each crate's, and the tests'.

@@ -10,9 +10,11 @@ mod gpu;
 mod lint;
 mod models;
 mod package;
+mod perfetto;
 mod planted;
 mod soak;
 mod test;
+mod wheels;
 mod workspace;
 
 use anyhow::Result;

@@ -2,7 +2,7 @@
 
 use crate::apt;
 use crate::command::{cargo, execute};
-use crate::{conda, gpu, models, package};
+use crate::{conda, gpu, models, package, perfetto};
 use anyhow::Result;
 
 /// With `arguments` for `cargo test`, it runs only that.
@@ -20,6 +20,7 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
 pub(crate) fn install_tools() -> Result<()> {
     let compilers = [apt::CLANG_22, apt::SANITIZERS, apt::CLANG_19, apt::FLANG, apt::GCC];
     apt::install(&[&compilers[..], &[apt::DWZ, apt::HOSTS, apt::TRACE_VIEWERS]].concat())?;
+    perfetto::install()?;
     gpu::install_toolkit()
 }
 

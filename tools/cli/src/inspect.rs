@@ -1,14 +1,15 @@
 //! `offload report`, `export` and `verify`.
 
 use crate::terminal::{message, print, warn, with_progress};
-use crate::{output, record};
-use anyhow::Result;
-use offload_analysis::{Run, chrome, html, otf2, report, verify};
+use crate::{output, record, times};
+use anyhow::{Context, Result};
+use offload_analysis::{Run, Selection, chrome, html, otf2, report, verify};
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 /// The rows of a table that fit on a screen with the others.
-const ROWS: usize = 10;
+pub(crate) const ROWS: usize = 10;
 
 #[derive(clap::Args)]
 struct Input {
@@ -17,24 +18,50 @@ struct Input {
     traces: Vec<PathBuf>,
 }
 
+/// The part of a run to read.
+#[derive(clap::Args)]
+pub(crate) struct Part {
+    /// Only what was issued inside the program's NVTX or ROCTx ranges of this name; * stands for any text
+    #[arg(long = "range", value_name = "NAME")]
+    ranges: Vec<String>,
+    /// Only what happened after this time from the run's start, such as 1.5s or 200ms
+    #[arg(long, value_name = "TIME", value_parser = times::parse)]
+    from: Option<Duration>,
+    /// Only what happened before this time
+    #[arg(long, value_name = "TIME", value_parser = times::parse)]
+    to: Option<Duration>,
+}
+
+impl Part {
+    pub(crate) fn open(&self, traces: &[PathBuf]) -> Result<Run> {
+        let (mut run, selection) = (Run::open(traces)?, Selection::default().in_ranges(self.ranges.clone()));
+        let names = || Vec::from_iter(traces.iter().map(|trace| trace.display().to_string())).join(", ");
+        run.select(selection.between(self.from, self.to))
+            .with_context(|| format!("cannot show that part of {}", names()))?;
+        Ok(run)
+    }
+}
+
 #[derive(clap::Args)]
 pub(crate) struct Report {
     #[command(flatten)]
     input: Input,
+    #[command(flatten)]
+    part: Part,
     /// Print everything, as JSON
     #[arg(long)]
     json: bool,
     /// Write a page with a timeline and the tables, instead of printing them
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
-    /// Print every row, not only the first 10 of each table
+    /// Print every row, not only the first 10 of each table, and long names whole
     #[arg(long)]
     all: bool,
 }
 
 impl Report {
     pub(crate) fn execute(&self) -> Result<()> {
-        let report = with_progress(&mut Run::open(&self.input.traces)?, |run| match &self.html {
+        let report = with_progress(&mut self.part.open(&self.input.traces)?, |run| match &self.html {
             Some(page) => output::file(page, html::KIND, |out| html::write(run, out)),
             None => Ok(Some(report::Report::of(run)?)),
         })?;
@@ -61,6 +88,8 @@ enum Format {
 pub(crate) struct Export {
     #[command(flatten)]
     input: Input,
+    #[command(flatten)]
+    part: Part,
     /// The format to write
     #[arg(long)]
     format: Format,
@@ -71,7 +100,7 @@ pub(crate) struct Export {
 
 impl Export {
     pub(crate) fn execute(&self) -> Result<()> {
-        let mut run = Run::open(&self.input.traces)?;
+        let mut run = self.part.open(&self.input.traces)?;
         with_progress(&mut run, |run| match self.format {
             Format::Chrome => output::file(&self.output, chrome::KIND, |out| chrome::write(run, out)).map(drop),
             Format::Otf2 => output::archive(&self.output, |folder| otf2::write(run, folder)),

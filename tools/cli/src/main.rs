@@ -3,6 +3,7 @@
 mod check;
 mod child;
 mod devices;
+mod diff;
 mod flags;
 mod inspect;
 mod libdir;
@@ -13,6 +14,7 @@ mod record;
 mod run;
 mod spread;
 mod terminal;
+mod times;
 
 use clap::{CommandFactory, Parser};
 use run::Failure;
@@ -40,8 +42,15 @@ enum Command {
         mpirun -n 4 offload record -o solver.trace --spread -- ./solver")]
     Record(record::Options),
     /// Show where a recorded run's time went
-    #[command(after_help = "Examples:\n  offload report\n  offload report solver.trace --html solver.html")]
+    #[command(after_help = "Examples:\n  offload report\n  offload report solver.trace --html solver.html\n  \
+        offload report --range solve\n  offload report --from 2s --to 2.5s")]
     Report(inspect::Report),
+    /// Show what got slower, faster, appeared or went between two recorded runs
+    #[command(after_help = "Examples:\n  offload diff old.trace new.trace\n  \
+        offload diff old.trace new.trace --range solve --threshold 10%\n  \
+        offload diff old.trace new.trace --by bytes --threshold 0\n\n\
+        The status is 1 if --threshold is exceeded, and 2 if the runs cannot be read or judged.")]
+    Diff(diff::Options),
     /// Convert a recorded run for Perfetto or Vampir
     #[command(after_help = "Examples:\n  offload export solver.trace --format chrome -o solver.json\n  \
         offload export solver.trace --format otf2 -o solver-otf2")]
@@ -72,6 +81,7 @@ fn main() -> ExitCode {
         Command::Check(options) => check::execute(&options),
         Command::Record(options) => record::execute(&options),
         Command::Report(options) => finished(options.execute()),
+        Command::Diff(options) => options.execute().map_err(|error| Failure { error, status: 2.into() }),
         Command::Export(options) => finished(options.execute()),
         Command::Verify(options) => options.execute().map_err(|error| Failure { error, status: 2.into() }),
         Command::Libdir => shown(libdir::prepare().map(|folder| folder.display().to_string())),

@@ -1,7 +1,7 @@
 //! Installs what builds real GPU executables on a machine without a GPU.
 
-use crate::apt;
 use crate::command::execute;
+use crate::{apt, wheels};
 use anyhow::{Context, Result};
 use drivers::{Clang, Cuda, toolkit};
 use std::fs::{self, File};
@@ -9,8 +9,6 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-/// What fetches and unpacks the toolkit.
-const FETCHERS: &[&str] = &["python3-pip", "unzip"];
 /// gcc's PTX compiler with libgomp's CUDA plug-in, and the real HIP runtime, which loads without a GPU.
 const PACKAGES: &[&str] = &["gcc-12-offload-nvptx", "libamdhip64-5"];
 /// These conflict with other packages or pull in a second LLVM, so they are only unpacked.
@@ -28,7 +26,6 @@ pub(crate) fn install() -> Result<()> {
     if folder.exists() {
         return Ok(());
     }
-    apt::install(&[FETCHERS])?;
     let work = tempfile::tempdir_in(cache)?;
     let draft = Draft { unpacked: work.path().join("unpacked"), toolkit: work.path().join("toolkit") };
     draft.fetch(work.path())?;
@@ -39,7 +36,7 @@ pub(crate) fn install() -> Result<()> {
     Ok(fs::rename(draft.toolkit, folder)?)
 }
 
-/// A toolkit that is still being assembled in a temporary folder. Its methods move_into the paths that the finished one will have.
+/// A toolkit that is still being assembled in a temporary folder. Its methods take the paths that the finished one will have.
 struct Draft {
     unpacked: PathBuf,
     toolkit: PathBuf,
@@ -47,10 +44,7 @@ struct Draft {
 
 impl Draft {
     fn fetch(&self, downloads: &Path) -> Result<()> {
-        let mut pip = Command::new("/usr/bin/python3");
-        pip.args(["-m", "pip", "download", "--quiet", "--no-deps", "--require-hashes", "--only-binary=:all:"]);
-        execute(pip.arg("--requirement").arg(format!("{SOURCES}/wheels.txt")).arg("--dest").arg(downloads))?;
-        execute(Command::new("unzip").args(["-q", "-o", "*.whl", "-d"]).arg(&self.unpacked).current_dir(downloads))?;
+        wheels::unpack(&format!("{SOURCES}/wheels.txt"), downloads, &self.unpacked)?;
 
         let download =
             || execute(Command::new("apt-get").args(["-qq", "download"]).args(UNPACKED).current_dir(downloads));

@@ -3,6 +3,7 @@
 mod advice;
 mod amounts;
 mod busy;
+pub mod diff;
 mod division;
 mod gaps;
 mod headline;

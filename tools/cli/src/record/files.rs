@@ -34,7 +34,7 @@ impl OldTraces {
 
 impl Files<'_> {
     /// The first rank is also responsible for the files that belong to no rank of this job.
-    fn list(&self) -> std::io::Result<Vec<PathBuf>> {
+    pub(super) fn list(&self) -> std::io::Result<Vec<PathBuf>> {
         let is_ours = |member: &Member| match self.rank {
             None => true,
             Some(Rank { number, count, .. }) => member.rank.filter(|&rank| rank < count).unwrap_or(0) == number,

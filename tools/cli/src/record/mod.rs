@@ -2,6 +2,7 @@
 
 mod files;
 mod lock;
+mod pulse;
 mod ranges;
 mod window;
 
@@ -82,7 +83,7 @@ pub(crate) fn execute(options: &Options) -> Result<ExitCode, Failure> {
 /// Deletes the earlier run's files once this one has its own, so that the disk need not hold both. If it has none,
 /// they are returned.
 fn wait(mut running: Running, files: &Files<'_>, old_traces: OldTraces) -> io::Result<(Ending, Option<OldTraces>)> {
-    let mut interval = Duration::from_millis(20);
+    let (mut interval, mut pulse) = (Duration::from_millis(20), pulse::Pulse::new(files));
     while !old_traces.is_empty() && files.are_absent() {
         if let Some(ending) = running.wait_at_most(interval)? {
             return Ok((ending, files.are_absent().then_some(old_traces)));
@@ -90,7 +91,11 @@ fn wait(mut running: Running, files: &Files<'_>, old_traces: OldTraces) -> io::R
         interval = (2 * interval).min(Duration::from_secs(10));
     }
     drop(old_traces);
-    Ok((running.wait()?, None))
+    loop {
+        if let Some(ending) = running.wait_at_most(pulse.beat())? {
+            return Ok((ending, None));
+        }
+    }
 }
 
 impl Options {
@@ -125,11 +130,15 @@ impl Options {
     }
 
     fn summarize(&self, files: &Files<'_>, process: &Process, ending: Ending, elapsed: Duration) -> Result<()> {
+        let now = offload_trace::monotonic();
         let paths = ranges::drop_bystanders(files.collect(process)?);
         for path in &paths {
             let trace = Trace::open(path);
             if trace.is_ok_and(|trace| trace.process().id == process.id && trace.process().host == process.host) {
                 offload_trace::note_ending(path, ending)?;
+                if let Ending::Killed(_) = ending {
+                    offload_trace::note_alive(path, now)?;
+                }
             }
         }
         let mut run = Run::of_files(paths)?;
