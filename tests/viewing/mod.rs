@@ -1,6 +1,9 @@
 //! `offload report` and `export`, on good traces, old ones and bad ones.
 
+mod comparing;
+mod figures;
 mod page;
+mod perfetto;
 
 use crate::support::programs::{LIVES, PIPELINE};
 use crate::support::recording::{Recording, chrome, kernels, otf2};
@@ -25,14 +28,14 @@ fn a_chrome_trace_has_an_arrow_from_each_submission_to_its_execution() {
         .collect();
     let slices = |end: &Value| {
         let there = of("X").filter(|slice| slice["tid"] == end["tid"] && slice["ts"] == end["ts"]);
-        Vec::from_iter(there.map(|slice| &slice["name"]))
+        Vec::from_iter(there.map(|slice| slice["name"].as_str().unwrap()))
     };
     let mut arrows = HashMap::<_, u32>::new();
     for start in of("s") {
         let finish = of("f").find(|finish| finish["id"] == start["id"]).unwrap();
         assert!(
             start["ts"].as_f64() <= finish["ts"].as_f64()
-                && slices(start).iter().any(|name| slices(finish).contains(name))
+                && slices(start).iter().any(|name| slices(finish).contains(&name.trim_start_matches("submit ")))
         );
         assert_eq!(lanes[&start["tid"]], "main thread");
         *arrows.entry(lanes[&finish["tid"]].as_str().unwrap()).or_default() += 1;

@@ -133,6 +133,10 @@ impl Run {
         &self.selection
     }
 
+    pub(crate) fn programs(&self) -> &[String] {
+        &self.programs
+    }
+
     /// A warning if it is more than one run of one command, so that its sums may be a surprise.
     pub(crate) fn mixture(&self) -> Option<String> {
         let traces = || self.traces.iter().filter(|file| file.trace.event_bytes() > 0);
@@ -324,13 +328,19 @@ impl<'a> Process<'a> {
 
 fn signal_name(signal: u8) -> &'static str {
     match signal {
+        1 => " (SIGHUP)",
         2 => " (SIGINT)",
+        3 => " (SIGQUIT)",
+        4 => " (SIGILL)",
         6 => " (SIGABRT)",
         7 => " (SIGBUS)",
         8 => " (SIGFPE)",
         9 => " (SIGKILL)",
         11 => " (SIGSEGV)",
+        13 => " (SIGPIPE)",
+        14 => " (SIGALRM)",
         15 => " (SIGTERM)",
+        24 => " (SIGXCPU)",
         _ => "",
     }
 }

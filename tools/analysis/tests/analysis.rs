@@ -1,31 +1,17 @@
 //! Exact sums for traces whose every figure is chosen, and no panic on traces that make no sense.
 
-use offload_analysis::report::Report;
+mod support;
+
 use offload_analysis::verify::Verdict;
 use offload_analysis::{Run, chrome, html};
 use offload_trace::Activity::{Allocate, Compute, Download, Free, Initialize, Kernel, Upload};
 use offload_trace::Language::{OpenAcc, OpenMp};
 use offload_trace::{Activity, Event, Flags, Interval, Language, NameId, Phase, Process, Queue, Site, SiteId};
-use offload_trace::{Contents, Stream, Trace, Writer, monotonic};
+use offload_trace::{Contents, Stream, Trace, monotonic};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 use std::path::PathBuf;
-
-fn trace(process: &Process, write: impl FnOnce(&Writer, &mut Stream)) -> (PathBuf, Trace) {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    let writer = Writer::new(file.reopen().unwrap(), process, |error| panic!("{error}")).unwrap();
-    write(&writer, &mut writer.stream());
-    writer.finish();
-    ("test".into(), Trace::from_bytes(std::fs::read(file.path()).unwrap()).unwrap())
-}
-
-fn report(traces: Vec<(PathBuf, Trace)>) -> Value {
-    serde_json::from_str(&Report::of(&Run::new(traces)).unwrap().json()).unwrap()
-}
-
-fn instant(language: Language, activity: Activity, device: i32) -> Event {
-    Event::new(Phase::Instant, language, activity, device)
-}
+use support::{instant, report, trace};
 
 #[test]
 fn overlapping_queues_give_exact_sums() {

@@ -5,7 +5,7 @@ use crate::terminal::{message, print, warn, with_progress};
 use crate::times;
 use anyhow::{Context, Result, bail, ensure};
 use offload_analysis::report::Report;
-use offload_analysis::report::diff::{Criteria, Diff, Measure};
+use offload_analysis::report::diff::{Criteria, Diff, List, Measure};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
@@ -20,6 +20,27 @@ enum By {
     Calls,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Rows {
+    Totals,
+    Ranges,
+    Kernels,
+    Variables,
+    Constructs,
+}
+
+impl Rows {
+    fn list(&self) -> List {
+        match self {
+            Self::Totals => List::Totals,
+            Self::Ranges => List::Ranges,
+            Self::Kernels => List::Kernels,
+            Self::Variables => List::Variables,
+            Self::Constructs => List::Constructs,
+        }
+    }
+}
+
 #[derive(clap::Args)]
 pub(crate) struct Options {
     /// The earlier run's trace; those of its other ranks and children are found beside it
@@ -32,6 +53,9 @@ pub(crate) struct Options {
     /// What to compare
     #[arg(long, value_name = "MEASURE", default_value = "time", ignore_case = true)]
     by: By,
+    /// Show and judge only these kinds of row
+    #[arg(long, value_name = "KINDS", value_delimiter = ',', ignore_case = true)]
+    only: Vec<Rows>,
     /// Ignore smaller differences of time, such as 20ms [default: a hundredth of the earlier run's time]
     #[arg(long, value_name = "TIME", value_parser = times::parse)]
     min_time: Option<Duration>,
@@ -65,7 +89,10 @@ impl Options {
         };
         ensure!(self.min_time.is_none() || criteria.measure == Measure::Time, "--min-time is only for --by time");
         (criteria.percent, criteria.min_time) = (self.threshold.unwrap_or(criteria.percent), self.min_time);
-        let diff = Diff::of(&report(&self.before)?, &report(&self.after)?, criteria);
+        let mut diff = Diff::of(&report(&self.before)?, &report(&self.after)?, criteria);
+        if !self.only.is_empty() {
+            diff = diff.only(&Vec::from_iter(self.only.iter().map(Rows::list)));
+        }
         print(&if self.json { diff.json() } else { diff.text(if self.all { usize::MAX } else { ROWS }) })?;
         warn(diff.warnings());
         match (self.threshold, diff.doubt(), diff.regressions()) {

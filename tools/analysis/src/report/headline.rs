@@ -35,7 +35,11 @@ impl Report {
             _ if self.has_ranks() => " for the mean rank",
             _ => " for the mean process",
         };
-        let part = self.selection.as_ref().map(|selection| format!(" {}", selection.in_words())).unwrap_or_default();
+        let part = self
+            .selection
+            .as_ref()
+            .map(|selection| format!(" selected ({})", selection.in_words()))
+            .unwrap_or_default();
         Some(format!(
             "Of {}{part}{whose}, {device} is device work ({kernels} kernels, {copies} copies), {waiting} is waiting in the \
             runtime, and {host} is the host's own time.",

@@ -35,6 +35,8 @@ pub struct Report {
     events: u64,
     elapsed_ns: u64,
     warnings: Vec<String>,
+    #[serde(skip)]
+    programs: Vec<String>,
     /// `None` if the report is of the whole run.
     selection: Option<Selection>,
     division: Division,
@@ -76,6 +78,7 @@ impl Report {
             events: sums.processes.iter().map(|process| process.events).sum(),
             elapsed_ns: end.unwrap_or(0) - start.unwrap_or(0),
             warnings: [run.warnings(), run.mixture().into_iter().collect(), sums.warnings].concat(),
+            programs: run.programs().to_vec(),
             selection: Some(run.selection().clone()).filter(|selection| !selection.is_all()),
             division: Division::mean(&divisions),
             processes: sums.processes,

@@ -8,15 +8,18 @@ const MAX_COMMAND: usize = 60;
 const LINE_WIDTH: usize = 100;
 
 /// `sentence` within the line's width.
-pub(super) fn paragraph(sentence: &str) -> String {
+fn paragraph(sentence: &str) -> String {
     wrapped(sentence, 2).trim_start().to_owned()
 }
 
 /// Puts `sentences` on further lines, between `indent` and the line's width.
 fn wrapped(sentences: &str, indent: usize) -> String {
     let (mut text, mut column) = (String::new(), LINE_WIDTH);
-    for word in sentences.split(' ') {
-        if column + 1 + word.chars().count() > LINE_WIDTH {
+    let mut words = sentences.split(' ').peekable();
+    while let Some(word) = words.next() {
+        // A number stays with its unit.
+        let unit = words.peek().filter(|_| word.ends_with(|last: char| last.is_ascii_digit()));
+        if column + 1 + word.chars().count() + unit.map_or(0, |unit| 1 + unit.chars().count()) > LINE_WIDTH {
             column = indent - 1;
             text += &format!("\n{:column$}", "");
         }
@@ -66,9 +69,12 @@ impl Table {
 }
 
 impl Report {
-    /// The first process's command.
+    /// The first process's command, or the programs if there are several.
     pub(crate) fn command(&self) -> String {
-        let command = self.processes.first().map_or("", |process| &process.command);
+        if self.programs.len() > 1 {
+            return words::printable(&words::shortened(&self.programs.join(", ")));
+        }
+        let command = self.active().chain(&self.processes).next().map_or("", |process| &process.command);
         let (program, _) = command.split_once(' ').unwrap_or((command, ""));
         let command = &command[program.rfind('/').map_or(0, |slash| slash + 1)..];
         let end = command.floor_char_boundary(MAX_COMMAND);

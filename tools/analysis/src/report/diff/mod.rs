@@ -25,6 +25,18 @@ pub enum Measure {
     Calls,
 }
 
+/// A kind of row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "the names are enough")]
+pub enum List {
+    Totals,
+    Ranges,
+    Kernels,
+    Variables,
+    Constructs,
+}
+
 /// When a row counts as changed.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
@@ -138,8 +150,26 @@ impl Diff {
         diff.variables = diff.ranked(diff.compare(reports.map(Report::variable_entries)).0);
         diff.ranges = diff.ranked(diff.compare(reports.map(Report::range_entries)).0);
         diff.totals = diff.compare(reports.map(Report::total_entries)).0;
-        diff.regressions = diff.lists().into_iter().flatten().filter(|row| row.regression).count();
-        diff
+        diff.counted()
+    }
+
+    /// Drops the other kinds of row.
+    #[must_use]
+    pub fn only(mut self, wanted: &[List]) -> Self {
+        for (list, rows) in [
+            (List::Totals, &mut self.totals),
+            (List::Ranges, &mut self.ranges),
+            (List::Kernels, &mut self.kernels),
+            (List::Variables, &mut self.variables),
+            (List::Constructs, &mut self.constructs),
+        ] {
+            rows.retain(|_| wanted.contains(&list));
+        }
+        self.counted()
+    }
+
+    fn counted(self) -> Self {
+        Self { regressions: self.lists().into_iter().flatten().filter(|row| row.regression).count(), ..self }
     }
 
     /// How many rows have grown by more than the criteria allow.

@@ -3,7 +3,6 @@
 use super::entries::Entry;
 use super::{Change, Compared, Diff, Measure};
 use crate::report::table::{Cell, Table, label};
-use crate::report::text::paragraph;
 use crate::words;
 
 const TITLES: [&str; 5] = ["Totals", "Ranges", "Kernels", "Variables", "Constructs"];
@@ -101,18 +100,17 @@ impl Diff {
 
     /// The totals, and up to `limit` rows of each kind that have changed. Without a limit, every row.
     pub fn text(&self, limit: usize) -> String {
-        let [totals, rest @ ..] = self.lists();
-        let changed = |rows: &'_ [Compared], title| {
-            self.table(title, rows.iter().filter(|row| limit == usize::MAX || row.is_worth_showing()))
-        };
-        let tables = rest.into_iter().zip(&TITLES[1..]).map(|(rows, &title)| changed(rows, title));
-        let tables = Vec::from_iter(tables.filter(|table| !table.rows.is_empty()).map(|table| table.text_up_to(limit)));
-        let rule = match tables.len() {
-            0 => format!("No range, kernel, variable or construct differs by {}.", self.criteria()),
-            _ => format!("A row counts as the same unless it differs by {}.", self.criteria()),
+        let tables = self.lists().into_iter().zip(TITLES).map(|(rows, title)| {
+            let is_shown = |row: &&Compared| title == TITLES[0] || limit == usize::MAX || row.is_worth_showing();
+            self.table(title, rows.iter().filter(is_shown))
+        });
+        let tables = tables.filter(|table| !table.rows.is_empty()).map(|table| table.text_up_to(limit));
+        let rule = if self.lists().into_iter().flatten().any(|row| row.change != Change::Same) {
+            format!("A row counts as the same unless it differs by {}.", self.criteria())
+        } else {
+            format!("Nothing differs by {}.", self.criteria())
         };
         let title = format!("{} → {}", self.before.command, self.after.command);
-        let totals = self.table(TITLES[0], totals.iter()).text_up_to(usize::MAX);
-        [vec![title, totals], tables, vec![paragraph(&rule)]].concat().join("\n\n")
+        Vec::from_iter([title].into_iter().chain(tables).chain([rule])).join("\n\n")
     }
 }
