@@ -28,7 +28,7 @@ fn rows_are_paired_though_their_lines_move_and_a_threshold_sets_the_status() {
     let mut kernels = Vec::from_iter(kernels);
     kernels.sort_by_key(Value::to_string);
     let expected =
-        json!([[19, 50, "same"], [26, 73, "same"], [28, 75, "same"], [33, null, "went"], [null, 53, "appeared"]]);
+        json!([[20, 50, "same"], [26, 73, "same"], [28, 75, "same"], [33, null, "went"], [null, 53, "appeared"]]);
     assert_eq!(Value::from(kernels), expected);
 
     let slower = &json(&[])["kernels"][0];

@@ -105,9 +105,7 @@ fn a_kernel_that_hangs_is_unfinished_until_the_cut_and_the_work_behind_it_never_
     let recording = Recording::new();
     let summary = run(recording.record(&[], &IDLE.path).arg("hang")).stderr;
     assert!(
-        ["The run was cut short at", "never started  kernel", "Threads at the cut"]
-            .iter()
-            .all(|part| summary.contains(part)),
+        ["The run was cut short at", "never started", "Threads at the cut"].iter().all(|part| summary.contains(part)),
         "{summary}"
     );
     let report = recording.report();

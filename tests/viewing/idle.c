@@ -21,7 +21,7 @@ static void hang(void) {
     while (!*(volatile int *)flag) usleep(1000);
     usleep(300000);
     kill(process, SIGKILL);
-    for (;;) field[0]++;
+    while (*(volatile int *)flag) field[0]++;
   }
 #pragma acc parallel loop async(2) copy(field) // never starts
   for (int i = 0; i < N; i++) field[i]++;

@@ -100,7 +100,7 @@ fn ranges_that_are_never_ended_get_a_warning() {
 
 fn queued(activity: Activity, id: u64, position: u16) -> Event {
     let queue = Some(Queue { position, number: position.into() });
-    Event { id, queue, bytes: 1000, name: NameId(id as u32), flags: Flags::TIMED, ..instant(OpenAcc, activity, 0) }
+    Event { id, queue, bytes: 1000, flags: Flags::TIMED, ..instant(OpenAcc, activity, 0) }
 }
 
 fn executed(activity: Activity, id: u64, start: u64, end: u64) -> Event {
@@ -140,9 +140,8 @@ fn a_release_counts_when_it_is_done() {
 /// What is said of each piece of work, in the order of the ids, when only those in `done` get their times.
 fn states(kind: &str, events: &[Event], done: &[u64]) -> Vec<String> {
     let report = report(vec![trace(&here(), |writer, stream| {
-        (1..10).for_each(|id| _ = writer.name(&id.to_string(), ""));
         stream.write(&Event { name: writer.name(kind, ""), ..instant(OpenAcc, Initialize, 0) });
-        events.iter().for_each(|event| stream.write(event));
+        events.iter().for_each(|event| stream.write(&Event { name: writer.name(&event.id.to_string(), ""), ..*event }));
         done.iter().for_each(|&id| stream.write(&executed(Upload, id, monotonic(), monotonic())));
     })]);
     let state = |row: &Value| {
@@ -190,12 +189,12 @@ fn a_submission_to_a_gpu_without_times_has_no_bandwidth() {
     assert!(report["warnings"][0].as_str().unwrap().contains("only its submission is timed"));
 }
 
-/// Rank `rank` runs the kernel at line 1 for `times[0]` nanoseconds with a grid of that size, and so on.
+/// It runs the kernel at line 1 for `times[0]` nanoseconds with a grid of that size, and so on.
 fn kernels_of(process: Process, times: &[u64]) -> (PathBuf, Trace) {
     trace(&process, |writer, stream| {
         for (line, &time) in (1..).zip(times) {
             let (site, start) = (writer.site(Site { file: "a.c".into(), line, function: "main".into() }), monotonic());
-            stream.write(&Event { site, phase: Phase::Begin, name: NameId::NONE, ..queued(Kernel, 1, 0) });
+            stream.write(&Event { site, phase: Phase::Begin, ..queued(Kernel, 1, 0) });
             stream.annotate(&Annotation::Geometry(Geometry { grid: [time as u32, 0, 0], block: [32, 4, 1] }));
             stream.write(&Event::new(Phase::End, OpenAcc, Kernel, 0));
             stream.write(&executed(Kernel, 1, start, start + time));
