@@ -2,31 +2,26 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
-#pragma acc routine(usleep) seq
-#pragma acc routine(kill) seq
+#pragma acc routine(pause) seq
+#pragma acc routine(close) seq
 
 enum { N = 1 << 16 };
 
 static void hang(void) {
   static double field[N];
-  // The host's memory is the device's too, so the kernel can wait until all is queued.
-  static volatile int is_queued;
-  const size_t flag = (size_t)&is_queued;
-  const int process = getpid();
+  int ends[2];
+  if (pipe(ends) != 0) abort();
+  const int started = ends[1];
 #pragma acc serial async(2) copy(field) // hangs
-  {
-    while (!*(volatile int *)flag) usleep(1000);
-    usleep(300000);
-    kill(process, SIGKILL);
-    while (*(volatile int *)flag) field[0]++;
-  }
+  field[0] = (close(started), pause());
 #pragma acc parallel loop async(2) copy(field) // never starts
   for (int i = 0; i < N; i++) field[i]++;
-  is_queued = 1;
-  pause();
+  char none = 0;
+  if (read(ends[0], &none, 1) != 0) abort();
+  usleep(300000);
+  raise(SIGKILL);
 }
 
 int main(int count, char **arguments) {
