@@ -1,5 +1,6 @@
 //! `--delay`, `--duration` and `--paused`.
 
+use crate::times;
 use offload_trace::family;
 use std::process::Command;
 use std::time::{Duration, SystemTime};
@@ -8,7 +9,7 @@ use std::time::{Duration, SystemTime};
 #[group(skip)]
 pub(super) struct Window {
     /// Start recording this long after the program starts, such as 2, 500ms or 1.5m
-    #[arg(long, value_name = "TIME", value_parser = parse_time, allow_hyphen_values = true)]
+    #[arg(long, value_name = "TIME", value_parser = times::parse, allow_hyphen_values = true)]
     delay: Option<Duration>,
     /// Stop recording this long after it has started; the program runs on
     #[arg(long, value_name = "TIME", value_parser = parse_duration, allow_hyphen_values = true)]
@@ -18,23 +19,8 @@ pub(super) struct Window {
     paused: bool,
 }
 
-/// A bare number is seconds.
-fn parse_time(text: &str) -> Result<Duration, String> {
-    let text = text.trim();
-    // To the library, `M` is months.
-    let mut complete = text.to_lowercase();
-    if complete.starts_with('.') {
-        complete.insert(0, '0');
-    }
-    let time = match text.parse::<f64>() {
-        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
-        Err(_) => humantime::parse_duration(&complete).ok(),
-    };
-    time.ok_or_else(|| "give a time that is not negative, such as 2, 2s, 500ms or 1.5m".to_owned())
-}
-
 fn parse_duration(text: &str) -> Result<Duration, String> {
-    Some(parse_time(text)?).filter(|time| !time.is_zero()).ok_or_else(|| "nothing would be recorded".to_owned())
+    Some(times::parse(text)?).filter(|time| !time.is_zero()).ok_or_else(|| "nothing would be recorded".to_owned())
 }
 
 fn nanoseconds(time: Duration) -> String {
@@ -80,10 +66,10 @@ mod tests {
         let cases = [("2", 2000), ("0.25", 250), (" 2s", 2000), ("2 sec", 2000), ("500ms", 500), ("500MS", 500)];
         let more = [("1.5m", 90_000), ("1M", 60_000), ("1m30s", 90_000), (".5s", 500), ("1h", 3_600_000), ("0", 0)];
         for (text, milliseconds) in cases.into_iter().chain(more) {
-            assert_eq!(parse_time(text), Ok(Duration::from_millis(milliseconds)), "{text}");
+            assert_eq!(times::parse(text), Ok(Duration::from_millis(milliseconds)), "{text}");
         }
         for text in ["", "-1", "-1s", "soon", "nan", "inf", "2 parsecs"] {
-            assert!(parse_time(text).is_err(), "{text}");
+            assert!(times::parse(text).is_err(), "{text}");
         }
     }
 }
