@@ -44,3 +44,14 @@ mod test_support;
 pub fn on_exit() {
     device::shut_down_at_exit();
 }
+
+/// Whether an acc_prof tool is named or is part of the process.
+pub fn could_have_tool() -> bool {
+    prof::could_have_tool()
+}
+
+/// Whether any acc_prof callback is registered.
+#[inline]
+pub fn has_callbacks() -> bool {
+    prof::is_wanted()
+}

@@ -1,6 +1,7 @@
 //! Work that is recorded once and replayed many times.
 
 use crate::backend::{Command, CommandList};
+use crate::listener::Completion;
 use crate::memory::Allocation;
 use crate::recording::{HostKernel, Recording, Step, Work};
 use crate::started::StartedDevice;
@@ -151,7 +152,8 @@ impl Step {
             release => (EventMask::MEMORY, release),
         };
         let Work::Device(command) = &self.work else {
-            listener.announce(kind, Some(queue.id()), || operation);
+            // The next replay has the same memory, so a release that waited for the queue would make it count twice.
+            listener.around(kind, Some(queue.id()), || operation, |done| done.map_or((), Completion::deliver_now));
             return Ok(());
         };
         // SAFETY: the caller vouches for the command.

@@ -155,8 +155,26 @@ impl Queue {
         let AllocationRequest { placement, bytes, label, .. } =
             registered.ok_or(Error::NotAllocated { device, address })?;
         let describe = || Operation::Release { device, bytes, host: None, address, label };
-        listener.around(EventMask::MEMORY, Some(self.id), describe, |_| self.return_memory([placement.at(address)]));
+        listener.around(EventMask::MEMORY, Some(self.id), describe, |completion| {
+            self.time_release(completion);
+            self.return_memory([placement.at(address)]);
+        });
         Ok(())
+    }
+
+    /// The size of what [`Queue::allocate`] has given at `address`, on any of the device's queues, until its release.
+    pub fn allocated_bytes(&self, address: DevicePtr) -> Option<usize> {
+        self.device.memory.registered_bytes(address)
+    }
+
+    /// Delivers a release's completion once the work so far has finished.
+    #[inline]
+    pub(crate) fn time_release(&self, completion: Option<Completion>) {
+        match completion {
+            None => {}
+            Some(completion) if self.works_inline || self.stream.is_idle() => completion.deliver_now(),
+            Some(completion) => self.stream.time_end(completion),
+        }
     }
 
     /// Copies between the host and a device, or between devices. The ranges may overlap.

@@ -57,7 +57,7 @@ pub(crate) unsafe fn free(queue: Handle, address: usize, call: Call<'_>) -> Resu
         };
         allocation.lease = None;
         // SAFETY: the caller vouches for the work, and the registry owned the allocation.
-        unsafe { queue.release(DevicePtr(address), listener) }
+        unsafe { frontend::labels::release(queue, DevicePtr(address), listener) }
     })?;
     outcome
 }

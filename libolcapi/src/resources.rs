@@ -30,7 +30,7 @@ impl Allocation {
     pub(crate) fn release(&mut self, listener: ListenerRef<'_>) {
         if let Some(Ok(queue)) = self.lease.take().as_deref().map(Lease::borrow_queue) {
             // SAFETY: the allocation is this one's, and no work uses it.
-            _ = unsafe { queue.release(DevicePtr(self.extent.base), listener) };
+            _ = unsafe { frontend::labels::release(&queue, DevicePtr(self.extent.base), listener) };
         }
     }
 }

@@ -84,3 +84,8 @@ pub fn requires_shared_memory() -> bool {
 pub fn on_exit() {
     ompt::on_exit();
 }
+
+/// Whether an OMPT tool runs, is named or is part of the process.
+pub fn could_have_tool() -> bool {
+    ompt::has_tools() || ompt::is_tool_named() || ompt::has_resident_tool(host::get().map_or(0, |host| host.address()))
+}

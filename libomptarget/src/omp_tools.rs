@@ -109,6 +109,10 @@ impl DataOperation {
 }
 
 pub(crate) const ASYNC_OPERATION: c_int = 16;
+
+/// Bits of `ompt_task_flag_t`.
+pub(crate) const EXPLICIT_TASK: c_int = 0x4;
+pub(crate) const TARGET_TASK: c_int = 0x8;
 pub(crate) const NOWAIT_REGION: c_int = 8;
 
 /// The `ompt_native_mon_flag_t` that have records.

@@ -1,6 +1,7 @@
 //! The shared library that programs load. It is one library so that all front ends share one core.
 
 mod embedding;
+mod labels;
 mod loader_lock;
 mod plugins;
 mod thread_exit;

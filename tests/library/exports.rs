@@ -63,7 +63,11 @@ fn it_exports_llvms_interface_and_little_else() {
     let is_only_for_gcc = |name: &str| for_gcc.iter().any(|symbol| symbol.starts_with(&format!("{name}@@")));
     let ours = BTreeSet::from_iter(ours.into_iter().filter(|name| !is_for_flangs_images(name)));
     let others = ours.difference(&llvms).filter(|name| {
-        !is_openacc(name) && !is_only_for_gcc(name) && !is_for_clang_23(name) && !name.starts_with("ol")
+        !is_openacc(name)
+            && !is_only_for_gcc(name)
+            && !is_for_clang_23(name)
+            && !name.starts_with("ol")
+            && !name.starts_with("offload_")
     });
     assert_eq!(others.collect::<Vec<_>>(), for_libomp);
 }

@@ -1,7 +1,8 @@
 //! The listener that turns the core's operations into acc_prof events.
 
-use super::completion;
+use super::completion::Kind;
 use super::context::{Context, Details};
+use super::launch_geometry;
 use super::registry::{self, Order};
 use super::types::{Event, EventPair, Reason};
 use frontend::plugin::{self, CallInfo, CallPlugins, Language};
@@ -28,7 +29,7 @@ impl Context {
     #[inline]
     pub(crate) fn with_listener<T>(&self, work: impl FnOnce(ListenerRef<'_>) -> T) -> T {
         let has_tools = registry::is_wanted();
-        let tools = ToolListener { context: self, reports_completions: has_tools && completion::has_callbacks() };
+        let tools = ToolListener { context: self, reports_completions: has_tools && Kind::Work.has_callbacks() };
         let wanted = if has_tools { OPERATIONS } else { EventMask::empty() };
         let tools = ListenerRef::borrowing(&tools, wanted);
         let call = self.call_info();
@@ -75,8 +76,17 @@ enum Events {
 }
 
 impl Listen for ToolListener<'_> {
+    fn times_releases(&self) -> bool {
+        true
+    }
+
     fn begin(&self, info: &OperationInfo<'_>, token: &mut Token) -> Option<Completion> {
         match self.events(&info.operation)? {
+            (Events::Before(Event::FREE), details) => {
+                let id = (self.context.queue_index.is_some() && Kind::Release.has_callbacks()).then_some(info.id);
+                Kind::Release.with_current_id(id, || self.context.raise(Event::FREE, Order::AsRegistered, details, 0));
+                id.map(|id| Kind::Release.completion(Event::FREE, self.context.device.number, id))
+            }
             (Events::Before(event), details) => {
                 self.context.raise(event, Order::AsRegistered, details, 0);
                 None
@@ -84,8 +94,14 @@ impl Listen for ToolListener<'_> {
             (Events::Around(pair), details) => {
                 let id = self.completion_id(info);
                 let raise = || self.context.raise(pair.start(), Order::AsRegistered, details, 0);
-                *token = Token(completion::with_current_id(id, raise) as u64);
-                id.map(|id| completion::for_operation(pair.start(), self.context.device.number, id))
+                let raise = || match info.operation {
+                    Operation::Launch { device, geometry, .. } => {
+                        launch_geometry::with(geometry.as_launched_on(device.kind()), raise)
+                    }
+                    _ => raise(),
+                };
+                *token = Token(Kind::Work.with_current_id(id, raise) as u64);
+                id.map(|id| Kind::Work.completion(pair.start(), self.context.device.number, id))
             }
             (Events::After(_), _) => None,
         }
@@ -98,7 +114,7 @@ impl Listen for ToolListener<'_> {
             }
             Some((Events::Around(pair), details)) => {
                 let raise = || self.context.raise(pair.end(), Order::Reversed, details, tool_info as usize);
-                completion::with_current_id(self.completion_id(info), raise);
+                Kind::Work.with_current_id(self.completion_id(info), raise);
             }
             Some((Events::Before(_), _)) | None => {}
         }
@@ -111,7 +127,7 @@ impl ToolListener<'_> {
     }
 
     fn events(&self, operation: &Operation<'_>) -> Option<(Events, Details)> {
-        let name = operation.label().and_then(names::c_name);
+        let name = frontend::labels::of(operation).or_else(|| operation.label().and_then(names::c_name));
         let data =
             |bytes, host, device| [name.map_or(0, |name| name.as_ptr().expose_provenance()), bytes, host, device];
         let (events, fields) = match *operation {

@@ -1,7 +1,7 @@
 //! Finds the tools, and lets each register its callbacks.
 
-use super::completion;
 use super::registry::{self, Callback, register, unregister};
+use super::{completion, launch_geometry};
 use frontend::gate::{Gate, IfStuck};
 use frontend::loader::{self, Scope};
 use frontend::settings::{self, EXTRA_TOOLS};
@@ -25,6 +25,9 @@ pub(crate) unsafe extern "C" fn lookup(name: *const c_char) -> usize {
         Some(b"acc_prof_lookup") => lookup as *const () as usize,
         Some(b"accx_register_completion") => completion::register as *const () as usize,
         Some(b"accx_get_operation_id") => completion::current_id as *const () as usize,
+        Some(b"accx_register_release_completion") => completion::register_for_releases as *const () as usize,
+        Some(b"accx_get_release_id") => completion::current_release_id as *const () as usize,
+        Some(b"accx_get_launch_geometry") => launch_geometry::get as *const () as usize,
         _ => 0,
     }
 }
@@ -51,10 +54,18 @@ pub(crate) fn load_tools(shut_down: fn()) {
     });
 }
 
+/// Each runtime has a stand-in, so that the linker exports the definition in an executable.
+fn is_tool(scope: &Scope) -> bool {
+    scope.defines(ENTRY) && !scope.defines(c"acc_prof_register")
+}
+
+/// It loads and starts none.
+pub(crate) fn could_have_tool() -> bool {
+    !settings::paths("ACC_PROFLIB", b";:").is_empty() || Scope::all_defining(ENTRY).iter().any(is_tool)
+}
+
 /// Those in the process, those of `ACC_PROFLIB`, and those of `offload run --tool`.
 fn find_tools() -> Vec<Scope> {
-    // Each runtime has a stand-in, so that the linker exports the definition in an executable.
-    let is_tool = |scope: &Scope| scope.defines(ENTRY) && !scope.defines(c"acc_prof_register");
     // Nsight Systems has one library for all that it traces, and names it in `ACC_PROFLIB` if that includes OpenACC.
     // Starting it otherwise can crash.
     let is_nsight = |scope: &Scope| scope.defines(c"InitializeToolsInjection");

@@ -9,6 +9,7 @@ use crate::diagnostics::{Error, Result};
 use crate::plan::Phase;
 use crate::prof::{self, EventPair, Reason};
 use crate::session::Download;
+use frontend::labels;
 use frontend::plugin::ProgramEvent;
 use gcc_abi::names::Operands;
 use gcc_abi::source::Site;
@@ -102,7 +103,8 @@ pub(crate) unsafe fn free(site: Site, address: usize) -> Result<()> {
         call.device.tell_wait(Waits::All, Async::SYNC);
         call.session.allocations.remove(DevicePtr(address))?;
         // SAFETY: the caller vouches for the memory.
-        if call.submit(|target| Ok(unsafe { target.queue.release(DevicePtr(address), target.listener) }?))?.is_none() {
+        let release = |on: Target<'_>| Ok(unsafe { labels::release(on.queue, DevicePtr(address), on.listener) }?);
+        if call.submit(release)?.is_none() {
             // SAFETY: as above.
             unsafe { libc::free(at(address)) };
         }

@@ -104,7 +104,7 @@ impl Session {
         if let Some(Ok(queue)) = self.lease.as_ref().map(Lease::borrow_queue) {
             for address in self.allocations.take_all() {
                 // SAFETY: the queues are idle, and OpenACC ends the life of device memory at a shutdown.
-                _ = unsafe { queue.release(address, listener) };
+                _ = unsafe { frontend::labels::release(&queue, address, listener) };
             }
         }
         // If a call is still using the session, these go when that call ends, with nobody listening.

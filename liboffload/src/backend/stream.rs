@@ -63,6 +63,11 @@ pub(crate) trait Stream: Send + Sync {
         self.then(release);
     }
 
+    /// Delivers `completion` with the moment at which the work so far has finished.
+    fn time_end(&self, completion: Completion) {
+        self.then(Box::new(|| completion.deliver_now()));
+    }
+
     fn record(&self) -> Event;
 
     /// See [`Queue::record_unless_busy`](crate::Queue::record_unless_busy).

@@ -67,6 +67,12 @@ impl Completion {
         (self.callback)(timing);
     }
 
+    /// Calls it for something that is done now, and has taken no time.
+    pub(crate) fn deliver_now(self) {
+        let now = Timing::now();
+        self.deliver(Timing { start: now, end: now });
+    }
+
     /// Does a device's work on this thread, and delivers the completion if there is one.
     #[inline(always)]
     pub(crate) fn time(completion: Option<Self>, work: impl FnOnce()) {

@@ -47,11 +47,22 @@ pub struct Token(pub u64);
 /// ```
 pub trait Listen: Sync {
     /// An operation is about to be submitted. For [device work](Operation::is_device_work), the result is called once
-    /// the device has done it; for anything else it is dropped.
+    /// the device has done it. For anything else it is dropped, but see [`Self::times_releases`].
     fn begin(&self, info: &OperationInfo<'_>, token: &mut Token) -> Option<Completion>;
 
     /// The operation was submitted, or failed. Runs once for each `begin`.
     fn end(&self, _info: &OperationInfo<'_>, _token: Token, _error: Option<&Error>) {}
+
+    /// Whether what `begin` gives for a release is called too. That happens when its queue has done all that is ahead of
+    /// it, waits for other queues included, and both its times are that moment.
+    fn times_releases(&self) -> bool {
+        false
+    }
+}
+
+#[inline]
+fn begin_one(listener: &dyn Listen, info: &OperationInfo<'_>, token: &mut Token) -> Option<Completion> {
+    listener.begin(info, token).filter(|_| info.operation.is_device_work() || listener.times_releases())
 }
 
 /// Receives events for as long as the process lasts, each with a word that the caller chose. It suits a table of C
@@ -195,7 +206,7 @@ impl<'a> ListenerRef<'a> {
     fn begin(&self, info: &OperationInfo<'_>, tokens: &mut Tokens) -> Option<Completion> {
         assert_unlocked("a listener");
         match self.target {
-            Target::One(listener) => listener.begin(info, &mut tokens.own),
+            Target::One(listener) => begin_one(listener, info, &mut tokens.own),
             _ => self.begin_each(info, tokens),
         }
     }
@@ -213,7 +224,7 @@ impl<'a> ListenerRef<'a> {
     fn begin_each(&self, info: &OperationInfo<'_>, tokens: &mut Tokens) -> Option<Completion> {
         let mut token = Token::default();
         let completion = match self.target {
-            Target::One(listener) => listener.begin(info, &mut token),
+            Target::One(listener) => begin_one(listener, info, &mut token),
             Target::Sink(sink, context) => {
                 sink.begin(context, &info.operation, &mut token);
                 let completes = self.wants(EventMask::COMPLETION) && info.operation.is_device_work();

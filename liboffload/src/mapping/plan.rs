@@ -216,7 +216,7 @@ impl Plan {
             if placement.is_some() {
                 let describe =
                     || Operation::Release { device, bytes: range.len(), host: Some(range.start), address, label };
-                listener.announce(EventMask::MEMORY, Some(queue.id()), describe);
+                listener.around(EventMask::MEMORY, Some(queue.id()), describe, |done| queue.time_release(done));
             }
         }
     }

@@ -159,6 +159,10 @@ impl Memory {
         lock(&self.explicit).insert(address, request);
     }
 
+    pub(crate) fn registered_bytes(&self, address: DevicePtr) -> Option<usize> {
+        lock(&self.explicit).get(&address).map(|request| request.bytes)
+    }
+
     pub(crate) fn unregister(&self, address: DevicePtr) -> Option<AllocationRequest> {
         lock(&self.explicit).remove(&address)
     }

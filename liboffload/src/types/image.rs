@@ -101,6 +101,15 @@ pub struct Geometry {
     pub shared_bytes: u32,
 }
 
+impl Geometry {
+    /// What a device of that kind makes of it. On a CPU device, a size that is left open stays 0.
+    pub fn as_launched_on(self, kind: DeviceKind) -> Self {
+        let least = u32::from(matches!(kind, DeviceKind::Cuda | DeviceKind::Hip));
+        let [groups, threads] = [self.groups, self.threads].map(|sizes| sizes.map(|size| size.max(least)));
+        Self { groups, threads, ..self }
+    }
+}
+
 /// A variable in a loaded image.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Global {

@@ -32,17 +32,21 @@ pub(crate) fn wall_time() -> Option<f64> {
     get().map(HostRuntime::wall_time).or_else(|| libgomp::if_loaded().map(|host| (host.get_wtime)()))
 }
 
+type Work = Box<dyn FnOnce() + Send>;
+
 /// Runs `work` as a target task, or at once if there is no host runtime to make one. `caller` is an address in the code
-/// that made the depend objects, whose layout is its compiler's.
+/// that made the depend objects, whose layout is its compiler's. `announce` stands in for the event that libgomp lacks.
 ///
 /// # Safety
 /// As for [`HostRuntime::defer`].
-pub(crate) unsafe fn defer(caller: usize, after: DependObjects, work: Box<dyn FnOnce() + Send>) {
+pub(crate) unsafe fn defer(caller: usize, after: DependObjects, work: Work, announce: fn(Work) -> Work) {
     // SAFETY: the caller's promise is the one needed.
     unsafe {
         match Compiler::of_code(caller) {
             Some(Compiler::Clang) if let Some(host) = get() => host.defer(after, work),
-            Some(Compiler::Gcc) if let Some(host) = libgomp::if_loaded() => host.defer_after_objects(after, work),
+            Some(Compiler::Gcc) if let Some(host) = libgomp::if_loaded() => {
+                host.defer_after_objects(after, announce(work))
+            }
             // The objects cannot be read, but they name nothing other than sibling tasks.
             None if let Some(host) = libgomp::if_loaded() => {
                 host.wait_for_children();

@@ -5,6 +5,7 @@ use super::callbacks::ToolCall;
 use super::host_events;
 use super::operation::Translator;
 use super::record::{MapItems, Record};
+use super::target_tasks;
 use super::tool::{self, Tool, ToolDevice};
 use crate::clause::MapType;
 use crate::host::TaskData;
@@ -32,6 +33,8 @@ pub(crate) struct CallTools<'a> {
     pub(super) invocation: &'a Invocation,
     pub(super) translator: Translator,
     pub(super) tasks: TaskData<'a>,
+    /// That of a deferred call's task, if a tool has asked for it.
+    pub(super) task_id: Option<OperationId>,
     tools: SmallVec<[ToolCall; 2]>,
     /// Whether any of them was tracing the device when the call's work began.
     is_traced: AtomicBool,
@@ -46,8 +49,9 @@ impl<'a> CallTools<'a> {
         let translator = Translator::new(invocation);
         // SAFETY: it is dropped before this function returns, and the current task does not end before that.
         let tasks = unsafe { host_events::task_data(invocation.mode) };
+        let task_id = if invocation.mode == Mode::Deferred { target_tasks::take_current(tasks.target) } else { None };
         let (is_traced, operation) = (AtomicBool::new(false), AtomicPtr::default());
-        let mut call = Self { invocation, translator, tasks, tools: SmallVec::new(), is_traced, operation };
+        let mut call = Self { invocation, translator, tasks, task_id, tools: SmallVec::new(), is_traced, operation };
         call.add_active_tools();
         Current::enter(&call, || {
             call.notify_target(Endpoint::Begin);
@@ -154,10 +158,10 @@ impl<'a> CallTools<'a> {
         }
     }
 
-    /// The device times its own work. Anything else is timed on the host, from a start that is kept in `token`.
+    /// The device times its own work, and the releases that wait for it. Anything else is timed on the host, from a start that is kept in `token`.
     #[inline(never)]
     fn begin_records(&self, operation: &Operation<'_>, token: &mut Token) -> Option<Completion> {
-        if !operation.is_device_work() {
+        if !is_timed_by_device(operation) {
             *token = Token(Timing::now());
             return None;
         }
@@ -167,14 +171,22 @@ impl<'a> CallTools<'a> {
 
     #[inline(never)]
     fn end_records(&self, operation: &Operation<'_>, Token(start): Token) {
-        if !operation.is_device_work() {
+        if !is_timed_by_device(operation) {
             let timing = Timing { start, end: Timing::now() };
             self.records(operation).finish(timing);
         }
     }
 }
 
+fn is_timed_by_device(operation: &Operation<'_>) -> bool {
+    operation.is_device_work() || matches!(operation, Operation::Release { .. })
+}
+
 impl Listen for CallTools<'_> {
+    fn times_releases(&self) -> bool {
+        true
+    }
+
     fn begin(&self, info: &OperationInfo<'_>, token: &mut Token) -> Option<Completion> {
         self.for_each_tool(
             info,

@@ -86,6 +86,7 @@ unsafe extern "C" fn lookup<const TOOL: usize>(name: *const c_char) -> usize {
         b"ompt_get_record_abstract" => cursor::get_record_abstract,
         b"ompx_get_device_index" => get_device_index::<TOOL>,
         b"ompx_get_source_info" => source_info::get,
+        b"ompx_get_launch_geometry" => super::launch_geometry::get,
     });
     found.unwrap_or(0)
 }

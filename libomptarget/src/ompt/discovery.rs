@@ -29,7 +29,7 @@ pub(crate) fn is_tool_named() -> bool {
 }
 
 /// Whether a tool is part of the process already. `host_runtime` is an address in that, which is no tool.
-pub(super) fn has_resident_tool(host_runtime: usize) -> bool {
+pub(crate) fn has_resident_tool(host_runtime: usize) -> bool {
     let this_library = is_tool_named as fn() -> bool as usize;
     let is_runtime = |object: &Object| object.holds(host_runtime) || object.holds(this_library);
     !loader::patch::objects_naming(START_TOOL).iter().all(is_runtime)

@@ -1,10 +1,13 @@
 //! Which tool gets the host runtime's events, and with them the data words of its threads, tasks and teams.
 
+use super::target_tasks;
 use super::tool::{MAX_TOOLS, TOOLS, Tool};
 use crate::host::{HostOmpt, TaskData};
 use crate::invocation::Mode;
 use crate::library::LIBRARIES;
-use crate::omp_tools::{GetParallelInfo, GetTaskInfo, LAST_EVENT, Lookup, SetCallback, TASK_CREATE, Word, entry_point};
+use crate::omp_tools::{
+    GetParallelInfo, GetTaskInfo, LAST_EVENT, Lookup, SetCallback, TARGET_TASK, TASK_CREATE, Word, entry_point,
+};
 use std::ffi::{c_int, c_void};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -61,6 +64,9 @@ pub(super) fn watch_tasks(host: &'static dyn HostOmpt, lookup: Lookup) {
         dependences: c_int,
         code: usize,
     ) {
+        if flags & TARGET_TASK != 0 {
+            target_tasks::created_by_libomp(task);
+        }
         if let Some(callback) = TOOLS.get(OWNER.load(Ordering::Acquire)).and_then(|tool| tool.callback(TASK_CREATE)) {
             callback(generating, frame, task, flags, dependences, code);
         }

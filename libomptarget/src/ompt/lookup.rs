@@ -5,6 +5,7 @@
 use super::call_tools::Current;
 use super::dialect::Dialect;
 use super::host_events::{self, PrivateWord};
+use super::target_tasks;
 use super::tool::{self, MAX_TOOLS, TOOLS, Tool};
 use crate::omp_tools::{
     LAST_EVENT, Lookup, NOT_IN_LLVM, SetResult, TARGET_EVENTS, TASK_CREATE, Word, WordSlot, entry_point, look_up,
@@ -31,6 +32,8 @@ unsafe extern "C" fn lookup<const TOOL: usize>(name: *const c_char) -> usize {
         b"ompt_get_target_info" => get_target_info::<TOOL>,
         b"ompt_finalize_tool" => finalize_tool::<TOOL>,
         b"ompx_set_dialect" => set_dialect::<TOOL>,
+        b"ompx_set_target_task_callback" => target_tasks::set_callback::<TOOL>,
+        b"ompx_get_target_task_id" => target_tasks::current_id,
     });
     let private = look_up!(text, {
         b"ompt_get_thread_data" => get_thread_data::<TOOL>,

@@ -13,6 +13,7 @@ mod device_interface;
 mod dialect;
 mod discovery;
 mod host_events;
+mod launch_geometry;
 mod lookup;
 #[cfg(all(test, shuttle))]
 mod model;
@@ -24,12 +25,14 @@ mod restate;
 mod source_info;
 mod startup;
 mod subvolumes;
+mod target_tasks;
 mod tool;
 mod tracer;
 
 pub(crate) use call_tools::CallTools;
 pub(crate) use device_interface::open_device;
-pub(crate) use discovery::is_tool_named;
+pub(crate) use discovery::{has_resident_tool, is_tool_named};
 pub(crate) use startup::{on_exit, on_load, on_new_code, start};
 pub(crate) use subvolumes::Subvolumes;
+pub(crate) use target_tasks::task_for_libgomp;
 pub(crate) use tool::{announce_load, announce_unload, close_devices, has_tools};

@@ -110,6 +110,8 @@ impl Cache {
         *out = self.recent.get(key).unwrap_or_else(|| self.look_up(key, *site, *label));
         if let Some(Operation::Launch { kernel, .. }) = current.operation {
             out.kernel = self.kernel(kernel);
+        } else if let Some(text) = current.operation.and_then(frontend::labels::of) {
+            (out.variable, out.declared_at) = (text.as_ptr(), ptr::null());
         }
     }
 

@@ -73,6 +73,16 @@ pub(crate) fn start() {
     }
 }
 
+/// Like [`start`], at the cost of one load once that has returned here.
+#[inline]
+pub(super) fn start_once() {
+    static IS_DONE: AtomicBool = AtomicBool::new(false);
+    if !IS_DONE.load(Ordering::Acquire) {
+        start();
+        IS_DONE.store(true, Ordering::Release);
+    }
+}
+
 /// Runs when the process ends.
 pub(crate) fn on_exit() {
     if IS_HOSTS_TOOL.load(Ordering::Acquire) {

@@ -33,7 +33,7 @@ impl Schedule {
             }
         };
         // SAFETY: the caller vouches for the depend objects.
-        unsafe { host::defer(routine.site.return_address, after, Box::new(task)) };
+        unsafe { host::defer(routine.site.return_address, after, Box::new(task), crate::ompt::task_for_libgomp) };
         Ok(())
     }
 }

@@ -59,7 +59,7 @@ pub(crate) unsafe fn free(routine: Routine, number: c_int, address: usize) {
         }
         Some(on) => Call::run(&Invocation::routine(routine.site, on), |call| {
             // SAFETY: the caller vouches for the memory.
-            call.on_queue(|queue| Ok(unsafe { queue.release(DevicePtr(address), call.listener()) }?))
+            call.on_queue(|queue| Ok(unsafe { frontend::labels::release(queue, DevicePtr(address), call.listener()) }?))
         }),
     });
 }

@@ -10,6 +10,7 @@ pub mod driver_exit;
 pub mod fortran;
 pub mod gate;
 mod intern;
+pub mod labels;
 mod library_exit;
 pub mod loader;
 mod output;
@@ -21,6 +22,7 @@ pub mod snapshot;
 pub mod stack;
 pub mod stop;
 pub mod sync;
+pub mod system_code;
 pub mod tsan;
 
 pub use driver_callers::could_call_driver;

@@ -152,6 +152,11 @@ pub fn return_addresses() -> Vec<usize> {
     addresses
 }
 
+/// Gives `visit` each of [`return_addresses`], until it breaks. It allocates nothing.
+pub fn for_each_return_address(mut visit: impl FnMut(usize) -> ControlFlow<()>) {
+    unwind(&mut |context| visit(context.frame().return_address));
+}
+
 /// Whether one of the innermost `depth` calls on this thread is of a function that starts at one of these addresses.
 /// It allocates nothing.
 pub fn is_inside_any(functions: &[usize], mut depth: usize) -> bool {

@@ -100,7 +100,7 @@ typedef struct offload_operation_t {
   uint64_t queue;        // no other queue of the process has it
   const offload_device_t *device;
   const offload_location_t *location;
-  const char *name;        // the variable or array section, or the kernel
+  const char *name;        // the data's label, or the variable or array section, or the kernel
   const char *declared_at; // the variable's "file:line"
   size_t bytes;
   uintptr_t host_address, device_address;
@@ -151,6 +151,10 @@ typedef struct offload_plugin_t {
 } offload_plugin_t;
 
 __attribute__((visibility("default"))) extern const offload_plugin_t offload_plugin;
+
+// A plugin that defines this as true also gets operation_complete for each RELEASE whose mode is async. Both times are
+// the moment at which its queue reached it, until which the memory was in use.
+__attribute__((visibility("default"))) extern const bool offload_plugin_times_releases;
 
 #ifdef __cplusplus
 }

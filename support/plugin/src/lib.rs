@@ -32,5 +32,5 @@ mod text;
 pub use events::{Construct, ConstructKind, Device, Language, Location, Mode, Operation, OperationKind};
 pub use plugin::{Plugin, Times};
 pub use setup::Setup;
-pub use table::{Context, SYMBOL, Table, VERSION, VersionError, check_version};
+pub use table::{Context, RELEASES_SYMBOL, SYMBOL, Table, VERSION, VersionError, check_version};
 pub use text::Text;

@@ -12,6 +12,20 @@ pub const VERSION: u32 = 1;
 /// The name of a library's [`Table`].
 pub const SYMBOL: &CStr = c"offload_plugin";
 
+/// The name that a plugin's library defines if it [wants the times of releases](crate::time_releases).
+pub const RELEASES_SYMBOL: &CStr = c"offload_plugin_times_releases";
+
+/// Has this library's plugin, if it asks for times, get a completion for each release whose mode is async too.
+#[macro_export]
+macro_rules! time_releases {
+    () => {
+        const _: () = {
+            #[unsafe(export_name = "offload_plugin_times_releases")]
+            static TIMES_RELEASES: bool = true;
+        };
+    };
+}
+
 /// Makes this library a plugin. The argument is a type that implements [`Plugin`].
 #[macro_export]
 macro_rules! export {

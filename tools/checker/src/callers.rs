@@ -3,17 +3,13 @@
 use crate::finding::Frame;
 use crate::lines::file_and_line;
 use frontend::debug_info::Symbolizer;
-use frontend::loader::{self, Object};
+use frontend::loader;
+use frontend::system_code::{has_name, is_generated, is_mpi, is_system_library, is_this_library};
 use frontend::{lock, stack, sync::Mutex};
 use rustc_hash::FxHashMap;
 
 /// How many of the innermost frames are kept. It also bounds the call paths of a recursion.
 const MOST_FRAMES: usize = 8;
-
-/// Parts of the names of libraries whose frames tell a user nothing.
-const SYSTEM_LIBRARIES: [&str; 6] = ["/libc.so", "/ld-linux", "/libomp.so", "/libgomp", "/libgfortran", "/libstdc++"];
-const MPI_LIBRARIES: [&str; 8] =
-    ["/libmpi", "/libevent_", "/libpmix", "/libopen-", "/mca_", "/libuc", "/libfabric", "/libmca_"];
 
 /// From the innermost outwards, inlined ones too.
 pub(crate) fn of_this_thread() -> Vec<Frame> {
@@ -34,11 +30,10 @@ pub(crate) fn of_access(instruction: Option<usize>) -> Option<AccessStack> {
     let instructions = Vec::from_iter([instruction].into_iter().chain(outer.map(|address| address.saturating_sub(1))));
     let mut objects = instructions.iter().filter_map(|&instruction| loader::object_at(instruction));
     let user = objects.find(|object| !has_name(object, &["/libc.so"]));
-    if user.as_ref().is_some_and(is_this_runtime) {
+    if user.as_ref().is_some_and(is_this_library) {
         return None;
     }
-    let is_in_mpi =
-        user.into_iter().chain(objects).take_while(is_system_library).any(|object| has_name(&object, &MPI_LIBRARIES));
+    let is_in_mpi = user.into_iter().chain(objects).take_while(is_system_library).any(|object| is_mpi(&object));
     Some(AccessStack { frames: at(instructions.into_iter()), is_in_mpi })
 }
 
@@ -64,25 +59,10 @@ fn look_up(instruction: usize) -> Vec<Frame> {
         return Vec::new();
     }
     let places = Symbolizer::new().inlined_places(instruction).into_iter();
-    let is_generated = |name: &str| name == "_start" || name.starts_with(".omp_task_entry.");
     let own = places.filter(|place| !place.function.as_deref().is_some_and(is_generated));
     own.map(|place| Frame {
         function: place.function.as_deref().map(offload_words::symbol).unwrap_or_default(),
         site: file_and_line(&place).unwrap_or_else(|| loader::describe(instruction)),
     })
     .collect()
-}
-
-/// Whether it is this runtime, or a library that comes with the system, a compiler or MPI.
-pub(crate) fn is_system_library(object: &Object) -> bool {
-    is_this_runtime(object) || has_name(object, &SYSTEM_LIBRARIES) || has_name(object, &MPI_LIBRARIES)
-}
-
-fn is_this_runtime(object: &Object) -> bool {
-    object.holds(is_this_runtime as *const () as usize)
-}
-
-fn has_name(object: &Object, parts: &[&str]) -> bool {
-    let name = object.name().to_string_lossy();
-    parts.iter().any(|part| name.contains(part))
 }

@@ -6,6 +6,7 @@ use crate::checker::Checker;
 use crate::finding::Problem;
 use crate::log::Line;
 use frontend::sync::{Mutex, race_to_fill};
+use frontend::system_code::is_system_library;
 use frontend::{loader, lock, stack};
 use host_process::debugger::{self, AT_FINDING, AT_KERNEL, Instruction};
 use rustc_hash::FxHashSet;
@@ -38,8 +39,7 @@ impl Checker {
     /// The one place where the program's own process waits for a debugger, which would take the host watch's signals.
     fn stop_in_program(&self, folder: &Path) {
         page_watch::stop();
-        let is_own =
-            |&address: &usize| loader::object_at(address).is_some_and(|object| !callers::is_system_library(&object));
+        let is_own = |&address: &usize| loader::object_at(address).is_some_and(|object| !is_system_library(&object));
         let innermost = stack::return_addresses().into_iter().find(is_own);
         debugger::stop(folder, innermost.map_or(Instruction::Unknown, Instruction::OnStack));
     }

@@ -1,7 +1,7 @@
 //! Names the member that a byte of mapped data belongs to.
 
-use crate::callers::is_system_library;
 use crate::finding::Problem;
+use frontend::system_code::is_system_library;
 use frontend::{loader, stack};
 
 /// A pointer in mapped data, which a problem's message calls "the pointer".

@@ -106,6 +106,12 @@ pub(super) struct Stopwatch {
 }
 
 impl Stopwatch {
+    /// Like [`Self::read`], for the moment at which it started.
+    pub(super) fn read_start(&self, not_before: u64) -> Timing {
+        let end = self.read(&self.start, not_before).end;
+        Timing { start: end, end }
+    }
+
     /// `end` is a timed event that has happened. The two clocks agree only to a few microseconds, so the result is moved
     /// to lie where it must: after the submission and `not_before`, and in the past.
     pub(super) fn read(&self, end: &Pooled, not_before: u64) -> Timing {

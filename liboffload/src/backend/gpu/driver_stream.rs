@@ -15,7 +15,7 @@ use crate::backend::{Command, CommandList, StreamKind, Task};
 use crate::failure::{Failure, FailureLog};
 use crate::listener::Completion;
 use crate::sync::{Mutex, MutexGuard, Rank, lock};
-use crate::{Error, Event, Result};
+use crate::{Error, Event, Result, Timing};
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
@@ -59,6 +59,8 @@ struct State {
     /// The positions after it stand only for work that the program may have given the driver.
     last_own_work: u64,
     last_launch: u64,
+    /// The position of the latest completion.
+    last_timed: u64,
     staging: Staging,
     /// The latest of the driver's events on the stream, and its position.
     last_event: Option<(u64, Arc<Pooled>)>,
@@ -84,8 +86,17 @@ struct DeferredWork {
 
 pub(super) struct TimedCompletion {
     completion: Completion,
-    stopwatch: Stopwatch,
-    end: Arc<Pooled>,
+    timer: Timer,
+}
+
+/// Where a completion's times come from.
+enum Timer {
+    /// The device's work lies between the stopwatch's start and the event.
+    Work(Stopwatch, Arc<Pooled>),
+    /// The moment at which the stream passes the stopwatch's start.
+    Moment(Stopwatch),
+    /// The end of the completion before it, or this time of submission if that is later.
+    AfterPrevious(u64),
 }
 
 impl DriverStream {
@@ -180,11 +191,26 @@ impl DriverStream {
             && let Some(end) = self.record_event(&mut state, Resource::TimedEvent)
             && let Some(completion) = completion.take()
         {
-            self.completions.add(position, TimedCompletion { completion, stopwatch, end });
+            self.completions.add(position, TimedCompletion { completion, timer: Timer::Work(stopwatch, end) });
+            state.last_timed = position;
             self.defer(&mut state, None);
         }
         self.poll_deferred_work(state);
         Ok(())
+    }
+
+    /// See [`Stream::time_end`](crate::backend::Stream::time_end).
+    pub(super) fn time_end(&self, completion: Completion) {
+        let mut state = lock(&self.state);
+        // The work ahead usually has its own times, which saves an event. A driver that refuses one has failed already.
+        let is_end_timed = state.last_timed == state.submitted && !self.is_ordered_with_program();
+        let stopwatch = if is_end_timed { None } else { self.clock.start_stopwatch(self.handle).ok() };
+        let timer = stopwatch.map_or_else(|| Timer::AfterPrevious(Timing::now()), Timer::Moment);
+        state.submitted += 1;
+        state.last_timed = state.submitted;
+        self.completions.add(state.submitted, TimedCompletion { completion, timer });
+        self.defer(&mut state, None);
+        self.poll_deferred_work(state);
     }
 
     /// Launches the list as one of the driver's graphs if it can be one, and command by command if not.
@@ -457,8 +483,13 @@ impl DriverStream {
 
     /// See [`Completions::deliver`].
     pub(super) fn deliver(&self, position: u64, if_busy: IfBusy) -> bool {
-        self.completions.deliver(position, if_busy, |TimedCompletion { completion, stopwatch, end }| {
-            let timing = stopwatch.read(&end, self.last_end_time.load(Ordering::Relaxed));
+        self.completions.deliver(position, if_busy, |TimedCompletion { completion, timer }| {
+            let previous = self.last_end_time.load(Ordering::Relaxed);
+            let timing = match timer {
+                Timer::Work(stopwatch, end) => stopwatch.read(&end, previous),
+                Timer::Moment(stopwatch) => stopwatch.read_start(previous),
+                Timer::AfterPrevious(time) => Timing { start: time.max(previous), end: time.max(previous) },
+            };
             self.last_end_time.store(timing.end, Ordering::Relaxed);
             completion.deliver(timing);
         })

@@ -41,6 +41,10 @@ impl Stream for Blocking {
         self.0.defer_release(release);
     }
 
+    fn time_end(&self, completion: Completion) {
+        self.0.time_end(completion);
+    }
+
     fn record(&self) -> Event {
         StreamEvent::record(&self.0)
     }
@@ -204,6 +208,17 @@ impl Stream for Concurrent {
         let Some(worker) = self.busy_worker() else { return self.stream.defer_release(release) };
         let stream = Arc::clone(&self.stream);
         worker.then(Box::new(move || stream.defer_release(release)));
+    }
+
+    fn time_end(&self, completion: Completion) {
+        let Some(worker) = self.busy_worker() else {
+            self.stream.time_end(completion);
+            return self.deliver_after_submitting();
+        };
+        worker.then(self.step(move |stream| {
+            stream.time_end(completion);
+            Ok(())
+        }));
     }
 
     fn record(&self) -> Event {

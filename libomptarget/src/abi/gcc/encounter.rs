@@ -13,7 +13,7 @@ use crate::host::libgomp::{self, Dependences, Place};
 use crate::invocation::{Construct, Mode};
 use crate::runtime::Runtime;
 use crate::site::Site;
-use crate::{stop, warning};
+use crate::{ompt, stop, warning};
 use gcc_abi::map::MapArrays;
 use gcc_abi::names::Operands;
 use std::ffi::c_int;
@@ -166,7 +166,7 @@ impl Encounter {
                     self.run_region(header);
                     drop(captured);
                 };
-                host.defer(dependences, Box::new(run));
+                host.defer(dependences, ompt::task_for_libgomp(run));
             } else {
                 host.wait_for(dependences);
                 self.run_region(header);
@@ -195,7 +195,7 @@ impl Encounter {
         // SAFETY: the caller vouches for the dependences.
         unsafe {
             if is_deferred {
-                host.defer(dependences, Box::new(run));
+                host.defer(dependences, ompt::task_for_libgomp(run));
             } else {
                 host.wait_for(dependences);
                 run();

@@ -8,7 +8,8 @@ use super::symbols::{self, AllocateTask, Ident, Libomp, TaskEntry, TaskHeader, T
 use crate::host::interface::{HostOmpt, TaskData};
 use crate::invocation::Mode;
 use crate::omp_tools::{
-    GetTaskInfo, Lookup, START_TOOL, SetCallback, StartResult, StartTool, TASK_CREATE, TaskCreate, Word, entry_point,
+    EXPLICIT_TASK, GetTaskInfo, Lookup, START_TOOL, SetCallback, StartResult, StartTool, TARGET_TASK, TASK_CREATE,
+    TaskCreate, Word, entry_point,
 };
 use frontend::loader::patch;
 use frontend::sync::{Mutex, lock};
@@ -17,10 +18,6 @@ use std::collections::BTreeMap;
 use std::ffi::{c_int, c_void};
 use std::ptr::{self, null_mut};
 use std::sync::OnceLock;
-
-/// Bits of `ompt_task_flag_t`.
-const EXPLICIT_TASK: c_int = 0x4;
-const TARGET_TASK: c_int = 0x8;
 
 /// How to ask libomp for the current task's word.
 enum CurrentTask {

@@ -69,7 +69,7 @@ pub(super) fn of(access: &page_watch::Access<'_>) -> Code {
 /// ones that know about devices.
 pub(super) fn is_programs(instruction: usize) -> bool {
     loader::object_at(instruction).is_some_and(|object| {
-        !crate::callers::is_system_library(&object)
+        !frontend::system_code::is_system_library(&object)
             && (object.is_executable() || OFFLOADING_IMPORTS.iter().any(|prefix| patch::imports(instruction, prefix)))
     })
 }

@@ -147,7 +147,8 @@ impl Listen for Member<'_> {
         let (plugin, operation) = (self.plugin, self.describe(info)?);
         plugin.operation_begin(&operation, token);
         let token = *token;
-        (plugin.wants_times() && operation.kind.is_device_work())
+        let is_queued_release = operation.kind == OperationKind::Release && operation.mode == Mode::Async;
+        (plugin.wants_times() && (operation.kind.is_device_work() || is_queued_release && plugin.times_releases))
             .then(|| Completion::new(move |timing| plugin.operation_complete(&operation, token, timing)))
     }
 
@@ -156,5 +157,9 @@ impl Listen for Member<'_> {
             let error = error.map(|error| CString::new(error.to_string().replace('\0', " ")).unwrap_or_default());
             self.plugin.operation_end(&operation, token, error.as_deref());
         }
+    }
+
+    fn times_releases(&self) -> bool {
+        self.plugin.times_releases
     }
 }

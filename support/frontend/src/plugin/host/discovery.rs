@@ -7,7 +7,7 @@ use host_process::descriptor::above_standard;
 use host_process::{on_large_stack, without_cancellation};
 use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectSymbol};
-use offload_plugin::{Language, SYMBOL, Table, check_version};
+use offload_plugin::{Language, RELEASES_SYMBOL, SYMBOL, Table, check_version};
 use std::ffi::{CStr, OsStr};
 use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
@@ -71,8 +71,22 @@ fn before_static_objects_end(finish: extern "C" fn()) {
     unsafe { libc::atexit(finish) };
 }
 
-/// The tables of the libraries that the user has named, each once. `first` is the language that is starting.
-pub(super) fn in_libraries(first: Language, finish: extern "C" fn()) -> Vec<&'static Table> {
+/// A plugin that has yet to start.
+#[derive(Clone, Copy)]
+pub(super) struct Found {
+    pub(super) table: &'static Table,
+    /// Its library's `offload_plugin_times_releases`.
+    pub(super) times_releases: bool,
+}
+
+fn times_releases(library: Scope) -> bool {
+    let address = library.address(RELEASES_SYMBOL).filter(|_| library.defines(RELEASES_SYMBOL));
+    // SAFETY: the header gives it one byte, and its library is never closed.
+    address.is_some_and(|address| unsafe { *ptr::with_exposed_provenance::<u8>(address) } != 0)
+}
+
+/// The plugins of the libraries that the user has named, each once. `first` is the language that is starting.
+pub(super) fn in_libraries(first: Language, finish: extern "C" fn()) -> Vec<Found> {
     let mut tables = Vec::new();
     let mut seen = Vec::new();
     for path in settings::paths(EXTRA_TOOLS, b":") {
@@ -81,8 +95,8 @@ pub(super) fn in_libraries(first: Language, finish: extern "C" fn()) -> Vec<&'st
             continue;
         }
         // SAFETY: the user has asked for this library to be loaded.
-        let address = match unsafe { Scope::open(&path) } {
-            Ok(scope) => scope.address(SYMBOL).filter(|_| scope.defines(SYMBOL)),
+        let found = match unsafe { Scope::open(&path) } {
+            Ok(scope) => scope.address(SYMBOL).filter(|_| scope.defines(SYMBOL)).zip(Some(scope)),
             // The other languages look for tools of their own in it, and report the same failure.
             Err(_) if first != Language::Ol => None,
             Err(reason) => {
@@ -90,15 +104,18 @@ pub(super) fn in_libraries(first: Language, finish: extern "C" fn()) -> Vec<&'st
                 None
             }
         };
-        let Some(address) = address.filter(|address| !seen.contains(address)) else { continue };
+        let Some((address, library)) = found.filter(|(address, _)| !seen.contains(address)) else { continue };
         seen.push(address);
         if contents == Contents::PluginWithStaticObjects && !HAS_LOADED_EARLY.load(Ordering::Relaxed) {
             before_static_objects_end(finish);
         }
         // SAFETY: a table of any version begins with that version, and its library is never closed.
         match check_version(unsafe { *ptr::with_exposed_provenance(address) }) {
-            // SAFETY: as above; there is only one version so far.
-            Ok(()) => tables.push(unsafe { &*ptr::with_exposed_provenance(address) }),
+            Ok(()) => {
+                // SAFETY: as above; there is only one version so far.
+                let table = unsafe { &*ptr::with_exposed_provenance(address) };
+                tables.push(Found { table, times_releases: times_releases(library) });
+            }
             Err(error) => line(format_args!("warning: the plugin {name} is not used, since it {error}")),
         }
     }

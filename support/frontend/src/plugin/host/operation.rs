@@ -2,7 +2,7 @@
 
 use super::names;
 use liboffload::{DeviceId, EventMask, Geometry, Operation as Core, Place};
-use offload_plugin::{Device, Operation, OperationKind as Kind};
+use offload_plugin::{Device, Operation, OperationKind as Kind, Text};
 
 /// The core's events that include `kind`.
 pub(super) fn mask(kind: Kind) -> EventMask {
@@ -75,7 +75,9 @@ pub(super) fn fill_in(out: &mut Operation, operation: &Core<'_>, device: impl Fn
         }
         _ => {}
     }
-    if let Some(label) = operation.label() {
+    if let Some(text) = crate::labels::of(operation) {
+        out.name = Text::new(text);
+    } else if let Some(label) = operation.label() {
         [out.name, out.declared_at] = names::variable(label);
     }
 }

@@ -1,6 +1,6 @@
 //! The plugins that have started, and the only calls of their callbacks.
 
-use super::discovery::{self, BUILT_IN};
+use super::discovery::{self, BUILT_IN, Found};
 use super::{in_flight, operation};
 use crate::cancel::{postpone, postpone_if_threaded};
 use crate::gate::{Gate, IfStuck};
@@ -48,8 +48,9 @@ pub(super) fn start(first: Language, finish: extern "C" fn()) {
         if HAS_BEGUN.swap(true, Ordering::AcqRel) {
             return;
         }
-        let mut running = Vec::from_iter(BUILT_IN.iter().filter_map(Running::start));
-        for (table, plugin) in loaded.into_iter().filter_map(|table| Some((table, Running::start(table)?))) {
+        let built_in = BUILT_IN.iter().map(|table| Found { table, times_releases: false });
+        let mut running = Vec::from_iter(built_in.filter_map(Running::start));
+        for (table, plugin) in loaded.into_iter().filter_map(|found| Some((found.table, Running::start(found)?))) {
             crate::before_destructors(ptr::from_ref(table).addr(), move || finish());
             running.push(plugin);
         }
@@ -87,17 +88,18 @@ pub(super) struct Running {
     setup: Setup,
     /// The core's events that include the operations that it wants.
     pub(super) wanted: EventMask,
+    pub(super) times_releases: bool,
 }
 
 impl Running {
-    fn start(table: &Table) -> Option<Self> {
+    fn start(Found { table, times_releases }: Found) -> Option<Self> {
         let setup = table.start()?;
         let has_callback = table.operation_begin.is_some()
             || table.operation_end.is_some()
             || table.operation_complete.is_some() && setup.has_times();
         let kinds = OperationKind::ALL.iter().copied().filter(|&kind| has_callback && setup.has_operation(kind));
         let wanted = kinds.map(operation::mask).collect();
-        Some(Self { table: *table, setup, wanted })
+        Some(Self { table: *table, setup, wanted, times_releases })
     }
 
     #[inline]

@@ -1,0 +1,28 @@
+// Names a buffer for tools. Reports and logs then show the label in place of a list item such as `p[0:n]`.
+//
+// A program that uses this header still links and runs on any other runtime, where a label does nothing.
+
+#ifndef OFFLOAD_LABEL_H
+#define OFFLOAD_LABEL_H
+
+#include <stddef.h>
+#include <string.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// Like offload_label, for a text with `length` bytes. It is null on other runtimes.
+__attribute__((weak)) void offload_set_label(const void *start, size_t bytes, const char *text, size_t length);
+
+// Gives a copy of `text` to each later operation that lies inside these bytes of host or device memory. Any label that
+// overlaps them ends, so a null or empty text removes one. A label also ends when its memory is freed.
+static inline void offload_label(const void *start, size_t bytes, const char *text) {
+  if (offload_set_label) offload_set_label(start, bytes, text, text ? strlen(text) : 0);
+}
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
