@@ -4,6 +4,7 @@
 
 mod advice;
 mod c_interface;
+mod callers;
 mod checking;
 mod command;
 mod consistency;

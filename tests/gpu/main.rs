@@ -21,6 +21,7 @@ mod flang;
 mod function_pointers;
 mod gcc_openmp;
 mod gcc_tables;
+mod launches;
 mod libraries;
 mod mistakes;
 mod openacc;

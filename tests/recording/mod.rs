@@ -1,5 +1,6 @@
 //! `offload record`: what it keeps, however the program ends, and what it leaves alone.
 
+mod launches;
 mod outputs;
 mod ranks;
 mod surroundings;

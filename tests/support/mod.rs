@@ -10,6 +10,7 @@ pub(crate) mod advice;
 pub(crate) mod browser;
 pub(crate) mod c_interface;
 pub(crate) mod generated;
+pub(crate) mod launches;
 pub(crate) mod paths;
 pub(crate) mod programs;
 pub(crate) mod recording;

@@ -20,6 +20,7 @@ mod selection;
 pub mod verify;
 mod words;
 
+pub use callers::Frame;
 pub use error::{Error, Result};
 pub use run::Run;
 pub use selection::{Selection, SelectionError};

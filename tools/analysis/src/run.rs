@@ -20,6 +20,7 @@ pub struct Run {
     programs: Vec<String>,
     selection: Selection,
     progress: Box<dyn Fn(u64)>,
+    pub(crate) shown_callers: crate::callers::Shown,
 }
 
 struct TraceFile {
@@ -35,7 +36,7 @@ struct TraceFile {
 #[derive(Clone, Copy)]
 pub(crate) struct Process<'a> {
     pub(crate) index: usize,
-    run: &'a Run,
+    pub(crate) run: &'a Run,
     trace_file: &'a TraceFile,
 }
 
@@ -98,7 +99,14 @@ impl Run {
         let programs =
             BTreeSet::from_iter(with_events.map(|(_, trace)| program(trace).to_owned())).into_iter().collect();
         let traces = traces.into_iter().zip(epochs).map(trace_file).collect();
-        Self { traces, files, programs, selection: Selection::default(), progress: Box::new(|_| {}) }
+        Self {
+            traces,
+            files,
+            programs,
+            selection: Selection::default(),
+            progress: Box::new(|_| {}),
+            shown_callers: Default::default(),
+        }
     }
 
     /// The files that it has.

@@ -21,10 +21,11 @@ pub(crate) fn shortened(text: &str) -> String {
     }
 }
 
-/// A grid or block, such as "128" or "32x4"; `None` if it is not known.
+/// A grid or block, such as "128", "32x4" or "?x4"; `None` if it is not known.
 pub(crate) fn dimensions(sizes: [u32; 3]) -> Option<String> {
-    let used = sizes.iter().rposition(|&size| size > 1).unwrap_or(0) + 1;
-    (sizes != [0; 3]).then(|| Vec::from_iter(sizes[..used].iter().map(|size| size.max(&1).to_string())).join("x"))
+    let used = sizes.iter().rposition(|&size| size > 1).or(sizes.iter().position(|&size| size > 0)).unwrap_or(0) + 1;
+    let text = |&size: &u32| if size == 0 { "?".to_owned() } else { size.to_string() };
+    (sizes != [0; 3]).then(|| Vec::from_iter(sizes[..used].iter().map(text)).join("x"))
 }
 
 pub(crate) fn device(number: i32) -> String {

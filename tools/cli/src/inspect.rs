@@ -1,7 +1,7 @@
 //! `offload report`, `export` and `verify`.
 
 use crate::terminal::{message, print, warn, with_progress};
-use crate::{output, record, times};
+use crate::{callers, output, record, times};
 use anyhow::{Context, Result};
 use offload_analysis::{Run, Selection, chrome, html, otf2, report, verify};
 use std::path::PathBuf;
@@ -30,6 +30,8 @@ pub(crate) struct Part {
     /// Only what happened before this time
     #[arg(long, value_name = "TIME", value_parser = times::parse)]
     to: Option<Duration>,
+    #[command(flatten)]
+    callers: callers::Options,
 }
 
 impl Part {
@@ -38,6 +40,7 @@ impl Part {
         let names = || Vec::from_iter(traces.iter().map(|trace| trace.display().to_string())).join(", ");
         run.select(selection.between(self.from, self.to))
             .with_context(|| format!("cannot show that part of {}", names()))?;
+        self.callers.apply(&mut run);
         Ok(run)
     }
 }

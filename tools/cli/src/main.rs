@@ -1,5 +1,6 @@
 //! The `offload` command.
 
+mod callers;
 mod check;
 mod child;
 mod devices;
@@ -10,6 +11,7 @@ mod libdir;
 mod manual;
 mod nothing_offloaded;
 mod output;
+mod pattern;
 mod record;
 mod run;
 mod spread;

@@ -5,10 +5,13 @@
 //! It uses only those interfaces, and documented extensions where a runtime has them, so it works on any runtime.
 //! It records events as they come, even wrong ones: checking them is the job of `offload verify`.
 //!
-//! Once a thread has seen a name or place, an event takes no lock, allocation or system call, unless transfers are hashed.
+//! Once a thread has seen a name or place, an event takes no lock, allocation or system call, unless transfers are hashed or
+//! callers are recorded.
 
+mod callers;
 mod control_tool;
 mod downloads;
+mod geometry;
 mod hashes;
 mod interposed;
 mod local;

@@ -1,9 +1,10 @@
 //! One thread's state: its stream, and its caches of the trace's numbers for names and places.
 
+use crate::callers::Walker;
 use crate::output::Output;
 use crate::text::Text;
 use host_process::cache::{CacheKey, DirectMapped};
-use offload_trace::{NameId, Site, SiteId, Stream};
+use offload_trace::{Annotation, NameId, Site, SiteId, Stream};
 use rustc_hash::FxHashMap;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -33,6 +34,9 @@ pub(crate) struct Local {
     recent_names: DirectMapped<NameKey, NameId, 256>,
     sites: FxHashMap<(Text, u32, Text), SiteId>,
     callers: FxHashMap<(usize, u64), SiteId>,
+    walker: Walker,
+    /// The last task that has started on this thread, and its place.
+    task: (u64, SiteId),
 }
 
 pub(crate) fn invalidate_callers() {
@@ -51,6 +55,8 @@ impl Local {
             recent_names,
             sites: FxHashMap::default(),
             callers: FxHashMap::default(),
+            walker: Walker::default(),
+            task: (0, SiteId::NONE),
         }
     }
 
@@ -104,6 +110,29 @@ impl Local {
         }
         let define = || self.output.site(Site { file: file.read(), line, function: function.read() });
         *self.sites.entry((file, line, function)).or_insert_with(define)
+    }
+
+    /// The place of a construct or routine that this thread has called itself, with its callers if those are recorded.
+    #[inline(always)]
+    pub(crate) fn with_callers(&mut self, site: SiteId) -> SiteId {
+        self.output.callers.as_ref().map_or(site, |callers| callers.of_this_thread(site, &mut self.walker, self.output))
+    }
+
+    /// This thread issues a deferred construct or routine.
+    pub(crate) fn create_task(&mut self, id: u64) {
+        if let Some(callers) = &self.output.callers {
+            callers.note_task(id, &mut self.walker);
+        }
+        self.stream.annotate(&Annotation::TaskCreated { id });
+    }
+
+    /// Like [`Self::with_callers`], just before an event of that task. A routine's task may have several.
+    pub(crate) fn start_task(&mut self, id: u64, site: SiteId) -> SiteId {
+        if self.task.0 != id {
+            self.task = (id, self.output.callers.as_ref().map_or(site, |own| own.of_task(site, id, self.output)));
+            self.stream.annotate(&Annotation::TaskStarted { id });
+        }
+        self.task.1
     }
 
     /// The place of the call that returns to `address`.

@@ -1,5 +1,6 @@
-//! What all threads write through: the trace, and the program's symbols.
+//! What all threads write through: the trace, and the program's symbols and call paths.
 
+use crate::callers::Callers;
 use crate::symbols::Symbols;
 use frontend::loader;
 use offload_trace::{Site, SiteId, Writer};
@@ -7,11 +8,13 @@ use offload_trace::{Site, SiteId, Writer};
 pub(crate) struct Output {
     pub(crate) writer: Writer,
     pub(crate) symbols: Symbols,
+    /// `None` unless they are recorded.
+    pub(crate) callers: Option<Callers>,
 }
 
 impl Output {
     pub(crate) fn new(writer: Writer) -> Self {
-        let output = Self { writer, symbols: Symbols::new() };
+        let output = Self { writer, symbols: Symbols::new(), callers: Callers::if_wanted() };
         output.note_libraries();
         output
     }
@@ -19,7 +22,11 @@ impl Output {
     /// Defines a place. It may be in a library that the trace does not know yet.
     pub(crate) fn site(&self, site: Site) -> SiteId {
         self.note_libraries();
-        self.writer.site(site)
+        let id = self.writer.site(site.clone());
+        if let Some(callers) = &self.callers {
+            callers.note_site(id, site);
+        }
+        id
     }
 
     fn note_libraries(&self) {

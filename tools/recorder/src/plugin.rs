@@ -1,6 +1,7 @@
 //! The plugin side, which records the C interface. On request it records the other languages too, in place of their own
 //! tool interfaces.
 
+use crate::geometry;
 use crate::hashes::{self, Notice};
 use crate::local::Local;
 use crate::thread::record;
@@ -9,10 +10,11 @@ use frontend::loader;
 use offload_plugin::{
     Construct, ConstructKind, Device, Location, Mode, Operation, OperationKind, Plugin, Setup, Times,
 };
-use offload_trace::{Activity, Event, Flags, HOST, Interval, Language, Phase, Queue, SiteId, UNKNOWN_DEVICE};
+use offload_trace::{Activity, Event, Flags, Geometry, HOST, Interval, Language, Phase, Queue, SiteId, UNKNOWN_DEVICE};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 offload_plugin::export!(Recorder);
+offload_plugin::time_releases!();
 
 const LANGUAGES: [Language; 3] = [Language::OpenMp, Language::OpenAcc, Language::Core];
 
@@ -48,7 +50,7 @@ impl Plugin for Recorder {
 
     fn construct_begin(&self, construct: &Construct, _: &mut u64) {
         if let Some(event) = construct_event(Phase::Begin, construct) {
-            record(|local| Event { site: site(local, construct.location), ..event });
+            record(|local| Event { site: site(local, construct.location, construct.mode), ..event });
         }
     }
 
@@ -64,14 +66,19 @@ impl Plugin for Recorder {
             return;
         };
         let describe = |local: &mut Local| Event {
-            site: if operation.construct_id == 0 { site(local, operation.location) } else { SiteId::NONE },
+            site: if operation.construct_id == 0 {
+                site(local, operation.location, operation.mode)
+            } else {
+                SiteId::NONE
+            },
             name: local.variable(operation.name.into(), operation.declared_at.into(), operation.host_address),
             ..event
         };
         // Anything ahead on a queue may still change what an upload reads.
         let is_source_unsure = operation.kind == OperationKind::Upload && operation.mode == Mode::Async;
         if !hashes::should_hash(&event) || is_source_unsure {
-            return record(describe);
+            record(describe);
+            return record_geometry(operation);
         }
         // A CPU device reports a completion before its queue continues. A GPU reports it later, unless the call waits.
         let is_in_time =
@@ -132,12 +139,23 @@ fn number(device: &Device) -> i32 {
     }
 }
 
-fn site(local: &mut Local, location: &Location) -> SiteId {
-    let file = if location.line == 0 { location.text } else { location.file };
+fn site(local: &mut Local, location: &Location, mode: Mode) -> SiteId {
     if location.return_address == 0 {
-        SiteId::NONE
-    } else {
-        local.site(file.into(), location.line, location.function.into())
+        return SiteId::NONE;
+    }
+    let file = if location.line == 0 { location.text } else { location.file };
+    let site = local.site(file.into(), location.line, location.function.into());
+    // A plugin does not hear a task being issued, and the calls of the thread that runs it may be unrelated.
+    if mode == Mode::Nowait { site } else { local.with_callers(site) }
+}
+
+#[inline]
+fn record_geometry(operation: &Operation) {
+    if operation.kind == OperationKind::Launch {
+        // A GPU takes 0 as 1.
+        let least = u32::from(matches!(operation.device.kind.as_str(), Some("cuda" | "hip")));
+        let [grid, block] = [operation.groups, operation.threads].map(|sizes| sizes.map(|size| size.max(least)));
+        geometry::record(Geometry { grid, block });
     }
 }
 
@@ -188,7 +206,8 @@ fn operation_event(phase: Phase, operation: &Operation) -> Option<Event> {
         flags: flags(operation.mode),
         ..event(phase, activity, operation.device)
     };
-    event.flags.set(Flags::TIMED, operation.kind.is_device_work());
+    let is_queued_release = activity == Activity::Free && operation.mode == Mode::Async;
+    event.flags.set(Flags::TIMED, operation.kind.is_device_work() || is_queued_release);
     if matches!(operation.mode, Mode::Async | Mode::Recorded) {
         let number = if language == OpenAcc { operation.async_value } else { operation.queue as i32 };
         // Queues whose ids are 65,536 apart share a lane.

@@ -2,13 +2,21 @@
 
 use offload_trace::family;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 static WANTS_HASHES: AtomicBool = AtomicBool::new(false);
+static CALLERS: AtomicUsize = AtomicUsize::new(0);
 
 /// Reads the settings that each event needs.
 pub(crate) fn load() {
     WANTS_HASHES.store(is_on(family::ADVISE_VARIABLE) && !wants_plugin_events(), Ordering::Relaxed);
+    CALLERS.store(frontend::settings::number(family::CALLERS_VARIABLE).unwrap_or(0), Ordering::Relaxed);
+}
+
+/// How many callers to keep of each construct and routine.
+#[inline]
+pub(crate) fn callers() -> usize {
+    CALLERS.load(Ordering::Relaxed)
 }
 
 #[inline]

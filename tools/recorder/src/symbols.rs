@@ -2,7 +2,7 @@
 //!
 //! They are looked up while recording, so that a trace stays right after its program is rebuilt or moved.
 
-use frontend::debug_info::{self, Symbolizer};
+use frontend::debug_info::{self, SourcePlace, Symbolizer};
 use frontend::loader;
 use offload_trace::{NameId, Site, Writer};
 use std::ops::Range;
@@ -21,6 +21,11 @@ struct Static {
     id: OnceLock<NameId>,
 }
 
+fn site(instruction: usize, place: SourcePlace) -> Site {
+    let (file, line) = place.file.zip(place.line).unwrap_or_else(|| (loader::describe(instruction), 0));
+    Site { file, line, function: place.function.unwrap_or_default() }
+}
+
 impl Symbols {
     pub(crate) fn new() -> Self {
         let program = loader::objects().into_iter().find(loader::Object::is_executable);
@@ -30,14 +35,12 @@ impl Symbols {
 
     /// The place of the call that returns to `address`.
     pub(crate) fn caller(&self, address: usize) -> Site {
-        let call = address - 1;
-        let mut site = Site { file: loader::describe(call), ..Site::default() };
-        let place = self.symbolizer.place(call);
-        site.function = place.function.unwrap_or_default();
-        if let Some(known) = place.file.zip(place.line) {
-            (site.file, site.line) = known;
-        }
-        site
+        site(address - 1, self.symbolizer.place(address - 1))
+    }
+
+    /// That place, and then each call through which its function was inlined.
+    pub(crate) fn inlined_callers(&self, address: usize) -> Vec<Site> {
+        self.symbolizer.inlined_places(address - 1).into_iter().map(|place| site(address - 1, place)).collect()
     }
 
     /// The name of the executable's static variable at `address`, if there is one.

@@ -110,8 +110,8 @@ impl Process {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Definition {
     Name(Name),
-    /// With the place that called its function, if that is known.
-    Site(Site, SiteId),
+    /// With the place that called its function, and the path of its executable or library, where those are known.
+    Site(Site, SiteId, NameId),
     Statics(Range<u64>),
 }
 
@@ -145,8 +145,8 @@ impl Definition {
     pub(crate) fn encode(&self) -> Vec<u8> {
         match self {
             Self::Name(name) => record(NAME, &[], &[&name.text, &name.declared_at], &[]),
-            Self::Site(site, caller) => {
-                record(SITE, &[site.line.into()], &[&site.file, &site.function], &[caller.0.into()])
+            Self::Site(site, caller, object) => {
+                record(SITE, &[site.line.into()], &[&site.file, &site.function], &[caller.0.into(), object.0.into()])
             }
             Self::Statics(range) => record(STATICS, &[range.start, range.end], &[], &[]),
         }
@@ -160,6 +160,8 @@ pub(crate) struct Definitions {
     pub(crate) sites: Vec<Site>,
     /// One for each of `sites`, and always an earlier one or none.
     pub(crate) callers: Vec<SiteId>,
+    /// One for each of `sites`.
+    pub(crate) objects: Vec<NameId>,
     pub(crate) statics: Vec<Range<u64>>,
 }
 
@@ -186,6 +188,7 @@ impl Definitions {
                     let site = Site { line: fields.field()? as u32, file: fields.text()?, function: fields.text()? };
                     let caller = Some(fields.field()?).filter(|&caller| caller <= self.sites.len() as u64);
                     self.callers.push(SiteId(caller.unwrap_or(0) as u32));
+                    self.objects.push(NameId(fields.field()? as u32));
                     self.sites.push(site);
                 }
                 STATICS => self.statics.push(fields.field()?..fields.field()?),

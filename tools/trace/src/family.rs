@@ -12,6 +12,8 @@ use std::path::{Path, PathBuf};
 pub const VARIABLE: &str = "OFFLOAD_TRACE";
 /// If it is 1, the recorder asks for buffer records even where the callbacks have the same times.
 pub const BUFFERS_VARIABLE: &str = "OFFLOAD_TRACE_BUFFERS";
+/// How many callers the recorder keeps of each construct and routine.
+pub const CALLERS_VARIABLE: &str = "OFFLOAD_TRACE_CALLERS";
 /// If it is 1, the recorder hashes the bytes of transfers.
 pub const ADVISE_VARIABLE: &str = "OFFLOAD_TRACE_ADVISE";
 /// If it is 1, the recorder hears every language as a plugin, and is no OMPT or acc_prof tool.

@@ -176,7 +176,8 @@ impl Launches {
     #[inline]
     pub(super) fn add(&mut self, Geometry { grid, block }: Geometry) {
         let extent = |sizes: [u32; 3]| {
-            let all = sizes.map(|size| size.max(1));
+            // OpenACC's workers may be known without its vector length, which stays 0.
+            let all = [sizes[0], sizes[1].max(1), sizes[2].max(1)];
             (sizes != [0; 3]).then_some(Extent { least: all, most: all })
         };
         *self += Self { grid: extent(grid), block: extent(block) };

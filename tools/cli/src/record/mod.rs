@@ -42,6 +42,9 @@ pub(crate) struct Options {
     plugin_events: bool,
     #[command(flatten)]
     window: Window,
+    /// Record the calls that lead to each construct and routine, up to DEPTH of them [default: 32]
+    #[arg(long, value_name = "DEPTH", num_args = 0..=1, require_equals = true, default_missing_value = "32")]
+    callers: Option<u16>,
     /// Print no summary
     #[arg(short, long)]
     quiet: bool,
@@ -122,6 +125,9 @@ impl Options {
         }
         if self.plugin_events {
             command.env(family::PLUGIN_EVENTS_VARIABLE, "1");
+        }
+        if let Some(depth) = self.callers {
+            command.env(family::CALLERS_VARIABLE, depth.to_string());
         }
         if self.advise {
             command.env(family::ADVISE_VARIABLE, "1");

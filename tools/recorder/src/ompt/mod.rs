@@ -6,6 +6,7 @@ mod data;
 mod devices;
 mod guest;
 mod source_info;
+mod tasks;
 mod work;
 
 use crate::text::Text;
@@ -42,6 +43,7 @@ extern "C" fn initialize(lookup: Lookup, host: c_int, _: *mut u64) -> c_int {
     set(abi::DATA_OP, work::data_operation as *const ());
     set(abi::SUBMIT, work::submit as *const ());
     set(control_tool::EVENT, control_tool::callback as *const ());
+    tasks::connect(lookup);
     guest::initialize(lookup, set, host);
     1
 }

@@ -1,6 +1,7 @@
-//! The `ompx_get_source_info` extension.
+//! The extensions of `ompx-source-info.h`.
 
 use super::abi::{Lookup, entry_point};
+use crate::geometry;
 use crate::text::Text;
 use std::ffi::c_int;
 use std::sync::OnceLock;
@@ -18,12 +19,17 @@ pub(super) struct SourceInfo {
 }
 
 static GET: OnceLock<extern "C" fn(&mut SourceInfo, usize) -> c_int> = OnceLock::new();
+static GET_GEOMETRY: OnceLock<geometry::Get> = OnceLock::new();
 
 /// Whether the runtime has the extension.
 pub(super) fn connect(lookup: Lookup) -> bool {
     // SAFETY: that is the type that its header gives it.
     let Some(get) = (unsafe { entry_point(lookup, c"ompx_get_source_info") }) else { return false };
     _ = GET.set(get);
+    // SAFETY: as above.
+    if let Some(get) = unsafe { entry_point(lookup, c"ompx_get_launch_geometry") } {
+        _ = GET_GEOMETRY.set(get);
+    }
     true
 }
 
@@ -36,4 +42,12 @@ pub(super) fn current() -> SourceInfo {
         get(&mut info, size_of::<SourceInfo>());
     }
     info
+}
+
+/// To be called just after a kernel's begin is recorded. OMPT itself says only what was requested.
+#[inline]
+pub(super) fn record_geometry() {
+    if let Some(&get) = GET_GEOMETRY.get() {
+        geometry::record_from(get);
+    }
 }

@@ -4,6 +4,7 @@ use super::abi::{ASYNC_OPERATION, NOWAIT_REGION};
 use super::buffers;
 use super::data::{Side, data_event};
 use super::source_info::{self, SourceInfo};
+use super::tasks;
 use crate::hashes::{self, Notice};
 use crate::local::Local;
 use crate::text::Text;
@@ -84,15 +85,11 @@ pub(super) extern "C" fn target(
     }
     CONSTRUCT_DEVICE.set(device);
     let info = source_info::current();
-    record(|local| Event {
-        id: assign_id(local, region),
-        site: if info.file == Text::NONE {
-            local.caller(code)
-        } else {
-            local.site(info.file, info.line, info.function)
-        },
-        flags: deferred_if(kind & NOWAIT_REGION != 0),
-        ..event
+    let flags = deferred_if(kind & NOWAIT_REGION != 0);
+    record(|local| {
+        let site =
+            if info.file == Text::NONE { local.caller(code) } else { local.site(info.file, info.line, info.function) };
+        Event { id: assign_id(local, region), site: tasks::place(local, site, flags), flags, ..event }
     });
 }
 
@@ -176,13 +173,14 @@ impl DataOperation<'_> {
     /// Adds the ids and names.
     #[inline(always)]
     fn describe(self, local: &mut Local, event: Event, info: &SourceInfo) -> Event {
-        let parent = value(self.region);
+        let (parent, deferred) = (value(self.region), deferred_if(self.kind & ASYNC_OPERATION != 0));
+        let own_site = (parent == 0).then(|| local.caller(self.code));
         Event {
             id: assign_id(local, self.operation),
             parent,
-            site: if parent == 0 { local.caller(self.code) } else { SiteId::NONE },
+            site: own_site.map_or(SiteId::NONE, |site| tasks::place(local, site, deferred)),
             name: local.variable(info.variable, info.declared_at, event.host as usize),
-            flags: buffers::flags(event.device) | deferred_if(self.kind & ASYNC_OPERATION != 0),
+            flags: buffers::flags(event.device) | deferred,
             ..event
         }
     }
@@ -192,6 +190,10 @@ impl DataOperation<'_> {
         let Some(event) = self.event(Phase::End) else { return };
         let address = if event.activity == Activity::Allocate { event.address } else { 0 };
         record(|_| Event { id: value(self.operation), address, ..event });
+        if event.activity == Activity::Free && value(self.region) == 0 {
+            // No construct's end follows, and the memory counts until its record has come.
+            buffers::flush(event.device);
+        }
         hash_downloads(self.operation);
     }
 }
@@ -213,4 +215,5 @@ pub(super) extern "C" fn submit(endpoint: c_int, region: ToolData<'_>, operation
         flags: buffers::flags(event.device),
         ..event
     });
+    source_info::record_geometry();
 }

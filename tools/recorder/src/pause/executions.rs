@@ -10,24 +10,27 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 pub(crate) const HIDDEN_ID: u64 = u64::MAX;
 
 const FREE: u64 = 0;
+const SLOTS: usize = 1024;
 
 /// The runtime orders an operation's begin before its execution, so the atomics need no order of their own.
 pub(super) struct Hidden {
     /// Ids are consecutive, so most find their slot free, and take no lock.
-    slots: [AtomicU64; 1024],
+    slots: Box<[AtomicU64]>,
     others: Mutex<FxHashSet<u64>>,
     has_others: AtomicBool,
 }
 
 impl Default for Hidden {
     fn default() -> Self {
-        Self { slots: [const { AtomicU64::new(FREE) }; _], others: Mutex::default(), has_others: false.into() }
+        // They are not in line, since a recording may start on a small stack.
+        let slots = (0..SLOTS).map(|_| AtomicU64::new(FREE)).collect();
+        Self { slots, others: Mutex::default(), has_others: false.into() }
     }
 }
 
 impl Hidden {
     fn slot_and_key(&self, event: &Event) -> (&AtomicU64, u64) {
-        (&self.slots[event.id as usize % self.slots.len()], event.id << 2 | (event.language as u64 + 1))
+        (&self.slots[event.id as usize % SLOTS], event.id << 2 | (event.language as u64 + 1))
     }
 
     pub(super) fn expect(&self, operation: &Event) {

@@ -1,9 +1,11 @@
 //! The acc_prof side, with the layouts of gcc's `acc_prof.h`. It leaves `tool_info` to other tools, which share it.
 
 mod devices;
+mod nesting;
 
 pub(crate) use devices::trace_number_of_kind;
 
+use crate::geometry;
 use crate::hashes::{self, Notice};
 use crate::local::Local;
 use crate::text::Text;
@@ -11,8 +13,8 @@ use crate::thread::record;
 use crate::{pause, recording, settings};
 use devices::{CPU_TYPE, HOST_TYPE};
 use frontend::loader::function_at;
-use offload_trace::{Activity, Event, Flags, HOST, Interval, Language, Phase, Queue, UNKNOWN_DEVICE};
-use std::ffi::{c_char, c_int};
+use offload_trace::{Activity, Event, Flags, HOST, Interval, Language, Phase, Queue, SiteId, UNKNOWN_DEVICE};
+use std::ffi::{CStr, c_char, c_int};
 use std::sync::OnceLock;
 
 /// The start of `acc_prof_info`.
@@ -58,6 +60,9 @@ type Completion = extern "C" fn(event: c_int, device: c_int, id: u64, start: u64
 
 /// `accx_get_operation_id`, on a runtime that reports completions.
 static OPERATION_ID: OnceLock<extern "C" fn() -> u64> = OnceLock::new();
+/// `accx_get_release_id`, likewise.
+static RELEASE_ID: OnceLock<extern "C" fn() -> u64> = OnceLock::new();
+static GET_GEOMETRY: OnceLock<geometry::Get> = OnceLock::new();
 
 /// What an `acc_event_t` stands for.
 #[inline]
@@ -85,13 +90,21 @@ extern "C" fn acc_register_library(
     if !settings::wants_tool_events() {
         return;
     }
-    let [watch, id] = [c"accx_register_completion", c"accx_get_operation_id"]
-        .map(|name| lookup.map_or(0, |lookup| lookup(name.as_ptr())));
-    // SAFETY: these are the types that the extension's header gives them.
-    if let Some((watch, id)) = unsafe { function_at::<extern "C" fn(Completion) -> c_int>(watch).zip(function_at(id)) }
-        && watch(on_completion) != 0
-    {
-        _ = OPERATION_ID.set(id);
+    let find = |name: &CStr| lookup.map_or(0, |lookup| lookup(name.as_ptr()));
+    for (watch, id, slot) in [
+        (c"accx_register_completion", c"accx_get_operation_id", &OPERATION_ID),
+        (c"accx_register_release_completion", c"accx_get_release_id", &RELEASE_ID),
+    ] {
+        // SAFETY: these are the types that the extension's header gives them.
+        let found =
+            unsafe { function_at::<extern "C" fn(Completion) -> c_int>(find(watch)).zip(function_at(find(id))) };
+        if let Some((_, id)) = found.filter(|(watch, _)| watch(on_completion) != 0) {
+            _ = slot.set(id);
+        }
+    }
+    // SAFETY: as above.
+    if let Some(get) = unsafe { function_at(find(c"accx_get_launch_geometry")) } {
+        _ = GET_GEOMETRY.set(get);
     }
     for event in (1..).take_while(|&event| translate(event).is_some()) {
         register(event, on_event, 0);
@@ -108,9 +121,12 @@ unsafe extern "C" fn on_event(prof: &ProfInfo, info: *const EventInfo, _: usize)
     let is_host = prof.device_type == HOST_TYPE || prof.device_number < 0 || activity == Activity::Shutdown;
     let device = if is_host { HOST } else { devices::trace_number(prof.device_type, prof.device_number) };
     let mut event = Event::new(phase, Language::OpenAcc, activity, device);
-    if let Some(operation_id) = OPERATION_ID.get().filter(|_| activity.is_queued()) {
-        (event.id, event.flags) = (operation_id(), Flags::TIMED);
-        if phase == Phase::Begin && !is_host && device != prof.device_number {
+    if !activity.is_lifecycle() && settings::callers() > 0 {
+        nesting::follow(phase);
+    }
+    if let Some(id) = completion_id(activity) {
+        (event.id, event.flags) = (id, Flags::TIMED);
+        if phase != Phase::End && !is_host && device != prof.device_number {
             devices::expect_completion(event.id, device);
         }
     }
@@ -136,7 +152,7 @@ unsafe extern "C" fn on_event(prof: &ProfInfo, info: *const EventInfo, _: usize)
         return record(|_| Event { address: 0, phase: Phase::End, ..event });
     }
     let describe = |local: &mut Local| Event {
-        site: local.site(prof.file, prof.line.max(0) as u32, prof.function),
+        site: site(local, prof, activity),
         name: match detail {
             Some(detail) => local.variable(detail.name, Text::NONE, event.host as usize),
             None if activity == Activity::Initialize => local.uncached_name(devices::kind(prof.device_type)),
@@ -145,12 +161,31 @@ unsafe extern "C" fn on_event(prof: &ProfInfo, info: *const EventInfo, _: usize)
         ..event
     };
     if !hashes::should_hash(&event) || event.id == 0 {
-        return record(describe);
+        record(describe);
+        if let Some(&get) = GET_GEOMETRY.get().filter(|_| activity == Activity::Kernel) {
+            geometry::record_from(get);
+        }
+        return;
     }
     // A CPU device reports a completion before its queue continues. A GPU reports it later, unless the call waits.
     let notice = if event.queue.is_none() || prof.device_type == CPU_TYPE { Notice::InTime } else { Notice::Late };
     // SAFETY: only this project's runtime gives ids, and it reports completions as said above.
     unsafe { hashes::record_transfer(&event, notice, describe) };
+}
+
+/// `None` unless the current event's operation will have one.
+#[inline]
+fn completion_id(activity: Activity) -> Option<u64> {
+    match activity {
+        Activity::Free => RELEASE_ID.get().map(|id| id()).filter(|&id| id != 0),
+        _ => OPERATION_ID.get().filter(|_| activity.is_queued()).map(|id| id()),
+    }
+}
+
+#[inline(always)]
+fn site(local: &mut Local, prof: &ProfInfo, activity: Activity) -> SiteId {
+    let site = local.site(prof.file, prof.line.max(0) as u32, prof.function);
+    if settings::callers() > 0 && !activity.is_lifecycle() { nesting::with_callers(local, site) } else { site }
 }
 
 extern "C" fn on_completion(event: c_int, device: c_int, id: u64, start: u64, end: u64) {

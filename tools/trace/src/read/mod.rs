@@ -69,6 +69,12 @@ impl Trace {
         caller.copied().filter(|&caller| caller != SiteId::NONE)
     }
 
+    /// The path of the executable or library that has `site`. Only a caller has one.
+    pub fn object(&self, site: SiteId) -> Option<&str> {
+        let name = self.index.definitions.objects.get((site.0 as usize).checked_sub(1)?)?;
+        Some(&self.names().get((name.0 as usize).checked_sub(1)?)?.text)
+    }
+
     /// The host addresses of its executable and libraries.
     pub fn statics(&self) -> &[std::ops::Range<u64>] {
         &self.index.definitions.statics

@@ -75,7 +75,8 @@ impl Stream {
         // A geometry is about the event before it, so it needs no reading of the clock.
         let is_timeless = matches!(annotation, Annotation::Geometry(_)) && self.used <= FULL;
         let ticks = if is_timeless { self.last_ticks } else { self.now() };
-        let Some(chunk) = self.chunk else { return self.count_lost() };
+        // It is no event, so it does not count as a lost one.
+        let Some(chunk) = self.chunk else { return };
         self.put(chunk, &Record::Annotation(*annotation), ticks);
     }
 

@@ -85,7 +85,12 @@ impl Writer {
 
     /// The number for a place in a function that was called at `caller`. Each path of calls has its own.
     pub fn site_called_from(&self, site: Site, caller: SiteId) -> SiteId {
-        SiteId(self.define(Definition::Site(site, caller)))
+        self.site_in_object(site, caller, NameId::NONE)
+    }
+
+    /// Like [`Self::site_called_from`], with the path of the executable or library that has the place.
+    pub fn site_in_object(&self, site: Site, caller: SiteId, object: NameId) -> SiteId {
+        SiteId(self.define(Definition::Site(site, caller, object)))
     }
 
     /// Notes the host addresses of an executable or library, whose variables a device can have without allocating them.

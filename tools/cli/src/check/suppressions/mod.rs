@@ -1,16 +1,15 @@
 //! Hides the findings that files of suppressions list.
 
 mod parse;
-mod pattern;
 pub(super) mod write;
 
 use super::coverage::counted;
 use super::names;
 use super::occurrence::{Occurrence, Suppressor};
 use super::summary::Summary;
+use crate::pattern::{self, Case, Pattern};
 use anyhow::{Context, Result};
 use checker::{Kind, Severity};
-use pattern::{Case, Pattern};
 use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};

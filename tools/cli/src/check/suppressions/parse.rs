@@ -1,8 +1,8 @@
 //! Reads a file of suppressions, as people type it.
 
 use super::Entry;
-use super::pattern::Pattern;
 use crate::check::{names, spelling};
+use crate::pattern::Pattern;
 use anyhow::{Result, anyhow};
 use encoding_rs::UTF_8;
 use offload_analysis::printable;

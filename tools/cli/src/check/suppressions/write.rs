@@ -1,11 +1,11 @@
 //! Writes suppressions for a run's findings, and never loses what a person has typed.
 
-use super::pattern::escape;
 use super::{Suppressions, identity, parse};
 use crate::check::coverage::Cause;
 use crate::check::occurrence::Occurrence;
 use crate::check::summary::Summary;
 use crate::check::{digest, names};
+use crate::pattern::escape;
 use anyhow::{Context, Result, ensure};
 use checker::{Kind, Severity};
 use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};

@@ -1,11 +1,11 @@
-//! A field's value, in which `*` stands for any text. Shell globs will not do, since sections have brackets.
+//! A text, in which `*` stands for any text. Shell globs will not do, since sections have brackets.
 
 /// The parts between the wildcards, without white space. There is at least one.
 #[derive(Clone)]
-pub(super) struct Pattern(Vec<String>);
+pub(crate) struct Pattern(Vec<String>);
 
 #[derive(Clone, Copy)]
-pub(super) enum Case {
+pub(crate) enum Case {
     Matters,
     Ignored,
 }
@@ -14,7 +14,7 @@ pub(super) enum Case {
 const SPECIAL: [char; 5] = ['*', '#', '"', '\'', '\\'];
 
 impl Pattern {
-    pub(super) fn new(text: &str) -> Self {
+    pub(crate) fn new(text: &str) -> Self {
         let (mut parts, mut part) = (Vec::new(), String::new());
         let mut letters = text.chars().filter(|letter| !letter.is_whitespace()).peekable();
         while let Some(letter) = letters.next() {
@@ -30,7 +30,7 @@ impl Pattern {
     }
 
     /// `text` must be [`without_spaces`].
-    pub(super) fn matches(&self, text: &str, case: Case) -> bool {
+    pub(crate) fn matches(&self, text: &str, case: Case) -> bool {
         match case {
             Case::Matters => matches(&self.0, text),
             Case::Ignored => matches(
@@ -48,11 +48,11 @@ fn matches(parts: &[String], text: &str) -> bool {
 }
 
 /// Compilers space an expression in their own ways.
-pub(super) fn without_spaces(text: &str) -> String {
+pub(crate) fn without_spaces(text: &str) -> String {
     text.split_whitespace().collect()
 }
 
 /// The pattern that matches only `text`.
-pub(super) fn escape(text: &str) -> String {
+pub(crate) fn escape(text: &str) -> String {
     text.chars().flat_map(|letter| SPECIAL.contains(&letter).then_some('\\').into_iter().chain([letter])).collect()
 }

@@ -1,0 +1,5 @@
+/* A shared library between a program's own frames. */
+void relay(void (*work)(void *), void *argument) {
+  work(argument); // in the library
+  __asm__ volatile("");
+}
