@@ -9,13 +9,14 @@ use std::process::{Child, ChildStdout, Stdio};
 use tempfile::TempDir;
 
 const FLAGS: &str = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
-    --disable-component-update --disable-sync --remote-debugging-pipe --window-size=1300,1000";
+    --disable-component-update --disable-sync --disable-smooth-scrolling --remote-debugging-pipe --window-size=1300,1000";
 
 pub(crate) struct Browser {
     child: Child,
     replies: BufReader<ChildStdout>,
     session: Option<Value>,
     last_id: u64,
+    visits: usize,
     /// What it has said unasked.
     notices: Vec<Value>,
     _profile: TempDir,
@@ -32,16 +33,25 @@ impl Browser {
         command.args(["-c", &line]).env("HOME", profile.path()).stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut child = command.spawn().unwrap();
         let replies = BufReader::new(child.stdout.take().unwrap());
-        let mut browser = Self { child, replies, session: None, last_id: 0, notices: Vec::new(), _profile: profile };
+        let mut browser =
+            Self { child, replies, session: None, last_id: 0, visits: 0, notices: Vec::new(), _profile: profile };
         let target = browser.call("Target.createTarget", json!({"url": "about:blank"}));
         let session = browser.call("Target.attachToTarget", json!({"targetId": target["targetId"], "flatten": true}));
         browser.session = Some(session["sessionId"].clone());
         ["Page.enable", "Runtime.enable", "Log.enable", "Network.enable"]
             .iter()
             .for_each(|method| _ = browser.call(method, json!({})));
-        browser.call("Page.navigate", json!({"url": format!("file://{}", page.display())}));
-        while browser.ask("location.protocol + document.readyState") != "file:complete" {}
+        browser.call("Emulation.setFocusEmulationEnabled", json!({"enabled": true}));
+        browser.visit(page);
         browser
+    }
+
+    /// Goes to a page whose path is not that of the last.
+    pub(crate) fn visit(&mut self, page: &Path) {
+        let address = format!("file://{}", page.display());
+        self.call("Page.navigate", json!({"url": address}));
+        self.visits += 1;
+        while self.ask("location.href + document.readyState") != format!("{address}complete") {}
     }
 
     fn call(&mut self, method: &str, parameters: Value) -> Value {
@@ -77,13 +87,87 @@ impl Browser {
         answer["result"]["value"].take()
     }
 
-    /// Does something with the real mouse, at a place on the canvas.
+    /// Waits until an expression is true, since the browser scrolls in its own time.
+    #[track_caller]
+    pub(crate) fn wait_for(&mut self, expression: &str) {
+        assert!((0..600).any(|_| self.ask(expression) == true), "{expression} does not become true");
+    }
+
+    /// Does something with the real mouse, at a place in the window.
     pub(crate) fn mouse(&mut self, kind: &str, [x, y]: [f64; 2], mut details: Value) {
-        let corner = self.ask("$('canvas').getBoundingClientRect().toJSON()");
-        (details["x"], details["y"]) =
-            ((x + corner["x"].as_f64().unwrap()).into(), (y + corner["y"].as_f64().unwrap()).into());
-        details["type"] = kind.into();
+        (details["x"], details["y"], details["type"]) = (x.into(), y.into(), kind.into());
         self.call("Input.dispatchMouseEvent", details);
+    }
+
+    pub(crate) fn click_at(&mut self, place: [f64; 2], count: u32) {
+        self.mouse("mouseMoved", place, json!({}));
+        for count in 1..=count {
+            for kind in ["mousePressed", "mouseReleased"] {
+                self.mouse(kind, place, json!({"button": "left", "clickCount": count}));
+            }
+        }
+    }
+
+    /// Scrolls to the element that an expression gives, and returns a place near its start.
+    pub(crate) fn place_of(&mut self, element: &str) -> [f64; 2] {
+        self.ask(&format!("{element}.scrollIntoView({{block: 'nearest', inline: 'nearest'}})"));
+        let place = self.ask(&format!("(({{x, y}}) => [x + 8, y + 8])({element}.getClientRects()[0])"));
+        serde_json::from_value(place).unwrap()
+    }
+
+    /// Clicks the element that an expression gives.
+    pub(crate) fn click(&mut self, element: &str) {
+        let place = self.place_of(element);
+        self.click_at(place, 1);
+    }
+
+    /// Puts fingers on the screen, moves them through `steps`, and lifts them.
+    pub(crate) fn touch(&mut self, steps: &[&[[f64; 2]]]) {
+        for (index, fingers) in steps.iter().enumerate() {
+            let points = Vec::from_iter(fingers.iter().zip(0..).map(|([x, y], id)| json!({"x": x, "y": y, "id": id})));
+            let kind = if index == 0 { "touchStart" } else { "touchMove" };
+            self.call("Input.dispatchTouchEvent", json!({"type": kind, "touchPoints": points}));
+            self.ask("null");
+        }
+        self.call("Input.dispatchTouchEvent", json!({"type": "touchEnd", "touchPoints": []}));
+    }
+
+    /// Presses keys, which have their names in the DOM.
+    pub(crate) fn press(&mut self, keys: &[&str]) {
+        for &key in keys {
+            let text = if key.chars().count() == 1 { key } else { "" };
+            let mut event = match key {
+                "Enter" => json!({"key": key, "text": "\r", "windowsVirtualKeyCode": 13}),
+                "Escape" => json!({"key": key, "windowsVirtualKeyCode": 27}),
+                "Tab" => json!({"key": key, "windowsVirtualKeyCode": 9}),
+                "Paste" => json!({"key": key, "commands": ["paste"]}),
+                _ => json!({"key": key, "text": text}),
+            };
+            for kind in ["keyDown", "keyUp"] {
+                event["type"] = kind.into();
+                self.call("Input.dispatchKeyEvent", event.clone());
+            }
+        }
+    }
+
+    /// Types over what is selected in the field that has the focus.
+    pub(crate) fn type_text(&mut self, text: &str) {
+        self.call("Input.insertText", json!({"text": text}));
+    }
+
+    /// Becomes a phone, with a touch screen.
+    pub(crate) fn become_phone(&mut self, [width, height]: [u32; 2]) {
+        let screen = json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": true});
+        self.call("Emulation.setDeviceMetricsOverride", screen);
+        self.call("Emulation.setTouchEmulationEnabled", json!({"enabled": true, "maxTouchPoints": 2}));
+    }
+
+    /// `scheme` is "light" or "dark".
+    pub(crate) fn prefer(&mut self, scheme: &str) {
+        self.call(
+            "Emulation.setEmulatedMedia",
+            json!({"features": [{"name": "prefers-color-scheme", "value": scheme}]}),
+        );
     }
 
     /// The page has had no error, and has loaded nothing but itself.
@@ -92,7 +176,10 @@ impl Browser {
             notice["method"] == "Runtime.exceptionThrown" || notice["params"]["entry"]["level"] == "error"
         };
         assert_eq!(self.notices.iter().find(is_error), None);
-        assert_eq!(self.notices.iter().filter(|notice| notice["method"] == "Network.requestWillBeSent").count(), 1);
+        assert_eq!(
+            self.notices.iter().filter(|notice| notice["method"] == "Network.requestWillBeSent").count(),
+            self.visits
+        );
     }
 }
 

@@ -1,102 +1,124 @@
-// The run, as `src/html` writes it, and unpacked into arrays that a million events fit in.
+// The run as `src/html` writes it, and unpacked into arrays that millions of events fit in.
+
+import { unpack } from "./series.js";
+
+/** @import {Series} from "./series.js" */
 
 /**
- * @typedef {{count: number, numbers: string}} Series
- * @typedef {{title: string, place: string, language: string, colour: string}} Caption
+ * @typedef {"call" | "submission" | "work" | "issue" | "range" | "marker" | "paused" | "unselected" | "cut"} Role
+ * @typedef {"title" | "kind" | "name" | "place" | "function" | "file"} Wording
+ * @typedef {{process: number, role: Role, colour: string, language: string, remark: string | null,
+ *            slot: number | null, range: number | null, detail: "bytes" | "geometry" | null}} Traits
+ * @typedef {Traits & Record<Wording, number>} PackedCaption
+ * @typedef {"recording" | "ranges" | "thread" | "issues" | "device" | "memory"} LaneKind
+ * @typedef {{label: string, note: string, kind: LaneKind, rows: Series[]}} PackedLane
+ * @typedef {{label: string, host: string, cut: number | null, lanes: PackedLane[]}} PackedProcess
  * @typedef {[text: string, value: number | null]} Cell
- * @typedef {{title: string, headings: string[], rows: Cell[][]}} Table
- * @typedef {{label: string, kind: "thread" | "device" | "memory", rows: Series[]}} PackedLane
- * @typedef {{label: string, lanes: PackedLane[]}} PackedProcess
- * @typedef {{command: string, extent: string, warnings: string[], tables: Table[], captions: Caption[],
+ * @typedef {{process: number} & ({kind: "slot", slot: number} | {kind: "range", name: number} | {kind: "process"} |
+ *           {kind: "time", start: number, end: number} | {kind: "calls", serials: Series})} Member
+ * @typedef {{title: string, headings: string[], rows: Cell[][], members: Member[][]}} Table
+ * @typedef {Record<"device_ns" | "kernel_ns" | "waiting_ns" | "host_ns", number>} Division
+ * @typedef {{command: string, extent: string, headline: string[], division: Division, warnings: string[],
+ *            tables: Table[], texts: string[], captions: PackedCaption[], geometries: [string, string][],
  *            processes: PackedProcess[]}} Page
  */
 
 /**
- * Slices that are in order and do not overlap. `busy[i]` is the time in those before slice `i`.
- * @typedef {{starts: Float64Array, ends: Float64Array, captions: Float64Array, bytes: Float64Array,
- *            busy: Float64Array}} Row
+ * What slices have in common. `kind` is the title without the name.
+ * @typedef {Traits & Record<Wording, string>} Caption
+ */
+
+/**
+ * Slices that are in order and do not overlap. The slices of one call have the same serial, and others have 0.
+ * `busy[i]` is the time in those before slice `i`. `flagged` lists those that no zoom may hide.
+ * @typedef {{lane: Lane, depth: number, starts: Float64Array, ends: Float64Array, serials: Float64Array,
+ *            captions: Uint32Array, details: Float64Array, busy: Float64Array, flagged: Uint32Array}} Row
+ * @typedef {{row: Row, index: number}} Slice
  * @typedef {{times: Float64Array, sizes: Float64Array, peak: number}} Memory
- * @typedef {{label: string, top: number, height: number, rows: Row[], memory?: Memory, isHeading?: boolean}} Lane
+ * @typedef {{process: Process, label: string, note: string, kind: LaneKind, rows: Row[], memory?: Memory}} Lane
+ * @typedef {{label: string, host: string, cut: number | null, lanes: Lane[], rows: Row[], lastSerial: number}} Process
+ * @typedef {{captions: Caption[], geometries: [string, string][], processes: Process[], rows: Row[]}} Run
  */
-
-export const ROW_HEIGHT = 20;
-export const LANE_MARGIN = 4;
-const MEMORY_HEIGHT = 44;
-
-/**
- * Gives one array for each number of an entry. The first holds the times.
- * @param {Series} series
- * @param {number} width
- */
-function unpack({ count, numbers }, width) {
-  const bytes = atob(numbers);
-  const columns = Array.from({ length: width }, () => new Float64Array(count));
-  let position = 0;
-  for (let index = 0; index < count; index++) {
-    for (const column of columns) {
-      // Times outgrow the 32 bits that shifts work on.
-      for (let scale = 1, byte = 128; byte >= 128; scale *= 128) {
-        byte = bytes.charCodeAt(position++);
-        column[index] += (byte & 127) * scale;
-      }
-    }
-    if (index > 0) columns[0][index] += columns[0][index - 1];
-  }
-  return columns;
-}
 
 /**
  * @param {Series} series
+ * @param {Lane} lane
+ * @param {number} depth
+ * @param {boolean[]} isFlagged by caption
  * @returns {Row}
  */
-function unpackRow(series) {
-  const [starts, ends, captions, bytes] = unpack(series, 4);
+function unpackRow(series, lane, depth, isFlagged) {
+  let columns = unpack(series, 5, 2);
+  if (lane.kind === "issues") {
+    // These are written when their tasks start, which can be in any order.
+    const [times] = columns;
+    const order = Array.from(times.keys()).sort((one, other) => times[one] - times[other]);
+    columns = columns.map((column) => Float64Array.from(order, (index) => column[index]));
+  }
+  const [starts, serials, ends, captions, details] = columns;
   const busy = new Float64Array(series.count + 1);
+  const flagged = [];
+  let lastSerial = lane.process.lastSerial;
   for (let index = 0; index < series.count; index++) {
     busy[index + 1] = busy[index] + ends[index];
     ends[index] += starts[index];
+    lastSerial = Math.max(lastSerial, serials[index]);
+    if (isFlagged[captions[index]]) flagged.push(index);
   }
-  return { starts, ends, captions, bytes, busy };
+  lane.process.lastSerial = lastSerial;
+  const lists = { captions: new Uint32Array(captions), flagged: new Uint32Array(flagged) };
+  return { lane, depth, starts, ends, serials, details, busy, ...lists };
 }
 
 /**
- * @param {PackedLane} packed
- * @returns {Lane}
+ * @param {PackedProcess} packed
+ * @param {boolean[]} isFlagged
  */
-function unpackLane({ label, kind, rows }) {
-  if (kind !== "memory") {
-    return { label, top: 0, height: rows.length * ROW_HEIGHT + 2 * LANE_MARGIN, rows: rows.map(unpackRow) };
+function unpackProcess(packed, isFlagged) {
+  /** @type {Process} */
+  const process = { ...packed, lanes: [], rows: [], lastSerial: 0 };
+  for (const { rows, ...rest } of packed.lanes) {
+    /** @type {Lane} */
+    const lane = { ...rest, process, rows: [] };
+    if (lane.kind === "memory") {
+      const [times, sizes] = unpack(rows[0], 2, 2);
+      lane.memory = { times, sizes, peak: sizes.reduce((most, size) => Math.max(most, size), 0) };
+    } else {
+      lane.rows = rows.map((series, depth) => unpackRow(series, lane, depth, isFlagged));
+    }
+    process.lanes.push(lane);
   }
-  const [times, sizes] = unpack(rows[0], 2);
-  const peak = sizes.reduce((most, size) => Math.max(most, size), 0);
-  return { label, top: 0, height: MEMORY_HEIGHT, rows: [], memory: { times, sizes, peak } };
+  process.rows = process.lanes.flatMap((lane) => lane.rows).filter((row) => row.starts.length > 0);
+  return process;
 }
 
 /**
- * All lanes from top to bottom, with a heading for each of several processes.
- * @param {PackedProcess[]} processes
+ * @param {Page} page
+ * @returns {Run}
  */
-export function layOut(processes) {
-  /** @type {Lane[]} */
-  const lanes = processes.flatMap(({ label, lanes }) => [
-    ...(processes.length > 1 ? [{ label, top: 0, height: ROW_HEIGHT + LANE_MARGIN, rows: [], isHeading: true }] : []),
-    ...lanes.map(unpackLane),
-  ]);
-  lanes.reduce((top, lane) => (lane.top = top) + lane.height, 0);
-  return lanes;
+export function unpackRun({ texts, geometries, ...page }) {
+  const captions = page.captions.map((packed) => ({
+    ...packed,
+    title: texts[packed.title],
+    kind: texts[packed.kind],
+    name: texts[packed.name],
+    place: texts[packed.place],
+    function: texts[packed.function],
+    file: texts[packed.file],
+  }));
+  const isFlagged = captions.map(({ role, remark }) => remark !== null || ["marker", "issue", "cut"].includes(role));
+  const processes = page.processes.map((process) => unpackProcess(process, isFlagged));
+  return { captions, geometries, processes, rows: processes.flatMap((process) => process.rows) };
 }
 
 /**
- * How many of the sorted `values` are at most `limit`.
- * @param {Float64Array} values
- * @param {number} limit
+ * @param {Run} run
+ * @param {Slice} slice
  */
-export function countUpTo(values, limit) {
-  let [low, high] = [0, values.length];
-  while (low < high) {
-    const middle = (low + high) >>> 1;
-    if (values[middle] <= limit) low = middle + 1;
-    else high = middle;
-  }
-  return low;
-}
+export const captionOf = (run, { row, index }) => run.captions[row.captions[index]];
+
+/** @param {Slice} slice */
+export const startOf = ({ row, index }) => row.starts[index];
+
+/** @param {Slice} slice */
+export const endOf = ({ row, index }) => row.ends[index];

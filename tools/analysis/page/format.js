@@ -1,4 +1,4 @@
-// Figures as the tables have them, and the page's own elements.
+// Figures as the tables have them, and names that fit.
 
 /**
  * Three significant digits, in the largest unit that the value reaches.
@@ -21,6 +21,9 @@ export const formatTime = (nanoseconds) => scaled(nanoseconds, 1000, TIME_UNITS)
 /** @param {number} bytes */
 export const formatSize = (bytes) => scaled(bytes, 1024, ["B", "KiB", "MiB", "GiB", "TiB", "PiB"]);
 
+/** @param {number} count */
+export const formatCount = (count) => count.toLocaleString("en");
+
 /**
  * A moment, with as many digits as tell it from one that is `step` away, in the unit that suits `last`.
  * @param {number} time
@@ -34,25 +37,13 @@ export function formatMoment(time, step, last) {
 }
 
 /**
- * @template {HTMLElement} T
- * @param {string} id
- * @param {new () => T} type
- */
-export function find(id, type) {
-  const element = document.getElementById(id);
-  if (!(element instanceof type)) throw new Error(`the page has no ${id}`);
-  return element;
-}
-
-/**
- * Adds an element. The program's names reach the page only through here and the canvas, so they stay text.
- * @template {keyof HTMLElementTagNameMap} K
- * @param {HTMLElement} parent
- * @param {K} tag
+ * Keeps both ends, since names from one template differ late.
  * @param {string} text
+ * @param {number} limit
  */
-export function add(parent, tag, text = "") {
-  const element = parent.appendChild(document.createElement(tag));
-  element.textContent = text;
-  return element;
+export function shorten(text, limit) {
+  if (text.length <= limit) return text;
+  const tail = Math.floor(limit / 3);
+  // Half of a surrogate pair is no character.
+  return `${text.slice(0, limit - tail - 1)}…${text.slice(text.length - tail)}`.replace(/\p{Surrogate}/gu, "");
 }

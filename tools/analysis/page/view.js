@@ -1,20 +1,32 @@
 // The stretch of time that is on the screen.
 
-/** @import {Lane} from "./data.js" */
+/** @import {Run} from "./data.js" */
 
 const SHORTEST_VIEW = 50;
 
 export class View {
-  /** @param {Lane[]} lanes */
-  constructor(lanes) {
-    const rows = lanes.flatMap((lane) => lane.rows).filter((row) => row.starts.length > 0);
-    this.first = rows.reduce((first, row) => Math.min(first, row.starts[0]), rows.length > 0 ? Infinity : 0);
-    this.last = rows.reduce((last, row) => Math.max(last, row.ends[row.ends.length - 1]), this.first + SHORTEST_VIEW);
+  /** Where the plot is on the canvas. Its margins leave room for marks at its ends. */
+  left = 8;
+  width = 1;
+
+  /** @param {Run} run */
+  constructor({ rows, captions }) {
+    let [first, last] = [Infinity, 0];
+    for (const row of rows) {
+      const isSelected = (/** @type {number} */ caption) => captions[caption].role !== "unselected";
+      const from = row.captions.findIndex(isSelected);
+      if (from < 0) continue;
+      first = Math.min(first, row.starts[from]);
+      last = Math.max(last, row.ends[row.captions.findLastIndex(isSelected)]);
+    }
+    this.first = Math.min(first, last);
+    this.last = Math.max(last, this.first + SHORTEST_VIEW);
     this.start = this.first;
     this.span = this.last - this.first;
-    /** Where the plot is on the canvas. */
-    this.left = 0;
-    this.width = 1;
+  }
+
+  get right() {
+    return this.left + this.width;
   }
 
   /** @param {number} time */
@@ -50,5 +62,38 @@ export class View {
   /** @param {number} pixels */
   pan(pixels) {
     this.show(this.start + (pixels / this.width) * this.span, this.span);
+  }
+
+  /**
+   * Fills the screen with this, but for a margin.
+   * @param {number} start
+   * @param {number} end
+   */
+  fit(start, end) {
+    const span = Math.max((end - start) * 1.1, SHORTEST_VIEW);
+    this.show((start + end - span) / 2, span);
+  }
+
+  /**
+   * Moves only if none of this is on the screen, or if all of it could be and is not.
+   * @param {number} start
+   * @param {number} end
+   */
+  include(start, end) {
+    const stop = this.start + this.span;
+    if (end - start <= this.span) {
+      if (start < this.start || end > stop) this.show((start + end - this.span) / 2, this.span);
+    } else if (end <= this.start || start >= stop) this.show(start - this.span / 10, this.span);
+  }
+
+  /**
+   * Like `include`, and zooms in on what is too narrow to see.
+   * @param {number} start
+   * @param {number} end
+   */
+  approach(start, end) {
+    const duration = end - start;
+    if (duration > 0 && (duration / this.span) * this.width < 4) this.fit(start - 8 * duration, end + 8 * duration);
+    else this.include(start, end);
   }
 }

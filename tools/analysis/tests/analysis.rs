@@ -176,7 +176,8 @@ proptest! {
         chrome::write(&run, &mut exported).unwrap();
         assert!(serde_json::from_slice::<Value>(&exported).unwrap()["traceEvents"].is_array());
         assert_eq!(serde_json::from_str::<Value>(&report.json()).unwrap()["events"], events.iter().filter(|event| event.phase != Phase::Hashed).count());
-        assert_eq!(String::from_utf8(page).unwrap().matches("</script").count(), 2);
+        let page = String::from_utf8(page).unwrap();
+        assert_eq!(page.matches("</script").count(), 2 + page.matches(r#"<script type="text/plain""#).count());
         for shown in [report.text(usize::MAX), Verdict::of(&run).unwrap().text()] {
             assert!(!shown.contains(|letter: char| letter.is_control() && letter != '\n'));
         }

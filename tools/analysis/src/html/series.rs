@@ -1,30 +1,79 @@
-//! Long lists of numbers for the page. As JSON, a million events would take many times the space.
+//! Long lists of numbers for the page, which `page/series.js` reads. As JSON they would take many times the space, and
+//! held until the end they would take memory without bound, so each is written in pieces as it grows.
 
-use base64::display::Base64Display;
+use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde::Serialize;
+use std::io::{self, Write};
 
-/// Entries that each have a time, stored as its difference from the one before, and then some more numbers.
-#[derive(Default, Serialize)]
-pub(super) struct Series {
-    count: u64,
-    /// LEB128.
-    #[serde(serialize_with = "as_base64")]
-    numbers: Vec<u8>,
-    #[serde(skip)]
-    last_time: u64,
+const PIECE_BYTES: usize = 24 << 10;
+
+/// Where series are written.
+pub(super) struct Pieces<W> {
+    pub(super) out: W,
+    last_id: u64,
 }
 
-impl Series {
-    pub(super) fn push<const N: usize>(&mut self, time: u64, numbers: [u64; N]) {
-        let step = time.saturating_sub(self.last_time);
-        (self.count, self.last_time) = (self.count + 1, self.last_time + step);
-        for number in [step].into_iter().chain(numbers) {
-            offload_trace::varint::encode(number, |byte| self.numbers.push(byte));
-        }
+/// A series that is all on the page.
+#[derive(Clone, Copy, Default, Serialize)]
+pub(super) struct Written {
+    id: u64,
+    pub(super) count: u64,
+}
+
+/// Entries whose first `RELATIVE` numbers are each stored as the signed difference from that of the entry before.
+pub(super) struct Series<const RELATIVE: usize> {
+    written: Written,
+    /// LEB128.
+    piece: Vec<u8>,
+    last: [u64; RELATIVE],
+}
+
+impl<W: Write> Pieces<W> {
+    pub(super) fn new(out: W) -> Self {
+        Self { out, last_id: 0 }
     }
 }
 
-fn as_base64<S: serde::Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_str(&Base64Display::new(bytes, &STANDARD))
+impl<const RELATIVE: usize> Default for Series<RELATIVE> {
+    fn default() -> Self {
+        Self { written: Written::default(), piece: Vec::new(), last: [0; RELATIVE] }
+    }
+}
+
+impl<const RELATIVE: usize> Series<RELATIVE> {
+    #[inline]
+    pub(super) fn push<const N: usize>(
+        &mut self,
+        pieces: &mut Pieces<impl Write>,
+        mut numbers: [u64; N],
+    ) -> io::Result<()> {
+        for (number, last) in numbers.iter_mut().zip(&mut self.last) {
+            let step = number.wrapping_sub(std::mem::replace(last, *number)).cast_signed();
+            *number = (step << 1 ^ step >> 63).cast_unsigned();
+        }
+        for number in numbers {
+            offload_trace::varint::encode(number, |byte| self.piece.push(byte));
+        }
+        self.written.count += 1;
+        if self.piece.len() >= PIECE_BYTES { self.write_piece(pieces) } else { Ok(()) }
+    }
+
+    #[cold]
+    fn write_piece(&mut self, pieces: &mut Pieces<impl Write>) -> io::Result<()> {
+        if self.written.id == 0 {
+            pieces.last_id += 1;
+            self.written.id = pieces.last_id;
+        }
+        let (id, text) = (self.written.id, STANDARD.encode(&self.piece));
+        self.piece.clear();
+        writeln!(pieces.out, r#"<script type="text/plain" data-series="{id}">{text}</script>"#)
+    }
+
+    pub(super) fn finish(mut self, pieces: &mut Pieces<impl Write>) -> io::Result<Written> {
+        if !self.piece.is_empty() {
+            self.write_piece(pieces)?;
+        }
+        Ok(self.written)
+    }
 }
