@@ -4,7 +4,7 @@
 #include "offload-label.h"
 
 void offload_label_(const void *array, const size_t *bytes, const char *text, size_t length) {
-  if (offload_set_label) offload_set_label(array, *bytes, text, length);
+  offload_try_label(array, *bytes, text, length);
 }
 
 void offload_label_address_(const void *const *start, const size_t *bytes, const char *text, size_t length) {

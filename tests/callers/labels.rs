@@ -55,7 +55,8 @@ fn a_label_names_openmps_data_until_it_ends() {
 
 #[test]
 fn a_label_names_openaccs_data_until_it_ends() {
-    has_the_labels(&Binary::for_libgomp(LABELS, &[&include()]), &[]);
+    // Some distributions build so by default.
+    has_the_labels(&Binary::for_libgomp(LABELS, &[&include(), "-fno-pic", "-no-pie"]), &[]);
 }
 
 #[test]
