@@ -83,6 +83,14 @@ fn processes_that_have_only_ranges_leave_no_trace() {
 }
 
 #[test]
+fn a_pause_is_not_blamed_for_a_run_without_devices() {
+    let recording = Recording::new();
+    let mut command = recording.record(&["--paused"], &PROGRAM.path);
+    run(command.arg("domains").env("OMP_TARGET_OFFLOAD", "disabled")).says(&["OMP_TARGET_OFFLOAD is set to disabled"]);
+    assert_eq!(ranges(&recording).len(), 4);
+}
+
+#[test]
 fn a_users_own_nvtx_tool_is_kept() {
     let tool = Binary::tool(&source("plugins/built_in/injection.c"), &[&headers()]);
     let (program, recording) =

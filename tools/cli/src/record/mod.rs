@@ -174,8 +174,10 @@ impl Options {
     }
 
     fn why_nothing_offloaded(&self, run: &Run, elapsed: Duration) -> String {
-        if has(run, Annotation::Pause) {
-            self.window.why_nothing_recorded(elapsed, has(run, Annotation::Resume))
+        let says = |wanted| has(run, |entry| matches!(entry, Entry::Annotation(found) if found.annotation == wanted));
+        // A pause does not hide that a device starts.
+        if says(Annotation::Pause) && has(run, |entry| matches!(entry, Entry::Event(_))) {
+            self.window.why_nothing_recorded(elapsed, says(Annotation::Resume))
         } else if self.system_runtime {
             "libgomp reports none on the host, and LLVM's runtime none unless its libomp.so is on the library path"
                 .into()
@@ -185,11 +187,10 @@ impl Options {
     }
 }
 
-fn has(run: &Run, annotation: Annotation) -> bool {
+fn has(run: &Run, is_wanted: impl Fn(Entry) -> bool) -> bool {
     run.paths().filter_map(|path| Trace::open(path).ok()).any(|trace| {
         let Ok(mut entries) = trace.events() else { return false };
-        std::iter::from_fn(|| entries.next_entry()?.ok())
-            .any(|entry| matches!(entry, Entry::Annotation(found) if found.annotation == annotation))
+        std::iter::from_fn(|| entries.next_entry()?.ok()).any(&is_wanted)
     })
 }
 
