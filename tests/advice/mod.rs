@@ -1,5 +1,9 @@
 //! `offload record --advise`, on CPU devices.
 
+mod edits;
+mod followed;
+mod random;
+
 use crate::support::advice::is_as_its_comments_say;
 use crate::support::recording::{Recording, rows};
 use crate::support::{Binary, repository, run};
@@ -38,15 +42,16 @@ fn async_queues() {
 /// The run of `docs/advice.md`.
 #[test]
 fn every_view_has_the_line_and_the_change() {
-    const CHANGE: &str = "give it `map(to:)` once, on a `target data` region around its uses.";
+    const CHANGE: &str = "#pragma omp target data map(to: conductance[0:4 * CELLS])";
     let (program, recording) = (Binary::program(repository("examples/heat.c").to_str().unwrap()), Recording::new());
     let summary = run(&mut recording.record(&["--advise"], &program.path)).success().stderr;
     let text = recording.run(&["report"]).success().stdout;
     recording.run(&["report", "--html", "page.html"]).success();
     for view in [summary, text, std::fs::read_to_string(recording.path("page.html")).unwrap()] {
         let view = Vec::from_iter(view.split_whitespace()).join(" ");
+        assert!(!view.contains("Not known to be safe"), "{view}");
         assert!(
-            ["Advice", "duplicate transfer", "uploaded before at heat.c:8.", CHANGE]
+            ["Advice", "duplicate transfer", "23 of 24", "uploaded before at heat.c:8.", CHANGE]
                 .iter()
                 .all(|part| view.contains(part)),
             "{view}"
@@ -93,6 +98,10 @@ fn a_kept_trace_gives_its_advice_unless_it_is_truncated() {
     };
     let kinds = ["duplicate transfer", "round trip", "repeated allocation", "unused allocation", "unused transfer"];
     assert_eq!(kinds.map(calls), [5, 4, 6, 8, 5]);
+    // It does not say what kernels wrote, so only the data that came back after each of them is known to be in step.
+    let safe = rows(&report, "changes").iter().filter(|change| change["safe"] == true);
+    assert_eq!(Value::from_iter(safe.map(|change| change["variables"].clone())), json!([["state[0:N]"]]));
+    assert_eq!(rows(&report, "changes").len(), 6);
 
     std::fs::write(recording.trace(), &kept[..kept.len() - 8]).unwrap();
     let cut = recording.run(&["report"]).success().says(&["lacks events, so there is no advice for it"]);

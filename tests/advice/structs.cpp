@@ -45,7 +45,7 @@ static void round_trip(Field other) {
 
 static void never_used(Field spare) {
   for (int round = 0; round < ROUNDS && !is_mended; round++) {
-    ENTER(TO(spare))              // finds spare: 4 unused allocation, 4 unused transfer
+    ENTER(TO(spare))
     ENTER(TO(spare.values [0:N])) // finds spare: 4 unused allocation, 4 unused transfer
     EXIT(RELEASE(spare.values [0:N]))
     EXIT(RELEASE(spare))

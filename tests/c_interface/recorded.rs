@@ -37,10 +37,9 @@ fn a_queued_upload_whose_source_changes_is_no_duplicate() {
 }
 
 #[test]
-fn memory_that_a_graph_uses_is_neither_freed_nor_unused() {
+fn memory_that_a_graph_uses_is_neither_repeated_nor_unused() {
     let report = scenario(&[], "graph");
-    assert!(advice(&report).iter().all(|kind| !kind.contains("unused")), "{report}");
-    assert!(rows(&report, "advice")[0]["change"].as_str().unwrap().contains("`olxMapEnter`"), "{report}");
+    assert_eq!(advice(&report), [""; 0], "{report}");
 }
 
 #[test]

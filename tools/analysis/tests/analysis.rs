@@ -7,7 +7,7 @@ use offload_analysis::{Run, chrome, html};
 use offload_trace::Activity::{Allocate, Compute, Download, Free, Initialize, Kernel, Upload};
 use offload_trace::Language::{OpenAcc, OpenMp};
 use offload_trace::{Activity, Event, Flags, Interval, Language, NameId, Phase, Process, Queue, Site, SiteId};
-use offload_trace::{Contents, Stream, Trace, monotonic};
+use offload_trace::{Annotation, Contents, Stream, Trace, monotonic};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 use std::path::PathBuf;
@@ -139,8 +139,8 @@ fn advice_counts_the_time_of_known_repeats_only() {
 #[test]
 fn advice_goes_on_when_it_must_forget() {
     let (unanswered, distinct) = ([(32, None)].into_iter(), (10..80_000).map(|index| (16 * index, Some(index))));
-    let report = advice_for(unanswered.chain(distinct).chain([(64, Some(1)); 3]));
-    assert_eq!(report["advice"][0]["calls"], 2);
+    let report = advice_for(unanswered.chain(distinct).chain([(64, Some(1)); 3000]));
+    assert_eq!(report["advice"][0]["calls"], 2999);
     assert!(report["warnings"][0].as_str().unwrap().contains("more ranges of data than advice keeps in mind"));
 }
 
@@ -242,4 +242,47 @@ fn a_fault_in_every_rank_does_not_hide_another() {
     let problems = Vec::from_iter(paired.examples.iter().map(|(problem, _)| problem));
     assert_eq!(problems, ["rank 0: an end has no begin", "rank 5: a begin has no end"]);
     assert_eq!(paired.count, 7);
+}
+
+/// A rank whose line 7 uploads `table` for each of `kernels`, which writes it if true. `None` is a pause.
+fn rank_that_updates(rank: u32, kernels: &[Option<bool>]) -> (PathBuf, Trace) {
+    let process = Process { contents: Contents::Hashed, rank: Some(rank), ..Process::current() };
+    trace(&process, |writer, stream| {
+        let site = |line| writer.site(Site { file: "step.c".to_owned(), line, function: "step".to_owned() });
+        let (name, flags) = (writer.name("table", ""), Flags::HASHED);
+        for (id, kernel) in (1..).zip([Some(true)].iter().chain(kernels)) {
+            let Some(has_written) = *kernel else {
+                [Annotation::Pause, Annotation::Resume].iter().for_each(|annotation| stream.annotate(annotation));
+                continue;
+            };
+            let site = site(if id == 1 { 3 } else { 7 });
+            stream.write(&instant(OpenMp, Kernel, 0));
+            stream.annotate(&Annotation::Replaced { address: 64, hash: 5 + u64::from(has_written) });
+            stream.write(&Event {
+                id,
+                host: 64,
+                address: 64,
+                bytes: 4096,
+                flags,
+                site,
+                name,
+                ..instant(OpenMp, Upload, 0)
+            });
+            stream.write(&Event { id, hash: 5, ..Event::new(Phase::Hashed, OpenMp, Upload, 0) });
+        }
+        stream.write(&instant(OpenMp, Kernel, 0));
+    })
+}
+
+#[test]
+fn a_change_holds_for_all_ranks_and_is_not_safe_across_a_pause() {
+    let advised = |other: &[Option<bool>]| {
+        let report = report(vec![rank_that_updates(0, &[Some(false); 2]), rank_that_updates(1, other)]);
+        let safe = Value::from_iter(report["changes"].as_array().unwrap().iter().map(|change| change["safe"].clone()));
+        json!([report["advice"][0]["calls"], report["advice"][0]["site_calls"], safe])
+    };
+    assert_eq!(advised(&[Some(false)]), json!([3, 3, [true]]));
+    assert_eq!(advised(&[Some(true)]), json!([2, 3, []]));
+    assert_eq!(advised(&[None, Some(false)]), json!([2, 3, []]));
+    assert_eq!(advised(&[Some(false), None]), json!([3, 3, [false]]));
 }

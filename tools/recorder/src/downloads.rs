@@ -34,10 +34,10 @@ impl Downloads {
         downloads
     }
 
-    /// Whether one of them may still change what `upload` reads.
-    pub(crate) fn overlap(&self, upload: &Event) -> bool {
+    /// Whether one of them may still change the host's end of `transfer`.
+    pub(crate) fn overlap(&self, transfer: &Event) -> bool {
         let key = |host| (host, Language::OpenMp, 0);
-        let near = key(upload.host.saturating_sub(self.longest))..key(upload.host.saturating_add(upload.bytes));
-        self.by_host.range(near).rev().any(|(&(host, ..), &bytes)| host.saturating_add(bytes) > upload.host)
+        let near = key(transfer.host.saturating_sub(self.longest))..key(transfer.host.saturating_add(transfer.bytes));
+        self.by_host.range(near).rev().any(|(&(host, ..), &bytes)| host.saturating_add(bytes) > transfer.host)
     }
 }

@@ -1,13 +1,16 @@
-//! Hashes of the bytes that transfers move, for advice. Only the host's end is ever read.
+//! Hashes of the bytes that transfers move, for advice. A device's memory is read only if it is this process's own.
 //!
 //! An upload's source is hashed as it is submitted. A download may finish long after its callbacks, so it is hashed at
 //! a later callback: one that comes after the data has arrived, and before the program can have touched it.
+//!
+//! The bytes that an operation replaces are hashed too, since equal transfers may each undo a write between them.
 
 use crate::local::Local;
-use crate::thread::record;
+use crate::thread::{annotate, record};
 use crate::{recording, settings};
 use frontend::lock;
-use offload_trace::{Activity, Event, Flags, Language, Phase};
+use offload_trace::{Activity, Annotation, Event, Flags, Language, Phase};
+use std::sync::LazyLock;
 use twox_hash::XxHash3_64;
 
 /// Whether `event` is a transfer to hash, with [`record_transfer`].
@@ -28,11 +31,37 @@ pub(crate) enum Notice {
 }
 
 /// # Safety
+/// The range must be readable.
+unsafe fn hash_at(start: u64, bytes: u64) -> u64 {
+    let start = std::ptr::with_exposed_provenance(start as usize);
+    // SAFETY: the caller guarantees it.
+    XxHash3_64::oneshot(unsafe { std::slice::from_raw_parts(start, bytes as usize) })
+}
+
+/// Before the begin of an upload, or of the release of a mapping, records the hash of its bytes on the device.
+///
+/// # Safety
+/// The runtime must be about to do the operation, on this thread, and on a CPU device or an isolated one.
+#[cold]
+pub(crate) unsafe fn record_device_bytes(operation: &Event) {
+    // OpenACC has one type for both, and an isolated device's memory is another process's.
+    static MAY_BE_ISOLATED: LazyLock<bool> = LazyLock::new(|| {
+        let kinds = std::env::var_os("OFFLOAD_DEVICE_KINDS").unwrap_or_default();
+        kinds.to_string_lossy().to_lowercase().contains("isolated")
+    });
+    let Event { activity, address, bytes, host, parent, .. } = *operation;
+    let is_wanted = activity == Activity::Upload || activity == Activity::Free && (host != 0 || parent != 0);
+    if is_wanted && address != 0 && !*MAY_BE_ISOLATED {
+        // SAFETY: a CPU device's memory is in this process, and the runtime is about to write or release these bytes.
+        annotate(Annotation::Replaced { address, hash: unsafe { hash_at(address, bytes) } });
+    }
+}
+
+/// # Safety
 /// The transfer's host range must be readable.
 unsafe fn hash(transfer: &Event) -> Event {
-    let start = std::ptr::with_exposed_provenance(transfer.host as usize);
     // SAFETY: the caller guarantees it.
-    let hash = XxHash3_64::oneshot(unsafe { std::slice::from_raw_parts(start, transfer.bytes as usize) });
+    let hash = unsafe { hash_at(transfer.host, transfer.bytes) };
     Event { hash, ..Event::new(Phase::Hashed, transfer.language, transfer.activity, transfer.device) }
 }
 
@@ -44,9 +73,15 @@ unsafe fn hash(transfer: &Event) -> Event {
 pub(crate) unsafe fn record_transfer(transfer: &Event, notice: Notice, describe: impl FnOnce(&mut Local) -> Event) {
     let Some(recording) = recording::current() else { return record(describe) };
     let is_upload = transfer.activity == Activity::Upload;
-    // This comes first, so that it is not part of the upload's time.
-    // SAFETY: the runtime is about to read the same bytes.
-    let known = (is_upload && !lock(&recording.downloads).overlap(transfer)).then(|| unsafe { hash(transfer) });
+    // On a queue of the C interface, a host function ahead of a download may still write its destination.
+    let is_wanted =
+        is_upload || notice == Notice::InTime && (transfer.language != Language::Core || transfer.queue.is_none());
+    // This comes first, so that it is not part of the transfer's time.
+    // SAFETY: the runtime is about to read or write the same bytes.
+    let mut known = (is_wanted && !lock(&recording.downloads).overlap(transfer)).then(|| unsafe { hash(transfer) });
+    if let Some(Event { hash, .. }) = known.take_if(|_| !is_upload) {
+        annotate(Annotation::Replaced { address: transfer.address, hash });
+    }
     let mut begin = *transfer;
     record(|local| {
         begin = describe(local);

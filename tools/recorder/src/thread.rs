@@ -6,7 +6,7 @@ use crate::ranges::{self, Names};
 use crate::recording::{self, Recording};
 use frontend::lock;
 use host_process::without_cancellation;
-use offload_trace::Event;
+use offload_trace::{Annotation, Event};
 use std::cell::Cell;
 use std::ffi::c_void;
 use std::ptr;
@@ -44,6 +44,14 @@ pub(crate) fn with_state<T>(work: impl FnOnce(&mut State) -> T) -> Option<T> {
     // SAFETY: it is this thread's alone, and no other borrow is live, since `work` does not come back here.
     let state = unsafe { CURRENT.get().as_mut() }.or_else(attach)?;
     Some(work(state))
+}
+
+/// Records `annotation`, which is about the event that this thread records next.
+pub(crate) fn annotate(annotation: Annotation) {
+    with_state(|state| {
+        state.recording.before_event(&mut state.local.stream);
+        state.local.stream.annotate(&annotation);
+    });
 }
 
 /// For the child of a `fork`.

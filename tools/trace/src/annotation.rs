@@ -72,6 +72,13 @@ pub enum Annotation {
     Resume,
     /// What a pause has hidden.
     Hidden(MemoryChange),
+    /// The bytes that this thread's next transfer will overwrite, or that its next release will give up.
+    Replaced {
+        /// That operation's device address.
+        address: u64,
+        /// Their XXH3 hash.
+        hash: u64,
+    },
     /// The geometry of the kernel that this thread is submitting.
     Geometry(Geometry),
     /// This thread issues a deferred construct, which another may run.
@@ -97,6 +104,7 @@ const HIDDEN: u8 = 15;
 const GEOMETRY: u8 = 16;
 const TASK_CREATED: u8 = 17;
 const TASK_STARTED: u8 = 18;
+const REPLACED: u8 = 24;
 
 impl Annotation {
     /// Gives `put` each field, and returns the record's kind. No field is relative to an earlier one, since a reader
@@ -119,6 +127,7 @@ impl Annotation {
                 let device = crate::varint::zigzag(device.into());
                 record(HIDDEN, &[activity as u64, language as u64, device, address, bytes, host])
             }
+            Self::Replaced { address, hash } => record(REPLACED, &[address, hash]),
             Self::Geometry(Geometry { grid, block }) => {
                 record(GEOMETRY, [grid, block].map(|sizes| sizes.map(u64::from)).as_flattened())
             }
@@ -147,6 +156,7 @@ impl Annotation {
                 let (bytes, host) = (fields.field()?, fields.field()?);
                 Self::Hidden(MemoryChange { language, activity, device, address, bytes, host })
             }
+            Ok(REPLACED) => Self::Replaced { address: fields.field()?, hash: fields.field()? },
             Ok(GEOMETRY) => Self::Geometry(Geometry { grid: sizes(fields)?, block: sizes(fields)? }),
             Ok(TASK_CREATED) => Self::TaskCreated { id: fields.field()? },
             Ok(TASK_STARTED) => Self::TaskStarted { id: fields.field()? },

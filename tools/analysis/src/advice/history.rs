@@ -2,16 +2,19 @@
 //!
 //! A trace does not say which bytes a kernel touches, so any kernel counts as a use of all that is on its device.
 
+use super::data::{Data, Ending, Obstacle};
 use super::operation::Operation;
 use super::ranges::{Ranges, span};
-use super::waste::{Cost, Findings, Waste};
-use offload_trace::{Activity, SiteId};
+use super::waste::{Cost, Evidence, Findings, Repeat, Waste};
+use offload_trace::{Activity, NameId, SiteId, State};
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 /// The most entries in each table, except that of the live allocations.
 const MAX_ENTRIES: usize = 1 << 16;
 const POINTER_BYTES: u64 = 8;
+/// A descriptor of Fortran's highest rank is smaller.
+const DESCRIPTOR_BYTES: u64 = 512;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Owner {
@@ -19,13 +22,15 @@ enum Owner {
     Mapping(u64),
     /// The program allocated it with a routine, at this place.
     Routine(SiteId),
-    /// It is a construct's own, such as a `firstprivate` copy, which must be made anew.
+    /// It is a construct's own, such as a `firstprivate` copy, which must be made anew, or a graph's.
     Construct,
 }
 
 struct Allocation {
     owner: Owner,
     cost: Cost,
+    /// The serial of the construct that made it.
+    construct: u64,
     /// [`History::uses`] when it was allocated.
     uses: u64,
     /// Where the allocation that it repeats was made.
@@ -39,6 +44,12 @@ struct Content {
     host: u64,
     hash: u64,
     site: SiteId,
+    /// The serial of the allocation that last had these bytes, or 0.
+    allocation: u64,
+    /// The construct that has last downloaded them, if no upload has followed.
+    downloaded_in: Option<u64>,
+    /// That they were still there when that allocation was released.
+    evidence: Evidence,
 }
 
 #[derive(Default)]
@@ -54,6 +65,7 @@ pub(super) struct History {
     mapped: Ranges<Content>,
     /// By device address, for a routine's memory and the device's global variables.
     unmapped: Ranges<Content>,
+    data: Data,
 }
 
 impl History {
@@ -67,8 +79,14 @@ impl History {
                 }
                 self.free(operation, findings);
             }
+            idle @ (Activity::EnterData | Activity::ExitData | Activity::Update) => self.data.note_idle(idle),
             _ if range.is_empty() || range.start == 0 => {}
             Activity::Allocate => self.allocate(range, operation),
+            // Nothing is known of its effect, or else no line of the program stands for it.
+            _ if !operation.is_done || operation.construct.is_replay => {
+                self.note_use();
+                self.forget(range);
+            }
             Activity::Fill => {
                 let displaced = self.unread.take(&range);
                 add_overwritten(displaced, &range, operation, findings);
@@ -90,13 +108,22 @@ impl History {
         contents.take(&key);
     }
 
-    pub(super) fn finish(mut self, findings: &mut Findings) {
-        for upload in self.unread.drain() {
-            findings.add(Waste::AbandonedUpload, upload, SiteId::NONE);
+    /// Anything may have happened to the device's memory.
+    pub(super) fn interrupt(&mut self) {
+        *self = Self { data: std::mem::take(&mut self.data), ..Self::default() };
+    }
+
+    /// What is still allocated or unread counts as waste only if the process reached its end.
+    pub(super) fn finish(mut self, state: State, findings: &mut Findings) {
+        if state == State::Finished {
+            for upload in self.unread.drain() {
+                findings.add(Waste::AbandonedUpload, upload, SiteId::NONE);
+            }
+            for allocation in self.allocations.drain() {
+                self.end_allocation(allocation, findings);
+            }
         }
-        for allocation in self.allocations.drain() {
-            self.end_allocation(allocation, findings);
-        }
+        findings.data.extend(self.data.finish((state == State::Finished).then_some(Obstacle::LeftMapped)));
     }
 
     /// The owner of the memory at these device addresses. A mapping's has the host address of their start.
@@ -119,17 +146,26 @@ impl History {
     fn allocate(&mut self, range: Range<u64>, operation: &Operation) {
         let (event, cost) = (&operation.event, operation.cost());
         let owner = match event.host {
+            _ if operation.construct.is_replay => Owner::Construct,
             0 if operation.root.is_construct() => Owner::Construct,
             0 => Owner::Routine(event.site),
             host => Owner::Mapping(host),
         };
         let repeats = self.freed.remove(&(owner, event.bytes));
-        self.allocations.insert(range, Allocation { owner, cost, uses: self.uses, repeats });
+        if let Owner::Mapping(host) = owner {
+            self.data.map(span(host, event.bytes), operation);
+        }
+        let construct = operation.construct.serial;
+        self.allocations.insert(range, Allocation { owner, cost, construct, uses: self.uses, repeats });
     }
 
     fn free(&mut self, operation: &Operation, findings: &mut Findings) {
         let start = span(operation.event.address, 1);
-        let Some((whole, _)) = self.allocations.find(&start) else { return };
+        let Some((whole, _)) = self.allocations.find(&start) else {
+            // It was allocated in a pause.
+            self.unread.take(&span(start.start, operation.event.bytes));
+            return self.forget(span(start.start, operation.event.bytes.max(1)));
+        };
         for (range, upload) in self.unread.take(&whole) {
             findings.add(Waste::AbandonedUpload, upload, SiteId::NONE);
             // If this upload is dropped, the next upload of the same bytes is no longer a duplicate.
@@ -137,18 +173,45 @@ impl History {
         }
         for (_, mut allocation) in self.allocations.take(&start) {
             allocation.cost.time_ns = allocation.cost.time_ns.saturating_add(operation.cost().time_ns);
+            if let Owner::Mapping(host) = allocation.owner {
+                self.unmap(span(host, allocation.cost.bytes), &allocation, operation);
+            }
+            self.unmapped.take(&whole);
             self.end_allocation(allocation, findings);
         }
     }
 
+    /// Keeps the contents of `host` in mind only if the device may still have had them.
+    fn unmap(&mut self, host: Range<u64>, allocation: &Allocation, release: &Operation) {
+        let is_whole =
+            |(range, last): &(Range<u64>, Content)| *range == host && last.allocation == allocation.cost.serial;
+        let kept = self.mapped.take(&host).into_iter().find(is_whole).and_then(|(_, last)| {
+            let evidence = match release.replaced {
+                Some(hash) => (hash == last.hash).then_some(Evidence::Seen)?,
+                None if last.downloaded_in == Some(release.construct.serial) => Evidence::Seen,
+                None => Evidence::Assumed,
+            };
+            Some(Content { evidence, ..last })
+        });
+        let ending = match kept {
+            _ if allocation.uses == self.uses => Ending::Unused,
+            Some(Content { evidence: Evidence::Seen, .. }) => Ending::Unchanged,
+            _ => Ending::MaybeChanged,
+        };
+        self.data.unmap(&host, release, ending);
+        if let Some(content) = kept {
+            self.mapped.insert(host, content);
+        }
+    }
+
     fn end_allocation(&mut self, allocation: Allocation, findings: &mut Findings) {
-        let Allocation { owner, cost, uses, repeats } = allocation;
+        let Allocation { owner, cost, uses, repeats, .. } = allocation;
         if owner == Owner::Construct {
             return;
         }
         match repeats {
-            _ if uses == self.uses => findings.add(Waste::UnusedAllocation, cost, SiteId::NONE),
-            Some(first) => findings.add(Waste::RepeatedAllocation, cost, first),
+            _ if uses == self.uses => _ = findings.add(Waste::UnusedAllocation, cost, SiteId::NONE),
+            Some(first) => _ = findings.add(Waste::RepeatedAllocation, cost, first),
             None => {}
         }
         if let Some(first) = repeats.or((uses != self.uses).then_some(cost.source.site)) {
@@ -157,38 +220,83 @@ impl History {
     }
 
     fn transfer(&mut self, range: Range<u64>, operation: &Operation, findings: &mut Findings) {
-        let event = &operation.event;
-        match self.owner(&range) {
-            Some(Owner::Construct) => return,
+        let (event, is_upload) = (&operation.event, operation.event.activity == Activity::Upload);
+        let found = self.allocations.find(&range).map(|(_, allocation)| allocation);
+        let mapping = found.and_then(|allocation| match allocation.owner {
+            Owner::Mapping(host) => Some(span(host, allocation.cost.bytes)),
+            _ => None,
+        });
+        match (self.owner(&range), &mapping) {
+            (Some(Owner::Construct), _) => return findings.uncount(event.activity, operation.cost()),
             // The runtime is attaching or detaching a pointer.
-            Some(Owner::Mapping(host)) if host != event.host && event.bytes == POINTER_BYTES => return,
+            (Some(Owner::Mapping(host)), Some(mapping)) if host != event.host && event.bytes == POINTER_BYTES => {
+                findings.uncount(Activity::Upload, operation.cost());
+                return self.attach(&range, mapping, operation, findings);
+            }
             _ => {}
         }
+        let allocation = found.map_or(0, |allocation| allocation.cost.serial);
+        let is_fresh = found.is_some_and(|own| own.construct == operation.construct.serial || own.uses == self.uses);
         let (contents, key) = self.contents(range.clone());
-        let is_same = |(known, last): &(Range<u64>, &Content)| {
-            *known == key && last.host == event.host && Some(last.hash) == operation.hash
+        let last = contents.get_mut(&key).filter(|last| last.host == event.host && Some(last.hash) == operation.hash);
+        let repeated = last.and_then(|last| {
+            let is_refill = is_upload && last.allocation != allocation;
+            let evidence = match operation.replaced {
+                _ if is_refill => is_fresh.then_some(last.evidence)?,
+                Some(hash) => (hash == last.hash).then_some(Evidence::Seen)?,
+                None => Evidence::Assumed,
+            };
+            Some((*last, Repeat { evidence, is_refill }))
+        });
+        let (direction, site) = repeated.map_or((event.activity, event.site), |(last, _)| (last.direction, last.site));
+        let downloaded_in = (!is_upload).then_some(operation.construct.serial);
+        match operation.hash {
+            Some(hash) => {
+                let (host, evidence) = (event.host, Evidence::Assumed);
+                contents.insert(key, Content { direction, host, hash, site, allocation, downloaded_in, evidence })
+            }
+            None => contents.take(&key),
         };
-        if let Some((_, last)) = contents.find(&key).filter(is_same) {
-            let waste = match (last.direction, event.activity) {
+        if let Some(mapping) = &mapping {
+            self.data.transfer(mapping, operation, repeated.map(|(_, repeat)| repeat.evidence));
+        }
+        if let Some((_, repeat)) = repeated {
+            let waste = match (direction, event.activity) {
                 (Activity::Upload, Activity::Upload) => Waste::DuplicateUpload,
                 (Activity::Upload, _) => Waste::ReturningDownload,
                 (_, Activity::Upload) => Waste::ReturningUpload,
                 _ => Waste::DuplicateDownload,
             };
-            return findings.add(waste, operation.cost(), last.site);
-        }
-        match operation.hash {
-            Some(hash) => {
-                contents.insert(key, Content { direction: event.activity, host: event.host, hash, site: event.site })
+            findings.add_repeat(waste, operation.cost(), site, repeat);
+            if !is_upload {
+                // The download may have to stay, and then it needs the upload.
+                self.unread.take(&range);
             }
-            None => contents.take(&key),
-        };
-        if event.activity == Activity::Upload {
+        } else if is_upload {
             let displaced = self.unread.insert(range.clone(), operation.cost());
             add_overwritten(displaced, &range, operation, findings);
         } else {
             // Something made these bytes, perhaps a library whose kernels are not in the trace.
             self.note_use();
+        }
+    }
+
+    /// What a construct maps only to point at an array, such as Fortran's descriptor, has the array's name. It is not
+    /// the array, and goes wherever that goes.
+    fn attach(&mut self, pointer: &Range<u64>, mapping: &Range<u64>, operation: &Operation, findings: &mut Findings) {
+        let Some((whole, allocation)) = self.allocations.find(pointer) else { return };
+        let (cost, is_new) = (allocation.cost, allocation.construct == operation.construct.serial);
+        if !is_new || cost.bytes > DESCRIPTOR_BYTES || cost.source.name == NameId::NONE {
+            return self.data.block(mapping, Obstacle::Pointers);
+        }
+        findings.uncount(Activity::Allocate, cost);
+        for (_, upload) in self.unread.take(&whole) {
+            findings.uncount(Activity::Upload, upload);
+        }
+        self.mapped.take(mapping);
+        self.data.remove(mapping);
+        if let Some(allocation) = self.allocations.get_mut(&whole) {
+            allocation.owner = Owner::Construct;
         }
     }
 

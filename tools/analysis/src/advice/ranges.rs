@@ -27,6 +27,11 @@ impl<T> Ranges<T> {
         (*end > range.start).then_some((start..*end, value))
     }
 
+    /// The one that is exactly `range`.
+    pub(super) fn get_mut(&mut self, range: &Range<u64>) -> Option<&mut T> {
+        self.0.get_mut(&range.start).filter(|(end, _)| *end == range.end).map(|(_, value)| value)
+    }
+
     /// Takes out all that overlap `range`.
     pub(super) fn take(&mut self, range: &Range<u64>) -> Vec<(Range<u64>, T)> {
         let next = || {

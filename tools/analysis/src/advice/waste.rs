@@ -1,5 +1,7 @@
 //! The ways in which an operation can be wasted, and their sums.
 
+use super::data::Datum;
+use crate::report::Serials;
 use offload_trace::{Activity, Language, NameId, SiteId};
 use rustc_hash::FxHashMap;
 
@@ -38,36 +40,114 @@ pub(crate) struct Source {
     pub(crate) size: u64,
 }
 
+impl Source {
+    /// Whether it comes from a data clause, which acts only if the data is absent or its last reference ends.
+    pub(crate) fn is_clause(self) -> bool {
+        matches!(self.root, Activity::Compute | Activity::EnterData | Activity::ExitData)
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct Cost {
     pub(super) source: Source,
+    pub(super) serial: u64,
     pub(super) bytes: u64,
     pub(super) time_ns: u64,
+    pub(super) is_deferred: bool,
 }
 
+/// How it is known that nothing wrote a transfer's destination since it last had the same bytes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Evidence {
+    Seen,
+    Assumed,
+}
+
+/// Why a transfer is waste.
+#[derive(Clone, Copy)]
+pub(super) struct Repeat {
+    pub(super) evidence: Evidence,
+    /// It fills new memory, so it can go only if the old memory is kept.
+    pub(super) is_refill: bool,
+}
+
+#[derive(Default)]
 pub(crate) struct Sum {
     pub(crate) calls: u64,
     pub(crate) bytes: u64,
     pub(crate) time_ns: u64,
+    /// The size of the largest.
+    pub(crate) largest: u64,
+    /// How many are uploads that fill new memory.
+    pub(crate) refills: u64,
+    /// How many are needed after all if something wrote their destination.
+    pub(crate) assumed: u64,
     /// The place of the operation that made the first of them needless, if one did.
     pub(crate) other: SiteId,
+    /// Empty unless they are wanted.
+    pub(crate) serials: Serials,
+    pub(super) is_deferred: bool,
+}
+
+/// What a process may have done that its findings do not show.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Gap {
+    Hidden,
+    CutShort,
+    Graphs,
+    /// It was not recorded for advice, or lacks events.
+    Unanalysed,
 }
 
 #[derive(Default)]
 pub(crate) struct Findings {
     pub(crate) sums: FxHashMap<(Waste, Source), Sum>,
+    /// The number and bytes of all transfers and allocations, wasted or not.
+    pub(crate) totals: FxHashMap<(Activity, Source), (u64, u64)>,
+    /// How often each construct or routine was called.
+    pub(crate) calls: FxHashMap<(Activity, SiteId), u64>,
+    pub(crate) kernels: u64,
+    pub(crate) data: Vec<Datum>,
+    pub(crate) gaps: Vec<Gap>,
     /// Whether some history was dropped to save memory.
     pub(crate) is_incomplete: bool,
+    pub(super) wants_serials: bool,
 }
 
 impl Findings {
-    pub(super) fn add(&mut self, waste: Waste, cost: Cost, other: SiteId) {
-        let Cost { mut source, bytes, time_ns } = cost;
-        if self.sums.len() >= MAX_SUMS {
+    pub(super) fn count(&mut self, activity: Activity, Cost { mut source, bytes, .. }: Cost) {
+        if self.totals.len() >= MAX_SUMS {
             source.size = 0;
         }
-        let sum = self.sums.entry((waste, source)).or_insert(Sum { calls: 0, bytes: 0, time_ns: 0, other });
+        let total = self.totals.entry((activity, source)).or_default();
+        *total = (total.0 + 1, total.1.saturating_add(bytes));
+    }
+
+    /// It has turned out to be the runtime's own doing, and not that of a list item.
+    pub(super) fn uncount(&mut self, activity: Activity, Cost { source, bytes, .. }: Cost) {
+        if let Some(total) = self.totals.get_mut(&(activity, source)) {
+            *total = (total.0.saturating_sub(1), total.1.saturating_sub(bytes));
+        }
+    }
+
+    pub(super) fn add(&mut self, waste: Waste, cost: Cost, other: SiteId) -> &mut Sum {
+        let Cost { mut source, serial, bytes, time_ns, is_deferred } = cost;
+        if self.totals.len() >= MAX_SUMS {
+            source.size = 0;
+        }
+        let sum = self.sums.entry((waste, source)).or_insert_with(|| Sum { other, ..Sum::default() });
         sum.calls += 1;
         (sum.bytes, sum.time_ns) = (sum.bytes.saturating_add(bytes), sum.time_ns.saturating_add(time_ns));
+        (sum.largest, sum.is_deferred) = (sum.largest.max(bytes), sum.is_deferred || is_deferred);
+        if self.wants_serials {
+            sum.serials.push(serial);
+        }
+        sum
+    }
+
+    pub(super) fn add_repeat(&mut self, waste: Waste, cost: Cost, other: SiteId, repeat: Repeat) {
+        let sum = self.add(waste, cost, other);
+        sum.refills += u64::from(repeat.is_refill);
+        sum.assumed += u64::from(repeat.evidence == Evidence::Assumed);
     }
 }

@@ -8,7 +8,7 @@ use crate::replay::{Call, Hidden, Issue, Observer, Progress, Range, RangeKind, S
 use crate::report::{Detail, Sums, Tally};
 use crate::run::Process;
 use crate::{Result, printable, words};
-use offload_trace::{Activity, Event, Interval, NameId, SiteId};
+use offload_trace::{Activity, Event, Interval, NameId, SiteId, Thread};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -266,6 +266,10 @@ impl<W: Write> Observer for Collector<'_, W> {
             }
         }
         self.tally.hidden(why, time)
+    }
+
+    fn replaced(&mut self, thread: Thread, address: u64, hash: u64) {
+        self.tally.replaced(thread, address, hash);
     }
 
     fn hash(&mut self, event: &Event) {

@@ -42,6 +42,7 @@ impl<O: Observer> Replay<'_, O> {
                 Activity::Free => self.memory.free((device, address), time, self.observer)?,
                 _ => {}
             },
+            Annotation::Replaced { address, hash } => self.observer.replaced(thread, address, hash),
             Annotation::Geometry(geometry) => self.set_geometry(stream, geometry),
             Annotation::TaskCreated { id } => {
                 self.tasks.insert(id, (Issue { thread, time }, self.ranges.scope(thread.id)));

@@ -152,6 +152,9 @@ pub(crate) trait Observer {
     /// The hash of a transfer has come, at some time after its `enter`.
     fn hash(&mut self, _: &Event) {}
 
+    /// The next operation of `thread`, at this device address, overwrites or releases bytes with this hash.
+    fn replaced(&mut self, _: Thread, _address: u64, _hash: u64) {}
+
     /// No call or work that is still to be reported starts before `time`.
     fn settle(&mut self, _time: u64) {}
 }

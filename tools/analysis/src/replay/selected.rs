@@ -2,7 +2,7 @@
 
 use super::{Call, Hidden, Issue, Observer, Range, Stack};
 use crate::Result;
-use offload_trace::{Event, Interval, NameId};
+use offload_trace::{Event, Interval, NameId, Thread};
 use rustc_hash::FxHashSet;
 use std::collections::{BTreeMap, VecDeque};
 
@@ -186,6 +186,10 @@ impl<O: Observer> Observer for Selected<'_, O> {
 
     fn hidden(&mut self, why: Hidden, time: Interval) -> Result<()> {
         self.clip(time).map_or(Ok(()), |time| self.observer.hidden(why, time))
+    }
+
+    fn replaced(&mut self, thread: Thread, address: u64, hash: u64) {
+        self.observer.replaced(thread, address, hash);
     }
 
     fn hash(&mut self, event: &Event) {

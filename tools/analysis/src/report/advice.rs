@@ -1,179 +1,213 @@
-//! Advice in words: what was wasted, how that is known, and what to change.
+//! Advice: the waste that matters, and the changes that end it.
 
-use super::Report;
+mod change;
+mod ledger;
+mod lines;
+mod regions;
+mod residents;
+mod spelling;
+mod wording;
+
+pub(super) use ledger::Ledger;
+
 use super::amounts::Amount;
-use super::rows::{Place, Row, Subject, non_empty};
-use super::table::{CHANGE, Table, count, label, size, time};
-use crate::advice::{Findings, Source, Waste};
-use crate::run::Process;
+use super::rows::{Place, Row, Subject};
+use super::table::{CHANGE, Cell, Table, count, label, size, time};
+use crate::advice::Waste;
 use crate::words;
-use offload_trace::{Activity, Language};
+use change::Change;
+use ledger::{Clause, RowKey, RowSums};
+use offload_trace::Activity;
+use residents::Refusal;
 use serde::Serialize;
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 
-#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub(super) struct Finding {
-    pub(super) kind: &'static str,
+/// A complex number of two doubles.
+const SCALAR_BYTES: u64 = 16;
+/// A variable's waste matters from this share of all the run's work, by [`gpu_cost`].
+const LEAST_SHARE: f64 = 0.005;
+
+#[derive(Serialize)]
+struct Finding {
+    kind: &'static str,
     operation: &'static str,
     #[serde(flatten)]
-    pub(super) subject: Subject,
+    subject: Subject,
     language: &'static str,
     #[serde(flatten)]
-    pub(super) place: Place,
-    pub(super) change: String,
+    place: Place,
+    /// What to change, or why nothing.
+    change: String,
+    /// From 1.
+    change_number: Option<usize>,
 }
 
 #[derive(Serialize)]
-pub(super) struct Saving {
-    pub(super) cause: String,
-    /// What the change would save.
+struct Saving {
+    cause: String,
     #[serde(flatten)]
-    pub(super) amount: Amount,
+    amount: Amount,
+    /// All such operations on the variable at this place, wasted or not.
+    site_calls: u64,
 }
 
-/// Puts the findings of `process` into words, and adds them to `advice`.
-pub(super) fn add(advice: &mut BTreeMap<Finding, Saving>, process: Process<'_>, findings: Findings) {
-    let mut sums = Vec::from_iter(findings.sums);
-    sums.sort_by_key(|(key, _)| *key);
-    for ((waste, source), sum) in sums {
-        let (kind, operation) = names(waste);
-        let finding = Finding {
-            kind,
-            operation: words::activity(source.language, operation),
-            subject: Subject::new(process, source.name, source.size),
-            language: words::language(source.language),
-            place: Place::new(process, source.site),
-            change: change(waste, source),
+/// How many findings are not listed.
+#[derive(Clone, Copy, Default, Serialize)]
+struct LeftOut {
+    scalars: u64,
+    small: u64,
+}
+
+/// Each is `None` unless a process was recorded for advice.
+#[derive(Default, Serialize)]
+pub(super) struct Advice {
+    advice: Option<Vec<Row<Finding, Saving>>>,
+    changes: Option<Vec<Change>>,
+    advice_left_out: Option<LeftOut>,
+}
+
+/// About what it would take on a GPU, in nanoseconds. Unlike the measured time, this is the same in every run.
+fn gpu_cost(amount: Amount) -> f64 {
+    amount.calls as f64 * 10_000.0 + amount.bytes as f64 / 10.0
+}
+
+/// Takes the findings that matter out of `ledger`.
+fn sift(ledger: &mut Ledger) -> (BTreeMap<RowKey, RowSums>, LeftOut) {
+    let mut rows = std::mem::take(&mut ledger.rows);
+    let all = rows.len() as u64;
+    // A reduction's variable has to be set and read back at each construct, whatever its values are.
+    rows.retain(|key, sums| sums.largest > SCALAR_BYTES || !key.clause.is_data_clause());
+    let (arrays, mut costs) = (rows.len() as u64, BTreeMap::<Subject, f64>::new());
+    for (key, sums) in &rows {
+        let bytes = if wording::operation(key.waste) == Activity::Allocate { 0 } else { sums.amount.bytes };
+        *costs.entry(key.subject.clone()).or_default() += gpu_cost(Amount { bytes, ..sums.amount });
+    }
+    rows.retain(|key, _| costs[&key.subject] >= LEAST_SHARE * gpu_cost(ledger.work));
+    let left_out = LeftOut { scalars: all - arrays, small: arrays - rows.len() as u64 };
+    (rows, left_out)
+}
+
+/// The changes that end some of `wasted`, the best first, and why other clauses get no region.
+fn changes(ledger: &Ledger, mut wasted: BTreeSet<(Clause, Activity)>) -> (Vec<Change>, BTreeMap<Clause, Refusal>) {
+    let clauses = BTreeSet::from_iter(wasted.iter().map(|(clause, _)| clause.clone()));
+    let (mut residents, mut refusals) = (residents::candidates(ledger), BTreeMap::new());
+    residents.retain(|resident| resident.traffic.keys().any(|&clause| clauses.contains(clause)));
+    residents.retain(|resident| {
+        let refusal = resident.check(ledger).err();
+        refusals.extend(resident.traffic.keys().filter_map(|&clause| Some((clause.clone(), refusal?))));
+        refusal.is_none()
+    });
+    // A region's updates stand for its clauses as they are now.
+    let in_regions = BTreeSet::from_iter(residents.iter().flat_map(|resident| resident.traffic.keys().copied()));
+    wasted.retain(|(clause, _)| !in_regions.contains(clause));
+    let mut changes = regions::changes(ledger, &residents);
+    changes.extend(lines::changes(ledger, &wasted));
+    changes.sort_by(|one, other| gpu_cost(other.most_saved()).total_cmp(&gpu_cost(one.most_saved())));
+    (changes, refusals)
+}
+
+/// Why a finding has no change.
+fn no_change(ledger: &Ledger, key: &RowKey, sums: &RowSums, site_calls: u64, refusal: Option<Refusal>) -> String {
+    let needs_region = sums.refills > 0 || key.waste == Waste::RepeatedAllocation;
+    let total = ledger.total(&key.clause, wording::operation(key.waste));
+    let callers = key.place.short.split_once(" < ").map(|(_, callers)| callers);
+    match (refusal, callers) {
+        (Some(refusal), _) if needs_region => wording::refusal(refusal),
+        (_, Some(callers)) if !needs_region && sums.amount.calls == site_calls && total.calls > site_calls => {
+            format!("This line also does needed work, for other callers. The call to look at is at {callers}.")
+        }
+        _ if key.clause.line.short.is_empty() => "Its line is not known, so no change is suggested.".to_owned(),
+        _ => "This line also does needed work, so no change to it is suggested.".to_owned(),
+    }
+}
+
+impl Advice {
+    pub(super) fn new(mut ledger: Ledger) -> Self {
+        if !ledger.has_findings {
+            return Self::default();
+        }
+        let (rows, left_out) = sift(&mut ledger);
+        let wasted = rows.keys().map(|key| (key.clause.clone(), wording::operation(key.waste))).collect();
+        let (mut changes, refusals) = changes(&ledger, wasted);
+        let mended = changes.iter_mut().enumerate();
+        let mended =
+            BTreeMap::from_iter(mended.flat_map(|(index, change)| change.mends.drain(..).map(move |own| (own, index))));
+        let mut advice = Vec::from_iter(rows.into_iter().map(|(key, sums)| {
+            let operation = wording::operation(key.waste);
+            let site_calls = ledger.paths.get(&(key.clause.clone(), operation, key.place.clone()));
+            let site_calls = sums.amount.calls.max(site_calls.copied().unwrap_or(0));
+            let index = mended.get(&(key.clause.clone(), operation)).copied();
+            let change = match index {
+                Some(index) => {
+                    changes[index].members.extend(sums.members.iter().cloned());
+                    changes[index].text.clone()
+                }
+                None => no_change(&ledger, &key, &sums, site_calls, refusals.get(&key.clause).copied()),
+            };
+            let finding = Finding {
+                kind: wording::kind(key.waste),
+                operation: words::activity(key.clause.language, operation),
+                subject: key.subject,
+                language: words::language(key.clause.language),
+                place: key.place,
+                change,
+                change_number: index.map(|index| index + 1),
+            };
+            let RowSums { cause, amount, members, .. } = sums;
+            Row { key: finding, sums: Saving { cause, amount, site_calls }, members }
+        }));
+        advice.sort_by_key(|row| Reverse(row.sums.amount.time_ns));
+        Self { advice: Some(advice), changes: Some(changes), advice_left_out: Some(left_out) }
+    }
+
+    pub(super) fn is_given(&self) -> bool {
+        self.advice.is_some()
+    }
+
+    /// Some may have no rows.
+    pub(super) fn tables(&self) -> Vec<Table> {
+        let (Some(advice), Some(changes), Some(left_out)) = (&self.advice, &self.changes, self.advice_left_out) else {
+            return Vec::new();
         };
-        let saving = || Saving { cause: cause(waste, process.place(sum.other)), amount: Amount::default() };
-        let amount = Amount { calls: sum.calls, bytes: sum.bytes, time_ns: sum.time_ns, ..Amount::default() };
-        advice.entry(finding).or_insert_with(saving).amount += amount;
+        let left_out =
+            [(left_out.scalars, "about scalars, such as those of reductions"), (left_out.small, "too small to matter")];
+        let left_out = left_out.into_iter().filter(|(number, _)| *number > 0);
+        let left_out =
+            wording::list(left_out.map(|(number, why)| format!("{} {why}", words::counted(number, "finding"))), "and");
+        let note = |title, text: String| Table::new(title, ["Finding"], [text], |text| (&[], [label(&text)]));
+        if advice.is_empty() && left_out.is_empty() {
+            return vec![note("Advice", "No transfer or allocation was found to be wasted.".to_owned())];
+        } else if advice.is_empty() {
+            return vec![note("Advice", format!("No waste that matters was found. Left out: {left_out}."))];
+        }
+        let left_out = (!left_out.is_empty()).then(|| note("Left out of the advice", format!("{left_out}.")));
+        [finding_table(advice), change_table(changes)].into_iter().chain(left_out).collect()
     }
 }
 
-impl Report {
-    /// `None` unless the run was recorded for advice.
-    pub(super) fn advice_table(&self) -> Option<Table> {
-        const NOTHING: &str = "No transfer or allocation was found to be wasted.";
-        let advice = self.advice.as_ref()?;
-        if advice.is_empty() {
-            return Some(Table::new("Advice", ["Finding"], [NOTHING], |text| (&[], [label(text)])));
-        }
-        let headings = ["Saves", "Finding", "Name", "Where", "Calls", "Bytes", CHANGE];
-        Some(Table::new("Advice", headings, advice, |Row { key, sums, members }| {
-            let cells = [
-                time(sums.amount.time_ns),
-                label(key.kind),
-                label(&key.subject.shown()),
-                label(&key.place.short),
-                count(sums.amount.calls),
-                size(sums.amount.bytes),
-                label(&format!("{} {}", sums.cause, key.change)),
-            ];
-            (members, cells)
-        }))
-    }
+fn finding_table(advice: &[Row<Finding, Saving>]) -> Table {
+    let headings = ["Saves", "Finding", "Name", "Where", "Calls", "Bytes", CHANGE];
+    Table::new("Advice", headings, advice, |Row { key, sums, members }| {
+        let calls = format!("{} of {}", words::count(sums.amount.calls), words::count(sums.site_calls));
+        let change = key.change_number.map_or(key.change.clone(), |number| format!("See change {number}."));
+        let cells = [
+            time(sums.amount.time_ns),
+            label(key.kind),
+            label(&key.subject.shown()),
+            label(&key.place.short),
+            Cell(calls, Some(sums.amount.calls as f64)),
+            size(sums.amount.bytes),
+            label(&format!("{} {change}", sums.cause)),
+        ];
+        (members, cells)
+    })
 }
 
-fn names(waste: Waste) -> (&'static str, Activity) {
-    match waste {
-        Waste::DuplicateUpload => ("duplicate transfer", Activity::Upload),
-        Waste::DuplicateDownload => ("duplicate transfer", Activity::Download),
-        Waste::ReturningUpload => ("round trip", Activity::Upload),
-        Waste::ReturningDownload => ("round trip", Activity::Download),
-        Waste::RepeatedAllocation => ("repeated allocation", Activity::Allocate),
-        Waste::UnusedAllocation => ("unused allocation", Activity::Allocate),
-        Waste::OverwrittenUpload | Waste::AbandonedUpload => ("unused transfer", Activity::Upload),
-    }
-}
-
-fn cause(waste: Waste, other_place: String) -> String {
-    let at = non_empty(other_place).map(|place| format!(" at {place}")).unwrap_or_default();
-    match waste {
-        Waste::DuplicateUpload => format!("The same bytes were uploaded before{at}."),
-        Waste::DuplicateDownload => format!("The same bytes were downloaded before{at}."),
-        Waste::ReturningUpload => format!("It goes back to the device as it was downloaded{at}."),
-        Waste::ReturningDownload => format!("It comes back to the host as it was uploaded{at}."),
-        Waste::RepeatedAllocation => format!("It was allocated before{at}, and freed."),
-        Waste::UnusedAllocation => "No kernel ran while it was on the device.".to_owned(),
-        Waste::OverwrittenUpload => format!("It was overwritten{at} before any kernel ran."),
-        Waste::AbandonedUpload => "No kernel ran between this upload and the end of its memory.".to_owned(),
-    }
-}
-
-/// How a language spells its clauses.
-struct Spelling {
-    region: &'static str,
-    to: &'static str,
-    both: &'static str,
-    allocate: &'static str,
-    release: &'static str,
-}
-
-const OPENMP: Spelling = Spelling {
-    region: "a `target data` region",
-    to: "`map(to:)`",
-    both: "`map(tofrom:)`",
-    allocate: "`map(alloc:)`",
-    release: "`map(release:)`",
-};
-const OPENACC: Spelling = Spelling {
-    region: "an `acc data` region",
-    to: "`copyin`",
-    both: "`copy`",
-    allocate: "`create`",
-    release: "`delete`",
-};
-const C_INTERFACE: Spelling = Spelling {
-    region: "one `olxMapEnter` and `olxMapExit`",
-    to: "`OLX_MAP_TO`",
-    both: "`OLX_MAP_TO | OLX_MAP_FROM`",
-    allocate: "no flag",
-    release: "no flag",
-};
-
-fn change(waste: Waste, source: Source) -> String {
-    let Source { language, root, .. } = source;
-    let Spelling { region, to, both, allocate, release } = match language {
-        Language::OpenMp => OPENMP,
-        Language::OpenAcc => OPENACC,
-        Language::Core => C_INTERFACE,
-    };
-    let by_clause = matches!(root, Activity::Compute | Activity::EnterData | Activity::ExitData);
-    let copy = if root == Activity::Update { "update" } else { "copy" };
-    match (waste, by_clause) {
-        (Waste::DuplicateUpload, true) => {
-            format!("Unless kernels write it, give it {to} once, on {region} around its uses.")
-        }
-        (Waste::DuplicateUpload, false) => {
-            format!("Unless kernels write it, {copy} it only when the host has changed it.")
-        }
-        (Waste::DuplicateDownload, true) => {
-            format!("Unless the host writes it, download it once, from {region} around its uses.")
-        }
-        (Waste::DuplicateDownload, false) => {
-            format!("Unless the host writes it, {copy} it only when a kernel has changed it.")
-        }
-        (Waste::ReturningUpload, true) => format!("Keep it on the device, with {region} around its uses."),
-        (Waste::ReturningUpload, false) => format!("Leave it on the device, and drop this {copy}."),
-        (Waste::ReturningDownload, true) if root == Activity::Compute || language == Language::Core => {
-            format!("If kernels only read it, use {to} instead of {both}.")
-        }
-        (Waste::ReturningDownload, true) => {
-            format!("If kernels only read it, use {to} instead of {both}, or {release} on `exit data`.")
-        }
-        (Waste::ReturningDownload, false) => format!("If kernels only read it, drop this {copy}."),
-        (Waste::RepeatedAllocation, true) => {
-            format!("Map it once, on {region} around its uses; if its value must still move, add an update.")
-        }
-        (Waste::RepeatedAllocation, false) => "Allocate it once, and keep it between its uses.".to_owned(),
-        (Waste::UnusedAllocation, true) => {
-            "Unless a library uses it there, take it out of the data clauses.".to_owned()
-        }
-        (Waste::UnusedAllocation, false) => "Unless a library uses it there, drop the allocation.".to_owned(),
-        (Waste::OverwrittenUpload, true) => format!("Use {allocate} here instead of {to}."),
-        (Waste::AbandonedUpload, true) => "Unless a library reads it there, do not copy it in.".to_owned(),
-        (Waste::OverwrittenUpload, false) => format!("Drop this {copy}."),
-        (Waste::AbandonedUpload, false) => format!("Unless a library reads it there, drop this {copy}."),
-    }
+fn change_table(changes: &[Change]) -> Table {
+    let headings = ["No.", "Saves", "Calls", "Bytes", CHANGE];
+    Table::new("Changes to make", headings, changes.iter().zip(1..), |(change, number)| {
+        let Amount { calls, bytes, time_ns, .. } = change.most_saved();
+        (&change.members, [count(number), time(time_ns), count(calls), size(bytes), label(&change.text)])
+    })
 }

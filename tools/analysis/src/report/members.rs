@@ -48,7 +48,6 @@ pub(crate) struct Series {
     pub(crate) count: u32,
 }
 
-#[allow(dead_code)]
 impl Serials {
     pub(crate) fn push(&mut self, serial: u64) {
         if let Some(last) = self.0.last_mut()

@@ -41,8 +41,8 @@ pub struct Report {
     selection: Option<Selection>,
     division: Division,
     processes: Vec<rows::Process>,
-    /// `None` unless a process was recorded for advice.
-    advice: Option<Vec<Row<advice::Finding, advice::Saving>>>,
+    #[serde(flatten)]
+    advice: advice::Advice,
     hotspots: Vec<Row<Hotspot, Amount>>,
     ranges: Vec<Row<rows::Range, CallSums>>,
     idle_gaps: Vec<Row<Gap, GapSums>>,
@@ -72,8 +72,6 @@ impl Report {
         for (kernel, _) in sums.kernels.0.values_mut() {
             kernel.finish(divisions.len() as u64);
         }
-        let advice =
-            sums.advice.map(|advice| Rows(advice.into_iter().map(|(key, sums)| (key, (sums, Vec::new()))).collect()));
         Self {
             events: sums.processes.iter().map(|process| process.events).sum(),
             elapsed_ns: end.unwrap_or(0) - start.unwrap_or(0),
@@ -82,7 +80,7 @@ impl Report {
             selection: Some(run.selection().clone()).filter(|selection| !selection.is_all()),
             division: Division::mean(&divisions),
             processes: sums.processes,
-            advice: advice.map(|advice| ranked(advice, |saving| saving.amount.time_ns)),
+            advice: advice::Advice::new(sums.advice),
             hotspots: ranked(sums.hotspots, |amount| amount.time_ns),
             ranges: ranked(sums.ranges, |range| range.time_ns),
             idle_gaps: ranked(sums.gaps, |gap| gap.time_ns),

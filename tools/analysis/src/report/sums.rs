@@ -1,6 +1,6 @@
 //! Adds up the processes' tallies, by name and place.
 
-use super::advice::{self, Finding, Saving};
+use super::advice::Ledger;
 use super::amounts::{Amount, CallSums, GapSums, KernelSums, Work};
 use super::gaps::{self, Side};
 use super::members::Rows;
@@ -19,7 +19,7 @@ use std::collections::BTreeMap;
 #[derive(Default)]
 pub(crate) struct Sums {
     pub(super) warnings: Vec<String>,
-    pub(super) advice: Option<BTreeMap<Finding, Saving>>,
+    pub(super) advice: Ledger,
     pub(super) processes: Vec<rows::Process>,
     pub(super) hotspots: Rows<Hotspot, Amount>,
     pub(super) constructs: Rows<Construct, CallSums>,
@@ -68,7 +68,7 @@ impl Sums {
             None if process.trace().process().contents == Contents::Hashed => {
                 self.warn_once("advice is about a whole run, so a report of a part has none");
             }
-            None => {}
+            None => self.advice.add_unanalysed(),
         }
         let (about, status) = (process.trace().process(), process.trace().status());
         self.processes.push(rows::Process {
@@ -234,6 +234,7 @@ impl Sums {
     fn add_advice(&mut self, process: Process<'_>, advisor: Advisor) {
         let status = process.trace().status();
         if status.has_gaps() {
+            self.advice.add_unanalysed();
             return self.warnings.push(format!("{} lacks events, so there is no advice for it", process.label()));
         }
         let findings = advisor.finish(status.state);
@@ -243,7 +244,7 @@ impl Sums {
                 process.label()
             ));
         }
-        advice::add(self.advice.get_or_insert_default(), process, findings);
+        self.advice.add(process, findings);
     }
 }
 

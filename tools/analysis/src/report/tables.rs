@@ -246,6 +246,6 @@ impl Report {
             self.process_table(),
             self.device_table(),
         ];
-        first.into_iter().chain(self.advice_table()).chain(rest).filter(|table| !table.rows.is_empty()).collect()
+        first.into_iter().chain(self.advice.tables()).chain(rest).filter(|table| !table.rows.is_empty()).collect()
     }
 }

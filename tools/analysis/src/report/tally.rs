@@ -10,7 +10,7 @@ use crate::advice::Advisor;
 use crate::lanes;
 use crate::replay::{Call, Hidden, Observer, Progress, Range, RangeKind, Scope};
 use crate::run::Process;
-use offload_trace::{Activity, Contents, Event, Interval, Language, NameId, Phase, SiteId};
+use offload_trace::{Activity, Contents, Event, Interval, Language, NameId, Phase, SiteId, Thread};
 use rustc_hash::FxHashMap;
 
 /// Beyond this many keys, unnamed data is no longer told apart by its size.
@@ -87,7 +87,7 @@ impl Tally {
             ranges: FxHashMap::default(),
             scopes: FxHashMap::default(),
             last_hidden: None,
-            advisor: has_advice.then(Advisor::default),
+            advisor: has_advice.then(|| Advisor::new(detail)),
         }
     }
 
@@ -190,9 +190,7 @@ impl Observer for Tally {
                 self.slots[slot as usize].amount += Amount::of(Progress::Done, 0, time.duration());
             }
         }
-        if activity == Activity::Compute {
-            self.advise(|advisor| advisor.leave_compute(call));
-        }
+        self.advise(|advisor| advisor.leave(call, time.duration()));
         // An allocation that has failed has no address.
         if activity == Activity::Free || activity == Activity::Allocate && call.event.address != 0 {
             self.add_operation(call, time.duration());
@@ -243,7 +241,12 @@ impl Observer for Tally {
             device.gaps.hide(why, time);
         }
         self.last_hidden = Some((why, time));
+        self.advise(Advisor::hide);
         Ok(())
+    }
+
+    fn replaced(&mut self, thread: Thread, address: u64, hash: u64) {
+        self.advise(|advisor| advisor.replaced(thread, address, hash));
     }
 
     fn hash(&mut self, event: &Event) {

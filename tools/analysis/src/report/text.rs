@@ -15,7 +15,13 @@ fn paragraph(sentence: &str) -> String {
 /// Puts `sentences` on further lines, between `indent` and the line's width.
 fn wrapped(sentences: &str, indent: usize) -> String {
     let (mut text, mut column) = (String::new(), LINE_WIDTH);
-    let mut words = sentences.split(' ').peekable();
+    // Code stays on one line, so that it can be pasted.
+    let mut is_code = false;
+    let is_break = |character| {
+        is_code ^= character == '`';
+        character == ' ' && !is_code
+    };
+    let mut words = sentences.split(is_break).peekable();
     while let Some(word) = words.next() {
         // A number stays with its unit.
         let unit = words.peek().filter(|_| word.ends_with(|last: char| last.is_ascii_digit()));
@@ -100,7 +106,7 @@ impl Report {
     pub fn summary(&self) -> Option<String> {
         const ROWS: usize = 5;
         let tables = [self.unfinished_table(), self.thread_table(), self.hotspot_table(), self.range_table()];
-        let tables = tables.into_iter().chain(self.advice_table()).filter(|table| !table.rows.is_empty());
+        let tables = tables.into_iter().chain(self.advice.tables()).filter(|table| !table.rows.is_empty());
         let parts = self.headline_text().into_iter().chain(tables.map(|table| table.text(ROWS)));
         (!self.hotspots.is_empty()).then(|| Vec::from_iter(parts).join("\n\n"))
     }

@@ -1,10 +1,10 @@
 //! The `_emi` callbacks for constructs, data operations and kernels.
 
 use super::abi::{ASYNC_OPERATION, NOWAIT_REGION};
-use super::buffers;
 use super::data::{Side, data_event};
 use super::source_info::{self, SourceInfo};
 use super::tasks;
+use super::{buffers, devices};
 use crate::hashes::{self, Notice};
 use crate::local::Local;
 use crate::text::Text;
@@ -160,6 +160,10 @@ impl DataOperation<'_> {
         let Some(event) = self.event(phase) else { return };
         let info = source_info::current();
         let describe = |local: &mut Local| self.describe(local, event, &info);
+        if devices::is_device(event.device) && buffers::flags(event.device).is_empty() {
+            // SAFETY: only a CPU device has no buffers, and it works between the callbacks.
+            unsafe { hashes::record_device_bytes(&Event { parent: value(self.region), ..event }) };
+        }
         if !hashes::should_hash(&event) {
             return record(describe);
         }

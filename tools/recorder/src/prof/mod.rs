@@ -160,6 +160,10 @@ unsafe extern "C" fn on_event(prof: &ProfInfo, info: *const EventInfo, _: usize)
         },
         ..event
     };
+    if settings::wants_hashes() && prof.device_type == CPU_TYPE && event.queue.is_none() {
+        // SAFETY: hashes are asked for only on this project's runtime, where the thread does such work itself.
+        unsafe { hashes::record_device_bytes(&event) };
+    }
     if !hashes::should_hash(&event) || event.id == 0 {
         record(describe);
         if let Some(&get) = GET_GEOMETRY.get().filter(|_| activity == Activity::Kernel) {

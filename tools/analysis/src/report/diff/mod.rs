@@ -240,7 +240,7 @@ fn warnings(before: &Report, after: &Report) -> Vec<String> {
     let [old, new] = [before, after].map(|report| report.active().count());
     let sizes = (old != new && old.min(new) > 0)
         .then(|| format!("the runs have {old} and {new} processes, and each row is the sum of all of them"));
-    let hashing = (before.advice.is_some() != after.advice.is_some())
+    let hashing = (before.advice.is_given() != after.advice.is_given())
         .then(|| "only one run was recorded with --advise, which makes its constructs slower".to_owned());
     own.chain(sizes).chain(hashing).collect()
 }
