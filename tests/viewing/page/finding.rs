@@ -131,6 +131,9 @@ fn advice_lights_only_the_wasted_calls_and_shows_code_as_code() {
     page.press(&["Escape"]);
     let all = page.each_match("Start");
     assert_eq!(BTreeSet::from_iter(&all).len(), 20);
+    page.click("$('#clear')");
+    page.click(&row("Advice", &["duplicate transfer", "field"]));
+    assert_eq!(page.each_match("Start"), [&*all[7], &*all[13]]);
     page.assert_quiet();
 }
 

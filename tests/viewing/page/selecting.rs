@@ -4,7 +4,7 @@ use super::reading::{page_file, page_of};
 use super::scenes;
 use crate::support::browser::Browser;
 use crate::support::recording::Recording;
-use crate::support::repository;
+use crate::support::{Binary, repository, run};
 use serde_json::json;
 
 const CONTROL: u32 = 2;
@@ -90,6 +90,15 @@ fn a_kernel_and_the_thread_that_issued_it_lead_to_each_other() {
     assert_eq!([page.text("#selected"), page.fact("Where")], ["omp target", "solver.c:31"]);
     page.press(&["]", "]"]);
     assert_eq!(page.text("#selected"), "kernel first");
+
+    let (program, recording) = (Binary::program("viewing/page/nowait.c"), Recording::new());
+    run(&mut recording.record(&["-q"], &program.path)).success();
+    page.visit(&page_file(&recording, &[]));
+    page.search("kernel");
+    page.press(&["Enter"]);
+    assert_eq!([page.fact("Lane"), page.fact("Grid")], ["device 0", "2"]);
+    page.follow("Issued by main thread");
+    assert_eq!([page.text("#selected"), page.fact("Where")], ["issue omp target", "nowait.c:4"]);
     page.assert_quiet();
 }
 
