@@ -88,7 +88,11 @@ fn holds(simpler: &Value, lines: &[&str]) -> bool {
         let marks = Vec::from_iter(lines.iter().filter_map(|line| Some(line.split_once(verb)?.1)));
         variables.into_iter().any(|variable| marks.iter().any(|mark| mark.split(' ').any(|own| own == variable)))
     };
-    !does("host writes", "unwritten") && !does("host writes", "untouched") && !does("host reads", "untouched")
+    let is_renamed = lines.iter().any(|line| line.ends_with("// names change"));
+    !is_renamed
+        && !does("host writes", "unwritten")
+        && !does("host writes", "untouched")
+        && !does("host reads", "untouched")
 }
 
 /// A scene's transfers as it is, with the edits and with the simpler edits; and then the number of its changes.

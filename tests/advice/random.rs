@@ -89,7 +89,7 @@ impl Author {
         self.lines.extend(["{", "// region begins", "for (int step = 0; step < STEPS; step++) {"].map(str::to_owned));
         self.block(1);
         self.kernel();
-        self.lines.extend(self.swaps.then(|| "unsigned *old = a; a = b; b = old;".to_owned()));
+        self.lines.extend(self.swaps.then(|| "unsigned *old = a; a = b; b = old; // names change".to_owned()));
         self.lines.extend([";}", "// region ends", "}"].map(str::to_owned));
     }
 }

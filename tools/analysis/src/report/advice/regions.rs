@@ -126,7 +126,7 @@ impl<'a> Region<'a> {
                 Action::BeforeLoop => region = directives,
                 Action::InsertBefore => phrases.push(format!("{directives} before {}", line.short)),
                 Action::InsertAfter => phrases.push(format!("{directives} after the construct at {}", line.short)),
-                _ => phrases.push(format!("{directives} where the region ends")),
+                _ => phrases.push(format!("{directives} for the same data where the region ends")),
             }
         }
         (region, phrases)
@@ -176,8 +176,7 @@ impl<'a> Region<'a> {
         unseen.into_iter().chain(device).chain(doubt).chain(ledger.gaps.iter().map(|&gap| wording::gap(gap))).collect()
     }
 
-    /// `None` if the structured form rests on nothing more than the other.
-    fn simpler(&self) -> Option<Simpler> {
+    fn simpler(&self) -> Simpler {
         let untouched = self.items_of(|resident| resident.can_download_once());
         let unwritten = self.items_of(|resident| resident.is_copied_in() && !resident.can_download_once());
         let condition = |verb, items: &[String]| {
@@ -186,24 +185,23 @@ impl<'a> Region<'a> {
         };
         let has_always = !untouched.is_empty() && self.residents[0].first().language == Language::OpenMp;
         let always = has_always.then(|| "no clause in there has `always`".to_owned());
-        let assumes = [condition("write", &unwritten), condition("read or write", &untouched), always];
+        // A pointer may be swapped between the region's start and its first use.
+        let names = Some("the names mean the same data where the region begins".to_owned());
+        let assumes = [condition("write", &unwritten), condition("read or write", &untouched), always, names];
         let assumes = Vec::from_iter(assumes.into_iter().flatten());
         let (edits, saves) = (self.edits(Form::Structured), self.saves(Form::Structured));
-        (!assumes.is_empty()).then_some(Simpler { assumes, unwritten, untouched, edits, saves })
+        Simpler { assumes, unwritten, untouched, edits, saves }
     }
 
     fn change(&self, ledger: &Ledger) -> Change {
         let (variables, simpler, assumes) = (self.items_of(|_| true), self.simpler(), self.assumes(ledger));
         let (names, (directive, updates)) = (list(variables.iter().map(code), "and"), self.phrases(Form::Structured));
-        let condition = simpler.iter().map(|simpler| format!(", if {}", simpler.assumes.join(", and ")));
-        let (extent, condition) = (self.extent(ledger), String::from_iter(condition));
-        let mut text = format!("Put {names} in a data region around {extent}{condition}: {directive}.");
+        let (extent, condition) = (self.extent(ledger), simpler.assumes.join(", and "));
+        let mut text = format!("Put {names} in a data region around {extent}, if {condition}: {directive}.");
         if !updates.is_empty() {
             text += &format!(" Add {}.", list(updates, "and"));
         }
-        if simpler.is_some() {
-            text += &format!(" If in doubt, add instead {}.", list(self.phrases(Form::Unstructured).1, "and"));
-        }
+        text += &format!(" If in doubt, add instead {}.", list(self.phrases(Form::Unstructured).1, "and"));
         if let Some(wait) = self.wait() {
             text += &format!(" Put {} before each of these, and before the region's end.", code(wait));
         }
@@ -220,7 +218,6 @@ impl<'a> Region<'a> {
             .filter(|(is_mended, _)| *is_mended)
             .map(move |(_, operation)| (clause.clone(), operation))
         });
-        let form = if simpler.is_some() { Form::Unstructured } else { Form::Structured };
         Change {
             kind: "region",
             language: words::language(self.residents[0].first().language),
@@ -229,9 +226,9 @@ impl<'a> Region<'a> {
             text: conditional(&assumes, &text),
             safe: assumes.is_empty(),
             assumes,
-            edits: self.edits(form),
-            saves: self.saves(form),
-            simpler,
+            edits: self.edits(Form::Unstructured),
+            saves: self.saves(Form::Unstructured),
+            simpler: Some(simpler),
             mends: mends.collect(),
             members: Vec::new(),
         }
