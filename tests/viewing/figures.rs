@@ -116,6 +116,7 @@ fn a_kernel_that_hangs_is_unfinished_until_the_cut_and_the_work_behind_it_never_
     let device = &report["devices"][0];
     assert_eq!(device["downloads"], json!({"calls": 0, "bytes": 0, "time_ns": 0, "never_started": 2}));
     assert_eq!(device["final_memory_bytes"], 2 << 19);
+    assert_eq!([&device["frees"]["calls"], &device["frees"]["never_started"]], [0, 2]);
     let thread = &report["processes"][0]["threads"][0];
     assert_eq!(json!([thread["line"], thread["inside"]]), json!([line("never starts"), null]));
 

@@ -77,10 +77,18 @@ fn percent(text: &str) -> Result<f64> {
 }
 
 impl Options {
+    fn reports(&self) -> Result<[Report; 2]> {
+        let open = |trace| self.part.open(std::slice::from_ref(trace));
+        let mut runs = [open(&self.before)?, open(&self.after)?];
+        if runs[0].has_callers() != runs[1].has_callers() {
+            warn(&["only one run was recorded with --callers, so rows are compared without them".to_owned()]);
+            runs.iter_mut().for_each(|run| run.show_callers(0, |_| false));
+        }
+        let [before, after] = runs.each_mut().map(|run| with_progress(run, Report::of));
+        Ok([before?, after?])
+    }
+
     pub(crate) fn execute(&self) -> Result<ExitCode> {
-        let report = |trace: &PathBuf| -> Result<Report> {
-            Ok(with_progress(&mut self.part.open(std::slice::from_ref(trace))?, Report::of)?)
-        };
         let mut criteria = Criteria::default();
         criteria.measure = match self.by {
             By::Time => Measure::Time,
@@ -89,7 +97,8 @@ impl Options {
         };
         ensure!(self.min_time.is_none() || criteria.measure == Measure::Time, "--min-time is only for --by time");
         (criteria.percent, criteria.min_time) = (self.threshold.unwrap_or(criteria.percent), self.min_time);
-        let mut diff = Diff::of(&report(&self.before)?, &report(&self.after)?, criteria);
+        let [before, after] = self.reports()?;
+        let mut diff = Diff::of(&before, &after, criteria);
         if !self.only.is_empty() {
             diff = diff.only(&Vec::from_iter(self.only.iter().map(Rows::list)));
         }

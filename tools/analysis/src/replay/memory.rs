@@ -1,6 +1,6 @@
 //! How much memory each device holds. A release counts when it is done, which a trace may say only much later.
 
-use super::Observer;
+use super::{Call, Observer};
 use crate::Result;
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
@@ -28,8 +28,8 @@ enum Change {
 pub(super) struct Memory {
     sizes: FxHashMap<(i32, u64), u64>,
     totals: FxHashMap<i32, u64>,
-    /// When each queued release was submitted, by its call's serial.
-    queued: BTreeMap<u64, u64>,
+    /// The call of each queued release, by its serial.
+    queued: BTreeMap<u64, Call>,
     /// Changes that a queued release may turn out to precede.
     waiting: BinaryHeap<Reverse<(u64, Change, i32)>>,
     last_told: u64,
@@ -61,20 +61,22 @@ impl Memory {
     }
 
     /// The memory still counts, until [`Self::release`].
-    pub(super) fn queue_free(&mut self, block: (i32, u64), serial: u64, time: u64) -> Release {
-        self.queued.insert(serial, time);
+    pub(super) fn queue_free(&mut self, call: &Call) -> Release {
+        let (block, serial) = ((call.event.device, call.event.address), call.serial);
+        self.queued.insert(serial, *call);
         Release { device: block.0, bytes: self.sizes.remove(&block).unwrap_or(0), serial }
     }
 
     pub(super) fn release(&mut self, release: Release, time: u64, observer: &mut impl Observer) -> Result<()> {
-        let submitted = self.queued.remove(&release.serial).unwrap_or(0);
+        let submitted = self.queued.remove(&release.serial).map_or(0, |call| call.begin);
         self.change(release.device, time.max(submitted), Change::Less(release.bytes), observer)
     }
 
-    /// Releases that are still queued never happened.
-    pub(super) fn finish(&mut self, observer: &mut impl Observer) -> Result<()> {
-        self.queued.clear();
-        self.tell_settled(observer)
+    /// Returns the releases that are still queued, whose memory counts to the end.
+    pub(super) fn finish(&mut self, observer: &mut impl Observer) -> Result<Vec<Call>> {
+        let queued = std::mem::take(&mut self.queued);
+        self.tell_settled(observer)?;
+        Ok(queued.into_values().collect())
     }
 
     #[inline]
@@ -87,7 +89,7 @@ impl Memory {
     }
 
     fn tell_settled(&mut self, observer: &mut impl Observer) -> Result<()> {
-        let horizon = self.queued.first_key_value().map_or(u64::MAX, |(_, &submitted)| submitted);
+        let horizon = self.queued.first_key_value().map_or(u64::MAX, |(_, call)| call.begin);
         while let Some(&Reverse((time, change, device))) = self.waiting.peek()
             && (time <= horizon || self.waiting.len() > MAX_WAITING)
         {

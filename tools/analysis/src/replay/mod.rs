@@ -37,6 +37,8 @@ pub(crate) struct Outcome {
     /// Each thread's last construct or routine, unless events are lost. If that is unfinished, it comes with the
     /// innermost call in it.
     pub(crate) last_calls: Vec<LastCall>,
+    /// The frees whose calls have been told, and whose queues have not reached them.
+    pub(crate) unreleased: Vec<Call>,
     pub(crate) device_names: FxHashMap<i32, NameId>,
     pub(crate) scopes: Scopes,
     /// How many ranges were left out because too many were open.
@@ -87,7 +89,8 @@ pub(crate) fn replay(process: Process<'_>, observer: &mut impl Observer) -> Resu
     }
     let names = selection.names(process);
     let mut selected = Selected::new(observer, selection.window(), names.as_ref());
-    let outcome = replay_all(process, &mut selected, names.clone().unwrap_or_default())?;
+    let mut outcome = replay_all(process, &mut selected, names.clone().unwrap_or_default())?;
+    outcome.unreleased.retain(|call| selected.has(call));
     selected.finish(outcome.span.end)?;
     Ok(outcome)
 }
@@ -211,9 +214,9 @@ impl<O: Observer> Replay<'_, O> {
     fn free(&mut self, call: &Call) -> Result<()> {
         let (event, block) = (&call.event, (call.event.device, call.event.address));
         if event.flags.contains(Flags::TIMED) {
-            self.releases.insert((event.language, event.id), self.memory.queue_free(block, call.serial, call.begin));
+            self.releases.insert((event.language, event.id), self.memory.queue_free(call));
         } else if let Some(ahead) = self.queues.ahead_of(call) {
-            ahead.releases.push(self.memory.queue_free(block, call.serial, call.begin));
+            ahead.releases.push(self.memory.queue_free(call));
         } else {
             self.memory.free(block, call.begin, self.observer)?;
         }
@@ -295,7 +298,11 @@ impl<O: Observer> Replay<'_, O> {
         for (call, time) in std::mem::take(&mut self.queues).finish(end, reports) {
             self.observer.work(&call, time)?;
         }
-        self.memory.finish(self.observer)?;
+        for call in self.memory.finish(self.observer)? {
+            let is_certain = reports(call.event.device) == Reports::AtOnce;
+            let progress = if is_certain { Progress::NeverStarted } else { Progress::Unconfirmed };
+            self.outcome.unreleased.push(Call { progress, ..call });
+        }
         self.ranges.close_all(end, self.observer)?;
         self.tell_pause(end)?;
         Ok(Outcome { scopes: self.ranges.scopes, dropped_ranges: self.ranges.dropped, ..self.outcome })

@@ -55,6 +55,11 @@ impl<'a, O: Observer> Selected<'a, O> {
         self.pass_stretches(u64::MAX)
     }
 
+    /// Whether `call` begins in what is selected.
+    pub(super) fn has(&self, call: &Call) -> bool {
+        self.is_in_range(call) && (self.window.start..self.window.end).contains(&call.begin)
+    }
+
     fn is_in_range(&self, call: &Call) -> bool {
         self.names.is_none() || call.scope.is_selected()
     }

@@ -50,7 +50,8 @@ impl Source<'_> {
 }
 
 impl Sums {
-    pub(crate) fn add(&mut self, process: Process<'_>, tally: Tally, outcome: &Outcome) {
+    pub(crate) fn add(&mut self, process: Process<'_>, mut tally: Tally, outcome: &Outcome) {
+        outcome.unreleased.iter().for_each(|free| tally.uncount(free));
         let source = Source { process, label: &process.label(), outcome, detail: tally.detail };
         let threads = self.threads(source);
         let (paused_ns, division) = (tally.layers.paused_ns, tally.layers.divide(outcome.span));

@@ -130,6 +130,17 @@ impl Tally {
         })
     }
 
+    /// Takes back a free that was counted when it was queued.
+    pub(super) fn uncount(&mut self, free: &Call) {
+        let slot = self.slot_of_work(free);
+        let in_scope = self.scopes.get_mut(&free.scope).map(|work| &mut work.frees);
+        for amount in [&mut self.slots[slot as usize].amount].into_iter().chain(in_scope) {
+            (amount.calls, amount.bytes) =
+                (amount.calls.saturating_sub(1), amount.bytes.saturating_sub(free.event.bytes));
+            *amount += Amount::of(free.progress, 0, 0);
+        }
+    }
+
     #[inline]
     fn advise(&mut self, update: impl FnOnce(&mut Advisor)) {
         if let Some(advisor) = &mut self.advisor {
