@@ -163,6 +163,16 @@ fn a_trace_of_format_1_opens_whole() {
     assert_eq!(json!([report["warnings"], kernels(&report)]), json!([[], 150]));
 }
 
+/// It has every kind of annotation, and callers.
+#[test]
+fn a_trace_of_format_1_with_annotations_opens_whole() {
+    let recording = Recording::new();
+    fs::copy(repository("tests/traces/format-1-annotated.trace"), recording.trace()).unwrap();
+    let kept = fs::read(repository("tests/traces/format-1-annotated.json")).unwrap();
+    assert_contains(&recording.report(), &serde_json::from_slice(&kept).unwrap());
+    assert!(recording.run(&["verify"]).success().stdout.starts_with("No violations"));
+}
+
 /// A later report may have more fields.
 fn assert_contains(actual: &Value, kept: &Value) {
     match kept {

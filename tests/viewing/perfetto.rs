@@ -3,7 +3,7 @@
 use super::figures::IDLE;
 use crate::support::programs::PIPELINE;
 use crate::support::recording::{Recording, chrome};
-use crate::support::{isolated, run, source};
+use crate::support::{isolated, repository, run, source};
 use serde_json::{Value, json};
 use std::path::Path;
 
@@ -12,7 +12,7 @@ const QUERY: &str = "select json_object(
     'problems', (select json_group_array(name) from stats where severity != 'info' and value > 0))";
 
 #[track_caller]
-pub(crate) fn assert_imported_whole(recording: &Recording) {
+fn assert_imported_whole(recording: &Recording) {
     let events = chrome(recording);
     recording.run(&["export", "--format", "chrome", "-o", "chrome.json"]).success();
     let engine = Path::new(env!("CARGO_TARGET_TMPDIR")).join("../xtask/perfetto-52");
@@ -36,5 +36,12 @@ fn it_takes_both_languages_with_queues() {
 fn it_takes_a_run_that_was_cut_short() {
     let recording = Recording::new();
     run(recording.record(&[], &IDLE.path).arg("hang"));
+    assert_imported_whole(&recording);
+}
+
+#[test]
+fn it_takes_ranges_pauses_and_deferred_constructs() {
+    let recording = Recording::new();
+    std::fs::copy(repository("tests/traces/format-1-annotated.trace"), recording.trace()).unwrap();
     assert_imported_whole(&recording);
 }

@@ -13,7 +13,6 @@ mod lanes;
 pub mod otf2;
 pub mod output;
 mod replay;
-#[allow(dead_code)]
 pub mod report;
 mod run;
 mod selection;

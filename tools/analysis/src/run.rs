@@ -92,7 +92,14 @@ impl Run {
         let mut files = FxHashMap::<String, Option<String>>::default();
         for Site { file, .. } in traces.iter().flat_map(|(_, trace)| trace.sites()) {
             let only = files.entry(base_name(file).to_owned()).or_insert_with(|| Some(file.clone()));
-            only.take_if(|only| only != file);
+            // A compiler may give a directive's file as it was typed, and the same file's calls by its whole path.
+            let [own, known] =
+                [file, only.as_ref().unwrap_or(file)].map(|file| Path::new(file.trim_start_matches("./")));
+            if own.ends_with(known) {
+                *only = only.take().map(|_| file.clone());
+            } else if !known.ends_with(own) {
+                *only = None;
+            }
         }
         let trace_file = |((path, trace), epoch)| TraceFile { path, trace, zero: start - epoch, skipped: Cell::new(0) };
         let with_events = traces.iter().filter(|(_, trace)| trace.event_bytes() > 0);

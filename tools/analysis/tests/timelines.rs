@@ -273,3 +273,30 @@ proptest! {
         assert!(!html::write(&run, std::io::sink()).unwrap().text(10).contains("NaN"));
     }
 }
+
+#[test]
+fn loading_code_is_not_the_hosts_own_time_unless_the_device_started_with_the_program() {
+    for (description, part) in [("cuda (H100)", "waiting_ns"), ("sm_90", "host_ns")] {
+        let report = report(vec![trace(&here(), |writer, stream| {
+            stream.write(&Event { name: writer.name(description, ""), ..instant(OpenMp, Initialize, 0) });
+            std::thread::sleep(Duration::from_millis(2));
+            stream.write(&instant(OpenMp, Activity::Load, 0));
+        })]);
+        assert_eq!(report["division"][part], report["elapsed_ns"], "{description}");
+    }
+}
+
+#[test]
+fn a_file_has_its_folder_only_if_another_has_its_name() {
+    let run = Run::new(vec![trace(&here(), |writer, stream| {
+        for (line, file) in (1..).zip(["a.c", "/src/a.c", "./a.c", "b.c", "air/b.c", "sea/b.c"]) {
+            let site = writer.site(Site { file: file.into(), line, function: String::new() });
+            stream.write(&Event { site, ..instant(OpenMp, Kernel, 0) });
+        }
+    })]);
+    let text = Report::of(&run).unwrap().text(10);
+    assert!(
+        [" a.c:1", " a.c:2", " a.c:3", " air/b.c:5", " sea/b.c:6"].iter().all(|place| text.contains(place)),
+        "{text}"
+    );
+}

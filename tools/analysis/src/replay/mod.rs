@@ -56,8 +56,30 @@ pub(crate) struct LastCall {
 struct StreamState {
     stack: Vec<Call>,
     last_call: Option<Call>,
+    /// Its last event and the time of that, if it was one of OMPT's for a device or its code.
+    last_step: Option<(Activity, u64)>,
     /// The task that its next construct belongs to.
     task: Option<(Issue, Scope)>,
+}
+
+impl StreamState {
+    /// OMPT gives only the moment at which code has been loaded or a device finalised. Where one such step directly
+    /// follows another, the time between them is the later one's, and not the program's.
+    #[inline]
+    fn start_of(&mut self, timed: &Timed, process: Process<'_>) -> u64 {
+        use Activity::{Finalize, Initialize, Load, Shutdown, Unload};
+        let (event, last) = (&timed.event, self.last_step.take());
+        if !event.activity.is_lifecycle() || event.language != Language::OpenMp || !self.stack.is_empty() {
+            return timed.time;
+        }
+        // Other runtimes start all devices with the program, long before they load code.
+        let is_used_now = || process.name(event.name).is_some_and(|name| is_ours(&name.text));
+        self.last_step = (event.activity != Initialize || is_used_now()).then_some((event.activity, timed.time));
+        match (last, event.activity) {
+            (Some((Initialize | Load, time)), Load) | (Some((Finalize, time)), Unload | Finalize | Shutdown) => time,
+            _ => timed.time,
+        }
+    }
 }
 
 struct Replay<'a, O> {
@@ -123,6 +145,10 @@ fn is_gpu(description: &str) -> bool {
     ["cuda", "hip", "sm_", "gfx"].iter().any(|kind| description.starts_with(kind))
 }
 
+fn is_ours(description: &str) -> bool {
+    ["cpu", "isolated", "cuda", "hip"].iter().any(|kind| description.starts_with(kind))
+}
+
 impl<O: Observer> Replay<'_, O> {
     #[inline]
     fn step(&mut self, timed: &Timed) -> Result<()> {
@@ -182,7 +208,8 @@ impl<O: Observer> Replay<'_, O> {
         if event.site == SiteId::NONE {
             event.site = root.1;
         }
-        let (depth, serial, begin) = (stream.stack.len() as u8, self.outcome.events, timed.time);
+        let (depth, serial, begin) =
+            (stream.stack.len() as u8, self.outcome.events, stream.start_of(timed, self.process));
         let (progress, geometry) = (Progress::Done, Geometry::default());
         let root_serial = stream.stack.first().map_or(serial, |outer| outer.serial);
         let origin = self.origins.as_mut().map_or(SiteId::NONE, |origins| origins.of(&event));

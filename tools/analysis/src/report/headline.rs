@@ -1,11 +1,12 @@
 //! The sentences that a report starts with.
 
+use super::amounts::GapSums;
 use super::rows::Row;
 use super::{Division, Report};
 use crate::words::{self, counted, printable, time};
 
 const MAX_GAPS: usize = 3;
-/// A smaller part of the devices' time, in percent, is not worth a sentence.
+/// A smaller part of the devices' time or the run's, in percent, is not worth a sentence.
 const MIN_GAP_SHARE: f64 = 2.0;
 
 fn percent(part: u64, whole: u64) -> f64 {
@@ -88,20 +89,21 @@ impl Report {
         let who = if working().count() > 1 { "Devices are idle" } else { "The device is idle" };
         let whose = if working().count() > 1 { "their" } else { "its" };
         let rows = self.idle_gaps.iter().map(move |row| (row, percent(row.sums.time_ns, whole)));
-        rows.take_while(|&(_, share)| share >= MIN_GAP_SHARE).take(MAX_GAPS).map(
-            move |(Row { key, sums, .. }, share)| {
-                let after = words::shortened(&key.after.shown());
-                let place = match &key.before {
-                    None => format!("inside {after}"),
-                    Some(before) if *before == key.after => format!("between calls of {after}"),
-                    Some(before) => format!("between {after} and {}", words::shortened(&before.shown())),
-                };
-                let gaps = match sums.gaps {
-                    1 => format!("one gap of {}", time(sums.longest_ns)),
-                    gaps => format!("{} of up to {}", counted(gaps, "gap"), time(sums.longest_ns)),
-                };
-                format!("{who} for {share:.1}% of {whose} time {place}: {gaps}.")
-            },
-        )
+        let matters = |&(row, share): &(&Row<_, GapSums>, f64)| {
+            share.min(percent(row.sums.time_ns, self.division.total_ns())) >= MIN_GAP_SHARE
+        };
+        rows.take_while(matters).take(MAX_GAPS).map(move |(Row { key, sums, .. }, share)| {
+            let after = words::shortened(&key.after.shown());
+            let place = match &key.before {
+                None => format!("inside {after}"),
+                Some(before) if *before == key.after => format!("between calls of {after}"),
+                Some(before) => format!("between {after} and {}", words::shortened(&before.shown())),
+            };
+            let gaps = match sums.gaps {
+                1 => format!("one gap of {}", time(sums.longest_ns)),
+                gaps => format!("{} of up to {}", counted(gaps, "gap"), time(sums.longest_ns)),
+            };
+            format!("{who} for {share:.1}% of {whose} time {place}: {gaps}.")
+        })
     }
 }
