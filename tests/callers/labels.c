@@ -1,4 +1,5 @@
 /* Labels, for either language. An upload's size tells its call. */
+#define _GNU_SOURCE
 #include "directives.h"
 #include <offload-label.h>
 #include <sys/mman.h>
@@ -52,6 +53,10 @@ static void in_a_mapping(void) {
   push(page, 201);
   munmap(page, BYTES);
   push(mmap(page, BYTES, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0), 202);
+  offload_label(page, BYTES, "moved");
+  char *elsewhere = mmap(NULL, BYTES, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  EQUAL(mremap(page, BYTES, BYTES, MREMAP_MAYMOVE | MREMAP_FIXED, elsewhere) == elsewhere, 1);
+  push(mmap(page, BYTES, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0), 203);
 }
 
 __attribute__((noinline)) static void on_the_stack(const char *label, int n) {

@@ -30,7 +30,7 @@ fn has_the_labels(program: &Binary, options: &[&str]) {
         assert_eq!(uploads[&bytes], label, "{uploads:?}");
     }
     // Before a label, partly outside one, and after its replacement, its removal, and each kind of end of its memory.
-    for bytes in [101, 103, 105, 106, 107, 202, 302] {
+    for bytes in [101, 103, 105, 106, 107, 202, 203, 302] {
         assert!(["p[0:n]", "p"].contains(&&*uploads[&bytes]), "{bytes} in {uploads:?}");
     }
     let report = report(&recording, &[]);

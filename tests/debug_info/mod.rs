@@ -35,7 +35,8 @@ fn known(program: &Binary) -> Known {
     let output = run(recording.record(&[], &program.path).envs([debug_folder.clone()])).success();
     let report = recording.report().to_string();
     let error = run(program.on_offload().arg("mistake").envs([debug_folder])).exits(1).stderr;
-    let lines = [error.contains(&place(PROGRAM, "mistake")), report.contains(PROGRAM), report.contains("\"grid\"")];
+    let lines =
+        [error.contains(&place(PROGRAM, "mistake")), report.contains(PROGRAM), report.contains("\"name\":\"grid\"")];
     let entries = [output.stdout == "typed\n", report.contains("\"function\":\"upload\"")];
     match (lines, entries) {
         ([true, true, true], [true, true]) => Known::All,

@@ -49,6 +49,7 @@ fn the_headline_divides_the_run_and_names_the_gaps() {
     assert_near(device + waiting, covered(&events, &["device", "main"]));
     assert_near(device + waiting + host, number(&report["elapsed_ns"]));
     assert!(host >= 300_000_000);
+    assert!(number(&report["processes"][0]["start_up_ns"]) >= 100_000_000);
 
     let gaps = rows(&report, "idle_gaps");
     assert_near(gaps.iter().map(|gap| number(&gap["time_ns"])).sum(), number(&report["devices"][0]["idle_ns"]));

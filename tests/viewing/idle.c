@@ -27,6 +27,7 @@ static void hang(void) {
 int main(int count, char **arguments) {
   if (count > 1 && strcmp(arguments[1], "hang") == 0) hang();
   static double a[N], b[N];
+  usleep(100000);
   for (int step = 0; step < 5; step++) {
 #pragma acc parallel loop async(1) copy(a)
     for (int i = 0; i < N; i++) a[i] += i;

@@ -1,6 +1,6 @@
 //! The Chrome trace format, which Perfetto reads.
 
-use crate::lanes::{self, Caption, Lanes, Track};
+use crate::lanes::{self, Caption, Lanes, Pause, Track};
 use crate::output::Kind;
 use crate::replay::{Call, Hidden, Issue, Observer, Range, replay};
 use crate::run::Process;
@@ -36,6 +36,7 @@ struct Exporter<'a, W> {
     /// Processes on different machines can have the same id, so they are numbered anew.
     pid: usize,
     lanes: Lanes<u32>,
+    pause: Pause,
     /// The JSON that all slices with a caption share, up to inside their arguments.
     captions: FxHashMap<Caption, String>,
 }
@@ -48,11 +49,17 @@ pub fn write(run: &Run, out: impl Write) -> Result<()> {
         let (pid, name) = (process.index + 1, format!("{}: {}", process.label(), process.trace().process().command));
         let separator = if process.index == 0 { "" } else { "," };
         write!(out, "{separator}\n{}", json!({"ph": "M", "name": "process_name", "pid": pid, "args": {"name": name}}))?;
-        let mut exporter =
-            Exporter { out: &mut out, process, pid, lanes: Lanes::new(), captions: FxHashMap::default() };
-        if let Some(cut) = replay(process, &mut exporter)?.cut {
-            exporter.plain_slice(Track::Recording, words::CUT, "recording", Interval { start: cut, end: cut })?;
-        }
+        let mut exporter = Exporter {
+            out: &mut out,
+            process,
+            pid,
+            lanes: Lanes::new(),
+            pause: Pause::default(),
+            captions: FxHashMap::default(),
+        };
+        let cut = replay(process, &mut exporter)?.cut.map(|cut| Interval { start: cut, end: cut });
+        exporter.note(words::PAUSED, exporter.pause.0)?;
+        exporter.note(words::CUT, cut)?;
         for (index, lane) in exporter.lanes.sorted().into_iter().enumerate() {
             for (name, args) in
                 [("thread_name", json!({"name": lane.label})), ("thread_sort_index", json!({"sort_index": index}))]
@@ -85,6 +92,10 @@ impl<W: Write> Exporter<'_, W> {
         self.start_slice(tid, time)?;
         write!(self.out, r#""name":{},"cat":"{category}"}}"#, Value::from(name))?;
         Ok(tid)
+    }
+
+    fn note(&mut self, name: &str, time: Option<Interval>) -> Result<()> {
+        time.map_or(Ok(()), |time| self.plain_slice(Track::Recording, name, "recording", time).map(drop))
     }
 
     fn slice(&mut self, call: &Call, track: Track, tid: u32, time: Interval) -> Result<()> {
@@ -153,9 +164,7 @@ impl<W: Write> Observer for Exporter<'_, W> {
     }
 
     fn hidden(&mut self, why: Hidden, time: Interval) -> Result<()> {
-        match why {
-            Hidden::Paused => self.plain_slice(Track::Recording, words::PAUSED, "recording", time).map(drop),
-            Hidden::NotSelected => Ok(()),
-        }
+        let ended = (why == Hidden::Paused).then(|| self.pause.add(time)).flatten();
+        self.note(words::PAUSED, ended)
     }
 }

@@ -152,3 +152,15 @@ impl Track {
 pub(crate) fn data_bytes(call: &Call) -> Option<u64> {
     call.event.activity.is_about_data().then_some(call.event.bytes)
 }
+
+/// Joins the pieces in which a pause is told.
+#[derive(Default)]
+pub(crate) struct Pause(pub(crate) Option<Interval>);
+
+impl Pause {
+    /// Returns the pause before, if `piece` begins another.
+    pub(crate) fn add(&mut self, piece: Interval) -> Option<Interval> {
+        let start = self.0.take_if(|known| known.end == piece.start).map_or(piece.start, |known| known.start);
+        self.0.replace(Interval { start, ..piece })
+    }
+}

@@ -300,8 +300,14 @@ impl<'a> Process<'a> {
                 }
                 Entry::Annotation(annotated) => {
                     shift(&mut annotated.time);
-                    if let Annotation::Hidden(change) = &mut annotated.annotation {
-                        change.device = numbering.number(change.language, change.device);
+                    match &mut annotated.annotation {
+                        Annotation::Hidden(change) => change.device = numbering.number(change.language, change.device),
+                        Annotation::HiddenWork { language, device, execution } => {
+                            *device = numbering.number(*language, *device);
+                            shift(&mut execution.start);
+                            shift(&mut execution.end);
+                        }
+                        _ => {}
                     }
                 }
             }

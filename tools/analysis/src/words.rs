@@ -10,8 +10,13 @@ pub(crate) use offload_words::{count, counted, rate, size, symbol, time};
 pub(crate) const PAUSED: &str = "paused";
 pub(crate) const CUT: &str = "cut short";
 
-/// Leaves out the middle of a text that would not fit beside others on a line, as a template's name does not.
+/// Leaves out the middle of a text that would not fit beside others on a line, as a template's name does not. Each
+/// caller in a path is a text of its own.
 pub(crate) fn shortened(text: &str) -> String {
+    Vec::from_iter(text.splitn(64, " < ").map(shortened_part)).join(" < ")
+}
+
+fn shortened_part(text: &str) -> String {
     const START: usize = 44;
     const END: usize = 35;
     let letters = Vec::from_iter(text.chars());

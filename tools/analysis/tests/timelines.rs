@@ -214,7 +214,7 @@ fn a_kernel_has_its_least_mean_and_most_over_ranks() {
     assert_eq!(kernels[0]["grid"], json!({"least": [100, 1, 1], "most": [700, 1, 1]}));
     let text = report.text(10);
     assert!(
-        text.contains("The slowest is rank 1, with 700 ns of device work") && text.contains("100 to 700   32x4"),
+        text.contains("The slowest in device work is rank 1, with 700 ns") && text.contains("100 to 700   32x4"),
         "{text}"
     );
 }
@@ -299,4 +299,52 @@ fn a_file_has_its_folder_only_if_another_has_its_name() {
         [" a.c:1", " a.c:2", " a.c:3", " air/b.c:5", " sea/b.c:6"].iter().all(|place| text.contains(place)),
         "{text}"
     );
+}
+
+#[test]
+fn a_pause_is_no_part_of_a_range_and_its_work_keeps_the_device_busy() {
+    const MS: u64 = 1_000_000;
+    let nap = || std::thread::sleep(Duration::from_millis(20));
+    let paused = || {
+        trace(&here(), |writer, stream| {
+            let push = |text| Annotation::PushRange { domain: 0, name: writer.name(text, "") };
+            let pop = Annotation::PopRange { domain: 0 };
+            stream.write(&instant(OpenAcc, Initialize, 0));
+            [push("all"), Annotation::Pause, push("unseen")].iter().for_each(|each| stream.annotate(each));
+            nap();
+            [pop, Annotation::Resume].iter().for_each(|each| stream.annotate(each));
+            let start = monotonic() + 5 * MS;
+            nap();
+            let execution = Interval { start, end: start + 10 * MS };
+            stream.annotate(&Annotation::HiddenWork { language: OpenAcc, device: 0, execution });
+            stream.annotate(&pop);
+            stream.write(&queued(Upload, 1, 0));
+        })
+    };
+    let report = report(vec![paused()]);
+    let number = |path| report.pointer(path).unwrap().as_u64().unwrap();
+    assert_eq!(column(&report, "ranges", |row| row["name"].clone()), ["all"]);
+    assert!(number("/ranges/0/time_ns") + number("/processes/0/paused_ns") <= number("/elapsed_ns"));
+    assert_eq!([number("/division/other_ns"), number("/division/device_ns")], [10 * MS; 2]);
+    assert_eq!(number("/devices/0/idle_ns"), number("/division/host_ns"));
+    // More work from the pause may be ahead of it.
+    assert_eq!(number("/devices/0/uploads/unconfirmed"), 1);
+    let mut exported = Vec::new();
+    chrome::write(&Run::new(vec![paused()]), &mut exported).unwrap();
+    assert_eq!(String::from_utf8(exported).unwrap().matches(r#""name":"paused""#).count(), 1);
+}
+
+#[test]
+fn work_that_outlives_its_device_lasts_until_that_is_finalised() {
+    let report = report(vec![trace(&here(), |writer, stream| {
+        on_another_thread(writer, |helper| helper.write(&Event::new(Phase::Begin, OpenMp, Kernel, 0)));
+        stream.annotate(&Annotation::TaskCreated { id: 1 });
+        stream.write(&instant(OpenMp, Activity::Finalize, 0));
+        std::thread::sleep(Duration::from_millis(20));
+        stream.write(&instant(OpenMp, Activity::Shutdown, -1));
+    })]);
+    assert!(
+        report["kernels"][0]["unfinished_ns"].as_u64().unwrap() + 19_000_000 < report["elapsed_ns"].as_u64().unwrap()
+    );
+    assert!(report["warnings"][1].as_str().unwrap().ends_with("issued 1 nowait construct that never started"));
 }

@@ -1,7 +1,7 @@
 //! What a trace says besides its events: the program's own ranges, pauses, and details that no tool interface has.
 
-use crate::varint::Cursor;
-use crate::{Activity, Event, Language, NameId, Phase};
+use crate::varint::{Cursor, zigzag};
+use crate::{Activity, Event, Interval, Language, NameId, Phase};
 
 /// How a kernel was launched. A size is 0 if it is not known.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -72,6 +72,15 @@ pub enum Annotation {
     Resume,
     /// What a pause has hidden.
     Hidden(MemoryChange),
+    /// A device has done work that was submitted during a pause, and that may have outlasted it.
+    HiddenWork {
+        /// The interface that reported it.
+        language: Language,
+        /// That language's number for the device.
+        device: i32,
+        /// When, by `CLOCK_MONOTONIC`.
+        execution: Interval,
+    },
     /// The bytes that this thread's next transfer will overwrite, or that its next release will give up.
     Replaced {
         /// That operation's device address.
@@ -104,6 +113,7 @@ const HIDDEN: u8 = 15;
 const GEOMETRY: u8 = 16;
 const TASK_CREATED: u8 = 17;
 const TASK_STARTED: u8 = 18;
+const HIDDEN_WORK: u8 = 19;
 const REPLACED: u8 = 24;
 
 impl Annotation {
@@ -124,8 +134,11 @@ impl Annotation {
             Self::Pause => record(PAUSE, &[]),
             Self::Resume => record(RESUME, &[]),
             Self::Hidden(MemoryChange { language, activity, device, address, bytes, host }) => {
-                let device = crate::varint::zigzag(device.into());
+                let device = zigzag(device.into());
                 record(HIDDEN, &[activity as u64, language as u64, device, address, bytes, host])
+            }
+            Self::HiddenWork { language, device, execution } => {
+                record(HIDDEN_WORK, &[language as u64, zigzag(device.into()), execution.start, execution.end])
             }
             Self::Replaced { address, hash } => record(REPLACED, &[address, hash]),
             Self::Geometry(Geometry { grid, block }) => {
@@ -155,6 +168,11 @@ impl Annotation {
                 let (device, address) = (fields.signed()? as i32, fields.field()?);
                 let (bytes, host) = (fields.field()?, fields.field()?);
                 Self::Hidden(MemoryChange { language, activity, device, address, bytes, host })
+            }
+            Ok(HIDDEN_WORK) => {
+                let Some(language) = Language::from_code(fields.field()?) else { return Some(None) };
+                let (device, start, end) = (fields.signed()? as i32, fields.field()?, fields.field()?);
+                Self::HiddenWork { language, device, execution: Interval { start, end } }
             }
             Ok(REPLACED) => Self::Replaced { address: fields.field()?, hash: fields.field()? },
             Ok(GEOMETRY) => Self::Geometry(Geometry { grid: sizes(fields)?, block: sizes(fields)? }),

@@ -63,7 +63,8 @@ pub(crate) struct FileHeader {
     pub(crate) ending: u32,
     /// When the parent last knew the process to be alive, by `CLOCK_MONOTONIC`, or 0.
     pub(crate) last_alive: u64,
-    pub(crate) reserved: u64,
+    /// When the parent started the command that the process is part of, by `CLOCK_MONOTONIC`, or 0.
+    pub(crate) launched: u64,
 }
 
 /// The kinds of chunk.

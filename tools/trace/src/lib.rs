@@ -37,4 +37,4 @@ pub use event::{Activity, Event, Flags, HOST, Interval, Language, Phase, Queue, 
 pub use layout::{Ending, State, VERSION};
 pub use rank::Rank;
 pub use read::{Annotated, Entry, Error, Events, Status, Timed, Trace, is_trace};
-pub use write::{Stream, Writer, is_being_written, note_alive, note_ending};
+pub use write::{Stream, Writer, is_being_written, note_alive, note_ending, note_launch};

@@ -50,9 +50,14 @@ pub fn symbol(symbol: &str) -> String {
         return format!("{}:{}", demangle(function), line.replacen('_', " #", 1));
     }
     match symbol.split_once("._omp_fn.") {
-        Some((function, number)) => format!("{} #{number}", demangle(function)),
+        Some((function, number)) => format!("{} #{number}", demangle(without_number(function))),
         None => demangle(symbol),
     }
+}
+
+/// gcc numbers a contained procedure, as in `step.15`.
+fn without_number(function: &str) -> &str {
+    function.rsplit_once('.').filter(|(_, number)| number.parse::<u32>().is_ok()).map_or(function, |(name, _)| name)
 }
 
 fn demangle(symbol: &str) -> String {
@@ -108,6 +113,7 @@ mod tests {
             ("__omp_offloading_fe00_1a2b_relax_loop_l17", "relax_loop:17"),
             ("__omp_offloading_fe00_1a2b__ZN4grid5relaxEi_l9_1", "grid::relax:9 #1"),
             ("main._omp_fn.2", "main #2"),
+            ("step.15._omp_fn.0", "step #0"),
             ("__fields_MOD_pressure", "fields::pressure"),
             ("__omp_offloading_fe00_1a2b__QMfieldsFstepPflux_l30", "fields::step::flux:30"),
             ("__omp_offloading_fe00_1a2b__QQmain_l9", "main:9"),

@@ -18,10 +18,12 @@ enum Extent {
     Unknown,
 }
 
-const FUNCTIONS: [(&CStr, Extent); 16] = [
+const FUNCTIONS: [(&CStr, Extent); 18] = [
     (c"free", Extent::Block),
     (c"realloc", Extent::Block),
+    (c"reallocarray", Extent::Block),
     (c"munmap", Extent::Given),
+    (c"mremap", Extent::Given),
     (c"omp_free", Extent::Unknown),
     (c"cudaFree", Extent::Unknown),
     (c"cudaFreeHost", Extent::Unknown),
@@ -39,7 +41,7 @@ const FUNCTIONS: [(&CStr, Extent); 16] = [
 ];
 
 /// None of them has more arguments, or one of another kind.
-type Function = unsafe extern "C" fn(usize, usize, usize) -> usize;
+type Function = unsafe extern "C" fn(usize, usize, usize, usize, usize) -> usize;
 
 static TARGETS: [AtomicUsize; FUNCTIONS.len()] = [const { AtomicUsize::new(0) }; _];
 /// `malloc_usable_size`, or 0 if the allocator has none.
@@ -63,7 +65,7 @@ pub(super) fn watch() {
     // This library frees memory under its locks, and the C library inside its own.
     let is_callers = |object: &Object| !is_this_library(object) && !has_name(object, &["/libc.so"]);
     let callers = Vec::from_iter(loader::objects().into_iter().filter(is_callers).map(|own| own.extent().start()));
-    let stand_ins: [Function; FUNCTIONS.len()] = stand_ins!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
+    let stand_ins: [Function; FUNCTIONS.len()] = stand_ins!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17);
     for (((name, _), stand_in), target) in FUNCTIONS.into_iter().zip(stand_ins).zip(&TARGETS) {
         if let Some(function) = definition(name).filter(|&function| !ends_in_free(function)) {
             target.store(function, Ordering::Release);
@@ -96,7 +98,13 @@ fn ends_in_free(function: usize) -> bool {
     loader::object_at(function).is_some_and(|object| has_name(&object, &["/libstdc++", "/libc++"]))
 }
 
-unsafe extern "C" fn stand_in<const INDEX: usize>(address: usize, second: usize, third: usize) -> usize {
+unsafe extern "C" fn stand_in<const INDEX: usize>(
+    address: usize,
+    second: usize,
+    third: usize,
+    fourth: usize,
+    fifth: usize,
+) -> usize {
     // SAFETY: both functions have these types, and the program frees a live block or null.
     unsafe {
         let bytes = match FUNCTIONS[INDEX].1 {
@@ -111,6 +119,8 @@ unsafe extern "C" fn stand_in<const INDEX: usize>(address: usize, second: usize,
         if bytes.is_none_or(table::could_be_in) && !IS_FORKING.get() {
             table::remove(span(address, bytes.unwrap_or(0)));
         }
-        std::mem::transmute::<usize, Function>(TARGETS[INDEX].load(Ordering::Acquire))(address, second, third)
+        std::mem::transmute::<usize, Function>(TARGETS[INDEX].load(Ordering::Acquire))(
+            address, second, third, fourth, fifth,
+        )
     }
 }

@@ -272,6 +272,10 @@ impl<W: Write> Observer for Collector<'_, W> {
         self.tally.replaced(thread, address, hash);
     }
 
+    fn other_work(&mut self, device: i32, time: Interval) {
+        self.tally.other_work(device, time);
+    }
+
     fn hash(&mut self, event: &Event) {
         self.tally.hash(event);
     }

@@ -3,7 +3,7 @@
 mod archive;
 mod library;
 
-use crate::lanes::{self, Caption, Lanes, Track};
+use crate::lanes::{self, Caption, Lanes, Pause, Track};
 use crate::output::Kind;
 use crate::replay::{Call, Hidden, Observer, Progress, Range, replay};
 use crate::run::Process;
@@ -42,6 +42,7 @@ struct Exporter<'a> {
     archive: &'a mut Archive,
     process: Process<'a>,
     lanes: Lanes<Location>,
+    pause: Pause,
     memory: BTreeMap<i32, Location>,
     regions: FxHashMap<Caption, Ref>,
     /// By name, so that a tool can add up the same region over all processes.
@@ -59,11 +60,18 @@ pub fn write(run: &Run, folder: &Path) -> Result<()> {
             Entry::Vacant(new) => *new.insert(archive.node(&process.trace().process().host, "node", Some(root))?),
         };
         let (lanes, memory, regions) = (Lanes::new(), BTreeMap::new(), FxHashMap::default());
-        let mut exporter =
-            Exporter { archive: &mut archive, process, lanes, memory, regions, all_regions: &mut all_regions };
-        if let Some(cut) = replay(process, &mut exporter)?.cut {
-            exporter.note(words::CUT, Interval { start: cut, end: cut })?;
-        }
+        let mut exporter = Exporter {
+            archive: &mut archive,
+            process,
+            lanes,
+            pause: Pause::default(),
+            memory,
+            regions,
+            all_regions: &mut all_regions,
+        };
+        let cut = replay(process, &mut exporter)?.cut.map(|cut| Interval { start: cut, end: cut });
+        exporter.note(words::PAUSED, exporter.pause.0)?;
+        exporter.note(words::CUT, cut)?;
         exporter.close(machine)?;
     }
     archive.finish(run.processes().map(|process| process.trace().process().calendar).min().unwrap_or(0))
@@ -113,7 +121,8 @@ impl Exporter<'_> {
         Ok(region)
     }
 
-    fn note(&mut self, name: &str, time: Interval) -> Result<()> {
+    fn note(&mut self, name: &str, time: Option<Interval>) -> Result<()> {
+        let Some(time) = time else { return Ok(()) };
         let region = self.plain_region(name)?;
         let lane = self.lanes.get(self.process, Track::Recording, None, |_| self.archive.open_location());
         self.archive.enter(&lane.data, time.start, region, None)?;
@@ -189,6 +198,7 @@ impl Observer for Exporter<'_> {
     }
 
     fn hidden(&mut self, why: Hidden, time: Interval) -> Result<()> {
-        if why == Hidden::Paused { self.note(words::PAUSED, time) } else { Ok(()) }
+        let ended = (why == Hidden::Paused).then(|| self.pause.add(time)).flatten();
+        self.note(words::PAUSED, ended)
     }
 }

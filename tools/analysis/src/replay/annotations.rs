@@ -10,9 +10,12 @@ impl<O: Observer> Replay<'_, O> {
         let Annotated { time, thread, stream, annotation } = *annotated;
         self.move_to(time, stream);
         match annotation {
+            Annotation::HiddenWork { device, execution, .. } => {
+                self.observer.other_work(device, Interval { start: execution.start.max(self.settled), ..execution });
+            }
             Annotation::PushRange { domain, name } => {
                 let range = self.ranges.push(thread.id, domain, RangeKind::Range, name, time);
-                self.open(range)?;
+                self.open(range, time)?;
             }
             Annotation::PopRange { domain } => {
                 let range = self.ranges.pop(thread.id, domain);
@@ -20,7 +23,7 @@ impl<O: Observer> Replay<'_, O> {
             }
             Annotation::StartRange { id, name } => {
                 let range = self.ranges.start(id, name, time);
-                self.open(range)?;
+                self.open(range, time)?;
             }
             Annotation::EndRange { id } => {
                 let range = self.ranges.end(id);
@@ -29,13 +32,14 @@ impl<O: Observer> Replay<'_, O> {
             Annotation::Marker { name } => {
                 let marker = self.ranges.push(thread.id, 0, RangeKind::Marker, name, time);
                 self.ranges.pop(thread.id, 0);
-                self.open(marker)?;
+                self.open(marker, time)?;
                 self.close(marker, time)?;
             }
             Annotation::Pause => _ = self.paused_since.get_or_insert(time),
             Annotation::Resume => {
                 self.tell_pause(time)?;
                 self.paused_since = None;
+                self.queues.resume(self.outcome.events);
             }
             Annotation::Hidden(MemoryChange { activity, device, address, bytes, .. }) => match activity {
                 Activity::Allocate => self.memory.allocate((device, address), bytes, time, self.observer)?,
@@ -59,11 +63,14 @@ impl<O: Observer> Replay<'_, O> {
         self.observer.hidden(Hidden::Paused, Interval { start, end: now })
     }
 
-    fn open(&mut self, range: Option<Range>) -> Result<()> {
+    /// The pause comes first, so that the range's time can leave it out.
+    fn open(&mut self, range: Option<Range>, begin: u64) -> Result<()> {
+        self.tell_pause(begin)?;
         range.map_or(Ok(()), |range| self.observer.open_range(&range))
     }
 
     fn close(&mut self, range: Option<Range>, end: u64) -> Result<()> {
+        self.tell_pause(end)?;
         range.map_or(Ok(()), |range| self.observer.close_range(&range, end))
     }
 

@@ -39,6 +39,8 @@ pub(crate) struct Outcome {
     pub(crate) last_calls: Vec<LastCall>,
     /// The frees whose calls have been told, and whose queues have not reached them.
     pub(crate) unreleased: Vec<Call>,
+    /// How many deferred constructs were issued and never began.
+    pub(crate) unstarted_tasks: u64,
     pub(crate) device_names: FxHashMap<i32, NameId>,
     pub(crate) scopes: Scopes,
     /// How many ranges were left out because too many were open.
@@ -96,6 +98,10 @@ struct Replay<'a, O> {
     /// Tasks that have not started, by id.
     tasks: FxHashMap<u64, (Issue, Scope)>,
     paused_since: Option<u64>,
+    /// The time of the last [`Observer::settle`].
+    settled: u64,
+    /// When each language last finalised each device, after which tools hear nothing of its work.
+    finalized: FxHashMap<(Language, i32), u64>,
     /// The devices that run their work long after its call.
     gpus: Vec<i32>,
     /// `None` before the first record.
@@ -129,6 +135,8 @@ fn replay_all(process: Process<'_>, observer: &mut impl Observer, selected: FxHa
         origins: Origins::if_wanted(process),
         tasks: FxHashMap::default(),
         paused_since: None,
+        settled: 0,
+        finalized: FxHashMap::default(),
         gpus: Vec::new(),
         start: None,
         outcome: Outcome::default(),
@@ -188,7 +196,8 @@ impl<O: Observer> Replay<'_, O> {
         self.tell_pause(now)?;
         if let Some(oldest) = self.queues.oldest(now, SETTLE_INTERVAL as usize) {
             let open = self.streams.iter().filter_map(|stream| stream.stack.first());
-            self.observer.settle(open.map(|call| call.begin).fold(oldest, u64::min));
+            self.settled = open.map(|call| call.begin).fold(oldest, u64::min);
+            self.observer.settle(self.settled);
         }
         Ok(())
     }
@@ -218,6 +227,7 @@ impl<O: Observer> Replay<'_, O> {
         match event.activity {
             Activity::Free => self.free(&call)?,
             Activity::Wait if event.queue.is_some() => self.queues.hold(&call),
+            Activity::Finalize => _ = self.finalized.insert((event.language, event.device), timed.time),
             Activity::Initialize => self.initialize(event.device, event.name),
             _ if call.is_submission() => self.queues.submit(&call),
             _ => {}
@@ -315,14 +325,15 @@ impl<O: Observer> Replay<'_, O> {
         let waited_for =
             Vec::from_iter(self.streams.iter().filter_map(|stream| Some(stream.stack.last()?.event.device)));
         for stream in 0..self.streams.len() {
-            self.end_stream(stream, end)?;
+            self.end_stream(stream)?;
         }
+        let has_resumed = self.queues.has_resumed();
         let reports = |device| match device {
             _ if status.has_gaps() => Reports::Lost,
             _ if self.gpus.contains(&device) => Reports::AfterWaits { is_waited_for: waited_for.contains(&device) },
             _ => Reports::AtOnce,
         };
-        for (call, time) in std::mem::take(&mut self.queues).finish(end, reports) {
+        for (call, time) in std::mem::take(&mut self.queues).finish(|call| self.last_heard(call), reports) {
             self.observer.work(&call, time)?;
         }
         for call in self.memory.finish(self.observer)? {
@@ -330,12 +341,23 @@ impl<O: Observer> Replay<'_, O> {
             let progress = if is_certain { Progress::NeverStarted } else { Progress::Unconfirmed };
             self.outcome.unreleased.push(Call { progress, ..call });
         }
-        self.ranges.close_all(end, self.observer)?;
         self.tell_pause(end)?;
+        self.ranges.close_all(end, self.observer)?;
+        // A task that runs in a pause leaves no start.
+        if !status.has_gaps() && self.paused_since.is_none() && !has_resumed {
+            self.outcome.unstarted_tasks = self.tasks.len() as u64;
+        }
         Ok(Outcome { scopes: self.ranges.scopes, dropped_ranges: self.ranges.dropped, ..self.outcome })
     }
 
-    fn end_stream(&mut self, index: usize, end: u64) -> Result<()> {
+    /// Until when a call that has no end is known to have lasted. A finalisation that has not ended is waiting for it.
+    fn last_heard(&self, call: &Call) -> u64 {
+        let finalized = self.finalized.get(&(call.event.language, call.event.device)).copied();
+        finalized.filter(|&time| time > call.begin && self.outcome.cut.is_none()).unwrap_or(self.outcome.span.end)
+    }
+
+    fn end_stream(&mut self, index: usize) -> Result<()> {
+        let end = self.streams[index].stack.last().map_or(0, |call| self.last_heard(call));
         let (stream, has_gaps) = (&mut self.streams[index], self.process.trace().status().has_gaps());
         for call in &mut stream.stack {
             let has_lost_its_end = has_gaps && call.event.activity.is_operation();

@@ -149,6 +149,9 @@ pub(crate) trait Observer {
         Ok(())
     }
 
+    /// A device did work that is not told, since it was issued in a hidden stretch.
+    fn other_work(&mut self, _device: i32, _time: Interval) {}
+
     /// The hash of a transfer has come, at some time after its `enter`.
     fn hash(&mut self, _: &Event) {}
 

@@ -45,6 +45,8 @@ pub(super) struct Awaited {
 pub(super) struct Queues {
     awaited: FxHashMap<(Language, u64), Awaited>,
     states: FxHashMap<Queue, QueueState>,
+    /// The serial at which a pause last ended.
+    resumed: Option<u64>,
 }
 
 /// When a device says that its work is done.
@@ -69,6 +71,15 @@ impl Queues {
     /// The queue of `wait` is held back until others have done their work so far.
     pub(super) fn hold(&mut self, wait: &Call) {
         self.states.entry(Queue::of(wait)).or_default().last_wait = Some(wait.serial);
+    }
+
+    /// Any queue may now have work that the trace lacks.
+    pub(super) fn resume(&mut self, serial: u64) {
+        self.resumed = Some(serial);
+    }
+
+    pub(super) fn has_resumed(&self) -> bool {
+        self.resumed.is_some()
     }
 
     #[inline]
@@ -106,8 +117,8 @@ impl Queues {
         None
     }
 
-    /// The work that has no device times, with its progress and its time until `cut`, in the order of submission.
-    pub(super) fn finish(self, cut: u64, reports: impl Fn(i32) -> Reports) -> Vec<(Call, Interval)> {
+    /// The work that has no device times, with its progress and its time until its `cut`, in the order of submission.
+    pub(super) fn finish(self, cut: impl Fn(&Call) -> u64, reports: impl Fn(i32) -> Reports) -> Vec<(Call, Interval)> {
         let mut queues = BTreeMap::<Queue, Vec<&Awaited>>::new();
         for awaited in self.awaited.values() {
             queues.entry(Queue::of(&awaited.call)).or_default().push(awaited);
@@ -118,9 +129,15 @@ impl Queues {
         let oldest_upload =
             pending().filter(|call| call.event.activity == Activity::Upload).map(|call| call.serial).min();
         // Another queue holds work back by a wait, or by an upload of data that the work may use.
-        let may_be_held = |work: &Awaited| {
+        let may_wait_for_another = |work: &Awaited| {
             work.wait.is_some_and(|wait| oldest.is_some_and(|oldest| oldest < wait))
                 || work.call.event.queue.is_some() && oldest_upload.is_some_and(|upload| upload < work.call.serial)
+        };
+        // A pause may hide work that is ahead of it.
+        let may_be_held = |work: &Awaited| {
+            let last_done = self.states[&Queue::of(&work.call)].last_done.0;
+            let follows_pause = |resumed| (last_done..work.call.serial).contains(&resumed);
+            may_wait_for_another(work) || work.call.event.queue.is_some() && self.resumed.is_some_and(follows_pause)
         };
         let mut judged = Vec::new();
         for (queue, mut all) in queues {
@@ -131,7 +148,9 @@ impl Queues {
             let head = match (reports(all[0].call.event.device), &kernels[..]) {
                 (Reports::AtOnce, _) => all.get(first).map(|work| (first, may_be_held(work))),
                 // Copies do not hang.
-                (Reports::AfterWaits { is_waited_for: true }, &[only]) => Some((only, all[only].wait.is_some())),
+                (Reports::AfterWaits { is_waited_for: true }, &[only]) => {
+                    Some((only, all[only].wait.is_some() || self.resumed.is_some()))
+                }
                 _ => None,
             };
             judged.extend(all.iter().enumerate().map(|(index, Awaited { call, .. })| {
@@ -139,7 +158,7 @@ impl Queues {
                 let (progress, time) = match head {
                     Some((head, false)) if index == head => {
                         let start = call.begin.max(self.states[&queue].last_done.1);
-                        (Progress::Unfinished, Interval { start, end: cut.max(start) })
+                        (Progress::Unfinished, Interval { start, end: cut(call).max(start) })
                     }
                     Some((head, _)) if index > head => (Progress::NeverStarted, none),
                     _ => (Progress::Unconfirmed, none),

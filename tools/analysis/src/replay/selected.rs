@@ -144,6 +144,9 @@ impl<O: Observer> Observer for Selected<'_, O> {
     }
 
     fn work(&mut self, call: &Call, whole: Interval) -> Result<()> {
+        if !self.is_in_range(call) && call.progress.has_run() {
+            self.other_work(call.event.device, whole);
+        }
         let Some(time) = self.clip(whole).filter(|_| self.is_in_range(call)) else { return Ok(()) };
         let mut call = Call { begin: call.begin.max(self.window.start), ..*call };
         // A copy that crosses an edge keeps its bandwidth.
@@ -190,7 +193,15 @@ impl<O: Observer> Observer for Selected<'_, O> {
     }
 
     fn hidden(&mut self, why: Hidden, time: Interval) -> Result<()> {
-        self.clip(time).map_or(Ok(()), |time| self.observer.hidden(why, time))
+        let Some(time) = self.clip(time) else { return Ok(()) };
+        self.tell_early()?;
+        self.observer.hidden(why, time)
+    }
+
+    fn other_work(&mut self, device: i32, time: Interval) {
+        if let Some(time) = self.clip(time) {
+            self.observer.other_work(device, time);
+        }
     }
 
     fn replaced(&mut self, thread: Thread, address: u64, hash: u64) {

@@ -16,11 +16,18 @@ pub(crate) struct Division {
     pub(crate) host_ns: u64,
     /// The part of the first in which some kernel runs.
     pub(crate) kernel_ns: u64,
+    /// The part of the first in which only work runs that was issued in a pause, or outside the selected range.
+    pub(crate) other_ns: u64,
 }
 
 impl Division {
     pub(crate) fn total_ns(self) -> u64 {
         self.device_ns.saturating_add(self.waiting_ns).saturating_add(self.host_ns)
+    }
+
+    /// The part of the devices' work in which they only copy.
+    pub(crate) fn copy_ns(self) -> u64 {
+        self.device_ns.saturating_sub(self.kernel_ns).saturating_sub(self.other_ns)
     }
 
     pub(super) fn mean(all: &[Self]) -> Self {
@@ -32,59 +39,69 @@ impl Division {
             waiting_ns: mean(|each| each.waiting_ns),
             host_ns: mean(|each| each.host_ns),
             kernel_ns: mean(|each| each.kernel_ns),
+            other_ns: mean(|each| each.other_ns),
         }
     }
 }
 
-/// Each layer is the times of the one before, and more.
+/// Each of these is the times of those before it, and its own.
+#[derive(Clone, Copy)]
+enum Layer {
+    Kernels,
+    Work,
+    Calls,
+    Hidden,
+    OtherWork,
+}
+
 #[derive(Default)]
 pub(super) struct Layers {
-    kernels: Busy,
-    work: Busy,
-    calls: Busy,
-    hidden: Busy,
+    unions: [Busy; 5],
     pub(super) paused_ns: u64,
 }
 
 impl Layers {
     #[inline]
+    fn add(&mut self, first: Layer, last: Layer, time: Interval) {
+        self.unions[first as usize..=last as usize].iter_mut().for_each(|union| union.add(time, ()));
+    }
+
+    #[inline]
     pub(super) fn call(&mut self, time: Interval) {
-        self.calls.add(time, ());
-        self.hidden.add(time, ());
+        self.add(Layer::Calls, Layer::OtherWork, time);
     }
 
     #[inline]
     pub(super) fn work(&mut self, call: &Call, time: Interval) {
-        if call.event.activity == Activity::Kernel {
-            self.kernels.add(time, ());
-        }
-        self.work.add(time, ());
-        // Other work is inside its call.
-        if call.is_submission() {
-            self.call(time);
-        }
+        let first = if call.event.activity == Activity::Kernel { Layer::Kernels } else { Layer::Work };
+        // Work that is not submitted is inside its call.
+        self.add(first, if call.is_submission() { Layer::OtherWork } else { Layer::Work }, time);
     }
 
     pub(super) fn hide(&mut self, why: Hidden, time: Interval) {
-        self.hidden.add(time, ());
+        self.add(Layer::Hidden, Layer::OtherWork, time);
         if why == Hidden::Paused {
             self.paused_ns = self.paused_ns.saturating_add(time.duration());
         }
     }
 
+    pub(super) fn other_work(&mut self, time: Interval) {
+        self.add(Layer::OtherWork, Layer::OtherWork, time);
+    }
+
     pub(super) fn settle(&mut self, time: u64) {
-        for layer in [&mut self.kernels, &mut self.work, &mut self.calls, &mut self.hidden] {
-            layer.settle(time, drop);
-        }
+        self.unions.iter_mut().for_each(|union| union.settle(time, drop));
     }
 
     pub(super) fn divide(self, span: Interval) -> Division {
-        let device_ns = self.work.total();
+        let [kernel_ns, work, calls, hidden, all] = self.unions.map(Busy::total);
+        let other_ns = all.saturating_sub(hidden);
         Division {
-            device_ns,
-            waiting_ns: self.calls.total().saturating_sub(device_ns),
-            host_ns: span.duration().saturating_sub(self.hidden.total()),
-            kernel_ns: self.kernels.total(),
+            device_ns: work.saturating_add(other_ns),
+            waiting_ns: calls.saturating_sub(work),
+            host_ns: span.duration().saturating_sub(all),
+            kernel_ns,
+            other_ns,
         }
     }
 }

@@ -15,6 +15,8 @@ pub(super) enum Side {
     Limit,
     Hidden(Hidden),
     Work(Language, Activity, SiteId),
+    /// Work that was issued in a hidden stretch.
+    OtherWork,
     /// Only after a gap: more work of the same call of the construct before it.
     SameCall,
     Other,
@@ -54,6 +56,10 @@ impl Gaps {
     #[inline]
     pub(super) fn work(&mut self, call: &Call, time: Interval) {
         self.covered.add(time, (Side::Work(call.event.language, call.root.0, call.root.1), call.root_serial));
+    }
+
+    pub(super) fn other_work(&mut self, time: Interval) {
+        self.covered.add(time, (Side::OtherWork, 0));
     }
 
     pub(super) fn hide(&mut self, why: Hidden, time: Interval) {

@@ -21,16 +21,30 @@ impl Report {
 
     /// What matters most, in order. There is none for a run without events.
     pub(crate) fn headline(&self) -> Vec<String> {
-        let sentences = [self.division_sentence(), self.balance_sentence(), self.pause_sentence(), self.cut_sentence()];
+        let sentences = [
+            self.division_sentence(),
+            self.start_up_sentence(),
+            self.overhead_sentence(),
+            self.balance_sentence(),
+            self.longest_sentence(),
+            self.pause_sentence(),
+            self.cut_sentence(),
+        ];
         sentences.into_iter().flatten().chain(self.gap_sentences()).map(|sentence| printable(&sentence)).collect()
     }
 
+    /// How long the command ran before any of its processes began to record; `None` for a part of the run.
+    pub(super) fn start_up_ns(&self) -> Option<u64> {
+        self.active().filter_map(|process| process.start_up_ns).min().filter(|_| self.selection.is_none())
+    }
+
     fn division_sentence(&self) -> Option<String> {
-        let Division { device_ns, waiting_ns, host_ns, kernel_ns } = self.division;
+        let Division { device_ns, waiting_ns, host_ns, kernel_ns, other_ns } = self.division;
         let total = Some(self.division.total_ns()).filter(|&total| total > 0)?;
-        let [device, kernels, copies, waiting, host] =
-            [device_ns, kernel_ns, device_ns.saturating_sub(kernel_ns), waiting_ns, host_ns]
+        let [device, kernels, copies, other, waiting, host] =
+            [device_ns, kernel_ns, self.division.copy_ns(), other_ns, waiting_ns, host_ns]
                 .map(|part| format!("{:.1}%", percent(part, total)));
+        let other = if other == "0.0%" { String::new() } else { format!(", {other} issued outside what is shown") };
         let whose = match self.active().count() {
             1 => "",
             _ if self.has_ranks() => " for the mean rank",
@@ -42,10 +56,27 @@ impl Report {
             .map(|selection| format!(" selected ({})", selection.in_words()))
             .unwrap_or_default();
         Some(format!(
-            "Of {}{part}{whose}, {device} is device work ({kernels} kernels, {copies} copies), {waiting} is waiting in the \
+            "Of {}{part}{whose}, {device} is device work ({kernels} kernels, {copies} copies{other}), {waiting} is waiting in the \
             runtime, and {host} is the host's own time.",
             time(total)
         ))
+    }
+
+    fn start_up_sentence(&self) -> Option<String> {
+        // Any program takes some time to load.
+        const USUAL: u64 = 50_000_000;
+        let start_up = self.start_up_ns().filter(|&time| time > USUAL.max(self.division.total_ns() / 20))?;
+        Some(format!("Before that, the program took {} to reach its first range or start a device.", time(start_up)))
+    }
+
+    fn overhead_sentence(&self) -> Option<String> {
+        // Raising and recording an event takes some tens of nanoseconds.
+        const DENSE: u64 = 300;
+        let each = self.division.total_ns() / (self.events / self.active().count().max(1) as u64).max(1);
+        let is_whole = self.selection.is_none() && self.events > 1000;
+        (is_whole && each < DENSE).then(|| {
+            format!("There is an event every {}, so recording them is itself a large part of these times.", time(each))
+        })
     }
 
     fn balance_sentence(&self) -> Option<String> {
@@ -56,8 +87,18 @@ impl Report {
             let (name, ratio) = (&slowest.process, most as f64 / mean as f64);
             let (most, least) = (time(most), time(least));
             format!(
-                "The slowest is {name}, with {most} of device work: {ratio:.2} times the mean. The least is {least}."
+                "The slowest in device work is {name}, with {most}: {ratio:.2} times the mean. The least is {least}."
             )
+        })
+    }
+
+    /// Ranks that wait for each other take equally long, and then there is none.
+    fn longest_sentence(&self) -> Option<String> {
+        let longest = self.active().max_by_key(|process| process.division.total_ns())?;
+        let most = longest.division.total_ns();
+        let ratio = most as f64 / self.division.total_ns().max(1) as f64;
+        (ratio > 1.1).then(|| {
+            format!("The slowest in all is {}, with {}: {ratio:.2} times the mean.", longest.process, time(most))
         })
     }
 
@@ -83,10 +124,14 @@ impl Report {
     }
 
     fn gap_sentences(&self) -> impl Iterator<Item = String> {
-        let working = || self.devices.iter().filter(|device| device.busy_ns > 0);
+        let working = || {
+            self.devices
+                .iter()
+                .filter(|device| device.busy_ns > 0 || device.peak_memory_bytes > 0 && self.selection.is_some())
+        };
         let whole =
             working().fold(0u64, |sum, device| sum.saturating_add(device.busy_ns).saturating_add(device.idle_ns));
-        let who = if working().count() > 1 { "Devices are idle" } else { "The device is idle" };
+        let who = if working().count() > 1 { "Devices idle" } else { "The device idles" };
         let whose = if working().count() > 1 { "their" } else { "its" };
         let rows = self.idle_gaps.iter().map(move |row| (row, percent(row.sums.time_ns, whole)));
         let matters = |&(row, share): &(&Row<_, GapSums>, f64)| {
@@ -103,7 +148,7 @@ impl Report {
                 1 => format!("one gap of {}", time(sums.longest_ns)),
                 gaps => format!("{} of up to {}", counted(gaps, "gap"), time(sums.longest_ns)),
             };
-            format!("{who} for {share:.1}% of {whose} time {place}: {gaps}.")
+            format!("{who} {place}: {gaps}, or {share:.1}% of all {whose} time.")
         })
     }
 }

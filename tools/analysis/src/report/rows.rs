@@ -204,6 +204,8 @@ pub(super) struct Process {
     pub(super) truncated: bool,
     pub(super) start_ns: u64,
     pub(super) end_ns: u64,
+    /// How long its command ran before its trace began, if `offload record` knew.
+    pub(super) start_up_ns: Option<u64>,
     pub(super) paused_ns: u64,
     pub(super) division: Division,
     /// Empty unless it was cut short.

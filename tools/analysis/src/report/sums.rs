@@ -37,6 +37,8 @@ struct Source<'a> {
     label: &'a str,
     outcome: &'a Outcome,
     detail: Detail,
+    /// Whether some of its time is hidden.
+    is_partial: bool,
 }
 
 impl Source<'_> {
@@ -52,15 +54,19 @@ impl Source<'_> {
 impl Sums {
     pub(crate) fn add(&mut self, process: Process<'_>, mut tally: Tally, outcome: &Outcome) {
         outcome.unreleased.iter().for_each(|free| tally.uncount(free));
-        let source = Source { process, label: &process.label(), outcome, detail: tally.detail };
+        let source = Source {
+            process,
+            label: &process.label(),
+            outcome,
+            detail: tally.detail,
+            is_partial: tally.last_hidden.is_some(),
+        };
         let threads = self.threads(source);
         let (paused_ns, division) = (tally.layers.paused_ns, tally.layers.divide(outcome.span));
         let mut on_devices = self.add_slots(source, &tally.slots);
         for (number, device) in BTreeMap::from_iter(tally.devices) {
             let (work, members) = on_devices.0.remove(&number).unwrap_or_default();
-            // What is hidden may have used the device at any time.
-            let shown_ns = tally.last_hidden.map(|_| division.total_ns());
-            let device = self.add_gaps(source, number, device, shown_ns);
+            let device = self.add_gaps(source, number, device);
             self.devices.push(Device { work, members, ..device });
         }
         self.add_ranges(source, tally.ranges, tally.scopes);
@@ -84,6 +90,7 @@ impl Sums {
             truncated: status.missing_bytes > 0,
             start_ns: outcome.span.start,
             end_ns: outcome.span.end,
+            start_up_ns: process.trace().launched().map(|launched| about.started.saturating_sub(launched)),
             paused_ns,
             division,
             threads,
@@ -116,6 +123,10 @@ impl Sums {
                     members: source.member(|process| Member::Calls { process, serials }).into_iter().collect(),
                 });
             }
+        }
+        if let count @ 1.. = source.outcome.unstarted_tasks {
+            let constructs = words::counted(count, "nowait construct");
+            self.warnings.push(format!("{} issued {constructs} that never started", source.label));
         }
         threads
     }
@@ -170,12 +181,19 @@ impl Sums {
         on_devices
     }
 
-    /// Returns the device's row, without its work. It is in use for `shown_ns`, or else from its first event to its last.
-    fn add_gaps(&mut self, source: Source<'_>, number: i32, device: DeviceTally, shown_ns: Option<u64>) -> Device {
-        let Source { process, label, outcome, .. } = source;
-        let (end, busy_ns) = (shown_ns.map_or(device.in_use.end, |_| outcome.span.end), device.busy.total());
+    /// Returns the device's row, without its work. What is hidden may have used it until the process's end.
+    fn add_gaps(&mut self, source: Source<'_>, number: i32, device: DeviceTally) -> Device {
+        let Source { process, label, outcome, is_partial, .. } = source;
+        let (end, busy_ns) = (if is_partial { outcome.span.end } else { device.in_use.end }, device.busy.total());
         // A device that never works has no gaps in its work.
-        let found = BTreeMap::from_iter(device.gaps.finish(end).into_iter().filter(|_| busy_ns > 0));
+        let has_worked = busy_ns > 0 || is_partial && number >= 0 && device.peak_memory > 0;
+        let found = BTreeMap::from_iter(device.gaps.finish(end));
+        let idle_ns = if is_partial {
+            found.values().fold(0u64, |sum, gap| sum.saturating_add(gap.time_ns))
+        } else {
+            device.in_use.duration().saturating_sub(busy_ns)
+        };
+        let found = found.into_iter().filter(|_| has_worked);
         for ((after, before), gaps::Gap { count, time_ns, longest }) in found {
             let gap = Gap {
                 after: neighbour(process, after, "the device's start"),
@@ -195,7 +213,7 @@ impl Sums {
             label: words::device(number),
             name: outcome.device_names.get(&number).and_then(|&name| non_empty(process.text(name))),
             busy_ns,
-            idle_ns: shown_ns.unwrap_or(device.in_use.duration()).saturating_sub(busy_ns),
+            idle_ns,
             peak_memory_bytes: device.peak_memory,
             final_memory_bytes: device.memory,
             work: Work::default(),
@@ -218,7 +236,7 @@ impl Sums {
                 }
             }
         }
-        for (name, range) in ranges {
+        for (name, range) in ranges.into_iter().filter(|(_, range)| range.sums.calls > 0) {
             let key = rows::Range { name: process.range_name(name).to_owned(), program: source.program() };
             *self.ranges.at(key, source.member(|process| Member::Range { process, name })) += range.sums;
         }
@@ -256,6 +274,7 @@ fn neighbour(process: Process<'_>, side: Side, limit: &str) -> Construct {
         Side::Limit => limit,
         Side::Hidden(Hidden::Paused) => "a pause",
         Side::Hidden(Hidden::NotSelected) => "the selection's edge",
+        Side::OtherWork => "work that is not shown",
         Side::SameCall | Side::Other => "other constructs",
     };
     Construct { construct: words.to_owned(), place: Place::default() }

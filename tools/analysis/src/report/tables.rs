@@ -183,7 +183,7 @@ impl Report {
         rows.sort_by_key(|(process, _)| std::cmp::Reverse(process.division.device_ns));
         let headings = ["Process", "Machine", "Time", "Device work", "Kernels", "Waiting", "Host"];
         Table::new(if self.has_ranks() { "Ranks" } else { "Processes" }, headings, rows, |(process, members)| {
-            let Division { device_ns, waiting_ns, host_ns, kernel_ns } = process.division;
+            let Division { device_ns, waiting_ns, host_ns, kernel_ns, .. } = process.division;
             let [all, device, kernels, waiting, host] =
                 [process.division.total_ns(), device_ns, kernel_ns, waiting_ns, host_ns].map(time);
             (members, [label(&process.process), label(&process.host), all, device, kernels, waiting, host])

@@ -8,7 +8,7 @@ use super::gaps::{Gaps, Side};
 use crate::Result;
 use crate::advice::Advisor;
 use crate::lanes;
-use crate::replay::{Call, Hidden, Observer, Progress, Range, RangeKind, Scope};
+use crate::replay::{Call, Hidden, Observer, Progress, Range, RangeKind, Scope, Stack};
 use crate::run::Process;
 use offload_trace::{Activity, Contents, Event, Interval, Language, NameId, Phase, SiteId, Thread};
 use rustc_hash::FxHashMap;
@@ -57,7 +57,7 @@ pub(super) struct DeviceTally {
 #[derive(Default)]
 pub(super) struct RangeTally {
     pub(super) sums: CallSums,
-    /// How many of its name are open, and since when.
+    /// How many of its name are open, and since when, by a clock that stands still in a pause.
     open: (u32, u64),
 }
 
@@ -68,6 +68,8 @@ pub(crate) struct Tally {
     pub(super) devices: FxHashMap<i32, DeviceTally>,
     pub(super) layers: Layers,
     pub(super) ranges: FxHashMap<NameId, RangeTally>,
+    /// When each open range began, by that clock too.
+    range_begins: FxHashMap<(Stack, u8), u64>,
     pub(super) scopes: FxHashMap<Scope, Work>,
     /// The last stretch that was hidden.
     pub(super) last_hidden: Option<(Hidden, Interval)>,
@@ -85,6 +87,7 @@ impl Tally {
             devices: FxHashMap::default(),
             layers: Layers::default(),
             ranges: FxHashMap::default(),
+            range_begins: FxHashMap::default(),
             scopes: FxHashMap::default(),
             last_hidden: None,
             advisor: has_advice.then(|| Advisor::new(detail)),
@@ -229,18 +232,21 @@ impl Observer for Tally {
 
     fn open_range(&mut self, range: &Range) -> Result<()> {
         if range.kind == RangeKind::Range {
+            let begin = range.begin.saturating_sub(self.layers.paused_ns);
             let (count, since) = &mut self.ranges.entry(range.name).or_default().open;
-            (*count, *since) = (*count + 1, if *count == 0 { range.begin } else { *since });
+            (*count, *since) = (*count + 1, if *count == 0 { begin } else { *since });
+            self.range_begins.insert((range.stack, range.depth), begin);
         }
         Ok(())
     }
 
-    /// Time in which several ranges of a name are open counts once.
+    /// Time in which several ranges of a name are open counts once. A range that is all in a pause does not count.
     fn close_range(&mut self, range: &Range, end: u64) -> Result<()> {
-        if let Some(RangeTally { sums, open: (count, since) }) = self.ranges.get_mut(&range.name)
-            && range.kind == RangeKind::Range
+        if let Some(begin) = self.range_begins.remove(&(range.stack, range.depth))
+            && let Some(RangeTally { sums, open: (count, since) }) = self.ranges.get_mut(&range.name)
         {
-            (sums.calls, *count) = (sums.calls + 1, count.saturating_sub(1));
+            let (is_empty, end) = (end == range.begin, end.saturating_sub(self.layers.paused_ns));
+            (sums.calls, *count) = (sums.calls + u64::from(end > begin || is_empty), count.saturating_sub(1));
             sums.time_ns = sums.time_ns.saturating_add(if *count == 0 { end.saturating_sub(*since) } else { 0 });
         }
         Ok(())
@@ -258,6 +264,13 @@ impl Observer for Tally {
 
     fn replaced(&mut self, thread: Thread, address: u64, hash: u64) {
         self.advise(|advisor| advisor.replaced(thread, address, hash));
+    }
+
+    fn other_work(&mut self, device: i32, time: Interval) {
+        self.layers.other_work(time);
+        if let Some(device) = self.devices.get_mut(&device) {
+            device.gaps.other_work(time);
+        }
     }
 
     fn hash(&mut self, event: &Event) {

@@ -18,7 +18,7 @@ use offload_trace::{Annotation, Ending, Entry, Process, Rank, Trace, family};
 use std::io;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use window::Window;
 
 pub(crate) const DEFAULT_TRACE: &str = "offload.trace";
@@ -58,7 +58,7 @@ pub(crate) fn execute(options: &Options) -> Result<ExitCode, Failure> {
     let lock = files.lock()?;
     let (old_traces, mut process) = (files.set_old_aside(&lock)?, Process::current());
     options.window.apply(&mut command);
-    let start = Instant::now();
+    let launched = offload_trace::monotonic();
     let running = match child::start(&mut command) {
         Ok(running) => running,
         Err(error) => {
@@ -76,7 +76,7 @@ pub(crate) fn execute(options: &Options) -> Result<ExitCode, Failure> {
             "the program failed before it offloaded, so {} is still the earlier run's",
             files.base.display()
         )]);
-    } else if let Err(error) = options.summarize(&files, &process, ending, start.elapsed()) {
+    } else if let Err(error) = options.summarize(&files, &process, ending, launched) {
         warn(&[format!("there is no summary of {}: {error:#}", options.output.display())]);
     }
     drop(lock);
@@ -135,14 +135,21 @@ impl Options {
         Ok(command)
     }
 
-    fn summarize(&self, files: &Files<'_>, process: &Process, ending: Ending, elapsed: Duration) -> Result<()> {
+    fn summarize(&self, files: &Files<'_>, process: &Process, ending: Ending, launched: u64) -> Result<()> {
         let now = offload_trace::monotonic();
         let paths = ranges::drop_bystanders(files.collect(process)?);
+        let elapsed = Duration::from_nanos(now - launched);
         for path in &paths {
-            let trace = Trace::open(path);
-            if trace.is_ok_and(|trace| trace.process().id == process.id && trace.process().host == process.host) {
+            let Some(trace) = Trace::open(path).ok().filter(|trace| trace.process().host == process.host) else {
+                continue;
+            };
+            offload_trace::note_launch(path, launched)?;
+            if trace.process().id == process.id {
                 offload_trace::note_ending(path, ending)?;
-                if let Ending::Killed(_) = ending {
+                // After an `exec`, the process lives on without its devices.
+                let unseen =
+                    Duration::from_nanos(now.saturating_sub(trace.last_alive().unwrap_or(trace.process().started)));
+                if matches!(ending, Ending::Killed(_)) || unseen < 2 * pulse::interval(elapsed) {
                     offload_trace::note_alive(path, now)?;
                 }
             }

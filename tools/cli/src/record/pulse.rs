@@ -20,7 +20,7 @@ impl<'a> Pulse<'a> {
         Self { files, start: Instant::now(), paths: own.collect(), next_search: Duration::ZERO }
     }
 
-    /// Returns the time until the next is due: about a hundredth of the run so far.
+    /// Returns the time until the next is due.
     pub(super) fn beat(&mut self) -> Duration {
         let elapsed = self.start.elapsed();
         // Many ranks that search one folder would burden its file system.
@@ -36,6 +36,11 @@ impl<'a> Pulse<'a> {
         for path in self.paths.iter().filter(is_alive) {
             _ = note_alive(path, now);
         }
-        (elapsed / 100).clamp(Duration::from_millis(50), Duration::from_secs(10))
+        interval(elapsed)
     }
+}
+
+/// How long after one beat the next is due.
+pub(super) fn interval(elapsed: Duration) -> Duration {
+    (elapsed / 100).clamp(Duration::from_millis(50), Duration::from_secs(10))
 }

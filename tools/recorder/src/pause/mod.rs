@@ -74,7 +74,11 @@ fn decide(event: Event) -> bool {
         return true;
     };
     if event.phase == Phase::Executed {
-        return recording.pauses.executions.take(&event);
+        let is_hidden = recording.pauses.executions.take(&event);
+        if is_hidden && event.activity.is_queued() {
+            note_hidden_work(&event);
+        }
+        return is_hidden;
     }
     let is_hidden = |state: &mut State| {
         let is_hidden = match state.depth {
@@ -95,6 +99,16 @@ fn decide(event: Event) -> bool {
     }
     recording.pauses.memory.follow(&event);
     true
+}
+
+/// The device is not idle while it finishes what was queued in a pause. Long work may even last into the next.
+fn note_hidden_work(&Event { language, device, execution, .. }: &Event) {
+    const LONG: u64 = 1_000_000;
+    thread::with_state(|state| {
+        if !keep_trace_current(state) || execution.duration() > LONG {
+            state.local.stream.annotate(&Annotation::HiddenWork { language, device, execution });
+        }
+    });
 }
 
 /// Writes the begin or end of a pause if that is due, and says whether there is one. No thread watches the clock, so a

@@ -38,6 +38,7 @@ pub(super) struct Index {
     pub(super) status: Status,
     pub(super) tick: f64,
     pub(super) last_alive: u64,
+    pub(super) launched: u64,
     pub(super) definitions: Definitions,
     pub(super) streams: Vec<Vec<Chunk>>,
 }
@@ -81,6 +82,7 @@ impl Index {
             status,
             tick,
             last_alive: header.last_alive,
+            launched: header.launched,
             definitions: Definitions::default(),
             streams: Vec::new(),
         };

@@ -53,6 +53,11 @@ impl Trace {
         Some(self.index.last_alive).filter(|&time| time != 0)
     }
 
+    /// When `offload record` started the command that the process is part of, by `CLOCK_MONOTONIC`.
+    pub fn launched(&self) -> Option<u64> {
+        Some(self.index.launched).filter(|&time| time != 0)
+    }
+
     /// The names, the first of which has the number 1. In a truncated trace, events may refer to names that are missing.
     pub fn names(&self) -> &[Name] {
         &self.index.definitions.names

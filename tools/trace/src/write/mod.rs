@@ -11,4 +11,4 @@ mod stream;
 mod writer;
 
 pub use stream::Stream;
-pub use writer::{Writer, is_being_written, note_alive, note_ending};
+pub use writer::{Writer, is_being_written, note_alive, note_ending, note_launch};

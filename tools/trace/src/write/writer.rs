@@ -11,7 +11,7 @@ use host_process::without_cancellation;
 use rustc_hash::FxHashMap;
 use std::fs::{File, TryLockError};
 use std::io;
-use std::mem::{Discriminant, discriminant};
+use std::mem::{Discriminant, discriminant, offset_of};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
@@ -194,14 +194,21 @@ fn encode_chunk(buffer: &mut Vec<u8>, kind: u32, stream: u32, sequence: u32, pay
 
 /// Adds to a trace how its process ended, which only the parent knows.
 pub fn note_ending(path: &Path, ending: Ending) -> io::Result<()> {
-    let offset = std::mem::offset_of!(FileHeader, ending) as u64;
-    File::options().write(true).open(path)?.write_all_at(&ending.code().to_le_bytes(), offset)
+    note(path, offset_of!(FileHeader, ending), &ending.code().to_le_bytes())
 }
 
 /// Adds to a trace that its process has lived until `time`, by `CLOCK_MONOTONIC`. One that hangs cannot say so itself.
 pub fn note_alive(path: &Path, time: u64) -> io::Result<()> {
-    let offset = std::mem::offset_of!(FileHeader, last_alive) as u64;
-    File::options().write(true).open(path)?.write_all_at(&time.to_le_bytes(), offset)
+    note(path, offset_of!(FileHeader, last_alive), &time.to_le_bytes())
+}
+
+/// Adds to a trace when its command was started, by `CLOCK_MONOTONIC`.
+pub fn note_launch(path: &Path, time: u64) -> io::Result<()> {
+    note(path, offset_of!(FileHeader, launched), &time.to_le_bytes())
+}
+
+fn note(path: &Path, offset: usize, bytes: &[u8]) -> io::Result<()> {
+    File::options().write(true).open(path)?.write_all_at(bytes, offset as u64)
 }
 
 /// Whether a process that is still alive has a [`Writer`] for the file, as far as its file system can tell.

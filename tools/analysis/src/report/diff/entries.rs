@@ -85,7 +85,7 @@ fn with_traits(entry: Entry, keys: Vec<String>, line: i64, variables: BTreeSet<S
 
 impl Report {
     /// The run as a whole. For several processes, times are their mean, and bytes their sum.
-    pub(super) fn total_entries(&self) -> Entries {
+    pub(super) fn total_entries(&self, start_up_ns: Option<u64>) -> Entries {
         let mut work = Work::default();
         for device in &self.devices {
             work += device.work;
@@ -94,7 +94,7 @@ impl Report {
         let totals = [
             ("whole run", work.kernels.calls + copies.calls, copies.bytes, division.total_ns()),
             ("kernels", work.kernels.calls, 0, division.kernel_ns),
-            ("copies", copies.calls, copies.bytes, division.device_ns.saturating_sub(division.kernel_ns)),
+            ("copies", copies.calls, copies.bytes, division.copy_ns()),
             ("waiting", 0, 0, division.waiting_ns),
             ("host", 0, 0, division.host_ns),
         ];
@@ -102,7 +102,7 @@ impl Report {
             let entry = Entry { name: name.to_owned(), place: Place::default(), calls, bytes, time_ns };
             with_traits(entry, vec![name.to_owned()], 0, BTreeSet::new())
         };
-        totals.into_iter().map(total).unzip()
+        totals.into_iter().chain(start_up_ns.map(|time| ("start-up", 0, 0, time))).map(total).unzip()
     }
 
     pub(super) fn construct_entries(&self) -> Entries {

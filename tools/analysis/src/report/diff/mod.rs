@@ -6,7 +6,7 @@ mod text;
 
 use super::Report;
 use entries::{Entries, Entry};
-use pairing::Pair;
+use pairing::{Pair, Paired};
 use serde::Serialize;
 use std::cmp::Reverse;
 use std::time::Duration;
@@ -83,6 +83,7 @@ struct Side {
     processes: usize,
     /// Whether no process was cut short or has lost events.
     whole: bool,
+    paused: bool,
 }
 
 /// Two reports, row by row. In each list but the totals, the greatest difference is first.
@@ -102,6 +103,8 @@ pub struct Diff {
     constructs: Vec<Compared>,
 }
 
+const ONE_PAUSED: &str = "only one of the recordings was paused, which hides some of its work";
+
 impl Side {
     fn of(report: &Report) -> Self {
         let has_gaps =
@@ -110,6 +113,7 @@ impl Side {
             command: report.command(),
             processes: report.active().count(),
             whole: !report.processes.iter().any(has_gaps),
+            paused: report.processes.iter().any(|process| process.paused_ns > 0),
         }
     }
 }
@@ -129,12 +133,15 @@ impl Diff {
     pub fn of(before: &Report, after: &Report, criteria: Criteria) -> Self {
         let reports = [before, after];
         let min_time = criteria.min_time.map(|time| time.as_nanos().try_into().unwrap_or(u64::MAX));
+        let has_start_ups = reports.iter().all(|report| report.start_up_ns().is_some());
+        let start_up = |report: &Report| report.start_up_ns().filter(|_| has_start_ups);
         let mut diff = Self {
             before: Side::of(before),
             after: Side::of(after),
             measure: criteria.measure,
             threshold_percent: criteria.percent,
-            min_time_ns: min_time.unwrap_or(before.division.total_ns() / 100),
+            min_time_ns: min_time
+                .unwrap_or(before.division.total_ns().saturating_add(start_up(before).unwrap_or(0)) / 100),
             warnings: warnings(before, after),
             regressions: 0,
             totals: Vec::new(),
@@ -143,13 +150,18 @@ impl Diff {
             variables: Vec::new(),
             constructs: Vec::new(),
         };
-        let (constructs, pairs) = diff.compare(reports.map(Report::construct_entries));
-        let [old, new] = entries::pair_numbers(&pairs);
+        let (constructs, pairing) = diff.compare(reports.map(Report::construct_entries));
+        let [old, new] = entries::pair_numbers(&pairing.pairs);
+        if pairing.has_guessed {
+            let doubt =
+                "constructs that look alike have come, gone or moved, so some were paired by their times and spacing";
+            diff.warnings.push(format!("{doubt}; see both lines under Where"));
+        }
         diff.constructs = diff.ranked(constructs);
         diff.kernels = diff.ranked(diff.compare([before.kernel_entries(&old), after.kernel_entries(&new)]).0);
         diff.variables = diff.ranked(diff.compare(reports.map(Report::variable_entries)).0);
         diff.ranges = diff.ranked(diff.compare(reports.map(Report::range_entries)).0);
-        diff.totals = diff.compare(reports.map(Report::total_entries)).0;
+        diff.totals = diff.compare(reports.map(|report| report.total_entries(start_up(report)))).0;
         diff.counted()
     }
 
@@ -184,6 +196,7 @@ impl Diff {
             (_, Side { whole: false, .. }) => Some("the second run was cut short or lacks events"),
             (Side { processes: 0, .. }, _) => Some("the first run offloaded nothing"),
             (_, Side { processes: 0, .. }) => Some("the second run offloaded nothing"),
+            _ if self.before.paused != self.after.paused => Some(ONE_PAUSED),
             _ => None,
         }
     }
@@ -202,10 +215,10 @@ impl Diff {
         [&self.totals, &self.ranges, &self.kernels, &self.variables, &self.constructs]
     }
 
-    fn compare(&self, [(before, old), (after, new)]: [Entries; 2]) -> (Vec<Compared>, Vec<Pair>) {
-        let pairs = pairing::pairs(&old, &new);
+    fn compare(&self, [(before, old), (after, new)]: [Entries; 2]) -> (Vec<Compared>, Paired) {
+        let paired = pairing::pair(&old, &new);
         let judge = |&(old, new): &Pair| self.judge(old.map(|at| before[at].clone()), new.map(|at| after[at].clone()));
-        (pairs.iter().map(judge).collect(), pairs)
+        (paired.pairs.iter().map(judge).collect(), paired)
     }
 
     fn judge(&self, before: Option<Entry>, after: Option<Entry>) -> Compared {
@@ -239,8 +252,9 @@ fn warnings(before: &Report, after: &Report) -> Vec<String> {
     });
     let [old, new] = [before, after].map(|report| report.active().count());
     let sizes = (old != new && old.min(new) > 0)
-        .then(|| format!("the runs have {old} and {new} processes, and each row is the sum of all of them"));
+        .then(|| format!("the runs have {old} and {new} processes, and all but the totals' times are sums over them"));
     let hashing = (before.advice.is_given() != after.advice.is_given())
         .then(|| "only one run was recorded with --advise, which makes its constructs slower".to_owned());
-    own.chain(sizes).chain(hashing).collect()
+    let pauses = (Side::of(before).paused != Side::of(after).paused).then(|| ONE_PAUSED.to_owned());
+    own.chain(pauses).chain(sizes).chain(hashing).collect()
 }

@@ -1,6 +1,6 @@
 //! Finds which row of one run is which of another, when lines have moved and some rows have come or gone.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Aligning two lists takes time and memory for each pair of their rows. Beyond this, a long list is cut into pieces.
@@ -9,8 +9,8 @@ const MAX_ROWS: usize = 2000;
 /// What helps to recognise a row.
 #[derive(Default)]
 pub(super) struct Traits {
-    /// Only rows with the same first key can be paired. Of those that are left, rows that are alike in all but their line
-    /// are paired if no others share their second key, and so on.
+    /// Only rows with the same first key can be paired. Where the other run has no row with that, as after a function is
+    /// renamed, the second key takes its place for rows with equal calls, and so on.
     pub(super) keys: Vec<String>,
     pub(super) line: i64,
     /// The data that it moves.
@@ -22,27 +22,38 @@ pub(super) struct Traits {
 /// The indices of a row before and after. At least one is there.
 pub(super) type Pair = (Option<usize>, Option<usize>);
 
-/// Every row is in one pair.
-pub(super) fn pairs(before: &[Traits], after: &[Traits]) -> Vec<Pair> {
-    let mut pairing = Pairing { rows: [before, after], partners: [vec![None; before.len()], vec![None; after.len()]] };
+pub(super) struct Paired {
+    /// Every row is in one.
+    pub(super) pairs: Vec<Pair>,
+    /// Whether rows were told apart only by their times and spacing.
+    pub(super) has_guessed: bool,
+}
+
+pub(super) fn pair(before: &[Traits], after: &[Traits]) -> Paired {
+    let partners = [vec![None; before.len()], vec![None; after.len()]];
+    let mut pairing = Pairing { rows: [before, after], partners, has_guessed: false };
+    let keys = [before, after].map(|rows| FxHashSet::from_iter(rows.iter().map(|row| row.keys.first())));
     // Its data identifies a construct even if it has changed places with another.
-    pairing.pair_unique(|row| (!row.variables.is_empty()).then_some((row.keys.first(), &row.variables)));
-    for [left, right] in pairing.groups(|row| Some(row.keys.first())) {
-        let pieces = left.len().max(right.len()).div_ceil(MAX_ROWS);
-        let [left, right] = [&left, &right].map(|rows| rows.chunks(rows.len().div_ceil(pieces).max(1)));
-        left.zip(right).for_each(|(left, right)| pairing.align(left, right));
+    for group in pairing.groups(|row| (!row.variables.is_empty()).then_some((row.keys.first(), &row.variables))) {
+        if let [&[left], &[right]] = group.each_ref().map(Vec::as_slice) {
+            pairing.join(left, right);
+        }
     }
+    pairing.pair_groups(|row| Some(row.keys.first()));
+    let is_orphan = |row: &Traits| !keys.iter().all(|keys| keys.contains(&row.keys.first()));
     for level in 1..before.iter().map(|row| row.keys.len()).max().unwrap_or(0) {
-        pairing.pair_unique(|row| Some((row.keys.get(level)?, &row.variables, row.calls)));
+        pairing.pair_groups(|row| Some((row.keys.get(level).filter(|_| is_orphan(row))?, row.calls)));
     }
     let [forward, backward] = pairing.partners;
     let new = (0..after.len()).filter(|&index| backward[index].is_none()).map(|index| (None, Some(index)));
-    forward.into_iter().enumerate().map(|(index, partner)| (Some(index), partner)).chain(new).collect()
+    let pairs = forward.into_iter().enumerate().map(|(index, partner)| (Some(index), partner)).chain(new).collect();
+    Paired { pairs, has_guessed: pairing.has_guessed }
 }
 
 struct Pairing<'a> {
     rows: [&'a [Traits]; 2],
     partners: [Vec<Option<usize>>; 2],
+    has_guessed: bool,
 }
 
 /// The best alignment that ends at some pair: its score, and that pair's position in the list of all tried.
@@ -66,11 +77,41 @@ impl<'a> Pairing<'a> {
         (self.partners[0][left], self.partners[1][right]) = (Some(right), Some(left));
     }
 
-    fn pair_unique<K: Ord>(&mut self, key: impl Fn(&'a Traits) -> Option<K>) {
-        for group in self.groups(key) {
-            if let [&[left], &[right]] = group.each_ref().map(Vec::as_slice) {
-                self.join(left, right);
+    fn pair_groups<K: Ord>(&mut self, key: impl Fn(&'a Traits) -> Option<K>) {
+        for [left, right] in self.groups(key) {
+            self.has_guessed |= left.len() != right.len() && left.len().min(right.len()) > 0;
+            let pieces = left.len().max(right.len()).div_ceil(MAX_ROWS);
+            let [left, right] = [&left, &right].map(|rows| rows.chunks(rows.len().div_ceil(pieces).max(1)));
+            for (left, right) in left.zip(right) {
+                self.align(left, right);
+                self.undo_swaps(left, right);
             }
+        }
+    }
+
+    /// If the times of the pairs that differ are just each other's, those rows have changed places.
+    fn undo_swaps(&mut self, left: &[usize], right: &[usize]) {
+        let [old, new] = self.rows;
+        let is_like = |one: usize, other: usize| {
+            let (one, other) = (&old[one], &new[other]);
+            (one.calls, &one.variables) == (other.calls, &other.variables) && time_ratio(one, other) > 0.85
+        };
+        let is_changed = |one: usize, other: usize| time_ratio(&old[one], &new[other]) < 0.7;
+        let changed = |side: usize, rows: &[usize]| {
+            let differs = |row, partner| if side == 0 { is_changed(row, partner) } else { is_changed(partner, row) };
+            let is_open = |&row: &usize| self.partners[side][row].is_none_or(|partner| differs(row, partner));
+            Vec::from_iter(rows.iter().copied().filter(is_open))
+        };
+        let (left, right) = (changed(0, left), changed(1, right));
+        let only_like = |&one: &usize| match Vec::from_iter(right.iter().filter(|&&other| is_like(one, other)))[..] {
+            [&other] => Some((one, other)),
+            _ => None,
+        };
+        let swapped = Vec::from_iter(left.iter().filter_map(only_like));
+        let targets = FxHashSet::from_iter(swapped.iter().map(|&(_, other)| other));
+        if !left.is_empty() && left.len() == right.len() && targets.len() == left.len() {
+            swapped.into_iter().for_each(|(one, other)| self.join(one, other));
+            self.has_guessed = true;
         }
     }
 
@@ -107,7 +148,12 @@ impl<'a> Pairing<'a> {
     }
 }
 
-/// Above 0 if they are likely to be the same. Times only break ties, since they are what is being compared.
+/// From 0 to 1, for equal times.
+fn time_ratio(one: &Traits, other: &Traits) -> f64 {
+    one.time_ns.min(other.time_ns) as f64 / one.time_ns.max(other.time_ns).max(1) as f64
+}
+
+/// Above 0 if they are likely to be the same. Times are what is being compared, so only nearly equal ones count.
 fn likeness(one: &Traits, other: &Traits) -> f64 {
     let shared = one.variables.intersection(&other.variables).count() as f64;
     let data = match (one.variables.len(), other.variables.len()) {
@@ -116,8 +162,7 @@ fn likeness(one: &Traits, other: &Traits) -> f64 {
         _ if shared == 0.0 => -3.0,
         (own, others) => 3.0 * shared / own.max(others) as f64,
     };
-    let times = one.time_ns.min(other.time_ns) as f64 / one.time_ns.max(other.time_ns).max(1) as f64;
-    1.0 + data + if one.calls == other.calls { 1.5 } else { 0.0 } + 0.5 * times
+    1.0 + data + if one.calls == other.calls { 1.5 } else { 0.0 } + 3.0 * time_ratio(one, other).powi(3)
 }
 
 #[cfg(test)]
@@ -133,7 +178,7 @@ mod tests {
         };
         let [old, new] = [before, after].map(|rows| Vec::from_iter(rows.iter().map(traits)));
         let line = |rows: &[Traits], index: Option<usize>| index.map_or(0, |index| rows[index].line);
-        pairs(&old, &new).into_iter().map(|(left, right)| (line(&old, left), line(&new, right))).collect()
+        pair(&old, &new).pairs.into_iter().map(|(left, right)| (line(&old, left), line(&new, right))).collect()
     }
 
     #[test]
@@ -148,6 +193,29 @@ mod tests {
     fn data_identifies_rows_that_change_places_or_are_replaced() {
         assert_eq!(lines(&[(10, "ab"), (20, "c")], &[(10, "c"), (20, "ab")]), [(10, 20), (20, 10)]);
         assert_eq!(lines(&[(10, "ab"), (20, "c")], &[(11, ""), (25, "d")]), [(10, 11), (20, 0), (0, 25)]);
+    }
+
+    /// Each row is its function and its time, and they are evenly spaced. Gives the partner of each row before.
+    fn partners(before: &[(&str, u64)], after: &[(&str, u64)]) -> (Vec<Option<usize>>, bool) {
+        let traits = |(line, &(function, time_ns)): (i64, &(&str, u64))| Traits {
+            keys: vec![function.to_owned(), "file".to_owned()],
+            line,
+            time_ns,
+            ..Traits::default()
+        };
+        let [old, new] = [before, after].map(|rows| Vec::from_iter((0..).zip(rows).map(traits)));
+        let Paired { pairs, has_guessed } = pair(&old, &new);
+        (pairs.into_iter().take(before.len()).map(|(_, partner)| partner).collect(), has_guessed)
+    }
+
+    #[test]
+    fn times_tell_apart_what_nothing_else_does_and_that_is_called_a_guess() {
+        let before = [("f", 21), ("f", 101), ("f", 51)];
+        let all = |partners: [usize; 3]| partners.map(Some).to_vec();
+        assert_eq!(partners(&before, &[("f", 6), ("f", 21), ("f", 103), ("f", 53)]), (all([1, 2, 3]), true));
+        assert_eq!(partners(&before, &[("f", 52), ("f", 20), ("f", 103)]), (all([1, 2, 0]), true));
+        assert_eq!(partners(&before, &[("f", 51), ("f", 101), ("f", 51)]), (all([0, 1, 2]), false));
+        assert_eq!(partners(&before, &[("g", 21), ("g", 300), ("g", 51)]), (all([0, 1, 2]), false));
     }
 
     #[test]
