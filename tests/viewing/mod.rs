@@ -163,7 +163,7 @@ fn a_trace_of_format_1_opens_whole() {
     assert_eq!(json!([report["warnings"], kernels(&report)]), json!([[], 150]));
 }
 
-/// It has every kind of annotation, and callers.
+/// It has ranges, a pause, tasks, geometry, labels and callers.
 #[test]
 fn a_trace_of_format_1_with_annotations_opens_whole() {
     let recording = Recording::new();
