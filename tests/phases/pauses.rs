@@ -2,7 +2,7 @@
 
 use crate::support::recording::{Recording, kernels, rows};
 use crate::support::{Binary, LLVM_LIBRARIES, run, source};
-use offload_trace::{Annotation, Entry, Phase, Trace};
+use offload_trace::{Annotated, Annotation, Entry, Phase, Trace};
 use std::sync::LazyLock;
 
 static OPENMP: LazyLock<Binary> = LazyLock::new(|| Binary::program("phases/pauses.c"));
@@ -70,6 +70,9 @@ fn a_construct_is_recorded_whole_or_not_at_all() {
             entries(&recording).iter().filter(is_it).count()
         };
         assert_eq!([Phase::Begin, Phase::Executed].map(count), [3, 3]);
+        // What was queued in the pause is held back until after it.
+        let is_hidden_work = |entry: &Entry| matches!(entry, Entry::Annotation(Annotated { annotation: Annotation::HiddenWork { execution, .. }, .. }) if execution.start > 0);
+        assert!(entries(&recording).iter().any(is_hidden_work), "{option}");
         assert_eq!(count(Phase::Hashed), if option == "--buffers" { 2 } else { 0 });
     }
 }

@@ -97,6 +97,12 @@ fn windows_that_meet_add_up_to_the_run() {
         .run(&["report", "--from", "1h"])
         .exits(1)
         .says(&["the window would start at 3600 s, but the run ends at"]);
+    // A window in which nothing happens.
+    let gap = rows(&whole, "idle_gaps").iter().find(|gap| gap["after"]["line"] == line("before the gap")).unwrap();
+    let [from, to] =
+        [10, 20].map(|milliseconds| format!("{}ns", number(&gap["longest_start_ns"]) + milliseconds * 1_000_000));
+    let idle = recording.run(&["report", "--from", &from, "--to", &to]).success().stdout.replace("\n  ", " ");
+    assert!(idle.contains("one gap of 10.0 ms, or 100.0% of all its time"), "{idle}");
     recording.run(&["report", "--from", "2", "--to", "1 s"]).exits(1).says(&["which is not before its end"]);
     recording.run(&["report", "--range", "solve"]).exits(1).says(&["it has none, since its program marked none"]);
 }

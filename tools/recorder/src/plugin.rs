@@ -103,12 +103,14 @@ impl Plugin for Recorder {
     }
 
     fn operation_complete(&self, operation: &Operation, _: u64, Times { start, end }: Times) {
-        let Some(mut event) = operation_event(Phase::Executed, operation) else { return };
+        let timed = |event| Event { execution: Interval { start, end }, ..event };
+        let event = translate_operation(Phase::Executed, operation).map(timed);
+        let Some(mut event) = event.filter(|event| !pause::hides(event)) else { return };
         // The format follows acc_prof, which knows such a copy's times only as an upload's.
         if (event.language, event.activity) == (Language::OpenAcc, Activity::PeerCopy) {
             event.activity = Activity::Upload;
         }
-        record(|_| Event { execution: Interval { start, end }, ..event });
+        record(|_| event);
         if event.activity == Activity::Download && settings::wants_hashes() {
             hashes::downloads_finished(event.language, event.id);
         }
@@ -180,6 +182,10 @@ fn construct_event(phase: Phase, construct: &Construct) -> Option<Event> {
 
 /// `None` for what a trace does not have in that language, and for what a pause hides.
 fn operation_event(phase: Phase, operation: &Operation) -> Option<Event> {
+    translate_operation(phase, operation).filter(|event| !pause::hides(event))
+}
+
+fn translate_operation(phase: Phase, operation: &Operation) -> Option<Event> {
     use offload_plugin::Language::{Ol, OpenAcc};
     let language = operation.device.language;
     let activity = match operation.kind {
@@ -222,5 +228,5 @@ fn operation_event(phase: Phase, operation: &Operation) -> Option<Event> {
         }
         _ => {}
     }
-    (!pause::hides(&event)).then_some(event)
+    Some(event)
 }

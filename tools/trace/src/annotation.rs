@@ -78,7 +78,7 @@ pub enum Annotation {
         language: Language,
         /// That language's number for the device.
         device: i32,
-        /// When, by `CLOCK_MONOTONIC`.
+        /// When, by `CLOCK_MONOTONIC`. A start of 0 stands for the end of the pause.
         execution: Interval,
     },
     /// The bytes that this thread's next transfer will overwrite, or that its next release will give up.

@@ -11,7 +11,8 @@ impl<O: Observer> Replay<'_, O> {
         self.move_to(time, stream);
         match annotation {
             Annotation::HiddenWork { device, execution, .. } => {
-                self.observer.other_work(device, Interval { start: execution.start.max(self.settled), ..execution });
+                let start = if execution.start == 0 { self.resumed.unwrap_or(time) } else { execution.start };
+                self.observer.other_work(device, Interval { start: start.max(self.settled), ..execution });
             }
             Annotation::PushRange { domain, name } => {
                 let range = self.ranges.push(thread.id, domain, RangeKind::Range, name, time);
@@ -38,7 +39,7 @@ impl<O: Observer> Replay<'_, O> {
             Annotation::Pause => _ = self.paused_since.get_or_insert(time),
             Annotation::Resume => {
                 self.tell_pause(time)?;
-                self.paused_since = None;
+                (self.paused_since, self.resumed) = (None, Some(time));
                 self.queues.resume(self.outcome.events);
             }
             Annotation::Hidden(MemoryChange { activity, device, address, bytes, .. }) => match activity {

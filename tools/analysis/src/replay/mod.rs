@@ -98,6 +98,8 @@ struct Replay<'a, O> {
     /// Tasks that have not started, by id.
     tasks: FxHashMap<u64, (Issue, Scope)>,
     paused_since: Option<u64>,
+    /// When a pause last ended.
+    resumed: Option<u64>,
     /// The time of the last [`Observer::settle`].
     settled: u64,
     /// When each language last finalised each device, after which tools hear nothing of its work.
@@ -135,6 +137,7 @@ fn replay_all(process: Process<'_>, observer: &mut impl Observer, selected: FxHa
         origins: Origins::if_wanted(process),
         tasks: FxHashMap::default(),
         paused_since: None,
+        resumed: None,
         settled: 0,
         finalized: FxHashMap::default(),
         gpus: Vec::new(),
@@ -327,7 +330,6 @@ impl<O: Observer> Replay<'_, O> {
         for stream in 0..self.streams.len() {
             self.end_stream(stream)?;
         }
-        let has_resumed = self.queues.has_resumed();
         let reports = |device| match device {
             _ if status.has_gaps() => Reports::Lost,
             _ if self.gpus.contains(&device) => Reports::AfterWaits { is_waited_for: waited_for.contains(&device) },
@@ -344,7 +346,7 @@ impl<O: Observer> Replay<'_, O> {
         self.tell_pause(end)?;
         self.ranges.close_all(end, self.observer)?;
         // A task that runs in a pause leaves no start.
-        if !status.has_gaps() && self.paused_since.is_none() && !has_resumed {
+        if !status.has_gaps() && self.paused_since.is_none() && self.resumed.is_none() {
             self.outcome.unstarted_tasks = self.tasks.len() as u64;
         }
         Ok(Outcome { scopes: self.ranges.scopes, dropped_ranges: self.ranges.dropped, ..self.outcome })

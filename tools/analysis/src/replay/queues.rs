@@ -78,10 +78,6 @@ impl Queues {
         self.resumed = Some(serial);
     }
 
-    pub(super) fn has_resumed(&self) -> bool {
-        self.resumed.is_some()
-    }
-
     #[inline]
     pub(super) fn get(&mut self, event: &Event) -> Option<&mut Awaited> {
         self.awaited.get_mut(&(event.language, event.id))

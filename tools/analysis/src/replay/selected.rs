@@ -80,17 +80,26 @@ impl<'a, O: Observer> Selected<'a, O> {
         self.told_until = now;
         let shown = self.clip(time).filter(|_| self.names.is_none() || self.open > 0);
         let Some(shown) = shown else { return self.observer.hidden(Hidden::NotSelected, time) };
+        if time.start < shown.start {
+            self.observer.hidden(Hidden::NotSelected, Interval { end: shown.start, ..time })?;
+        }
         match self.stretches.back_mut() {
             Some(last) if last.end == shown.start => last.end = shown.end,
             None if self.memory_shown_until == Some(shown.start) => self.memory_shown_until = Some(shown.end),
-            _ => self.stretches.push_back(shown),
+            _ => {
+                self.stretches.push_back(shown);
+                // A device that is in use has idle time here, even if nothing else is told of it.
+                let moment = Interval { end: shown.start, ..shown };
+                self.memory.keys().for_each(|&device| self.observer.other_work(device, moment));
+            }
         }
         if self.stretches.len() > MAX_STRETCHES {
             self.pass_stretches(self.stretches[0].start)?;
         }
-        let around = [Interval { end: shown.start, ..time }, Interval { start: shown.end, ..time }];
-        let mut around = around.into_iter().filter(|time| time.duration() > 0);
-        around.try_for_each(|time| self.observer.hidden(Hidden::NotSelected, time))
+        if shown.end < time.end {
+            self.observer.hidden(Hidden::NotSelected, Interval { start: shown.end, ..time })?;
+        }
+        Ok(())
     }
 
     /// Tells what the devices held at the start of each stretch up to `time`.

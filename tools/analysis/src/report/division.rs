@@ -57,6 +57,8 @@ enum Layer {
 #[derive(Default)]
 pub(super) struct Layers {
     unions: [Busy; 5],
+    /// From the first hidden stretch on: that and the work, without other work and with it.
+    without_calls: Option<[Busy; 2]>,
     pub(super) paused_ns: u64,
 }
 
@@ -76,10 +78,12 @@ impl Layers {
         let first = if call.event.activity == Activity::Kernel { Layer::Kernels } else { Layer::Work };
         // Work that is not submitted is inside its call.
         self.add(first, if call.is_submission() { Layer::OtherWork } else { Layer::Work }, time);
+        self.without_calls.iter_mut().flatten().for_each(|union| union.add(time, ()));
     }
 
     pub(super) fn hide(&mut self, why: Hidden, time: Interval) {
         self.add(Layer::Hidden, Layer::OtherWork, time);
+        self.without_calls.get_or_insert_default().iter_mut().for_each(|union| union.add(time, ()));
         if why == Hidden::Paused {
             self.paused_ns = self.paused_ns.saturating_add(time.duration());
         }
@@ -87,18 +91,24 @@ impl Layers {
 
     pub(super) fn other_work(&mut self, time: Interval) {
         self.add(Layer::OtherWork, Layer::OtherWork, time);
+        self.without_calls.get_or_insert_default()[1].add(time, ());
     }
 
     pub(super) fn settle(&mut self, time: u64) {
-        self.unions.iter_mut().for_each(|union| union.settle(time, drop));
+        self.unions
+            .iter_mut()
+            .chain(self.without_calls.iter_mut().flatten())
+            .for_each(|union| union.settle(time, drop));
     }
 
     pub(super) fn divide(self, span: Interval) -> Division {
         let [kernel_ns, work, calls, hidden, all] = self.unions.map(Busy::total);
-        let other_ns = all.saturating_sub(hidden);
+        let [without_other, with_other] = self.without_calls.unwrap_or_default().map(Busy::total);
+        let other_ns = with_other.saturating_sub(without_other);
+        let other_in_calls = other_ns.saturating_sub(all.saturating_sub(hidden));
         Division {
             device_ns: work.saturating_add(other_ns),
-            waiting_ns: calls.saturating_sub(work),
+            waiting_ns: calls.saturating_sub(work).saturating_sub(other_in_calls),
             host_ns: span.duration().saturating_sub(all),
             kernel_ns,
             other_ns,

@@ -29,6 +29,7 @@ impl Report {
             self.longest_sentence(),
             self.pause_sentence(),
             self.cut_sentence(),
+            self.doubt_sentence(),
         ];
         sentences.into_iter().flatten().chain(self.gap_sentences()).map(|sentence| printable(&sentence)).collect()
     }
@@ -123,12 +124,15 @@ impl Report {
         })
     }
 
+    fn doubt_sentence(&self) -> Option<String> {
+        let is_unconfirmed = self.hotspots.iter().any(|row| row.sums.unconfirmed > 0);
+        is_unconfirmed.then(|| {
+            "Some work is not known to have run, so a device may have been busy when it seems idle.".to_owned()
+        })
+    }
+
     fn gap_sentences(&self) -> impl Iterator<Item = String> {
-        let working = || {
-            self.devices
-                .iter()
-                .filter(|device| device.busy_ns > 0 || device.peak_memory_bytes > 0 && self.selection.is_some())
-        };
+        let working = || self.devices.iter().filter(|device| device.has_gaps);
         let whole =
             working().fold(0u64, |sum, device| sum.saturating_add(device.busy_ns).saturating_add(device.idle_ns));
         let who = if working().count() > 1 { "Devices idle" } else { "The device idles" };
@@ -141,6 +145,7 @@ impl Report {
             let after = words::shortened(&key.after.shown());
             let place = match &key.before {
                 None => format!("inside {after}"),
+                Some(before) if *before == key.after && before.is_edge() => "throughout".to_owned(),
                 Some(before) if *before == key.after => format!("between calls of {after}"),
                 Some(before) => format!("between {after} and {}", words::shortened(&before.shown())),
             };

@@ -7,6 +7,8 @@ use crate::words;
 use offload_trace::{Activity, Language, NameId, Site, SiteId};
 use serde::Serialize;
 
+pub(super) const SELECTION_EDGE: &str = "the selection's edge";
+
 /// A line of the program.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub(super) struct Line {
@@ -115,6 +117,11 @@ impl Construct {
         Self { construct: format!("{} {kind}", words::sentinel(language)), place: Place::new(process, site) }
     }
 
+    /// Whether it stands for the edge of what is shown, beside a gap.
+    pub(super) fn is_edge(&self) -> bool {
+        self.construct == SELECTION_EDGE
+    }
+
     /// Such as "omp target at heat.c:8".
     pub(super) fn shown(&self) -> String {
         let at = if self.place.short.is_empty() { "" } else { " at " };
@@ -167,6 +174,9 @@ pub(super) struct Device {
     pub(super) name: Option<String>,
     pub(super) busy_ns: u64,
     pub(super) idle_ns: u64,
+    /// Whether its idle time is in the rows of gaps.
+    #[serde(skip)]
+    pub(super) has_gaps: bool,
     pub(super) peak_memory_bytes: u64,
     pub(super) final_memory_bytes: u64,
     #[serde(flatten)]

@@ -186,14 +186,14 @@ impl Sums {
         let Source { process, label, outcome, is_partial, .. } = source;
         let (end, busy_ns) = (if is_partial { outcome.span.end } else { device.in_use.end }, device.busy.total());
         // A device that never works has no gaps in its work.
-        let has_worked = busy_ns > 0 || is_partial && number >= 0 && device.peak_memory > 0;
+        let has_gaps = busy_ns > 0 || is_partial && number >= 0 && device.peak_memory > 0;
         let found = BTreeMap::from_iter(device.gaps.finish(end));
         let idle_ns = if is_partial {
             found.values().fold(0u64, |sum, gap| sum.saturating_add(gap.time_ns))
         } else {
             device.in_use.duration().saturating_sub(busy_ns)
         };
-        let found = found.into_iter().filter(|_| has_worked);
+        let found = found.into_iter().filter(|_| has_gaps);
         for ((after, before), gaps::Gap { count, time_ns, longest }) in found {
             let gap = Gap {
                 after: neighbour(process, after, "the device's start"),
@@ -214,6 +214,7 @@ impl Sums {
             name: outcome.device_names.get(&number).and_then(|&name| non_empty(process.text(name))),
             busy_ns,
             idle_ns,
+            has_gaps,
             peak_memory_bytes: device.peak_memory,
             final_memory_bytes: device.memory,
             work: Work::default(),
@@ -273,7 +274,7 @@ fn neighbour(process: Process<'_>, side: Side, limit: &str) -> Construct {
         Side::Work(language, activity, site) => return Construct::new(process, language, (activity, site)),
         Side::Limit => limit,
         Side::Hidden(Hidden::Paused) => "a pause",
-        Side::Hidden(Hidden::NotSelected) => "the selection's edge",
+        Side::Hidden(Hidden::NotSelected) => rows::SELECTION_EDGE,
         Side::OtherWork => "work that is not shown",
         Side::SameCall | Side::Other => "other constructs",
     };

@@ -268,9 +268,7 @@ impl Observer for Tally {
 
     fn other_work(&mut self, device: i32, time: Interval) {
         self.layers.other_work(time);
-        if let Some(device) = self.devices.get_mut(&device) {
-            device.gaps.other_work(time);
-        }
+        self.device(device, time).gaps.other_work(time);
     }
 
     fn hash(&mut self, event: &Event) {

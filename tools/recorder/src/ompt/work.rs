@@ -75,6 +75,9 @@ pub(super) extern "C" fn target(
         _ => return,
     };
     let event = Event::new(phase(endpoint), Language::OpenMp, activity, device);
+    if event.phase != Phase::End {
+        CONSTRUCT_DEVICE.set(device);
+    }
     if is_hidden(&event, region) {
         return;
     }
@@ -83,7 +86,6 @@ pub(super) extern "C" fn target(
         record(|_| Event { id: value(region), phase: Phase::End, ..event });
         return hash_downloads(region);
     }
-    CONSTRUCT_DEVICE.set(device);
     let info = source_info::current();
     let flags = deferred_if(kind & NOWAIT_REGION != 0);
     record(|local| {

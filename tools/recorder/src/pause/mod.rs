@@ -11,7 +11,7 @@ pub(crate) use switch::load;
 use crate::thread::{self, State};
 use crate::{recording, settings};
 use frontend::lock;
-use offload_trace::{Annotation, Event, Flags, Phase};
+use offload_trace::{Annotation, Event, Flags, Interval, Phase};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -96,6 +96,14 @@ fn decide(event: Event) -> bool {
     }
     if event.flags.contains(Flags::TIMED) && event.phase != Phase::End {
         recording.pauses.executions.expect(&event);
+    }
+    // Deferred work that has no times of its own is done when its call ends.
+    if event.phase == Phase::End
+        && event.activity.is_queued()
+        && !event.flags.contains(Flags::TIMED)
+        && !switch::is_paused()
+    {
+        note_hidden_work(&Event { execution: Interval { start: 0, end: offload_trace::monotonic() }, ..event });
     }
     recording.pauses.memory.follow(&event);
     true

@@ -195,10 +195,11 @@ fn site(local: &mut Local, prof: &ProfInfo, activity: Activity) -> SiteId {
 extern "C" fn on_completion(event: c_int, device: c_int, id: u64, start: u64, end: u64) {
     if let Some((activity, _)) = translate(event) {
         let event = Event::new(Phase::Executed, Language::OpenAcc, activity, devices::of_completion(id, device));
-        if pause::hides(&Event { id, ..event }) {
+        let event = Event { id, execution: Interval { start, end }, ..event };
+        if pause::hides(&event) {
             return;
         }
-        record(|_| Event { id, execution: Interval { start, end }, ..event });
+        record(|_| event);
         if activity == Activity::Download && settings::wants_hashes() {
             hashes::downloads_finished(Language::OpenAcc, id);
         }
