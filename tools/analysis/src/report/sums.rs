@@ -186,7 +186,7 @@ impl Sums {
         let Source { process, label, outcome, is_partial, .. } = source;
         let (end, busy_ns) = (if is_partial { outcome.span.end } else { device.in_use.end }, device.busy.total());
         // A device that never works has no gaps in its work.
-        let has_gaps = busy_ns > 0 || is_partial && number >= 0 && device.peak_memory > 0;
+        let has_gaps = busy_ns > 0 || is_partial && number >= 0;
         let found = BTreeMap::from_iter(device.gaps.finish(end));
         let idle_ns = if is_partial {
             found.values().fold(0u64, |sum, gap| sum.saturating_add(gap.time_ns))
