@@ -17,7 +17,7 @@ import { unpack } from "./series.js";
  * @typedef {{process: number} & ({kind: "slot", slot: number} | {kind: "range", name: number} | {kind: "process"} |
  *           {kind: "time", start: number, end: number} | {kind: "calls", serials: Series})} Member
  * @typedef {{title: string, headings: string[], rows: Cell[][], members: Member[][]}} Table
- * @typedef {Record<"device_ns" | "kernel_ns" | "waiting_ns" | "host_ns", number>} Division
+ * @typedef {Record<"device_ns" | "kernel_ns" | "other_ns" | "waiting_ns" | "host_ns", number>} Division
  * @typedef {{command: string, extent: string, headline: string[], division: Division, warnings: string[],
  *            tables: Table[], texts: string[], captions: PackedCaption[], geometries: [string, string][],
  *            processes: PackedProcess[]}} Page

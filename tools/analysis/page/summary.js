@@ -31,10 +31,11 @@ function tint(element, colour) {
 }
 
 /** @param {Division} division */
-function showDivision({ device_ns, kernel_ns, waiting_ns, host_ns }) {
+function showDivision({ device_ns, kernel_ns, other_ns, waiting_ns, host_ns }) {
   const parts = [
     { colour: "kernel", label: "kernels", time: kernel_ns },
-    { colour: "upload", label: "copies", time: device_ns - kernel_ns },
+    { colour: "upload", label: "copies", time: device_ns - kernel_ns - other_ns },
+    ...(other_ns > 0 ? [{ colour: "transfer", label: "work not shown", time: other_ns }] : []),
     { colour: "wait", label: "waiting", time: waiting_ns },
     { colour: "other", label: "host", time: host_ns },
   ];
