@@ -57,7 +57,9 @@ impl Editor {
                 self.edited[at].0.splice(..0, text);
             }
             "insert_before" => {
-                let continued = self.original[..at].iter().rev().take_while(|line| line.ends_with('&')).count();
+                let is_continuation =
+                    |&own: &usize| self.original[own - 1].ends_with('&') || self.original[own].starts_with("!$acc&");
+                let continued = (1..=at).rev().take_while(is_continuation).count();
                 self.edited[at - continued].0.extend(text);
             }
             "insert_after" => {
@@ -73,6 +75,13 @@ impl Editor {
                 if !line.contains('(') {
                     line.clear();
                 }
+            }
+            "remove" => self.edited[at].1.clear(),
+            "allocate_once" => {
+                let (release, end) = (self.next(at, |line| line.contains("_free(")), mark("region ends"));
+                let release = std::mem::take(&mut self.edited[release].1);
+                self.edited[end].0.push(release);
+                self.edited[at].1.insert_str(0, "if (step == 0)");
             }
             _ => panic!("{edit}"),
         }

@@ -38,7 +38,7 @@ const SPELLINGS: [(&str, &str); 15] = [
 
 impl Model {
     /// C comes in OpenMP's spelling, and Fortran in OpenACC's.
-    fn translate(self, text: &str) -> String {
+    pub(super) fn translate(self, text: &str) -> String {
         let pairs = SPELLINGS.iter();
         match self {
             Self::OpenAcc => pairs.fold(text.to_owned(), |text, (omp, acc)| text.replace(omp, acc)),
@@ -65,8 +65,8 @@ fn transfers(report: &Value) -> u64 {
 
 fn record(model: Model, text: &str, scenes: impl IntoIterator<Item = usize>) -> Vec<Scene> {
     let folder = scratch();
-    let file =
-        folder.path().join(if matches!(model, Model::OpenMp | Model::OpenAcc) { "scenes.c" } else { "scenes.f90" });
+    let fortran = if text.starts_with("! Fixed form") { "scenes.f" } else { "scenes.f90" };
+    let file = folder.path().join(if matches!(model, Model::OpenMp | Model::OpenAcc) { "scenes.c" } else { fortran });
     std::fs::write(&file, text).unwrap();
     let program = match (model, file.to_str().unwrap()) {
         (Model::OpenMp, file) => Binary::program(file),
@@ -101,9 +101,10 @@ pub(super) fn follow(model: Model, text: &str) -> Vec<[u64; 4]> {
     let lines = Vec::from_iter(text.lines());
     let starts = Vec::from_iter((0..lines.len()).filter(|&index| lines[index].contains(" moves ")));
     let before = record(model, &text, 0..starts.len());
-    // These programs use no library, and a script cannot tell which updates go with an allocation.
+    // These programs use no library and keep their arrays, and a script cannot tell which updates go with an allocation.
     let is_followed = |change: &&Value| {
-        rows(change, "assumes").iter().all(|assumed| assumed.as_str().unwrap().starts_with("no library"))
+        let is_true = |assumed: &str| assumed.starts_with("no library") || assumed.contains("stays allocated");
+        rows(change, "assumes").iter().all(|assumed| is_true(assumed.as_str().unwrap()))
             && rows(change, "edits").iter().all(|edit| edit["action"] != "remove")
     };
     let changes = |scene: usize| rows(&before[scene].report, "changes").iter().filter(is_followed);
@@ -156,6 +157,25 @@ fn openacc() {
 fn fortran() {
     is_as_its_comments_say(Model::FortranOpenAcc, "advice/scenes.f90");
     is_as_its_comments_say(Model::FortranOpenMp, "advice/scenes.f90");
+}
+
+#[test]
+fn fixed_form_fortran() {
+    is_as_its_comments_say(Model::FortranOpenAcc, "advice/scenes.f");
+}
+
+#[test]
+fn a_routine_s_call_is_removed_or_made_once() {
+    let text = std::fs::read_to_string(source("advice/calls.c")).unwrap();
+    let before = record(Model::OpenMp, &text, [0]).remove(0);
+    let edits = Vec::from_iter(rows(&before.report, "changes").iter().flat_map(|change| rows(change, "edits")));
+    assert_eq!(Vec::from_iter(edits.iter().map(|edit| &edit["action"])), ["remove", "allocate_once"]);
+    let mut editor = Editor::new(&text);
+    edits.iter().for_each(|edit| editor.apply(0, edit));
+    let after = record(Model::OpenMp, &editor.source(), [0]).remove(0);
+    assert_eq!(after.output, before.output);
+    assert_eq!([transfers(&before.report), transfers(&after.report)], [12, 8]);
+    assert!(rows(&after.report, "advice").is_empty(), "{:#}", after.report);
 }
 
 #[test]

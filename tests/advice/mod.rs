@@ -3,6 +3,7 @@
 mod edits;
 mod followed;
 mod random;
+mod traps;
 
 use crate::support::advice::is_as_its_comments_say;
 use crate::support::recording::{Recording, rows};
@@ -47,6 +48,10 @@ fn every_view_has_the_line_and_the_change() {
     let summary = run(&mut recording.record(&["--advise"], &program.path)).success().stderr;
     let text = recording.run(&["report"]).success().stdout;
     recording.run(&["report", "--html", "page.html"]).success();
+    let lines = Vec::from_iter(text.lines().map(str::trim));
+    let step = lines.iter().position(|&line| line == "Inside the loop, just before heat.c:8, add:").expect(&text);
+    assert_eq!(lines[step - 1], "If in doubt, do this instead:");
+    assert_eq!(lines[step + 1], format!("`{}`", CHANGE.replace("data", "enter data")));
     for view in [summary, text, std::fs::read_to_string(recording.path("page.html")).unwrap()] {
         let view = Vec::from_iter(view.split_whitespace()).join(" ");
         assert!(!view.contains("Not known to be safe"), "{view}");
@@ -98,9 +103,8 @@ fn a_kept_trace_gives_its_advice_unless_it_is_truncated() {
     };
     let kinds = ["duplicate transfer", "round trip", "repeated allocation", "unused allocation", "unused transfer"];
     assert_eq!(kinds.map(calls), [5, 4, 6, 8, 5]);
-    // It does not say what kernels wrote, so only the data that came back after each of them is known to be in step.
-    let safe = rows(&report, "changes").iter().filter(|change| change["safe"] == true);
-    assert_eq!(Value::from_iter(safe.map(|change| change["variables"].clone())), json!([["state[0:N]"]]));
+    // It does not say what kernels wrote, nor whether a directive has a condition.
+    assert!(rows(&report, "changes").iter().all(|change| change["safe"] == false));
     assert_eq!(rows(&report, "changes").len(), 6);
 
     std::fs::write(recording.trace(), &kept[..kept.len() - 8]).unwrap();

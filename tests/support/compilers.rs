@@ -56,7 +56,7 @@ fn clang_23(driver: &str) -> Command {
 pub(crate) fn gnu(file: &Path) -> Command {
     let mut command = gnu_driver(match file.extension().and_then(OsStr::to_str) {
         Some("cpp") => "g++",
-        Some("f90") => "gfortran",
+        Some("f90" | "f") => "gfortran",
         _ => "gcc",
     });
     command.arg(file).args(["-g", "-O1", "-I"]).arg(shared_headers());

@@ -8,6 +8,7 @@ pub mod debug_info;
 mod driver_callers;
 pub mod driver_exit;
 pub mod fortran;
+pub mod frees;
 pub mod gate;
 mod intern;
 pub mod labels;

@@ -286,3 +286,12 @@ fn a_change_holds_for_all_ranks_and_is_not_safe_across_a_pause() {
     assert_eq!(advised(&[None, Some(false)]), json!([2, 3, []]));
     assert_eq!(advised(&[Some(false), None]), json!([3, 3, [false]]));
 }
+
+#[test]
+fn advice_counts_what_a_pause_keeps_it_from_judging() {
+    let not_judged = |kernels| report(vec![rank_that_updates(0, kernels)])["advice_not_judged"].clone();
+    let paused = not_judged(&[None, Some(true), Some(true), None, Some(true)]);
+    assert_eq!(paused["after_pause"], 2);
+    assert!(paused["reasons"][1].as_str().unwrap().contains("while the recording was paused"), "{paused}");
+    assert_eq!(not_judged(&[Some(true)])["reasons"], json!([]));
+}

@@ -9,11 +9,13 @@
 //! callers are recorded.
 
 mod callers;
+mod conditions;
 mod control_tool;
 mod downloads;
 mod geometry;
 mod hashes;
 mod interposed;
+mod lifetimes;
 mod local;
 mod ompt;
 mod output;
@@ -45,11 +47,15 @@ extern "C" fn on_load() {
     }));
     settings::load();
     pause::load();
+    if settings::wants_hashes() {
+        lifetimes::load();
+    }
     Handlers { in_child: Some(leave_parents_trace), ..Handlers::default() }.register();
 }
 
 /// The parent's trace is mapped in the child too, so the child must never write to it again.
 extern "C" fn leave_parents_trace() {
+    lifetimes::stop();
     thread::forget();
     recording::forget();
 }

@@ -1,11 +1,12 @@
 //! One thread's state: its stream, and its caches of the trace's numbers for names and places.
 
 use crate::callers::Walker;
+use crate::conditions;
 use crate::output::Output;
 use crate::text::Text;
 use host_process::cache::{CacheKey, DirectMapped};
 use offload_trace::{Annotation, NameId, Site, SiteId, Stream};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 /// Counts loads of device code, after which a code address may mean another place.
@@ -34,6 +35,8 @@ pub(crate) struct Local {
     recent_names: DirectMapped<NameKey, NameId, 256>,
     sites: FxHashMap<(Text, u32, Text), SiteId>,
     callers: FxHashMap<(usize, u64), SiteId>,
+    /// The places whose directives have been looked for.
+    directives: FxHashSet<SiteId>,
     walker: Walker,
     /// The last task that has started on this thread, and its place.
     task: (u64, SiteId),
@@ -55,6 +58,7 @@ impl Local {
             recent_names,
             sites: FxHashMap::default(),
             callers: FxHashMap::default(),
+            directives: FxHashSet::default(),
             walker: Walker::default(),
             task: (0, SiteId::NONE),
         }
@@ -110,6 +114,22 @@ impl Local {
         }
         let define = || self.output.site(Site { file: file.read(), line, function: function.read() });
         *self.sites.entry((file, line, function)).or_insert_with(define)
+    }
+
+    /// Notes the condition of the directive at `id`, whose call returns to `code` unless that is 0.
+    #[cold]
+    pub(crate) fn note_directive(&mut self, id: SiteId, file: Text, line: u32, code: usize) {
+        if id == SiteId::NONE || !self.directives.insert(id) {
+            return;
+        }
+        let site = if file == Text::NONE && code != 0 {
+            self.output.symbols.caller(code)
+        } else {
+            Site { file: file.read(), line, function: String::new() }
+        };
+        if let Some(condition) = conditions::at(&site, code, &self.output.symbols) {
+            self.output.writer.condition(id, condition);
+        }
     }
 
     /// The place of a construct or routine that this thread has called itself, with its callers if those are recorded.

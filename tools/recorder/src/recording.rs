@@ -4,8 +4,8 @@ use crate::downloads::Downloads;
 use crate::output::Output;
 use crate::pause::{self, Pauses};
 use crate::profile::Profile;
-use crate::settings;
 use crate::thread::State;
+use crate::{lifetimes, settings};
 use frontend::line;
 use host_process::descriptor::{KeptFile, above_standard};
 use offload_trace::{Contents, Origin, Process, Stream, Writer, family};
@@ -87,6 +87,7 @@ pub(crate) extern "C" fn finish() {
     let slot = Slot::current();
     let lost = slot.unrecorded.load(Ordering::Relaxed);
     if let Some(Some(recording)) = slot.recording.get() {
+        lifetimes::finish(&recording.output.writer);
         recording.output.writer.finish();
         if let Some(profile) = &recording.profile {
             profile.write();

@@ -1,6 +1,7 @@
 //! What a trace defines once: its process, and the names and places that events refer to by number.
 
 use crate::varint::{self, Cursor};
+use crate::{Condition, Lifetime};
 use crate::{Rank, clock};
 use std::ops::Range;
 
@@ -8,6 +9,8 @@ const PROCESS: u64 = 1;
 const NAME: u64 = 2;
 const SITE: u64 = 3;
 const STATICS: u64 = 4;
+const CONDITION: u64 = 5;
+const LIFETIME: u64 = 6;
 /// Longer texts are cut, so that any definition fits in a chunk.
 const MAX_TEXT: usize = 1 << 16;
 
@@ -113,6 +116,8 @@ pub(crate) enum Definition {
     /// With the place that called its function, and the path of its executable or library, where those are known.
     Site(Site, SiteId, NameId),
     Statics(Range<u64>),
+    Condition(SiteId, Condition),
+    Lifetime(Range<u64>, Lifetime),
 }
 
 fn record(kind: u64, numbers: &[u64], texts: &[&str], last_numbers: &[u64]) -> Vec<u8> {
@@ -148,6 +153,8 @@ impl Definition {
             Self::Site(site, caller, object) => {
                 record(SITE, &[site.line.into()], &[&site.file, &site.function], &[caller.0.into(), object.0.into()])
             }
+            Self::Condition(site, condition) => record(CONDITION, &[site.0.into(), *condition as u64], &[], &[]),
+            Self::Lifetime(range, lifetime) => record(LIFETIME, &[range.start, range.end, *lifetime as u64], &[], &[]),
             Self::Statics(range) => record(STATICS, &[range.start, range.end], &[], &[]),
         }
     }
@@ -163,6 +170,8 @@ pub(crate) struct Definitions {
     /// One for each of `sites`.
     pub(crate) objects: Vec<NameId>,
     pub(crate) statics: Vec<Range<u64>>,
+    pub(crate) conditions: Vec<(SiteId, Condition)>,
+    pub(crate) lifetimes: Vec<(Range<u64>, Lifetime)>,
 }
 
 impl Definitions {
@@ -190,6 +199,16 @@ impl Definitions {
                     self.callers.push(SiteId(caller.unwrap_or(0) as u32));
                     self.objects.push(NameId(fields.field()? as u32));
                     self.sites.push(site);
+                }
+                CONDITION => {
+                    let site = SiteId(fields.field()? as u32);
+                    let known = [Condition::Unconditional, Condition::Conditional].get(fields.field()? as usize);
+                    self.conditions.extend(known.map(|&condition| (site, condition)));
+                }
+                LIFETIME => {
+                    let range = fields.field()?..fields.field()?;
+                    let known = [Lifetime::Lasting, Lifetime::Renewed].get(fields.field()? as usize);
+                    self.lifetimes.extend(known.map(|&lifetime| (range, lifetime)));
                 }
                 STATICS => self.statics.push(fields.field()?..fields.field()?),
                 _ => {}

@@ -3,11 +3,10 @@
 //! Devices' addresses are apart from the host's, so one table has both. A label must end with its memory, or it would
 //! name the next data there: `frees` sees to that for the heap, [`release`] for device memory, and [`of`] for the stack.
 
-mod frees;
 mod table;
 
-use crate::intern;
 use crate::stack::{Activation, CallState, CallerFrame};
+use crate::{frees, intern};
 use liboffload::{DevicePtr, ListenerRef, Operation, Place, Queue};
 use std::cell::Cell;
 use std::ffi::CStr;
@@ -24,9 +23,15 @@ pub fn set(range: Range<usize>, text: &str) {
     if text.is_empty() || range.is_empty() {
         return table::remove(range);
     }
-    frees::watch();
+    frees::watch(end_with_memory);
     let frame = frame_holding(range.start);
     table::insert(range.start, Label { end: range.end, text: intern(text), frame });
+}
+
+fn end_with_memory(address: usize, bytes: Option<usize>) {
+    if bytes.is_none_or(table::could_be_in) {
+        table::remove(span(address, bytes.unwrap_or(0)));
+    }
 }
 
 /// The call whose frame has `address`, if that is on this thread's stack.

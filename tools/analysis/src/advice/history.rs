@@ -5,7 +5,7 @@
 use super::data::{Data, Ending, Obstacle};
 use super::operation::Operation;
 use super::ranges::{Ranges, span};
-use super::waste::{Cost, Evidence, Findings, Repeat, Waste};
+use super::waste::{Cost, Evidence, Findings, Repeat, Unjudged, Waste};
 use offload_trace::{Activity, NameId, SiteId, State};
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -84,6 +84,9 @@ impl History {
             Activity::Allocate => self.allocate(range, operation),
             // Nothing is known of its effect, or else no line of the program stands for it.
             _ if !operation.is_done || operation.construct.is_replay => {
+                let Unjudged { unfinished, replayed, .. } = &mut findings.unjudged;
+                *(if operation.construct.is_replay { replayed } else { unfinished }) +=
+                    u64::from(operation.event.activity != Activity::Fill);
                 self.note_use();
                 self.forget(range);
             }
@@ -238,6 +241,11 @@ impl History {
         let allocation = found.map_or(0, |allocation| allocation.cost.serial);
         let is_fresh = found.is_some_and(|own| own.construct == operation.construct.serial || own.uses == self.uses);
         let (contents, key) = self.contents(range.clone());
+        if operation.hash.is_none() {
+            findings.unjudged.without_hash += 1;
+        } else if operation.pauses > 0 && contents.get_mut(&key).is_none() {
+            findings.unjudged.after_pause += 1;
+        }
         let last = contents.get_mut(&key).filter(|last| last.host == event.host && Some(last.hash) == operation.hash);
         let repeated = last.and_then(|last| {
             let is_refill = is_upload && last.allocation != allocation;

@@ -9,12 +9,12 @@ mod ranges;
 mod waste;
 
 pub(crate) use data::{Count, Datum, Obstacle, Traffic};
-pub(crate) use waste::{Findings, Gap, Source, Waste};
+pub(crate) use waste::{Findings, Gap, Source, Unjudged, Waste};
 
 use crate::replay::{Call, Progress};
 use crate::report::Detail;
 use history::History;
-use offload_trace::{Activity, Event, Flags, Language, State, Thread};
+use offload_trace::{Activity, Event, Flags, HOST, Language, State, Thread};
 use operation::{Construct, Operation};
 use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, VecDeque};
@@ -60,6 +60,9 @@ impl Advisor {
             let construct = Construct { serial: call.serial, is_replay, is_deferred, has_operations: false };
             self.constructs.insert(call.thread.id, construct);
             *self.findings.calls.entry(call.root).or_default() += 1;
+            if activity == Activity::Compute && call.event.device == HOST {
+                self.findings.on_host.insert(call.root.1);
+            }
         }
         match activity {
             Activity::Upload | Activity::Download | Activity::Free => self.push(call, None),

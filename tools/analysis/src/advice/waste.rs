@@ -3,7 +3,8 @@
 use super::data::Datum;
 use crate::report::Serials;
 use offload_trace::{Activity, Language, NameId, SiteId};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::Serialize;
 
 /// Beyond this many sums, unnamed data is no longer told apart by its size.
 const MAX_SUMS: usize = 1 << 16;
@@ -99,6 +100,25 @@ pub(crate) enum Gap {
     Unanalysed,
 }
 
+/// How many transfers could not be compared with the one before, by the reason.
+#[derive(Clone, Copy, Default, Serialize)]
+pub(crate) struct Unjudged {
+    pub(crate) without_hash: u64,
+    /// The first of its range since a pause.
+    pub(crate) after_pause: u64,
+    pub(crate) unfinished: u64,
+    pub(crate) replayed: u64,
+}
+
+impl std::ops::AddAssign for Unjudged {
+    fn add_assign(&mut self, other: Self) {
+        self.without_hash += other.without_hash;
+        self.after_pause += other.after_pause;
+        self.unfinished += other.unfinished;
+        self.replayed += other.replayed;
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Findings {
     pub(crate) sums: FxHashMap<(Waste, Source), Sum>,
@@ -106,6 +126,9 @@ pub(crate) struct Findings {
     pub(crate) totals: FxHashMap<(Activity, Source), (u64, u64)>,
     /// How often each construct or routine was called.
     pub(crate) calls: FxHashMap<(Activity, SiteId), u64>,
+    /// The compute constructs that were seen to run on the host.
+    pub(crate) on_host: FxHashSet<SiteId>,
+    pub(crate) unjudged: Unjudged,
     pub(crate) kernels: u64,
     pub(crate) data: Vec<Datum>,
     pub(crate) gaps: Vec<Gap>,

@@ -13,7 +13,7 @@ pub(super) use ledger::Ledger;
 use super::amounts::Amount;
 use super::rows::{Place, Row, Subject};
 use super::table::{CHANGE, Cell, Table, count, label, size, time};
-use crate::advice::Waste;
+use crate::advice::{Unjudged, Waste};
 use crate::words;
 use change::Change;
 use ledger::{Clause, RowKey, RowSums};
@@ -59,12 +59,21 @@ struct LeftOut {
     small: u64,
 }
 
+/// What the findings do not cover.
+#[derive(Serialize)]
+struct NotJudged {
+    #[serde(flatten)]
+    transfers: Unjudged,
+    reasons: Vec<String>,
+}
+
 /// Each is `None` unless a process was recorded for advice.
 #[derive(Default, Serialize)]
 pub(super) struct Advice {
     advice: Option<Vec<Row<Finding, Saving>>>,
     changes: Option<Vec<Change>>,
     advice_left_out: Option<LeftOut>,
+    advice_not_judged: Option<NotJudged>,
 }
 
 /// About what it would take on a GPU, in nanoseconds. Unlike the measured time, this is the same in every run.
@@ -118,7 +127,10 @@ fn no_change(ledger: &Ledger, key: &RowKey, sums: &RowSums, site_calls: u64, ref
             format!("This line also does needed work, for other callers. The call to look at is at {callers}.")
         }
         _ if key.clause.line.short.is_empty() => "Its line is not known, so no change is suggested.".to_owned(),
-        _ => "This line also does needed work, so no change to it is suggested.".to_owned(),
+        _ => format!(
+            "This line also does needed work, so no change to it is suggested. {}",
+            wording::worth_trying("skip it at the calls where it is wasted, which `--callers` tells apart")
+        ),
     }
 }
 
@@ -141,7 +153,7 @@ impl Advice {
             let change = match index {
                 Some(index) => {
                     changes[index].members.extend(sums.members.iter().cloned());
-                    changes[index].text.clone()
+                    changes[index].text.join("\n")
                 }
                 None => no_change(&ledger, &key, &sums, site_calls, refusals.get(&key.clause).copied()),
             };
@@ -158,7 +170,9 @@ impl Advice {
             Row { key: finding, sums: Saving { cause, amount, site_calls }, members }
         }));
         advice.sort_by_key(|row| Reverse(row.sums.amount.time_ns));
-        Self { advice: Some(advice), changes: Some(changes), advice_left_out: Some(left_out) }
+        let reasons = wording::unjudged(ledger.unjudged, &ledger.gaps);
+        let advice_not_judged = Some(NotJudged { transfers: ledger.unjudged, reasons });
+        Self { advice: Some(advice), changes: Some(changes), advice_left_out: Some(left_out), advice_not_judged }
     }
 
     pub(super) fn is_given(&self) -> bool {
@@ -176,13 +190,20 @@ impl Advice {
         let left_out =
             wording::list(left_out.map(|(number, why)| format!("{} {why}", words::counted(number, "finding"))), "and");
         let note = |title, text: String| Table::new(title, ["Finding"], [text], |text| (&[], [label(&text)]));
-        if advice.is_empty() && left_out.is_empty() {
-            return vec![note("Advice", "No transfer or allocation was found to be wasted.".to_owned())];
-        } else if advice.is_empty() {
-            return vec![note("Advice", format!("No waste that matters was found. Left out: {left_out}."))];
+        let reasons = self.advice_not_judged.as_ref().map_or(&[][..], |own| &own.reasons);
+        let not_judged = Table::new("Not judged by the advice", ["What"], reasons, |text| (&[], [label(text)]));
+        if advice.is_empty() {
+            let scope = if reasons.is_empty() { "" } else { "Part of this run could not be judged. In the rest, " };
+            let verdict = match (left_out.is_empty(), reasons.is_empty()) {
+                (true, true) => "No transfer or allocation was found to be wasted.".to_owned(),
+                (true, false) => format!("{scope}no waste was found."),
+                (false, true) => format!("No waste that matters was found. Left out: {left_out}."),
+                (false, false) => format!("{scope}no waste that matters was found. Left out: {left_out}."),
+            };
+            return vec![note("Advice", verdict), not_judged];
         }
         let left_out = (!left_out.is_empty()).then(|| note("Left out of the advice", format!("{left_out}.")));
-        [finding_table(advice), change_table(changes)].into_iter().chain(left_out).collect()
+        [finding_table(advice), change_table(changes)].into_iter().chain(left_out).chain([not_judged]).collect()
     }
 }
 
@@ -204,10 +225,14 @@ fn finding_table(advice: &[Row<Finding, Saving>]) -> Table {
     })
 }
 
+fn short_lines(text: &[String]) -> Cell {
+    Cell(Vec::from_iter(text.iter().map(|line| words::printable(line))).join("\n"), None)
+}
+
 fn change_table(changes: &[Change]) -> Table {
     let headings = ["No.", "Saves", "Calls", "Bytes", CHANGE];
     Table::new("Changes to make", headings, changes.iter().zip(1..), |(change, number)| {
         let Amount { calls, bytes, time_ns, .. } = change.most_saved();
-        (&change.members, [count(number), time(time_ns), count(calls), size(bytes), label(&change.text)])
+        (&change.members, [count(number), time(time_ns), count(calls), size(bytes), short_lines(&change.text)])
     })
 }

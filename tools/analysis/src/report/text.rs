@@ -67,7 +67,10 @@ impl Table {
             }
             text += line.trim_end();
             if let Some(Cell(change, _)) = row.get(columns).filter(|_| index > 0) {
-                text += &wrapped(change, widths[0] + 6);
+                for line in change.lines() {
+                    let words = line.trim_start();
+                    text += &wrapped(words, widths[0] + 6 + line.len() - words.len());
+                }
             }
         }
         text

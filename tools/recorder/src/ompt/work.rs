@@ -91,6 +91,9 @@ pub(super) extern "C" fn target(
     record(|local| {
         let site =
             if info.file == Text::NONE { local.caller(code) } else { local.site(info.file, info.line, info.function) };
+        if settings::wants_hashes() {
+            local.note_directive(site, info.file, info.line, code);
+        }
         Event { id: assign_id(local, region), site: tasks::place(local, site, flags), flags, ..event }
     });
 }
@@ -162,6 +165,7 @@ impl DataOperation<'_> {
         let Some(event) = self.event(phase) else { return };
         let info = source_info::current();
         let describe = |local: &mut Local| self.describe(local, event, &info);
+        crate::lifetimes::note(&event);
         if devices::is_device(event.device) && buffers::flags(event.device).is_empty() {
             // SAFETY: only a CPU device has no buffers, and it works between the callbacks.
             unsafe { hashes::record_device_bytes(&Event { parent: value(self.region), ..event }) };

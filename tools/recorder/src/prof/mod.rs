@@ -10,7 +10,7 @@ use crate::hashes::{self, Notice};
 use crate::local::Local;
 use crate::text::Text;
 use crate::thread::record;
-use crate::{pause, recording, settings};
+use crate::{lifetimes, pause, recording, settings};
 use devices::{CPU_TYPE, HOST_TYPE};
 use frontend::loader::function_at;
 use offload_trace::{Activity, Event, Flags, HOST, Interval, Language, Phase, Queue, SiteId, UNKNOWN_DEVICE};
@@ -160,6 +160,9 @@ unsafe extern "C" fn on_event(prof: &ProfInfo, info: *const EventInfo, _: usize)
         },
         ..event
     };
+    if settings::wants_hashes() {
+        lifetimes::note(&event);
+    }
     if settings::wants_hashes() && prof.device_type == CPU_TYPE && event.queue.is_none() {
         // SAFETY: hashes are asked for only on this project's runtime, where the thread does such work itself.
         unsafe { hashes::record_device_bytes(&event) };
@@ -189,6 +192,9 @@ fn completion_id(activity: Activity) -> Option<u64> {
 #[inline(always)]
 fn site(local: &mut Local, prof: &ProfInfo, activity: Activity) -> SiteId {
     let site = local.site(prof.file, prof.line.max(0) as u32, prof.function);
+    if settings::wants_hashes() && activity.is_construct() {
+        local.note_directive(site, prof.file, prof.line.max(0) as u32, 0);
+    }
     if settings::callers() > 0 && !activity.is_lifecycle() { nesting::with_callers(local, site) } else { site }
 }
 

@@ -85,6 +85,16 @@ impl Trace {
         &self.index.definitions.statics
     }
 
+    /// The places of the directives whose source was read, and what it says.
+    pub fn conditions(&self) -> &[(SiteId, crate::Condition)] {
+        &self.index.definitions.conditions
+    }
+
+    /// The mapped ranges of the host's memory whose frees were watched.
+    pub fn lifetimes(&self) -> &[(std::ops::Range<u64>, crate::Lifetime)] {
+        &self.index.definitions.lifetimes
+    }
+
     /// How much there is for [`Self::events`] to read.
     pub fn event_bytes(&self) -> u64 {
         self.index.streams.iter().flatten().map(|chunk| u64::from(chunk.len)).sum()

@@ -6,6 +6,7 @@ use super::mapping::Mapping;
 use crate::clock::{Clock, Reading};
 use crate::definitions::Definition;
 use crate::layout::{ChunkHeader, DEFINITIONS, FileHeader, LIVE, MAGIC, Plain, SEALED};
+use crate::{Condition, Lifetime};
 use crate::{Ending, Name, NameId, Process, Site, SiteId, State, VERSION};
 use host_process::without_cancellation;
 use rustc_hash::FxHashMap;
@@ -96,6 +97,16 @@ impl Writer {
     /// Notes the host addresses of an executable or library, whose variables a device can have without allocating them.
     pub fn statics(&self, range: Range<u64>) {
         self.define(Definition::Statics(range));
+    }
+
+    /// Notes what the source of the directive at `site` says.
+    pub fn condition(&self, site: SiteId, condition: Condition) {
+        self.define(Definition::Condition(site, condition));
+    }
+
+    /// Notes what became of a range of the host's memory that was mapped.
+    pub fn lifetime(&self, range: Range<u64>, lifetime: Lifetime) {
+        self.define(Definition::Lifetime(range, lifetime));
     }
 
     /// Marks the trace as whole. Events that come later are still kept.

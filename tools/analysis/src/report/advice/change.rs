@@ -4,7 +4,7 @@ use super::ledger::{Clause, Line};
 use crate::report::Member;
 use crate::report::amounts::Amount;
 use offload_trace::Activity;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -48,7 +48,9 @@ pub(super) struct Change {
     pub(super) language: &'static str,
     pub(super) variables: Vec<String>,
     pub(super) lines: Vec<Line>,
-    pub(super) text: String,
+    /// Short lines, some of them indented.
+    #[serde(serialize_with = "as_one_string")]
+    pub(super) text: Vec<String>,
     /// Whether `assumes` is empty.
     pub(super) safe: bool,
     pub(super) assumes: Vec<String>,
@@ -61,6 +63,10 @@ pub(super) struct Change {
     pub(super) mends: Vec<(Clause, Activity)>,
     #[serde(skip)]
     pub(super) members: Vec<Member>,
+}
+
+fn as_one_string<S: Serializer>(lines: &[String], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&lines.join("\n"))
 }
 
 impl Change {

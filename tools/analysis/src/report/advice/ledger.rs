@@ -2,12 +2,12 @@
 
 use super::spelling::Spelling;
 use super::wording;
-use crate::advice::{Datum, Findings, Gap, Source, Traffic, Waste};
+use crate::advice::{Datum, Findings, Gap, Source, Traffic, Unjudged, Waste};
 use crate::report::Member;
 use crate::report::amounts::Amount;
 use crate::report::rows::{Place, Subject, non_empty};
 use crate::run::Process;
-use offload_trace::{Activity, Language, SiteId};
+use offload_trace::{Activity, Condition, Language, Lifetime, SiteId};
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -65,6 +65,8 @@ pub(super) struct RowSums {
 pub(super) struct Range {
     pub(super) process: usize,
     pub(super) datum: Datum,
+    /// `None` if it is not known.
+    pub(super) lifetime: Option<Lifetime>,
     /// The datum's uses, in their order.
     pub(super) uses: Vec<(Clause, Traffic)>,
 }
@@ -80,6 +82,9 @@ pub(crate) struct Ledger {
     pub(super) ranges: Vec<Range>,
     /// Names that may be labels, or pointers without their sections.
     pub(super) doubtful_items: BTreeSet<String>,
+    /// Those of the directives that are known.
+    pub(super) conditions: BTreeMap<Line, Condition>,
+    pub(super) unjudged: Unjudged,
     pub(super) gaps: BTreeSet<Gap>,
     /// All kernels, transfers and allocations.
     pub(super) work: Amount,
@@ -125,6 +130,12 @@ impl Ledger {
     pub(in crate::report) fn add(&mut self, process: Process<'_>, findings: Findings) {
         self.has_findings = true;
         self.gaps.extend(findings.gaps);
+        self.unjudged += findings.unjudged;
+        let on_host = findings.on_host.iter().map(|&site| (site, Condition::Conditional));
+        for (site, condition) in process.trace().conditions().iter().copied().chain(on_host) {
+            let known = self.conditions.entry(Line::new(process, site)).or_insert(condition);
+            *known = condition.max(*known);
+        }
         self.work.calls += findings.kernels;
         for ((root, site), calls) in findings.calls {
             *self.calls.entry((Line::new(process, site), root)).or_default() += calls;
@@ -178,9 +189,16 @@ impl Ledger {
                 self.doubtful_items.insert(process.text(source.name));
             }
         }
+        let lifetimes = process.trace().lifetimes().iter();
+        let lifetimes = BTreeMap::from_iter(lifetimes.map(|(host, lifetime)| ((host.start, host.end), *lifetime)));
         self.ranges.extend(findings.data.into_iter().map(|mut datum| {
+            // A helper thread cannot tell the stack of the thread that it works for from the heap.
+            let is_helped = datum.is_deferred && datum.uses.iter().any(|(own, _)| own.language == Language::OpenMp);
+            let seen = lifetimes.get(&(datum.host, datum.host.saturating_add(datum.bytes))).copied();
+            let seen = seen.filter(|&lifetime| lifetime == Lifetime::Renewed || !is_helped);
+            let lifetime = if is_static(&&datum) { Some(Lifetime::Lasting) } else { seen };
             let uses = datum.uses.drain(..).map(|(source, traffic)| (Clause::new(process, source), traffic)).collect();
-            Range { process: process.index, datum, uses }
+            Range { process: process.index, datum, lifetime, uses }
         }));
     }
 }

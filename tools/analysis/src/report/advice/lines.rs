@@ -49,7 +49,7 @@ pub(super) fn changes(ledger: &Ledger, wasted: &BTreeSet<(Clause, Activity)>) ->
             language: words::language(language),
             variables: steps.iter().filter_map(|step| step.edit.item.clone()).collect(),
             lines: vec![line.clone()],
-            text: conditional(&assumes, &instruction),
+            text: conditional(&assumes, vec![instruction]),
             safe: assumes.is_empty(),
             assumes,
             edits: steps.iter().map(|step| step.edit.clone()).collect(),

@@ -114,31 +114,37 @@ impl<'a> Region<'a> {
         self.plan(form).into_iter().map(edit).collect()
     }
 
-    /// The region's own directive, and the phrases for the others.
-    fn phrases(&self, form: Form) -> (String, Vec<String>) {
-        let (mut region, mut phrases) = (String::new(), Vec::new());
-        for ((line, action), directives) in self.plan(form).into_iter().filter(|(_, directives)| !directives.is_empty())
-        {
-            let directives =
-                directives.iter().map(|(&directive, items)| code(self.spelling.directive(directive, items)));
-            let directives = Vec::from_iter(directives).join(" and then ");
-            match action {
-                Action::BeforeLoop => region = directives,
-                Action::InsertBefore => phrases.push(format!("{directives} before {}", line.short)),
-                Action::InsertAfter => phrases.push(format!("{directives} after the construct at {}", line.short)),
-                _ => phrases.push(format!("{directives} for the same data where the region ends")),
-            }
+    /// What to add where, on short lines.
+    fn steps(&self, form: Form, ledger: &Ledger) -> Vec<String> {
+        let code_run = if self.is_loop(ledger) { "the loop" } else { "that code" };
+        let mut edits = self.edits(form);
+        edits.sort_by_key(|edit| (edit.action != Action::BeforeLoop, edit.action == Action::AfterLoop));
+        let mut steps = Vec::new();
+        for Edit { action, line, text, .. } in edits {
+            steps.push(match (action, form) {
+                (Action::BeforeLoop, _) => format!("Before {}, add:", self.extent(ledger)),
+                (Action::InsertBefore, _) => format!("Inside {code_run}, just before {}, add:", line.short),
+                (Action::InsertAfter, _) => {
+                    format!("Inside {code_run}, just after the construct at {}, add:", line.short)
+                }
+                (_, Form::Structured) => format!("After {code_run}, add:"),
+                (_, Form::Unstructured) => format!("After {code_run}, with the names that the data has there, add:"),
+            });
+            steps.extend(text.iter().map(|line| format!("  {}", code(line))));
         }
-        (region, phrases)
+        steps
+    }
+
+    /// A line that ran twice may well be before a loop and after it.
+    fn is_loop(&self, ledger: &Ledger) -> bool {
+        let processes = |resident: &Resident<'_>| (resident.ranges.len() / resident.firsts.len()) as u64;
+        self.residents.iter().all(|resident| {
+            resident.traffic.keys().all(|clause| ledger.calls(&clause.line, clause.root) > 2 * processes(resident))
+        })
     }
 
     /// Such as "the loop that runs lines 12 to 30 of heat.c".
     fn extent(&self, ledger: &Ledger) -> String {
-        let processes = |resident: &Resident<'_>| (resident.ranges.len() / resident.firsts.len()) as u64;
-        // A line that ran twice may well be before a loop and after it.
-        let is_loop = self.residents.iter().all(|resident| {
-            resident.traffic.keys().all(|clause| ledger.calls(&clause.line, clause.root) > 2 * processes(resident))
-        });
         let files = self.lines.chunk_by(|one, other| one.file == other.file).map(|lines| {
             let file = lines[0].short.rsplit_once(':').map_or(&*lines[0].short, |(file, _)| file);
             match [lines[0], lines[lines.len() - 1]].map(|line| line.line.unwrap_or(0)) {
@@ -146,7 +152,7 @@ impl<'a> Region<'a> {
                 [first, last] => format!("lines {first} to {last} of {file}"),
             }
         });
-        format!("{} that runs {}", if is_loop { "the loop" } else { "all the code" }, list(files, "and"))
+        format!("{} that runs {}", if self.is_loop(ledger) { "the loop" } else { "all the code" }, list(files, "and"))
     }
 
     fn saves(&self, form: Form) -> Amount {
@@ -173,7 +179,17 @@ impl<'a> Region<'a> {
             .flat_map(|resident| resident.traffic.keys())
             .filter_map(|clause| clause.item.as_ref());
         let doubt = items.any(|item| ledger.doubtful_items.contains(item)).then(|| wording::DOUBTFUL_ITEM.to_owned());
-        unseen.into_iter().chain(device).chain(doubt).chain(ledger.gaps.iter().map(|&gap| wording::gap(gap))).collect()
+        let unwatched = self.items_of(|resident| resident.ranges.iter().any(|range| range.lifetime.is_none()));
+        let unwatched = (!unwatched.is_empty()).then(|| {
+            let names = list(unwatched.iter().map(code), "and");
+            format!("the memory of {names} stays allocated throughout; move a local array or temporary out of the loop")
+        });
+        let unread = self.lines.iter().filter(|&&line| !ledger.conditions.contains_key(line));
+        let unread = list(unread.map(|line| line.short.clone()), "or");
+        let unread = (!unread.is_empty())
+            .then(|| format!("no call of {unread} runs on the host, as an `if` or `device` clause can make it"));
+        let own = [unseen, unwatched, unread, device, doubt];
+        own.into_iter().flatten().chain(ledger.gaps.iter().map(|&gap| wording::gap(gap))).collect()
     }
 
     fn simpler(&self) -> Simpler {
@@ -195,16 +211,13 @@ impl<'a> Region<'a> {
 
     fn change(&self, ledger: &Ledger) -> Change {
         let (variables, simpler, assumes) = (self.items_of(|_| true), self.simpler(), self.assumes(ledger));
-        let (names, (directive, updates)) = (list(variables.iter().map(code), "and"), self.phrases(Form::Structured));
-        let (extent, condition) = (self.extent(ledger), simpler.assumes.join(", and "));
-        let mut text = format!("Put {names} in a data region around {extent}, if {condition}: {directive}.");
-        if !updates.is_empty() {
-            text += &format!(" Add {}.", list(updates, "and"));
-        }
-        text += &format!(" If in doubt, add instead {}.", list(self.phrases(Form::Unstructured).1, "and"));
-        if let Some(wait) = self.wait() {
-            text += &format!(" Put {} before each of these, and before the region's end.", code(wait));
-        }
+        let mut text = vec![format!("Keep {} on the device.", list(variables.iter().map(code), "and"))];
+        let indented = |form| self.steps(form, ledger).into_iter().map(|step| format!("  {step}"));
+        text.extend(indented(Form::Structured));
+        text.push("That is right if:".to_owned());
+        text.extend(wording::points(&simpler.assumes));
+        text.push("If in doubt, do this instead:".to_owned());
+        text.extend(indented(Form::Unstructured));
         let mends =
             self.residents.iter().flat_map(|resident| resident.traffic.keys().map(move |&clause| (resident, clause)));
         let mends = mends.flat_map(|(resident, clause)| {
@@ -223,7 +236,7 @@ impl<'a> Region<'a> {
             language: words::language(self.residents[0].first().language),
             variables,
             lines: self.lines.iter().copied().cloned().collect(),
-            text: conditional(&assumes, &text),
+            text: conditional(&assumes, text),
             safe: assumes.is_empty(),
             assumes,
             edits: self.edits(Form::Unstructured),

@@ -3,7 +3,7 @@
 use super::ledger::{Clause, Ledger, Line, Range};
 use crate::advice::{Count, Obstacle, Traffic};
 use crate::report::amounts::Amount;
-use offload_trace::{Activity, Language};
+use offload_trace::{Activity, Condition, Language, Lifetime};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Why data that is mapped again and again gets no region.
@@ -11,6 +11,9 @@ use std::collections::{BTreeMap, BTreeSet};
 pub(super) enum Refusal {
     Obstacle(Obstacle),
     SeveralRanges,
+    /// Its memory is freed between its mappings.
+    Temporary,
+    MayRunOnHost,
     SometimesPresent,
     Unnamed,
     NoDirectives,
@@ -121,6 +124,12 @@ impl<'a> Resident<'a> {
         }
         if self.traffic.keys().any(|clause| clause.item.is_none() || clause.line.line.is_none()) {
             return Err(Refusal::Unnamed);
+        }
+        if self.ranges.iter().any(|range| range.lifetime == Some(Lifetime::Renewed)) {
+            return Err(Refusal::Temporary);
+        }
+        if self.lines().any(|line| ledger.conditions.get(line) == Some(&Condition::Conditional)) {
+            return Err(Refusal::MayRunOnHost);
         }
         let named = BTreeSet::from_iter(self.ranges.iter().map(|range| (range.process, &range.uses[0].0)));
         let processes = BTreeSet::from_iter(self.ranges.iter().map(|range| range.process));

@@ -45,7 +45,8 @@ pub(super) enum Directive {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Syntax {
     C,
-    Fortran,
+    FreeFortran,
+    FixedFortran,
 }
 
 #[derive(Clone, Copy)]
@@ -56,14 +57,17 @@ pub(super) struct Spelling {
 
 impl Spelling {
     pub(super) fn at(clause: &Clause) -> Self {
-        const FORTRAN: [&str; 9] = ["f", "for", "fpp", "ftn", "f90", "f95", "f03", "f08", "f18"];
-        let extension = clause.line.file.as_deref().and_then(|file| Path::new(file).extension());
-        let is_fortran = extension.is_some_and(|own| FORTRAN.iter().any(|known| own.eq_ignore_ascii_case(known)));
-        Self { language: clause.language, syntax: if is_fortran { Syntax::Fortran } else { Syntax::C } }
+        let extension = clause.line.file.as_deref().and_then(|file| Path::new(file).extension()?.to_str());
+        let syntax = match &*extension.unwrap_or_default().to_ascii_lowercase() {
+            "f" | "for" | "fpp" | "ftn" => Syntax::FixedFortran,
+            "f90" | "f95" | "f03" | "f08" | "f18" => Syntax::FreeFortran,
+            _ => Syntax::C,
+        };
+        Self { language: clause.language, syntax }
     }
 
     pub(super) fn is_fortran(self) -> bool {
-        self.syntax == Syntax::Fortran
+        self.syntax != Syntax::C
     }
 
     fn pick(self, openmp: &'static str, openacc: &'static str) -> &'static str {
@@ -87,7 +91,7 @@ impl Spelling {
     fn sentinel(self) -> &'static str {
         match self.syntax {
             Syntax::C => self.pick("#pragma omp", "#pragma acc"),
-            Syntax::Fortran => self.pick("!$omp", "!$acc"),
+            _ => self.pick("!$omp", "!$acc"),
         }
     }
 
@@ -109,13 +113,17 @@ impl Spelling {
 
     /// The lines of `directive`, since Fortran limits their length.
     pub(super) fn lines(self, directive: &str) -> Vec<String> {
-        const WIDTH: usize = 100;
+        let (width, end, mark) = match self.syntax {
+            Syntax::C => return vec![directive.to_owned()],
+            Syntax::FreeFortran => (100, "&", ""),
+            Syntax::FixedFortran => (72, "", "&"),
+        };
         let mut lines = vec![String::new()];
-        for word in directive.split_inclusive(' ') {
+        for word in directive.split_inclusive([' ', '(', ',']) {
             let last = lines.last_mut().expect("there is a first line");
-            if self.syntax == Syntax::Fortran && last.len() + word.len() > WIDTH {
-                last.push('&');
-                lines.push(format!("{} {word}", self.sentinel()));
+            if last.len() + word.len() > width {
+                last.push_str(end);
+                lines.push(format!("{}{mark} {word}", self.sentinel()));
             } else {
                 last.push_str(word);
             }
@@ -127,7 +135,7 @@ impl Spelling {
     pub(super) fn region_ends(self) -> (Option<String>, String) {
         match self.syntax {
             Syntax::C => (Some("{".to_owned()), "}".to_owned()),
-            Syntax::Fortran => (None, format!("{} end {}", self.sentinel(), self.pick("target data", "data"))),
+            _ => (None, format!("{} end {}", self.sentinel(), self.pick("target data", "data"))),
         }
     }
 }

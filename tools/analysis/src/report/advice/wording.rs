@@ -1,9 +1,11 @@
 //! Advice in words: what was wasted, how that is known, and what stands in the way of a change.
 
 use super::residents::Refusal;
-use crate::advice::{Gap, Obstacle, Waste};
+use crate::advice::{Gap, Obstacle, Unjudged, Waste};
 use crate::report::rows::non_empty;
+use crate::words;
 use offload_trace::Activity;
+use std::collections::BTreeSet;
 
 pub(super) fn kind(waste: Waste) -> &'static str {
     match waste {
@@ -38,26 +40,80 @@ pub(super) fn cause(waste: Waste, other_place: String) -> String {
 }
 
 pub(super) fn refusal(refusal: Refusal) -> String {
-    let reason = match refusal {
-        Refusal::SeveralRanges => {
-            return "This name stands for different data at different calls, so no one directive covers it. A data \
-                    region would have to name each array where it is owned."
-                .to_owned();
+    const BY_HAND: &str = "map it once around the loop, with an update wherever the host reads or writes it";
+    let (reason, idea) = match refusal {
+        Refusal::SeveralRanges => (
+            "this name stands for different data at different calls",
+            "allocate each array once, and map it in the caller that owns it, with an update wherever the host reads \
+             or writes it",
+        ),
+        Refusal::Temporary => (
+            "its host memory is freed between its mappings, as that of a temporary or of Fortran's packed copy of a \
+             section is",
+            "move the allocation out of the loop, or pass contiguous data, and record again",
+        ),
+        Refusal::MayRunOnHost => (
+            "a directive that maps it may run on the host, as an `if` clause allows, and would then use the host's copy",
+            "map it once around just the calls that run on the device",
+        ),
+        Refusal::KeepsMoving => (
+            "some calls bring new bytes, and an update at this line would copy it at every call",
+            "map it once around the loop, and update it only where the host changes it or reads it",
+        ),
+        Refusal::SometimesPresent => (
+            "a line that maps it also finds its data present at other calls",
+            "widen the data region that covers those other calls",
+        ),
+        Refusal::Unnamed => ("its name or line is not known; build with `-g`", BY_HAND),
+        Refusal::NoDirectives => ("the C interface has none", "map it with one `olxMapEnter` and `olxMapExit`"),
+        Refusal::Obstacle(Obstacle::Overlap) => (
+            "other mappings overlap it",
+            "map the whole array once around the loop, with an update wherever the host reads or writes it",
+        ),
+        Refusal::Obstacle(Obstacle::IrregularCopies) => {
+            ("its clauses copy parts of it, or copy it while it is present", BY_HAND)
         }
-        Refusal::KeepsMoving => "most of its transfers are not known to be needless, and would have to stay",
-        Refusal::SometimesPresent => "a line that maps it also finds its data present at other calls",
-        Refusal::Unnamed => "its name or line is not known; build with `-g`",
-        Refusal::NoDirectives => "the C interface has none; one `olxMapEnter` and `olxMapExit` would stand for it",
-        Refusal::Obstacle(Obstacle::Overlap) => "other mappings overlap it",
-        Refusal::Obstacle(Obstacle::IrregularCopies) => "its clauses copy parts of it, or copy it while it is present",
-        Refusal::Obstacle(Obstacle::Pointers) => "it would change how a structure's members are mapped and attached",
-        Refusal::Obstacle(Obstacle::Threads) => "several threads map it",
-        Refusal::Obstacle(Obstacle::IdleDirective) => "an update or exit that now finds no data might then find it",
-        Refusal::Obstacle(Obstacle::LeftMapped) => "its last mapping never ends",
-        Refusal::Obstacle(Obstacle::Graph) => "a graph may hold its memory",
-        Refusal::Obstacle(Obstacle::Forgotten) => "the program has more ranges of data than advice keeps in mind",
+        Refusal::Obstacle(Obstacle::Pointers) => (
+            "it would change how a structure's members are mapped and attached",
+            "map the structure and then its members once around the loop, with an update wherever the host reads or \
+             writes them",
+        ),
+        Refusal::Obstacle(Obstacle::Threads) => {
+            ("several threads map it", "map it once before the threads start, and update it where the host uses it")
+        }
+        Refusal::Obstacle(Obstacle::IdleDirective) => {
+            ("an update or exit that now finds no data might then find it", BY_HAND)
+        }
+        Refusal::Obstacle(Obstacle::LeftMapped) => ("its last mapping never ends", BY_HAND),
+        Refusal::Obstacle(Obstacle::Graph) => ("a graph may hold its memory", BY_HAND),
+        Refusal::Obstacle(Obstacle::Forgotten) => {
+            ("the program has more ranges of data than advice keeps in mind", BY_HAND)
+        }
     };
-    format!("No data region is suggested, since {reason}.")
+    format!("No data region is suggested, since {reason}. {}", worth_trying(idea))
+}
+
+pub(super) fn worth_trying(idea: &str) -> String {
+    format!("Worth trying, but not known to be safe: {idea}.")
+}
+
+/// A sentence for each part of the run that the findings do not cover.
+pub(super) fn unjudged(unjudged: Unjudged, gaps: &BTreeSet<Gap>) -> Vec<String> {
+    let counts = [
+        (unjudged.without_hash, "with no safe moment to hash the data, as behind an unfinished download on a queue"),
+        (unjudged.after_pause, "with nothing to compare with since a pause"),
+        (unjudged.unfinished, "that did not finish"),
+        (unjudged.replayed, "that a graph replayed"),
+    ];
+    let counts = counts.into_iter().filter(|(number, _)| *number > 0);
+    let counts = counts.map(|(number, why)| format!("{} {why}.", words::counted(number, "transfer")));
+    let gaps = gaps.iter().filter_map(|gap| match gap {
+        Gap::Hidden => Some("Whatever ran while the recording was paused.".to_owned()),
+        Gap::CutShort => Some("The memory that was still allocated when the run was cut short.".to_owned()),
+        Gap::Unanalysed => Some("The processes that have no advice.".to_owned()),
+        Gap::Graphs => None,
+    });
+    counts.chain(gaps).collect()
 }
 
 pub(super) const DOUBTFUL_ITEM: &str =
@@ -84,10 +140,12 @@ pub(super) fn code(text: impl AsRef<str>) -> String {
     format!("`{}`", text.as_ref())
 }
 
-/// `instruction`, after what it rests on.
-pub(super) fn conditional(assumes: &[String], instruction: &str) -> String {
-    if assumes.is_empty() {
-        return instruction.to_owned();
-    }
-    format!("Not known to be safe: first check that {}. {instruction}", assumes.join(", and that "))
+pub(super) fn points(conditions: &[String]) -> impl Iterator<Item = String> {
+    conditions.iter().map(|condition| format!("  - {condition}"))
+}
+
+/// The lines of `instruction`, after what it rests on.
+pub(super) fn conditional(assumes: &[String], instruction: Vec<String>) -> Vec<String> {
+    let warning = (!assumes.is_empty()).then(|| "Not known to be safe: first check that".to_owned());
+    warning.into_iter().chain(points(assumes)).chain(instruction).collect()
 }

@@ -1,11 +1,11 @@
-//! Ends the labels in memory that the program frees, by redirecting its calls of the functions that do so.
+//! Sees the memory that the program frees, by redirecting its calls of the functions that do so.
 
-use super::{span, table};
 use crate::loader::{self, Object, Scope, patch};
 use crate::system_code::{has_name, is_this_library};
 use host_process::fork::Handlers;
 use std::cell::Cell;
 use std::ffi::CStr;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 /// How much a function frees, from the address that is its first argument.
@@ -43,6 +43,12 @@ const FUNCTIONS: [(&CStr, Extent); 18] = [
 /// None of them has more arguments, or one of another kind.
 type Function = unsafe extern "C" fn(usize, usize, usize, usize, usize) -> usize;
 
+/// It is told the address and, if known, the size, just before they are freed.
+pub type Observer = fn(usize, Option<usize>);
+
+static OBSERVER: OnceLock<Observer> = OnceLock::new();
+/// [`loader::load_count`] when the calls were last redirected.
+static LOADS: AtomicU64 = AtomicU64::new(0);
 static TARGETS: [AtomicUsize; FUNCTIONS.len()] = [const { AtomicUsize::new(0) }; _];
 /// `malloc_usable_size`, or 0 if the allocator has none.
 static BLOCK_SIZE: AtomicUsize = AtomicUsize::new(0);
@@ -50,12 +56,31 @@ static BLOCK_SIZE: AtomicUsize = AtomicUsize::new(0);
 // Other libraries' handlers may free memory while no lock can be taken.
 thread_local!(static IS_FORKING: Cell<bool> = const { Cell::new(false) });
 
-/// Covers the objects that have been loaded since the last call.
-pub(super) fn watch() {
+/// Whether another library has redirected the calls of `free`, or the executable has its own, which needs no slot.
+pub fn is_taken() -> bool {
+    let Some(free) = definition(c"free") else { return true };
+    let mut others = patch::bindings(c"free");
+    others.retain(|&bound| bound != free && loader::object_at(bound).is_none_or(|own| !is_this_library(&own)));
+    others.sort_unstable();
+    // A slot that is not bound yet has a value of its own, while a stand-in is in many.
+    others.windows(2).any(|pair| pair[0] == pair[1]) || loader::object_at(free).is_none_or(|own| own.is_executable())
+}
+
+/// For a tool, which must leave the calls to the runtime's labels if those have them. False if it does not watch.
+pub fn watch_unless_taken(observer: Observer) -> bool {
+    if LOADS.load(Ordering::Relaxed) != loader::load_count() && is_taken() {
+        return false;
+    }
+    watch(observer);
+    true
+}
+
+/// Covers the objects that have been loaded since the last call. A library has one observer, which is its first.
+pub(crate) fn watch(observer: Observer) {
+    OBSERVER.get_or_init(|| observer);
     macro_rules! stand_ins {
         ($($index:literal)*) => { [$(stand_in::<$index> as Function),*] };
     }
-    static LOADS: AtomicU64 = AtomicU64::new(0);
     let loads = loader::load_count();
     match LOADS.swap(loads, Ordering::Relaxed) {
         0 => prepare(),
@@ -116,8 +141,8 @@ unsafe extern "C" fn stand_in<const INDEX: usize>(
             Extent::Given => Some(second),
             Extent::Unknown => None,
         };
-        if bytes.is_none_or(table::could_be_in) && !IS_FORKING.get() {
-            table::remove(span(address, bytes.unwrap_or(0)));
+        if let Some(observer) = OBSERVER.get().filter(|_| !IS_FORKING.get()) {
+            observer(address, bytes);
         }
         std::mem::transmute::<usize, Function>(TARGETS[INDEX].load(Ordering::Acquire))(
             address, second, third, fourth, fifth,

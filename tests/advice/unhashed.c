@@ -1,0 +1,25 @@
+/* Each upload waits behind a download into its source, so its bytes are not known when it is submitted. */
+#include <stdatomic.h>
+
+enum { N = 1024, STEPS = 5 }; // NOLINT(performance-enum-size): C has no base types
+
+int main(void) {
+  static unsigned values[N];
+  static atomic_int submitted;
+  // A CPU device can read the host's memory, and its kernel holds the queue up.
+  unsigned long gate = (unsigned long)&submitted;
+#pragma acc data create(values)
+  for (int step = 0; step < STEPS; step++) {
+#pragma acc serial async(1)
+    {
+      while (*(atomic_int *)gate <= step) continue; // NOLINT(performance-no-int-to-ptr): a pointer would be mapped
+      for (int i = 0; i < N; i++) values[i] = step + 1;
+    }
+#pragma acc update self(values) async(1)
+#pragma acc update device(values) async(1)
+    submitted++;
+#pragma acc wait
+#pragma acc serial
+    values[0]++;
+  }
+}
