@@ -12,7 +12,8 @@ int main(void) {
   for (int step = 0; step < STEPS; step++) {
 #pragma acc serial async(1)
     {
-      while (*(atomic_int *)gate <= step) continue; // NOLINT(performance-no-int-to-ptr): a pointer would be mapped
+      atomic_int *count = (atomic_int *)gate; // NOLINT(performance-no-int-to-ptr): a pointer would be mapped
+      while (atomic_load(count) <= step) continue;
       for (int i = 0; i < N; i++) values[i] = step + 1;
     }
 #pragma acc update self(values) async(1)
