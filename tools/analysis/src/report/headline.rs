@@ -5,6 +5,8 @@ use super::rows::Row;
 use super::{Division, Report};
 use crate::words::{self, counted, printable, time};
 
+/// Any program may take this many nanoseconds to load.
+pub(super) const USUAL_START_UP: u64 = 50_000_000;
 const MAX_GAPS: usize = 3;
 /// A smaller part of the devices' time or the run's, in percent, is not worth a sentence.
 const MIN_GAP_SHARE: f64 = 2.0;
@@ -64,9 +66,7 @@ impl Report {
     }
 
     fn start_up_sentence(&self) -> Option<String> {
-        // Any program takes some time to load.
-        const USUAL: u64 = 50_000_000;
-        let start_up = self.start_up_ns().filter(|&time| time > USUAL.max(self.division.total_ns() / 20))?;
+        let start_up = self.start_up_ns().filter(|&time| time > USUAL_START_UP.max(self.division.total_ns() / 20))?;
         Some(format!("Before that, the program took {} to reach its first range or start a device.", time(start_up)))
     }
 

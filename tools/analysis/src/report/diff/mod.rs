@@ -5,6 +5,7 @@ mod pairing;
 mod text;
 
 use super::Report;
+use super::headline::USUAL_START_UP;
 use entries::{Entries, Entry};
 use pairing::{Pair, Paired};
 use serde::Serialize;
@@ -133,7 +134,8 @@ impl Diff {
     pub fn of(before: &Report, after: &Report, criteria: Criteria) -> Self {
         let reports = [before, after];
         let min_time = criteria.min_time.map(|time| time.as_nanos().try_into().unwrap_or(u64::MAX));
-        let has_start_ups = reports.iter().all(|report| report.start_up_ns().is_some());
+        let longest_start_up = before.start_up_ns().zip(after.start_up_ns()).map(|(old, new)| old.max(new));
+        let has_start_ups = longest_start_up.is_some_and(|time| time > USUAL_START_UP);
         let start_up = |report: &Report| report.start_up_ns().filter(|_| has_start_ups);
         let mut diff = Self {
             before: Side::of(before),
