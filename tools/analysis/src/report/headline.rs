@@ -71,6 +71,9 @@ impl Report {
     }
 
     fn overhead_sentence(&self) -> Option<String> {
+        if self.advice.is_given() {
+            return Some("These times include the hashing for advice, most of which counts as waiting.".to_owned());
+        }
         // Raising and recording an event takes some tens of nanoseconds.
         const DENSE: u64 = 300;
         let each = self.division.total_ns() / (self.events / self.active().count().max(1) as u64).max(1);
