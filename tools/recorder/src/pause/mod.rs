@@ -10,9 +10,8 @@ pub(crate) use switch::load;
 
 use crate::thread::{self, State};
 use crate::{recording, settings};
-use frontend::lock;
+use frontend::sync::RankedMutex;
 use offload_trace::{Annotation, Event, Flags, Interval, Phase};
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 /// What a program can ask of the recorder.
@@ -53,8 +52,8 @@ impl Depth {
 #[derive(Default)]
 pub(crate) struct Pauses {
     is_paused_in_trace: AtomicBool,
-    /// Held while that changes.
-    writing: Mutex<()>,
+    /// Held while that changes, and so while the hidden memory is written.
+    writing: RankedMutex<()>,
     executions: executions::Hidden,
     pub(crate) memory: HiddenMemory,
 }
@@ -133,7 +132,7 @@ pub(crate) fn keep_trace_current(state: &mut State) -> bool {
 #[cold]
 fn write_change(state: &mut State) -> bool {
     let (pauses, stream) = (&state.recording.pauses, &mut state.local.stream);
-    let _writing = lock(&pauses.writing);
+    let _writing = pauses.writing.lock();
     let is_paused = switch::is_paused();
     if is_paused != pauses.is_paused_in_trace.load(Ordering::Relaxed) {
         pauses.memory.write(stream);
