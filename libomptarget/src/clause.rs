@@ -60,8 +60,13 @@ impl PointerVariable {
 
     #[inline]
     fn value(self) -> usize {
-        // SAFETY: the caller of `at` vouched for it.
-        unsafe { frontend::abi::read_pointer(self.0.get()) }
+        #[derive(Clone, Copy)]
+        #[repr(C, packed)]
+        struct Unaligned(usize);
+        // Volatile, since gfortran's hidden pointers are temporaries, whose place on the stack may be this call's own by
+        // the time that a deferred construct runs.
+        // SAFETY: the caller of `at` vouched that it can be read.
+        unsafe { std::ptr::with_exposed_provenance::<Unaligned>(self.0.get()).read_volatile().0 }
     }
 }
 
