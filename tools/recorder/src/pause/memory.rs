@@ -3,6 +3,7 @@
 //! They are written before the next event of any thread, since a construct that began earlier may use that memory.
 
 use frontend::lock;
+use host_process::lock_order;
 use offload_trace::{Activity, Annotation, Event, Language, MemoryChange, Phase, Stream};
 use std::collections::BTreeMap;
 use std::sync::Mutex;
@@ -75,7 +76,8 @@ impl HiddenMemory {
 
     #[cold]
     pub(crate) fn write(&self, stream: &mut Stream) {
-        let mut shards = self.shards.each_ref().map(lock);
+        // All at once, so that no event is written before they are. Nothing else holds two, or takes another order.
+        let mut shards = lock_order::unchecked(|| self.shards.each_ref().map(lock));
         let mut changes = Vec::new();
         for shard in &mut shards {
             changes.append(&mut shard.ended);
