@@ -1,6 +1,7 @@
 /* Workloads that show what a runtime costs. Prints the runtime's path, and then nanoseconds for each operation, or
- * bytes. Every workload checks its result, and warms up before it is timed. */
-#include "measure.h"
+ * bytes. Every workload checks its result, and warms up before it is timed. All are in one image, which like an
+ * application's has parallel loops. */
+#include "loops.h"
 #include <omp-tools.h>
 
 static void empty(long count) {
@@ -162,6 +163,7 @@ ompt_start_tool_result_t *ompt_start_tool(unsigned version, const char *runtime)
 }
 
 static double measure(const char *name) {
+  if (loop_named(name)) return repeat(loop_named(name), 1024);
   if (strcmp(name, "empty") == 0) return repeat(empty, 1024);
   if (strcmp(name, "tofrom") == 0) return repeat(tofrom, 1024);
   if (strcmp(name, "resident") == 0) return repeat(resident, 1024);
