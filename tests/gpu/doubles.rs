@@ -56,6 +56,7 @@ fn work_is_done_only_when_something_waits() {
             format!("{attributes} \nbefore the wait {before}\nafter the wait {after}, polled 1, timed 1\ncallback 0\n")
         };
         assert_eq!(says(caller.breaking("none")), expected(20, 21));
+        assert_eq!(says(caller.breaking("rows")), expected(20, 21));
         assert_eq!(says(caller.breaking("reuse")), expected(30, 31));
         assert_eq!(says(caller.breaking("reuse").env("DOUBLE_PAGEABLE", "staged")), expected(21, 21));
         let (output, log) = caller.breaking("exit").logged();
@@ -72,6 +73,9 @@ fn a_broken_rule_ends_the_process_and_says_which() {
         ("block", "add_one takes 256 threads at most, not 512"),
         ("shared", "shared bytes, not 131072"),
         ("range", "overrun a Device block by 1"),
+        ("pitch", "rows of 8 bytes exceed the pitch 4"),
+        ("height", "2 rows exceed a plane of 1"),
+        ("planes", "overrun a Device block by 8"),
         ("touch", "the host touched device memory"),
         ("stream", "has been destroyed"),
         ("device", "the function is device 0's, but device 1 is current"),

@@ -89,6 +89,22 @@ static void print_attributes(void) {
   puts("");
 }
 
+/* Takes the first long from the second row of the second plane, with the vendor's own struct. */
+static void upload_rows(void) {
+  static long planes[2][3][4];
+  planes[1][1][2] = value;
+  size_t pitch = breaks("pitch") ? 4 : breaks("planes") ? 256 : 16, height = breaks("height") ? 1 : 2;
+#ifdef __HIP_PLATFORM_AMD__
+  hipMemcpy3DParms rows = {.srcPos = {16, 1, 1}, .srcPtr = {planes, 32, 32, 3}, .dstPtr = {memory, pitch, 8, height}};
+  rows.extent = (hipExtent){8, 2, 1}, rows.kind = hipMemcpyHostToDevice;
+#else
+  CUDA_MEMCPY3D rows = {.srcXInBytes = 16, .srcY = 1, .srcZ = 1, .srcHost = planes, .srcPitch = 32, .srcHeight = 3};
+  rows.srcMemoryType = CU_MEMORYTYPE_HOST, rows.dstMemoryType = CU_MEMORYTYPE_DEVICE, rows.dstDevice = memory;
+  rows.dstPitch = pitch, rows.dstHeight = height, rows.WidthInBytes = 8, rows.Height = 2, rows.Depth = 1;
+#endif
+  MUST(BOTH(Memcpy3DAsync)(&rows, stream));
+}
+
 static void finish(void) {
   TYPE(event, Event) start, end;
   MUST(PICK(cuEventCreate, hipEventCreateWithFlags)(&start, breaks("timing") ? 2 : 0));
@@ -124,7 +140,10 @@ int main(int argc, char **argv) {
   if (breaks("touch")) value = *(volatile long *)memory; /* NOLINT(performance-no-int-to-ptr) */
   if (breaks("stream")) MUST(BOTH(StreamDestroy)(stream));
   if (breaks("release")) MUST(BOTH(DevicePrimaryCtxRelease)(0));
-  MUST(BOTH(MemcpyHtoDAsync)(memory, &value, breaks("range") ? 257 : sizeof value, stream));
+  if (breaks("rows") || breaks("pitch") || breaks("height") || breaks("planes"))
+    upload_rows();
+  else
+    MUST(BOTH(MemcpyHtoDAsync)(memory, &value, breaks("range") ? 257 : sizeof value, stream));
   if (breaks("reuse")) value = 30;
   if (breaks("device")) use_device(1);
   launch();

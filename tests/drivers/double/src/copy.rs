@@ -22,6 +22,18 @@ pub(crate) enum End {
     Unified(usize),
 }
 
+impl End {
+    pub(crate) fn offset(mut self, bytes: usize) -> Self {
+        let (Self::Host(address)
+        | Self::Device(address)
+        | Self::Devices(address)
+        | Self::Peer(address, _)
+        | Self::Unified(address)) = &mut self;
+        *address += bytes;
+        self
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(crate) enum When {
     /// The call returns after the copy, which goes through the null stream.
@@ -59,7 +71,7 @@ impl State {
         self.submit(stream, Work::Copy(Transfer { to, from, size, stream })).map(drop)
     }
 
-    fn place(&mut self, end: End, size: usize, stream: Handle) -> Result<Place> {
+    pub(crate) fn place(&mut self, end: End, size: usize, stream: Handle) -> Result<Place> {
         let (address, owner) = match end {
             End::Host(address) | End::Unified(address) => {
                 let block = self.block_for(address, size)?.cloned();

@@ -22,6 +22,7 @@ mod memory;
 mod module;
 mod objects;
 mod output;
+mod pitched;
 mod settings;
 mod snapshot;
 mod state;

@@ -3,6 +3,7 @@
 use crate::call::Out;
 use crate::copy::{End, When, copy};
 use crate::objects::{Handle, MemoryKind};
+use crate::pitched::CudaCopy;
 use crate::settings::SETTINGS;
 use crate::status::{self, Code, INVALID_VALUE, NO_DEVICE, SUCCESS, Vendor, broken, require};
 use crate::{context, device};
@@ -50,6 +51,8 @@ entry_points! { |state|
         copy(state, End::Unified(to), End::Unified(from), size, When::On(stream));
     cuMemcpyPeerAsync: (to: usize, to_context: Handle, from: usize, from_context: Handle, size: usize, stream: Handle) =>
         copy(state, End::Peer(to, to_context), End::Peer(from, from_context), size, When::On(stream));
+    cuMemcpy3DAsync_v2: (copy: Option<&CudaCopy>, stream: Handle) =>
+        copy.ok_or_else(|| broken!(INVALID_VALUE, "the description is null"))?.run(state, stream);
     cuMemGetAllocationGranularity: (size: Out<usize>) => size.set(2 << 20);
 
     cuFuncSetAttribute: (function: Handle, attribute: u32, value: i32) =>

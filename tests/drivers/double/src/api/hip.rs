@@ -4,6 +4,7 @@ use crate::call::{LAST_ERROR, Out};
 use crate::copy::{End, When, copy};
 use crate::device;
 use crate::objects::Handle;
+use crate::pitched::HipCopy;
 use crate::settings::SETTINGS;
 use crate::status::{self, Code, INVALID_DEVICE, NO_DEVICE, Result, Vendor, broken, require};
 use std::ffi::c_char;
@@ -30,6 +31,10 @@ entry_points! { |state|
     hipMemcpyPeerAsync: (to: usize, to_device: i32, from: usize, from_device: i32, size: usize, stream: Handle) => {
         let (to, from) = (End::Peer(to, state.primary(to_device)?), End::Peer(from, state.primary(from_device)?));
         copy(state, to, from, size, When::On(stream))
+    };
+    hipMemcpy3DAsync: (copy: Option<&HipCopy>, stream: Handle) => {
+        let copy = copy.ok_or_else(|| broken!(INVALID_VALUE, "the description is null"))?;
+        copy.run(state, |to, from| ends(to, from, copy.kind), stream)
     };
     hipMemsetAsync: (to: usize, value: i32, size: usize, stream: Handle) => state.fill(to, &[value as u8], size, stream);
     hipStreamCreate: (stream: Out<Handle>) => stream.set(state.create_stream(0)?);
