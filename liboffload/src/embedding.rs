@@ -23,6 +23,9 @@ pub struct Embedding {
     pub on_driver_open: Option<fn(&OpenedDriver)>,
     /// Whether the program could call the driver of that kind of GPU itself. Without this, the core assumes so.
     pub could_call_driver: Option<fn(DeviceKind) -> bool>,
+    /// Whether a profiler matches a GPU driver's calls with the operations that they are made in. If so, each copy has
+    /// calls of its own by default.
+    pub is_driver_profiled: Option<fn() -> bool>,
 }
 
 /// A GPU's driver, as the dynamic loader has it.

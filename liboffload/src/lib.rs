@@ -103,7 +103,7 @@ pub use listener::{
 };
 pub use offload_isolated::protocol::ArrayFunction;
 pub use platform::Platform;
-pub use queue::Queue;
+pub use queue::{Gathering, Queue};
 pub use types::{
     DeviceId, DeviceInfo, DeviceKind, DevicePtr, Geometry, Global, GpuInfo, HostRange, ImageFormat, ImageId, Import,
     Label, Limit, MemoryKind, NativeDevice, Place, Variable,

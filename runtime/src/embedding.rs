@@ -1,6 +1,7 @@
 //! Tells the core what it cannot know of the `offload` command and of the languages.
 
 use liboffload::Embedding;
+use offload_plugins::{Nvtx, Profiler, Roctx};
 
 pub(crate) fn install() {
     let mut embedding = Embedding::default();
@@ -19,5 +20,6 @@ pub(crate) fn install() {
         Some("`offload check` runs the kernel on the CPU, in a build that has code for it");
     embedding.on_driver_open = Some(frontend::driver_exit::postpone_handlers);
     embedding.could_call_driver = Some(frontend::could_call_driver);
+    embedding.is_driver_profiled = Some(|| Nvtx::is_attached() || Roctx::is_attached());
     embedding.install();
 }

@@ -13,6 +13,7 @@ mod c_interface;
 mod consistency;
 mod devices;
 mod doubles;
+mod driver_calls;
 mod execution;
 mod exit;
 mod failures;

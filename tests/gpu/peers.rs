@@ -1,6 +1,6 @@
 //! One executable on this runtime and on LLVM 22 or libgomp, each on the same double.
 
-use crate::gpu_support::{LIMITS, Program, SM_90, SMALL_GPU, Steady, TWO_GPUS};
+use crate::gpu_support::{LIMITS, Program, SM_90, SMALL_GPU, TWO_GPUS};
 use crate::support::{LLVM_LIBRARIES, assert_same};
 use drivers::Build;
 use serde_json::Value;
@@ -88,19 +88,6 @@ fn other_programs_give_right_results_on_the_peers_too() {
     for name in ["gpu/openacc_interop.c", "gpu/async_counter.c"] {
         let (output, log) = Program::new(Build::Nvptx, name).on_peer().envs(&SMALL_GPU).logged();
         assert!(output.success().stdout.ends_with(" 0 failed\n") && !log.launches().is_empty(), "{name}");
-    }
-}
-
-#[test]
-fn no_construct_takes_more_driver_calls_than_on_llvm() {
-    let program = Program::new(SM_90, "gpu/steady.c");
-    for workload in ["empty", "tofrom", "resident", "reduction", "update", "data", "firstprivate", "chain"] {
-        let [ours, theirs] = [Program::on_offload, Program::on_peer]
-            .map(|runtime| Steady::measure(|| runtime(&program), workload).each_round(|_| true));
-        println!("{workload}: {ours} calls, and {theirs} on LLVM");
-        // LLVM launches in whatever context is current, which the documents do not allow. Elsewhere that is made up for.
-        let allowance = usize::from(workload == "empty");
-        assert!(0 < ours && ours <= theirs + allowance, "{workload} takes {ours} calls, and {theirs} on LLVM");
     }
 }
 

@@ -59,7 +59,7 @@ unsafe fn offload(
     geometry: Geometry,
     list @ ClauseList { clauses, operands }: ClauseList<'_>,
 ) -> Result<()> {
-    let mut plan = Plan::take();
+    let (mut plan, _gathering) = (Plan::take(), target.queue.gather_copies(&target.listener));
     // gcc passes a `firstprivate` array or struct as `copyin`.
     ProgramEvent::MayUploadPrivateCopies.tell();
     call.context.around(EventPair::EnterData, Reason::Implicit, || plan.enter(call, target, Phase::Compute, list))?;

@@ -27,6 +27,14 @@ pub(crate) enum ImageMismatch {
     Architecture(String),
 }
 
+/// How long the ranges that a batch creates are mapped.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Lifetime {
+    /// For one kernel, so the program's host code does not get their addresses.
+    Brief,
+    Lasting,
+}
+
 /// What suits a device's allocator.
 #[derive(Clone, Copy)]
 pub(crate) struct Pooling {
@@ -36,14 +44,21 @@ pub(crate) struct Pooling {
     pub(crate) max_slab_block_bytes: usize,
     /// Whether explicit allocations may be such blocks too.
     pub(crate) cuts_explicit: bool,
+    /// The longest lifetime of ranges that may share a block.
+    pub(crate) shares_blocks: Option<Lifetime>,
     /// The most idle memory to keep, however large the device is.
     pub(crate) max_idle_bytes: usize,
 }
 
 impl Pooling {
     /// For an allocator like malloc, whose overhead for a small block exceeds its size.
-    pub(crate) const HOST: Self =
-        Self { slab_bytes: 16 << 10, max_slab_block_bytes: 256, cuts_explicit: true, max_idle_bytes: 1 << 30 };
+    pub(crate) const HOST: Self = Self {
+        slab_bytes: 16 << 10,
+        max_slab_block_bytes: 256,
+        cuts_explicit: true,
+        shares_blocks: None,
+        max_idle_bytes: 1 << 30,
+    };
 }
 
 /// A started device. Dropping it stops the device.

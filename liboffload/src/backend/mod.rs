@@ -12,6 +12,6 @@ mod stream;
 mod worker;
 
 pub(crate) use command::{Command, CommandList, solid_parts};
-pub(crate) use device::{Backend, Driver, ImageMismatch, Pooling};
+pub(crate) use device::{Backend, Driver, ImageMismatch, Lifetime, Pooling};
 pub(crate) use module::{Function, FunctionInfo, Kept, Module};
-pub(crate) use stream::{Stream, StreamKind, StreamOrder, Task};
+pub(crate) use stream::{Gather, ReleaseList, Stream, StreamKind, StreamOrder, Task};

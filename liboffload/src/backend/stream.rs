@@ -2,12 +2,28 @@
 
 use super::command::{Command, CommandList};
 use crate::listener::Completion;
-use crate::{Event, Result};
+use crate::{DevicePtr, Event, Result};
 use offload_isolated::protocol::Watcher;
 use std::sync::Arc;
 
 /// Host code that a stream runs in its turn.
 pub(crate) type Task = Box<dyn FnOnce() + Send>;
+
+/// Releases that a stream defers by number.
+pub(crate) trait ReleaseList: Send + Sync {
+    fn release_oldest(&self, count: usize);
+}
+
+/// A stream that holds small copies, to make them together.
+pub(crate) trait Gather: Sync {
+    /// Until the matching `end`, the caller gives the driver no work of its own.
+    fn begin(&self);
+
+    fn end(&self);
+
+    /// If the latest command is a held upload to `address`, it may overwrite this many bytes before that too.
+    fn note_padding(&self, address: DevicePtr, bytes: u8);
+}
 
 /// The two kinds of stream that every back end has.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -61,6 +77,15 @@ pub(crate) trait Stream: Send + Sync {
     /// Like `then`, but later work need not wait for `release`, which may be put off until the stream is next used.
     fn defer_release(&self, release: Task) {
         self.then(release);
+    }
+
+    /// The same for the oldest `count` of a list, which a stream can defer without allocating.
+    fn defer_listed(&self, list: Arc<dyn ReleaseList>, count: usize) {
+        self.defer_release(Box::new(move || list.release_oldest(count)));
+    }
+
+    fn gather(&self) -> Option<&dyn Gather> {
+        None
     }
 
     /// Delivers `completion` with the moment at which the work so far has finished.

@@ -106,7 +106,7 @@ impl Plan {
         listener: &ListenerRef<'_>,
     ) -> Result<(), Box<Error>> {
         self.drop_repeated_copies(items, lookups);
-        let mut outcome = Ok(());
+        let (mut outcome, _gathering) = (Ok(()), queue.gather_copies(listener));
         for &copy in &self.copies {
             let index = copy.item as usize;
             // SAFETY: the caller's promise is the one needed.

@@ -5,7 +5,7 @@ use super::environment::DataEnvironment;
 use super::lookup::Lookup;
 use super::plan::{NewRange, Plan, RaisedCounter};
 use super::planner::plan_enter;
-use super::self_wait;
+use super::{self_wait, side_by_side};
 use crate::memory::AllocationRequest;
 use crate::table::{Effect, LeaseIndex, Ranges, Release, RemovedRange, State, Storage, Table};
 use crate::{DevicePtr, Error, EventMask, ListenerRef, Operation, Queue, Result};
@@ -105,12 +105,16 @@ fn pin_written(ranges: &mut Ranges, lookups: &[Lookup], plan: &mut Plan) {
 /// The host ranges of the planned copies must be readable.
 #[inline]
 unsafe fn fill_device(batch: &mut Batch, queue: &Queue, listener: &ListenerRef<'_>) -> Result<(), Box<Error>> {
+    let _gathering = queue.gather_copies(listener);
+    if queue.gathers() && !batch.plan.new_ranges.is_empty() {
+        side_by_side::place(batch, queue);
+    }
     let Batch { items, lookups, plan, .. } = batch;
     let mut has_memory = true;
     plan.pointers_begun = 0;
     if !plan.new_ranges.is_empty() {
         let mut pool = queue.started_device().memory.pool();
-        for new in &mut plan.new_ranges {
+        for new in plan.new_ranges.iter_mut().filter(|new| new.address.0 == 0) {
             new.address = new.placement.and_then(|placement| pool.reuse(placement)).unwrap_or_default();
             has_memory &= new.address.0 != 0;
         }
@@ -128,6 +132,12 @@ unsafe fn fill_device(batch: &mut Batch, queue: &Queue, listener: &ListenerRef<'
         }
         // SAFETY: the caller vouches for the host range, and the entry is new or pinned.
         unsafe { plan.submit_copy(copy, lookup, &items[copy.item as usize], queue, listener) }?;
+        if queue.gathers()
+            && let Some(&NewRange { address, placement: Some(placement), .. }) =
+                plan.new_ranges.get(lookup.new_index as usize)
+        {
+            queue.note_padding(address, placement.padding());
+        }
     }
     allocate(plan, plan.new_ranges.len(), queue, listener)?;
     for lookup in lookups.iter_mut() {

@@ -64,6 +64,7 @@ mod query;
 mod repeats;
 mod resolve;
 mod self_wait;
+mod side_by_side;
 mod update;
 
 pub use crate::table::{Counter, Lender, MAX_LEASES, Release};

@@ -23,6 +23,9 @@ pub(crate) struct Placement {
 }
 
 impl Placement {
+    /// For a part of a shared block.
+    pub(crate) const PART: Self = Self { class: SizeClass::PART, padding: 0, kind: MemoryKind::Device };
+
     pub(crate) fn anonymous(bytes: usize, kind: MemoryKind) -> Self {
         Self { class: SizeClass::fitting(bytes, alignment_for_size(bytes)), padding: 0, kind }
     }
@@ -44,6 +47,17 @@ impl Placement {
             padding: padding as u8,
             kind: MemoryKind::Device,
         }
+    }
+
+    /// For the same allocation, aligned as before, in a part that starts at `offset` in a shared block.
+    pub(crate) fn as_part(self, offset: usize) -> Self {
+        let alignment = self.class.layout().map_or(MAX_ALIGNMENT, |layout| layout.align());
+        Self { padding: (usize::from(self.padding).wrapping_sub(offset) & (alignment - 1)) as u8, ..Self::PART }
+    }
+
+    /// How many bytes before the allocation are its own, and unused.
+    pub(crate) fn padding(self) -> u8 {
+        self.padding
     }
 
     /// Takes over the allocation at `address`, which was made with this placement.

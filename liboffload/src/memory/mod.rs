@@ -2,14 +2,17 @@
 
 mod allocation;
 mod budget;
+mod pending;
 mod pool;
+mod shared_blocks;
 mod size_class;
 
 pub(crate) use allocation::{Allocation, AllocationRequest, Placement};
+pub(crate) use pending::PendingReleases;
 
-use crate::backend::{Backend, Pooling};
+use crate::backend::{Backend, Lifetime, Pooling};
 use crate::sync::{Mutex, MutexGuard, Rank, lock, lock_to_give};
-use crate::{DevicePtr, MemoryKind, Result};
+use crate::{DevicePtr, Label, MemoryKind, Result};
 use budget::Budget;
 use pool::Pool;
 use std::alloc::Layout;
@@ -116,6 +119,27 @@ impl Memory {
         Ok(block.map(|block| block.offset(padding)))
     }
 
+    pub(crate) fn shares_blocks(&self, lifetime: Lifetime) -> bool {
+        Some(lifetime) <= self.pooling.shares_blocks
+    }
+
+    /// A block for that many [parts](Placement::as_part), which start after `headroom`. `None` if they are to have their
+    /// own, whose allocation reports any failure.
+    pub(crate) fn take_shared_block(&self, bytes: usize, parts: usize, headroom: usize) -> Option<DevicePtr> {
+        let bytes = bytes.max(size_class::MAX_ALIGNMENT);
+        let placement =
+            Some(Placement::anonymous(bytes, MemoryKind::Device)).filter(|&it| self.pool().may_share(it))?;
+        let request = AllocationRequest { placement, bytes, host: None, label: Label::NONE };
+        let block = self.take(&request, IfFull::Fail).ok()??;
+        self.pool().shared_blocks.add(placement.at(block), parts, headroom);
+        Some(block)
+    }
+
+    /// One more part of the shared block at `start`. That may be a later block than the caller means, or gone.
+    pub(crate) fn take_headroom(&self, start: DevicePtr, bytes: usize) -> Option<DevicePtr> {
+        self.pool().shared_blocks.take_headroom(start, bytes)
+    }
+
     fn allocate(&self, layout: Layout, kind: MemoryKind) -> Result<Option<DevicePtr>> {
         let allocate = || self.backend.allocate(layout, kind);
         match self.budget.as_ref().filter(|_| kind != MemoryKind::Host) {
@@ -139,7 +163,9 @@ impl Memory {
     pub(crate) fn put(&self, allocations: impl IntoIterator<Item = Allocation>) {
         let (mut pool, mut to_free) = (lock_to_give(&self.pool), Vec::new());
         for allocation in allocations {
-            if pool.drop_reference(&allocation) && !pool.keep(&allocation) {
+            if let Some(allocation) = pool.drop_reference(allocation)
+                && !pool.keep(&allocation)
+            {
                 to_free.push(allocation);
             }
         }

@@ -2,6 +2,7 @@
 //! GPU's blocks.
 
 use super::allocation::{Allocation, Placement};
+use super::shared_blocks::SharedBlocks;
 use super::size_class::SizeClass;
 use crate::backend::Pooling;
 use crate::{DevicePtr, MemoryKind};
@@ -10,6 +11,8 @@ use std::collections::BTreeSet;
 
 /// The pool keeps at most this share of the device's memory.
 const IDLE_SHARE: u64 = 16;
+/// Partly used shared blocks may take this share of that again.
+const PARTLY_USED_SHARE: usize = 16;
 /// Larger blocks are not rounded up to their class, since the rounding could be what exhausts the device.
 const MAX_ROUNDED_BYTES: usize = 1 << 30;
 
@@ -28,6 +31,7 @@ pub(crate) struct Pool {
     unrounded: FxHashMap<DevicePtr, usize>,
     idle_unrounded: Vec<Unrounded>,
     slabs: BTreeSet<DevicePtr>,
+    pub(super) shared_blocks: SharedBlocks,
     history: Box<[History; SizeClass::COUNT]>,
     misses: u64,
     /// For an allocation with more than one reference, how many more. It is here since a release takes this lock
@@ -65,6 +69,7 @@ impl Pool {
             unrounded: FxHashMap::default(),
             idle_unrounded: Vec::new(),
             slabs: BTreeSet::new(),
+            shared_blocks: SharedBlocks::default(),
             history: Box::new([History::default(); _]),
             misses: 0,
             extra_references: FxHashMap::default(),
@@ -112,6 +117,11 @@ impl Pool {
         placement.kind == MemoryKind::Device && placement.class.bytes() <= self.max_block_bytes
     }
 
+    /// One part keeps all of its block in use, so none is shared while many are kept like that.
+    pub(super) fn may_share(&self, placement: Placement) -> bool {
+        self.wants(placement) && self.shared_blocks.partly_used_bytes() <= self.max_idle_bytes / PARTLY_USED_SHARE
+    }
+
     pub(super) fn wants_slab_for(&self, placement: Placement) -> bool {
         self.wants(placement)
             && !placement.class.is_whole()
@@ -148,10 +158,16 @@ impl Pool {
         *self.extra_references.entry(allocation).or_default() += 1;
     }
 
-    /// Returns whether that was the last reference.
+    /// Gives the allocation that owns the block, if nothing refers to that any more.
     #[inline]
-    pub(super) fn drop_reference(&mut self, allocation: &Allocation) -> bool {
-        self.extra_references.is_empty() || !self.drop_extra_reference(allocation.address())
+    pub(super) fn drop_reference(&mut self, allocation: Allocation) -> Option<Allocation> {
+        if !self.extra_references.is_empty() && self.drop_extra_reference(allocation.address()) {
+            None
+        } else if allocation.placement.class == SizeClass::PART {
+            self.shared_blocks.release(&allocation)
+        } else {
+            Some(allocation)
+        }
     }
 
     #[cold]

@@ -13,6 +13,8 @@ impl SizeClass {
     pub(super) const COUNT: usize = 1 << u8::BITS;
     /// It lies past the largest address space, and stands for all that do.
     const TOO_LARGE: Self = Self(208);
+    /// Marks a part of a shared block. Nothing else that has been allocated has this class.
+    pub(super) const PART: Self = Self::TOO_LARGE;
     /// The classes from here on repeat the first ones, for blocks that are never cut from a slab.
     const FIRST_WHOLE: u8 = Self::TOO_LARGE.0 + 1;
     const BYTES: [usize; Self::COUNT] = {

@@ -1,10 +1,14 @@
 //! In-order queues of device work.
 
+mod gathering;
+
+pub use gathering::Gathering;
+
 use crate::backend::{Command, CommandList, Stream, StreamKind, StreamOrder, cpu};
 use crate::event::{AnnouncedWaits, is_in_callback};
 use crate::image::argument_words;
 use crate::listener::Completion;
-use crate::memory::{Allocation, AllocationRequest, IfFull};
+use crate::memory::{Allocation, AllocationRequest, IfFull, PendingReleases};
 use crate::recording::Recorder;
 use crate::started::StartedDevice;
 use crate::sync::assert_unlocked;
@@ -15,7 +19,7 @@ use crate::{
 use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 /// Runs work on one device, in the order in which it was submitted. Dropping a queue waits for its work,
 /// but only [`Queue::synchronize`] and [`Event::outcome`] say whether that failed.
@@ -37,6 +41,12 @@ pub struct Queue {
     cannot_fail: AtomicBool,
     /// The stream again, if it records.
     recorder: Option<Arc<Recorder>>,
+    /// Whether the stream can hold small copies.
+    gathers: bool,
+    /// The latest shared block that has room for [`Queue::allocate_beside_uploads`], or 0.
+    headroom: AtomicUsize,
+    /// Only on a GPU.
+    releases: Option<Arc<PendingReleases>>,
 }
 
 impl Queue {
@@ -52,7 +62,20 @@ impl Queue {
 
     pub(crate) fn on(stream: Box<dyn Stream>, device: Arc<StartedDevice>) -> Self {
         let (works_inline, id, order) = (stream.works_inline(), QueueId::next(), StreamOrder::Independent);
-        Self { works_inline, cannot_fail: works_inline.into(), stream, device, id, order, recorder: None }
+        let (gathers, headroom) = (stream.gather().is_some(), AtomicUsize::default());
+        let releases = device.backend.native().map(|_| PendingReleases::new(&device.memory));
+        Self {
+            works_inline,
+            cannot_fail: works_inline.into(),
+            stream,
+            device,
+            id,
+            order,
+            recorder: None,
+            gathers,
+            headroom,
+            releases,
+        }
     }
 
     pub(crate) fn recording(device: Arc<StartedDevice>) -> Self {
@@ -572,8 +595,17 @@ impl Queue {
     pub(crate) fn return_memory(&self, allocations: impl IntoIterator<Item = Allocation>) {
         if self.works_inline || self.stream.is_idle() {
             self.device.memory.put(allocations);
-        } else if let Some(recorder) = self.recorder() {
+        } else {
+            self.defer_return(allocations);
+        }
+    }
+
+    #[inline(never)]
+    fn defer_return(&self, allocations: impl IntoIterator<Item = Allocation>) {
+        if let Some(recorder) = self.recorder() {
             recorder.add_releases(Vec::from_iter(allocations));
+        } else if let Some(releases) = &self.releases {
+            self.stream.defer_listed(Arc::clone(releases) as _, releases.add(allocations));
         } else {
             let (memory, allocations) = (Arc::clone(&self.device.memory), Vec::from_iter(allocations));
             self.stream.defer_release(Box::new(move || memory.put(allocations)));

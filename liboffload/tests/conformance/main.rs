@@ -10,6 +10,7 @@ mod callbacks;
 mod copies;
 mod failures;
 mod fast_paths;
+mod gathering;
 mod graphs;
 mod images;
 mod listeners;

@@ -5,7 +5,7 @@ use liboffload::{DevicePtr, Label, Listener, MemoryKind, Queue, Result};
 
 /// What a kernel gets if it needs no record.
 const NO_ENVIRONMENT: usize = usize::MAX;
-/// The record and its buffers are one block, in which each starts at a multiple of this.
+/// The buffers are one block, which starts with room for the record. Each starts at a multiple of this.
 const ALIGNMENT: usize = 256;
 
 #[derive(Clone, Copy)]
@@ -31,12 +31,16 @@ impl LaunchEnvironment {
             queue.allocate(fallback_offset + fallback_bytes, MemoryKind::Device, Label::NONE, Listener::NONE)?;
         let buffer = |offset, bytes| if bytes == 0 { DevicePtr(0) } else { block.offset(offset) };
         let record = self.encode(buffer(ALIGNMENT, reduction_bytes), buffer(fallback_offset, fallback_bytes));
-        // SAFETY: the block has room for the record.
+        let beside_uploads = queue.allocate_beside_uploads(size_of_val(&record));
+        let place = beside_uploads.unwrap_or(block);
+        // SAFETY: either place has room for the record.
         let written =
-            unsafe { queue.write(block, record.map(usize::to_le_bytes).as_flattened(), Label::NONE, Listener::NONE) };
-        let outcome = written.and_then(|()| launch(block.0));
-        // SAFETY: only the kernel uses the block, and that is on this queue.
-        unsafe { queue.release(block, Listener::NONE) }?;
+            unsafe { queue.write(place, record.map(usize::to_le_bytes).as_flattened(), Label::NONE, Listener::NONE) };
+        let outcome = written.and_then(|()| launch(place.0));
+        for allocation in beside_uploads.into_iter().chain([block]) {
+            // SAFETY: only the kernel uses it, and that is on this queue.
+            unsafe { queue.release(allocation, Listener::NONE) }?;
+        }
         outcome
     }
 

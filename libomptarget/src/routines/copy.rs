@@ -109,6 +109,7 @@ unsafe fn copy_runs(call: &Call, runs: impl IntoIterator<Item = (Place, Place)>,
     let functions = call.device().function_pointers();
     call.on_queue(|queue| {
         let (label, listener) = (Label::NONE, call.listener());
+        let _gathering = queue.gather_copies(&listener);
         for (to, from) in runs {
             // SAFETY: the caller vouches for both addresses.
             unsafe {

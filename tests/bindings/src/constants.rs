@@ -61,6 +61,9 @@ fn cuda_constants_are_as_in_its_header() {
         CUDA.group_shared_bytes => CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK,
         CUDA.clock => CU_DEVICE_ATTRIBUTE_CLOCK_RATE,
         CUDA.memory_clock => CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE,
+        CUDA.max_pitch => CU_DEVICE_ATTRIBUTE_MAX_PITCH,
+        CUDA_MEMORY_HOST => CUmemorytype::CU_MEMORYTYPE_HOST,
+        CUDA_MEMORY_DEVICE => CUmemorytype::CU_MEMORYTYPE_DEVICE,
         CAPTURE_THREAD_LOCAL => CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL,
     }
 }
@@ -104,6 +107,10 @@ fn hip_constants_are_as_in_its_header() {
         HIP.group_shared_bytes => hipDeviceAttributeMaxSharedMemoryPerBlock,
         HIP.clock => hipDeviceAttributeClockRate,
         HIP.memory_clock => hipDeviceAttributeMemoryClockRate,
+        HIP.max_pitch => hipDeviceAttributeMaxPitch,
+        HIP_HOST_TO_DEVICE => hipMemcpyKind::hipMemcpyHostToDevice,
+        HIP_DEVICE_TO_HOST => hipMemcpyKind::hipMemcpyDeviceToHost,
+        HIP_DEVICE_TO_DEVICE => hipMemcpyKind::hipMemcpyDeviceToDevice,
         CAPTURE_THREAD_LOCAL => hipStreamCaptureMode::hipStreamCaptureModeThreadLocal,
     }
 }

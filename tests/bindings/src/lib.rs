@@ -6,3 +6,4 @@ mod table;
 
 mod constants;
 mod signatures;
+mod structs;

@@ -1,6 +1,6 @@
 //! Each function takes as many parameters as its header says, of the same sizes, and writes results of the same sizes.
 
-use crate::table::{Handle, Status, with_functions};
+use crate::table::{CudaCopy3d, Handle, HipCopy3d, Status, with_functions};
 use std::any::type_name;
 use std::ffi::{c_char, c_int, c_uint};
 

@@ -17,6 +17,14 @@ impl Log {
         self.0.iter().filter_map(|record| record["call"].as_str()).collect()
     }
 
+    /// The calls after each mark of `calls.h` that has a name, up to the next.
+    pub(crate) fn marked_calls(&self) -> impl Iterator<Item = (&str, Vec<&str>)> {
+        self.0.chunk_by(|_, next| next["mark"].is_null()).filter_map(|records| {
+            let name = records[0]["mark"].as_str().filter(|name| !name.is_empty())?;
+            Some((name, records.iter().filter_map(|record| record["call"].as_str()).collect()))
+        })
+    }
+
     pub(crate) fn count(&self, function: &str) -> usize {
         self.calls().into_iter().filter(|name| name.trim_end_matches("_v2") == function).count()
     }

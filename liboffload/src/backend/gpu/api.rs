@@ -1,7 +1,7 @@
 //! Opens a vendor's driver, and calls its functions.
 
 use super::exit;
-use super::table::{self, Handle, Numbers, Status, with_functions};
+use super::table::{self, CudaCopy3d, Handle, HipCopy3d, Numbers, Status, with_functions};
 use crate::{DeviceKind, DriverError, Embedding, Error, OpenedDriver};
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 use std::ffi::{CStr, c_char, c_int, c_uint};

@@ -40,7 +40,7 @@ impl Executable {
         // SAFETY: the stream is this function's alone, and nothing that is issued to it runs.
         unsafe {
             context.call(|api| api.begin_capture(stream, CAPTURE_THREAD_LOCAL)).ok()?;
-            let issued = list.commands.iter().try_for_each(|command| issuer.issue(command));
+            let issued = list.commands.iter().try_for_each(|command| issuer.issue(command)).and(issuer.leave());
             let Ok(graph) = context.call_on_handles(|api| output(|graph| api.end_capture(stream, graph))) else {
                 // It may still be capturing, and would swallow the next borrower's work.
                 std::mem::forget(spare);

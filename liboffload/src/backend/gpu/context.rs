@@ -1,7 +1,8 @@
 //! A started GPU's context, and its pools of streams, events and staging memory.
 
+use super::allocations::Allocations;
 use super::api::{Api, CallError, Vendor, output};
-use super::current::Primaries;
+use super::current::{Previous, Primaries};
 use super::exit;
 use super::launches::Launches;
 use super::table::{
@@ -77,6 +78,8 @@ pub(super) struct Context {
     /// The GPUs whose memory this one has been asked to reach directly.
     peers: Mutex<Vec<DeviceId>>,
     pub(super) launches: Launches,
+    pub(super) allocations: Allocations,
+    max_pitch: OnceLock<usize>,
 }
 
 impl Context {
@@ -112,6 +115,8 @@ impl Context {
             idle: Default::default(),
             peers: Mutex::default(),
             launches: Launches::default(),
+            allocations: Allocations::default(),
+            max_pitch: OnceLock::new(),
         });
         *lock(&siblings.started[id.index()]) = Arc::downgrade(&context);
         Ok(context)
@@ -121,16 +126,29 @@ impl Context {
         self.api.vendor
     }
 
-    /// Runs `calls` with the context current. It looks each time, since a library or a listener may have chosen another.
+    /// The largest distance between rows that the driver copies in one call, or 0 if it does not say.
+    pub(super) fn max_pitch(&self) -> usize {
+        // SAFETY: the call gets a place for its result.
+        let ask =
+            |api: &Api| output(|pitch| unsafe { api.attribute(pitch, api.vendor.numbers().max_pitch, self.device) });
+        *self.max_pitch.get_or_init(|| self.call_on_handles(ask).map_or(0, |pitch| pitch.try_into().unwrap_or(0)))
+    }
+
+    /// Runs `calls` with the context current.
     #[inline]
     pub(super) fn call<T>(&self, calls: impl FnOnce(&Api) -> Result<T, CallError>) -> Result<T> {
-        self.call_on_handles(|api| {
-            // SAFETY: a primary context is retained for as long as `self` lives, and the program's has just been checked.
-            let previous = unsafe { self.siblings.primaries.enter(api, self.device, self.handle) }?;
-            let outcome = calls(api);
-            let restored = previous.restore(api);
-            outcome.and_then(|value| restored.map(|()| value))
-        })
+        let entered = self.enter()?;
+        let outcome = entered.call(calls);
+        let left = entered.leave();
+        outcome.and_then(|value| left.map(|()| value))
+    }
+
+    /// Makes the context current. It looks each time, since a library or a listener may have chosen another.
+    #[inline]
+    pub(super) fn enter(&self) -> Result<Entered<'_>> {
+        // SAFETY: a primary context is retained for as long as `self` lives, and the program's has just been checked.
+        let enter = |api: &Api| unsafe { self.siblings.primaries.enter(api, self.device, self.handle) };
+        Ok(Entered { context: self, previous: self.call_on_handles(enter)? })
     }
 
     /// For calls about streams and events alone, which know their context.
@@ -142,7 +160,7 @@ impl Context {
 
     /// Fails if the context's handles and pinned memory are gone.
     #[inline]
-    pub(super) fn check_live(&self) -> Result<()> {
+    fn check_live(&self) -> Result<()> {
         check_driver(self.api, self.id)?;
         if self.adopted_identity.is_some_and(|adopted| self.has_lost(adopted)) {
             return Err(Error::ContextDestroyed { device: self.id });
@@ -237,6 +255,25 @@ impl Drop for Context {
                 _ => Ok(()),
             }
         });
+    }
+}
+
+/// A context that is current on this thread. No code of the program's or a tool's may run until it is left.
+#[must_use]
+pub(super) struct Entered<'a> {
+    context: &'a Context,
+    previous: Previous,
+}
+
+impl Entered<'_> {
+    #[inline]
+    pub(super) fn call<T>(&self, calls: impl FnOnce(&Api) -> Result<T, CallError>) -> Result<T> {
+        calls(self.context.api).map_err(|error| self.context.error(error))
+    }
+
+    #[inline]
+    pub(super) fn leave(self) -> Result<()> {
+        self.previous.restore(self.context.api).map_err(|error| self.context.error(error))
     }
 }
 

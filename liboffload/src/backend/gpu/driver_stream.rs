@@ -3,20 +3,24 @@
 //! Nothing runs in a driver's callback, where no call to the driver is allowed. The host's part is done by whichever
 //! thread next waits for the stream, polls it or submits to it.
 
+use super::api::Api;
 use super::capture::Executable;
 use super::clock::{Clock, Stopwatch};
 use super::context::{Context, DEFAULT_STREAM, Pooled, Resource, is_gone};
-use super::issue::{Issuer, Staging};
+use super::gather::{Gatherer, Span};
+use super::held::{Direction, Held, Piece};
+use super::issue::{Issuer, Staging, is_large_download};
 use super::launches::StreamLaunches;
 use super::table::{Handle, Status};
 use super::wait::Waiting;
 use crate::backend::completions::{Completions, IfBusy};
-use crate::backend::{Command, CommandList, StreamKind, Task};
+use crate::backend::{Command, CommandList, Gather, ReleaseList, StreamKind, Task, solid_parts};
 use crate::failure::{Failure, FailureLog};
 use crate::listener::Completion;
 use crate::sync::{Mutex, MutexGuard, Rank, lock};
-use crate::{Error, Event, Result, Timing};
+use crate::{DevicePtr, Error, Event, Result, Timing};
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 
@@ -30,6 +34,13 @@ pub(super) enum Source {
     Program(Handle),
 }
 
+/// Whether a stream holds small copies.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Copies {
+    Gathered,
+    Separate,
+}
+
 /// Its work is numbered from 1, and such a number is called a position.
 pub(super) struct DriverStream {
     pub(super) context: Arc<Context>,
@@ -39,6 +50,7 @@ pub(super) struct DriverStream {
     /// `None` if the stream is the program's, or the default one.
     _pooled: Option<Pooled>,
     kind: StreamKind,
+    pub(super) copies: Copies,
     /// Whether the program has the stream's handle, and so may have put work on it at any time.
     is_exposed: AtomicBool,
     /// Up to here the work has finished, and its downloads are in place.
@@ -62,6 +74,11 @@ struct State {
     /// The position of the latest completion.
     last_timed: u64,
     staging: Staging,
+    held: Held,
+    /// Working memory for issuing those.
+    spans: Vec<Span>,
+    /// How many [`Gather::begin`] have not ended.
+    promises: usize,
     /// The latest of the driver's events on the stream, and its position.
     last_event: Option<(u64, Arc<Pooled>)>,
     deferred_work: VecDeque<DeferredWork>,
@@ -80,8 +97,14 @@ struct DeferredWork {
     position: u64,
     /// For polling, where nobody is about to wait.
     event: Option<Arc<Pooled>>,
-    /// Gives memory back. `None` if all there is to do is in `completions`.
-    release: Option<Task>,
+    /// `None` if all there is to do is in `completions`.
+    release: Option<Release>,
+}
+
+/// Gives memory back.
+pub(super) enum Release {
+    Task(Task),
+    Listed(Arc<dyn ReleaseList>, usize),
 }
 
 pub(super) struct TimedCompletion {
@@ -100,7 +123,7 @@ enum Timer {
 }
 
 impl DriverStream {
-    fn new(context: &Arc<Context>, clock: &Arc<Clock>, kind: StreamKind, source: Source) -> Result<Self> {
+    fn new(Streams { context, clock, copies, .. }: &Streams, kind: StreamKind, source: Source) -> Result<Self> {
         let borrow = |resource| context.borrow(resource).map(|pooled| (pooled.handle, Some(pooled)));
         let (handle, pooled) = match (source, kind) {
             (Source::Pool, _) => borrow(Resource::Stream)?,
@@ -116,6 +139,7 @@ impl DriverStream {
             source,
             _pooled: pooled,
             kind,
+            copies: if kind == StreamKind::Blocking { *copies } else { Copies::Separate },
             is_exposed: matches!(source, Source::Program(_)).into(),
             launches: context.launches.add_stream(&finished),
             finished,
@@ -129,6 +153,9 @@ impl DriverStream {
 
     pub(super) fn expose(&self) -> Handle {
         self.is_exposed.store(true, Ordering::Release);
+        if self.copies == Copies::Gathered {
+            self.flush(&mut lock(&self.state));
+        }
         self.handle
     }
 
@@ -166,24 +193,30 @@ impl DriverStream {
     pub(super) unsafe fn submit(&self, command: &Command<'_>, mut completion: Option<Completion>) -> Result<()> {
         // On a failure the completion stays in the parameter, which is dropped after the lock is released.
         let mut state = lock(&self.state);
+        // Held copies must not count towards this one's time, nor a held download land on top of a later direct one.
+        if completion.is_some() || is_large_download(command) {
+            self.issue(&mut state, |_| Ok(()))?;
+        }
         while state.staging.holds_back(command, self.finished.load(Ordering::Acquire)) {
             drop(state);
             self.wait_for_device();
             state = lock(&self.state);
+        }
+        if completion.is_none()
+            && self.may_hold(&state)
+            && let Some((whole, holes)) = Piece::of(command, self.context.id)
+        {
+            // SAFETY: the caller vouches for the command.
+            unsafe { self.hold(state, whole, holes) };
+            return Ok(());
         }
         let stopwatch = completion.as_ref().map(|_| self.clock.start_stopwatch(self.handle)).transpose()?;
         let position = state.add_own_work();
         if matches!(command, Command::Launch { .. }) {
             state.last_launch = position;
         }
-        let mut issuer = Issuer::new(&self.context, self.handle, self.kind, position, &mut state.staging);
-        issuer.follows_program = self.is_ordered_with_program();
         // SAFETY: the caller vouches for the command.
-        let outcome = unsafe { issuer.issue(command) };
-        for release in issuer.releases {
-            self.defer(&mut state, Some(release));
-        }
-        outcome?;
+        self.issue(&mut state, |issuer| unsafe { issuer.issue(command) })?;
         if let Command::Launch { function, .. } = command {
             self.launches.add(position, &function.name);
         }
@@ -199,9 +232,61 @@ impl DriverStream {
         Ok(())
     }
 
+    fn may_hold(&self, state: &State) -> bool {
+        self.copies == Copies::Gathered && !self.is_exposed() && (self.source == Source::Pool || state.promises > 0)
+    }
+
+    /// # Safety
+    /// As for [`Self::submit`].
+    unsafe fn hold<'a>(&'a self, mut state: MutexGuard<'a, State>, whole: Piece, holes: &[Range<usize>]) {
+        for part in solid_parts(whole.bytes, holes) {
+            if state.held.is_full() {
+                drop(state);
+                self.wait_for_device();
+                self.run_due_releases();
+                state = lock(&self.state);
+            }
+            let position = state.add_own_work();
+            if whole.direction == Direction::Down {
+                state.staging.last_download = position;
+            }
+            // SAFETY: the caller vouches for the command.
+            unsafe { state.held.add(position, whole.part(part)) };
+        }
+    }
+
+    /// Gives the driver the held copies, and then the latest position's `work` unless they fail. Their submitters have
+    /// gone on, so that failure is the stream's too.
+    fn issue(&self, state: &mut State, work: impl FnOnce(&mut Issuer<'_>) -> Result<()>) -> Result<()> {
+        let mut issuer = Issuer::new(&self.context, self.handle, self.kind, state.submitted, &mut state.staging);
+        issuer.follows_program = self.is_ordered_with_program();
+        let mut outcome = Ok(());
+        if let Some(position) = state.held.first_position() {
+            // SAFETY: their submitters vouch for the copies until they have run.
+            outcome = unsafe { Gatherer::issue(&mut issuer, position, state.held.contents(), &mut state.spans) }
+                .inspect_err(|error| self.failures.add(position, Failure::new(error.clone())));
+            state.held.clear();
+        }
+        let outcome = outcome.and_then(|()| work(&mut issuer)).and(issuer.leave());
+        for release in issuer.releases {
+            self.defer(state, Some(Release::Task(release)));
+        }
+        outcome
+    }
+
+    /// Gives the driver the held copies. It must come before anything that stands for the end of the stream's work.
+    fn flush(&self, state: &mut State) {
+        if let Some(position) = state.held.first_position()
+            && let Err(error) = self.issue(state, |_| Ok(()))
+        {
+            self.failures.add(position, Failure::new(error));
+        }
+    }
+
     /// See [`Stream::time_end`](crate::backend::Stream::time_end).
     pub(super) fn time_end(&self, completion: Completion) {
         let mut state = lock(&self.state);
+        self.flush(&mut state);
         // The work ahead usually has its own times, which saves an event. A driver that refuses one has failed already.
         let is_end_timed = state.last_timed == state.submitted && !self.is_ordered_with_program();
         let stopwatch = if is_end_timed { None } else { self.clock.start_stopwatch(self.handle).ok() };
@@ -225,7 +310,8 @@ impl DriverStream {
         let mut state = lock(&self.state);
         state.last_launch = state.add_own_work();
         // SAFETY: the caller vouches for the commands, and both handles are live.
-        let outcome = self.context.call(|api| unsafe { api.launch_graph(executable.handle, self.handle) });
+        let launch = |api: &Api| unsafe { api.launch_graph(executable.handle, self.handle) };
+        let outcome = self.issue(&mut state, |issuer| issuer.call(launch));
         if outcome.is_ok() {
             executable.kernels.iter().for_each(|kernel| self.launches.add(state.submitted, kernel));
         }
@@ -234,7 +320,7 @@ impl DriverStream {
     }
 
     /// Runs `release` some time after the work so far has finished.
-    pub(super) fn defer_release(&self, release: Task) {
+    pub(super) fn defer_release(&self, release: Release) {
         let mut state = lock(&self.state);
         // The program's own work may be using the memory.
         state.submitted += u64::from(self.is_ordered_with_program());
@@ -242,7 +328,7 @@ impl DriverStream {
         self.poll_deferred_work(state);
     }
 
-    fn defer(&self, state: &mut State, release: Option<Task>) {
+    fn defer(&self, state: &mut State, release: Option<Release>) {
         let event = self.event_at_end(state);
         state.deferred_work.push_back(DeferredWork { position: state.submitted, event, release });
     }
@@ -370,6 +456,9 @@ impl DriverStream {
     /// Waits for the `event` at `position`, or for the whole stream without one.
     fn wait_up_to(&self, position: u64, event: Option<&Pooled>) {
         if !self.has_reached(position) {
+            if self.copies == Copies::Gathered {
+                self.flush(&mut lock(&self.state));
+            }
             let waiting = self.context.waiting;
             // Polling would not find a stream idle to which other threads keep adding work.
             let is_shared = self.kind == StreamKind::Concurrent || self.is_ordered_with_program();
@@ -463,8 +552,10 @@ impl DriverStream {
     fn run_due_releases(&self) {
         let next = || lock(&self.state).deferred_work.pop_front_if(|work| self.has_reached(work.position));
         while let Some(work) = next() {
-            if let Some(release) = work.release {
-                release();
+            match work.release {
+                Some(Release::Task(release)) => release(),
+                Some(Release::Listed(list, count)) => list.release_oldest(count),
+                None => {}
             }
         }
     }
@@ -496,20 +587,39 @@ impl DriverStream {
     }
 }
 
+impl Gather for DriverStream {
+    fn begin(&self) {
+        lock(&self.state).promises += 1;
+    }
+
+    fn end(&self) {
+        let mut state = lock(&self.state);
+        state.promises -= 1;
+        if !self.may_hold(&state) {
+            self.flush(&mut state);
+        }
+    }
+
+    fn note_padding(&self, address: DevicePtr, bytes: u8) {
+        lock(&self.state).held.note_padding(address.0, bytes);
+    }
+}
+
 /// Makes a GPU's streams, and keeps a list of them.
 pub(super) struct Streams {
     context: Arc<Context>,
     clock: Arc<Clock>,
+    copies: Copies,
     all: Mutex<Vec<Weak<DriverStream>>>,
 }
 
 impl Streams {
-    pub(super) fn new(context: &Arc<Context>) -> Self {
-        Self { context: Arc::clone(context), clock: Arc::new(Clock::new(context)), all: Mutex::default() }
+    pub(super) fn new(context: &Arc<Context>, copies: Copies) -> Self {
+        Self { context: Arc::clone(context), clock: Arc::new(Clock::new(context)), copies, all: Mutex::default() }
     }
 
     pub(super) fn create(&self, kind: StreamKind, source: Source) -> Result<Arc<DriverStream>> {
-        let stream = Arc::new(DriverStream::new(&self.context, &self.clock, kind, source)?);
+        let stream = Arc::new(DriverStream::new(self, kind, source)?);
         let mut all = lock(&self.all);
         all.retain(|stream| stream.strong_count() > 0);
         all.push(Arc::downgrade(&stream));

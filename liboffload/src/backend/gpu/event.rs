@@ -8,6 +8,8 @@ use crate::backend::completions::IfBusy;
 use crate::backend::worker::{Worker, WorkerEvent};
 use crate::event::{Runner, Signal};
 use crate::failure::{Epoch, Failure};
+use crate::sync::{Mutex, lock_quietly};
+use smallvec::SmallVec;
 use std::any::Any;
 use std::sync::{Arc, OnceLock};
 
@@ -79,6 +81,38 @@ impl Signal for StreamEvent {
 
     fn prerequisites(&self) -> Vec<Arc<dyn Signal>> {
         self.stream.completions.prerequisites(self.position)
+    }
+}
+
+/// A construct records two events, and the table keeps the last construct's until the next has begun.
+const SPARE_EVENTS: usize = 4;
+
+/// One stream's earlier events, whose memory serves again once nobody else has them.
+#[derive(Default)]
+pub(super) struct SpareEvents(Mutex<SmallVec<[Arc<StreamEvent>; SPARE_EVENTS]>>);
+
+impl SpareEvents {
+    /// Like [`StreamEvent::record`].
+    pub(super) fn record(&self, stream: &Arc<DriverStream>) -> Event {
+        let Some((position, native)) = stream.record() else { return Event::complete(stream.failures.latest()) };
+        let epoch = stream.failures.epoch();
+        let mut spares = lock_quietly(&self.0);
+        let unused = spares.iter_mut().position(|spare| Arc::get_mut(spare).is_some());
+        let mut unused = unused.map(|index| spares.swap_remove(index));
+        drop(spares);
+        let fresh = StreamEvent { stream: Arc::clone(stream), position, native, epoch };
+        let event = match unused.as_mut().and_then(Arc::get_mut) {
+            Some(place) => {
+                *place = fresh;
+                unused.expect("it has just been filled")
+            }
+            None => Arc::new(fresh),
+        };
+        let mut spares = lock_quietly(&self.0);
+        if spares.len() < SPARE_EVENTS {
+            spares.push(Arc::clone(&event));
+        }
+        Event::pending(event)
     }
 }
 

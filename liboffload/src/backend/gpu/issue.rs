@@ -5,8 +5,9 @@
 //! when the stream has passed it.
 
 use super::api::{Api, CallError, Vendor, output};
-use super::context::{Context, Pooled, Resource, STAGING_BYTES};
-use super::table::{Handle, LAUNCH_BUFFER_POINTER, LAUNCH_BUFFER_SIZE};
+use super::context::{Context, Entered, Pooled, Resource, STAGING_BYTES};
+use super::table::{Handle, LAUNCH_BUFFER_POINTER, LAUNCH_BUFFER_SIZE, Status};
+use super::wait::Waiting;
 use crate::backend::{Command, Function, StreamKind, Task, solid_parts};
 use crate::{DeviceId, Error, Geometry, Place, Result};
 use std::collections::VecDeque;
@@ -24,7 +25,7 @@ pub(super) struct Staging {
     used: usize,
     downloads: VecDeque<StagedDownload>,
     /// Until it has finished, an upload could be read too early to see its bytes.
-    last_download: u64,
+    pub(super) last_download: u64,
 }
 
 struct StagedDownload {
@@ -41,11 +42,20 @@ impl Staging {
         match *command {
             Command::Copy { from, .. } if host_address(from).is_some() => self.last_download > finished,
             Command::Copy { to, bytes, .. } if let Some(to) = host_address(to) => {
-                let overlaps = |staged: &StagedDownload| staged.to < to + bytes && to < staged.to + staged.bytes;
-                bytes > MAX_STAGED_BYTES && self.downloads.iter().any(overlaps)
+                bytes > MAX_STAGED_BYTES && self.has_download_in(&(to..to + bytes))
             }
             _ => false,
         }
+    }
+
+    /// Whether the host has yet to copy a download to any of these addresses.
+    pub(super) fn has_download_in(&self, host: &Range<usize>) -> bool {
+        self.downloads.iter().any(|staged| staged.to < host.end && host.start < staged.to + staged.bytes)
+    }
+
+    /// `from` is in pinned memory, and has the bytes once the stream has passed `position`.
+    pub(super) fn add_download(&mut self, position: u64, to: usize, from: usize, bytes: usize, holes: &[Range<usize>]) {
+        self.downloads.push_back(StagedDownload { position, to, from, bytes, holes: holes.to_vec() });
     }
 
     /// Copies the downloads up to `position`, which the stream has passed, to their destinations.
@@ -76,13 +86,20 @@ pub(super) fn host_address(place: Place) -> Option<usize> {
     place.is_in_process().then(|| place.address())
 }
 
-/// Gives commands to a stream, as the work at one position.
+/// Whether it is too large for pinned memory, so that the driver makes the host wait for it.
+pub(super) fn is_large_download(command: &Command<'_>) -> bool {
+    matches!(*command, Command::Copy { to, bytes, .. } if bytes > MAX_STAGED_BYTES && host_address(to).is_some())
+}
+
+/// Gives commands to a stream, as the work at one position. It must be [left](Self::leave).
 pub(super) struct Issuer<'a> {
-    context: &'a Arc<Context>,
-    stream: Handle,
+    pub(super) context: &'a Arc<Context>,
+    /// Set by the first call to the driver, so that the others need not ask which context is current.
+    entered: Option<Entered<'a>>,
+    pub(super) stream: Handle,
     kind: StreamKind,
     position: u64,
-    staging: &'a mut Staging,
+    pub(super) staging: &'a mut Staging,
     /// Whether the program's earlier work may still be writing an upload's source, as it can pinned or managed memory.
     pub(super) follows_program: bool,
     /// Each gives back some memory, once the command has run.
@@ -98,7 +115,36 @@ impl<'a> Issuer<'a> {
         position: u64,
         staging: &'a mut Staging,
     ) -> Self {
-        Self { context, stream, kind, position, staging, follows_program: false, releases: Vec::new() }
+        Self { context, entered: None, stream, kind, position, staging, follows_program: false, releases: Vec::new() }
+    }
+
+    pub(super) fn call<T>(&mut self, calls: impl FnOnce(&Api) -> Result<T, CallError>) -> Result<T> {
+        match &self.entered {
+            Some(entered) => entered.call(calls),
+            None => self.entered.insert(self.context.enter()?).call(calls),
+        }
+    }
+
+    pub(super) fn leave(&mut self) -> Result<()> {
+        self.entered.take().map_or(Ok(()), Entered::leave)
+    }
+
+    /// Waits for the work that the driver has on the stream, the program's included.
+    pub(super) fn await_stream(&mut self) -> Result<()> {
+        let (context, stream) = (self.context, self.stream);
+        // SAFETY: the handles are live.
+        unsafe {
+            let is_busy =
+                |api: &Api| Ok(api.query_stream(stream).is_err_and(|error| error.status == Status::NOT_READY));
+            if context.waiting != Waiting::InDriver && self.call(is_busy)? {
+                let end = context.record_event(Resource::Event, stream)?;
+                return self.call(|api| {
+                    context.waiting.poll(|| api.query_event(end.handle));
+                    api.await_event(end.handle)
+                });
+            }
+            self.call(|api| api.await_stream(stream))
+        }
     }
 
     pub(super) unsafe fn issue(&mut self, command: &Command<'_>) -> Result<()> {
@@ -118,12 +164,12 @@ impl<'a> Issuer<'a> {
                 Command::Write { to, ref data, ref holes } => {
                     self.upload_now(to.0, data.as_ptr().expose_provenance(), data.len(), holes)
                 }
-                Command::Fill { to, value, bytes } => self.context.call(|api| api.fill(to.0, value, bytes, stream)),
+                Command::Fill { to, value, bytes } => self.call(|api| api.fill(to.0, value, bytes, stream)),
                 Command::Launch { ref function, geometry, ref arguments } => {
                     if let Some(module) = function.module.as_ref().filter(|_| geometry.shared_bytes > 0) {
                         module.allow_shared_bytes(function.handle, geometry.shared_bytes)?;
                     }
-                    self.context.call(|api| launch(api, function, geometry, arguments, stream))
+                    self.call(|api| launch(api, function, geometry, arguments, stream))
                 }
             }
         }
@@ -134,8 +180,9 @@ impl<'a> Issuer<'a> {
     }
 
     /// Pinned memory that is this command's until it has run.
-    fn reserve(&mut self, bytes: usize) -> Result<usize> {
-        self.context.check_live()?;
+    pub(super) fn reserve(&mut self, bytes: usize) -> Result<usize> {
+        // The memory goes with the context.
+        self.call(|_| Ok(()))?;
         let Staging { block, used, .. } = self.staging;
         let base = match block {
             Some(block) if *used + bytes <= STAGING_BYTES => block.handle.0,
@@ -156,9 +203,10 @@ impl<'a> Issuer<'a> {
             if self.stages(bytes) && !self.follows_program {
                 return self.upload_now(to, from, bytes, holes);
             }
+            let stream = self.stream;
             let upload =
-                |api: &Api, part: Range<usize>| api.upload(to + part.start, from + part.start, part.len(), self.stream);
-            self.context.call(|api| solid_parts(bytes, holes).try_for_each(|part| upload(api, part)))
+                |api: &Api, part: Range<usize>| api.upload(to + part.start, from + part.start, part.len(), stream);
+            self.call(|api| solid_parts(bytes, holes).try_for_each(|part| upload(api, part)))
         }
     }
 
@@ -167,11 +215,11 @@ impl<'a> Issuer<'a> {
         for part in solid_parts(bytes, holes) {
             for start in part.clone().step_by(STAGING_BYTES) {
                 let len = STAGING_BYTES.min(part.end - start);
-                let staged = self.reserve(len)?;
+                let (staged, stream) = (self.reserve(len)?, self.stream);
                 // SAFETY: the caller vouches for both ends, and the staging memory has room.
                 unsafe {
                     ptr::copy_nonoverlapping::<u8>(at(from + start), at(staged), len);
-                    self.context.call(|api| api.upload(to + start, staged, len, self.stream))?;
+                    self.call(|api| api.upload(to + start, staged, len, stream))?;
                 }
             }
         }
@@ -185,19 +233,13 @@ impl<'a> Issuer<'a> {
         unsafe {
             if self.stages(bytes) {
                 let staged = self.reserve(bytes)?;
-                self.context.call(|api| api.download(staged, from, bytes, stream))?;
-                self.staging.downloads.push_back(StagedDownload {
-                    position,
-                    to,
-                    from: staged,
-                    bytes,
-                    holes: holes.to_vec(),
-                });
+                self.call(|api| api.download(staged, from, bytes, stream))?;
+                self.staging.add_download(position, to, staged, bytes, holes);
                 return Ok(());
             }
             let download =
                 |api: &Api, part: Range<usize>| api.download(to + part.start, from + part.start, part.len(), stream);
-            self.context.call(|api| solid_parts(bytes, holes).try_for_each(|part| download(api, part)))
+            self.call(|api| solid_parts(bytes, holes).try_for_each(|part| download(api, part)))
         }
     }
 
@@ -207,12 +249,11 @@ impl<'a> Issuer<'a> {
         // SAFETY: the caller vouches for both ends, and the spare memory is freed only after the copies.
         unsafe {
             if to.abs_diff(from) >= bytes {
-                return context.call(|api| api.copy(to, from, bytes, stream));
+                return self.call(|api| api.copy(to, from, bytes, stream));
             }
-            let spare = context.call(|api| output(|address| api.allocate(address, bytes)))?;
+            let spare = self.call(|api| output(|address| api.allocate(address, bytes)))?;
             self.releases.push(Box::new(move || _ = context.call(|api| api.free(spare))));
-            self.context
-                .call(|api| api.copy(spare, from, bytes, stream).and_then(|()| api.copy(to, spare, bytes, stream)))
+            self.call(|api| api.copy(spare, from, bytes, stream).and_then(|()| api.copy(to, spare, bytes, stream)))
         }
     }
 

@@ -2,6 +2,7 @@
 //!
 //! A device uses its primary context or the program's own, so other CUDA or HIP code in the process shares memory with it.
 
+mod allocations;
 mod api;
 mod capture;
 mod clock;
@@ -11,10 +12,13 @@ mod discovery;
 mod driver_stream;
 mod event;
 mod exit;
+mod gather;
+mod held;
 mod issue;
 mod launches;
 mod module;
 mod refusal;
+mod rows;
 mod stream;
 mod table;
 mod target;
@@ -22,7 +26,7 @@ mod wait;
 
 pub(crate) use api::Vendor;
 
-use super::{Backend, Driver, ImageMismatch, Module, Pooling, Stream, StreamKind};
+use super::{Backend, Driver, ImageMismatch, Lifetime, Module, Pooling, Stream, StreamKind};
 use crate::sync::{Mutex, lock};
 use crate::{
     DeviceId, DeviceInfo, DeviceKind, DevicePtr, Embedding, Error, HostRange, ImageFormat, Import, Limit, MemoryKind,
@@ -30,7 +34,7 @@ use crate::{
 };
 use api::{Api, output};
 use context::{Context, ContextChoice, Contexts};
-use driver_stream::{Source, Streams};
+use driver_stream::{Copies, Source, Streams};
 use object::elf;
 use std::alloc::Layout;
 use std::ffi::c_int;
@@ -84,8 +88,11 @@ impl Driver for GpuDriver {
 impl GpuDriver {
     fn start_in(&self, id: DeviceId, choice: ContextChoice) -> Result<Arc<dyn Backend>> {
         let context = Context::retain(self.contexts, id, self.device, choice)?;
+        let is_profiled = Embedding::current().is_driver_profiled.is_some_and(|is_profiled| is_profiled());
+        let copies =
+            if switch("OFFLOAD_GPU_GATHER")?.unwrap_or(!is_profiled) { Copies::Gathered } else { Copies::Separate };
         Ok(Arc::new(Gpu {
-            streams: Arc::new(Streams::new(&context)),
+            streams: Arc::new(Streams::new(&context, copies)),
             context,
             pooling: pooling(id.kind())?,
             pinned_for_shared: Mutex::default(),
@@ -93,18 +100,27 @@ impl GpuDriver {
     }
 }
 
+fn switch(name: &'static str) -> Result<Option<bool>> {
+    crate::settings::read(name, "on or off", |value| match value {
+        "on" => Some(true),
+        "off" => Some(false),
+        _ => None,
+    })
+}
+
 /// A driver's calls are slow, and freeing waits for the whole device. But a program that calls the driver too needs memory
 /// of its own. It may also take a mapped object's address for that of a whole allocation, as `cudaIpcGetMemHandle` does.
 fn pooling(kind: DeviceKind) -> Result<Pooling> {
     let is_shared = Embedding::current().could_call_driver.is_none_or(|could_call| could_call(kind));
-    let max_slab_block_bytes = crate::settings::read("OFFLOAD_GPU_SLABS", "on or off", |value| match value {
-        "on" => Some(MAX_SLAB_BLOCK_BYTES),
-        "off" => Some(0),
-        _ => None,
-    })?;
+    let (max_slab_block_bytes, shares_blocks) = match switch("OFFLOAD_GPU_SLABS")? {
+        Some(false) => (0, None),
+        None if is_shared => (0, Some(Lifetime::Brief)),
+        _ => (MAX_SLAB_BLOCK_BYTES, Some(Lifetime::Lasting)),
+    };
     Ok(Pooling {
         slab_bytes: 16 * MAX_SLAB_BLOCK_BYTES,
-        max_slab_block_bytes: max_slab_block_bytes.unwrap_or(if is_shared { 0 } else { MAX_SLAB_BLOCK_BYTES }),
+        max_slab_block_bytes,
+        shares_blocks,
         // The program may give them to the driver, whose handles for other processes stand for whole allocations.
         cuts_explicit: false,
         max_idle_bytes: if is_shared { Pooling::HOST.max_idle_bytes } else { usize::MAX },
@@ -123,7 +139,7 @@ impl Gpu {
     fn stream_on(&self, kind: StreamKind, source: Source) -> Result<Box<dyn Stream>> {
         let created = self.streams.create(kind, source)?;
         Ok(match kind {
-            StreamKind::Blocking => Box::new(stream::Blocking(created)),
+            StreamKind::Blocking => Box::new(stream::Blocking::new(created)),
             StreamKind::Concurrent => Box::new(stream::Concurrent::new(created)),
         })
     }
@@ -136,7 +152,9 @@ impl Backend for Gpu {
         // SAFETY: each call gets a place for its result.
         let allocate = |api: &Api, address| unsafe {
             match kind {
-                MemoryKind::Device => api.allocate(address, bytes),
+                MemoryKind::Device => {
+                    api.allocate(address, bytes).map(|()| self.context.allocations.add(*address, bytes))
+                }
                 MemoryKind::Host => api.allocate_pinned(address, bytes, HOST_PORTABLE_AND_MAPPED),
                 MemoryKind::Shared => match api.allocate_managed(address, bytes, ATTACH_GLOBAL) {
                     // Both sides can reach pinned memory too, if more slowly.
@@ -154,6 +172,7 @@ impl Backend for Gpu {
     }
 
     unsafe fn free(&self, address: DevicePtr, kind: MemoryKind) {
+        self.context.allocations.remove(address.0);
         let is_pinned = kind == MemoryKind::Host
             || lock(&self.pinned_for_shared).extract_if(.., |block| *block == address).next().is_some();
         // SAFETY: the caller promises that the block came from `allocate` and is unused.

@@ -1,10 +1,10 @@
 //! A GPU's two streams: one whose owner is about to wait, and one that runs beside the host.
 
-use super::driver_stream::DriverStream;
-use super::event::{DeferredEvent, StreamEvent};
-use super::issue::{MAX_STAGED_BYTES, host_address};
+use super::driver_stream::{Copies, DriverStream, Release};
+use super::event::{DeferredEvent, SpareEvents, StreamEvent};
+use super::issue::{host_address, is_large_download};
 use crate::backend::worker::Worker;
-use crate::backend::{Command, CommandList, Stream, Task};
+use crate::backend::{Command, CommandList, Gather, ReleaseList, Stream, Task};
 use crate::event::is_in_callback;
 use crate::listener::Completion;
 use crate::sync::{Mutex, lock};
@@ -12,64 +12,80 @@ use crate::{Event, Result};
 use std::sync::{Arc, OnceLock};
 
 /// Whatever the driver's stream cannot wait for, the submitting thread does.
-pub(super) struct Blocking(pub(super) Arc<DriverStream>);
+pub(super) struct Blocking {
+    stream: Arc<DriverStream>,
+    events: SpareEvents,
+}
+
+impl Blocking {
+    pub(super) fn new(stream: Arc<DriverStream>) -> Self {
+        Self { stream, events: SpareEvents::default() }
+    }
+}
 
 impl Stream for Blocking {
     unsafe fn submit(&self, command: &Command<'_>, completion: Option<Completion>) -> Result<()> {
-        if matches!(*command, Command::Copy { to, bytes, .. } if bytes > MAX_STAGED_BYTES && host_address(to).is_some())
-        {
-            self.0.wait_for_kernels();
+        if is_large_download(command) {
+            self.stream.wait_for_kernels();
         }
         // SAFETY: the caller vouches for the command.
-        unsafe { self.0.submit(command, completion) }
+        unsafe { self.stream.submit(command, completion) }
     }
 
     unsafe fn submit_list(&self, list: &Arc<CommandList>) -> Result<()> {
         // SAFETY: the caller vouches for the commands.
-        unsafe { self.0.submit_list(list) }
+        unsafe { self.stream.submit_list(list) }
     }
 
     fn is_idle(&self) -> bool {
-        self.0.is_idle()
+        self.stream.is_idle()
     }
 
     fn then(&self, step: Task) {
-        run_on_submitter(&self.0, step);
+        run_on_submitter(&self.stream, step);
     }
 
     fn defer_release(&self, release: Task) {
-        self.0.defer_release(release);
+        self.stream.defer_release(Release::Task(release));
+    }
+
+    fn defer_listed(&self, list: Arc<dyn ReleaseList>, count: usize) {
+        self.stream.defer_release(Release::Listed(list, count));
+    }
+
+    fn gather(&self) -> Option<&dyn Gather> {
+        (self.stream.copies == Copies::Gathered).then_some(&*self.stream)
     }
 
     fn time_end(&self, completion: Completion) {
-        self.0.time_end(completion);
+        self.stream.time_end(completion);
     }
 
     fn record(&self) -> Event {
-        StreamEvent::record(&self.0)
+        self.events.record(&self.stream)
     }
 
-    // Even for one of the driver's events, since later uploads are read as they are submitted.
+    // Even for one of the driver's events, since the host reads later uploads' sources itself.
     fn blocks_submitter(&self, _: &Event) -> bool {
         true
     }
 
     fn wait_for(&self, event: Event) {
-        self.0.wait_on_host(&event);
+        self.stream.wait_on_host(&event);
     }
 
     fn synchronize(&self) -> Result<()> {
-        self.0.failures.report_after(|| finish_checked(&self.0))
+        self.stream.failures.report_after(|| finish_checked(&self.stream))
     }
 
     fn native(&self) -> Option<usize> {
-        Some(self.0.expose().0)
+        Some(self.stream.expose().0)
     }
 }
 
 impl Drop for Blocking {
     fn drop(&mut self) {
-        self.0.finish();
+        self.stream.finish();
     }
 }
 
@@ -205,6 +221,7 @@ impl Stream for Concurrent {
     }
 
     fn defer_release(&self, release: Task) {
+        let release = Release::Task(release);
         let Some(worker) = self.busy_worker() else { return self.stream.defer_release(release) };
         let stream = Arc::clone(&self.stream);
         worker.then(Box::new(move || stream.defer_release(release)));

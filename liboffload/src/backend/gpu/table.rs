@@ -61,6 +61,58 @@ pub(crate) const CUDA_JIT_ERROR_LOG_BYTES: c_int = 6;
 pub(crate) const CUDA_JIT_INPUT_CUBIN: c_int = 0;
 pub(crate) const CUDA_JIT_INPUT_PTX: c_int = 1;
 
+pub(crate) const CUDA_MEMORY_HOST: c_uint = 1;
+pub(crate) const CUDA_MEMORY_DEVICE: c_uint = 2;
+pub(crate) const HIP_HOST_TO_DEVICE: c_uint = 1;
+pub(crate) const HIP_DEVICE_TO_HOST: c_uint = 2;
+pub(crate) const HIP_DEVICE_TO_DEVICE: c_uint = 3;
+
+/// `CUDA_MEMCPY3D`.
+#[repr(C)]
+pub(crate) struct CudaCopy3d {
+    pub(crate) from: CudaCopyEnd,
+    pub(crate) to: CudaCopyEnd,
+    pub(crate) width: usize,
+    pub(crate) height: usize,
+    pub(crate) depth: usize,
+}
+
+#[derive(Default)]
+#[repr(C)]
+pub(crate) struct CudaCopyEnd {
+    pub(crate) position: [usize; 3],
+    pub(crate) level_of_detail: usize,
+    pub(crate) memory: c_uint,
+    pub(crate) host: usize,
+    pub(crate) device: usize,
+    pub(crate) array: Handle,
+    pub(crate) reserved: usize,
+    pub(crate) pitch: usize,
+    pub(crate) height: usize,
+}
+
+/// `hipMemcpy3DParms`. The counterpart of CUDA's struct has changed between releases of ROCm, and this has not.
+#[repr(C)]
+pub(crate) struct HipCopy3d {
+    pub(crate) from: HipCopyEnd,
+    pub(crate) to: HipCopyEnd,
+    pub(crate) width: usize,
+    pub(crate) height: usize,
+    pub(crate) depth: usize,
+    pub(crate) kind: c_uint,
+}
+
+#[derive(Default)]
+#[repr(C)]
+pub(crate) struct HipCopyEnd {
+    pub(crate) array: Handle,
+    pub(crate) position: [usize; 3],
+    pub(crate) address: usize,
+    pub(crate) pitch: usize,
+    pub(crate) width: usize,
+    pub(crate) height: usize,
+}
+
 /// The numbers in which the vendors differ: the mark that ends a launch's options, and device attributes.
 pub(crate) struct Numbers {
     pub(crate) launch_end: usize,
@@ -76,6 +128,7 @@ pub(crate) struct Numbers {
     pub(crate) group_shared_bytes: c_int,
     pub(crate) clock: c_int,
     pub(crate) memory_clock: c_int,
+    pub(crate) max_pitch: c_int,
 }
 
 pub(crate) const CUDA: Numbers = Numbers {
@@ -92,6 +145,7 @@ pub(crate) const CUDA: Numbers = Numbers {
     group_shared_bytes: 8,
     clock: 13,
     memory_clock: 36,
+    max_pitch: 11,
 };
 
 pub(crate) const HIP: Numbers = Numbers {
@@ -108,6 +162,7 @@ pub(crate) const HIP: Numbers = Numbers {
     group_shared_bytes: 74,
     clock: 5,
     memory_clock: 60,
+    max_pitch: 58,
 };
 
 /// Gives every function to the macro `$apply`: whether a driver can do without it, its name here, its symbols in CUDA
@@ -152,6 +207,7 @@ macro_rules! with_functions {
             Optional pin: cuMemHostRegister_v2 hipHostRegister (address: usize, bytes: usize, flags: c_uint);
             Optional unpin: cuMemHostUnregister hipHostUnregister (address: usize);
             Optional memory_info: cuMemGetInfo_v2 hipMemGetInfo (free: *mut usize, total: *mut usize);
+            Optional allocation_around: cuMemGetAddressRange_v2 hipMemGetAddressRange (start: *mut usize, bytes: *mut usize, address: usize);
 
             Required upload: cuMemcpyHtoDAsync_v2 hipMemcpyHtoDAsync (to: usize, from: usize, bytes: usize, stream: Handle);
             Required download: cuMemcpyDtoHAsync_v2 hipMemcpyDtoHAsync (to: usize, from: usize, bytes: usize, stream: Handle);
@@ -160,6 +216,8 @@ macro_rules! with_functions {
                 (to: usize, to_context: Handle, from: usize, from_context: Handle, bytes: usize, stream: Handle);
             Optional copy_between_devices: _ hipMemcpyPeerAsync
                 (to: usize, to_device: c_int, from: usize, from_device: c_int, bytes: usize, stream: Handle);
+            Optional copy_rows_with_cuda: cuMemcpy3DAsync_v2 _ (copy: *const CudaCopy3d, stream: Handle);
+            Optional copy_rows_with_hip: _ hipMemcpy3DAsync (copy: *const HipCopy3d, stream: Handle);
             Required fill: cuMemsetD8Async hipMemsetD8Async (to: usize, value: u8, bytes: usize, stream: Handle);
 
             Required create_stream: cuStreamCreate hipStreamCreateWithFlags (stream: *mut Handle, flags: c_uint);

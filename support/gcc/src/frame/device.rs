@@ -27,7 +27,8 @@ impl DeviceFrame<'_> {
         work: impl FnOnce(&mut DeviceFrame<'_>) -> Result<(), E>,
     ) -> Result<(), E> {
         let bytes = block_bytes(size);
-        let block = queue.allocate(bytes, MemoryKind::Device, Label::NONE, Listener::NONE)?;
+        let allocate = || queue.allocate(bytes, MemoryKind::Device, Label::NONE, Listener::NONE);
+        let block = queue.allocate_beside_uploads(bytes).map_or_else(allocate, Ok)?;
         frame.resize_storage(bytes);
         let outcome = work(&mut DeviceFrame { frame, size, queue, block });
         // SAFETY: the caller vouches that the block's last use is before this on the queue.
