@@ -79,6 +79,23 @@ static void upload_pinned(char *device) {
   EQUAL(first_byte(map(pinned)), 25);
 }
 
+/* The same for uploads that are made together. */
+static void upload_several_pinned(char *device) {
+  char *a = NULL, sum = 0;
+  CALL(DRIVER(cuMemHostAlloc, ), &a, COUNT, 0, 0);
+  memset(a, 0, COUNT);
+  char *b = a + 16, *c = a + 32, *d = a + 48;
+  fill_late(device, 26, NULL);
+  CALL(DRIVER(cuMemcpyDtoHAsync_v2, ), a, device, COUNT, NULL);
+#ifdef _OPENACC
+#pragma acc serial copyin(a[ : 8], b[ : 8], c[ : 8], d[ : 8]) copyout(sum)
+#else
+#pragma omp target map(to : a[ : 8], b[ : 8], c[ : 8], d[ : 8]) map(from : sum) thread_limit(1)
+#endif
+  sum = (char)(a[0] + b[0] + c[0] + d[0]);
+  EQUAL(sum, 4 * 26);
+}
+
 int main(int argc, char **argv) {
   char *device = map(bytes);
   CALL(DRIVER(cuMemAlloc_v2, ), &ballast, BALLAST, 0, 0);
@@ -104,8 +121,10 @@ int main(int argc, char **argv) {
   with_a_queue(device);
 #endif
 
-  /* libgomp leaves the rest to `cuMemFree`, which on the double does not wait. */
+  /* libgomp reads small sources before it waits, and leaves releases to `cuMemFree`, which on the double does not. */
   if (argc > 1) return finish();
+
+  upload_several_pinned(device);
 
   /* Released memory is not used again before the default stream has finished with it. */
   fill_late(device, 50, NULL);

@@ -60,7 +60,7 @@ fn a_larger_deep_copy_takes_few_more() {
 fn a_thousand_rows_take_under_10_calls() {
     for (what, build) in [("CUDA", SM_90), ("HIP", GFX90A)] {
         let counts = counts(what, Program::new(build, "gpu/rows.c").on_offload());
-        assert!(counts.len() == 16 && counts.values().all(|calls| (3..=10).contains(calls)), "{counts:?}");
+        assert!(counts.len() == 18 && counts.values().all(|calls| (3..=10).contains(calls)), "{counts:?}");
     }
 }
 
@@ -78,26 +78,26 @@ fn rows_go_one_by_one_if_the_driver_cannot_take_them_together() {
 }
 
 #[test]
-fn a_setting_or_a_profiler_gives_each_copy_its_own_call() {
+fn the_log_hears_of_each_copy_and_only_a_setting_or_a_profiler_gives_each_its_own_call() {
     let program = Program::new(SM_90, "gpu/calls.c");
     let copies = |settings: &[(&str, &str)]| {
-        let (output, log) = for_counting(program.on_offload()).envs(settings).logged();
-        output.success();
+        let (output, log) = for_counting(program.on_offload()).env("OFFLOAD_LOG", "copy").envs(settings).logged();
+        let heard = output.success().stderr.matches("load variable=\"c\" bytes=256 ").count();
         let (_, calls) = log.marked_calls().find(|&(name, _)| name == "tofrom").unwrap();
-        calls.iter().filter(|call| call.starts_with("cuMemcpy")).count()
+        (heard, calls.iter().filter(|call| call.starts_with("cuMemcpy")).count())
     };
     let profiler = ("NVTX_INJECTION64_PATH", "absent.so");
-    assert_eq!([copies(&[("OFFLOAD_GPU_GATHER", "off")]), copies(&[profiler])], [8, 8]);
-    assert_eq!(copies(&[profiler, ("OFFLOAD_GPU_GATHER", "on")]), 2);
+    assert_eq!([copies(&[]), copies(&[profiler, ("OFFLOAD_GPU_GATHER", "on")])], [(10, 2); 2]);
+    assert_eq!([copies(&[profiler]), copies(&[("OFFLOAD_GPU_GATHER", "off")])], [(10, 8); 2]);
 }
 
 #[test]
 fn openacc_takes_fewer_calls_than_on_libgomp() {
-    for (flags, expected) in [(&[][..], [6, 4]), (&OPENS_LIBRARIES, [9, 5])] {
+    for (flags, expected) in [(&[][..], [6, 4]), (&OPENS_LIBRARIES, [8, 5])] {
         let program = Program::with_flags(Build::Nvptx, "gpu/calls_openacc.c", flags);
         let (ours, theirs) = (counts("offload", program.on_offload()), counts("libgomp", program.on_peer()));
-        assert!(ours["copy"] <= expected[0] && ours["present"] <= expected[1], "{ours:?}");
-        assert!(ours.iter().all(|(name, &calls)| 0 < calls && calls < theirs[name]), "{ours:?} against {theirs:?}");
+        assert_eq!([ours["copy"], ours["present"]], expected);
+        assert!(ours.iter().all(|(name, &calls)| calls < theirs[name]), "{ours:?} against {theirs:?}");
     }
 }
 

@@ -41,6 +41,15 @@ fn attached_pointers() {
 }
 
 #[test]
+fn gathered_copies() {
+    let openacc = Program::with_flags(Build::Nvptx, "gpu/calls_openacc.c", &["-DOPENS_LIBRARIES"]);
+    for (program, error) in [(Program::new(GFX90A, "gpu/calls.c"), "hipErrorUnknown"), (openacc, "CUDA_ERROR_UNKNOWN")]
+    {
+        survives_each_failure(|| program.on_offload().env("OFFLOAD_GPU_SLABS", ""), error);
+    }
+}
+
+#[test]
 fn deferred_constructs() {
     of_program(SM_90, "gpu/nowait.c");
 }

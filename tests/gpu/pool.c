@@ -24,6 +24,17 @@ static void map_arrays(void) {
   }
 }
 
+/* If each survivor kept the block that it shared, they would fill the device. */
+static void leave_small_survivors(void) {
+  static char survivors[2 * SMALL][8], temporary[60 << 10];
+  for (int i = 0; i < 2 * SMALL; i++) {
+    char *survivor = survivors[i];
+#pragma omp target enter data map(alloc : survivor[ : 8], temporary)
+#pragma omp target exit data map(release : temporary)
+  }
+  CHECK(omp_target_alloc(12 << 20, 0));
+}
+
 /* What the program allocates is the start of one of the driver's allocations, and aligned like one. */
 static void allocate(void) {
   for (int i = 0; i < SMALL; i++) EQUAL((uintptr_t)omp_target_alloc(16, 0) % 256, 0);
@@ -33,6 +44,7 @@ int main(int argc, char **argv) {
   const char *what = argc > 1 ? argv[1] : "";
   if (strcmp(what, "small") == 0) map_small_objects();
   if (strcmp(what, "arrays") == 0) map_arrays();
+  if (strcmp(what, "survivors") == 0) leave_small_survivors();
   if (strcmp(what, "explicit") == 0) allocate();
   return finish();
 }

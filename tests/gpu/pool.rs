@@ -16,6 +16,11 @@ fn small_mapped_objects_share_allocations() {
 }
 
 #[test]
+fn small_objects_keep_few_shared_blocks_in_use() {
+    assert!(calls("survivors", "").0 < 20);
+}
+
+#[test]
 fn a_full_pool_frees_only_the_excess() {
     assert_eq!(calls("arrays", "off").1, 20);
 }

@@ -45,6 +45,14 @@ static void elements_down(void) {
 #pragma omp target update from(grid[0 : rows / 100][0 : 100 : 3])
 }
 
+static void edges_up(void) {
+#pragma omp target update to(grid[0 : rows][1 : 2 : 293])
+}
+
+static void edges_down(void) {
+#pragma omp target update from(grid[0 : rows][1 : 2 : 293])
+}
+
 static void set(int *host, int *device, int sign) {
   for (int i = 0; i < ALL; i++) host[i] = sign * (i + 1);
   if (device) omp_target_memcpy(device, host, sizeof grid, 0, 0, 0, HOST);
@@ -84,6 +92,9 @@ int main(int argc, char **argv) {
   shape = (typeof(shape)){1, rows / 100, 0, 100, 3};
   check("elements up", elements_up, mapped, NULL);
   check("elements down", elements_down, NULL, mapped);
+  shape = (typeof(shape)){1, rows, 1, 2, 293};
+  check("edges up", edges_up, mapped, NULL);
+  check("edges down", edges_down, NULL, mapped);
   check_rectangles("narrow", 1, 2);
   check_rectangles("wide", 1, 280);
   check_rectangles("planes", rows / PLANE, 2);

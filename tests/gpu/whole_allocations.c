@@ -5,8 +5,8 @@ enum { OBJECTS = 3 };
 static _Alignas(256) char objects[OBJECTS][256];
 
 int main(void) {
+#pragma omp target enter data map(to : objects[0], objects[1], objects[2])
   for (int i = 0; i < OBJECTS; i++) {
-#pragma omp target enter data map(to : objects[i])
     void *address = omp_get_mapped_ptr(objects[i], 0), *start = NULL;
     size_t size = 0;
     CALL(DRIVER(cuMemGetAddressRange_v2, hipMemGetAddressRange), &start, &size, address, 0);

@@ -27,7 +27,8 @@ struct Step {
     width: usize,
     pitches: [usize; 2],
     counts: [usize; 2],
-    skipped_rows: usize,
+    /// Bytes between planes. With few rows and many planes, the rows are columns.
+    plane_gaps: [usize; 2],
 }
 
 fn step() -> impl Strategy<Value = Step> {
@@ -36,11 +37,12 @@ fn step() -> impl Strategy<Value = Step> {
     let start = || prop_oneof![0..64usize, 0..AREA_BYTES];
     let gap = || prop_oneof![Just(0), -8..16isize, 200..6000isize];
     let width = prop_oneof![4 => 1..40usize, 1 => 500..600usize, 2 => 20_000..40_000usize];
-    let counts = [1..4usize, 1..12];
-    (kind, [0..2usize, 0..2], [start(), start()], width, [gap(), gap()], counts, 0..3usize).prop_map(
+    let counts = prop_oneof![[1..4usize, 1..12], [8..14usize, 2..4]];
+    (kind, [0..2usize, 0..2], [start(), start()], width, [gap(), gap()], counts, 0..4usize).prop_map(
         |(kind, areas, starts, width, gaps, counts, skipped_rows)| {
             let pitches = gaps.map(|gap| width.saturating_add_signed(gap));
-            Step { kind, areas, starts, width, pitches, counts, skipped_rows }
+            let plane_gaps = pitches.map(|pitch| if skipped_rows < 3 { skipped_rows * pitch } else { 1001 });
+            Step { kind, areas, starts, width, pitches, counts, plane_gaps }
         },
     )
 }
@@ -62,11 +64,12 @@ fn follow_steps(queue: &Queue, steps: &[Step]) {
     let [third, fourth] = buffers.each_ref().map(|buffer| Place::Device(queue.device(), buffer.address()));
     let places = [first, second, third, fourth];
     let _gathering = queue.gather_copies(&NOBODY);
-    for &Step { kind, areas, starts, width, pitches, counts: [planes, height], skipped_rows } in steps {
+    for &Step { kind, areas, starts, width, pitches, counts: [planes, height], plane_gaps } in steps {
         let to_area = areas[0] + if matches!(kind, Kind::Download) { 0 } else { 2 };
         let from_area = areas[1] + if matches!(kind, Kind::Upload | Kind::Write) { 0 } else { 2 };
-        for row in (0..planes * height).map(|index| index + index / height * skipped_rows) {
-            let [to, from] = [0, 1].map(|end| (starts[end] + row * pitches[end]) % (AREA_BYTES - width));
+        for row in 0..planes * height {
+            let offset = |end: usize| starts[end] + row * pitches[end] + row / height * plane_gaps[end];
+            let [to, from] = [0, 1].map(|end| offset(end) % (AREA_BYTES - width));
             let (place, mut data) = (places[to_area].offset(to), model[from_area][from..][..width].to_vec());
             // SAFETY: the row is inside its areas, which outlive the queue's work.
             unsafe {
@@ -155,16 +158,16 @@ proptest! {
 
 #[test]
 fn a_range_that_stays_keeps_its_bytes_when_its_neighbours_have_gone() {
-    let (lease, mut data) = (lease(), [[1u8; 64], [2; 64], [3; 64]]);
+    let (lease, mut data) = (lease(), [1, 2, 3, 4, 5, 6u8].map(|byte| [byte; 64]));
     let (queue, items) = (lease.borrow_queue().unwrap(), data.each_mut().map(|each| tofrom(range_of(each))));
-    let mut all = batch(items);
+    let [mut all, mut later] = [&items[..3], &items[3..]].map(|items| batch(items.iter().copied()));
     // SAFETY: the data outlives the queue's work.
     unsafe {
         lease.data().enter_briefly(&mut all, &queue, NOBODY).unwrap();
         lease.data().enter(&mut batch([items[1]]), &queue, NOBODY).unwrap();
         lease.data().exit(&mut all, &queue, NOBODY).unwrap();
         queue.synchronize(NOBODY).unwrap();
-        map_and_unmap(&lease, &queue, &[(0, 64, true, true); 3]);
+        lease.data().enter_briefly(&mut later, &queue, NOBODY).unwrap();
         let address = lease.data().find(items[1].range).unwrap().address;
         assert_eq!(read_device(&queue, address, 64), [2; 64]);
     }

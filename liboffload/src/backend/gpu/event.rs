@@ -87,7 +87,7 @@ impl Signal for StreamEvent {
 /// A construct records two events, and the table keeps the last construct's until the next has begun.
 const SPARE_EVENTS: usize = 4;
 
-/// One stream's earlier events, whose memory serves again once nobody else has them.
+/// A blocking stream's earlier events, whose memory serves again once nobody else has them.
 #[derive(Default)]
 pub(super) struct SpareEvents(Mutex<SmallVec<[Arc<StreamEvent>; SPARE_EVENTS]>>);
 
@@ -95,20 +95,16 @@ impl SpareEvents {
     /// Like [`StreamEvent::record`].
     pub(super) fn record(&self, stream: &Arc<DriverStream>) -> Event {
         let Some((position, native)) = stream.record() else { return Event::complete(stream.failures.latest()) };
-        let epoch = stream.failures.epoch();
+        let fresh = StreamEvent { stream: Arc::clone(stream), position, native, epoch: stream.failures.epoch() };
         let mut spares = lock_quietly(&self.0);
-        let unused = spares.iter_mut().position(|spare| Arc::get_mut(spare).is_some());
-        let mut unused = unused.map(|index| spares.swap_remove(index));
-        drop(spares);
-        let fresh = StreamEvent { stream: Arc::clone(stream), position, native, epoch };
-        let event = match unused.as_mut().and_then(Arc::get_mut) {
-            Some(place) => {
-                *place = fresh;
-                unused.expect("it has just been filled")
+        for spare in &mut *spares {
+            // A blocking stream's event has none of the driver's, so dropping one takes no lock.
+            if let Some(unused) = Arc::get_mut(spare) {
+                *unused = fresh;
+                return Event::pending(Arc::clone(spare) as _);
             }
-            None => Arc::new(fresh),
-        };
-        let mut spares = lock_quietly(&self.0);
+        }
+        let event = Arc::new(fresh);
         if spares.len() < SPARE_EVENTS {
             spares.push(Arc::clone(&event));
         }

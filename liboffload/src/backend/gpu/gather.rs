@@ -9,20 +9,13 @@ use super::context::STAGING_BYTES;
 use super::held::{Direction, Piece, Reading};
 use super::issue::Issuer;
 use super::rows::Rows;
+use super::spans::{self, Calls, MIN_ROWS, Span};
 use crate::Result;
 use std::ops::Range;
 use std::ptr::{self, with_exposed_provenance_mut as at};
 
 /// How much is gathered at a time. With the bytes between them, the pieces of one call then fit in a staging block.
 const CHUNK_BYTES: usize = STAGING_BYTES / 2;
-/// A call that is this large is not extended to a neighbour.
-const MAX_BRIDGED_BYTES: usize = STAGING_BYTES / 4;
-/// A download reads this much that nobody wants rather than make another call. The bus takes under a microsecond for it.
-const MAX_GAP_BYTES: usize = 4 << 10;
-/// Downloaded rows with less than this between them are read as one run, which suits a copy engine better.
-const MIN_ROW_GAP_BYTES: usize = 256;
-/// A driver's copy of rows costs more than a plain one.
-const MIN_ROWS: usize = 4;
 /// Rows of at least this width go straight to the driver if they fill a chunk, as any large copy does.
 const MIN_DIRECT_WIDTH: usize = 512;
 /// Fewer uploads than this do not repay a wait for the program's own work.
@@ -30,14 +23,6 @@ const MIN_PIECES_FOR_WAIT: usize = 4;
 /// The driver is asked about memory that is not the runtime's once for this many pieces, and a few times at most.
 const PIECES_PER_QUESTION: usize = 8;
 const MAX_QUESTIONS: usize = 4;
-
-/// Pieces that overlap on the device, or one piece.
-pub(super) struct Span {
-    device: Range<usize>,
-    padding: usize,
-    /// Their indices.
-    pieces: Range<usize>,
-}
 
 pub(super) struct Gatherer<'a, 'i> {
     issuer: &'a mut Issuer<'i>,
@@ -153,15 +138,16 @@ impl<'a, 'i> Gatherer<'a, 'i> {
 
     /// Takes one chunk through pinned memory.
     unsafe fn stage(&mut self, direction: Direction, pieces: &mut [Piece], spans: &mut Vec<Span>) -> Result<()> {
-        list_spans(pieces, spans);
+        spans::list(pieces, spans);
         let (mut rest, mut outcome) = (&spans[..], Ok(()));
         while !rest.is_empty() && outcome.is_ok() {
             let end = if rest.len() > 1 { self.allocation_end(rest[0].device.start) } else { 0 };
             let in_allocation = rest.partition_point(|span| span.device.end <= end).max(1);
-            let (count, rows) = first_call(direction, &rest[..in_allocation]);
+            let calls = Calls::first(direction, &rest[..in_allocation]);
             // SAFETY: the caller vouches for the pieces.
-            outcome = unsafe { self.stage_call(direction, rows, &rest[..count], pieces) };
-            rest = &rest[count..];
+            outcome =
+                calls.each().try_for_each(|(rows, spans)| unsafe { self.stage_call(direction, rows, spans, pieces) });
+            rest = &rest[calls.spans.len()..];
         }
         if direction == Direction::Down {
             // Two may have the same destination.
@@ -175,18 +161,18 @@ impl<'a, 'i> Gatherer<'a, 'i> {
         outcome
     }
 
-    /// `rows` covers `spans`, either with one row or with one for each. It lacks its start in pinned memory.
-    unsafe fn stage_call(
+    /// Makes one of [`Calls::each`].
+    unsafe fn stage_call<'s>(
         &mut self,
         direction: Direction,
         mut rows: Rows,
-        spans: &[Span],
+        spans: impl Iterator<Item = &'s Span> + Clone,
         pieces: &mut [Piece],
     ) -> Result<()> {
         let (device_end, host_end) = if direction == Direction::Up { (0, 1) } else { (1, 0) };
         rows.starts[host_end] = self.issuer.reserve(rows.bytes())?;
         let place = |pieces: &mut [Piece]| {
-            for (index, span) in spans.iter().enumerate() {
+            for (index, span) in spans.clone().enumerate() {
                 let row = rows.row(index % rows.count());
                 for piece in &mut pieces[span.pieces.clone()] {
                     piece.staged = Some(row[host_end] + (piece.on_device() - row[device_end]));
@@ -258,39 +244,4 @@ impl<'a, 'i> Gatherer<'a, 'i> {
         let start = self.issuer.call(ask).ok()?;
         Some(start..start + bytes).filter(|allocation| allocation.contains(&address))
     }
-}
-
-/// Sorts the pieces by their place on the device.
-fn list_spans(pieces: &mut [Piece], spans: &mut Vec<Span>) {
-    pieces.sort_unstable_by_key(|piece| (piece.on_device(), piece.order));
-    spans.clear();
-    for (index, piece) in pieces.iter().enumerate() {
-        let device = piece.on_device()..piece.on_device() + piece.bytes;
-        match spans.last_mut() {
-            Some(last) if device.start < last.device.end => {
-                (last.device.end, last.pieces.end) = (last.device.end.max(device.end), index + 1);
-            }
-            _ => spans.push(Span { device, padding: piece.padding.into(), pieces: index..index + 1 }),
-        }
-    }
-}
-
-/// How many of these spans, which are in one allocation, the next call takes. In its rows, pinned memory starts at 0.
-fn first_call(direction: Direction, spans: &[Span]) -> (usize, Rows) {
-    let is_upload = direction == Direction::Up;
-    let ends = |device, staged| if is_upload { [device, staged] } else { [staged, device] };
-    let is_near = |[span, next]: &[Span; 2], reach| {
-        next.device.start - span.device.end <= if is_upload { next.padding } else { reach }
-    };
-    let Range { start, end } = spans[0].device;
-    if spans.first_chunk().is_some_and(|pair| !is_near(pair, MIN_ROW_GAP_BYTES)) {
-        let row = |index| spans.get(index).map(|span: &Span| &span.device);
-        let rows = Rows::find(|index| row(index).map(|row| (ends(row.start, index * (end - start)), row.len())));
-        if let Some(rows) = rows.filter(|rows| rows.count() >= MIN_ROWS) {
-            return (rows.count(), rows);
-        }
-    }
-    let joins = |pair: &&[Span; 2]| is_near(pair, MAX_GAP_BYTES) && pair[0].device.end - start < MAX_BRIDGED_BYTES;
-    let last = spans.array_windows().take_while(joins).count();
-    (last + 1, Rows::single(ends(start, 0), spans[last].device.end - start))
 }

@@ -19,7 +19,9 @@ mod launches;
 mod module;
 mod refusal;
 mod rows;
+mod spans;
 mod stream;
+mod streams;
 mod table;
 mod target;
 mod wait;
@@ -34,11 +36,12 @@ use crate::{
 };
 use api::{Api, output};
 use context::{Context, ContextChoice, Contexts};
-use driver_stream::{Copies, Source, Streams};
+use driver_stream::{Copies, Source};
 use object::elf;
 use std::alloc::Layout;
 use std::ffi::c_int;
 use std::sync::Arc;
+use streams::Streams;
 use table::{ATTACH_GLOBAL, HOST_PORTABLE_AND_MAPPED, Handle, LIMIT_HEAP_SIZE, LIMIT_STACK_SIZE, Status};
 use target::Target;
 

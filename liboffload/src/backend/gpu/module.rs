@@ -2,8 +2,8 @@
 
 use super::api::{Api, CallError, Vendor, output};
 use super::context::Context;
-use super::driver_stream::Streams;
 use super::refusal;
+use super::streams::Streams;
 use super::table::{
     CUDA_FUNCTION_MAX_DYNAMIC_SHARED_BYTES, CUDA_JIT_ERROR_LOG, CUDA_JIT_ERROR_LOG_BYTES, CUDA_JIT_INPUT_CUBIN,
     CUDA_JIT_INPUT_PTX, FUNCTION_MAX_THREADS, FUNCTION_REGISTERS, FUNCTION_STATIC_SHARED_BYTES, Handle, Status,

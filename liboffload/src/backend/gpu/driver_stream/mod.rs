@@ -3,26 +3,27 @@
 //! Nothing runs in a driver's callback, where no call to the driver is allowed. The host's part is done by whichever
 //! thread next waits for the stream, polls it or submits to it.
 
+mod holding;
+
 use super::api::Api;
 use super::capture::Executable;
 use super::clock::{Clock, Stopwatch};
 use super::context::{Context, DEFAULT_STREAM, Pooled, Resource, is_gone};
-use super::gather::{Gatherer, Span};
-use super::held::{Direction, Held, Piece};
-use super::issue::{Issuer, Staging, is_large_download};
+use super::held::{Held, Piece};
+use super::issue::{Staging, is_large_download};
 use super::launches::StreamLaunches;
+use super::spans::Span;
 use super::table::{Handle, Status};
 use super::wait::Waiting;
 use crate::backend::completions::{Completions, IfBusy};
-use crate::backend::{Command, CommandList, Gather, ReleaseList, StreamKind, Task, solid_parts};
+use crate::backend::{Command, CommandList, ReleaseList, StreamKind, Task};
 use crate::failure::{Failure, FailureLog};
 use crate::listener::Completion;
 use crate::sync::{Mutex, MutexGuard, Rank, lock};
-use crate::{DevicePtr, Error, Event, Result, Timing};
+use crate::{Error, Event, Result, Timing};
 use std::collections::VecDeque;
-use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Weak};
 
 /// Which of the driver's streams to use.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -77,7 +78,7 @@ struct State {
     held: Held,
     /// Working memory for issuing those.
     spans: Vec<Span>,
-    /// How many [`Gather::begin`] have not ended.
+    /// How many calls of [`Gather::begin`](crate::backend::Gather::begin) have not ended.
     promises: usize,
     /// The latest of the driver's events on the stream, and its position.
     last_event: Option<(u64, Arc<Pooled>)>,
@@ -123,7 +124,13 @@ enum Timer {
 }
 
 impl DriverStream {
-    fn new(Streams { context, clock, copies, .. }: &Streams, kind: StreamKind, source: Source) -> Result<Self> {
+    pub(super) fn new(
+        context: &Arc<Context>,
+        clock: &Arc<Clock>,
+        copies: Copies,
+        kind: StreamKind,
+        source: Source,
+    ) -> Result<Self> {
         let borrow = |resource| context.borrow(resource).map(|pooled| (pooled.handle, Some(pooled)));
         let (handle, pooled) = match (source, kind) {
             (Source::Pool, _) => borrow(Resource::Stream)?,
@@ -139,7 +146,7 @@ impl DriverStream {
             source,
             _pooled: pooled,
             kind,
-            copies: if kind == StreamKind::Blocking { *copies } else { Copies::Separate },
+            copies: if kind == StreamKind::Blocking { copies } else { Copies::Separate },
             is_exposed: matches!(source, Source::Program(_)).into(),
             launches: context.launches.add_stream(&finished),
             finished,
@@ -230,57 +237,6 @@ impl DriverStream {
         }
         self.poll_deferred_work(state);
         Ok(())
-    }
-
-    fn may_hold(&self, state: &State) -> bool {
-        self.copies == Copies::Gathered && !self.is_exposed() && (self.source == Source::Pool || state.promises > 0)
-    }
-
-    /// # Safety
-    /// As for [`Self::submit`].
-    unsafe fn hold<'a>(&'a self, mut state: MutexGuard<'a, State>, whole: Piece, holes: &[Range<usize>]) {
-        for part in solid_parts(whole.bytes, holes) {
-            if state.held.is_full() {
-                drop(state);
-                self.wait_for_device();
-                self.run_due_releases();
-                state = lock(&self.state);
-            }
-            let position = state.add_own_work();
-            if whole.direction == Direction::Down {
-                state.staging.last_download = position;
-            }
-            // SAFETY: the caller vouches for the command.
-            unsafe { state.held.add(position, whole.part(part)) };
-        }
-    }
-
-    /// Gives the driver the held copies, and then the latest position's `work` unless they fail. Their submitters have
-    /// gone on, so that failure is the stream's too.
-    fn issue(&self, state: &mut State, work: impl FnOnce(&mut Issuer<'_>) -> Result<()>) -> Result<()> {
-        let mut issuer = Issuer::new(&self.context, self.handle, self.kind, state.submitted, &mut state.staging);
-        issuer.follows_program = self.is_ordered_with_program();
-        let mut outcome = Ok(());
-        if let Some(position) = state.held.first_position() {
-            // SAFETY: their submitters vouch for the copies until they have run.
-            outcome = unsafe { Gatherer::issue(&mut issuer, position, state.held.contents(), &mut state.spans) }
-                .inspect_err(|error| self.failures.add(position, Failure::new(error.clone())));
-            state.held.clear();
-        }
-        let outcome = outcome.and_then(|()| work(&mut issuer)).and(issuer.leave());
-        for release in issuer.releases {
-            self.defer(state, Some(Release::Task(release)));
-        }
-        outcome
-    }
-
-    /// Gives the driver the held copies. It must come before anything that stands for the end of the stream's work.
-    fn flush(&self, state: &mut State) {
-        if let Some(position) = state.held.first_position()
-            && let Err(error) = self.issue(state, |_| Ok(()))
-        {
-            self.failures.add(position, Failure::new(error));
-        }
     }
 
     /// See [`Stream::time_end`](crate::backend::Stream::time_end).
@@ -549,7 +505,7 @@ impl DriverStream {
         }
     }
 
-    fn run_due_releases(&self) {
+    pub(super) fn run_due_releases(&self) {
         let next = || lock(&self.state).deferred_work.pop_front_if(|work| self.has_reached(work.position));
         while let Some(work) = next() {
             match work.release {
@@ -584,64 +540,5 @@ impl DriverStream {
             self.last_end_time.store(timing.end, Ordering::Relaxed);
             completion.deliver(timing);
         })
-    }
-}
-
-impl Gather for DriverStream {
-    fn begin(&self) {
-        lock(&self.state).promises += 1;
-    }
-
-    fn end(&self) {
-        let mut state = lock(&self.state);
-        state.promises -= 1;
-        if !self.may_hold(&state) {
-            self.flush(&mut state);
-        }
-    }
-
-    fn note_padding(&self, address: DevicePtr, bytes: u8) {
-        lock(&self.state).held.note_padding(address.0, bytes);
-    }
-}
-
-/// Makes a GPU's streams, and keeps a list of them.
-pub(super) struct Streams {
-    context: Arc<Context>,
-    clock: Arc<Clock>,
-    copies: Copies,
-    all: Mutex<Vec<Weak<DriverStream>>>,
-}
-
-impl Streams {
-    pub(super) fn new(context: &Arc<Context>, copies: Copies) -> Self {
-        Self { context: Arc::clone(context), clock: Arc::new(Clock::new(context)), copies, all: Mutex::default() }
-    }
-
-    pub(super) fn create(&self, kind: StreamKind, source: Source) -> Result<Arc<DriverStream>> {
-        let stream = Arc::new(DriverStream::new(self, kind, source)?);
-        let mut all = lock(&self.all);
-        all.retain(|stream| stream.strong_count() > 0);
-        all.push(Arc::downgrade(&stream));
-        Ok(stream)
-    }
-
-    fn live(&self) -> Vec<Arc<DriverStream>> {
-        lock(&self.all).iter().filter_map(Weak::upgrade).collect()
-    }
-
-    /// Waits for all work that the driver has been given, and runs no completion.
-    pub(super) fn wait_for_device(&self) {
-        for stream in self.live() {
-            stream.wait_for_device();
-        }
-    }
-
-    /// The same, and gives back the memory that the work held.
-    pub(super) fn reclaim(&self) {
-        for stream in self.live() {
-            stream.wait_for_device();
-            stream.run_due_releases();
-        }
     }
 }
