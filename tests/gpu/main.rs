@@ -19,6 +19,7 @@ mod exit;
 mod failures;
 mod faults;
 mod flang;
+mod footprint;
 mod function_pointers;
 mod gcc_openmp;
 mod gcc_tables;

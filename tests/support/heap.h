@@ -9,10 +9,15 @@ void *__libc_memalign(size_t alignment, size_t bytes);
 
 static long allocations;
 
-static inline void *counted(void *block) {
-  __atomic_fetch_add(&allocations, 1, __ATOMIC_RELAXED);
+/* Only calls from these addresses count. */
+static uintptr_t first_caller, last_caller = UINTPTR_MAX;
+
+static inline void *count_for(uintptr_t caller, void *block) {
+  if (first_caller <= caller && caller <= last_caller) __atomic_fetch_add(&allocations, 1, __ATOMIC_RELAXED);
   return block;
 }
+
+#define counted(block) count_for((uintptr_t)__builtin_return_address(0), block)
 
 void *malloc(size_t bytes) { return counted(__libc_malloc(bytes)); }
 void *calloc(size_t count, size_t bytes) { return counted(__libc_calloc(count, bytes)); }

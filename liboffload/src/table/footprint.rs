@@ -43,6 +43,10 @@ impl Footprint {
         self.0.is_empty()
     }
 
+    pub(crate) fn capacity(&self) -> usize {
+        self.0.capacity()
+    }
+
     pub(crate) fn iter(&self) -> impl Iterator<Item = (Effect, HostRange)> {
         self.0.iter().copied()
     }

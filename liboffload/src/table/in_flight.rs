@@ -10,6 +10,9 @@ use std::collections::VecDeque;
 
 /// This many records of one level are grouped into one of the next.
 const FAN_OUT: usize = 8;
+/// The memory of this many finished records is kept, if they were small, so that a repeated construct allocates none.
+const MAX_SPARES: usize = 32;
+const MAX_SPARE_RANGES: usize = 1 << 10;
 
 /// The end of a queue's work so far.
 pub(crate) struct Checkpoint {
@@ -25,6 +28,8 @@ pub(crate) struct InFlight {
     backlogs: Vec<Backlog>,
     /// Working memory for the next record or search.
     scratch: Footprint,
+    spare_footprints: Vec<Footprint>,
+    spare_lists: Vec<VecDeque<PendingWork>>,
 }
 
 /// One queue's unfinished batches, oldest first. Each one's event follows the work of those before it.
@@ -102,10 +107,17 @@ impl InFlight {
         }
         let queue = checkpoint.queue;
         let index = self.backlogs.iter().position(|backlog| backlog.queue == queue).unwrap_or_else(|| {
-            self.backlogs.push(Backlog { queue, last_sequence: 0, pending: VecDeque::new() });
+            self.backlogs.push(Backlog {
+                queue,
+                last_sequence: 0,
+                pending: self.spare_lists.pop().unwrap_or_default(),
+            });
             self.backlogs.len() - 1
         });
         self.backlogs[index].push(checkpoint, &mut self.scratch);
+        if self.scratch.is_empty() {
+            self.scratch = self.spare_footprints.pop().unwrap_or_default();
+        }
     }
 
     /// Of each queue, the last work that uses `range`.
@@ -126,7 +138,16 @@ impl InFlight {
         out: &mut Vec<Event>,
     ) {
         self.backlogs.retain_mut(|backlog| {
-            while backlog.pending.pop_front_if(|work| work.done.has_finished()).is_some() {}
+            while let Some(PendingWork { footprint, .. }) =
+                backlog.pending.pop_front_if(|work| work.done.has_finished())
+            {
+                if self.spare_footprints.len() < MAX_SPARES && footprint.capacity() <= MAX_SPARE_RANGES {
+                    self.spare_footprints.push(footprint);
+                }
+            }
+            if backlog.pending.is_empty() && self.spare_lists.len() < MAX_SPARES {
+                self.spare_lists.push(std::mem::take(&mut backlog.pending));
+            }
             !backlog.pending.is_empty()
         });
         let mut others = self.backlogs.iter().filter(|backlog| backlog.queue != queue).peekable();
