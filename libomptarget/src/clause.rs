@@ -4,7 +4,6 @@ use crate::error::{Error, Result};
 use crate::runs::Runs;
 use crate::site::Site;
 use liboffload::{HostRange, Label};
-use std::num::NonZeroUsize;
 
 bitflags::bitflags! {
     /// A list item's map type and modifiers, and what else is to be done with it.
@@ -46,27 +45,37 @@ bitflags::bitflags! {
 
 /// A pointer variable of the program.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct PointerVariable(NonZeroUsize);
+pub(crate) struct PointerVariable(Source);
+
+#[derive(Clone, Copy, Debug)]
+enum Source {
+    Address(usize),
+    Value(usize),
+}
 
 impl PointerVariable {
-    /// `None` if `address` is null.
+    /// One that is read when its value is needed. `None` if `address` is null.
     ///
     /// # Safety
     /// Any other `address` must be that of a pointer, for as long as the result is used.
     #[inline]
     pub(crate) unsafe fn at(address: usize) -> Option<Self> {
-        NonZeroUsize::new(address).map(Self)
+        (address != 0).then_some(Self(Source::Address(address)))
+    }
+
+    /// One that has been read, and may be gone by the time that its construct runs.
+    #[inline]
+    pub(crate) fn with_value(value: usize) -> Self {
+        Self(Source::Value(value))
     }
 
     #[inline]
     fn value(self) -> usize {
-        #[derive(Clone, Copy)]
-        #[repr(C, packed)]
-        struct Unaligned(usize);
-        // Volatile, since gfortran's hidden pointers are temporaries, whose place on the stack may be this call's own by
-        // the time that a deferred construct runs.
-        // SAFETY: the caller of `at` vouched that it can be read.
-        unsafe { std::ptr::with_exposed_provenance::<Unaligned>(self.0.get()).read_volatile().0 }
+        match self.0 {
+            // SAFETY: the caller of `at` vouched for it.
+            Source::Address(address) => unsafe { frontend::abi::read_pointer(address) },
+            Source::Value(value) => value,
+        }
     }
 }
 

@@ -55,6 +55,12 @@ fn a_deferred_region_keeps_a_dummy_arrays_bounds() {
 }
 
 #[test]
+fn a_deferred_construct_leaves_alone_what_has_taken_its_procedures_place_on_the_stack() {
+    let output = run(&mut Binary::gcc_openmp("gcc_openmp/dead_frames.f90", &["-O0"]).on_offload()).success();
+    assert_eq!(output.stdout, "5 0\n10 0\n15 0\n15 0\n20 0\n25 0\n");
+}
+
+#[test]
 fn a_librarys_region_leaves_the_programs_threadprivate_data_alone() {
     let library = |flag| Binary::gcc_openmp("gcc_openmp/small_team.c", &["-shared", "-fPIC", flag]);
     let (region, variable) = (library("-UVARIABLE"), library("-DVARIABLE"));

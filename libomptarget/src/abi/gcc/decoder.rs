@@ -231,7 +231,7 @@ impl Decoder<'_> {
         if let (Some(descriptor), Some(data)) = (self.arrays.index_of_address(address), index.checked_sub(1)) {
             let pointee = Pointee::Slot { index: data, bias: 0 };
             let holder = Some((descriptor, bias));
-            return Ok(Slot::Pointer(PointerSlot { address, holder, pointee, parameter: None }));
+            return Ok(Slot::Pointer(PointerSlot { address, holder, pointee, parameter: None, is_private: false }));
         }
         // SAFETY: the caller vouches for the pointer.
         let value = unsafe { read_pointer(address) };
@@ -251,8 +251,8 @@ impl Decoder<'_> {
                 _ => None,
             };
             self.correct_section(index, kind, [value, section], descriptor)?;
-            self.attach(kind, address, section);
         }
+        self.attach(kind, address, [value, section]);
         let is_read_by_region = !kind.is_attachment();
         if self.construct != Construct::Target || holder.is_none() && !is_read_by_region {
             return Ok(Slot::Value(address));
@@ -260,7 +260,7 @@ impl Decoder<'_> {
         let pointee = self.pointee(index, value, section);
         let itself = clause(ListItem { size: WORD, ..item }, MapType::IF_PRESENT);
         let parameter = holder.is_none().then(|| self.push(itself));
-        Ok(Slot::Pointer(PointerSlot { address, holder, pointee, parameter }))
+        Ok(Slot::Pointer(PointerSlot { address, holder, pointee, parameter, is_private: false }))
     }
 
     /// Corrects the clause for the section that the pointer of the entry at `index` leads to, if it is just before.
@@ -304,11 +304,8 @@ impl Decoder<'_> {
         Ok(())
     }
 
-    /// Attaches the pointer at `address` if it is present.
-    ///
-    /// # Safety
-    /// It must be one of the construct's pointers.
-    unsafe fn attach(&mut self, kind: MapKind, address: usize, section: usize) {
+    /// Attaches the pointer at `address` if it is present. It is not read again, since the section goes with this value.
+    fn attach(&mut self, kind: MapKind, address: usize, [value, section]: [usize; 2]) {
         let is_plain = kind.is_attachment();
         let (size, map_type) = match section {
             // As for the descriptor, the device may have allocated it.
@@ -317,8 +314,7 @@ impl Decoder<'_> {
             // This form also sets a pointer whose target is absent, and maps nothing.
             _ => (0, MapType::BASE_POINTER | MapType::USE_DEVICE),
         };
-        // SAFETY: the caller vouches for the pointer.
-        let base_pointer = unsafe { PointerVariable::at(address) };
+        let base_pointer = Some(PointerVariable::with_value(value));
         let pointer = clause(ListItem { address, size: 0, alignment: 1 }, map_type);
         self.directive.clauses.push(Clause { base_pointer, begin: section, size, ..pointer });
     }

@@ -5,7 +5,7 @@ use super::directive::Directive;
 use super::error::AbiError;
 use super::region::{Header, Region};
 use super::reverse::HostData;
-use super::{components, decoder, fortran_arrays, frame, names};
+use super::{components, decoder, fortran_arrays, frame, names, temporaries};
 use crate::clause::{Clause, MapType};
 use crate::construct::{self, DeviceClause, Outcome};
 use crate::device::Device;
@@ -66,6 +66,13 @@ impl Encounter {
     #[inline]
     pub(super) fn detach(&mut self) {
         self.directive.running_call = None;
+    }
+
+    /// Lets it outlast the procedure that met it too.
+    fn detach_for_task(&mut self) {
+        self.detach();
+        let device = self.data_device();
+        temporaries::leave_behind(&mut self.directive, device);
     }
 
     /// A region inside another one. With `device(ancestor: 1)` it runs on the host. OpenMP leaves any other case open, and
@@ -160,7 +167,7 @@ impl Encounter {
                     // One of them may be a variable under `defaultmap(to)` instead, which an earlier task sets.
                     host.wait_for(dependences);
                 }
-                self.detach();
+                self.detach_for_task();
                 let captured = frame::capture(&mut self.directive.slots);
                 let run = move || {
                     self.run_region(header);
@@ -181,7 +188,7 @@ impl Encounter {
         let host = libgomp::get();
         let is_deferred = flags.mode() == Mode::Deferred && host.can_defer();
         if is_deferred {
-            self.detach();
+            self.detach_for_task();
         }
         let run = move || {
             let is_incomplete = construct != Construct::EnterData && components::is_in_use();

@@ -38,6 +38,8 @@ pub(super) struct PointerSlot {
     pub(super) pointee: Pointee,
     /// For one that is in no descriptor. If it is absent, it gets a private copy.
     pub(super) parameter: Option<usize>,
+    /// Whether it gets one even where the region uses the host's data.
+    pub(super) is_private: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -140,7 +142,9 @@ fn write_pointer(
         return address;
     }
     match pointer.parameter.map_or(pointer.address, |parameter| addresses.of(parameter, pointer.address)) {
-        address if address == pointer.address && !shares_memory => writer.word(value).kernel_address,
+        address if address == pointer.address && (pointer.is_private || !shares_memory) => {
+            writer.word(value).kernel_address
+        }
         address => address,
     }
 }

@@ -21,3 +21,4 @@ mod objects;
 mod queries;
 mod region;
 mod reverse;
+mod temporaries;
