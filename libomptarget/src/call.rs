@@ -15,6 +15,13 @@ pub(crate) struct Call<'a> {
     pub(crate) tools: Option<&'a CallTools<'a>>,
     pub(crate) plugins: Option<&'a CallPlugins<'a>>,
     listener: ListenerRef<'a>,
+    /// Set if the call's work goes there, and is not waited for.
+    lasting_queue: Option<&'a Queue>,
+}
+
+#[inline(always)]
+fn nobody_listens() -> bool {
+    plugin::are_idle(Language::OpenMp) && !ompt::has_tools()
 }
 
 impl<'a> Call<'a> {
@@ -24,11 +31,22 @@ impl<'a> Call<'a> {
         if invocation.mode == Mode::Deferred {
             Runtime::get().shake();
         }
-        if plugin::are_idle(Language::OpenMp) && !ompt::has_tools() {
-            work(&Self { invocation, tools: None, plugins: None, listener: ListenerRef::NONE })
-        } else {
-            Self::run_observed(invocation, work)
-        }
+        if nobody_listens() { work(&Self::unobserved(invocation)) } else { Self::run_observed(invocation, work) }
+    }
+
+    /// For a deferred construct that is starting. `None` if a tool or plugin may listen.
+    pub(crate) fn if_unobserved(invocation: &'a Invocation) -> Option<Self> {
+        nobody_listens().then(|| Self::unobserved(invocation)).inspect(|_| Runtime::get().shake())
+    }
+
+    #[inline(always)]
+    pub(crate) fn unobserved(invocation: &'a Invocation) -> Self {
+        Self { invocation, tools: None, plugins: None, listener: ListenerRef::NONE, lasting_queue: None }
+    }
+
+    /// The same call, but [`Self::on_queue`] uses `queue` and does not wait.
+    pub(crate) fn leaving_work_on(&self, queue: &'a Queue) -> Self {
+        Self { lasting_queue: Some(queue), ..*self }
     }
 
     #[inline(never)]
@@ -54,7 +72,8 @@ impl<'a> Call<'a> {
         }
         CallTools::run(invocation, |tools| {
             plugin_events::around(invocation, tools.listener(), |listener| {
-                let call = Call { invocation, tools: Some(tools), plugins: plugins.as_ref(), listener };
+                let call =
+                    Call { invocation, tools: Some(tools), plugins: plugins.as_ref(), listener, lasting_queue: None };
                 match &plugins {
                     Some(plugins) => plugins.compose(listener, |listener| work(&Call { listener, ..call })),
                     None => work(&call),
@@ -88,6 +107,9 @@ impl<'a> Call<'a> {
     /// Runs `work` with a queue, and waits for whatever it submitted, even if it fails.
     #[inline(always)]
     pub(crate) fn on_queue<T>(&self, work: impl FnOnce(&Queue) -> Result<T>) -> Result<T> {
+        if let Some(queue) = self.lasting_queue {
+            return work(queue).map_err(|error| error.with_largest(self.lease()));
+        }
         let queue = self.lease().borrow_queue()?;
         let outcome = work(&queue);
         queue.synchronize(self.listener())?;

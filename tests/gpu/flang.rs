@@ -5,15 +5,25 @@ use crate::support::{Binary, flang, source};
 use drivers::{Clang, Cuda, Release, toolkit};
 use serde_json::json;
 
-#[test]
-fn its_kernels_are_launched_on_both_vendors_gpus() {
+fn build(name: &str, architecture: &str, vendor: &str) -> Binary {
     let path =
         format!("{}:{}", toolkit::cuda_keeping_ptx(Cuda::V13).join("bin").display(), std::env::var("PATH").unwrap());
+    let mut compiler = flang(&source(name));
+    compiler.args(["-g0", "-fopenmp", &format!("--offload-arch={architecture}"), "-nogpulib", "-Xoffload-linker"]);
+    compiler.arg(toolkit::device_runtime(Clang::V22).join(format!("libomptarget-{vendor}.bc"))).env("PATH", &path);
+    Binary::from(&mut compiler)
+}
+
+#[test]
+fn sixty_four_of_its_deferred_regions_run_at_once() {
+    let program = build("gpu/in_flight.f90", "sm_90", "nvptx");
+    assert_eq!(Session::new(program.on_offload(), &[Release::Cuda13.folder()]).run().success().stdout, "4096\n");
+}
+
+#[test]
+fn its_kernels_are_launched_on_both_vendors_gpus() {
     for (architecture, vendor, release) in [("sm_90", "nvptx", Release::Cuda13), ("gfx90a", "amdgpu", Release::Rocm6)] {
-        let mut compiler = flang(&source("gpu/fortran_kernels.f90"));
-        compiler.args(["-g0", "-fopenmp", &format!("--offload-arch={architecture}"), "-nogpulib", "-Xoffload-linker"]);
-        compiler.arg(toolkit::device_runtime(Clang::V22).join(format!("libomptarget-{vendor}.bc"))).env("PATH", &path);
-        let program = Binary::from(&mut compiler);
+        let program = build("gpu/fortran_kernels.f90", architecture, vendor);
         let (output, log) = Session::new(program.on_offload(), &[release.folder()]).logged();
         let output = output.success();
         // The kernels for AMD have no twins, and so no effect.

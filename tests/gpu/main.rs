@@ -23,6 +23,7 @@ mod footprint;
 mod function_pointers;
 mod gcc_openmp;
 mod gcc_tables;
+mod in_flight;
 mod launches;
 mod libraries;
 mod mistakes;

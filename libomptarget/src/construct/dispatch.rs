@@ -1,5 +1,6 @@
 //! Which device runs a construct, and what happens when it cannot.
 
+use super::deferred;
 use super::region::TargetRegion;
 use crate::call::Call;
 use crate::clause::ClauseList;
@@ -38,6 +39,9 @@ pub(crate) fn target(site: Site, device: DeviceClause, region: &impl TargetRegio
     };
     let requested_teams = region.requested_teams();
     let invocation = Invocation { site, on, construct: Some(construct), mode: region.mode(), requested_teams };
+    if invocation.mode == Mode::Deferred && deferred::target(&invocation, region, kernel).is_some() {
+        return Outcome::Offloaded;
+    }
     run(
         &invocation,
         construct,
@@ -55,7 +59,10 @@ pub(crate) fn data(site: Site, construct: Construct, mode: Mode, device: DeviceC
         return;
     };
     let invocation = Invocation { site, on, construct: Some(construct), mode, requested_teams: 0 };
-    run(&invocation, construct, clauses, |call| super::data::run(call, construct, device, clauses));
+    let work = |call: &Call| super::data::run(call, construct, device, clauses);
+    if mode == Mode::Blocking || deferred::data(&invocation, construct, clauses, work).is_none() {
+        run(&invocation, construct, clauses, work);
+    }
 }
 
 /// For a construct whose arguments cannot be decoded. The host can take over a `target` region, but no other construct.

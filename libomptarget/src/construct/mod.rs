@@ -2,6 +2,7 @@
 
 mod close;
 mod data;
+mod deferred;
 mod dispatch;
 mod in_place;
 mod mapper;

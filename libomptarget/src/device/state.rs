@@ -2,6 +2,7 @@
 
 use super::code_table::{CodeTable, Libraries};
 use super::function_pointers::FunctionPointers;
+use super::lanes::Lanes;
 use super::loaded::{LoadedKernel, LoadedLibrary};
 use crate::error::Result;
 use crate::gpu::{Destructors, Gpu};
@@ -27,6 +28,7 @@ pub(crate) struct Device {
     /// Never given back, since other threads may offload until the process is gone.
     lease: OnceLock<Lease>,
     queue_with_thread: OnceLock<Queue>,
+    pub(crate) lanes: Lanes,
     /// Set on an NVIDIA GPU, once gcc's code has PTX for it.
     ptx: OnceLock<DeviceCode>,
     /// Lets one thread at a time initialise the device and load libraries on it.
@@ -82,6 +84,7 @@ impl Device {
             gpu,
             lease: OnceLock::new(),
             queue_with_thread: OnceLock::new(),
+            lanes: Lanes::default(),
             ptx: OnceLock::new(),
             gate: Gate::new(),
             plugins: host::Device::new(host::Language::OpenMp, number, Some(core)),

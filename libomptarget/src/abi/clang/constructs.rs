@@ -13,6 +13,7 @@ use super::region::{Header, Region};
 use super::source::{Location, site};
 use crate::abi::export::entry_points;
 use crate::construct::{self, Outcome};
+use crate::host::libomp::unfinished_tasks;
 use crate::invocation::{Construct, Mode};
 use crate::site::Site;
 use std::cell::Cell;
@@ -137,7 +138,11 @@ entry_points! {
     fn __kmpc_push_target_tripcount() {}
     fn __kmpc_push_target_tripcount_mapper() {}
 
-    // libomp calls these two for a task that left work unfinished, which no call here does.
-    fn __tgt_target_nowait_query() {}
+    fn __tgt_target_nowait_query(handle: unfinished_tasks::Handle) {
+        // SAFETY: libomp passes the handle of the task that it is resuming.
+        unsafe { unfinished_tasks::resume(handle) };
+    }
+
+    // libomp calls it at a task's wait, for interop objects. Constructs on those have waited already.
     fn __tgt_target_sync() {}
 }

@@ -2,7 +2,7 @@
 //!
 //! libomp does so only in its destructor, by when a GPU's driver has ended.
 
-use super::{exit_guard, symbols};
+use super::{exit_guard, symbols, unfinished_tasks};
 use frontend::loader::patch;
 use liboffload::DeviceKind;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -15,13 +15,13 @@ const MAKERS: [&[u8]; 4] = [
     b"omp_target_memset_async\0",
 ];
 
-/// To be called once the driver for `kind` is open, so that the handler runs before that driver's.
+/// To be called for each image, once the driver for `kind` is open, so that the handler runs before that driver's.
+/// It also lets the tasks of the image's library leave their work unfinished.
 pub(crate) fn finish_tasks_at_exit(kind: DeviceKind) {
     static IS_REGISTERED: [AtomicBool; DeviceKind::ALL.len()] = [const { AtomicBool::new(false) }; _];
-    if matches!(kind, DeviceKind::Cuda | DeviceKind::Hip)
-        && symbols::get().is_some()
-        && !IS_REGISTERED[kind as usize].swap(true, Ordering::Relaxed)
-    {
+    let Some(libomp) = matches!(kind, DeviceKind::Cuda | DeviceKind::Hip).then(symbols::get).flatten() else { return };
+    unfinished_tasks::wrap_tasks(libomp);
+    if !IS_REGISTERED[kind as usize].swap(true, Ordering::Relaxed) {
         // SAFETY: this library is never unloaded.
         unsafe { libc::atexit(finish_tasks) };
     }

@@ -8,6 +8,7 @@ mod runtime;
 mod symbols;
 mod team;
 mod threads;
+pub(crate) mod unfinished_tasks;
 
 pub(crate) use last_tasks::finish_tasks_at_exit;
 pub(crate) use runtime::wait_for;
