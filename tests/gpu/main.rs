@@ -34,5 +34,6 @@ mod pool;
 mod rpc;
 mod seeds;
 mod sharing;
+mod steady;
 mod tools;
 mod waits;

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Validates offload on this machine's NVIDIA GPUs, times it against LLVM's libomptarget 22 and gcc's libgomp 12, and
-# writes all that it finds to offload-gpu-report.txt.
+# Validates offload on this machine's NVIDIA GPUs, times it against LLVM's libomptarget 22, gcc's libgomp 12 and
+# bare driver calls, and writes all that it finds to offload-gpu-report.txt.
 # Needs x86-64 Linux with glibc 2.36, libstdc++, zlib and NVIDIA's driver 12 or 13.
 set -u
 usage() {
@@ -32,6 +32,8 @@ ulimit -c 0
 limited() { timeout --kill-after=5 120 "$@" </dev/null; }
 on_offload() { limited ./offload run -- "$@"; }
 on_peer() { limited "$@"; }
+# The same workloads by hand, in place of the program.
+on_driver() { limited ./gcc-openmp/gpu/steady_bare "${@:2}"; }
 recorded() {
   local trace=$scratch/$BASHPID.trace
   limited ./offload record -q -o "$trace" -- "$@" && limited ./offload verify "$trace"
@@ -101,34 +103,40 @@ median() {
   ((${#times[@]} == runs)) && echo "${times[runs / 2]}"
 }
 
-# `way` is how both runtimes wait for the GPU.
+ratio() {
+  [[ $1 && $2 ]] || { echo -; return; }
+  local percent=$((100 * $1 / ($2 > 0 ? $2 : 1)))
+  printf '%d.%02dx\n' $((percent / 100)) $((percent % 100))
+}
+
+# `way` is how all three wait for the GPU. The other arguments are workloads of this program alone, with their rounds.
 time_constructs() {
-  local title=$1 program way=$3 arguments=() workload ours theirs ratio round runner
+  local title=$1 program way=$3 arguments=() workload ours theirs bare round runner
   program=$(locate "$2")
   for workload in empty:5000 resident:5000 tofrom:1000 data:1000 update:1000 firstprivate:1000 reduction:1000 \
-    chain:2000 large:4; do
+    chain:2000 independent:50 large:4 "${@:4}"; do
     arguments+=("${workload%:*}" $((${workload#*:} / divisor + 1)))
   done
   rm -f "$scratch"/on_*
   for ((round = 0; round < runs; round++)); do
-    for runner in on_offload on_peer; do
+    for runner in on_offload on_peer on_driver; do
       (
         [[ $way == default ]] || export OFFLOAD_GPU_WAIT=$way
         [[ $way == spin && $program != *gcc* ]] && export STEADY_SPIN=1
-        $runner "$program" "${arguments[@]}" >"$scratch/run" 2>&1 && cat "$scratch/run" ||
-          printf '\n== %s, %s\n%s\n' "$title" "${runner/_/ }" "$(<"$scratch/run")" >"$scratch/$title.$runner.output"
+        $runner "$program" "${arguments[@]}" >"$scratch/run" 2>&1 ||
+          printf '\n== %s, %s\n%s\n' "$title" "${runner/_/ }" "$(head -n 50 "$scratch/run")" >"$scratch/$title.$runner.output"
+        cat "$scratch/run"
       ) >>"$scratch/$runner"
     done
   done
-  printf '\n%s\n%-14s %12s %12s %8s\n' "$title" CONSTRUCT 'OFFLOAD ns' 'PEER ns' RATIO
+  local row='%-14s %12s %12s %12s %13s %13s\n'
+  printf "\n%s\n$row" "$title" CONSTRUCT 'OFFLOAD ns' 'PEER ns' 'BARE ns' PEER/OFFLOAD OFFLOAD/BARE
   for workload in "${arguments[@]}"; do
     [[ $workload == [a-z]* ]] || continue
-    ours=$(median on_offload "$workload") theirs=$(median on_peer "$workload") ratio=-
-    if [[ $ours && $theirs ]]; then
-      ratio=$((100 * theirs / (ours > 0 ? ours : 1)))
-      printf -v ratio '%d.%02dx' $((ratio / 100)) $((ratio % 100))
-    fi
-    printf '%-14s %12s %12s %8s\n' "$workload" "${ours:-FAILS}" "${theirs:-fails}" "$ratio"
+    ours=$(median on_offload "$workload") theirs=$(median on_peer "$workload") bare=$(median on_driver "$workload")
+    # shellcheck disable=SC2059 # The format is the one above.
+    printf "$row" "$workload" "${ours:-FAILS}" "${theirs:-fails}" "${bare:-FAILS}" "$(ratio "$theirs" "$ours")" \
+      "$(ratio "$ours" "$bare")"
   done
 }
 
@@ -152,12 +160,13 @@ cuda=cuda-$((BASH_REMATCH[1] < 13 ? 12 : 13))
 {
   check_programs
   check_core
-  printf '\nTimes are medians of %d runs, taken in turns.\n' $runs
-  time_constructs "clang's OpenMP against LLVM; both spin while they wait" clang/gpu/steady spin
-  time_constructs "clang's OpenMP against LLVM; both sleep while they wait" clang/gpu/steady sleep
-  time_constructs "clang's OpenMP against LLVM; each waits in its default way" clang/gpu/steady default
-  time_constructs "gcc's OpenMP against libgomp; both spin while they wait" gcc-openmp/gpu/steady spin
-  time_constructs "gcc's OpenACC against libgomp; both spin while they wait" gcc-openacc/gpu/steady_openacc spin
+  printf '\nTimes are medians of %d runs, taken in turns. BARE is the fewest driver calls that do the same work.\n' $runs
+  clangs=(mapper:20 rectangle:100 strided:100)
+  time_constructs "clang's OpenMP against LLVM; both spin while they wait" clang/gpu/steady spin "${clangs[@]}"
+  time_constructs "clang's OpenMP against LLVM; both sleep while they wait" clang/gpu/steady sleep "${clangs[@]}"
+  time_constructs "clang's OpenMP against LLVM; each waits in its default way" clang/gpu/steady default "${clangs[@]}"
+  time_constructs "gcc's OpenMP against libgomp; both spin while they wait" gcc-openmp/gpu/steady spin rectangle:100
+  time_constructs "gcc's OpenACC against libgomp; both spin while they wait" gcc-openacc/gpu/steady_openacc spin eight:5000
 } | tee -a "$report"
 
 failures=0

@@ -9,7 +9,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 pub(super) const CHECKS: &str = include_str!("checks.txt");
-const TIMED: [&str; 3] = ["clang/gpu/steady", "gcc-openmp/gpu/steady", "gcc-openacc/gpu/steady_openacc"];
+/// The last has no directives, so any compiler would do.
+const TIMED: [&str; 4] =
+    ["clang/gpu/steady", "gcc-openmp/gpu/steady", "gcc-openacc/gpu/steady_openacc", "gcc-openmp/gpu/steady_bare"];
 const FLAGS: [&str; 2] = ["-D_GNU_SOURCE=", "-Itests/support"];
 const SEEDS: u64 = 24;
 
