@@ -149,6 +149,9 @@ events! {
     MAP_EMI = 36: (*const Word, c_uint, *const usize, *const usize, *const usize, *const c_uint, usize);
 }
 
+/// The host runtime raises it for `omp_control_tool`, and not for any construct.
+pub(crate) const CONTROL_TOOL: c_uint = 11;
+
 /// The events that this library raises. The rest are the host runtime's.
 pub(crate) const TARGET_EVENTS: [c_uint; 12] = [
     TARGET.0,

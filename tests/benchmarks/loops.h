@@ -27,6 +27,21 @@ static void device_loop(long count) {
   require_all_and_free(y, 2 * (double)count);
 }
 
+/* The host waits after every ten, as a time step would. */
+static void deferred_loop(long count) {
+  double *x = filled(1), *y = filled(0);
+#pragma omp target data map(to : x[0 : ELEMENTS]) map(y[0 : ELEMENTS])
+  for (long step = 0; step < count; step++) {
+#pragma omp target teams distribute parallel for nowait depend(inout : y)
+    for (int i = 0; i < ELEMENTS; i++) y[i] += 2 * x[i];
+    if (step % 10 == 9 || step == count - 1) {
+#pragma omp taskwait
+    }
+  }
+  require_all_and_free(x, 1);
+  require_all_and_free(y, 2 * (double)count);
+}
+
 static void host_loop(long count) {
   double *x = filled(1), *y = filled(0);
   for (long step = 0; step < count; step++) {
@@ -63,6 +78,7 @@ static void host_reduction(long count) {
 /* Null if the name is none of these. */
 static void (*loop_named(const char *name))(long count) {
   return strcmp(name, "loop") == 0             ? device_loop
+         : strcmp(name, "deferred-loop") == 0  ? deferred_loop
          : strcmp(name, "host-loop") == 0      ? host_loop
          : strcmp(name, "reduction") == 0      ? device_reduction
          : strcmp(name, "host-reduction") == 0 ? host_reduction

@@ -1,6 +1,7 @@
 //! The constructs and routines, on programs that check themselves.
 
 mod mistakes;
+mod teams;
 
 use crate::support::{Binary, Clang, LIBDIR, LLVM_LIBRARIES, ompt_logger, place, run, source};
 

@@ -2,14 +2,15 @@
 
 use super::place::{self, Place};
 use super::{loops, parallel, reduction};
+use crate::host::libomp::fork::{self, Fork};
 use crate::host::libomp::{self, Ident, Threads};
 use liboffload::Import;
 use std::ffi::c_int;
 
 pub(crate) fn imports() -> Vec<Import<'static>> {
     let functions = [
-        ("__kmpc_fork_call", parallel::fork_call as *const ()),
-        ("__kmpc_push_num_threads", parallel::push_num_threads as _),
+        ("__kmpc_fork_call", Fork::entry::<parallel::ClangsRegion>()),
+        ("__kmpc_push_num_threads", fork::push_num_threads as _),
         ("__kmpc_serialized_parallel", parallel::begin_serial_region as _),
         ("__kmpc_cancel", parallel::cancel as _),
         ("__kmpc_barrier", barrier as _),

@@ -1,8 +1,8 @@
 //! Chooses a kernel's teams, and runs it once for each.
 
-use super::place::{self, Member, Place, Role, Team};
+use super::place::{self, Place, Role, Team};
 use crate::device::Visibility;
-use crate::host::libomp::Threads;
+use crate::host::libomp::{Member, Threads};
 use std::sync::atomic::AtomicBool;
 
 /// Where a kernel's parallel work is.

@@ -1,7 +1,7 @@
 //! Worksharing and `distribute` loops. flang passes no schedule, so each team and thread gets one block.
 
-use super::place::{self, Member, Place, Role};
-use crate::host::libomp::{Ident, Threads};
+use super::place::{self, Place, Role};
+use crate::host::libomp::{Ident, Member, Threads};
 use host_process::thread::poll_for;
 use std::sync::atomic::Ordering;
 use std::time::Duration;

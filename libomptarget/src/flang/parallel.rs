@@ -1,12 +1,11 @@
 //! Parallel regions.
 
 use super::place::{Place, Role, Team};
+use crate::host::libomp::fork::{self, Fork, Forker};
 use crate::host::libomp::{Ident, Threads};
 use crate::warning;
-use frontend::abi::Caller;
 use smallvec::SmallVec;
-use std::cell::Cell;
-use std::ffi::c_int;
+use std::num::NonZeroU32;
 use std::sync::atomic::AtomicU32;
 
 /// Runs `function` on each thread of a new parallel region. `threads` is what its clauses ask for.
@@ -54,40 +53,19 @@ pub(super) unsafe extern "C" fn cancel(location: *const Ident, thread: i32, cons
     0
 }
 
-thread_local!(static PUSHED_THREADS: Cell<Option<u32>> = const { Cell::new(None) });
-
-/// `__kmpc_push_num_threads`, by which clang passes a clause to the next [`fork_call`].
-pub(super) extern "C" fn push_num_threads(_: *const Ident, _: i32, threads: i32) {
-    PUSHED_THREADS.set(u32::try_from(threads).ok().filter(|&threads| threads > 0));
-}
-
-/// `__kmpc_serialized_parallel`, which clang calls in place of [`fork_call`] if an `if` clause is false.
+/// `__kmpc_serialized_parallel`, which clang calls in place of `__kmpc_fork_call` if an `if` clause is false.
 pub(super) extern "C" fn begin_serial_region(_: *const Ident, _: i32) {
-    PUSHED_THREADS.set(None);
+    fork::take_num_threads();
     Threads::get().begin_serial_region();
 }
 
 /// `__kmpc_fork_call`, for the functions that clang has compiled into the same image: their threads are in the team too.
-// SAFETY: it changes only a scratch register, and jumps to a function that takes the same arguments.
-#[unsafe(naked)]
-pub(super) unsafe extern "C" fn fork_call() {
-    std::arch::naked_asm!(frontend::abi::tail_call_with_caller_asm!(), sym fork_call_with_caller)
-}
+pub(super) struct ClangsRegion;
 
-unsafe extern "C" fn fork_call_with_caller(
-    caller: Caller,
-    location: *const Ident,
-    count: c_int,
-    function: usize,
-    first: usize,
-    second: usize,
-    third: usize,
-) {
-    let (count, in_registers) = (count as usize, [first, second, third]);
-    // SAFETY: clang passes a region's function and its `count` arguments.
-    unsafe {
-        let on_stack = caller.stack_words(count.saturating_sub(in_registers.len()));
-        let arguments: SmallVec<[_; 30]> = in_registers.iter().chain(on_stack).copied().take(count).collect();
-        run_parallel(location, PUSHED_THREADS.take(), function, &arguments);
+impl Forker for ClangsRegion {
+    unsafe fn run(fork: &mut Fork) {
+        let threads = fork::take_num_threads().map(NonZeroU32::get);
+        // SAFETY: the caller vouches for the call.
+        unsafe { run_parallel(fork.location(), threads, fork.function(), fork.arguments()) }
     }
 }

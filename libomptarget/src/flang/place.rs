@@ -1,28 +1,9 @@
 //! Which team and parallel region a thread is running. libomp does not know, since several teams may share one of its own.
 
-use crate::host::libomp::Threads;
+use crate::host::libomp::{Member, Threads};
 use std::cell::Cell;
 use std::ffi::c_int;
-use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU32};
-
-/// One of several teams or threads.
-#[derive(Clone, Copy)]
-pub(super) struct Member {
-    pub(super) number: u32,
-    pub(super) count: u32,
-}
-
-impl Member {
-    pub(super) const ONLY: Self = Self { number: 0, count: 1 };
-
-    /// Its block of `all`. The blocks are in order, and differ in length by 1 at most.
-    pub(super) fn share(self, all: Range<u64>) -> Range<u64> {
-        let (len, count) = (all.end - all.start, u64::from(self.count));
-        let start = |number: u64| all.start + number * (len / count) + number.min(len % count);
-        start(self.number.into())..start(u64::from(self.number) + 1)
-    }
-}
 
 /// What holds for all threads of one of a flang kernel's teams.
 #[derive(Clone, Copy)]
@@ -96,23 +77,4 @@ pub(super) fn libomps_team() -> Member {
 /// Whether this thread is a team's initial one, outside any parallel region.
 pub(super) fn is_initial() -> bool {
     Place::with(|_, role| matches!(role, Role::Initial))
-}
-
-#[cfg(test)]
-mod fuzz {
-    use super::Member;
-
-    proptest::proptest! {
-        #[test]
-        fn shares_cover_all_iterations_evenly_and_in_order(ends: [u64; 2], shift in 0..64, count in 1..200u32) {
-            let all = ends[0].min(ends[1]) >> shift..ends[0].max(ends[1]) >> shift;
-            let mut next = all.start;
-            for number in 0..count {
-                let share = Member { number, count }.share(all.clone());
-                assert!(share.start == next && share.end - share.start - (all.end - all.start) / u64::from(count) <= 1);
-                next = share.end;
-            }
-            assert_eq!(next, all.end);
-        }
-    }
 }

@@ -6,14 +6,7 @@ use std::cell::Cell;
 use std::ffi::c_void;
 use std::sync::atomic::Ordering;
 
-/// libomp's answer to a thread that is to combine its result into the original, and then call [`end`].
-const COMBINE: i32 = 1;
-
 thread_local!(static HAS_LOCK: Cell<bool> = const { Cell::new(false) });
-
-fn form<const NOWAIT: bool>(libomp: &Threads) -> &Reduce {
-    if NOWAIT { &libomp.reduce_nowait } else { &libomp.reduce }
-}
 
 /// `__kmpc_reduce` and `__kmpc_reduce_nowait`.
 pub(super) unsafe extern "C" fn begin<const NOWAIT: bool>(
@@ -28,13 +21,13 @@ pub(super) unsafe extern "C" fn begin<const NOWAIT: bool>(
     Place::with(|team, role| {
         let answer = match role {
             // libomp would wait for each of its own teams, which need not run equally many of the kernel's.
-            Role::Initial => COMBINE,
+            Role::Initial => Reduce::COMBINE,
             // SAFETY: device code passes what libomp expects.
             _ => unsafe {
-                (form::<NOWAIT>(&Threads::get()).begin)(location, thread, count, bytes, values, combine, lock)
+                (Threads::get().reduction::<NOWAIT>().begin)(location, thread, count, bytes, values, combine, lock)
             },
         };
-        if answer == COMBINE
+        if answer == Reduce::COMBINE
             && let Some(is_combining) = team.and_then(|team| team.is_combining)
         {
             while is_combining.swap(true, Ordering::Acquire) {
@@ -56,7 +49,7 @@ pub(super) unsafe extern "C" fn end<const NOWAIT: bool>(location: *const Ident, 
         }
         if !matches!(role, Role::Initial) {
             // SAFETY: device code passes what libomp expects.
-            unsafe { (form::<NOWAIT>(&Threads::get()).end)(location, thread, lock) }
+            unsafe { (Threads::get().reduction::<NOWAIT>().end)(location, thread, lock) }
         }
     });
 }

@@ -28,7 +28,8 @@ pub(crate) trait HostRuntime: Sync {
     fn run_alone(&self, mode: Mode, kernel: &mut dyn FnMut());
 
     /// The replacements for its own functions that an image needs, if its kernels are to run on the calling thread.
-    fn kernel_imports(&self) -> Vec<Import<'static>>;
+    /// Of two with the same name, the first counts.
+    fn kernel_imports(&self, image: &[u8]) -> Vec<Import<'static>>;
 
     /// Runs `work` as a target task with the dependences in `after`.
     ///

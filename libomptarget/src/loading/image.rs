@@ -34,7 +34,7 @@ fn try_load(call: &Call, library: usize, contents: &Contents) -> Result<LoadedLi
     let flangs = if device.gpu().is_none() { FlangImage::read(bytes) } else { None };
     let mut imports = if flangs.is_some() { flang::imports() } else { Vec::new() };
     // Of two with the same name, the first counts.
-    imports.extend(imports::for_device(device));
+    imports.extend(imports::for_device(device, bytes));
     if let Some(gpu) = device.gpu().filter(|_| code_object::has_dynamic_stack(bytes)) {
         gpu.provide_dynamic_stack(call.lease());
     }

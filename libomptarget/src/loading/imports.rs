@@ -6,7 +6,7 @@ use liboffload::{DeviceKind, Import};
 use std::ffi::c_int;
 
 /// In a CPU image these would bind to the host runtime, which answers for the host.
-pub(super) fn for_device(device: &Device) -> Vec<Import<'static>> {
+pub(super) fn for_device(device: &Device, image: &[u8]) -> Vec<Import<'static>> {
     // An import is a bare function, so there is one for each possible result or device.
     extern "C" fn constant<const VALUE: c_int>() -> c_int {
         VALUE
@@ -35,7 +35,8 @@ pub(super) fn for_device(device: &Device) -> Vec<Import<'static>> {
     if device.id().kind() == DeviceKind::Cpu
         && let Some(host) = host::get()
     {
-        imports.extend(host.kernel_imports());
+        imports.extend(host.kernel_imports(image));
     }
+    imports.extend(host::libomp::loop_imports());
     imports
 }

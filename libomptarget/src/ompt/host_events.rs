@@ -2,7 +2,7 @@
 
 use super::target_tasks;
 use super::tool::{MAX_TOOLS, TOOLS, Tool};
-use crate::host::{HostOmpt, TaskData};
+use crate::host::{HostOmpt, TaskData, libomp};
 use crate::invocation::Mode;
 use crate::library::LIBRARIES;
 use crate::omp_tools::{
@@ -80,6 +80,7 @@ pub(super) fn watch_tasks(host: &'static dyn HostOmpt, lookup: Lookup) {
 /// For a tool that the host runtime has started by itself.
 pub(super) fn adopt(host: &'static dyn HostOmpt, tool: &Tool) {
     _ = HOST.set(host);
+    libomp::give_up_for_tool();
     give_to(tool);
 }
 

@@ -7,9 +7,10 @@ use super::dialect::Dialect;
 use super::host_events::{self, PrivateWord};
 use super::target_tasks;
 use super::tool::{self, MAX_TOOLS, TOOLS, Tool};
+use crate::host::libomp;
 use crate::omp_tools::{
-    LAST_EVENT, Lookup, NOT_IN_LLVM, SetResult, TARGET_EVENTS, TASK_CREATE, Word, WordSlot, entry_point, look_up,
-    name_at,
+    CONTROL_TOOL, LAST_EVENT, Lookup, NOT_IN_LLVM, SetResult, TARGET_EVENTS, TASK_CREATE, Word, WordSlot, entry_point,
+    look_up, name_at,
 };
 use crate::runtime::Runtime;
 use liboffload::OperationId;
@@ -50,6 +51,9 @@ unsafe extern "C" fn lookup<const TOOL: usize>(name: *const c_char) -> usize {
 
 unsafe extern "C" fn set_callback<const TOOL: usize>(event: c_uint, callback: usize) -> SetResult {
     let tool = &TOOLS[TOOL];
+    if callback != 0 && host_events::belong_to(tool) && event != CONTROL_TOOL && !TARGET_EVENTS.contains(&event) {
+        libomp::give_up_for_tool();
+    }
     let result = match host_events::entry_points().filter(|_| host_events::belong_to(tool)) {
         _ if NOT_IN_LLVM.contains(&event) && tool.dialect().follows_llvm() => return SetResult::NEVER,
         _ if TARGET_EVENTS.contains(&event) => SetResult::ALWAYS,

@@ -17,7 +17,7 @@ pub(crate) fn run(openacc: &Path, libraries: &str, rounds: u32) -> Result<()> {
 
     println!(
         "\n| {:<36} | {:>10} | {:>10} | {:>7} |",
-        "100 small launches and a wait", "Submitted", "Replayed", "Ratio"
+        "Each of 100 launches before a wait", "Submitted", "Replayed", "Ratio"
     );
     println!("|{:-<38}|{:->11}:|{:->11}:|{:->8}:|", "", "", "", "");
     for (title, program) in [("From C", &*program), ("From OpenACC", openacc)] {
@@ -26,7 +26,8 @@ pub(crate) fn run(openacc: &Path, libraries: &str, rounds: u32) -> Result<()> {
         let (submitted, replayed) = pairs.collect::<Result<(Vec<_>, Vec<_>)>>()?;
         let (submitted, replayed) = (median(submitted), median(replayed));
         let ratio = submitted / replayed;
-        println!("| {title:<36} | {:>10} | {:>10} | {ratio:>6.1}x |", duration(submitted), duration(replayed));
+        let [submitted, replayed] = [submitted, replayed].map(|hundred| duration(hundred / 100.0));
+        println!("| {title:<36} | {submitted:>10} | {replayed:>10} | {ratio:>6.1}x |");
     }
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! Runs each workload of one binary on LLVM's runtime and on this one, in turns, and prints the medians.
 
+mod baselines;
 mod check;
 mod graphs;
 mod samples;
@@ -30,7 +31,10 @@ pub(crate) struct Options {
 /// A title, and the program's arguments. The program prints nanoseconds for each operation, or bytes.
 type Workload = (&'static str, &'static str);
 
-const COMPARED: [Workload; 13] = [
+const COMPARED: [Workload; 16] = [
+    ("Parallel loop, 256 resident doubles", "loop"),
+    ("The same with a reduction", "reduction"),
+    ("The same loop in a nowait chain", "deferred-loop"),
     ("Empty region", "empty"),
     ("8 arrays of 512 bytes, tofrom", "tofrom"),
     ("8 arrays, already present", "resident 1"),
@@ -95,6 +99,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         let (title, llvm, recorded) = ("8 arrays, tofrom, recorded; LLVM not", median(llvm), median(recorded));
         println!("| {title:<36} | {:>10} | {:>10} | {:>6.1}x |", duration(llvm), duration(recorded), llvm / recorded);
     }
+    baselines::run(&openmp, &ours, options)?;
     if "graphs".contains(&options.filter) {
         graphs::run(&openacc, &ours, options.rounds)?;
     }

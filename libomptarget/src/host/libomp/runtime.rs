@@ -2,7 +2,7 @@
 
 use super::exit_guard::unless_ended;
 use super::symbols::{self, Dependence, HERE, Libomp, TaskHeader, ThreadId};
-use super::{ompt, team};
+use super::{ompt, shortcuts, team};
 use crate::host::interface::{DependObjects, HostOmpt, HostRuntime};
 use crate::invocation::Mode;
 use frontend::loader;
@@ -55,8 +55,8 @@ impl HostRuntime for Libomp {
         }
     }
 
-    fn kernel_imports(&self) -> Vec<Import<'static>> {
-        team::imports()
+    fn kernel_imports(&self, image: &[u8]) -> Vec<Import<'static>> {
+        [shortcuts::imports(self, image), team::imports()].concat()
     }
 
     unsafe fn defer(&self, after: DependObjects, work: Box<dyn FnOnce() + Send>) {

@@ -82,6 +82,12 @@ pub(crate) fn get() -> Option<&'static Libomp> {
     FOUND.get().or_else(look)
 }
 
+/// Only for device code that needs libomp, and so has brought it into the process.
+#[inline]
+pub(super) fn loaded() -> &'static Libomp {
+    get().expect("an image that calls libomp has loaded it")
+}
+
 #[cold]
 fn find() -> Option<Libomp> {
     const ONLY_IN_LIBOMP: &CStr = c"__kmpc_fork_call";

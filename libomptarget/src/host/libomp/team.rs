@@ -59,13 +59,16 @@ pub(crate) extern "C" fn get_num_threads() -> c_int {
     (enter_pending_team().get_num_threads)()
 }
 
-/// At a deeper level, the kernel is in a parallel region of its own, which is the team that it asks about.
+/// Whether a deferred kernel has yet to get its team. At a deeper level, it is in a parallel region of its own.
+#[inline]
+pub(super) fn is_pending(libomp: &Libomp) -> bool {
+    matches!(TEAM.get(), Team::Pending { level } if level == (libomp.get_level)())
+}
+
 #[inline]
 fn enter_pending_team() -> &'static Libomp {
-    let libomp = symbols::get().expect("libomp was found before its imports were asked for");
-    if let Team::Pending { level } = TEAM.get()
-        && level == (libomp.get_level)()
-    {
+    let libomp = symbols::loaded();
+    if is_pending(libomp) {
         TEAM.set(Team::Entered);
         (libomp.serialized_parallel)(&HERE, libomp.thread_id());
     }

@@ -4,7 +4,7 @@ use super::symbols::{self, HERE, Ident, Libomp, ThreadId};
 use frontend::loader::Scope;
 use host_process::arch;
 use smallvec::SmallVec;
-use std::ffi::{c_int, c_void};
+use std::ffi::{CStr, c_int, c_void};
 
 /// What libomp calls on each thread: it gets the thread's global and local numbers, and one argument.
 type Microtask = unsafe extern "C" fn(*mut ThreadId, *mut c_int, &&dyn Fn());
@@ -13,24 +13,44 @@ type BeginReduce =
     unsafe extern "C" fn(*const Ident, ThreadId, i32, usize, *mut c_void, *mut c_void, *mut c_void) -> i32;
 type Query = extern "C" fn() -> c_int;
 
+/// They start a loop with a static schedule, whose counter is an `i32`, `u32`, `i64` or `u64`.
+pub(super) const STATIC_LOOPS: [&CStr; 4] = [
+    c"__kmpc_for_static_init_4",
+    c"__kmpc_for_static_init_4u",
+    c"__kmpc_for_static_init_8",
+    c"__kmpc_for_static_init_8u",
+];
+
 /// One of the two forms of reduction, with and without a barrier.
 pub(crate) struct Reduce {
     pub(crate) begin: BeginReduce,
     pub(crate) end: unsafe extern "C" fn(*const Ident, ThreadId, *mut c_void),
 }
 
+impl Reduce {
+    /// The answer to a thread that is to combine its result into the original, and then call `end`.
+    pub(crate) const COMBINE: i32 = 1;
+}
+
 /// The queries are the OpenMP routines of the same names.
 pub(crate) struct Functions {
-    fork_call: Fork,
-    fork_teams: Fork,
-    push_num_threads: extern "C" fn(&Ident, ThreadId, i32),
-    push_num_teams: extern "C" fn(&Ident, ThreadId, i32, i32),
+    pub(super) fork_call: Fork,
+    pub(super) fork_teams: Fork,
+    pub(super) push_num_threads: extern "C" fn(&Ident, ThreadId, i32),
+    pub(super) push_num_teams: extern "C" fn(&Ident, ThreadId, i32, i32),
+    /// The addresses of [`STATIC_LOOPS`].
+    pub(super) static_loops: [usize; 4],
+    /// Whether the environment changes what those do.
+    pub(super) has_loop_settings: bool,
     pub(crate) barrier: unsafe extern "C" fn(*const Ident, ThreadId),
     pub(crate) ordered: unsafe extern "C" fn(*const Ident, ThreadId),
     pub(crate) end_ordered: unsafe extern "C" fn(*const Ident, ThreadId),
     pub(crate) cancel: unsafe extern "C" fn(*const Ident, ThreadId, i32) -> i32,
-    pub(crate) reduce: Reduce,
-    pub(crate) reduce_nowait: Reduce,
+    reduce: Reduce,
+    reduce_nowait: Reduce,
+    pub(super) get_active_level: Query,
+    pub(super) get_max_active_levels: Query,
+    pub(super) get_dynamic: Query,
     pub(crate) get_cancellation: Query,
     pub(crate) get_max_threads: Query,
     pub(crate) get_num_procs: Query,
@@ -42,6 +62,11 @@ pub(crate) struct Functions {
 }
 
 impl Functions {
+    #[inline]
+    pub(crate) fn reduction<const NOWAIT: bool>(&self) -> &Reduce {
+        if NOWAIT { &self.reduce_nowait } else { &self.reduce }
+    }
+
     /// # Safety
     /// `scope` must be libomp's.
     pub(super) unsafe fn find(scope: Scope) -> Option<Self> {
@@ -49,6 +74,7 @@ impl Functions {
         extern "C" fn not_set() -> c_int {
             0
         }
+        let [a, b, c, d] = STATIC_LOOPS.map(|name| scope.address(name));
         // SAFETY: these are the types that libomp gives the functions.
         unsafe {
             let reduce = |begin, end| Some(Reduce { begin: scope.function(begin)?, end: scope.function(end)? });
@@ -57,6 +83,13 @@ impl Functions {
                 fork_teams: scope.function(c"__kmpc_fork_teams")?,
                 push_num_threads: scope.function(c"__kmpc_push_num_threads")?,
                 push_num_teams: scope.function(c"__kmpc_push_num_teams")?,
+                static_loops: [a?, b?, c?, d?],
+                has_loop_settings: ["KMP_SCHEDULE", "KMP_CONSISTENCY_CHECK"]
+                    .iter()
+                    .any(|name| std::env::var_os(name).is_some()),
+                get_active_level: scope.function(c"omp_get_active_level")?,
+                get_max_active_levels: scope.function(c"omp_get_max_active_levels")?,
+                get_dynamic: scope.function(c"omp_get_dynamic")?,
                 barrier: scope.function(c"__kmpc_barrier")?,
                 ordered: scope.function(c"__kmpc_ordered")?,
                 end_ordered: scope.function(c"__kmpc_end_ordered")?,
@@ -92,7 +125,7 @@ impl Threads {
     /// Only for device code that needs libomp, and so has brought it into the process.
     #[inline]
     pub(crate) fn get() -> Self {
-        Self(symbols::get().expect("an image that calls libomp has loaded it"))
+        Self(symbols::loaded())
     }
 
     pub(crate) fn level(self) -> c_int {
