@@ -5,6 +5,7 @@ use crate::fault::KernelName;
 use crate::started::StartedDevice;
 use crate::{DevicePtr, Error, EventMask, Global, HostRange, ImageId, Import, ListenerRef, Operation, Result};
 use offload_isolated::protocol::{ArgumentForm, ArrayFunction};
+use std::borrow::Cow;
 use std::fmt::Display;
 use std::sync::Arc;
 
@@ -139,9 +140,13 @@ impl Kernel {
     }
 
     /// The same kernel, for arguments that take `bytes` bytes.
-    pub(crate) fn taking(&self, bytes: usize) -> Self {
-        let mut kernel = self.clone();
-        kernel.function.padding = (bytes.next_multiple_of(size_of::<usize>()) - bytes) as u8;
+    #[inline]
+    pub(crate) fn taking(&self, bytes: usize) -> Cow<'_, Self> {
+        let (mut kernel, padding) = (Cow::Borrowed(self), bytes.next_multiple_of(size_of::<usize>()) - bytes);
+        // A CPU device passes whole words.
+        if padding != 0 && !self.device.id.kind().shares_addresses() {
+            kernel.to_mut().function.padding = padding as u8;
+        }
         kernel
     }
 
@@ -158,6 +163,17 @@ impl Kernel {
 
 /// A kernel's packed arguments as the words that a CPU device passes. The last is filled up with zeros.
 pub fn argument_words(packed: &[u8]) -> Vec<usize> {
-    let word = |bytes: &[u8]| usize::from_ne_bytes(std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0)));
-    packed.chunks(size_of::<usize>()).map(word).collect()
+    let mut words = Vec::new();
+    unpack_arguments(packed, &mut words);
+    words
+}
+
+/// Like [`argument_words`], into memory of the caller's.
+#[inline]
+pub(crate) fn unpack_arguments(packed: &[u8], words: &mut impl Extend<usize>) {
+    let (whole, rest) = packed.as_chunks();
+    words.extend(whole.iter().copied().map(usize::from_ne_bytes));
+    if !rest.is_empty() {
+        words.extend([usize::from_ne_bytes(std::array::from_fn(|at| rest.get(at).copied().unwrap_or(0)))]);
+    }
 }

@@ -23,7 +23,7 @@ use std::ffi::c_char;
 type DeviceVisitor = unsafe extern "C" fn(device: Handle, data: usize) -> bool;
 
 fn when_initialised(work: impl FnOnce() -> Result) -> Outcome {
-    registry::with(|_| ()).and_then(|()| work()).err().map(publish)
+    registry::expect_initialised().and_then(|()| work()).err().map(publish)
 }
 
 /// Defines each function under LLVM's name and its `WithCodeLoc` twin, whose further argument is of no use here. A name

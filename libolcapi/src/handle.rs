@@ -10,10 +10,16 @@ pub(crate) struct Handle(usize);
 
 impl Handle {
     pub(crate) const NULL: Self = Self(0);
+    const SPACING: usize = 16;
 
     pub(crate) fn next() -> Self {
         static NEXT: AtomicUsize = AtomicUsize::new(0x01_0000_0000);
-        Self(NEXT.fetch_add(16, Ordering::Relaxed))
+        Self(NEXT.fetch_add(Self::SPACING, Ordering::Relaxed))
+    }
+
+    /// Consecutive for handles that were made one after the other.
+    pub(crate) const fn serial_number(self) -> usize {
+        self.0 / Self::SPACING
     }
 
     pub(crate) const fn to_bytes(self) -> [u8; 8] {

@@ -13,6 +13,7 @@ mod memory;
 mod programs;
 mod published;
 mod queues;
+mod recent;
 mod registry;
 mod resources;
 mod shutdown;

@@ -36,6 +36,7 @@ pub(crate) enum Symbol {
 
 impl Object for Symbol {
     const NOUN: &str = "symbol";
+    const IS_REMEMBERED: bool = true;
 }
 
 /// `ol_kernel_launch_size_args_t`.

@@ -13,6 +13,7 @@ use std::sync::Arc;
 impl Object for Queue {
     const NOUN: &str = "queue";
     const STALE: Code = Code::InvalidQueue;
+    const IS_REMEMBERED: bool = true;
 }
 
 pub(crate) struct Event {

@@ -36,6 +36,12 @@ fn a_callbacks_wait_for_the_work_behind_it_is_refused() {
 }
 
 #[test]
+fn a_handle_that_another_thread_has_destroyed_is_refused() {
+    let kernels = host_kernels();
+    run(with_own_header("c_interface/stale_handles.c").on_offload().env("TEST_IMAGE", &kernels.path)).passed();
+}
+
+#[test]
 fn errors_last_and_take_bounded_memory() {
     run(&mut with_own_header("c_interface/many_errors.c").on_offload()).passed();
 }

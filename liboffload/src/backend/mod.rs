@@ -8,6 +8,7 @@ pub(crate) mod gpu;
 mod inherited;
 pub(crate) mod isolated;
 mod module;
+mod steps;
 mod stream;
 mod worker;
 

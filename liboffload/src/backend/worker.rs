@@ -3,11 +3,13 @@
 //! A process whose `main` has called `pthread_exit` ends with its last thread, so ours must not outlive the program's.
 //! A worker's thread therefore ends once it is idle and the thread that started it has ended. The next step starts another.
 
+use super::module::Function;
+use super::steps::Steps;
 use super::stream::Task;
 use crate::event::{Runner, Signal, is_in_callback, run_callbacks};
 use crate::failure::{Epoch, Failure, FailureLog};
 use crate::sync::thread::{self, JoinHandle};
-use crate::sync::{AtomicU64, Condvar, Mutex, lock_quietly, poll_for, thread_local, wait_quietly};
+use crate::sync::{AtomicU64, Condvar, Mutex, QuietGuard, lock_quietly, poll_for, thread_local, wait_quietly};
 use crate::{DeviceId, Error, Event, Result};
 use host_process::fork::Generation;
 use host_process::thread::{has_main_ended, with_kernel_stack, without_signals};
@@ -17,13 +19,13 @@ use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{io, ptr};
 
 /// Sleeping and being woken takes about this long, so a thread polls for that long first.
 const POLL_TIME: Duration = Duration::from_micros(40);
-/// A worker that has caught up waits this long for a batch of steps, unless somebody waits for it. Taking each as it came
-/// would cost their submitter a cache miss on all that the two share.
+/// A worker takes a batch of steps at most this often, unless somebody waits for them. Taking each as it came would cost
+/// their submitter a cache miss on all that the two share.
 const BATCHING_TIME: Duration = Duration::from_micros(10);
 
 thread_local! {
@@ -73,7 +75,7 @@ impl Count {
 
 #[derive(Default)]
 struct Backlog {
-    steps: Vec<Task>,
+    steps: Steps,
     /// What the step at each position waits for. That step owns it.
     prerequisites: VecDeque<(u64, Weak<dyn Signal>)>,
     /// A notification is a system call even when nobody waits.
@@ -192,12 +194,34 @@ impl Worker {
         }
         let mut backlog = lock_quietly(&self.timeline.backlog);
         backlog.steps.push(step);
-        let position = self.timeline.submitted.get() + 1;
         if let Some(prerequisite) = prerequisite {
-            let finished = self.timeline.finished.get();
+            let (position, finished) = (self.timeline.submitted.get() + 1, self.timeline.finished.get());
             while backlog.prerequisites.pop_front_if(|(at, _)| *at <= finished).is_some() {}
             backlog.prerequisites.push_back((position, prerequisite));
         }
+        self.publish(backlog)
+    }
+
+    /// Like `then`, for a step that calls a kernel in this process.
+    ///
+    /// # Safety
+    /// As for [`Steps::push_launch`].
+    #[inline]
+    pub(super) unsafe fn then_launch(&self, function: &Function, arguments: &[usize]) {
+        if self.timeline.is_from_parent() {
+            // SAFETY: the caller vouches for the launch, whose turn it is.
+            return unsafe { function.form.call(function.handle, arguments) };
+        }
+        let mut backlog = lock_quietly(&self.timeline.backlog);
+        // SAFETY: the caller's promise is the one needed.
+        unsafe { backlog.steps.push_launch(function, arguments) };
+        self.publish(backlog);
+    }
+
+    /// Hands the thread the step that has just been added, and gives its position.
+    #[inline]
+    fn publish(&self, mut backlog: QuietGuard<'_, Backlog>) -> u64 {
+        let position = self.timeline.submitted.get() + 1;
         tsan::release(self.timeline.submitted.at(position));
         self.timeline.submitted.0.store(position, Ordering::Release);
         if backlog.state == ThreadState::Absent {
@@ -278,7 +302,7 @@ impl Timeline {
     }
 
     fn work(&self) {
-        let (mut steps, mut finished) = (Vec::new(), self.finished.get());
+        let (mut steps, mut finished) = (Steps::default(), self.finished.get());
         tsan::acquire(self.finished.at(finished));
         loop {
             let mut backlog = lock_quietly(&self.backlog);
@@ -293,10 +317,11 @@ impl Timeline {
             }
             std::mem::swap(&mut steps, &mut backlog.steps);
             drop(backlog);
-            for step in steps.drain(..) {
+            let taken_at = Instant::now();
+            steps.drain(|step| {
                 finished += 1;
                 tsan::acquire(self.submitted.at(finished));
-                step();
+                step.run();
                 tsan::release(self.finished.at(finished));
                 // Either this sees a new `wake_at`, or the thread that set it sees this count.
                 self.finished.0.store(finished, Ordering::SeqCst);
@@ -306,9 +331,11 @@ impl Timeline {
                     drop(backlog);
                     self.has_progressed.notify_all();
                 }
-            }
-            if self.submitted.get() == finished {
-                poll_for(BATCHING_TIME, || self.awaited.get() > finished);
+            });
+            let has_caught_up = self.submitted.get() == finished;
+            let pause = if has_caught_up { BATCHING_TIME } else { BATCHING_TIME.saturating_sub(taken_at.elapsed()) };
+            poll_for(pause, || self.awaited.get() > finished);
+            if has_caught_up {
                 poll_for(POLL_TIME, || self.submitted.get() > finished);
             }
         }

@@ -51,18 +51,23 @@ impl DataEnvironment<'_> {
             batch.may_have_cached = *table_id != 0;
             return false;
         }
+        // Without an early return each list has a known length, and so is filled with no test for room.
+        let mut has_all = true;
         lookups.clear();
-        held.clear();
-        for item in items.iter() {
-            let range = item.range;
-            let Some(&CachedRange { address, entry, .. }) =
-                cached.get(&range.start).filter(|cached| range.end <= cached.end && only_counts(item))
-            else {
-                return false;
-            };
-            lookups.push(Lookup::found(range, address, entry, Presence::Present));
-            held.extend(item.counter.map(|counter| (entry, counter)));
+        lookups.extend(items.iter().map(|item| {
+            match cached.get(&item.range.start).filter(|cached| item.range.end <= cached.end && only_counts(item)) {
+                Some(cached) => Lookup::found(item.range, cached.address, cached.entry, Presence::Present),
+                None => {
+                    has_all = false;
+                    Lookup::absent(item.range)
+                }
+            }
+        }));
+        if !has_all {
+            return false;
         }
+        held.clear();
+        held.extend(items.iter().zip(&*lookups).map(|(item, lookup)| (lookup.entry, item.counter)));
         *lease = Some(self.lease);
         batch.plan.skipped.clear();
         batch.last_call = LastCall::CachedEnter;

@@ -1,6 +1,7 @@
 //! Maps a batch.
 
 use super::batch::{Batch, LastCall};
+use super::direct::Direct;
 use super::environment::DataEnvironment;
 use super::lookup::Lookup;
 use super::plan::{NewRange, Plan, RaisedCounter};
@@ -20,6 +21,10 @@ impl DataEnvironment<'_> {
     pub unsafe fn enter(&self, batch: &mut Batch, queue: &Queue, listener: ListenerRef<'_>) -> Result<()> {
         self.device.expect_same(queue.started_device())?;
         batch.forget_last_call();
+        // SAFETY: the caller's promise is the one needed.
+        if unsafe { self.enter_directly(batch, queue, &listener) } == Direct::Done {
+            return Ok(());
+        }
         let (mut table, _permit) = self.lock_when_ready(|table| {
             let permit = self_wait::check_use(table, batch, queue)?;
             plan_enter(&mut table.ranges, self.lease, batch).map(|()| permit)

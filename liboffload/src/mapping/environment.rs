@@ -60,6 +60,14 @@ impl<'lease> DataEnvironment<'lease> {
         (!done.is_known_complete()).then(|| Checkpoint { queue: queue.identity(), sequence, done })
     }
 
+    /// Call it once a range that was being created or removed is ready or gone.
+    #[inline]
+    pub(super) fn wake_waiters(&self, table: &Table) {
+        if table.waiters > 0 {
+            self.device.table.became_ready.notify_all();
+        }
+    }
+
     /// Ends a call whose queued work is recorded as in flight: unpins, unlocks, wakes waiting threads, and releases
     /// memory.
     #[inline(always)]
@@ -71,9 +79,7 @@ impl<'lease> DataEnvironment<'lease> {
         listener: &ListenerRef<'_>,
     ) {
         plan.unpin(&mut table, queue);
-        if table.waiters > 0 {
-            self.device.table.became_ready.notify_all();
-        }
+        self.wake_waiters(&table);
         drop(table);
         plan.await_prerequisites(queue);
         plan.finish(queue, listener);

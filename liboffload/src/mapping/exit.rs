@@ -1,6 +1,7 @@
 //! Unmaps a batch.
 
 use super::batch::{Batch, LastCall};
+use super::direct::Direct;
 use super::environment::DataEnvironment;
 use super::item::{IfAbsent, Item, Transfer};
 use super::lookup::{Lookup, PlanError, Presence};
@@ -37,6 +38,10 @@ impl DataEnvironment<'_> {
         listener: &ListenerRef<'_>,
     ) -> Result<(), Box<Error>> {
         self.device.expect_same(queue.started_device())?;
+        // SAFETY: the caller's promise is the one needed.
+        if unsafe { self.exit_directly(batch, queue, listener) } == Direct::Done {
+            return Ok(());
+        }
         let mut submitted = self.checkpoint(queue);
         let (mut table, plan_id) = self.lock_when_ready(|table| match batch.last_call {
             LastCall::Enter => find_again(&mut table.ranges, batch),

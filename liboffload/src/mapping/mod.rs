@@ -52,6 +52,7 @@ mod batch;
 mod brief;
 mod copier;
 mod copy;
+mod direct;
 mod enter;
 mod environment;
 mod exit;

@@ -82,16 +82,18 @@ fn batch_of(item: Item) -> Batch {
 /// Checks that the data's last byte has arrived, and adds 1 to byte `own`, as a kernel on `queue`.
 fn region(lease: &Lease, queue: &Queue, batch: &mut Batch, own: usize) {
     let range = batch.items()[0].range;
+    // With no listener, a batch may take the direct path.
+    let listener = if thread_rng().r#gen() { YIELDING } else { Listener::NONE };
     // SAFETY: each scenario keeps its data until its queues are idle, and each thread has its own byte of it.
     unsafe {
-        lease.data().enter_briefly(batch, queue, YIELDING).unwrap();
+        lease.data().enter_briefly(batch, queue, listener).unwrap();
         let DevicePtr(address) = batch.translate(0, range.start()).unwrap();
         queue.then(move || {
             assert_eq!(at::<u8>(address + range.len() - 1).read(), 99, "it was used before its upload");
             yield_now();
             *at::<u8>(address + own) += 1;
         });
-        lease.data().exit(batch, queue, YIELDING).unwrap();
+        lease.data().exit(batch, queue, listener).unwrap();
     }
 }
 

@@ -6,7 +6,7 @@ pub use gathering::Gathering;
 
 use crate::backend::{Command, CommandList, Stream, StreamKind, StreamOrder, cpu};
 use crate::event::{AnnouncedWaits, is_in_callback};
-use crate::image::argument_words;
+use crate::image::unpack_arguments;
 use crate::listener::Completion;
 use crate::memory::{Allocation, AllocationRequest, IfFull, PendingReleases};
 use crate::recording::Recorder;
@@ -296,7 +296,8 @@ impl Queue {
         arguments: &[u8],
         listener: ListenerRef<'_>,
     ) -> Result<()> {
-        let words = argument_words(arguments);
+        let mut words = smallvec::SmallVec::<[usize; 16]>::new();
+        unpack_arguments(arguments, &mut words);
         // SAFETY: the caller's promise is the one needed.
         unsafe { self.launch(&kernel.taking(arguments.len()), geometry, &words, listener) }
     }

@@ -51,7 +51,8 @@ impl LeaseHolds {
 
     #[inline]
     fn is_empty(&self) -> bool {
-        !self.is_associated && self.counts == [0; 2]
+        // Comparing both counts at once, just after one was written, causes a store-forwarding stall.
+        !self.is_associated && self.counts[0] | self.counts[1] == 0
     }
 }
 

@@ -22,7 +22,7 @@ pub(crate) struct PresentCache {
     pub(crate) cached: FxHashMap<usize, CachedRange>,
     /// Whose counters `held` stands for, while the batch is between `enter_briefly` and `exit`.
     pub(crate) lease: Option<LeaseIndex>,
-    pub(crate) held: Vec<(EntryId, Counter)>,
+    pub(crate) held: Vec<(EntryId, Option<Counter>)>,
 }
 
 #[derive(Clone, Copy)]

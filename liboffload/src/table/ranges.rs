@@ -93,6 +93,12 @@ impl Ranges {
         }
     }
 
+    /// `false` if `range` lies past all entries, as the stack does if only the heap is mapped. It needs no search.
+    #[inline]
+    pub(crate) fn may_contain(&self, range: HostRange) -> bool {
+        self.index.last().is_some_and(|&(_, (end, _))| range.start < end)
+    }
+
     /// Whether `range` overlaps another entry before `last`, the one that [`Self::find`] gave for it.
     pub(crate) fn overlaps_another(&self, range: HostRange, last: EntryId) -> bool {
         let end = self[last].range.start;
@@ -149,6 +155,17 @@ impl Ranges {
     pub(crate) fn remove(&mut self, id: EntryId, to_free: &mut Vec<Allocation>) {
         self.release_retained(&[id], to_free);
         self.take_out(id);
+    }
+
+    /// Like [`Self::remove`], and adds the memory that the entry owns too, unless it is pinned.
+    #[inline(always)]
+    pub(crate) fn remove_and_free(&mut self, id: EntryId, to_free: &mut Vec<Allocation>) {
+        if !self.retained.is_empty() {
+            self.release_retained(&[id], to_free);
+        }
+        if let RemovedRange { address, placement: Some(placement), is_pinned: false, .. } = self.take_out(id) {
+            to_free.push(placement.at(address));
+        }
     }
 
     /// [`Self::remove`] for many entries, each of which is added to `removed`.

@@ -13,6 +13,9 @@ const GROWTH: usize = 16;
 /// A map with more leaves than this has outgrown the processor's near caches.
 const CACHED_LEAVES: usize = 1024;
 
+/// A search divides its items into this many parts at each step.
+const WAYS: usize = 8;
+
 type Leaf<V> = Vec<(usize, V)>;
 
 pub(super) struct SortedMap<V> {
@@ -21,18 +24,18 @@ pub(super) struct SortedMap<V> {
     tail: Vec<Leaf<V>>,
     /// For each leaf of the tail, the least key that belongs in it.
     bounds: Vec<usize>,
-    /// The leaf of the last search.
-    last_leaf: Cell<usize>,
+    /// What the last search found. Its leaf exists, but its index may be stale.
+    last_gap: Cell<Gap>,
 }
 
 impl<V> Default for SortedMap<V> {
     fn default() -> Self {
-        Self { head: Vec::new(), tail: Vec::new(), bounds: Vec::new(), last_leaf: Cell::new(0) }
+        Self { head: Vec::new(), tail: Vec::new(), bounds: Vec::new(), last_gap: Cell::default() }
     }
 }
 
 /// A place between two pairs. It holds until the map is changed.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Gap {
     leaf: usize,
     index: usize,
@@ -52,20 +55,31 @@ impl<V> SortedMap<V> {
     /// The gap that follows every key up to `key`.
     #[inline(always)]
     pub(super) fn after(&self, key: usize) -> Gap {
-        let leaf = if self.bounds.is_empty() { 0 } else { self.leaf_for(key) };
-        Gap { leaf, index: self.leaf(leaf).partition_point(|&(own, _)| own <= key) }
+        if self.tail.is_empty() && self.head.len() <= WAYS {
+            return Gap { leaf: 0, index: count_in_few(&self.head, |&(own, _)| own <= key) };
+        }
+        self.search(key)
     }
 
-    fn leaf_for(&self, key: usize) -> usize {
-        let last = self.last_leaf.get();
-        let is_too_late = self.bounds.get(last.wrapping_sub(1)).is_some_and(|&bound| key < bound);
-        if is_too_late | self.bounds.get(last).is_some_and(|&next| next <= key) {
-            self.last_leaf.set(self.bounds.partition_point(|&bound| bound <= key));
+    #[inline(never)]
+    fn search(&self, key: usize) -> Gap {
+        let mut leaf = self.last_gap.get().leaf;
+        let is_too_late = self.bounds.get(leaf.wrapping_sub(1)).is_some_and(|&bound| key < bound);
+        if is_too_late | self.bounds.get(leaf).is_some_and(|&next| next <= key) {
+            leaf = count_leading(&self.bounds, |&bound| bound <= key);
             if self.bounds.len() > CACHED_LEAVES {
-                prefetch(self.leaf(self.last_leaf.get()));
+                prefetch(self.leaf(leaf));
             }
         }
-        self.last_leaf.get()
+        let gap = Gap { leaf, index: count_leading(self.leaf(leaf), |&(own, _)| own <= key) };
+        self.last_gap.set(gap);
+        gap
+    }
+
+    /// The pair with the greatest key.
+    #[inline]
+    pub(super) fn last(&self) -> Option<&(usize, V)> {
+        self.tail.last().unwrap_or(&self.head).last()
     }
 
     /// The pair before `gap`.
@@ -125,15 +139,26 @@ impl<V> SortedMap<V> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
+    fn is_just_before(&self, gap: Gap, key: usize) -> bool {
+        matches!(self.leaf(gap.leaf).get(gap.index.wrapping_sub(1)), Some(&(own, _)) if own == key)
+    }
+
+    #[inline(always)]
     pub(super) fn remove(&mut self, key: usize) {
-        let gap = self.after(key);
-        let (leaf, index) = (self.leaf_mut(gap.leaf), gap.index.wrapping_sub(1));
-        if leaf.get(index).is_some_and(|(own, _)| *own == key) {
-            leaf.remove(index);
-            if leaf.is_empty() && gap.leaf > 0 {
-                self.drop_leaf(gap.leaf);
+        // In a large map, a key is mostly removed just after it was found.
+        let mut gap = self.last_gap.get();
+        if !self.is_just_before(gap, key) {
+            gap = self.after(key);
+            if !self.is_just_before(gap, key) {
+                return;
             }
+        }
+        let leaf = self.leaf_mut(gap.leaf);
+        // `remove` would call `memmove` even for nothing.
+        drop(if gap.index == leaf.len() { leaf.pop() } else { Some(leaf.remove(gap.index - 1)) });
+        if leaf.is_empty() && gap.leaf > 0 {
+            self.drop_leaf(gap.leaf);
         }
     }
 
@@ -141,7 +166,33 @@ impl<V> SortedMap<V> {
     fn drop_leaf(&mut self, leaf: usize) {
         self.tail.remove(leaf - 1);
         self.bounds.remove(leaf - 1);
-        self.last_leaf.set(0);
+        self.last_gap.set(Gap::default());
+    }
+}
+
+/// Like `partition_point`, whose every load waits for the one before. Here the loads of a step, and so their cache
+/// misses, overlap.
+#[inline(always)]
+fn count_leading<T>(mut items: &[T], is_leading: impl Fn(&T) -> bool) -> usize {
+    let mut skipped = 0;
+    while items.len() > WAYS * WAYS {
+        let part_len = items.len() / WAYS;
+        let parts: usize = (1..WAYS).map(|part| usize::from(is_leading(&items[part * part_len]))).sum();
+        // The last part also has the remainder, and all are taken to be as long.
+        let (start, len) = (parts * part_len, items.len() - (WAYS - 1) * part_len);
+        (skipped, items) = (skipped + start, &items[start..start + len]);
+    }
+    let start = WAYS * count_in_few(items.as_chunks::<WAYS>().0, |part| is_leading(&part[WAYS - 1]));
+    skipped + start + count_in_few(&items[start..], is_leading)
+}
+
+/// Looks at the first [`WAYS`] items only.
+#[inline(always)]
+fn count_in_few<T>(items: &[T], is_leading: impl Fn(&T) -> bool) -> usize {
+    let count = |item| usize::from(is_leading(item));
+    match items.first_chunk::<WAYS>() {
+        Some(all) => all.iter().map(count).sum(),
+        None => (0..WAYS).map_while(|index| items.get(index)).map(count).sum(),
     }
 }
 
@@ -150,6 +201,14 @@ mod tests {
     use super::*;
     use proptest::prelude::*;
     use std::collections::BTreeMap;
+
+    #[test]
+    fn the_count_is_right_for_every_length_and_place() {
+        for len in 0..600 {
+            let items = Vec::from_iter(0..len);
+            assert!((0..=len).all(|count| count_leading(&items, |&item| item < count) == count), "{len}");
+        }
+    }
 
     proptest! {
         #![proptest_config(ProptestConfig { cases: 30, failure_persistence: None, ..ProptestConfig::default() })]
@@ -173,6 +232,7 @@ mod tests {
                     prop_assert_eq!(ours.before(ours.after(probe)).copied(), floor);
                     prop_assert_eq!(ours.get(probe), theirs.get(&probe));
                 }
+                prop_assert_eq!(ours.last().map(|(key, value)| (key, value)), theirs.last_key_value());
                 prop_assert!(ours.from(3 * first).map(|(key, value)| (key, value)).eq(theirs.range(3 * first..)));
             }
         }

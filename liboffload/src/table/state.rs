@@ -95,7 +95,7 @@ impl Table {
                 for &(id, counter) in &cache.held {
                     let entry = &mut self.ranges[id];
                     debug_assert!(entry.state == State::Ready);
-                    if entry.mark_moved(counter, plan_id) {
+                    if let Some(counter) = counter.filter(|&counter| entry.mark_moved(counter, plan_id)) {
                         entry.holds.raise(lease, counter);
                     }
                 }

@@ -30,6 +30,8 @@ bitflags::bitflags! {
         const POOL = 8;
         /// With no listener, new ranges that have their blocks are not visited again.
         const NO_LISTENER = 16;
+        /// With no listener for copies either, a small batch needs no plan.
+        const DIRECT = 32 | 16 | 8 | 1;
     }
 }
 
@@ -159,7 +161,11 @@ fn run(paths: FastPaths, host: &mut [u8], regions: &[Vec<Clause>; REGIONS], step
     let async_queue = (!paths.contains(FastPaths::INLINE_COPY)).then(|| leases[0].create_queue().unwrap());
     let mut run = Run { paths, async_queue, leases, arrays, regions, is_open: [false; REGIONS] };
     let log = Log::default();
-    let wanted = if paths.contains(FastPaths::NO_LISTENER) { EventMask::empty() } else { EventMask::all() };
+    let wanted = match paths {
+        _ if paths.contains(FastPaths::DIRECT) => EventMask::empty(),
+        _ if paths.contains(FastPaths::NO_LISTENER) => EventMask::COPY,
+        _ => EventMask::all(),
+    };
 
     let mut snapshots = Vec::new();
     for (round, &step) in (0u8..).zip(steps) {
@@ -184,7 +190,8 @@ fn compare(regions: &[Vec<Clause>; REGIONS], steps: &[Step]) {
     // All copy inline, so that only the plain run waits for a thread.
     let inline = FastPaths::INLINE_COPY;
     let each = [inline, inline | FastPaths::REUSED_LOOKUPS, FastPaths::PRESENT_CACHE, inline | FastPaths::POOL];
-    for paths in each.into_iter().chain([FastPaths::all() - FastPaths::NO_LISTENER, FastPaths::all()]) {
+    let heard = FastPaths::PRESENT_CACHE | FastPaths::POOL;
+    for paths in each.into_iter().chain([heard, heard | FastPaths::NO_LISTENER, FastPaths::all()]) {
         let fast = run(paths, &mut host, regions, steps);
         for (round, (mut fast, plain)) in fast.into_iter().zip(&plain).enumerate() {
             if paths.contains(FastPaths::NO_LISTENER) {

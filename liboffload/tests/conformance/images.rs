@@ -82,6 +82,28 @@ fn queued_launches_outlive_their_image() {
 }
 
 #[test]
+fn each_image_is_unloaded_after_its_own_last_queued_launch() {
+    if kind() != DeviceKind::Cpu {
+        return;
+    }
+    let bytes = for_host(
+        "static long *log, name;
+         void note(long *to, long own, long digit) { log = to, name = own, *log = *log * 10 + digit; }
+         __attribute__((destructor)) static void end(void) { *log = *log * 10 + name; }",
+    );
+    let (lease, mut log) = (lease(), 0i64);
+    let (queue, address) = (lease.create_queue().unwrap(), (&raw mut log).expose_provenance());
+    let kernels = [(); 2].map(|()| load(&lease, &bytes).unwrap().kernel("note").unwrap());
+    let gate = stall(&queue);
+    for (digit, image) in (1..).zip([0, 0, 1, 0, 0, 1, 1]) {
+        launch(&queue, &kernels[image], &[address, 8 + image, digit]).unwrap();
+    }
+    drop((kernels, gate));
+    queue.synchronize(NOBODY).unwrap();
+    assert_eq!(log, 123_458_679);
+}
+
+#[test]
 fn host_and_kernels_both_reach_pinned_and_shared_memory() {
     let lease = lease();
     let (queue, image) = (lease.borrow_queue().unwrap(), load(&lease, &image()).unwrap());

@@ -8,6 +8,7 @@ mod back_ends;
 mod brief_holds;
 mod callbacks;
 mod copies;
+mod direct;
 mod failures;
 mod fast_paths;
 mod gathering;

@@ -29,7 +29,20 @@ pub(super) fn run(call: &Call, construct: Construct, device: DeviceClause, claus
 
 #[inline(never)]
 fn with_plan(call: &Call, work: impl FnOnce(&Queue, &mut Plan) -> Result<()>) -> Result<()> {
-    Plan::with(call.device(), |plan| call.on_queue(|queue| work(queue, plan)))
+    Plan::with(call.device(), |plan| {
+        // Only an error is kept across the wait: copying the `Result` causes a store-forwarding stall.
+        let mut failure = None;
+        call.on_queue(
+            #[inline(always)]
+            |queue| {
+                if let Err(error) = work(queue, plan) {
+                    failure = Some(Box::new(error));
+                }
+                Ok(())
+            },
+        )?;
+        failure.map_or(Ok(()), |error| Err(error.with_largest(call.lease())))
+    })
 }
 
 fn enter(call: &Call, queue: &Queue, plan: &mut Plan, clauses: &impl ClauseList) -> Result<()> {
@@ -38,8 +51,10 @@ fn enter(call: &Call, queue: &Queue, plan: &mut Plan, clauses: &impl ClauseList)
     unsafe { call.lease().data().enter(&mut plan.batch, queue, call.listener()) }?;
     call.device().set_link_pointers(&plan.batch, queue)?;
     plan.report_mappings(call);
-    for (index, clause) in clauses.iter().enumerate() {
-        if clause.map_type.contains(MapType::USE_DEVICE) {
+    // Not an iterator, whose `next` would be too large to be inlined.
+    for index in 0..clauses.len() {
+        if clauses.get(index).map_type.contains(MapType::USE_DEVICE) {
+            let clause = clauses.get(index);
             // Under shared memory, a host address is a device address too.
             let wants_null = clause.map_type.contains(MapType::NULL_IF_ABSENT) && !call.device().shares_memory();
             let address = match (plan.address_of(index, &clause), clauses.pointee(index)) {
@@ -132,8 +147,11 @@ fn update(call: &Call, queue: &Queue, plan: &mut Plan, clauses: &impl ClauseList
         Ok(())
     };
     let warn = |problem| warning::once(call.invocation.site, Construct::Update.name(), problem);
-    for (index, clause) in clauses.iter().enumerate().filter(|(_, clause)| clause.map_type.intersects(MapType::MOTION))
-    {
+    for index in 0..clauses.len() {
+        let clause = clauses.get(index);
+        if !clause.map_type.intersects(MapType::MOTION) {
+            continue;
+        }
         if !clause.is_strided {
             Planner::new(plan, call, Construct::Update, clauses).add(index, &clause)?;
             continue;

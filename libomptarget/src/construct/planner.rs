@@ -14,6 +14,8 @@ use crate::runtime::Runtime;
 use liboffload::HostRange;
 use liboffload::mapping::{Attach, Attachment, Counter, IfAbsent, IfPartial, Item, Release, Transfer};
 
+const MAPS_NOTHING: MapType = MapType::BY_VALUE.union(MapType::PRIVATE).union(MapType::ATTACH);
+
 /// Adds the items for all of a construct's clauses to `plan`.
 #[inline(always)]
 pub(super) fn add_all(plan: &mut Plan, call: &Call, construct: Construct, clauses: &impl ClauseList) -> Result<()> {
@@ -25,9 +27,13 @@ pub(super) fn add_all(plan: &mut Plan, call: &Call, construct: Construct, clause
         let item = match planner.add_plain(&clause) {
             Some(item) => Some(item),
             None if planner.shares_memory => {
-                planner.add_any(index, &close::resolve(call.lease(), construct, clauses, index))?
+                planner.reborrow().add_any(index, &close::resolve(call.lease(), construct, clauses, index))?
             }
-            None => planner.add_any(index, &clauses.get(index))?,
+            None if clause.map_type.intersects(MAPS_NOTHING) => {
+                planner.add_pointer(&clause)?;
+                None
+            }
+            None => planner.reborrow().add_any(index, &clauses.get(index))?,
         };
         planner.plan.item_of_clause.push(item.map(|item| item as u32));
     }
@@ -49,6 +55,12 @@ impl<'a, List: ClauseList> Planner<'a, List> {
         Self { plan, clauses, construct, shares_memory, keeps_map_types }
     }
 
+    /// For a call that is not inlined, so that this planner's fields can stay in registers.
+    #[inline(always)]
+    fn reborrow(&mut self) -> Planner<'_, List> {
+        Planner { plan: self.plan, ..*self }
+    }
+
     #[inline]
     fn is_entering(&self) -> bool {
         matches!(self.construct, Construct::Target | Construct::EnterData)
@@ -58,7 +70,8 @@ impl<'a, List: ClauseList> Planner<'a, List> {
     #[inline(always)]
     pub(super) fn add(&mut self, index: usize, clause: &Clause) -> Result<()> {
         if self.add_plain(clause).is_none() {
-            self.add_any(index, clause)?;
+            // A copy, so that the caller's clause need not be in memory for the fast path.
+            self.reborrow().add_any(index, &{ *clause })?;
         }
         Ok(())
     }
@@ -66,9 +79,7 @@ impl<'a, List: ClauseList> Planner<'a, List> {
     /// A fast path for [`Self::add_any`]. It takes a section that exists, with no pointer to attach and no mapper.
     #[inline(always)]
     fn add_plain(&mut self, clause: &Clause) -> Option<usize> {
-        const UNUSUAL: MapType = MapType::BY_VALUE
-            .union(MapType::PRIVATE)
-            .union(MapType::ATTACH)
+        const UNUSUAL: MapType = MAPS_NOTHING
             .union(MapType::BASE_POINTER)
             .union(MapType::USE_DEVICE)
             .union(MapType::HOLD)
@@ -94,7 +105,7 @@ impl<'a, List: ClauseList> Planner<'a, List> {
     /// Gives the item that stands for the clause, if it has one.
     #[inline(never)]
     fn add_any(&mut self, index: usize, clause: &Clause) -> Result<Option<usize>> {
-        if clause.map_type.intersects(MapType::BY_VALUE | MapType::PRIVATE | MapType::ATTACH) {
+        if clause.map_type.intersects(MAPS_NOTHING) {
             self.add_pointer(clause)?;
             return Ok(None);
         }
@@ -124,7 +135,7 @@ impl<'a, List: ClauseList> Planner<'a, List> {
         expansion.finish()
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, item: Item, map_type: Option<MapType>) -> usize {
         if self.keeps_map_types {
             self.plan.map_types.push(map_type);
@@ -133,7 +144,7 @@ impl<'a, List: ClauseList> Planner<'a, List> {
     }
 
     /// For the clauses that map nothing, but may attach a pointer.
-    #[inline]
+    #[inline(always)]
     fn add_pointer(&mut self, clause: &Clause) -> Result<()> {
         let has = |flags| clause.map_type.contains(flags);
         if has(MapType::ATTACH) && clause.size != size_of::<usize>() as i64 {
@@ -151,6 +162,7 @@ impl<'a, List: ClauseList> Planner<'a, List> {
         Ok(())
     }
 
+    #[inline(always)]
     fn attach(&mut self, clause: &Clause, value: usize, when: Attach) {
         let mut attachment = Attachment::new(clause.base, value, when);
         (attachment.target, attachment.label) = (clause.begin, clause.label);

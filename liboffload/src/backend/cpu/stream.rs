@@ -53,6 +53,11 @@ pub(super) struct Threaded(pub(super) Worker);
 
 impl Stream for Threaded {
     unsafe fn submit(&self, command: &Command<'_>, completion: Option<Completion>) -> Result<()> {
+        if let (Command::Launch { function, arguments, .. }, None) = (command, &completion) {
+            // SAFETY: the caller vouches for the launch until it has run.
+            unsafe { self.0.then_launch(function, arguments) };
+            return Ok(());
+        }
         let command = command.to_owned();
         // SAFETY: the caller vouches for the command until it has run.
         self.then(Box::new(move || unsafe { execute(&command, completion) }));

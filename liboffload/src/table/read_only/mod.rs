@@ -38,7 +38,7 @@ impl ReadOnlyMemory {
 
     /// Whether `range` is read-only. It makes no system call for a loaded object's memory or a page that it has seen to
     /// be writable.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn contains(&mut self, range: HostRange) -> bool {
         !self.variables_and_heap.contains(&range.start) && self.recent.get(range).is_none() && self.look_up(range)
     }

@@ -10,6 +10,7 @@ use crate::runs::Runs;
 use crate::site::Site;
 use std::cell::Cell;
 use std::ffi::c_char;
+use std::hint::black_box;
 use std::ptr;
 
 #[derive(Clone, Copy)]
@@ -99,7 +100,8 @@ unsafe impl ClauseList for Clauses<'_> {
         let (item, mapper) = self.raw(index);
         // SAFETY: the caller of `new` vouched for the item.
         unsafe {
-            let item = if flang::may_need_amending(&item) { flang::amend(*self, index) } else { item };
+            // `black_box` keeps the compiler from having every item pass through the memory that `amend` returns in.
+            let item = if flang::may_need_amending(&item) { *black_box(&flang::amend(*self, index)) } else { item };
             Clause { has_mapper: mapper.is_some(), ..item.decode(self.bases) }
         }
     }

@@ -16,28 +16,31 @@ pub(super) struct KernelArguments {
 
 #[repr(C)]
 pub(super) struct Version2 {
-    pub(super) flags: u64,
+    /// The low half. clang may write the halves with different stores, and one load of both would wait for them.
+    pub(super) flags: u32,
+    high_flags: u32,
     pub(super) teams: [u32; 3],
     pub(super) threads: [u32; 3],
     pub(super) shared_bytes: u32,
 }
 
 impl Version2 {
-    pub(super) const NOWAIT: u64 = 1;
+    pub(super) const NOWAIT: u32 = 1;
     /// Two bits for the fallback of `dyn_groupprivate`.
-    const FALLBACK: u64 = 0xc;
-    const FALLBACK_NULL: u64 = 0x4;
-    const FALLBACK_DEFAULT_MEMORY: u64 = 0x8;
+    const FALLBACK: u32 = 0xc;
+    const FALLBACK_NULL: u32 = 0x4;
+    const FALLBACK_DEFAULT_MEMORY: u32 = 0x8;
     /// The geometry must not be changed. clang 23 sets it for a bare kernel, whose geometry never is.
-    const STRICT: u64 = 0x40;
+    const STRICT: u32 = 0x40;
     /// For a compiler that passes none of it.
-    pub(super) const ABSENT: Self = Self { flags: 0, teams: [0; 3], threads: [0; 3], shared_bytes: 0 };
+    pub(super) const ABSENT: Self = Self { flags: 0, high_flags: 0, teams: [0; 3], threads: [0; 3], shared_bytes: 0 };
 
     #[inline]
     pub(super) fn check_flags(&self) -> Result<(), AbiError> {
-        match self.flags & !(Self::NOWAIT | Self::FALLBACK | Self::STRICT) {
+        match u64::from(self.high_flags) << 32 | u64::from(self.flags & !(Self::NOWAIT | Self::FALLBACK | Self::STRICT))
+        {
             0 if self.flags & Self::FALLBACK != Self::FALLBACK => Ok(()),
-            0 => Err(AbiError::UnknownLaunchFlags(Self::FALLBACK)),
+            0 => Err(AbiError::UnknownLaunchFlags(Self::FALLBACK.into())),
             unknown => Err(AbiError::UnknownLaunchFlags(unknown)),
         }
     }

@@ -53,6 +53,12 @@ pub fn prefetch<T>(items: &[T]) {
     }
 }
 
+/// Starts loading the byte at `address`, which need not be valid, into the cache.
+#[inline]
+pub fn prefetch_address(address: usize) {
+    prefetch_line(std::ptr::without_provenance(address));
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -78,6 +78,13 @@ pub(super) fn prefetch_line(address: *const u8) {
     unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) };
 }
 
+/// Starts taking the line at `address`, which need not be valid, from the caches of other cores, ahead of a write.
+#[inline]
+pub fn prefetch_for_write(address: usize) {
+    // SAFETY: it never faults, and a processor that lacks it does nothing. The intrinsic would need a target feature.
+    unsafe { std::arch::asm!("prefetchw [{}]", in(reg) address, options(nostack, readonly, preserves_flags)) };
+}
+
 /// A thread's floating-point settings: how it rounds, what it flushes to zero, and what traps. Any bits are valid.
 #[derive(Clone, Copy)]
 #[repr(C)]
