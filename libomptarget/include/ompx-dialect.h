@@ -11,4 +11,10 @@
  * another name or a later call. */
 typedef int (*ompx_set_dialect_t)(const char *name);
 
+/* "ompx_merge_endpoints": with 1, the runtime may report an allocation or a deletion that takes no time of its own,
+ * such as one from its pool, by one ompt_callback_target_data_op_emi with ompt_scope_beginend. That has the arguments
+ * of the end. All such allocations of a construct have been made when the first is reported, and so has the decision
+ * for each of a run of such deletions. With 0, which is how a tool starts, each has a begin and an end. */
+typedef void (*ompx_merge_endpoints_t)(int is_wanted);
+
 #endif

@@ -14,7 +14,7 @@ pub(crate) fn around<T>(
     work: impl FnOnce(ListenerRef<'_>) -> T,
 ) -> T {
     let Some(mut call) = host::Call::new(&invocation.on.device.plugins, || location(invocation.site)) else {
-        return work(listener);
+        return listener.on_this_thread(work);
     };
     if invocation.mode == Mode::Deferred {
         call.mode = host::Mode::Nowait;

@@ -51,3 +51,8 @@ fn each_dialect_has_its_trace_whatever_devices_and_cursors_the_tool_passes() {
         run(program.on_offload().env("DIALECT", dialect).env(SETTING, "llvm")).passed();
     }
 }
+
+#[test]
+fn what_takes_no_time_is_one_callback_for_a_tool_that_asks() {
+    run(&mut Binary::program("ompt/merged.c").on_offload()).passed();
+}

@@ -1,6 +1,7 @@
 //! What a plugin hears.
 
-use super::{LOGGER, THREE, log, scenario};
+use super::{LOGGER, THREE, log, plugin, scenario};
+use crate::support::programs::PIPELINE;
 use crate::support::recording::{Recording, kernels, rows};
 use crate::support::{Binary, assert_same, place, run, source};
 use serde_json::Value;
@@ -91,6 +92,17 @@ fn work_that_the_program_does_not_wait_for_is_marked() {
         assert!(steady_part(&log).contains(part), "no {part:?} in:\n{log}");
     }
     assert_eq!(log.matches(" complete ").count(), 9);
+}
+
+/// A plugin that is alone has each operation described once, for both its events.
+#[test]
+fn a_plugin_hears_the_same_alone_as_beside_another() {
+    let fields = plugin(&source("plugins/fields.c"), &[]);
+    let [alone, beside] = [&[&fields][..], &[&fields, &LOGGER]]
+        .map(|plugins| log(&run(PIPELINE.with_tools(plugins).arg("3")).success(), "fields"));
+    // Each round allocates, maps, uploads, unmaps and releases it.
+    assert_eq!(alone.matches(" weights ").count(), 3 * 5, "{alone}");
+    assert_same(&alone, &beside);
 }
 
 #[test]

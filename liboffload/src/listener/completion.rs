@@ -76,10 +76,15 @@ impl Completion {
     /// Does a device's work on this thread, and delivers the completion if there is one.
     #[inline(always)]
     pub(crate) fn time(completion: Option<Self>, work: impl FnOnce()) {
-        let timed = completion.map(|completion| (completion, Timing::now()));
-        work();
-        if let Some((completion, start)) = timed {
+        #[inline(never)]
+        fn timed(completion: Completion, work: impl FnOnce()) {
+            let start = Timing::now();
+            work();
             completion.deliver(Timing { start, end: Timing::now() });
+        }
+        match completion {
+            Some(completion) => timed(completion, work),
+            None => work(),
         }
     }
 }

@@ -1,6 +1,5 @@
 //! Numbers that tell operations, and queues, apart.
 
-use std::cell::Cell;
 use std::num::NonZeroU64;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -13,21 +12,38 @@ impl OperationId {
     // Inlined, the look-up of the thread-local is hoisted onto paths that have no listener.
     #[inline(never)]
     pub fn next() -> Self {
-        // Threads take ids in blocks, so that they do not contend for the counter.
-        const BLOCK: u64 = 1 << 16;
-        static NEXT_BLOCK: AtomicU64 = AtomicU64::new(0);
-        thread_local!(static LAST: Cell<u64> = const { Cell::new(0) });
-        LAST.with(|last| {
-            let is_used_up = last.get().is_multiple_of(BLOCK);
-            last.set(1 + if is_used_up { NEXT_BLOCK.fetch_add(BLOCK, Ordering::Relaxed) } else { last.get() });
-            Self(last.get())
-        })
+        IdSource::of_this_thread(IdSource::next)
     }
 
     /// The number, which is never 0.
     #[inline]
     pub fn get(self) -> u64 {
         self.0
+    }
+}
+
+/// The last id that a thread has taken. Only that thread may take ids from it.
+pub(super) struct IdSource(AtomicU64);
+
+impl IdSource {
+    #[inline]
+    pub(super) fn of_this_thread<T>(work: impl FnOnce(&Self) -> T) -> T {
+        thread_local!(static OWN: IdSource = const { IdSource(AtomicU64::new(0)) });
+        OWN.with(work)
+    }
+
+    #[inline(always)]
+    pub(super) fn next(&self) -> OperationId {
+        // Threads take ids in blocks, so that they do not contend for the counter.
+        const BLOCK: u64 = 1 << 16;
+        static NEXT_BLOCK: AtomicU64 = AtomicU64::new(0);
+        let mut last = self.0.load(Ordering::Relaxed);
+        if last.is_multiple_of(BLOCK) {
+            std::hint::cold_path();
+            last = NEXT_BLOCK.fetch_add(BLOCK, Ordering::Relaxed);
+        }
+        self.0.store(last + 1, Ordering::Relaxed);
+        OperationId(last + 1)
     }
 }
 

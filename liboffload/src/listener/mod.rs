@@ -10,6 +10,7 @@ pub use operation::{EventMask, Operation, OperationInfo};
 
 use crate::error::{Error, Result};
 use crate::sync::assert_unlocked;
+use id::IdSource;
 use smallvec::SmallVec;
 
 /// A word that a listener sets when an operation begins, and gets back when it ends. Each listener has its own.
@@ -58,10 +59,30 @@ pub trait Listen: Sync {
     fn times_releases(&self) -> bool {
         false
     }
+
+    /// Both events of an operation that cannot fail, with `work` between them, which takes what `begin` gives. A listener
+    /// that is alone may get this call in place of those two, and can then do once what they have in common.
+    #[inline]
+    fn around(&self, info: &OperationInfo<'_>, work: &mut dyn FnMut(Option<Completion>)) {
+        let mut token = Token::default();
+        work(begin_one(self, info, &mut token));
+        self.end(info, token, None);
+    }
+
+    /// Like [`Self::around`], for an operation with no work between its events, which is no device work. `ended` differs
+    /// from `begun` at most in the address of an allocation. `time` takes a completion, if there is one.
+    #[inline]
+    fn instant(&self, begun: &OperationInfo<'_>, ended: &OperationInfo<'_>, time: &dyn Fn(Completion)) {
+        let mut token = Token::default();
+        if let Some(completion) = begin_one(self, begun, &mut token) {
+            time(completion);
+        }
+        self.end(ended, token, None);
+    }
 }
 
-#[inline]
-fn begin_one(listener: &dyn Listen, info: &OperationInfo<'_>, token: &mut Token) -> Option<Completion> {
+#[inline(always)]
+fn begin_one(listener: &(impl Listen + ?Sized), info: &OperationInfo<'_>, token: &mut Token) -> Option<Completion> {
     listener.begin(info, token).filter(|_| info.operation.is_device_work() || listener.times_releases())
 }
 
@@ -90,7 +111,8 @@ pub type Listener = ListenerRef<'static>;
 
 #[derive(Clone, Copy)]
 enum Target<'a> {
-    One(&'a dyn Listen),
+    /// With the ids of the thread that uses it, if that is known.
+    One(&'a dyn Listen, Option<&'a IdSource>),
     Sink(&'static dyn Sink, u64),
     All(&'a [ListenerRef<'a>]),
 }
@@ -117,7 +139,7 @@ impl<'a> ListenerRef<'a> {
     /// Sends the `wanted` events to `listener`. [`EventMask::COMPLETION`] has no effect here.
     #[inline]
     pub const fn borrowing(listener: &'a dyn Listen, wanted: EventMask) -> Self {
-        Self { wanted, target: Target::One(listener) }
+        Self { wanted, target: Target::One(listener, None) }
     }
 
     /// Sends each of the `members` the events that it wants. They hear a begin in order and an end in reverse, so what
@@ -134,6 +156,31 @@ impl<'a> ListenerRef<'a> {
     #[inline]
     pub fn wants(&self, kinds: EventMask) -> bool {
         self.wanted.intersects(kinds)
+    }
+
+    /// Gives `work` the same listener, which no other thread may then pass to a call: ids could repeat. It spares each operation
+    /// the look-up of a thread-local, which in a shared library is a call.
+    #[inline]
+    pub fn on_this_thread<T>(self, work: impl FnOnce(ListenerRef<'_>) -> T) -> T {
+        IdSource::of_this_thread(|ids| {
+            let target = match self.target {
+                Target::One(listener, _) => Target::One(listener, Some(ids)),
+                other => other,
+            };
+            work(ListenerRef { wanted: self.wanted, target })
+        })
+    }
+
+    #[inline(always)]
+    fn next_id(&self) -> OperationId {
+        if let Target::One(_, Some(ids)) = self.target { ids.next() } else { OperationId::next() }
+    }
+
+    /// The id comes first, so that the operation is built in place, and not saved across a call and copied.
+    #[inline(always)]
+    fn describe<'o>(&self, queue: Option<QueueId>, operation: impl FnOnce() -> Operation<'o>) -> OperationInfo<'o> {
+        let id = self.next_id();
+        OperationInfo { operation: operation(), id, queue }
     }
 
     /// Runs `work` between a begin and an end event. `describe` is given the result once there is one.
@@ -174,18 +221,37 @@ impl<'a> ListenerRef<'a> {
         if !self.wants(kind) {
             return work(None);
         }
-        let (info, mut tokens) = (OperationInfo::new(describe(), queue), Tokens::default());
-        work(self.begin(&info, &mut tokens));
-        self.end(&info, &mut tokens, None);
+        let (info, mut work) = (self.describe(queue, describe), Some(work));
+        let work = &mut move |completion| work.take().map_or((), |work| work(completion));
+        assert_unlocked("a listener");
+        match self.target {
+            Target::One(listener, _) => listener.around(&info, work),
+            _ => self.around_each(&info, &info, work),
+        }
     }
 
     /// Reports something that has happened already.
     #[inline]
     pub(crate) fn announce<'o>(&self, kind: EventMask, queue: Option<QueueId>, describe: impl Fn() -> Operation<'o>) {
-        self.around(kind, queue, describe, |_| {});
+        self.announce_timed(kind, queue, describe, drop);
     }
 
-    /// Like [`Self::announce`], for an operation whose end says more than its beginning.
+    /// Like [`Self::announce`], for a release. `time` gets the completion, if a listener gives one.
+    #[inline]
+    pub(crate) fn announce_timed<'o>(
+        &self,
+        kind: EventMask,
+        queue: Option<QueueId>,
+        describe: impl Fn() -> Operation<'o>,
+        time: impl Fn(Completion),
+    ) {
+        if self.wants(kind) {
+            let info = self.describe(queue, describe);
+            self.instant(&info, &info, &time);
+        }
+    }
+
+    /// Like [`Self::announce`], for an allocation, whose end has its address.
     #[inline]
     pub(crate) fn announce_pair<'o>(
         &self,
@@ -195,18 +261,38 @@ impl<'a> ListenerRef<'a> {
         ended: impl Fn() -> Operation<'o>,
     ) {
         if self.wants(kind) {
-            let (mut info, mut tokens) = (OperationInfo::new(begun(), queue), Tokens::default());
-            drop(self.begin(&info, &mut tokens));
-            info.operation = ended();
-            self.end(&info, &mut tokens, None);
+            let id = self.next_id();
+            let with = |operation| OperationInfo { operation, id, queue };
+            self.instant(&with(begun()), &with(ended()), &drop);
         }
+    }
+
+    #[inline(always)]
+    fn instant(&self, begun: &OperationInfo<'_>, ended: &OperationInfo<'_>, time: &dyn Fn(Completion)) {
+        assert_unlocked("a listener");
+        match self.target {
+            Target::One(listener, _) => listener.instant(begun, ended, time),
+            _ => self.around_each(begun, ended, &mut |completion| completion.map_or((), time)),
+        }
+    }
+
+    #[inline(never)]
+    fn around_each(
+        &self,
+        begun: &OperationInfo<'_>,
+        ended: &OperationInfo<'_>,
+        work: &mut dyn FnMut(Option<Completion>),
+    ) {
+        let mut tokens = Tokens::default();
+        work(self.begin_each(begun, &mut tokens));
+        self.end_each(ended, &mut tokens, None);
     }
 
     #[inline]
     fn begin(&self, info: &OperationInfo<'_>, tokens: &mut Tokens) -> Option<Completion> {
         assert_unlocked("a listener");
         match self.target {
-            Target::One(listener) => begin_one(listener, info, &mut tokens.own),
+            Target::One(listener, _) => begin_one(listener, info, &mut tokens.own),
             _ => self.begin_each(info, tokens),
         }
     }
@@ -215,7 +301,7 @@ impl<'a> ListenerRef<'a> {
     fn end(&self, info: &OperationInfo<'_>, tokens: &mut Tokens, error: Option<&Error>) {
         assert_unlocked("a listener");
         match self.target {
-            Target::One(listener) => listener.end(info, tokens.own, error),
+            Target::One(listener, _) => listener.end(info, tokens.own, error),
             _ => self.end_each(info, tokens, error),
         }
     }
@@ -224,7 +310,7 @@ impl<'a> ListenerRef<'a> {
     fn begin_each(&self, info: &OperationInfo<'_>, tokens: &mut Tokens) -> Option<Completion> {
         let mut token = Token::default();
         let completion = match self.target {
-            Target::One(listener) => begin_one(listener, info, &mut token),
+            Target::One(listener, _) => begin_one(listener, info, &mut token),
             Target::Sink(sink, context) => {
                 sink.begin(context, &info.operation, &mut token);
                 let completes = self.wants(EventMask::COMPLETION) && info.operation.is_device_work();
@@ -243,7 +329,7 @@ impl<'a> ListenerRef<'a> {
     fn end_each(&self, info: &OperationInfo<'_>, tokens: &mut Tokens, error: Option<&Error>) {
         let mut token = || tokens.members.pop().unwrap_or_default();
         match self.target {
-            Target::One(listener) => listener.end(info, token(), error),
+            Target::One(listener, _) => listener.end(info, token(), error),
             Target::Sink(sink, context) => sink.end(context, &info.operation, &mut token(), error),
             Target::All(members) => {
                 for member in members.iter().rev().filter(|member| member.wants(info.operation.kind())) {

@@ -216,7 +216,9 @@ impl Plan {
             if placement.is_some() {
                 let describe =
                     || Operation::Release { device, bytes: range.len(), host: Some(range.start), address, label };
-                listener.around(EventMask::MEMORY, Some(queue.id()), describe, |done| queue.time_release(done));
+                listener.announce_timed(EventMask::MEMORY, Some(queue.id()), describe, |done| {
+                    queue.time_release(Some(done))
+                });
             }
         }
     }

@@ -494,10 +494,11 @@ impl Queue {
         label: &Label,
         listener: &ListenerRef<'_>,
     ) {
+        let (destination, source) = (to.address(), from.address());
         // SAFETY: the caller vouches for both places.
-        let copy = || unsafe { cpu::copy_bytes(to.address(), from.address(), bytes) };
+        let copy = move || unsafe { cpu::copy_bytes(destination, source, bytes) };
         let describe = || Operation::Copy { device: self.device(), to, from, bytes, label: *label };
-        listener.around(EventMask::COPY, Some(self.id), describe, |completion| Completion::time(completion, copy));
+        listener.around(EventMask::COPY, Some(self.id), describe, move |completion| Completion::time(completion, copy));
     }
 
     /// Like [`Queue::write`], with holes. `from` must be readable during the call.

@@ -2,15 +2,17 @@
 
 use super::buffer::QueuedRecord;
 use super::callbacks::ToolCall;
+use super::dialect::Dialect;
 use super::host_events;
-use super::operation::Translator;
-use super::record::{MapItems, Record};
+use super::operation::{TargetOperation, Translator};
+use super::record::{Data, MapItems, Record};
+use super::source_info::CallPlace;
 use super::target_tasks;
 use super::tool::{self, Tool, ToolDevice};
 use crate::clause::MapType;
 use crate::host::TaskData;
 use crate::invocation::{Construct, Invocation, Mode};
-use crate::omp_tools::{Endpoint, NOWAIT_REGION};
+use crate::omp_tools::{DATA_OP_EMI, Endpoint, NOWAIT_REGION};
 use liboffload::mapping::Batch;
 use liboffload::{
     Completion, Error, EventMask, Listen, ListenerRef, Operation, OperationId, OperationInfo, Timing, Token,
@@ -35,9 +37,12 @@ pub(crate) struct CallTools<'a> {
     pub(super) tasks: TaskData<'a>,
     /// That of a deferred call's task, if a tool has asked for it.
     pub(super) task_id: Option<OperationId>,
+    pub(super) place: CallPlace,
     tools: SmallVec<[ToolCall; 2]>,
     /// Whether any of them was tracing the device when the call's work began.
     is_traced: AtomicBool,
+    /// Whether there is just one, with the complete dialect, and it was not.
+    has_lone_tool: AtomicBool,
     /// Null except during the callbacks of an operation. It is here to spare each event a thread-local's look-up.
     operation: AtomicPtr<Operation<'static>>,
 }
@@ -51,12 +56,16 @@ impl<'a> CallTools<'a> {
         let tasks = unsafe { host_events::task_data(invocation.mode) };
         let task_id = if invocation.mode == Mode::Deferred { target_tasks::take_current(tasks.target) } else { None };
         let (is_traced, operation) = (AtomicBool::new(false), AtomicPtr::default());
-        let mut call = Self { invocation, translator, tasks, task_id, tools: SmallVec::new(), is_traced, operation };
+        let (place, tools, has_lone_tool) = (CallPlace::default(), SmallVec::new(), AtomicBool::new(false));
+        let mut call =
+            Self { invocation, translator, tasks, task_id, place, tools, is_traced, has_lone_tool, operation };
         call.add_active_tools();
         Current::enter(&call, || {
             call.notify_target(Endpoint::Begin);
             // Only now, since a tool may start its trace in that callback.
             call.is_traced.store(call.tools().any(|tool| tool.device.tracer.is_started()), Ordering::Relaxed);
+            let is_alone = matches!(&call.tools[..], [tool] if tool.device.dialect == Dialect::Complete);
+            call.has_lone_tool.store(is_alone && !call.is_traced(), Ordering::Relaxed);
             let result = work(&call);
             call.notify_target(Endpoint::End);
             result
@@ -158,6 +167,39 @@ impl<'a> CallTools<'a> {
         }
     }
 
+    /// For the usual case, which translates an operation once for both its events: one tool, which has the complete dialect,
+    /// the `_emi` callback and no trace, and a data operation.
+    #[inline(always)]
+    fn for_lone_tool(&self, operation: &Operation<'_>) -> Option<(&ToolCall, Data)> {
+        let is_lone = |tool: &&ToolCall| {
+            self.has_lone_tool.load(Ordering::Relaxed) && tool.device.tool.registered(DATA_OP_EMI.0) != 0
+        };
+        let tool = self.tools.first().filter(is_lone)?;
+        let TargetOperation::Data(_, data) = self.translator.translate(operation)? else { return None };
+        Some((tool, data))
+    }
+
+    #[inline(always)]
+    fn notify_data(&self, tool: &ToolCall, info: &OperationInfo<'_>, data: &Data, endpoint: Endpoint) {
+        if tool.device.is_open() {
+            self.operation.store(ptr::from_ref(&info.operation).cast_mut().cast(), Ordering::Relaxed);
+            tool.notify_data(tool.complete_task_data(self.tasks.target), data, &tool.operation, endpoint);
+            self.operation.store(ptr::null_mut(), Ordering::Relaxed);
+        }
+    }
+
+    #[inline(never)]
+    fn notify_apart(
+        &self,
+        begun: &OperationInfo<'_>,
+        ended: &OperationInfo<'_>,
+        work: &mut dyn FnMut(Option<Completion>),
+    ) {
+        let mut token = Token::default();
+        work(self.begin(begun, &mut token));
+        self.end(ended, token, None);
+    }
+
     /// The device times its own work, and the releases that wait for it. Anything else is timed on the host, from a start that is kept in `token`.
     #[inline(never)]
     fn begin_records(&self, operation: &Operation<'_>, token: &mut Token) -> Option<Completion> {
@@ -187,6 +229,7 @@ impl Listen for CallTools<'_> {
         true
     }
 
+    #[inline(never)]
     fn begin(&self, info: &OperationInfo<'_>, token: &mut Token) -> Option<Completion> {
         self.for_each_tool(
             info,
@@ -199,6 +242,7 @@ impl Listen for CallTools<'_> {
         if self.is_traced() { self.begin_records(&info.operation, token) } else { None }
     }
 
+    #[inline(never)]
     fn end(&self, info: &OperationInfo<'_>, token: Token, error: Option<&Error>) {
         if self.is_traced() && error.is_none() {
             self.end_records(&info.operation, token);
@@ -211,6 +255,34 @@ impl Listen for CallTools<'_> {
                 tool.operation.end();
             },
         );
+    }
+
+    fn around(&self, info: &OperationInfo<'_>, work: &mut dyn FnMut(Option<Completion>)) {
+        let Operation::Copy { .. } = info.operation else { return self.notify_apart(info, info, work) };
+        let Some((tool, data)) = self.for_lone_tool(&info.operation) else {
+            return self.notify_apart(info, info, work);
+        };
+        tool.operation.begin(info.id, Dialect::Complete);
+        self.notify_data(tool, info, &data, Endpoint::Begin);
+        work(None);
+        self.notify_data(tool, info, &data, Endpoint::End);
+        tool.operation.end();
+    }
+
+    fn instant(&self, begun: &OperationInfo<'_>, ended: &OperationInfo<'_>, time: &dyn Fn(Completion)) {
+        let is_memory = matches!(ended.operation, Operation::Allocate { .. } | Operation::Release { .. });
+        let Some((tool, data)) = (if is_memory { self.for_lone_tool(&ended.operation) } else { None }) else {
+            return self.notify_apart(begun, ended, &mut |completion| completion.map_or((), time));
+        };
+        tool.operation.begin(begun.id, Dialect::Complete);
+        if tool.device.tool.merges_endpoints() {
+            self.notify_data(tool, ended, &data, Endpoint::BeginEnd);
+        } else {
+            let to = if matches!(begun.operation, Operation::Allocate { .. }) { 0 } else { data.to };
+            self.notify_data(tool, begun, &Data { to, ..data }, Endpoint::Begin);
+            self.notify_data(tool, ended, &data, Endpoint::End);
+        }
+        tool.operation.end();
     }
 }
 

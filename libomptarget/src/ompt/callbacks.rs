@@ -59,6 +59,12 @@ impl ToolCall {
         if self.device.dialect.follows_llvm() {
             return if self.region_id == 0 { ptr::null() } else { &self.own_target_task_data };
         }
+        self.complete_task_data(hosts)
+    }
+
+    /// The same, for a dialect that does not follow LLVM.
+    #[inline]
+    pub(super) fn complete_task_data(&self, hosts: Option<&Word>) -> *const Word {
         hosts.filter(|_| self.owns_host_data).unwrap_or(&self.own_target_task_data)
     }
 
@@ -189,6 +195,16 @@ impl ToolCall {
         }
     }
 
+    /// Raises the `_emi` form only.
+    #[inline(always)]
+    pub(super) fn notify_data(&self, task: *const Word, data: &record::Data, id: &OperationIds, endpoint: Endpoint) {
+        let record::Data { kind, from, from_device, to, to_device, bytes, code, .. } = *data;
+        if let Some(callback) = self.device.tool.callback(DATA_OP_EMI) {
+            let target = &self.target_data;
+            callback(endpoint, task, target, &id.tools, kind, from, from_device, to, to_device, bytes, code);
+        }
+    }
+
     /// A plain callback comes at the beginning, except for an allocation, whose address is known only at the end. LLVM
     /// makes no such exception.
     #[inline]
@@ -201,10 +217,12 @@ impl ToolCall {
     ) {
         let (ToolDevice { tool, dialect, .. }, target) = (self.device, &self.target_data);
         match *operation {
-            TargetOperation::Data(what, record::Data { kind, from, from_device, to, to_device, bytes, code, .. }) => {
-                if let Some(callback) = tool.callback(DATA_OP_EMI) {
-                    let task = self.target_task_data(target_task);
-                    callback(endpoint, task, target, &id.tools, kind, from, from_device, to, to_device, bytes, code);
+            TargetOperation::Data(
+                what,
+                data @ record::Data { kind, from, from_device, to, to_device, bytes, code, .. },
+            ) => {
+                if tool.registered(DATA_OP_EMI.0) != 0 {
+                    self.notify_data(self.target_task_data(target_task), &data, id, endpoint);
                 } else if let Some(callback) = tool.callback(DATA_OP)
                     && (endpoint == Endpoint::End) == (what == DataOperation::Allocate && !dialect.follows_llvm())
                 {

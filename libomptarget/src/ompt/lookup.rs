@@ -33,6 +33,7 @@ unsafe extern "C" fn lookup<const TOOL: usize>(name: *const c_char) -> usize {
         b"ompt_get_target_info" => get_target_info::<TOOL>,
         b"ompt_finalize_tool" => finalize_tool::<TOOL>,
         b"ompx_set_dialect" => set_dialect::<TOOL>,
+        b"ompx_merge_endpoints" => merge_endpoints::<TOOL>,
         b"ompx_set_target_task_callback" => target_tasks::set_callback::<TOOL>,
         b"ompx_get_target_task_id" => target_tasks::current_id,
     });
@@ -80,6 +81,10 @@ unsafe extern "C" fn set_dialect<const TOOL: usize>(name: *const c_char) -> c_in
     // SAFETY: a tool passes a C string.
     let dialect = str::from_utf8(unsafe { name_at(name) }).ok().and_then(Dialect::named);
     dialect.is_some_and(|dialect| TOOLS[TOOL].set_dialect(dialect)).into()
+}
+
+extern "C" fn merge_endpoints<const TOOL: usize>(is_wanted: c_int) {
+    TOOLS[TOOL].merge_endpoints(is_wanted != 0);
 }
 
 extern "C" fn get_num_devices() -> c_int {

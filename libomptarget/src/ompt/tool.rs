@@ -57,6 +57,8 @@ pub(super) struct Tool {
     pub(super) start: AtomicPtr<StartResult>,
     /// It does not change once the tool is active.
     dialect: Mutex<Dialect>,
+    /// Whether it has called `ompx_merge_endpoints`.
+    merges_endpoints: AtomicBool,
     devices: OnceLock<Vec<ToolDevice>>,
 }
 
@@ -66,6 +68,7 @@ impl Tool {
             callbacks: [const { AtomicUsize::new(0) }; _],
             start: AtomicPtr::new(ptr::null_mut()),
             dialect: Mutex::new(Dialect::Complete),
+            merges_endpoints: AtomicBool::new(false),
             devices: OnceLock::new(),
         }
     }
@@ -89,6 +92,15 @@ impl Tool {
             *lock(&self.dialect) = dialect;
         }
         is_in_time
+    }
+
+    pub(super) fn merge_endpoints(&self, is_wanted: bool) {
+        self.merges_endpoints.store(is_wanted, Ordering::Relaxed);
+    }
+
+    #[inline]
+    pub(super) fn merges_endpoints(&self) -> bool {
+        self.merges_endpoints.load(Ordering::Relaxed)
     }
 
     #[inline]

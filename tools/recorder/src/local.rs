@@ -90,6 +90,7 @@ impl Local {
         self.recent_names.get(key).unwrap_or_else(|| self.look_up_name(key))
     }
 
+    #[cold]
     #[inline(never)]
     fn look_up_name(&mut self, key: NameKey) -> NameId {
         let define = || self.output.writer.name(&key.text.read(), &key.declared_at.read());

@@ -1,6 +1,7 @@
 //! Gives each thread its [`State`], and records events with it.
 
 use crate::local::Local;
+use crate::ompt::Merged;
 use crate::pause::{self, Depth};
 use crate::ranges::{self, Names};
 use crate::recording::{self, Recording};
@@ -16,6 +17,7 @@ pub(crate) struct State {
     pub(crate) recording: &'static Recording,
     pub(crate) local: Local,
     pub(crate) depth: Depth,
+    pub(crate) merged: Merged,
     pub(crate) range_names: Names,
 }
 
@@ -32,6 +34,19 @@ pub(crate) fn record(describe: impl FnOnce(&mut Local) -> Event) {
         |state| {
             let event = describe(&mut state.local);
             state.recording.before_event(&mut state.local.stream);
+            state.depth.follow_recorded(&event);
+            state.local.stream.write(&event);
+        },
+    );
+}
+
+/// Like [`record`], inside a construct and before any pause, where nothing has to be written ahead of an event.
+#[inline(always)]
+pub(crate) fn record_in_construct(describe: impl FnOnce(&mut Local) -> Event) {
+    with_state(
+        #[inline(always)]
+        |state| {
+            let event = describe(&mut state.local);
             state.depth.follow_recorded(&event);
             state.local.stream.write(&event);
         },
@@ -70,7 +85,13 @@ fn attach() -> Option<&'static mut State> {
     }
     let state = spare.unwrap_or_else(|| {
         let local = Local::new(&recording.output);
-        Box::leak(Box::new(State { recording, local, depth: Depth::default(), range_names: Names::default() }))
+        Box::leak(Box::new(State {
+            recording,
+            local,
+            depth: Depth::default(),
+            merged: Merged::default(),
+            range_names: Names::default(),
+        }))
     });
     pause::keep_trace_current(state);
     CURRENT.set(state);

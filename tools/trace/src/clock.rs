@@ -47,7 +47,10 @@ impl Clock {
     pub(crate) fn ticks(self) -> u64 {
         match self {
             Self::Counter => arch::counter(),
-            Self::Kernel => monotonic(),
+            Self::Kernel => {
+                std::hint::cold_path();
+                monotonic()
+            }
         }
     }
 

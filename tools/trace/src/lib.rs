@@ -39,4 +39,4 @@ pub use facts::{Condition, Lifetime};
 pub use layout::{Ending, State, VERSION};
 pub use rank::Rank;
 pub use read::{Annotated, Entry, Error, Events, Status, Timed, Trace, is_trace};
-pub use write::{Stream, Writer, is_being_written, note_alive, note_ending, note_launch};
+pub use write::{Moment, Stream, Writer, is_being_written, note_alive, note_ending, note_launch};

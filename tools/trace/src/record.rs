@@ -8,8 +8,8 @@ const THREAD: u8 = 5;
 const CLOCK: u8 = 6;
 const LANGUAGES: u64 = 4;
 
-/// More than any record takes. With a byte for an index, no write needs a bounds check.
-pub(crate) type RecordBuffer = [u8; 256];
+/// More than any record takes. With a byte for an index, no write of up to two bytes needs a bounds check.
+pub(crate) type RecordBuffer = [u8; 257];
 
 #[derive(Clone, Copy)]
 pub(crate) enum Record {
@@ -39,20 +39,38 @@ struct Fields<'a> {
 }
 
 impl Fields<'_> {
-    #[inline]
-    fn put(&mut self, value: u64) {
-        varint::encode(value, |byte| {
-            self.buffer[usize::from(self.len)] = byte;
-            self.len = self.len.wrapping_add(1);
-        });
+    #[inline(always)]
+    fn put_bytes<const N: usize>(&mut self, bytes: [u8; N]) {
+        self.buffer[usize::from(self.len)..][..N].copy_from_slice(&bytes);
+        self.len = self.len.wrapping_add(N as u8);
     }
 
-    #[inline]
+    #[inline(always)]
+    fn put(&mut self, value: u64) {
+        if value < 1 << 7 {
+            self.put_bytes([value as u8]);
+        } else if value < 1 << 14 {
+            // The addition moves the upper seven bits into the second byte.
+            self.put_bytes(((value + (value & !0x7f)) as u16 | 0x80).to_le_bytes());
+        } else {
+            varint::encode(value, |byte| self.put_bytes([byte]));
+        }
+    }
+
+    /// Fills in what comes before the fields, and returns the record's length.
+    #[inline(always)]
+    fn finish(self, kind: u8) -> usize {
+        // The fields never take 128 bytes, so their length is one byte.
+        (self.buffer[0], self.buffer[1]) = (kind, self.len - 2);
+        self.len.into()
+    }
+
+    #[inline(always)]
     fn put_signed(&mut self, value: impl Into<i64>) {
         self.put(zigzag(value.into()));
     }
 
-    #[inline]
+    #[inline(always)]
     fn put_relative(&mut self, value: u64, previous: &mut u64) {
         self.put_signed(value.wrapping_sub(std::mem::replace(previous, value)) as i64);
     }
@@ -62,13 +80,11 @@ impl Coder {
     /// Returns the number of bytes written. `ticks` must not go back.
     #[inline(always)]
     pub(crate) fn encode(&mut self, record: &Record, ticks: u64, buffer: &mut RecordBuffer) -> usize {
-        let mut fields = Fields { buffer, len: 2 };
-        fields.put(ticks - std::mem::replace(&mut self.ticks, ticks));
+        if let Record::Event(event) = record {
+            return self.encode_event(event, ticks, buffer);
+        }
+        let mut fields = self.start(ticks, buffer);
         let kind = match record {
-            Record::Event(event) => {
-                self.encode_event(event, &mut fields);
-                event.phase as u8
-            }
             Record::Annotation(annotation) => annotation.encode(|field| fields.put(field)),
             Record::Thread(thread) => {
                 fields.put(thread.id.into());
@@ -79,15 +95,28 @@ impl Coder {
                 fields.put(*nanoseconds);
                 CLOCK
             }
-            Record::Unknown => 0,
+            Record::Event(_) | Record::Unknown => 0,
         };
-        // The fields never take 128 bytes, so their length is one byte.
-        (fields.buffer[0], fields.buffer[1]) = (kind, fields.len - 2);
-        fields.len.into()
+        fields.finish(kind)
+    }
+
+    /// The same for an event. Outside a [`Record`] it stays in registers, and its constant fields are coded at compile time.
+    #[inline(always)]
+    pub(crate) fn encode_event(&mut self, event: &Event, ticks: u64, buffer: &mut RecordBuffer) -> usize {
+        let mut fields = self.start(ticks, buffer);
+        self.put_event(event, &mut fields);
+        fields.finish(event.phase as u8)
     }
 
     #[inline(always)]
-    fn encode_event(&mut self, event: &Event, fields: &mut Fields<'_>) {
+    fn start<'a>(&mut self, ticks: u64, buffer: &'a mut RecordBuffer) -> Fields<'a> {
+        let mut fields = Fields { buffer, len: 2 };
+        fields.put(ticks - std::mem::replace(&mut self.ticks, ticks));
+        fields
+    }
+
+    #[inline(always)]
+    fn put_event(&mut self, event: &Event, fields: &mut Fields<'_>) {
         fields.put(event.activity as u64 * LANGUAGES + event.language as u64);
         // The usual end has nothing but zeros left.
         if event.phase == Phase::End && (event.device, event.id, event.address) == (0, self.id, 0) {

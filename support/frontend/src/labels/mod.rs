@@ -42,6 +42,12 @@ fn frame_holding(address: usize) -> Option<Activation> {
     Activation::containing(is_near.then(|| CallerFrame::holding(address))??.1)
 }
 
+/// Whether the program has ever given one.
+#[inline]
+pub fn are_in_use() -> bool {
+    table::is_in_use()
+}
+
 /// The label that has all the data of `operation`. The device's side counts before the host's.
 #[inline]
 pub fn of(operation: &Operation<'_>) -> Option<&'static CStr> {

@@ -9,7 +9,7 @@ use std::ffi::c_int;
 pub(super) type Side = (u64, c_int);
 
 /// The event, without its ids and names. `kind` is an `ompt_target_data_op_t`, which says which side is the device's.
-#[inline]
+#[inline(always)]
 pub(super) fn data_event(phase: Phase, kind: c_int, from: Side, to: Side, bytes: u64) -> Option<Event> {
     let (activity, (address, device), (host, peer)) = match kind & !ASYNC_OPERATION {
         1 => (Activity::Allocate, to, from),

@@ -70,7 +70,7 @@ extern "C" fn lookup(name: *const c_char) -> usize {
         Some(b"ompt_set_callback") => set_callback as SetCallback as usize,
         Some(b"ompt_finalize_tool") => finalize_tool as extern "C" fn() as usize,
         // The runtime keeps one for each tool, and takes the two for one.
-        Some(name) if name == super::tasks::SET_CALLBACK.to_bytes() => 0,
+        Some(name) if [super::tasks::SET_CALLBACK, super::merged::ENTRY_POINT].map(CStr::to_bytes).contains(&name) => 0,
         Some(_) => runtimes_lookup(name),
     }
 }

@@ -3,11 +3,15 @@
 mod abi;
 mod buffers;
 mod data;
+mod data_operations;
 mod devices;
 mod guest;
+mod merged;
 mod source_info;
 mod tasks;
 mod work;
+
+pub(crate) use merged::Merged;
 
 use crate::text::Text;
 use crate::thread::record;
@@ -40,9 +44,10 @@ extern "C" fn initialize(lookup: Lookup, host: c_int, _: *mut u64) -> c_int {
     set(abi::DEVICE_LOAD, device_load as *const ());
     set(abi::DEVICE_UNLOAD, device_unload as *const ());
     set(abi::TARGET, work::target as *const ());
-    set(abi::DATA_OP, work::data_operation as *const ());
+    set(abi::DATA_OP, data_operations::callback as *const ());
     set(abi::SUBMIT, work::submit as *const ());
     set(control_tool::EVENT, control_tool::callback as *const ());
+    merged::connect(lookup);
     tasks::connect(lookup);
     guest::initialize(lookup, set, host);
     1

@@ -6,7 +6,7 @@ mod switch;
 
 pub(crate) use executions::HIDDEN_ID;
 pub(crate) use memory::HiddenMemory;
-pub(crate) use switch::load;
+pub(crate) use switch::{load, may_have_paused};
 
 use crate::thread::{self, State};
 use crate::{recording, settings};
@@ -93,8 +93,17 @@ fn decide(event: Event) -> bool {
     if thread::with_state(is_hidden) != Some(true) {
         return false;
     }
+    follow_hidden(&event);
+    true
+}
+
+/// Notes what the trace will need of a hidden event. For one in a construct that is known to be hidden, it takes the place of
+/// [`hides`].
+#[inline(always)]
+pub(crate) fn follow_hidden(event: &Event) {
+    let Some(recording) = recording::current() else { return };
     if event.flags.contains(Flags::TIMED) && event.phase != Phase::End {
-        recording.pauses.executions.expect(&event);
+        recording.pauses.executions.expect(event);
     }
     // Deferred work that has no times of its own is done when its call ends.
     if event.phase == Phase::End
@@ -102,10 +111,9 @@ fn decide(event: Event) -> bool {
         && !event.flags.contains(Flags::TIMED)
         && !switch::is_paused()
     {
-        note_hidden_work(&Event { execution: Interval { start: 0, end: offload_trace::monotonic() }, ..event });
+        note_hidden_work(&Event { execution: Interval { start: 0, end: offload_trace::monotonic() }, ..*event });
     }
-    recording.pauses.memory.follow(&event);
-    true
+    recording.pauses.memory.follow(event);
 }
 
 /// The device is not idle while it finishes what was queued in a pause. Long work may even last into the next.

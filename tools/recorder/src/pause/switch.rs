@@ -46,7 +46,7 @@ fn start_duration() {
 }
 
 #[inline(always)]
-pub(super) fn may_have_paused() -> bool {
+pub(crate) fn may_have_paused() -> bool {
     MAY_HAVE_PAUSED.load(Ordering::Relaxed)
 }
 

@@ -10,5 +10,5 @@ mod mapping;
 mod stream;
 mod writer;
 
-pub use stream::Stream;
+pub use stream::{Moment, Stream};
 pub use writer::{Writer, is_being_written, note_alive, note_ending, note_launch};

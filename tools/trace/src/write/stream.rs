@@ -12,8 +12,18 @@ use std::sync::atomic::Ordering;
 const TICKS_BETWEEN_READINGS: u64 = 1 << 21;
 /// With less room than this, a chunk is drained after an end event, so that no operation's time includes that.
 const NEARLY_FULL: usize = LiveChunk::CAPACITY - 1024;
-/// Up to here there is room for a thread's record, a clock's and an event.
+/// Up to here there is room for a thread's record, a clock's and a pair of events.
 const FULL: usize = LiveChunk::CAPACITY - 2 * size_of::<RecordBuffer>();
+
+/// The time that a record gets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Moment {
+    /// The clock is read.
+    Now,
+    /// That of the stream's last record, which must be this thread's. It saves reading the clock.
+    Last,
+}
 
 /// Where one thread at a time writes its events.
 pub struct Stream {
@@ -63,8 +73,38 @@ impl Stream {
     pub fn write(&mut self, event: &Event) {
         let ticks = self.now();
         let Some(chunk) = self.chunk else { return self.count_lost() };
-        self.put(chunk, &Record::Event(*event), ticks);
+        self.put_with(
+            chunk,
+            ticks,
+            #[inline(always)]
+            |coder, ticks, room| coder.encode_event(event, ticks, room),
+        );
         if event.phase == Phase::End && self.used > NEARLY_FULL {
+            self.drain();
+        }
+    }
+
+    /// Adds the begin of what takes no time, and its end, which has the device `address`.
+    #[inline(always)]
+    pub fn write_pair(&mut self, begin: &Event, address: u64, moment: Moment) {
+        let ticks = self.time_of(moment);
+        let Some(chunk) = self.chunk else { return (0..2).for_each(|_| self.count_lost()) };
+        let end =
+            Event { id: begin.id, address, ..Event::new(Phase::End, begin.language, begin.activity, begin.device) };
+        let begin = &Event { phase: Phase::Begin, ..*begin };
+        self.put_with(
+            chunk,
+            ticks,
+            #[inline(always)]
+            |coder, ticks, room| coder.encode_event(begin, ticks, room),
+        );
+        self.put_with(
+            chunk,
+            ticks,
+            #[inline(always)]
+            |coder, ticks, room| coder.encode_event(&end, ticks, room),
+        );
+        if self.used > NEARLY_FULL {
             self.drain();
         }
     }
@@ -73,11 +113,16 @@ impl Stream {
     #[inline]
     pub fn annotate(&mut self, annotation: &Annotation) {
         // A geometry is about the event before it, so it needs no reading of the clock.
-        let is_timeless = matches!(annotation, Annotation::Geometry(_)) && self.used <= FULL;
-        let ticks = if is_timeless { self.last_ticks } else { self.now() };
+        let ticks =
+            self.time_of(if matches!(annotation, Annotation::Geometry(_)) { Moment::Last } else { Moment::Now });
         // It is no event, so it does not count as a lost one.
         let Some(chunk) = self.chunk else { return };
         self.put(chunk, &Record::Annotation(*annotation), ticks);
+    }
+
+    #[inline(always)]
+    fn time_of(&mut self, moment: Moment) -> u64 {
+        if moment == Moment::Last && self.used <= FULL { self.last_ticks } else { self.now() }
     }
 
     /// The time for a record, for which there is then room.
@@ -89,11 +134,23 @@ impl Stream {
 
     #[inline(always)]
     fn put(&mut self, chunk: LiveChunk, record: &Record, ticks: u64) {
-        self.last_ticks = self.last_ticks.max(ticks);
-        // SAFETY: `used` is at most two small records beyond `FULL`, and nobody else touches what comes after it.
-        let room = unsafe { &mut *chunk.payload().add(self.used).cast::<RecordBuffer>() };
-        self.used += self.coder.encode(record, self.last_ticks, room);
-        chunk.header().used.store(self.used as u32, Ordering::Release);
+        self.put_with(chunk, ticks, |coder, ticks, room| coder.encode(record, ticks, room));
+    }
+
+    #[inline(always)]
+    fn put_with(
+        &mut self,
+        chunk: LiveChunk,
+        ticks: u64,
+        encode: impl FnOnce(&mut Coder, u64, &mut RecordBuffer) -> usize,
+    ) {
+        let (ticks, used) = (self.last_ticks.max(ticks), self.used);
+        self.last_ticks = ticks;
+        // SAFETY: `used` is at most two small records and an event beyond `FULL`, and nobody else touches what comes after it.
+        let room = unsafe { &mut *chunk.payload().add(used).cast::<RecordBuffer>() };
+        let used = used + encode(&mut self.coder, ticks, room);
+        self.used = used;
+        chunk.header().used.store(used as u32, Ordering::Release);
     }
 
     /// Makes room, writes what is due before an event, and returns the event's time.

@@ -1,14 +1,13 @@
 //! One construct or routine, as plugins hear it.
 
 use super::device::Device;
-use super::running::{Running, hearing, is_heard};
-use super::{names, operation};
-use liboffload::{
-    Completion, Error, EventMask, Listen, ListenerRef, Operation as Core, OperationId, OperationInfo, Token,
-};
-use offload_plugin::{Construct, ConstructKind, Location, Mode, Operation, OperationKind, Text};
+use super::in_flight::{Claim, Permit};
+use super::member::Member;
+use super::names;
+use super::running::{hearing, is_heard};
+use liboffload::{ListenerRef, OperationId};
+use offload_plugin::{Construct, ConstructKind, Location, Mode, Text};
 use smallvec::SmallVec;
-use std::ffi::CString;
 
 /// More plugins than this cost an allocation in each call.
 const USUAL_PLUGINS: usize = 4;
@@ -16,8 +15,8 @@ const USUAL_PLUGINS: usize = 4;
 /// What the events of one call have in common.
 #[derive(Clone, Copy)]
 pub struct Call {
-    device: &'static Device,
-    location: &'static Location,
+    pub(super) device: &'static Device,
+    pub(super) location: &'static Location,
     /// Whether the program waits for its work.
     pub mode: Mode,
     /// The argument of OpenACC's `async` clause.
@@ -51,13 +50,18 @@ impl Call {
 
     /// Begins a construct, which the call's operations belong to from now on.
     pub fn begin_construct(&mut self, kind: ConstructKind, name: &str) -> OpenConstruct {
+        self.begin_construct_with(Claim::new().permit(), kind, name)
+    }
+
+    #[inline]
+    fn begin_construct_with(&mut self, permit: Permit, kind: ConstructKind, name: &str) -> OpenConstruct {
         self.construct_id = OperationId::next().get();
         let mut construct = Construct::new(kind, self.construct_id, self.device.description(), self.location);
         (construct.mode, construct.async_value, construct.name) = (self.mode, self.async_value, names::text(name));
         let mut tokens = SmallVec::new();
         for plugin in hearing(self.device.language) {
             let mut token = 0;
-            plugin.construct_begin(&construct, &mut token);
+            plugin.construct_begin(permit, &construct, &mut token);
             tokens.push(token);
         }
         OpenConstruct { construct, tokens }
@@ -71,21 +75,32 @@ impl Call {
         own: ListenerRef<'_>,
         work: impl FnOnce(ListenerRef<'_>) -> T,
     ) -> T {
-        let open = construct.map(|(kind, name)| self.begin_construct(kind, name));
-        let result = self.compose(own, work);
-        if let Some(open) = open {
-            open.end();
+        let claim = Claim::new();
+        let open = construct.map(|(kind, name)| self.begin_construct_with(claim.permit(), kind, name));
+        let result = self.compose_with(claim.permit(), own, work);
+        if let Some(open) = &open {
+            open.end_with(claim.permit());
         }
         result
     }
 
     /// Calls `work` with one listener made of the front end's `own`, which gets a begin first, and the plugins.
     pub fn compose<T>(&self, own: ListenerRef<'_>, work: impl FnOnce(ListenerRef<'_>) -> T) -> T {
-        let members = hearing(self.device.language).map(|plugin| Member { plugin, call: self });
-        let (members, images) = (SmallVec::<[_; USUAL_PLUGINS]>::from_iter(members), Images(self.device));
-        let mut listeners = SmallVec::<[_; USUAL_PLUGINS + 2]>::new();
-        listeners.extend([own, ListenerRef::borrowing(&images, EventMask::IMAGE)]);
-        listeners.extend(members.iter().map(|member| ListenerRef::borrowing(member, member.plugin.wanted)));
+        self.compose_with(Claim::new().permit(), own, work)
+    }
+
+    #[inline]
+    fn compose_with<T>(&self, permit: Permit, own: ListenerRef<'_>, work: impl FnOnce(ListenerRef<'_>) -> T) -> T {
+        let mut plugins = hearing(self.device.language);
+        let Some(first) = plugins.next() else { return work(own) };
+        let first = Member::new(first, self, permit).keeping_images();
+        let mut plugins = plugins.peekable();
+        if plugins.peek().is_none() {
+            return ListenerRef::all(&[own, first.listener()]).on_this_thread(work);
+        }
+        let others = SmallVec::<[_; USUAL_PLUGINS]>::from_iter(plugins.map(|plugin| Member::new(plugin, self, permit)));
+        let mut listeners = SmallVec::<[_; USUAL_PLUGINS + 2]>::from_slice(&[own, first.listener()]);
+        listeners.extend(others.iter().map(Member::listener));
         work(ListenerRef::all(&listeners))
     }
 }
@@ -93,73 +108,13 @@ impl Call {
 impl OpenConstruct {
     /// Tells the plugins, in reverse order.
     pub fn end(self) {
-        for (plugin, &token) in hearing(self.construct.device.language).rev().zip(self.tokens.iter().rev()) {
-            plugin.construct_end(&self.construct, token);
-        }
-    }
-}
-
-/// Keeps the device's list of images. It comes before the plugins, so it hears an end after them.
-struct Images(&'static Device);
-
-impl Listen for Images {
-    fn begin(&self, _: &OperationInfo<'_>, _: &mut Token) -> Option<Completion> {
-        None
+        self.end_with(Claim::new().permit());
     }
 
-    fn end(&self, info: &OperationInfo<'_>, _: Token, error: Option<&Error>) {
-        match info.operation {
-            Core::LoadImage { image, .. } if error.is_none() => self.0.add_image(image),
-            Core::UnloadImage { image, .. } => _ = self.0.remove_image(image),
-            _ => {}
-        }
-    }
-}
-
-struct Member<'a> {
-    plugin: &'static Running,
-    call: &'a Call,
-}
-
-impl Member<'_> {
-    /// `None` unless the plugin is to hear of it.
     #[inline]
-    fn describe(&self, info: &OperationInfo<'_>) -> Option<Operation> {
-        let &Call { device, location, mode, async_value, construct_id, kernel } = self.call;
-        let kind = operation::kind(&info.operation).filter(|&kind| self.plugin.wants(kind))?;
-        // Another language may have loaded it.
-        if matches!(info.operation, Core::UnloadImage { image, .. } if !device.has_image(image)) {
-            return None;
+    fn end_with(&self, permit: Permit) {
+        for (plugin, &token) in hearing(self.construct.device.language).rev().zip(self.tokens.iter().rev()) {
+            plugin.construct_end(permit, &self.construct, token);
         }
-        let mut out = Operation::new(kind, info.id.get(), device.description(), location);
-        (out.mode, out.async_value, out.construct_id) = (mode, async_value, construct_id);
-        out.queue = info.queue.map_or(0, |queue| queue.get());
-        operation::fill_in(&mut out, &info.operation, |id| device.sibling(id));
-        if kind == OperationKind::Launch && out.name.as_ptr().is_null() {
-            out.name = kernel;
-        }
-        Some(out)
-    }
-}
-
-impl Listen for Member<'_> {
-    fn begin(&self, info: &OperationInfo<'_>, Token(token): &mut Token) -> Option<Completion> {
-        let (plugin, operation) = (self.plugin, self.describe(info)?);
-        plugin.operation_begin(&operation, token);
-        let token = *token;
-        let is_queued_release = operation.kind == OperationKind::Release && operation.mode == Mode::Async;
-        (plugin.wants_times() && (operation.kind.is_device_work() || is_queued_release && plugin.times_releases))
-            .then(|| Completion::new(move |timing| plugin.operation_complete(&operation, token, timing)))
-    }
-
-    fn end(&self, info: &OperationInfo<'_>, Token(token): Token, error: Option<&Error>) {
-        if let Some(operation) = self.describe(info) {
-            let error = error.map(|error| CString::new(error.to_string().replace('\0', " ")).unwrap_or_default());
-            self.plugin.operation_end(&operation, token, error.as_deref());
-        }
-    }
-
-    fn times_releases(&self) -> bool {
-        self.plugin.times_releases
     }
 }

@@ -1,6 +1,7 @@
 //! One language's use of one device, from its initialisation until it or the process ends.
 
 use super::discovery;
+use super::in_flight::Claim;
 use super::locations::NOWHERE;
 use super::running::{self, hearing, is_heard};
 use crate::gate::{Gate, IfStuck};
@@ -75,7 +76,8 @@ impl Device {
             if self.state.load(Ordering::Acquire) != UNANNOUNCED || !self.register() {
                 return;
             }
-            hearing(self.language).for_each(|plugin| plugin.device_initialize(self.description()));
+            let claim = Claim::new();
+            hearing(self.language).for_each(|plugin| plugin.device_initialize(claim.permit(), self.description()));
             self.state.store(OPEN, Ordering::Release);
         });
         self.state.load(Ordering::Acquire) == OPEN
@@ -100,7 +102,8 @@ impl Device {
             for image in images.into_iter().rev() {
                 self.tell_of_image(OperationKind::Unload, ImageId(image), None);
             }
-            hearing(self.language).rev().for_each(|plugin| plugin.device_finalize(self.description()));
+            let claim = Claim::new();
+            hearing(self.language).rev().for_each(|plugin| plugin.device_finalize(claim.permit(), self.description()));
         });
     }
 
@@ -126,10 +129,11 @@ impl Device {
             (operation.host_address, operation.device_address, operation.bytes) =
                 (code.start(), code.start(), code.len());
         }
+        let claim = Claim::new();
         for plugin in hearing(self.language).filter(|plugin| plugin.wants(kind)) {
             let mut token = 0;
-            plugin.operation_begin(&operation, &mut token);
-            plugin.operation_end(&operation, token, None);
+            plugin.operation_begin(claim.permit(), &operation, &mut token);
+            plugin.operation_end(claim.permit(), &operation, token, None);
         }
     }
 
@@ -161,10 +165,16 @@ impl Device {
         crate::sync::race_to_fill(&self.description, describe, |_| {})
     }
 
-    /// The same language's view of the device `id`, if it is using that.
+    /// `None` for the host.
     #[inline]
+    pub(super) fn id(&self) -> Option<DeviceId> {
+        self.core.map(liboffload::Device::id)
+    }
+
+    /// The same language's view of the device `id`, if it is using that.
+    #[cold]
     pub(super) fn sibling(&'static self, id: DeviceId) -> Option<&'static offload_plugin::Device> {
-        let has_id = |device: &Self| device.core.is_some_and(|core| core.id() == id);
+        let has_id = |device: &Self| device.id() == Some(id);
         if has_id(self) {
             return Some(self.description());
         }

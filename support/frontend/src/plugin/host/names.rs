@@ -1,4 +1,4 @@
-//! Names as C strings that last. Decoding one takes longer than most operations, so each thread caches them.
+//! Names as C strings that last. Decoding one takes longer than most operations, so they are cached.
 
 use crate::intern::intern;
 use crate::sync::{Mutex, lock};
@@ -7,56 +7,76 @@ use liboffload::Label;
 use offload_plugin::Text;
 use std::collections::BTreeMap;
 use std::ffi::CStr;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::ptr;
+use std::sync::atomic::{AtomicPtr, Ordering};
 
 /// A variable's name, and where it is declared.
 type Names = [Text; 2];
 
-/// How often [`forget_names`] has been called.
-static GENERATION: AtomicU64 = AtomicU64::new(0);
-static VARIABLES: Mutex<BTreeMap<[usize; 2], Names>> = Mutex::new(BTreeMap::new());
+/// A label's identity, and what it decodes to.
+struct Decoded([usize; 2], Names);
+
+const SLOTS: usize = 1 << 11;
+/// How many slots, from its own on, a label may be in.
+const PROBES: usize = 4;
+
+/// In front of `VARIABLES`, and written only under its lock. All threads share it, which spares them a thread-local's look-up.
+static RECENT_VARIABLES: [AtomicPtr<Decoded>; SLOTS] = [const { AtomicPtr::new(ptr::null_mut()) }; _];
+static VARIABLES: Mutex<Variables> = Mutex::new(Variables { current: BTreeMap::new(), kept: BTreeMap::new() });
+
+struct Variables {
+    current: BTreeMap<[usize; 2], &'static Decoded>,
+    /// All that there have been, by their contents, so that loading a library again and again takes no more memory.
+    kept: BTreeMap<[[usize; 2]; 2], &'static Decoded>,
+}
 
 /// To be called when a library that labels point into is unloaded, since another may take its place.
 pub fn forget_names() {
     let mut variables = lock(&VARIABLES);
-    variables.clear();
-    GENERATION.fetch_add(1, Ordering::Release);
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-struct LabelKey {
-    identity: [usize; 2],
-    generation: u64,
-}
-
-impl CacheKey for LabelKey {
-    #[inline]
-    fn slot(self) -> usize {
-        let [word, _] = self.identity;
-        word ^ word >> 4 ^ word >> 10
+    for identity in std::mem::take(&mut variables.current).into_keys() {
+        (0..PROBES).for_each(|probe| slot(identity, probe).store(ptr::null_mut(), Ordering::Release));
     }
 }
 
 #[inline]
-pub(super) fn variable(label: Label) -> Names {
-    const UNUSED: LabelKey = LabelKey { identity: [0; 2], generation: 0 };
-    thread_local! {
-        static RECENT: DirectMapped<LabelKey, Names, 64> = const { DirectMapped::filled_with(UNUSED, [Text::NONE; 2]) };
-    }
-    let key = LabelKey { identity: label.identity(), generation: GENERATION.load(Ordering::Acquire) };
-    RECENT.with(|recent| recent.get_or_insert_with(key, || shared_variable(label)))
+fn slot([word, _]: [usize; 2], probe: usize) -> &'static AtomicPtr<Decoded> {
+    // Words are addresses of strings, or of small structures.
+    &RECENT_VARIABLES[(word / 8 + probe) % SLOTS]
 }
 
+#[inline]
+fn recent(identity: [usize; 2], probe: usize) -> Option<&'static Decoded> {
+    // SAFETY: a slot is null or has a `&'static Decoded`.
+    let decoded = unsafe { slot(identity, probe).load(Ordering::Acquire).as_ref() }?;
+    (decoded.0[0] == identity[0] && decoded.0[1] == identity[1]).then_some(decoded)
+}
+
+/// The name of a label's variable, and where that is declared. Equal strings have the same address.
+#[inline]
+pub fn variable(label: Label) -> Names {
+    recent(label.identity(), 0).unwrap_or_else(|| look_up(label)).1
+}
+
+#[cold]
 #[inline(never)]
-fn shared_variable(label: Label) -> Names {
-    if let Some(&known) = lock(&VARIABLES).get(&label.identity()) {
-        return known;
+fn look_up(label: Label) -> &'static Decoded {
+    let identity = label.identity();
+    if let Some(decoded) = (1..PROBES).find_map(|probe| recent(identity, probe)) {
+        return decoded;
     }
-    let names = label.variable().map_or([Text::NONE; 2], |variable| {
-        [Text::new(intern(&variable.name)), variable.declared_at.as_deref().map(intern).into()]
+    let known = lock(&VARIABLES).current.get(&identity).map(|decoded| decoded.1);
+    let names = known.unwrap_or_else(|| {
+        label.variable().map_or([Text::NONE; 2], |variable| {
+            [Text::new(intern(&variable.name)), variable.declared_at.as_deref().map(intern).into()]
+        })
     });
-    lock(&VARIABLES).insert(label.identity(), names);
-    names
+    let mut variables = lock(&VARIABLES);
+    let contents = [identity, names.map(|name| name.as_ptr().addr())];
+    let decoded = *variables.kept.entry(contents).or_insert_with(|| Box::leak(Box::new(Decoded(identity, names))));
+    variables.current.insert(identity, decoded);
+    let free = (0..PROBES).find(|&probe| slot(identity, probe).load(Ordering::Relaxed).is_null());
+    slot(identity, free.unwrap_or(0)).store(ptr::from_ref(decoded).cast_mut(), Ordering::Release);
+    decoded
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,7 +1,7 @@
 //! The core's operations in the terms of `offload-plugin.h`.
 
 use super::names;
-use liboffload::{DeviceId, EventMask, Geometry, Operation as Core, Place};
+use liboffload::{DeviceId, EventMask, Geometry, Label, Operation as Core, Place};
 use offload_plugin::{Device, Operation, OperationKind as Kind, Text};
 
 /// The core's events that include `kind`.
@@ -19,7 +19,7 @@ pub(super) fn mask(kind: Kind) -> EventMask {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn kind(operation: &Core<'_>) -> Option<Kind> {
     Some(match operation {
         Core::Copy { from: Place::Host(_), to: Place::Device(..), .. } => Kind::Upload,
@@ -40,8 +40,48 @@ pub(super) fn kind(operation: &Core<'_>) -> Option<Kind> {
     })
 }
 
+/// All that is particular to one of the operations that a construct has for each list item.
+pub(super) struct Data {
+    pub(super) kind: Kind,
+    pub(super) bytes: usize,
+    pub(super) host: usize,
+    pub(super) address: usize,
+    pub(super) label: Label,
+}
+
+impl Data {
+    /// For an allocation, a release, a map or an unmap.
+    #[inline(always)]
+    pub(super) fn of_memory(operation: &Core<'_>) -> Option<Self> {
+        let (kind, bytes, host, address, label) = match *operation {
+            Core::Allocate { bytes, host, address, label, .. } => {
+                (Kind::Allocate, bytes, host.unwrap_or(0), address.unwrap_or_default(), label)
+            }
+            Core::Release { bytes, host, address, label, .. } => {
+                (Kind::Release, bytes, host.unwrap_or(0), address, label)
+            }
+            Core::Map { range, address, label, .. } => (Kind::Map, range.len(), range.start(), address, label),
+            Core::Unmap { range, address, label, .. } => (Kind::Unmap, range.len(), range.start(), address, label),
+            _ => return None,
+        };
+        Some(Self { kind, bytes, host, address: address.0, label })
+    }
+
+    /// For a copy between the host and `device`.
+    #[inline(always)]
+    pub(super) fn of_transfer(operation: &Core<'_>, device: Option<DeviceId>) -> Option<Self> {
+        let Core::Copy { from, to, bytes, label, .. } = *operation else { return None };
+        let (kind, host, id, address) = match (from, to) {
+            (Place::Host(host), Place::Device(id, address)) => (Kind::Upload, host, id, address),
+            (Place::Device(id, address), Place::Host(host)) => (Kind::Download, host, id, address),
+            _ => return None,
+        };
+        (device == Some(id)).then_some(Self { kind, bytes, host, address: address.0, label })
+    }
+}
+
 /// Adds what is particular to `operation` to what `out` has from its call. `device` gives the language's view of one.
-#[inline]
+#[inline(always)]
 pub(super) fn fill_in(out: &mut Operation, operation: &Core<'_>, device: impl Fn(DeviceId) -> Option<&'static Device>) {
     let mut data = |bytes, host, address| (out.bytes, out.host_address, out.device_address) = (bytes, host, address);
     match *operation {

@@ -1,8 +1,9 @@
 //! The plugins that have started, and the only calls of their callbacks.
 
 use super::discovery::{self, BUILT_IN, Found};
-use super::{in_flight, operation};
-use crate::cancel::{postpone, postpone_if_threaded};
+use super::in_flight::{self, Permit};
+use super::operation;
+use crate::cancel::postpone;
 use crate::gate::{Gate, IfStuck};
 use crate::plugin::{interest, interface};
 use crate::sync::assert_unlocked;
@@ -26,7 +27,7 @@ pub fn is_heard(language: Language) -> bool {
 /// Those that hear `language`, in the order in which they started.
 #[inline]
 pub(super) fn hearing(language: Language) -> impl DoubleEndedIterator<Item = &'static Running> {
-    RUNNING.get().into_iter().flatten().filter(move |plugin| plugin.setup.has_language(language))
+    RUNNING.get().map_or(&[][..], Vec::as_slice).iter().filter(move |plugin| plugin.setup.has_language(language))
 }
 
 /// Starts the plugins, once. Other threads wait for that; a `start` callback that comes back here does not.
@@ -55,7 +56,7 @@ pub(super) fn start(first: Language, finish: extern "C" fn()) {
             running.push(plugin);
         }
         if !running.is_empty() {
-            in_flight::guard_forks();
+            in_flight::prepare();
         }
         _ = RUNNING.set(running);
         for &language in Language::ALL.iter().filter(|&&language| hearing(language).next().is_some()) {
@@ -88,6 +89,8 @@ pub(super) struct Running {
     setup: Setup,
     /// The core's events that include the operations that it wants.
     pub(super) wanted: EventMask,
+    /// The bits of those operations' kinds.
+    pub(super) kinds: u32,
     pub(super) times_releases: bool,
 }
 
@@ -98,8 +101,8 @@ impl Running {
             || table.operation_end.is_some()
             || table.operation_complete.is_some() && setup.has_times();
         let kinds = OperationKind::ALL.iter().copied().filter(|&kind| has_callback && setup.has_operation(kind));
-        let wanted = kinds.map(operation::mask).collect();
-        Some(Self { table: *table, setup, wanted, times_releases })
+        let (wanted, kinds) = (kinds.clone().map(operation::mask).collect(), kinds.map(|kind| kind as u32).sum());
+        Some(Self { table: *table, setup, wanted, kinds, times_releases })
     }
 
     #[inline]
@@ -114,12 +117,10 @@ impl Running {
 
     /// Gives `call` the callback, if there is one, with the context that belongs to it.
     #[inline(always)]
-    fn with<F>(&self, callback: Option<F>, call: impl FnOnce(F, Context)) {
+    fn with<F>(&self, permit: Permit, callback: Option<F>, call: impl FnOnce(F, Context)) {
         if let Some(callback) = callback {
             assert_unlocked("a plugin's callback");
-            // A callback may print, which is a cancellation point.
-            let _postponed = postpone_if_threaded();
-            in_flight::run(|| call(callback, self.setup.context()));
+            permit.run(|| call(callback, self.setup.context()));
         }
     }
 }
@@ -127,10 +128,10 @@ impl Running {
 macro_rules! callbacks {
     ($($name:ident($($argument:ident: $type:ty),*) => ($($passed:expr),*);)*) => {
         impl Running {$(
-            #[inline]
-            pub(super) fn $name(&self, $($argument: $type),*) {
+            #[inline(always)]
+            pub(super) fn $name(&self, permit: Permit, $($argument: $type),*) {
                 // SAFETY: the context is this table's.
-                self.with(self.table.$name, |callback, context| unsafe { callback(context, $($passed),*) });
+                self.with(permit, self.table.$name, |callback, context| unsafe { callback(context, $($passed),*) });
             }
         )*}
     };
