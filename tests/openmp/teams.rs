@@ -58,3 +58,10 @@ fn a_tool_that_asks_for_the_hosts_events_gets_them_from_kernels() {
     agrees_with_llvm(&program, &[]);
     agrees_with_llvm(&program, &[("LATE", "1")]);
 }
+
+#[test]
+fn a_parallel_loop_in_another_image_shares_out_its_iterations() {
+    let build = |flags: &[&str]| Binary::offloading(Clang::V22, "openmp/loop_in_other_image.c", flags);
+    let library = build(&["-DLIBRARY", "-shared", "-fPIC"]);
+    run(&mut build(&[library.name()]).on_offload()).passed();
+}

@@ -41,18 +41,24 @@ pub(super) fn imports(libomp: &Libomp, image: &[u8]) -> Vec<Import<'static>> {
         return Vec::new();
     }
     let mut functions = Vec::from(reductions::functions());
-    let clauses = [
-        ("__kmpc_push_num_teams", regions::push_num_teams as *const ()),
-        ("__kmpc_push_num_threads", fork::push_num_threads as _),
+    let thread_clause = ("__kmpc_push_num_threads", fork::push_num_threads as *const ());
+    let team_clauses = ("__kmpc_push_num_teams", regions::push_num_teams as *const ());
+    let regions_in_libomp = [
+        thread_clause,
+        ("__kmpc_fork_call", Fork::entry::<Parallel<regions::InLibomp>>()),
+        ("__kmpc_serialized_parallel", regions::begin_serial_region as _),
     ];
     match survey::reach(image) {
         Reach::Loops => {}
-        Reach::Leagues => functions.extend(clauses.into_iter().chain([
-            ("__kmpc_fork_teams", Fork::entry::<Teams<regions::InLibomp>>()),
-            ("__kmpc_fork_call", Fork::entry::<Parallel<regions::InLibomp>>()),
-            ("__kmpc_serialized_parallel", regions::begin_serial_region as _),
-        ])),
-        Reach::TeamsOfOne => functions.extend(clauses.into_iter().chain(alone::functions(libomp)).chain([
+        Reach::Regions => functions.extend(regions_in_libomp),
+        Reach::Leagues => functions.extend(
+            regions_in_libomp
+                .into_iter()
+                .chain([team_clauses, ("__kmpc_fork_teams", Fork::entry::<Teams<regions::InLibomp>>())]),
+        ),
+        Reach::TeamsOfOne => functions.extend(alone::functions(libomp).into_iter().chain([
+            thread_clause,
+            team_clauses,
             ("__kmpc_fork_teams", Fork::entry::<Teams<regions::InPlace>>()),
             ("__kmpc_fork_call", Fork::entry::<Parallel<regions::InPlace>>()),
         ])),

@@ -8,6 +8,8 @@ use object::{LittleEndian, Object};
 pub(super) enum Reach {
     /// Static schedules, which suit any code.
     Loops,
+    /// Parallel regions, which libomp still forms. Another image's league may be what calls them.
+    Regions,
     /// Leagues of one team that an initial thread starts.
     Leagues,
     /// Leagues and parallel regions that would get one thread, wherever they are.
@@ -37,7 +39,6 @@ const FOR_TEAMS_OF_ONE: &[&str] = &[
     "__kmpc_push_num_threads",
     "__kmpc_reduce*",
     "__kmpc_serialized_parallel",
-    "__llvm_omp_indirect_call_lookup",
     "omp_*alloc",
     "omp_*_lock",
     "omp_free",
@@ -88,7 +89,9 @@ fn reach_with(name: &[u8], library: &[u8]) -> Reach {
     match () {
         () if matches(library, WITHOUT_OPENMP) || matches(name, FOR_TEAMS_OF_ONE) => Reach::TeamsOfOne,
         () if matches(name, FOR_LEAGUES) => Reach::Leagues,
-        () => Reach::Loops,
+        // It starts regions too, and would not get their `num_threads` clauses.
+        () if name == b"__kmpc_fork_call_if" => Reach::Loops,
+        () => Reach::Regions,
     }
 }
 
