@@ -2,7 +2,7 @@
 
 mod recorded;
 
-use crate::support::c_interface::{PARTS, for_llvm, for_offload, host_kernels, with_own_header};
+use crate::support::c_interface::{PARTS, for_llvm, for_offload, host_kernels, with_llvms_header, with_own_header};
 use crate::support::{Binary, Clang, LIBDIR, LLVM_LIBRARIES, repository, run};
 
 #[test]
@@ -38,7 +38,7 @@ fn a_callbacks_wait_for_the_work_behind_it_is_refused() {
 #[test]
 fn a_handle_that_another_thread_has_destroyed_is_refused() {
     let kernels = host_kernels();
-    run(with_own_header("c_interface/stale_handles.c").on_offload().env("TEST_IMAGE", &kernels.path)).passed();
+    run(with_llvms_header("c_interface/stale_handles.c").on_offload().env("TEST_IMAGE", &kernels.path)).passed();
 }
 
 #[test]

@@ -1,6 +1,6 @@
 /* A thread that has just used a queue and a kernel is refused them once another thread has destroyed them. */
 #define _GNU_SOURCE
-#include <offload.h>
+#include <OffloadAPI.h>
 
 #include "api.h"
 #include <pthread.h>

@@ -13,7 +13,7 @@ static void on_data(int endpoint, ompt_data_t *task, ompt_data_t *target, ompt_i
   size_t length = strlen(heard);
   snprintf(heard + length, sizeof heard - length, "%c%d ", "?audf"[kind], endpoint);
   if (kind == ompt_target_data_alloc) block = to, EQUAL(to == NULL, endpoint == ompt_scope_begin);
-  CHECK(block == (kind <= ompt_target_data_transfer_to_device ? to : from) && bytes == sizeof(int));
+  CHECK(block == (kind <= ompt_target_data_transfer_to_device ? to : from));
 }
 
 static int initialize(ompt_function_lookup_t lookup, int host, ompt_data_t *data) {

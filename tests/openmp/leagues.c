@@ -56,6 +56,8 @@ static void look(struct seen *seen) {
     EQUAL(seen.numbers, seen.threads * (seen.threads + 1) / 2);                                                        \
     /* libomp lets a region inside an inactive one exceed the limit. */                                                \
     if (strstr(#__VA_ARGS__, "thread_limit")) seen.nested = 0;                                                         \
+    /* Inside a team, the level that libomp gives depends on the leagues before. */                                    \
+    if (omp_in_parallel()) seen.level = 0;                                                                             \
     printf("%s (%s): %d teams, threads %d %d %d %d, level %d, limit %d\n", place, #__VA_ARGS__, seen.teams,            \
            seen.threads, seen.with_clause, seen.serial, seen.nested, seen.level, seen.limit);                          \
   } while (0)
