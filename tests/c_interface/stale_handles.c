@@ -1,5 +1,7 @@
 /* A thread that has just used a queue and a kernel is refused them once another thread has destroyed them. */
 #define _GNU_SOURCE
+#include <stdbool.h>
+
 #include <OffloadAPI.h>
 
 #include "api.h"
