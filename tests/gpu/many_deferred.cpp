@@ -2,7 +2,7 @@
 #include "check.h"
 #include <atomic>
 
-enum { REGIONS = 24 };
+constexpr int REGIONS = 24;
 
 struct List {
   int *values, count;

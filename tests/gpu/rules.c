@@ -98,6 +98,7 @@ static void upload_rows(void) {
   hipMemcpy3DParms rows = {.srcPos = {16, 1, 1}, .srcPtr = {planes, 32, 32, 3}, .dstPtr = {memory, pitch, 8, height}};
   rows.extent = (hipExtent){8, 2, 1}, rows.kind = hipMemcpyHostToDevice;
 #else
+  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization)
   CUDA_MEMCPY3D rows = {.srcXInBytes = 16, .srcY = 1, .srcZ = 1, .srcHost = planes, .srcPitch = 32, .srcHeight = 3};
   rows.srcMemoryType = CU_MEMORYTYPE_HOST, rows.dstMemoryType = CU_MEMORYTYPE_DEVICE, rows.dstDevice = memory;
   rows.dstPitch = pitch, rows.dstHeight = height, rows.WidthInBytes = 8, rows.Height = 2, rows.Depth = 1;

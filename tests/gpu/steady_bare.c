@@ -166,6 +166,7 @@ static void start_the_driver(void) {
   upload_async = cuda("cuMemcpyHtoDAsync_v2"), download_async = cuda("cuMemcpyDtoHAsync_v2");
   wait_for_stream = cuda("cuStreamSynchronize"), wait_for_context = cuda("cuCtxSynchronize");
   copy_box_async = cuda("cuMemcpy3DAsync_v2");
+  // NOLINTNEXTLINE(bugprone-casting-through-void)
   launch_kernel = (__typeof__(launch_kernel))(void *)cuda("cuLaunchKernel");
 }
 

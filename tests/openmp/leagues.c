@@ -10,7 +10,7 @@ struct seen {
   long sum;
 };
 
-#pragma omp declare target
+#pragma omp begin declare target
 static void add_shared(long *sum) {
 #pragma omp for
   for (int i = 0; i < COUNT; i++) __atomic_fetch_add(sum, i, __ATOMIC_RELAXED);

@@ -4,7 +4,7 @@
 typedef int (*counter)(void);
 
 #ifdef LIBRARY
-#pragma omp declare target
+#pragma omp begin declare target
 static int count_iterations(void) {
   int iterations = 0;
 #pragma omp parallel num_threads(2)
@@ -31,7 +31,7 @@ int main(void) {
   int iterations = 0;
   get_counter(&function);
 #pragma omp target teams num_teams(1) map(iterations)
-  iterations = ((counter)function)();
+  iterations = ((counter)function)(); // NOLINT(performance-no-int-to-ptr)
   EQUAL(iterations, 30);
   return finish();
 }

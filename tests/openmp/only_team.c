@@ -20,7 +20,7 @@ static void initial_thread(void) {
   EQUAL(threads, 1);
 }
 
-#pragma omp declare target
+#pragma omp begin declare target
 static void wait_for_host(int *started, const int *may_end) {
   __atomic_fetch_add(started, 1, __ATOMIC_SEQ_CST);
   while (!__atomic_load_n(may_end, __ATOMIC_SEQ_CST)) usleep(1000);
