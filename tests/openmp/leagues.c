@@ -37,6 +37,8 @@ static void look(struct seen *seen) {
   /* The clause of a region that stays serial is not for the next one. */
 #pragma omp parallel num_threads(1) if (seen->teams < 0)
   seen->serial = omp_get_num_threads();
+#pragma omp parallel num_threads(1)
+  seen->serial += 10 * omp_get_num_threads() + 100 * omp_get_max_threads();
 #pragma omp parallel
   add_shared(&seen->sum);
 #pragma omp parallel num_threads(200)
@@ -67,6 +69,7 @@ static void leagues(const char *place) {
   LEAGUE(num_teams(1));
   LEAGUE(thread_limit(1));
   LEAGUE(thread_limit(2));
+  LEAGUE(thread_limit(4));
 }
 
 /* The host's settings are as it left them. */

@@ -20,16 +20,18 @@ fn each_thread_gets_the_iterations_that_libomp_would_give_it() {
 
 #[test]
 fn a_league_has_the_teams_and_threads_that_libomp_would_give_it() {
-    let settings = [
-        ("OMP_NUM_THREADS", "1"),
-        ("OMP_NUM_THREADS", "5"),
-        ("KMP_TEAMS_THREAD_LIMIT", "1"),
-        ("KMP_CONSISTENCY_CHECK", "all"),
+    let settings: [&[_]; 6] = [
+        &[("OMP_NUM_THREADS", "1")],
+        &[("OMP_NUM_THREADS", "5")],
+        &[("OMP_NUM_THREADS", "2,1")],
+        &[("OMP_NUM_THREADS", "64"), ("KMP_TEAMS_THREAD_LIMIT", "64")],
+        &[("KMP_TEAMS_THREAD_LIMIT", "1")],
+        &[("KMP_CONSISTENCY_CHECK", "all")],
     ];
     for flags in [&[][..], &["-DLEVELS"], &["-DTASKS"]] {
         let program = Binary::offloading(Clang::V22, "openmp/leagues.c", flags);
         for setting in settings {
-            agrees_with_llvm(&program, &[QUIET[0], QUIET[1], setting]);
+            agrees_with_llvm(&program, &[&QUIET, setting].concat());
         }
     }
 }

@@ -40,7 +40,7 @@ pub(crate) struct Functions {
     pub(super) push_num_teams: extern "C" fn(&Ident, ThreadId, i32, i32),
     /// The addresses of [`STATIC_LOOPS`].
     pub(super) static_loops: [usize; 4],
-    /// Whether the environment changes what those do.
+    /// Whether the environment changes what those do, or has a setting for each level of nesting.
     pub(super) has_loop_settings: bool,
     pub(crate) barrier: unsafe extern "C" fn(*const Ident, ThreadId),
     pub(crate) ordered: unsafe extern "C" fn(*const Ident, ThreadId),
@@ -86,7 +86,10 @@ impl Functions {
                 static_loops: [a?, b?, c?, d?],
                 has_loop_settings: ["KMP_SCHEDULE", "KMP_CONSISTENCY_CHECK"]
                     .iter()
-                    .any(|name| std::env::var_os(name).is_some()),
+                    .any(|name| std::env::var_os(name).is_some())
+                    || ["OMP_NUM_THREADS", "OMP_PROC_BIND"]
+                        .iter()
+                        .any(|name| std::env::var(name).is_ok_and(|value| value.contains(','))),
                 get_active_level: scope.function(c"omp_get_active_level")?,
                 get_max_active_levels: scope.function(c"omp_get_max_active_levels")?,
                 get_dynamic: scope.function(c"omp_get_dynamic")?,

@@ -84,38 +84,45 @@ fn role_in_league<Serial: SerialRegions>(libomp: &Libomp, clauses: Clauses) -> R
     if (libomp.get_level)() > 0 {
         return if is_too_deep::<Serial>(libomp) { Role::Alone } else { Role::Ordinary };
     }
-    match (threads_of_only_team(libomp), fork::positive(clauses.thread_limit)) {
-        (Some(threads), None) => Role::Initial { threads, limit: Limit::Absent },
+    let Some(threads) = threads_of_only_team(libomp, None) else { return Role::Ordinary };
+    match fork::positive(clauses.thread_limit) {
+        None => Role::Initial { threads, limit: Limit::Absent },
         // Active regions inside one another would not keep to a limit that libomp has not been told of.
-        (Some(threads), Some(limit)) if (ask.get_max_active_levels)() <= 1 => {
-            Role::Initial { threads: threads.min(limit), limit: Limit::Given }
+        Some(_) if (ask.get_max_active_levels)() > 1 => Role::Ordinary,
+        // A clause lifts some of libomp's limits, which a parallel region alone would still meet.
+        Some(limit) if limit > threads && threads_of_only_team(libomp, threads.checked_add(1)) != Some(threads) => {
+            Role::Ordinary
         }
-        _ => Role::Ordinary,
+        Some(limit) => Role::Initial { threads: threads.min(limit), limit: Limit::Given },
     }
 }
 
 /// Several of libomp's settings bear on this, and no routine tells it. So libomp forms such a league once for each
-/// thread that asks. `None` while the program's own settings would change the answer.
+/// thread that asks. `None` while the program's own settings would change the answer. A `limit` must always be the same.
 #[inline]
-fn threads_of_only_team(libomp: &Libomp) -> Option<NonZeroU32> {
-    thread_local!(static KNOWN: Cell<Option<(Generation, NonZeroU32)>> = const { Cell::new(None) });
+fn threads_of_only_team(libomp: &Libomp, limit: Option<NonZeroU32>) -> Option<NonZeroU32> {
+    type Answer = Cell<Option<(Generation, NonZeroU32)>>;
+    thread_local! {
+        static WITHOUT_LIMIT: Answer = const { Cell::new(None) };
+        static WITH_LIMIT: Answer = const { Cell::new(None) };
+    }
     #[cold]
-    fn find_out() -> Option<NonZeroU32> {
+    fn find_out(limit: Option<NonZeroU32>) -> Option<NonZeroU32> {
         let (libomp, threads) = (Threads::get(), AtomicU32::new(0));
         if (libomp.get_dynamic)() != 0 {
             return None;
         }
+        let count = || threads.store(libomp.num_threads(), Ordering::Relaxed);
         // SAFETY: any number of threads can store the same number.
-        unsafe {
-            libomp.teams(1, 0, &|| libomp.default_parallel(&|| threads.store(libomp.num_threads(), Ordering::Relaxed)))
-        };
-        NonZeroU32::new(threads.into_inner()).inspect(|&threads| KNOWN.set(Some((Generation::current(), threads))))
+        unsafe { libomp.teams(1, limit.map_or(0, NonZeroU32::get), &|| libomp.default_parallel(&count)) };
+        NonZeroU32::new(threads.into_inner())
     }
-    match KNOWN.get() {
+    let known = if limit.is_some() { &WITH_LIMIT } else { &WITHOUT_LIMIT };
+    match known.get() {
         _ if (libomp.threads.get_teams_thread_limit)() > 0 => None,
         // A forked child may have fewer processors.
         Some((process, threads)) if process.is_current() => Some(threads),
-        _ => find_out(),
+        _ => find_out(limit).inspect(|&threads| known.set(Some((Generation::current(), threads)))),
     }
 }
 
@@ -126,12 +133,13 @@ impl<Serial: SerialRegions> Forker for Parallel<Serial> {
     #[inline]
     unsafe fn run(fork: &mut Fork) {
         let (libomp, clause) = (symbols::loaded(), fork::take_num_threads());
+        let is_default = |threads: NonZeroU32| threads.get() as i32 == (libomp.threads.get_max_threads)();
         let (threads, role) = match Role::current() {
             initial @ Role::Initial { threads, limit } => match clause.map_or(threads, |clause| clause.min(threads)) {
                 // A region inside this one can be active, and then the limit is its own.
                 one @ NonZeroU32::MIN if limit == Limit::Given => (Some(one), initial),
                 one @ NonZeroU32::MIN => (Some(one), Role::Alone),
-                threads => (Some(threads), Role::Ordinary),
+                threads => (Some(threads).filter(|&threads| !is_default(threads)), Role::Ordinary),
             },
             _ if is_too_deep::<Serial>(libomp) => (None, Role::Alone),
             _ => (clause, Role::Ordinary),
@@ -141,8 +149,7 @@ impl<Serial: SerialRegions> Forker for Parallel<Serial> {
             if Serial::ARE_IN_PLACE && !matches!(role, Role::Ordinary) {
                 return fork.run_here(libomp.thread_id());
             }
-            if let Some(threads) = threads.filter(|threads| threads.get() as i32 != (libomp.threads.get_max_threads)())
-            {
+            if let Some(threads) = threads {
                 (libomp.threads.push_num_threads)(&HERE, libomp.thread_id(), threads.get() as i32);
             }
             fork.pass_to(libomp.threads.fork_call as usize);
