@@ -36,6 +36,8 @@ enum Task {
     TestCompilers,
     /// Run the end-to-end and GPU tests on a library that checks its lock order, and its other debug assertions
     TestLocks,
+    /// Check the concurrent code under many thread schedules
+    TestModels,
     /// Check the format of all sources, and lint them
     Lint,
     /// Time one binary on this runtime and on LLVM's
@@ -61,6 +63,7 @@ fn main() -> Result<()> {
         Task::Test { arguments } => test::run(&arguments),
         Task::TestCompilers => test::run_with_newer_compilers(),
         Task::TestLocks => test::run_with_assertions(),
+        Task::TestModels => models::check(models::Length::Quick),
         Task::Package => package::run(),
         Task::TestInstalls => package::test_installs(),
         Task::Soak => soak::run(),

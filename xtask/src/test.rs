@@ -2,7 +2,7 @@
 
 use crate::apt;
 use crate::command::{cargo, execute};
-use crate::{conda, gpu, models, package, perfetto};
+use crate::{conda, gpu, perfetto};
 use anyhow::Result;
 
 /// With `arguments` for `cargo test`, it runs only that.
@@ -10,8 +10,6 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
     install_tools()?;
     execute(cargo().args(["test", "--workspace", "--no-fail-fast"]).args(arguments))?;
     if arguments.is_empty() {
-        models::check(models::Length::Quick)?;
-        package::test_installs()?;
         gpu::test_bindings()?;
     }
     Ok(())
