@@ -64,19 +64,26 @@ pub trait Listen: Sync {
     /// that is alone may get this call in place of those two, and can then do once what they have in common.
     #[inline]
     fn around(&self, info: &OperationInfo<'_>, work: &mut dyn FnMut(Option<Completion>)) {
-        let mut token = Token::default();
-        work(begin_one(self, info, &mut token));
-        self.end(info, token, None);
+        self.begin_and_end(info, info, work);
     }
 
     /// Like [`Self::around`], for an operation with no work between its events, which is no device work. `ended` differs
     /// from `begun` at most in the address of an allocation. `time` takes a completion, if there is one.
     #[inline]
     fn instant(&self, begun: &OperationInfo<'_>, ended: &OperationInfo<'_>, time: &dyn Fn(Completion)) {
+        self.begin_and_end(begun, ended, &mut |completion| completion.map_or((), time));
+    }
+
+    /// The two separate events, for the cases that a listener's own [`Self::around`] or [`Self::instant`] leaves.
+    #[inline(never)]
+    fn begin_and_end(
+        &self,
+        begun: &OperationInfo<'_>,
+        ended: &OperationInfo<'_>,
+        work: &mut dyn FnMut(Option<Completion>),
+    ) {
         let mut token = Token::default();
-        if let Some(completion) = begin_one(self, begun, &mut token) {
-            time(completion);
-        }
+        work(begin_one(self, begun, &mut token));
         self.end(ended, token, None);
     }
 }

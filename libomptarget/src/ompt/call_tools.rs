@@ -188,18 +188,6 @@ impl<'a> CallTools<'a> {
         }
     }
 
-    #[inline(never)]
-    fn notify_apart(
-        &self,
-        begun: &OperationInfo<'_>,
-        ended: &OperationInfo<'_>,
-        work: &mut dyn FnMut(Option<Completion>),
-    ) {
-        let mut token = Token::default();
-        work(self.begin(begun, &mut token));
-        self.end(ended, token, None);
-    }
-
     /// The device times its own work, and the releases that wait for it. Anything else is timed on the host, from a start that is kept in `token`.
     #[inline(never)]
     fn begin_records(&self, operation: &Operation<'_>, token: &mut Token) -> Option<Completion> {
@@ -258,9 +246,9 @@ impl Listen for CallTools<'_> {
     }
 
     fn around(&self, info: &OperationInfo<'_>, work: &mut dyn FnMut(Option<Completion>)) {
-        let Operation::Copy { .. } = info.operation else { return self.notify_apart(info, info, work) };
+        let Operation::Copy { .. } = info.operation else { return self.begin_and_end(info, info, work) };
         let Some((tool, data)) = self.for_lone_tool(&info.operation) else {
-            return self.notify_apart(info, info, work);
+            return self.begin_and_end(info, info, work);
         };
         tool.operation.begin(info.id, Dialect::Complete);
         self.notify_data(tool, info, &data, Endpoint::Begin);
@@ -272,7 +260,7 @@ impl Listen for CallTools<'_> {
     fn instant(&self, begun: &OperationInfo<'_>, ended: &OperationInfo<'_>, time: &dyn Fn(Completion)) {
         let is_memory = matches!(ended.operation, Operation::Allocate { .. } | Operation::Release { .. });
         let Some((tool, data)) = (if is_memory { self.for_lone_tool(&ended.operation) } else { None }) else {
-            return self.notify_apart(begun, ended, &mut |completion| completion.map_or((), time));
+            return self.begin_and_end(begun, ended, &mut |completion| completion.map_or((), time));
         };
         tool.operation.begin(begun.id, Dialect::Complete);
         if tool.device.tool.merges_endpoints() {

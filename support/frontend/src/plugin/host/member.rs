@@ -99,18 +99,6 @@ impl<'a> Member<'a> {
         }
         true
     }
-
-    #[inline(never)]
-    fn tell_apart(
-        &self,
-        begun: &OperationInfo<'_>,
-        ended: &OperationInfo<'_>,
-        work: &mut dyn FnMut(Option<Completion>),
-    ) {
-        let mut token = Token::default();
-        work(self.begin(begun, &mut token));
-        self.end(ended, token, None);
-    }
 }
 
 impl Listen for Member<'_> {
@@ -148,7 +136,7 @@ impl Listen for Member<'_> {
 
     fn around(&self, info: &OperationInfo<'_>, work: &mut dyn FnMut(Option<Completion>)) {
         if !self.tell_both(Data::of_transfer(&info.operation, self.device_id), info, |_| work(None)) {
-            self.tell_apart(info, info, work);
+            self.begin_and_end(info, info, work);
         }
     }
 
@@ -159,7 +147,7 @@ impl Listen for Member<'_> {
             }
         };
         if !self.tell_both(Data::of_memory(&begun.operation), ended, add_address) {
-            self.tell_apart(begun, ended, &mut |completion| completion.map_or((), time));
+            self.begin_and_end(begun, ended, &mut |completion| completion.map_or((), time));
         }
     }
 }
