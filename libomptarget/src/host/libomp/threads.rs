@@ -40,8 +40,7 @@ pub(crate) struct Functions {
     pub(super) push_num_teams: extern "C" fn(&Ident, ThreadId, i32, i32),
     /// The addresses of [`STATIC_LOOPS`].
     pub(super) static_loops: [usize; 4],
-    /// Whether the environment changes what those do, or has a setting for each level of nesting.
-    pub(super) has_loop_settings: bool,
+    pub(super) has_unusual_settings: bool,
     pub(crate) barrier: unsafe extern "C" fn(*const Ident, ThreadId),
     pub(crate) ordered: unsafe extern "C" fn(*const Ident, ThreadId),
     pub(crate) end_ordered: unsafe extern "C" fn(*const Ident, ThreadId),
@@ -59,6 +58,13 @@ pub(crate) struct Functions {
     pub(crate) get_num_teams: Query,
     pub(crate) get_max_teams: Query,
     pub(crate) get_teams_thread_limit: Query,
+}
+
+/// Whether the environment changes what static loops do, or has a setting for each level of nesting.
+fn has_unusual_settings() -> bool {
+    let is_set = |name| std::env::var_os(name).is_some();
+    let is_list = |name| std::env::var(name).is_ok_and(|value| value.contains(','));
+    is_set("KMP_SCHEDULE") || is_set("KMP_CONSISTENCY_CHECK") || is_list("OMP_NUM_THREADS") || is_list("OMP_PROC_BIND")
 }
 
 impl Functions {
@@ -84,12 +90,7 @@ impl Functions {
                 push_num_threads: scope.function(c"__kmpc_push_num_threads")?,
                 push_num_teams: scope.function(c"__kmpc_push_num_teams")?,
                 static_loops: [a?, b?, c?, d?],
-                has_loop_settings: ["KMP_SCHEDULE", "KMP_CONSISTENCY_CHECK"]
-                    .iter()
-                    .any(|name| std::env::var_os(name).is_some())
-                    || ["OMP_NUM_THREADS", "OMP_PROC_BIND"]
-                        .iter()
-                        .any(|name| std::env::var(name).is_ok_and(|value| value.contains(','))),
+                has_unusual_settings: has_unusual_settings(),
                 get_active_level: scope.function(c"omp_get_active_level")?,
                 get_max_active_levels: scope.function(c"omp_get_max_active_levels")?,
                 get_dynamic: scope.function(c"omp_get_dynamic")?,

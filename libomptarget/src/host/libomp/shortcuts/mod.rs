@@ -26,7 +26,7 @@ pub(crate) fn give_up_for_tool() {
 
 #[inline]
 fn are_allowed(libomp: &Libomp) -> bool {
-    !TOOL_LISTENS.load(Ordering::Relaxed) && !libomp.threads.has_loop_settings
+    !TOOL_LISTENS.load(Ordering::Relaxed) && !libomp.threads.has_unusual_settings
 }
 
 /// For any image, in this process or in an isolated device's helper.
