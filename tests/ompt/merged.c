@@ -7,6 +7,7 @@ static ompx_merge_endpoints_t merge;
 /* For each callback, its kind's first letter and its endpoint. */
 static char heard[100];
 static void *block;
+static size_t last_bytes;
 
 static void on_data(int endpoint, ompt_data_t *task, ompt_data_t *target, ompt_id_t *id, int kind, void *from,
                     int from_device, void *to, int to_device, size_t bytes) {
@@ -14,6 +15,8 @@ static void on_data(int endpoint, ompt_data_t *task, ompt_data_t *target, ompt_i
   snprintf(heard + length, sizeof heard - length, "%c%d ", "?audf"[kind], endpoint);
   if (kind == ompt_target_data_alloc) block = to, EQUAL(to == NULL, endpoint == ompt_scope_begin);
   CHECK(block == (kind <= ompt_target_data_transfer_to_device ? to : from));
+  if (kind != ompt_target_data_alloc) EQUAL(bytes, last_bytes);
+  last_bytes = bytes;
 }
 
 static int initialize(ompt_function_lookup_t lookup, int host, ompt_data_t *data) {
@@ -32,6 +35,7 @@ static const char *region(void) {
   heard[0] = 0;
 #pragma omp target map(value)
   value++;
+  EQUAL(last_bytes, sizeof value);
   return heard;
 }
 
