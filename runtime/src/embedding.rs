@@ -15,7 +15,7 @@ pub(crate) fn install() {
     embedding.missing_helper_advice = Some("`offload libdir` prints the folder that has it");
     embedding.illegal_address_advice = Some("`offload check` says which variable and clause are behind that");
     embedding.kernel_fault_advice =
-        Some("look for data that the kernel uses and no clause maps, or for an index out of range");
+        Some("look for data that the kernel uses and no clause maps, an index out of range, or too small a stack");
     embedding.fault_finding_advice =
         Some("`offload check` runs the kernel on the CPU, in a build that has code for it");
     embedding.on_driver_open = Some(frontend::driver_exit::postpone_handlers);

@@ -24,6 +24,7 @@ mod function_pointers;
 mod gcc_openmp;
 mod gcc_tables;
 mod in_flight;
+mod large_copies;
 mod launches;
 mod libraries;
 mod mistakes;

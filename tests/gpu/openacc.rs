@@ -1,7 +1,7 @@
 //! OpenACC programs that check themselves, as gcc builds them for PTX.
 
-use crate::gpu_support::{Program, TWO_GPUS};
-use crate::support::LIBDIR;
+use crate::gpu_support::{Program, Session, TWO_GPUS};
+use crate::support::{Binary, LIBDIR, run, source};
 use drivers::{Build, Release};
 
 fn passes(name: &str) {
@@ -91,4 +91,25 @@ fn a_setting_gives_the_gangs_that_a_kernel_leaves_open() {
         output.passed();
         assert_eq!(log.launches().iter().any(|launch| launch["grid"][0] == 37), is_expected);
     }
+}
+
+#[test]
+fn only_a_reduction_gets_fewer_gangs_than_fill_the_gpu_twice() {
+    let session = Program::new(Build::Nvptx, "gpu/gangs.c").on_offload();
+    let (output, log) = session.env("DOUBLE_ATTRIBUTES", "16=2").logged();
+    output.passed();
+    let gangs = Vec::from_iter(log.launches().iter().take(3).map(|launch| launch["grid"][0].as_u64().unwrap()));
+    assert_eq!(gangs, [128, 128, 64]);
+}
+
+#[test]
+fn a_program_without_kernels_has_its_data_on_the_gpu() {
+    let program = Binary::from(Build::Nvptx.compiler(&source("gpu/gcc_data_only.c")).arg("-w"));
+    for kind in ["", "nvidia"] {
+        let session = Session::new(program.on_offload(), &[Release::Cuda13.folder()]);
+        let (output, log) = session.env("ACC_DEVICE_TYPE", kind).logged();
+        assert!(output.success().stdout == "7\n" && log.count("cuMemAlloc") > 0);
+    }
+    let without_gpu = run(&mut program.on_offload()).success();
+    assert_eq!((&*without_gpu.stdout, &*without_gpu.stderr), ("7\n", ""));
 }

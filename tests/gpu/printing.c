@@ -6,5 +6,6 @@ int main(void) {
   KERNEL()
   for (int i = 0; i < 1; i++) printf("kernel %d %s %.1f\n", i + 1, "two", 3.0);
   puts("after");
+  fflush(stdout);
   return finish();
 }

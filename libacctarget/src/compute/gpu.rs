@@ -7,20 +7,40 @@ use crate::call::Target;
 use crate::diagnostics::{Error, Result};
 use crate::settings;
 use gcc_abi::frame::DeviceFrame;
-use gcc_abi::ptx::{DeviceCode, PtxKernel};
+use gcc_abi::ptx::{DeviceCode, GangReduction, PtxKernel};
 use liboffload::{DeviceInfo, Geometry, GpuInfo};
+use std::sync::Arc;
+use std::time::Instant;
 
 /// Workers whose vectors are longer than a warp each need one of 16 barriers, and the gang needs one.
 const MAX_WORKERS_WITH_BARRIERS: u32 = 15;
+/// No NVIDIA GPU holds more blocks on one multiprocessor, however small they are.
+const MAX_GANGS_PER_UNIT: u32 = 32;
+
+/// A launch whose time will help to choose the kernel's next number of gangs.
+pub(super) struct TimedLaunch {
+    reduction: Arc<GangReduction>,
+    gangs: u32,
+    start: Instant,
+}
+
+impl TimedLaunch {
+    /// For when the host has waited for the kernel.
+    pub(super) fn finish(self) {
+        self.reduction.note_launch(self.gangs, self.start.elapsed());
+    }
+}
 
 /// # Safety
 /// The launch's function must be the one that the compiler made for its clauses.
-pub(super) unsafe fn launch(launch: &Launch<'_>, code: &DeviceCode) -> Result<()> {
+pub(super) unsafe fn launch(launch: &Launch<'_>, code: &DeviceCode) -> Result<Option<TimedLaunch>> {
     let &Launch { call, target: Target { queue, listener, .. }, .. } = launch;
     let symbols = code.symbols();
     let ptx = symbols.kernel(launch.function as usize).ok_or(Error::NoPtx)?;
     let geometry = choose_geometry(call.device.info().expect("a GPU has properties"), ptx, launch.geometry)?;
     ptx.kernel.set_origin("compute construct", || call.context.site);
+    let time = |reduction| TimedLaunch { reduction, gangs: geometry.groups[0], start: Instant::now() };
+    let timed = ptx.reduction.clone().filter(|_| !call.is_async()).map(time);
     let mut arguments = pool::take();
     let Arguments { frame, results } = &mut *arguments;
     let submit = |frame: &mut DeviceFrame<'_>| -> Result<()> {
@@ -39,10 +59,11 @@ pub(super) unsafe fn launch(launch: &Launch<'_>, code: &DeviceCode) -> Result<()
     unsafe { DeviceFrame::scope(frame, arguments::frame_size(launch)?, queue, submit) }?;
     results.pointers.clear();
     pool::keep(arguments);
-    Ok(())
+    Ok(timed)
 }
 
-/// What the code was compiled for wins over the clauses. What is left open is chosen to fill the GPU twice over.
+/// What the code was compiled for wins over the clauses. What is left open is chosen to fill the GPU twice over, or
+/// for a reduction at most once.
 fn choose_geometry(device: &DeviceInfo, ptx: &PtxKernel, asked: Geometry) -> Result<Geometry> {
     const GANG: usize = 0;
     const WORKER: usize = 1;
@@ -63,7 +84,9 @@ fn choose_geometry(device: &DeviceInfo, ptx: &PtxKernel, asked: Geometry) -> Res
     if !(1..=most_workers).contains(&workers) {
         return Err(Error::TooManyThreads { workers: workers.max(1), lanes, limit });
     }
-    let resident = device.compute_units as u32 * (max_unit_threads / (workers * lanes)).max(1);
-    let gangs = given(GANG).or(default_gangs).unwrap_or(2 * resident).min(max_groups);
+    let units = (device.compute_units as u32).max(1);
+    let resident = units * (max_unit_threads / (workers * lanes)).clamp(1, MAX_GANGS_PER_UNIT);
+    let own_choice = || ptx.reduction.as_ref().map_or(2 * resident, |reduction| reduction.gangs(units, resident));
+    let gangs = given(GANG).or(default_gangs).unwrap_or_else(own_choice).min(max_groups);
     Ok(Geometry { groups: [gangs, 1, 1], threads: [lanes, workers, 1], shared_bytes: 0 })
 }

@@ -38,11 +38,15 @@ pub(crate) unsafe fn run(
         call.context.around(EventPair::ComputeConstruct, Reason::Explicit, || {
             call.wait(waits)?;
             // SAFETY: the caller vouches for the function.
-            if call.submit(|target| unsafe { offload(call, target, function, geometry, list) })?.is_none() {
+            match call.submit(|target| unsafe { offload(call, target, function, geometry, list) })? {
+                Some(Some(timed)) => timed.finish(),
+                Some(None) => {}
                 // The device is the host.
-                let addresses: Vec<usize> = list.clauses.iter().map(|clause| clause.address()).collect();
-                // SAFETY: as above.
-                unsafe { function(addresses.as_ptr()) };
+                None => {
+                    let addresses: Vec<usize> = list.clauses.iter().map(|clause| clause.address()).collect();
+                    // SAFETY: as above.
+                    unsafe { function(addresses.as_ptr()) };
+                }
             }
             Ok(())
         })
@@ -58,7 +62,7 @@ unsafe fn offload(
     function: HostFunction,
     geometry: Geometry,
     list @ ClauseList { clauses, operands }: ClauseList<'_>,
-) -> Result<()> {
+) -> Result<Option<gpu::TimedLaunch>> {
     let (mut plan, _gathering) = (Plan::take(), target.queue.gather_copies(&target.listener));
     // gcc passes a `firstprivate` array or struct as `copyin`.
     ProgramEvent::MayUploadPrivateCopies.tell();
@@ -74,12 +78,12 @@ unsafe fn offload(
     });
     let launch = Launch { call, target, function, geometry, plan: &plan, clauses, operands };
     // SAFETY: the caller vouches for the function.
-    unsafe {
+    let timed = unsafe {
         match &call.session.code {
             Some(code) => gpu::launch(&launch, code),
-            None if call.session.is_isolated() => isolated::launch(&launch),
-            None if call.recording.is_some() => cpu::record(&launch),
-            None => cpu::launch(&launch),
+            None if call.session.is_isolated() => isolated::launch(&launch).map(|()| None),
+            None if call.recording.is_some() => cpu::record(&launch).map(|()| None),
+            None => cpu::launch(&launch).map(|()| None),
         }
     }?;
     call.context.around(EventPair::ExitData, Reason::Implicit, || plan.leave(call, target))?;
@@ -87,7 +91,7 @@ unsafe fn offload(
     if must_wait {
         call.context.around(EventPair::Wait, Reason::Implicit, || target.queue.synchronize(target.listener))?;
     }
-    Ok(())
+    Ok(timed)
 }
 
 /// Whether the host may use a scalar of the construct's as soon as the call returns.

@@ -6,7 +6,7 @@ use crate::diagnostics::{Error, Result};
 use crate::settings::Settings;
 use frontend::plugin::{self, MemoryModel};
 use frontend::sync::race_to_fill;
-use gcc_abi::{declared, ptx};
+use gcc_abi::{declared, program, ptx};
 use host_process::fork::Generation;
 use liboffload::{DeviceKind, Platform};
 use std::ffi::c_int;
@@ -65,7 +65,8 @@ impl Devices {
         self.gpus.get().and_then(|gpus| gpus.as_deref().ok()).unwrap_or_default()
     }
 
-    /// `None` unless the program has code for them, or the user has asked for them.
+    /// `None` if the program has kernels and no code for them, unless the user has asked for them. gcc writes no PTX for a
+    /// program that only moves data, and leaves the computing to a vendor's library.
     fn gpus(&self) -> Option<&liboffload::Result<Vec<Device>>> {
         let find = || {
             let devices = Platform::of(DeviceKind::Cuda)?.devices();
@@ -73,7 +74,7 @@ impl Devices {
         };
         let is_wanted = match &self.settings.device_kinds {
             Some(kinds) => kinds.contains(&DeviceKind::Cuda),
-            None => ptx::is_registered(),
+            None => ptx::is_registered() || self.gpus.get().is_some() || !program::has_kernels(),
         };
         is_wanted.then(|| race_to_fill(&self.gpus, find, |_| {}))
     }
@@ -85,7 +86,9 @@ impl Devices {
             _ => None,
         };
         let warn = |_: &_| {
-            if let Some(Err(error)) = self.gpus.get() {
+            if let Some(Err(error)) = self.gpus.get()
+                && (ptx::is_registered() || self.settings.device_kinds.is_some())
+            {
                 frontend::line(format_args!("warning: {}", Error::GoingWithoutGpu(Box::new(error.clone()))));
             }
         };

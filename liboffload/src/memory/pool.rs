@@ -109,7 +109,8 @@ impl Pool {
     }
 
     pub(super) fn rounds_up_to(&self, class: SizeClass) -> bool {
-        class.bytes() <= self.max_rounded_bytes
+        // Without a pool nothing is gained, and a sanitizer would miss an overrun into the rounding.
+        class.bytes() <= self.max_rounded_bytes && self.threshold > 0
     }
 
     #[inline]
@@ -294,6 +295,14 @@ mod tests {
         pool.make_room_for(placement.class);
         assert!(pool.rounds_up_to(placement.class) && pool.keep(&placement.at(first)) && !pool.is_overfull());
         assert!(pool.keep(&placement.at(second)) && pool.is_overfull());
+    }
+
+    #[test]
+    fn without_a_pool_no_block_is_rounded_up() {
+        let (mut pool, class) = (Pool::new(1 << 30, Pooling::HOST), SizeClass::fitting(400, 16));
+        assert!(pool.rounds_up_to(class));
+        pool.set_threshold(0);
+        assert!(!pool.rounds_up_to(class));
     }
 
     #[test]

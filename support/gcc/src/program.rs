@@ -24,6 +24,11 @@ pub fn has_only_openmp_data() -> bool {
     !patch::is_imported(b"GOMP_target_ext\0") && !patch::is_imported(b"GOACC_parallel") && has_data()
 }
 
+/// Whether any of them launches a kernel, in either language and from any compiler.
+pub fn has_kernels() -> bool {
+    [&b"GOACC_parallel"[..], b"GOMP_target_ext\0", b"__tgt_", b"olLaunchKernel"].into_iter().any(patch::is_imported)
+}
+
 /// Whether any of them has PTX for OpenMP. It need not have registered that yet: gcc's constructor comes after the
 /// program's own, which may ask for the number of devices.
 pub fn has_openmp_ptx() -> bool {

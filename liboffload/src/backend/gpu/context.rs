@@ -5,6 +5,7 @@ use super::api::{Api, CallError, Vendor, output};
 use super::current::{Previous, Primaries};
 use super::exit;
 use super::launches::Launches;
+use super::parallel_copy::ThreadLimit;
 use super::table::{
     EVENT_DISABLE_TIMING, HOST_PORTABLE_AND_MAPPED, Handle, STREAM_BLOCKING, STREAM_NON_BLOCKING, Status,
 };
@@ -17,7 +18,7 @@ use std::sync::{Arc, OnceLock, Weak};
 
 pub(super) const DEFAULT_STREAM: Handle = Handle(0);
 
-/// The size of each block of pinned memory that small copies go through.
+/// The size of each block of pinned memory that copies go through.
 pub(super) const STAGING_BYTES: usize = 1 << 20;
 
 /// The process in which the first driver started. A driver's state does not survive `fork`.
@@ -74,6 +75,7 @@ pub(super) struct Context {
     /// For a context of the program's, what tells it from a later one with the same handle.
     adopted_identity: Option<u64>,
     pub(super) waiting: Waiting,
+    pub(super) copy_threads: ThreadLimit,
     idle: [Mutex<Vec<Handle>>; Resource::ALL.len()],
     /// The GPUs whose memory this one has been asked to reach directly.
     peers: Mutex<Vec<DeviceId>>,
@@ -96,6 +98,7 @@ impl Context {
             ContextChoice::Primary => None,
         };
         let waiting = Waiting::choose(api, adopted.is_none().then_some(device))?;
+        let copy_threads = ThreadLimit::choose(api, device)?;
         let handle = match (adopted, api.vendor) {
             (Some(adopted), _) => Ok(adopted),
             (None, Vendor::Nvidia) => siblings.primaries.retain(api, device),
@@ -112,6 +115,7 @@ impl Context {
             handle,
             adopted_identity,
             waiting,
+            copy_threads,
             idle: Default::default(),
             peers: Mutex::default(),
             launches: Launches::default(),

@@ -6,6 +6,7 @@
 
 use super::api::{Api, CallError, Vendor, output};
 use super::context::{Context, Entered, Pooled, Resource, STAGING_BYTES};
+use super::parallel_copy::{Transfer, Way};
 use super::table::{Handle, LAUNCH_BUFFER_POINTER, LAUNCH_BUFFER_SIZE, Status};
 use super::wait::Waiting;
 use crate::backend::{Command, Function, StreamKind, Task, solid_parts};
@@ -203,10 +204,7 @@ impl<'a> Issuer<'a> {
             if self.stages(bytes) && !self.follows_program {
                 return self.upload_now(to, from, bytes, holes);
             }
-            let stream = self.stream;
-            let upload =
-                |api: &Api, part: Range<usize>| api.upload(to + part.start, from + part.start, part.len(), stream);
-            self.call(|api| solid_parts(bytes, holes).try_for_each(|part| upload(api, part)))
+            self.transfer(Transfer { way: Way::Upload, host: from, device: to, bytes }, holes)
         }
     }
 
@@ -237,10 +235,29 @@ impl<'a> Issuer<'a> {
                 self.staging.add_download(position, to, staged, bytes, holes);
                 return Ok(());
             }
-            let download =
-                |api: &Api, part: Range<usize>| api.download(to + part.start, from + part.start, part.len(), stream);
-            self.call(|api| solid_parts(bytes, holes).try_for_each(|part| download(api, part)))
+            self.transfer(Transfer { way: Way::Download, host: to, device: from, bytes }, holes)
         }
+    }
+
+    /// A copy that does not go through the stream's own pinned memory.
+    unsafe fn transfer(&mut self, whole: Transfer, holes: &[Range<usize>]) -> Result<()> {
+        // An upload on a queue must not make the host wait for that queue. A download does so in the driver too.
+        let may_wait = self.kind == StreamKind::Blocking || matches!(whole.way, Way::Download);
+        for part in solid_parts(whole.bytes, holes) {
+            let (host, device, bytes) = (whole.host + part.start, whole.device + part.start, part.len());
+            let (transfer, stream) = (Transfer { host, device, bytes, ..whole }, self.stream);
+            // SAFETY: the caller vouches for both ends, and the threads start only once the stream is idle.
+            unsafe {
+                match (may_wait.then(|| transfer.threads(self.context)).flatten(), whole.way) {
+                    (Some(threads), _) => {
+                        self.await_stream().and_then(|()| transfer.run(self.context, stream, threads))
+                    }
+                    (None, Way::Upload) => self.call(|api| api.upload(device, host, bytes, stream)),
+                    (None, Way::Download) => self.call(|api| api.download(host, device, bytes, stream)),
+                }
+            }?;
+        }
+        Ok(())
     }
 
     /// Drivers do not say what a copy onto its own source does, so that goes through memory of its own.

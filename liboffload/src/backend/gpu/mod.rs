@@ -17,6 +17,7 @@ mod held;
 mod issue;
 mod launches;
 mod module;
+mod parallel_copy;
 mod refusal;
 mod rows;
 mod spans;

@@ -54,6 +54,8 @@ pub(crate) const LAUNCH_BUFFER_POINTER: usize = 1;
 pub(crate) const LAUNCH_BUFFER_SIZE: usize = 2;
 
 pub(crate) const CUDA_FUNCTION_MAX_DYNAMIC_SHARED_BYTES: c_int = 8;
+pub(crate) const CUDA_POINTER_MEMORY_TYPE: c_int = 2;
+pub(crate) const CUDA_USES_HOST_PAGE_TABLES: c_int = 100;
 pub(crate) const CUDA_SCHEDULE_MASK: c_uint = 7;
 pub(crate) const CUDA_SCHEDULE_BLOCKING_SYNC: c_uint = 4;
 pub(crate) const CUDA_JIT_ERROR_LOG: c_int = 5;
@@ -208,6 +210,7 @@ macro_rules! with_functions {
             Optional unpin: cuMemHostUnregister hipHostUnregister (address: usize);
             Optional memory_info: cuMemGetInfo_v2 hipMemGetInfo (free: *mut usize, total: *mut usize);
             Optional allocation_around: cuMemGetAddressRange_v2 hipMemGetAddressRange (start: *mut usize, bytes: *mut usize, address: usize);
+            Optional pointer_attributes: cuPointerGetAttributes _ (count: c_uint, which: *mut c_int, places: *mut usize, address: usize);
 
             Required upload: cuMemcpyHtoDAsync_v2 hipMemcpyHtoDAsync (to: usize, from: usize, bytes: usize, stream: Handle);
             Required download: cuMemcpyDtoHAsync_v2 hipMemcpyDtoHAsync (to: usize, from: usize, bytes: usize, stream: Handle);

@@ -4,6 +4,7 @@
 //! load what is new before each construct. All users of a GPU share that one load, so a declared variable has one copy.
 
 mod error;
+mod gang_reduction;
 mod images;
 mod indirect;
 mod openmp;
@@ -14,6 +15,7 @@ mod shared;
 mod symbols;
 
 pub use error::LoadError;
+pub use gang_reduction::GangReduction;
 pub use openmp::{DeviceSettings, OpenMpDevice, RegionKernel, STACK_BYTES};
 pub use registration::on_load;
 pub use registry::{check_fit, check_tables, has_openmp_kernels, is_registered};

@@ -1,6 +1,7 @@
 //! Pairs the kernels and variables of a GPU's loaded images with the host's.
 
 use super::error::LoadError;
+use super::gang_reduction::{self, GangReduction};
 use super::openmp::{DeviceSettings, RegionKernel};
 use super::registry::{KernelEntry, PtxLibrary, VariableEntry};
 use frontend::snapshot::{Map, Ranges};
@@ -15,6 +16,8 @@ pub struct PtxKernel {
     pub kernel: Kernel,
     /// The gangs, workers and vector length that it was compiled for. 0 stands for any.
     pub dimensions: [u16; 3],
+    /// Set if it is OpenACC's, and has a reduction across its gangs.
+    pub reduction: Option<Arc<GangReduction>>,
 }
 
 /// What a GPU has loaded, at one moment.
@@ -102,6 +105,7 @@ impl Symbols {
         let changeable_settings = settings
             .filter(|settings| settings.bytes == size_of::<DeviceSettings>() && calls_setter.into_iter().any(mentions))
             .map(|settings| settings.address);
+        let reducing = gang_reduction::kernels_in(if library.is_for_openmp() { &[] } else { &library.parts });
         for entry @ KernelEntry { host_function, name, dimensions } in &library.kernels {
             let kernel = image.kernel(name)?;
             if entry.is_for_openmp() {
@@ -109,7 +113,8 @@ impl Symbols {
                 let region = RegionKernel { kernel, registers, has_shared_pool, changeable_settings };
                 self.regions.insert_cow(*host_function, Arc::new(region));
             }
-            self.kernels.insert_cow(*host_function, PtxKernel { kernel, dimensions: *dimensions });
+            let reduction = reducing.contains(name.as_bytes()).then(Arc::default);
+            self.kernels.insert_cow(*host_function, PtxKernel { kernel, dimensions: *dimensions, reduction });
         }
         Ok(())
     }

@@ -41,6 +41,9 @@ pub(crate) fn flush() {
     let mut buffers = BUFFERS.lock();
     for text in std::mem::take(&mut *buffers).into_values().flat_map(|buffer| buffer.texts) {
         // SAFETY: the pointer and length are those of the text, and the stream is the C library's.
-        unsafe { libc::fwrite(text.as_ptr().cast(), 1, text.len(), stdout) };
+        unsafe {
+            libc::fwrite(text.as_ptr().cast(), 1, text.len(), stdout);
+            libc::fflush(stdout);
+        }
     }
 }

@@ -27,6 +27,13 @@ entry_points! { |state|
         let primary = state.primary(device)?;
         state.contexts.get(primary).map(|primary| primary.flags = flags)
     };
+    cuPointerGetAttributes: (count: u32, which: *const i32, places: *const Out<u32>, address: usize) => {
+        // SAFETY: the caller passes `count` of each.
+        require!(count == 1 && unsafe { *which } == 2, INVALID_VALUE, "the double knows only a pointer's memory type");
+        let kind = state.block_at(address).map_or(0, |block| 1 + u32::from(block.is_on_device()));
+        // SAFETY: as above.
+        unsafe { places.read() }.set(kind)
+    };
     cuCtxCreate_v2: (context: Out<Handle>, _flags: u32, device: i32) => {
         let new = state.create_context(device::find(device)?);
         state.push(new)?;
