@@ -5,7 +5,7 @@ use proptest::sample::Index;
 
 /// A small shared library, with some bytes of its headers and tables overwritten, and perhaps cut short.
 pub(crate) fn damaged_elf() -> impl Strategy<Value = Vec<u8>> {
-    let whole = std::fs::read("/usr/lib/x86_64-linux-gnu/libdl.so.2").unwrap();
+    let whole = std::fs::read(format!("/usr/lib/{}-linux-gnu/libdl.so.2", std::env::consts::ARCH)).unwrap();
     // The headers are at the start, and the section table at the end.
     let place = prop_oneof![0..64isize, 0..2048isize, -2048..0isize];
     let value = prop_oneof![any::<u8>(), Just(0xff), Just(0)];

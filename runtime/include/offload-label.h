@@ -23,6 +23,11 @@ static inline void offload_try_label(const void *start, size_t bytes, const char
   __asm__(".weak offload_set_label\n\t"
           "{movq offload_set_label@GOTPCREL(%%rip), %0|mov %0, QWORD PTR offload_set_label@GOTPCREL[rip]}"
           : "=r"(set));
+#elif defined(__aarch64__) && !defined(__PIC__)
+  __asm__(".weak offload_set_label\n\t"
+          "adrp %0, :got:offload_set_label\n\t"
+          "ldr %0, [%0, :got_lo12:offload_set_label]"
+          : "=r"(set));
 #else
   set = offload_set_label;
 #endif

@@ -82,7 +82,7 @@ fn halos_that_go_through_mpi() {
     let (source, folder) = ("checking/halo.c", scratch());
     let program = Binary::offloading(Clang::V22, source, &MPI_FLAGS);
     let launch = |mistake: &str| {
-        let line = format!("{OFFLOAD} check --json found -- {MPIRUN} -n 2 {} {mistake}", program.name());
+        let line = format!("{} check --json found -- {MPIRUN} -n 2 {} {mistake}", *OFFLOAD, program.name());
         let output = run(isolated("sh").args(["-c", &line]).current_dir(&folder).env("HOME", folder.path()));
         let report: Value = serde_json::from_slice(&std::fs::read(folder.path().join("found")).unwrap()).unwrap();
         (output, report)

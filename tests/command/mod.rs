@@ -33,7 +33,7 @@ fn run_passes_on_arguments_status_input_and_signals() {
     assert_eq!((&*output.stdout, &*output.stderr), ("a b|--tool\n", ""));
 
     let cache = scratch();
-    let mut cat = Command::new(OFFLOAD);
+    let mut cat = Command::new(*OFFLOAD);
     cat.args(["run", "--", "cat"]).env("XDG_CACHE_HOME", cache.path()).stdin(Stdio::piped()).stdout(Stdio::piped());
     let (mut cat, mut echo) = (cat.spawn().unwrap(), String::new());
     let mut input = cat.stdin.take().unwrap();

@@ -1,9 +1,8 @@
 //! gcc's OpenMP in one process with clang's and with OpenACC, and in a library that is opened later.
 
-use crate::support::{Binary, Clang, LIBDIR, gnu, heard, ompt_logger, run, scratch, source};
+use crate::support::{Binary, Clang, LIBDIR, gnu, heard, libgomp, ompt_logger, run, scratch, source};
 
 const PART: &str = "gcc_openmp/part.c";
-const LIBGOMP: &str = "/usr/lib/x86_64-linux-gnu/libgomp.so.1";
 
 fn with_clang(libraries: &[&str]) -> Binary {
     Binary::offloading(Clang::V22, "gcc_openmp/with_clang.c", libraries)
@@ -26,12 +25,12 @@ fn assert_one_tool_hears_both(program: &Binary, argument: Option<&str>, kernels:
 #[test]
 fn both_compilers_share_data_and_a_tool_in_either_link_order() {
     let part = Binary::gcc_openmp(PART, &["-c", "-fPIC"]);
-    let libomp_first = with_clang(&[part.name(), "-lomp", "-lomptarget", LIBGOMP]);
+    let libomp_first = with_clang(&[part.name(), "-lomp", "-lomptarget", libgomp()]);
     assert_one_tool_hears_both(&libomp_first, None, 5);
-    run(&mut with_clang(&[part.name(), LIBGOMP, "-lomp", "-lomptarget"]).on_offload()).passed();
+    run(&mut with_clang(&[part.name(), libgomp(), "-lomp", "-lomptarget"]).on_offload()).passed();
     let ours = LIBDIR.join("libomptarget.so");
     let ours = ours.to_str().unwrap();
-    for libraries in [&["-lomp", ours][..], &[ours, LIBGOMP, "-lomp"]] {
+    for libraries in [&["-lomp", ours][..], &[ours, libgomp(), "-lomp"]] {
         run(&mut with_clang(&[&[part.name()], libraries].concat()).on_libdir()).passed();
     }
 }
@@ -57,7 +56,7 @@ fn a_program_without_openmp_opens_a_library_into_a_scope_of_its_own() {
 #[test]
 fn of_several_copies_of_libgomp_the_one_with_regions_is_served() {
     let (folder, opener) = (scratch(), Binary::from(&mut gnu(&source("gcc_openmp/opener.c"))));
-    let (mut bytes, copy) = (std::fs::read(LIBGOMP).unwrap(), folder.path().join("libgimp.so.1"));
+    let (mut bytes, copy) = (std::fs::read(libgomp()).unwrap(), folder.path().join("libgimp.so.1"));
     let name = bytes.windows(13).position(|window| window == b"libgomp.so.1\0").unwrap();
     bytes[name..][..7].copy_from_slice(b"libgimp");
     std::fs::write(&copy, bytes).unwrap();

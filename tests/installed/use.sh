@@ -35,7 +35,8 @@ expect 'saxpy.c:17' offload report stock.trace
 expect 'No violations' offload verify stock.trace
 [[ $kind == package ]] || exit 0
 
-diff --recursive --no-dereference "$(offload libdir)" "$prefix/lib/offload"
+expect "$prefix/lib/offload" offload libdir
+expect 'nothing was unpacked' bash -c "[[ ! -e $work/cache ]] && echo nothing was unpacked"
 
 read -ra flags < <(PKG_CONFIG_PATH=$prefix/lib/pkgconfig pkg-config --cflags --libs offload)
 clang-22 "${openmp[@]}" saxpy.c "${flags[@]}" -o linked

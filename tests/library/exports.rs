@@ -1,6 +1,6 @@
 //! What the shared library exports.
 
-use crate::support::{LIBDIR, LLVM_LIBRARIES, run};
+use crate::support::{LIBDIR, LLVM_LIBRARIES, libgomp, run};
 use object::Object;
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -93,10 +93,7 @@ fn openacc_symbols(library: &Path) -> BTreeSet<String> {
 
 #[test]
 fn it_exports_libgomps_openacc_under_the_same_versions_and_declares_the_rest() {
-    let (ours, gccs) = (
-        openacc_symbols(&LIBDIR.join("libacctarget.so")),
-        openacc_symbols("/usr/lib/x86_64-linux-gnu/libgomp.so.1".as_ref()),
-    );
+    let (ours, gccs) = (openacc_symbols(&LIBDIR.join("libacctarget.so")), openacc_symbols(libgomp().as_ref()));
     let of_gcc_5 = ["GOACC_get_num_threads@@GOACC_2.0", "GOACC_get_thread_num@@GOACC_2.0", "GOACC_parallel@@GOACC_2.0"];
     assert_eq!(gccs.difference(&ours).collect::<Vec<_>>(), of_gcc_5);
     let headers = ["openacc.h", "openacc_3_3.inc"]

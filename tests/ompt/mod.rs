@@ -4,7 +4,7 @@ mod beside_recorder;
 mod dialects;
 mod without_libomp;
 
-use crate::support::{Binary, Clang, LIBDIR, assert_same, heard, ompt_logger, repository, run, source};
+use crate::support::{Binary, Clang, LIBDIR, assert_same, cpu_target, heard, ompt_logger, repository, run, source};
 use std::process::Command;
 
 fn expected(log: &str) -> String {
@@ -162,7 +162,7 @@ fn each_tool_has_its_own_trace() {
 #[test]
 fn the_examples_work_together() {
     let mut compiler = Clang::V22.plain(&repository("examples/saxpy.c"));
-    let program = Binary::from(compiler.args(["-fopenmp", "-fopenmp-targets=x86_64-pc-linux-gnu"]));
+    let program = Binary::from(compiler.args(["-fopenmp", cpu_target()]));
     let [events, tracer] =
         ["events", "tracer"].map(|name| Binary::tool(&repository(&format!("examples/{name}.c")), &[]));
     let output = run(&mut program.with_tools(&[&events, &tracer])).success();

@@ -7,7 +7,7 @@ mod examples;
 mod loading;
 
 use crate::support::c_interface::host_kernels;
-use crate::support::{Binary, Clang, LIBDIR, Output, gnu, repository, source};
+use crate::support::{Binary, Clang, LIBDIR, Output, cpu_target, gnu, libgomp, repository, source};
 use std::path::Path;
 use std::process::Command;
 use std::sync::LazyLock;
@@ -20,9 +20,9 @@ static THREE: LazyLock<Binary> = LazyLock::new(|| {
     let openacc =
         Binary::from(gnu(&source("plugins/three_acc.c")).args(["-c", "-fPIC", "-fopenacc", "-foffload=disable"]));
     let mut clang = Clang::V22.plain(&source("plugins/three.c"));
-    clang.args(["-fopenmp", "-fopenmp-targets=x86_64-pc-linux-gnu", "-fopenmp-version=60", openacc.name()]);
+    clang.args(["-fopenmp", cpu_target(), "-fopenmp-version=60", openacc.name()]);
     clang.arg("-I").arg(repository("libolcapi/include")).arg("-L").arg(&*LIBDIR);
-    Binary::from(clang.args(["-lomp", "-loffload", "/usr/lib/x86_64-linux-gnu/libgomp.so.1"]))
+    Binary::from(clang.args(["-lomp", "-loffload", libgomp()]))
 });
 
 /// Builds a plugin with the header that users get.

@@ -194,7 +194,7 @@ fn nothing_is_replaced_but_an_old_trace_and_that_only_by_a_run() {
 
 #[test]
 fn libomptarget_profile_gives_a_chrome_trace_with_or_without_the_command() {
-    let mut through_run = isolated(OFFLOAD);
+    let mut through_run = isolated(*OFFLOAD);
     through_run.args(["run", LIVES.name()]);
     for mut command in [LIVES.on_libdir(), through_run] {
         let recording = Recording::new();

@@ -1,13 +1,13 @@
-//! Many processes, under Open MPI itself and with the variables of other launchers.
+//! Many processes, under Open MPI and MPICH themselves, and with the variables of other launchers.
 
 use crate::support::recording::{Recording, chrome, kernels, otf2, rows};
-use crate::support::{Binary, Clang, MPI_FLAGS, MPIRUN, OFFLOAD, isolated, offload, run};
+use crate::support::{Binary, Clang, MPI_FLAGS, MPICH_FLAGS, MPIRUN, OFFLOAD, isolated, offload, run, source};
 use serde_json::{Value, json};
 
 fn launch(recording: &Recording, line: &str) -> Vec<String> {
     let mut command = isolated("sh");
     command.args(["-c", line]).current_dir(recording.path("")).env("HOME", recording.path(""));
-    command.envs([("OFFLOAD_CPU_DEVICES", "3")]);
+    command.envs([("OFFLOAD_CPU_DEVICES", "3"), ("offload", *OFFLOAD)]);
     let mut lines = Vec::from_iter(run(&mut command).success().stdout.lines().map(str::to_owned));
     lines.sort();
     lines
@@ -17,7 +17,7 @@ fn launch(recording: &Recording, line: &str) -> Vec<String> {
 fn each_rank_has_a_trace_and_all_are_on_one_timeline() {
     let (program, recording) = (Binary::offloading(Clang::V22, "recording/ranks.c", &MPI_FLAGS), Recording::new());
     let program = program.name();
-    let used = launch(&recording, &format!("{MPIRUN} -n 4 {OFFLOAD} record --spread -- {program}"));
+    let used = launch(&recording, &format!("{MPIRUN} -n 4 $offload record --spread -- {program}"));
     assert_eq!(used, [0, 1, 2, 3].map(|rank| format!("rank {rank} used device {}", rank % 3)));
     assert_eq!(recording.files(), [0, 1, 2, 3].map(|rank| format!("offload.trace.rank{rank}")));
     let report = recording.consistent();
@@ -38,16 +38,16 @@ fn each_rank_has_a_trace_and_all_are_on_one_timeline() {
     assert!(recording.run(&["report", "offload.trace.rank2"]).success().stdout.contains("\n  device 2 (cpu)"));
 
     // A smaller job leaves nothing of the larger, whichever side of the launcher the command is on.
-    let used = launch(&recording, &format!("{MPIRUN} -n 3 {OFFLOAD} record -- {program}"));
+    let used = launch(&recording, &format!("{MPIRUN} -n 3 $offload record -- {program}"));
     assert!(used.iter().all(|line| line.ends_with("device 0")));
     assert_eq!(recording.files(), [0, 1, 2].map(|rank| format!("offload.trace.rank{rank}")));
     assert_eq!(kernels(&recording.consistent()), 6);
-    launch(&recording, &format!("{OFFLOAD} record -- {MPIRUN} -n 2 {program}"));
+    launch(&recording, &format!("$offload record -- {MPIRUN} -n 2 {program}"));
     assert_eq!((recording.files().len(), kernels(&recording.consistent())), (2, 3));
 }
 
 #[test]
-fn mpich_and_slurm_are_known_by_their_variables() {
+fn other_launchers_are_known_by_their_variables() {
     const SLURM: &str = "SLURM_PROCID=9 SLURM_STEP_NUM_TASKS=12 SLURM_LOCALID=5";
     fn variables(text: &str) -> impl Iterator<Item = (&str, &str)> {
         text.split(' ').filter_map(|pair| pair.split_once('='))
@@ -56,6 +56,8 @@ fn mpich_and_slurm_are_known_by_their_variables() {
         (SLURM, "1 1", "offload.trace.rank9"),
         (&format!("{SLURM} PMI_RANK=6 PMI_SIZE=8 MPI_LOCALRANKID=2"), "2 2", "offload.trace.rank6"),
         (&format!("{SLURM} PMI_RANK=9 PMI_SIZE=12"), "1 1", "offload.trace.rank9"),
+        (&format!("{SLURM} PALS_RANKID=7 PALS_LOCAL_RANKID=3"), "3 3", "offload.trace.rank7"),
+        (&format!("{SLURM} FLUX_TASK_RANK=4 FLUX_JOB_SIZE=6 FLUX_TASK_LOCAL_ID=2"), "2 2", "offload.trace.rank4"),
         ("SLURM_PROCID=0 SLURM_NTASKS=12 SLURM_LOCALID=0", "", "offload.trace"),
     ] {
         let recording = Recording::new();
@@ -65,6 +67,77 @@ fn mpich_and_slurm_are_known_by_their_variables() {
         assert_eq!((output.stdout.trim(), &*recording.files()[0]), (device, file));
     }
     let mut unknown = offload();
-    unknown.args(["run", "--spread", "true"]).envs(variables("PMI_RANK=1 PMI_SIZE=2"));
+    unknown.args(["run", "--spread", "true"]).envs(variables(SLURM).chain(variables("PMI_RANK=1 PMI_SIZE=2")));
     run(&mut unknown).exits(125).says(&["--spread needs the rank within the node"]);
+}
+
+#[test]
+fn mpichs_ranks_are_spread_and_recorded() {
+    let (program, recording) = (Binary::offloading(Clang::V22, "recording/ranks.c", &MPICH_FLAGS), Recording::new());
+    let used = launch(
+        &recording,
+        &format!("mpiexec.hydra -launcher fork -n 4 $offload record --spread -- {}", program.name()),
+    );
+    assert_eq!(used, [0, 1, 2, 3].map(|rank| format!("rank {rank} used device {}", rank % 3)));
+    assert_eq!(recording.files(), [0, 1, 2, 3].map(|rank| format!("offload.trace.rank{rank}")));
+    assert_eq!(kernels(&recording.consistent()), 10);
+}
+
+#[test]
+fn under_an_unknown_launcher_no_rank_loses_its_trace() {
+    let (program, recording) = (Binary::offloading(Clang::V22, "recording/ranks.c", &MPICH_FLAGS), Recording::new());
+    // MPI itself still gets its variables.
+    let hidden = format!(
+        "sh -c 'exec env -u PMI_RANK -u MPI_LOCALRANKID $offload record -- env PMI_RANK=$PMI_RANK OFFLOAD_RANK_VARIABLES=ZERO,ONE ZERO=0 ONE=1 {}'",
+        program.name()
+    );
+    for (ranks, expected) in [(5, 15), (3, 6)] {
+        launch(&recording, &format!("mpiexec.hydra -launcher fork -n {ranks} {hidden}"));
+        assert_eq!((recording.files().len(), kernels(&recording.consistent())), (ranks, expected));
+    }
+}
+
+#[test]
+fn a_smaller_job_of_unknown_size_leaves_nothing_of_the_larger() {
+    let (program, recording) = (Binary::program("recording/imbalance.c"), Recording::new());
+    for ranks in ["0 1 2 3", "1 0"] {
+        let record = format!("PALS_RANKID=$rank $offload record -q -- sh -c '{0}; {0}'", program.name());
+        launch(&recording, &format!("for rank in {ranks}; do {record}; done; sleep 2"));
+        assert_eq!(kernels(&recording.consistent()), 2 * ranks.split(' ').count() as u64);
+    }
+}
+
+#[test]
+fn local_traces_get_to_their_place_even_after_a_crash() {
+    let (program, recording) = (Binary::program("recording/imbalance.c"), Recording::new());
+    let script = format!("{0}; {0}; ls . node/*; kill -KILL $$", program.name());
+    let seen =
+        launch(&recording, &format!("mkdir node; $offload record -q --local=node -- sh -c '{script}'; rmdir node"));
+    assert_eq!(seen.iter().filter(|line| line.starts_with("offload.trace")).count(), 2, "{seen:?}");
+    assert_eq!((recording.files().len(), kernels(&recording.consistent())), (2, 2));
+}
+
+#[test]
+fn a_thousand_ranks_share_a_folder_and_their_outlier_shows() {
+    let (program, recording) = (Binary::program("recording/imbalance.c"), Recording::new());
+    let counter = Binary::tool(&source("recording/listings.c"), &[]);
+    let job = |name, slow, count| {
+        let settings = format!("PMI_RANK=% PMI_SIZE={count} SLOW_RANK={slow} LD_PRELOAD={}", counter.name());
+        let record = format!("env {settings} $offload record -q -o {name} -- {}", program.name());
+        launch(&recording, &format!("seq 0 {} | xargs -P4 -I% {record}", count - 1))
+    };
+    job("even", -1, 40);
+    let listings = job("uneven", 617, 1000);
+    assert!(!listings.is_empty() && listings.iter().all(|rank| rank == "0"), "{listings:?}");
+
+    let text = recording.run(&["report", "uneven"]).success().stdout;
+    assert!(text.contains("The slowest in device work is rank 617") && text.lines().count() < 100, "{text}");
+    assert!(text.contains("PEAK MEMORY\n  rank 617, device 0"), "{text}");
+    recording.run(&["diff", "even", "uneven"]).says(&["hide that rank 617 has"]);
+    recording.run(&["report", "uneven", "--html", "page.html"]).success();
+    let page = std::fs::read_to_string(recording.path("page.html")).unwrap();
+    assert!(page.matches("\"omitted\":false").count() <= 13 && page.len() < 1 << 20, "{}", page.len());
+    assert!(
+        page.contains("\"label\":\"rank 617\",\"host\":\"") && !page.contains("\"label\":\"rank 617\",\"host\":\"\"")
+    );
 }

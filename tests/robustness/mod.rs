@@ -11,7 +11,7 @@ mod soak;
 mod stopping;
 mod threads;
 
-use crate::support::{Binary, Clang, gnu, source};
+use crate::support::{Binary, Clang, gnu, libgomp, source};
 
 /// How often, or how long, to do something.
 fn amount(quick: usize, long: usize) -> usize {
@@ -22,7 +22,7 @@ fn amount(quick: usize, long: usize) -> usize {
 fn with_both(name: &str, flags: &[&str]) -> Binary {
     let openacc =
         Binary::from(gnu(&source("mixed/openacc_part.c")).args(["-c", "-fPIC", "-fopenacc", "-foffload=disable"]));
-    let rest = [openacc.name(), "-lomp", "-lomptarget", "/usr/lib/x86_64-linux-gnu/libgomp.so.1"];
+    let rest = [openacc.name(), "-lomp", "-lomptarget", libgomp()];
     Binary::offloading(Clang::V22, &format!("robustness/{name}"), &[flags, &rest].concat())
 }
 

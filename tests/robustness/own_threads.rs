@@ -15,7 +15,7 @@ fn the_process_ends_with_the_programs_last_thread() {
         for launcher in [&["run"][..], &["run", "--device", "isolated"], &["record", "--quiet"]] {
             // With no rounds, the runtime's first use comes after `main` has ended.
             for rounds in ["0", "20"] {
-                let mut command = isolated_for(20, OFFLOAD);
+                let mut command = isolated_for(20, *OFFLOAD);
                 command.args(launcher).args(["--", program.name(), "exit", rounds]).current_dir(&folder);
                 assert_eq!(run(&mut command).passed().stdout, format!("2 checks, 0 failed\n{end}"));
             }
@@ -36,7 +36,7 @@ fn a_kernel_has_the_main_threads_stack_or_more() {
     for (program, device) in [(openacc, "cpu"), (openmp, "isolated")] {
         for (limit, mebibytes) in [("1024", "48"), ("262144", "200")] {
             let mut shell = isolated("sh");
-            shell.args(["-c", r#"ulimit -S -s "$0" && exec "$@""#, limit, OFFLOAD, "run", "--device", device]);
+            shell.args(["-c", r#"ulimit -S -s "$0" && exec "$@""#, limit, *OFFLOAD, "run", "--device", device]);
             run(shell.args(["--", program.name(), "stack", mebibytes])).passed();
         }
     }

@@ -3,6 +3,7 @@
 use super::command::{LIBDIR, flags, isolated, offload, run, search};
 use super::compilers::{Clang, gnu};
 use super::paths::{LLVM_LIBRARIES, scratch, source};
+use super::processor::{cpu_target, libgomp};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use tempfile::TempDir;
@@ -33,12 +34,7 @@ impl Binary {
     /// Links against LLVM's runtime, as a user's program already is.
     pub(crate) fn offloading(clang: Clang, name: &str, flags: &[&str]) -> Self {
         let mut compiler = clang.plain(&source(name));
-        compiler.args([
-            "-fopenmp",
-            "-fopenmp-targets=x86_64-pc-linux-gnu",
-            "-fopenmp-version=52",
-            "-fopenmp-extensions",
-        ]);
+        compiler.args(["-fopenmp", cpu_target(), "-fopenmp-version=52", "-fopenmp-extensions"]);
         let links = scratch();
         if clang == Clang::V19 {
             for (link, library) in [("libomptarget.so", "libomptarget.so.19.1"), ("libomp.so", "libomp.so.5")] {
@@ -85,8 +81,8 @@ impl Binary {
     pub(crate) fn mixed(openmp: &Path, openacc: &Path) -> Self {
         let object = Self::from(gnu(openacc).args(["-c", "-fPIC", "-fopenacc", "-foffload=disable"]));
         let mut clang = Clang::V22.plain(openmp);
-        clang.args(["-fopenmp", "-fopenmp-targets=x86_64-pc-linux-gnu", object.name()]);
-        Self::from(clang.args(["-lomp", "-lomptarget", "/usr/lib/x86_64-linux-gnu/libgomp.so.1"]))
+        clang.args(["-fopenmp", cpu_target(), object.name()]);
+        Self::from(clang.args(["-lomp", "-lomptarget", libgomp()]))
     }
 
     /// As it is, with nothing preloaded.

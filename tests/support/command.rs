@@ -31,12 +31,13 @@ pub(crate) fn isolated_for(seconds: usize, program: impl AsRef<OsStr>) -> Comman
     let mut command = Command::new("timeout");
     command.args(["--foreground", &seconds.to_string()]).arg(program).env_clear();
     command.env("PATH", std::env::var_os("PATH").unwrap()).env("XDG_CACHE_HOME", Path::new(TEMPORARY).join("cache"));
+    command.envs(std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"QEMU_")));
     search(&mut command, None);
     command
 }
 
 pub(crate) fn offload() -> Command {
-    isolated(OFFLOAD)
+    isolated(*OFFLOAD)
 }
 
 /// What `offload flags` prints.

@@ -5,6 +5,7 @@ mod command;
 mod compilers;
 mod loggers;
 mod mpi;
+mod processor;
 
 pub(crate) mod advice;
 pub(crate) mod browser;
@@ -23,5 +24,7 @@ pub(crate) use command::{LIBDIR, Output, flags, isolated, isolated_for, offload,
 pub(crate) use compilers::{Clang, flang, gcc_version, gnu};
 pub(crate) use loggers::{acc_logger, assert_same, heard, ompt_logger};
 #[allow(unused_imports, reason = "not every test program uses them")]
-pub(crate) use mpi::{MPI_FLAGS, MPIRUN};
+pub(crate) use mpi::{MPI_FLAGS, MPICH_FLAGS, MPIRUN};
 pub(crate) use paths::{LLVM_LIBRARIES, OFFLOAD, place, repository, scratch, source};
+#[allow(unused_imports, reason = "not every test program uses all of them")]
+pub(crate) use processor::{cpu_target, is_aarch64, libgomp};

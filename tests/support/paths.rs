@@ -1,9 +1,12 @@
 //! Where the tests find files, and where they put them.
 
+use super::processor::EMULATED_OFFLOAD;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use tempfile::TempDir;
 
-pub(crate) const OFFLOAD: &str = env!("CARGO_BIN_EXE_offload");
+pub(crate) static OFFLOAD: LazyLock<&str> =
+    LazyLock::new(|| EMULATED_OFFLOAD.as_deref().unwrap_or(env!("CARGO_BIN_EXE_offload")));
 pub(crate) const LLVM_LIBRARIES: &str = "/usr/lib/llvm-22/lib";
 pub(super) const TEMPORARY: &str = env!("CARGO_TARGET_TMPDIR");
 

@@ -95,7 +95,7 @@ pub(crate) fn final_memory(report: &Value) -> u64 {
 
 /// A shell's line in the recording's folder, in which `$0` is the command and `$1` the program.
 pub(crate) fn shell(recording: &Recording, line: &str, program: &Binary) -> Output {
-    run(isolated("sh").args(["-c", line, OFFLOAD, program.name()]).current_dir(recording.path("")))
+    run(isolated("sh").args(["-c", line, *OFFLOAD, program.name()]).current_dir(recording.path("")))
 }
 
 pub(crate) fn chrome(recording: &Recording) -> Vec<Value> {

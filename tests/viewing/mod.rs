@@ -64,7 +64,7 @@ fn otf2_print_accepts_the_archive() {
 #[test]
 fn an_archive_that_does_not_fit_is_an_error_and_leaves_nothing() {
     let recording = pipeline("1000");
-    let script = format!("ulimit -f 100; {OFFLOAD} export --format otf2 -o archive");
+    let script = format!("ulimit -f 100; {} export --format otf2 -o archive", *OFFLOAD);
     run(isolated("sh").args(["-c", &script]).current_dir(recording.path("")))
         .exits(1)
         .says(&["cannot write archive", "too large"]);
@@ -145,7 +145,7 @@ fn a_long_reading_shows_its_progress_on_a_terminal_only() {
     run(recording.record(&["-q"], &LIVES.path).args(["work", "120000"])).success();
     let mut terminal = isolated("script");
     terminal
-        .args(["-qec", &format!("{OFFLOAD} report"), "/dev/null"])
+        .args(["-qec", &format!("{} report", *OFFLOAD), "/dev/null"])
         .env("TERM", "xterm")
         .current_dir(recording.path(""));
     assert!(run(&mut terminal).success().stdout.contains("Reading the trace"));

@@ -1,8 +1,10 @@
 //! The Debian 12 packages that the tasks need.
 
-use crate::command::execute;
+use crate::command::{execute, output};
 use anyhow::{Context, Result};
+use std::fs;
 use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 use std::process::Command;
 
 /// The compiler, and LLVM's runtime to link against and to compare with.
@@ -14,8 +16,15 @@ pub(crate) const FLANG: &[&str] = &["flang-22"];
 /// The compilers for OpenACC and for gcc's OpenMP, whose headers and libraries clang needs too.
 pub(crate) const GCC: &[&str] = &["gcc", "g++", "gfortran"];
 /// What the tests of traces run and read them with.
-pub(crate) const TRACE_VIEWERS: &[&str] =
-    &["chromium", "fonts-dejavu-core", "libopen-trace-format2-10", "libopenmpi-dev", "openmpi-bin", "otf2-tools"];
+pub(crate) const TRACE_VIEWERS: &[&str] = &[
+    "chromium",
+    "fonts-dejavu-core",
+    "libmpich-dev",
+    "libopen-trace-format2-10",
+    "libopenmpi-dev",
+    "openmpi-bin",
+    "otf2-tools",
+];
 /// An interpreter to host an offloading library, a debugger, and what finds faults in memory use.
 pub(crate) const HOSTS: &[&str] = &["gdb", "python3", "valgrind"];
 /// What Debian shrinks debug information with.
@@ -49,8 +58,46 @@ pub(crate) fn install_node() -> Result<()> {
 }
 
 pub(crate) fn apt_get() -> Result<Command> {
-    let is_root = std::fs::metadata("/proc/self")?.uid() == 0;
+    let is_root = fs::metadata("/proc/self")?.uid() == 0;
     let mut command = Command::new(if is_root { "env" } else { "sudo" });
     command.args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "--quiet", "--option", "Acquire::Retries=3"]);
     Ok(command)
+}
+
+/// Unpacks this machine's packages into `root`, and installs nothing.
+pub(crate) fn unpack(packages: &[&str], root: &Path) -> Result<()> {
+    let downloads = tempfile::tempdir()?;
+    let download = || execute(Command::new("apt-get").args(["-qq", "download"]).args(packages).current_dir(&downloads));
+    // A machine that had all the packages may have no package lists.
+    download().or_else(|_| execute(apt_get()?.arg("update")).and_then(|()| download()))?;
+    extract_all(downloads.path(), root)
+}
+
+/// The same for another processor's packages, and all that they depend on.
+pub(crate) fn unpack_with_dependencies(architecture: &str, packages: &[&str], root: &Path) -> Result<()> {
+    let state = tempfile::tempdir()?;
+    for folder in ["lists/partial", "archives/partial"] {
+        fs::create_dir_all(state.path().join(folder))?;
+    }
+    let apt_get = || {
+        let (mut command, state) = (Command::new("apt-get"), state.path().display());
+        command.args(["-qq", "-oAcquire::Retries=3", "-oDebug::NoLocking=1", "-oDir::State::status=/dev/null"]);
+        command.args(["Architecture", "Architectures"].map(|name| format!("-oAPT::{name}={architecture}")));
+        command.args([format!("-oDir::State::Lists={state}/lists"), format!("-oDir::Cache={state}")]);
+        command
+    };
+    execute(apt_get().arg("update"))?;
+    execute(apt_get().args(["install", "--download-only", "--no-install-recommends"]).args(packages))?;
+    extract_all(&state.path().join("archives"), root)
+}
+
+fn extract_all(downloads: &Path, root: &Path) -> Result<()> {
+    fs::create_dir_all(root)?;
+    for file in downloads.read_dir()? {
+        let path = file?.path();
+        if path.extension() == Some("deb".as_ref()) {
+            output(Command::new("dpkg-deb").arg("--extract").arg(path).arg(root))?;
+        }
+    }
+    Ok(())
 }

@@ -1,6 +1,8 @@
 //! Runs other programs.
 
 use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 pub(crate) fn cargo() -> Command {
@@ -23,4 +25,14 @@ pub(crate) fn output(command: &mut Command) -> Result<String> {
     let output = command.stderr(Stdio::inherit()).output().with_context(|| format!("cannot ask {command:?}"))?;
     ensure!(output.status.success(), "{command:?} gave no answer, and ended with {}", output.status);
     Ok(String::from_utf8(output.stdout)?.trim_end().to_owned())
+}
+
+/// Builds the one test program that a `cargo test` command names, and gives its path.
+pub(crate) fn test_executable(cargo_test: &mut Command) -> Result<PathBuf> {
+    let messages = output(cargo_test.args(["--no-run", "--message-format=json-render-diagnostics"]))?;
+    let executable = |line| {
+        let message = serde_json::from_str::<Value>(line).ok().filter(|message| message["profile"]["test"] == true)?;
+        Some(message["executable"].as_str()?.into())
+    };
+    messages.lines().find_map(executable).with_context(|| format!("{cargo_test:?} built no test program"))
 }

@@ -1,5 +1,6 @@
 //! The project's development tasks. Each installs the Debian packages that it needs and that are missing.
 
+mod aarch64;
 mod apt;
 mod bench;
 mod command;
@@ -36,6 +37,8 @@ enum Task {
     TestCompilers,
     /// Run the end-to-end and GPU tests on a library that checks its lock order, and its other debug assertions
     TestLocks,
+    /// Build for aarch64, and run the end-to-end tests of both languages and their tools under QEMU
+    TestAarch64(aarch64::Options),
     /// Check the concurrent code under many thread schedules
     TestModels,
     /// Check the format of all sources, and lint them
@@ -63,6 +66,7 @@ fn main() -> Result<()> {
         Task::Test { arguments } => test::run(&arguments),
         Task::TestCompilers => test::run_with_newer_compilers(),
         Task::TestLocks => test::run_with_assertions(),
+        Task::TestAarch64(options) => aarch64::test(&options),
         Task::TestModels => models::check(models::Length::Quick),
         Task::Package => package::run(),
         Task::TestInstalls => package::test_installs(),

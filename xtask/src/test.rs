@@ -4,6 +4,7 @@ use crate::apt;
 use crate::command::{cargo, execute};
 use crate::{conda, gpu, perfetto};
 use anyhow::Result;
+use std::process::Command;
 
 /// With `arguments` for `cargo test`, it runs only that.
 pub(crate) fn run(arguments: &[String]) -> Result<()> {
@@ -15,9 +16,13 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
     Ok(())
 }
 
+pub(crate) fn install_compilers() -> Result<()> {
+    apt::install(&[apt::CLANG_22, apt::SANITIZERS, apt::CLANG_19, apt::FLANG, apt::GCC])
+}
+
 pub(crate) fn install_tools() -> Result<()> {
-    let compilers = [apt::CLANG_22, apt::SANITIZERS, apt::CLANG_19, apt::FLANG, apt::GCC];
-    apt::install(&[&compilers[..], &[apt::DWZ, apt::HOSTS, apt::TRACE_VIEWERS]].concat())?;
+    install_compilers()?;
+    apt::install(&[apt::DWZ, apt::HOSTS, apt::TRACE_VIEWERS])?;
     perfetto::install()?;
     gpu::install_toolkit()
 }
@@ -39,18 +44,21 @@ pub(crate) fn run_with_newer_compilers() -> Result<()> {
 }
 
 /// The library that programs load is otherwise built without debug assertions, and so checks no lock order.
-pub(crate) fn run_with_assertions() -> Result<()> {
+pub(crate) fn with_assertions(cargo: &mut Command) -> &mut Command {
     // Optimised only a little, which builds far sooner.
-    const PROFILE: [(&str, &str); 4] = [
+    cargo.envs([
         ("CARGO_PROFILE_RUNTIME_DEBUG_ASSERTIONS", "true"),
         ("CARGO_PROFILE_RUNTIME_OPT_LEVEL", "1"),
         ("CARGO_PROFILE_RUNTIME_LTO", "off"),
         ("CARGO_PROFILE_RUNTIME_CODEGEN_UNITS", "8"),
-    ];
+    ])
+}
+
+pub(crate) fn run_with_assertions() -> Result<()> {
     // These test the commands, the sources or the library's size, and take no lock that the others do not.
     const SKIPPED: [&str; 6] = ["advice::", "command::", "consistency::", "library::", "sources::", "viewing::"];
     install_tools()?;
     let mut tests = cargo();
     tests.args(["test", "--package=offload", "--test=end_to_end", "--test=gpu", "--no-fail-fast", "--"]);
-    execute(tests.args(SKIPPED.map(|area| format!("--skip={area}"))).envs(PROFILE))
+    execute(with_assertions(&mut tests).args(SKIPPED.map(|area| format!("--skip={area}"))))
 }

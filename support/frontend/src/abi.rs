@@ -16,7 +16,7 @@ macro_rules! entry_points {
         $(also $version:literal)*
         fn $name:ident $([$caller:ident])? ($($argument:tt: $type:ty),* $(,)?) $(-> $result:ty)? $body:block
     )*) => {$(
-        // SAFETY: it changes only a scratch register, and jumps to a function that takes the same arguments.
+        // SAFETY: it changes only scratch registers, and jumps to a function that takes the same arguments.
         #[unsafe(naked)]
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $name() {

@@ -1,7 +1,7 @@
 //! The watched pages. Each is closed, or else open for a while.
 
 use crate::mappings::{Mappings, Rights};
-use crate::request::Memory;
+use crate::Memory;
 use crate::runs::Runs;
 use host_process::arch::{SystemCall, page_floor, page_size};
 use std::ops::Range;

@@ -6,6 +6,7 @@
 use crate::pages::pages_of;
 use crate::state::{IS_UNSETTLED, is_running, lock};
 use crate::thread::Thread;
+use crate::{Coverage, Memory};
 use host_process::arch::SystemCall;
 use std::cell::Cell;
 use std::ffi::c_long;
@@ -22,24 +23,6 @@ const CLOSE: usize = 4;
 const WAS_EXPOSED: usize = 5;
 const HAS_THREADS: usize = 6;
 const STOP: usize = 7;
-
-/// Whose memory is to be watched.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Memory {
-    /// The program's. Only what is private and writable is watched.
-    Program,
-    /// The caller's, which is readable and writable.
-    Own,
-}
-
-/// How much of what was asked for is being watched.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Coverage {
-    /// All of it.
-    Whole,
-    /// Some pages are in a system call's use, cannot be watched, or are too many.
-    Partial,
-}
 
 fn ask(request: usize, bytes: Range<usize>) -> isize {
     if !is_running() {

@@ -1,33 +1,11 @@
 //! Starts the watch, where that is safe.
 
-use crate::Judge;
 use crate::actions::OWN_SIGNALS;
 use crate::state::{IS_RUNNING, JUDGE, PROCESS, lock, process_id};
 use crate::thread::Calls;
+use crate::{Judge, Refusal};
 use host_process::arch::SystemCall;
-use std::fmt;
 use std::sync::atomic::Ordering;
-
-/// Why the watch cannot start.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Refusal {
-    /// The system calls of other threads could not be intercepted.
-    HasThreads,
-    /// A debugger would take the watch's signals.
-    IsTraced,
-    /// The kernel cannot intercept system calls.
-    Unsupported,
-}
-
-impl fmt::Display for Refusal {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::HasThreads => "a library had started threads before the watch could begin",
-            Self::IsTraced => "a debugger or tracer is attached",
-            Self::Unsupported => "the system has no syscall user dispatch, which came with Linux 5.11",
-        })
-    }
-}
 
 /// Intercepts all system calls and signals from now on. A process can call it once.
 ///

@@ -10,7 +10,7 @@ pub fn read_own_memory(address: usize, bytes: &mut [u8]) -> Option<usize> {
     let read = unsafe {
         libc::syscall(
             libc::SYS_process_vm_readv,
-            libc::gettid(),
+            crate::thread::id(),
             &raw const to,
             1_usize,
             &raw const from,

@@ -36,7 +36,7 @@ impl Folder {
     fn command(&self, line: &str) -> Command {
         let mut command = isolated("sh");
         command.args(["-c", line]).current_dir(&self.0).env("HOME", self.0.path()).env("TMPDIR", self.0.path());
-        command.env("check", format!("{OFFLOAD} check")).env("scenes", SCENES.name());
+        command.env("check", format!("{} check", *OFFLOAD)).env("scenes", SCENES.name());
         command
     }
 

@@ -37,7 +37,7 @@ impl Compiler {
                 const LINE: &str =
                     r#"trace=$1; shift; "$0" record -q --buffers -o "$trace" -- "$@" && "$0" verify "$trace""#;
                 let mut shell = isolated("sh");
-                shell.args(["-c", LINE, OFFLOAD]).args([&trace, &recorded.path]);
+                shell.args(["-c", LINE, *OFFLOAD]).args([&trace, &recorded.path]);
                 shell
             };
             let in_helper = Rc::clone(&program);

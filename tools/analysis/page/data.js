@@ -12,7 +12,7 @@ import { unpack } from "./series.js";
  * @typedef {Traits & Record<Wording, number>} PackedCaption
  * @typedef {"recording" | "ranges" | "thread" | "issues" | "device" | "memory"} LaneKind
  * @typedef {{label: string, note: string, kind: LaneKind, rows: Series[]}} PackedLane
- * @typedef {{label: string, host: string, cut: number | null, lanes: PackedLane[]}} PackedProcess
+ * @typedef {{label: string, host: string, cut: number | null, omitted: boolean, lanes: PackedLane[]}} PackedProcess
  * @typedef {[text: string, value: number | null]} Cell
  * @typedef {{process: number} & ({kind: "slot", slot: number} | {kind: "range", name: number} | {kind: "process"} |
  *           {kind: "time", start: number, end: number} | {kind: "calls", serials: Series})} Member
@@ -36,7 +36,8 @@ import { unpack } from "./series.js";
  * @typedef {{row: Row, index: number}} Slice
  * @typedef {{times: Float64Array, sizes: Float64Array, peak: number}} Memory
  * @typedef {{process: Process, label: string, note: string, kind: LaneKind, rows: Row[], memory?: Memory}} Lane
- * @typedef {{label: string, host: string, cut: number | null, lanes: Lane[], rows: Row[], lastSerial: number}} Process
+ * @typedef {{label: string, host: string, cut: number | null, omitted: boolean, lanes: Lane[], rows: Row[],
+ *            lastSerial: number}} Process
  * @typedef {{captions: Caption[], geometries: [string, string][], processes: Process[], rows: Row[]}} Run
  */
 

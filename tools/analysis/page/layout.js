@@ -34,7 +34,7 @@ export class Layout {
     this.changed = changed;
     const labels = find("labels", HTMLElement);
     for (const process of processes) {
-      if (processes.length > 1) {
+      if (processes.length > 1 && !process.omitted) {
         const element = add(labels, "button", process.label, "heading");
         add(element, "small", process.host);
         element.title = `${process.label} on ${process.host}`;

@@ -13,7 +13,7 @@ use crate::memory::DeviceMemory;
 use crate::pages::{self, Doubts, Pages};
 use frontend::lock;
 use frontend::plugin::Pointer;
-use host_process::arch::{page_floor, page_size};
+use host_process::arch::{CAN_SINGLE_STEP, page_floor, page_size};
 use liboffload::DeviceId;
 use liboffload::isolated::{Access, CodePlace, Effect, Verdict};
 use std::collections::BTreeMap;
@@ -22,6 +22,8 @@ use std::sync::Arc;
 
 const SAMPLED_BY_LIBRARY: &str = "launches in which a routine such as memcpy, or a masked load, may have read stale or \
     unwritten data, which is not checked (building with -O0 avoids most)";
+const SAMPLED_BY_PAGES: &str = "launches whose reads of stale or unwritten data, and reads just outside a section, were not \
+    looked for, since on this processor only whole pages can be watched";
 const SAMPLED_FOR_SIZE: &str = "launches that used a block of over 1 GiB, in which unwritten reads are not looked for";
 
 /// One launch on an isolated device. Dropping it, once the kernel has ended, reports what was found.
@@ -133,7 +135,7 @@ impl Watch<'_> {
             }
             is_stepped = is_stepped || pages.wants_step(block, access, &mut self.budget, history);
         }
-        if is_stepped && !crate::debugger::may_trace_helper() {
+        if is_stepped && CAN_SINGLE_STEP && !crate::debugger::may_trace_helper() {
             return Some(Verdict::Step);
         }
         let mut run = page;
@@ -177,6 +179,9 @@ impl Drop for Watch<'_> {
             self.keep(block, problem, None);
         }
         self.problems.drain(..).for_each(|(_, problem)| self.checker.report(&self.origin, problem));
+        if !CAN_SINGLE_STEP {
+            return self.checker.note_sampled(SAMPLED_BY_PAGES);
+        }
         let sampled = left.iter().map(Doubt::sampled).chain(self.has_unjudged_read.then_some(SAMPLED_BY_LIBRARY));
         sampled.chain(for_size).for_each(|what| self.checker.note_sampled(what));
     }

@@ -57,15 +57,16 @@ pub(crate) struct Report {
     /// Write a page with a timeline and the tables, instead of printing them
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
-    /// Print every row, not only the first 10 of each table, and long names whole
+    /// Print every row, not only the first 10 of each table, and long names whole; with --html, show every rank
     #[arg(long)]
     all: bool,
 }
 
 impl Report {
     pub(crate) fn execute(&self) -> Result<()> {
+        let timelines = if self.all { html::Timelines::All } else { html::Timelines::Notable };
         let report = with_progress(&mut self.part.open(&self.input.traces)?, |run| match &self.html {
-            Some(page) => output::file(page, html::KIND, |out| html::write(run, out)),
+            Some(page) => output::file(page, html::KIND, |out| html::write_with(run, timelines, out)),
             None => Ok(Some(report::Report::of(run)?)),
         })?;
         let Some(report) = report else { return Ok(()) };

@@ -1,4 +1,5 @@
-//! Unpacks the embedded libraries into a private folder that is named by its contents.
+//! Finds the libraries: a package's installed ones, or else the embedded ones, which it unpacks into a private folder
+//! that is named by its contents.
 
 use anyhow::{Context, Result, bail, ensure};
 use std::ffi::CString;
@@ -15,6 +16,10 @@ pub(crate) const INTERPOSER: &str = "liboffload-interposer.so";
 pub(crate) const HEAP: &str = "liboffload-heap.so";
 const HELPER: &str = "offload-isolated";
 pub(crate) const INCLUDE: &str = "include";
+
+/// Tells these libraries from any other build's. A package has it in a file, since installers may change the libraries.
+const BUILD: &str = concat!(env!("CARGO_PKG_VERSION"), "-", env!("OFFLOAD_CONTENT_HASH"));
+const BUILD_FILE: &str = "build-id";
 
 /// The libraries, the helper and the headers, by their names in the folder. The build script makes the table.
 static FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/embedded.rs"));
@@ -39,8 +44,23 @@ pub(crate) fn include_for_gfortran(version: u32) -> Option<String> {
     Some(format!("{INCLUDE}/gfortran-{first}"))
 }
 
-/// Unpacks the folder if need be, in the user's cache or else in the temporary folder, and returns it.
+/// The folder of a package that this command is part of.
+fn installed() -> Option<PathBuf> {
+    let folder = env::current_exe().ok()?.parent()?.with_file_name("lib/offload");
+    let is_this_build = fs::read_to_string(folder.join(BUILD_FILE)).ok()? == BUILD;
+    (is_this_build && !has_separator(&folder)).then_some(folder)
+}
+
+/// Lists of libraries cannot have such a path.
+fn has_separator(path: &Path) -> bool {
+    path.as_os_str().as_bytes().iter().any(|byte| b" \t\n:;,".contains(byte))
+}
+
+/// Returns the installed folder. Without one it unpacks its own, in the user's cache or else in the temporary folder.
 pub(crate) fn prepare() -> Result<PathBuf> {
+    if let Some(folder) = installed() {
+        return Ok(folder);
+    }
     let absolute = |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
     let cache = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")));
     let temporary = absolute("TMPDIR").unwrap_or_else(|| "/tmp".into()).join(format!("offload-{}", user()));
@@ -55,8 +75,7 @@ pub(crate) fn prepare() -> Result<PathBuf> {
 }
 
 fn prepare_in(root: &Path) -> Result<PathBuf> {
-    let is_separator = |byte: &u8| b" \t\n:;,".contains(byte);
-    ensure!(!root.as_os_str().as_bytes().iter().any(is_separator), "its path has a space, colon, semicolon or comma");
+    ensure!(!has_separator(root), "its path has a space, colon, semicolon or comma");
     DirBuilder::new().recursive(true).mode(0o700).create(root)?;
     // Whoever else could write here, or put a link in its place, could run code in this user's programs.
     let metadata = fs::symlink_metadata(root)?;
@@ -68,7 +87,7 @@ fn prepare_in(root: &Path) -> Result<PathBuf> {
     }
     ensure!(!forbids_execution(root)?, "its file system is mounted noexec");
 
-    let folder = root.join(concat!(env!("CARGO_PKG_VERSION"), "-", env!("OFFLOAD_CONTENT_HASH")));
+    let folder = root.join(BUILD);
     if !is_whole(&folder) {
         unpack(&folder).context("cannot write the library")?;
     }

@@ -9,8 +9,8 @@ use std::process::Command;
 pub(crate) fn choose_device(command: &mut Command, named: Option<&str>) -> Result<()> {
     let Some(rank) = Rank::from_environment() else { return Ok(()) };
     let on_node = rank.on_node.context(
-        "--spread needs the rank within the node, and none of OMPI_COMM_WORLD_LOCAL_RANK, MPI_LOCALRANKID and \
-         SLURM_LOCALID is set",
+        "--spread needs the rank within the node, and this launcher does not give it; name its variables with \
+         OFFLOAD_RANK_VARIABLES=RANK,SIZE,LOCAL_RANK",
     )?;
     // A program's default devices are of the first kind that has any.
     let named = DeviceKind::ALL.iter().find(|kind| Some(kind.name()) == named).map(|&kind| vec![kind]);

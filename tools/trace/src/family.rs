@@ -1,10 +1,11 @@
 //! The names of a run's files. Each process has its own: `TRACE`, or `TRACE.rank3` in a parallel job. One that finds
-//! that name taken adds `.pid4711` to it, and then `-2`, `-3` and so on.
+//! that name taken adds `.pid4711` to it, and then `-2`, `-3` and so on. A rank's further files are listed in its
+//! index, `.TRACE.index3`, so that the ranks of a large job need not each search a shared folder.
 
 use host_process::descriptor::above_standard;
-use std::ffi::OsStr;
-use std::fs::File;
-use std::io::{self, ErrorKind};
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -50,11 +51,32 @@ pub fn candidates(base: &Path, rank: Option<u32>) -> impl Iterator<Item = PathBu
 
 /// Makes a new file for the calling process. It never takes over one that exists.
 pub fn create(base: &Path, rank: Option<u32>) -> io::Result<(PathBuf, File)> {
-    let attempt = |path: PathBuf| match above_standard(|| File::create_new(&path)) {
-        Err(error) if error.kind() == ErrorKind::AlreadyExists => None,
-        outcome => Some(outcome.map(|file| (path, file))),
+    let attempt = |(number, path): (usize, PathBuf)| {
+        let enter = |rank| above_standard(|| File::options().append(true).create(true).open(index(base, rank)));
+        let line = [&path.as_os_str().as_bytes()[base.as_os_str().len()..], b"\n"].concat();
+        // The entry comes first, since a file without one counts as an earlier run's.
+        let entered = rank.filter(|_| number > 0).map_or(Ok(()), |rank| enter(rank)?.write_all(&line));
+        match entered.and_then(|()| above_standard(|| File::create_new(&path))) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => None,
+            outcome => Some(outcome.map(|file| (path, file))),
+        }
     };
-    candidates(base, rank).find_map(attempt).expect("the names never run out")
+    candidates(base, rank).enumerate().find_map(attempt).expect("the names never run out")
+}
+
+/// The file that lists the endings of a rank's further files.
+pub fn index(base: &Path, rank: u32) -> PathBuf {
+    let ending = OsString::from(format!(".index{rank}"));
+    base.with_file_name(OsString::from_iter([".".as_ref(), base.file_name().unwrap_or_default(), &*ending]))
+}
+
+/// The files of one rank of the run that was recorded to `base`. It does not search the folder.
+pub fn of_rank(base: &Path, rank: u32) -> Vec<PathBuf> {
+    let (listed, plain) = (fs::read_to_string(index(base, rank)).unwrap_or_default(), format!(".rank{rank}"));
+    let is_own = |ending: &&str| rank_in(ending.as_ref(), "".as_ref()) == Some(Some(rank));
+    let endings = std::collections::BTreeSet::from_iter(listed.lines().filter(is_own).chain([&*plain]));
+    let path = |ending: &str| PathBuf::from(OsString::from_iter([base.as_os_str(), ending.as_ref()]));
+    endings.into_iter().map(path).filter(|path| path.symlink_metadata().is_ok()).collect()
 }
 
 /// The files of the run that was recorded to `base`, by rank.

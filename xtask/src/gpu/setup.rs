@@ -45,18 +45,7 @@ struct Draft {
 impl Draft {
     fn fetch(&self, downloads: &Path) -> Result<()> {
         wheels::unpack(&format!("{SOURCES}/wheels.txt"), downloads, &self.unpacked)?;
-
-        let download =
-            || execute(Command::new("apt-get").args(["-qq", "download"]).args(UNPACKED).current_dir(downloads));
-        // A machine that had all the packages may have no package lists.
-        download().or_else(|_| execute(apt::apt_get()?.arg("update")).and_then(|()| download()))?;
-        for file in downloads.read_dir()? {
-            let path = file?.path();
-            if path.extension() == Some("deb".as_ref()) {
-                execute(Command::new("dpkg-deb").arg("--extract").arg(path).arg(&self.unpacked))?;
-            }
-        }
-        Ok(())
+        apt::unpack(&UNPACKED, &self.unpacked)
     }
 
     fn arrange_cuda(&self) -> Result<()> {

@@ -33,7 +33,10 @@ pub(super) fn lay_out(command: &Path, prefix: &Path) -> Result<()> {
     // An empty cache, so that nothing but this build's files is in the folder.
     let cache = tempfile::tempdir()?;
     let unpacked = output(Command::new(command).arg("libdir").env("XDG_CACHE_HOME", cache.path()))?;
-    execute(Command::new("cp").arg("--archive").arg(unpacked).arg(place(LIBRARIES)?))?;
+    execute(Command::new("cp").arg("--archive").arg(&unpacked).arg(place(LIBRARIES)?))?;
+    // With it, the command uses this folder in place.
+    let build = unpacked.rsplit('/').next().unwrap_or_default();
+    fs::write(prefix.join(LIBRARIES).join("build-id"), build)?;
 
     for (folder, name) in TEMPLATES {
         fs::write(place(&format!("{folder}/{name}"))?, template(name)?)?;

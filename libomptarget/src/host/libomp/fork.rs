@@ -24,7 +24,7 @@ impl Fork {
 
     /// The function to bind the import to.
     pub(crate) fn entry<F: Forker>() -> *const () {
-        // SAFETY: it changes only a scratch register, and jumps to a function that takes the same arguments.
+        // SAFETY: it changes only scratch registers, and jumps to a function that takes the same arguments.
         #[unsafe(naked)]
         unsafe extern "C" fn entry<F: Forker>() {
             std::arch::naked_asm!(frontend::abi::tail_call_with_caller_asm!(), sym gather::<F>)
@@ -45,10 +45,11 @@ impl Fork {
             // SAFETY: clang passes a region's function and its `count` arguments. The vector has room for those, and
             // for all the registers. Its own way of appending costs as much as the rest of starting a league.
             unsafe {
-                let (on_stack, start) =
-                    (caller.stack_words(words.saturating_sub(in_registers.len())), fork.0.as_mut_ptr());
+                let start = fork.0.as_mut_ptr();
                 start.cast::<[usize; 6]>().write(in_registers);
-                start.add(in_registers.len()).copy_from_nonoverlapping(on_stack.as_ptr(), on_stack.len());
+                for (index, word) in (in_registers.len()..words).zip(caller.later_words()) {
+                    start.add(index).write(word);
+                }
                 fork.0.set_len(words);
                 F::run(&mut fork);
             }

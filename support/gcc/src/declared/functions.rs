@@ -32,14 +32,7 @@ impl Binary {
     /// Each with its address. `None` if one of them is unknown.
     pub(super) fn instructions(&self, function: &Function) -> Option<Vec<(usize, Instruction)>> {
         let code = self.bytes_from(function.addresses.start).get(..function.addresses.len())?;
-        let (mut offset, mut all) = (0, Vec::new());
-        while offset < code.len() {
-            let address = function.addresses.start + offset;
-            let instruction = arch::decode(&code[offset..], address)?;
-            all.push((address, instruction));
-            offset += instruction.bytes;
-        }
-        Some(all)
+        arch::decode_function(code, function.addresses.start)
     }
 
     /// If `address` is a stub for calling another object, the slot that leads there.

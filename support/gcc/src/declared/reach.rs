@@ -76,7 +76,13 @@ struct Walk {
 impl Walk {
     fn visit(&mut self, binary: &Rc<Binary>, address: usize, how: Use) {
         self.reach.objects.entry(binary.object.extent().start()).or_insert_with(|| Rc::clone(binary));
+        // From there the code may get to any of the neighbouring variables, or to their pointers.
+        let is_in = |section| binary.section(section).is_some_and(|section| section.contains(&address));
+        if arch::HAS_SECTION_ANCHORS && (binary.role(address) == Some(Role::Variables) || is_in(".data.rel.ro")) {
+            self.reach.unknown_code.push(address);
+        }
         match binary.role(address) {
+            Some(Role::Code) if binary.name_at(address).is_some_and(arch::is_atomic_helper) => {}
             Some(Role::Code) if how == Use::Pointer && self.follow == Follow::Calls => {}
             Some(Role::Code) => self.visit_code(binary, address, how),
             Some(Role::Slots) => match binary.relocation_at(address) {

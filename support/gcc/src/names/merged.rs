@@ -64,10 +64,8 @@ impl Survey {
             let code =
                 unsafe { frontend::abi::slice(std::ptr::with_exposed_provenance::<u8>(range.start()), range.len()) };
             samples.extend([part.start, part.end.saturating_sub(1)]);
-            let mut next = part.start;
-            while next < part.end {
-                let instruction = host_process::arch::decode(&code[next - part.start..], next)?;
-                next += instruction.bytes;
+            for (address, instruction) in host_process::arch::decode_function(code, part.start)? {
+                let next = address + instruction.bytes;
                 match instruction.effect {
                     Effect::Call(target) => survey.calls.extend(Text::of_call(next).map(|text| (next, (target, text)))),
                     Effect::Jump(Target::Direct(target)) => samples.extend([target.saturating_sub(1), target]),

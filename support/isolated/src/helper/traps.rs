@@ -5,7 +5,7 @@
 
 use super::variables::{MovedSegment, Segment, VariablePages};
 use crate::protocol::{Access, Effect, LaunchMode, Message, Region, Slot, Verdict};
-use host_process::arch::{FaultKind, SignalContext, page_floor, page_size};
+use host_process::arch::{CAN_SINGLE_STEP, FaultKind, SignalContext, page_floor, page_size};
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 use std::ops::Range;
@@ -58,7 +58,7 @@ static SETUP: OnceLock<Setup> = OnceLock::new();
 #[derive(Clone, Copy)]
 enum Step {
     /// With the register that points into the alias and how far it was moved, unless the instruction overwrites it.
-    InAlias(Option<(usize, i64)>),
+    InAlias(Option<(usize, usize)>),
     /// It may yet fault on a further page.
     InPlace,
 }
@@ -186,7 +186,7 @@ fn end_step(setup: &Setup, step: Step, context: &mut SignalContext<'_>) {
         Step::InAlias(None) => {}
         Step::InAlias(Some((base, distance))) => {
             let register = &mut context.registers()[base];
-            *register = register.wrapping_sub(distance);
+            *register = register.wrapping_sub(distance as _);
         }
         // Another thread whose page this closes too soon faults again.
         Step::InPlace => {
@@ -228,13 +228,14 @@ fn on_fault(setup: &Setup, fault: usize, context: &mut SignalContext<'_>) {
     match answer {
         Message::Judged(Verdict::DEBUG) => super::debugger::at_finding(instruction),
         _ if !can_step => crash(setup, libc::SIGSEGV, address),
+        Message::Judged(Verdict::Step) if !CAN_SINGLE_STEP => setup.unprotect(&state, page_at(fault), OPEN),
         Message::Judged(Verdict::Step) => {
             // Beside a variable's pages, the alias does not have the object's data.
             let is_bounded = bytes > 0 || setup.region.holds(fault);
             let alias = setup.alias_of(&state, address..address + bytes).filter(|_| is_bounded && STEP.get().is_none());
             let step = if let Some((base, alias)) = base.zip(alias) {
-                let (register, distance) = (&mut context.registers()[base], alias.wrapping_sub(address) as i64);
-                *register = register.wrapping_add(distance);
+                let (register, distance) = (&mut context.registers()[base], alias.wrapping_sub(address));
+                *register = register.wrapping_add(distance as _);
                 Step::InAlias((!replaces_base).then_some((base, distance)))
             } else {
                 state.opened_for_step.push(fault);

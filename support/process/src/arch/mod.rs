@@ -1,15 +1,21 @@
 //! Everything that depends on the processor or its page size. To support another processor, add a file that has the
-//! same items as `x86_64.rs`.
+//! same items as `aarch64.rs`. Only x86-64 has what it takes to intercept system calls.
 
-#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
-compile_error!("offload supports only x86-64 Linux");
+#[cfg(not(all(target_os = "linux", target_endian = "little", any(target_arch = "x86_64", target_arch = "aarch64"))))]
+compile_error!("offload supports only Linux, on x86-64 and aarch64");
 
+#[cfg(target_arch = "aarch64")]
+mod aarch64;
 pub mod code;
 #[cfg(target_arch = "x86_64")]
 mod x86_64;
+
+#[cfg(target_arch = "aarch64")]
+pub use aarch64::*;
 #[cfg(target_arch = "x86_64")]
 pub use x86_64::*;
 
+use std::ffi::c_long;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 /// What a faulting instruction tried to do.
@@ -21,6 +27,50 @@ pub enum FaultKind {
     Write,
     /// Fetch the instruction itself.
     Fetch,
+}
+
+/// A system call and its arguments.
+#[derive(Clone, Copy)]
+pub struct SystemCall {
+    /// One of `libc::SYS_*`.
+    pub number: c_long,
+    /// Those that it does not take have any value.
+    pub arguments: [usize; 6],
+}
+
+impl SystemCall {
+    /// The arguments that are left out are 0.
+    pub fn new<const N: usize>(number: c_long, given: [usize; N]) -> Self {
+        Self { number, arguments: std::array::from_fn(|index| given.get(index).copied().unwrap_or(0)) }
+    }
+}
+
+impl FloatMode {
+    /// Runs `work` with these settings.
+    ///
+    /// # Safety
+    /// Rust assumes the default ones, so `work` must leave all floating-point arithmetic to foreign code.
+    pub unsafe fn apply_to(self, work: impl FnOnce()) {
+        let before = Self::current();
+        // SAFETY: the caller vouches for `work`, and nothing else runs in between.
+        unsafe {
+            self.set();
+            work();
+            before.set();
+        }
+    }
+}
+
+impl Caller {
+    /// The `int` arguments after the sixth, for a variadic entry point.
+    ///
+    /// # Safety
+    /// No more may be taken than the caller passed.
+    #[inline]
+    pub unsafe fn stack_integers(self) -> impl Iterator<Item = i32> {
+        // SAFETY: the caller's promise is the one needed.
+        unsafe { self.later_words() }.map(|word| word as i32)
+    }
 }
 
 /// The size of a page in bytes. It makes no system call.

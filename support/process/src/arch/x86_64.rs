@@ -4,9 +4,10 @@ mod decode;
 mod dispatch;
 
 pub use decode::{
-    ARGUMENT_REGISTERS, PRESERVED_REGISTERS, decode, possible_branches, stub_slot, switch_targets, uses_thread_pointer,
+    ARGUMENT_REGISTERS, PRESERVED_REGISTERS, decode, decode_function, possible_branches, stub_slot, switch_targets,
+    uses_thread_pointer,
 };
-pub use dispatch::{SignalAction, SystemCall, direct_code, forwarding_handler_asm, signal_return};
+pub use dispatch::{SignalAction, direct_code, forwarding_handler_asm, signal_return};
 
 use super::FaultKind;
 use super::code::RelocationKind;
@@ -63,6 +64,17 @@ pub const DWARF_STACK_POINTER: u16 = 7;
 /// DWARF's numbers for the other registers that a call preserves: `rbx`, `rbp` and `r12` to `r15`.
 pub const DWARF_PRESERVED_REGISTERS: [u16; 6] = [3, 6, 12, 13, 14, 15];
 
+/// Whether a thread can have itself stopped after one instruction.
+pub const CAN_SINGLE_STEP: bool = true;
+
+/// Whether gcc's code gets to several variables from the address of one, its section anchor.
+pub const HAS_SECTION_ANCHORS: bool = false;
+
+/// Whether this is a function that compilers call in place of an atomic instruction. Here there are none.
+pub fn is_atomic_helper(_name: &str) -> bool {
+    false
+}
+
 pub(super) const CACHE_LINE_BYTES: usize = 64;
 
 /// The processor's time counter.
@@ -102,20 +114,10 @@ impl FloatMode {
         Self { sse: sse as u16, x87 }
     }
 
-    /// Runs `work` with these settings.
-    ///
-    /// # Safety
-    /// Rust assumes the default ones, so `work` must leave all floating-point arithmetic to foreign code.
-    pub unsafe fn apply_to(self, work: impl FnOnce()) {
-        let set = |mode: Self| {
-            let sse = u32::from(mode.sse);
-            // SAFETY: the reserved bits are zero, and an exception from before is cleared so that it does not trap.
-            unsafe { std::arch::asm!("ldmxcsr [{}]", "fnclex", "fldcw [{}]", in(reg) &sse, in(reg) &mode.x87) };
-        };
-        let before = Self::current();
-        set(self);
-        work();
-        set(before);
+    pub(super) unsafe fn set(self) {
+        let sse = u32::from(self.sse);
+        // SAFETY: the reserved bits are zero, and an exception from before is cleared so that it does not trap.
+        unsafe { std::arch::asm!("ldmxcsr [{}]", "fnclex", "fldcw [{}]", in(reg) &sse, in(reg) &self.x87) };
     }
 }
 
@@ -192,24 +194,14 @@ impl Caller {
         unsafe { *std::ptr::with_exposed_provenance(self.stack_pointer()) }
     }
 
-    /// The `int` arguments after the sixth, for a variadic entry point.
+    /// The integer and pointer arguments after the sixth, for a variadic entry point.
     ///
     /// # Safety
     /// No more may be taken than the caller passed.
     #[inline]
-    pub unsafe fn stack_integers(self) -> impl Iterator<Item = i32> {
+    pub unsafe fn later_words(self) -> impl Iterator<Item = usize> {
         // SAFETY: each argument has an 8-byte slot above the return address.
         (1..).map(move |slot| unsafe { *std::ptr::with_exposed_provenance(self.stack_pointer() + 8 * slot) })
-    }
-
-    /// The first `count` word arguments after the sixth.
-    ///
-    /// # Safety
-    /// The caller must have passed that many, and the result must not outlive the entry point's call.
-    #[inline]
-    pub unsafe fn stack_words<'a>(self, count: usize) -> &'a [usize] {
-        // SAFETY: they lie above the return address.
-        unsafe { std::slice::from_raw_parts(std::ptr::with_exposed_provenance(self.stack_pointer() + 8), count) }
     }
 }
 

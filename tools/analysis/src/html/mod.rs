@@ -7,8 +7,10 @@ mod tables;
 mod timeline;
 
 use crate::output::Kind;
+use crate::report::outliers::MOST_UNFOLDED;
 use crate::report::{Division, Report, Sums};
-use crate::{Result, Run, printable};
+use crate::run::Process;
+use crate::{Result, Run, printable, words};
 use captions::Captions;
 use serde::Serialize;
 use series::Pieces;
@@ -64,18 +66,45 @@ pub const KIND: Kind = Kind {
     has_start: |text| text.starts_with("<!doctype html>") && text.contains("<title>offload report</title>"),
 };
 
+/// Which processes of a large job have a timeline on the page. The tables are always of all.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Timelines {
+    /// Those that stand out, and a usual one.
+    Notable,
+    /// Every one.
+    All,
+}
+
 /// Writes the page, and returns the report that is on it.
 pub fn write(run: &Run, out: impl Write) -> Result<Report> {
+    write_with(run, Timelines::Notable, out)
+}
+
+/// The same with a choice of timelines.
+pub fn write_with(run: &Run, timelines: Timelines, out: impl Write) -> Result<Report> {
+    let is_folded = timelines == Timelines::Notable && run.processes().len() > MOST_UNFOLDED;
+    let shown = is_folded.then(|| Report::of(run)).transpose()?.map(|report| report.notable_processes());
     let mut pieces = Pieces::new(BufWriter::with_capacity(1 << 16, out));
     writeln!(pieces.out, "{FRAME}<style>\n{STYLE}</style>")?;
     let (mut sums, mut captions) = (Sums::default(), Captions::new());
-    let timeline = |process| timeline::write(process, &mut pieces, &mut captions, &mut sums);
+    let timeline = |process: Process<'_>| match &shown {
+        Some(shown) if !shown.contains(&process.index) => timeline::omit(process, &mut sums),
+        _ => timeline::write(process, &mut pieces, &mut captions, &mut sums),
+    };
     let processes = run.processes().map(timeline).collect::<Result<_>>()?;
     let report = Report::from_sums(run, sums);
+    let folding = shown.map(|shown| {
+        format!(
+            "The timeline has {} of the {} processes: the first, a middling one, and those with the most and the least work. \
+             For another, report its own file; for every one, add --all.",
+            shown.len(),
+            words::count(run.processes().len() as u64)
+        )
+    });
     let page = Page {
         command: report.command(),
         extent: report.extent(),
-        headline: report.headline(),
+        headline: report.headline().into_iter().chain(folding).collect(),
         division: report.division(),
         warnings: report.warnings().iter().map(|warning| printable(warning)).collect(),
         tables: report.tables().into_iter().map(|table| Table::new(table, &mut pieces)).collect::<io::Result<_>>()?,

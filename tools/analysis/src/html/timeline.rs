@@ -20,6 +20,8 @@ pub(super) struct Timeline {
     label: String,
     host: String,
     cut: Option<u64>,
+    /// Whether it is only in the tables.
+    omitted: bool,
     lanes: Vec<Lane>,
 }
 
@@ -98,7 +100,21 @@ pub(super) fn write(
     let cut = collector.finish_recording(outcome.cut)?;
     let lanes = collector.finish_lanes()?;
     sums.add(process, collector.tally, &outcome);
-    Ok(Timeline { label: process.label(), host: printable(&process.trace().process().host), cut, lanes })
+    Ok(Timeline {
+        label: process.label(),
+        host: printable(&process.trace().process().host),
+        cut,
+        omitted: false,
+        lanes,
+    })
+}
+
+/// Only adds `process` to `sums`.
+pub(super) fn omit(process: Process<'_>, sums: &mut Sums) -> Result<Timeline> {
+    let mut tally = Tally::new(process, Detail::Sums);
+    let outcome = replay(process, &mut tally)?;
+    sums.add(process, tally, &outcome);
+    Ok(Timeline { label: process.label(), host: String::new(), cut: None, omitted: true, lanes: Vec::new() })
 }
 
 impl<W: Write> Collector<'_, W> {

@@ -214,7 +214,11 @@ impl Report {
     fn device_table(&self) -> Table {
         let headings =
             ["Device", "Busy", "Idle", "Kernels", "Copies", "Uploaded", "Downloaded", "Bandwidth", "Peak memory"];
-        Table::new("Devices", headings, &self.devices, |device| {
+        let mut devices = Vec::from_iter(&self.devices);
+        if self.is_large_job() {
+            devices.sort_by_key(|device| std::cmp::Reverse(device.busy_ns));
+        }
+        Table::new("Devices", headings, devices, |device| {
             let kind = device.name.as_deref().and_then(|name| name.split(' ').next()).filter(|_| device.device >= 0);
             let kind = kind.map(|kind| format!(" ({kind})")).unwrap_or_default();
             let cells = [

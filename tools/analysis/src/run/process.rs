@@ -22,9 +22,9 @@ impl<'a> Process<'a> {
     /// Such as "rank 2" or "process 4711".
     pub(crate) fn label(self) -> String {
         let offload_trace::Process { id, rank, .. } = *self.trace().process();
-        let is_only = |rank| {
-            self.run.traces.iter().filter(|trace_file| trace_file.trace.process().rank == Some(rank)).count() == 1
-        };
+        // The traces are in the order of their ranks.
+        let neighbours = [self.index.wrapping_sub(1), self.index + 1].map(|index| self.run.traces.get(index));
+        let is_only = |rank| neighbours.iter().flatten().all(|other| other.trace.process().rank != Some(rank));
         match rank {
             Some(rank) if is_only(rank) => format!("rank {rank}"),
             Some(rank) => format!("rank {rank} process {id}"),

@@ -9,7 +9,7 @@ use crate::block::{Block, WORD};
 use crate::caller::Origin;
 use crate::finding::{Kind, Problem, Severity};
 use crate::range_set::RangeSet;
-use host_process::arch::{page_floor, page_size};
+use host_process::arch::{CAN_SINGLE_STEP, page_floor, page_size};
 use liboffload::isolated::{Access, Effect, Verdict};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::{BTreeMap, VecDeque};
@@ -172,7 +172,7 @@ impl ResultsWatch {
         let (Verdict::Open { start, end } | Verdict::OpenForReading { start, end }) = verdict else { return None };
         let page = page_floor(access.fault);
         let has_results = |page: &usize| first_in(*page..page + page_size()).is_some();
-        if has_results(&page) && access.can_step && self.steps < STEPS {
+        if has_results(&page) && CAN_SINGLE_STEP && access.can_step && self.steps < STEPS {
             self.steps += 1;
             *verdict = Verdict::Step;
             return None;

@@ -29,7 +29,9 @@ pub(super) fn own_job() -> Option<Job> {
     let of_pmix =
         || Some(value("PMIX_NAMESPACE")? + &value("OMPI_MCA_orte_precondition_transports").unwrap_or_default());
     let of_slurm = || Some(format!("{}.{}", value("SLURM_JOB_ID")?, value("SLURM_STEP_ID")?));
-    let id = of_pmix().or_else(of_slurm).map(|text| super::digest(text.as_bytes()));
+    let ids = [of_pmix(), value("FLUX_JOB_ID"), value("PALS_APID"), of_slurm()];
+    // Without the job's size, no rank can tell that all have come.
+    let id = ids.into_iter().flatten().next().filter(|_| rank.count > 0).map(|text| super::digest(text.as_bytes()));
     Some(Job { id, size: rank.count, ranks: [rank.number].into_iter().collect() })
 }
 

@@ -162,7 +162,8 @@ impl Check<'_> {
             Role::Alone => {
                 terminal::message(&format!(
                     "note: this is only {} of {}; `offload check --merge` makes one list of the files of --json",
-                    job.ranks, job.size
+                    job.ranks,
+                    if job.size == 0 { "the job".to_owned() } else { job.size.to_string() }
                 ));
                 if options.write_suppressions.is_some() {
                     terminal::message("note: suppressions are written only from the list of all ranks");

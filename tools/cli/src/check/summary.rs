@@ -117,7 +117,7 @@ impl Summary {
 
     /// Whether it is of only some ranks of a job, whose others may use a suppression that these did not.
     pub(super) fn is_partial(&self) -> bool {
-        self.job.as_ref().is_some_and(|job| job.ranks.others(job.size).is_some())
+        self.job.as_ref().is_some_and(|job| job.size == 0 || job.ranks.others(job.size).is_some())
     }
 
     /// Why some checks were not made.

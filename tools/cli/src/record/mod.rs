@@ -1,6 +1,7 @@
 //! `offload record`.
 
 mod files;
+mod local;
 mod lock;
 mod pulse;
 mod ranges;
@@ -12,22 +13,29 @@ use crate::run::{self, Failure};
 use crate::terminal::{message, warn, with_progress};
 use anyhow::{Context, Result, ensure};
 use files::{Files, OldTraces};
+use local::LocalTraces;
+use lock::Claim;
 use offload_analysis::report::Report;
 use offload_analysis::{Run, printable};
 use offload_trace::{Annotation, Ending, Entry, Process, Rank, Trace, family};
-use std::io;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 use std::time::Duration;
+use std::{env, io};
 use window::Window;
 
 pub(crate) const DEFAULT_TRACE: &str = "offload.trace";
+/// Higher ranks end without a word, so that a large job does not print a line for each.
+const RANKS_THAT_SPEAK: u32 = 16;
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
     /// The trace to write; each MPI rank and child process adds its own ending to the name
     #[arg(short, long, value_name = "TRACE", default_value = DEFAULT_TRACE)]
     output: PathBuf,
+    /// Record on the node's own disk, and copy the traces to their place at the end [default: $TMPDIR or /tmp]
+    #[arg(long, value_name = "FOLDER", num_args = 0..=1, require_equals = true)]
+    local: Option<Option<PathBuf>>,
     /// Leave the program on the runtime that it is linked to, such as LLVM's or libgomp
     #[arg(long, conflicts_with_all = ["tools", "spread", "log"])]
     system_runtime: bool,
@@ -54,9 +62,17 @@ pub(crate) struct Options {
 
 pub(crate) fn execute(options: &Options) -> Result<ExitCode, Failure> {
     let mut command = options.command()?;
-    let files = Files { base: &options.output, rank: Rank::from_environment() };
-    let lock = files.lock()?;
-    let (old_traces, mut process) = (files.set_old_aside(&lock)?, Process::current());
+    let mut files = Files { base: &options.output, rank: Rank::from_environment(), only_of: None };
+    let claim = files.claim(command.get_program())?;
+    let local_in = |folder: &Option<_>| LocalTraces::new(&folder.clone().unwrap_or_else(env::temp_dir), files.base);
+    let local = options.local.as_ref().map(local_in).transpose()?;
+    let earlier_start = files.start_of_first_rank().filter(|_| files.rank.is_some_and(|rank| rank.count == 0));
+    let old_traces = match &claim {
+        Claim::Own(lock) => files.set_old_aside(lock).inspect(|_| lock.announce(command.get_program()))?,
+        Claim::Joined => OldTraces::default(),
+    };
+    let mut process = Process::current();
+    command.envs(local.as_ref().map(|local| (family::VARIABLE, &local.base)));
     options.window.apply(&mut command);
     let launched = offload_trace::monotonic();
     let running = match child::start(&mut command) {
@@ -68,9 +84,20 @@ pub(crate) fn execute(options: &Options) -> Result<ExitCode, Failure> {
     };
     let words = [command.get_program()].into_iter().chain(command.get_args()).map(|word| word.to_string_lossy());
     (process.id, process.command) = (running.child.id(), Vec::from_iter(words).join(" "));
-    let (ending, old_traces) = wait(running, &files, old_traces).context("cannot wait for the program")?;
+    files.only_of = matches!(claim, Claim::Joined).then_some(process.id);
+    let written = local.as_ref().map_or(files, |local| Files { base: &local.base, ..files });
+    let (ending, old_traces) = wait(running, &written, old_traces).context("cannot wait for the program")?;
+    if let Some(local) = local {
+        let moved = local.move_to(files.base).with_context(|| format!("cannot write {}", files.base.display()))?;
+        warn(&moved);
+    }
+    if let Some(earlier) = earlier_start {
+        files.remove_ranks_from_before(earlier.midpoint(process.calendar));
+    }
     // A rank cannot know what the others did, and traces of two runs must not be mixed.
-    if let Some(old_traces) = old_traces.filter(|_| ending != Ending::Exited(0) && files.rank.is_none()) {
+    if let Some(old_traces) =
+        old_traces.filter(|_| ending != Ending::Exited(0) && files.rank.is_none() && files.are_absent())
+    {
         old_traces.restore();
         warn(&[format!(
             "the program failed before it offloaded, so {} is still the earlier run's",
@@ -79,7 +106,7 @@ pub(crate) fn execute(options: &Options) -> Result<ExitCode, Failure> {
     } else if let Err(error) = options.summarize(&files, &process, ending, launched) {
         warn(&[format!("there is no summary of {}: {error:#}", options.output.display())]);
     }
-    drop(lock);
+    drop(claim);
     Ok(child::exit_like(ending))
 }
 
@@ -138,6 +165,7 @@ impl Options {
     fn summarize(&self, files: &Files<'_>, process: &Process, ending: Ending, launched: u64) -> Result<()> {
         let now = offload_trace::monotonic();
         let paths = ranges::drop_bystanders(files.collect(process)?);
+        files.tidy_indexes(&paths);
         let elapsed = Duration::from_nanos(now - launched);
         for path in &paths {
             let Some(trace) = Trace::open(path).ok().filter(|trace| trace.process().host == process.host) else {
@@ -155,7 +183,13 @@ impl Options {
             }
         }
         let mut run = Run::of_files(paths)?;
-        if self.quiet {
+        if files.only_of.is_some() {
+            warn(&[String::from(
+                "another `offload record` began this program just before, so both are taken for ranks of one job, and their \
+                 traces are kept together; OFFLOAD_RANK_VARIABLES names the variables of a launcher that is not known",
+            )]);
+        }
+        if self.quiet || files.only_of.is_some() || files.rank.is_some_and(|rank| rank.number >= RANKS_THAT_SPEAK) {
             warn(&run.warnings());
             return Ok(());
         }

@@ -23,8 +23,7 @@ impl<'a> Pulse<'a> {
     /// Returns the time until the next is due.
     pub(super) fn beat(&mut self) -> Duration {
         let elapsed = self.start.elapsed();
-        // Many ranks that search one folder would burden its file system.
-        if self.files.rank.is_none() && elapsed >= self.next_search {
+        if elapsed >= self.next_search {
             self.paths.truncate(1);
             let found = self.files.list().unwrap_or_default();
             self.paths.extend(Vec::from_iter(found.into_iter().filter(|path| *path != self.paths[0])));

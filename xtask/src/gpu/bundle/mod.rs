@@ -3,13 +3,13 @@
 mod dry_run;
 mod programs;
 
-use crate::command::{cargo, execute, output};
+use crate::command::{cargo, execute, output, test_executable};
 use crate::workspace::{build_offload, scratch, target_folder};
-use anyhow::{Context, Result};
+use anyhow::Result;
 use drivers::toolkit;
 use std::fs;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::path::Path;
+use std::process::Command;
 
 const NAME: &str = "offload-gpu-bundle";
 
@@ -17,7 +17,8 @@ pub(super) fn make() -> Result<()> {
     let work = tempfile::tempdir_in(scratch("")?)?;
     let bundle = work.path().join(NAME);
     fs::create_dir_all(&bundle)?;
-    for (executable, name) in [(build_offload()?, "offload"), (build_conformance_suite()?, "conformance")] {
+    let conformance = test_executable(cargo().args(["test", "--workspace", "--test=conformance"]))?;
+    for (executable, name) in [(build_offload()?, "offload"), (conformance, "conformance")] {
         execute(Command::new("strip").arg(executable).arg("-o").arg(bundle.join(name)))?;
     }
     fs::copy("xtask/src/gpu/bundle/check.sh", bundle.join("check.sh"))?;
@@ -40,14 +41,6 @@ pub(super) fn make() -> Result<()> {
 fn version() -> String {
     let commit = output(Command::new("git").args(["describe", "--always", "--dirty"])).unwrap_or_default();
     format!("offload {} {}\n", env!("CARGO_PKG_VERSION"), commit.trim())
-}
-
-fn build_conformance_suite() -> Result<PathBuf> {
-    let mut cargo = cargo();
-    cargo.args(["test", "--no-run", "--package", "liboffload", "--test", "conformance", "--message-format=json"]);
-    let messages = String::from_utf8(cargo.stderr(Stdio::inherit()).output()?.stdout)?;
-    let executable = |line| Some(serde_json::from_str::<serde_json::Value>(line).ok()?["executable"].as_str()?.into());
-    messages.lines().filter_map(executable).next_back().context("the conformance suite did not build")
 }
 
 /// LLVM's and gcc's runtimes. The programs need their host OpenMP libraries on this runtime too.

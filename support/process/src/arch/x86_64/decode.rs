@@ -48,6 +48,17 @@ pub fn decode(code: &[u8], address: usize) -> Option<Instruction> {
     Some(Instruction { bytes: reader.position, effect, relative, displacement, immediate })
 }
 
+/// The instructions of the function `code`, each with its address. `None` if one of them is unknown.
+pub fn decode_function(code: &[u8], start: usize) -> Option<Vec<(usize, Instruction)>> {
+    let (mut offset, mut all) = (0, Vec::new());
+    while offset < code.len() {
+        let instruction = decode(&code[offset..], start + offset)?;
+        all.push((start + offset, instruction));
+        offset += instruction.bytes;
+    }
+    Some(all)
+}
+
 /// For the stub at the start of `code`, as in the procedure linkage table, the slot through which it jumps.
 pub fn stub_slot(code: &[u8], address: usize) -> Option<usize> {
     const ENDBR64: &[u8] = &[0xf3, 0x0f, 0x1e, 0xfa];

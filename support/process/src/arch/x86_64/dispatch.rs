@@ -1,6 +1,7 @@
 //! What it takes to intercept a thread's system calls and signals: Linux's syscall user dispatch.
 
 use super::SignalContext;
+use crate::arch::SystemCall;
 use std::ffi::c_long;
 use std::ops::Range;
 
@@ -37,21 +38,7 @@ unsafe extern "C" {
     fn offload_direct_end();
 }
 
-/// A system call and its arguments.
-#[derive(Clone, Copy)]
-pub struct SystemCall {
-    /// One of `libc::SYS_*`.
-    pub number: c_long,
-    /// Those that it does not take have any value.
-    pub arguments: [usize; 6],
-}
-
 impl SystemCall {
-    /// The arguments that are left out are 0.
-    pub fn new<const N: usize>(number: c_long, given: [usize; N]) -> Self {
-        Self { number, arguments: std::array::from_fn(|index| given.get(index).copied().unwrap_or(0)) }
-    }
-
     /// Makes the call from [`direct_code`]. A failure is the negative error number, and `errno` stays as it is.
     ///
     /// # Safety

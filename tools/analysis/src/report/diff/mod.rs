@@ -152,6 +152,7 @@ impl Diff {
             variables: Vec::new(),
             constructs: Vec::new(),
         };
+        diff.warnings.extend(after.new_outlier(before));
         let (constructs, pairing) = diff.compare(reports.map(Report::construct_entries));
         let [old, new] = entries::pair_numbers(&pairing.pairs);
         if pairing.has_guessed {

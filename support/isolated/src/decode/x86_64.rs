@@ -1,6 +1,4 @@
-//! Works out which bytes a faulting x86-64 instruction touches.
-//!
-//! This is the only code for one processor outside `host_process::arch`, which must not depend on a decoder.
+//! x86-64, with a full decoder.
 
 use crate::protocol::Effect;
 use crate::{Instruction, Registers};
