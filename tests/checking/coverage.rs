@@ -2,7 +2,7 @@
 
 use crate::support::programs::{SURROUNDINGS_OPENACC, SURROUNDINGS_OPENMP};
 use crate::support::recording::{Recording, shell};
-use crate::support::{Binary, Output};
+use crate::support::{Binary, Output, is_aarch64};
 use serde_json::Value;
 
 /// `verdict` is what the summary's last line has after the counts.
@@ -50,4 +50,19 @@ fn a_run_that_died_says_so() {
 #[test]
 fn kernels_that_cannot_be_watched_are_owned_up_to() {
     falls_short("env OFFLOAD_GCC_DECLARED=shared $1", &SURROUNDINGS_OPENACC, "not all checks were made").success();
+}
+
+#[test]
+fn a_processor_without_single_steps_finds_what_pages_show_and_says_so() {
+    let (openmp, openacc) = (Binary::program("checking/twins.c"), Binary::for_libgomp("checking/twins_acc.c", &[]));
+    for (program, scene, kind) in [
+        (&openmp, "unmapped", "unmapped-access"),
+        (&openmp, "write_past_end", "outside-section"),
+        (&openacc, "unmapped", "unmapped-access"),
+        (&openacc, "overwritten", "overwritten-host-data"),
+    ] {
+        let (output, report) = super::check(program, &[scene]);
+        assert_eq!(report["findings"][0]["kind"], kind, "{scene}: {}", output.stderr);
+        assert_eq!(output.stderr.contains("only whole pages can be watched"), is_aarch64(), "{}", output.stderr);
+    }
 }

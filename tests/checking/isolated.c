@@ -7,7 +7,6 @@
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
-#include <xmmintrin.h>
 
 static int helper(void) {
   int id = 0;
@@ -75,8 +74,8 @@ static void forks(void) {
 static void rounds(void) {
   volatile float three = 3;
   float on_device = three;
-  // NOLINTNEXTLINE(portability-simd-intrinsics)
-  _MM_SET_ROUNDING_MODE(_MM_ROUND_DOWN);
+  enum { DOWNWARD = 3 };
+  __builtin_set_flt_rounds(DOWNWARD);
 #pragma omp target map(tofrom : on_device)
   on_device = 1 / on_device;
   printf("%a %a\n", 1 / three, on_device);

@@ -254,3 +254,12 @@ fn traces_and_checks_know_a_kernel_by_its_first_load() {
         assert_prints(&run(offload().arg("check").arg(&program.path)).success(), "storage: separate");
     }
 }
+
+#[test]
+fn portable_programs_are_right_on_any_processor() {
+    for (language, level) in [(OPENACC, "-O0"), (OPENACC, "-O2"), (OPENMP, "-O2")] {
+        for flag in ["-DPLAIN", "-DORDINARY", "-DPOINTER", "-DCONSTRUCTOR", "-DDECLARED_POINTER"] {
+            run(&mut build("portable.c", language, &[flag, level]).on_offload()).passed();
+        }
+    }
+}

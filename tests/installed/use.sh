@@ -52,6 +52,10 @@ expect 'bin/saxpy' cmake --install build --prefix installed
 expect "$ours" installed/bin/saxpy
 expect "$prefix/lib/offload/libomptarget" ldd installed/bin/saxpy
 
+# shellcheck disable=SC2016 # The inner shell expands it.
+expect "$prefix/bin/offload" env PATH=/usr/bin:/bin MODULEPATH="$prefix/share/modulefiles" bash -c \
+  'eval "$(/usr/share/lmod/lmod/libexec/lmod bash load offload)" && pkg-config --exists offload && command -v offload'
+
 # The pages are found through PATH.
 unset MANPATH
 expect "$prefix/share/man/man1/offload.1.gz" man --where offload

@@ -1,4 +1,4 @@
-//! The compilers that Debian 12 lacks, from conda-forge.
+//! What Debian 12 lacks, from conda-forge.
 
 use crate::command::execute;
 use crate::workspace::scratch;
@@ -14,6 +14,14 @@ pub(crate) struct Environment {
 pub(crate) const CLANG_23: Environment =
     Environment { name: "clang-23", packages: &["clang=23", "clangxx=23", "llvm-openmp=23"] };
 pub(crate) const GCC_16: Environment = Environment { name: "gcc-16", packages: &["gcc=16", "gxx=16", "gfortran=16"] };
+/// The C library of RHEL 8, and a libgcc that needs no later one.
+pub(crate) const GLIBC_2_28: Environment = Environment {
+    name: "glibc-2.28",
+    packages: &[
+        if cfg!(target_arch = "aarch64") { "sysroot_linux-aarch64=2.28" } else { "sysroot_linux-64=2.28" },
+        "libgcc",
+    ],
+};
 
 impl Environment {
     /// Installs it in the target folder, unless it is there, and returns its prefix.

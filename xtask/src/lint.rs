@@ -21,6 +21,10 @@ pub(crate) fn run() -> Result<()> {
     page()?;
     execute(Command::new("shellcheck").arg(".ci/run").args(sources(&["sh"])?))?;
     execute(Command::new("flake8").arg("--max-line-length=120").args(sources(&["py"])?))?;
+    // Spack is not here to be imported.
+    let mut mypy = Command::new("mypy");
+    mypy.args(["--disallow-untyped-defs", "--ignore-missing-imports", "--cache-dir=/dev/null"]);
+    execute(mypy.args(sources(&["py"])?.iter().filter(|source| !source.starts_with("tests"))))?;
     execute(Command::new("clang-format-22").args(["--dry-run", "--Werror"]).args(sources(&["c", "cpp", "h"])?))?;
 
     let includes = include_flags()?;

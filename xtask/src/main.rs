@@ -20,7 +20,7 @@ mod workspace;
 
 use anyhow::Result;
 use clap::Parser;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 #[derive(Parser)]
 #[command(name = "cargo xtask")]
@@ -51,8 +51,10 @@ enum Task {
     Planted(planted::Options),
     /// Run the long forms of the tests of threads, faults and lifetimes, which take about half an hour
     Soak,
-    /// Build a .deb and a relocatable tarball in target/dist
+    /// Build a .deb and a relocatable tarball for glibc 2.28, in target/dist
     Package,
+    /// Build for this machine, and put a package's files in PREFIX
+    Install { prefix: PathBuf },
     /// Install with Cargo, from the .deb and from the tarball, each in a temporary folder, and use the result
     TestInstalls,
     #[command(flatten)]
@@ -60,6 +62,7 @@ enum Task {
 }
 
 fn main() -> Result<()> {
+    let callers_folder = std::env::current_dir()?;
     std::env::set_current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."))?;
     match Task::parse() {
         Task::Demo => demo::run(),
@@ -69,6 +72,7 @@ fn main() -> Result<()> {
         Task::TestAarch64(options) => aarch64::test(&options),
         Task::TestModels => models::check(models::Length::Quick),
         Task::Package => package::run(),
+        Task::Install { prefix } => package::install(&callers_folder.join(prefix)),
         Task::TestInstalls => package::test_installs(),
         Task::Soak => soak::run(),
         Task::Lint => lint::run(),

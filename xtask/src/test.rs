@@ -24,7 +24,11 @@ pub(crate) fn install_tools() -> Result<()> {
     install_compilers()?;
     apt::install(&[apt::DWZ, apt::HOSTS, apt::TRACE_VIEWERS])?;
     perfetto::install()?;
-    gpu::install_toolkit()
+    match gpu::install_toolkit() {
+        Err(error) if !apt::is_debian() => eprintln!("warning: the tests that build for GPUs will fail: {error:#}"),
+        outcome => outcome?,
+    }
+    Ok(())
 }
 
 /// Runs the tests that need clang 23 or gcc 16, and those of gcc's code again with gcc 16.

@@ -71,6 +71,6 @@ pub(crate) fn scratch(name: &str) -> Result<PathBuf> {
 /// clang, with the flags that build a program for LLVM's runtime. The same binary runs on ours.
 pub(crate) fn offloading_clang() -> Command {
     let mut clang = Command::new("clang-22");
-    clang.args(["-g", "-O2", "-fopenmp", "-fopenmp-targets=x86_64-pc-linux-gnu"]);
+    clang.args(["-g", "-O2", "-fopenmp"]).arg(format!("-fopenmp-targets={}", host_process::arch::CLANG_TARGET));
     clang
 }

@@ -6,7 +6,7 @@ use host_process::fork::Handlers;
 use std::cell::Cell;
 use std::ffi::CStr;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering, fence};
 
 /// How much a function frees, from the address that is its first argument.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -144,6 +144,8 @@ unsafe extern "C" fn stand_in<const INDEX: usize>(
         if let Some(observer) = OBSERVER.get().filter(|_| !IS_FORKING.get()) {
             observer(address, bytes);
         }
+        // The caller found this function with a plain load, which orders nothing.
+        fence(Ordering::Acquire);
         std::mem::transmute::<usize, Function>(TARGETS[INDEX].load(Ordering::Acquire))(
             address, second, third, fourth, fifth,
         )

@@ -10,8 +10,6 @@ const PTHREAD_CANCEL_DISABLE: c_int = 1;
 
 unsafe extern "C" {
     safe fn pthread_setcancelstate(state: c_int, previous: &mut c_int) -> c_int;
-    /// The C library clears it when a second thread is made.
-    safe static __libc_single_threaded: AtomicU8;
 }
 
 /// While this exists, a deferred cancellation of the thread stays pending until the program's next cancellation point.
@@ -38,7 +36,10 @@ pub fn postpone_if_threaded() -> Option<Postponed> {
     fn unless_disabled() -> Option<Postponed> {
         (!IS_DISABLED.get()).then(postpone)
     }
-    if __libc_single_threaded.load(Ordering::Relaxed) == 0 { unless_disabled() } else { None }
+    let address = crate::weak_symbol!("__libc_single_threaded");
+    // SAFETY: it is null before glibc 2.32, and otherwise a byte that is cleared when a second thread is made.
+    let flag = unsafe { address.cast::<AtomicU8>().as_ref() };
+    if flag.is_none_or(|flag| flag.load(Ordering::Relaxed) == 0) { unless_disabled() } else { None }
 }
 
 thread_local!(static IS_DISABLED: Cell<bool> = const { Cell::new(false) });

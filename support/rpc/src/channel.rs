@@ -5,7 +5,7 @@ use crate::port::Port;
 use crate::ports::Ports;
 use host_process::tsan;
 use std::pin::Pin;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicU32, Ordering, fence};
 use std::sync::{Mutex, PoisonError, RwLock};
 use std::task::{self, Waker};
 use std::time::Duration;
@@ -70,6 +70,7 @@ impl Channel {
                     std::thread::sleep(Duration::from_micros(50));
                 }
             }
+            fence(Ordering::Acquire);
             tsan::acquire(open.call_tag());
         });
     }

@@ -391,8 +391,11 @@ fn mark(addresses: Range<usize>) {
     }
 }
 
-/// For at most a page.
 fn first_unmarked(addresses: Range<usize>) -> Option<usize> {
+    addresses.clone().step_by(CHUNK).find_map(|start| first_unmarked_in_chunk(start..addresses.end.min(start + CHUNK)))
+}
+
+fn first_unmarked_in_chunk(addresses: Range<usize>) -> Option<usize> {
     // SAFETY: as in `mark`.
     let found = unsafe { bytes_at(addresses.clone()) };
     let pattern = &MARKED[addresses.start % PATTERN.len()..][..found.len()];

@@ -2,7 +2,7 @@
 
 use frontend::loader::{self, Scope, patch};
 use std::ffi::CStr;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering, fence};
 
 /// A function of up to 12 integers or pointers. One that takes fewer ignores the rest, which are its caller's stack.
 pub(crate) type Function =
@@ -38,6 +38,8 @@ impl Interposed {
 unsafe extern "C" fn stand_in<W: Wrapper, const INDEX: usize>(
     a: usize, b: usize, c: usize, d: usize, e: usize, f: usize, g: usize, h: usize, i: usize, j: usize, k: usize, l: usize,
 ) -> usize {
+    // The caller found this function with a plain load, which orders nothing.
+    fence(Ordering::Acquire);
     // SAFETY: it is installed only in place of that function, once its address is known.
     unsafe {
         let target = std::mem::transmute::<usize, Function>(W::state().targets[INDEX].load(Ordering::Acquire));

@@ -13,7 +13,8 @@ const ALIGNMENT: usize = 16;
 const OFFSET_BITS: u32 = 22;
 const MOST_BYTES: usize = 1 << (u64::BITS - OFFSET_BITS);
 
-const ROOTS: usize = 1 << 12;
+/// Enough for the 48-bit addresses of aarch64.
+const ROOTS: usize = 1 << 13;
 const BRANCHES: usize = 1 << 14;
 const CELLS: usize = 1 << 16;
 
@@ -130,7 +131,7 @@ mod tests {
     fn a_block_of_any_size_is_found_from_its_first_byte_to_its_last() {
         static BLOCKS: Blocks = Blocks::new();
         let sizes = (0..38).flat_map(|bits| [(1 << bits) - 1, 1 << bits, (1 << bits) + 1]).filter(|&bytes| bytes > 0);
-        let (mut start, mut all) = (0x5555_5555_5550_usize, Vec::new());
+        let (mut start, mut all) = (0xaaaa_aaaa_aaa0_usize, Vec::new());
         for bytes in sizes {
             BLOCKS.insert(start, bytes);
             all.push(start..start + bytes);

@@ -24,7 +24,11 @@ pub(crate) enum Task {
         flags: Vec<String>,
     },
     /// Pack what validates and benchmarks this runtime on an NVIDIA machine, and try it on a double
-    Bundle,
+    Bundle {
+        /// Only for sm_90, and with an unoptimised command, which is enough to test the bundle itself
+        #[arg(long)]
+        quick: bool,
+    },
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -66,7 +70,7 @@ impl Task {
                 Build::from(target).program(&source, &flags, &output)?;
                 Build::from(target).twin(&source, &flags, &output)?;
             }
-            Self::Bundle => bundle::make()?,
+            Self::Bundle { quick } => bundle::make(if quick { bundle::Extent::Quick } else { bundle::Extent::Full })?,
         }
         Ok(())
     }

@@ -1,35 +1,41 @@
 //! Installs in each of the three ways, outside the checkout, and uses what was installed.
 
+use super::glibc::OldGlibc;
 use super::{archives, tree};
-use crate::apt;
 use crate::command::{cargo, execute, output};
 use crate::workspace::{scratch, target_folder};
-use anyhow::{Result, ensure};
+use crate::{apt, conda, test};
+use anyhow::{Context, Result, ensure};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 /// What `use.sh` needs.
-const TOOLS: &[&str] = &["cmake", "git", "make", "man-db", "pkgconf"];
+const TOOLS: &[&str] = &["cmake", "git", "lmod", "make", "man-db", "pkgconf"];
 
 pub(crate) fn test() -> Result<()> {
     apt::install(&[apt::CLANG_22, apt::GCC, TOOLS])?;
     let outside = tempfile::tempdir()?;
     let outside = outside.path().canonicalize()?;
-    let by_cargo = with_cargo(&outside.join("cargo"))?;
+    let glibc = OldGlibc::install()?;
+    let by_cargo = with_cargo(&outside.join("cargo"), &glibc)?;
     let built = archives::build(&by_cargo.join(tree::COMMAND), &outside.join("dist"))?;
-    let by_dpkg = with_dpkg(&built.deb, &outside.join("dpkg"))?;
+    let by_dpkg = with_dpkg(&built.deb.context("the test needs Debian")?, &outside.join("dpkg"))?;
     let by_tar = with_tar(&built.tarball, &outside.join("tar"))?;
+    let mut on_old_glibc = Command::new("timeout");
+    on_old_glibc.args(["600", "bash", "tests/installed/old_glibc.sh"]).args([&by_tar, &glibc.root(), &glibc.prefix]);
+    execute(on_old_glibc.args([conda::CLANG_23.install()?, conda::GCC_16.install()?]))?;
     for (kind, prefix) in [("command", by_cargo), ("package", by_dpkg), ("package", by_tar)] {
         execute(Command::new("timeout").args(["600", "bash", "tests/installed/use.sh", kind]).arg(prefix))?;
     }
     Ok(())
 }
 
-fn with_cargo(prefix: &Path) -> Result<PathBuf> {
+fn with_cargo(prefix: &Path, glibc: &OldGlibc) -> Result<PathBuf> {
     let url = format!("file://{}", snapshot()?.display());
     let mut install = cargo();
-    // The tests' profile, whose dependencies are built already. The libraries are optimised in any profile.
+    // The tests' profiles, whose dependencies are built already.
+    glibc.link_with(test::with_assertions(&mut install))?;
     install.args(["install", "--debug", "--locked", "--git", &url, "offload", "--root"]).arg(prefix);
     execute(install.arg("--target-dir").arg(seeded_target_folder()?))?;
     Ok(prefix.to_owned())
@@ -70,7 +76,7 @@ fn seeded_target_folder() -> Result<PathBuf> {
     }
     let clean = ["clean", "--quiet", "--workspace", "--target-dir"];
     execute(cargo().args(clean).arg(&seeded))?;
-    let nested = ["--profile", "runtime", "--target", "x86_64-unknown-linux-gnu"];
+    let nested = ["--profile", "runtime", "--target", &format!("{}-unknown-linux-gnu", std::env::consts::ARCH)];
     execute(cargo().args(clean).arg(seeded.join("nested")).args(nested))?;
     Ok(seeded)
 }

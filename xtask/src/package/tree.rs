@@ -33,7 +33,12 @@ pub(super) fn lay_out(command: &Path, prefix: &Path) -> Result<()> {
     // An empty cache, so that nothing but this build's files is in the folder.
     let cache = tempfile::tempdir()?;
     let unpacked = output(Command::new(command).arg("libdir").env("XDG_CACHE_HOME", cache.path()))?;
-    execute(Command::new("cp").arg("--archive").arg(&unpacked).arg(place(LIBRARIES)?))?;
+    execute(
+        Command::new("cp")
+            .args(["--archive", "--remove-destination", "--no-target-directory"])
+            .arg(&unpacked)
+            .arg(place(LIBRARIES)?),
+    )?;
     // With it, the command uses this folder in place.
     let build = unpacked.rsplit('/').next().unwrap_or_default();
     fs::write(prefix.join(LIBRARIES).join("build-id"), build)?;
@@ -41,12 +46,13 @@ pub(super) fn lay_out(command: &Path, prefix: &Path) -> Result<()> {
     for (folder, name) in TEMPLATES {
         fs::write(place(&format!("{folder}/{name}"))?, template(name)?)?;
     }
+    fs::write(place(&format!("share/modulefiles/offload/{VERSION}.lua"))?, template("offload.lua")?)?;
     for (shell, name) in COMPLETIONS {
         fs::write(place(name)?, output(Command::new(command).args(["completions", shell]))? + "\n")?;
     }
     let pages = prefix.join("share/man/man1");
     execute(Command::new(command).arg("man-pages").arg(&pages))?;
-    execute(Command::new("gzip").args(["--best", "--no-name", "--recursive"]).arg(pages))?;
+    execute(Command::new("gzip").args(["--best", "--force", "--no-name", "--recursive"]).arg(pages))?;
     fs::copy("LICENSE", place("share/doc/offload/copyright")?)?;
     execute(Command::new("cp").args(["--recursive", "README.md", "docs"]).arg(prefix.join("share/doc/offload")))
 }

@@ -1,7 +1,7 @@
 //! Sparse memory that the program and its helper map at the same address: the channel, and then device memory.
 
 use super::channel::Channel;
-use host_process::arch::{UNUSED_ADDRESSES, page_ceil, page_floor, page_size};
+use host_process::arch::{UNUSED_ADDRESSES, page_ceil, page_floor};
 use host_process::descriptor::anonymous_file;
 use host_process::{address_space_limit, file_size_limit};
 use std::ffi::c_int;
@@ -46,8 +46,10 @@ pub struct Region {
 impl Region {
     /// The size that a new region would have. The helper maps it twice, and the program needs addresses too.
     pub fn affordable_bytes() -> usize {
-        let sizes = std::fs::read_to_string("/proc/thread-self/statm").unwrap_or_default();
-        let used = sizes.split(' ').next().and_then(|pages| pages.parse().ok()).unwrap_or(0) * page_size();
+        let status = std::fs::read_to_string("/proc/thread-self/status").unwrap_or_default();
+        let kibibytes =
+            status.lines().find_map(|line| line.strip_prefix("VmSize:")?.trim_end_matches("kB").trim().parse().ok());
+        let used = kibibytes.unwrap_or(0_usize) << 10;
         page_floor(((address_space_limit() as usize).saturating_sub(used) / 3).min(MAX_BYTES))
     }
 
@@ -63,7 +65,11 @@ impl Region {
             // SAFETY: the segment is ours. It lasts, and Linux lets the helper attach it, until nobody has it mapped.
             unsafe { libc::shmctl(id, libc::IPC_RMID, std::ptr::null_mut()) };
         }
-        let refusal = || io::Error::other("the addresses for its memory are taken, as they are under ThreadSanitizer");
+        let refusal = || {
+            io::Error::other(
+                "the addresses for its memory cannot be had, as under ThreadSanitizer or with addresses of under 47 bits",
+            )
+        };
         Ok((region.ok_or_else(refusal)?, backing))
     }
 

@@ -47,7 +47,7 @@ pub const CLANG_TARGET: &str = "aarch64-unknown-linux-gnu";
 pub const HUGE_PAGE_BYTES: usize = 2 << 20;
 
 /// Addresses that Linux gives to no process unless it asks for them, and that AddressSanitizer does not use.
-pub const UNUSED_ADDRESSES: Range<usize> = 0x2d00_0000_0000..0x5000_0000_0000;
+pub const UNUSED_ADDRESSES: Range<usize> = 0x2d00_0000_0000..0x4000_0000_0000;
 
 /// Linux's name for the clock source that [`counter`] reads.
 pub const COUNTER_CLOCK_SOURCE: &str = "arch_sys_counter";

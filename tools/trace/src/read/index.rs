@@ -7,6 +7,7 @@ use crate::layout::{self, ChunkHeader, DEFINITIONS, FileHeader, LIVE, MAGIC, MAX
 use crate::varint::Cursor;
 use crate::{Ending, State, VERSION};
 use std::collections::BTreeMap;
+use std::sync::atomic::{Ordering, fence};
 
 /// The payload of a chunk, all of which is inside the file.
 pub(super) struct Chunk {
@@ -134,9 +135,15 @@ impl Index {
                     sealed.push(chunk);
                 }
                 LIVE => {
-                    chunk.load(input, &mut payload)?;
-                    chunk.contents = Some(payload.clone());
-                    streams.entry(header.stream).or_default().live = Some((sequence, chunk));
+                    let loaded = chunk.load(input, &mut payload);
+                    // A running program may have drained it meanwhile, and begun to fill it again.
+                    fence(Ordering::Acquire);
+                    input.read(start, header.bytes())?;
+                    if *header.sequence.get_mut() == sequence {
+                        loaded?;
+                        chunk.contents = Some(payload.clone());
+                        streams.entry(header.stream).or_default().live = Some((sequence, chunk));
+                    }
                 }
                 _ => {}
             }

@@ -16,7 +16,7 @@ use std::mem::{Discriminant, discriminant, offset_of};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{Ordering, fence};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// One process's trace, open for writing. Its clones write to the same file.
@@ -182,6 +182,8 @@ impl Writer {
         live.seal.store(0, Ordering::Release);
         live.used.store(0, Ordering::Release);
         live.sequence.store(sequence.wrapping_add(1), Ordering::Release);
+        // A reader that sees the next events must see that too.
+        fence(Ordering::Release);
         Some(())
     }
 

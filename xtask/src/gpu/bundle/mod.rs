@@ -13,12 +13,24 @@ use std::process::Command;
 
 const NAME: &str = "offload-gpu-bundle";
 
-pub(super) fn make() -> Result<()> {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Extent {
+    Full,
+    Quick,
+}
+
+pub(super) fn make(extent: Extent) -> Result<()> {
     let work = tempfile::tempdir_in(scratch("")?)?;
     let bundle = work.path().join(NAME);
     fs::create_dir_all(&bundle)?;
     let conformance = test_executable(cargo().args(["test", "--workspace", "--test=conformance"]))?;
-    for (executable, name) in [(build_offload()?, "offload"), (conformance, "conformance")] {
+    execute(cargo().args(["test", "--workspace", "--test=gpu", "--no-run"]))?;
+    let offload = match extent {
+        Extent::Full => build_offload()?,
+        // Building the tests has made it.
+        Extent::Quick => target_folder()?.join("debug/offload"),
+    };
+    for (executable, name) in [(offload, "offload"), (conformance, "conformance")] {
         execute(Command::new("strip").arg(executable).arg("-o").arg(bundle.join(name)))?;
     }
     fs::copy("xtask/src/gpu/bundle/check.sh", bundle.join("check.sh"))?;
@@ -27,7 +39,7 @@ pub(super) fn make() -> Result<()> {
     // The bundled LLVM libraries have the same licence.
     fs::copy("LICENSE", bundle.join("LICENSE"))?;
     add_peers(&bundle.join("peer"))?;
-    programs::add(&bundle, work.path())?;
+    programs::add(&bundle, work.path(), extent)?;
 
     let archive = target_folder()?.join(format!("{NAME}.tar.gz"));
     execute(Command::new("tar").arg("-czf").arg(&archive).arg("-C").arg(work.path()).arg(NAME))?;

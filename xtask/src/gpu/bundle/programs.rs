@@ -1,5 +1,6 @@
 //! Builds the programs that `checks.txt` names, and the benchmark's.
 
+use super::Extent;
 use anyhow::{Context, Result, bail};
 use drivers::{Build, Clang, Cuda};
 use generator::{Language, MAX_THREADS, Recipe, Vocabulary, script};
@@ -23,11 +24,11 @@ struct Job {
 }
 
 /// Generated sources go in `scratch`.
-pub(super) fn add(bundle: &Path, scratch: &Path) -> Result<()> {
+pub(super) fn add(bundle: &Path, scratch: &Path, extent: Extent) -> Result<()> {
     let checked = CHECKS.lines().filter(|line| !line.starts_with('#')).filter_map(|line| line.split([' ', '|']).next());
     let mut jobs = Vec::new();
     for program in BTreeSet::from_iter(checked.filter(|program| !program.is_empty()).chain(TIMED)) {
-        jobs.extend(jobs_for(program, bundle, scratch)?);
+        jobs.extend(jobs_for(program, bundle, scratch, extent)?);
     }
     add_scripts(&bundle.join("scripts"))?;
 
@@ -40,7 +41,7 @@ pub(super) fn add(bundle: &Path, scratch: &Path) -> Result<()> {
     })
 }
 
-fn jobs_for(program: &str, bundle: &Path, scratch: &Path) -> Result<Vec<Job>> {
+fn jobs_for(program: &str, bundle: &Path, scratch: &Path, extent: Extent) -> Result<Vec<Job>> {
     let (compiler, name) = program.split_once('/').with_context(|| format!("{program} names no compiler"))?;
     let language = if compiler == "gcc-openacc" { Language::OpenAcc } else { Language::OpenMp };
     let source = find_source(name, language, scratch)?;
@@ -51,7 +52,8 @@ fn jobs_for(program: &str, bundle: &Path, scratch: &Path) -> Result<Vec<Job>> {
         output: bundle.join(folder).join(program),
     };
     let clang = |level, cuda| {
-        let flags = [level, other_architectures(cuda), "-gline-tables-only", "-Ilibomptarget/include"];
+        let others = if extent == Extent::Full { other_architectures(cuda) } else { "--offload-arch=sm_90" };
+        let flags = [level, others, "-gline-tables-only", "-Ilibomptarget/include"];
         job(Build::Sm90(Clang::V22, cuda), &flags, Cuda::name(cuda))
     };
     Ok(match compiler {

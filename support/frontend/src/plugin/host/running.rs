@@ -21,7 +21,7 @@ static HEARD: AtomicU32 = AtomicU32::new(0);
 /// Whether any plugin hears the language. It is exact once any language has initialised a device.
 #[inline]
 pub fn is_heard(language: Language) -> bool {
-    HEARD.load(Ordering::Relaxed) & language as u32 != 0
+    HEARD.load(Ordering::Acquire) & language as u32 != 0
 }
 
 /// Those that hear `language`, in the order in which they started.

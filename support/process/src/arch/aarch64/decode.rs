@@ -24,6 +24,9 @@ enum Held {
     NoPage,
     Page(usize),
     SeveralPages,
+    /// A whole address, from which gcc may get to the next variables. Unlike a page, it may be lost from sight.
+    Anchor(usize),
+    SeveralAnchors,
 }
 
 type Pages = [Held; 32];
@@ -39,12 +42,14 @@ pub fn decode_function(code: &[u8], start: usize) -> Option<Vec<(usize, Instruct
     let decode = |(index, (word, pages)): (usize, (&Word, Pages))| {
         let at = start + BYTES * index;
         let plus = |register: u8, added| match pages[usize::from(register)] {
-            Held::NoPage => Some(None),
-            Held::Page(page) => Some(Some(page + added)),
+            Held::NoPage | Held::SeveralAnchors => Some(None),
+            Held::Page(page) | Held::Anchor(page) => Some(Some(page + added)),
             Held::SeveralPages => None,
         };
         // A page that is put aside on the stack would be lost from sight.
-        word.stored().all(|register| pages[usize::from(register)] == Held::NoPage).then_some(())?;
+        word.stored()
+            .all(|register| !matches!(pages[usize::from(register)], Held::Page(_) | Held::SeveralPages))
+            .then_some(())?;
         let assign = |to, value| if to == NO_REGISTER { Effect::Other } else { Effect::Assign(Register(to), value) };
         let unknown = word.results().next().map_or(Effect::Other, |to| assign(to, Value::Unknown));
         let (effect, relative) = match word.operation(at) {
@@ -109,8 +114,15 @@ fn step(word: Word, at: usize, pages: &mut Pages) -> Operation {
     match operation {
         Operation::Page { to, page } => pages[usize::from(to)] = Held::Page(page),
         Operation::Add { to, from, .. } if word.is_move() => pages[usize::from(to)] = before[usize::from(from)],
+        Operation::Add { to, from, added } if let Held::Page(page) = before[usize::from(from)] => {
+            pages[usize::from(to)] = Held::Anchor(page + added);
+        }
         // gcc keeps values in any register that it knows the callee not to use.
-        Operation::Call { .. } | Operation::CallRegister { .. } => (pages[0], pages[30]) = (Held::NoPage, Held::NoPage),
+        Operation::Call { .. } | Operation::CallRegister { .. } => {
+            let is_lost = |number, held| number == 0 || number == 30 || number < 19 && matches!(held, Held::Anchor(_));
+            *pages =
+                std::array::from_fn(|number| if is_lost(number, pages[number]) { Held::NoPage } else { pages[number] });
+        }
         _ => {}
     }
     pages[usize::from(NO_REGISTER)] = Held::NoPage;
@@ -121,6 +133,8 @@ fn join(one: Pages, other: Pages) -> Pages {
     std::array::from_fn(|register| match (one[register], other[register]) {
         (Held::NoPage, held) | (held, Held::NoPage) => held,
         (one, other) if one == other => one,
+        (Held::Anchor(_) | Held::SeveralAnchors, Held::Anchor(_) | Held::SeveralAnchors) => Held::SeveralAnchors,
+        (Held::Anchor(_) | Held::SeveralAnchors, page) | (page, Held::Anchor(_) | Held::SeveralAnchors) => page,
         _ => Held::SeveralPages,
     })
 }

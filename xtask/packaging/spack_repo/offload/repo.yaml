@@ -1,0 +1,3 @@
+repo:
+  namespace: offload
+  api: v2.0
