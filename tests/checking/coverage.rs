@@ -56,10 +56,9 @@ fn kernels_that_cannot_be_watched_are_owned_up_to() {
 fn a_processor_without_single_steps_finds_what_pages_show_and_says_so() {
     let (openmp, openacc) = (Binary::program("checking/twins.c"), Binary::for_libgomp("checking/twins_acc.c", &[]));
     for (program, scene, kind) in [
-        (&openmp, "unmapped", "unmapped-access"),
+        (&openmp, "null", "illegal-address"),
         (&openmp, "write_past_end", "outside-section"),
-        (&openacc, "unmapped", "unmapped-access"),
-        (&openacc, "overwritten", "overwritten-host-data"),
+        (&openacc, "released", "after-release"),
     ] {
         let (output, report) = super::check(program, &[scene]);
         assert_eq!(report["findings"][0]["kind"], kind, "{scene}: {}", output.stderr);

@@ -11,11 +11,13 @@ mkdir -p "$root"/{dev,proc,tmp,work,usr/lib64}
 cp -a "$sysroot/lib64" "$root"
 cp -a "$prefix" "$root/offload"
 cp -L "$libgcc/lib/libgcc_s.so.1" "$clang/lib/libomp.so" "$gcc/lib/libgomp.so.1" "$root/usr/lib64"
+ln -s libgomp.so.1 "$root/usr/lib64/libgomp.so"
 
-old=(-g -O1 --sysroot="$sysroot" -B"$sysroot/usr/lib64" -L"$sysroot/usr/lib64" -L"$root/usr/lib64" -I"$top/tests/support")
+old=(-g -O1 -I"$top/tests/support" '-Wl,--no-as-needed' -ldl)
+old+=(--sysroot="$sysroot" -B"$sysroot/usr/lib64" -L"$sysroot/usr/lib64" -L"$root/usr/lib64")
 for source in examples/{heat,stale}.c tests/openmp/tasks.c; do
-  clang-22 "${old[@]}" -fopenmp -fopenmp-targets=x86_64-pc-linux-gnu -fopenmp-version=52 -L"$prefix/lib/offload" \
-    "$top/$source" -o "$root/work/$(basename "$source" .c)"
+  clang-22 "${old[@]}" --gcc-toolchain=/usr -fopenmp -fopenmp-targets=x86_64-pc-linux-gnu -fopenmp-version=52 -L"$prefix/lib/offload" \
+    -Xoffload-linker --sysroot="$sysroot" "$top/$source" -o "$root/work/$(basename "$source" .c)"
 done
 gcc "${old[@]}" -fopenacc -foffload=disable "$top/tests/openacc/data.c" -o "$root/work/openacc"
 gcc "${old[@]}" -fopenmp -foffload=disable "$top/examples/saxpy.c" -o "$root/work/saxpy"

@@ -129,6 +129,10 @@ impl Browser {
             self.call("Input.dispatchTouchEvent", json!({"type": kind, "touchPoints": points}));
             self.ask("null");
         }
+        // Fingers that are lifted while they move start a fling, which the next tap would only stop.
+        if steps.len() > 1 {
+            std::thread::sleep(std::time::Duration::from_millis(150));
+        }
         self.call("Input.dispatchTouchEvent", json!({"type": "touchEnd", "touchPoints": []}));
     }
 

@@ -35,7 +35,7 @@ enum Task {
     },
     /// Run the tests of clang 23 and gcc 16, which it installs from conda-forge with micromamba
     TestCompilers,
-    /// Run the end-to-end and GPU tests on a library that checks its lock order, and its other debug assertions
+    /// Run the tests of threads and queues on a library that checks its lock order, and its other debug assertions
     TestLocks,
     /// Build for aarch64, and run the end-to-end tests of both languages and their tools under QEMU
     TestAarch64(aarch64::Options),

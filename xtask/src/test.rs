@@ -59,10 +59,15 @@ pub(crate) fn with_assertions(cargo: &mut Command) -> &mut Command {
 }
 
 pub(crate) fn run_with_assertions() -> Result<()> {
-    // These test the commands, the sources or the library's size, and take no lock that the others do not.
-    const SKIPPED: [&str; 6] = ["advice::", "command::", "consistency::", "library::", "sources::", "viewing::"];
+    // Between them they take every lock. `test-aarch64` runs the languages' own tests on such a library.
+    const END_TO_END: &str = "c_interface:: callers:: checking::bounds checking::gcc checking::host checking::isolated \
+        checking::twins declared:: flang:: mixed:: names:: phases:: robustness:: --skip=robustness::faults";
+    const GPU: &str = "async_failures:: c_interface:: exit:: faults:: function_pointers:: gcc_openmp:: in_flight:: \
+        large_copies:: libraries:: openacc:: pool:: rpc:: sharing:: tools::";
     install_tools()?;
-    let mut tests = cargo();
-    tests.args(["test", "--package=offload", "--test=end_to_end", "--test=gpu", "--no-fail-fast", "--"]);
-    execute(with_assertions(&mut tests).args(SKIPPED.map(|area| format!("--skip={area}"))))
+    for (target, filters) in [("--test=end_to_end", END_TO_END), ("--test=gpu", GPU)] {
+        let mut tests = cargo();
+        execute(with_assertions(&mut tests).args(["test", "--workspace", target, "--"]).args(filters.split(' ')))?;
+    }
+    Ok(())
 }

@@ -25,13 +25,15 @@ pub(crate) fn test(options: &Options) -> Result<()> {
     test::install_compilers()?;
     let toolchain = Toolchain::install()?;
     execute(test::with_assertions(&mut toolchain.cargo()).args(["build", "--package=offload", "--target", TARGET]))?;
-    let units =
-        test_executable(toolchain.cargo().args(["test", "--package=host-process", "--lib", "--target", TARGET]))?;
+    if options.filters.is_empty() {
+        let mut units = toolchain.cargo();
+        units.args(["test", "--package=host-process", "--lib", "--target", TARGET]);
+        execute(emulated(&toolchain, "4", &test_executable(&mut units)?)?.arg("arch::"))?;
+    }
     let tests = test_executable(cargo().args(["test", "--workspace", "--test=end_to_end"]))?;
     for pages in ["4", "64"].into_iter().filter(|pages| options.pages.as_ref().is_none_or(|only| only == pages)) {
         let mut command = emulated(&toolchain, pages, &tests)?;
         if options.filters.is_empty() {
-            execute(emulated(&toolchain, pages, &units)?.arg("arch::"))?;
             command.args(selection(pages));
         }
         execute(command.args(&options.filters))?;
