@@ -83,8 +83,10 @@ impl NameLock {
         let lock = match attempt {
             Attempt::Held if fellow().is_some() => return Ok(Claim::Joined),
             Attempt::Held => None,
+            // A known rank's lock that nobody holds is that of a job that was killed.
             Attempt::Left(lock, locks)
-                if fellow().is_some_and(|owner| owner.host != this.host || locks == Locks::Unsupported) =>
+                if rank.is_none()
+                    && fellow().is_some_and(|owner| owner.host != this.host || locks == Locks::Unsupported) =>
             {
                 lock.leave();
                 return Ok(Claim::Joined);
