@@ -1,5 +1,6 @@
 //! Many processes, under Open MPI and MPICH themselves, and with the variables of other launchers.
 
+use crate::support::browser::Browser;
 use crate::support::recording::{Recording, chrome, kernels, otf2, rows};
 use crate::support::{Binary, Clang, MPI_FLAGS, MPICH_FLAGS, MPIRUN, OFFLOAD, isolated, offload, run, source};
 use serde_json::{Value, json};
@@ -135,9 +136,9 @@ fn a_thousand_ranks_share_a_folder_and_their_outlier_shows() {
     assert!(text.contains("PEAK MEMORY\n  rank 617, device 0"), "{text}");
     recording.run(&["diff", "even", "uneven"]).says(&["hide that rank 617 has"]);
     recording.run(&["report", "uneven", "--html", "page.html"]).success();
-    let page = std::fs::read_to_string(recording.path("page.html")).unwrap();
-    assert!(page.matches("\"omitted\":false").count() <= 13 && page.len() < 1 << 20, "{}", page.len());
-    assert!(
-        page.contains("\"label\":\"rank 617\",\"host\":\"") && !page.contains("\"label\":\"rank 617\",\"host\":\"\"")
-    );
+    let mut page = Browser::open(&recording.path("page.html"));
+    let ranks = page.ask("$$('.heading').map(heading => heading.firstChild.textContent)");
+    let ranks = ranks.as_array().unwrap();
+    assert!(ranks.len() <= 13 && ranks.contains(&json!("rank 617")), "{ranks:?}");
+    page.assert_quiet();
 }

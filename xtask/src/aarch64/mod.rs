@@ -26,6 +26,7 @@ pub(crate) fn test(options: &Options) -> Result<()> {
     let toolchain = Toolchain::install()?;
     execute(test::with_assertions(&mut toolchain.cargo()).args(["build", "--package=offload", "--target", TARGET]))?;
     if options.filters.is_empty() {
+        execute(&mut toolchain.clippy())?;
         let mut units = toolchain.cargo();
         units.args(["test", "--package=host-process", "--lib", "--target", TARGET]);
         execute(emulated(&toolchain, "4", &test_executable(&mut units)?)?.arg("arch::"))?;

@@ -18,7 +18,7 @@ pub(super) const TARGET: &str = "aarch64-unknown-linux-gnu";
 const CROSS_TOOLS: &[&str] =
     &["g++-aarch64-linux-gnu", "gfortran-aarch64-linux-gnu", "libc6-dev-arm64-cross", "qemu-user-static"];
 /// Debian's Rust, since a standard library fits only the very compiler that built it.
-const RUST: &[&str] = &["rustc-web", "libstd-rust-web-dev", "?name(^libstd-rust-web-1)"];
+const RUST: &[&str] = &["rustc-web", "rust-web-clippy", "libstd-rust-web-dev", "?name(^libstd-rust-web-1)"];
 const LIBRARIES: &[&str] = &["libstd-rust-web-dev", "liboffload-22", "libatomic1", "libgfortran5", "libgomp1"];
 
 pub(super) struct Toolchain {
@@ -88,12 +88,16 @@ impl Toolchain {
             format!("exec /usr/bin/{name} {target} {first} \"$@\" {last}")
         };
         let gnu = |name| format!("exec aarch64-linux-gnu-{name} \"$@\"");
-        let rustc = "LD_LIBRARY_PATH=$top/rust/usr/lib/x86_64-linux-gnu \
-                     exec \"$top/rust/usr/bin/rustc\" --sysroot \"$top/rust/usr\" \"$@\"";
+        let rust = |name| {
+            format!(
+                "LD_LIBRARY_PATH=$top/rust/usr/lib/x86_64-linux-gnu exec \"$top/rust/usr/bin/{name}\" \"$@\" \
+                 --sysroot \"$top/rust/usr\""
+            )
+        };
         let scripts = ["clang-19", "clang++-19", "clang-22", "clang++-22"].map(|name| (name, clang(name))).into_iter();
         let scripts = scripts.chain(["gcc", "g++", "gfortran", "objcopy", "strip"].map(|name| (name, gnu(name))));
         fs::create_dir(self.folder.join("bin"))?;
-        for (name, line) in scripts.chain([("rustc", rustc.to_owned())]) {
+        for (name, line) in scripts.chain(["clippy-driver", "rustc"].map(|name| (name, rust(name)))) {
             let path = self.folder.join("bin").join(name);
             fs::write(&path, format!("#!/bin/sh\ntop=${{0%/*}}/..\n{line}\n"))?;
             fs::set_permissions(path, fs::Permissions::from_mode(0o755))?;
@@ -118,6 +122,15 @@ impl Toolchain {
         cargo.env("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER", "aarch64-linux-gnu-gcc");
         cargo.env("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUSTFLAGS", "-Clink-arg=-B/usr/lib/llvm-22/bin");
         cargo.env("CARGO_PROFILE_DEV_DEBUG", "false");
+        cargo
+    }
+
+    /// Lints the crates that have code for this processor alone.
+    pub(super) fn clippy(&self) -> Command {
+        let mut cargo = self.cargo();
+        cargo.args(["check", "--all-targets", "--target", TARGET]);
+        cargo.args(["host-process", "offload-isolated", "page-watch"].map(|name| format!("--package={name}")));
+        cargo.env("RUSTC_WORKSPACE_WRAPPER", self.folder.join("bin/clippy-driver")).env("CLIPPY_ARGS", "-Dwarnings");
         cargo
     }
 

@@ -27,7 +27,7 @@ impl GangReduction {
     pub fn gangs(&self, units: u32, resident: u32) -> u32 {
         match self.work() {
             0.0 => resident,
-            work => ((work / ATTEMPT_SECONDS).cbrt() as u32).clamp(1, resident).next_multiple_of(units).min(resident),
+            work => (((work / ATTEMPT_SECONDS).cbrt() as u32 / units).max(1) * units).min(resident),
         }
     }
 

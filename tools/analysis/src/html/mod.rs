@@ -7,7 +7,6 @@ mod tables;
 mod timeline;
 
 use crate::output::Kind;
-use crate::report::outliers::MOST_UNFOLDED;
 use crate::report::{Division, Report, Sums};
 use crate::run::Process;
 use crate::{Result, Run, printable, words};
@@ -17,6 +16,9 @@ use series::Pieces;
 use std::io::{self, BufWriter, Write};
 use tables::Table;
 use timeline::Timeline;
+
+/// With more processes, only those that stand out get one.
+const MOST_TIMELINES: usize = 128;
 
 const FRAME: &str = include_str!("../../page/frame.html");
 const STYLE: &str = include_str!("../../page/style.css");
@@ -82,7 +84,7 @@ pub fn write(run: &Run, out: impl Write) -> Result<Report> {
 
 /// The same with a choice of timelines.
 pub fn write_with(run: &Run, timelines: Timelines, out: impl Write) -> Result<Report> {
-    let is_folded = timelines == Timelines::Notable && run.processes().len() > MOST_UNFOLDED;
+    let is_folded = timelines == Timelines::Notable && run.processes().len() > MOST_TIMELINES;
     let shown = is_folded.then(|| Report::of(run)).transpose()?.map(|report| report.notable_processes());
     let mut pieces = Pieces::new(BufWriter::with_capacity(1 << 16, out));
     writeln!(pieces.out, "{FRAME}<style>\n{STYLE}</style>")?;
@@ -95,7 +97,7 @@ pub fn write_with(run: &Run, timelines: Timelines, out: impl Write) -> Result<Re
     let report = Report::from_sums(run, sums);
     let folding = shown.map(|shown| {
         format!(
-            "The timeline has {} of the {} processes: the first, a middling one, and those with the most and the least work. \
+            "The timeline has {} of the {} processes: the first, a typical one, and those with the most and the least work. \
              For another, report its own file; for every one, add --all.",
             shown.len(),
             words::count(run.processes().len() as u64)

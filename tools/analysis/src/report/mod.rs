@@ -8,7 +8,7 @@ mod division;
 mod gaps;
 mod headline;
 mod members;
-pub(crate) mod outliers;
+mod outliers;
 mod rows;
 mod sums;
 mod table;

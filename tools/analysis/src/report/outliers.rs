@@ -4,12 +4,12 @@ use super::{Report, rows};
 use crate::words::time;
 use std::collections::BTreeSet;
 
-/// Up to this many processes, each is shown.
-pub(crate) const MOST_UNFOLDED: usize = 32;
+/// Among more processes than this, a single one is lost from sight.
+const SMALL_JOB: usize = 32;
 
 impl Report {
     pub(super) fn is_large_job(&self) -> bool {
-        self.processes.len() > MOST_UNFOLDED
+        self.processes.len() > SMALL_JOB
     }
 
     /// The first and a middling one, and those with the most and least device work, the longest, and the first to be cut.

@@ -18,7 +18,7 @@ impl LocalTraces {
     /// Makes a folder of its own in `parent`.
     pub(super) fn new(parent: &Path, trace: &Path) -> Result<Self> {
         let folder = std::path::absolute(parent).and_then(|parent| drafts(0o700).prefix("offload-").tempdir_in(parent));
-        let folder = folder.with_context(|| format!("cannot record into the folder {}", parent.display()))?;
+        let folder = folder.with_context(|| format!("cannot use {} for --local", parent.display()))?;
         Ok(Self { base: folder.path().join(trace.file_name().unwrap_or_default()), folder })
     }
 

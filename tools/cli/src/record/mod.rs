@@ -88,7 +88,8 @@ pub(crate) fn execute(options: &Options) -> Result<ExitCode, Failure> {
     let written = local.as_ref().map_or(files, |local| Files { base: &local.base, ..files });
     let (ending, old_traces) = wait(running, &written, old_traces).context("cannot wait for the program")?;
     if let Some(local) = local {
-        let moved = local.move_to(files.base).with_context(|| format!("cannot write {}", files.base.display()))?;
+        let moved =
+            local.move_to(files.base).with_context(|| format!("cannot copy the traces to {}", files.base.display()))?;
         warn(&moved);
     }
     if let Some(earlier) = earlier_start {
