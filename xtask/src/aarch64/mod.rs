@@ -31,7 +31,8 @@ pub(crate) fn test(options: &Options) -> Result<()> {
         units.args(["test", "--package=host-process", "--lib", "--target", TARGET]);
         execute(emulated(&toolchain, "4", &test_executable(&mut units)?)?.arg("arch::"))?;
     }
-    let tests = test_executable(cargo().args(["test", "--workspace", "--test=end_to_end"]))?;
+    let tests =
+        test_executable(test::with_assertions(&mut cargo()).args(["test", "--workspace", "--test=end_to_end"]))?;
     for pages in ["4", "64"].into_iter().filter(|pages| options.pages.as_ref().is_none_or(|only| only == pages)) {
         let mut command = emulated(&toolchain, pages, &tests)?;
         if options.filters.is_empty() {

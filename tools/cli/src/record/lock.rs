@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 
 /// The ranks of one job start within this time.
 const START_OF_JOB: Duration = Duration::from_secs(60);
-/// How long the first of them may take to clear the earlier run's files away.
+/// How long to wait for a word from the maker of a file that is not seen to be locked.
 const PATIENCE: Duration = Duration::from_secs(5);
 const MAGIC: &str = "offload record\n";
 
@@ -43,12 +43,12 @@ impl Owner {
     }
 
     /// Waits until it has announced itself. `None` unless it has taken the lock just now.
-    fn recent(lock: &Path) -> Option<Self> {
+    fn recent(lock: &Path, patience: Duration) -> Option<Self> {
         let start = Instant::now();
         loop {
             let age = lock.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default();
             let text = fs::read_to_string(lock).ok().filter(|_| age < START_OF_JOB)?;
-            if !text.is_empty() || age.max(start.elapsed()) > PATIENCE {
+            if !text.is_empty() || age.max(start.elapsed()) > patience {
                 let (host, program) = text.strip_prefix(MAGIC)?.split_once('\n')?;
                 return Some(Self { host: host.to_owned(), program: program.to_owned() });
             }
@@ -78,15 +78,17 @@ impl NameLock {
         let attempt = Self::attempt(&own).with_context(|| format!("cannot make a file beside {}", trace.display()))?;
         let this = Owner::current(program);
         // No launcher gives its ranks the user's terminal for their errors.
-        let fellow =
-            || Owner::recent(&own).filter(|owner| owner.program == this.program && !io::stderr().is_terminal());
+        let fellow = |patience| {
+            let owner = (!io::stderr().is_terminal()).then(|| Owner::recent(&own, patience)).flatten();
+            owner.filter(|owner| owner.program == this.program)
+        };
         let lock = match attempt {
-            Attempt::Held if fellow().is_some() => return Ok(Claim::Joined),
+            Attempt::Held if fellow(START_OF_JOB).is_some() => return Ok(Claim::Joined),
             Attempt::Held => None,
             // A known rank's lock that nobody holds is that of a job that was killed.
             Attempt::Left(lock, locks)
                 if rank.is_none()
-                    && fellow().is_some_and(|owner| owner.host != this.host || locks == Locks::Unsupported) =>
+                    && fellow(PATIENCE).is_some_and(|owner| owner.host != this.host || locks == Locks::Unsupported) =>
             {
                 lock.leave();
                 return Ok(Claim::Joined);
@@ -123,7 +125,7 @@ impl NameLock {
             };
             // Whoever made the file gets to lock it first.
             if !is_new && file.metadata()?.len() == 0 {
-                Owner::recent(path);
+                Owner::recent(path, PATIENCE);
             }
             let locks = match file.try_lock() {
                 Ok(()) => Locks::Work,
