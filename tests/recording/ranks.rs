@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 fn launch(recording: &Recording, line: &str) -> Vec<String> {
     let mut command = isolated("sh");
     command.args(["-c", line]).current_dir(recording.path("")).env("HOME", recording.path(""));
-    command.envs([("OFFLOAD_CPU_DEVICES", "3"), ("offload", *OFFLOAD)]);
+    command.envs([("OFFLOAD_CPU_DEVICES", "3"), ("MPIEXEC_TIMEOUT", "100"), ("offload", *OFFLOAD)]);
     let mut lines = Vec::from_iter(run(&mut command).success().stdout.lines().map(str::to_owned));
     lines.sort();
     lines
