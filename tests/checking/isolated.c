@@ -81,12 +81,20 @@ static void rounds(void) {
   printf("%a %a\n", 1 / three, on_device);
 }
 
+static void distance(void) {
+  long host = (long)malloc(1 << 20), device = 0;
+#pragma omp target map(from : device)
+  device = (long)malloc(1 << 20);
+  printf("%ld\n", labs(host - device) >> 40); // NOLINT(clang-analyzer-unix.Malloc)
+}
+
 int main(int argc, char **argv) {
   const struct {
     const char *name;
     void (*play)(void);
-  } scenes[] = {{"prints", prints}, {"settings", settings}, {"faults", faults}, {"loses", loses_helper},
-                {"dies", dies},     {"threads", threads},   {"forks", forks},   {"rounds", rounds}};
+  } scenes[] = {{"prints", prints},      {"settings", settings}, {"faults", faults},
+                {"loses", loses_helper}, {"dies", dies},         {"threads", threads},
+                {"forks", forks},        {"rounds", rounds},     {"distance", distance}};
   for (size_t i = 0; i < sizeof scenes / sizeof *scenes; i++)
     if (argc > 1 && strcmp(argv[1], scenes[i].name) == 0) scenes[i].play();
 }

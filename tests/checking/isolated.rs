@@ -1,10 +1,11 @@
 //! `offload run --device isolated`.
 
-use crate::support::{Binary, offload, place, run};
+use crate::support::{Binary, OFFLOAD, isolated, offload, place, run};
 use std::process::Command;
 use std::sync::LazyLock;
 
 const SOURCE: &str = "checking/isolated.c";
+static PROGRAM: LazyLock<Binary> = LazyLock::new(|| Binary::program(SOURCE));
 
 fn on_isolated(program: &Binary) -> Command {
     let mut command = offload();
@@ -13,7 +14,6 @@ fn on_isolated(program: &Binary) -> Command {
 }
 
 fn scene(name: &str) -> Command {
-    static PROGRAM: LazyLock<Binary> = LazyLock::new(|| Binary::program(SOURCE));
     let mut command = on_isolated(&PROGRAM);
     command.arg(name);
     command
@@ -37,6 +37,22 @@ fn a_host_pointer_faults_and_the_program_says_where() {
         "`offload check` says",
     ]);
     assert_eq!(output.stdout, "last words\n");
+}
+
+/// On aarch64 an unlimited stack has the effect of `setarch -L`.
+#[test]
+fn the_helper_is_tebibytes_away_in_every_address_layout() {
+    for start in ["exec", "exec setarch -L", "exec setarch -R", "ulimit -s unlimited && exec"] {
+        let mut shell = isolated("sh");
+        shell.args([
+            "-c",
+            &format!(r#"{start} "$0" run --device isolated -- "$1" distance"#),
+            *OFFLOAD,
+            PROGRAM.name(),
+        ]);
+        let tebibytes: u64 = run(&mut shell).success().stdout.trim().parse().unwrap();
+        assert!(tebibytes >= 8, "{start}: {tebibytes}");
+    }
 }
 
 #[test]

@@ -34,7 +34,7 @@ fn they_take_none_of_the_programs_signals() {
 fn a_kernel_has_the_main_threads_stack_or_more() {
     let [openacc, openmp] = in_both_languages();
     for (program, device) in [(openacc, "cpu"), (openmp, "isolated")] {
-        for (limit, mebibytes) in [("1024", "48"), ("262144", "200")] {
+        for (limit, mebibytes) in [("1024", "48"), ("262144", "200"), ("unlimited", "200")] {
             let mut shell = isolated("sh");
             shell.args(["-c", r#"ulimit -S -s "$0" && exec "$@""#, limit, *OFFLOAD, "run", "--device", device]);
             run(shell.args(["--", program.name(), "stack", mebibytes])).passed();

@@ -1,6 +1,7 @@
 //! The helper process's side: it loads images and runs kernels until the program ends.
 
 mod debugger;
+mod layout;
 mod requests;
 mod traps;
 mod variables;
@@ -11,13 +12,9 @@ use crate::protocol::handshake::Handshake;
 use std::io::{self, Write};
 use std::os::fd::FromRawFd;
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::CommandExt;
 use std::ptr;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
-
-/// Set once the helper has restarted itself.
-const RESTARTED: &str = "OFFLOAD_ISOLATED_MOVED";
 
 /// How often to check that the program still exists. Its lifeline does not tell, if a child that it forked during our
 /// start has inherited it.
@@ -31,7 +28,7 @@ pub unsafe fn serve(decoder: Decoder) -> io::Error {
     let Some(handshake) = Handshake::from_environment() else {
         return io::Error::other("only the offload runtime starts this program, for an isolated device");
     };
-    restart_with_other_layout();
+    layout::move_away_from(handshake.library);
     // SAFETY: the program passed the socket, and with one thread a child can do anything.
     let socket = unsafe {
         match libc::fork() {
@@ -50,16 +47,6 @@ pub unsafe fn serve(decoder: Decoder) -> io::Error {
 fn exit_now() -> ! {
     // SAFETY: it has no preconditions. Kernels may still be running, so no exit handler may.
     unsafe { libc::_exit(0) }
-}
-
-/// Restarts with libraries and heap far from the program's, if the system allows it. Otherwise there is a small chance
-/// that one of the program's addresses is mapped here too.
-fn restart_with_other_layout() {
-    // SAFETY: it only sets a flag for the next `exec`, and gives the earlier flags.
-    let before = unsafe { libc::personality(libc::ADDR_COMPAT_LAYOUT as _) };
-    if before >= 0 && before & libc::ADDR_COMPAT_LAYOUT == 0 && std::env::var_os(RESTARTED).is_none() {
-        _ = std::env::current_exe().map(|path| std::process::Command::new(path).env(RESTARTED, "1").exec());
-    }
 }
 
 /// Closes the program's files, and ignores signals that go to the whole job, since the program decides what they mean.

@@ -13,6 +13,8 @@ pub(crate) struct Handshake {
     start: usize,
     bytes: usize,
     memory: Memory,
+    /// An address in one of the program's libraries.
+    pub(crate) library: usize,
 }
 
 enum Memory {
@@ -30,16 +32,17 @@ impl Handshake {
             Backing::Segment(id) => format!("segment {id}"),
         };
         let (program, thread) = (std::process::id(), host_process::thread::id());
-        format!("{memory} {program} {thread} {} {} {}", lifeline.as_raw_fd(), region.start(), region.bytes())
+        let (lifeline, library) = (lifeline.as_raw_fd(), libc::personality as *const () as usize);
+        format!("{memory} {program} {thread} {lifeline} {} {} {library}", region.start(), region.bytes())
     }
 
     pub(crate) fn from_environment() -> Option<Self> {
         let value = std::env::var(Self::VARIABLE).ok()?;
         let (kind, numbers) = value.split_once(' ')?;
         let numbers: Vec<usize> = numbers.split(' ').filter_map(|number| number.parse().ok()).collect();
-        let [memory, program, thread, lifeline, start, bytes] = numbers[..] else { return None };
+        let [memory, program, thread, lifeline, start, bytes, library] = numbers[..] else { return None };
         let memory = if kind == "file" { Memory::Descriptor(memory) } else { Memory::Segment(memory) };
-        Some(Self { program: program as libc::pid_t, thread, lifeline, start, bytes, memory })
+        Some(Self { program: program as libc::pid_t, thread, lifeline, start, bytes, memory, library })
     }
 
     fn open(&self, descriptor: usize) -> io::Result<File> {
