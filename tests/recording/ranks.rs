@@ -142,3 +142,19 @@ fn a_thousand_ranks_share_a_folder_and_their_outlier_shows() {
     assert!(ranks.len() <= 13 && ranks.contains(&json!("rank 617")), "{ranks:?}");
     page.assert_quiet();
 }
+
+#[test]
+fn a_killed_jobs_warnings_are_folded_for_people_and_whole_for_programs() {
+    let (program, recording) = (Binary::program("recording/lives.c"), Recording::new());
+    let rank = |how| format!("env PMI_RANK=% PMI_SIZE=21 $offload record -q -- {} {how} 1 || true", program.name());
+    launch(
+        &recording,
+        &format!("seq 0 19 | xargs -I% sh -c '{}'; echo 20 | xargs -I% sh -c '{}'", rank("kill"), rank("_exit")),
+    );
+
+    let killed = |text: &str| text.matches("was killed by signal 9").count();
+    let folded = recording.run(&["report"]).success().says(&["and 12 more like this", "rank 20 left by _exit"]);
+    assert_eq!(killed(&folded.stderr), 8);
+    assert_eq!(killed(&recording.run(&["report", "--all"]).success().stderr), 20);
+    assert_eq!(killed(&recording.report()["warnings"].to_string()), 20);
+}

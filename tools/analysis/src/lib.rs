@@ -17,10 +17,12 @@ pub mod report;
 mod run;
 mod selection;
 pub mod verify;
+mod warnings;
 mod words;
 
 pub use callers::Frame;
 pub use error::{Error, Result};
 pub use run::Run;
 pub use selection::{Selection, SelectionError};
+pub use warnings::fold_warnings;
 pub use words::printable;

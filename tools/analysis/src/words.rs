@@ -85,13 +85,3 @@ pub(crate) fn activity(language: Language, activity: Activity) -> &'static str {
         (Activity::Disassociate, _) => "disassociate",
     }
 }
-
-/// A job that is killed has much the same warning for each of its ranks.
-pub(crate) fn first_warnings(mut warnings: Vec<String>) -> Vec<String> {
-    const MOST: usize = 8;
-    if warnings.len() > 2 * MOST {
-        let more = count(warnings.drain(MOST..).len() as u64);
-        warnings.push(format!("there are {more} more such warnings; the report of one process's file has its own"));
-    }
-    warnings
-}

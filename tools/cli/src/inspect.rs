@@ -1,6 +1,6 @@
 //! `offload report`, `export` and `verify`.
 
-use crate::terminal::{message, print, warn, with_progress};
+use crate::terminal::{message, print, warn, warn_all, with_progress};
 use crate::{callers, output, record, times};
 use anyhow::{Context, Result};
 use offload_analysis::{Run, Selection, chrome, html, otf2, report, verify};
@@ -57,7 +57,7 @@ pub(crate) struct Report {
     /// Write a page with a timeline and the tables, instead of printing them
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
-    /// Print every row, not only the first 10 of each table, and long names whole; with --html, show every rank
+    /// Print every row, not only the first 10 of each table, every warning, and long names whole; with --html, show every rank
     #[arg(long)]
     all: bool,
 }
@@ -75,6 +75,7 @@ impl Report {
             Some(page) => message(&format!("wrote {}; open it in a browser", page.display())),
             None => print(&report.text(if self.all { usize::MAX } else { ROWS }))?,
         }
+        let warn = if self.all { warn_all } else { warn };
         warn(report.warnings());
         Ok(())
     }

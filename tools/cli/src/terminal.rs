@@ -12,7 +12,12 @@ pub(crate) fn message(text: &str) {
     _ = std::io::stderr().write_all(format!("offload: {text}\n").as_bytes());
 }
 
+/// Of many similar warnings it prints only the first few.
 pub(crate) fn warn(warnings: &[String]) {
+    warn_all(&offload_analysis::fold_warnings(warnings));
+}
+
+pub(crate) fn warn_all(warnings: &[String]) {
     for warning in warnings {
         message(&format!("warning: {}", offload_analysis::printable(warning)));
     }

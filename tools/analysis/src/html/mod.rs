@@ -9,7 +9,7 @@ mod timeline;
 use crate::output::Kind;
 use crate::report::{Division, Report, Sums};
 use crate::run::Process;
-use crate::{Result, Run, printable, words};
+use crate::{Result, Run, fold_warnings, printable, words};
 use captions::Captions;
 use serde::Serialize;
 use series::Pieces;
@@ -103,12 +103,16 @@ pub fn write_with(run: &Run, timelines: Timelines, out: impl Write) -> Result<Re
             words::count(run.processes().len() as u64)
         )
     });
+    let warnings = match timelines {
+        Timelines::Notable => &fold_warnings(report.warnings()),
+        Timelines::All => report.warnings(),
+    };
     let page = Page {
         command: report.command(),
         extent: report.extent(),
         headline: report.headline().into_iter().chain(folding).collect(),
         division: report.division(),
-        warnings: report.warnings().iter().map(|warning| printable(warning)).collect(),
+        warnings: warnings.iter().map(|warning| printable(warning)).collect(),
         tables: report.tables().into_iter().map(|table| Table::new(table, &mut pieces)).collect::<io::Result<_>>()?,
         captions,
         processes,

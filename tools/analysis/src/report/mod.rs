@@ -76,12 +76,7 @@ impl Report {
         Self {
             events: sums.processes.iter().map(|process| process.events).sum(),
             elapsed_ns: end.unwrap_or(0) - start.unwrap_or(0),
-            warnings: [
-                run.warnings(),
-                run.mixture().into_iter().collect(),
-                crate::words::first_warnings(sums.warnings),
-            ]
-            .concat(),
+            warnings: [run.warnings(), run.mixture().into_iter().collect(), sums.warnings].concat(),
             programs: run.programs().to_vec(),
             selection: Some(run.selection().clone()).filter(|selection| !selection.is_all()),
             division: Division::mean(&divisions),

@@ -126,7 +126,7 @@ impl Run {
 
     /// What is missing from the traces, and why. Some of it is known only once they have been read.
     pub fn warnings(&self) -> Vec<String> {
-        words::first_warnings(self.processes().flat_map(Process::warnings).collect())
+        self.processes().flat_map(Process::warnings).collect()
     }
 
     /// Limits its reports, pages and exports to a part. It is an error if the run has no such part.
