@@ -53,7 +53,8 @@ const FRESH: DeviceCell = DeviceCell { value: Value::Undefined, attachments: 0, 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Subset {
     /// LLVM 22 moves a count for each list item in a mapping, where OpenMP says once for each construct. It also skips
-    /// an `always` copy to a struct that has an attached pointer.
+    /// an `always` copy to a struct that has an attached pointer. A download of such a struct gives the host's pointer the
+    /// device's value for a moment, which the host can see if the download is deferred.
     RightInLlvm,
     /// All that OpenMP or OpenACC allows.
     Everything,

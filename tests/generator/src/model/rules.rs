@@ -72,9 +72,7 @@ impl Model {
             }
             if part.effect.contains(Effect::TO) && (is_new || part.effect.contains(Effect::ALWAYS)) {
                 require(!(part.effect.contains(Effect::ALWAYS) && self.contended.overlaps(part.cells)))?;
-                let is_attached =
-                    |cell: usize| matches!(self.devices[self.device][cell].value, Value::DevicePointer(_));
-                require(self.subset == Subset::Everything || !part.cells.iter().any(is_attached))?;
+                require(self.subset == Subset::Everything || !self.has_attached_pointer(part.cells))?;
                 self.upload(part, mapping)?;
             }
             held.push((part, index));
@@ -201,9 +199,13 @@ impl Model {
         require(!RECORDS.iter().any(is_involved))
     }
 
+    fn has_attached_pointer(&self, cells: Cells) -> bool {
+        cells.iter().any(|cell| matches!(self.devices[self.device][cell].value, Value::DevicePointer(_)))
+    }
+
     /// OpenMP's copies leave an attached pointer alone, on both sides. OpenACC does not say.
     fn copies(&self, cell: usize) -> Option<bool> {
-        let is_attached = matches!(self.devices[self.device][cell].value, Value::DevicePointer(_));
+        let is_attached = self.has_attached_pointer(Cells::at(cell, 1));
         require(!is_attached || self.language == OpenMp).map(|()| !is_attached)
     }
 
@@ -220,6 +222,7 @@ impl Model {
 
     fn download(&mut self, part: Part, mapping: Mapping) -> Option<()> {
         require(!self.contended.overlaps(part.cells))?;
+        require(self.subset == Subset::Everything || self.queue.is_none() || !self.has_attached_pointer(part.cells))?;
         self.access(Place::Mapping(mapping.id), part.cells, Use::Read)?;
         self.access(Place::Host, part.cells, Use::Write)?;
         for cell in part.named() {
