@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -81,11 +82,13 @@ static void rounds(void) {
   printf("%a %a\n", 1 / three, on_device);
 }
 
+static long new_page(void) { return (long)mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0); }
+
 static void distance(void) {
-  long host = (long)malloc(1 << 20), device = 0;
+  long device = 0;
 #pragma omp target map(from : device)
-  device = (long)malloc(1 << 20);
-  printf("%ld\n", labs(host - device) >> 40); // NOLINT(clang-analyzer-unix.Malloc)
+  device = new_page();
+  printf("%ld\n", labs(new_page() - device) >> 40);
 }
 
 int main(int argc, char **argv) {
