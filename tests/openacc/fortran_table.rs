@@ -171,6 +171,10 @@ const VARIABLES: &[Variable] = &[
     Variable { name: "pointer_backwards", caller: "real(8), target :: a(6, 4); real(8), pointer :: p(:, :); p => a(6:1:-1, 4:1:-2)", ..POINTER },
     Variable { name: "backwards_section", caller: "real(8), target :: a(9); real(8), pointer :: p(:); p => a(9:1:-1)", dummy: "real(8), pointer :: x(:)", item: "x(2:3)", values: "x(2:3)", ..POINTER },
     Variable { name: "pointer_components", caller: "type(plain), target :: a(5); real(8), pointer :: p(:); p => a%s", whole: "a%s", dummy: "real(8), pointer :: x(:)", ..POINTER },
+    // This or the last one has a heap block's alignment, wherever the array starts.
+    Variable { name: "next_components", caller: "type(plain), target :: a(5); real(8), pointer :: p(:); p => a%v(1)", whole: "a%v(1)", dummy: "real(8), pointer :: x(:)", ..POINTER },
+    Variable { name: "static_components", caller: "type(plain), target, save :: a(5); real(8), pointer :: p(:); p => a%v(1)", whole: "a%v(1)", dummy: "real(8), pointer :: x(:)", ..POINTER },
+    Variable { name: "components_section", caller: "type(plain), target, save :: a(5); real(8), pointer :: p(:); p => a%v(1)", whole: "a%v(1)", dummy: "real(8), pointer :: x(:)", item: "x(1:3)", values: "x(1:3)", ..POINTER },
     Variable { name: "allocated_components", caller: "type(plain), pointer :: a(:); real(8), pointer :: p(:); allocate(a(5)); p => a%v(1)", whole: "a%v(1)", dummy: "real(8), pointer :: x(:)", ..POINTER },
     Variable { name: "pointer_scalar", caller: "real(8), target :: a; real(8), pointer :: p; p => a", dummy: "real(8), pointer :: x", ..POINTER },
     Variable { name: "optional", dummy: "real(8), optional :: x(:, :)", ..MATRIX },
@@ -273,9 +277,9 @@ fn every_clause_is_right_for_every_kind_of_variable() {
     };
     let output = run(&mut build(&Vec::from_iter(VARIABLES.iter().flat_map(row))).on_offload()).success();
     assert_eq!(output.stdout, "done\n");
-    // The four rows with sections have a kernel without a clause, in a data construct.
+    // The five rows with sections have a kernel without a clause, in a data construct.
     let is_expected = |line: &str| line.contains("The kernel must keep to that section");
-    assert!(output.stderr.lines().all(is_expected) && output.stderr.lines().count() == 4, "{}", output.stderr);
+    assert!(output.stderr.lines().all(is_expected) && output.stderr.lines().count() == 5, "{}", output.stderr);
 }
 
 #[test]

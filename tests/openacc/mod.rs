@@ -93,7 +93,7 @@ fn routines() {
 }
 
 #[test]
-fn fortran() {
+fn arrays_and_routines_in_fortran() {
     assert_eq!(run(&mut Binary::for_libacctarget("openacc/arrays.f90", &[]).alone()).success().stdout, "offload 3\n");
 }
 

@@ -8,7 +8,9 @@ use super::planner::{Attempt, Planner};
 use super::{Phase, open_regions};
 use crate::clause::{Clause, Kind, Motion};
 use crate::diagnostics::{Error, Result, Warning};
+use frontend::loader::is_in_loaded_object;
 use gcc_abi::fortran::{self, Descriptor, Strides};
+use host_process::thread::is_on_stack;
 use liboffload::HostRange;
 
 /// The bytes to act on for a data clause.
@@ -106,6 +108,9 @@ impl Planner<'_> {
     fn is_component(&self, array: Descriptor<'_>, span: usize) -> bool {
         const HEAP_ALIGNMENT: usize = 16;
         if array.is_component() || !array.is_contiguous() || !array.data().is_multiple_of(HEAP_ALIGNMENT) {
+            return true;
+        }
+        if is_on_stack(array.data()) || array.hull(span).is_some_and(is_in_loaded_object) {
             return true;
         }
         match self.mapped_around(array.data()) {

@@ -1,6 +1,7 @@
 //! Starts threads in a program that does not know of them, and answers questions about threads.
 
 use crate::limits::{UNLIMITED, address_space_limit, stack_limit};
+use std::ops::Range;
 use std::time::{Duration, Instant};
 use std::{io, mem, ptr};
 
@@ -25,6 +26,29 @@ const DEFAULT_STACK: u64 = 8 * MIB;
 /// The kernel's id for this thread. It makes a system call.
 pub fn id() -> libc::pid_t {
     rustix::thread::gettid().as_raw_pid()
+}
+
+/// The addresses of this thread's stack. If the main thread's has no limit, the heap can grow into them.
+pub fn stack() -> Option<Range<usize>> {
+    fn ask() -> Option<Range<usize>> {
+        let (mut attributes, mut start, mut bytes) = (mem::MaybeUninit::uninit(), ptr::null_mut(), 0);
+        // SAFETY: the attributes are used only if the first call has filled them.
+        unsafe {
+            (libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) == 0).then(|| {
+                libc::pthread_attr_getstack(attributes.as_ptr(), &raw mut start, &raw mut bytes);
+                libc::pthread_attr_destroy(attributes.as_mut_ptr());
+                start.addr()..start.addr() + bytes
+            })
+        }
+    }
+    thread_local!(static STACK: Option<Range<usize>> = ask());
+    STACK.with(Clone::clone)
+}
+
+/// Whether `address` is in the part of this thread's stack that is in use. On a fiber, any part counts.
+pub fn is_on_stack(address: usize) -> bool {
+    let here = (&raw const address).addr();
+    stack().is_some_and(|stack| stack.contains(&address) && (address >= here || !stack.contains(&here)))
 }
 
 /// Lets other threads have the processor. The call is never intercepted.

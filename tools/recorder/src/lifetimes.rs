@@ -23,19 +23,9 @@ static SMALLEST: AtomicUsize = AtomicUsize::new(usize::MAX);
 static IS_STOPPED: AtomicBool = AtomicBool::new(false);
 static MAIN_STACK: OnceLock<Range<usize>> = OnceLock::new();
 
-thread_local!(static STACK: Range<usize> = this_stack());
-
 /// All addresses if it is not known.
 fn this_stack() -> Range<usize> {
-    let (mut attributes, mut start, mut bytes) = (std::mem::MaybeUninit::uninit(), std::ptr::null_mut(), usize::MAX);
-    // SAFETY: the attributes are used only if the first call has filled them.
-    unsafe {
-        if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) == 0 {
-            libc::pthread_attr_getstack(attributes.as_ptr(), &raw mut start, &raw mut bytes);
-            libc::pthread_attr_destroy(attributes.as_mut_ptr());
-        }
-    }
-    start.addr()..start.addr() + bytes
+    host_process::thread::stack().unwrap_or(0..usize::MAX)
 }
 
 /// On the main thread.
@@ -64,7 +54,7 @@ pub(crate) fn note(event: &Event) {
     if event.activity != Activity::Allocate || host.start == 0 || IS_STOPPED.load(Ordering::Relaxed) {
         return;
     }
-    if MAIN_STACK.get().is_some_and(is_on) || STACK.with(is_on) {
+    if MAIN_STACK.get().is_some_and(is_on) || is_on(&this_stack()) {
         return;
     }
     if !frees::watch_unless_taken(note_free) {

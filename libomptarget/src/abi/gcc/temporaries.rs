@@ -7,26 +7,11 @@ use super::directive::Directive;
 use super::frame::Slot;
 use crate::clause::{Clause, MapType};
 use crate::device::Device;
+use host_process::thread::is_on_stack;
 use liboffload::HostRange;
-use std::ops::Range;
 
 /// The clauses for them have one of these, and do something only if their item is present.
 const IMPLIED: MapType = MapType::IF_PRESENT.union(MapType::BASE_POINTER);
-
-thread_local!(static STACK: Range<usize> = this_stack());
-
-/// Empty if it is not known.
-fn this_stack() -> Range<usize> {
-    let (mut attributes, mut start, mut bytes) = (std::mem::MaybeUninit::uninit(), std::ptr::null_mut(), 0);
-    // SAFETY: the attributes are used only if the first call has filled them.
-    unsafe {
-        if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) == 0 {
-            libc::pthread_attr_getstack(attributes.as_ptr(), &raw mut start, &raw mut bytes);
-            libc::pthread_attr_destroy(attributes.as_mut_ptr());
-        }
-    }
-    start.addr()..start.addr() + bytes
-}
 
 /// Treats those as absent that are neither mapped on `device` now, nor a part of what the construct itself maps.
 pub(super) fn leave_behind(directive: &mut Directive, device: Option<&Device>) {
@@ -57,7 +42,5 @@ fn is_temporary(address: usize, directive: &Directive, device: Option<&Device>) 
     };
     let is_mapped =
         || device.and_then(Device::lease).and_then(|lease| lease.data().find(HostRange::at(address))).is_some();
-    STACK.try_with(|stack| stack.contains(&address)) == Ok(true)
-        && !directive.clauses.iter().any(maps_it)
-        && !is_mapped()
+    is_on_stack(address) && !directive.clauses.iter().any(maps_it) && !is_mapped()
 }
