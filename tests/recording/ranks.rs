@@ -136,6 +136,8 @@ fn a_thousand_ranks_share_a_folder_and_their_outlier_shows() {
     assert!(text.contains("PEAK MEMORY\n  rank 617, device 0"), "{text}");
     recording.run(&["diff", "even", "uneven"]).says(&["hide that rank 617 has"]);
     recording.run(&["report", "uneven", "--html", "page.html"]).success();
+    let bytes = recording.path("page.html").metadata().unwrap().len();
+    assert!(bytes < 1 << 20, "{bytes}");
     let mut page = Browser::open(&recording.path("page.html"));
     let ranks = page.ask("$$('.heading').map(heading => heading.firstChild.textContent)");
     let ranks = ranks.as_array().unwrap();
