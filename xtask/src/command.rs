@@ -2,8 +2,11 @@
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
-use std::path::PathBuf;
+use std::ffi::OsString;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::{env, fs};
 
 pub(crate) fn cargo() -> Command {
     Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
@@ -35,4 +38,16 @@ pub(crate) fn test_executable(cargo_test: &mut Command) -> Result<PathBuf> {
         Some(message["executable"].as_str()?.into())
     };
     messages.lines().find_map(executable).with_context(|| format!("{cargo_test:?} built no test program"))
+}
+
+/// Writes an executable shell script.
+pub(crate) fn write_script(path: &Path, body: &str) -> Result<()> {
+    fs::write(path, format!("#!/bin/sh\n{body}\n"))?;
+    Ok(fs::set_permissions(path, fs::Permissions::from_mode(0o755))?)
+}
+
+/// `PATH` with `folder` in front.
+pub(crate) fn path_from(folder: PathBuf) -> Result<OsString> {
+    let rest = env::var_os("PATH").unwrap_or_default();
+    Ok(env::join_paths([folder].into_iter().chain(env::split_paths(&rest)))?)
 }

@@ -17,7 +17,7 @@ pub mod thread;
 pub mod tsan;
 
 pub use cancel::without_cancellation;
-pub use limits::{address_space_limit, descriptor_limit, file_size_limit};
+pub use limits::{address_space_limit, descriptor_limit, file_size_limit, stack_limit};
 pub use memory::{is_mapped, read_own_memory};
 pub use stack::on_large_stack;
 

@@ -16,7 +16,7 @@ pub fn address_space_limit() -> u64 {
 }
 
 /// `ulimit -s`, in bytes.
-pub(crate) fn stack_limit() -> u64 {
+pub fn stack_limit() -> u64 {
     soft_limit(Resource::Stack)
 }
 

@@ -1,17 +1,17 @@
 //! Installs what builds and runs aarch64 programs. The packages for aarch64 are only unpacked, in the target folder.
 
 use crate::apt;
-use crate::command::{cargo, execute};
+use crate::command::{cargo, execute, path_from, write_script};
 use crate::workspace::scratch;
 use anyhow::{Context, Result};
 use object::LittleEndian as LE;
 use object::elf::{FileHeader64, PT_LOAD, ProgramHeader64};
 use object::read::elf::FileHeader;
 use std::ffi::OsString;
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::fs;
+use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 use std::process::Command;
-use std::{env, fs};
 
 pub(super) const TARGET: &str = "aarch64-unknown-linux-gnu";
 
@@ -98,9 +98,7 @@ impl Toolchain {
         let scripts = scripts.chain(["gcc", "g++", "gfortran", "objcopy", "strip"].map(|name| (name, gnu(name))));
         fs::create_dir(self.folder.join("bin"))?;
         for (name, line) in scripts.chain(["clippy-driver", "rustc"].map(|name| (name, rust(name)))) {
-            let path = self.folder.join("bin").join(name);
-            fs::write(&path, format!("#!/bin/sh\ntop=${{0%/*}}/..\n{line}\n"))?;
-            fs::set_permissions(path, fs::Permissions::from_mode(0o755))?;
+            write_script(&self.folder.join("bin").join(name), &format!("top=${{0%/*}}/..\n{line}"))?;
         }
         Ok(())
     }
@@ -112,8 +110,7 @@ impl Toolchain {
 
     /// A `PATH` in which the compilers build for aarch64.
     pub(super) fn path(&self) -> Result<OsString> {
-        let rest = env::var_os("PATH").unwrap_or_default();
-        Ok(env::join_paths([self.folder.join("bin")].into_iter().chain(env::split_paths(&rest)))?)
+        path_from(self.folder.join("bin"))
     }
 
     pub(super) fn cargo(&self) -> Command {

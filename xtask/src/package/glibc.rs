@@ -1,9 +1,8 @@
 //! Links against the oldest C library that the packages support, and checks that they need no later one.
 
-use crate::command::output;
+use crate::command::{output, path_from, write_script};
 use crate::conda;
 use anyhow::{Result, ensure};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
@@ -19,10 +18,8 @@ impl OldGlibc {
         let this = Self { prefix: conda::GLIBC_2_28.install()? };
         let (root, prefix) = (this.root().display().to_string(), this.prefix.display());
         let flags = format!("--sysroot='{root}' -B'{root}/usr/lib64' -L'{root}/usr/lib64' -L'{prefix}/lib'");
-        let linker = this.prefix.join("linker/cc");
         fs::create_dir_all(this.prefix.join("linker"))?;
-        fs::write(&linker, format!("#!/bin/sh\nexec gcc {flags} \"$@\"\n"))?;
-        fs::set_permissions(linker, fs::Permissions::from_mode(0o755))?;
+        write_script(&this.prefix.join("linker/cc"), &format!("exec gcc {flags} \"$@\""))?;
         Ok(this)
     }
 
@@ -33,8 +30,7 @@ impl OldGlibc {
 
     /// Through `PATH`, since for a setting of its own Cargo would build every dependency again.
     pub(super) fn link_with<'a>(&self, cargo: &'a mut Command) -> Result<&'a mut Command> {
-        let rest = env::var_os("PATH").unwrap_or_default();
-        Ok(cargo.env("PATH", env::join_paths([self.prefix.join("linker")].into_iter().chain(env::split_paths(&rest)))?))
+        Ok(cargo.env("PATH", path_from(self.prefix.join("linker"))?))
     }
 }
 

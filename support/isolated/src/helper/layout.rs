@@ -18,7 +18,7 @@ pub(super) fn move_away_from(library: usize) {
     if let Ok(limit) = env::var(RESTARTED) {
         return limit.parse().into_iter().for_each(set_stack_limit);
     }
-    let limit = getrlimit(Resource::Stack).current.unwrap_or(libc::RLIM_INFINITY);
+    let limit = host_process::stack_limit();
     let top = (&raw const limit).addr();
     let personality = if library < top / 2 {
         set_stack_limit(limit.min(USUAL_STACK_LIMIT));
