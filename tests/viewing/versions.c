@@ -1,5 +1,5 @@
 // Two versions of a program. With SECOND, lines move, a kernel comes and one goes, one gets slower, and a copy is
-// hoisted.
+// hoisted. The unchanged kernels sleep, since times take part in the pairing, and those of microseconds are noise.
 #include <unistd.h>
 
 enum { N = 1 << 14, STEPS = 4 };
@@ -18,7 +18,7 @@ int main(void) {
 #pragma omp target data map(field KEPT)
   for (int step = 0; step < STEPS; step++) {
 #pragma omp target
-    field[0] += source[0];
+    usleep(15000), field[0] += source[0];
 #ifdef SECOND
 #pragma omp target
     field[1]++;
@@ -29,7 +29,7 @@ int main(void) {
 #pragma omp target
     usleep(DELAY), field[2]++;
 #pragma omp target
-    field[3]++;
+    usleep(15000), field[3]++;
   }
 #ifndef SECOND
 #pragma omp target update to(field)
